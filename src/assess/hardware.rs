@@ -1,0 +1,171 @@
+//! The hardware figures that follow from the coefficients, and whether the runs determine them.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::status::Evidence;
+use crate::engine::Tape;
+use crate::model::{Expr, Lowered, STREAMS};
+use crate::stats::Z95;
+use crate::text::{counted, figure, percent};
+use crate::{Fact, MatrixRate, PerCycle, Provenance, Streams};
+
+/// A figure's term must give over half the time of this many runs.
+const LEAST_RUNS: usize = 3;
+/// And its interval must be within this fraction of it.
+const WIDEST: f64 = 0.15;
+
+/// What the runs say of a matrix rate or a stream's share.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Figure {
+    /// The value at the fitted coefficients, which predictions use.
+    pub fitted: f64,
+    /// The low end of its 95% interval, where it is determined.
+    pub low: Option<f64>,
+    /// The high end.
+    pub high: Option<f64>,
+    /// The published peak.
+    pub peak: Option<f64>,
+    /// The runs in which its term gives over half the time.
+    pub dominant_runs: usize,
+    /// Why the runs do not determine it; empty if they do.
+    pub doubts: Vec<String>,
+}
+
+impl Figure {
+    /// Whether the card gives the fitted value, with the data set's provenance.
+    pub fn is_determined(&self) -> bool {
+        self.doubts.is_empty()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Hardware {
+    /// By `matrix_rates.LEVEL` or `streams.NAME`.
+    pub figures: IndexMap<String, Figure>,
+    pub matrix_rates: IndexMap<String, MatrixRate>,
+    pub streams: Option<Streams>,
+}
+
+impl Evidence<'_> {
+    pub fn hardware(&self, predicted: &[f64]) -> Hardware {
+        let data = self.fitter.data;
+        let (model, declared) = (&data.model, &data.model.file.hardware);
+        let dominated = |term: &str| {
+            let parts = model.parts(model.term(term).as_slice(), &self.fit.values, &data.frame).swap_remove(0);
+            self.trusted.runs().filter(|&run| parts[run] > 0.5 * predicted[run]).collect::<Vec<_>>()
+        };
+        let mut hardware = Hardware::default();
+        if let (Some(rates), [per_cycle, ops, arithmetic]) = (&declared.matrix_rates, &model.hardware.matrix_rate[..]) {
+            let column = model.column(&rates.per).expect("checked with the model");
+            let (codes, dominated) = (&data.frame.values[column], dominated(&rates.term));
+            for code in (0..data.frame.levels[column].len()).map(|code| code as f64) {
+                let Some(run) = codes.iter().position(|&other| other == code) else { continue };
+                let level = data.frame.text(column, run);
+                if rates.except.iter().any(|except| except.eq_ignore_ascii_case(&level)) {
+                    continue;
+                }
+                let runs = dominated.iter().filter(|&&run| codes[run] == code).count();
+                let figure = self.figure(&per_cycle.expr, run, runs, rates.peak);
+                let (value, provenance) = self.claim(&figure, rates.peak, &per_cycle.expr, run);
+                let [ops_per_issue, arithmetic_per_issue] =
+                    [ops, arithmetic].map(|formula| self.reader(&formula.expr, run)(&self.fit.values));
+                let rate = MatrixRate {
+                    per_cycle: PerCycle { value, provenance },
+                    chip_wide: rates.chip_wide,
+                    ops_per_issue,
+                    arithmetic_per_issue,
+                };
+                hardware.figures.insert(format!("matrix_rates.{level}"), figure);
+                hardware.matrix_rates.insert(level, rate);
+            }
+        }
+        if let Some(streams) = &declared.streams {
+            let [read, rewrite, append] = std::array::from_fn(|index| {
+                let (stream, share) = (streams.each()[index], &model.hardware.shares[index].expr);
+                let figure = self.figure(share, 0, dominated(&stream.term).len(), Some(1.0));
+                let (value, provenance) = self.claim(&figure, stream.published, share, 0);
+                let cite = match (figure.is_determined(), &data.manifest.source) {
+                    (true, Some(source)) => source.clone(),
+                    (true, None) => format!("fitted to the runs of {}", data.name()),
+                    (false, _) => format!("from the model `{}`; the runs do not determine it", model.name()),
+                };
+                hardware.figures.insert(format!("streams.{}", STREAMS[index]), figure);
+                Fact { value, provenance, cite }
+            });
+            hardware.streams = Some(Streams { read, rewrite, append });
+        }
+        hardware
+    }
+
+    /// An expression at one run, as a function of the coefficients.
+    fn reader(&self, expr: &Expr, run: usize) -> impl Fn(&[f64]) -> f64 {
+        let data = self.fitter.data;
+        let mut lowered = Lowered::new(&data.model, &data.frame.levels);
+        let node = lowered.expr(expr);
+        let tape = Tape::compile(&lowered.graph, &[node]);
+        // JSON has no infinity, which a rate is when its cost is zero.
+        move |values| tape.evaluate(values, &data.frame.values, 1, |_| run)[0][0].min(f64::MAX)
+    }
+
+    fn figure(&self, expr: &Expr, run: usize, dominant_runs: usize, peak: Option<f64>) -> Figure {
+        let (space, point) = (self.fitter.space(), &self.fit.minimum.point);
+        let read = self.reader(expr, run);
+        let fitted = read(&self.fit.values);
+        let slope = |(axis, &at): (&crate::fit::Axis, &f64)| {
+            const NUDGE: f64 = 1e-6;
+            let [below, above] = [-NUDGE, NUDGE].map(|nudge| {
+                let mut values = self.fit.values.clone();
+                values[axis.coefficient] = axis.unbounded_value(at + nudge);
+                read(&values)
+            });
+            (above - below) / (2.0 * NUDGE)
+        };
+        let slopes: Vec<_> = space.axes.iter().zip(point).map(slope).collect();
+        let reach = Z95 * self.information.spread_of(&slopes);
+        let interval = self.resamples.map(|resamples| {
+            let [low, high] = resamples.interval(fitted, resamples.values.iter().map(|values| read(values)).collect());
+            [low.min(fitted - reach), high.max(fitted + reach)]
+        });
+        let width = interval.map_or(reach, |[low, high]| (fitted - low).max(high - fitted)) / fitted;
+
+        let mut doubts = Vec::new();
+        if dominant_runs < LEAST_RUNS {
+            doubts.push(format!(
+                "its term gives over half the time of {}, and needs {LEAST_RUNS}",
+                counted(dominant_runs, "run")
+            ));
+        }
+        if let Some(peak) = peak.filter(|&peak| fitted > peak) {
+            doubts.push(format!("it is above the published peak of {}", figure(peak)));
+        }
+        // A bound that is the peak itself means that the runs asked for more than the peak.
+        let is_clamped = peak.is_some_and(|peak| fitted == peak) && slopes.iter().any(|&slope| slope != 0.0);
+        let doubt = match width {
+            _ if slopes.iter().all(|&slope| slope == 0.0) => Some("no fitted coefficient moves it".to_owned()),
+            _ if is_clamped => Some("it rests on its bound".to_owned()),
+            ..=WIDEST => None,
+            _ if width.is_finite() => {
+                Some(format!("it is uncertain by {}, over the {} allowed", percent(width), percent(WIDEST)))
+            }
+            _ => Some("the runs fit other values as well".to_owned()),
+        };
+        doubts.extend(doubt.filter(|_| doubts.is_empty()));
+        let [low, high] = interval
+            .filter(|_| doubts.is_empty())
+            .map_or([None; 2], |[low, high]| [Some(low), Some(high.min(peak.unwrap_or(high)))]);
+        Figure { fitted: if fitted.is_nan() { 0.0 } else { fitted }, low, high, peak, dominant_runs, doubts }
+    }
+
+    /// The value that the card may claim for a figure.
+    fn claim(&self, figure: &Figure, published: Option<f64>, expr: &Expr, run: usize) -> (f64, Provenance) {
+        let data = self.fitter.data;
+        match published {
+            _ if figure.is_determined() => (figure.fitted, data.manifest.provenance.unwrap_or_default()),
+            Some(published) => (published, Provenance::Published),
+            None => (self.reader(expr, run)(&data.priors()), Provenance::Modeled),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Refits to resampled problems, whose spread is what the runs leave open.
+//!
+//! Each refit is pulled towards priors of its own, drawn widely around the real ones. Where the
+//! runs are silent the refits then scatter, and the pull cannot pass for evidence.
+
+use rayon::prelude::*;
+
+use super::information::Information;
+use super::units::Units;
+use crate::fit::{Axis, Fit, Fitter, Objective, PRIOR_SPREAD, ROUGH, Selection, WARM, descend};
+use crate::{Progress, stats};
+
+/// A resample of a larger data set draws about this many runs.
+const MOST_RUNS: usize = 20_000;
+/// Fewer refits than this have no 95% range worth the name.
+const LEAST_RESAMPLES: usize = 20;
+
+pub(crate) struct Resamples {
+    /// Every coefficient's value in each refit.
+    pub values: Vec<Vec<f64>>,
+    /// The runs in each resample, about.
+    pub runs: usize,
+    /// What widens a percentile interval from few problems to its nominal coverage.
+    pub widening: f64,
+}
+
+pub(super) fn resample(
+    fitter: &Fitter,
+    fit: &Fit,
+    trusted: &Selection,
+    information: &Information,
+    progress: &dyn Progress,
+) -> Option<Resamples> {
+    let (data, settings, space) = (fitter.data, &fitter.settings, fitter.space());
+    let units = Units::new(data, trusted.clone());
+    if settings.resamples < LEAST_RESAMPLES || units.count() < 3 {
+        return None;
+    }
+    progress.stage("resampling", settings.resamples);
+    let drawn = (units.count() * MOST_RUNS).div_ceil(trusted.len()).clamp(units.count().min(100), units.count());
+    let share = drawn as f64 / units.count() as f64;
+    let centres: Vec<_> = space.axes.iter().map(|axis| axis.centre).collect();
+    let refit = |draw: usize| {
+        let mut rng = stats::rng(settings.seed, "resample", draw);
+        // Thinning very large groups only widens the spread.
+        let batch = fitter.batch(&units.resample(drawn, &mut rng).sample(2 * MOST_RUNS, settings.seed + draw as u64));
+        let centres = space.scatter(&centres, 1.5 * PRIOR_SPREAD, &mut rng);
+        // Even a fit without priors needs some pull to show what is open.
+        let mut settings = settings.clone();
+        settings.prior_weight = settings.prior_weight.min(0.5).max(0.05);
+        let objective = Objective { centres: &centres, settings: &settings, ..fitter.objective(&batch) };
+        let starts = [&fit.minimum.point, &fit.rivals[draw % fit.rivals.len()]];
+        let minima = starts[..if draw % fit.rivals.len() == 0 { 1 } else { 2 }]
+            .iter()
+            .map(|&start| descend(objective, start.clone(), WARM, ROUGH));
+        let mut point = minima.min_by(|a, b| a.value.total_cmp(&b.value)).expect("at least one start").point;
+        // Fewer runs scatter more, by the root of their share, wherever the runs decide.
+        for (axis, (at, best)) in point.iter_mut().zip(&fit.minimum.point).enumerate() {
+            if share < 1.0 && information.spread(axis) < 0.1 * PRIOR_SPREAD * share.sqrt() {
+                *at = best + (*at - best) * share.sqrt();
+            }
+        }
+        let mut values = space.values(&point);
+        for (index, coefficient) in data.coefficients.iter().enumerate() {
+            if coefficient.fixed.is_none() && space.axes.iter().all(|axis| axis.coefficient != index) {
+                let axis = Axis::new(index, coefficient, || 1.0);
+                values[index] = axis.value(axis.scatter(axis.centre, 1.5 * PRIOR_SPREAD, &mut rng));
+            }
+        }
+        progress.step();
+        values
+    };
+    let values = (0..settings.resamples).into_par_iter().map(refit).collect();
+    Some(Resamples { values, runs: (trusted.len() as f64 * share) as usize, widening: widening(units.count()) })
+}
+
+/// Student's t over the normal quantile, by its series, times the bootstrap's known shortfall in
+/// variance: Hesterberg's expanded percentile interval.
+fn widening(units: usize) -> f64 {
+    let freedom = (units - 1) as f64;
+    (1.0 + 1.2104 / freedom + 1.4401 / (freedom * freedom) + 1.3040 / (freedom * freedom * freedom))
+        * (1.0 + 1.0 / freedom).sqrt()
+}
+
+impl Resamples {
+    /// The 95% interval of a figure that is `value` in the fit and `draws` in the refits.
+    pub fn interval(&self, value: f64, mut draws: Vec<f64>) -> [f64; 2] {
+        let [low, high] = [0.025, 0.975]
+            .map(|share| value + (stats::quantile(&mut draws, share).unwrap_or(value) - value) * self.widening);
+        [low.min(value), high.max(value)]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn widening_follows_the_tables_of_students_t() {
+        for (units, t) in [(5, 2.776), (11, 2.228), (31, 2.042)] {
+            let expected = t / 1.96 * (units as f64 / (units - 1) as f64).sqrt();
+            assert!((super::widening(units) / expected - 1.0).abs() < 0.003, "{units}");
+        }
+    }
+}

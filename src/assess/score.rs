@@ -1,0 +1,147 @@
+//! How well predictions rank and time runs. Nothing here is quadratic in a group's size.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::fit::{Member, Selection};
+use crate::stats;
+
+/// Ranking and timing quality, as fractions; `None` where undefined.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Scores {
+    /// The chosen run's time over the best run's, less 1, as a mean over groups of two or more.
+    pub regret: Option<f64>,
+    /// The regret of the worst group.
+    pub worst_regret: Option<f64>,
+    /// The mean over groups of the share of untied pairs in the right order.
+    pub pair_accuracy: Option<f64>,
+    /// The mean over groups of Kendall's tau-b.
+    pub kendall_tau: Option<f64>,
+    /// The mean of `|predicted / measured - 1|`.
+    pub mape: Option<f64>,
+    /// The median of the same.
+    pub median_error: Option<f64>,
+}
+
+impl Scores {
+    /// The names of the scores, in the order of [`Scores::values`].
+    pub const NAMES: [&str; 6] = ["regret", "worst_regret", "pair_accuracy", "kendall_tau", "mape", "median_error"];
+
+    /// The scores in the order of [`Scores::NAMES`].
+    pub fn values(&self) -> [Option<f64>; 6] {
+        [self.regret, self.worst_regret, self.pair_accuracy, self.kendall_tau, self.mape, self.median_error]
+    }
+
+    /// Scores groups of `(measured, predicted)` times, in which measured times within `tie` tie.
+    ///
+    /// ```
+    /// let scores = calibrate::Scores::of(&[vec![(100.0, 90.0), (110.0, 80.0)]], 0.01);
+    /// assert_eq!(scores.pair_accuracy, Some(0.0));
+    /// assert!((scores.regret.unwrap() - 0.1).abs() < 1e-12);
+    /// ```
+    pub fn of(groups: &[Vec<(f64, f64)>], tie: f64) -> Self {
+        let (mut runs, mut members) = (Vec::new(), Vec::new());
+        for (index, group) in groups.iter().enumerate() {
+            let first = runs.len();
+            runs.extend(group);
+            runs[first..].sort_by(|a: &(f64, f64), b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+            members.extend((first..runs.len()).map(|run| Member { run: run as u32, group: index as u32 }));
+        }
+        let (measured, predicted): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
+        score(&measured, &predicted, &Selection(members), tie)
+    }
+
+    /// Each score's `share` quantile over several scorings.
+    pub(crate) fn quantile(all: &[Self], share: f64) -> Self {
+        let [regret, worst_regret, pair_accuracy, kendall_tau, mape, median_error] = std::array::from_fn(|index| {
+            stats::quantile(&mut all.iter().filter_map(|scores| scores.values()[index]).collect::<Vec<_>>(), share)
+        });
+        Self { regret, worst_regret, pair_accuracy, kendall_tau, mape, median_error }
+    }
+}
+
+/// Scores the selected runs; both slices are indexed by run.
+pub(crate) fn score(measured: &[f64], predicted: &[f64], runs: &Selection, tie: f64) -> Scores {
+    // A model may give a run that it never saw no time. That is a miss, and never the winner.
+    let timed = |member: &Member| {
+        let (measured, predicted) = (measured[member.run as usize], predicted[member.run as usize]);
+        (measured, if predicted.is_finite() { predicted } else { f64::INFINITY })
+    };
+    let rank =
+        |group: &[Member]| (group.len() > 1).then(|| rank_group(&group.iter().map(timed).collect::<Vec<_>>(), tie));
+    let groups: Vec<_> = runs.0.par_chunk_by(|a, b| a.group == b.group).filter_map(rank).collect();
+    let error = |(measured, predicted): (f64, f64)| {
+        if predicted.is_finite() { (predicted / measured - 1.0).abs() } else { 1.0 }
+    };
+    let mut errors: Vec<_> = runs.0.par_iter().with_min_len(4096).map(timed).map(error).collect();
+    let ordered = || groups.iter().filter_map(|group| group.order);
+    let regrets = || groups.iter().map(|group| group.regret);
+    let has_pairs = ordered().next().is_some();
+    Scores {
+        regret: has_pairs.then(|| stats::mean(regrets())).flatten(),
+        worst_regret: has_pairs.then(|| regrets().reduce(f64::max)).flatten(),
+        pair_accuracy: stats::mean(ordered().map(|(accuracy, _)| accuracy)),
+        kendall_tau: stats::mean(ordered().map(|(_, tau)| tau)),
+        mape: stats::mean(errors.iter().copied()),
+        median_error: stats::quantile(&mut errors, 0.5),
+    }
+}
+
+struct Ranked {
+    regret: f64,
+    /// Pair accuracy and tau, where some pair is untied.
+    order: Option<(f64, f64)>,
+}
+
+/// The regret of `(measured, predicted)` runs, with predicted ties as a fair draw.
+pub(crate) fn regret(runs: impl Iterator<Item = (f64, f64)> + Clone) -> f64 {
+    let (best, least) = runs.clone().fold((f64::INFINITY, f64::INFINITY), |(a, b), run| (a.min(run.0), b.min(run.1)));
+    stats::mean(runs.filter(|run| run.1 == least).map(|run| run.0 / best - 1.0)).unwrap_or(0.0)
+}
+
+/// `runs` are fastest first.
+fn rank_group(runs: &[(f64, f64)], tie: f64) -> Ranked {
+    let mut by_prediction: Vec<_> = runs.iter().map(|run| run.1).zip(0..).collect();
+    by_prediction.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let mut ranks = vec![0; runs.len()];
+    let mut distinct_predictions = runs.len() * (runs.len() - 1) / 2;
+    for (rank, equal) in by_prediction.chunk_by(|a, b| a.0 == b.0).enumerate() {
+        equal.iter().for_each(|&(_, run): &(f64, usize)| ranks[run] = rank);
+        distinct_predictions -= equal.len() * (equal.len() - 1) / 2;
+    }
+    let (untied, lead) = count_pairs(runs, &ranks, tie);
+    let order = (untied > 0.0).then(|| {
+        let (distinct, exact_lead) = count_pairs(runs, &ranks, 0.0);
+        (0.5 + 0.5 * lead / untied, exact_lead / (distinct * distinct_predictions as f64).sqrt().max(1.0))
+    });
+    Ranked { regret: regret(runs.iter().copied()), order }
+}
+
+/// The untied pairs, and by how many those in the right order outnumber those in the wrong one.
+fn count_pairs(runs: &[(f64, f64)], ranks: &[usize], tie: f64) -> (f64, f64) {
+    // A Fenwick tree of the predicted ranks of the runs that are clearly faster than this one.
+    let mut tree = vec![0i64; runs.len() + 1];
+    let mut at_rank = vec![0i64; runs.len()];
+    let (mut faster, mut untied, mut lead) = (0, 0, 0);
+    for (run, &rank) in runs.iter().zip(ranks) {
+        while runs[faster].0 * (1.0 + tie) < run.0 && runs[faster].0 < run.0 {
+            at_rank[ranks[faster]] += 1;
+            let mut node = ranks[faster] + 1;
+            while node < tree.len() {
+                tree[node] += 1;
+                node += node & node.wrapping_neg();
+            }
+            faster += 1;
+        }
+        let (mut node, mut right) = (rank, 0);
+        while node > 0 {
+            right += tree[node];
+            node &= node - 1;
+        }
+        untied += faster;
+        lead += right - (faster as i64 - right - at_rank[rank]);
+    }
+    (untied as f64, lead as f64)
+}

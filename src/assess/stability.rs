@@ -1,0 +1,77 @@
+//! Whether the resampled fits agree on each group's winner.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::resample::Resamples;
+use crate::fit::{Fitter, Selection};
+use crate::stats;
+
+/// The groups that a card lists.
+const LISTED: usize = 200;
+/// A larger data set is judged on its first groups, which are in no meaningful order.
+const MOST_RUNS: usize = 100_000;
+
+/// How often resampled fits pick the winner that the card picks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Stability {
+    /// The mean over groups of two or more runs.
+    pub mean: f64,
+    /// Up to 200 groups, least stable first.
+    pub groups: Vec<GroupStability>,
+}
+
+/// One group's winner, and how sure it is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct GroupStability {
+    /// The group's key.
+    pub group: String,
+    /// The run that the card picks.
+    pub winner: String,
+    /// The share of resampled fits that pick it too.
+    pub share: f64,
+}
+
+pub(super) fn stability(
+    fitter: &Fitter,
+    all: &Selection,
+    predicted: &[f64],
+    resamples: &Resamples,
+) -> Option<Stability> {
+    let data = fitter.data;
+    let last = all.0[MOST_RUNS.min(all.len()) - 1].group;
+    let runs = all.filter(|member| member.group <= last && data.group(member.group as usize).len() > 1);
+    let span = |next: &mut usize, group: &[_]| Some(std::mem::replace(next, *next + group.len())..*next);
+    let groups: Vec<_> = runs.groups().scan(0, span).collect();
+    let run_at = |position: usize| runs.0[position].run as usize;
+    let winners: Vec<_> = groups
+        .iter()
+        .filter_map(|group| group.clone().min_by(|&a, &b| predicted[run_at(a)].total_cmp(&predicted[run_at(b)])))
+        .collect();
+    let agreements = |values: &Vec<f64>| {
+        let times = fitter.predict(values, &runs);
+        groups
+            .iter()
+            .zip(&winners)
+            .map(|(group, &winner)| group.clone().all(|other| times[winner] <= times[other]))
+            .collect::<Vec<_>>()
+    };
+    let agreements: Vec<_> = resamples.values.par_iter().map(agreements).collect();
+    let share =
+        |group: usize| agreements.iter().filter(|agreed| agreed[group]).count() as f64 / agreements.len() as f64;
+    let mut shares: Vec<_> =
+        winners.iter().enumerate().map(|(group, &winner)| (share(group), run_at(winner))).collect();
+    let mean = stats::mean(shares.iter().map(|&(share, _)| share))?;
+    shares.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut namer = data.namer();
+    let describe = |&(share, run): &(f64, usize)| GroupStability {
+        group: namer.group_of(run),
+        winner: namer.alternative(run),
+        share,
+    };
+    Some(Stability { mean, groups: shares.iter().take(LISTED).map(describe).collect() })
+}

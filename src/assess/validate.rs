@@ -1,0 +1,176 @@
+//! Scores on runs that the fit never saw: held-out problems, and larger ones.
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::score::{Scores, score};
+use super::units::{Unit, Units};
+use crate::fit::{Fitter, Selection};
+use crate::{Progress, stats};
+
+const FOLDS: usize = 6;
+/// Splits are added until they have held out this many runs in all. Few runs need many splits.
+const RUNS_TO_HOLD_OUT: usize = 5000;
+/// Validation of a larger data set works on a sample of this many runs.
+const MOST_RUNS: usize = 50_000;
+/// The resamples of held-out problems behind a score's interval.
+const SCORE_RESAMPLES: usize = 200;
+
+/// A card's scores.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Metrics {
+    /// On the runs that were fitted.
+    pub fit: Scores,
+    /// By cross-validation, as the median over splits.
+    pub held_out: Option<Validated>,
+    /// On the larger half of the problems, from a fit to the smaller half.
+    pub extrapolated: Option<Validated>,
+}
+
+/// Scores on unseen runs, beside what simpler fits get on the same runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Validated {
+    /// The scores.
+    #[serde(flatten)]
+    pub scores: Scores,
+    /// Each defined score's 95% interval.
+    pub intervals: IndexMap<String, [f64; 2]>,
+    /// The scores of simpler fits.
+    pub baselines: Baselines,
+    /// What was held out whole.
+    pub unit: Unit,
+    /// The runs that were scored.
+    pub runs: usize,
+    /// The random splits; 1 for extrapolation.
+    pub splits: usize,
+    /// The fits in each split.
+    pub folds: usize,
+}
+
+/// What a card has to beat.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Baselines {
+    /// The model at its priors, unfitted.
+    pub priors: Scores,
+    /// The same fit with no ranking term.
+    pub error_only: Scores,
+}
+
+impl Validated {
+    /// Whether the ranking term lowered the regret or raised the pair accuracy, at no cost in
+    /// regret beyond a tenth of a point; `None` where nothing was ranked.
+    pub fn ranking_helped(&self) -> Option<bool> {
+        const NOTICEABLE: f64 = 0.001;
+        let other = &self.baselines.error_only;
+        let (saved, gained) = (other.regret? - self.scores.regret?, self.scores.pair_accuracy? - other.pair_accuracy?);
+        Some(saved > NOTICEABLE || saved > -NOTICEABLE && gained > NOTICEABLE)
+    }
+}
+
+/// A validation, with what later stages draw from it.
+pub(crate) struct Trial {
+    pub validated: Validated,
+    /// The runs that were scored.
+    pub runs: Selection,
+    /// For each split, each run's prediction by a fit that did not see it; NaN for runs not scored.
+    pub predicted: Vec<Vec<f64>>,
+}
+
+pub(super) fn validate(fitter: &Fitter, all: &Selection, progress: &dyn Progress) -> (Option<Trial>, Option<Trial>) {
+    let (data, settings) = (fitter.data, &fitter.settings);
+    let units = Units::new(data, all.sample(MOST_RUNS, settings.seed));
+    let folds = FOLDS.min(units.count());
+    if folds < 2 || settings.splits == 0 {
+        return (None, None);
+    }
+    // With one unit in each fold, every split is the same.
+    let splits =
+        if folds == units.count() { 1 } else { (RUNS_TO_HOLD_OUT / units.runs.len()).clamp(1, settings.splits) };
+    let splits: Vec<_> =
+        (0..splits).map(|split| units.folds(folds, &mut stats::rng(settings.seed, "split", split))).collect();
+    let halves = halves(fitter, &units);
+    progress.stage("validating", splits.len() * folds + halves.iter().len());
+    let extrapolate = |(smaller, larger): (Selection, Selection)| {
+        let scored = Units::new(data, larger.clone());
+        let mut trial = run_trial(fitter, &scored, &[vec![(smaller, larger)]], progress);
+        trial.validated.unit = units.unit;
+        trial
+    };
+    rayon::join(|| Some(run_trial(fitter, &units, &splits, progress)), || halves.map(extrapolate))
+}
+
+/// The smaller half of the problems and the larger, by the model's `size` or their best time.
+fn halves(fitter: &Fitter, units: &Units) -> Option<(Selection, Selection)> {
+    let data = fitter.data;
+    (units.unit == Unit::Problems).then_some(())?;
+    let declared = data.model.size.as_ref().map(|size| data.model.evaluate(&size.expr, &data.priors(), &data.frame));
+    let sizes = declared.as_ref().unwrap_or(&data.times);
+    let size = |unit: usize| units.runs_of(unit).map(|run| sizes[run]).fold(f64::INFINITY, f64::min);
+    let mut order: Vec<_> = (0..units.count()).map(|unit| (size(unit), unit)).collect();
+    order.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (smaller, larger) = order.split_at(order.len() / 2);
+    let [smaller, larger] = [smaller, larger].map(|half| units.select(half.iter().map(|&(_, unit)| unit)));
+    Some((smaller, larger))
+}
+
+fn run_trial(
+    fitter: &Fitter,
+    scored: &Units,
+    splits: &[Vec<(Selection, Selection)>],
+    progress: &dyn Progress,
+) -> Trial {
+    let (data, settings) = (fitter.data, &fitter.settings);
+    let predict_fold = |(fitted, held): &(Selection, Selection)| {
+        let fit = fitter.fit(fitted);
+        progress.step();
+        [fitter.predict(&fit.values, held), fitter.predict(&fitter.error_only(&fit, fitted), held)]
+    };
+    let predict_split = |folds: &Vec<(Selection, Selection)>| {
+        let mut pooled = [vec![f64::NAN; data.len()], vec![f64::NAN; data.len()]];
+        for (predicted, (_, held)) in folds.par_iter().map(predict_fold).collect::<Vec<_>>().into_iter().zip(folds) {
+            for (pooled, predicted) in pooled.iter_mut().zip(predicted) {
+                held.runs().zip(predicted).for_each(|(run, time)| pooled[run] = time);
+            }
+        }
+        <(_, _)>::from(pooled)
+    };
+    let (predicted, error_only): (Vec<Vec<f64>>, Vec<Vec<f64>>) = splits.par_iter().map(predict_split).unzip();
+    let score_on = |predicted: &Vec<f64>, runs: &Selection| score(&data.times, predicted, runs, settings.tie);
+    let median = |splits: &[Vec<f64>]| {
+        Scores::quantile(&splits.iter().map(|split| score_on(split, &scored.runs)).collect::<Vec<_>>(), 0.5)
+    };
+    let scores = median(&predicted);
+
+    let rescore = |draw: usize| {
+        score_on(
+            &predicted[draw % predicted.len()],
+            &scored.resample(scored.count(), &mut stats::rng(settings.seed, "score", draw)),
+        )
+    };
+    let draws: Vec<_> = (0..SCORE_RESAMPLES).into_par_iter().map(rescore).collect();
+    let [lows, highs] = [0.025, 0.975].map(|share| Scores::quantile(&draws, share).values());
+    let interval = |index: usize| {
+        let score = scores.values()[index]?;
+        Some((Scores::NAMES[index].to_owned(), [lows[index]?.min(score), highs[index]?.max(score)]))
+    };
+    let validated = Validated {
+        scores,
+        intervals: (0..Scores::NAMES.len()).filter_map(interval).collect(),
+        baselines: Baselines {
+            priors: score_on(&data.model.predict(&data.priors(), &data.frame), &scored.runs),
+            error_only: median(&error_only),
+        },
+        unit: scored.unit,
+        runs: scored.runs.len(),
+        splits: splits.len(),
+        folds: splits[0].len(),
+    };
+    Trial { validated, runs: scored.runs.clone(), predicted }
+}

@@ -1,0 +1,55 @@
+use std::path::PathBuf;
+
+use calibrate::text::counted;
+use calibrate::{Finding, FindingKind, FitOptions, Result};
+use serde_json::json;
+
+use super::input::Reading;
+use super::{Outcome, output};
+
+/// Audit the runs, and fail on times that should not be trusted
+#[derive(clap::Args)]
+#[command(
+    after_help = "Fails on above_peak, flat_response, noisy_repeats and outlier.\n\nExample:\n  calibrate check measurements/ --allow above_peak"
+)]
+pub struct Check {
+    /// Tables, or directories of them; - is standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Accept one kind of finding (repeats)
+    #[arg(long, value_name = "KIND", value_delimiter = ',', ignore_case = true, hide_possible_values = true)]
+    allow: Vec<FindingKind>,
+    /// Print the findings as JSON, with the place of every row
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    options: FitOptions,
+}
+
+impl Check {
+    pub fn run(self) -> Result<Outcome> {
+        let fails = |finding: &Finding| finding.kind.fails_check() && !self.allow.contains(&finding.kind);
+        let mut results = Vec::new();
+        let outcome = self.reading.for_each(&self.paths, &["reports".as_ref()], &self.options, |data| {
+            let findings = calibrate::audit(data, &data.manifest().fit.settings())?;
+            let passed = !findings.iter().any(fails);
+            if self.json {
+                let describe = |finding: &Finding| json!({ "kind": finding.kind, "message": finding.message, "fails": fails(finding), "rows": finding.rows });
+                results.push(json!({ "name": data.name(), "passed": passed, "findings": findings.iter().map(describe).collect::<Vec<_>>() }));
+            } else {
+                let verdict = if passed { "passed" } else { "failed" };
+                output::print(&format!("{}: {verdict}, with {} in {}\n", data.name(), counted(findings.len(), "finding"), counted(data.times().len(), "run")))?;
+                for finding in &findings {
+                    output::print(&format!("  {} {}\n", if fails(finding) { "FAIL" } else { "note" }, output::described(finding)))?;
+                }
+            }
+            Ok(if passed { Outcome::Success } else { Outcome::GateFailed })
+        })?;
+        if self.json {
+            output::json(&results)?;
+        }
+        Ok(outcome)
+    }
+}

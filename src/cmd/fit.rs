@@ -1,0 +1,127 @@
+use std::path::PathBuf;
+
+use calibrate::{Card, DataSet, FitOptions, Result, files, report};
+use serde_json::{Value, json};
+
+use super::input::Reading;
+use super::progress::Bar;
+use super::{Outcome, output, summary};
+
+/// Fit each data set, and write its card and report
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  calibrate fit measurements/\n  calibrate fit runs.csv --model roofline.toml --column 'seconds=ms * 1e-3'\n  calibrate fit measurements/ --check"
+)]
+pub struct Fit {
+    /// Tables, or directories of them; - is standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Write nothing, and fail if a card is out of date or was edited
+    #[arg(long)]
+    check: bool,
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    folders: Folders,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    options: FitOptions,
+}
+
+/// Where results go.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Folders {
+    /// Where cards go
+    #[arg(long, value_name = "DIR", default_value = "fits")]
+    pub fits: PathBuf,
+    /// Where reports go
+    #[arg(long, value_name = "DIR", default_value = "reports")]
+    pub reports: PathBuf,
+}
+
+impl Fit {
+    pub fn run(self) -> Result<Outcome> {
+        // Where no handler can be set, Ctrl-C still stops the process, and each file is still whole.
+        let _ = ctrlc::set_handler(|| {
+            let _paused = files::pause_writes();
+            std::process::exit(130);
+        });
+        let Folders { fits, reports } = &self.folders;
+        let mut results = Vec::new();
+        let outcome = self.reading.for_each(&self.paths, &[fits, reports], &self.options, |data| {
+            let (outcome, result) = if self.check { self.check(data)? } else { (Outcome::Success, self.fit(data)?) };
+            results.push(result);
+            Ok(outcome)
+        })?;
+        if results.iter().any(|result| result["report"].is_string()) {
+            let index = report::publish_index(fits, reports)?;
+            if !self.json && results.len() > 1 {
+                output::print(&format!("All reports: {}\n", index.display()))?;
+            }
+        }
+        if self.json {
+            output::json(&results)?;
+        }
+        Ok(outcome)
+    }
+
+    fn card_path(&self, data: &DataSet) -> PathBuf {
+        self.folders.fits.join(format!("{}.json", data.name()))
+    }
+
+    fn fit(&self, data: &DataSet) -> Result<Value> {
+        let calibration = calibrate::fit(data, &data.manifest().fit.settings(), &Bar::new(data.name()))?;
+        let card = &calibration.card;
+        let replaced = Card::load(self.card_path(data))
+            .ok()
+            .filter(|old| !card.settings.quick && old.digests.card != card.digests.card);
+        let replaced = replaced.and_then(|old| old.score(data).ok());
+        let (path, report) = report::publish(&calibration, &self.folders.fits, &self.folders.reports)?;
+        let page = report.map(|folder| folder.join("index.html").display().to_string());
+        if !self.json {
+            output::print(&summary::of(card, replaced.as_ref()))?;
+        }
+        card.findings.iter().for_each(output::warning);
+        if !self.json {
+            output::print(&format!(
+                "  wrote {}{}\n\n",
+                path.display(),
+                page.as_ref().map(|page| format!(" and {page}")).unwrap_or_default()
+            ))?;
+        }
+        Ok(json!({
+            "name": card.name,
+            "model": card.model.name(),
+            "card": path.display().to_string(),
+            "report": page,
+            "runs": card.runs,
+            "coefficients": card.coefficients,
+            "metrics": card.metrics,
+            "replaced": replaced,
+            "findings": card.findings,
+        }))
+    }
+
+    fn check(&self, data: &DataSet) -> Result<(Outcome, Value)> {
+        let path = self.card_path(data);
+        let reasons = Card::staleness(&path, data, &data.manifest().fit.settings());
+        if !self.json {
+            output::print(&match reasons.is_empty() {
+                true => format!("{} is up to date\n", path.display()),
+                false => format!(
+                    "{} is out of date: {}. Run `calibrate fit` to regenerate it.\n",
+                    path.display(),
+                    reasons.join("; ")
+                ),
+            })?;
+        }
+        let outcome = if reasons.is_empty() { Outcome::Success } else { Outcome::GateFailed };
+        Ok((
+            outcome,
+            json!({ "name": data.name(), "card": path.display().to_string(), "current": reasons.is_empty(), "reasons": reasons }),
+        ))
+    }
+}

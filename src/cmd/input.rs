@@ -1,0 +1,129 @@
+//! The flags of every command that reads runs.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use calibrate::{DataSet, Decimal, Error, ErrorKind, FitOptions, Manifest, Result, Source};
+use clap::Args;
+
+use super::{Outcome, output};
+
+/// How to read a table's cells.
+#[derive(Args)]
+#[command(about = None, long_about = None, next_help_heading = "Reading")]
+pub struct Mapping {
+    /// Compute a column from the table's own, as in --column 'seconds=ns * 1e-9' (repeats)
+    #[arg(long, value_name = "NAME=EXPR", value_parser = assignment)]
+    column: Vec<(String, String)>,
+    /// The decimal mark, for a table that does not show it
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<Decimal>,
+}
+
+/// How to read runs. Each flag overrides the manifest.
+#[derive(Args)]
+#[command(about = None, long_about = None, next_help_heading = "Reading")]
+pub struct Reading {
+    /// A built-in model or a model file (default: the built-in one that the header fits)
+    #[arg(long, value_name = "NAME|FILE")]
+    model: Option<String>,
+    /// A manifest to use in place of the calibrate.toml beside the tables
+    #[arg(long, value_name = "FILE")]
+    manifest: Option<PathBuf>,
+    /// Keep only the rows for which this holds
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
+    filter: Option<String>,
+    /// Hold a coefficient at a value (repeats)
+    #[arg(long, value_name = "NAME=VALUE", value_parser = fixed_value)]
+    fix: Vec<(String, f64)>,
+    #[command(flatten)]
+    mapping: Mapping,
+}
+
+fn assignment(flag: &str) -> Result<(String, String), String> {
+    let (name, value) = flag
+        .split_once('=')
+        .filter(|(name, _)| !name.trim().is_empty())
+        .ok_or("write a name, then `=`, then its value")?;
+    Ok((name.trim().trim_matches('`').to_owned(), value.trim().to_owned()))
+}
+
+fn fixed_value(flag: &str) -> Result<(String, f64), String> {
+    let (name, value) = assignment(flag)?;
+    Ok((name, value.parse().map_err(|_| format!("`{value}` is not a number"))?))
+}
+
+impl Mapping {
+    pub fn flags(&self) -> Manifest {
+        let mut flags = Manifest::default();
+        flags.columns = self.column.iter().cloned().collect();
+        flags.decimal = self.decimal;
+        flags
+    }
+}
+
+impl Reading {
+    pub fn flags(&self, fit: &FitOptions) -> Manifest {
+        let mut flags = self.mapping.flags();
+        flags.model = self.model.clone();
+        flags.filter = self.filter.clone();
+        flags.fix = self.fix.iter().cloned().collect();
+        flags.fit = fit.clone();
+        flags
+    }
+
+    /// The data sets under `paths`, each read only when its turn comes.
+    pub fn data_sets(
+        &self,
+        paths: &[PathBuf],
+        skip: &[&Path],
+        fit: &FitOptions,
+    ) -> impl Iterator<Item = Result<DataSet>> {
+        fn spread<T>(result: Result<Vec<Result<T>>>) -> Vec<Result<T>> {
+            result.unwrap_or_else(|error| vec![Err(error)])
+        }
+        let sources: Vec<_> = paths
+            .iter()
+            .flat_map(|path| spread(Source::discover(path, skip).map(|found| found.into_iter().map(Ok).collect())))
+            .collect();
+        let (flags, manifest) = (self.flags(fit), self.manifest.clone());
+        let load = move |source: Result<Source>| {
+            let mut source = source?;
+            source.manifest = manifest.clone().or(source.manifest);
+            source.load(&flags)
+        };
+        sources.into_iter().map(load).flat_map(spread)
+    }
+
+    /// Runs `action` on every data set. One that fails does not stop the others.
+    pub fn for_each(
+        &self,
+        paths: &[PathBuf],
+        skip: &[&Path],
+        fit: &FitOptions,
+        mut action: impl FnMut(&DataSet) -> Result<Outcome>,
+    ) -> Result<Outcome> {
+        fit.settings().check()?;
+        let mut names = HashSet::new();
+        let mut worst = Outcome::Success;
+        for data in self.data_sets(paths, skip, fit) {
+            let outcome = data.and_then(|data| {
+                // Some file systems do not tell letter case apart.
+                if !names.insert(data.name().to_lowercase()) {
+                    return Err(Error::new(
+                        ErrorKind::Usage,
+                        format!("two data sets are named `{}`, and would share a card", data.name()),
+                    )
+                    .in_file(data.tables()[0].name())
+                    .with_remedy("Rename one, or put their tables in one directory to pool them."));
+                }
+                action(&data)
+            });
+            worst = worst.max(outcome.unwrap_or_else(|error| {
+                output::error(&error);
+                Outcome::BadInput
+            }));
+        }
+        Ok(worst)
+    }
+}

@@ -1,0 +1,110 @@
+//! What each operation means for one number. Every evaluator calls these, so all agree to the bit.
+//! Transcendental functions come from `libm`, which gives the same bits on every platform.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Unary {
+    Neg,
+    Not,
+    Ceil,
+    Floor,
+    Abs,
+    Sqrt,
+    Exp,
+    Ln,
+    Log2,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Pow,
+    Max,
+    Min,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Equal,
+    NotEqual,
+    And,
+    Or,
+    /// A product of slopes, in which zero times anything is zero: a branch that was not taken
+    /// may hold an infinity.
+    Chain,
+}
+
+#[inline(always)]
+fn truth(holds: bool) -> f64 {
+    if holds { 1.0 } else { 0.0 }
+}
+
+impl Unary {
+    #[inline(always)]
+    pub fn apply(self, x: f64) -> f64 {
+        match self {
+            Self::Neg => -x,
+            Self::Not => truth(x == 0.0),
+            Self::Ceil => x.ceil(),
+            Self::Floor => x.floor(),
+            Self::Abs => x.abs(),
+            Self::Sqrt => x.sqrt(),
+            Self::Exp => libm::exp(x),
+            Self::Ln => libm::log(x),
+            Self::Log2 => libm::log2(x),
+        }
+    }
+
+    /// Whether the result moves only in jumps, and so has no slope.
+    pub fn is_step(self) -> bool {
+        matches!(self, Self::Not | Self::Ceil | Self::Floor)
+    }
+}
+
+impl Binary {
+    #[inline(always)]
+    pub fn apply(self, a: f64, b: f64) -> f64 {
+        match self {
+            Self::Add => a + b,
+            Self::Sub => a - b,
+            Self::Mul => a * b,
+            Self::Div => a / b,
+            Self::Pow => libm::pow(a, b),
+            // Unlike `f64::max`, these pass a NaN on, so that a broken term cannot hide.
+            Self::Max => select(truth((a > b) | a.is_nan()), a, b),
+            Self::Min => select(truth((a < b) | a.is_nan()), a, b),
+            Self::Less => truth(a < b),
+            Self::LessOrEqual => truth(a <= b),
+            Self::Greater => truth(a > b),
+            Self::GreaterOrEqual => truth(a >= b),
+            Self::Equal => truth(a == b),
+            Self::NotEqual => truth(a != b),
+            Self::And => truth((a != 0.0) & (b != 0.0)),
+            Self::Or => truth((a != 0.0) | (b != 0.0)),
+            Self::Chain => select(truth((a * b).is_nan()), 0.0, a * b),
+        }
+    }
+
+    pub fn is_comparison(self) -> bool {
+        use Binary::*;
+        matches!(self, Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual)
+    }
+
+    /// Whether the result moves only in jumps, and so has no slope.
+    pub fn is_step(self) -> bool {
+        self.is_comparison() || matches!(self, Self::And | Self::Or)
+    }
+}
+
+#[inline(always)]
+pub(super) fn select(condition: f64, then: f64, otherwise: f64) -> f64 {
+    if condition != 0.0 { then } else { otherwise }
+}
+
+/// The entry of `table` for a level's code, or NaN for a level that it lacks.
+#[inline(always)]
+pub(super) fn look_up(table: &[f64], code: f64) -> f64 {
+    table.get(code as usize).copied().unwrap_or(f64::NAN)
+}

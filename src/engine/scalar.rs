@@ -1,0 +1,57 @@
+//! Runs a tape on one row, on the stack, for callers that price plans one at a time.
+
+use super::operation::{look_up, select};
+use super::tape::{Instruction, Op, Slot};
+use super::{Binary, Tape};
+
+/// Slots that hold any built-in model, and are cheap to set up for every row.
+const FEW_SLOTS: usize = 128;
+/// Slots that hold any model within the limit on operations.
+const MANY_SLOTS: usize = (4 * crate::limits::OPERATIONS).next_power_of_two();
+
+/// A tape of one output, with its parameters set.
+#[derive(Clone, Debug)]
+pub(crate) struct ScalarMachine {
+    code: Vec<Instruction>,
+    /// The slots as every row finds them, with the shared values in place.
+    start: Vec<f64>,
+    memory: Vec<f64>,
+    output: Slot,
+}
+
+impl ScalarMachine {
+    pub fn new(tape: &Tape, params: &[f64]) -> Self {
+        assert!(tape.slots <= MANY_SLOTS, "the limit on operations bounds the slots");
+        let mut start = vec![0.0; tape.inputs().len()];
+        start.extend(tape.pinned_values(params));
+        start.resize(if tape.slots <= FEW_SLOTS { FEW_SLOTS } else { MANY_SLOTS }, 0.0);
+        Self { code: tape.code.clone(), start, memory: tape.memory(params), output: tape.outputs[0] }
+    }
+
+    /// The output for the inputs that `load` writes at the start of its slice.
+    #[inline]
+    pub fn run(&self, load: impl FnOnce(&mut [f64])) -> f64 {
+        if self.start.len() == FEW_SLOTS { self.run_in::<FEW_SLOTS>(load) } else { self.run_in::<MANY_SLOTS>(load) }
+    }
+
+    #[inline(never)]
+    fn run_in<const SLOTS: usize>(&self, load: impl FnOnce(&mut [f64])) -> f64 {
+        let mut slots: [f64; SLOTS] = self.start[..].try_into().expect("sized in `new`");
+        load(&mut slots);
+        // The mask changes no slot; it lets the compiler drop the bounds checks.
+        let at = |slot: Slot| slot as usize & (SLOTS - 1);
+        for &Instruction { op, out, a, b, c } in &self.code {
+            let (x, y) = (slots[at(a)], slots[at(b)]);
+            slots[at(out)] = match op {
+                Op::MulAdd => x * y + slots[at(c)],
+                Op::Binary(Binary::Mul) => x * y,
+                Op::Binary(Binary::Add) => x + y,
+                Op::Binary(op) => op.apply(x, y),
+                Op::Unary(op) => op.apply(x),
+                Op::Select => select(x, y, slots[at(c)]),
+                Op::Lookup => look_up(&self.memory[b as usize..c as usize], x),
+            };
+        }
+        slots[at(self.output)]
+    }
+}

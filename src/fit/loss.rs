@@ -1,0 +1,190 @@
+//! What a fit minimises. With `r = ln(predicted / measured)` for each of `n` runs:
+//!
+//! ```text
+//! error = mean over runs of  sqrt(r² + δ²) - δ
+//! rank  = mean over groups of the mean over untied pairs of  min(|m|, 1) * D(p / τ, m / τ)
+//! L     = error + rank_weight * rank
+//! J     = ln(L) / 2 + L / (2 c) + prior_weight / n * Σ 2.5 ln(1 + z² / 4)
+//! ```
+//!
+//! `p` and `m` are a pair's predicted and measured log differences, and `D` is the Bregman
+//! divergence of `sqrt(1 + x²)`. Like a cross-entropy of sigmoids it grows linearly for a pair in
+//! the wrong order and hardly at all for one that is safely right, and it is least at `p = m`, so
+//! it biases nothing. It needs no exponential.
+//!
+//! `n ln(L) / 2` is a log-likelihood whose noise is estimated from the residuals, so the priors
+//! count for less the better the model fits, and for nothing on exact runs. `L / (2 c)` stops them
+//! from holding back a fit that is still far off. `z` is a coefficient's distance from its prior in
+//! [`PRIOR_SPREAD`]s, under Student's t with four degrees of freedom.
+
+use nalgebra::{DMatrix, DVector};
+use rayon::prelude::*;
+
+use super::batch::{Batch, Job};
+use super::kernel::{self, Scratch, Weights};
+use super::program::Program;
+use crate::engine::Machine;
+use crate::{Loss, Settings};
+
+/// δ: errors under 5% count by their square, and larger ones by their size.
+pub(super) const ROBUST_SCALE: f64 = 0.05;
+/// τ: a predicted gap of a few times this makes a pair safe.
+pub(super) const PAIR_SCALE: f64 = 0.06;
+/// c: the loss of errors of about 35%.
+const FAR_LOSS: f64 = 0.25;
+/// A prior is taken to be right within about this log ratio, a factor of three.
+pub(crate) const PRIOR_SPREAD: f64 = 1.1;
+/// Keeps the logarithm finite on exact runs; it is the loss of rounding error.
+const LEAST_LOSS: f64 = 1e-28;
+
+/// How many derivatives an evaluation gives.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Order {
+    Value,
+    Gradient,
+    /// The gradient and a Gauss-Newton curvature.
+    Curvature,
+}
+
+/// `L` and its derivatives in the coefficients.
+#[derive(Clone, Debug)]
+pub(crate) struct Sums {
+    pub error: f64,
+    pub rank: f64,
+    pub gradient: Vec<f64>,
+    /// The lower triangle, by rows.
+    pub curvature: Vec<f64>,
+}
+
+impl Sums {
+    fn zero(axes: usize, order: Order) -> Self {
+        let gradient = vec![0.0; if order == Order::Value { 0 } else { axes }];
+        let curvature = vec![0.0; if order == Order::Curvature { axes * (axes + 1) / 2 } else { 0 }];
+        Self { error: 0.0, rank: 0.0, gradient, curvature }
+    }
+
+    fn plus(mut self, other: Self) -> Self {
+        self.error += other.error;
+        self.rank += other.rank;
+        let mine = self.gradient.iter_mut().chain(&mut self.curvature);
+        mine.zip(other.gradient.iter().chain(&other.curvature)).for_each(|(sum, more)| *sum += more);
+        self
+    }
+
+    pub fn total(&self) -> f64 {
+        self.error + self.rank
+    }
+}
+
+/// A function near a point, to second order.
+#[derive(Clone, Debug)]
+pub(crate) struct Quadratic {
+    pub value: f64,
+    pub gradient: DVector<f64>,
+    pub curvature: DMatrix<f64>,
+}
+
+/// The loss over one batch of runs.
+#[derive(Clone, Copy)]
+pub(crate) struct Objective<'a> {
+    pub program: &'a Program,
+    pub batch: &'a Batch,
+    pub settings: &'a Settings,
+    /// The coordinates that the pull is towards.
+    pub centres: &'a [f64],
+    /// How much the corners of `max` and `min` are rounded; 0 is exact.
+    pub softness: f64,
+}
+
+impl Objective<'_> {
+    /// `L` at the coefficients `values`; NaN where the model gives a run no time.
+    pub fn sums(&self, values: &[f64], order: Order) -> Sums {
+        let Self { program, batch, settings, .. } = *self;
+        let tape = match order {
+            _ if self.softness > 0.0 => &program.smooth,
+            Order::Value => &program.value,
+            _ => &program.exact,
+        };
+        let weights = Weights {
+            loss: settings.loss,
+            error: 1.0 / batch.runs as f64,
+            rank: if batch.ranked_groups > 0 { settings.rank_weight / batch.ranked_groups as f64 } else { 0.0 },
+            tie: batch.tie,
+            per_time: batch.mean_square_time.sqrt().recip(),
+        };
+        let params = [values, &[self.softness]].concat();
+        let (axes, width) = (program.space.axes.len(), tape.inputs().len());
+        let prepare = || (Machine::new(tape, &params), Scratch::new(axes, order));
+        let sum_job = |(machine, scratch): &mut (Machine, Scratch), job: &Job| {
+            let mut sums = Sums::zero(axes, order);
+            for (block, targets) in job.targets.iter().enumerate() {
+                kernel::add_block(
+                    machine.run(&job.inputs[block * width..][..width]),
+                    targets,
+                    weights,
+                    order,
+                    scratch,
+                    &mut sums,
+                );
+            }
+            sums
+        };
+        match &batch.jobs[..] {
+            [job] => sum_job(&mut prepare(), job),
+            jobs => jobs
+                .par_iter()
+                .map_init(prepare, sum_job)
+                .collect::<Vec<_>>()
+                .into_iter()
+                .fold(Sums::zero(axes, order), Sums::plus),
+        }
+    }
+
+    /// `L` near a point, in the search's coordinates.
+    pub fn data_loss(&self, point: &[f64]) -> Quadratic {
+        let space = &self.program.space;
+        let sums = self.sums(&space.values(point), Order::Curvature);
+        let slopes: Vec<_> = space.axes.iter().zip(point).map(|(axis, &at)| axis.slope(at)).collect();
+        let entry = |row: usize, column: usize| {
+            let (row, column) = (row.max(column), row.min(column));
+            sums.curvature[row * (row + 1) / 2 + column] * slopes[row] * slopes[column]
+        };
+        Quadratic {
+            value: sums.total(),
+            gradient: DVector::from_fn(point.len(), |axis, _| sums.gradient[axis] * slopes[axis]),
+            curvature: DMatrix::from_fn(point.len(), point.len(), entry),
+        }
+    }
+
+    /// `2 n J` near a point, in which a change of 1 is one unit of χ². `None` where it is not finite.
+    pub fn at(&self, point: &[f64]) -> Option<Quadratic> {
+        let Quadratic { value: loss, mut gradient, mut curvature } = self.data_loss(point);
+        let (runs, loss) = (self.batch.runs as f64, loss + LEAST_LOSS);
+        let mut value = runs * (libm::log(loss) + loss / FAR_LOSS);
+        let slope = runs * (1.0 / loss + 1.0 / FAR_LOSS);
+        gradient *= slope;
+        curvature *= slope;
+        for (axis, (at, centre)) in point.iter().zip(self.centres).enumerate() {
+            let z = (at - centre) / PRIOR_SPREAD;
+            let stiffness = self.settings.prior_weight * 10.0 / (4.0 + z * z) / (PRIOR_SPREAD * PRIOR_SPREAD);
+            value += self.settings.prior_weight * 5.0 * libm::log1p(z * z / 4.0);
+            gradient[axis] += stiffness * (at - centre);
+            curvature[(axis, axis)] += stiffness;
+        }
+        (value.is_finite() && curvature.trace().is_finite() && gradient.sum().is_finite()).then_some(Quadratic {
+            value,
+            gradient,
+            curvature,
+        })
+    }
+}
+
+/// The loss of runs that are all off by `error`.
+pub(crate) fn loss_of_error(error: f64) -> f64 {
+    error * error / (2.0 * ROBUST_SCALE)
+}
+
+/// The tie of a fit that ranks; plain least squares never does.
+pub(super) fn ranking_tie(settings: &Settings) -> Option<f64> {
+    (settings.rank_weight > 0.0 && settings.loss != Loss::Squared).then_some(settings.tie)
+}

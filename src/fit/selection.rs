@@ -1,0 +1,67 @@
+//! The runs that one fit sees: all of them, a fold, a sample or a resample.
+
+use rand::seq::SliceRandom;
+use rayon::prelude::*;
+
+use crate::{DataSet, stats};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Member {
+    pub run: u32,
+    /// Equal for neighbours that are ranked together. A resample numbers each copy of a group anew.
+    pub group: u32,
+}
+
+/// Runs a group at a time, fastest first. A run may appear more than once.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Selection(pub Vec<Member>);
+
+impl Selection {
+    pub fn all(data: &DataSet) -> Self {
+        let members = |group: usize| data.group(group).map(move |run| Member { run: run as u32, group: group as u32 });
+        Self((0..data.group_count()).into_par_iter().flat_map_iter(members).collect())
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn runs(&self) -> impl Iterator<Item = usize> + Clone {
+        self.0.iter().map(|member| member.run as usize)
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = &[Member]> {
+        self.0.chunk_by(|a, b| a.group == b.group)
+    }
+
+    pub fn filter(&self, keep: impl Fn(&Member) -> bool) -> Self {
+        Self(self.0.iter().copied().filter(keep).collect())
+    }
+
+    /// Without the given runs, which are in ascending order.
+    pub fn without(&self, runs: &[usize]) -> Self {
+        self.filter(|member| runs.binary_search(&(member.run as usize)).is_err())
+    }
+
+    /// About `most` runs, in whole groups. A group that would crowd out the others is thinned
+    /// evenly over its times.
+    pub fn sample(&self, most: usize, seed: u64) -> Self {
+        const LEAST_GROUPS: usize = 128;
+        if self.len() <= most {
+            return self.clone();
+        }
+        let mut groups: Vec<_> = self.groups().collect();
+        let share = most.div_ceil(groups.len().min(LEAST_GROUPS));
+        let drawn = groups.partial_shuffle(&mut stats::rng(seed, "sample", 0), most).0;
+        let mut members = Vec::new();
+        for group in drawn {
+            let count = group.len().min(share);
+            members.extend((0..count).map(|index| group[index * (group.len() - 1) / (count - 1).max(1)]));
+            if members.len() >= most {
+                break;
+            }
+        }
+        members.sort_by_key(|member| (member.group, member.run));
+        Self(members)
+    }
+}

@@ -1,0 +1,183 @@
+//! Levenberg-Marquardt within bounds, as an argmin solver.
+//!
+//! argmin's own solvers have no bounds, and their line searches no limit. This one makes a single
+//! evaluation an iteration, and takes a point where the loss is not finite as a step too long, so
+//! it always ends and cannot fail.
+
+use argmin::core::{Error, Executor, IterState, KV, Problem, Solver, State, TerminationReason, TerminationStatus};
+use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
+
+use super::loss::{Objective, Quadratic};
+
+/// The longest move of one coordinate in one step: a factor of seven.
+const LONGEST_STEP: f64 = 2.0;
+
+/// Why a search stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Stop {
+    /// No step lowers the loss by enough to matter.
+    Converged,
+    /// The loss was still falling at the limit on iterations.
+    IterationLimit,
+    /// The loss or its slope was not finite at the start.
+    NotFinite,
+}
+
+impl std::fmt::Display for Stop {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Converged => "converged",
+            Self::IterationLimit => "stopped at the limit on iterations",
+            Self::NotFinite => "stopped where the model has no finite slope",
+        })
+    }
+}
+
+/// When to stop.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Effort {
+    /// A gain, in units of χ², too small to go on for.
+    pub tolerance: f64,
+    pub iterations: u64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Minimum {
+    pub point: Vec<f64>,
+    pub value: f64,
+    pub stop: Stop,
+}
+
+type Iterate = IterState<Vec<f64>, (), (), (), (), f64>;
+
+struct LevenbergMarquardt {
+    bounds: Vec<(f64, f64)>,
+    tolerance: f64,
+    point: Vec<f64>,
+    here: Quadratic,
+    damping: f64,
+    /// What the damping is multiplied by at the next refusal.
+    growth: f64,
+    /// Steps in a row that gained, or promised, less than the tolerance.
+    small_steps: u32,
+}
+
+/// Descends from `start`, with the axis `pinned` held where it starts.
+pub(crate) fn minimise(objective: Objective, start: Vec<f64>, effort: Effort, pinned: Option<usize>) -> Minimum {
+    let Some(here) = objective.at(&start) else {
+        return Minimum { point: start, value: f64::INFINITY, stop: Stop::NotFinite };
+    };
+    let mut bounds: Vec<_> = objective.program.space.axes.iter().map(|axis| (axis.low, axis.high)).collect();
+    pinned.into_iter().for_each(|axis| bounds[axis] = (start[axis], start[axis]));
+    let solver = LevenbergMarquardt {
+        bounds,
+        tolerance: effort.tolerance,
+        point: start,
+        here,
+        damping: 1e-3,
+        growth: 2.0,
+        small_steps: 0,
+    };
+    let run = Executor::new(objective, solver).configure(|state| state.max_iters(effort.iterations)).timer(false).run();
+    let result = run.expect("the solver returns no errors");
+    let stop = match result.state.get_termination_reason() {
+        Some(TerminationReason::SolverConverged) => Stop::Converged,
+        _ => Stop::IterationLimit,
+    };
+    Minimum { value: result.solver.here.value, point: result.solver.point, stop }
+}
+
+impl LevenbergMarquardt {
+    /// The damped Newton step. A coordinate that it would take out of bounds, or too far, is held
+    /// at its limit while the others are solved for again.
+    fn step(&self) -> Option<DVector<f64>> {
+        let Quadratic { gradient, curvature, .. } = &self.here;
+        let room = |axis: usize| {
+            let (low, high) = self.bounds[axis];
+            ((low - self.point[axis]).max(-LONGEST_STEP), (high - self.point[axis]).min(LONGEST_STEP))
+        };
+        let is_blocked = |axis: usize| if gradient[axis] > 0.0 { room(axis).0 == 0.0 } else { room(axis).1 == 0.0 };
+        let mut free: Vec<_> = (0..gradient.len()).filter(|&axis| !is_blocked(axis)).collect();
+        // Damping by the curvature alone would let a coefficient with almost none leap about.
+        let floor = 1e-3 * curvature.diagonal().iter().fold(f64::MIN_POSITIVE, |most, &entry| most.max(entry));
+        let mut step = DVector::zeros(gradient.len());
+        while !free.is_empty() {
+            let pull = gradient + curvature * &step;
+            let damped = DMatrix::from_fn(free.len(), free.len(), |row, column| {
+                let entry = curvature[(free[row], free[column])];
+                if row == column { entry + self.damping * (entry + floor) } else { entry }
+            });
+            let solved = damped.cholesky()?.solve(&DVector::from_fn(free.len(), |row, _| -pull[free[row]]));
+            let allowed = |row: usize| solved[row].max(room(free[row]).0).min(room(free[row]).1);
+            let (inside, outside): (Vec<_>, Vec<_>) = (0..free.len()).partition(|&row| allowed(row) == solved[row]);
+            if outside.is_empty() {
+                inside.into_iter().for_each(|row| step[free[row]] = solved[row]);
+                break;
+            }
+            outside.into_iter().for_each(|row| step[free[row]] = allowed(row));
+            free = inside.into_iter().map(|row| free[row]).collect();
+        }
+        Some(step)
+    }
+
+    /// Takes the step if it lowers the loss, and returns the share of its promise that it kept.
+    fn try_step(&mut self, objective: &Objective) -> Option<f64> {
+        let step = self.step()?;
+        let promised = -step.dot(&(&self.here.gradient + 0.5 * &self.here.curvature * &step));
+        // A promise below rounding error cannot be checked.
+        let negligible = self.tolerance.max(1e-15 * self.here.value.abs());
+        self.small_steps = if promised.abs() < negligible { self.small_steps + 1 } else { 0 };
+        if promised <= 0.0 {
+            return None;
+        }
+        let moved = |(axis, &(low, high)): (usize, &(f64, f64))| match self.point[axis] + step[axis] {
+            at if at < low + 1e-14 => low,
+            at if at > high - 1e-14 => high,
+            at => at,
+        };
+        let point: Vec<_> = self.bounds.iter().enumerate().map(moved).collect();
+        let there = objective.at(&point).filter(|there| there.value < self.here.value)?;
+        let kept = (self.here.value - there.value) / promised;
+        (self.point, self.here) = (point, there);
+        Some(kept)
+    }
+}
+
+impl<'a> Solver<Objective<'a>, Iterate> for LevenbergMarquardt {
+    fn name(&self) -> &str {
+        "bounded Levenberg-Marquardt"
+    }
+
+    fn next_iter(
+        &mut self,
+        problem: &mut Problem<Objective<'a>>,
+        state: Iterate,
+    ) -> Result<(Iterate, Option<KV>), Error> {
+        // Nielsen's rule for the damping, allowed to fall faster.
+        match problem.problem("evaluations", |objective| Ok(*objective)).map(|objective| self.try_step(&objective))? {
+            Some(kept) => {
+                let surplus = 2.0 * kept - 1.0;
+                self.damping = (self.damping * (1.0 - surplus * surplus * surplus).max(0.1)).max(1e-15);
+                self.growth = 2.0;
+            }
+            None => {
+                self.damping *= 2.0 * self.growth;
+                self.growth *= 2.0;
+            }
+        }
+        Ok((state.cost(self.here.value), None))
+    }
+
+    fn terminate(&mut self, _: &Iterate) -> TerminationStatus {
+        // One small step may only mean heavy damping, which the next would have eased.
+        if self.small_steps >= 2 || self.damping > 1e15 {
+            TerminationStatus::Terminated(TerminationReason::SolverConverged)
+        } else {
+            TerminationStatus::NotTerminated
+        }
+    }
+}

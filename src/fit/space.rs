@@ -1,0 +1,110 @@
+//! The coordinates that the search moves in: `u = asinh(coefficient / scale)`.
+//!
+//! That is a logarithm far from zero, so a step means the same in any unit, and a straight line
+//! near it, so a coefficient can reach zero, leave it, or change sign.
+
+use rand::Rng;
+
+use crate::model::Coefficient;
+use crate::stats;
+
+/// How far below its prior a positive coefficient still moves by ratios.
+const RATIO_RANGE: f64 = 100.0;
+/// No coordinate goes beyond this, which keeps every coefficient finite.
+const REACH: f64 = 150.0;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Axis {
+    /// Its place among all the coefficients.
+    pub coefficient: usize,
+    scale: f64,
+    min: f64,
+    max: f64,
+    prior: f64,
+    pub low: f64,
+    pub high: f64,
+    /// The prior's coordinate.
+    pub centre: f64,
+}
+
+impl Axis {
+    /// `natural` is a size at which the coefficient matters, for a prior of zero that gives none.
+    pub fn new(index: usize, coefficient: &Coefficient, natural: impl FnOnce() -> f64) -> Self {
+        let Coefficient { prior, min, max, .. } = *coefficient;
+        let size = if prior != 0.0 { prior.abs() } else { natural().min(max - min) };
+        // A share or other narrow range is as likely to end at zero as anywhere.
+        let is_linear = min < 0.0 || max <= 2.0 * size;
+        let scale = if is_linear { size } else { size / RATIO_RANGE };
+        let at = |value: f64| libm::asinh(value / scale).clamp(-REACH, REACH);
+        Self { coefficient: index, scale, min, max, prior, low: at(min), high: at(max), centre: at(prior) }
+    }
+
+    /// The coefficient at a coordinate: exactly the bound or the prior at theirs.
+    pub fn value(&self, at: f64) -> f64 {
+        match at {
+            _ if at == self.centre => self.prior,
+            _ if at <= self.low && self.low > -REACH => self.min,
+            _ if at >= self.high && self.high < REACH => self.max,
+            _ => self.unbounded_value(at).clamp(self.min, self.max),
+        }
+    }
+
+    pub fn unbounded_value(&self, at: f64) -> f64 {
+        self.scale * libm::sinh(at)
+    }
+
+    pub fn coordinate(&self, value: f64) -> f64 {
+        libm::asinh(value / self.scale).clamp(self.low, self.high)
+    }
+
+    /// The coefficient's slope in its coordinate.
+    pub fn slope(&self, at: f64) -> f64 {
+        self.scale * libm::cosh(at)
+    }
+
+    pub fn is_signed(&self) -> bool {
+        self.min < 0.0
+    }
+
+    /// The prior, moved off a bound: at zero a factor would hide every coefficient it multiplies.
+    pub fn inside(&self) -> f64 {
+        let margin = (0.1 * (self.high - self.low)).min(if self.prior == 0.0 { 3.0 } else { 0.1 });
+        self.centre.clamp(self.low + margin, self.high - margin)
+    }
+
+    /// A point about `spread` from `from`, reflected at the bounds.
+    pub fn scatter(&self, from: f64, spread: f64, rng: &mut impl Rng) -> f64 {
+        let at = from + spread * stats::normal(rng);
+        let width = self.high - self.low;
+        let folded = (at - self.low).rem_euclid(2.0 * width);
+        if folded.is_finite() { self.low + folded.min(2.0 * width - folded) } else { from }
+    }
+}
+
+/// The coefficients that a fit may move, and the values of the others.
+#[derive(Clone, Debug)]
+pub(crate) struct Space {
+    pub axes: Vec<Axis>,
+    pub(super) held: Vec<f64>,
+}
+
+impl Space {
+    /// Every coefficient's value at a point.
+    pub fn values(&self, point: &[f64]) -> Vec<f64> {
+        let mut values = self.held.clone();
+        self.axes.iter().zip(point).for_each(|(axis, &at)| values[axis.coefficient] = axis.value(at));
+        values
+    }
+
+    pub fn point(&self, values: &[f64]) -> Vec<f64> {
+        self.axes.iter().map(|axis| axis.coordinate(values[axis.coefficient])).collect()
+    }
+
+    pub fn scatter(&self, from: &[f64], spread: f64, rng: &mut impl Rng) -> Vec<f64> {
+        self.axes.iter().zip(from).map(|(axis, &from)| axis.scatter(from, spread, rng)).collect()
+    }
+
+    pub fn inside(&self) -> Vec<f64> {
+        self.axes.iter().map(Axis::inside).collect()
+    }
+}

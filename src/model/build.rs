@@ -1,0 +1,242 @@
+//! Turns a model file into a [`Model`]: parses its expressions, orders its terms, and works out
+//! which names are columns and what they hold.
+
+use indexmap::IndexMap;
+
+use super::column::{Column, ColumnKind};
+use super::expr::Expr;
+use super::file::ModelFile;
+use super::parse::{Mistake, parse};
+use super::{Formula, Model, Name, Source, Term};
+use crate::{Error, ErrorKind, Result, files, limits, text};
+
+impl Source {
+    /// An error about the value at `path`, placed in the file.
+    pub(super) fn mistake(&self, path: &[&str], message: impl Into<String>, remedy: impl Into<String>) -> Error {
+        self.placed(Error::model(message).with_remedy(remedy), path, 0)
+    }
+
+    fn placed(&self, error: Error, path: &[impl AsRef<str>], offset: usize) -> Error {
+        let error = error.in_file(&self.origin);
+        match files::toml_offset(&self.text, path) {
+            Some(start) => error.at_offset(&self.text, start + offset),
+            None => error,
+        }
+    }
+
+    pub(super) fn mistake_in(&self, formula: &Formula, mistake: &Mistake) -> Error {
+        self.shown(&formula.path, &formula.source, mistake)
+    }
+
+    fn shown(&self, path: &[impl AsRef<str>], source: &str, mistake: &Mistake) -> Error {
+        let what = format!("`{}`", path.last().map_or("", AsRef::as_ref));
+        self.placed(mistake.shown_in(source, &what, ErrorKind::Model), path, mistake.at)
+    }
+
+    pub(super) fn formula(&self, path: &[&str], source: &str) -> Result<Formula> {
+        let expr = parse(source).map_err(|mistake| self.shown(path, source, &mistake))?;
+        Ok(Formula { expr, source: source.to_owned(), path: path.iter().map(|&key| key.to_owned()).collect() })
+    }
+}
+
+impl Model {
+    pub(super) fn build(source: Source, file: ModelFile) -> Result<Self> {
+        let mut model = Self {
+            predict: source.formula(&["predict"], &file.predict)?,
+            size: file.size.as_ref().map(|size| source.formula(&["size"], size)).transpose()?,
+            hardware: super::hardware::Hardware::parse(&source, &file.hardware)?,
+            terms: ordered_terms(&source, &file)?,
+            names: Default::default(),
+            columns: Vec::new(),
+            group: Vec::new(),
+            problem: Vec::new(),
+            id: Vec::new(),
+            source,
+            file,
+        };
+        model.declare_names()?;
+        model.discover_columns()?;
+        model.mark_dependencies();
+        model.check()?;
+        Ok(model)
+    }
+
+    fn declare(&mut self, table: &str, name: &str, meaning: Name) -> Result<()> {
+        if self.names.insert(name.to_owned(), meaning).is_some() {
+            let message = format!("`{name}` is declared as more than one of column, coefficient and term");
+            return Err(self.source.mistake(&[table, name], message, "Rename one of them."));
+        }
+        Ok(())
+    }
+
+    fn declare_names(&mut self) -> Result<()> {
+        let mut columns = self.file.columns.clone();
+        // The measured column may be declared for its unit, and is no input.
+        columns.shift_remove(&self.file.measured);
+        for (name, declaration) in &columns {
+            let column = Column::declared(name, declaration).map_err(|reason| {
+                let remedy = "Correct the declaration; docs/model-files.md lists what it may hold.";
+                self.source.mistake(
+                    &["columns", name],
+                    format!("column `{name}` is declared wrongly: {reason}"),
+                    remedy,
+                )
+            })?;
+            self.declare("columns", name, Name::Column(self.columns.len()))?;
+            self.columns.push(column);
+        }
+        for (index, name) in self.file.coefficients.clone().keys().enumerate() {
+            self.declare("coefficients", name, Name::Coefficient(index))?;
+        }
+        for index in 0..self.terms.len() {
+            self.declare("terms", &self.terms[index].name.clone(), Name::Term(index))?;
+        }
+        Ok(())
+    }
+
+    /// Adds every other name as a column: text if it is used as text or only as a key.
+    fn discover_columns(&mut self) -> Result<()> {
+        #[derive(Default)]
+        struct Uses {
+            all: usize,
+            as_text: usize,
+            splits: bool,
+        }
+        let mut uses = IndexMap::<String, Uses>::new();
+        for node in self.formulas().flat_map(|formula| formula.expr.nodes()) {
+            if let Some(name) = node.name() {
+                uses.entry(name.to_owned()).or_default().all += 1;
+            } else if let Some(name) = node.text_read() {
+                uses.entry(name.to_owned()).or_default().as_text += 1;
+            }
+        }
+        let file = &self.file;
+        let splits = file.coefficients.values().filter_map(|coefficient| coefficient.per.as_ref());
+        for name in splits.chain(file.hardware.matrix_rates.iter().map(|rates| &rates.per)) {
+            uses.entry(name.clone()).or_default().splits = true;
+        }
+        if let Some(streams) = &file.hardware.streams {
+            uses.entry(streams.peak.clone()).or_default().all += 1;
+        }
+        let default_id = file.id.is_none() && !uses.contains_key("label") && !self.names.contains_key("label");
+        let label = self.column("label").is_some() || default_id;
+        let id = file.id.clone().unwrap_or_else(|| if label { vec!["label".to_owned()] } else { Vec::new() });
+        for name in file.group.iter().chain(&file.problem).chain(&id) {
+            uses.entry(name.clone()).or_default();
+        }
+
+        for (name, uses) in uses {
+            let is_text = uses.splits || uses.as_text > 0 || uses.all == 0;
+            let is_read = uses.splits || uses.all > 0;
+            let kind = if is_read { ColumnKind::Text { numeric: uses.all > uses.as_text } } else { ColumnKind::Key };
+            match self.names.get(&name) {
+                None => {
+                    let mut column = Column::undeclared(&name, if is_text { kind } else { ColumnKind::NumberOrFlag });
+                    column.default = (default_id && name == "label").then(String::new);
+                    self.names.insert(name, Name::Column(self.columns.len()));
+                    self.columns.push(column);
+                }
+                Some(&Name::Column(index)) => match self.columns[index].kind {
+                    ColumnKind::Number if uses.splits => self.columns[index].kind = ColumnKind::Text { numeric: true },
+                    ColumnKind::Flag if uses.splits => {
+                        self.columns[index].kind = ColumnKind::OneOf(vec!["false".to_owned(), "true".to_owned()]);
+                    }
+                    ColumnKind::Text { .. } => self.columns[index].kind = kind,
+                    _ => {}
+                },
+                Some(_) => {}
+            }
+        }
+        self.group = self.key_columns("group", &self.file.group)?;
+        self.problem = self.key_columns("problem", &self.file.problem)?;
+        self.id = self.key_columns("id", &id)?;
+        Ok(())
+    }
+
+    fn key_columns(&self, key: &str, names: &[String]) -> Result<Vec<usize>> {
+        names.iter().map(|name| self.column_at(&[key], name)).collect()
+    }
+
+    pub(super) fn column_at(&self, path: &[&str], name: &str) -> Result<usize> {
+        self.column(name).ok_or_else(|| {
+            let message = format!("`{name}` is a term or coefficient, and `{}` takes a column", path[path.len() - 1]);
+            self.source.mistake(path, message, "Name a column; a manifest's `[columns]` can compute one.")
+        })
+    }
+
+    fn mark_dependencies(&mut self) {
+        for index in 0..self.terms.len() {
+            self.terms[index].fitted = self.is_fitted(&self.terms[index].formula.expr);
+        }
+        for column in self.columns_read_by(&self.predict.expr) {
+            self.columns[column].priced = true;
+        }
+    }
+
+    /// Whether a coefficient affects the expression.
+    pub(crate) fn is_fitted(&self, expr: &Expr) -> bool {
+        expr.names().any(|name| match self.meaning(name) {
+            Name::Coefficient(_) => true,
+            Name::Term(index) => self.terms[index].fitted,
+            Name::Column(_) => false,
+        })
+    }
+
+    /// Every name that the expression reads, through terms too.
+    pub(crate) fn reached_by(&self, expr: &Expr) -> indexmap::IndexSet<Name> {
+        let mut reached: indexmap::IndexSet<_> = expr.names().map(|name| self.meaning(name)).collect();
+        let mut next = 0;
+        while let Some(&name) = reached.get_index(next) {
+            next += 1;
+            match name {
+                Name::Term(index) => {
+                    reached.extend(self.terms[index].formula.expr.names().map(|name| self.meaning(name)))
+                }
+                Name::Coefficient(index) => reached.extend(self.split_column(index).map(Name::Column)),
+                Name::Column(_) => {}
+            }
+        }
+        reached
+    }
+
+    pub(crate) fn columns_read_by(&self, expr: &Expr) -> Vec<usize> {
+        let column = |name| match name {
+            Name::Column(index) => Some(index),
+            _ => None,
+        };
+        self.reached_by(expr).into_iter().filter_map(column).collect()
+    }
+}
+
+/// The terms, each after those that it reads.
+fn ordered_terms(source: &Source, file: &ModelFile) -> Result<Vec<Term>> {
+    if file.terms.len() > limits::OPERATIONS {
+        let message = format!("the model is over the limit of {} operations", limits::OPERATIONS);
+        return Err(source.mistake(&["terms"], message, "Compute some columns beforehand."));
+    }
+    let formulas: Vec<_> =
+        file.terms.iter().map(|(name, text)| source.formula(&["terms", name], text)).collect::<Result<_>>()?;
+    let reads = |index: usize| formulas[index].expr.names().filter_map(|name| file.terms.get_index_of(name));
+    let mut order = indexmap::IndexSet::new();
+    for first in 0..formulas.len() {
+        let mut path = vec![first];
+        while let Some(&index) = path.last() {
+            match reads(index).find(|read| !order.contains(read)) {
+                Some(read) if let Some(start) = path.iter().position(|&step| step == read) => {
+                    let circle = text::names(path[start..].iter().map(|&step| &formulas[step].path[1]));
+                    let message = format!("a term is defined by itself, in a cycle through {circle}");
+                    let remedy = "Break the cycle. A term may not have the name of a column that it reads.";
+                    return Err(source.mistake(&["terms", &formulas[read].path[1]], message, remedy));
+                }
+                Some(read) => path.push(read),
+                None => {
+                    order.insert(index);
+                    path.pop();
+                }
+            }
+        }
+    }
+    let term =
+        |index: usize| Term { name: formulas[index].path[1].clone(), formula: formulas[index].clone(), fitted: false };
+    Ok(order.into_iter().map(term).collect())
+}

@@ -1,0 +1,141 @@
+//! Refuses models that parse but cannot be fitted, pointing at the place.
+
+use super::column::ColumnKind;
+use super::expr::{Expr, Kind};
+use super::parse::Mistake;
+use super::{Model, Name};
+use crate::{Result, limits, text};
+
+impl Model {
+    pub(super) fn check(&self) -> Result<()> {
+        if self.formulas().map(|formula| formula.expr.nodes().count()).sum::<usize>() > limits::OPERATIONS {
+            let message = format!("the model is over the limit of {} operations", limits::OPERATIONS);
+            return Err(self.source.mistake(&["terms"], message, "Compute some columns beforehand."));
+        }
+        for formula in self.formulas() {
+            self.check_formula(&formula.expr).map_err(|mistake| self.source.mistake_in(formula, &mistake))?;
+        }
+        let measured = &self.file.measured;
+        if self.names.contains_key(measured) {
+            let message =
+                format!("`{measured}` is the measured column, so it cannot also be a term, coefficient or key");
+            return Err(self.source.mistake(&["measured"], message, "Rename one of them."));
+        }
+        for (name, coefficient) in &self.file.coefficients {
+            if let Some(reason) = super::Coefficient::declared(name, coefficient).fault() {
+                let remedy =
+                    "Keep `min` <= `prior` <= `max`. `min` is 0 unless you give it; `min = -inf` allows any sign.";
+                return Err(self.source.mistake(&["coefficients", name], reason, remedy));
+            }
+            if let Some(per) = &coefficient.per {
+                self.column_at(&["coefficients", name, "per"], per)?;
+            }
+        }
+        for (tuple, parts) in &self.file.tuples {
+            if let Some(part) = parts.iter().find(|part| self.column(part).is_none()) {
+                let message = format!("`{part}` is not a column that the model reads");
+                return Err(self.source.mistake(
+                    &["tuples", tuple],
+                    message,
+                    "List the columns that the cell stands for.",
+                ));
+            }
+        }
+        for (key, names) in [("bottleneck", &self.file.bottleneck), ("split", &self.file.split)] {
+            names.iter().flatten().try_for_each(|name| self.fitted_term_at(&[key], name).map(drop))?;
+        }
+        if let Some(formula) =
+            self.size.iter().chain(&self.hardware.fastest).find(|formula| self.is_fitted(&formula.expr))
+        {
+            let mistake = Mistake::new(0, "this may not depend on a coefficient", "Use columns and numbers alone.");
+            return Err(self.source.mistake_in(formula, &mistake));
+        }
+        self.check_hardware()
+    }
+
+    pub(super) fn fitted_term_at(&self, path: &[&str], name: &str) -> Result<usize> {
+        match self.names.get(name) {
+            Some(&Name::Term(index)) if self.terms[index].fitted => Ok(index),
+            _ => {
+                let fitted = text::names(self.terms.iter().filter(|term| term.fitted).map(|term| &term.name));
+                let message = format!("`{name}` is not a term that depends on a coefficient");
+                Err(self.source.mistake(path, message, format!("Name one of: {fitted}.")))
+            }
+        }
+    }
+
+    fn check_formula(&self, expr: &Expr) -> Result<(), Mistake> {
+        let mut pending = vec![expr];
+        while let Some(expr) = pending.pop() {
+            if matches!(expr.kind, Kind::Has(..) | Kind::NumberIn(..)) || expr.text_comparison().is_some() {
+                self.check_text_read(expr)?;
+            } else {
+                self.check_number(expr)?;
+                pending.extend(expr.children().into_iter().rev());
+            }
+        }
+        Ok(())
+    }
+
+    fn check_text_read(&self, expr: &Expr) -> Result<(), Mistake> {
+        let column = expr.text_read().and_then(|name| self.column(name)).map(|index| &self.columns[index]);
+        let Some(column) = column.filter(|column| column.has_levels()) else {
+            let remedy = "Name a column that is undeclared, or declared with `one_of`, `any_of` or `type = \"text\"`.";
+            return Err(Mistake::new(expr.at, "this reads text from something that is not a text column", remedy));
+        };
+        let unknown = match (&expr.kind, expr.text_comparison()) {
+            _ if column.words().is_empty() => None,
+            (_, Some((_, word))) => column.code_of(word.as_bytes()).is_err().then_some(word),
+            (Kind::Has(_, part), _) => {
+                let held = column.words().iter().any(|word| text::holds(word.as_bytes(), part.as_bytes()));
+                (!held).then_some(part.as_str())
+            }
+            _ => None,
+        };
+        unknown.map_or(Ok(()), |word| {
+            let remedy = format!("Its values are {}.", text::names(column.words()));
+            Err(Mistake::new(expr.at, format!("`{}` never holds '{word}'", column.name), remedy))
+        })
+    }
+
+    fn check_number(&self, expr: &Expr) -> Result<(), Mistake> {
+        let stepped = match &expr.kind {
+            Kind::Text(_) => {
+                let remedy = "In a model, text may only be compared with a column: `dtype == 'bf16'`.";
+                return Err(Mistake::new(expr.at, "text is used as a number", remedy));
+            }
+            Kind::Name(name) => return self.check_name(name, expr.at),
+            Kind::Unary(op, _) if op.is_step() => expr,
+            Kind::Binary(op, ..) if op.is_step() => expr,
+            Kind::If(three) => &three[0],
+            _ => return Ok(()),
+        };
+        match stepped.nodes().find(|node| node.name().is_some() && self.is_fitted(node)).and_then(Expr::name) {
+            Some(name) => Err(Mistake::new(
+                expr.at,
+                format!("a step of `{name}`, which depends on a coefficient, has no slope for the fit to follow"),
+                "Round or compare columns alone, and write a cost past a threshold as `max(x - threshold, 0)`.",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn check_name(&self, name: &str, at: usize) -> Result<(), Mistake> {
+        let Some(column) = self.column(name).map(|index| &self.columns[index]) else {
+            return Ok(());
+        };
+        if name == self.file.measured {
+            let message = format!("`{name}` is the measured column, which a prediction may not read");
+            return Err(Mistake::new(at, message, "Use the quantities that are known before a run."));
+        }
+        let is_number = |word: &String| super::level_value(word.as_bytes()).is_finite();
+        match &column.kind {
+            ColumnKind::OneOf(words) if words.iter().all(is_number) => Ok(()),
+            ColumnKind::OneOf(_) | ColumnKind::AnyOf(_) => {
+                let remedy = format!("Compare it, as in `{name} == '{}'`.", column.words()[0]);
+                Err(Mistake::new(at, format!("`{name}` holds text, and is used as a number"), remedy))
+            }
+            _ => Ok(()),
+        }
+    }
+}

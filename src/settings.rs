@@ -1,0 +1,110 @@
+//! How to fit, as flags and manifests choose it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// The error that a fit minimises.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Loss {
+    /// Of log(predicted / measured), growing only linearly, and with outliers left out.
+    #[default]
+    Robust,
+    /// The square of log(predicted / measured).
+    Log,
+    /// The square of predicted - measured: plain least squares.
+    Squared,
+}
+
+/// Declares each setting once, for the complete [`Settings`] and the optional [`FitOptions`].
+macro_rules! settings {
+    ($($(#[doc = $doc:literal])* $name:ident: $type:ty = $default:expr, [$($flag:tt)*];)*) => {
+        /// Everything that decides a fit, beside the runs and the model.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+        #[serde(default)]
+        #[non_exhaustive]
+        pub struct Settings {
+            $($(#[doc = $doc])* pub $name: $type,)*
+        }
+
+        impl Default for Settings {
+            fn default() -> Self {
+                Self { $($name: $default,)* }
+            }
+        }
+
+        /// Changes to the [`Settings`]: a manifest's `[fit]`, or the flags of the same names.
+        #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+        #[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, long_about = None, next_help_heading = "Fitting"))]
+        #[serde(deny_unknown_fields)]
+        #[non_exhaustive]
+        pub struct FitOptions {
+            $($(#[doc = $doc])* #[cfg_attr(feature = "cli", arg(long, $($flag)*))] pub $name: Option<$type>,)*
+        }
+
+        impl FitOptions {
+            /// These options, with those of `other` where they have none.
+            pub fn or(&self, other: &Self) -> Self {
+                Self { $($name: self.$name.or(other.$name),)* }
+            }
+
+            /// The settings, with the default for each one not chosen.
+            pub fn settings(&self) -> Settings {
+                Settings { $($name: self.$name.unwrap_or($default),)* }
+            }
+        }
+    };
+}
+
+settings! {
+    /// The weight of ranking against error; 0 is error only (default 4).
+    rank_weight: f64 = 4.0, [value_name = "W", allow_negative_numbers = true];
+    /// Times within this fraction of each other tie (default 0.01).
+    tie: f64 = 0.01, [value_name = "FRACTION", allow_negative_numbers = true];
+    /// The error to minimise (default robust).
+    loss: Loss = Loss::Robust, [];
+    /// The strength of the pull to the priors; 0 is none (default 1).
+    prior_weight: f64 = 1.0, [value_name = "W", allow_negative_numbers = true];
+    /// The seed of the starts, folds and resamples (default 0).
+    seed: u64 = 0, [value_name = "N"];
+    /// The number of points that the search starts from (default 8).
+    starts: usize = 8, [value_name = "N"];
+    /// The most splits into folds that validation makes (default 10).
+    splits: usize = 10, [value_name = "N"];
+    /// The number of resampled fits behind the intervals (default 200).
+    resamples: usize = 200, [value_name = "N"];
+    /// Fit only: no validation, resampling or report.
+    quick: bool = false, [num_args = 0, default_missing_value = "true"];
+}
+
+impl Settings {
+    /// The default settings, with no validation or resampling.
+    pub fn quick() -> Self {
+        Self { quick: true, ..Self::default() }
+    }
+
+    /// Refuses a setting outside its range.
+    pub fn check(&self) -> Result<()> {
+        let ranges = [
+            ("rank-weight", self.rank_weight, 0.0, 1e6),
+            ("prior-weight", self.prior_weight, 0.0, 1e12),
+            ("tie", self.tie, 0.0, 0.99),
+            ("starts", self.starts as f64, 1.0, 1000.0),
+            ("splits", self.splits as f64, 0.0, 100.0),
+            ("resamples", self.resamples as f64, 0.0, 2000.0),
+        ];
+        match ranges.into_iter().find(|(_, value, least, most)| !(least..=most).contains(&value)) {
+            Some((name, value, least, most)) => Err(Error::usage(format!(
+                "`--{name}` is {value}, and must be from {least} to {most}"
+            ))
+            .with_remedy(format!("Correct the flag, or `{}` in the manifest's `[fit]`.", name.replace('-', "_")))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Order statistics and seeded random numbers.
+
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+/// The half-width of a normal distribution's central 95%, in standard deviations.
+pub(crate) const Z95: f64 = 1.959_963_984_540_054;
+
+/// The `share` quantile, interpolated; `None` of no values. Reorders `values`.
+pub(crate) fn quantile(values: &mut [f64], share: f64) -> Option<f64> {
+    let position = share.clamp(0.0, 1.0) * values.len().checked_sub(1)? as f64;
+    let (_, &mut below, rest) = values.select_nth_unstable_by(position as usize, f64::total_cmp);
+    let above = rest.iter().copied().reduce(f64::min).filter(|_| position.fract() > 0.0);
+    Some(above.map_or(below, |above| below + (above - below) * position.fract()))
+}
+
+/// The median; `None` of no values.
+pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    quantile(&mut values.into_iter().collect::<Vec<_>>(), 0.5)
+}
+
+/// The mean; `None` of no values.
+pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.into_iter().fold((0.0, 0usize), |(sum, count), value| (sum + value, count + 1));
+    (count > 0).then(|| sum / count as f64)
+}
+
+/// The standard deviation about zero that the smaller half of the residuals implies.
+pub(crate) fn robust_spread(residuals: &[f64]) -> f64 {
+    // The median size of a normal residual is 0.6745 standard deviations.
+    median(residuals.iter().map(|residual| residual.abs())).unwrap_or(0.0) / 0.6745
+}
+
+/// The random numbers of one job, which depend on no other job and on no thread count.
+pub(crate) fn rng(seed: u64, purpose: &str, job: usize) -> ChaCha8Rng {
+    let mut rng = ChaCha8Rng::seed_from_u64(xxhash_rust::xxh3::xxh3_64_with_seed(purpose.as_bytes(), seed));
+    rng.set_stream(job as u64);
+    rng
+}
+
+/// A standard normal draw, by Box and Muller's method.
+pub(crate) fn normal(rng: &mut impl Rng) -> f64 {
+    let radius = (-2.0 * libm::log(1.0 - rng.random::<f64>())).sqrt();
+    radius * libm::cos(std::f64::consts::TAU * rng.random::<f64>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn medians_of_none_one_two_and_three() {
+        assert_eq!(median([]), None);
+        assert_eq!(median([4.0]), Some(4.0));
+        assert_eq!(median([4.0, 2.0]), Some(3.0));
+        assert_eq!(median([9.0, 2.0, 4.0]), Some(4.0));
+    }
+}

@@ -1,0 +1,99 @@
+//! JSON Lines, as serde writes the library's types: one object for each run.
+
+use indexmap::IndexSet;
+use serde_json::{Map, Value};
+
+use super::lines::{line_too_long, too_many_columns};
+use super::source::Converted;
+use crate::{Error, Result, limits};
+
+/// The lines that are neither blank nor comments, numbered from 1.
+fn content(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+    let lines = text.split(|&byte| byte == b'\n').enumerate().map(|(index, line)| (index + 1, line.trim_ascii()));
+    lines.filter(|(_, line)| !line.is_empty() && !line.starts_with(b"#"))
+}
+
+pub(super) fn is_json(text: &[u8]) -> bool {
+    content(text).next().is_some_and(|(_, line)| line.starts_with(b"{") || line.starts_with(b"[{") || line == b"[")
+}
+
+pub(super) fn convert(text: &[u8]) -> Result<Converted> {
+    // Two passes, since a later line may bring a new key and rows are not kept.
+    let mut keys = IndexSet::new();
+    for (number, line) in content(text) {
+        keys.extend(cells(number, line)?.into_iter().map(|(key, _)| key));
+        if keys.len() > limits::COLUMNS {
+            return Err(too_many_columns().at_line(number as u64));
+        }
+    }
+    let mut converted = Converted::new();
+    converted.push_row(1, keys.iter().map(String::as_str))?;
+    for (number, line) in content(text) {
+        let cells = cells(number, line)?;
+        let mut row = vec![""; keys.len()];
+        for (key, cell) in &cells {
+            row[keys.get_index_of(key).expect("seen in the first pass")] = cell;
+        }
+        converted.push_row(number, row)?;
+    }
+    Ok(converted)
+}
+
+/// An object's fields, refusing a key that comes twice where a map would keep the last.
+struct Object(Map<String, Value>);
+
+impl<'de> serde::Deserialize<'de> for Object {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Object(Map::new()))
+    }
+}
+
+impl<'de> serde::de::Visitor<'de> for Object {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: serde::de::MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
+        while let Some((key, value)) = fields.next_entry::<String, Value>()? {
+            if self.0.insert(key.clone(), value).is_some() {
+                return Err(serde::de::Error::custom(format!("the key `{key}` is duplicated")));
+            }
+        }
+        Ok(self)
+    }
+}
+
+fn cells(number: usize, line: &[u8]) -> Result<Vec<(String, String)>> {
+    if line.len() > limits::LINE_BYTES {
+        return Err(line_too_long().at_line(number as u64));
+    }
+    let Object(fields) = serde_json::from_str(&String::from_utf8_lossy(line)).map_err(|cause| {
+        let reason = cause.to_string();
+        let reason = reason.rsplit_once(" at line ").map_or(&*reason, |(reason, _)| reason);
+        let what = if cause.is_eof() { "is cut short" } else { "is not a JSON object" };
+        Error::data(format!("the line {what}: {reason}"))
+            .at_line(number as u64)
+            .at_column(cause.column().max(1), None)
+            .with_remedy("JSON Lines has one whole object on each line. Correct or remove this one.")
+    })?;
+    let mut cells = Vec::new();
+    flatten("", fields, &mut cells);
+    Ok(cells)
+}
+
+fn flatten(prefix: &str, fields: Map<String, Value>, cells: &mut Vec<(String, String)>) {
+    for (key, value) in fields {
+        let key = format!("{prefix}{key}");
+        match value {
+            Value::Object(inner) => flatten(&format!("{key}."), inner, cells),
+            Value::Null => cells.push((key, String::new())),
+            Value::String(text) => cells.push((key, text)),
+            Value::Array(items) if items.iter().all(Value::is_string) => {
+                cells.push((key, items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("|")));
+            }
+            other => cells.push((key, other.to_string())),
+        }
+    }
+}

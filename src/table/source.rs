@@ -1,0 +1,112 @@
+//! From a file's bytes to delimited text, within the limits on size.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use flate2::read::MultiGzDecoder;
+
+use crate::{Error, Result, files, limits};
+
+pub(super) enum Decoded {
+    Text(Vec<u8>),
+    Converted(Converted),
+}
+
+/// Another format written out as CSV, one row to a line.
+pub(super) struct Converted {
+    pub text: Vec<u8>,
+    /// The original's line or row for each line of the text.
+    pub lines: Vec<u32>,
+}
+
+impl Converted {
+    pub fn new() -> Self {
+        Self { text: Vec::new(), lines: Vec::new() }
+    }
+
+    pub fn push_row<'c>(&mut self, line: usize, cells: impl IntoIterator<Item = &'c str>) -> Result<()> {
+        for (index, cell) in cells.into_iter().enumerate() {
+            if index > 0 {
+                self.text.push(b',');
+            }
+            if cell.contains([',', '"', '\n', '\r']) {
+                self.text.extend(format!("\"{}\"", cell.replace('"', "\"\"").replace(['\n', '\r'], " ")).bytes());
+            } else {
+                self.text.extend(cell.bytes());
+            }
+        }
+        self.text.push(b'\n');
+        self.lines.push(line as u32);
+        if self.text.len() as u64 > limits::STREAM_BYTES {
+            return Err(too_large("as text, the table", limits::STREAM_BYTES));
+        }
+        Ok(())
+    }
+}
+
+fn too_large(what: &str, limit: u64) -> Error {
+    Error::limit(format!("{what} is over the limit of {} MiB", limit >> 20))
+        .with_remedy("Save it as plain CSV files of under 4 GiB each; the tables of one directory are pooled.")
+}
+
+pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
+    let failed = |cause: std::io::Error| Error::io("read", path, &cause);
+    let (source, length): (Box<dyn Read>, u64) = if path == Path::new("-") {
+        (Box::new(std::io::stdin()), 0)
+    } else {
+        let file = File::open(path).map_err(failed)?;
+        let length = file.metadata().map_err(failed)?.len();
+        (Box::new(file), length)
+    };
+    let mut bytes = Vec::new();
+    if length >= limits::FILE_BYTES {
+        return Err(too_large("the file", limits::FILE_BYTES));
+    } else if bytes.try_reserve_exact(length as usize + 1).is_err() {
+        return Err(too_large("for the memory that is left, the file", length));
+    }
+    let limit = length.max(limits::STREAM_BYTES);
+    source.take(limit + 1).read_to_end(&mut bytes).map_err(failed)?;
+    if bytes.len() as u64 > limit { Err(too_large("the stream", limit)) } else { Ok(bytes) }
+}
+
+pub(super) fn decode(mut bytes: Vec<u8>) -> Result<Decoded> {
+    if bytes.starts_with(b"PAR1") && bytes.ends_with(b"PAR1") {
+        #[cfg(feature = "parquet")]
+        return super::parquet::convert(bytes).map(Decoded::Converted);
+        #[cfg(not(feature = "parquet"))]
+        return Err(Error::data("this is a Parquet file, and this build does not read Parquet")
+            .with_remedy("Build or install calibrate with `--features parquet`."));
+    }
+    let length = bytes.len() as u64;
+    let (source, limit, what): (Box<dyn Read>, _, _) = if bytes.starts_with(b"\x1f\x8b") {
+        let limit = (length * limits::GZIP_RATIO).clamp(limits::GZIP_FREE_BYTES, limits::STREAM_BYTES);
+        (Box::new(MultiGzDecoder::new(&bytes[..])), limit, "unpacked, this gzip file")
+    } else {
+        (Box::new(&bytes[..]), limits::FILE_BYTES - 1, "the file")
+    };
+    // ASCII at the start rules out a byte-order mark, and spares a large file a copy.
+    if bytes.get(..2).is_some_and(<[u8]>::is_ascii) {
+        drop(source);
+    } else {
+        let mut text = Vec::new();
+        files::decode(source, limit, &mut text).map_err(|cause| {
+            Error::data(format!("the gzip file is damaged or cut short: {cause}"))
+                .with_remedy("Compress the table again.")
+        })?;
+        if text.len() as u64 > limit {
+            return Err(too_large(what, limit));
+        }
+        bytes = text;
+    }
+    if let Some(offset) = memchr::memchr(0, &bytes) {
+        return Err(Error::data("the file holds a NUL byte, so it is not a text table")
+            .at_line(memchr::memchr_iter(b'\n', &bytes[..offset]).count() as u64 + 1)
+            .with_remedy("Save a spreadsheet as CSV, and UTF-16 with its byte-order mark; remove what a crash left."));
+    }
+    if super::json_lines::is_json(&bytes) {
+        super::json_lines::convert(&bytes).map(Decoded::Converted)
+    } else {
+        Ok(Decoded::Text(bytes))
+    }
+}

@@ -1,0 +1,25 @@
+//! The tests of the binary and the library, in one crate so that it links once.
+
+#[path = "../support/generate.rs"]
+mod generate;
+mod test_audit;
+mod test_bad_input;
+mod test_diff;
+mod test_examples;
+mod test_export;
+mod test_failed_runs;
+mod test_fit;
+mod test_formats;
+mod test_init;
+mod test_least_squares;
+mod test_library;
+mod test_limits;
+mod test_measurements;
+mod test_predict;
+mod test_propose;
+mod test_report;
+#[cfg(feature = "serve")]
+mod test_serve;
+mod test_status;
+mod test_suggest;
+mod workdir;

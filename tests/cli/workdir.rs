@@ -1,0 +1,115 @@
+//! A scratch folder in which a test writes files, runs the binary and reads what it wrote.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+pub struct Workdir(tempfile::TempDir);
+
+#[derive(Debug)]
+pub struct Output {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// One row of a CSV file, by column.
+pub type Record = BTreeMap<String, String>;
+
+/// A path in the repository.
+pub fn repo(path: &str) -> String {
+    format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A path in the corpus of public timings; `None`, and a note, where there is no corpus.
+pub fn corpus(path: &str) -> Option<String> {
+    let folder =
+        std::env::var("CALIBRATE_CORPUS").inspect_err(|_| eprintln!("skipped: CALIBRATE_CORPUS is not set")).ok()?;
+    Some(std::path::absolute(Path::new(&folder).join(path)).unwrap().display().to_string())
+}
+
+pub fn records(csv: &str) -> Vec<Record> {
+    csv::Reader::from_reader(csv.as_bytes()).deserialize().map(Result::unwrap).collect()
+}
+
+#[track_caller]
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
+}
+
+/// The message of a card's finding of this kind.
+pub fn finding<'c>(card: &'c Value, kind: &str) -> Option<&'c str> {
+    card["findings"].as_array()?.iter().find(|finding| finding["kind"] == kind)?["message"].as_str()
+}
+
+#[track_caller]
+pub fn assert_close(found: f64, expected: f64, tolerance: f64) {
+    assert!((found / expected - 1.0).abs() <= tolerance, "{found} is not within {tolerance} of {expected}");
+}
+
+#[track_caller]
+pub fn assert_mentions(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no {part:?} in:\n{text}");
+    }
+}
+
+impl Workdir {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Self {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), contents).unwrap();
+        self
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_calibrate"));
+        command.args(args).current_dir(self.0.path());
+        command
+    }
+
+    pub fn run(&self, args: &[&str]) -> Output {
+        let output = self.command(args).output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Output { code: output.status.code().unwrap_or(-1), stdout, stderr }
+    }
+
+    /// Runs a command that must end with `code`.
+    #[track_caller]
+    pub fn exits(&self, code: i32, args: &[&str]) -> Output {
+        let output = self.run(args);
+        assert_eq!(output.code, code, "{args:?}\n{}{}", output.stdout, output.stderr);
+        output
+    }
+
+    #[track_caller]
+    pub fn ok(&self, args: &[&str]) -> Output {
+        self.exits(0, args)
+    }
+
+    /// The message of a command that must refuse its input.
+    #[track_caller]
+    pub fn refused(&self, args: &[&str]) -> String {
+        self.exits(2, args).stderr
+    }
+
+    /// The card in `fits/`.
+    #[track_caller]
+    pub fn card(&self, name: &str) -> Value {
+        serde_json::from_str(&self.read(&format!("fits/{name}.json"))).unwrap()
+    }
+}
