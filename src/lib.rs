@@ -59,7 +59,7 @@ pub use card::{
 };
 pub use dataset::{DataSet, MANIFEST_NAME, Manifest, RunsBlock, Source};
 pub use error::{Error, ErrorKind, Result};
-pub use fit::Stop;
+pub use fit::{LossFunction, Stop};
 pub use model::{CoefficientOverride, Model};
 pub use progress::Progress;
 pub use quantities::{

@@ -1,6 +1,7 @@
 //! Fitting a model's coefficients to runs. The loss is written out in [`loss`].
 
 mod batch;
+mod function;
 mod kernel;
 mod loss;
 mod program;
@@ -10,6 +11,7 @@ mod solver;
 mod space;
 
 pub(crate) use batch::Batch;
+pub use function::LossFunction;
 pub(crate) use loss::{Objective, Order, PRIOR_SPREAD, loss_of_error};
 pub(crate) use search::{CLOSE, Fit, Fitter, OUTLIER_SIGMAS, ROUGH, WARM, descend};
 pub(crate) use selection::{Member, Selection};
