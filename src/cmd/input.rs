@@ -29,7 +29,7 @@ pub struct Reading {
     model: Option<String>,
     /// A manifest to use in place of the calibrate.toml beside the tables
     #[arg(long, value_name = "FILE")]
-    manifest: Option<PathBuf>,
+    pub manifest: Option<PathBuf>,
     /// Keep only the rows for which this holds
     #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
     filter: Option<String>,
