@@ -1,0 +1,173 @@
+//! What the runs leave open about the coefficients, as a normal distribution over the fit's own
+//! coordinates. It needs no resamples, so a quick card of a handful of runs will do.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::pool::Pool;
+use crate::engine::Tape;
+use crate::fit::{Axis, PRIOR_SPREAD};
+use crate::model::{Coefficient, Lowered};
+use crate::{Card, DataSet, Result, Status, stats};
+
+/// The runs of a larger data set are thinned to about this many, which stand for them all.
+const MOST_RUNS: usize = 4096;
+/// The log error assumed until there are runs to spare for measuring it.
+const FIRST_NOISE: f64 = 0.1;
+/// No model is trusted to within less than this log error.
+const LEAST_NOISE: f64 = 0.01;
+/// The rounding of `max` under which a term that loses it still has a slope.
+const SOFTNESS: f64 = 0.04;
+/// A coefficient whose prior is zero is guessed at the size that gives this share of a typical time.
+const NATURAL_SHARE: f64 = 0.1;
+/// How often a draw that the runs rule out is pulled halfway back to the fit.
+const RETREATS: usize = 6;
+
+/// The logarithms of some rows' times, and a column of their slopes in the axes for each row.
+pub(super) struct Linearised {
+    pub logs: Vec<f64>,
+    pub slopes: DMatrix<f64>,
+}
+
+pub(super) struct Belief<'p> {
+    pub pool: &'p Pool<'p>,
+    /// The time, then its slope in each axis's coefficient. The last parameter is the softness.
+    tape: Tape,
+    values: Vec<f64>,
+    axes: Vec<Axis>,
+    pub names: Vec<String>,
+    /// The axes that the card has no run for.
+    pub unexercised: Vec<usize>,
+    /// The card's coordinates.
+    pub fitted: Vec<f64>,
+    /// The rows that stand for the runs.
+    pub runs: Vec<usize>,
+    /// The variance of a run's log error.
+    pub noise: f64,
+}
+
+impl<'p> Belief<'p> {
+    pub fn new(card: &Card, pool: &'p Pool<'p>, data: &DataSet) -> Result<Self> {
+        let applied = card.applied(pool.model, &pool.frame.levels)?;
+        // The runs' coefficients have the manifest's bounds and fixed values.
+        let amended = |coefficient: &Coefficient| {
+            let family = coefficient.name.split('[').next().unwrap_or_default();
+            let same = data.coefficients.iter().find(|known| known.answers_to(&coefficient.name));
+            let fixed = data.manifest.fix.get(family).copied();
+            same.cloned().unwrap_or_else(|| Coefficient { fixed, ..coefficient.clone() })
+        };
+        let coefficients: Vec<_> = applied.coefficients.iter().map(amended).collect();
+        let is_free = |coefficient: &Coefficient| coefficient.fixed.is_none() && coefficient.min < coefficient.max;
+        let free: Vec<_> = (0..coefficients.len()).filter(|&index| is_free(&coefficients[index])).collect();
+
+        let mut lowered = Lowered::new(pool.model, &pool.frame.levels);
+        let time = lowered.graph.smoothed(lowered.prediction, lowered.params);
+        let slopes = lowered.graph.gradient(time, lowered.params);
+        let outputs: Vec<_> = std::iter::once(time).chain(free.iter().map(|&index| slopes[index])).collect();
+        let tape = Tape::compile(&lowered.graph, &outputs);
+
+        let runs: Vec<_> = pool.runs().step_by(data.len().div_ceil(MOST_RUNS).max(1)).collect();
+        let sample: Vec<_> = runs.iter().chain(pool.open.iter().take(MOST_RUNS)).copied().collect();
+        let soft = [&applied.values[..], &[SOFTNESS]].concat();
+        let sampled = tape.evaluate(&soft, &pool.frame.values, sample.len(), |index| sample[index]);
+        let axis = |(axis, &index): (usize, &usize)| {
+            let sizes = sampled[0].iter().zip(&sampled[axis + 1]).map(|(time, slope)| (time / slope).abs());
+            let natural = || stats::median(sizes.filter(|size| size.is_normal())).map_or(1.0, |s| NATURAL_SHARE * s);
+            Axis::new(index, &coefficients[index], natural)
+        };
+        let axes: Vec<_> = free.iter().enumerate().map(axis).collect();
+        let is_unexercised = |axis: &usize| {
+            applied.places[free[*axis]].is_none_or(|place| card.coefficients[place].status == Status::Unexercised)
+        };
+        let mut belief = Self {
+            pool,
+            tape,
+            names: free.iter().map(|&index| coefficients[index].name.clone()).collect(),
+            unexercised: (0..axes.len()).filter(is_unexercised).collect(),
+            fitted: axes.iter().map(|axis| axis.coordinate(applied.values[axis.coefficient])).collect(),
+            values: applied.values,
+            axes,
+            runs,
+            noise: 0.0,
+        };
+        belief.noise = belief.noise_of(data);
+        Ok(belief)
+    }
+
+    fn noise_of(&self, data: &DataSet) -> f64 {
+        let logs = self.at(&self.fitted, &self.runs).logs;
+        let errors =
+            self.runs.iter().zip(logs).map(|(&run, log)| log - libm::log(data.times[run - self.pool.first_run]));
+        let errors: Vec<_> = errors.filter(|error| error.is_finite()).collect();
+        let squares = errors.len() as f64 * stats::robust_spread(&errors).powi(2);
+        let spare = errors.len().saturating_sub(self.axes.len() - self.unexercised.len());
+        // The first guess counts as one spare run, and stands alone until there is another.
+        let measured = squares * spare as f64 / (spare + 1) as f64;
+        ((measured + FIRST_NOISE.powi(2)) / (spare + 1) as f64).max(LEAST_NOISE.powi(2))
+    }
+
+    pub fn at(&self, point: &[f64], rows: &[usize]) -> Linearised {
+        self.linearise(point, 0.0, rows)
+    }
+
+    /// The slopes with every `max` rounded and no coefficient on a bound, so that nothing hides
+    /// a coefficient that a row's time could depend on.
+    pub fn exposure(&self, rows: &[usize]) -> DMatrix<f64> {
+        let inside = |(axis, &at): (&Axis, &f64)| if axis.low < at && at < axis.high { at } else { axis.inside() };
+        self.linearise(&self.axes.iter().zip(&self.fitted).map(inside).collect::<Vec<_>>(), SOFTNESS, rows).slopes.abs()
+    }
+
+    fn linearise(&self, point: &[f64], softness: f64, rows: &[usize]) -> Linearised {
+        let mut values = [&self.values[..], &[softness]].concat();
+        self.axes.iter().zip(point).for_each(|(axis, &at)| values[axis.coefficient] = axis.value(at));
+        let outputs = self.tape.evaluate(&values, &self.pool.frame.values, rows.len(), |index| rows[index]);
+        let scales: Vec<_> = self.axes.iter().zip(point).map(|(axis, &at)| axis.slope(at)).collect();
+        let slope = |axis: usize, row: usize| {
+            Some(outputs[axis + 1][row] * scales[axis] / outputs[0][row])
+                .filter(|slope| slope.is_finite())
+                .unwrap_or(0.0)
+        };
+        let log = |&time: &f64| if time > 0.0 { libm::log(time) } else { f64::INFINITY };
+        Linearised {
+            logs: outputs[0].iter().map(log).collect(),
+            slopes: DMatrix::from_fn(point.len(), rows.len(), slope),
+        }
+    }
+
+    /// Each axis's variance before any run: the prior's, or that of an even spread over narrow bounds.
+    pub fn prior(&self) -> DVector<f64> {
+        let variance = |axis: &Axis| PRIOR_SPREAD.powi(2).min((axis.high - axis.low).powi(2) / 12.0);
+        DVector::from_iterator(self.axes.len(), self.axes.iter().map(variance))
+    }
+
+    /// The covariance that the runs leave, if the coefficients are near `point`.
+    pub fn covariance(&self, point: &[f64]) -> DMatrix<f64> {
+        let slopes = self.at(point, &self.runs).slopes;
+        let weight = self.pool.runs().len() as f64 / self.runs.len() as f64 / self.noise;
+        let precision = &slopes * slopes.transpose() * weight + DMatrix::from_diagonal(&self.prior().map(f64::recip));
+        let diagonal = DMatrix::from_diagonal(&precision.diagonal().map(f64::recip));
+        precision.cholesky().map_or(diagonal, |factor| factor.inverse())
+    }
+
+    /// The fit, and other points that explain the runs about as well. At those a term that now
+    /// loses its `max` may win it, and another candidate may be the fastest.
+    pub fn plausible(&self, count: usize, seed: u64) -> Vec<Vec<f64>> {
+        let fitted_logs = self.at(&self.fitted, &self.runs).logs;
+        // Were the model linear, the mean χ² of a draw would be at most the number of axes.
+        let allowed = 2.0 * self.axes.len().min(self.runs.len()) as f64 * self.noise;
+        let is_allowed = |point: &Vec<f64>| {
+            let logs = self.at(point, &self.runs).logs;
+            logs.iter().zip(&fitted_logs).map(|(a, b)| (a - b).powi(2)).sum::<f64>() <= allowed
+        };
+        let root = self.covariance(&self.fitted).cholesky().map(|factor| factor.unpack());
+        let draw = |job: usize| {
+            let mut rng = stats::rng(seed, "suggest", job);
+            let step = root.as_ref()? * DVector::from_fn(self.axes.len(), |_, _| stats::normal(&mut rng));
+            let moved = |retreats: usize| {
+                let ends = self.fitted.iter().zip(&step).map(|(at, step)| at + step / f64::from(1 << retreats));
+                ends.zip(&self.axes).map(|(at, axis)| at.clamp(axis.low, axis.high)).collect()
+            };
+            (0..RETREATS).map(moved).find(is_allowed)
+        };
+        std::iter::once(self.fitted.clone()).chain((1..count).filter_map(draw)).collect()
+    }
+}

@@ -1,0 +1,89 @@
+//! The runs and the candidates in one frame, so that a level means the same in both.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+
+use crate::dataset::{Candidates, hash_of};
+use crate::model::{ColumnKind, Frame};
+use crate::{DataSet, Error, Model, Result};
+
+/// Rows are near-duplicates if no quantity differs by more than this share.
+const ALIKE: f64 = 0.05;
+
+pub(super) struct Pool<'m> {
+    pub model: &'m Model,
+    /// The candidates' rows, then the runs.
+    pub frame: Frame,
+    pub first_run: usize,
+    /// A hash of each row's group.
+    pub groups: Vec<u64>,
+    /// The distinct, unmeasured candidates, shuffled in a way that the table's order cannot affect.
+    pub open: Vec<usize>,
+    /// How many candidates are runs already.
+    pub measured: usize,
+}
+
+impl<'m> Pool<'m> {
+    pub fn new(model: &'m Model, candidates: &Candidates, runs: &DataSet) -> Result<Self> {
+        let (frame, first_run) = (joined(model, &candidates.frame, runs)?, candidates.frame.rows);
+        // A table that lacks a label has one value in its place, which would tell every row apart.
+        let tells_apart = |&column: &usize| {
+            let (offered, measured) = frame.values[column].split_at(first_run);
+            let varies = |values: &[f64]| values.windows(2).any(|pair| pair[0] != pair[1]);
+            model.columns[column].priced || model.group.contains(&column) || varies(offered) && varies(measured)
+        };
+        let identity: Vec<_> = (0..model.columns.len()).filter(tells_apart).collect();
+        let all: Vec<_> = (0..model.columns.len()).collect();
+        let hash = |columns: &[usize], row: usize| hash_of(columns, |column| frame.values[column][row]);
+
+        let known: HashSet<_> = (first_run..frame.rows).map(|row| hash(&identity, row)).collect();
+        let unmeasured = (0..first_run).filter(|&row| !known.contains(&hash(&identity, row)));
+        let mut open: Vec<_> = unmeasured.map(|row| (hash(&all, row), row)).collect();
+        let measured = first_run - open.len();
+        open.sort_unstable();
+        open.dedup_by_key(|(hash, _)| *hash);
+        let groups = (0..frame.rows).map(|row| hash(&model.group, row)).collect();
+        Ok(Self { model, frame, first_run, groups, open: open.into_iter().map(|(_, row)| row).collect(), measured })
+    }
+
+    pub fn runs(&self) -> std::ops::Range<usize> {
+        self.first_run..self.frame.rows
+    }
+
+    /// Whether the model can hardly tell two rows apart.
+    pub fn are_alike(&self, a: usize, b: usize) -> bool {
+        self.model.columns.iter().zip(&self.frame.values).filter(|(column, _)| column.priced).all(|(column, values)| {
+            let (a, b) = (values[a], values[b]);
+            a == b || !column.has_levels() && (a - b).abs() <= ALIKE * a.abs().max(b.abs())
+        })
+    }
+}
+
+fn joined(model: &Model, offered: &Frame, runs: &DataSet) -> Result<Frame> {
+    let mut frame = Frame { rows: offered.rows + runs.len(), ..offered.clone() };
+    for (index, column) in model.columns.iter().enumerate() {
+        let (values, levels) = (&mut frame.values[index], &mut frame.levels[index]);
+        match runs.model.column(&column.name).filter(|&theirs| runs.model.columns[theirs].kind == column.kind) {
+            Some(theirs) if matches!(column.kind, ColumnKind::Text { .. }) => {
+                let spellings = levels.iter().chain(&runs.frame.levels[theirs]);
+                let all: BTreeMap<_, _> = spellings.map(|level| (level.to_ascii_lowercase(), level.clone())).collect();
+                let keys: Vec<_> = all.keys().collect();
+                let code = |level: &Vec<u8>| keys.binary_search(&&level.to_ascii_lowercase()).unwrap_or(0) as f64;
+                let [own, other] =
+                    [&*levels, &runs.frame.levels[theirs]].map(|levels| levels.iter().map(code).collect::<Vec<_>>());
+                values.iter_mut().for_each(|value| *value = own[*value as usize]);
+                values.extend(runs.frame.values[theirs].iter().map(|&value| other[value as usize]));
+                *levels = all.into_values().collect();
+            }
+            Some(theirs) => values.extend(&runs.frame.values[theirs]),
+            None if column.priced || model.group.contains(&index) => {
+                let (name, theirs) = (&column.name, runs.model.name());
+                let message = format!("the card needs `{name}`, which the runs' model `{theirs}` does not read alike");
+                return Err(Error::usage(message).with_remedy("Read the runs with the card's own model."));
+            }
+            None => values.resize(frame.rows, 0.0),
+        }
+    }
+    Ok(frame)
+}

@@ -1,0 +1,127 @@
+//! What each candidate would teach, if the coefficients are near one plausible point.
+//!
+//! With `g` a row's slopes, `S` the coefficients' covariance and `v` the noise, measuring the row
+//! takes `S g gᵀ S / (v + gᵀ S g)` from `S`. The stakes `W` price that: the expected error and regret
+//! fall by about `gᵀ S W S g / (v + gᵀ S g)`. Both forms are updated in one pass after each choice.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::belief::{Belief, Linearised};
+use crate::Settings;
+
+/// The normal density at its centre.
+const PEAK_DENSITY: f64 = 0.398_942_280_401_432_7;
+/// Leaving every coefficient as open as its prior counts like this much mean error, so that one
+/// which the candidates hardly need is still settled in the end.
+const COEFFICIENT_STAKE: f64 = 0.05;
+/// Predictions closer than this log ratio are a toss-up however sure they are.
+const TOSS_UP: f64 = 0.01;
+
+pub(super) struct Scenario {
+    slopes: DMatrix<f64>,
+    pub covariance: DMatrix<f64>,
+    stakes: DMatrix<f64>,
+    noise: f64,
+    /// `gᵀ S g` for each row.
+    variances: DVector<f64>,
+    /// `gᵀ S W S g` for each row.
+    reliefs: DVector<f64>,
+    /// Whether each row is the fastest of its group here.
+    pub leads: Vec<bool>,
+}
+
+/// The dot product of each column of `a` with the same column of `b`.
+pub(super) fn column_dots(a: &DMatrix<f64>, b: &DMatrix<f64>) -> DVector<f64> {
+    DVector::from_fn(a.ncols(), |column, _| a.column(column).dot(&b.column(column)))
+}
+
+impl Scenario {
+    /// `groups` hold places in `rows`.
+    pub fn new(belief: &Belief, point: &[f64], rows: &[usize], groups: &[Vec<usize>], settings: &Settings) -> Self {
+        let (Linearised { logs, slopes }, covariance) = (belief.at(point, rows), belief.covariance(point));
+        let spread = &covariance * &slopes;
+        let variances = column_dots(&slopes, &spread);
+
+        // Each stake is the slope of an expected loss in a variance: first of the mean absolute error.
+        let mut weighted = slopes.clone();
+        for (mut column, variance) in weighted.column_iter_mut().zip(&variances) {
+            column *= (PEAK_DENSITY / (variance + belief.noise).sqrt() / rows.len() as f64).sqrt();
+        }
+        let mut stakes = &weighted * weighted.transpose();
+
+        // Then of the regret, through the gap between each row and its group's leader.
+        let mut leads = vec![false; rows.len()];
+        weighted.fill(0.0);
+        for group in groups {
+            let Some(&leader) = group.iter().min_by(|&&a, &&b| logs[a].total_cmp(&logs[b])) else { continue };
+            leads[leader] = true;
+            let contest = |&row: &usize| {
+                let variance =
+                    variances[row] + variances[leader] - 2.0 * slopes.column(row).dot(&spread.column(leader));
+                let doubt = (variance.max(0.0) + TOSS_UP * TOSS_UP).sqrt();
+                let closeness = libm::exp(-0.5 * ((logs[row] - logs[leader]) / doubt).powi(2));
+                (if closeness.is_nan() || row == leader { 0.0 } else { closeness }, doubt)
+            };
+            let contests: Vec<_> = group.iter().map(contest).collect();
+            // Only one rival can win, so many close ones share a stake.
+            let rivals = contests.iter().map(|contest| contest.0).sum::<f64>().max(1.0);
+            for (&row, (closeness, doubt)) in group.iter().zip(contests) {
+                let stake = settings.rank_weight * PEAK_DENSITY * closeness / (2.0 * doubt * rivals);
+                let gap = slopes.column(row) - slopes.column(leader);
+                weighted.set_column(row, &(gap * (stake / groups.len() as f64).sqrt()));
+            }
+        }
+        stakes += &weighted * weighted.transpose();
+
+        for (axis, prior) in belief.prior().iter().enumerate() {
+            stakes[(axis, axis)] +=
+                COEFFICIENT_STAKE / (2.0 * (covariance[(axis, axis)] * prior).sqrt() * point.len() as f64);
+        }
+        let reliefs = column_dots(&spread, &(&stakes * &spread));
+        Self { slopes, covariance, stakes, noise: belief.noise, variances, reliefs, leads }
+    }
+
+    /// The fall in expected error and regret from measuring a row.
+    pub fn gain(&self, row: usize) -> f64 {
+        (self.reliefs[row] / (self.noise + self.variances[row].max(0.0))).max(0.0)
+    }
+
+    /// Takes the row as measured, whatever its time turns out to be.
+    pub fn observe(&mut self, row: usize) {
+        let shift = &self.covariance * self.slopes.column(row) / (self.noise + self.variances[row].max(0.0)).sqrt();
+        let staked = &self.stakes * &shift;
+        let (along, across) = (self.slopes.tr_mul(&shift), self.slopes.tr_mul(&(&self.covariance * &staked)));
+        let relief = shift.dot(&staked);
+        self.variances -= along.component_mul(&along);
+        self.reliefs += along.zip_map(&across, |along, across| along * (along * relief - 2.0 * across));
+        self.covariance.ger(-1.0, &shift, &shift, 1.0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gain_after_updates_is_the_fall_in_the_staked_variance_of_a_fresh_inverse() {
+        let slopes = DMatrix::from_column_slice(2, 3, &[1.0, 0.0, 0.6, 0.4, 0.1, 0.9]);
+        let stakes = DMatrix::from_column_slice(2, 2, &[2.0, 0.5, 0.5, 1.0]);
+        let staked_variance = |measured: usize| {
+            let seen = slopes.columns(0, measured);
+            (&stakes * (DMatrix::identity(2, 2) + seen * seen.transpose() / 0.04).try_inverse().unwrap()).trace()
+        };
+        let mut scenario = Scenario {
+            variances: column_dots(&slopes, &slopes),
+            reliefs: column_dots(&slopes, &(&stakes * &slopes)),
+            slopes: slopes.clone(),
+            covariance: DMatrix::identity(2, 2),
+            stakes: stakes.clone(),
+            noise: 0.04,
+            leads: Vec::new(),
+        };
+        for row in 0..3 {
+            assert!((scenario.gain(row) - (staked_variance(row) - staked_variance(row + 1))).abs() < 1e-12);
+            scenario.observe(row);
+        }
+    }
+}

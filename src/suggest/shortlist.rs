@@ -1,0 +1,48 @@
+//! Cuts a large pool down to the rows that are weighed against each other, in one pass.
+
+use foldhash::HashMap;
+use indexmap::IndexSet;
+
+use super::belief::Belief;
+use super::scenario::column_dots;
+
+/// The rows whose slopes are held at once.
+pub(super) const CHUNK_ROWS: usize = 4096;
+
+/// About `most` open rows: half a fair sample, a quarter the least sure, a quarter those nearest
+/// to winning their groups, and for each of the `unexercised` axes the row that leans on it most.
+pub(super) fn shortlist(belief: &Belief, unexercised: &[usize], most: usize) -> Vec<usize> {
+    let (open, groups) = (&belief.pool.open, &belief.pool.groups);
+    if open.len() <= most {
+        return open.clone();
+    }
+    let covariance = belief.covariance(&belief.fitted);
+    let (mut logs, mut variances) = (Vec::new(), Vec::new());
+    let mut exercisers = vec![(0.0, open[0]); unexercised.len()];
+    for rows in open.chunks(CHUNK_ROWS) {
+        let (fitted, exposure) = (belief.at(&belief.fitted, rows), belief.exposure(rows));
+        variances.extend(column_dots(&fitted.slopes, &(&covariance * &fitted.slopes)).iter().copied());
+        logs.extend(fitted.logs);
+        for (best, &axis) in exercisers.iter_mut().zip(unexercised) {
+            for (&strength, &row) in exposure.row(axis).iter().zip(rows) {
+                if strength > best.0 {
+                    *best = (strength, row);
+                }
+            }
+        }
+    }
+    let mut fastest = HashMap::<u64, f64>::default();
+    for (&row, &log) in open.iter().zip(&logs) {
+        fastest.entry(groups[row]).and_modify(|least| *least = least.min(log)).or_insert(log);
+    }
+    let least = |key: &dyn Fn(usize) -> f64| {
+        let mut keyed: Vec<_> = (0..open.len()).map(|place| (key(place), place)).collect();
+        keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        keyed.into_iter().take(most / 4).map(|(_, place)| open[place])
+    };
+    let mut kept: IndexSet<_> = open[..most / 2].iter().copied().collect();
+    kept.extend(least(&|place| -variances[place]));
+    kept.extend(least(&|place| logs[place] - fastest[&groups[open[place]]]));
+    kept.extend(exercisers.into_iter().map(|(_, row)| row));
+    kept.into_iter().collect()
+}
