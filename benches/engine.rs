@@ -1,1 +1,83 @@
-fn main() {}
+//! The parts of `benches/compare.py` that need the library.
+//!
+//! ```text
+//! engine                                      price plans, against a hand-written function
+//! engine generate FILE GROUPS SIZE SEED       write generated runs of one fixed chip
+//! engine loss FILE                            time the error loss and its gradient
+//! ```
+
+#[path = "../tests/support/generate.rs"]
+mod generate;
+
+use std::hint::black_box;
+use std::io::Write;
+use std::time::Instant;
+
+use calibrate::{LossFunction, Manifest, PlanQuantities, Settings, Source};
+use generate::PlanConstants;
+use serde_json::json;
+
+/// The least seconds of several tries, which is the least disturbed by other work.
+fn least_seconds<T>(tries: usize, mut work: impl FnMut() -> T) -> f64 {
+    let mut time = |_| {
+        let start = Instant::now();
+        black_box(work());
+        start.elapsed().as_secs_f64()
+    };
+    (0..tries).map(&mut time).fold(f64::INFINITY, f64::min)
+}
+
+fn chip() -> PlanConstants {
+    PlanConstants::draw(&mut generate::rng(0))
+}
+
+fn write_runs(path: &str, groups: usize, size: usize, seed: u64) {
+    let (mut file, mut rng) = (std::fs::File::create(path).unwrap(), generate::rng(seed));
+    let at_once = 100_000usize.div_ceil(size);
+    for first in (0..groups).step_by(at_once) {
+        let mut plans = generate::plans(at_once.min(groups - first), size, &mut rng);
+        plans.iter_mut().for_each(|plan| plan.problem.2 += first);
+        let whole_cycles: Vec<_> =
+            chip().measure(&plans, 0.01, &mut rng).into_iter().map(|(plan, time)| (plan, time.round())).collect();
+        let text = generate::csv(&whole_cycles);
+        file.write_all(if first == 0 { &text } else { text.split_once('\n').unwrap().1 }.as_bytes()).unwrap();
+    }
+}
+
+fn time_loss(path: &str) {
+    let data = Source::discover(path.as_ref(), &[]).unwrap()[0].load(&Manifest::default()).unwrap().remove(0).unwrap();
+    let mut settings = Settings::default();
+    settings.rank_weight = 0.0;
+    let loss = LossFunction::new(&data, &settings).unwrap();
+    let priors: Vec<_> = loss.priors().iter().map(|&(_, prior)| prior).collect();
+    let (value, gradient) = loss.value_and_gradient(&priors);
+    let seconds = least_seconds(30, || loss.value_and_gradient(&priors));
+    println!("{}", json!({ "seconds": seconds, "value": value, "gradient": gradient }));
+}
+
+fn time_pricing() {
+    let mut rng = generate::rng(1);
+    let plans = generate::plans(128, 8, &mut rng);
+    let card = calibrate::fit_runs("generated", &chip().measure(&plans, 0.01, &mut rng), &Settings::quick()).unwrap();
+    let (pricer, constants) =
+        (card.pricer::<PlanQuantities>().unwrap(), PlanConstants::from_names(|name| card.coefficients[name].value));
+    let nanoseconds = |work: &dyn Fn() -> f64| least_seconds(2000, work) * 1e9 / plans.len() as f64;
+    let timings = json!({
+        "one": nanoseconds(&|| plans.iter().map(|plan| pricer.price(black_box(plan))).sum()),
+        "one_by_hand": nanoseconds(&|| plans.iter().map(|plan| constants.cycles(black_box(plan))).sum()),
+        "batch": nanoseconds(&|| black_box(pricer.price_all(black_box(&plans)))[0]),
+        "batch_by_hand": nanoseconds(&|| black_box(black_box(&plans).iter().map(|plan| constants.cycles(plan)).collect::<Vec<_>>())[0]),
+    });
+    println!("{timings}");
+}
+
+fn main() {
+    let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["generate", path, groups, size, seed] => {
+            write_runs(path, groups.parse().unwrap(), size.parse().unwrap(), seed.parse().unwrap())
+        }
+        ["loss", path] => time_loss(path),
+        _ => time_pricing(),
+    }
+}

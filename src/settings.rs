@@ -63,8 +63,8 @@ macro_rules! settings {
 }
 
 settings! {
-    /// The weight of ranking against error; 0 is error only (default 4).
-    rank_weight: f64 = 4.0, [value_name = "W", allow_negative_numbers = true];
+    /// The weight of ranking against error; 0 is error only (default 2).
+    rank_weight: f64 = 2.0, [value_name = "W", allow_negative_numbers = true];
     /// Times within this fraction of each other tie (default 0.01).
     tie: f64 = 0.01, [value_name = "FRACTION", allow_negative_numbers = true];
     /// The error to minimise (default robust).

@@ -15,6 +15,9 @@ const MOST_RUNS: usize = 20_000;
 /// Fewer refits than this have no 95% range worth the name.
 const LEAST_RESAMPLES: usize = 20;
 
+/// How far a refit's priors lie from the real ones, as a log ratio: a factor of six.
+const WIDE_SPREAD: f64 = 2.0 * PRIOR_SPREAD;
+
 pub(crate) struct Resamples {
     /// Every coefficient's value in each refit.
     pub values: Vec<Vec<f64>>,
@@ -44,10 +47,10 @@ pub(super) fn resample(
         let mut rng = stats::rng(settings.seed, "resample", draw);
         // Thinning very large groups only widens the spread.
         let batch = fitter.batch(&units.resample(drawn, &mut rng).sample(2 * MOST_RUNS, settings.seed + draw as u64));
-        let centres = space.scatter(&centres, 1.5 * PRIOR_SPREAD, &mut rng);
-        // Even a fit without priors needs some pull to show what is open.
+        let centres = space.scatter(&centres, WIDE_SPREAD, &mut rng);
+        // The pull matches the draw, and even a fit without priors needs it to show what is open.
         let mut settings = settings.clone();
-        settings.prior_weight = settings.prior_weight.min(0.5).max(0.05);
+        settings.prior_weight = (PRIOR_SPREAD / WIDE_SPREAD).powi(2);
         let objective = Objective { centres: &centres, settings: &settings, ..fitter.objective(&batch) };
         let starts = [&fit.minimum.point, &fit.rivals[draw % fit.rivals.len()]];
         let minima = starts[..if draw % fit.rivals.len() == 0 { 1 } else { 2 }]
@@ -64,7 +67,7 @@ pub(super) fn resample(
         for (index, coefficient) in data.coefficients.iter().enumerate() {
             if coefficient.fixed.is_none() && space.axes.iter().all(|axis| axis.coefficient != index) {
                 let axis = Axis::new(index, coefficient, || 1.0);
-                values[index] = axis.value(axis.scatter(axis.centre, 1.5 * PRIOR_SPREAD, &mut rng));
+                values[index] = axis.value(axis.scatter(axis.centre, WIDE_SPREAD, &mut rng));
             }
         }
         progress.step();

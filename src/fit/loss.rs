@@ -4,7 +4,7 @@
 //! error = mean over runs of  sqrt(r² + δ²) - δ
 //! rank  = mean over groups of the mean over untied pairs of  min(|m|, 1) * D(p / τ, m / τ)
 //! L     = error + rank_weight * rank
-//! J     = ln(L) / 2 + L / (2 c) + prior_weight / n * Σ 2.5 ln(1 + z² / 4)
+//! J     = ln(L) / 2 + L / (2 c) + prior_weight / n * Σ (ν + 1) / 2 * ln(1 + z² / ν)
 //! ```
 //!
 //! `p` and `m` are a pair's predicted and measured log differences, and `D` is the Bregman
@@ -15,7 +15,7 @@
 //! `n ln(L) / 2` is a log-likelihood whose noise is estimated from the residuals, so the priors
 //! count for less the better the model fits, and for nothing on exact runs. `L / (2 c)` stops them
 //! from holding back a fit that is still far off. `z` is a coefficient's distance from its prior in
-//! [`PRIOR_SPREAD`]s, under Student's t with four degrees of freedom.
+//! [`PRIOR_SPREAD`]s, under Student's t with ν degrees of freedom.
 
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
@@ -29,11 +29,13 @@ use crate::{Loss, Settings};
 /// δ: errors under 5% count by their square, and larger ones by their size.
 pub(super) const ROBUST_SCALE: f64 = 0.05;
 /// τ: a predicted gap of a few times this makes a pair safe.
-pub(super) const PAIR_SCALE: f64 = 0.06;
+pub(super) const PAIR_SCALE: f64 = 0.03;
 /// c: the loss of errors of about 35%.
 const FAR_LOSS: f64 = 0.25;
-/// A prior is taken to be right within about this log ratio, a factor of three.
-pub(crate) const PRIOR_SPREAD: f64 = 1.1;
+/// A prior is taken to be right within about this log ratio, a factor of 2.5.
+pub(crate) const PRIOR_SPREAD: f64 = 0.9;
+/// ν: the pull is that of a normal prior, until a coefficient is a hundredfold off.
+const PRIOR_FREEDOM: f64 = 30.0;
 /// Keeps the logarithm finite on exact runs; it is the loss of rounding error.
 const LEAST_LOSS: f64 = 1e-28;
 
@@ -166,8 +168,9 @@ impl Objective<'_> {
         curvature *= slope;
         for (axis, (at, centre)) in point.iter().zip(self.centres).enumerate() {
             let z = (at - centre) / PRIOR_SPREAD;
-            let stiffness = self.settings.prior_weight * 10.0 / (4.0 + z * z) / (PRIOR_SPREAD * PRIOR_SPREAD);
-            value += self.settings.prior_weight * 5.0 * libm::log1p(z * z / 4.0);
+            let weight = self.settings.prior_weight * (PRIOR_FREEDOM + 1.0);
+            let stiffness = 2.0 * weight / (PRIOR_FREEDOM + z * z) / (PRIOR_SPREAD * PRIOR_SPREAD);
+            value += weight * libm::log1p(z * z / PRIOR_FREEDOM);
             gradient[axis] += stiffness * (at - centre);
             curvature[(axis, axis)] += stiffness;
         }

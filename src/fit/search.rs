@@ -129,12 +129,13 @@ impl<'d> Fitter<'d> {
         let error_only = basins[0].point.clone();
         let batch = self.batch(&trusted);
         if batch.ranked_groups > 0 {
-            let ranked = |basin: &Minimum| descend(self.objective(&batch), basin.point.clone(), &SOFTNESS[1..], ROUGH);
-            let afresh = |start: usize| descend(self.objective(&batch), basins[start].point.clone(), &SOFTNESS, ROUGH);
-            let (mut kept, more): (Vec<_>, Vec<_>) =
-                rayon::join(|| basins.par_iter().take(3).map(ranked).collect(), || (0..1).map(afresh).collect());
-            kept.extend(more);
-            basins = distinct(kept);
+            // The best few go on as they are, and the very best also through the roundest corners.
+            let starts: Vec<_> =
+                basins.iter().take(3).map(|basin| (basin, WARM)).chain([(&basins[0], &SOFTNESS[..])]).collect();
+            let ranked = |(basin, softness): (&Minimum, _)| {
+                descend(self.objective(&batch), basin.point.clone(), softness, ROUGH)
+            };
+            basins = distinct(starts.into_par_iter().map(ranked).collect());
         }
         let best = basins[0].value;
         let rivals: Vec<_> =

@@ -1,0 +1,207 @@
+"""Runs calibrate and its peers side by side, and prints time, peak memory and held-out quality.
+
+    pip install -r benches/requirements.txt && python benches/compare.py
+
+It takes about five minutes, 2 GB of disk and 8 GB of memory. `--small` leaves out the ten million runs.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+TTSIM = str(ROOT / "measurements/ttsim-wormhole/plans.csv")
+
+
+@dataclass
+class Run:
+    seconds: float
+    megabytes: float
+    output: str
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.output)
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.3g} s, {self.megabytes:.0f} MB"
+
+
+def run(*command: str, tries: int = 1, threads: int = 0) -> Run:
+    """The fastest of several tries of a whole process."""
+    runs = []
+    for _ in range(tries):
+        with tempfile.TemporaryFile("w+") as output:
+            environment = os.environ | {"RAYON_NUM_THREADS": str(threads)}
+            began = time.perf_counter()
+            process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL, env=environment)
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - began
+            if status != 0:
+                sys.exit(f"failed: {' '.join(command)}")
+            output.seek(0)
+            runs.append(Run(seconds, usage.ru_maxrss / 1024, output.read()))
+    return min(runs, key=lambda run: run.seconds)
+
+
+def build() -> tuple[str, str]:
+    """The paths of the release binary and of the engine benchmark."""
+    command = ["cargo", "build", "--release", "--bin", "calibrate", "--bench", "engine", "--message-format", "json"]
+    messages = map(json.loads, subprocess.check_output(command, cwd=ROOT, text=True).splitlines())
+    built = {message["target"]["name"]: message["executable"] for message in messages if message.get("executable")}
+    return built["calibrate"], built["engine"]
+
+
+def row(work: str, ours: object, other: object, ratio: float, target: str, met: bool) -> None:
+    print(f"| {work} | {ours} | {other} | {ratio:.3g} | {target} | {'met' if met else 'MISSED'} |", flush=True)
+
+
+def scores(found: dict[str, float]) -> str:
+    return f"regret {found['regret']:.2%}, error {found['mape']:.2%}"
+
+
+class Benchmark:
+    def __init__(self) -> None:
+        self.binary, self.engine = build()
+
+    def fit(self, table: str, *flags: str, tries: int = 3) -> Run:
+        return run(self.binary, "fit", table, "--json", *flags, tries=tries)
+
+    def peer(self, *arguments: str, tries: int = 1) -> Run:
+        return run(sys.executable, str(ROOT / "benches/peers.py"), *arguments, tries=tries)
+
+    def generate(self, name: str, groups: int, size: int, seed: int = 1) -> str:
+        run(self.engine, "generate", f"{name}.csv", str(groups), str(size), str(seed))
+        return f"{name}.csv"
+
+    def loss(self, million: str) -> None:
+        ours, jax = run(self.engine, "loss", million, threads=2).json, self.peer("jax_loss", million).json
+        if abs(ours["value"] / jax["value"] - 1) > 1e-9:
+            sys.exit(f"the losses differ: {ours['value']} and {jax['value']}")
+        ratio = jax["seconds"] / ours["seconds"]
+        other = f"warm JAX: {jax['seconds'] * 1e3:.0f} ns a run, after {jax['compile_seconds']:.2f} s to compile"
+        row(
+            "Error loss and gradient, 1M runs",
+            f"{ours['seconds'] * 1e3:.1f} ns a run",
+            other,
+            ratio,
+            "5 or more",
+            ratio >= 5,
+        )
+        alone = run(self.engine, "loss", million, threads=1).json["seconds"]
+        ratio = alone / ours["seconds"]
+        row(
+            "The same, two threads",
+            f"{ours['seconds'] * 1e3:.1f} ms",
+            f"one thread: {alone * 1e3:.1f} ms",
+            ratio,
+            "1.7 or more",
+            ratio >= 1.7,
+        )
+
+    def ttsim(self) -> None:
+        quick = self.fit(TTSIM, "--quick", tries=10)
+        peer = self.peer("scipy_lbfgs", TTSIM, "fits/plans.json", tries=3)
+        scipy = peer.json
+        ratio = scipy["seconds"] / quick.seconds
+        other = f"SciPy L-BFGS-B: {scipy['seconds']:.3g} s, {peer.megabytes:.0f} MB, objective {scipy['objective']:.3f}"
+        met = ratio >= 20 and scipy["at_card"] <= scipy["objective"]
+        row(
+            "`fit --quick`, ttsim",
+            f"{quick}, objective {scipy['at_card']:.3f}",
+            other,
+            ratio,
+            "20 or more, objective no higher",
+            met,
+        )
+        full = self.fit(TTSIM)
+        ratio = full.seconds / scipy["seconds"]
+        row(
+            "Full `fit`, ttsim",
+            f"{full}, {scores(full.json[0]['metrics']['held_out'])}",
+            "that one SciPy fit",
+            ratio,
+            "2 or less",
+            ratio <= 2,
+        )
+        squares = self.peer("scipy_least_squares", TTSIM).json
+        other = f"SciPy `least_squares`, one start, no ranking: {squares['seconds']:.3g} s, {scores(squares)}"
+        print(f"| `fit --quick`, ttsim | {quick} | {other} | {squares['seconds'] / quick.seconds:.3g} | none | |")
+
+    def large(self, million: str) -> None:
+        unseen = self.generate("unseen", 1000, 100, seed=2)
+        ours, trees = self.fit(million, "--quick"), self.peer("xgboost_fit", million, unseen)
+        Path("predicted.csv").write_text(run(self.binary, "predict", "fits/million.json", unseen).output)
+        held_out, ratio = self.peer("score", "predicted.csv").json, trees.json["seconds"] / ours.seconds
+        other = f"pandas and XGBoost: {trees.json['seconds']:.3g} s, {trees.megabytes:.0f} MB, {scores(trees.json)}"
+        row(
+            "`fit --quick`, 1M runs",
+            f"{ours}, {scores(held_out)}",
+            other,
+            ratio,
+            "over 1, under 1 GB",
+            ratio > 1 and ours.megabytes < 1000,
+        )
+        two, one = (self.fit(million, "--quick", "--threads", threads) for threads in "21")
+        row(
+            "The same, two threads",
+            two,
+            f"one thread: {one}",
+            one.seconds / two.seconds,
+            "1.7 or more",
+            one.seconds >= 1.7 * two.seconds,
+        )
+        full = self.fit(million, tries=1)
+        print(f"| Full `fit`, 1M runs | {full} | `--quick` | {full.seconds / ours.seconds:.3g} | none | |")
+
+        smaller, single = self.fit(unseen, "--quick"), self.fit(self.generate("single", 1, 100_000), "--quick")
+        ratio = single.seconds / smaller.seconds
+        row("One group of 100,000", single, f"groups of 100: {smaller}", ratio, "2 or less", ratio <= 2)
+        steps = [("1M runs", ours, smaller)]
+        if "--small" not in sys.argv:
+            steps.append(("10M runs", self.fit(self.generate("huge", 100_000, 100), "--quick", tries=2), ours))
+        for name, more, fewer in steps:
+            ratio, memory = more.seconds / fewer.seconds, more.megabytes / fewer.megabytes
+            row(
+                name,
+                more,
+                f"a tenth of them: {fewer}",
+                ratio,
+                f"12 or less, and memory ({memory:.1f}) 10 or less",
+                ratio <= 12 and memory <= 10,
+            )
+
+    def pricing(self) -> None:
+        timings = run(self.engine).json
+        for work, key, most in [("Pricing one plan", "one", 10), ("Pricing in batches", "batch", 2)]:
+            ours, by_hand = timings[key], timings[f"{key}_by_hand"]
+            row(
+                work,
+                f"{ours:.1f} ns a plan",
+                f"hand-written Rust: {by_hand:.1f} ns",
+                ours / by_hand,
+                f"{most} or less",
+                ours <= most * by_hand,
+            )
+
+
+def main() -> None:
+    benchmark = Benchmark()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        print("| Work | calibrate | Compared with | Ratio | Target | |\n|---|---|---|---|---|---|")
+        million = benchmark.generate("million", 10_000, 100)
+        benchmark.loss(million)
+        benchmark.ttsim()
+        benchmark.large(million)
+        benchmark.pricing()
+
+
+if __name__ == "__main__":
+    main()
