@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::binding::{self, Purpose};
 use super::{DataSet, MANIFEST_NAME, Manifest, read};
 use crate::table::table_stem;
-use crate::{Error, Model, Result, Table};
+use crate::{Error, Result, Table};
 
 /// The tables that pool into a data set, or into one for each model that they hold.
 #[derive(Clone, Debug)]
@@ -34,9 +34,8 @@ impl Source {
             .map_err(|cause| Error::io("read", path, &cause).with_remedy("Check the path."))?
             .is_dir()
         {
-            let mut seen: HashSet<_> = skip.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
-            seen.remove(&path.canonicalize().unwrap_or_default());
-            walk(path, &mut seen, &mut sources)?;
+            let folders = Self::folders(path, skip)?.into_iter();
+            sources.extend(folders.map(|(_, source)| source).filter(|source| !source.tables.is_empty()));
         } else {
             let file_name = path.file_name().unwrap_or_default().to_string_lossy();
             let stem = table_stem(&file_name).map(Into::into).or(path.file_stem().map(|stem| stem.to_string_lossy()));
@@ -53,6 +52,15 @@ impl Source {
             ));
         }
         Ok(sources)
+    }
+
+    /// Every folder at or under `path` but those in `skip`, with or without tables.
+    pub(crate) fn folders(path: &Path, skip: &[&Path]) -> Result<Vec<(PathBuf, Self)>> {
+        let mut seen: HashSet<_> = skip.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
+        seen.remove(&path.canonicalize().unwrap_or_default());
+        let mut folders = Vec::new();
+        walk(path, &mut seen, &mut folders)?;
+        Ok(folders)
     }
 
     /// The tables directly inside a folder, of which there may be none.
@@ -73,11 +81,7 @@ impl Source {
     /// Reads the tables, as one data set for each model that they hold.
     pub fn load(&self, flags: &Manifest) -> Result<Vec<Result<DataSet>>> {
         let manifest = self.manifest(flags)?;
-        let models = match manifest.named_model()? {
-            Some(model) => vec![model],
-            None => Model::built_in_names().map(Model::built_in).collect::<Result<_>>()?,
-        };
-        let models: Vec<_> = models.iter().map(|model| manifest.apply_keys(model)).collect::<Result<_>>()?;
+        let models = manifest.models()?;
         let bind = |path| binding::bind(&Arc::new(Table::read(path)?), &models, &manifest, Purpose::Runs);
         let mut by_model = BTreeMap::<usize, Vec<_>>::new();
         for bound in self.tables.par_iter().map(bind).collect::<Vec<_>>() {
@@ -110,11 +114,11 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-fn walk(folder: &Path, seen: &mut HashSet<PathBuf>, sources: &mut Vec<Source>) -> Result<()> {
+fn walk(folder: &Path, seen: &mut HashSet<PathBuf>, sources: &mut Vec<(PathBuf, Source)>) -> Result<()> {
     // Links may lead in a circle.
     if !seen.insert(folder.canonicalize().map_err(|cause| Error::io("read", folder, &cause))?) {
         return Ok(());
     }
-    sources.extend(Some(Source::folder(folder)?).filter(|source| !source.tables.is_empty()));
+    sources.push((folder.to_owned(), Source::folder(folder)?));
     entries(folder)?.iter().filter(|entry| entry.is_dir()).try_for_each(|inner| walk(inner, seen, sources))
 }

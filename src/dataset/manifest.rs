@@ -169,6 +169,15 @@ impl Manifest {
         self.model.as_ref().map(|model| Model::find(model, &self.folder)).transpose()
     }
 
+    /// The models that a table may be of, with this manifest's keys: the one named, or else the built-in ones.
+    pub(crate) fn models(&self) -> Result<Vec<Model>> {
+        let models = match self.named_model()? {
+            Some(model) => vec![model],
+            None => Model::built_in_names().map(Model::built_in).collect::<Result<_>>()?,
+        };
+        models.iter().map(|model| self.apply_keys(model)).collect()
+    }
+
     /// What a card keeps of the manifest.
     pub(crate) fn recorded(&self) -> Self {
         Self { format: None, model: None, fit: FitOptions::default(), folder: PathBuf::new(), ..self.clone() }

@@ -15,12 +15,12 @@ use crate::{Error, Model, Result, digest, text};
 
 /// What one parallel job read.
 #[derive(Default)]
-struct Part {
+pub(super) struct Part {
     /// The model's columns, a row at a time.
-    values: Vec<f64>,
-    rows: Vec<Repeat>,
-    spellings: Spellings,
-    dropped: Dropped,
+    pub values: Vec<f64>,
+    pub rows: Vec<Repeat>,
+    pub spellings: Spellings,
+    pub dropped: Dropped,
 }
 
 /// A row, as it is sorted.
@@ -42,7 +42,7 @@ struct Run {
     time: f64,
 }
 
-fn read_parts(model: &Model, bindings: &[Binding]) -> Result<Vec<Part>> {
+pub(super) fn read_parts(model: &Model, bindings: &[Binding]) -> Result<Vec<Part>> {
     let read_table = |(table, binding): (usize, &Binding)| {
         binding.table.scan(&binding.header, Part::default, |part, offset, line| {
             let origin = Origin { table: table as u32, block: 0, offset };
