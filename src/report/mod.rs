@@ -1,34 +1,96 @@
 //! Reports: a calibration as a page, plots and a table of residuals.
 
+mod axis;
+mod coefficients;
+mod html;
+mod index;
+mod order;
+mod page;
+mod picks;
+mod plot;
+mod residuals;
+mod scatter;
+mod study;
+mod tables;
+mod terms;
+mod trends;
+mod verdict;
+
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use crate::{Calibration, Card, Result};
+use rayon::prelude::*;
+
+use self::study::Study;
+use crate::{Calibration, Card, Error, Result, files};
+
+const PAGE: &str = "index.html";
+const RESIDUALS: &str = "residuals.csv";
+const PLOTS: [&str; 5] = ["predicted.svg", "residuals.svg", "order.svg", "terms.svg", "coefficients.svg"];
 
 /// The files of one data set's report, as names and contents. `replaced` is the card that this
 /// one takes the place of, if that differs from it.
-pub fn render(_calibration: &Calibration, _replaced: Option<&Card>) -> Result<Vec<(String, Vec<u8>)>> {
-    Ok(Vec::new())
+///
+/// Every report has the same files, so none outlives the report that it came with.
+pub fn render(calibration: &Calibration, replaced: Option<&Card>) -> Result<Vec<(String, Vec<u8>)>> {
+    let study = Study::new(calibration, replaced);
+    let painters: [fn(&Study) -> String; PLOTS.len()] =
+        [scatter::predicted, scatter::residuals, order::plot, terms::plot, coefficients::plot];
+    let (plots, residuals) =
+        rayon::join(|| painters.par_iter().map(|paint| paint(&study)).collect::<Vec<_>>(), || residuals::table(&study));
+    let page = page::page(&study, &std::array::from_fn(|index| plots[index].as_str()));
+    let contents = [page.into_bytes(), residuals].into_iter().chain(plots.into_iter().map(String::into_bytes));
+    Ok(file_names().map(str::to_owned).zip(contents).collect())
+}
+
+fn file_names() -> impl Iterator<Item = &'static str> {
+    [PAGE, RESIDUALS].into_iter().chain(PLOTS)
 }
 
 /// Writes a card as `fits/NAME.json` and, unless it is quick, its report as `reports/NAME/`: all
 /// of it, or none. Returns the card's path and the report's.
+///
+/// A quick card has no report, so that of the card which it replaces is removed.
 pub fn publish(calibration: &Calibration, fits: &Path, reports: &Path) -> Result<(PathBuf, Option<PathBuf>)> {
     let card = &calibration.card;
     let (path, json) = (fits.join(format!("{}.json", card.name)), card.to_json());
-    let folder = (!card.settings.quick).then(|| reports.join(&card.name));
-    let mut files = Vec::new();
-    if let Some(folder) = &folder {
-        let replaced = Card::load(&path).ok().filter(|old| old.to_json() != json);
-        files.extend(
-            render(calibration, replaced.as_ref())?.into_iter().map(|(name, contents)| (folder.join(name), contents)),
-        );
-    }
+    let folder = reports.join(&card.name);
+    let replaced = Card::load(&path).ok().filter(|old| old.to_json() != json);
+    let report = if card.settings.quick { Vec::new() } else { render(calibration, replaced.as_ref())? };
+    let mut files: Vec<_> = report.into_iter().map(|(name, contents)| (folder.join(name), contents)).collect();
     files.push((path.clone(), json.into_bytes()));
-    crate::files::replace_all(&files)?;
-    Ok((path, folder))
+    files::replace_all(&files)?;
+    if card.settings.quick && replaced.is_some() && folder.join(PAGE).is_file() {
+        withdraw(&folder)?;
+        publish_index(fits, reports)?;
+    }
+    Ok((path, (!card.settings.quick).then_some(folder)))
+}
+
+fn withdraw(folder: &Path) -> Result<()> {
+    for path in file_names().map(|name| folder.join(name)) {
+        match std::fs::remove_file(&path) {
+            Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(Error::io("remove", &path, &cause)),
+            _ => {}
+        }
+    }
+    // This fails, as it should, where the folder holds someone's own files too.
+    std::fs::remove_dir(folder).ok();
+    Ok(())
 }
 
 /// Writes `reports/index.html`, over every card in `fits` that has a report.
-pub fn publish_index(_fits: &Path, reports: &Path) -> Result<PathBuf> {
-    Ok(reports.join("index.html"))
+pub fn publish_index(fits: &Path, reports: &Path) -> Result<PathBuf> {
+    let entries = std::fs::read_dir(fits).map_err(|cause| Error::io("read", fits, &cause))?;
+    let reported = |path: &PathBuf| {
+        let name = path.file_name()?.to_str()?.strip_suffix(".json")?;
+        reports.join(name).join(PAGE).is_file().then_some(())?;
+        Card::load(path).ok().filter(|card| card.name == name && !card.settings.quick)
+    };
+    let paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+    let mut cards: Vec<_> = paths.par_iter().filter_map(reported).collect();
+    cards.sort_by(|a, b| a.name.cmp(&b.name));
+    let path = reports.join(PAGE);
+    files::replace_all(&[(path.clone(), index::page(&cards).into_bytes())])?;
+    Ok(path)
 }

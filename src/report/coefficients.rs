@@ -1,0 +1,87 @@
+//! The plot of each coefficient against its prior.
+
+use plotters::style::Color;
+
+use super::axis::{Axis, brief, extent};
+use super::plot::{self, BLUE, GREY, INK, ORANGE, Panel, Shape, Style, VERMILION, WIDTH, shortened};
+use super::study::Study;
+use crate::text::figure;
+use crate::{Estimate, Status};
+
+/// The coefficients that are drawn.
+pub(super) const MOST_ROWS: usize = 100;
+/// A value further than this ratio from its prior is drawn at the edge.
+const FARTHEST: f64 = 1e4;
+const ROW: i32 = 22;
+const GUTTER: i32 = 190;
+
+fn style(status: Status) -> Style {
+    match status {
+        Status::Fitted => Style::dot(BLUE),
+        Status::OneSided => Style { colour: ORANGE, shape: Shape::Triangle },
+        Status::Confounded => Style { colour: VERMILION, shape: Shape::Diamond },
+        Status::Fixed => Style { colour: INK, shape: Shape::Square },
+        Status::Unexercised => Style { colour: GREY, shape: Shape::Ring },
+    }
+}
+
+/// An interval or a limit in words; empty where there is neither.
+pub(super) fn limits(low: Option<f64>, high: Option<f64>) -> String {
+    match (low.map(figure), high.map(figure)) {
+        (Some(low), Some(high)) => format!("{low} to {high}"),
+        (Some(low), None) => format!("at least {low}"),
+        (None, Some(high)) => format!("at most {high}"),
+        (None, None) => String::new(),
+    }
+}
+
+pub(super) fn plot(study: &Study) -> String {
+    let rows: Vec<_> = study.card.coefficients.iter().take(MOST_ROWS).collect();
+    if rows.is_empty() {
+        return plot::blank("The model has no coefficients.");
+    }
+    let ratios = rows.iter().flat_map(|(_, estimate)| {
+        [Some(estimate.value), estimate.low, estimate.high].into_iter().flatten().map(|value| value / estimate.prior)
+    });
+    let [least, most] = extent(ratios.filter(|&ratio| ratio > 0.0));
+    let names = rows.iter().enumerate().map(|(row, (name, _))| (-(row as f64), shortened(name, 24)));
+    let height = ROW * rows.len() as i32;
+    let panel = Panel {
+        x: Axis::log([least.clamp(1.0 / FARTHEST, 0.5), most.clamp(2.0, FARTHEST)], |ratio| {
+            format!("×{}", brief(ratio, ""))
+        })
+        .titled("Value as a multiple of its prior"),
+        y: Axis::labelled([0.5 - rows.len() as f64, 0.5], names),
+        area: [GUTTER + 8, 40, WIDTH - GUTTER - 36, height],
+    };
+    plot::picture("Each coefficient and its interval, as a multiple of its prior", height + 94, |plot| {
+        let statuses = [Status::Fitted, Status::OneSided, Status::Confounded, Status::Unexercised, Status::Fixed];
+        let shown = statuses.into_iter().filter(|&status| rows.iter().any(|(_, estimate)| estimate.status == status));
+        plot.legend("Status", &shown.map(|status| (status.to_string(), style(status))).collect::<Vec<_>>());
+        plot.axes(&panel, GUTTER);
+        plot.line(panel.y.limits().map(|end| panel.pixel((1.0, end))), GREY, 1);
+        for (row, (name, estimate)) in rows.iter().enumerate() {
+            let Estimate { value, prior, low, high, status, .. } = **estimate;
+            let at = |ratio: f64| panel.pixel((ratio, -(row as f64)));
+            let limits = limits(low, high);
+            if prior == 0.0 || value / prior < 0.0 {
+                let (left, middle) = at(0.0);
+                let text = format!("{} is no multiple of its prior, {}", figure(value), figure(prior));
+                plot.note((left + 8, middle), 12.0, &text);
+                continue;
+            }
+            let style = style(status);
+            if !limits.is_empty() {
+                let ends = [low.unwrap_or(f64::NEG_INFINITY), high.unwrap_or(f64::INFINITY)];
+                let opacity = if status == Status::Fitted { 0.7 } else { 0.3 };
+                plot.line(ends.map(|end| at(end / prior)), style.colour.mix(opacity), 3);
+            }
+            for (x, y) in [low, high].into_iter().flatten().map(|end| at(end / prior)) {
+                plot.line([(x, y - 5), (x, y + 5)], style.colour, 2);
+            }
+            let name =
+                format!("{} = {} ({status})\nprior {}\n{limits}", shortened(name, 80), figure(value), figure(prior));
+            plot.point(at(value / prior), style, name.trim_end());
+        }
+    })
+}

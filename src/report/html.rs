@@ -1,0 +1,73 @@
+//! What the pages share: their shell, and cells that sort.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::verdict::Grade;
+use crate::text::{figure, percent};
+
+/// The page may load nothing from anywhere.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
+
+pub(super) fn document(title: &str, body: &Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                link rel="icon" href="data:,";
+                title { (title) " · calibrate" }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                main { (body) }
+                div #tip role="tooltip" hidden {}
+                script { (PreEscaped(include_str!("page.js"))) }
+            }
+        }
+    };
+    // A line for each row keeps the diff of a committed report readable.
+    page.0.replace("</tr>", "</tr>\n").replace("</section>", "</section>\n") + "\n"
+}
+
+/// A table that sorts by any column. A heading that starts with `>` is over numbers.
+pub(super) fn table(headings: &[&str], rows: &Markup) -> Markup {
+    html! {
+        div.scroll { table {
+            thead { tr { @for heading in headings {
+                th.number[heading.starts_with('>')] scope="col" { button type="button" { (heading.trim_start_matches('>')) } }
+            } } }
+            tbody { (rows) }
+        } }
+    }
+}
+
+/// A cell that shows `shown` and sorts by `value`.
+pub(super) fn keyed(value: Option<f64>, shown: impl maud::Render) -> Markup {
+    html! { td.number data-sort=(value.map(|value| format!("{value:.6e}")).unwrap_or_default()) { (shown) } }
+}
+
+pub(super) fn number(value: Option<f64>) -> Markup {
+    keyed(value, value.map_or("–".to_owned(), figure))
+}
+
+pub(super) fn share(value: Option<f64>) -> Markup {
+    keyed(value, value.map_or("–".to_owned(), percent))
+}
+
+pub(super) fn badge(grade: Grade, text: impl maud::Render) -> Markup {
+    html! { span.badge.(grade.class()) { (text) } }
+}
+
+/// A message, with the names that it has in backticks set as code.
+pub(super) fn prose(message: &str) -> Markup {
+    let paired = message.matches('`').count().is_multiple_of(2);
+    html! {
+        @if paired {
+            @for (index, part) in message.split('`').enumerate() {
+                @if index % 2 == 1 { code { (part) } } @else { (part) }
+            }
+        } @else { (message) }
+    }
+}

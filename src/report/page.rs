@@ -1,0 +1,237 @@
+//! One data set's page, in the order in which a reviewer needs it.
+
+use maud::{Markup, PreEscaped, html};
+
+use super::html::{self, badge, prose};
+use super::study::Study;
+use super::verdict::{self, Verdict};
+use super::{PLOTS, RESIDUALS, coefficients, order, scatter, tables, terms};
+use crate::text::{self, counted, figure, percent};
+use crate::{Card, Scores};
+
+/// The wrong picks that the page lists.
+const MOST_WRONG: usize = 100;
+/// The groups whose stability is shown before the reader asks for more.
+const LEAST_STABLE: usize = 5;
+/// The rows that a finding lists.
+const MOST_PLACES: usize = 200;
+
+/// `plots` are in the order of [`PLOTS`].
+pub(super) fn page(study: &Study, plots: &[&str; PLOTS.len()]) -> String {
+    let card = study.card;
+    let [predicted, residuals, order, terms, coefficients] = *plots;
+    let sections = [
+        ("metrics", "Metrics", Some(metrics(study))),
+        ("hardware", "Hardware", (!card.hardware.is_empty()).then(|| hardware(card))),
+        ("coefficients", "Coefficients", (!card.coefficients.is_empty()).then(|| constants(card, coefficients))),
+        ("residuals", "Residuals", Some(errors(study, [predicted, residuals, terms]))),
+        ("ranking", "Ranking", (!study.picks.is_empty()).then(|| ranking(study, order))),
+        ("findings", "Findings", Some(findings(card))),
+    ];
+    let sections: Vec<_> = sections.into_iter().filter_map(|(id, title, body)| Some((id, title, body?))).collect();
+    let body = html! {
+        (heading(card))
+        (verdict(study))
+        nav { @for (id, title, _) in &sections { a href={ "#" (id) } { (title) } } a.apart href=(RESIDUALS) { (RESIDUALS) } }
+        @for (id, title, body) in &sections { section id=(id) { h2 { (title) } (body) } }
+        footer {
+            "The search " (card.search.stop.to_string()) ". Ranking weight " (card.settings.rank_weight) ", ties within "
+            (percent(card.settings.tie)) ", seed " (card.settings.seed) ". Card digest " code { (card.digests.card) } "."
+        }
+    };
+    html::document(&card.name, &body)
+}
+
+fn heading(card: &Card) -> Markup {
+    let runs = &card.runs;
+    let dropped = text::list(runs.dropped.iter().map(|(reason, count)| format!("{count} {reason}")), usize::MAX);
+    html! { header {
+        p.eyebrow { "Calibration report" }
+        h1 { (card.name) }
+        p {
+            "Model " code { (card.model.name()) } " · " (counted(runs.read, "row")) " read"
+            @if !dropped.is_empty() { " (dropped: " (dropped) ")" }
+            " · " (counted(runs.used, "distinct run"))
+            @if runs.groups > 0 { " · " (counted(runs.groups, "group")) }
+            " · " (counted(runs.problems, "problem"))
+            @if runs.outliers > 0 { " · " (counted(runs.outliers, "outlier")) " scored and not fitted" }
+        }
+        @if let Some(source) = &card.manifest.source { p { (source) } }
+    } }
+}
+
+fn verdict(study: &Study) -> Markup {
+    let card = study.card;
+    let Verdict { grade, reasons } = Verdict::new(card, study.replaced);
+    let held_out = card.metrics.held_out.as_ref();
+    let tile = |name: &str, value: String, beside: &str| html! { div { dt { (name) } dd { b { (value) } small { (beside) } } } };
+    let score = |name: &str, of: fn(&Scores) -> Option<f64>| {
+        let (value, name, beside) = match held_out {
+            Some(held) => (
+                of(&held.scores)?,
+                format!("{name}, held out"),
+                format!("unfitted priors: {}", percent(of(&held.baselines.priors))),
+            ),
+            None => (of(&card.metrics.fit)?, format!("{name}, on the fit"), "not held out".to_owned()),
+        };
+        Some(tile(&name, percent(value), &beside))
+    };
+    let (fitted, free) = verdict::determined(card);
+    let tiles = [
+        score("Regret", |scores| scores.regret),
+        score("Pair accuracy", |scores| scores.pair_accuracy),
+        score("Mean error", |scores| scores.mape),
+        score("Median error", |scores| scores.median_error).filter(|_| card.stability.is_none()),
+        card.stability
+            .as_ref()
+            .map(|stability| tile("Decision stability", percent(stability.mean), "of resampled picks agree")),
+        (free > 0).then(|| tile("Coefficients", format!("{fitted} of {free}"), "determined by the runs")),
+    ];
+    html! { section #verdict .(grade.class()) {
+        div.banner {
+            span.sign aria-hidden="true" { (grade.sign()) }
+            div { h2 { (grade.headline()) } p { (verdict::summary(card)) } }
+        }
+        dl.tiles { @for tile in tiles.iter().flatten() { (tile) } }
+        ul.reasons { @for reason in &reasons {
+            li.(reason.grade.class()) {
+                span.sign aria-hidden="true" { (reason.grade.sign()) } a href={ "#" (reason.section) } { (reason.text) }
+            }
+        } }
+    } }
+}
+
+fn metrics(study: &Study) -> Markup {
+    let card = study.card;
+    html! {
+        (tables::metrics(study))
+        @if let Some(held) = card.metrics.held_out.as_ref().filter(|_| card.settings.rank_weight > 0.0) {
+            @if let Some(helped) = held.ranking_helped() {
+                @let other = &held.baselines.error_only;
+                p {
+                    b { "Ranking " (if helped { "helped" } else { "did not help" }) " on held-out groups." }
+                    " Regret is " (percent(held.scores.regret)) " with it and " (percent(other.regret)) " without; pair accuracy is "
+                    (percent(held.scores.pair_accuracy)) " and " (percent(other.pair_accuracy)) "."
+                }
+            }
+        }
+        p.aside {
+            @if card.metrics.fit.regret.is_some() {
+                b { "Regret" } " is how much slower a group's pick is than its fastest run. "
+                b { "Pair accuracy" } " is the share of untied pairs in the right order. "
+            } @else { "Nothing is ranked, so an error-only fit is this card. " }
+            @if let Some(held) = &card.metrics.held_out {
+                b { "Held out" } " is the median over " (counted(held.splits, "split")) " of " (counted(held.runs, "run")) " into "
+                (held.folds) " folds of whole " (verdict::unit(held)) ". Small figures are 95% intervals. "
+            }
+            @if card.metrics.extrapolated.is_some() {
+                b { "Larger problems" } " are the larger half, priced by a fit to the smaller half. "
+            }
+            "Compare a replaced card with the row for all runs: it may have been fitted to them too."
+        }
+    }
+}
+
+fn hardware(card: &Card) -> Markup {
+    html! {
+        (tables::hardware(card))
+        p.aside {
+            @if !card.matrix_rates.is_empty() { "A matrix rate is in operations a cycle. " }
+            @if let Some(peak) = card.peak_bytes_per_s { "A stream is a share of the peak, " (figure(peak)) " bytes a second. " }
+            "Where the runs do not determine a figure, the card gives the published value, or else the prior. "
+            "Predictions always use the fitted one."
+        }
+    }
+}
+
+fn picture(svg: &str, caption: Markup) -> Markup {
+    html! { figure { div.scroll { (PreEscaped(svg)) } figcaption { (caption) } } }
+}
+
+/// Says so where only the first `most` of `count` are shown.
+fn cut(count: usize, most: usize, which: &str) -> Markup {
+    html! { @if count > most { " Only the " (which) " " (most) " of " (count) " are shown." } }
+}
+
+fn constants(card: &Card, plot: &str) -> Markup {
+    let count = card.coefficients.len();
+    html! {
+        (tables::coefficients(card))
+        p.aside {
+            b { "fitted" } ": the runs determine it. " b { "one_sided" } ": they limit it from one side at most. "
+            b { "confounded" } ": only a combination with its partners is determined. "
+            b { "unexercised" } ": no run depends on it." (cut(count, tables::MOST_CONSTANTS, "first"))
+        }
+        (picture(plot, html! {
+            "A bar is a 95% interval. A pale bar that runs to the edge is a limit from one side."
+            (cut(count, coefficients::MOST_ROWS, "first"))
+        }))
+    }
+}
+
+fn errors(study: &Study, [predicted, residuals, terms]: [&str; 3]) -> Markup {
+    let runs = study.data.len();
+    let timeless = study.predicted.iter().chain(&study.held_out).filter(|&&time| time <= 0.0).count();
+    html! {
+        h3 { "Predicted against measured" }
+        (picture(predicted, html! {
+            "The pale lines are 10% off. Hover over a point to name its run."
+            @if runs > scatter::MOST_POINTS {
+                " The runs are binned in grey, darker where there are more; the " (scatter::WORST) " worst are points."
+            }
+            @if timeless > 0 { " Drawn at the lower edge: " (counted(timeless, "prediction")) " of zero or less." }
+        }))
+        h3 { "What the errors follow" }
+        (picture(residuals, html! {
+            "Errors on the fit, against the prediction and the quantities that explain most of their variance. "
+            "The dark line is the median; where it leaves zero, the model may lack a term."
+        }))
+        h3 { "Where the time goes" }
+        (picture(terms, html! {
+            @if runs > terms::MOST_BARS { "A bar is the mean of runs with like times." } @else { "A bar is a run." }
+            " A term that loses a " code { "max" } " gives no time."
+        }))
+    }
+}
+
+fn ranking(study: &Study, plot: &str) -> Markup {
+    let wrong = &study.picks[..study.picks.partition_point(|pick| pick.is_wrong(study))];
+    let (groups, tie) = (counted(study.picks.len(), "group"), percent(study.card.settings.tie));
+    html! {
+        h3 { "Groups ranked wrongly" }
+        p {
+            "In " (wrong.len()) " of " (groups) " with a choice, the card picks a run over " (tie) " slower than the fastest."
+            (cut(wrong.len(), MOST_WRONG, "worst"))
+        }
+        @if !wrong.is_empty() { (tables::wrong_picks(study, &wrong[..wrong.len().min(MOST_WRONG)])) }
+        h3 { "Measured and predicted order" }
+        (picture(plot, html! {
+            "A panel is a group, worst first. Runs on the diagonal are in the right order."
+            (cut(study.picks.len(), order::MOST_GROUPS, "worst"))
+        }))
+        @if let Some(stability) = &study.card.stability {
+            @let (least, rest) = stability.groups.split_at(stability.groups.len().min(LEAST_STABLE));
+            h3 { "Decision stability" }
+            p { "Fits to resampled runs pick the card's winner " (percent(stability.mean)) " of the time. The least stable groups come first." }
+            (tables::stability(least))
+            @if !rest.is_empty() { details { summary { (counted(rest.len(), "more group")) } (tables::stability(rest)) } }
+        }
+    }
+}
+
+fn findings(card: &Card) -> Markup {
+    html! {
+        @if card.findings.is_empty() { p { "The audit found nothing." } }
+        @for finding in &card.findings {
+            div.finding {
+                div { (badge(verdict::weigh(finding.kind).0, finding.kind.to_string())) }
+                div {
+                    p { (prose(&finding.message)) }
+                    @if !finding.rows.is_empty() {
+                        details { summary { "Files and lines" } p.aside { (text::list(&finding.rows, MOST_PLACES)) } }
+                    }
+                }
+            }
+        }
+    }
+}

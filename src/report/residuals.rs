@@ -1,0 +1,71 @@
+//! `residuals.csv`: each run's row as its table has it, and what the card makes of it.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use rayon::prelude::*;
+
+use super::study::Study;
+
+const ADDED: [&str; 7] = ["file", "line", "measured", "predicted", "error", "held_out", "bottleneck"];
+/// Rows in one parallel job.
+const JOB_ROWS: usize = 8192;
+const IN_MEMORY: &str = "writing whole rows into memory cannot fail";
+
+/// A cell that no spreadsheet takes for a formula: such text gets an apostrophe before it.
+fn inert(cell: &[u8]) -> Cow<'_, [u8]> {
+    let is_number = || {
+        let pointed = String::from_utf8_lossy(cell).replacen(',', ".", 1);
+        pointed.parse().is_ok_and(f64::is_finite)
+    };
+    match cell.trim_ascii_start() {
+        [b'=' | b'+' | b'-' | b'@', ..] if !is_number() => [b"'", cell].concat().into(),
+        _ => cell.into(),
+    }
+}
+
+pub(super) fn table(study: &Study) -> Vec<u8> {
+    let data = study.data;
+    let headers = data.headers(false);
+    let own_name = |&header: &&str| {
+        let mut name = header.to_owned();
+        while ADDED.contains(&name.as_str()) || name != header && headers.contains(name.as_str()) {
+            name.insert_str(0, "input_");
+        }
+        name
+    };
+    let names = headers.iter().map(own_name).chain(ADDED.map(str::to_owned));
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(names.map(|name| inert(name.as_bytes()).into_owned())).expect(IN_MEMORY);
+
+    // For each table, where it has each of the headers.
+    let places = |names: &[String]| headers.iter().map(|header| names.iter().position(|name| name == header)).collect();
+    let places: Vec<Vec<_>> = data.bindings.iter().map(|binding| places(&binding.header.names)).collect();
+    let job = |first: usize| {
+        let (mut writer, mut labels) = (csv::Writer::from_writer(Vec::new()), data.namer().labels);
+        let (mut record, mut number) = (csv::ByteRecord::new(), String::new());
+        for run in first..data.len().min(first + JOB_ROWS) {
+            let origin = data.origin(run);
+            let (table, cells) = (&data.bindings[origin.table as usize].table, labels.cells(origin));
+            record.clear();
+            for place in &places[origin.table as usize] {
+                record.push_field(&inert(place.map_or(&[], |place| cells.get(place))));
+            }
+            record.push_field(&inert(table.file_name().as_bytes()));
+            let (line, measured, predicted) = (table.line_at(origin.offset), data.times[run], study.predicted[run]);
+            for value in [line as f64, measured, predicted, predicted / measured - 1.0, study.held_out[run]] {
+                number.clear();
+                if value.is_finite() {
+                    write!(number, "{value}").expect(IN_MEMORY);
+                }
+                record.push_field(number.as_bytes());
+            }
+            record.push_field(&inert(study.bottlenecks[run].as_bytes()));
+            writer.write_byte_record(&record).expect(IN_MEMORY);
+        }
+        writer.into_inner().expect(IN_MEMORY)
+    };
+    let mut parts = vec![writer.into_inner().expect(IN_MEMORY)];
+    parts.par_extend((0..data.len()).into_par_iter().step_by(JOB_ROWS).map(job));
+    parts.concat()
+}

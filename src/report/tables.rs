@@ -1,0 +1,150 @@
+//! The page's tables.
+
+use maud::{Markup, html};
+
+use super::coefficients::limits;
+use super::html::{badge, keyed, number, share, table};
+use super::picks::Pick;
+use super::study::{Replaced, Study};
+use super::verdict::Grade;
+use crate::text::{self, figure, percent};
+use crate::{Card, Fact, Figure, GroupStability, Provenance, Scores, Status, Validated};
+
+/// The coefficients or hardware figures that a table lists.
+pub(super) const MOST_CONSTANTS: usize = 1000;
+
+/// In the order of [`Scores::NAMES`].
+const SCORES: [&str; 6] =
+    [">Regret", ">Worst regret", ">Pair accuracy", ">Kendall's τ", ">Mean error", ">Median error"];
+
+pub(super) fn metrics(study: &Study) -> Markup {
+    let metrics = &study.card.metrics;
+    let ranks = metrics.fit.regret.is_some();
+    let columns: Vec<_> = (0..SCORES.len()).filter(|&index| metrics.fit.values()[index].is_some()).collect();
+    let shown = |index: usize, value: f64| match Scores::NAMES[index] {
+        "kendall_tau" => format!("{value:.2}"),
+        _ => percent(value),
+    };
+    let row = |name: &str, scored_on: &str, scores: &Scores, own: Option<&Validated>| {
+        html! { tr.lead[own.is_some()] {
+            td { (name) } td.quiet { (scored_on) }
+            @for &index in &columns {
+                @let value = scores.values()[index];
+                (keyed(value, html! {
+                    (value.map_or("–".to_owned(), |value| shown(index, value)))
+                    @if let Some([low, high]) = own.and_then(|own| own.intervals.get(Scores::NAMES[index])) {
+                        small { (shown(index, *low).trim_end_matches('%')) " to " (shown(index, *high)) }
+                    }
+                }))
+            }
+        } }
+    };
+    let unscored = |why: &str| html! { tr { td { "Replaced card" } td.quiet colspan=(columns.len() + 1) { (why) } } };
+    let rows = html! {
+        @for (scored_on, validated) in [("held out", &metrics.held_out), ("larger problems", &metrics.extrapolated)] {
+            @if let Some(validated) = validated {
+                (row("This card", scored_on, &validated.scores, Some(validated)))
+                (row("Unfitted priors", scored_on, &validated.baselines.priors, None))
+                @if ranks { (row("Error-only fit", scored_on, &validated.baselines.error_only, None)) }
+            }
+        }
+        (row("This card", "all runs, as fitted", &metrics.fit, None))
+        @match &study.replaced {
+            Replaced::Scored(scores) => (row("Replaced card", "all of today's runs, not held out", scores, None)),
+            Replaced::Unscored => (unscored("It cannot price today's runs.")),
+            Replaced::Nothing => (unscored("No different card was replaced.")),
+        }
+    };
+    let headings: Vec<_> = ["Fit", "Scored on"].into_iter().chain(columns.iter().map(|&index| SCORES[index])).collect();
+    table(&headings, &rows)
+}
+
+/// What the card gives for the figure at `path`, which need not be the fitted value.
+fn claim(card: &Card, path: &str) -> Option<(f64, Provenance)> {
+    let fact = |fact: &Fact| (fact.value, fact.provenance);
+    match path.split_once('.')? {
+        ("matrix_rates", level) => {
+            card.matrix_rates.get(level).map(|rate| (rate.per_cycle.value, rate.per_cycle.provenance))
+        }
+        (_, "read") => Some(fact(&card.streams.as_ref()?.read)),
+        (_, "rewrite") => Some(fact(&card.streams.as_ref()?.rewrite)),
+        _ => Some(fact(&card.streams.as_ref()?.append)),
+    }
+}
+
+pub(super) fn hardware(card: &Card) -> Markup {
+    let rows = html! { @for (path, found) in card.hardware.iter().take(MOST_CONSTANTS) {
+        @let Figure { fitted, low, high, peak, doubts, .. } = found;
+        @let of_peak = peak.map(|peak| fitted / peak);
+        @let claim = claim(card, path);
+        tr {
+            td.key { code { (path) } }
+            (number(Some(*fitted))) (keyed(*low, limits(*low, *high))) (number(*peak))
+            (keyed(of_peak, html! { @if let Some(of_peak) = of_peak {
+                (percent(of_peak))
+                span.meter.open[!found.is_determined()] { span style={ "width:" (percent(of_peak.clamp(0.0, 1.0))) } {} }
+            } }))
+            (keyed(claim.map(|claim| claim.0), html! {
+                @if let Some((value, provenance)) = claim { (figure(value)) small { (format!("{provenance:?}")) } }
+            }))
+            td {
+                @if found.is_determined() { (badge(Grade::Accept, "determined")) } @else {
+                    (badge(Grade::Check, "undetermined")) small { (doubts.join("; ")) }
+                }
+            }
+        }
+    } };
+    table(&["Figure", ">Fitted", ">95% interval", ">Peak", ">Share of peak", ">The card gives", "Status"], &rows)
+}
+
+pub(super) fn coefficients(card: &Card) -> Markup {
+    let rows = html! { @for (name, estimate) in card.coefficients.iter().take(MOST_CONSTANTS) {
+        @let declared = card.model.file.coefficients.get(name.split('[').next().unwrap_or_default());
+        @let grade = match estimate.status {
+            Status::Fitted => Grade::Accept,
+            Status::OneSided | Status::Confounded => Grade::Check,
+            Status::Fixed | Status::Unexercised => Grade::Note,
+        };
+        tr {
+            td.key { code { (name) } }
+            (number(Some(estimate.value)))
+            (keyed(estimate.low.or(estimate.high), limits(estimate.low, estimate.high)))
+            (number(Some(estimate.prior)))
+            td.quiet.key { (estimate.unit.as_deref().unwrap_or_default()) }
+            td {
+                (badge(grade, estimate.status.to_string()))
+                @if !estimate.partners.is_empty() { small { "with " (text::list(&estimate.partners, 6)) } }
+            }
+            td.quiet { (text::excerpt(declared.and_then(|it| it.description.as_deref()).unwrap_or_default().as_bytes())) }
+        }
+    } };
+    table(&["Coefficient", ">Value", ">95% interval or limit", ">Prior", "Unit", "Status", "Meaning"], &rows)
+}
+
+pub(super) fn wrong_picks(study: &Study, picks: &[Pick]) -> Markup {
+    let mut namer = study.data.namer();
+    let rows = html! { @for pick in picks {
+        tr {
+            td { (namer.group_of(pick.fastest())) }
+            (share(Some(pick.regret))) (share(pick.held_out_regret(study)))
+            @for run in [pick.picked, pick.fastest()] {
+                td {
+                    (namer.alternative(run))
+                    small { "took " (study.time(study.data.times[run])) ", predicted " (figure(study.predicted[run])) }
+                }
+            }
+            td {
+                @if let Some((term, excess)) = pick.misled_by(study) {
+                    code { (term) } small { "charges the fastest " (study.time(excess)) " more" }
+                } @else { "no term" small { "the model gives both one time" } }
+            }
+        }
+    } };
+    table(&["Group", ">Regret", ">Held out", "Picked", "Fastest", "Misled by"], &rows)
+}
+
+pub(super) fn stability(groups: &[GroupStability]) -> Markup {
+    let rows =
+        html! { @for group in groups { tr { td { (group.group) } td { (group.winner) } (share(Some(group.share))) } } };
+    table(&["Group", "The card's pick", ">Resampled fits that agree"], &rows)
+}
