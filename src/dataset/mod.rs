@@ -141,6 +141,38 @@ impl DataSet {
         self.repeats(run)[0].origin
     }
 
+    /// The given runs alone, which are in ascending order. It keeps the whole set's digest and problem numbers.
+    pub(crate) fn only(&self, runs: &[usize]) -> Self {
+        let group_of = |run: usize| self.group_starts.partition_point(|&start| start as usize <= run) - 1;
+        let pick = |values: &Vec<f64>| runs.iter().map(|&run| values[run]).collect();
+        let values = self.frame.values.iter().map(pick).collect();
+        let mut kept = Self {
+            name: self.name.clone(),
+            model: self.model.clone(),
+            manifest: self.manifest.clone(),
+            coefficients: self.coefficients.clone(),
+            frame: Frame { values, levels: self.frame.levels.clone(), rows: runs.len() },
+            times: pick(&self.times),
+            group_starts: vec![0],
+            problems: Vec::new(),
+            repeats: Vec::new(),
+            repeat_ranges: Vec::new(),
+            bindings: self.bindings.clone(),
+            dropped: self.dropped.clone(),
+            digest: self.digest.clone(),
+        };
+        for group in runs.chunk_by(|&a, &b| group_of(a) == group_of(b)) {
+            for &run in group {
+                let first = kept.repeats.len() as u32;
+                kept.repeats.extend(self.repeats(run));
+                kept.repeat_ranges.push(first..kept.repeats.len() as u32);
+            }
+            kept.problems.push(self.problems[group_of(group[0])]);
+            kept.group_starts.push(kept.repeat_ranges.len() as u32);
+        }
+        kept
+    }
+
     /// The coefficients before any fit.
     pub(crate) fn priors(&self) -> Vec<f64> {
         self.coefficients.iter().map(Coefficient::start).collect()
