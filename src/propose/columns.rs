@@ -1,0 +1,269 @@
+//! The columns that additions may be made of: the model's own, and the rest of the table's.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use indexmap::IndexSet;
+
+use super::addition::{self, coefficient_of, threshold_of};
+use super::{LeftOut, Options, Reason, leaks};
+use crate::fit::Selection;
+use crate::model::{self, ColumnKind, Name, level_value, quote_name};
+use crate::text::{self, squash};
+use crate::{DataSet, Error, Model, Result};
+
+/// A larger data set is searched on a sample of this many runs.
+const MOST_RUNS: usize = 20_000;
+/// The most columns that are taken up beside the model's own.
+const MOST_UNREAD: usize = 256;
+/// Text of more values than this names runs, and is no category.
+const MOST_LEVELS: usize = 16;
+
+/// A number that is known before a run: a column, or a term that no coefficient affects.
+pub(super) struct Quantity {
+    /// As an expression names it.
+    pub spelled: String,
+    pub values: Vec<f64>,
+    pub least: f64,
+}
+
+pub(super) struct Category {
+    pub column: String,
+    pub codes: Vec<f64>,
+    /// The code of each value that occurs, and its text in quotes.
+    pub levels: Vec<(f64, String)>,
+}
+
+/// The runs with every column that a search may use.
+pub(super) struct Pool {
+    /// The model to improve.
+    pub model: Model,
+    /// The runs, told apart by the further columns too.
+    pub data: DataSet,
+    pub quantities: Vec<Quantity>,
+    pub categories: Vec<Category>,
+    pub left_out: Vec<LeftOut>,
+    /// Every name that the model, manifest or tables use, squashed.
+    taken: HashSet<String>,
+}
+
+/// A column that the model does not read, and whether it holds numbers.
+type Unread = (String, bool);
+
+impl Pool {
+    pub fn new(base: &DataSet, options: &Options, seed: u64) -> Result<Self> {
+        let model = &base.model;
+        let own = model.columns.iter().map(|column| &column.name).chain(model.terms.iter().map(|term| &term.name));
+        let names: IndexSet<_> = own.chain(base.manifest.columns.keys()).map(String::as_str).collect();
+        let names: IndexSet<_> = names.into_iter().chain(base.headers(false)).collect();
+        for asked in options.ignore.iter().chain(&options.allow) {
+            if !names.iter().any(|name| same_name(name, asked)) {
+                let nearest = text::nearest(asked, names.iter().copied()).unwrap_or_default();
+                return Err(Error::usage(format!("the runs have no column `{asked}` to ignore or allow"))
+                    .with_remedy(format!("The nearest is `{}`.", text::excerpt(nearest.as_bytes()))));
+            }
+        }
+        let taken = names.into_iter().chain(model.file.coefficients.keys().map(String::as_str)).map(squash).collect();
+        let mut left_out = Vec::new();
+        let unread = usable(base, unread_names(base, options, &mut left_out), options, seed, &mut left_out)?;
+        let data = widened(base, &unread, seed)?;
+        let mut pool =
+            Self { model: model.clone(), data, quantities: Vec::new(), categories: Vec::new(), left_out, taken };
+        pool.gather(&unread, options);
+        Ok(pool)
+    }
+
+    fn gather(&mut self, unread: &[Unread], options: &Options) {
+        let is_ignored = |name: &str| options.ignore.iter().any(|ignored| same_name(name, ignored));
+        let own = self.model.columns.iter().filter(|column| column.kind != ColumnKind::Key).map(|column| &column.name);
+        let reads_ignored = |term: &&model::Term| {
+            self.model.reached_by(&term.formula.expr).into_iter().any(|name| match name {
+                Name::Column(column) => is_ignored(&self.model.columns[column].name),
+                Name::Term(term) => is_ignored(&self.model.terms[term].name),
+                Name::Coefficient(_) => false,
+            })
+        };
+        let derived = self.model.terms.iter().filter(|term| !term.fitted).filter(|term| !reads_ignored(term));
+        let names = own.chain(derived.map(|term| &term.name)).chain(unread.iter().map(|(name, _)| name));
+        for name in names.filter(|name| can_spell(name)) {
+            if is_ignored(name) {
+                self.left_out.push(LeftOut { column: name.clone(), reason: Reason::Ignored });
+                continue;
+            }
+            self.categories.extend(category(&self.data, name));
+            let is_new = |new: &Quantity| {
+                new.values.iter().any(|&value| value != new.least)
+                    && !self.quantities.iter().any(|old| are_proportional(&old.values, &new.values))
+            };
+            self.quantities.extend(quantity(&self.data, name).filter(is_new));
+        }
+    }
+
+    /// Names for new terms that nothing else has, nor the names of their coefficients.
+    pub fn free_names(&self) -> impl Iterator<Item = String> {
+        let is_free = |name: &String| {
+            [name.clone(), coefficient_of(name), threshold_of(name)]
+                .iter()
+                .all(|name| !self.taken.contains(&squash(name)))
+        };
+        (1..).map(|number| format!("extra_{number}")).filter(is_free)
+    }
+}
+
+/// As a header is found: exactly, or but for case, spaces and punctuation.
+fn same_name(a: &str, b: &str) -> bool {
+    a == b || !squash(a).is_empty() && squash(a) == squash(b)
+}
+
+fn can_spell(name: &str) -> bool {
+    model::parse(&quote_name(name)).is_ok_and(|expr| expr.name() == Some(name))
+}
+
+/// The names that a column is computed from, itself included.
+fn sources(base: &DataSet, name: &str) -> IndexSet<String> {
+    let manifest = &base.manifest;
+    let mut found = IndexSet::from([name.to_owned()]);
+    let mut next = 0;
+    while let Some(name) = found.get_index(next).cloned() {
+        next += 1;
+        let tables = std::iter::once(&manifest.columns).chain(manifest.runs.iter().map(|block| &block.columns));
+        for expr in tables.filter_map(|mappings| model::parse(mappings.get(&name)?).ok()) {
+            found.extend(expr.names().map(str::to_owned));
+        }
+    }
+    found
+}
+
+/// The headers and mappings that no formula reads, and that one could.
+fn unread_names(base: &DataSet, options: &Options, left_out: &mut Vec<LeftOut>) -> Vec<String> {
+    let (model, manifest) = (&base.model, &base.manifest);
+    let (keys, read): (Vec<_>, Vec<_>) = model.columns.iter().partition(|column| column.kind == ColumnKind::Key);
+    let mut known: Vec<_> = read.iter().map(|column| column.name.as_str()).chain([model.measured()]).collect();
+    known.extend(model.file.tuples.keys().map(String::as_str));
+    let mut timed = sources(base, model.measured());
+    timed.retain(|name| !read.iter().any(|column| same_name(&column.name, name)));
+    let is_mapped = |name: &str| manifest.columns.contains_key(name);
+    let in_every_table = |name: &str| base.bindings.iter().all(|table| matches!(table.header.find(name), Ok(Some(_))));
+    let keys = keys.iter().map(|key| key.name.as_str()).filter(|name| is_mapped(name) || in_every_table(name));
+    let headers: BTreeSet<_> = base.headers(false).into_iter().collect();
+    let mut names = Vec::new();
+    for name in keys.chain(manifest.columns.keys().map(String::as_str)).chain(headers) {
+        if known.iter().any(|known| same_name(known, name)) {
+            continue;
+        }
+        known.push(name);
+        let sources = sources(base, name);
+        let reads = |name: &String| sources.iter().any(|source| same_name(source, name));
+        let reason = if options.ignore.iter().any(reads) {
+            Reason::Ignored
+        } else if timed.iter().any(reads) {
+            Reason::Time
+        } else if !can_spell(name) || model.term(name).is_some() || model.file.coefficients.contains_key(name) {
+            Reason::Name
+        } else if names.len() == MOST_UNREAD {
+            Reason::TooMany
+        } else if if is_mapped(name) { reread(base, &[(name.to_owned(), false)]).is_ok() } else { in_every_table(name) }
+        {
+            names.push(name.to_owned());
+            continue;
+        } else {
+            Reason::Incomplete
+        };
+        left_out.push(LeftOut { column: name.to_owned(), reason });
+    }
+    names
+}
+
+/// Those of `names` that hold numbers or a category, and that do not give the time away.
+fn usable(
+    base: &DataSet,
+    names: Vec<String>,
+    options: &Options,
+    seed: u64,
+    left_out: &mut Vec<LeftOut>,
+) -> Result<Vec<Unread>> {
+    let as_text: Vec<_> = names.into_iter().map(|name| (name, false)).collect();
+    let data = widened(base, &as_text, seed)?;
+    let (mut unread, mut numbers) = (Vec::new(), Vec::new());
+    for (name, _) in as_text {
+        let Some(column) = data.model.column(&name) else { continue };
+        let levels = &data.frame.levels[column];
+        let is_number = |level: &Vec<u8>| !level.iter().all(u8::is_ascii_alphabetic) && level_value(level).is_finite();
+        if levels.len() < 2 {
+            continue;
+        } else if levels.iter().all(is_number) {
+            numbers.push(data.frame.values[column].iter().map(|&code| level_value(&levels[code as usize])).collect());
+            unread.insert(numbers.len() - 1, (name, true));
+        } else if levels.len() <= MOST_LEVELS {
+            unread.push((name, false));
+        } else {
+            left_out.push(LeftOut { column: name, reason: Reason::Text });
+        }
+    }
+    let terms = base.model.terms.iter().filter(|term| !term.fitted).map(|term| &term.name);
+    let trusted = base.model.columns.iter().map(|column| &column.name).chain(terms);
+    let trusted: Vec<_> = trusted.filter_map(|name| Some(quantity(&data, name)?.values)).collect();
+    let mut leaking = leaks::find(&data.times, &trusted, &numbers).into_iter();
+    unread.retain(|(name, _)| {
+        let leaks = leaking.next() == Some(true) && !options.allow.iter().any(|allowed| same_name(name, allowed));
+        left_out.extend(leaks.then(|| LeftOut { column: name.clone(), reason: Reason::FollowsTime }));
+        !leaks
+    });
+    Ok(unread)
+}
+
+/// The same tables, read for a model that has a term for each further column.
+fn reread(base: &DataSet, unread: &[Unread]) -> Result<DataSet> {
+    let mut file = addition::document(&base.model)?;
+    for (index, (name, is_number)) in unread.iter().enumerate() {
+        let reading = if *is_number { quote_name(name) } else { format!("{} == ''", quote_name(name)) };
+        addition::set(addition::section(&mut file, "terms"), &format!("`unread {index}`"), reading.into());
+    }
+    DataSet::from_tables(base.name(), &base.tables(), &Model::parse(&file.to_string(), "the model")?, &base.manifest)
+}
+
+fn widened(base: &DataSet, unread: &[Unread], seed: u64) -> Result<DataSet> {
+    let mut data = if unread.is_empty() { base.clone() } else { reread(base, unread)? };
+    if base.model.group.is_empty() {
+        // Repeats that a further column tells apart are still held out together.
+        let key = |origin: crate::dataset::Origin| (origin.table, origin.block, origin.offset);
+        let rows = |run: usize| base.repeats(run).iter().map(move |repeat| (key(repeat.origin), base.problems[run]));
+        let problems: HashMap<_, _> = (0..base.len()).flat_map(rows).collect();
+        data.problems = (0..data.len()).map(|run| problems.get(&key(data.origin(run))).map_or(0, |&at| at)).collect();
+    }
+    Ok(data.only(&Selection::all(&data).sample(MOST_RUNS, seed).runs().collect::<Vec<_>>()))
+}
+
+fn quantity(data: &DataSet, name: &str) -> Option<Quantity> {
+    use ColumnKind::{Flag, Number, NumberOrFlag, Text};
+    let kind = data.model.column(name).map_or(&Number, |column| &data.model.columns[column].kind);
+    (can_spell(name) && matches!(kind, Number | NumberOrFlag | Flag | Text { numeric: true })).then_some(())?;
+    let spelled = quote_name(name);
+    let values = data.model.evaluate(&model::parse(&spelled).ok()?, &data.priors(), &data.frame);
+    let least = values.iter().copied().reduce(f64::min)?;
+    values.iter().all(|value| value.is_finite()).then_some(Quantity { spelled, values, least })
+}
+
+fn category(data: &DataSet, name: &str) -> Option<Category> {
+    let column = data.model.column(name)?;
+    let (declared, codes) = (&data.model.columns[column], data.frame.values[column].clone());
+    let used: BTreeSet<_> = codes.iter().map(|&code| code as usize).collect();
+    let quoted = |code: usize| {
+        let Some(level) = data.frame.levels[column].get(code) else { return Some((code as f64, code.to_string())) };
+        let level = str::from_utf8(level).ok()?;
+        let quote = ['\'', '"'].into_iter().find(|&quote| !level.contains(quote))?;
+        Some((code as f64, format!("{quote}{level}{quote}")))
+    };
+    let is_category =
+        (declared.has_levels() || declared.kind == ColumnKind::Flag) && (2..=MOST_LEVELS).contains(&used.len());
+    is_category.then(|| Category {
+        column: name.to_owned(),
+        codes,
+        levels: used.into_iter().filter_map(quoted).collect(),
+    })
+}
+
+/// Whether one is the other times a positive number, but for rounding.
+pub(super) fn are_proportional(a: &[f64], b: &[f64]) -> bool {
+    let [size_a, size_b] = [a, b].map(|values| values.iter().map(|value| value.abs()).sum::<f64>());
+    a.iter().zip(b).all(|(a, b)| (a / size_a - b / size_b).abs() <= 1e-9 * (a / size_a).abs())
+}
