@@ -146,7 +146,7 @@ impl Tape {
         jobs.into_par_iter().enumerate().for_each(|(job, mut parts)| {
             let mut machine = Machine::new(self, params);
             let mut inputs = vec![Block::ZERO; self.inputs().len()];
-            let length = parts[0].len();
+            let length = parts.first().map_or(0, |part| part.len());
             for start in (0..length).step_by(LANES) {
                 let width = LANES.min(length - start);
                 let rows = std::array::from_fn(|lane| row(job * JOB_ROWS + start + lane.min(width - 1)));
