@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::audit::Audit;
 use super::finding::{Finding, FindingKind, first_few};
-use crate::dataset::hash_of;
+
 use crate::fit::OUTLIER_SIGMAS;
 use crate::model::ColumnKind;
 use crate::text::{self, counted, figure};
@@ -19,6 +19,12 @@ const FROZEN: f64 = 1.001;
 const LEAST_RISE: f64 = 1.05;
 /// A larger data set is searched in a sample of its series.
 const MOST_RUNS: usize = 200_000;
+
+const JOB_RUNS: usize = 4096;
+
+fn hash(column: usize, value: f64) -> u64 {
+    xxhash_rust::xxh3::xxh3_64_with_seed(&value.to_le_bytes(), column as u64)
+}
 
 impl Audit<'_> {
     pub(super) fn flat_response(&self) -> Option<Finding> {
@@ -34,17 +40,19 @@ impl Audit<'_> {
                 .id
                 .iter()
                 .any(|&column| data.frame.values[column].iter().any(|&id| id != data.frame.values[column][0]));
-        let mut flat = Vec::new();
-        for axis in all.clone().filter(|column| is_quantity(column) && (is_key(column) || !has_keys)) {
-            let shared = |column: &usize| {
-                *column != axis && (!named || is_key(column) || model.id.contains(column) || !is_quantity(column))
-            };
-            flat.extend(
-                self.flat_along(axis, &all.clone().filter(shared).collect::<Vec<_>>())
-                    .into_iter()
-                    .map(|runs| (axis, runs)),
-            );
-        }
+        let is_shared = |column: &usize| !named || is_key(column) || model.id.contains(column) || !is_quantity(column);
+        let shared: Vec<_> = all.clone().filter(is_shared).collect();
+        // A sum of hashes, so that each axis can take its own out again.
+        let mut sums = vec![0u64; data.len()];
+        sums.par_chunks_mut(JOB_RUNS).enumerate().for_each(|(job, sums)| {
+            for &column in &shared {
+                let values = &data.frame.values[column][job * JOB_RUNS..];
+                sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum = sum.wrapping_add(hash(column, value)));
+            }
+        });
+        let axes = shared.into_iter().filter(|column| is_quantity(column) && (is_key(column) || !has_keys));
+        let mut flat: Vec<_> =
+            axes.flat_map(|axis| self.flat_along(axis, &sums).into_iter().map(move |runs| (axis, runs))).collect();
         flat.sort_by_key(|(_, runs)| std::cmp::Reverse(runs.len()));
         flat.first()?;
         let mut namer = data.namer();
@@ -76,12 +84,13 @@ impl Audit<'_> {
             .fold((f64::INFINITY, 0.0), |(least, most), time| (least.min(time), most.max(time)))
     }
 
-    /// The flat stretches of the series that vary `axis` and agree on `shared`.
-    fn flat_along(&self, axis: usize, shared: &[usize]) -> Vec<Vec<usize>> {
+    /// The flat stretches of the series that vary `axis` and agree on all else that `sums` hashes.
+    fn flat_along(&self, axis: usize, sums: &[u64]) -> Vec<Vec<usize>> {
         let (values, times) = (&self.data.frame.values, &self.data.times);
         let keep_one_in = self.data.len().div_ceil(MOST_RUNS) as u64;
-        let series =
-            (0..self.data.len()).into_par_iter().map(|run| (hash_of(shared, |column| values[column][run]), run));
+        let series = (0..self.data.len())
+            .into_par_iter()
+            .map(|run| (sums[run].wrapping_sub(hash(axis, values[axis][run])), run));
         let mut series: Vec<_> =
             series.filter(|&(key, run)| key % keep_one_in == 0 && values[axis][run] > 0.0).collect();
         series.par_sort_unstable_by_key(|&(key, run)| (key, values[axis][run].to_bits(), run));

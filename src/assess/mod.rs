@@ -17,6 +17,7 @@ mod validate;
 pub(crate) use finding::first_few;
 pub use finding::{Finding, FindingKind};
 pub use hardware::Figure;
+pub(crate) use resample::guess;
 pub use score::Scores;
 pub(crate) use score::{regret, score};
 pub use stability::{GroupStability, Stability};

@@ -124,12 +124,15 @@ pub(super) fn on_quality(data: &DataSet, metrics: &Metrics, stop: Stop) -> Vec<F
 }
 
 pub(super) fn on_hardware(hardware: &Hardware) -> Option<Finding> {
-    let doubted = hardware.figures.iter().filter(|(_, figure)| !figure.is_determined());
-    let doubted: Vec<_> = doubted
-        .map(|(name, doubted)| {
-            format!("`{name}` fits at {}, but {}", figure(doubted.fitted), doubted.doubts.join(", and "))
-        })
-        .collect();
+    let mut by_doubts = indexmap::IndexMap::<_, Vec<_>>::new();
+    for (name, doubted) in hardware.figures.iter().filter(|(_, figure)| !figure.is_determined()) {
+        by_doubts
+            .entry(doubted.doubts.join(", and "))
+            .or_default()
+            .push(format!("`{name}` fits at {}", figure(doubted.fitted)));
+    }
+    let doubted: Vec<_> =
+        by_doubts.iter().map(|(doubts, figures)| format!("{}, but {doubts}", text::list(figures, 8))).collect();
     doubted.first()?;
     let message = format!(
         "{}. The card gives the published value, or else the prior. Runs on a timed simulator or a chip, in which that term takes most of the time, would settle it.",
@@ -189,7 +192,7 @@ pub(super) fn on_coefficients(data: &DataSet, estimates: &[Estimate]) -> Vec<Fin
         with_status(Status::Unexercised).map(|(coefficient, _)| format!("`{}`", coefficient.name)).collect(),
         &|names| {
             format!(
-                "No run depends on these, so they stay at their priors: {names}. Runs that use them in {} would settle them.",
+                "No run depends on these, so they stay at their priors: {names}. Runs that exercise {} would settle them.",
                 runs_for(Status::Unexercised)
             )
         },

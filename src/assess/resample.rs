@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::information::Information;
 use super::units::Units;
 use crate::fit::{Axis, Fit, Fitter, Objective, PRIOR_SPREAD, ROUGH, Selection, WARM, descend};
+use crate::model::Coefficient;
 use crate::{Progress, stats};
 
 /// A resample of a larger data set draws about this many runs.
@@ -66,8 +67,7 @@ pub(super) fn resample(
         let mut values = space.values(&point);
         for (index, coefficient) in data.coefficients.iter().enumerate() {
             if coefficient.fixed.is_none() && space.axes.iter().all(|axis| axis.coefficient != index) {
-                let axis = Axis::new(index, coefficient, || 1.0);
-                values[index] = axis.value(axis.scatter(axis.centre, WIDE_SPREAD, &mut rng));
+                values[index] = guess(coefficient, &mut rng);
             }
         }
         progress.step();
@@ -75,6 +75,12 @@ pub(super) fn resample(
     };
     let values = (0..settings.resamples).into_par_iter().map(refit).collect();
     Some(Resamples { values, runs: (trusted.len() as f64 * share) as usize, widening: widening(units.count()) })
+}
+
+/// A value that a coefficient might have when no run says anything of it.
+pub(crate) fn guess(coefficient: &Coefficient, rng: &mut impl rand::Rng) -> f64 {
+    let axis = Axis::new(0, coefficient, || 1.0);
+    axis.value(axis.scatter(axis.centre, WIDE_SPREAD, rng))
 }
 
 /// Student's t over the normal quantile, by its series, times the bootstrap's known shortfall in

@@ -115,14 +115,12 @@ impl Evidence<'_> {
     /// Whether the runs allow the coefficient, moved alone, to go far down and far up.
     fn open_sides(&self, index: usize, few: &Batch, on_few: &Information) -> [bool; 2] {
         let (axis, at) = (&self.fitter.space().axes[index], self.fit.minimum.point[index]);
-        let down = if axis.is_signed() { at.min(0.0) - FAR } else { 0.0 };
-        [down, at.max(0.0) + FAR].map(|far| {
+        // Not quite to zero, where a rate would divide by it.
+        let down =
+            if axis.is_signed() { axis.unbounded_value(at.min(0.0) - FAR) } else { axis.value(at) * libm::exp(-FAR) };
+        [down, axis.unbounded_value(at.max(0.0) + FAR)].map(|far| {
             let mut values = self.fit.values.clone();
-            values[axis.coefficient] = axis.unbounded_value(far);
-            // At zero a rate would divide by it, and any other coefficient is as good as gone here.
-            if far == 0.0 {
-                values[axis.coefficient] = self.fit.values[axis.coefficient] * libm::exp(-FAR);
-            }
+            values[axis.coefficient] = far;
             let rise = on_few.rise(self.fitter, few, &values);
             rise < RULED_OUT && few.runs == self.batch.runs
                 || rise < 4.0 * RULED_OUT
@@ -162,8 +160,10 @@ impl Evidence<'_> {
             let reach = if reach.is_finite() { reach } else { 0.0 };
             let (low, high) = (low.min(at - reach), high.max(at + reach));
             let spans_its_bounds = low <= axis.low && high >= axis.high;
-            let is_open = |distance: f64| !axis.is_signed() && distance > OPEN_SIDE || spans_its_bounds;
-            open = [is_open(at - low.max(axis.low)), is_open(high.min(axis.high) - at)];
+            let (down, up) = (at - low.max(axis.low), high.min(axis.high) - at);
+            // Each side is closed when moved alone, so only the wider can count as open.
+            let is_open = |side: f64| !axis.is_signed() && side > OPEN_SIDE && side >= down.max(up) || spans_its_bounds;
+            open = [is_open(down), is_open(up)];
             if open == [false; 2] {
                 return Estimate {
                     status: Status::Fitted,

@@ -20,6 +20,7 @@ use crate::model::{Coefficient, Level};
 use crate::{
     Estimate, Figure, Finding, Manifest, MatrixRate, Metrics, Model, Result, Settings, Stability, Stop, Streams,
 };
+use crate::{assess, stats};
 
 /// A fitted model, with the figures that say how far to trust it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -162,20 +163,22 @@ impl Card {
     }
 
     pub(crate) fn applied(&self, model: &Model, levels: &[Vec<Level>]) -> Result<Applied> {
-        let coefficients = model.coefficients(levels)?;
+        let mut coefficients = model.coefficients(levels)?;
         let place = |coefficient: &Coefficient| {
             let other_case =
                 || self.coefficients.keys().position(|name| name.ends_with(']') && coefficient.answers_to(name));
             self.coefficients.get_index_of(&coefficient.name).or_else(other_case)
         };
         let places: Vec<_> = coefficients.iter().map(place).collect();
-        let unseen = |coefficient: &Coefficient| {
-            let family = coefficient.name.split('[').next().unwrap_or_default();
-            let prior = self.manifest.coefficients.get(family).and_then(|change| change.prior);
-            self.manifest.fix.get(family).copied().or(prior).unwrap_or(coefficient.prior)
-        };
+        // A level that the card lacks takes what the manifest says of all levels.
+        for (coefficient, place) in coefficients.iter_mut().zip(&places) {
+            let family = coefficient.name.split('[').next().filter(|_| place.is_none()).unwrap_or_default();
+            coefficient.fixed = self.manifest.fix.get(family).copied();
+            coefficient.prior =
+                self.manifest.coefficients.get(family).and_then(|change| change.prior).unwrap_or(coefficient.prior);
+        }
         let value = |(coefficient, place): (&Coefficient, &Option<usize>)| {
-            place.map_or_else(|| unseen(coefficient), |place| self.coefficients[place].value)
+            place.map_or(coefficient.start(), |place| self.coefficients[place].value)
         };
         Ok(Applied { values: coefficients.iter().zip(&places).map(value).collect(), coefficients, places })
     }
@@ -183,17 +186,15 @@ impl Card {
     /// The coefficients of each resampled fit, in the order of `applied`.
     pub(crate) fn resampled(&self, applied: &Applied) -> Vec<Vec<f64>> {
         let Some(Uncertainty { resamples, .. }) = &self.uncertainty else { return Vec::new() };
-        let draws: Vec<_> =
+        let stored: Vec<_> =
             applied.places.iter().map(|place| resamples.get(self.coefficients.get_index((*place)?)?.0)).collect();
+        let value = |index: usize, draw: usize| match (stored[index], &applied.coefficients[index]) {
+            (Some(draws), _) => draws[draw],
+            (None, unseen) => unseen
+                .fixed
+                .unwrap_or_else(|| assess::guess(unseen, &mut stats::rng(self.settings.seed, &unseen.name, draw))),
+        };
         let count = resamples.values().map(Vec::len).min().unwrap_or(0);
-        (0..count)
-            .map(|draw| {
-                draws
-                    .iter()
-                    .zip(&applied.values)
-                    .map(|(draws, &value)| draws.map_or(value, |draws| draws[draw]))
-                    .collect()
-            })
-            .collect()
+        (0..count).map(|draw| (0..stored.len()).map(|index| value(index, draw)).collect()).collect()
     }
 }

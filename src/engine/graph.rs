@@ -66,7 +66,9 @@ pub(crate) struct Graph {
 
 impl Graph {
     pub fn push(&mut self, node: Node) -> Id {
-        if let Some(id) = self.known.get(&node).copied().or_else(|| self.simplified(node)) {
+        if let Some(id) =
+            self.known.get(&node).copied().or_else(|| self.simplified(node)).or_else(|| self.tabulated(node))
+        {
             return id;
         }
         let gathers = matches!(node, Node::Param(_) | Node::Gather { .. });
@@ -96,6 +98,30 @@ impl Graph {
             },
             _ => None,
         }
+    }
+
+    /// One lookup for a node whose operands are constants and lookups by the same code.
+    fn tabulated(&mut self, node: Node) -> Option<Id> {
+        let (count, code) = node.operands().find_map(|id| match self.nodes[id] {
+            Node::Lookup { count, code, .. } if count <= crate::limits::LEVELS => Some((count, code)),
+            _ => None,
+        })?;
+        let entry = |level: usize| {
+            let at = |id: Id| match self.nodes[id] {
+                Node::Lookup { first, code: by, .. } if by == code => Some(self.tables[first + level]),
+                _ => self.value(id),
+            };
+            match node {
+                Node::Unary(op, a) => Some(op.apply(at(a)?)),
+                Node::Binary(op, a, b) => Some(op.apply(at(a)?, at(b)?)),
+                Node::Select(a, b, c) => Some(super::operation::select(at(a)?, at(b)?, at(c)?)),
+                _ => None,
+            }
+        };
+        let table: Vec<_> = (0..count).map(entry).collect::<Option<_>>().filter(|_| count > 0)?;
+        let id = self.lookup(code, table);
+        self.known.insert(node, id);
+        Some(id)
     }
 
     pub fn constant(&mut self, value: f64) -> Id {

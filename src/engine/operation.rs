@@ -41,6 +41,11 @@ fn truth(holds: bool) -> f64 {
     if holds { 1.0 } else { 0.0 }
 }
 
+#[inline(always)]
+fn or_nan(first: f64, result: f64) -> f64 {
+    if first.is_nan() { first } else { result }
+}
+
 impl Unary {
     #[inline(always)]
     pub fn apply(self, x: f64) -> f64 {
@@ -73,8 +78,8 @@ impl Binary {
             Self::Div => a / b,
             Self::Pow => libm::pow(a, b),
             // Unlike `f64::max`, these pass a NaN on, so that a broken term cannot hide.
-            Self::Max => select(truth((a > b) | a.is_nan()), a, b),
-            Self::Min => select(truth((a < b) | a.is_nan()), a, b),
+            Self::Max => or_nan(a, if a > b { a } else { b }),
+            Self::Min => or_nan(a, if a < b { a } else { b }),
             Self::Less => truth(a < b),
             Self::LessOrEqual => truth(a <= b),
             Self::Greater => truth(a > b),
@@ -100,7 +105,7 @@ impl Binary {
 
 #[inline(always)]
 pub(super) fn select(condition: f64, then: f64, otherwise: f64) -> f64 {
-    if condition != 0.0 { then } else { otherwise }
+    std::hint::select_unpredictable(condition != 0.0, then, otherwise)
 }
 
 /// The entry of `table` for a level's code, or NaN for a level that it lacks.

@@ -46,6 +46,8 @@ impl ScalarMachine {
                 Op::MulAdd => x * y + slots[at(c)],
                 Op::Binary(Binary::Mul) => x * y,
                 Op::Binary(Binary::Add) => x + y,
+                Op::Binary(Binary::Max) => Binary::Max.apply(x, y),
+                Op::Binary(Binary::Min) => Binary::Min.apply(x, y),
                 Op::Binary(op) => op.apply(x, y),
                 Op::Unary(op) => op.apply(x),
                 Op::Select => select(x, y, slots[at(c)]),

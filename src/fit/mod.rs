@@ -1,4 +1,4 @@
-//! Fitting a model's coefficients to runs. The loss is written out in [`loss`].
+//! Fitting a model's coefficients to runs. The loss is written out in `loss.rs`.
 
 mod batch;
 mod function;

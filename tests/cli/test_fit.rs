@@ -1,1 +1,318 @@
+//! The fit against known constants.
 
+use calibrate::{DataSet, Demand, GemmRow, LossFunction, Model, Provenance, Scores, Settings, Table};
+use rand::Rng;
+use rand::seq::SliceRandom;
+
+use crate::generate::{self, PlanConstants};
+use crate::workdir::{Workdir, assert_close, assert_mentions, number, records, repo};
+
+/// A model file whose coefficients all have a prior of 1.
+pub fn model(predict: &str, coefficients: &[&str], head: &str) -> String {
+    let coefficients: String = coefficients.iter().map(|name| format!("{name} = {{ prior = 1 }}\n")).collect();
+    format!("format = 1\nname = 'test'\nmeasured = 't'\npredict = '{predict}'\n{head}\n[coefficients]\n{coefficients}")
+}
+
+fn mean_error(predicted: &[f64], truth: impl Iterator<Item = f64>) -> f64 {
+    predicted.iter().zip(truth).map(|(predicted, truth)| (predicted / truth - 1.0).abs()).sum::<f64>()
+        / predicted.len() as f64
+}
+
+#[test]
+fn twenty_draws_of_constants_far_from_the_priors_are_all_recovered() {
+    let mut determined = 0;
+    for draw in 0..20 {
+        let mut rng = generate::rng(draw);
+        let truth = PlanConstants::draw(&mut rng);
+        let runs = truth.measure(&generate::plans(50, 8, &mut rng), 0.01, &mut rng);
+        let card = calibrate::fit_runs("generated", &runs, &Settings::quick()).unwrap();
+        let unseen = generate::plans(50, 8, &mut rng);
+        let error =
+            mean_error(&card.pricer().unwrap().price_all(&unseen), unseen.iter().map(|plan| truth.cycles(plan)));
+        assert!(error < 0.01, "draw {draw}: {error}");
+        let rate = card.matrix_rates["HiFi4"].per_cycle;
+        if rate.provenance == Provenance::Measured {
+            assert_close(rate.value, 4.0 * 65536.0 / truth.c_mac, 0.03);
+            determined += 1;
+        }
+        assert!(!card.matrix_rates.contains_key("Exact"));
+    }
+    assert!(determined >= 15, "the math sets the pace in most draws");
+}
+
+#[test]
+fn ranking_picks_the_winner_that_error_alone_misses() {
+    // Across problems, time rises with `y` for a reason that the model lacks. Within one, `y` is
+    // nearly free, so the plan that trades `x` for `y` wins.
+    let mut table = "problem,x,y,t\n".to_owned();
+    for problem in 0..12 {
+        let (x, y) = (100.0, 20.0 + 5.0 * f64::from(problem));
+        let base = 0.3 * x + y;
+        table += &format!("{problem},{x},{y},{base}\n{problem},{},{},{}\n", 0.7 * x, y + 14.0, base * 0.9);
+    }
+    let dir = Workdir::new();
+    dir.write("runs.csv", table).write("model.toml", model("a * x + b * y", &["a", "b"], "group = ['problem']"));
+    let regret = |flags: &[&str]| {
+        dir.ok(&[&["fit", "runs.csv", "--model", "model.toml", "--quick"], flags].concat());
+        number(&dir.card("runs")["metrics"]["fit"]["regret"])
+    };
+    assert_close(regret(&["--rank-weight", "0"]), 1.0 / 0.9 - 1.0, 1e-9);
+    assert_eq!(regret(&[]), 0.0);
+}
+
+#[test]
+fn other_units_give_the_same_predictions_scaled() {
+    let mut rng = generate::rng(1);
+    let runs = PlanConstants::draw(&mut rng).measure(&generate::plans(50, 8, &mut rng), 0.01, &mut rng);
+    let in_cycles = PlanConstants::PRIORS.named().into_iter().filter(|(name, _)| name.starts_with("c_"));
+    let priors: String =
+        in_cycles.map(|(name, prior)| format!("{name} = {{ prior = {:e} }}\n", prior * 1e-9)).collect();
+    let dir = Workdir::new();
+    dir.write("cycles/runs.csv", generate::csv(&runs)).write("scaled/runs.csv", generate::csv(&runs));
+    dir.write("scaled/calibrate.toml", format!("[columns]\ncycles = 'cycles * 1e-9'\n[coefficients]\n{priors}"));
+    dir.ok(&["fit", "cycles", "scaled", "--quick"]);
+    let [cycles, scaled] = ["fits/cycles.json", "fits/scaled.json"]
+        .map(|card| records(&dir.ok(&["predict", card, "cycles/runs.csv"]).stdout));
+    for (cycles, scaled) in cycles.iter().zip(&scaled) {
+        assert_close(scaled["predicted"].parse().unwrap(), cycles["predicted"].parse::<f64>().unwrap() * 1e-9, 0.001);
+    }
+}
+
+#[test]
+fn a_prior_on_a_bound_or_at_zero_or_of_the_wrong_sign_moves_when_the_runs_say_so() {
+    let mut rng = generate::rng(2);
+    let mut table = "x,y,z,t\n".to_owned();
+    for _ in 0..60 {
+        let [x, y, z]: [f64; 3] = [(); 3].map(|()| rng.random_range(1.0..10.0));
+        table += &format!("{x},{y},{z},{}\n", 1e-6 * (x.max(y) + 0.7 * x.min(y) + 4.0 - 0.2 * z));
+    }
+    let model = "name = 'bounds'\nmeasured = 't'\npredict = '1e-6 * overlap(x, y, hidden) + launch + credit * z'\n[coefficients]\n\
+        hidden = { prior = 1, max = 1 }\nlaunch = { prior = 0 }\ncredit = { prior = 1e-7, min = -inf }\n";
+    let dir = Workdir::new();
+    dir.write("runs.csv", table).write("model.toml", model).ok(&[
+        "fit",
+        "runs.csv",
+        "--model",
+        "model.toml",
+        "--quick",
+    ]);
+    for (name, truth) in [("hidden", 0.3), ("launch", 4e-6), ("credit", -2e-7)] {
+        assert_close(number(&dir.card("runs")["coefficients"][name]["value"]), truth, 1e-4);
+    }
+}
+
+#[test]
+fn priors_a_billion_times_off_do_not_hold_a_few_runs_back() {
+    let table: String = (1..=8).map(|x| format!("{x},{:e}\n", 3e-9 * f64::from(x) + 5e-9)).collect();
+    let dir = Workdir::new();
+    dir.write("runs.csv", format!("x,t\n{table}")).write("model.toml", model("a + x / rate", &["a", "rate"], ""));
+    dir.ok(&["fit", "runs.csv", "--model", "model.toml", "--quick"]);
+    assert_close(number(&dir.card("runs")["coefficients"]["rate"]["value"]), 1.0 / 3e-9, 1e-3);
+}
+
+#[test]
+fn neither_threads_nor_row_order_change_a_byte_of_the_card() {
+    let mut rng = generate::rng(3);
+    let mut runs = PlanConstants::draw(&mut rng).measure(&generate::plans(300, 30, &mut rng), 0.01, &mut rng);
+    let dir = Workdir::new();
+    let mut card = |threads: &str| {
+        runs.shuffle(&mut rng);
+        dir.write("runs.csv", generate::csv(&runs)).ok(&[
+            "fit",
+            "runs.csv",
+            "--resamples",
+            "20",
+            "--starts",
+            "2",
+            "--threads",
+            threads,
+        ]);
+        dir.read("fits/runs.json")
+    };
+    assert!(card("1") == card("3"));
+}
+
+#[test]
+fn a_commands_compute_rates_are_recovered_when_each_unit_sometimes_sets_the_pace() {
+    let mut rng = generate::rng(4);
+    let (peak, rates) = (1e11, [7e13, 2e10, 9e11]);
+    let run = |_| {
+        let [memory, array, lanes, vector] = [(); 4].map(|()| generate::log_uniform(&mut rng, 1e-6, 1e-4));
+        let demand = Demand {
+            weights: memory * 0.85 * peak,
+            array: array * rates[0],
+            lanes: lanes * rates[1],
+            vector: vector * rates[2],
+            ..Demand::default()
+        };
+        (demand.at_peak(peak), (2e-6 + memory.max(array).max(lanes).max(vector)) * generate::noise(&mut rng, 0.01))
+    };
+    let card = calibrate::fit_runs("commands", &(0..200).map(run).collect::<Vec<_>>(), &Settings::quick()).unwrap();
+    for (name, rate) in ["array_rate", "lane_rate", "vector_rate"].into_iter().zip(rates) {
+        assert_close(card.coefficients[name].value, rate, 0.03);
+    }
+    let streams = card.streams.unwrap();
+    assert_eq!(
+        (streams.read.provenance, streams.rewrite.provenance, streams.rewrite.value),
+        (Provenance::Measured, Provenance::Modeled, 0.6)
+    );
+}
+
+#[test]
+fn gemm_follows_runs_generated_from_its_own_formula() {
+    let mut rng = generate::rng(5);
+    let cycles = |row: &GemmRow| {
+        let (load, compute) = (1.7 * row.chunk_load_cycles as f64, 0.6 * row.chunk_compute_cycles as f64);
+        let chunk = load.max(compute) + 0.25 * load.min(compute) + 33.0;
+        700.0
+            + 2.5 * row.chunk_load_cycles as f64
+            + row.chunks_in_sequence as f64 * chunk
+            + (row.row_tiles * row.col_tiles) as f64 * 48.0
+    };
+    let row = |index: usize| {
+        let [row_tiles, col_tiles, k_chunks, chunk_load_cycles, chunk_compute_cycles] =
+            [12.0, 12.0, 8.0, 2000.0, 2000.0].map(|most| generate::log_uniform(&mut rng, 1.0, most) as usize);
+        GemmRow {
+            m: index / 8,
+            row_tiles,
+            col_tiles,
+            chunks_in_sequence: row_tiles * col_tiles * k_chunks,
+            chunk_load_cycles,
+            chunk_compute_cycles,
+            ..GemmRow::default()
+        }
+    };
+    let rows: Vec<_> = (0..400).map(row).collect();
+    let runs: Vec<_> = rows[..200].iter().map(|row| (*row, cycles(row) * generate::noise(&mut rng, 0.01))).collect();
+    let pricer = calibrate::fit_runs("tilings", &runs, &Settings::quick()).unwrap().pricer().unwrap();
+    assert!(mean_error(&pricer.price_all(&rows[200..]), rows[200..].iter().map(cycles)) < 0.01);
+}
+
+/// A random positive expression over the columns `x` and `y` and the coefficients `a`, `b` and `c`.
+fn random_expression(rng: &mut impl Rng, depth: usize) -> String {
+    if depth == 0 {
+        return ["a", "b", "c", "x", "y", "a * x", "b * y", "1.5"][rng.random_range(0..8)].to_owned();
+    }
+    let (p, q) = (random_expression(rng, depth - 1), random_expression(rng, depth - 1));
+    let forms = [
+        "(P + Q)",
+        "(P * Q)",
+        "(P / (Q))",
+        "max(P, Q)",
+        "min(P, Q)",
+        "overlap(P, Q, a / 2)",
+        "if(x > y, P, Q)",
+        "sqrt(P)",
+        "ln(1 + P)",
+        "log2(1 + P)",
+        "exp(-1 / (1 + P))",
+        "(1 + abs(P - 1.1 * Q))",
+        "(P) ^ b",
+    ];
+    forms[rng.random_range(0..forms.len())].replace('P', &p).replace('Q', &q)
+}
+
+#[test]
+fn gradients_of_random_models_match_finite_differences() {
+    let mut rng = generate::rng(6);
+    let row = |row: usize| {
+        format!(
+            "{},{},{},{},{}\n",
+            row / 20,
+            row % 3,
+            rng.random_range(0.5..2.0),
+            rng.random_range(0.5..2.0),
+            rng.random_range(1.0..3.0)
+        )
+    };
+    let text = "g,kind,x,y,t\n".to_owned() + &(0..90).map(row).collect::<String>();
+    let tables = [std::sync::Arc::new(Table::from_bytes("runs", text.into_bytes()).unwrap())];
+    for _ in 0..100 {
+        let file =
+            model(&random_expression(&mut rng, 3), &["a", "b"], "group = ['g']") + "c = { prior = 1, per = 'kind' }";
+        let data = DataSet::from_tables("runs", &tables, &Model::parse(&file, "random").unwrap(), &Default::default())
+            .unwrap();
+        let loss = LossFunction::new(&data, &Settings::default()).unwrap();
+        let values: Vec<_> = (0..5).map(|_| rng.random_range(0.6..1.4)).collect();
+        for (index, slope) in loss.value_and_gradient(&values).1.into_iter().enumerate() {
+            let [below, above] = [-1e-7, 1e-7].map(|nudge| {
+                let mut values = values.clone();
+                values[index] += nudge;
+                loss.value_and_gradient(&values).0
+            });
+            let expected = (above - below) / 2e-7;
+            assert!(
+                (slope - expected).abs() < 1e-4 * (1.0 + expected.abs()),
+                "{slope} and {expected} for {index} of\n{file}"
+            );
+        }
+    }
+}
+
+#[test]
+fn scores_match_counting_every_pair() {
+    let mut rng = generate::rng(7);
+    for _ in 0..50 {
+        let runs: Vec<_> =
+            (0..30).map(|_| (f64::from(rng.random_range(100..112)), f64::from(rng.random_range(1..8)))).collect();
+        let pairs = || runs.iter().flat_map(|a| runs.iter().map(move |b| (a, b)));
+        let credit: Vec<_> = pairs()
+            .filter(|(a, b)| b.0 > 1.025 * a.0)
+            .map(|(a, b)| f64::from(a.1 < b.1) + 0.5 * f64::from(a.1 == b.1))
+            .collect();
+        let lead: f64 =
+            pairs().filter(|(a, b)| a.0 < b.0).map(|(a, b)| f64::from(a.1 < b.1) - f64::from(a.1 > b.1)).sum();
+        let untied = pairs().filter(|(a, b)| a.0 < b.0).count() * pairs().filter(|(a, b)| a.1 < b.1).count();
+        let scores = Scores::of(std::slice::from_ref(&runs), 0.025);
+        assert_close(scores.pair_accuracy.unwrap(), credit.iter().sum::<f64>() / credit.len() as f64, 1e-12);
+        assert!((scores.kendall_tau.unwrap() - lead / (untied as f64).sqrt()).abs() < 1e-12);
+    }
+    // A fair draw between a run at the best time and one 50% slower; a lone run has no regret.
+    let scores = Scores::of(&[vec![(100.0, 7.0), (150.0, 7.0), (400.0, 9.0)], vec![(5.0, 5.0)]], 0.01);
+    assert_eq!((scores.regret, scores.worst_regret), (Some(0.25), Some(0.25)));
+}
+
+#[test]
+fn check_names_the_card_when_the_runs_the_model_the_settings_or_the_card_change() {
+    let dir = Workdir::new();
+    let (runs, file) = (
+        std::fs::read_to_string(repo("measurements/ddr4-2400/streams.csv")).unwrap(),
+        Model::built_in("demand").unwrap(),
+    );
+    dir.write("memory/runs.csv", &runs)
+        .write("memory/model.toml", file.text())
+        .write("memory/calibrate.toml", "model = 'model.toml'");
+    let stale = |flags: &[&str], reason: &str| {
+        assert_mentions(
+            &dir.exits(1, &[&["fit", "memory", "--check"], flags].concat()).stdout,
+            &["memory.json", reason],
+        );
+    };
+    stale(&[], "missing");
+    assert!(!dir.path("fits").exists());
+    dir.ok(&["fit", "memory"]);
+    dir.write("memory/model.toml", format!("# A comment changes nothing.\n{}", file.text()))
+        .ok(&["fit", "memory", "--check"]);
+    stale(&["--seed", "1"], "settings");
+    stale(&["--fix", "c_command=0"], "settings");
+
+    let card = dir.read("fits/memory.json");
+    dir.write("fits/memory.json", card.replacen("\"Measured\"", "\"Published\"", 1));
+    stale(&[], "edited");
+    dir.write("fits/memory.json", card.replacen("\"value\": 0.77", "\"value\": 0.87", 1));
+    stale(&[], "no longer give its metrics");
+    dir.write("fits/memory.json", card).write("memory/runs.csv", runs.replacen("0.000166", "0.000167", 1));
+    stale(&[], "runs have changed");
+    dir.write("memory/runs.csv", runs).write("memory/model.toml", file.text().replace("prior = 0.8", "prior = 0.9"));
+    stale(&[], "model has changed");
+}
+
+#[test]
+fn one_data_sets_failure_does_not_stop_the_others() {
+    let dir = Workdir::new();
+    dir.write("all/a/runs.csv", "weights,seconds\n1,1\n")
+        .write("all/b/runs.csv", std::fs::read(repo("measurements/ddr4-2400/streams.csv")).unwrap());
+    assert_mentions(&dir.refused(&["fit", "all", "--quick"]), &["--column peak_bytes_per_s="]);
+    assert_eq!(dir.card("b")["runs"]["used"], 63);
+    assert!(!dir.path("reports").exists());
+}

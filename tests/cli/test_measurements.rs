@@ -1,1 +1,74 @@
+//! The shipped measurements, against the figures that other fitters get on them.
 
+use serde_json::Value;
+
+use crate::workdir::{Workdir, assert_mentions, finding, number, repo};
+
+fn fit(name: &str, flags: &[&str]) -> Value {
+    let dir = Workdir::new();
+    dir.write("distinct.toml", "id = []").ok(&[&["fit", &repo(&format!("measurements/{name}"))], flags].concat());
+    dir.card(name)
+}
+
+#[test]
+fn ttsim_plans_rank_and_time_held_out_problems() {
+    // Five pairs of plans differ only in their label, so there are 147 without it.
+    for (flags, used) in [(&[][..], 152), (&["--manifest", "distinct.toml"], 147)] {
+        let card = fit("ttsim-wormhole", flags);
+        assert_eq!([&card["runs"]["read"], &card["runs"]["used"], &card["runs"]["groups"]], [331, used, 36]);
+        let held = &card["metrics"]["held_out"];
+        assert_eq!([&held["splits"], &held["folds"]], [10, 6]);
+        assert!(
+            number(&held["regret"]) <= 0.01 && number(&held["pair_accuracy"]) >= 0.92 && number(&held["mape"]) <= 0.13,
+            "{held}"
+        );
+        for rate in card["matrix_rates"].as_object().unwrap().values() {
+            assert_eq!(rate["per_cycle"], serde_json::json!({ "value": 4096.0, "provenance": "Published" }));
+        }
+        assert_mentions(finding(&card, "undetermined").unwrap(), &["HiFi4", "above the published peak"]);
+    }
+}
+
+#[test]
+fn ddr4_shares_agree_with_least_squares() {
+    let card = fit("ddr4-2400", &[]);
+    for (stream, share) in [("read", 0.773), ("rewrite", 0.718), ("append", 0.767)] {
+        assert!((number(&card["streams"][stream]["value"]) - share).abs() < 0.01);
+        assert_eq!(card["streams"][stream]["provenance"], "Measured");
+    }
+    assert!(number(&card["metrics"]["held_out"]["mape"]) < 0.01);
+    for rate in ["array_rate", "lane_rate", "vector_rate"] {
+        assert_eq!(card["coefficients"][rate]["status"], "unexercised");
+    }
+}
+
+#[test]
+fn both_chips_have_a_measured_hifi4_rate_under_the_peak() {
+    for chip in ["wormhole-n150", "blackhole-p150"] {
+        let card = fit(chip, &[]);
+        assert_eq!(card["matrix_rates"]["HiFi4"]["per_cycle"]["provenance"], "Measured");
+        for rate in card["matrix_rates"].as_object().unwrap().values() {
+            assert!((3000.0..=4096.0).contains(&number(&rate["per_cycle"]["value"])), "{rate}");
+        }
+        assert!(number(&card["metrics"]["fit"]["mape"]) <= 0.08);
+    }
+}
+
+#[test]
+fn the_scalesim_card_says_that_its_model_misses() {
+    let card = fit("scalesim-systolic", &[]);
+    let held = &card["metrics"]["held_out"];
+    assert!(number(&held["regret"]) <= 0.075 && number(&held["mape"]) <= 0.35, "{held}");
+    assert_mentions(finding(&card, "poor_fit").unwrap(), &["does not describe these runs"]);
+}
+
+#[test]
+fn each_built_in_model_has_a_page_that_names_its_columns_and_coefficients() {
+    for name in calibrate::Model::built_in_names() {
+        let page = std::fs::read_to_string(repo(&format!("docs/models/{name}.md"))).unwrap();
+        let file: toml::Table = Workdir::new().ok(&["models", name]).stdout.parse().unwrap();
+        for key in ["columns", "coefficients"].into_iter().flat_map(|table| file[table].as_table().unwrap().keys()) {
+            assert_mentions(&page, &[&format!("`{key}`")]);
+        }
+    }
+}
