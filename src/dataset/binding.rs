@@ -79,7 +79,8 @@ pub(super) fn bind(
         }
         if let Some((index, blocks, read)) = fitting.into_iter().min_by_key(|(.., read)| std::cmp::Reverse(read.len()))
         {
-            let numbers = manifest.decimal.map_or_else(|| Numbers::infer(table, &header, &read), Numbers::declared);
+            let inferred = || Numbers::infer(table, &header, &numbers_read(&blocks, &models[index]));
+            let numbers = manifest.decimal.map_or_else(inferred, Numbers::declared);
             return Ok((index, Binding { table: table.clone(), header, numbers, blocks, read }));
         }
     }
@@ -95,6 +96,20 @@ fn cells_read(blocks: &[Block]) -> Vec<usize> {
     let mut cells = Vec::new();
     let mappings = blocks.iter().flat_map(|block| block.filters.iter().chain(&block.time).chain(&block.columns));
     mappings.for_each(|mapping| mapping.collect_cells(&mut cells));
+    cells.sort_unstable();
+    cells.dedup();
+    cells
+}
+
+/// The columns that show a table's decimal mark. A label `1.5` or a tuple `4,5` shows nothing.
+fn numbers_read(blocks: &[Block], model: &Model) -> Vec<usize> {
+    let mut cells = Vec::new();
+    for block in blocks {
+        block.filters.iter().chain(&block.time).for_each(|mapping| mapping.collect_numbers(true, &mut cells));
+        for (mapping, column) in block.columns.iter().zip(&model.columns) {
+            mapping.collect_numbers(column.is_quantity(), &mut cells);
+        }
+    }
     cells.sort_unstable();
     cells.dedup();
     cells
@@ -238,6 +253,11 @@ impl Miss<'_> {
 }
 
 impl Binding {
+    /// The constant by which the mapping of the time changes the file's unit.
+    pub(super) fn time_scale(&self) -> f64 {
+        self.blocks.iter().find_map(|block| block.time.as_ref()).map_or(1.0, Mapping::constant_factor)
+    }
+
     /// The unread headers that look like a column which the model took its default for.
     pub(super) fn near_misses<'a>(&'a self, model: &'a Model) -> impl Iterator<Item = (&'a str, &'a str)> {
         let defaulted = model.columns.iter().enumerate().filter(|&(index, column)| {
@@ -265,9 +285,12 @@ pub(super) fn check_mapped_names(model: &Model, manifest: &Manifest) -> Result<(
     };
     for name in manifest.columns.keys().chain(manifest.runs.iter().flat_map(|block| block.columns.keys())) {
         let is_read = columns().chain(expressions.iter().flat_map(|expr| expr.names())).any(|read| read == name);
-        if let Some(meant) =
-            text::nearest(name, columns()).filter(|meant| !is_read && text::likeness(name, meant) >= MISSPELT)
-        {
+        let misspelt = text::nearest(name, columns()).filter(|meant| text::likeness(name, meant) >= MISSPELT);
+        // `dram` for `dram_bytes` would leave that column at its default, with nothing missing.
+        let defaulted = model.columns.iter().filter(|column| column.priced && column.default.is_some());
+        let shortened =
+            defaulted.map(|column| column.name.as_str()).find(|meant| meant.split('_').any(|word| word == name));
+        if let Some(meant) = misspelt.or(shortened).filter(|_| !is_read) {
             return Err(Error::usage(format!(
                 "`{name}` is mapped, and the model `{}` has no such column",
                 model.name()

@@ -46,7 +46,8 @@ impl Candidates {
         parts.iter().for_each(|part| spellings.absorb(&part.spellings));
         let (origins, mut times): (Vec<_>, Vec<_>) = parts.iter().flat_map(|part| part.rows.iter().copied()).unzip();
         let known: Vec<f64> = times.iter().flatten().copied().collect();
-        let threshold = failed::failure_threshold(rayon::iter::IntoParallelIterator::into_par_iter(known));
+        let threshold =
+            failed::failure_threshold(rayon::iter::IntoParallelIterator::into_par_iter(known), binding.time_scale());
         times.iter_mut().for_each(|time| *time = time.filter(|&time| time < threshold));
 
         let width = model.columns.len();

@@ -45,7 +45,12 @@ impl Spellings {
         self.scratch.clear();
         match value {
             Value::Number(number) => self.scratch.extend(number.to_le_bytes()),
-            Value::Text(text, _) => self.scratch.extend(text.iter().map(u8::to_ascii_lowercase)),
+            Value::Text(text, _) if text.is_ascii() => self.scratch.extend(text.iter().map(u8::to_ascii_lowercase)),
+            Value::Text(text, _) => match str::from_utf8(text) {
+                Ok(text) => self.scratch.extend(text.replace(['\u{a0}', '\u{202f}'], " ").to_ascii_lowercase().bytes()),
+                // In a legacy encoding, a letter's byte may be half of another character.
+                Err(_) => self.scratch.extend(text),
+            },
         }
         let hash = xxh3_64(&self.scratch) >> 2;
         if let Some(column) = column {

@@ -14,6 +14,7 @@ pub(crate) enum Reason {
     Filtered,
     Comment,
     RepeatedHeader,
+    Total,
     CutShort,
     EmptyTime,
     MissingTime,
@@ -31,6 +32,7 @@ impl Reason {
             Self::Filtered => ("filtered", "left out by `where`"),
             Self::Comment => ("comment", "a comment"),
             Self::RepeatedHeader => ("repeated_header", "a repeated header"),
+            Self::Total => ("total", "a total of the rows above"),
             Self::CutShort => ("cut_short", "a last line cut short"),
             Self::EmptyTime => ("empty_time", "an empty time"),
             Self::MissingTime => ("missing_time", "a word such as N/A for a time"),
@@ -88,7 +90,9 @@ const ANY_GAP: f64 = 1e6;
 const MOST_MARKERS: usize = 8;
 
 /// The least time that stands for a failure, given every positive time; infinite if none does.
-pub(super) fn failure_threshold(times: impl ParallelIterator<Item = f64> + Clone) -> f64 {
+/// A mapping multiplied the file's own numbers by `scale`.
+pub(super) fn failure_threshold(times: impl ParallelIterator<Item = f64> + Clone, scale: f64) -> f64 {
+    let is_round = |time: f64| is_round(time) || is_round(time / scale);
     let next_below = |limit: f64| times.clone().filter(|&time| time < limit).max_by(f64::total_cmp);
     let mut threshold = f64::INFINITY;
     let mut all_round = true;
@@ -123,7 +127,7 @@ mod tests {
     use super::*;
 
     fn threshold(times: &[f64]) -> f64 {
-        failure_threshold(times.par_iter().copied())
+        failure_threshold(times.par_iter().copied(), 1.0)
     }
 
     #[test]

@@ -92,6 +92,9 @@ impl<'r> Scope<'r> {
             Value::Number(_) => (&[][..], None),
             Value::Text(text, column) => (text, column),
         };
+        if let (0, None, Some(numeral)) = (index, count, before_unit(text)) {
+            return self.number(Value::Text(numeral, column));
+        }
         let kind = match self.numbers.parse(text) {
             Err(fault @ (NumberFault::Empty | NumberFault::NotAvailable)) => FaultKind::Number(fault),
             _ => FaultKind::Count(count.unwrap_or(index + 1)),
@@ -103,6 +106,9 @@ impl<'r> Scope<'r> {
     fn compare(self, op: Binary, a: Value<'r>, b: Value<'r>) -> Result<f64, Fault<'r>> {
         let tests_equality = matches!(op, Binary::Equal | Binary::NotEqual);
         let order = match (self.number_or_flag(a), self.number_or_flag(b), a, b) {
+            // Two letters are codes, such as a layout's `N` and `F`, and not both false; nor is `nan` unequal to itself.
+            (.., Value::Text(a, _), Value::Text(b, _)) if a.eq_ignore_ascii_case(b) => Ordering::Equal,
+            (.., Value::Text([a], _), Value::Text([b], _)) => a.to_ascii_lowercase().cmp(&b.to_ascii_lowercase()),
             (Ok(a), Ok(b), ..) => return Ok(op.apply(a, b)),
             (Err(fault), ..) | (_, Err(fault), ..) if fault.kind == FaultKind::Number(NumberFault::Ambiguous) => {
                 return Err(fault);
@@ -147,6 +153,13 @@ impl<'r> Scope<'r> {
     }
 }
 
+/// The numeral of a cell such as `1,5 ms`, in which a comma does not part two numbers.
+fn before_unit(cell: &[u8]) -> Option<&[u8]> {
+    let (numeral, unit) = cell.split_at(cell.iter().position(|byte| !b"0123456789.,".contains(byte))?);
+    let is_unit = unit.iter().all(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii() || b" /%".contains(byte));
+    (is_unit && numeral.last().is_some_and(u8::is_ascii_digit)).then_some(numeral)
+}
+
 impl<'r> Value<'r> {
     pub fn bytes(self) -> std::borrow::Cow<'r, [u8]> {
         match self {
@@ -157,6 +170,36 @@ impl<'r> Value<'r> {
 }
 
 impl Mapping {
+    /// The product of the numbers that this multiplies and divides by.
+    pub fn constant_factor(&self) -> f64 {
+        match self {
+            Self::Number(number) => *number,
+            Self::Binary(op @ (Binary::Mul | Binary::Div), two) => {
+                op.apply(two[0].constant_factor(), two[1].constant_factor())
+            }
+            _ => 1.0,
+        }
+    }
+
+    /// Adds the file's columns that this reads whole as numbers, given whether its own value is one.
+    pub fn collect_numbers(&self, is_number: bool, cells: &mut Vec<usize>) {
+        match self {
+            Self::Cell(column) if is_number => cells.push(*column),
+            Self::Cell(_) | Self::Number(_) | Self::Text(_) => {}
+            Self::Unary(_, a) => a.collect_numbers(true, cells),
+            Self::Has(a, _) | Self::NumberIn { cell: a, .. } => a.collect_numbers(false, cells),
+            Self::Binary(_, two) => {
+                let is_number = !two.iter().any(|part| matches!(part, Self::Text(_)));
+                two.iter().for_each(|part| part.collect_numbers(is_number, cells));
+            }
+            Self::If(three) => {
+                three[0].collect_numbers(true, cells);
+                three[1..].iter().for_each(|part| part.collect_numbers(is_number, cells));
+            }
+            Self::Overlap(three) => three.iter().for_each(|part| part.collect_numbers(true, cells)),
+        }
+    }
+
     /// Adds the file's columns that this reads.
     pub fn collect_cells(&self, cells: &mut Vec<usize>) {
         match self {

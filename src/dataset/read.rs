@@ -47,6 +47,7 @@ pub(super) fn read_parts(model: &Model, bindings: &[Binding]) -> Result<Vec<Part
         binding.table.scan(&binding.header, Part::default, |part, offset, line| {
             let origin = Origin { table: table as u32, block: 0, offset };
             let reason = match line {
+                Line::Cells(cells) if binding.table.is_total(cells, offset) => Reason::Total,
                 Line::Cells(cells) => {
                     return read_row(model, binding, Scope { cells, numbers: binding.numbers }, origin, part);
                 }
@@ -161,8 +162,8 @@ fn transposed<'p>(width: usize, count: usize, row: impl Fn(usize) -> &'p [f64] +
 
 pub(super) fn data_set(name: &str, model: Model, manifest: &Manifest, bindings: Vec<Binding>) -> Result<DataSet> {
     let parts = read_parts(&model, &bindings)?;
-    let threshold =
-        failed::failure_threshold(parts.par_iter().flat_map(|part| part.rows.par_iter().map(|repeat| repeat.time)));
+    let times = parts.par_iter().flat_map(|part| part.rows.par_iter().map(|repeat| repeat.time));
+    let threshold = failed::failure_threshold(times, bindings.first().map_or(1.0, Binding::time_scale));
     let (mut dropped, mut spellings) = (Dropped::default(), Spellings::default());
     for part in &parts {
         part.dropped.0.iter().for_each(|(&reason, (count, origins))| dropped.add(reason, *count, origins));

@@ -92,6 +92,11 @@ impl Column {
         matches!(self.kind, ColumnKind::Text { .. } | ColumnKind::OneOf(_) | ColumnKind::AnyOf(_))
     }
 
+    /// Whether its cells must be numbers.
+    pub fn is_quantity(&self) -> bool {
+        matches!(self.kind, ColumnKind::Number | ColumnKind::NumberOrFlag | ColumnKind::Text { numeric: true })
+    }
+
     /// The declared words; none for other kinds of column.
     pub fn words(&self) -> &[String] {
         match &self.kind {

@@ -134,7 +134,11 @@ impl Model {
             Tape::compile(&lowered.graph, &[node]).evaluate(values, &frame.values, 1, |_| row)[0][0]
         };
         let predicted = at_row(&lowered, lowered.prediction);
-        let is_bad = |value: f64| if predicted.is_finite() { value < 0.0 } else { !value.is_finite() };
+        let is_bad = |value: f64| match predicted {
+            0.0 => value <= 0.0,
+            _ if predicted.is_finite() => value < 0.0,
+            _ => !value.is_finite(),
+        };
         let (mut name, mut formula, mut value) = ("predict", &self.predict, predicted);
         // Follow the fault down to the first term that has it and reads none that does.
         while let Some((term, inner)) = formula.expr.names().filter_map(|name| self.term(name)).find_map(|term| {

@@ -10,6 +10,8 @@ const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 pub(crate) struct Header {
     pub names: Vec<String>,
     squashed: Vec<String>,
+    /// The names that start with a digit.
+    numeric_names: Vec<String>,
     pub(super) delimiter: u8,
     /// Where the header's row starts.
     pub offset: u32,
@@ -39,8 +41,10 @@ impl Table {
                     record.iter().map(|name| String::from_utf8_lossy(name.trim_ascii()).into_owned()).collect();
                 while names.pop_if(|name| name.is_empty()).is_some() {}
                 let squashed = names.iter().map(|name| text::squash(name)).collect();
+                let numeric_names =
+                    names.iter().filter(|name| name.starts_with(|c: char| c.is_ascii_digit())).cloned().collect();
                 let body = offset as usize + reader.position().byte() as usize;
-                Some(Ok(Header { names, squashed, delimiter, offset, body }))
+                Some(Ok(Header { names, squashed, numeric_names, delimiter, offset, body }))
             })
         })
     }
@@ -74,7 +78,9 @@ impl Header {
 
     /// Whether a row is a header too, and if so whether it has the same columns in the same order.
     pub(super) fn repeated_by(&self, cells: &csv::ByteRecord) -> Option<bool> {
-        if cells.iter().any(|cell| cell.first().is_some_and(u8::is_ascii_digit)) {
+        // A run shows itself by its first number, unless that is a column's name, such as `99th`.
+        let is_name = |cell: &[u8]| self.numeric_names.iter().any(|name| name.as_bytes() == cell);
+        if cells.iter().any(|cell| cell.first().is_some_and(u8::is_ascii_digit) && !is_name(cell)) {
             return None;
         }
         let squashed: Vec<_> = cells.iter().map(|cell| text::squash(&String::from_utf8_lossy(cell))).collect();

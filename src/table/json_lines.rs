@@ -10,7 +10,7 @@ use crate::{Error, Result, limits};
 /// The lines that are neither blank nor comments, numbered from 1.
 fn content(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     let lines = text.split(|&byte| byte == b'\n').enumerate().map(|(index, line)| (index + 1, line.trim_ascii()));
-    lines.filter(|(_, line)| !line.is_empty() && !line.starts_with(b"#"))
+    lines.filter(|(_, line)| !line.is_empty() && !line.starts_with(b"#") && !line.starts_with(b"//"))
 }
 
 pub(super) fn is_json(text: &[u8]) -> bool {
@@ -69,7 +69,9 @@ fn cells(number: usize, line: &[u8]) -> Result<Vec<(String, String)>> {
     if line.len() > limits::LINE_BYTES {
         return Err(line_too_long().at_line(number as u64));
     }
-    let Object(fields) = serde_json::from_str(&String::from_utf8_lossy(line)).map_err(|cause| {
+    let line = String::from_utf8_lossy(line);
+    let parsed = serde_json::from_str(&line).or_else(|_| serde_json::from_str(&quote_non_finite(&line)));
+    let Object(fields) = parsed.map_err(|cause| {
         let reason = cause.to_string();
         let reason = reason.rsplit_once(" at line ").map_or(&*reason, |(reason, _)| reason);
         let what = if cause.is_eof() { "is cut short" } else { "is not a JSON object" };
@@ -81,6 +83,25 @@ fn cells(number: usize, line: &[u8]) -> Result<Vec<(String, String)>> {
     let mut cells = Vec::new();
     flatten("", fields, &mut cells);
     Ok(cells)
+}
+
+/// Python writes a failed run's time as a bare `NaN` or `Infinity`, which JSON has no word for.
+fn quote_non_finite(line: &str) -> String {
+    let mut quoted = String::new();
+    let (mut rest, mut in_string, mut escaped) = (line, false, false);
+    while let Some(next) = rest.chars().next() {
+        if !in_string && let Some(word) = ["NaN", "Infinity", "-Infinity"].iter().find(|word| rest.starts_with(**word))
+        {
+            quoted += &format!("\"{word}\"");
+            rest = &rest[word.len()..];
+        } else {
+            in_string ^= next == '"' && !escaped;
+            escaped = next == '\\' && !escaped;
+            quoted.push(next);
+            rest = &rest[next.len_utf8()..];
+        }
+    }
+    quoted
 }
 
 fn flatten(prefix: &str, fields: Map<String, Value>, cells: &mut Vec<(String, String)>) {

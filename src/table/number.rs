@@ -36,7 +36,7 @@ pub(crate) struct Numbers {
 }
 
 /// What profilers, autotuners and spreadsheets write for a run with no result.
-const NOT_AVAILABLE: [&str; 18] = [
+const NOT_AVAILABLE: [&str; 22] = [
     "",
     "na",
     "null",
@@ -52,6 +52,11 @@ const NOT_AVAILABLE: [&str; 18] = [
     "skipped",
     "div0",
     "value",
+    // Visual C++ prints `-nan(ind)`, `1.#IND`, `1.#QNAN` and `1.#INF`.
+    "nanind",
+    "1ind",
+    "1qnan",
+    "1inf",
     "invalidconfig",
     "compilationfailedconfig",
     "runtimefailedconfig",

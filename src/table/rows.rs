@@ -20,13 +20,23 @@ impl<'r> Cells<'r> {
     /// A cell without the spaces around it.
     #[inline]
     pub fn get(self, column: usize) -> &'r [u8] {
-        self.raw(column).trim_ascii()
+        match self.raw(column).trim_ascii() {
+            cell @ ([0x80..=0xff, ..] | [.., 0x80..=0xff]) => trim_unicode(cell),
+            cell => cell,
+        }
     }
 
     #[inline]
     pub fn raw(self, column: usize) -> &'r [u8] {
         self.0.get(column).unwrap_or_default()
     }
+}
+
+/// Without the no-break spaces of pasted text, or the byte-order mark of a file joined on by `cat`.
+#[cold]
+fn trim_unicode(cell: &[u8]) -> &[u8] {
+    str::from_utf8(cell)
+        .map_or(cell, |text| text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').as_bytes())
 }
 
 /// A row below the header that is not blank.
@@ -56,9 +66,10 @@ impl Table {
         start: impl Fn() -> S + Sync,
         visit: impl Fn(&mut S, u32, Line) -> Result<()> + Sync,
     ) -> Result<Vec<S>> {
+        let usual = self.usual_cells(header);
         let job = |range| {
             let mut state = start();
-            self.scan_range(header, range, |offset, line| visit(&mut state, offset, line))?;
+            self.scan_range(header, usual, range, |offset, line| visit(&mut state, offset, line))?;
             Ok(state)
         };
         let states: Vec<_> = self.jobs(header).into_par_iter().map(job).collect();
@@ -70,6 +81,26 @@ impl Table {
         let end = self.line_start_from(header.body + JOB_BYTES);
         let mut reader = reader(header.delimiter, &self.text[header.body..end]);
         reader.byte_records().flatten().for_each(|record| visit(Cells(&record)));
+    }
+
+    /// Where the last column is left empty, as notes are, a stray separator pushes a cell into it
+    /// and looks like a trailing one. A row may then have no more cells than the first has.
+    fn usual_cells(&self, header: &Header) -> usize {
+        let first = reader(header.delimiter, &self.text[header.body..])
+            .into_byte_records()
+            .flatten()
+            .find(|row| !row.as_slice().trim_ascii().is_empty());
+        let last = header.names.len().saturating_sub(1);
+        let ends_empty = |first: &ByteRecord| first.len() > last && Cells(first).get(last).is_empty();
+        first.filter(ends_empty).map_or(usize::MAX, |first| first.len())
+    }
+
+    /// Whether a row is a spreadsheet's sum of those above it.
+    #[inline]
+    pub(crate) fn is_total(&self, cells: Cells, offset: u32) -> bool {
+        const WORDS: [&[u8]; 4] = [b"total", b"totals", b"grand total", b"average"];
+        let is_last = || !self.text[self.line_start_from(offset as usize + 1)..].iter().any(u8::is_ascii_digit);
+        WORDS.iter().any(|word| cells.get(0).eq_ignore_ascii_case(word)) && is_last()
     }
 
     fn line_start_from(&self, offset: usize) -> usize {
@@ -100,6 +131,7 @@ impl Table {
     fn scan_range(
         &self,
         header: &Header,
+        usual: usize,
         range: Range<usize>,
         mut visit: impl FnMut(u32, Line) -> Result<()>,
     ) -> Result<()> {
@@ -115,14 +147,14 @@ impl Table {
             let line_ends = source.iter().take_while(|byte| matches!(byte, b'\n' | b'\r')).count();
             let offset = (range.start + start + line_ends) as u32;
             if !record.as_slice().trim_ascii().is_empty() {
-                self.classify(header, &record, offset)
+                self.classify(header, usual, &record, offset)
                     .and_then(|line| visit(offset, line))
                     .map_err(|error| self.placed(error, offset))?;
             }
         }
     }
 
-    fn classify<'r>(&self, header: &Header, record: &'r ByteRecord, offset: u32) -> Result<Line<'r>> {
+    fn classify<'r>(&self, header: &Header, usual: usize, record: &'r ByteRecord, offset: u32) -> Result<Line<'r>> {
         let width = header.names.len();
         if record.as_slice().len() > limits::LINE_BYTES {
             return Err(lines::line_too_long());
@@ -145,8 +177,11 @@ impl Table {
         }
         let cells = Cells(record);
         let filled = |column: &usize| !cells.get(*column).is_empty();
-        let fits = record.len() >= width && !(width..record.len()).any(|column| filled(&column));
-        if cells.get(0).starts_with(b"#") && (!fits || !(1..width).any(|column| filled(&column))) {
+        let shifted = record.len() > usual && filled(&width.saturating_sub(1));
+        let fits = record.len() >= width && !shifted && !(width..record.len()).any(|column| filled(&column));
+        // A whole row may be commented out too. `#12` is a run's number, and a quoted `#` is text.
+        let is_label = || cells.get(0).get(1).is_some_and(u8::is_ascii_digit) || self.text[offset as usize] == b'"';
+        if cells.get(0).starts_with(b"#") && !(fits && is_label() && (1..width).any(|column| filled(&column))) {
             Ok(Line::Comment)
         } else if fits {
             Ok(Line::Cells(cells))

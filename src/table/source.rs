@@ -71,7 +71,8 @@ pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 pub(super) fn decode(mut bytes: Vec<u8>) -> Result<Decoded> {
-    if bytes.starts_with(b"PAR1") && bytes.ends_with(b"PAR1") {
+    // The footer is no test, since a file that was cut short has none.
+    if bytes.starts_with(b"PAR1") && bytes.contains(&0) {
         #[cfg(feature = "parquet")]
         return super::parquet::convert(bytes).map(Decoded::Converted);
         #[cfg(not(feature = "parquet"))]
@@ -90,9 +91,10 @@ pub(super) fn decode(mut bytes: Vec<u8>) -> Result<Decoded> {
         drop(source);
     } else {
         let mut text = Vec::new();
-        files::decode(source, limit, &mut text).map_err(|cause| {
-            Error::data(format!("the gzip file is damaged or cut short: {cause}"))
-                .with_remedy("Compress the table again.")
+        files::decode(source, limit, &mut text).map_err(|cause| match cause.kind() {
+            std::io::ErrorKind::OutOfMemory => too_large("for the memory that is left, the text", text.len() as u64),
+            _ => Error::data(format!("the gzip file is damaged or cut short: {cause}"))
+                .with_remedy("Compress the table again."),
         })?;
         if text.len() as u64 > limit {
             return Err(too_large(what, limit));
