@@ -2,11 +2,13 @@
 
 #[path = "../support/generate.rs"]
 mod generate;
+mod runs;
 mod test_audit;
 mod test_bad_input;
 mod test_diff;
 mod test_examples;
 mod test_export;
+mod test_expressions;
 mod test_failed_runs;
 mod test_fit;
 mod test_formats;
@@ -14,9 +16,11 @@ mod test_init;
 mod test_least_squares;
 mod test_library;
 mod test_limits;
+mod test_manifests;
 mod test_measurements;
 mod test_predict;
 mod test_propose;
+mod test_random_tables;
 mod test_report;
 #[cfg(feature = "serve")]
 mod test_serve;

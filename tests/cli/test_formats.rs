@@ -1,1 +1,208 @@
+//! Tables as programs, spreadsheets and people save them.
 
+use std::fs::File;
+use std::sync::LazyLock;
+
+use crate::generate::{self, PlanConstants};
+use crate::runs::{Grid, LINE, PLANS, fitted, gzip, read, refusal, times, utf16, values};
+use crate::workdir::{Workdir, assert_mentions, repo};
+
+#[track_caller]
+fn assert_same_fit(table: impl AsRef<[u8]>) {
+    static CLEAN: LazyLock<Vec<f64>> = LazyLock::new(|| values(&fitted("plan", "", PLANS)));
+    assert_eq!(values(&fitted("plan", "", table)), *CLEAN);
+}
+
+/// The plans with a separator before the last three digits of each time, and `fraction` after them.
+fn with_thousands(separator: &str, fraction: &str) -> Grid {
+    Grid::plans().map("cycles", |cell| {
+        let (thousands, rest) = cell.split_at(cell.len() - 3);
+        format!("\"{thousands}{separator}{rest}{fraction}\"")
+    })
+}
+
+#[test]
+fn encodings_and_line_ends_give_the_same_coefficients() {
+    assert_same_fit(format!("\u{feff}{PLANS}"));
+    assert_same_fit(utf16(PLANS, u16::to_le_bytes));
+    assert_same_fit(utf16(&PLANS.replace(',', "\t").replace('\n', "\r\n"), u16::to_be_bytes));
+    assert_same_fit(PLANS.replace('\n', "\r\n"));
+    assert_same_fit(PLANS.replace('\n', "\r"));
+    assert_same_fit(PLANS.trim_end());
+}
+
+#[test]
+fn tabs_and_gzip_give_the_same_coefficients() {
+    assert_same_fit(Grid::plans().joined("\t"));
+    assert_same_fit(gzip(PLANS));
+    assert_same_fit(gzip(utf16(&Grid::plans().joined("\t"), u16::to_le_bytes)));
+    let (first, second) = PLANS.split_at(20_000);
+    assert_same_fit([gzip(first), gzip(second)].concat());
+}
+
+#[test]
+fn decimal_commas_and_thousands_separators_give_the_same_coefficients() {
+    assert_same_fit(Grid::plans().map("cycles", |cell| format!("{cell},0")).joined(";"));
+    assert_same_fit(with_thousands(".", ",00").joined(";"));
+    assert_same_fit(with_thousands(",", "").csv());
+    assert_same_fit(with_thousands("\u{202f}", "").joined(";"));
+}
+
+#[test]
+fn titles_comments_and_empty_rows_give_the_same_coefficients() {
+    assert_same_fit(format!("sep=,\nRuns of \"March, 12\" wide\n# cycles, by plan\n\n,,,\n{PLANS}"));
+    assert_same_fit(PLANS.replace('\n', &format!("\n\n  \n{}\n", ",".repeat(29))));
+    assert_same_fit(format!("{PLANS}# end of sweep, 331 runs\n"));
+}
+
+#[test]
+fn the_layout_of_columns_changes_no_coefficient() {
+    assert_same_fit(PLANS.replace('\n', ",,\n"));
+    assert_same_fit(Grid::plans().each(|_, row| row.reverse()).csv());
+    assert_same_fit(Grid::plans().joined(" , "));
+    let indexed = |index: usize, row: &mut Vec<String>| {
+        row.insert(0, index.checked_sub(1).map(|index| index.to_string()).unwrap_or_default());
+    };
+    assert_same_fit(Grid::plans().each(indexed).csv());
+    let (header, body) = PLANS.split_once('\n').unwrap();
+    assert_same_fit(format!("{}\n{body}", header.to_uppercase().replace('_', " ")));
+}
+
+#[test]
+fn other_spellings_of_flags_fidelities_and_counts_give_the_same_coefficients() {
+    for (yes, no) in [("TRUE", "FALSE"), ("yes", "No"), ("1", "0")] {
+        assert_same_fit(PLANS.replace(",true,", &format!(",{yes},")).replace(",false,", &format!(",{no},")));
+    }
+    assert_same_fit(Grid::plans().map("fidelity", str::to_lowercase).csv());
+    assert_same_fit(Grid::plans().map("fidelity", |cell| format!("MathFidelity.{cell}")).csv());
+    let scientific = |cell: &str| format!("{:E}", cell.parse::<f64>().unwrap()).replace('E', "E+0");
+    assert_same_fit(Grid::plans().map("mt", |cell| format!("{cell}.0")).map("tile_macs", scientific).csv());
+}
+
+#[test]
+fn labels_in_another_script_or_a_legacy_encoding_give_the_same_coefficients() {
+    assert_same_fit(PLANS.replace("blocked", "分块").replace("multicast", "рассылка"));
+    let latin1: Vec<_> = PLANS.replace("blocked", "bloqué").chars().map(|c| c as u8).collect();
+    assert_same_fit(latin1);
+}
+
+#[test]
+fn shift_jis_labels_stay_apart_though_their_bytes_differ_as_letter_case_does() {
+    assert_eq!(times("", b"label,x,t\n\x83\x41,1,10\n\x83\x61,1,20\n"), [10.0, 20.0]);
+}
+
+#[test]
+fn a_no_break_space_is_a_space() {
+    assert_eq!(times("", "label,x,t\na b,1,10\na\u{a0}b,1,20\na b\u{a0},1,60\n"), [20.0]);
+    assert_eq!(times("where = \"memory == 'DRAM'\"", "memory,x,t\nDRAM\u{a0},1,10\nL1,2,20\n"), [10.0]);
+}
+
+#[test]
+fn a_row_that_is_commented_out_is_no_run_and_a_numbered_label_is_one() {
+    let table = "label,x,t\n#old,1,10\n# old,2,20\n#3,3,30\n\"#new\",4,40\n";
+    assert_eq!(times("", table), [30.0, 40.0]);
+    assert_eq!(fitted(LINE, "", table).runs.dropped["comment"], 2);
+}
+
+#[test]
+fn a_spreadsheets_total_below_the_runs_is_no_run() {
+    let table = "label,x,t\ntotal,1,10\nsum,2,20\nTotal,3,30\n,,\n";
+    assert_eq!(times("", table), [10.0, 20.0]);
+    assert_eq!(fitted(LINE, "", table).runs.dropped["total"], 1);
+}
+
+#[test]
+fn an_unquoted_comma_cannot_push_half_a_number_into_an_empty_last_column() {
+    assert_mentions(&refusal(LINE, "", "x,t,note\n1,512,\n2,4,772,\n"), &["line 3", "4 cells", "Quote"]);
+    assert_eq!(times("", "x,t,note\n1,512,,\n2,4772,slow,\n"), [512.0, 4772.0]);
+    assert_eq!(times("", "x,t\n1,512\n2,4772,\n"), [512.0, 4772.0]);
+}
+
+#[test]
+fn an_ambiguous_number_is_refused_until_the_decimal_mark_is_given() {
+    let table = "x;t\n1;4.772\n2;512\n";
+    assert_mentions(&refusal(LINE, "", table), &["line 2, column 2", "`4.772` is ambiguous", "--decimal"]);
+    assert_eq!(times("decimal = 'comma'", table), [512.0, 4772.0]);
+    assert_eq!(times("decimal = 'point'", table), [4.772, 512.0]);
+}
+
+#[test]
+fn a_label_or_a_tuple_says_nothing_of_the_decimal_mark() {
+    assert_mentions(&refusal(LINE, "", "label;x;t\n1.5;1;4.772\n"), &["ambiguous"]);
+    assert_eq!(times("columns.x = 'number(grid, 2)'", "grid,t\n\"4,5\",\"4,772\"\n"), [4772.0]);
+}
+
+#[test]
+fn a_number_before_its_unit_is_read_whole() {
+    let manifest = "columns.t = 'number(time, 1)'";
+    assert_eq!(times(manifest, "x;time\n1;1,5 ms\n2;2,25µs\n"), [1.5, 2.25]);
+    assert_eq!(times(manifest, "x,time\n1,\"4,772 cycles\"\n"), [4772.0]);
+}
+
+#[test]
+fn json_lines_as_serde_writes_them_give_the_same_coefficients_as_csv() {
+    let rng = &mut generate::rng(1);
+    let runs = PlanConstants::PRIORS.measure(&generate::plans(10, 4, rng), 0.01, rng);
+    let line = |(plan, cycles): &(calibrate::PlanQuantities, f64)| {
+        let mut object = serde_json::to_value(plan).unwrap();
+        object["cycles"] = (*cycles).into();
+        format!("{object}\r\n")
+    };
+    let lines: String = runs.iter().map(line).collect();
+    let expected = values(&fitted("plan", "", generate::csv(&runs)));
+    assert_eq!(values(&fitted("plan", "", &lines)), expected);
+    assert_eq!(values(&fitted("plan", "", gzip(format!("\u{feff}// sweep 1\n\n{lines}")))), expected);
+}
+
+#[test]
+fn nested_json_keys_are_joined_by_a_point() {
+    assert_eq!(times("columns.t = '`time.median`'", r#"{"x": 1, "time": {"median": 7, "max": 9}}"#), [7.0]);
+}
+
+#[test]
+fn a_fault_in_json_lines_is_placed_on_its_own_line() {
+    let first = "\n{\"x\": 1, \"t\": 2}\n\n";
+    for (line, cause) in [
+        (r#"{"x": "many", "t": 3}"#, "not a number"),
+        (r#"{"x": 2, "t": 3"#, "cut short"),
+        (r#"{"x": 2, "t": 3, "t": 4}"#, "duplicated"),
+        ("[2, 3]", "not a JSON object"),
+    ] {
+        assert_mentions(&refusal(LINE, "", format!("{first}{line}\n")), &["line 4", cause]);
+    }
+}
+
+#[test]
+fn damaged_and_binary_files_are_refused_with_the_cause() {
+    let packed = gzip(PLANS);
+    assert_mentions(&refusal("plan", "", &packed[..packed.len() / 2]), &["gzip", "cut short"]);
+    assert_mentions(&refusal("plan", "", b"PK\x03\x04\x14\x00\x06\x00"), &["not a text table", "CSV"]);
+    assert_mentions(&refusal("plan", "", "\n \n"), &["empty"]);
+    assert!(read(LINE, "", "PAR1,x,t\n1,1,2\n").is_ok());
+}
+
+#[test]
+fn a_dash_reads_standard_input() {
+    let dir = Workdir::new();
+    dir.write("plans.csv", PLANS).write("packed", gzip(PLANS)).ok(&["fit", "plans.csv", "--quick"]);
+    let piped = dir.command(&["fit", "-", "--quick"]).stdin(File::open(dir.path("packed")).unwrap()).output().unwrap();
+    assert!(piped.status.success());
+    assert_eq!(dir.card("stdin")["coefficients"], dir.card("plans")["coefficients"]);
+}
+
+/// The fixture is pyarrow's `write_table` of `measurements/ddr4-2400/streams.csv`.
+const PARQUET: &str = "tests/fixtures/formats/streams.parquet";
+
+#[cfg(feature = "parquet")]
+#[test]
+fn parquet_gives_the_same_coefficients_as_csv() {
+    let [parquet, csv] = [PARQUET, "measurements/ddr4-2400/streams.csv"].map(|path| std::fs::read(repo(path)).unwrap());
+    assert_eq!(values(&fitted("demand", "", &parquet)), values(&fitted("demand", "", csv)));
+    assert_mentions(&refusal("demand", "", &parquet[..parquet.len() / 2]), &["Parquet file cannot be read"]);
+}
+
+#[cfg(not(feature = "parquet"))]
+#[test]
+fn a_build_without_parquet_names_the_flag_to_add() {
+    assert_mentions(&Workdir::new().refused(&["fit", &repo(PARQUET)]), &["streams.parquet", "--features parquet"]);
+}
