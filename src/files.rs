@@ -73,6 +73,9 @@ pub(crate) fn toml_offset(text: &str, path: &[impl AsRef<str>]) -> Option<usize>
     Some(start + openings.iter().find(|quote| text[start..].starts_with(**quote)).map_or(0, |quote| quote.len()))
 }
 
+/// How the name of a file starts until it is whole.
+pub(crate) const STAGING_PREFIX: &str = ".calibrate-";
+
 static WRITING: RwLock<()> = RwLock::new(());
 
 /// Waits for the writes under way and holds off new ones, so that a process can exit cleanly.
@@ -102,7 +105,7 @@ fn stage(path: &Path, contents: &[u8]) -> io::Result<NamedTempFile> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
     // Created like any file, since a temporary file's usual mode would hide it from teammates.
-    let mut file = tempfile::Builder::new().prefix(".calibrate-").make_in(folder, |path| File::create_new(path))?;
+    let mut file = tempfile::Builder::new().prefix(STAGING_PREFIX).make_in(folder, |path| File::create_new(path))?;
     file.write_all(contents)?;
     file.as_file().sync_all()?;
     Ok(file)

@@ -32,3 +32,5 @@ pub const EXPRESSION_TOKENS: usize = 2000;
 pub const NESTING: usize = 64;
 /// Operations in a whole model, or in one mapping with those that it uses.
 pub const OPERATIONS: usize = 4000;
+/// Bytes in the body of a request to the service.
+pub const BODY_BYTES: usize = 16 << 20;

@@ -1,12 +1,19 @@
 use calibrate::Result;
+use calibrate::schema::Document;
 
-use super::Outcome;
+use super::{Outcome, output};
 
+/// Print the JSON Schema of cards, model files or manifests
 #[derive(clap::Args)]
-pub struct Schema {}
+#[command(after_help = "Example:\n  calibrate schema card > card.schema.json")]
+pub struct Schema {
+    /// The kind of file
+    document: Document,
+}
 
 impl Schema {
     pub fn run(self) -> Result<Outcome> {
-        todo!()
+        output::print(&self.document.schema())?;
+        Ok(Outcome::Success)
     }
 }

@@ -48,6 +48,7 @@ pub struct Manifest {
     pub id: Option<Vec<String>>,
     /// Columns for the model, each an expression over the file's columns and other mappings.
     #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "expressions")]
+    #[cfg_attr(feature = "schema", schemars(extend("additionalProperties" = { "type": ["string", "number", "boolean"] })))]
     pub columns: BTreeMap<String, String>,
     /// Where one row holds several runs, a block for each.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -77,6 +78,7 @@ pub struct RunsBlock {
     pub filter: Option<String>,
     /// Mappings over the manifest's own.
     #[serde(deserialize_with = "expressions")]
+    #[cfg_attr(feature = "schema", schemars(extend("additionalProperties" = { "type": ["string", "number", "boolean"] })))]
     pub columns: BTreeMap<String, String>,
     /// Whether to skip the block for a file that lacks its columns.
     pub optional: bool,

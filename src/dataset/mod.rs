@@ -8,6 +8,8 @@ mod failed;
 mod labels;
 mod manifest;
 mod mapping;
+#[cfg(feature = "serve")]
+mod outline;
 mod read;
 mod resolve;
 
@@ -19,6 +21,8 @@ pub(crate) use cell::hash_of;
 pub use discover::Source;
 pub(crate) use failed::Reason;
 pub use manifest::{MANIFEST_NAME, Manifest, RunsBlock};
+#[cfg(feature = "serve")]
+pub(crate) use outline::{Batch, Outline};
 
 use self::binding::{Binding, Purpose};
 use crate::model::{Coefficient, Frame};

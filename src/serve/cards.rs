@@ -1,0 +1,271 @@
+//! The routes of cards: fetching one, and asking it for predictions and suggestions.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::{Path, Query, State};
+use axum::http::header::{ACCEPT, CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+
+use super::body::{TableText, names_type};
+use super::folder::{Folder, Published};
+use super::problem::{Problem, blocking};
+use super::runs::Freshness;
+use super::store::{self, Store};
+use crate::{DataSet, Error, suggest};
+
+/// The longest `?wait`, in seconds.
+const LONGEST_WAIT: f64 = 3600.0;
+/// How long a request may still wait for a card once the server is told to stop.
+const LAST_WAIT: Duration = Duration::from_secs(10);
+/// The most warnings in an answer, and characters in each: proxies refuse long headers.
+const WARNINGS: (usize, usize) = (6, 500);
+const JSON: &str = "application/json";
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Fetching {
+    /// Wait up to this many seconds for a card that holds every run accepted so far.
+    wait: Option<f64>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Predicting {
+    /// Keep only each group's winner.
+    best: Option<bool>,
+    /// Add a column for every term.
+    terms: Option<bool>,
+    /// The answer's format; by default what `Accept` names, or else that of the request.
+    #[param(inline)]
+    format: Option<Format>,
+    /// As for the card.
+    wait: Option<f64>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Suggesting {
+    /// How many rows to choose (default 10).
+    #[param(value_type = Option<usize>, minimum = 1)]
+    n: Option<std::num::NonZeroUsize>,
+    /// As for predictions.
+    #[param(inline)]
+    format: Option<Format>,
+    /// As for the card.
+    wait: Option<f64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    Csv,
+    Json,
+}
+
+impl Format {
+    fn implied_by(headers: &HeaderMap) -> Self {
+        let sent_json = names_type(headers, CONTENT_TYPE, "json") && !names_type(headers, ACCEPT, "text/csv");
+        if sent_json || names_type(headers, ACCEPT, JSON) { Self::Json } else { Self::Csv }
+    }
+}
+
+/// A data set's latest good card.
+struct Latest {
+    folder: Arc<Folder>,
+    published: Arc<Published>,
+    freshness: Freshness,
+}
+
+impl Latest {
+    /// With `wait`, it is a card that holds every run accepted so far, or an error.
+    async fn of(store: &Store, name: &str, wait: Option<f64>) -> Result<Self, Problem> {
+        let folder = store.folder_of(name)?;
+        if let Some(seconds) = wait {
+            settle(store, &folder, seconds).await?;
+        }
+        let (set, freshness) = {
+            let state = folder.state.borrow();
+            let set = state.sets.get(name).ok_or_else(|| store::unknown(name))?;
+            (set.clone(), Freshness::of(&state, set))
+        };
+        match (set.card, set.failure) {
+            (card, Some(failure)) if wait.is_some() || card.is_none() => Err(Problem::conflict(failure)),
+            (Some(published), _) => Ok(Self { folder, published, freshness }),
+            (None, _) => {
+                let message = format!("`{name}` has no card yet");
+                Err(Problem::new(StatusCode::NOT_FOUND, message, "Add `?wait=60` to wait for its first fit."))
+            }
+        }
+    }
+
+    fn status_header(&self) -> [(&'static str, &'static str); 1] {
+        let status = match self.freshness {
+            Freshness::Current => "current",
+            Freshness::Refitting => "refitting",
+            Freshness::Failed => "failed",
+        };
+        [("calibrate-status", status)]
+    }
+
+    /// An answer of rows, with what the command would print as warnings.
+    fn rows(&self, format: Format, rows: Vec<u8>, warnings: impl Iterator<Item = String>) -> Response {
+        let header = |warning: String| {
+            let plain = warning.chars().map(|letter| if letter.is_ascii_graphic() { letter } else { ' ' });
+            Some(("calibrate-warning", HeaderValue::try_from(plain.take(WARNINGS.1).collect::<String>()).ok()?))
+        };
+        let warnings = AppendHeaders(warnings.take(WARNINGS.0).filter_map(header));
+        let media = if format == Format::Json { JSON } else { "text/csv; charset=utf-8" };
+        (self.status_header(), [(CONTENT_TYPE, media)], warnings, rows).into_response()
+    }
+
+    /// The runs as they are on disk now, which may be more than the card holds.
+    fn runs(&self, store: &Store) -> crate::Result<DataSet> {
+        let name = &self.published.card.name;
+        let mut fault = Error::data(format!("`{name}` has no tables")).with_remedy("Post its first runs.");
+        for data in self.folder.source()?.load(&store.options.flags)? {
+            match data {
+                Ok(data) if data.name() == name => return Ok(data),
+                Ok(_) => {}
+                Err(error) => fault = error,
+            }
+        }
+        Err(fault)
+    }
+}
+
+/// Waits until a refit of everything accepted so far has ended, well or not.
+async fn settle(store: &Store, folder: &Folder, seconds: f64) -> Result<(), Problem> {
+    if !(0.0..=LONGEST_WAIT).contains(&seconds) {
+        let remedy = format!("Give a number of seconds from 0 to {LONGEST_WAIT}.");
+        return Err(Problem::new(StatusCode::BAD_REQUEST, format!("`wait` is {seconds}"), remedy));
+    }
+    let mut state = folder.state.subscribe();
+    let wanted = state.borrow().version;
+    let settled = async { drop(state.wait_for(|state| state.settled >= wanted).await) };
+    let message = tokio::select! {
+        biased;
+        () = settled => return Ok(()),
+        () = tokio::time::sleep(Duration::from_secs_f64(seconds)) => "the refit did not end in time",
+        () = store.stopped_for(LAST_WAIT) => "the server is stopping",
+    };
+    let remedy = "Ask again, or leave out `wait` to take the latest good card.";
+    Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, message, remedy))
+}
+
+/// Get the latest good card
+///
+/// The header `Calibrate-Status` says whether it is `current`, `refitting` or `failed`.
+#[utoipa::path(
+    get,
+    path = "/v1/cards/{name}",
+    params(
+        ("name" = String, Path, description = "The data set"),
+        ("If-None-Match" = Option<String>, Header, description = "The ETag of a card that the client has"),
+        Fetching,
+    ),
+    responses(
+        (status = 200, description = "The card, as `calibrate schema card` describes it", body = Object, headers(("ETag" = String))),
+        (status = 304, description = "The client has this card"),
+        (status = 404, description = "No such data set, or no card yet", body = Problem),
+        (status = 409, description = "The refit failed, and `wait` was given or there is no earlier card", body = Problem),
+        (status = 503, description = "The wait ran out", body = Problem),
+    )
+)]
+pub(super) async fn get_card(
+    State(store): State<Arc<Store>>,
+    Path(name): Path<String>,
+    Query(query): Query<Fetching>,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
+    let latest = Latest::of(&store, &name, query.wait).await?;
+    let Published { json, etag, .. } = &*latest.published;
+    let held = headers.get_all(IF_NONE_MATCH).into_iter().filter_map(|tags| tags.to_str().ok());
+    let is_held = held
+        .flat_map(|tags| tags.split(','))
+        .any(|tag| ["*", etag.as_str()].contains(&tag.trim().trim_start_matches("W/")));
+    let caching = [(ETAG, etag.as_str()), (CACHE_CONTROL, "no-cache")];
+    Ok(match is_held {
+        true => (StatusCode::NOT_MODIFIED, latest.status_header(), caching).into_response(),
+        false => (latest.status_header(), caching, [(CONTENT_TYPE, JSON)], json.clone()).into_response(),
+    })
+}
+
+/// Price and rank rows
+///
+/// As `calibrate predict` does. Each warning is a `Calibrate-Warning` header.
+#[utoipa::path(
+    post,
+    path = "/v1/cards/{name}/predict",
+    params(("name" = String, Path, description = "The data set"), Predicting),
+    request_body(content((String = "text/csv"), (String = "application/x-ndjson"), (Vec<Object> = "application/json"))),
+    responses(
+        (status = 200, description = "Every row, with its prediction", content((String = "text/csv"), (Vec<Object> = "application/json"))),
+        (status = "default", description = "A bad table, or as for the card", body = Problem),
+    )
+)]
+pub(super) async fn predict(
+    State(store): State<Arc<Store>>,
+    Path(name): Path<String>,
+    Query(query): Query<Predicting>,
+    headers: HeaderMap,
+    text: TableText,
+) -> Result<Response, Problem> {
+    let latest = Latest::of(&store, &name, query.wait).await?;
+    let format = query.format.unwrap_or(Format::implied_by(&headers));
+    blocking(move || {
+        let predictions = latest.published.card.predict(&Arc::new(text.table()?))?;
+        let (mut rows, best, terms) = (Vec::new(), query.best == Some(true), query.terms == Some(true));
+        let written = match format {
+            Format::Csv => predictions.write_csv(&mut rows, best, terms),
+            Format::Json => predictions.write_json(&mut rows, best, terms),
+        };
+        written.map_err(Problem::internal)?;
+        let warnings = predictions.warnings.iter().map(|finding| format!("{}: {}", finding.kind, finding.message));
+        Ok(latest.rows(format, rows, warnings))
+    })
+    .await
+}
+
+/// Choose what to measure next
+///
+/// As `calibrate suggest` does, with the data set's stored runs as `--runs`.
+#[utoipa::path(
+    post,
+    path = "/v1/cards/{name}/suggest",
+    params(("name" = String, Path, description = "The data set"), Suggesting),
+    request_body(content((String = "text/csv"), (String = "application/x-ndjson"), (Vec<Object> = "application/json"))),
+    responses(
+        (status = 200, description = "The chosen rows, each with a reason", content((String = "text/csv"), (Vec<Object> = "application/json"))),
+        (status = "default", description = "A bad table, or as for the card", body = Problem),
+    )
+)]
+pub(super) async fn suggest_runs(
+    State(store): State<Arc<Store>>,
+    Path(name): Path<String>,
+    Query(query): Query<Suggesting>,
+    headers: HeaderMap,
+    text: TableText,
+) -> Result<Response, Problem> {
+    let latest = Latest::of(&store, &name, query.wait).await?;
+    let format = query.format.unwrap_or(Format::implied_by(&headers));
+    blocking(move || {
+        let candidates = Arc::new(text.table()?);
+        let runs = latest.runs(&store).map_err(Problem::conflict)?;
+        let chosen = suggest::suggest(&latest.published.card, &candidates, &runs, query.n.map_or(10, usize::from))?;
+        let mut rows = Vec::new();
+        let written = match format {
+            Format::Csv => chosen.write_csv(&mut rows),
+            Format::Json => chosen.write_json(&mut rows),
+        };
+        written.map_err(Problem::internal)?;
+        Ok(latest.rows(format, rows, chosen.notes.iter().cloned()))
+    })
+    .await
+}

@@ -1,0 +1,76 @@
+//! Errors as the service answers them.
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::Error;
+
+/// A refusal, with the place and remedy that the command line would give.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub(super) struct Problem {
+    #[serde(skip)]
+    pub status: StatusCode,
+    /// What is wrong.
+    pub error: String,
+    /// The file at fault; `request` for the body.
+    file: Option<String>,
+    /// The line, from 1.
+    line: Option<u64>,
+    /// The column, from 1: a cell in a table, a character elsewhere.
+    column: Option<usize>,
+    /// The header of the table column at fault.
+    column_name: Option<String>,
+    /// What to do about it.
+    remedy: Option<String>,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, message: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self::of(status, &Error::usage(message).with_remedy(remedy))
+    }
+
+    pub fn of(status: StatusCode, error: &Error) -> Self {
+        Self {
+            status,
+            error: error.message().to_owned(),
+            file: error.file().map(str::to_owned),
+            line: error.line(),
+            column: error.column(),
+            column_name: error.column_name().map(str::to_owned),
+            remedy: error.remedy().map(str::to_owned),
+        }
+    }
+
+    /// The request may be sound, and what is stored stands in its way.
+    pub fn conflict(error: Error) -> Self {
+        Self::of(StatusCode::CONFLICT, &error)
+    }
+
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, format!("the request failed: {cause}"), "Please report this bug.")
+    }
+}
+
+/// An error is the request's fault unless it is given another status.
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        Self::of(StatusCode::BAD_REQUEST, &error)
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        tracing::warn!(status = self.status.as_u16(), error = ?self.error, "refused");
+        (self.status, Json(self)).into_response()
+    }
+}
+
+/// Runs work that computes or touches the disk. It finishes even if the client leaves.
+pub(super) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
+) -> Result<T, Problem> {
+    tokio::task::spawn_blocking(work).await.map_err(Problem::internal)?
+}

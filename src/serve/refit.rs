@@ -1,0 +1,134 @@
+//! The work in the background: refitting what changed, and noticing changes made by others.
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::folder::{Folder, Published, State};
+use super::store::Store;
+use super::{Options, STACK_BYTES};
+use crate::{Card, DataSet, Error, ErrorKind, Result, report};
+
+/// A refit starts once no run has come for this long, so that a burst makes one.
+const QUIET: Duration = Duration::from_millis(500);
+/// It starts anyway this long after the first, so that a steady stream cannot starve it.
+const LONGEST_DELAY: Duration = Duration::from_secs(5);
+/// The pause before trying again after a file could not be read or written.
+const RETRY: Duration = Duration::from_secs(10);
+/// How often the refitter looks for work.
+const TICK: Duration = Duration::from_millis(25);
+/// The least pause between looks at the directory.
+const LOOK: Duration = Duration::from_secs(1);
+/// The pause is also this many times the last look, so that looking takes little of a core.
+const LOOK_PAUSES: u32 = 20;
+
+pub(super) fn start(store: &Arc<Store>) -> io::Result<()> {
+    // Threads of its own, and one fewer than there are, so that no request queues behind a refit.
+    let threads = rayon::current_num_threads().saturating_sub(1).max(1);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+    let pool = pool.map_err(io::Error::other)?;
+    repeat(store, move |store| {
+        let folders = store.folders().into_iter().filter_map(|folder| {
+            let due = due(&folder.state.borrow())?;
+            Some((due, folder))
+        });
+        match folders.min_by_key(|&(due, _)| due).filter(|&(due, _)| due <= Instant::now()) {
+            Some((_, folder)) => pool.install(|| refit(&folder, &store.options)),
+            None => thread::sleep(TICK),
+        }
+    })?;
+    repeat(store, |store| {
+        let start = Instant::now();
+        if let Err(error) = store.find_folders() {
+            tracing::warn!(error = ?error.to_string(), "cannot list the directory");
+        }
+        store.folders().iter().for_each(|folder| folder.follow_edits());
+        thread::sleep(LOOK.max(start.elapsed() * LOOK_PAUSES));
+    })
+}
+
+/// Does a step again and again on a thread of its own, until the server stops.
+fn repeat(store: &Arc<Store>, step: impl Fn(&Store) + Send + 'static) -> io::Result<()> {
+    let store = store.clone();
+    let work = move || {
+        while !*store.stopping.borrow() || store.has_waiters() {
+            step(&store);
+        }
+    };
+    thread::Builder::new().stack_size(STACK_BYTES).spawn(work).map(drop)
+}
+
+impl Store {
+    /// Whether a request in flight is waiting for a card.
+    fn has_waiters(&self) -> bool {
+        self.folders().iter().any(|folder| folder.state.receiver_count() > 0)
+    }
+}
+
+fn due(state: &State) -> Option<Instant> {
+    state.pending.map(|(first, last)| (last + QUIET).min(first + LONGEST_DELAY)).or(state.retry)
+}
+
+fn refit(folder: &Folder, options: &Options) {
+    // The version is taken before the tables are listed, so the card holds at least that much.
+    let (mut version, mut names) = (0, Vec::new());
+    folder.state.send_modify(|state| {
+        (state.pending, state.retry) = (None, None);
+        (version, names) = (state.version, state.sets.keys().cloned().collect());
+    });
+    let fit_all = || {
+        let fit = |data: Result<DataSet>| data.and_then(|data| current_card(&data, options));
+        Ok(folder.source()?.load(&options.flags)?.into_iter().map(fit).collect::<Vec<_>>())
+    };
+    let crashed = |_| Err(Error::data("the refit crashed").with_remedy("Please report this bug, with the log."));
+    let outcomes: Result<_> = catch_unwind(AssertUnwindSafe(fit_all)).unwrap_or_else(crashed);
+    let outcome_of = |index: usize, name: &str| {
+        let outcomes = outcomes.as_ref().map_err(Error::clone)?;
+        let named = outcomes.iter().find(|outcome| outcome.as_ref().is_ok_and(|(new, _)| new.card.name == name));
+        named
+            .or(outcomes.get(index).filter(|outcome| outcome.is_err()))
+            .cloned()
+            .unwrap_or_else(|| Err(Error::data("the data set has no tables").with_remedy("Post its first runs.")))
+    };
+    folder.state.send_modify(|state| {
+        state.settled = version;
+        for (index, name) in names.iter().enumerate() {
+            let Some(set) = state.sets.get_mut(name) else { continue };
+            match outcome_of(index, name) {
+                Ok((card, fitted)) => {
+                    (set.card, set.failure) = (Some(card), None);
+                    set.refits += u64::from(fitted);
+                }
+                Err(error) => {
+                    tracing::warn!(dataset = ?name, error = ?error.to_string(), "the refit failed");
+                    if error.kind() == ErrorKind::Io {
+                        state.retry = Some(Instant::now() + RETRY);
+                    }
+                    set.failure = Some(error);
+                }
+            }
+        }
+    });
+}
+
+/// The data set's card, and whether it had to be fitted.
+fn current_card(data: &DataSet, options: &Options) -> Result<(Arc<Published>, bool)> {
+    let (path, settings) = (options.card_path(data.name()), data.manifest().fit.settings());
+    let has_report = settings.quick || options.reports.join(data.name()).join("index.html").exists();
+    let stale = !has_report || !Card::staleness(&path, data, &settings).is_empty();
+    if stale {
+        let start = Instant::now();
+        report::publish(&crate::fit(data, &settings, &())?, &options.fits, &options.reports)?;
+        tracing::info!(dataset = ?data.name(), runs = data.times().len(), took = ?start.elapsed(), "refitted");
+    }
+    // The card is good even if the index cannot be written, and the next refit tries again.
+    if !settings.quick
+        && (stale || !options.reports.join("index.html").exists())
+        && let Err(error) = report::publish_index(&options.fits, &options.reports)
+    {
+        tracing::warn!(error = ?error.to_string(), "cannot write the index of reports");
+    }
+    Ok((Published::read(&path)?, stale))
+}

@@ -1,0 +1,131 @@
+//! The routes of data sets.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, StatusCode};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::body::TableText;
+use super::folder::{self, Set};
+use super::problem::{Problem, blocking};
+use super::store::Store;
+use crate::dataset::Batch;
+
+/// What became of a batch.
+#[derive(Serialize, ToSchema)]
+pub(super) struct Receipt {
+    /// The data set's name.
+    dataset: String,
+    /// The table that holds the batch, in the data set's folder.
+    file: String,
+    /// Rows read; a row that holds several runs counts once for each.
+    runs: usize,
+    /// Of those, the ones that fits leave out, by reason. They are stored too.
+    dropped: BTreeMap<String, usize>,
+    /// Whether an earlier request with the same key had stored it.
+    replayed: bool,
+}
+
+impl Receipt {
+    /// There is no `batch` where a replay cannot be read by a manifest that has changed since.
+    pub fn new(dataset: &str, file: String, batch: Option<&Batch>, replayed: bool) -> Self {
+        let (runs, dropped) = batch.map(|batch| (batch.rows(), batch.dropped())).unwrap_or_default();
+        Self { dataset: dataset.to_owned(), file, runs, dropped, replayed }
+    }
+}
+
+/// Whether a card holds every run that was accepted.
+#[derive(Clone, Copy, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Freshness {
+    Current,
+    Refitting,
+    Failed,
+}
+
+impl Freshness {
+    pub fn of(state: &folder::State, set: &Set) -> Self {
+        // A failure stands until a refit succeeds, or a steady stream would hide it.
+        match (&set.failure, state.settled < state.version) {
+            (Some(_), _) => Self::Failed,
+            (None, true) => Self::Refitting,
+            (None, false) => Self::Current,
+        }
+    }
+}
+
+/// A data set, and the state of its card.
+#[derive(Serialize, ToSchema)]
+pub(super) struct Listed {
+    /// Its name.
+    name: String,
+    /// Its model, once it has a table.
+    model: Option<String>,
+    /// The rows stored, counted as a card's `runs.read`.
+    runs: usize,
+    /// The rows that the latest good card holds; null without one.
+    card_runs: Option<usize>,
+    status: Freshness,
+    /// Why the last refit failed, if it did.
+    failure: Option<Problem>,
+    /// The cards made since the server started.
+    refits: u64,
+}
+
+/// Store a batch of runs
+///
+/// Creates the data set if it is new. The whole batch is checked, and all of it is stored or none.
+#[utoipa::path(
+    post,
+    path = "/v1/datasets/{name}/runs",
+    params(
+        ("name" = String, Path, description = "The data set"),
+        ("Idempotency-Key" = Option<String>, Header, description = "A retry with the same key stores nothing twice"),
+    ),
+    request_body(content((String = "text/csv"), (String = "application/x-ndjson"), (Vec<Object> = "application/json"))),
+    responses(
+        (status = 201, description = "The runs are on disk", body = Receipt),
+        (status = 200, description = "An earlier request with this key stored them", body = Receipt),
+        (status = 400, description = "A bad name, or a batch that cannot join the data set", body = Problem),
+        (status = 409, description = "The key was used with another body, or the manifest is broken", body = Problem),
+        (status = 413, description = "The body is over 16 MiB", body = Problem),
+        (status = 507, description = "The runs could not be written", body = Problem),
+    )
+)]
+pub(super) async fn post_runs(
+    State(store): State<Arc<Store>>,
+    Path(name): Path<String>,
+    headers: HeaderMap,
+    text: TableText,
+) -> Result<(StatusCode, Json<Receipt>), Problem> {
+    let key = headers.get("idempotency-key").map(|key| key.as_bytes().to_vec());
+    if key.as_ref().is_some_and(Vec::is_empty) {
+        let remedy = "Give each batch a key of its own, or leave the header out.";
+        return Err(Problem::new(StatusCode::BAD_REQUEST, "the `Idempotency-Key` is empty", remedy));
+    }
+    let receipt = blocking(move || store.post(&name, key.as_deref(), &text)).await?;
+    Ok((if receipt.replayed { StatusCode::OK } else { StatusCode::CREATED }, Json(receipt)))
+}
+
+/// List the data sets
+#[utoipa::path(get, path = "/v1/datasets", responses((status = 200, description = "Each data set", body = [Listed])))]
+pub(super) async fn list_datasets(State(store): State<Arc<Store>>) -> Json<Vec<Listed>> {
+    let mut all = Vec::new();
+    for folder in store.folders() {
+        let state = folder.state.borrow();
+        all.extend(state.sets.iter().map(|(name, set)| Listed {
+            name: name.clone(),
+            model: set.model.clone(),
+            runs: set.rows,
+            card_runs: set.card.as_ref().map(|published| published.card.runs.read),
+            status: Freshness::of(&state, set),
+            failure: set.failure.clone().map(Problem::conflict),
+            refits: set.refits,
+        }));
+    }
+    Json(all)
+}
