@@ -83,7 +83,14 @@ impl<'m> Batch<'m> {
         }
         let starts: Vec<_> = coefficients.iter().map(model::Coefficient::start).collect();
         let is_time = |time: f64| time.is_finite() && (time > 0.0 || manifest.fit.loss == Some(Loss::Squared));
-        match self.model.predict(&starts, &self.frame).into_iter().position(|time| !is_time(time)) {
+        // Priors of zero may give no time where fitted values will.
+        let nonzero = |coefficient: &model::Coefficient| match coefficient.start() {
+            0.0 if coefficient.fixed.is_none() => (coefficient.max / 2.0).min(1.0),
+            start => start,
+        };
+        let moved: Vec<_> = coefficients.iter().map(nonzero).collect();
+        let [first, second] = [&starts, &moved].map(|values| self.model.predict(values, &self.frame));
+        match (0..self.frame.rows).find(|&row| !is_time(first[row]) && !is_time(second[row])) {
             Some(row) => {
                 let blamed = self.model.blame(&coefficients, &starts, &self.frame, row, "this row");
                 let error = Error::data(blamed.message()).with_remedy(blamed.remedy().unwrap_or("Correct the row."));

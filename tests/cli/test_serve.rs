@@ -1,1 +1,279 @@
+//! The service's routes. What it keeps and whom it lets in are in the modules beside this file.
 
+mod access;
+mod durability;
+#[path = "../support/service.rs"]
+mod service;
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use self::service::Service;
+use crate::workdir::{Workdir, assert_close, assert_mentions, number, records, repo};
+
+const HEADER: &str = "weights,peak_bytes_per_s,seconds\n";
+const MATMUL: &str = "m,n,k,sites,fidelity,clock_hz,element_bytes,seconds\n";
+
+/// Runs of a memory that reads at half its peak of 1 GB/s, after 3 µs for the command.
+fn reads(sizes: Range<u32>) -> String {
+    let row = |size: u32| format!("{},1e9,{:e}\n", size * 1000, 3e-6 + f64::from(size) * 2e-6);
+    HEADER.to_owned() + &sizes.map(row).collect::<String>()
+}
+
+fn serve(dir: &Workdir) -> Service {
+    Service::start(dir.command(&["serve", "runs", "--quick"]).env_remove("CALIBRATE_TOKEN"))
+}
+
+/// The names in a folder.
+fn listing(dir: &Workdir, folder: &str) -> Vec<String> {
+    let entries = dir.path(folder).read_dir().unwrap();
+    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+#[track_caller]
+fn eventually(mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(120), "it never held");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+#[test]
+fn posted_runs_give_a_card_with_the_constants_behind_them() {
+    let dir = Workdir::new();
+    let service = serve(&dir);
+    assert_eq!(service.post_runs("memory", &reads(1..20)).is(201).json()["runs"], 19);
+    let line = json!({ "weights": 50_000, "peak_bytes_per_s": 1e9, "seconds": 103e-6 });
+    service.post_runs("memory", &line.to_string()).is(201);
+    let array = format!("{:#}", json!([line, line]));
+    service.send("POST", "/v1/datasets/memory/runs", &[("Content-Type", "application/json")], &array).is(201);
+    let card = service.current_card("memory").json();
+    assert_eq!((&card["runs"]["read"], &card["runs"]["used"]), (&json!(22), &json!(20)));
+    assert_close(number(&card["coefficients"]["read"]["value"]), 0.5, 1e-2);
+    let listed = service.listed("memory");
+    assert_eq!(
+        (&listed["runs"], &listed["status"], &listed["model"]),
+        (&json!(22), &json!("current"), &json!("demand"))
+    );
+}
+
+#[test]
+fn fit_gives_the_same_bytes_for_every_layout_of_the_directory() {
+    let dir = Workdir::new();
+    dir.write("runs/top.csv", reads(1..9)).write("runs/deep/nested/a.csv", reads(1..9));
+    dir.write("runs/mixed/a.csv", reads(1..9)).write("runs/mixed/b.csv", format!("{MATMUL}8,8,8,1,LoFi,1e9,2,3e-6\n"));
+    dir.write("runs/deep/waiting/calibrate.toml", "[fix]\nc_command = 3e-6\n");
+    let service = serve(&dir);
+    let names = ["runs", "nested", "mixed-demand", "waiting", "new"];
+    for name in names {
+        service.post_runs(name, &reads(9..14)).is(201);
+    }
+    let matmul = format!("{MATMUL}64,64,64,1,LoFi,1e9,2,5e-6\n");
+    assert_mentions(&service.post_runs("mixed-demand", &matmul).refusal(400), &["`matmul`", "`demand`"]);
+    service.post_runs("mixed-matmul", &matmul).is(201);
+    dir.ok(&["fit", "runs", "--quick", "--fits", "again"]);
+    assert_eq!(listing(&dir, "again").len(), 6);
+    for name in names.into_iter().chain(["mixed-matmul"]) {
+        assert_eq!(service.current_card(name).body, dir.read(&format!("again/{name}.json")), "{name}");
+    }
+    assert_eq!(dir.card("waiting")["coefficients"]["c_command"]["status"], "fixed");
+    assert_eq!(dir.card("runs")["runs"]["read"], 13);
+}
+
+#[test]
+fn a_bad_batch_is_refused_whole_with_its_line_and_column() {
+    let dir = Workdir::new();
+    let service = serve(&dir);
+    let problem = service.post_runs("memory", &(reads(1..3) + "lots,1e9,1e-5\n")).is(400).json();
+    assert_eq!(
+        (&problem["line"], &problem["column"], &problem["column_name"]),
+        (&json!(4), &json!(1), &json!("weights"))
+    );
+    assert_mentions(problem["remedy"].as_str().unwrap(), &["Correct the cell"]);
+    assert_eq!(service.post_runs("memory", "{\"weights\": 1}\n{\"weights\": ").is(400).json()["line"], 2);
+    for (body, reason) in [("", "empty"), (HEADER, "no rows"), (&(reads(1..3) + "4000,1e9"), "cut short")] {
+        assert_mentions(&service.post_runs("memory", body).refusal(400), &[reason]);
+    }
+    assert_eq!(listing(&dir, "runs"), [".calibrate.lock"]);
+    assert_eq!(service.get("/v1/datasets").json(), json!([]));
+}
+
+#[test]
+fn a_batch_that_would_break_or_split_the_data_set_is_refused() {
+    let dir = Workdir::new();
+    dir.write("runs/memory/before.csv", reads(1..9));
+    let model = "name = 'split'\nmeasured = 't'\npredict = 'c / x'\n[coefficients]\nc = { prior = 1, per = 'kind' }\n";
+    dir.write("model.toml", model).write("runs/own/calibrate.toml", "model = '../../model.toml'\n");
+    let service = serve(&dir);
+    let other_peak = service.post_runs("memory", &format!("{HEADER}1000,2e9,1e-5\n")).is(400).json();
+    assert_mentions(other_peak["error"].as_str().unwrap(), &["peak_bytes_per_s", "one peak"]);
+    assert_eq!(other_peak["line"], 2);
+    let other_model = format!("{MATMUL}8,8,8,1,LoFi,1e9,2,3e-6\n");
+    assert_mentions(&service.post_runs("memory", &other_model).refusal(400), &["`matmul`", "`demand`"]);
+    assert_eq!(listing(&dir, "runs/memory"), ["before.csv"]);
+
+    assert_mentions(&service.post_runs("own", &reads(1..9)).refusal(400), &["`split`", "missing"]);
+    assert_eq!(service.post_runs("own", "kind,x,t\na,1,2\na,0,2\n").is(400).json()["line"], 3);
+    let kinds = |kinds: Range<u32>| kinds.fold("kind,x,t\n".to_owned(), |text, kind| text + &format!("k{kind},1,2\n"));
+    service.post_runs("own", &kinds(0..200)).is(201);
+    assert_mentions(&service.post_runs("own", &kinds(150..300)).refusal(400), &["300 values", "limit"]);
+}
+
+#[test]
+fn failed_and_filtered_rows_are_stored_and_counted() {
+    let dir = Workdir::new();
+    dir.write("runs/memory/before.csv", reads(1..9)).write("runs/memory/calibrate.toml", "where = 'weights < 1e6'\n");
+    let service = serve(&dir);
+    let failed = format!("{HEADER}1000,1e9,N/A\n");
+    assert_eq!(service.post_runs("memory", &failed).is(201).json()["dropped"], json!({ "missing_time": 1 }));
+    service.post_runs("memory", &format!("{HEADER}2e6,7e9,1\n")).is(201);
+    assert_eq!(service.current_card("memory").json()["runs"]["dropped"], json!({ "filtered": 1, "missing_time": 1 }));
+    assert_mentions(&service.post_runs("new", &failed).refusal(400), &["cannot start a data set"]);
+}
+
+#[test]
+fn a_card_is_not_sent_again_until_it_changes() {
+    let dir = Workdir::new();
+    let service = serve(&dir);
+    service.post_runs("memory", &reads(1..9)).is(201);
+    let first = service.current_card("memory");
+    let held = [("If-None-Match", first.header("etag").unwrap())];
+    assert_eq!(service.send("GET", "/v1/cards/memory", &held, "").is(304).body, "");
+    drop(service);
+    let service = serve(&dir);
+    service.send("GET", "/v1/cards/memory?wait=240", &held, "").is(304);
+    assert_eq!(service.listed("memory")["refits"], 0);
+    service.post_runs("memory", &reads(9..12)).is(201);
+    let second = service.send("GET", "/v1/cards/memory?wait=240", &held, "").is(200);
+    assert_ne!(second.header("etag"), first.header("etag"));
+    assert_eq!(second.header("calibrate-status"), Some("current"));
+}
+
+#[test]
+fn a_steady_stream_is_refitted_now_and_then_and_not_for_each_post() {
+    let dir = Workdir::new();
+    let service = serve(&dir);
+    let (start, mut posts, mut ran_out) = (Instant::now(), 0, false);
+    eventually(|| {
+        posts += 1;
+        service.post_runs("memory", &reads(posts..posts + 1)).is(201);
+        ran_out |= service.get("/v1/cards/memory?wait=0").status == 503;
+        service.get("/v1/cards/memory").status == 200 && posts >= 20
+    });
+    assert!(ran_out);
+    assert_eq!(service.current_card("memory").json()["runs"]["read"], posts);
+    // However slow the machine, half a second passes between a post and the refit that it calls for.
+    assert!(number(&service.listed("memory")["refits"]) <= 2.0 * start.elapsed().as_secs_f64());
+}
+
+#[test]
+fn a_failed_refit_keeps_the_last_good_card_until_the_table_is_mended() {
+    let dir = Workdir::new();
+    dir.write("runs/memory/good.csv", reads(1..9));
+    let service = serve(&dir);
+    let good = service.current_card("memory").body;
+    dir.write("runs/memory/bad.csv", reads(1..2) + "lots,1e9,1\n");
+    service.post_runs("memory", &reads(9..12)).is(201);
+    assert_mentions(&service.get("/v1/cards/memory?wait=240").refusal(409), &["`lots`"]);
+    let (kept, listed) = (service.get("/v1/cards/memory").is(200), service.listed("memory"));
+    assert_eq!((&kept.body, kept.header("calibrate-status")), (&good, Some("failed")));
+    assert_eq!((&listed["status"], &listed["failure"]["line"]), (&json!("failed"), &json!(3)));
+    assert_eq!(dir.read("fits/memory.json"), good);
+    dir.write("runs/memory/bad.csv", reads(20..22));
+    eventually(|| service.listed("memory")["card_runs"] == 13);
+}
+
+#[test]
+fn a_manifest_or_data_set_added_by_hand_is_followed() {
+    let dir = Workdir::new();
+    dir.write("runs/memory/good.csv", reads(1..9));
+    let service = serve(&dir);
+    dir.write("runs/memory/calibrate.toml", "[columns]\nseconds = 'us * 1e-6'\n").write("runs/late/a.csv", reads(1..9));
+    assert_mentions(&service.post_runs("memory", &reads(9..12)).refusal(400), &["`us`"]);
+    eventually(|| service.listed("late")["card_runs"] == 8);
+}
+
+#[test]
+fn predictions_are_those_of_the_command() {
+    let dir = Workdir::new();
+    let runs = std::fs::read_to_string(repo("measurements/scalesim-systolic/gemm_rows.csv")).unwrap();
+    dir.write("runs/array/runs.csv", &runs);
+    let service = serve(&dir);
+    service.current_card("array");
+    let command =
+        |flags: &[&str]| dir.ok(&[&["predict", "fits/array.json", "runs/array/runs.csv"], flags].concat()).stdout;
+    let path = "/v1/cards/array/predict";
+    assert_eq!(service.post(path, &runs).is(200).body, command(&[]));
+    assert_eq!(service.post(&format!("{path}?best=true&terms=true"), &runs).body, command(&["--best", "--terms"]));
+    assert_eq!(service.post(&format!("{path}?format=json"), &runs).body, command(&["--json"]));
+    assert_eq!(service.send("POST", path, &[("Accept", "application/json")], &runs).body, command(&["--json"]));
+    let far = service.post(path, &runs.replace(",320,102,4,", ",320000,102,4,")).is(200);
+    assert_mentions(far.header("calibrate-warning").unwrap(), &["chunk_load_cycles"]);
+    assert_mentions(&service.post(path, "m,n\n1,2\n").refusal(400), &["missing"]);
+}
+
+#[test]
+fn suggestions_are_those_of_the_command_and_leave_out_what_was_just_posted() {
+    let dir = Workdir::new();
+    dir.write("runs/memory/before.csv", reads(1..20)).write("candidates.csv", reads(18..24));
+    let service = Service::start(&mut dir.command(&["serve", "runs", "--splits", "1", "--resamples", "20"]));
+    let chosen = service.post("/v1/cards/memory/suggest?n=2&wait=240", &reads(18..24)).is(200).body;
+    let command = ["suggest", "fits/memory.json", "candidates.csv", "--runs", "runs/memory", "-n", "2"];
+    assert_eq!(chosen, dir.ok(&command).stdout);
+    assert_eq!(records(&chosen).len(), 2);
+    service.post_runs("memory", &reads(20..23)).is(201);
+    let left = service.post("/v1/cards/memory/suggest?format=json", &reads(18..24)).is(200).json();
+    assert_eq!((left.as_array().unwrap().len(), &left[0]["weights"]), (1, &json!("23000")));
+}
+
+#[test]
+fn reports_are_served_as_fit_writes_them() {
+    let dir = Workdir::new();
+    let flags = ["runs", "--splits", "1", "--resamples", "20"];
+    let service = Service::start(dir.command(&["serve"]).args(flags));
+    assert_mentions(&service.get("/").is(200).body, &["no reports yet"]);
+    service.post_runs("memory", &reads(1..20)).is(201);
+    let card = service.current_card("memory").body;
+    dir.ok(&[&["fit", "--fits", "again", "--reports", "pages"], &flags[..]].concat());
+    assert_eq!(card, dir.read("again/memory.json"));
+    assert_eq!(service.get("/").is(200).body, dir.read("reports/index.html"));
+    assert_eq!(service.get("/reports/memory/").is(200).body, dir.read("pages/memory/index.html"));
+    assert_eq!(service.get("/reports/memory").is(308).header("location"), Some("/reports/memory/"));
+    for (file, from) in listing(&dir, "pages/memory").iter().flat_map(|file| [(file, ""), (file, "/reports")]) {
+        assert_eq!(
+            service.get(&format!("{from}/memory/{file}")).is(200).body,
+            dir.read(&format!("pages/memory/{file}"))
+        );
+    }
+}
+
+#[test]
+fn every_described_route_answers_and_every_refusal_is_json() {
+    let dir = Workdir::new();
+    dir.write("runs/memory/before.csv", reads(1..9)).write("reports/memory/index.html", "a page");
+    let service = serve(&dir);
+    service.current_card("memory");
+    let api = service.get("/openapi.json").is(200).json();
+    let paths = api["paths"].as_object().unwrap();
+    assert_eq!(paths.len(), 9);
+    for (path, methods) in paths {
+        let (method, body) = if methods["post"].is_object() { ("POST", reads(30..32)) } else { ("GET", String::new()) };
+        let answer = service.send(method, &path.replace("{name}", "memory"), &[], &body);
+        assert!(
+            methods[method.to_lowercase()]["responses"][answer.status.to_string()].is_object(),
+            "{path}: {answer:?}"
+        );
+        assert!(answer.status < 300, "{path}: {answer:?}");
+    }
+    assert_mentions(&service.get("/v1/cards/other").refusal(404), &["`other`"]);
+    assert_mentions(&service.get("/v2/cards/memory").refusal(404), &["no route"]);
+    assert_mentions(&service.get("/v1/datasets/memory/runs").refusal(405), &["GET"]);
+    for query in ["wait=soon", "wait=-1", "wait=NaN", "wait=1e30", "wiat=1"] {
+        assert_mentions(&service.get(&format!("/v1/cards/memory?{query}")).refusal(400), &["wait"]);
+    }
+}
