@@ -64,7 +64,7 @@ impl<S: Sync> FromRequest<S> for TableText {
             return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, message, "Send the rows in several requests."));
         }
         // Packed, a body within the limit could stand for a table far past it.
-        if bytes.starts_with(b"\x1f\x8b") || bytes.starts_with(b"PAR1") && bytes.ends_with(b"PAR1") {
+        if bytes.starts_with(b"\x1f\x8b") || bytes.starts_with(b"PAR1") && bytes.contains(&0) {
             let remedy = "Send plain CSV or JSON Lines, or copy the file into the data set's directory.";
             return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "the body is gzip or Parquet", remedy));
         }

@@ -14,17 +14,17 @@ pub(super) struct Problem {
     #[serde(skip)]
     pub status: StatusCode,
     /// What is wrong.
-    pub error: String,
+    error: String,
     /// The file at fault; `request` for the body.
-    file: Option<String>,
+    file: Option<Box<str>>,
     /// The line, from 1.
     line: Option<u64>,
     /// The column, from 1: a cell in a table, a character elsewhere.
     column: Option<usize>,
     /// The header of the table column at fault.
-    column_name: Option<String>,
+    column_name: Option<Box<str>>,
     /// What to do about it.
-    remedy: Option<String>,
+    remedy: Option<Box<str>>,
 }
 
 impl Problem {
@@ -36,11 +36,11 @@ impl Problem {
         Self {
             status,
             error: error.message().to_owned(),
-            file: error.file().map(str::to_owned),
+            file: error.file().map(Box::from),
             line: error.line(),
             column: error.column(),
-            column_name: error.column_name().map(str::to_owned),
-            remedy: error.remedy().map(str::to_owned),
+            column_name: error.column_name().map(Box::from),
+            remedy: error.remedy().map(Box::from),
         }
     }
 
