@@ -11,6 +11,9 @@ const PADDING: f64 = 0.05;
 const WIDE: f64 = 20.0;
 /// Values are drawn within this size, so that no difference of two overflows.
 const HUGE: f64 = 1e150;
+/// The ratios that an axis of errors within two decades marks, in this order, while there is room.
+const ERROR_TICKS: [f64; 19] =
+    [1.0, 2.0, 0.5, 5.0, 0.2, 10.0, 0.1, 1.5, 1.2, 0.8, 1.1, 0.9, 1.05, 0.95, 1.02, 0.98, 1.01, 0.99, 0.7];
 
 #[derive(Clone, Copy)]
 enum Scale {
@@ -43,9 +46,9 @@ fn padded([low, high]: [f64; 2]) -> [f64; 2] {
     [low - padding, high + padding]
 }
 
-/// Up to about six multiples of 1, 2 or 5 times a power of ten.
+/// Up to eight multiples of 1, 2 or 5 times a power of ten.
 fn round_values([low, high]: [f64; 2]) -> Vec<f64> {
-    let rough = (high - low) / 6.0;
+    let rough = (high - low) / 7.5;
     let power = libm::exp10(libm::log10(rough).floor());
     let step = [1.0, 2.0, 5.0].into_iter().find(|step| step * power >= rough).unwrap_or(10.0) * power;
     (0..8).map(|index| ((low / step).ceil() + f64::from(index)) * step).filter(|&value| value <= high).collect()
@@ -117,7 +120,18 @@ impl Axis {
             ..-99.0 | 1e3.. => format!("×{}", brief(ratio, "")),
             error => format!("{error:+}%").replace('-', "−"),
         };
-        Self::log([least.min(0.99), most.max(1.01)], label)
+        let mut axis = Self::log([least.min(0.99), most.max(1.01)], label);
+        if axis.ends[1] - axis.ends[0] < 2.0 {
+            axis.ticks.clear();
+            for ratio in ERROR_TICKS {
+                let place = libm::log10(ratio);
+                let has_room = axis.ticks.iter().all(|tick| (axis.share_at(tick.0) - axis.share_at(place)).abs() > 0.1);
+                if has_room && (axis.ends[0]..=axis.ends[1]).contains(&place) {
+                    axis.ticks.push((place, label(ratio)));
+                }
+            }
+        }
+        axis
     }
 
     /// A linear axis with exactly these ends and ticks.
@@ -189,6 +203,11 @@ mod tests {
     #[test]
     fn seconds_take_a_prefix_and_zero_has_a_place_on_a_log_axis() {
         assert_eq!(labels(&Axis::quantity(&[0.0, 1e-5, 1e-2], "s")), ["0", "10 µs", "100 µs", "1 ms", "10 ms"]);
+    }
+
+    #[test]
+    fn lopsided_errors_have_ticks_on_both_sides() {
+        assert_eq!(labels(&Axis::errors([0.6, 2.6])), ["0", "+100%", "+50%", "+20%", "−20%"]);
     }
 
     #[test]

@@ -71,8 +71,9 @@ pub(super) fn plot(study: &Study) -> String {
                 continue;
             }
             let style = style(status);
-            if !limits.is_empty() {
-                let ends = [low.unwrap_or(f64::NEG_INFINITY), high.unwrap_or(f64::INFINITY)];
+            if !limits.is_empty() || matches!(status, Status::OneSided | Status::Confounded) {
+                let bounds = &study.data.coefficients[row];
+                let ends = [low.unwrap_or(bounds.min), high.unwrap_or(bounds.max)];
                 let opacity = if status == Status::Fitted { 0.7 } else { 0.3 };
                 plot.line(ends.map(|end| at(end / prior)), style.colour.mix(opacity), 3);
             }

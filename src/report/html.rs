@@ -2,6 +2,7 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::coefficients::limits;
 use super::verdict::Grade;
 use crate::text::{figure, percent};
 
@@ -36,7 +37,9 @@ pub(super) fn table(headings: &[&str], rows: &Markup) -> Markup {
     html! {
         div.scroll { table {
             thead { tr { @for heading in headings {
-                th.number[heading.starts_with('>')] scope="col" { button type="button" { (heading.trim_start_matches('>')) } }
+                th.number[heading.starts_with('>')] scope="col" {
+                    button type="button" { (heading.trim_start_matches('>')) }
+                }
             } } }
             tbody { (rows) }
         } }
@@ -50,6 +53,10 @@ pub(super) fn keyed(value: Option<f64>, shown: impl maud::Render) -> Markup {
 
 pub(super) fn number(value: Option<f64>) -> Markup {
     keyed(value, value.map_or("–".to_owned(), figure))
+}
+
+pub(super) fn interval(low: Option<f64>, high: Option<f64>) -> Markup {
+    keyed(low.or(high), low.or(high).map_or("–".to_owned(), |_| limits(low, high)))
 }
 
 pub(super) fn share(value: Option<f64>) -> Markup {

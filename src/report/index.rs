@@ -23,10 +23,14 @@ pub(super) fn page(cards: &[Card]) -> String {
         @let scores = card.metrics.held_out.as_ref().map(|held| held.scores).unwrap_or_default();
         @let (fitted, free) = verdict::determined(card);
         tr {
-            td.key data-sort=(card.name) { a href=(link(&card.name)) { b { (card.name) } } small { "model " code { (card.model.name()) } } }
+            td.key data-sort=(card.name) {
+                a href=(link(&card.name)) { b { (card.name) } } small { "model " code { (card.model.name()) } }
+            }
             td data-sort=(verdict.grade as u8) {
                 (badge(verdict.grade, html! { (verdict.grade.sign()) " " (verdict.grade.headline()) }))
-                @for reason in verdict.reasons.iter().filter(|reason| reason.grade < Grade::Note) { small { (reason.text) } }
+                @for reason in verdict.reasons.iter().filter(|reason| reason.grade < Grade::Note) {
+                    small { (reason.text) }
+                }
             }
             (keyed(Some(card.runs.used as f64), card.runs.used))
             (share(scores.regret)) (share(scores.pair_accuracy)) (share(scores.mape))
@@ -39,7 +43,8 @@ pub(super) fn page(cards: &[Card]) -> String {
         section {
             (html::table(&headings, &rows))
             p.aside {
-                "Regret, pair accuracy and mean error are held out. A dash means that nothing was ranked, or nothing held out. "
+                "Regret, pair accuracy and mean error are held out. "
+                "A dash means that nothing was ranked, or nothing held out. "
                 "Determined counts the coefficients that the runs settle, of those that are not fixed."
             }
         }

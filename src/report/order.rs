@@ -50,6 +50,7 @@ pub(super) fn plot(study: &Study) -> String {
 fn caption(plot: &mut Plot, study: &Study, pick: &Pick, (left, top): (i32, i32), characters: usize) {
     match pick.is_wrong(study) {
         true => plot.heading((left, top), 12.0, &VERMILION, &format!("{} slower", percent(pick.regret))),
+        false if pick.regret > 0.0 => plot.heading((left, top), 12.0, &INK, "Ties the fastest"),
         false => plot.heading((left, top), 12.0, &INK, "Right pick"),
     }
     let mut lines: Vec<String> = Vec::new();

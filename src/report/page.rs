@@ -3,9 +3,11 @@
 use maud::{Markup, PreEscaped, html};
 
 use super::html::{self, badge, prose};
-use super::study::Study;
+use super::picks::Pick;
+use super::study::{Replaced, Study};
 use super::verdict::{self, Verdict};
 use super::{PLOTS, RESIDUALS, coefficients, order, scatter, tables, terms};
+use crate::assess::first_few;
 use crate::text::{self, counted, figure, percent};
 use crate::{Card, Scores};
 
@@ -32,11 +34,15 @@ pub(super) fn page(study: &Study, plots: &[&str; PLOTS.len()]) -> String {
     let body = html! {
         (heading(card))
         (verdict(study))
-        nav { @for (id, title, _) in &sections { a href={ "#" (id) } { (title) } } a.apart href=(RESIDUALS) { (RESIDUALS) } }
+        nav {
+            @for (id, title, _) in &sections { a href={ "#" (id) } { (title) } }
+            a.apart href=(RESIDUALS) { (RESIDUALS) }
+        }
         @for (id, title, body) in &sections { section id=(id) { h2 { (title) } (body) } }
         footer {
-            "The search " (card.search.stop.to_string()) ". Ranking weight " (card.settings.rank_weight) ", ties within "
-            (percent(card.settings.tie)) ", seed " (card.settings.seed) ". Card digest " code { (card.digests.card) } "."
+            "The search " (card.search.stop.to_string()) ". Ranking weight " (card.settings.rank_weight)
+            ", ties within " (percent(card.settings.tie)) ", seed " (card.settings.seed)
+            ". Card digest " code { (card.digests.card) } "."
         }
     };
     html::document(&card.name, &body)
@@ -64,7 +70,9 @@ fn verdict(study: &Study) -> Markup {
     let card = study.card;
     let Verdict { grade, reasons } = Verdict::new(card, study.replaced);
     let held_out = card.metrics.held_out.as_ref();
-    let tile = |name: &str, value: String, beside: &str| html! { div { dt { (name) } dd { b { (value) } small { (beside) } } } };
+    let tile = |name: &str, value: String, beside: &str| {
+        html! { div { dt { (name) } dd { b { (value) } small { (beside) } } } }
+    };
     let score = |name: &str, of: fn(&Scores) -> Option<f64>| {
         let (value, name, beside) = match held_out {
             Some(held) => (
@@ -110,7 +118,8 @@ fn metrics(study: &Study) -> Markup {
                 @let other = &held.baselines.error_only;
                 p {
                     b { "Ranking " (if helped { "helped" } else { "did not help" }) " on held-out groups." }
-                    " Regret is " (percent(held.scores.regret)) " with it and " (percent(other.regret)) " without; pair accuracy is "
+                    " Regret is " (percent(held.scores.regret)) " with it and " (percent(other.regret))
+                    " without; pair accuracy is "
                     (percent(held.scores.pair_accuracy)) " and " (percent(other.pair_accuracy)) "."
                 }
             }
@@ -121,13 +130,16 @@ fn metrics(study: &Study) -> Markup {
                 b { "Pair accuracy" } " is the share of untied pairs in the right order. "
             } @else { "Nothing is ranked, so an error-only fit is this card. " }
             @if let Some(held) = &card.metrics.held_out {
-                b { "Held out" } " is the median over " (counted(held.splits, "split")) " of " (counted(held.runs, "run")) " into "
+                b { "Held out" } " is the median over " (counted(held.splits, "split")) " of "
+                (counted(held.runs, "run")) " into "
                 (held.folds) " folds of whole " (verdict::unit(held)) ". Small figures are 95% intervals. "
             }
             @if card.metrics.extrapolated.is_some() {
                 b { "Larger problems" } " are the larger half, priced by a fit to the smaller half. "
             }
-            "Compare a replaced card with the row for all runs: it may have been fitted to them too."
+            @if let Replaced::Scored(_) = study.replaced {
+                "Compare the replaced card with the row for all runs: it may have been fitted to them too."
+            }
         }
     }
 }
@@ -137,7 +149,9 @@ fn hardware(card: &Card) -> Markup {
         (tables::hardware(card))
         p.aside {
             @if !card.matrix_rates.is_empty() { "A matrix rate is in operations a cycle. " }
-            @if let Some(peak) = card.peak_bytes_per_s { "A stream is a share of the peak, " (figure(peak)) " bytes a second. " }
+            @if let Some(peak) = card.peak_bytes_per_s {
+                "A stream is a share of the peak, " (figure(peak)) " bytes a second. "
+            }
             "Where the runs do not determine a figure, the card gives the published value, or else the prior. "
             "Predictions always use the fitted one."
         }
@@ -163,7 +177,8 @@ fn constants(card: &Card, plot: &str) -> Markup {
             b { "unexercised" } ": no run depends on it." (cut(count, tables::MOST_CONSTANTS, "first"))
         }
         (picture(plot, html! {
-            "A bar is a 95% interval. A pale bar that runs to the edge is a limit from one side."
+            "A bar is a 95% interval. "
+            "A pale bar covers the values that neither the runs nor the model's bounds rule out."
             (cut(count, coefficients::MOST_ROWS, "first"))
         }))
     }
@@ -190,6 +205,9 @@ fn errors(study: &Study, [predicted, residuals, terms]: [&str; 3]) -> Markup {
         (picture(terms, html! {
             @if runs > terms::MOST_BARS { "A bar is the mean of runs with like times." } @else { "A bar is a run." }
             " A term that loses a " code { "max" } " gives no time."
+            @if study.split.len() > 1 && study.split.iter().any(|(name, _)| study.data.model.term(name).is_none()) {
+                " Grey is the time outside the named terms, such as a bare launch cost."
+            }
         }))
     }
 }
@@ -199,11 +217,16 @@ fn ranking(study: &Study, plot: &str) -> Markup {
     let (groups, tie) = (counted(study.picks.len(), "group"), percent(study.card.settings.tie));
     html! {
         h3 { "Groups ranked wrongly" }
-        p {
-            "In " (wrong.len()) " of " (groups) " with a choice, the card picks a run over " (tie) " slower than the fastest."
-            (cut(wrong.len(), MOST_WRONG, "worst"))
+        @if wrong.is_empty() {
+            p { "None: in every group, the card picks a run within " (tie) " of the fastest." }
+        } @else {
+            p {
+                "In " (wrong.len()) " of " (groups) " with a choice, the card picks a run over " (tie)
+                " slower than the fastest." (cut(wrong.len(), MOST_WRONG, "worst"))
+            }
+            (tables::wrong_picks(study, &wrong[..wrong.len().min(MOST_WRONG)]))
         }
-        @if !wrong.is_empty() { (tables::wrong_picks(study, &wrong[..wrong.len().min(MOST_WRONG)])) }
+        (wrong_held_out(study, &study.picks[wrong.len()..]))
         h3 { "Measured and predicted order" }
         (picture(plot, html! {
             "A panel is a group, worst first. Runs on the diagonal are in the right order."
@@ -212,11 +235,28 @@ fn ranking(study: &Study, plot: &str) -> Markup {
         @if let Some(stability) = &study.card.stability {
             @let (least, rest) = stability.groups.split_at(stability.groups.len().min(LEAST_STABLE));
             h3 { "Decision stability" }
-            p { "Fits to resampled runs pick the card's winner " (percent(stability.mean)) " of the time. The least stable groups come first." }
+            p {
+                "Fits to resampled runs pick the card's winner " (percent(stability.mean))
+                " of the time. The least stable groups come first."
+            }
             (tables::stability(least))
-            @if !rest.is_empty() { details { summary { (counted(rest.len(), "more group")) } (tables::stability(rest)) } }
+            @if !rest.is_empty() {
+                details { summary { (counted(rest.len(), "more group")) } (tables::stability(rest)) }
+            }
         }
     }
+}
+
+/// Of the groups that the card gets `right`, those that it got wrong before it had seen them.
+fn wrong_held_out(study: &Study, right: &[Pick]) -> Markup {
+    let regrets = right.iter().filter_map(|pick| Some((pick.held_out_regret(study)?, pick.fastest())));
+    let mut wrong: Vec<_> = regrets.filter(|&(regret, _)| regret > study.card.settings.tie).collect();
+    wrong.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut namer = study.data.namer();
+    let named = first_few(&wrong, |&(regret, run)| format!("{} ({})", namer.group_of(run), percent(regret)));
+    html! { @if !wrong.is_empty() {
+        p { "Picked rightly by the card, and wrongly when held out (with that regret): " (named) "." }
+    } }
 }
 
 fn findings(card: &Card) -> Markup {
@@ -226,7 +266,11 @@ fn findings(card: &Card) -> Markup {
             div.finding {
                 div { (badge(verdict::weigh(finding.kind).0, finding.kind.to_string())) }
                 div {
-                    p { (prose(&finding.message)) }
+                    @if let Some((lead, rest)) = verdict::lead(finding) {
+                        p { b { (prose(lead)) ":" } " " (prose(rest)) }
+                    } @else {
+                        p { (prose(&finding.message)) }
+                    }
                     @if !finding.rows.is_empty() {
                         details { summary { "Files and lines" } p.aside { (text::list(&finding.rows, MOST_PLACES)) } }
                     }

@@ -141,7 +141,7 @@ impl Plot<'_> {
         mesh.label_style(font(12.0, &MUTED)).axis_desc_style(font(13.0, &INK));
         mesh.x_label_formatter(&x_label).y_label_formatter(&y_label);
         if !panel.x.title.is_empty() {
-            mesh.x_desc(shortened(&panel.x.title, 64));
+            mesh.x_desc(shortened(&panel.x.title, 66));
         }
         if !panel.y.title.is_empty() {
             mesh.y_desc(shortened(&panel.y.title, 40));
@@ -223,13 +223,13 @@ impl Plot<'_> {
     pub fn legend(&mut self, lead: &str, keys: &[(String, Style)]) {
         let width = |text: &str| (text.chars().count() as f64 * 12.0 * CHARACTER) as i32;
         self.note((16, 16), 12.0, lead);
-        let mut left = 28 + width(lead);
-        let room = (WIDTH - left) / keys.len().max(1) as i32 - 28;
+        let mut left = 36 + width(lead);
+        let room = (WIDTH - left) / keys.len().max(1) as i32 - 32;
         for (name, style) in keys {
             let name = shortened(name, (room / width("m")).max(4) as usize);
             self.point((left, 16), *style, "");
             self.text((left + 10, 16), &name, &font(12.0, &INK));
-            left += 28 + width(&name);
+            left += 32 + width(&name);
         }
     }
 }

@@ -117,7 +117,9 @@ fn column_axis(study: &Study, index: usize) -> Axis {
         let ticks = levels.iter().enumerate().map(|(code, level)| (code as f64, shortened(level, 54 / levels.len())));
         Axis::labelled([-0.5, levels.len() as f64 - 0.5], ticks)
     };
-    axis.titled(column.unit.as_ref().map_or(column.name.clone(), |unit| format!("{} ({unit})", column.name)))
+    let unit = column.unit.as_ref().map(|unit| format!(" ({unit})")).unwrap_or_default();
+    let description = column.description.as_ref().map(|description| format!(": {description}")).unwrap_or_default();
+    axis.titled(format!("{}{unit}{description}", column.name))
 }
 
 pub(super) fn residuals(study: &Study) -> String {

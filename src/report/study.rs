@@ -53,7 +53,7 @@ impl<'c> Study<'c> {
                 .map_or(Replaced::Nothing, |old| old.score(data).map_or(Replaced::Unscored, Replaced::Scored)),
             predicted,
             held_out: (0..data.len()).into_par_iter().map(held_out).collect(),
-            coloured: coloured(&bottlenecks, &split, &data.times),
+            coloured: coloured(data, &bottlenecks, &split),
             bottlenecks,
             split,
             picks: picks::worst_first(data, predicted),
@@ -97,10 +97,10 @@ impl<'c> Study<'c> {
 }
 
 /// The bottlenecks first, and then the terms that give the most time, while colours last.
-fn coloured(bottlenecks: &[&str], split: &[(String, Vec<f64>)], times: &[f64]) -> Vec<String> {
+fn coloured(data: &DataSet, bottlenecks: &[&str], split: &[(String, Vec<f64>)]) -> Vec<String> {
     let mut weights = indexmap::IndexMap::<&str, (usize, f64), foldhash::fast::FixedState>::default();
-    for (name, parts) in split {
-        weights.insert(name, (0, parts.iter().zip(times).map(|(part, time)| part.abs() / time).sum()));
+    for (name, parts) in split.iter().filter(|(name, _)| data.model.term(name).is_some()) {
+        weights.insert(name, (0, parts.iter().zip(&data.times).map(|(part, time)| part.abs() / time).sum()));
     }
     bottlenecks.iter().filter(|name| !name.is_empty()).for_each(|name| weights.entry(name).or_default().0 += 1);
     weights.sort_by(|_, a, _, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));

@@ -2,8 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::coefficients::limits;
-use super::html::{badge, keyed, number, share, table};
+use super::html::{badge, interval, keyed, number, share, table};
 use super::picks::Pick;
 use super::study::{Replaced, Study};
 use super::verdict::Grade;
@@ -79,10 +78,12 @@ pub(super) fn hardware(card: &Card) -> Markup {
         @let claim = claim(card, path);
         tr {
             td.key { code { (path) } }
-            (number(Some(*fitted))) (keyed(*low, limits(*low, *high))) (number(*peak))
+            (number(Some(*fitted))) (interval(*low, *high)) (number(*peak))
             (keyed(of_peak, html! { @if let Some(of_peak) = of_peak {
-                (percent(of_peak))
-                span.meter.open[!found.is_determined()] { span style={ "width:" (percent(of_peak.clamp(0.0, 1.0))) } {} }
+                @if of_peak > 2.0 { (format!("{of_peak:.0}×")) } @else { (percent(of_peak)) }
+                span.meter.open[!found.is_determined()] {
+                    span style={ "width:" (percent(of_peak.clamp(0.0, 1.0))) } {}
+                }
             } }))
             (keyed(claim.map(|claim| claim.0), html! {
                 @if let Some((value, provenance)) = claim { (figure(value)) small { (format!("{provenance:?}")) } }
@@ -100,6 +101,7 @@ pub(super) fn hardware(card: &Card) -> Markup {
 pub(super) fn coefficients(card: &Card) -> Markup {
     let rows = html! { @for (name, estimate) in card.coefficients.iter().take(MOST_CONSTANTS) {
         @let declared = card.model.file.coefficients.get(name.split('[').next().unwrap_or_default());
+        @let meaning = declared.and_then(|declared| declared.description.as_deref()).unwrap_or_default();
         @let grade = match estimate.status {
             Status::Fitted => Grade::Accept,
             Status::OneSided | Status::Confounded => Grade::Check,
@@ -108,14 +110,14 @@ pub(super) fn coefficients(card: &Card) -> Markup {
         tr {
             td.key { code { (name) } }
             (number(Some(estimate.value)))
-            (keyed(estimate.low.or(estimate.high), limits(estimate.low, estimate.high)))
+            (interval(estimate.low, estimate.high))
             (number(Some(estimate.prior)))
             td.quiet.key { (estimate.unit.as_deref().unwrap_or_default()) }
             td {
                 (badge(grade, estimate.status.to_string()))
                 @if !estimate.partners.is_empty() { small { "with " (text::list(&estimate.partners, 6)) } }
             }
-            td.quiet { (text::excerpt(declared.and_then(|it| it.description.as_deref()).unwrap_or_default().as_bytes())) }
+            td.quiet { (text::excerpt(meaning.as_bytes())) }
         }
     } };
     table(&["Coefficient", ">Value", ">95% interval or limit", ">Prior", "Unit", "Status", "Meaning"], &rows)

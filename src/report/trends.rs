@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::axis::Axis;
 use super::study::Study;
 use crate::model::ColumnKind;
 use crate::stats;
@@ -12,6 +13,8 @@ const MOST_RUNS: usize = 20_000;
 const MOST_BANDS: usize = 8;
 /// And a band aims at this many runs or more.
 const LEAST_IN_BAND: usize = 6;
+/// Values in one of this many steps along their axis look equal, and stay in one band.
+const STEPS: f64 = 24.0;
 /// A text column with more values does not fit along an axis.
 const MOST_LEVELS: usize = 6;
 
@@ -33,7 +36,9 @@ impl Trend {
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
         let least = if discrete { 1 } else { (points.len() / MOST_BANDS).max(LEAST_IN_BAND).min(points.len() / 2) };
         let mut bands: Vec<Vec<(f64, f64)>> = Vec::new();
-        for equal in points.chunk_by(|a, b| a.0 == b.0) {
+        let axis = Axis::quantity(&points.iter().map(|point| point.0).collect::<Vec<_>>(), "");
+        let step = |value: f64| (axis.share(value) * STEPS).round();
+        for equal in points.chunk_by(|a, b| step(a.0) == step(b.0)) {
             match bands.last_mut().filter(|band| band.len() < least && equal.len() < least) {
                 Some(band) => band.extend(equal),
                 None => bands.push(equal.to_vec()),

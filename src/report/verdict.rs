@@ -2,7 +2,7 @@
 
 use super::study::Replaced;
 use crate::text::{counted, percent};
-use crate::{Card, FindingKind, Scores, Status, Validated};
+use crate::{Card, Finding, FindingKind, Scores, Status, Validated};
 
 /// One set of scores is worse than another if its regret or mean error is higher by a point.
 const NOTICEABLE: f64 = 0.01;
@@ -69,6 +69,11 @@ pub(super) fn weigh(kind: FindingKind) -> (Grade, Option<&'static str>) {
     }
 }
 
+/// An audit's finding as its symptom, with a count, and the rest, which names the runs.
+pub(super) fn lead(finding: &Finding) -> Option<(&str, &str)> {
+    finding.message.split_once(": ").filter(|_| finding.kind.fails_check())
+}
+
 /// By how much `a` is above `b`, in regret and in mean error.
 fn gaps(a: &Scores, b: &Scores) -> [f64; 2] {
     [(a.regret, b.regret), (a.mape, b.mape)].map(|(a, b)| a.zip(b).map_or(0.0, |(a, b)| a - b))
@@ -105,7 +110,8 @@ impl Verdict {
         let mut verdict = Self { grade: Grade::Accept, reasons: Vec::new() };
         for finding in &card.findings {
             if let (grade, Some(text)) = weigh(finding.kind) {
-                verdict.add(grade, "findings", text);
+                let counted = lead(finding).map(|(lead, _)| format!("{lead}."));
+                verdict.add(grade, "findings", counted.as_deref().unwrap_or(text));
             }
         }
         verdict.weigh_validation(card);

@@ -1,1 +1,227 @@
+//! The reports that `fit` writes. What needs a browser is in `tests/browser/`.
 
+use std::fmt::Write;
+
+use crate::workdir::{Workdir, assert_close, assert_mentions, number, records};
+
+const FILES: [&str; 7] =
+    ["coefficients.svg", "index.html", "order.svg", "predicted.svg", "residuals.csv", "residuals.svg", "terms.svg"];
+const PAGE: &str = "reports/runs/index.html";
+
+/// A roofline whose priors are 10 for the launch, 2 for an operation and 3 for a byte.
+const ROOFLINE: &str = r#"
+format = 1
+name = "roofline"
+measured = "cycles"
+group = ["size"]
+predict = "launch + max(math, memory)"
+[coefficients]
+launch = { prior = 10 }
+c_op = { prior = 2 }
+c_byte = { prior = 3 }
+[terms]
+math = "ops * c_op"
+memory = "bytes * c_byte"
+"#;
+const AT_PRIORS: [&str; 6] = ["--fix", "launch=10", "--fix", "c_op=2", "--fix", "c_byte=3"];
+
+fn ungrouped(predict: &str, coefficients: &str) -> String {
+    format!("format = 1\nname = 'line'\nmeasured = 'cycles'\npredict = '{predict}'\n[coefficients]\n{coefficients}")
+}
+
+/// Runs of the roofline with a launch of 40, operations of 5 and bytes of 4.
+fn runs(groups: usize, size: usize) -> String {
+    let mut table = "label,size,ops,bytes,cycles\n".to_owned();
+    for (group, plan) in (1..=groups).flat_map(|group| (1..=size).map(move |plan| (group, plan))) {
+        let (ops, bytes) = (10 * group * plan, 10 * group * (size + 1 - plan));
+        writeln!(table, "plan {plan},{group},{ops},{bytes},{}", 40 + (5 * ops).max(4 * bytes)).unwrap();
+    }
+    table
+}
+
+fn fit(dir: &Workdir, flags: &[&str]) {
+    dir.ok(&[&["fit", "runs.csv", "--model", "model.toml", "--splits", "1", "--resamples", "20"], flags].concat());
+}
+
+fn fitted(model: &str, table: &str, flags: &[&str]) -> Workdir {
+    let dir = Workdir::new();
+    fit(dir.write("model.toml", model).write("runs.csv", table), flags);
+    dir
+}
+
+fn report(dir: &Workdir) -> [String; 7] {
+    FILES.map(|name| dir.read(&format!("reports/runs/{name}")))
+}
+
+/// The markup from `start` to the next `end`.
+#[track_caller]
+fn between<'p>(page: &'p str, start: &str, end: &str) -> &'p str {
+    let rest = &page[page.find(start).unwrap_or_else(|| panic!("no {start:?}"))..];
+    &rest[..rest.find(end).unwrap()]
+}
+
+#[test]
+fn a_report_has_its_files_and_its_sections_in_a_reviewers_order() {
+    let dir = fitted(ROOFLINE, &runs(8, 4), &[]);
+    assert_eq!(std::fs::read_dir(dir.path("reports/runs")).unwrap().count(), FILES.len());
+    let page = dir.read(PAGE);
+    let sections = ["verdict", "metrics", "coefficients", "residuals", "ranking", "findings"];
+    assert!(sections.map(|id| page.find(&format!("id=\"{id}\"")).unwrap()).is_sorted());
+    assert_mentions(&page, &["Accept this card", "Unfitted priors", "Error-only fit", "Decision stability"]);
+    // Both fits rank exact runs perfectly.
+    assert_mentions(&page, &["Ranking did not help"]);
+    for name in FILES.iter().filter(|name| name.ends_with(".svg")) {
+        assert!(page.contains(&dir.read(&format!("reports/runs/{name}"))), "{name} is not in the page");
+    }
+    assert_mentions(&dir.read("reports/runs/predicted.svg"), &["<title>plan 4 (size=8)\nmeasured 1640 cycles"]);
+    assert!(!report(&dir).concat().contains(dir.path("").to_str().unwrap()));
+}
+
+#[test]
+fn residuals_give_each_row_with_its_place_prediction_and_bottleneck() {
+    let dir = fitted(ROOFLINE, &runs(8, 4), &AT_PRIORS);
+    let rows = records(&dir.read("reports/runs/residuals.csv"));
+    assert_eq!(rows.len(), 32);
+    for row in rows {
+        let cell = |name: &str| row[name].parse::<f64>().unwrap();
+        let (math, memory) = (2.0 * cell("ops"), 3.0 * cell("bytes"));
+        assert_eq!([cell("predicted"), cell("held_out")], [10.0 + math.max(memory); 2]);
+        assert_eq!(cell("measured"), cell("cycles"));
+        assert_close(cell("error"), cell("predicted") / cell("cycles") - 1.0, 1e-12);
+        if math != memory {
+            assert_eq!(row["bottleneck"], if math > memory { "math" } else { "memory" });
+        }
+        assert_eq!(row["file"], "runs.csv");
+        let line = dir.read("runs.csv").lines().nth(cell("line") as usize - 1).unwrap().to_owned();
+        assert!(line.starts_with(&format!("{},{},", row["label"], row["size"])), "{line}");
+    }
+}
+
+#[test]
+fn a_wrong_pick_is_listed_worst_first_with_the_term_that_misled() {
+    // Memory is priced at 310 against math's 210, and is the faster of the two.
+    let table = "label,size,ops,bytes,cycles\nmoves,1,1,100,200\ncomputes,1,100,1,220\n\
+                 moves,2,1,100,100\ncomputes,2,100,1,150\nmoves,3,1,100,310\ncomputes,3,100,1,210\n";
+    let page = fitted(ROOFLINE, table, &AT_PRIORS).read(PAGE);
+    let listed = between(&page, "Groups ranked wrongly", "</table>");
+    assert_mentions(listed, &["In 2 of 3 groups", "<code>memory</code><small>charges the fastest 100 cycles more"]);
+    assert!(["size=2", "50.0%", "size=1", "10.0%"].map(|part| listed.find(part).unwrap()).is_sorted());
+    assert!(!listed.contains("size=3"));
+}
+
+#[test]
+fn the_residual_plot_finds_the_quantity_that_the_model_misses() {
+    let rows = (1..=80).map(|run| format!("{run},{},{},{}\n", run * 7 % 11, run % 4, 1000 + run + 100 * (run % 4)));
+    let model = ungrouped("launch + work + 0 * idle + 0 * stalls", "launch = { prior = 1000 }");
+    let dir = fitted(&model, &("work,idle,stalls,cycles\n".to_owned() + &rows.collect::<String>()), &[]);
+    let plot = dir.read("reports/runs/residuals.svg");
+    assert_eq!(plot.lines().filter(|line| line.contains(" explains ")).nth(1), Some("stalls explains 100%"));
+}
+
+#[test]
+fn a_model_that_misses_the_runs_is_not_accepted() {
+    let dir = fitted(ROOFLINE, &runs(8, 4), &AT_PRIORS);
+    assert_mentions(between(&dir.read(PAGE), "id=\"verdict\"", "</h2>"), &["Do not accept this card"]);
+    assert_mentions(&dir.read("reports/index.html"), &["Do not accept this card"]);
+}
+
+#[test]
+fn the_replaced_card_is_scored_on_todays_runs() {
+    let dir = fitted(ROOFLINE, &runs(8, 4), &AT_PRIORS);
+    let old_error = format!(">{:.1}%<", 100.0 * number(&dir.card("runs")["metrics"]["fit"]["mape"]));
+    fit(&dir, &[]);
+    let page = dir.read(PAGE);
+    assert_mentions(between(&page, "Replaced card", "</tr>"), &["all of today's runs, not held out", &old_error]);
+    assert_mentions(&page, &["better than the card that it replaces"]);
+}
+
+#[test]
+fn a_second_fit_writes_the_same_bytes_at_any_thread_count() {
+    let dir = fitted(ROOFLINE, &runs(8, 4), &[]);
+    let first = (report(&dir), dir.read("reports/index.html"));
+    fit(&dir, &["--threads", "1"]);
+    assert!(first == (report(&dir), dir.read("reports/index.html")));
+    assert_mentions(&dir.read(PAGE), &["No different card was replaced."]);
+}
+
+#[test]
+fn nothing_of_an_earlier_report_remains() {
+    let dir = fitted(ROOFLINE, &runs(8, 4), &[]);
+    fit(dir.write("model.toml", ungrouped("ops", "")).write("runs.csv", "ops,cycles\n1,1\n2,2\n"), &[]);
+    assert!(!report(&dir).concat().contains("plan 1"));
+    dir.write("reports/runs/notes.txt", "mine");
+    fit(&dir, &["--quick"]);
+    assert_eq!(std::fs::read_dir(dir.path("reports/runs")).unwrap().count(), 1);
+    assert_eq!(dir.read("reports/runs/notes.txt"), "mine");
+    assert!(!dir.read("reports/index.html").contains("runs/index.html"));
+}
+
+#[test]
+fn the_index_links_every_report_whatever_its_name() {
+    let dir = fitted(ROOFLINE, &runs(4, 2), &[]);
+    dir.write("a #1.csv", runs(4, 2)).write("fits/notes.json", "{}");
+    dir.ok(&["fit", "a #1.csv", "--model", "model.toml", "--splits", "1", "--resamples", "20"]);
+    let links = ["href=\"runs/index.html\"", "href=\"a%20%231/index.html\"", "2 data sets"];
+    assert_mentions(&dir.read("reports/index.html"), &links);
+}
+
+#[test]
+fn labels_stay_text_and_numbers_stay_numbers() {
+    let table = runs(4, 4)
+        .replace("plan 1,", "</script><b>x\u{1},")
+        .replace("plan 2,", "=1+1,")
+        .replace("plan 3,", "-2+3,")
+        .replace("plan 4,", "-1.5e3,")
+        .replace('\n', ",@SUM(A1),own\n")
+        .replacen("@SUM(A1),own", "+note,error", 1);
+    let dir = fitted(ROOFLINE, &table, &[]);
+    for name in ["index.html", "predicted.svg", "residuals.svg", "order.svg", "terms.svg"] {
+        let text = dir.read(&format!("reports/runs/{name}"));
+        assert!(text.contains("&lt;/script&gt;&lt;b&gt;x") && !text.contains("<b>x"), "{name}");
+        assert!(name == "index.html" || !text.contains('\u{1}'), "{name} is not XML");
+    }
+    let rows = records(&dir.read("reports/runs/residuals.csv"));
+    for label in ["'=1+1", "'-2+3", "-1.5e3"] {
+        assert!(rows.iter().any(|row| row["label"] == label), "{label}");
+    }
+    assert_eq!([&rows[0]["'+note"], &rows[0]["input_error"]], ["'@SUM(A1)", "own"]);
+    assert!(rows.iter().all(|row| row["error"].parse::<f64>().is_ok()));
+}
+
+#[test]
+fn the_barest_models_and_tables_get_whole_reports() {
+    let line = ungrouped("c * x", "c = { prior = 1 }");
+    let signed = ungrouped("a + c * x", "a = { prior = 0, min = -inf }\nc = { prior = 1 }");
+    let equal_times = "label,size,ops,bytes,cycles\na,1,1,1,9\nb,1,1,1,9\nc,1,2,1,9\n";
+    let cases = [
+        (line.as_str(), "x,cycles\n3,7\n", "No run was held out"),
+        (&ungrouped("2 * x", ""), "x,cycles\n1,2\n2,4\n3,6\n", "Nothing is ranked"),
+        (&signed, "x,cycles\n1,1\n2,4\n3,7\n4,10\n5,13\n", "-2 is no multiple of its prior"),
+        (ROOFLINE, equal_times, "None: in every group"),
+    ];
+    for (model, table, expected) in cases {
+        let report = report(&fitted(model, table, &[])).concat();
+        assert_mentions(&report, &[expected]);
+        assert!(!report.contains("NaN") && !report.contains("inf%"), "{table}");
+    }
+}
+
+#[test]
+fn a_prediction_of_zero_or_less_is_drawn_and_counted() {
+    // The least-squares line through these is below zero at x = 1.
+    let model = ungrouped("a + c * x", "a = { prior = 1, min = -inf }\nc = { prior = 1 }");
+    let table = "x,cycles\n1,1\n2,1\n3,1\n4,1\n5,1\n6,55\n";
+    let dir = fitted(&model, table, &["--loss", "squared", "--prior-weight", "0"]);
+    let rows = records(&dir.read("reports/runs/residuals.csv"));
+    assert!(rows.iter().any(|row| row["predicted"].parse::<f64>().unwrap() < 0.0));
+    assert_mentions(&dir.read(PAGE), &["of zero or less"]);
+    assert_mentions(&dir.read("reports/runs/residuals.svg"), &["<title>runs.csv line 2\n"]);
+}
+
+#[test]
+fn one_large_group_is_binned_and_keeps_its_worst_run() {
+    let dir = fitted(ROOFLINE, &(runs(1, 17_955) + "the stray,1,50000,1,900000\n"), &[]);
+    assert!(dir.read(PAGE).len() < 2_000_000);
+    assert_mentions(&dir.read("reports/runs/predicted.svg"), &["<title>the stray", " runs</title>"]);
+    assert_eq!(dir.read("reports/runs/residuals.csv").lines().count(), 1 + 17_956);
+}
