@@ -178,7 +178,7 @@ fn constants(card: &Card, plot: &str) -> Markup {
         }
         (picture(plot, html! {
             "A bar is a 95% interval. "
-            "A pale bar covers the values that neither the runs nor the model's bounds rule out."
+            "A pale bar is no interval: it ends at a limit where the runs give one, or else at the model's bound."
             (cut(count, coefficients::MOST_ROWS, "first"))
         }))
     }
