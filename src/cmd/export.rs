@@ -1,12 +1,33 @@
-use calibrate::Result;
+use std::path::PathBuf;
 
-use super::Outcome;
+use calibrate::export::{Language, export};
+use calibrate::{Card, Result};
+use serde_json::json;
 
+use super::{Outcome, output};
+
+/// Print the fitted cost function as source code with no dependencies
 #[derive(clap::Args)]
-pub struct Export {}
+#[command(after_help = "Example:\n  calibrate export fits/ttsim-wormhole.json --to rust > cost.rs")]
+pub struct Export {
+    /// A card that `fit` wrote
+    card: PathBuf,
+    /// The language to write
+    #[arg(long, value_name = "LANGUAGE", ignore_case = true)]
+    to: Language,
+    /// Print the source and the card's digest as JSON
+    #[arg(long)]
+    json: bool,
+}
 
 impl Export {
     pub fn run(self) -> Result<Outcome> {
-        todo!()
+        let card = Card::load(&self.card)?;
+        let source = export(&card, self.to)?;
+        match self.json {
+            true => output::json(&json!({ "name": card.name, "digest": card.digests.card, "source": source }))?,
+            false => output::print(&source)?,
+        }
+        Ok(Outcome::Success)
     }
 }

@@ -1,1 +1,47 @@
-//! In progress.
+//! A card's cost function as source code with no dependencies.
+//!
+//! The model's own expressions are translated term by term, so the source reads like the model
+//! file and does its arithmetic in the same order.
+
+mod c;
+mod code;
+mod names;
+mod program;
+mod python;
+mod rust;
+mod translate;
+
+use self::code::Dialect;
+use self::program::Program;
+use crate::{Card, Result};
+
+/// A language that [`export`] writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
+pub enum Language {
+    /// A Rust module.
+    Rust,
+    /// A header for C99 or C++.
+    C,
+    /// A Python module.
+    Python,
+}
+
+/// The source of a function that gives the times of [`Card::predict`].
+///
+/// ```
+/// use calibrate::export::{Language, export};
+///
+/// let card = calibrate::Card::load("fits/ttsim-wormhole.json")?;
+/// assert!(export(&card, Language::Rust)?.contains("let math = row.tile_macs * mac;"));
+/// # Ok::<(), calibrate::Error>(())
+/// ```
+pub fn export(card: &Card, language: Language) -> Result<String> {
+    let dialect: &dyn Dialect = match language {
+        Language::Rust => &rust::Rust,
+        Language::C => &c::C { prefix: names::snake(&card.name) },
+        Language::Python => &python::Python,
+    };
+    Ok(dialect.source(&Program::new(card, dialect)?).join("\n") + "\n")
+}

@@ -40,13 +40,15 @@ pub struct Suggestions {
 /// read with beyond the card's. A measured column among them has no effect.
 pub fn suggest(card: &Card, candidates: &Arc<Table>, runs: &DataSet, count: usize) -> Result<Suggestions> {
     let model = card.keyed_model()?;
-    let candidates = card.candidates(&model, candidates, &added_mappings(&card.manifest, &runs.manifest))?;
+    let flags = added_mappings(&card.manifest, &runs.manifest);
+    let read = |table: &Arc<Table>| card.candidates(&model, table, &flags);
+    let candidates = read(candidates)?;
     let applied = card.applied(&model, &candidates.frame.levels)?;
     if let Some(row) = model.predict(&applied.values, &candidates.frame).iter().position(|time| !time.is_finite()) {
         let place = format!("the row at {}", candidates.place(row));
         return Err(model.blame(&applied.coefficients, &applied.values, &candidates.frame, row, &place));
     }
-    let pool = Pool::new(&model, &candidates, runs)?;
+    let pool = Pool::new(&model, &candidates, runs, read)?;
     let belief = Belief::new(card, &pool, runs)?;
     let mut batch = Batch::new(&belief, &card.settings);
 
@@ -76,7 +78,7 @@ pub fn suggest(card: &Card, candidates: &Arc<Table>, runs: &DataSet, count: usiz
 /// The mappings and decimal mark that `theirs` has and `own` does not.
 fn added_mappings(own: &Manifest, theirs: &Manifest) -> Manifest {
     let mut added = Manifest::default();
-    added.columns = theirs.columns.clone();
+    added.columns.extend(theirs.columns.clone());
     added.columns.retain(|name, source| own.columns.get(name) != Some(source));
     added.decimal = theirs.decimal.filter(|_| theirs.decimal != own.decimal);
     added
@@ -87,7 +89,8 @@ fn notes(candidates: &Candidates, belief: &Belief, batch: &Batch, chosen: usize,
     let mut notes = Vec::new();
     let skipped = [
         (pool.measured, "measured already"),
-        (pool.first_run - pool.measured - pool.open.len(), "listed twice"),
+        (pool.failed, "tried already, and failed"),
+        (pool.first_run - pool.measured - pool.failed - pool.open.len(), "listed twice"),
         (candidates.unpriced.len(), "in no `[[runs]]` block"),
     ];
     for (rows, why) in skipped.into_iter().filter(|&(rows, _)| rows > 0) {

@@ -1,12 +1,13 @@
 //! The runs and the candidates in one frame, so that a level means the same in both.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use crate::dataset::{Candidates, hash_of};
+use crate::dataset::{Candidates, Reason, hash_of};
 use crate::model::{ColumnKind, Frame};
-use crate::{DataSet, Error, Model, Result};
+use crate::{DataSet, Error, Model, Result, Table};
 
 /// Rows are near-duplicates if no quantity differs by more than this share.
 const ALIKE: f64 = 0.05;
@@ -22,10 +23,18 @@ pub(super) struct Pool<'m> {
     pub open: Vec<usize>,
     /// How many candidates are runs already.
     pub measured: usize,
+    /// How many were tried, and failed.
+    pub failed: usize,
 }
 
 impl<'m> Pool<'m> {
-    pub fn new(model: &'m Model, candidates: &Candidates, runs: &DataSet) -> Result<Self> {
+    /// `reread` reads one of the runs' tables as candidates are read.
+    pub fn new(
+        model: &'m Model,
+        candidates: &Candidates,
+        runs: &DataSet,
+        reread: impl Fn(&Arc<Table>) -> Result<Candidates>,
+    ) -> Result<Self> {
         let (frame, first_run) = (joined(model, &candidates.frame, runs)?, candidates.frame.rows);
         // A table that lacks a label has one value in its place, which would tell every row apart.
         let tells_apart = |&column: &usize| {
@@ -41,10 +50,21 @@ impl<'m> Pool<'m> {
         let unmeasured = (0..first_run).filter(|&row| !known.contains(&hash(&identity, row)));
         let mut open: Vec<_> = unmeasured.map(|row| (hash(&all, row), row)).collect();
         let measured = first_run - open.len();
+        let failures = failures(model, &identity, runs, reread);
+        open.retain(|&(_, row)| failures.is_empty() || !failures.contains(&spelled(model, &identity, &frame, row)));
+        let failed = first_run - measured - open.len();
         open.sort_unstable();
         open.dedup_by_key(|(hash, _)| *hash);
         let groups = (0..frame.rows).map(|row| hash(&model.group, row)).collect();
-        Ok(Self { model, frame, first_run, groups, open: open.into_iter().map(|(_, row)| row).collect(), measured })
+        Ok(Self {
+            model,
+            frame,
+            first_run,
+            groups,
+            open: open.into_iter().map(|(_, row)| row).collect(),
+            measured,
+            failed,
+        })
     }
 
     pub fn runs(&self) -> std::ops::Range<usize> {
@@ -58,6 +78,42 @@ impl<'m> Pool<'m> {
             a == b || !column.has_levels() && (a - b).abs() <= ALIKE * a.abs().max(b.abs())
         })
     }
+}
+
+/// A hash of some of a row's columns that is the same in any frame.
+fn spelled(model: &Model, columns: &[usize], frame: &Frame, row: usize) -> u64 {
+    hash_of(columns, |column| match model.columns[column].kind {
+        ColumnKind::Text { .. } => {
+            xxhash_rust::xxh3::xxh3_64(frame.text(column, row).to_ascii_lowercase().as_bytes()) as f64
+        }
+        _ => frame.values[column][row],
+    })
+}
+
+/// The rows of the runs' tables that were tried and gave no time. They would otherwise head every batch.
+fn failures(
+    model: &Model,
+    identity: &[usize],
+    runs: &DataSet,
+    reread: impl Fn(&Arc<Table>) -> Result<Candidates>,
+) -> HashSet<u64> {
+    use Reason::*;
+    let dropped = &runs.dropped.0;
+    let reasons = [MissingTime, NanTime, InfiniteTime, ZeroTime, NegativeTime, HugeTime];
+    let placed: Vec<_> =
+        reasons.iter().filter_map(|reason| dropped.get(reason)).flat_map(|(_, origins)| origins).collect();
+    // A blank may be a run still to make. Beside blanks, only the failures whose places were kept are known.
+    let has_blanks = dropped.contains_key(&EmptyTime) || dropped.contains_key(&Filtered);
+    let mut failures = HashSet::default();
+    for (table, rows) in (0..).zip(runs.tables()).filter(|_| !placed.is_empty()) {
+        // A failed run may lack its quantities, and then matches no candidate.
+        let Ok(Candidates { frame, origins, times, .. }) = reread(&rows) else { continue };
+        let is_placed =
+            |row: usize| placed.iter().any(|origin| (origin.table, origin.offset) == (table, origins[row].offset));
+        let failed = (0..frame.rows).filter(|&row| times[row].is_none() && (!has_blanks || is_placed(row)));
+        failures.extend(failed.map(|row| spelled(model, identity, &frame, row)));
+    }
+    failures
 }
 
 fn joined(model: &Model, offered: &Frame, runs: &DataSet) -> Result<Frame> {

@@ -1,1 +1,163 @@
+use serde_json::{Value, json};
 
+use crate::generate;
+use crate::workdir::{Workdir, assert_close, assert_mentions, number, repo};
+
+const MODEL: &str = r#"
+name = "copy"
+measured = "seconds"
+group = ["size"]
+predict = "launch + bytes * c_byte + hops * c_hop"
+[coefficients]
+launch = { prior = 100 }
+c_byte = { prior = 1 }
+c_hop = { prior = 1 }
+"#;
+
+/// Fits `NAME.json` to runs whose times are `100 + bytes * byte + hops * hop`, with a little noise.
+fn fit(dir: &Workdir, name: &str, model: &str, [byte, hop]: [f64; 2], flags: &[&str]) {
+    let mut rng = generate::rng(name.bytes().map(u64::from).sum());
+    let mut text = "size,label,bytes,hops,seconds\n".to_owned();
+    for size in 1..=24 {
+        for (label, bytes, hops) in [("direct", 12 * size, size), ("relayed", 2 * size, 9 * size)] {
+            let time = (100.0 + f64::from(bytes) * byte + f64::from(hops) * hop) * generate::noise(&mut rng, 0.02);
+            text += &format!("{size},{label},{bytes},{hops},{time}\n");
+        }
+    }
+    dir.write(&format!("{name}.csv"), text).write("model.toml", model);
+    dir.ok(&[&["fit", &format!("{name}.csv"), "--model", "model.toml", "--fits", "."], flags].concat());
+}
+
+fn compared(dir: &Workdir, code: i32, flags: &[&str]) -> Value {
+    let output = dir.exits(code, &[&["diff", "old.json", "new.json", "--json"], flags].concat());
+    let diff: Value = serde_json::from_str(&output.stdout).unwrap();
+    assert_eq!(diff["equivalent"], code == 0);
+    diff
+}
+
+fn verdict<'d>(changes: &'d Value, name: &str) -> &'d str {
+    changes.as_array().unwrap().iter().find(|change| change["name"] == name).unwrap()["verdict"].as_str().unwrap()
+}
+
+/// Writes `old.json` and `new.json` as one card with these coefficients changed.
+fn edited(dir: &Workdir, card: &Value, changes: [Value; 2]) {
+    for (name, changes) in ["old.json", "new.json"].into_iter().zip(changes) {
+        let mut card = card.clone();
+        for (coefficient, fields) in changes.as_object().unwrap() {
+            card["coefficients"][coefficient].as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        }
+        dir.write(name, card.to_string());
+    }
+}
+
+fn quick_card(dir: &Workdir) -> Value {
+    fit(dir, "base", MODEL, [2.0, 1.0], &["--quick"]);
+    serde_json::from_str(&dir.read("base.json")).unwrap()
+}
+
+#[test]
+fn measuring_again_changes_nothing_and_a_slower_link_does() {
+    let (dir, flags) = (Workdir::new(), ["--splits", "1", "--resamples", "50"]);
+    fit(&dir, "old", MODEL, [2.0, 1.0], &flags);
+    fit(&dir, "new", MODEL, [2.0, 1.0], &flags);
+    assert_eq!(compared(&dir, 0, &["--on", "new.csv", "--tolerance", "0"])["inputs_changed"], json!(["runs"]));
+    fit(&dir, "new", MODEL, [2.0, 5.0], &flags);
+    let diff = compared(&dir, 1, &["--on", "new.csv"]);
+    assert_eq!(verdict(&diff["coefficients"], "c_hop"), "moved");
+    assert_eq!(diff["winners"]["changed"].as_array().unwrap().len(), 24);
+}
+
+#[test]
+fn a_change_is_judged_by_status_and_interval() {
+    let dir = Workdir::new();
+    let card = quick_card(&dir);
+    let hop = |value: f64, status: &str, low: Option<f64>, high: Option<f64>| json!({ "c_hop": { "value": value, "status": status, "low": low, "high": high } });
+    let fitted = |value: f64| hop(value, "fitted", Some(value - 3.0), Some(value + 3.0));
+    let bare = |value, status| hop(value, status, None, None);
+    let cases = [
+        // Two reaches of 3 allow a change of 4.24.
+        (fitted(10.0), fitted(14.2), "within_interval"),
+        (fitted(10.0), fitted(14.3), "moved"),
+        (fitted(10.0), hop(20.0, "fitted", Some(7.0), Some(13.0)), "moved"),
+        (bare(10.0, "fitted"), bare(10.09, "fitted"), "same"),
+        (bare(10.0, "fitted"), bare(10.2, "fitted"), "moved"),
+        (bare(0.0, "fixed"), bare(1e-9, "fixed"), "moved"),
+        (bare(1.0, "unexercised"), bare(9.0, "unexercised"), "undetermined"),
+        (bare(1.0, "unexercised"), fitted(10.0), "moved"),
+        (bare(1.0, "one_sided"), bare(0.001, "one_sided"), "undetermined"),
+        (bare(0.0, "one_sided"), bare(0.001, "fitted"), "undetermined"),
+        (bare(0.0, "one_sided"), bare(10.0, "fitted"), "moved"),
+        (hop(0.0, "one_sided", None, Some(9.0)), fitted(8.0), "within_interval"),
+        (hop(0.0, "one_sided", None, Some(2.0)), fitted(8.0), "moved"),
+    ];
+    for (old, new, expected) in cases {
+        edited(&dir, &card, [old.clone(), new.clone()]);
+        let diff = compared(&dir, i32::from(expected == "moved"), &[]);
+        assert_eq!(verdict(&diff["coefficients"], "c_hop"), expected, "{old} to {new}");
+    }
+}
+
+#[test]
+fn confounded_coefficients_may_trade_off_and_may_not_all_grow() {
+    let dir = Workdir::new();
+    let model = MODEL.replace("bytes * c_byte", "bytes * (c_byte + c_copy)") + "c_copy = { prior = 1 }\n";
+    fit(&dir, "old", &model, [2.0, 1.0], &["--quick"]);
+    fit(&dir, "new", &model.replace("c_copy = { prior = 1 }", "c_copy = { prior = 0.1 }"), [2.0, 1.0], &["--quick"]);
+    let diff = compared(&dir, 0, &["--tolerance", "0.1"]);
+    assert_eq!(["c_byte", "c_copy"].map(|name| verdict(&diff["coefficients"], name)), ["undetermined"; 2]);
+    fit(&dir, "new", &model, [4.0, 1.0], &["--quick"]);
+    assert_eq!(verdict(&compared(&dir, 1, &["--tolerance", "0.1"])["coefficients"], "c_copy"), "moved");
+}
+
+#[test]
+fn a_changed_winner_is_listed_with_its_cost_and_a_tie_fails_nothing() {
+    let dir = Workdir::new();
+    let hop = |value: f64| {
+        let open = json!({ "value": value, "status": "unexercised" });
+        json!({ "launch": { "value": 100 }, "c_byte": { "value": 2 }, "c_hop": open })
+    };
+    edited(&dir, &quick_card(&dir), [hop(1.0), hop(3.0)]);
+    let tied = "size,label,bytes,hops,seconds\n1,a,100,0,\n1,b,99,1,\n2,a,1,0,\n2,b,90,1,\n";
+    dir.write("tied.csv", tied).write("all.csv", format!("{tied}3,`a|@b`,50,0,250\n3,b,0,50,190\n3,b,0,50,210\n"));
+    assert_eq!(compared(&dir, 0, &["--on", "tied.csv"])["winners"]["changed"][0]["is_tie"], true);
+    let winners = &compared(&dir, 1, &["--on", "all.csv"])["winners"];
+    assert_close(number(&winners["changed"][0]["cost"]), 250.0 / 200.0 - 1.0, 1e-12);
+    assert_eq!(winners["regret"], json!([0.0, 0.25]));
+    let shown =
+        |flags: &[&str]| dir.exits(1, &[&["diff", "old.json", "new.json", "--on", "all.csv"], flags].concat()).stdout;
+    insta::assert_snapshot!("diff_for_a_terminal", shown(&[]));
+    insta::assert_snapshot!("diff_as_markdown", shown(&["--markdown"]));
+}
+
+#[test]
+fn cards_of_different_models_are_compared_on_what_they_share() {
+    let dir = Workdir::new();
+    dir.write("old.json", std::fs::read(repo("fits/wormhole-n150.json")).unwrap());
+    dir.write("new.json", std::fs::read(repo("fits/blackhole-p150.json")).unwrap());
+    assert!(compared(&dir, 1, &[])["hardware"].as_array().unwrap().iter().any(|change| change["verdict"] == "moved"));
+    dir.write("new.json", std::fs::read(repo("fits/ddr4-2400.json")).unwrap());
+    let diff = compared(&dir, 0, &[]);
+    assert_eq!(["c_launch", "c_command"].map(|name| verdict(&diff["coefficients"], name)), ["removed", "added"]);
+    assert_mentions(&dir.ok(&["diff", "old.json", "new.json"]).stdout, &["Nothing that the cards share", "fit.mape"]);
+}
+
+#[test]
+fn every_shipped_card_is_equivalent_to_itself() {
+    for card in std::fs::read_dir(repo("fits")).unwrap() {
+        let path = card.unwrap().path().display().to_string();
+        assert!(Workdir::new().ok(&["diff", &path, &path]).stdout.starts_with("The cards are equivalent."));
+    }
+}
+
+#[test]
+fn bad_input_is_refused_and_never_taken_for_a_difference() {
+    let dir = Workdir::new();
+    let mut card = quick_card(&dir);
+    card["format"] = json!(2);
+    dir.write("newer.json", card.to_string()).write("cut.json", "{").write("short.csv", "size,bytes\n1,2\n");
+    let refused = |flags: &[&str]| dir.refused(&[&["diff", "base.json"], flags].concat());
+    assert_mentions(&refused(&["newer.json"]), &["newer.json", "format 2", "Upgrade"]);
+    assert_mentions(&refused(&["cut.json"]), &["cut.json", "damaged"]);
+    assert_mentions(&refused(&["base.json", "--on", "short.csv"]), &["short.csv", "`hops`"]);
+    assert_mentions(&refused(&["base.json", "--tolerance", "5"]), &["fraction"]);
+}

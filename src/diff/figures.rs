@@ -1,0 +1,152 @@
+//! Whether a coefficient or a hardware figure moved by more than the runs leave open.
+
+use indexmap::{IndexMap, IndexSet};
+use serde::Serialize;
+
+use super::probe::Probe;
+use crate::model::STREAMS;
+use crate::{Card, Estimate, Provenance, Result, Status};
+
+/// What became of a figure. Only [`Verdict::Moved`] makes cards differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It changed by more than the runs allow.
+    Moved,
+    /// It changed, and its intervals or limits allow that.
+    WithinInterval,
+    /// It changed, and the runs of a card do not determine it.
+    Undetermined,
+    /// It changed by no more than the tolerance.
+    Same,
+    /// Only the new card has it.
+    Added,
+    /// Only the old card has it.
+    Removed,
+    /// The cards give it in different units.
+    OtherUnit,
+}
+
+/// A figure as one card gives it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Reading {
+    /// Its value.
+    pub value: f64,
+    /// The low end of its 95% interval, or its lower limit.
+    pub low: Option<f64>,
+    /// The high end, or its upper limit.
+    pub high: Option<f64>,
+    /// A coefficient's status, or a hardware figure's provenance.
+    pub status: String,
+}
+
+/// A figure in both cards.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// The coefficient's name, or the figure's place in a card: `streams.read`.
+    pub name: String,
+    /// What the old card says.
+    pub old: Option<Reading>,
+    /// What the new card says.
+    pub new: Option<Reading>,
+    /// What that amounts to.
+    pub verdict: Verdict,
+}
+
+impl Reading {
+    fn of(estimate: &Estimate) -> Self {
+        Self { value: estimate.value, low: estimate.low, high: estimate.high, status: estimate.status.to_string() }
+    }
+
+    /// How far its interval reaches towards `other`, where it has an end on that side.
+    fn reach(&self, other: &Self) -> Option<f64> {
+        // An interval says nothing of a value that was edited to lie outside it.
+        if self.low.is_some_and(|low| self.value < low) || self.high.is_some_and(|high| self.value > high) {
+            return Some(0.0);
+        }
+        if other.value > self.value { self.high } else { self.low }.map(|end| (end - self.value).abs())
+    }
+}
+
+/// The verdict on two readings, of which any without an interval is taken as exact.
+fn judge(old: &Reading, new: &Reading, tolerance: f64) -> Verdict {
+    let distance = (new.value - old.value).abs();
+    // The errors of two fits add in squares, which makes this a test at 95%.
+    let allowed = libm::hypot(old.reach(new).unwrap_or(0.0), new.reach(old).unwrap_or(0.0));
+    match distance {
+        _ if distance <= tolerance * old.value.abs() => Verdict::Same,
+        _ if distance <= allowed => Verdict::WithinInterval,
+        _ => Verdict::Moved,
+    }
+}
+
+/// Pairs readings by name, in the new card's order.
+fn paired(
+    [mut old, mut new]: [IndexMap<String, Reading>; 2],
+    verdict: impl Fn(&str, &Reading, &Reading) -> Verdict,
+) -> Vec<Change> {
+    let names: IndexSet<_> = new.keys().chain(old.keys()).cloned().collect();
+    let change = |name: String| {
+        let (old, new) = (old.swap_remove(&name), new.swap_remove(&name));
+        let verdict = match (&old, &new) {
+            (Some(old), Some(new)) => verdict(&name, old, new),
+            (Some(_), None) => Verdict::Removed,
+            (None, _) => Verdict::Added,
+        };
+        Change { name, old, new, verdict }
+    };
+    names.into_iter().map(change).collect()
+}
+
+pub(super) fn coefficients(old: &Card, new: &Card, tolerance: f64) -> Result<Vec<Change>> {
+    let probes = [Probe::new(old, new, tolerance)?, Probe::new(new, old, tolerance)?];
+    let verdict = |name: &str, before: &Reading, after: &Reading| {
+        let [was, is] = [old, new].map(|card| &card.coefficients[name]);
+        if was.unit.as_ref().zip(is.unit.as_ref()).is_some_and(|(was, is)| was != is) {
+            return Verdict::OtherUnit;
+        }
+        let plain = judge(before, after, tolerance);
+        let is_open = |estimate: &Estimate, reach: Option<f64>| estimate.status == Status::OneSided && reach.is_none();
+        let stands = match (was.status, is.status) {
+            _ if plain != Verdict::Moved => true,
+            (Status::Confounded, _) => probes[0].shifts_times(name, &was.partners),
+            (_, Status::Confounded) => probes[1].shifts_times(name, &is.partners),
+            // A quick card does not say which side is open, so the other card's runs must object.
+            (_, status) if is_open(was, before.reach(after)) => {
+                status == Status::Fitted && old.uncertainty.is_none() && probes[1].shifts_times(name, &[])
+            }
+            (status, _) if is_open(is, after.reach(before)) => {
+                status == Status::Fitted && new.uncertainty.is_none() && probes[0].shifts_times(name, &[])
+            }
+            (was, is) => was != Status::Unexercised || is != Status::Unexercised,
+        };
+        if stands { plain } else { Verdict::Undetermined }
+    };
+    let readings =
+        |card: &Card| card.coefficients.iter().map(|(name, estimate)| (name.clone(), Reading::of(estimate))).collect();
+    Ok(paired([old, new].map(readings), verdict))
+}
+
+/// Compares what the cards claim: an undetermined figure stays at its published value or prior,
+/// wherever its fitted value drifts.
+pub(super) fn hardware(old: &Card, new: &Card, tolerance: f64) -> Vec<Change> {
+    let readings = |card: &Card| {
+        let reading = |name: String, value: f64, provenance: Provenance| {
+            let [low, high] = card.hardware.get(&name).map_or([None; 2], |figure| [figure.low, figure.high]);
+            (name, Reading { value, low, high, status: format!("{provenance:?}") })
+        };
+        let rates = card.matrix_rates.iter().map(|(level, rate)| {
+            reading(format!("matrix_rates.{level}"), rate.per_cycle.value, rate.per_cycle.provenance)
+        });
+        let shares = card.streams.iter().flat_map(|streams| [&streams.read, &streams.rewrite, &streams.append]);
+        let shares =
+            shares.zip(STREAMS).map(|(fact, name)| reading(format!("streams.{name}"), fact.value, fact.provenance));
+        let peak =
+            card.peak_bytes_per_s.map(|peak| reading("peak_bytes_per_s".to_owned(), peak, Provenance::Published));
+        rates.chain(shares).chain(peak).collect()
+    };
+    paired([old, new].map(readings), |_, old, new| judge(old, new, tolerance))
+}

@@ -1,0 +1,170 @@
+//! A comparison in words and tables, for a terminal or a pull request.
+
+use std::fmt;
+
+use super::{Change, Diff, MetricChange, Reading, Verdict, WinnerChange, Winners};
+use crate::text::{counted, excerpt, figure, percent};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Style {
+    Plain,
+    Markdown,
+}
+
+impl Style {
+    /// A user's text. In Markdown it is code, where it can make no link, mention or new cell.
+    fn quoted(self, text: &str) -> String {
+        let text = excerpt(text.as_bytes());
+        match self {
+            _ if text.is_empty() => text,
+            Self::Plain => text,
+            Self::Markdown => format!("`{}`", text.replace('`', "'").replace("\\|", "\\ |").replace('|', "\\|")),
+        }
+    }
+
+    fn strong(self, text: &str) -> String {
+        if self == Self::Markdown { format!("**{text}**") } else { text.to_owned() }
+    }
+
+    /// Nothing where there are no rows.
+    fn table<const N: usize>(self, header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Option<String> {
+        let mut rows: Vec<_> = rows.collect();
+        rows.first()?;
+        rows.insert(0, header.map(str::to_owned));
+        if self == Self::Markdown {
+            rows.insert(1, header.map(|_| "---".to_owned()));
+        }
+        let widths: [usize; N] =
+            std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+        let line = |row: &[String; N]| match self {
+            Self::Markdown => format!("| {} |", row.join(" | ")),
+            Self::Plain => row
+                .iter()
+                .zip(widths)
+                .map(|(cell, width)| format!("{cell:width$}  "))
+                .collect::<String>()
+                .trim_end()
+                .into(),
+        };
+        Some(rows.iter().map(line).collect::<Vec<_>>().join("\n"))
+    }
+
+    fn changes(self, title: &str, changes: &[Change]) -> Option<String> {
+        let row = |change: &Change| {
+            let both = change.old.as_ref().zip(change.new.as_ref());
+            let verdict = match change.verdict {
+                Verdict::Moved => &self.strong("moved"),
+                Verdict::WithinInterval => "within its interval",
+                Verdict::Undetermined => "undetermined",
+                Verdict::Same if both.is_some_and(|(old, new)| old.status == new.status) => return None,
+                Verdict::Same => "same value",
+                Verdict::Added => "only in the new card",
+                Verdict::Removed => "only in the old card",
+                Verdict::OtherUnit => "in another unit",
+            };
+            let ratio = both.filter(|_| change.verdict != Verdict::OtherUnit);
+            let ratio = ratio.map(|(old, new)| (new.value - old.value) / old.value.abs());
+            let [old, new] = [&change.old, &change.new].map(|side| side.as_ref().map(reading).unwrap_or_default());
+            Some([self.quoted(&change.name), old, new, signed(ratio), verdict.to_owned()])
+        };
+        let mut changes: Vec<_> = changes.iter().collect();
+        changes.sort_by_key(|change| change.verdict != Verdict::Moved);
+        self.table([title, "Old", "New", "Change", "Verdict"], changes.into_iter().filter_map(row))
+    }
+
+    fn winners(self, winners: &Winners) -> [Option<String>; 2] {
+        let mut summary =
+            format!("The winner changed in {} of {}.", winners.changed.len(), counted(winners.groups, "group"));
+        summary += &format!(" Predicted times changed by {} on average.", percent(winners.mean_change));
+        if let Some([old, new]) = winners.regret {
+            summary += &format!(" Regret on the table went from {} to {}.", percent(old), percent(new));
+        }
+        if winners.unshared_rows > 0 {
+            summary += &format!(" Left out {} that only one card prices.", counted(winners.unshared_rows, "row"));
+        }
+        let row = |change: &WinnerChange| {
+            let [group, old, new] = [&change.group, &change.old.name, &change.new.name].map(|text| self.quoted(text));
+            let verdict = if change.is_tie { "tie".to_owned() } else { self.strong("moved") };
+            [group, old, new, signed(change.cost), signed(Some(change.predicted_cost)), verdict]
+        };
+        let header = ["Group", "Old winner", "New winner", "Measured time", "Predicted time", "Verdict"];
+        [Some(summary), self.table(header, winners.changed.iter().map(row))]
+    }
+}
+
+fn signed(fraction: Option<f64>) -> String {
+    match fraction.filter(|fraction| fraction.is_finite()) {
+        Some(fraction) if fraction >= 0.0 => format!("+{}", percent(fraction)),
+        other => percent(other),
+    }
+}
+
+fn reading(reading: &Reading) -> String {
+    let range = match (reading.low.map(figure), reading.high.map(figure)) {
+        (Some(low), Some(high)) => format!(" ({low} to {high})"),
+        (Some(low), None) => format!(" (at least {low})"),
+        (None, Some(high)) => format!(" (at most {high})"),
+        (None, None) => String::new(),
+    };
+    format!("{}{range} {}", figure(reading.value), reading.status).trim_end_matches(" fitted").to_owned()
+}
+
+fn metric(metric: &MetricChange) -> Option<[String; 4]> {
+    let is_share = !metric.name.ends_with("kendall_tau");
+    let shown =
+        |value: Option<f64>| value.filter(|_| !is_share).map_or_else(|| percent(value), |tau| format!("{tau:.3}"));
+    let change = metric.old.zip(metric.new).map_or("n/a".to_owned(), |(old, new)| match is_share {
+        true => format!("{:+.1} points", 100.0 * (new - old)),
+        false => format!("{:+.3}", new - old),
+    });
+    let (old, new) = (shown(metric.old), shown(metric.new));
+    (old != new).then(|| [metric.name.clone(), old, new, change])
+}
+
+impl Diff {
+    /// The comparison as Markdown, for a pull request.
+    pub fn to_markdown(&self) -> String {
+        self.render(Style::Markdown)
+    }
+
+    fn headline(&self) -> String {
+        let counts = self.moved().into_iter().zip(["coefficient", "hardware figure", "winner"]);
+        let moved: Vec<_> = counts.filter(|&(count, _)| count > 0).map(|(count, noun)| counted(count, noun)).collect();
+        let mut figures = self.coefficients.iter().chain(&self.hardware);
+        match figures.any(|change| matches!(change.verdict, Verdict::Added | Verdict::Removed | Verdict::OtherUnit)) {
+            _ if !moved.is_empty() => format!("The cards differ: {} moved.", moved.join(", ")),
+            true => "Nothing that the cards share has moved.".to_owned(),
+            false => "The cards are equivalent.".to_owned(),
+        }
+    }
+
+    fn render(&self, style: Style) -> String {
+        let [old, new] =
+            [0, 1].map(|card| format!("{} ({})", style.quoted(&self.names[card]), counted(self.runs[card], "run")));
+        let inputs = match &self.inputs_changed[..] {
+            [] => "Same runs, model and settings".to_owned(),
+            changed => format!("Changed: {}", changed.join(", ")),
+        };
+        let mut blocks = vec![
+            Some(format!("{}\nOld: {old}. New: {new}. {inputs}.", style.strong(&self.headline()))),
+            style.changes("Coefficient", &self.coefficients),
+            style.changes("Hardware figure", &self.hardware),
+            style.table(["Metric", "Old", "New", "Change"], self.metrics.iter().filter_map(metric)),
+        ];
+        blocks.extend(self.winners.iter().flat_map(|winners| style.winners(winners)));
+        let lacking = match self.has_intervals {
+            [false, false] => Some("Neither card has intervals, so a change counts"),
+            [false, true] => Some("The old card has no intervals, so a change counts outside the new card's and"),
+            [true, false] => Some("The new card has no intervals, so a change counts outside the old card's and"),
+            [true, true] => None,
+        };
+        blocks.push(lacking.map(|lacking| format!("{lacking} beyond the tolerance of {}.", percent(self.tolerance))));
+        blocks.into_iter().flatten().collect::<Vec<_>>().join("\n\n") + "\n"
+    }
+}
+
+impl fmt::Display for Diff {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render(Style::Plain))
+    }
+}

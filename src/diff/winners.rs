@@ -1,0 +1,161 @@
+//! The groups of a table in which two cards pick different winners.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use serde::Serialize;
+
+use crate::assess::regret;
+use crate::dataset::{Candidates, hash_of};
+use crate::{Card, Manifest, Predictions, Result, Table, stats};
+
+/// What two cards make of one table.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Winners {
+    /// The groups of two or more rows.
+    pub groups: usize,
+    /// The rows that only one card prices, which are left out.
+    pub unshared_rows: usize,
+    /// The mean size of the relative change in a row's predicted time.
+    pub mean_change: Option<f64>,
+    /// The regret of the old card and the new, among the rows whose times the table has.
+    pub regret: Option<[f64; 2]>,
+    /// The groups whose winner changed, the costliest first.
+    pub changed: Vec<WinnerChange>,
+}
+
+/// A group whose winner changed.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct WinnerChange {
+    /// The group's keys; empty for a model without groups, whose table is one group.
+    pub group: String,
+    /// The old card's choice.
+    pub old: Winner,
+    /// The new card's choice.
+    pub new: Winner,
+    /// The new winner's measured time over the old winner's, less 1.
+    pub cost: Option<f64>,
+    /// The same by the new card's predictions.
+    pub predicted_cost: f64,
+    /// Whether the two rows tie by both cards and by any measured times, so that nothing really moved.
+    pub is_tie: bool,
+}
+
+/// A row that a card picks.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Winner {
+    /// Its `id` columns, or else its file and line.
+    pub name: String,
+    /// Its line in the table.
+    pub line: u64,
+    /// Its measured time: the median of its repeats, and the mean of rows that the card cannot tell apart.
+    pub measured: Option<f64>,
+}
+
+/// A row that both cards price.
+#[derive(Clone, Copy)]
+struct Priced {
+    row: usize,
+    /// A hash that its repeats share.
+    identity: u64,
+    predicted: [f64; 2],
+    measured: Option<f64>,
+}
+
+/// Each group's distinct rows, and the count of rows that only one card prices. The rows and
+/// groups are those of `both[keyed]`.
+fn priced_groups(both: &[Predictions; 2], keyed: usize) -> (Vec<Vec<Priced>>, usize) {
+    let places = both.each_ref().map(|predictions| {
+        let origins = predictions.candidates.origins.iter().map(|origin| (origin.offset, origin.block));
+        origins.zip(0..).collect::<HashMap<_, usize>>()
+    });
+    let candidates = &both[keyed].candidates;
+    let priced = |row: usize| {
+        let origin = candidates.origins[row];
+        let [old, new] = places.each_ref().map(|places| places.get(&(origin.offset, origin.block)).copied());
+        let rows = [old?, new?];
+        let [old, new] = [0, 1].map(|card| {
+            let values = &both[card].candidates.frame.values;
+            hash_of(&(0..values.len()).collect::<Vec<_>>(), |column| values[column][rows[card]])
+        });
+        let predicted = [0, 1].map(|card| both[card].rows()[rows[card]].predicted);
+        let measured = candidates.times[row].or(both[1 - keyed].candidates.times[rows[1 - keyed]]);
+        Some(Priced { row, identity: old ^ new.rotate_left(1), predicted, measured })
+    };
+    let mut shared = 0;
+    let distinct = |group: Vec<usize>| {
+        let mut rows: Vec<_> = group.into_iter().filter_map(priced).collect();
+        shared += rows.len();
+        rows.sort_by_key(|row| row.identity);
+        let merged = |repeats: &[Priced]| Priced {
+            measured: stats::median(repeats.iter().filter_map(|row| row.measured)),
+            ..repeats[0]
+        };
+        rows.chunk_by(|a, b| a.identity == b.identity).map(merged).collect()
+    };
+    let groups = candidates.grouped().into_iter().map(distinct).collect();
+    (groups, places[0].len() + places[1].len() - 2 * shared)
+}
+
+/// The rows that a card prices lowest.
+fn fastest(group: &[Priced], card: usize) -> Vec<Priced> {
+    let least = group.iter().fold(f64::INFINITY, |least, row| least.min(row.predicted[card]));
+    group.iter().filter(|row| row.predicted[card] == least).copied().collect()
+}
+
+impl Winners {
+    pub(super) fn new(old: &Card, new: &Card, table: &Arc<Table>, flags: &Manifest) -> Result<Self> {
+        let both = [old.predict_with(table, flags)?, new.predict_with(table, flags)?];
+        let keyed = usize::from(!both[1].model.group.is_empty() || both[0].model.group.is_empty());
+        let (mut groups, unshared_rows) = priced_groups(&both, keyed);
+        groups.sort_by_key(|group| group.first().map(|row| row.identity));
+        let changes = groups.iter().flatten().map(|row| (row.predicted[1] / row.predicted[0] - 1.0).abs());
+        let mean_change = stats::mean(changes.filter(|change| change.is_finite()));
+        groups.retain(|group| group.len() > 1);
+
+        let mean_regret = |card: usize| {
+            let timed = groups
+                .iter()
+                .map(|group| group.iter().filter_map(move |row| Some((row.measured?, row.predicted[card]))));
+            stats::mean(timed.filter(|rows| rows.clone().count() > 1).map(regret))
+        };
+
+        let Predictions { model, candidates, .. } = &both[keyed];
+        let Candidates { frame, origins, .. } = candidates;
+        let mut labels = candidates.labels(model);
+        let change = |group: &Vec<Priced>| {
+            let picks = [0, 1].map(|card| fastest(group, card));
+            let [was, is] = picks.each_ref().map(|picks| picks[0]);
+            if picks[0].iter().any(|row| row.predicted[1] == is.predicted[1]) {
+                return None;
+            }
+            let [before, after] = picks.map(|picks| {
+                let (row, origin) = (picks[0].row, origins[picks[0].row]);
+                let id = labels.id(frame, row, origin);
+                Winner {
+                    name: if id.is_empty() { candidates.place(row) } else { id },
+                    line: table.line_at(origin.offset),
+                    measured: stats::mean(picks.iter().filter_map(|row| row.measured)),
+                }
+            });
+            let cost = before.measured.zip(after.measured).map(|(before, after)| after / before - 1.0);
+            let gaps = [0, 1].map(|card| is.predicted[card] / was.predicted[card] - 1.0);
+            Some(WinnerChange {
+                group: labels.keys(frame, is.row, origins[is.row], &model.group),
+                is_tie: gaps.into_iter().chain(cost).all(|gap| gap.abs() <= new.settings.tie),
+                predicted_cost: gaps[1],
+                old: before,
+                new: after,
+                cost,
+            })
+        };
+        let mut changed: Vec<_> = groups.iter().filter_map(change).collect();
+        let cost = |change: &WinnerChange| change.cost.unwrap_or(change.predicted_cost);
+        changed.sort_by(|a, b| a.is_tie.cmp(&b.is_tie).then(cost(b).total_cmp(&cost(a))));
+        let regret = mean_regret(0).zip(mean_regret(1)).map(<[f64; 2]>::from);
+        Ok(Self { groups: groups.len(), unshared_rows, mean_change, regret, changed })
+    }
+}

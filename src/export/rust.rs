@@ -1,0 +1,170 @@
+//! A Rust module, with a `Row` and `predict(&row)`.
+
+use super::code::{Binding, Code, Dialect, Function, Words};
+use super::program::{Input, Program, Shape, commented};
+
+pub(super) struct Rust;
+
+/// Not documentation comments, in which a user's text would be Markdown.
+const MARKS: [&str; 2] = ["// ", ""];
+
+const RESERVED: &str = "abstract as async await become box break const continue crate do dyn else enum extern false \
+    final fn for gen if impl in let loop macro match mod move mut override priv pub ref return self static struct \
+    super trait true try type typeof unsafe unsized use virtual where while yield \
+    row predict max min overlap same spells has number DIGEST";
+
+const MAX: &str = "// Unlike `f64::max`, this passes a NaN on.
+fn max(a: f64, b: f64) -> f64 {
+    if a > b || a.is_nan() { a } else { b }
+}";
+
+const MIN: &str = "fn min(a: f64, b: f64) -> f64 {
+    if a < b || a.is_nan() { a } else { b }
+}";
+
+const OVERLAP: &str = "fn overlap(a: f64, b: f64, hidden: f64) -> f64 {
+    max(a, b) + (1.0 - hidden) * min(a, b)
+}";
+
+const SAME: &str = "fn same(cell: &str, word: &str) -> bool {
+    cell.eq_ignore_ascii_case(word)
+}";
+
+const SPELLS: &str = r#"// The word in any case, and perhaps qualified, as in `Type::Word`.
+fn spells(cell: &str, word: &str) -> bool {
+    let is_name = |text: &str| text.starts_with(|c: char| c.is_ascii_alphabetic());
+    cell.split_at_checked(cell.len().saturating_sub(word.len())).is_some_and(|(head, tail)| {
+        let is_qualifier = (head.ends_with('.') || head.ends_with("::")) && is_name(head) && is_name(word);
+        same(tail, word) && (head.is_empty() || is_qualifier)
+    })
+}"#;
+
+const HAS: &str = "fn has(cell: &str, part: &str) -> bool {
+    cell.to_ascii_lowercase().contains(&part.to_ascii_lowercase())
+}";
+
+const NUMBER: &str = "// The number at `place`, from 1, in a cell such as `32[19]`.
+fn number(cell: &str, place: usize) -> f64 {
+    let (bytes, mut start, mut end) = (cell.as_bytes(), 0, 0);
+    let digits_end = |from: usize| from + bytes.iter().skip(from).take_while(|byte| byte.is_ascii_digit()).count();
+    for _ in 0..place {
+        let Some(gap) = bytes[end..].iter().position(u8::is_ascii_digit) else { return f64::NAN };
+        start = end + gap;
+        end = digits_end(start);
+        if bytes.get(end) == Some(&b'.') {
+            end = digits_end(end + 1);
+        }
+        let exponent = end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-')));
+        if matches!(bytes.get(end), Some(b'e' | b'E')) && digits_end(exponent) > exponent {
+            end = digits_end(exponent);
+        }
+    }
+    let value = cell[start..end].parse().unwrap_or(f64::NAN);
+    match bytes[..start] {
+        [.., before, b'-'] if before.is_ascii_alphanumeric() => value,
+        [.., b'-'] => -value,
+        _ => value,
+    }
+}";
+
+impl Dialect for Rust {
+    fn words(&self) -> Words {
+        Words {
+            and: " && ",
+            or: " || ",
+            truths: ["false", "true"],
+            not_a_number: "f64::NAN",
+            row: "row.",
+            reserved: RESERVED,
+            shouts: true,
+            division_fails: false,
+        }
+    }
+
+    fn function(&self, function: Function) -> (&'static str, &'static str) {
+        match function {
+            Function::Max => ("max", MAX),
+            Function::Min => ("min", MIN),
+            Function::Overlap => ("overlap", OVERLAP),
+            Function::Divide => unreachable!("`/` never fails here"),
+            Function::Power => ("f64::powf", ""),
+            Function::Ceil => ("f64::ceil", ""),
+            Function::Floor => ("f64::floor", ""),
+            Function::Abs => ("f64::abs", ""),
+            Function::Sqrt => ("f64::sqrt", ""),
+            Function::Exp => ("f64::exp", ""),
+            Function::Ln => ("f64::ln", ""),
+            Function::Log2 => ("f64::log2", ""),
+            Function::Same => ("same", SAME),
+            Function::Spells => ("spells", SPELLS),
+            Function::Has => ("has", HAS),
+            Function::Number => ("number", NUMBER),
+        }
+    }
+
+    fn string(&self, text: &str) -> String {
+        format!("{text:?}")
+    }
+
+    fn count(&self, truth: &Code) -> Code {
+        Code::atom(format!("f64::from({})", truth.text))
+    }
+
+    fn choose(&self, cases: &[(Code, Code)], otherwise: &Code, stacked: bool) -> Code {
+        let [open, close] = if stacked { ["{\n        ", "\n    }"] } else { ["{ ", " }"] };
+        let cases =
+            cases.iter().map(|(condition, value)| format!("if {} {open}{}{close} else ", condition.text, value.text));
+        Code::new(Binding::Choice, format!("{}{open}{}{close}", cases.collect::<String>(), otherwise.text))
+    }
+
+    fn has_word(&self, input: &Input, word: usize) -> Code {
+        let (Input { name, type_name, .. }, member) = (input, &input.members[word]);
+        match input.shape {
+            Shape::AnyOf => Code::atom(format!("row.{name}.{member}")),
+            _ => Code::new(Binding::Comparison, format!("row.{name} == {type_name}::{member}")),
+        }
+    }
+
+    fn source(&self, program: &Program) -> Vec<String> {
+        let mut lines: Vec<_> = program.header.iter().map(|line| format!("// {line}").trim_end().to_owned()).collect();
+        lines.push(format!("\n#[allow(dead_code)]\npub const DIGEST: &str = {};\n", program.digest));
+        for constant in &program.constants {
+            let code = format!("pub const {}: f64 = {};", constant.name, constant.value);
+            lines.push(commented("", MARKS, &constant.comment, &code));
+        }
+        for input in &program.inputs {
+            let (keyword, derived, before, after) = match input.shape {
+                Shape::OneOf => ("enum", "", "", ""),
+                Shape::AnyOf => ("struct", " Default,", "pub ", ": bool"),
+                _ => continue,
+            };
+            lines.push(format!("\n#[allow(dead_code)]\n#[derive(Clone, Copy, Debug,{derived} PartialEq, Eq)]"));
+            lines.push(format!("pub {keyword} {} {{", input.type_name));
+            let member =
+                |(name, comment): (_, String)| commented("    ", MARKS, &comment, &format!("{before}{name}{after},"));
+            lines.extend(input.described_members().map(member).chain(["}".to_owned()]));
+        }
+        let borrows = program.inputs.iter().any(|input| input.shape == Shape::Text);
+        lines.push(format!(
+            "\n#[derive(Clone, Copy, Debug, PartialEq)]\npub struct Row{} {{",
+            if borrows { "<'a>" } else { "" }
+        ));
+        for input in &program.inputs {
+            let type_name = match input.shape {
+                Shape::Number => "f64",
+                Shape::Flag => "bool",
+                Shape::Text => "&'a str",
+                Shape::OneOf | Shape::AnyOf => &input.type_name,
+            };
+            lines.push(commented("    ", MARKS, &input.comment, &format!("pub {}: {type_name},", input.name)));
+        }
+        let (row, lifetime) = (if program.reads_row { "row" } else { "_row" }, if borrows { "<'_>" } else { "" });
+        lines.push(format!("}}\n\n// {}\npub fn predict({row}: &Row{lifetime}) -> f64 {{", program.returns));
+        for step in &program.steps {
+            lines.push(commented("    ", MARKS, &step.comment, &format!("let {} = {};", step.name, step.value)));
+        }
+        lines.push(format!("    {}\n}}", program.result));
+        lines.extend(program.functions.iter().map(|definition| format!("\n{definition}")));
+        lines
+    }
+}

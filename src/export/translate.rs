@@ -1,0 +1,271 @@
+//! Rewrites a model's expressions in a language, which unlike them tells truths from numbers.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use super::code::{Binding, Code, Dialect, Function};
+use super::program::{Input, Shape};
+use crate::Model;
+use crate::engine::{Binary, Unary};
+use crate::model::{Expr, Kind, level_value};
+
+pub(super) struct Translator<'t> {
+    model: &'t Model,
+    dialect: &'t dyn Dialect,
+    inputs: HashMap<&'t str, &'t Input<'t>>,
+    /// The code of each coefficient and term so far, and whether it is known not to be zero.
+    defined: HashMap<&'t str, (Code, bool)>,
+    pub called: BTreeSet<Function>,
+    pub reads_row: bool,
+}
+
+impl<'t> Translator<'t> {
+    pub fn new(model: &'t Model, dialect: &'t dyn Dialect, inputs: &'t [Input<'t>]) -> Self {
+        let inputs = inputs.iter().map(|input| (input.column.name.as_str(), input)).collect();
+        Self { model, dialect, inputs, defined: HashMap::default(), called: BTreeSet::new(), reads_row: false }
+    }
+
+    pub fn define(&mut self, name: &'t str, code: Code, is_nonzero: bool) {
+        self.defined.insert(name, (code, is_nonzero));
+    }
+
+    /// An expression as a number.
+    pub fn number(&mut self, expr: &Expr) -> Code {
+        if let Some(truth) = self.natural_truth(expr) {
+            return self.dialect.count(&truth);
+        }
+        match &expr.kind {
+            Kind::Number(value) => self.literal(*value),
+            Kind::Name(name) => match self.inputs.get(name.as_str()) {
+                Some(&input) => self.quantity(input),
+                None => self.defined[name.as_str()].0.clone(),
+            },
+            Kind::NumberIn(cell, index) => match self.inputs[cell.name().unwrap_or_default()] {
+                input if input.shape == Shape::Text => self.number_in(input, index + 1),
+                input => {
+                    let model = self.model;
+                    self.tabulated(input, |level| model.read_level(expr, level))
+                }
+            },
+            Kind::Unary(op, a) => {
+                let a = self.number(a);
+                let function = match op {
+                    Unary::Ceil => Function::Ceil,
+                    Unary::Floor => Function::Floor,
+                    Unary::Abs => Function::Abs,
+                    Unary::Sqrt => Function::Sqrt,
+                    Unary::Exp => Function::Exp,
+                    Unary::Ln => Function::Ln,
+                    Unary::Log2 => Function::Log2,
+                    Unary::Neg | Unary::Not => {
+                        return Code::new(Binding::Prefix, format!("-{}", a.inside(Binding::Prefix)));
+                    }
+                };
+                self.call(function, &[a])
+            }
+            Kind::Binary(op, a, b) => self.arithmetic(*op, a, b),
+            Kind::If(_) => {
+                let (mut cases, mut rest) = (Vec::new(), expr);
+                while let Kind::If(three) = &rest.kind {
+                    cases.push((self.truth(&three[0]), self.number(&three[1])));
+                    rest = &three[2];
+                }
+                let otherwise = self.number(rest);
+                self.dialect.choose(&cases, &otherwise, false)
+            }
+            Kind::Overlap(three) => {
+                let arguments = three.each_ref().map(|part| self.number(part));
+                self.call(Function::Overlap, &arguments)
+            }
+            Kind::Text(_) | Kind::Has(..) => unreachable!("these are truths, or refused when the model is checked"),
+        }
+    }
+
+    fn arithmetic(&mut self, op: Binary, a: &Expr, b: &Expr) -> Code {
+        let may_fail = self.dialect.words().division_fails && !self.is_nonzero(b);
+        let (a, b) = (self.number(a), self.number(b));
+        let (binding, symbol) = match op {
+            Binary::Max => return self.call(Function::Max, &[a, b]),
+            Binary::Min => return self.call(Function::Min, &[a, b]),
+            Binary::Pow => return self.call(Function::Power, &[a, b]),
+            Binary::Div if may_fail => return self.call(Function::Divide, &[a, b]),
+            Binary::Div => (Binding::Product, "/"),
+            Binary::Add => (Binding::Sum, "+"),
+            Binary::Sub => (Binding::Sum, "-"),
+            _ => (Binding::Product, "*"),
+        };
+        let left = if a.binding == binding { a.text } else { a.inside(binding) };
+        Code::new(binding, format!("{left} {symbol} {}", b.inside(binding)))
+    }
+
+    fn is_nonzero(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            Kind::Number(value) => *value != 0.0,
+            Kind::Name(name) => match self.inputs.get(name.as_str()) {
+                Some(input) => input.column.min > 0.0,
+                None => self.defined[name.as_str()].1,
+            },
+            _ => false,
+        }
+    }
+
+    /// An expression as a condition.
+    fn truth(&mut self, expr: &Expr) -> Code {
+        self.natural_truth(expr).unwrap_or_else(|| compared(&self.number(expr), "!=", &Code::atom("0.0")))
+    }
+
+    /// The condition that an expression is, unless it is a number.
+    fn natural_truth(&mut self, expr: &Expr) -> Option<Code> {
+        if let Some(name) = expr.text_read().filter(|_| !matches!(expr.kind, Kind::NumberIn(..))) {
+            return Some(self.text_test(self.inputs[name], expr));
+        }
+        match &expr.kind {
+            Kind::Name(name) => {
+                let input = *self.inputs.get(name.as_str()).filter(|input| input.shape == Shape::Flag)?;
+                Some(self.field(input))
+            }
+            Kind::Unary(Unary::Not, a) => {
+                let a = self.truth(a);
+                Some(self.dialect.not(&a))
+            }
+            Kind::Binary(op @ (Binary::And | Binary::Or), a, b) => {
+                let parts = vec![self.truth(a), self.truth(b)];
+                Some(self.joined(*op == Binary::And, parts))
+            }
+            Kind::Binary(op, a, b) if op.is_comparison() => {
+                let symbol = match op {
+                    Binary::Less => "<",
+                    Binary::LessOrEqual => "<=",
+                    Binary::Greater => ">",
+                    Binary::GreaterOrEqual => ">=",
+                    Binary::Equal => "==",
+                    _ => "!=",
+                };
+                Some(compared(&self.number(a), symbol, &self.number(b)))
+            }
+            _ => None,
+        }
+    }
+
+    /// `has(input, 'part')`, `input == 'word'` or `input != 'word'`.
+    fn text_test(&mut self, input: &Input, expr: &Expr) -> Code {
+        let test = match (&expr.kind, expr.text_comparison()) {
+            (Kind::Has(_, part), _) if input.shape == Shape::Text => self.with_text(Function::Has, input, part),
+            (_, Some((_, word))) if input.shape == Shape::Text => self.with_text(Function::Spells, input, word),
+            (_, Some((_, word))) => self.is_code(input, input.column.code_of(word.as_bytes()).unwrap_or_default()),
+            _ => {
+                let words = input.column.words().iter().enumerate();
+                let holding = words.filter(|(_, word)| self.model.read_level(expr, word.as_bytes()) != 0.0);
+                let holding: Vec<_> = holding.map(|(word, _)| word).collect();
+                let parts = holding.into_iter().map(|word| self.has_word(input, word)).collect();
+                self.joined(false, parts)
+            }
+        };
+        if matches!(expr.kind, Kind::Binary(Binary::NotEqual, ..)) { self.dialect.not(&test) } else { test }
+    }
+
+    /// A column's value in arithmetic.
+    fn quantity(&mut self, input: &Input) -> Code {
+        match input.shape {
+            Shape::Text => {
+                let flags = [("true", 1.0), ("false", 0.0)];
+                let cases =
+                    flags.map(|(word, value)| (self.with_text(Function::Same, input, word), self.literal(value)));
+                let otherwise = self.number_in(input, 1);
+                self.dialect.choose(&cases, &otherwise, false)
+            }
+            Shape::OneOf | Shape::AnyOf => self.tabulated(input, level_value),
+            Shape::Number | Shape::Flag => self.field(input),
+        }
+    }
+
+    /// A number for each of a column's declared levels.
+    fn tabulated(&mut self, input: &Input, value: impl Fn(&[u8]) -> f64) -> Code {
+        let case = |level: Vec<u8>| (String::from_utf8_lossy(&level).into_owned(), self.literal(value(&level)));
+        self.by_level(input, input.column.declared_levels().into_iter().map(case).collect(), false)
+    }
+
+    /// The code for the level that an input has; the last is for any other. A column with declared
+    /// levels has them all here, in order.
+    pub fn by_level(&mut self, input: &Input, mut levels: Vec<(String, Code)>, stacked: bool) -> Code {
+        let (_, otherwise) = levels.pop().expect("a column has a level");
+        let case = |(code, (level, value)): (usize, (String, Code))| {
+            let condition = match input.shape {
+                Shape::Number => compared(&self.field(input), "==", &self.literal(level_value(level.as_bytes()))),
+                Shape::Text => self.with_text(Function::Same, input, &level),
+                _ => self.is_code(input, code),
+            };
+            (condition, value)
+        };
+        let cases: Vec<_> = levels.into_iter().enumerate().map(case).collect();
+        if cases.is_empty() { otherwise } else { self.dialect.choose(&cases, &otherwise, stacked) }
+    }
+
+    /// Whether an input is the declared level with this code.
+    fn is_code(&mut self, input: &Input, code: usize) -> Code {
+        if input.shape != Shape::AnyOf {
+            return self.has_word(input, code);
+        }
+        let part = |word: usize| {
+            let holds = self.has_word(input, word);
+            if code >> word & 1 == 1 { holds } else { self.dialect.not(&holds) }
+        };
+        let parts = (0..input.members.len()).map(part).collect();
+        self.joined(true, parts)
+    }
+
+    fn has_word(&mut self, input: &Input, word: usize) -> Code {
+        let field = self.field(input);
+        match (input.shape, word) {
+            (Shape::Flag, 0) => self.dialect.not(&field),
+            (Shape::Flag, _) => field,
+            _ => self.dialect.has_word(input, word),
+        }
+    }
+
+    /// Whether `all` of the truths hold, or else any.
+    fn joined(&self, all: bool, mut parts: Vec<Code>) -> Code {
+        let words = self.dialect.words();
+        if parts.len() < 2 {
+            return parts.pop().unwrap_or_else(|| Code::atom(words.truths[usize::from(all)]));
+        }
+        let parts: Vec<_> = parts.iter().map(|part| part.inside(Binding::Logic)).collect();
+        Code::new(Binding::Logic, parts.join(if all { words.and } else { words.or }))
+    }
+
+    fn field(&mut self, input: &Input) -> Code {
+        self.reads_row = true;
+        Code::atom(format!("{}{}", self.dialect.words().row, input.name))
+    }
+
+    fn with_text(&mut self, function: Function, input: &Input, text: &str) -> Code {
+        let arguments = [self.field(input), Code::atom(self.dialect.string(text))];
+        self.call(function, &arguments)
+    }
+
+    fn number_in(&mut self, input: &Input, place: usize) -> Code {
+        // No cell holds more numbers than an `int` counts.
+        let arguments = [self.field(input), Code::atom(place.min(i32::MAX as usize).to_string())];
+        self.call(Function::Number, &arguments)
+    }
+
+    fn call(&mut self, function: Function, arguments: &[Code]) -> Code {
+        self.called.insert(function);
+        let arguments: Vec<_> = arguments.iter().map(|argument| argument.text.as_str()).collect();
+        Code::atom(format!("{}({})", self.dialect.function(function).0, arguments.join(", ")))
+    }
+
+    fn literal(&self, value: f64) -> Code {
+        match value {
+            _ if !value.is_finite() => Code::atom(self.dialect.words().not_a_number),
+            _ if value.is_sign_negative() => Code::new(Binding::Prefix, format!("{value:?}")),
+            _ => Code::atom(format!("{value:?}")),
+        }
+    }
+}
+
+fn compared(a: &Code, symbol: &str, b: &Code) -> Code {
+    let [a, b] = [a, b].map(|side| side.inside(Binding::Comparison));
+    Code::new(Binding::Comparison, format!("{a} {symbol} {b}"))
+}
