@@ -22,8 +22,10 @@ pub const TOLERANCE: f64 = 0.01;
 /// use calibrate::Card;
 /// use calibrate::diff::{Diff, TOLERANCE};
 ///
-/// let (old, new) = (Card::load("fits/wormhole-n150.json")?, Card::load("fits/blackhole-p150.json")?);
-/// assert!(Diff::new(&old, &old, TOLERANCE)?.is_equivalent());
+/// let old = Card::load("fits/ddr4-2400.json")?;
+/// let mut new = old.clone();
+/// assert!(Diff::new(&old, &new, TOLERANCE)?.is_equivalent());
+/// new.peak_bytes_per_s = Some(1e12);
 /// assert!(!Diff::new(&old, &new, TOLERANCE)?.is_equivalent());
 /// # Ok::<(), calibrate::Error>(())
 /// ```

@@ -20,7 +20,9 @@ const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool br
     switch template this thread_local throw true try typedef typeid typename typeof typeof_unqual union unsigned \
     using virtual void volatile wchar_t while xor xor_eq \
     complex errno i386 imaginary linux math_errhandling mips noreturn sparc stderr stdin stdout sun unix \
-    main row predict pow ceil floor fabs sqrt exp log log2 calibrate_max calibrate_min calibrate_overlap \
+    main row predict";
+
+const FUNCTIONS: &str = "pow ceil floor fabs sqrt exp log log2 calibrate_max calibrate_min calibrate_overlap \
     calibrate_same calibrate_spells calibrate_has calibrate_number";
 
 const MAX: &str = "#ifndef CALIBRATE_MAX
@@ -114,6 +116,7 @@ impl Dialect for C {
             not_a_number: "NAN",
             row: "row->",
             reserved: RESERVED,
+            functions: FUNCTIONS,
             shouts: false,
             division_fails: false,
         }

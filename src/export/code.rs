@@ -36,6 +36,11 @@ impl Code {
     }
 }
 
+/// A finite number as all the languages read it back exactly.
+pub(super) fn float(value: f64) -> String {
+    if value.abs() < 1e7 { format!("{value:?}") } else { format!("{value:e}") }
+}
+
 /// A function that the source calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Function {
@@ -78,8 +83,10 @@ pub(super) struct Words {
     pub not_a_number: &'static str,
     /// What goes before an input's name.
     pub row: &'static str,
-    /// The identifiers that no column, term or coefficient may take, separated by white space.
+    /// The identifiers that nothing may take, separated by white space.
     pub reserved: &'static str,
+    /// Those of the functions that the source calls, which only a field may take.
+    pub functions: &'static str,
     /// Whether constants are named in upper case.
     pub shouts: bool,
     /// Whether `/` stops the program where the divisor is zero.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::code::{Code, Dialect, Function};
+use super::code::{Code, Dialect, Function, float};
 use super::names::{Scope, camel, comment, snake};
 use super::translate::Translator;
 use crate::model::{Column, ColumnKind, Level, level_value};
@@ -150,7 +150,9 @@ impl<'c> Program<'c> {
     pub fn new(card: &'c Card, dialect: &dyn Dialect) -> Result<Self> {
         let (model, words) = (&card.model, dialect.words());
         let (needed, texts) = needed(model);
-        let mut scope = Scope::new(words.reserved);
+        let mut scope = Scope::new(&format!("{} {}", words.reserved, words.functions));
+        // Inputs that are fields of a row hide nothing.
+        let mut fields = (!words.row.is_empty()).then(|| Scope::new(words.reserved));
         let mut types = Scope::new("Row Self Clone Copy Debug Default Eq PartialEq Option Some None Ok Err");
         let mut inputs = Vec::new();
         // A name that is an identifier already has the first claim to it.
@@ -158,7 +160,8 @@ impl<'c> Program<'c> {
         priced.sort_by_key(|(_, column)| snake(&column.name) != column.name);
         for (index, column) in priced {
             let shape = shape(card, column, texts.contains(column.name.as_str()));
-            inputs.push((index, input(column, scope.claim(&snake(&column.name)), shape, &mut types, words.reserved)));
+            let name = fields.as_mut().unwrap_or(&mut scope).claim(&snake(&column.name));
+            inputs.push((index, input(column, name, shape, &mut types, words.reserved)));
         }
         inputs.sort_by_key(|(index, _)| *index);
         let inputs: Vec<_> = inputs.into_iter().map(|(_, input)| input).collect();
@@ -178,7 +181,7 @@ impl<'c> Program<'c> {
                 let unit = declared.unit.as_ref().map(|unit| format!("in {unit}"));
                 let own = original(&full, &identifier).filter(|_| !full.ends_with(&format!("[{UNSEEN}]")));
                 let comment = remark([own, declared.description.clone(), unit, Some(standing(card, &full))]);
-                constants.push(Definition { name: identifier.clone(), value: format!("{value:?}"), comment });
+                constants.push(Definition { name: identifier.clone(), value: float(value), comment });
                 Code::atom(identifier)
             };
             let Some(input) = inputs.iter().find(|input| declared.per.as_ref() == Some(&input.column.name)) else {
@@ -191,7 +194,7 @@ impl<'c> Program<'c> {
             if matches!(input.column.kind, ColumnKind::Text { .. }) {
                 all.splice(0..0, fitted_levels(card, name));
             }
-            let by_level = |&(level, value): &(&'_ str, f64)| {
+            let by_level = |&(level, value): &(&str, f64)| {
                 let wanted = snake(&format!("{name} {}", if level.is_empty() { "none" } else { level }));
                 (level.to_owned(), constant(format!("{name}[{level}]"), wanted, value))
             };

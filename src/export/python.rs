@@ -3,7 +3,7 @@
 //! Python raises where a card gives an infinity or a NaN, which a `min` or an `if` may yet discard.
 //! So the source has functions of its own for whatever could raise.
 
-use super::code::{Binding, Code, Dialect, Function, Words};
+use super::code::{Binding, Code, Dialect, Function, Words, float};
 use super::program::{Input, Program, Shape, commented};
 use crate::model::level_value;
 
@@ -12,8 +12,10 @@ pub(super) struct Python;
 const MARKS: [&str; 2] = ["# ", ""];
 
 const RESERVED: &str = "and as assert async await break class continue def del elif else except finally for from \
-    global if import in is lambda nonlocal not or pass raise return try while with yield \
-    abs float set maximum minimum overlap divide power ceil floor sqrt exp ln log2 same spells has number DIGEST";
+    global if import in is lambda nonlocal not or pass raise return try while with yield row predict";
+
+const FUNCTIONS: &str =
+    "abs float set maximum minimum overlap divide power ceil floor sqrt exp ln log2 same spells has number DIGEST";
 
 const MAX: &str = "def maximum(a: float, b: float) -> float:
     return a if a > b or math.isnan(a) else b";
@@ -78,7 +80,7 @@ impl Python {
             let (code, value) = (column.code_of(cell.as_bytes()).unwrap_or_default(), level_value(cell.as_bytes()));
             let held = column.words().iter().enumerate().filter(|(word, _)| code >> word & 1 == 1);
             Some(match input.shape {
-                Shape::Number => format!("{:?}", Some(value).filter(|value| value.is_finite())?),
+                Shape::Number => float(Some(value).filter(|value| value.is_finite())?),
                 Shape::Flag => self.words().truths[usize::from(value == 1.0 || code == 1)].to_owned(),
                 Shape::Text => self.string(cell),
                 Shape::OneOf => self.string(&column.words()[code]),
@@ -116,6 +118,7 @@ impl Dialect for Python {
             not_a_number: "float(\"nan\")",
             row: "",
             reserved: RESERVED,
+            functions: FUNCTIONS,
             shouts: true,
             division_fails: true,
         }

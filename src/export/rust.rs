@@ -10,8 +10,7 @@ const MARKS: [&str; 2] = ["// ", ""];
 
 const RESERVED: &str = "abstract as async await become box break const continue crate do dyn else enum extern false \
     final fn for gen if impl in let loop macro match mod move mut override priv pub ref return self static struct \
-    super trait true try type typeof unsafe unsized use virtual where while yield \
-    row predict max min overlap same spells has number DIGEST";
+    super trait true try type typeof unsafe unsized use virtual where while yield row predict";
 
 const MAX: &str = "// Unlike `f64::max`, this passes a NaN on.
 fn max(a: f64, b: f64) -> f64 {
@@ -76,6 +75,7 @@ impl Dialect for Rust {
             not_a_number: "f64::NAN",
             row: "row.",
             reserved: RESERVED,
+            functions: "max min overlap same spells has number DIGEST",
             shouts: true,
             division_fails: false,
         }

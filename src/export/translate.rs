@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::code::{Binding, Code, Dialect, Function};
+use super::code::{Binding, Code, Dialect, Function, float};
 use super::program::{Input, Shape};
 use crate::Model;
 use crate::engine::{Binary, Unary};
@@ -259,8 +259,8 @@ impl<'t> Translator<'t> {
     fn literal(&self, value: f64) -> Code {
         match value {
             _ if !value.is_finite() => Code::atom(self.dialect.words().not_a_number),
-            _ if value.is_sign_negative() => Code::new(Binding::Prefix, format!("{value:?}")),
-            _ => Code::atom(format!("{value:?}")),
+            _ if value.is_sign_negative() => Code::new(Binding::Prefix, float(value)),
+            _ => Code::atom(float(value)),
         }
     }
 }

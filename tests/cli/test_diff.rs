@@ -133,12 +133,24 @@ fn a_changed_winner_is_listed_with_its_cost_and_a_tie_fails_nothing() {
 fn cards_of_different_models_are_compared_on_what_they_share() {
     let dir = Workdir::new();
     dir.write("old.json", std::fs::read(repo("fits/wormhole-n150.json")).unwrap());
-    dir.write("new.json", std::fs::read(repo("fits/blackhole-p150.json")).unwrap());
-    assert!(compared(&dir, 1, &[])["hardware"].as_array().unwrap().iter().any(|change| change["verdict"] == "moved"));
     dir.write("new.json", std::fs::read(repo("fits/ddr4-2400.json")).unwrap());
     let diff = compared(&dir, 0, &[]);
     assert_eq!(["c_launch", "c_command"].map(|name| verdict(&diff["coefficients"], name)), ["removed", "added"]);
     assert_mentions(&dir.ok(&["diff", "old.json", "new.json"]).stdout, &["Nothing that the cards share", "fit.mape"]);
+}
+
+#[test]
+fn a_hardware_figure_is_judged_by_what_the_card_claims() {
+    let dir = Workdir::new();
+    let mut card: Value = serde_json::from_slice(&std::fs::read(repo("fits/wormhole-n150.json")).unwrap()).unwrap();
+    for (name, rate) in [("old.json", 3000.0), ("near.json", 3100.0), ("new.json", 2000.0)] {
+        card["matrix_rates"]["LoFi"]["per_cycle"]["value"] = json!(rate);
+        card["hardware"]["matrix_rates.LoFi"]["low"] = json!(rate - 100.0);
+        card["hardware"]["matrix_rates.LoFi"]["high"] = json!(rate + 100.0);
+        dir.write(name, card.to_string());
+    }
+    assert_mentions(&dir.ok(&["diff", "old.json", "near.json"]).stdout, &["matrix_rates.LoFi", "within its interval"]);
+    assert_eq!(verdict(&compared(&dir, 1, &[])["hardware"], "matrix_rates.LoFi"), "moved");
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn draw(field: &str, cells: Cells, rng: &mut impl Rng) -> [String; 4] {
                 held.iter().map(|(word, is_held)| format!("{mark}{}{sign}{is_held},", word.1)).collect()
             };
             [
-                chosen.join("|"),
+                if chosen.is_empty() { "none".to_owned() } else { chosen.join("|") },
                 format!("{name} {{{}}}", fields("", ":")),
                 format!("{{{}}}", fields(".", "=")),
                 format!("{chosen:?}"),
