@@ -179,9 +179,12 @@ impl Table {
         let filled = |column: &usize| !cells.get(*column).is_empty();
         let shifted = record.len() > usual && filled(&width.saturating_sub(1));
         let fits = record.len() >= width && !shifted && !(width..record.len()).any(|column| filled(&column));
-        // A whole row may be commented out too. `#12` is a run's number, and a quoted `#` is text.
-        let is_label = || cells.get(0).get(1).is_some_and(u8::is_ascii_digit) || self.text[offset as usize] == b'"';
-        if cells.get(0).starts_with(b"#") && !(fits && is_label() && (1..width).any(|column| filled(&column))) {
+        // A whole row may be commented out too, but not by a run's number, a spreadsheet's error or a quoted `#`.
+        let is_value = || {
+            matches!(cells.get(0), [_, b'0'..=b'9', ..] | b"#N/A" | [.., b'!' | b'?'])
+                || self.text[offset as usize] == b'"'
+        };
+        if cells.get(0).starts_with(b"#") && !(fits && is_value() && (1..width).any(|column| filled(&column))) {
             Ok(Line::Comment)
         } else if fits {
             Ok(Line::Cells(cells))

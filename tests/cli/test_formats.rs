@@ -105,6 +105,13 @@ fn a_row_that_is_commented_out_is_no_run_and_a_numbered_label_is_one() {
 }
 
 #[test]
+fn a_spreadsheets_error_in_the_first_column_is_no_comment() {
+    for error in ["#N/A", "#DIV/0!", "#NAME?"] {
+        assert_mentions(&refusal(LINE, "", format!("x,t\n1,10\n{error},20\n")), &["line 3, column 1", error]);
+    }
+}
+
+#[test]
 fn a_spreadsheets_total_below_the_runs_is_no_run() {
     let table = "label,x,t\ntotal,1,10\nsum,2,20\nTotal,3,30\n,,\n";
     assert_eq!(times("", table), [10.0, 20.0]);
