@@ -16,7 +16,7 @@ use crate::model::Name;
 const MOST_COLUMNS: usize = 3;
 /// The terms that are altered in each pass, and how many of them may share a place.
 const BEAM: (usize, usize) = (20, 5);
-/// The passes: one more than it takes to grow a term of the most columns.
+/// The passes after the first column: two to grow a term in full, and one to swap a column.
 const PASSES: usize = 3;
 /// For each number of columns from none up, the best terms that are refitted.
 const SHORTLIST: [usize; MOST_COLUMNS + 1] = [2, 5, 7, 8];

@@ -4,12 +4,9 @@ use rayon::prelude::*;
 
 use super::addition::{Addition, Gate, Side, coefficient_of, threshold_of};
 use super::columns::Pool;
-use crate::fit::{CLOSE, Fitter, ROUGH, Selection, WARM, descend, minimise};
+use crate::fit::{CLOSE, Fitter, Order, ROUGH, Selection, WARM, descend, minimise};
 use crate::model::{self, Frame};
 use crate::{DataSet, Model, Result, Settings, stats};
-
-/// The runs that a refit sees. It is scored on all.
-pub(super) const REFIT_RUNS: usize = 2048;
 
 /// The runs to fit and the runs held out.
 pub(super) type Fold = (Selection, Selection);
@@ -84,18 +81,23 @@ impl Fitted {
         stats::mean(runs.runs().map(|run| log_error(predicted[run], self.data.times[run]))).unwrap_or(0.0)
     }
 
-    /// Each run's prediction by a refit, from these values, without its fold.
-    pub fn cross_validated(&self, folds: &[Fold]) -> Vec<f64> {
+    /// The loss's ranking term on `runs`.
+    pub fn misranking(&self, runs: &Selection) -> f64 {
+        self.fitter().map_or(0.0, |fitter| fitter.objective(&fitter.batch(runs)).sums(&self.values, Order::Value).rank)
+    }
+
+    /// Each run's prediction by a fit from the priors without its fold, as a card's validation makes it.
+    pub fn validated(&self, folds: &[Fold]) -> Vec<f64> {
+        self.by_fold(folds, |fitter, runs| fitter.fit(runs).values)
+    }
+
+    /// The same more cheaply, by refits from these values to about `most` runs.
+    pub fn revalidated(&self, folds: &[Fold], most: usize) -> Vec<f64> {
         self.by_fold(folds, |fitter, runs| {
-            let batch = fitter.batch(&runs.sample(REFIT_RUNS, self.settings.seed));
+            let batch = fitter.batch(&runs.sample(most, self.settings.seed));
             let minimum = minimise(fitter.objective(&batch), fitter.space().point(&self.values), ROUGH, None);
             fitter.space().values(&minimum.point)
         })
-    }
-
-    /// The same by fits from the priors, as a card's validation makes them.
-    pub fn validated(&self, folds: &[Fold]) -> Vec<f64> {
-        self.by_fold(folds, |fitter, runs| fitter.fit(runs).values)
     }
 
     fn by_fold(&self, folds: &[Fold], fit: impl Fn(&Fitter, &Selection) -> Vec<f64> + Sync) -> Vec<f64> {

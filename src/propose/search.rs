@@ -7,12 +7,14 @@ use rayon::prelude::*;
 use super::addition::{Addition, Gate, Shape};
 use super::beam;
 use super::columns::Pool;
-use super::refit::{Fitted, Fold, GROSS_FACTOR, REFIT_RUNS, log_error};
+use super::refit::{Fitted, Fold, GROSS_FACTOR, log_error};
 use super::screen::Screen;
 use crate::assess::{Units, score};
 use crate::fit::{Fitter, Selection};
 use crate::{Result, Settings, stats};
 
+/// The runs that are screened and refitted. The test on held-out problems sees all.
+const REFIT_RUNS: usize = 2048;
 /// The folds that an addition is tested on.
 const FOLDS: usize = 5;
 /// The best refits that are tested, until one passes.
@@ -28,7 +30,7 @@ const BASE_PRICE: f64 = 12.0;
 /// The χ² of a further number to choose: twice the log of about 8 distinct thresholds, or a level's value.
 const NUMBER_PRICE: f64 = 4.0;
 
-/// The χ² that a fall in the typical error stands for.
+/// The χ² that a fall in the misfit stands for.
 pub(super) fn evidence(runs: usize, before: f64, after: f64) -> f64 {
     2.0 * runs.min(MOST_EVIDENCE) as f64 * libm::log(before / after)
 }
@@ -87,22 +89,23 @@ impl<'p> Search<'p> {
         let (pool, best) = (self.pool, &self.best);
         let Some(screen) = Screen::new(best, &self.sample) else { return Ok(None) };
         let name = pool.free_names().find(|name| best.data.model.term(name).is_none()).unwrap_or_default();
-        let error = best.error(&self.sample);
+        let (misfit, alike) = (self.misfit(best), self.runs_alike());
         let refit = |addition: Addition| {
             in_time().ok()?;
             let price = price_of(pool, &addition);
             let next = best.changed(pool, [&best.additions[..], &[addition]].concat(), &self.sample)?;
-            let surplus = self.surplus(error, next.error(&self.sample), price);
-            (surplus > 0.0).then_some((surplus, next))
+            let surplus = self.surplus(misfit, self.misfit(&next), price);
+            // Among those that pay, a longer term must win on the evidence of independent runs.
+            (surplus > 0.0).then_some(((surplus + price) / alike - price, next))
         };
         let mut finalists: Vec<_> =
             beam::shortlist(pool, best, &screen, &name).into_par_iter().filter_map(refit).collect();
         in_time()?;
         finalists.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let before = if finalists.is_empty() { Vec::new() } else { best.cross_validated(&self.folds) };
+        let before = if finalists.is_empty() { Vec::new() } else { self.held_out(best) };
         for (_, mut next) in finalists.into_iter().take(FINALISTS) {
             in_time()?;
-            if self.holds_up(&before, &next.cross_validated(&self.folds)) {
+            if self.holds_up(&before, &self.held_out(&next)) {
                 next.settle(&self.sample);
                 return Ok(Some(self.pruned(next, &before)));
             }
@@ -110,7 +113,36 @@ impl<'p> Search<'p> {
         Ok(None)
     }
 
-    /// The χ² by which a fall in error exceeds its price.
+    /// Whether there are too many runs to refit them all.
+    fn is_sampled(&self) -> bool {
+        self.sample.len() < self.units.runs.len()
+    }
+
+    /// What an addition must lower. With few runs, terms that lower the error alone are often
+    /// spurious, and show it by ranking worse.
+    fn misfit(&self, fitted: &Fitted) -> f64 {
+        fitted.error(&self.sample) + if self.is_sampled() { 0.0 } else { fitted.misranking(&self.sample) }
+    }
+
+    /// Each run's prediction without its fold. With few runs, a fit from the priors may miss the minimum
+    /// that the search is in, and the written model would miss it too.
+    fn held_out(&self, fitted: &Fitted) -> Vec<f64> {
+        if self.is_sampled() { fitted.revalidated(&self.folds, REFIT_RUNS) } else { fitted.validated(&self.folds) }
+    }
+
+    /// How many runs say no more than one independent run would, since a problem's errors are alike:
+    /// Kish's design effect. The evidence of a sample is discounted already, by [`MOST_EVIDENCE`].
+    fn runs_alike(&self) -> f64 {
+        if self.is_sampled() {
+            return 1.0;
+        }
+        let (units, predicted) = (Units::new(&self.pool.data, self.sample.clone()), self.best.predicted());
+        let residual = |run: usize| libm::log(predicted[run] / self.pool.data.times[run]);
+        let together = (0..units.count()).map(|unit| units.runs_of(unit).map(residual).sum::<f64>().powi(2));
+        (together.sum::<f64>() / self.sample.runs().map(|run| residual(run).powi(2)).sum::<f64>()).max(1.0)
+    }
+
+    /// The χ² by which a fall in misfit exceeds its price.
     fn surplus(&self, before: f64, after: f64, price: f64) -> f64 {
         if before - after < NOTICEABLE { -price } else { evidence(self.sample.len(), before, after) - price }
     }
@@ -134,8 +166,8 @@ impl<'p> Search<'p> {
             let mut fewer = fitted.additions.clone();
             let price = price_of(self.pool, &fewer.remove(index));
             let Some(without) = fitted.changed(self.pool, fewer, &self.sample) else { continue };
-            if self.surplus(without.error(&self.sample), fitted.error(&self.sample), price) < 0.0
-                && self.holds_up(before, &without.cross_validated(&self.folds))
+            if self.surplus(self.misfit(&without), self.misfit(&fitted), price) < 0.0
+                && self.holds_up(before, &self.held_out(&without))
             {
                 fitted = without;
             }
