@@ -107,7 +107,7 @@ impl<'a> Audit<'a> {
             format!(" The fit left out {}.", counted(self.excluded.len(), "run"))
         };
         let message = format!(
-            "{} far from what the rest imply: {}.{left_out} Measure again; if the times hold, the model lacks a term.",
+            "The rest of the runs imply another time for {}: {}.{left_out} Measure again; if the times hold, the model lacks a term.",
             counted(rows.len(), "row"),
             first_few(&Self::once_each(&rows), describe),
         );

@@ -42,7 +42,7 @@ pub(crate) struct Assessment {
     pub hardware: hardware::Hardware,
     pub metrics: Metrics,
     pub held_out: Option<Trial>,
-    pub extrapolated: Option<Trial>,
+
     pub resamples: Option<resample::Resamples>,
     pub stability: Option<Stability>,
     pub findings: Vec<Finding>,
@@ -99,7 +99,6 @@ pub(crate) fn assess(data: &DataSet, settings: &Settings, progress: &dyn Progres
         hardware,
         metrics,
         held_out,
-        extrapolated,
         resamples,
         stability,
         findings,

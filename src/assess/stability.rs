@@ -30,7 +30,7 @@ pub struct Stability {
 pub struct GroupStability {
     /// The group's key.
     pub group: String,
-    /// The run that the card picks.
+    /// The run that the card picks: its `id`, or else its measured time.
     pub winner: String,
     /// The share of resampled fits that pick it too.
     pub share: f64,
@@ -70,7 +70,7 @@ pub(super) fn stability(
     let mut namer = data.namer();
     let describe = |&(share, run): &(f64, usize)| GroupStability {
         group: namer.group_of(run),
-        winner: namer.alternative(run),
+        winner: namer.id(run).unwrap_or_else(|| format!("the run that took {}", data.times[run])),
         share,
     };
     Some(Stability { mean, groups: shares.iter().take(LISTED).map(describe).collect() })

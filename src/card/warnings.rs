@@ -55,7 +55,7 @@ impl Predictions {
         });
         self.warning(FindingKind::OutOfRange, causes.collect(), |rows, causes| {
             format!(
-                "{rows} outside the measured range: {causes}. Their times are extrapolated; measure some such runs."
+                "The values of {rows} are outside the measured range: {causes}. Their times are extrapolated; measure some such runs."
             )
         })
     }

@@ -75,10 +75,14 @@ pub(crate) struct Namer<'d> {
 }
 
 impl Namer<'_> {
+    /// A run's `id`, where it has one.
+    pub fn id(&mut self, run: usize) -> Option<String> {
+        Some(self.labels.id(&self.data.frame, run, self.data.origin(run))).filter(|id| !id.is_empty())
+    }
+
     /// A run among its alternatives: by its `id`, or else by its place.
     pub fn alternative(&mut self, run: usize) -> String {
-        let id = self.labels.id(&self.data.frame, run, self.data.origin(run));
-        if id.is_empty() { self.data.place(run) } else { id }
+        self.id(run).unwrap_or_else(|| self.data.place(run))
     }
 
     /// What a run shares with its group, or where nothing is ranked with its problem.

@@ -26,4 +26,5 @@ mod test_report;
 mod test_serve;
 mod test_status;
 mod test_suggest;
+mod test_tutorial;
 mod workdir;
