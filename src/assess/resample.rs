@@ -53,10 +53,11 @@ pub(super) fn resample(
         let mut settings = settings.clone();
         settings.prior_weight = (PRIOR_SPREAD / WIDE_SPREAD).powi(2);
         let objective = Objective { centres: &centres, settings: &settings, ..fitter.objective(&batch) };
-        let starts = [&fit.minimum.point, &fit.rivals[draw % fit.rivals.len()]];
-        let minima = starts[..if draw % fit.rivals.len() == 0 { 1 } else { 2 }]
-            .iter()
-            .map(|&start| descend(objective, start.clone(), WARM, ROUGH));
+        // The refits take turns at trying the other minima that the runs do not rule out.
+        let rival = fit.rivals[1..].get(draw % fit.rivals.len());
+        let minima = std::iter::once(&fit.minimum.point)
+            .chain(rival)
+            .map(|start| descend(objective, start.clone(), WARM, ROUGH));
         let mut point = minima.min_by(|a, b| a.value.total_cmp(&b.value)).expect("at least one start").point;
         // Fewer runs scatter more, by the root of their share, wherever the runs decide.
         for (axis, (at, best)) in point.iter_mut().zip(&fit.minimum.point).enumerate() {

@@ -127,10 +127,6 @@ impl DataSet {
         self.group_starts[group] as usize..self.group_starts[group + 1] as usize
     }
 
-    pub(crate) fn groups(&self) -> impl Iterator<Item = Range<usize>> + Clone {
-        (0..self.group_count()).map(|group| self.group(group))
-    }
-
     pub(crate) fn problem_count(&self) -> usize {
         self.problems.iter().max().map_or(0, |&last| last as usize + 1)
     }

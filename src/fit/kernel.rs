@@ -243,8 +243,8 @@ mod tests {
     fn the_logarithm_matches_the_standard_one_to_rounding() {
         let mut rng = crate::stats::rng(0, "ln", 0);
         for draw in 0..10_000 {
-            let reach = if draw % 2 == 0 { 700.0 } else { 0.5 };
-            let x = rng.random_range(-reach..reach as f64).exp();
+            let reach: f64 = if draw % 2 == 0 { 700.0 } else { 0.5 };
+            let x = rng.random_range(-reach..reach).exp();
             assert!((ln(x) - x.ln()).abs() <= 4.0 * f64::EPSILON * x.ln().abs(), "{x}");
         }
         assert!([0.0, -1.0, f64::INFINITY, f64::NAN].map(ln).iter().all(|log| log.is_nan()));

@@ -46,9 +46,9 @@ fn ranking_picks_the_winner_that_error_alone_misses() {
     // nearly free, so the plan that trades `x` for `y` wins.
     let mut table = "problem,x,y,t\n".to_owned();
     for problem in 0..12 {
-        let (x, y) = (100.0, 20.0 + 5.0 * f64::from(problem));
-        let base = 0.3 * x + y;
-        table += &format!("{problem},{x},{y},{base}\n{problem},{},{},{}\n", 0.7 * x, y + 14.0, base * 0.9);
+        let y = 20 + 10 * problem;
+        let time = f64::from(30 + y);
+        table += &format!("{problem},100,{y},{time}\n{problem},80,{},{}\n", y + 10, 0.9 * time);
     }
     let dir = Workdir::new();
     dir.write("runs.csv", table).write("model.toml", model("a * x + b * y", &["a", "b"], "group = ['problem']"));
