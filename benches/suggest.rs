@@ -17,7 +17,7 @@ use rayon::prelude::*;
 
 const SEEDS: u64 = 20;
 /// The runs after each batch. The first are random, and the same for both ways of choosing.
-const SIZES: [usize; 10] = [6, 8, 12, 16, 24, 32, 48, 64, 96, 128];
+const SIZES: [usize; 7] = [6, 8, 12, 16, 24, 32, 48];
 /// One problem in this many is held out.
 const HELD_OUT: usize = 4;
 const WAYS: [&str; 2] = ["suggest", "random"];
@@ -155,7 +155,7 @@ fn plot(path: &str, results: &[(&str, [Curve; 2])]) -> Result<(), Box<dyn std::e
         let heights = 0.9 * percents().fold(f64::MAX, f64::min)..1.1 * percents().fold(0.0, f64::max);
         let ticks = [0.1, 0.2, 0.5, 1.0, 2.0, 3.0, 5.0, 7.0, 10.0, 15.0, 20.0, 30.0, 50.0, 100.0];
         let ticks = ticks.into_iter().filter(|tick| heights.contains(tick)).collect();
-        let widths = (5.5..140.0).log_scale().with_key_points(vec![8.0, 16.0, 32.0, 64.0, 128.0]);
+        let widths = (5.5..52.0).log_scale().with_key_points(SIZES.map(|size| size as f64).to_vec());
         let mut chart = ChartBuilder::on(area)
             .caption(format!("{name}: held-out {}", SCORES[score]), ("sans-serif", 19))
             .margin(12)

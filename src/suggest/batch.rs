@@ -1,14 +1,17 @@
 //! Fills a batch one row at a time, each time taking the rows before it as measured.
 
+use std::collections::BinaryHeap;
+
 use indexmap::IndexMap;
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
+use super::balance::Balance;
 use super::belief::Belief;
 use super::scenario::Scenario;
 use super::shortlist::{CHUNK_ROWS, shortlist};
-use crate::Settings;
 use crate::text::{self, excerpt};
+use crate::{Settings, stats};
 
 /// The most plausible points that a row's gain is averaged over.
 const MOST_SCENARIOS: usize = 16;
@@ -19,8 +22,25 @@ const WORK: usize = 1 << 28;
 /// Rows past this many are ranked once, not after every choice, so that no batch costs its size
 /// times the pool's.
 const MOST_CHOICES: usize = 500;
+/// Up to this log error the design may choose any row. The share that it may choose from then falls
+/// with the error's cube, to one row in fifty at 10%, since a larger error is mostly the model's own.
+const TRUSTED_ERROR: f64 = 0.027;
+/// A slope under this is rounding error.
+const NO_SLOPE: f64 = 1e-9;
 /// A reason names a coefficient whose spread should fall by this share.
 const NOTABLE: f64 = 0.05;
+
+/// What ranks a candidate, most important first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Merit {
+    /// The unexercised coefficients that it exercises.
+    reach: usize,
+    is_new: bool,
+    /// Whether the runs have too few rows like it.
+    is_needed: bool,
+    gain: u64,
+    place: usize,
+}
 
 /// Chooses among rows of the pool. Everything here is indexed by place in `rows`.
 pub(super) struct Batch<'b> {
@@ -28,10 +48,13 @@ pub(super) struct Batch<'b> {
     /// The shortlisted candidates, then the runs, which compete with them to win a group.
     rows: Vec<usize>,
     scenarios: Vec<Scenario>,
+    balance: Balance,
     /// The axes that neither a run nor a chosen row depends on.
     pub unexercised: Vec<usize>,
     /// How much each candidate leans on each axis, as a share of the most that any does.
     exposure: DMatrix<f64>,
+    /// For each coefficient whose term sets no run's pace, whether it would give most of each row's time.
+    hidden: Vec<Vec<bool>>,
     /// The candidates not chosen yet.
     left: Vec<usize>,
     /// Whether each is a near-duplicate of a run or of a chosen row.
@@ -61,15 +84,20 @@ impl<'b> Batch<'b> {
         rows.iter().enumerate().for_each(|(place, &row)| groups.entry(pool.groups[row]).or_default().push(place));
         let is_contest = |group: &Vec<usize>| group.len() > 1 && !pool.model.group.is_empty();
         let groups: Vec<_> = groups.into_values().filter(is_contest).collect();
+        let slopes = belief.at(&belief.fitted, &rows).slopes.abs();
+        let hidden = slopes.row_iter().filter(|axis| axis.iter().skip(offered.len()).all(|&slope| slope < NO_SLOPE));
+        let hidden = hidden.map(|axis| axis.iter().map(|&slope| slope > 0.5).collect()).collect();
         let points = belief.plausible(count, settings.seed);
         Self {
             scenarios: points.par_iter().map(|point| Scenario::new(belief, point, &rows, &groups, settings)).collect(),
+            balance: Balance::new(belief, &rows, offered.len()),
             is_repeat: vec![false; offered.len()],
             left: (0..offered.len()).collect(),
             belief,
             rows,
             unexercised,
             exposure,
+            hidden,
             choices: 0,
         }
     }
@@ -83,40 +111,47 @@ impl<'b> Batch<'b> {
         self.unexercised.iter().copied().filter(move |&axis| self.exposure[(axis, place)] > 0.0)
     }
 
-    /// What ranks a candidate: how many unexercised coefficients it reaches, then being new, then its gain.
-    fn merit(&self, place: usize) -> (usize, bool, f64) {
+    fn merit(&self, place: usize, least_shortfall: f64) -> Merit {
+        let (reach, strength) = self
+            .exercised_by(place)
+            .fold((0, 0.0), |(reach, sum), axis| (reach + 1, sum + self.exposure[(axis, place)]));
+        let is_needed = reach > 0
+            || self.hidden.iter().any(|shows| shows[place])
+            || self.balance.shortfall(place) >= least_shortfall;
         let gain: f64 = self.scenarios.iter().map(|scenario| scenario.gain(place)).sum();
-        let strength = self.exercised_by(place).map(|axis| self.exposure[(axis, place)]).reduce(|a, b| a + b);
-        (self.exercised_by(place).count(), !self.is_repeat[place], gain * strength.unwrap_or(1.0))
+        // The bits of numbers that are not negative are in their order.
+        let gain = (if reach > 0 { gain * strength } else { gain }).abs().to_bits();
+        Merit { reach, is_new: !self.is_repeat[place], is_needed, gain, place }
+    }
+
+    /// The shortfall that a row needs for the design to choose it.
+    fn least_shortfall(&self) -> f64 {
+        let new = self.left.iter().filter(|&&place| !self.is_repeat[place]);
+        let mut shortfalls: Vec<_> = new.map(|&place| self.balance.shortfall(place)).collect();
+        let share = libm::pow(TRUSTED_ERROR / self.belief.noise.sqrt(), 3.0);
+        stats::quantile(&mut shortfalls, 1.0 - share).unwrap_or(0.0)
     }
 
     /// Takes the best candidate out of `left`.
     fn take_best(&mut self) -> Option<usize> {
-        let order =
-            |a: &(usize, bool, f64), b: &(usize, bool, f64)| (a.0, a.1).cmp(&(b.0, b.1)).then(a.2.total_cmp(&b.2));
-        let mut ranked: Vec<_> = self.left.iter().map(|&place| (self.merit(place), place)).collect();
+        let least_shortfall = self.least_shortfall();
+        let mut merits: BinaryHeap<_> = self.left.iter().map(|&place| self.merit(place, least_shortfall)).collect();
         if self.choices == MOST_CHOICES {
-            ranked.sort_by(|a, b| order(&a.0, &b.0));
-            self.left = ranked.into_iter().map(|(_, place)| place).collect();
+            self.left = merits.into_sorted_vec().into_iter().map(|merit| merit.place).collect();
             return self.left.pop();
         }
-        // Only a row that would be chosen is compared with the runs, and few such are their repeats.
-        let pool = self.belief.pool;
-        let repeats_a_run = |place: usize| self.belief.runs.iter().any(|&run| pool.are_alike(self.rows[place], run));
-        let mut best = ranked.iter().max_by(|a, b| order(&a.0, &b.0))?.1;
-        if !self.is_repeat[best] && repeats_a_run(best) {
-            ranked.sort_by(|a, b| order(&b.0, &a.0));
-            let reach = ranked[0].0.0;
-            for &(_, place) in ranked.iter().take_while(|(merit, _)| merit.0 == reach && merit.1) {
-                self.is_repeat[place] = repeats_a_run(place);
-                if !self.is_repeat[place] {
-                    best = place;
-                    break;
-                }
+        loop {
+            // Only a row that would be chosen is compared with the runs.
+            let best = merits.pop()?;
+            if !best.is_new
+                || !self.belief.runs.iter().any(|&run| self.belief.pool.are_alike(self.rows[best.place], run))
+            {
+                self.left.retain(|&place| place != best.place);
+                return Some(best.place);
             }
+            self.is_repeat[best.place] = true;
+            merits.push(Merit { is_new: false, ..best });
         }
-        self.left.retain(|&place| place != best);
-        Some(best)
     }
 
     fn spreads(&self) -> DVector<f64> {
@@ -129,6 +164,8 @@ impl<'b> Batch<'b> {
         let name = |axis: usize| excerpt(self.belief.names[axis].as_bytes());
         let exercised: Vec<_> = self.exercised_by(place).collect();
         let before = self.spreads();
+        self.balance.add(place, 1.0);
+        self.hidden.retain(|shows| !shows[place]);
         self.scenarios.par_iter_mut().for_each(|scenario| scenario.observe(place));
         let falls = self.spreads().zip_map(&before, |after, before| 1.0 - after / before);
         let mut narrowed: Vec<_> = (0..falls.len()).filter(|axis| !exercised.contains(axis)).collect();

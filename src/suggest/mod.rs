@@ -3,6 +3,7 @@
 //! The choice is a greedy Bayesian design: each row is the one that should most lower the
 //! candidates' mean error and their groups' regret, given the runs and the rows chosen before it.
 
+mod balance;
 mod batch;
 mod belief;
 mod pool;
