@@ -152,8 +152,8 @@ fn plot(path: &str, results: &[(&str, [Curve; 2])]) -> Result<(), Box<dyn std::e
     for (panel, area) in page.split_evenly((results.len(), 2)).iter().enumerate() {
         let ((name, curves), score) = (&results[panel / 2], panel % 2);
         let percents = || curves.iter().flatten().map(|scores| 100.0 * scores[score]);
-        let heights = 0.9 * percents().fold(f64::MAX, f64::min)..1.1 * percents().fold(0.0, f64::max);
-        let ticks = [0.1, 0.2, 0.5, 1.0, 2.0, 3.0, 5.0, 7.0, 10.0, 15.0, 20.0, 30.0, 50.0, 100.0];
+        let heights = 0.7 * percents().fold(f64::MAX, f64::min)..1.3 * percents().fold(0.0, f64::max);
+        let ticks = [0.1, 0.3, 1.0, 2.0, 3.0, 5.0, 10.0, 20.0, 50.0, 100.0];
         let ticks = ticks.into_iter().filter(|tick| heights.contains(tick)).collect();
         let widths = (5.5..52.0).log_scale().with_key_points(SIZES.map(|size| size as f64).to_vec());
         let mut chart = ChartBuilder::on(area)
