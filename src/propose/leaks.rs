@@ -28,9 +28,9 @@ pub(super) fn find(times: &[f64], trusted: &[Vec<f64>], unread: &[Vec<f64>]) -> 
         let others: Vec<_> = unread.iter().flatten().map(rest).map(|values| (likeness(&values), values)).collect();
         for (leaks, column) in leaking.iter_mut().zip(&unread) {
             let Some(column) = column.as_ref().map(rest) else { continue };
-            // Of a count and its rate, the rate is the one more like the time.
+            // Of a count and its rate, the count is kept only if it is under half as like the time.
             let own = likeness(&column);
-            let mut counts = others.iter().filter(|(other, _)| *other < own && !known.is_empty());
+            let mut counts = others.iter().filter(|(other, _)| *other < 2.0 * own && !known.is_empty());
             *leaks |= follows(&column, &time, None)
                 || counts.any(|(_, count)| follows(&column, &time, Some(count.clone())))
                 || trusted[known.len()..].iter().any(|count| is_rate(&column, &time, &rest(count)));

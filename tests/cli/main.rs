@@ -5,6 +5,7 @@ mod generate;
 mod runs;
 mod test_audit;
 mod test_bad_input;
+mod test_cutlass;
 mod test_diff;
 mod test_examples;
 mod test_export;

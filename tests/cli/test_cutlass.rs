@@ -1,0 +1,56 @@
+//! The CUTLASS example, on the profiler's own files.
+
+use serde_json::Value;
+
+use crate::workdir::{Workdir, corpus, finding, number, repo};
+
+fn card(manifest: &str) -> Option<Value> {
+    let (dir, runs, manifest) = (Workdir::new(), corpus("cutlass")?, repo(&format!("examples/cutlass/{manifest}")));
+    dir.ok(&["fit", &runs, "--manifest", &manifest, "--resamples", "0"]);
+    let card = dir.card("cutlass");
+    // 80 problems of 121 kernels, of which one always fails.
+    assert_eq!(card["runs"]["read"], 80 * 121);
+    assert_eq!(card["runs"]["used"], 80 * 120);
+    assert_eq!(card["runs"]["groups"], 80);
+    assert_eq!(card["runs"]["dropped"]["zero_time"], 80);
+    Some(card)
+}
+
+#[test]
+fn the_tutorial_prints_the_lines_of_the_example() {
+    let read = |path| std::fs::read_to_string(repo(path)).unwrap();
+    let (tutorial, example) = (read("docs/writing-a-model.md"), read("examples/cutlass/model.toml"));
+    let terms = example.split_once("[terms]").unwrap().1;
+    for line in terms.lines().filter(|line| line.contains(" = ")) {
+        assert!(tutorial.contains(line), "the tutorial lacks {line}");
+    }
+}
+
+#[test]
+fn the_tutorials_model_chooses_and_times_unseen_problems() {
+    let Some(card) = card("calibrate.toml") else { return };
+    let held_out = &card["metrics"]["held_out"];
+    assert!(number(&held_out["regret"]) <= 0.03 && number(&held_out["mape"]) <= 0.20, "{held_out}");
+}
+
+#[test]
+fn the_built_in_gemm_owns_up_to_the_warp_shapes_that_it_cannot_see() {
+    let Some(card) = card("gemm.toml") else { return };
+    assert!(number(&card["metrics"]["held_out"]["regret"]) > 0.5);
+    assert!(finding(&card, "indistinguishable").is_some() && finding(&card, "poor_fit").is_some());
+}
+
+#[test]
+fn ten_proposed_terms_halve_the_error_without_reading_the_profilers_rates() {
+    let Some(runs) = corpus("cutlass") else { return };
+    let manifest = repo("examples/cutlass/calibrate.toml");
+    let output = Workdir::new().ok(&["propose", &runs, "--manifest", &manifest, "--max-terms", "10", "--json"]);
+    let proposal: Value = serde_json::from_str(&output.stdout).unwrap();
+    let left_out = proposal["left_out"].as_array().unwrap().iter().map(|left| left["column"].as_str().unwrap());
+    let mut left_out: Vec<_> = left_out.collect();
+    left_out.sort_unstable();
+    assert_eq!(left_out, ["GB/s", "GFLOPs", "Operation", "Runtime"]);
+    let unseen = &proposal["unseen"];
+    assert_eq!(unseen["method"], "held_back");
+    assert!(number(&unseen["after"]["mape"]) <= 0.10 && number(&unseen["after"]["regret"]) <= 0.03, "{unseen}");
+}
