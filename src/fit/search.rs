@@ -13,6 +13,8 @@ use crate::{DataSet, Error, Loss, Result, Settings, stats};
 const SEARCH_RUNS: usize = 2048;
 /// The roundings that a start passes through: like p-norms of about 4 and 30, then exact.
 const SOFTNESS: [f64; 3] = [0.04, 0.0005, 0.0];
+/// The roundings of the last polish.
+const FINE_SOFTNESS: [f64; 4] = [1e-4, 1e-6, 1e-8, 0.0];
 /// How far starts lie from the priors, as a log ratio: most are within a factor of ten.
 const START_SPREAD: f64 = 1.2;
 /// Minima within this χ² of each other are taken for the same one.
@@ -152,7 +154,12 @@ impl<'d> Fitter<'d> {
         // Over many runs, a tenth of a unit of χ² moves no coefficient by a fraction of its spread.
         let is_costly = runs.len() > 10 * SEARCH_RUNS && self.settings.loss != Loss::Squared;
         let effort = if is_costly { Effort { tolerance: 0.1, ..CLOSE } } else { polish };
-        let minimum = minimise(self.objective(&batch), rivals[0].clone(), effort, None);
+        let mut minimum = minimise(self.objective(&batch), rivals[0].clone(), effort, None);
+        if !is_costly && effort.tolerance < CLOSE.tolerance && self.program.has_corners {
+            // Exact steps stall where a run sits on a corner. Slightly rounded ones slide along it.
+            let slid = descend(self.objective(&batch), minimum.point.clone(), &FINE_SOFTNESS, effort);
+            minimum = if slid.value < minimum.value { slid } else { minimum };
+        }
         (Fit { values: self.space().values(&minimum.point), minimum, outliers, error_only, rivals }, batch)
     }
 

@@ -1,12 +1,15 @@
 //! From a file's bytes to delimited text, within the limits on size.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
+use rayon::prelude::*;
 
 use crate::{Error, Result, files, limits};
+
+const READ_JOB_BYTES: usize = 4 << 20;
 
 pub(super) enum Decoded {
     Text(Vec<u8>),
@@ -65,9 +68,24 @@ pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
     } else if bytes.try_reserve_exact(length as usize + 1).is_err() {
         return Err(too_large("for the memory that is left, the file", length));
     }
-    let limit = length.max(limits::STREAM_BYTES);
+    if length > READ_JOB_BYTES as u64 {
+        drop(bytes);
+        return read_in_parallel(path, length as usize).map_err(failed);
+    }
+    let limit = limits::STREAM_BYTES;
     source.take(limit + 1).read_to_end(&mut bytes).map_err(failed)?;
     if bytes.len() as u64 > limit { Err(too_large("the stream", limit)) } else { Ok(bytes) }
+}
+
+/// Most of the time goes on touching new memory, which threads can share.
+fn read_in_parallel(path: &Path, length: usize) -> std::io::Result<Vec<u8>> {
+    let mut bytes = vec![0; length];
+    bytes.par_chunks_mut(READ_JOB_BYTES).enumerate().try_for_each(|(job, part)| {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start((job * READ_JOB_BYTES) as u64))?;
+        file.read_exact(part)
+    })?;
+    Ok(bytes)
 }
 
 pub(super) fn decode(mut bytes: Vec<u8>) -> Result<Decoded> {
