@@ -134,7 +134,10 @@ def scipy_least_squares(path: str) -> dict[str, float]:
     def fit(runs: pd.DataFrame) -> Any:
         q, logs = quantities(runs), np.log(runs.cycles.to_numpy())
         points, low, high = starts()
-        residuals = lambda point: np.log(predict(np, SCALE * np.sinh(point), q)) - logs  # noqa: E731
+        
+        def residuals(point: Any) -> Any:
+            return np.log(predict(np, SCALE * np.sinh(point), q)) - logs
+
         return SCALE * np.sinh(least_squares(residuals, points[0], bounds=(low, high), loss="soft_l1", f_scale=0.05).x)
 
     runs = distinct_runs(path)

@@ -18,6 +18,8 @@ pub enum FindingKind {
     PoorFit,
     /// The search stopped before it had converged.
     NotConverged,
+    /// Most coefficients are far from their priors, as when a unit is wrong.
+    FarFromPriors,
     /// Runs faster than the published peak allows.
     AbovePeak,
     /// Time that does not move while the work doubles.

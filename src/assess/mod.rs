@@ -88,6 +88,7 @@ pub(crate) fn assess(data: &DataSet, settings: &Settings, progress: &dyn Progres
 
     findings.extend(notes::on_reading(data, &scores));
     findings.extend(notes::on_quality(data, &metrics, fit.minimum.stop));
+    findings.extend(notes::on_scale(&estimates));
     findings.extend(notes::on_hardware(&hardware));
     findings.extend(notes::on_coefficients(data, &estimates));
     findings.sort_by_key(|finding| finding.kind);

@@ -15,6 +15,9 @@ const POOR_ERROR: f64 = 0.2;
 /// So is a regret above this: the picks cannot.
 const POOR_REGRET: f64 = 0.1;
 
+/// A poor guess is off by tens of times, and a wrong unit by a thousand.
+const FAR_FROM_PRIORS: f64 = 200.0;
+
 pub(super) fn on_reading(data: &DataSet, scores: &Scores) -> impl Iterator<Item = Finding> {
     [dropped(data), unterminated(data), defaulted(data), no_pairs(data, scores)].into_iter().flatten()
 }
@@ -121,6 +124,19 @@ pub(super) fn on_quality(data: &DataSet, metrics: &Metrics, stop: Stop) -> Vec<F
         findings.push(Finding::new(FindingKind::FewProblems, message));
     }
     findings
+}
+
+/// A wrong unit fits as well as the right one, and only the priors can tell.
+pub(super) fn on_scale(estimates: &[Estimate]) -> Option<Finding> {
+    let fitted = estimates.iter().filter(|estimate| estimate.status == Status::Fitted);
+    let ratios: Vec<_> =
+        fitted.map(|estimate| (estimate.value / estimate.prior).abs()).filter(|ratio| ratio.is_normal()).collect();
+    let typical = crate::stats::median(ratios.iter().map(|ratio| ratio.max(1.0 / ratio)))?;
+    let message = format!(
+        "The fitted coefficients are typically {} times off their priors. Check the units of the times and the columns; if they are right, update the priors.",
+        figure(typical)
+    );
+    (typical > FAR_FROM_PRIORS).then(|| Finding::new(FindingKind::FarFromPriors, message))
 }
 
 pub(super) fn on_hardware(hardware: &Hardware) -> Option<Finding> {

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::{Card, Runs, format};
 use crate::assess::score;
 use crate::fit::Selection;
-use crate::{DataSet, Result, Scores, Settings, digest, files, limits};
+use crate::{DataSet, Result, Scores, Settings, digest, files, limits, text};
 
 /// Covers only what differs from the defaults, so that a later release may add settings.
 pub(super) fn settings_digest(data: &DataSet, settings: &Settings) -> String {
@@ -14,6 +14,14 @@ pub(super) fn settings_digest(data: &DataSet, settings: &Settings) -> String {
         [settings, &Settings::default()].map(|settings| serde_json::to_value(settings).unwrap_or_default());
     chosen.as_object_mut().into_iter().for_each(|chosen| chosen.retain(|name, value| usual[name] != *value));
     digest::of(&(chosen, data.manifest.recorded()))
+}
+
+/// The keys whose values differ.
+fn differences<T: serde::Serialize>(old: &T, new: &T) -> Vec<String> {
+    let [old, new] = [old, new].map(|value| serde_json::to_value(value).unwrap_or_default());
+    let keys: indexmap::IndexSet<_> =
+        [&old, &new].into_iter().filter_map(|value| value.as_object()).flat_map(|fields| fields.keys()).collect();
+    keys.into_iter().filter(|&key| old[key] != new[key]).cloned().collect()
 }
 
 impl Card {
@@ -35,11 +43,14 @@ impl Card {
             let agree = |(a, b): (Option<f64>, Option<f64>)| a.zip(b).map_or(a == b, |(a, b)| (a - b).abs() <= 1e-9);
             card.score(data).is_ok_and(|scores| scores.values().into_iter().zip(card.metrics.fit.values()).all(agree))
         };
+        let changed =
+            [differences(&card.settings, settings), differences(&card.manifest, &data.manifest.recorded())].concat();
+        let settings_changed = format!("the settings or the manifest have changed ({})", text::names(changed));
         let checks = [
             (same_model, "the model has changed"),
             // A model that reads other columns changes the runs' digest too.
             (same_runs || !same_model, "the runs have changed"),
-            (same_settings, "the settings or the manifest have changed"),
+            (same_settings, &*settings_changed),
             (own_digest == card.digests.card && card.name == data.name(), "it was edited"),
             (
                 !(same_model && same_runs && same_settings) || gives_its_metrics(),

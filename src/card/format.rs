@@ -11,7 +11,7 @@ use crate::{Error, Result, digest, files, limits};
 
 pub(super) const FORMAT: u32 = 1;
 
-const REFIT: &str = "Restore the card from version control, or write it again with `calibrate fit`.";
+const REFIT: &str = "Name a card that `calibrate fit` wrote. Restore a damaged one from version control, or fit again.";
 
 impl Card {
     /// Reads a card's file.

@@ -84,7 +84,7 @@ impl Fit {
         if !self.json {
             output::print(&summary::of(card, replaced.as_ref()))?;
         }
-        card.findings.iter().for_each(output::warning);
+        card.findings.iter().for_each(|finding| output::warning(&card.name, finding));
         if !self.json {
             output::print(&format!(
                 "  wrote {}{}\n\n",

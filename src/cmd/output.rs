@@ -34,8 +34,8 @@ pub fn error(error: &Error) {
     note(&format!("error: {error}"));
 }
 
-pub fn warning(finding: &Finding) {
-    note(&format!("warning: {}", described(finding)));
+pub fn warning(data_set: &str, finding: &Finding) {
+    note(&format!("warning: {data_set}: {}", described(finding)));
 }
 
 /// A finding, with the places of its first rows unless its message has them.

@@ -35,7 +35,7 @@ impl Predict {
             true => predictions.write_json(output, self.best, self.terms),
             false => predictions.write_csv(output, self.best, self.terms),
         })?;
-        predictions.warnings.iter().for_each(output::warning);
+        predictions.warnings.iter().for_each(|finding| output::warning(&card.name, finding));
         Ok(Outcome::Success)
     }
 }

@@ -1,6 +1,6 @@
 //! A card in a few lines, for the terminal.
 
-use calibrate::text::{counted, figure, percent};
+use calibrate::text::{counted, figure, list, percent};
 use calibrate::{Card, Scores, Status};
 
 /// What was read of a data set.
@@ -36,6 +36,9 @@ pub fn of(card: &Card, replaced: Option<&Scores>) -> String {
             (count > 0).then(|| format!("{count} {status}"))
         });
     lines.push(format!("  coefficients: {}; the search {}", statuses.collect::<Vec<_>>().join(", "), card.search.stop));
+    let fitted = card.coefficients.iter().filter(|(_, estimate)| estimate.status == Status::Fitted);
+    let fitted = list(fitted.map(|(name, estimate)| format!("{name} {}", figure(estimate.value))), 6);
+    lines.extend((!fitted.is_empty()).then(|| format!("  fitted: {fitted}")));
     let determined = card.hardware.iter().filter(|(_, figure)| figure.is_determined());
     let determined: Vec<_> =
         determined.map(|(name, determined)| format!("{name} {}", figure(determined.fitted))).collect();

@@ -85,7 +85,7 @@ pub(super) fn bind(
         }
     }
     Err(match closest {
-        Some(miss) => table.placed(miss.error(models.len() > 1), miss.header.offset),
+        Some(miss) => table.placed(miss.error(table, models.len() > 1), miss.header.offset),
         None => Error::data("no row near the top is a header")
             .in_file(table.name())
             .with_remedy("Start the table with its column names."),
@@ -202,7 +202,7 @@ impl Miss<'_> {
         (self.found, std::cmp::Reverse(self.missing.len()), self.header.names.len())
     }
 
-    fn error(&self, guessed: bool) -> Error {
+    fn error(&self, table: &Table, guessed: bool) -> Error {
         let model = self.model.name();
         let mut message = match guessed {
             true => format!("the table fits no built-in model; the closest is `{model}`, and it is missing"),
@@ -244,11 +244,18 @@ impl Miss<'_> {
             true => "Correct the name in the filter or mapping. Text goes in quotes, 'like this', and a header with spaces in backticks.".to_owned(),
             false => format!("Add each to the table, or give it as a number or an expression over the headers: {}", flags.join(" ")),
         };
-        Error::data(message).with_remedy(if guessed {
-            remedy + "\n  For a model of your own, add --model FILE."
-        } else {
-            remedy
-        })
+        let own_model = guessed.then_some("For a model of your own, add --model FILE.");
+        let shape = match self.header.names.len() {
+            1 if self.missing.len() > 1 => {
+                Some("The header is one cell: separate columns by commas, semicolons, tabs or `|`.")
+            }
+            _ if table.unterminated_line() == Some(0) => {
+                Some("The table is one line; `curl -d` does that, and `--data-binary` does not.")
+            }
+            _ => None,
+        };
+        Error::data(message)
+            .with_remedy([shape, own_model, Some(&remedy)].into_iter().flatten().collect::<Vec<_>>().join("\n  "))
     }
 }
 

@@ -180,7 +180,15 @@ impl Binding {
                 ),
                 "Add `--decimal point` or `--decimal comma`, or set `decimal` in the manifest.",
             ),
-            FaultKind::Number(_) => (format!("`{cell}` is not a number, and `{reader}` needs one"), correct),
+            FaultKind::Number(_) => (
+                format!("`{cell}` is not a number, and `{reader}` needs one"),
+                match fault.text.first().is_some_and(u8::is_ascii_digit) {
+                    true => {
+                        "Correct the cell, or leave the row out with `--where`. If every cell has a unit, map the column with `number(COLUMN, 1)`."
+                    }
+                    false => correct,
+                },
+            ),
             FaultKind::Count(count) => (
                 format!("`{cell}` does not hold the {} that `{reader}` needs", text::counted(count, "number")),
                 correct,

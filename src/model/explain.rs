@@ -8,9 +8,6 @@ use super::{Coefficient, Model, Name};
 use crate::engine::{Binary, Id, Tape};
 use crate::{Error, text};
 
-/// The name of the part of a time that no listed term accounts for.
-pub(crate) const REST: &str = "other";
-
 impl Model {
     /// The fitted terms named in an expression, looking through any that only chooses among others.
     fn leading_terms(&self, expr: &Expr) -> Vec<usize> {
@@ -94,7 +91,8 @@ impl Model {
         lowered.evaluate(&outputs, &params, frame)
     }
 
-    /// Every row's time split by term, with what is left over as [`REST`].
+    /// Every row's time split by term, with what is left over as `other`.
+    #[cfg(feature = "report")]
     pub(crate) fn split(&self, coefficients: &[f64], frame: &Frame) -> Vec<(String, Vec<f64>)> {
         let terms = self.split_terms();
         let parts = self.parts(&terms, coefficients, frame);
@@ -105,7 +103,7 @@ impl Model {
         }
         let mut split: Vec<_> = terms.iter().map(|&term| self.terms[term].name.clone()).zip(parts).collect();
         if rest.iter().any(|&left| left != 0.0) {
-            split.push((if terms.is_empty() { "total" } else { REST }.to_owned(), rest));
+            split.push((if terms.is_empty() { "total" } else { "other" }.to_owned(), rest));
         }
         split
     }

@@ -56,7 +56,7 @@ pub(crate) struct ModelFile {
 /// What a column may hold.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table such as { min = 0 }")]
 pub(crate) struct ColumnDeclaration {
     /// `number` (the default), `flag` or `text`.
     pub r#type: Option<ColumnType>,
@@ -97,7 +97,7 @@ pub(crate) enum Literal {
 /// A constant to fit.
 #[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table such as { prior = 5e-6 }")]
 pub(crate) struct CoefficientDeclaration {
     /// The best guess before any run.
     pub prior: f64,
@@ -116,7 +116,7 @@ pub(crate) struct CoefficientDeclaration {
 /// The hardware figures that a card reports, and their published peaks.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table")]
 pub(crate) struct HardwareDeclaration {
     /// An expression for the least time that the published peak allows a run.
     pub fastest: Option<String>,
@@ -129,7 +129,7 @@ pub(crate) struct HardwareDeclaration {
 /// One matrix rate for each value of a column.
 #[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table")]
 pub(crate) struct MatrixRatesDeclaration {
     /// The column, such as the fidelity.
     pub per: String,
@@ -154,7 +154,7 @@ pub(crate) struct MatrixRatesDeclaration {
 /// Each memory stream's share of the peak bandwidth.
 #[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table")]
 pub(crate) struct StreamsDeclaration {
     /// The column of the peak bytes a second: one value for the data set.
     pub peak: String,
@@ -169,7 +169,7 @@ pub(crate) struct StreamsDeclaration {
 /// One stream's share of the peak.
 #[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table with a share and a term")]
 pub(crate) struct StreamDeclaration {
     /// An expression for the share, over coefficients.
     pub share: String,
@@ -182,7 +182,7 @@ pub(crate) struct StreamDeclaration {
 /// A manifest's changes to one coefficient, or to one level such as `flops[bf16]`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table such as { prior = 5e-6 }")]
 #[non_exhaustive]
 pub struct CoefficientOverride {
     /// The best guess before any run.

@@ -170,7 +170,7 @@ impl<'s> Parser<'s> {
             return Err(Mistake::new(
                 at,
                 format!("there is no function `{name}`"),
-                format!("The functions are {known}."),
+                format!("The functions are {known}. Put a header that holds brackets in backticks."),
             ));
         };
         applied(&name, arguments, at).map(|kind| Expr { kind, at }).ok_or_else(|| {

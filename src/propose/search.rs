@@ -144,7 +144,12 @@ impl<'p> Search<'p> {
 
     /// The χ² by which a fall in misfit exceeds its price.
     fn surplus(&self, before: f64, after: f64, price: f64) -> f64 {
-        if before - after < NOTICEABLE { -price } else { evidence(self.sample.len(), before, after) - price }
+        // On exact runs, a longer term must not win by its rounding error.
+        if before - after < NOTICEABLE {
+            -price
+        } else {
+            evidence(self.sample.len(), before, after.max(NOTICEABLE)) - price
+        }
     }
 
     /// Whether held-out predictions are clearly nearer, and choose no worse.

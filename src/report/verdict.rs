@@ -57,6 +57,7 @@ pub(super) fn weigh(kind: FindingKind) -> (Grade, Option<&'static str>) {
     match kind {
         FindingKind::PoorFit => (Grade::Reject, Some("The model does not describe these runs well.")),
         FindingKind::NotConverged => check("The search stopped early, so better coefficients may exist."),
+        FindingKind::FarFromPriors => check("Most coefficients are far from their priors, as when a unit is wrong."),
         FindingKind::AbovePeak => check("Some runs are faster than the published peak allows."),
         FindingKind::FlatResponse => check("Some times do not move while the work doubles."),
         FindingKind::NoisyRepeats => check("Some repeats of one run disagree."),

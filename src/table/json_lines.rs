@@ -78,7 +78,9 @@ fn cells(number: usize, line: &[u8]) -> Result<Vec<(String, String)>> {
         Error::data(format!("the line {what}: {reason}"))
             .at_line(number as u64)
             .at_column(cause.column().max(1), None)
-            .with_remedy("JSON Lines has one whole object on each line. Correct or remove this one.")
+            .with_remedy(match &*line {
+ "{" | "[" => "This looks like a JSON document, such as a card. A table of runs has one whole object on each line.",
+ _ => "JSON Lines has one whole object on each line. Correct or remove this one." })
     })?;
     let mut cells = Vec::new();
     flatten("", fields, &mut cells);

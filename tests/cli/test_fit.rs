@@ -5,7 +5,7 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 
 use crate::generate::{self, PlanConstants};
-use crate::workdir::{Workdir, assert_close, assert_mentions, number, records, repo};
+use crate::workdir::{Workdir, assert_close, assert_mentions, finding, number, records, repo};
 
 /// A model file whose coefficients all have a prior of 1.
 pub fn model(predict: &str, coefficients: &[&str], head: &str) -> String {
@@ -108,6 +108,7 @@ fn priors_a_billion_times_off_do_not_hold_a_few_runs_back() {
     dir.write("runs.csv", format!("x,t\n{table}")).write("model.toml", model("a + x / rate", &["a", "rate"], ""));
     dir.ok(&["fit", "runs.csv", "--model", "model.toml", "--quick"]);
     assert_close(number(&dir.card("runs")["coefficients"]["rate"]["value"]), 1.0 / 3e-9, 1e-3);
+    assert_mentions(finding(&dir.card("runs"), "far_from_priors").unwrap(), &["units"]);
 }
 
 #[test]
@@ -293,8 +294,8 @@ fn check_names_the_card_when_the_runs_the_model_the_settings_or_the_card_change(
     dir.ok(&["fit", "memory"]);
     dir.write("memory/model.toml", format!("# A comment changes nothing.\n{}", file.text()))
         .ok(&["fit", "memory", "--check"]);
-    stale(&["--seed", "1"], "settings");
-    stale(&["--fix", "c_command=0"], "settings");
+    stale(&["--seed", "1"], "have changed (`seed`)");
+    stale(&["--fix", "c_command=0"], "have changed (`fix`)");
 
     let card = dir.read("fits/memory.json");
     dir.write("fits/memory.json", card.replacen("\"Measured\"", "\"Published\"", 1));
