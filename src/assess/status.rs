@@ -109,6 +109,14 @@ impl Evidence<'_> {
         for (axis, estimate) in axes.iter().zip((0..axes.len()).into_par_iter().map(judge).collect::<Vec<_>>()) {
             estimates[axis.coefficient] = estimate;
         }
+        // A well-determined coefficient may take part in a trade, and is not what leaves it open.
+        let determined = coefficients.iter().zip(&estimates).filter(|(_, estimate)| estimate.status == Status::Fitted);
+        let determined: Vec<_> = determined.map(|(coefficient, _)| &coefficient.name).collect();
+        for Estimate { partners, .. } in &mut estimates {
+            if partners.iter().any(|partner| !determined.contains(&partner)) {
+                partners.retain(|partner| !determined.contains(&partner));
+            }
+        }
         estimates
     }
 
