@@ -85,6 +85,13 @@ impl Fit {
             output::print(&summary::of(card, replaced.as_ref()))?;
         }
         card.findings.iter().for_each(|finding| output::warning(&card.name, finding));
+        let earlier = self.folders.reports.join(&card.name);
+        if card.settings.quick && earlier.is_dir() {
+            output::note(&format!(
+                "note: {} is the report of an earlier fit; fit without --quick to renew it",
+                earlier.display()
+            ));
+        }
         if !self.json {
             output::print(&format!(
                 "  wrote {}{}\n\n",

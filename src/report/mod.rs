@@ -16,7 +16,6 @@ mod terms;
 mod trends;
 mod verdict;
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -50,7 +49,7 @@ fn file_names() -> impl Iterator<Item = &'static str> {
 /// Writes a card as `fits/NAME.json` and, unless it is quick, its report as `reports/NAME/`: all
 /// of it, or none. Returns the card's path and the report's.
 ///
-/// A quick card has no report, so that of the card which it replaces is removed.
+/// A quick card leaves `reports` alone: a report there may be of a card that is kept elsewhere.
 pub fn publish(calibration: &Calibration, fits: &Path, reports: &Path) -> Result<(PathBuf, Option<PathBuf>)> {
     let card = &calibration.card;
     let (path, json) = (fits.join(format!("{}.json", card.name)), card.to_json());
@@ -60,23 +59,7 @@ pub fn publish(calibration: &Calibration, fits: &Path, reports: &Path) -> Result
     let mut files: Vec<_> = report.into_iter().map(|(name, contents)| (folder.join(name), contents)).collect();
     files.push((path.clone(), json.into_bytes()));
     files::replace_all(&files)?;
-    if card.settings.quick && replaced.is_some() && folder.join(PAGE).is_file() {
-        withdraw(&folder)?;
-        publish_index(fits, reports)?;
-    }
     Ok((path, (!card.settings.quick).then_some(folder)))
-}
-
-fn withdraw(folder: &Path) -> Result<()> {
-    for path in file_names().map(|name| folder.join(name)) {
-        match std::fs::remove_file(&path) {
-            Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(Error::io("remove", &path, &cause)),
-            _ => {}
-        }
-    }
-    // This fails, as it should, where the folder holds someone's own files too.
-    std::fs::remove_dir(folder).ok();
-    Ok(())
 }
 
 /// Writes `reports/index.html`, over every card in `fits` that has a report.

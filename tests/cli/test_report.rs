@@ -149,11 +149,15 @@ fn nothing_of_an_earlier_report_remains() {
     let dir = fitted(ROOFLINE, &runs(8, 4), &[]);
     fit(dir.write("model.toml", ungrouped("ops", "")).write("runs.csv", "ops,cycles\n1,1\n2,2\n"), &[]);
     assert!(!report(&dir).concat().contains("plan 1"));
-    dir.write("reports/runs/notes.txt", "mine");
-    fit(&dir, &["--quick"]);
-    assert_eq!(std::fs::read_dir(dir.path("reports/runs")).unwrap().count(), 1);
-    assert_eq!(dir.read("reports/runs/notes.txt"), "mine");
-    assert!(!dir.read("reports/index.html").contains("runs/index.html"));
+}
+
+#[test]
+fn a_quick_fit_leaves_an_earlier_report_whole_and_says_so() {
+    let dir = fitted(ROOFLINE, &runs(8, 4), &[]);
+    let before = report(&dir);
+    let output = dir.ok(&["fit", "runs.csv", "--model", "model.toml", "--quick"]);
+    assert_mentions(&output.stderr, &["report of an earlier fit"]);
+    assert!(before == report(&dir));
 }
 
 #[test]
