@@ -134,7 +134,7 @@ def scipy_least_squares(path: str) -> dict[str, float]:
     def fit(runs: pd.DataFrame) -> Any:
         q, logs = quantities(runs), np.log(runs.cycles.to_numpy())
         points, low, high = starts()
-        
+
         def residuals(point: Any) -> Any:
             return np.log(predict(np, SCALE * np.sinh(point), q)) - logs
 
