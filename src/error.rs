@@ -144,6 +144,12 @@ impl Error {
     }
 }
 
+/// What a JSON error says without its place, which an [`Error`] gives in its own words.
+pub(crate) fn json_reason(cause: &serde_json::Error) -> String {
+    let reason = cause.to_string();
+    reason.rsplit_once(" at line ").map_or(&*reason, |(reason, _)| reason).to_owned()
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let column = self.column().map(|column| match self.column_name() {

@@ -53,8 +53,7 @@ impl Card {
 }
 
 fn damaged(cause: serde_json::Error) -> Error {
-    let reason = cause.to_string();
-    let reason = reason.rsplit_once(" at line ").map_or(&*reason, |(reason, _)| reason);
+    let reason = crate::error::json_reason(&cause);
     Error::card(format!("the card is damaged, or is no card: {reason}"))
         .at_line(cause.line() as u64)
         .at_column(cause.column().max(1), None)

@@ -16,6 +16,11 @@ impl Source {
         self.placed(Error::model(message).with_remedy(remedy), path, 0)
     }
 
+    pub(super) fn too_many_operations(&self) -> Error {
+        let message = format!("the model is over the limit of {} operations", limits::OPERATIONS);
+        self.mistake(&["terms"], message, "Compute some columns beforehand.")
+    }
+
     fn placed(&self, error: Error, path: &[impl AsRef<str>], offset: usize) -> Error {
         let error = error.in_file(&self.origin);
         match files::toml_offset(&self.text, path) {
@@ -211,8 +216,7 @@ impl Model {
 /// The terms, each after those that it reads.
 fn ordered_terms(source: &Source, file: &ModelFile) -> Result<Vec<Term>> {
     if file.terms.len() > limits::OPERATIONS {
-        let message = format!("the model is over the limit of {} operations", limits::OPERATIONS);
-        return Err(source.mistake(&["terms"], message, "Compute some columns beforehand."));
+        return Err(source.too_many_operations());
     }
     let formulas: Vec<_> =
         file.terms.iter().map(|(name, text)| source.formula(&["terms", name], text)).collect::<Result<_>>()?;

@@ -9,8 +9,7 @@ use crate::{Result, limits, text};
 impl Model {
     pub(super) fn check(&self) -> Result<()> {
         if self.formulas().map(|formula| formula.expr.nodes().count()).sum::<usize>() > limits::OPERATIONS {
-            let message = format!("the model is over the limit of {} operations", limits::OPERATIONS);
-            return Err(self.source.mistake(&["terms"], message, "Compute some columns beforehand."));
+            return Err(self.source.too_many_operations());
         }
         for formula in self.formulas() {
             self.check_formula(&formula.expr).map_err(|mistake| self.source.mistake_in(formula, &mistake))?;

@@ -39,11 +39,7 @@ pub fn render(calibration: &Calibration, replaced: Option<&Card>) -> Result<Vec<
         rayon::join(|| painters.par_iter().map(|paint| paint(&study)).collect::<Vec<_>>(), || residuals::table(&study));
     let page = page::page(&study, &std::array::from_fn(|index| plots[index].as_str()));
     let contents = [page.into_bytes(), residuals].into_iter().chain(plots.into_iter().map(String::into_bytes));
-    Ok(file_names().map(str::to_owned).zip(contents).collect())
-}
-
-fn file_names() -> impl Iterator<Item = &'static str> {
-    [PAGE, RESIDUALS].into_iter().chain(PLOTS)
+    Ok([PAGE, RESIDUALS].into_iter().chain(PLOTS).map(str::to_owned).zip(contents).collect())
 }
 
 /// Writes a card as `fits/NAME.json` and, unless it is quick, its report as `reports/NAME/`: all
@@ -54,8 +50,8 @@ pub fn publish(calibration: &Calibration, fits: &Path, reports: &Path) -> Result
     let card = &calibration.card;
     let (path, json) = (fits.join(format!("{}.json", card.name)), card.to_json());
     let folder = reports.join(&card.name);
-    let replaced = Card::load(&path).ok().filter(|old| old.to_json() != json);
-    let report = if card.settings.quick { Vec::new() } else { render(calibration, replaced.as_ref())? };
+    let replaced = || Card::load(&path).ok().filter(|old| old.to_json() != json);
+    let report = if card.settings.quick { Vec::new() } else { render(calibration, replaced().as_ref())? };
     let mut files: Vec<_> = report.into_iter().map(|(name, contents)| (folder.join(name), contents)).collect();
     files.push((path.clone(), json.into_bytes()));
     files::replace_all(&files)?;

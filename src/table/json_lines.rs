@@ -72,8 +72,7 @@ fn cells(number: usize, line: &[u8]) -> Result<Vec<(String, String)>> {
     let line = String::from_utf8_lossy(line);
     let parsed = serde_json::from_str(&line).or_else(|_| serde_json::from_str(&quote_non_finite(&line)));
     let Object(fields) = parsed.map_err(|cause| {
-        let reason = cause.to_string();
-        let reason = reason.rsplit_once(" at line ").map_or(&*reason, |(reason, _)| reason);
+        let reason = crate::error::json_reason(&cause);
         let what = if cause.is_eof() { "is cut short" } else { "is not a JSON object" };
         Error::data(format!("the line {what}: {reason}"))
             .at_line(number as u64)
