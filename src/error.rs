@@ -22,6 +22,8 @@ pub enum ErrorKind {
     Limit,
     /// A file that could not be read or written.
     Io,
+    /// No input is at fault: [`Progress::is_cancelled`](crate::Progress::is_cancelled) asked the call to stop.
+    Cancelled,
 }
 
 /// A refusal, with its place and remedy where they are known.
@@ -34,6 +36,8 @@ struct Details {
     message: String,
     file: Option<String>,
     line: Option<u64>,
+    /// Whether `line` counts the rows of typed columns, which have no lines.
+    counts_rows: bool,
     column: Option<usize>,
     column_name: Option<String>,
     remedy: Option<String>,
@@ -47,6 +51,7 @@ impl Error {
             message: message.into(),
             file: None,
             line: None,
+            counts_rows: false,
             column: None,
             column_name: None,
             remedy: None,
@@ -95,6 +100,11 @@ impl Error {
         self
     }
 
+    pub(crate) fn at_row(mut self, row: u64) -> Self {
+        self.0.counts_rows = true;
+        self.at_line(row)
+    }
+
     pub(crate) fn at_column(mut self, column: usize, name: Option<&str>) -> Self {
         self.0.column = Some(column);
         self.0.column_name = name.map(str::to_owned);
@@ -123,7 +133,7 @@ impl Error {
         self.0.file.as_deref()
     }
 
-    /// The line, from 1.
+    /// The line, from 1. For arrays and Parquet, the row, from 1.
     pub fn line(&self) -> Option<u64> {
         self.0.line
     }
@@ -156,7 +166,7 @@ impl fmt::Display for Error {
             Some(name) => format!("column {column} (`{name}`)"),
             None => format!("column {column}"),
         });
-        let line = self.line().map(|line| format!("line {line}"));
+        let line = self.line().map(|line| format!("{} {line}", if self.0.counts_rows { "row" } else { "line" }));
         let place: Vec<_> = [self.0.file.clone(), line, column].into_iter().flatten().collect();
         if !place.is_empty() {
             write!(f, "{}: ", place.join(", "))?;

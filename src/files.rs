@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
-use crate::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// Reads text as editors save it, up to one byte past `limit`. Bytes that are not UTF-8 pass
 /// through, so that labels in a legacy encoding stay distinct.

@@ -1,7 +1,7 @@
 //! Fits the constants of an accelerator's analytical cost model to measured runs, so that the
 //! model ranks alternatives as the hardware did and predicts their times.
 //!
-//! Data flows one way: a [`Model`] and [`Table`]s make a [`DataSet`]; [`fit`] turns that into a
+//! Data flows one way: a [`Model`] and [`Table`]s or [`Columns`] make a [`DataSet`]; [`fit`] turns that into a
 //! [`Card`]; and a card prices tables with [`Card::predict`], or a simulator's own values with a
 //! [`Pricer`]. With `default-features = false` there is no command line, report or server.
 //!
@@ -24,8 +24,8 @@
 #![warn(missing_docs)]
 
 mod assess;
+mod calibration;
 mod card;
-mod dataset;
 pub mod diff;
 mod digest;
 mod engine;
@@ -33,13 +33,17 @@ mod error;
 pub mod export;
 pub mod files;
 mod fit;
+mod ingest;
 pub mod limits;
 mod model;
+mod predict;
 mod progress;
 pub mod propose;
 mod quantities;
 #[cfg(feature = "report")]
 pub mod report;
+mod runs;
+mod saved;
 #[cfg(feature = "schema")]
 pub mod schema;
 #[cfg(feature = "serve")]
@@ -47,24 +51,37 @@ pub mod serve;
 mod settings;
 mod stats;
 pub mod suggest;
-mod table;
 pub mod text;
 
-pub use assess::{
-    Baselines, Estimate, Figure, Finding, FindingKind, GroupStability, Metrics, Scores, Stability, Status, Unit,
-    Validated, audit,
-};
-pub use card::{
-    Calibration, Card, Digests, Measured, Prediction, Predictions, Pricer, Runs, Search, Uncertainty, fit, fit_runs,
-};
-pub use dataset::{DataSet, MANIFEST_NAME, Manifest, RunsBlock, Source};
+pub use assess::detail::{FindingDetail, FlatSweep, SuspectRow};
+pub use assess::estimate::{Estimate, Status};
+pub use assess::finding::{Finding, FindingKind};
+pub use assess::hardware::Figure;
+pub use assess::score::Scores;
+pub use assess::stability::{GroupStability, Stability};
+pub use assess::units::Unit;
+pub use assess::validate::{Baselines, Metrics, Validated};
+pub use calibration::fit::{Calibration, audit, audit_with_progress, fit, fit_runs};
+pub use calibration::loss_function::LossFunction;
+pub use card::fields::{Card, Digests, Measured, Runs, Search, Uncertainty};
 pub use error::{Error, ErrorKind, Result};
-pub use fit::{LossFunction, Stop};
-pub use model::{CoefficientOverride, Model};
+pub use fit::solver::Stop;
+pub use ingest::dataset::DataSet;
+pub use ingest::discover::Source;
+pub use ingest::manifest::{MANIFEST_NAME, Manifest, RunsBlock};
+pub use ingest::number::Decimal;
+pub use ingest::table::Table;
+pub use model::definition::Model;
+pub use model::file::CoefficientOverride;
+pub use predict::predictions::{Prediction, Predictions};
+pub use predict::pricer::Pricer;
 pub use progress::Progress;
-pub use quantities::{
-    ComputeFacts, Demand, DemandRow, Fact, Fidelity, GemmRow, MatrixRate, PerCycle, PlanQuantities, Provenance, Row,
-    RowwiseRow, SfpuKind, Streams, write_csv,
-};
+pub use quantities::demand::{Demand, DemandRow};
+pub use quantities::gemm::GemmRow;
+pub use quantities::hardware::{Fact, MatrixRate, PerCycle, Provenance, Streams};
+pub use quantities::plan::{Fidelity, PlanQuantities};
+pub use quantities::row::{Row, write_csv};
+pub use quantities::rowwise::{ComputeFacts, RowwiseRow, SfpuKind};
+pub use runs::columns::{Array, Columns};
+pub use runs::origin::InputRow;
 pub use settings::{FitOptions, Loss, Settings};
-pub use table::{Decimal, Table};

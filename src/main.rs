@@ -7,11 +7,11 @@ use std::process::ExitCode;
 use clap::Parser;
 
 fn main() -> ExitCode {
-    match cmd::Cli::parse().run() {
+    match cmd::cli::Cli::parse().run() {
         Ok(outcome) => ExitCode::from(outcome as u8),
         Err(error) => {
             cmd::output::error(&error);
-            ExitCode::from(cmd::Outcome::BadInput as u8)
+            ExitCode::from(cmd::outcome::Outcome::BadInput as u8)
         }
     }
 }

@@ -1,12 +1,59 @@
-//! How long work tells its caller where it has got to. The library never prints.
+//! How long work tells its caller where it has got to, and learns that it should stop. The library
+//! never prints.
 
-/// Receives the progress of a fit or a search, from any thread. `&()` ignores it.
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// Follows a fit or a search, from any thread. `&()` ignores it, and never cancels.
 pub trait Progress: Sync {
     /// A stage of `steps` steps begins.
     fn stage(&self, _name: &str, _steps: usize) {}
 
     /// One step of the current stage is done.
     fn step(&self) {}
+
+    /// Whether to stop. It is asked at every iteration of the solver, so it should be cheap. Once it
+    /// has returned true, the call ends with [`ErrorKind::Cancelled`].
+    fn is_cancelled(&self) -> bool {
+        false
+    }
 }
 
 impl Progress for () {}
+
+/// A caller's [`Progress`] for one call. It remembers a cancellation that is reported only once, so
+/// that work which was cut short is never returned as a result.
+pub(crate) struct Monitor<'p> {
+    progress: &'p dyn Progress,
+    cancelled: AtomicBool,
+}
+
+/// For work that nobody follows.
+pub(crate) static UNMONITORED: Monitor = Monitor::new(&());
+
+impl<'p> Monitor<'p> {
+    pub const fn new(progress: &'p dyn Progress) -> Self {
+        Self { progress, cancelled: AtomicBool::new(false) }
+    }
+
+    pub fn stage(&self, name: &str, steps: usize) {
+        self.progress.stage(name, steps);
+    }
+
+    pub fn step(&self) {
+        self.progress.step();
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        if !self.cancelled.load(Ordering::Relaxed) && self.progress.is_cancelled() {
+            self.cancelled.store(true, Ordering::Relaxed);
+        }
+        self.cancelled.load(Ordering::Relaxed)
+    }
+
+    /// Fails once the call is cancelled.
+    pub fn check(&self) -> Result<()> {
+        if self.is_cancelled() { Err(Error::new(ErrorKind::Cancelled, "the call was cancelled")) } else { Ok(()) }
+    }
+}

@@ -2,8 +2,9 @@
 
 use schemars::{JsonSchema, schema_for};
 
-use crate::model::ModelFile;
-use crate::{Card, Manifest};
+use crate::card::fields::Card;
+use crate::ingest::manifest::Manifest;
+use crate::model::file::ModelFile;
 
 /// A kind of file that has a schema.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

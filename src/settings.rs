@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The error that a fit minimises.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +18,13 @@ pub enum Loss {
     Log,
     /// The square of predicted - measured: plain least squares.
     Squared,
+}
+
+impl Loss {
+    /// Whether the loss is defined at a prediction. Only plain least squares takes one of zero or less.
+    pub(crate) fn accepts(self, predicted: f64) -> bool {
+        predicted.is_finite() && (predicted > 0.0 || self == Self::Squared)
+    }
 }
 
 /// Declares each setting once, for the complete [`Settings`] and the optional [`FitOptions`].

@@ -69,6 +69,13 @@ pub fn list<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> Stri
     }
 }
 
+/// The first few of `items` in words, and a count of the rest, which are never described.
+pub(crate) fn first_few<T>(items: &[T], describe: impl FnMut(&T) -> String) -> String {
+    const MOST: usize = 5;
+    let named = items.iter().take(MOST).map(describe).collect::<Vec<_>>().join("; ");
+    if items.len() > MOST { format!("{named}; and {} more", items.len() - MOST) } else { named }
+}
+
 /// Names in backticks, as [`list`] joins them.
 pub(crate) fn names<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     list(items.into_iter().map(|item| format!("`{item}`")), 24)
@@ -87,6 +94,16 @@ pub fn figure(value: f64) -> String {
         1e3..1e7 => format!("{value:.0}"),
         1e-3..1e3 => rounded.to_string(),
         _ => format!("{rounded:e}"),
+    }
+}
+
+/// An interval or a limit in words; empty where there is neither.
+pub(crate) fn interval_or_limit(low: Option<f64>, high: Option<f64>) -> String {
+    match (low.map(figure), high.map(figure)) {
+        (Some(low), Some(high)) => format!("{low} to {high}"),
+        (Some(low), None) => format!("at least {low}"),
+        (None, Some(high)) => format!("at most {high}"),
+        (None, None) => String::new(),
     }
 }
 

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The runs that a message names before it counts the rest.
-pub(super) const NAMED: usize = 5;
+use super::detail::FindingDetail;
+
 /// The rows whose places a finding keeps.
 const PLACED: usize = 1000;
 
@@ -53,6 +53,34 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
+    fn of(detail: &FindingDetail) -> Self {
+        match detail {
+            FindingDetail::PoorFit { .. } => Self::PoorFit,
+            FindingDetail::NotConverged { .. } => Self::NotConverged,
+            FindingDetail::FarFromPriors { .. } => Self::FarFromPriors,
+            FindingDetail::AbovePeak { .. } => Self::AbovePeak,
+            FindingDetail::FlatResponse { .. } => Self::FlatResponse,
+            FindingDetail::NoisyRepeats { .. } => Self::NoisyRepeats,
+            FindingDetail::Outlier { .. } => Self::Outlier,
+            FindingDetail::Indistinguishable { .. } => Self::Indistinguishable,
+            FindingDetail::NoPairs { .. } => Self::NoPairs,
+            FindingDetail::Dropped { .. } => Self::Dropped,
+            FindingDetail::Unterminated { .. } => Self::Unterminated,
+            FindingDetail::DefaultedColumn { .. } => Self::DefaultedColumn,
+            FindingDetail::FewProblems { .. } => Self::FewProblems,
+            FindingDetail::UndeterminedHardware { .. } | FindingDetail::UndeterminedTimes { .. } => Self::Undetermined,
+            FindingDetail::Confounded { .. } => Self::Confounded,
+            FindingDetail::OneSided { .. } => Self::OneSided,
+            FindingDetail::Unexercised { .. } => Self::Unexercised,
+            FindingDetail::OutOfRange { .. } => Self::OutOfRange,
+        }
+    }
+
+    /// Whether its message says where its first rows are.
+    pub fn message_places_rows(self) -> bool {
+        matches!(self, Self::Dropped | Self::Unterminated | Self::Undetermined | Self::OutOfRange)
+    }
+
     /// Whether it fails `calibrate check`.
     pub fn fails_check(self) -> bool {
         matches!(self, Self::AbovePeak | Self::FlatResponse | Self::NoisyRepeats | Self::Outlier)
@@ -66,7 +94,7 @@ impl std::fmt::Display for FindingKind {
 }
 
 /// Something that a reader of the card should know.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Finding {
@@ -78,20 +106,25 @@ pub struct Finding {
     /// that it does not change when rows are reordered.
     #[serde(skip)]
     pub rows: Vec<String>,
+    /// The facts that the message was worded from. A saved card leaves them out too.
+    #[serde(skip)]
+    pub detail: Option<FindingDetail>,
+}
+
+/// Goes by what a reader sees, so that a finding equals itself after its card is saved and loaded.
+impl PartialEq for Finding {
+    fn eq(&self, other: &Self) -> bool {
+        (self.kind, &self.message, &self.rows) == (other.kind, &other.message, &other.rows)
+    }
 }
 
 impl Finding {
-    pub(crate) fn new(kind: FindingKind, message: String) -> Self {
-        Self { kind, message, rows: Vec::new() }
+    pub(crate) fn new(detail: FindingDetail, message: String, rows: impl IntoIterator<Item = String>) -> Self {
+        Self {
+            kind: FindingKind::of(&detail),
+            message,
+            rows: rows.into_iter().take(PLACED).collect(),
+            detail: Some(detail),
+        }
     }
-
-    pub(crate) fn at(self, rows: impl IntoIterator<Item = String>) -> Self {
-        Self { rows: rows.into_iter().take(PLACED).collect(), ..self }
-    }
-}
-
-/// The first few of `items` in words, and a count of the rest, which are never described.
-pub(crate) fn first_few<T>(items: &[T], describe: impl FnMut(&T) -> String) -> String {
-    let named = items.iter().take(NAMED).map(describe).collect::<Vec<_>>().join("; ");
-    if items.len() > NAMED { format!("{named}; and {} more", items.len() - NAMED) } else { named }
 }

@@ -4,11 +4,14 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::status::Evidence;
-use crate::engine::Tape;
-use crate::model::{Expr, Lowered, STREAMS};
+use crate::engine::tape::Tape;
+use crate::fit::space::Axis;
+use crate::model::expr::Expr;
+use crate::model::hardware::STREAMS;
+use crate::model::lower::Lowered;
+use crate::quantities::hardware::{Fact, MatrixRate, PerCycle, Provenance, Streams};
 use crate::stats::Z95;
 use crate::text::{counted, figure, percent};
-use crate::{Fact, MatrixRate, PerCycle, Provenance, Streams};
 
 /// A figure's term must give over half the time of this many runs.
 const LEAST_RUNS: usize = 3;
@@ -41,8 +44,14 @@ impl Figure {
     }
 }
 
+/// What a figure that the runs determine is credited to.
+pub(crate) struct Attribution {
+    pub provenance: Provenance,
+    pub cite: String,
+}
+
 #[derive(Default)]
-pub(crate) struct Hardware {
+pub(crate) struct HardwareFigures {
     /// By `matrix_rates.LEVEL` or `streams.NAME`.
     pub figures: IndexMap<String, Figure>,
     pub matrix_rates: IndexMap<String, MatrixRate>,
@@ -50,26 +59,26 @@ pub(crate) struct Hardware {
 }
 
 impl Evidence<'_> {
-    pub fn hardware(&self, predicted: &[f64]) -> Hardware {
-        let data = self.fitter.data;
-        let (model, declared) = (&data.model, &data.model.file.hardware);
+    pub fn hardware(&self, predicted: &[f64], attribution: &Attribution) -> HardwareFigures {
+        let input = self.fitter.input;
+        let (model, declared) = (&input.model, &input.model.file.hardware);
         let dominated = |term: &str| {
-            let parts = model.parts(model.term(term).as_slice(), &self.fit.values, &data.frame).swap_remove(0);
+            let parts = model.parts(model.term(term).as_slice(), &self.fit.values, &input.runs.frame).swap_remove(0);
             self.trusted.runs().filter(|&run| parts[run] > 0.5 * predicted[run]).collect::<Vec<_>>()
         };
-        let mut hardware = Hardware::default();
+        let mut hardware = HardwareFigures::default();
         if let (Some(rates), [per_cycle, ops, arithmetic]) = (&declared.matrix_rates, &model.hardware.matrix_rate[..]) {
             let column = model.column(&rates.per).expect("checked with the model");
-            let (codes, dominated) = (&data.frame.values[column], dominated(&rates.term));
-            for code in (0..data.frame.levels[column].len()).map(|code| code as f64) {
+            let (codes, dominated) = (&input.runs.frame.values[column], dominated(&rates.term));
+            for code in (0..input.runs.frame.levels[column].len()).map(|code| code as f64) {
                 let Some(run) = codes.iter().position(|&other| other == code) else { continue };
-                let level = data.frame.text(column, run);
+                let level = input.runs.frame.text(column, run);
                 if rates.except.iter().any(|except| except.eq_ignore_ascii_case(&level)) {
                     continue;
                 }
                 let runs = dominated.iter().filter(|&&run| codes[run] == code).count();
                 let figure = self.figure(&per_cycle.expr, run, runs, rates.peak);
-                let (value, provenance) = self.claim(&figure, rates.peak, &per_cycle.expr, run);
+                let (value, provenance) = self.claim(&figure, rates.peak, &per_cycle.expr, run, attribution);
                 let [ops_per_issue, arithmetic_per_issue] =
                     [ops, arithmetic].map(|formula| self.reader(&formula.expr, run)(&self.fit.values));
                 let rate = MatrixRate {
@@ -86,11 +95,10 @@ impl Evidence<'_> {
             let [read, rewrite, append] = std::array::from_fn(|index| {
                 let (stream, share) = (streams.each()[index], &model.hardware.shares[index].expr);
                 let figure = self.figure(share, 0, dominated(&stream.term).len(), Some(1.0));
-                let (value, provenance) = self.claim(&figure, stream.published, share, 0);
-                let cite = match (figure.is_determined(), &data.manifest.source) {
-                    (true, Some(source)) => source.clone(),
-                    (true, None) => format!("fitted to the runs of {}", data.name()),
-                    (false, _) => format!("from the model `{}`; the runs do not determine it", model.name()),
+                let (value, provenance) = self.claim(&figure, stream.published, share, 0, attribution);
+                let cite = match figure.is_determined() {
+                    true => attribution.cite.clone(),
+                    false => format!("from the model `{}`; the runs do not determine it", model.name()),
                 };
                 hardware.figures.insert(format!("streams.{}", STREAMS[index]), figure);
                 Fact { value, provenance, cite }
@@ -102,19 +110,19 @@ impl Evidence<'_> {
 
     /// An expression at one run, as a function of the coefficients.
     fn reader(&self, expr: &Expr, run: usize) -> impl Fn(&[f64]) -> f64 {
-        let data = self.fitter.data;
-        let mut lowered = Lowered::new(&data.model, &data.frame.levels);
+        let input = self.fitter.input;
+        let mut lowered = Lowered::new(&input.model, &input.runs.frame.levels);
         let node = lowered.expr(expr);
         let tape = Tape::compile(&lowered.graph, &[node]);
         // JSON has no infinity, which a rate is when its cost is zero.
-        move |values| tape.evaluate(values, &data.frame.values, 1, |_| run)[0][0].min(f64::MAX)
+        move |values| tape.evaluate(values, &input.runs.frame.values, 1, |_| run)[0][0].min(f64::MAX)
     }
 
     fn figure(&self, expr: &Expr, run: usize, dominant_runs: usize, peak: Option<f64>) -> Figure {
         let (space, point) = (self.fitter.space(), &self.fit.minimum.point);
         let read = self.reader(expr, run);
         let fitted = read(&self.fit.values);
-        let slope = |(axis, &at): (&crate::fit::Axis, &f64)| {
+        let slope = |(axis, &at): (&Axis, &f64)| {
             const NUDGE: f64 = 1e-6;
             let [below, above] = [-NUDGE, NUDGE].map(|nudge| {
                 let mut values = self.fit.values.clone();
@@ -160,12 +168,19 @@ impl Evidence<'_> {
     }
 
     /// The value that the card may claim for a figure.
-    fn claim(&self, figure: &Figure, published: Option<f64>, expr: &Expr, run: usize) -> (f64, Provenance) {
-        let data = self.fitter.data;
+    fn claim(
+        &self,
+        figure: &Figure,
+        published: Option<f64>,
+        expr: &Expr,
+        run: usize,
+        attribution: &Attribution,
+    ) -> (f64, Provenance) {
+        let input = self.fitter.input;
         match published {
-            _ if figure.is_determined() => (figure.fitted, data.manifest.provenance.unwrap_or_default()),
+            _ if figure.is_determined() => (figure.fitted, attribution.provenance),
             Some(published) => (published, Provenance::Published),
-            None => (self.reader(expr, run)(&data.priors()), Provenance::Modeled),
+            None => (self.reader(expr, run)(&input.priors()), Provenance::Modeled),
         }
     }
 }

@@ -2,7 +2,9 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use crate::fit::{Batch, Fitter, Order, loss_of_error};
+use crate::fit::batch::Batch;
+use crate::fit::fitter::Fitter;
+use crate::fit::loss::{Order, loss_of_error};
 
 /// An eigenvalue of the correlation form of the curvature under this is rounding error: some
 /// combination of coefficients changes no prediction.

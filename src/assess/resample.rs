@@ -7,9 +7,13 @@ use rayon::prelude::*;
 
 use super::information::Information;
 use super::units::Units;
-use crate::fit::{Axis, Fit, Fitter, Objective, PRIOR_SPREAD, ROUGH, Selection, WARM, descend};
-use crate::model::Coefficient;
-use crate::{Progress, stats};
+use crate::fit::fitter::Fitter;
+use crate::fit::loss::{Objective, PRIOR_SPREAD};
+use crate::fit::search::{Fit, ROUGH, WARM};
+use crate::fit::selection::Selection;
+use crate::fit::space::Axis;
+use crate::model::coefficient::Coefficient;
+use crate::stats;
 
 /// A resample of a larger data set draws about this many runs.
 const MOST_RUNS: usize = 20_000;
@@ -33,18 +37,18 @@ pub(super) fn resample(
     fit: &Fit,
     trusted: &Selection,
     information: &Information,
-    progress: &dyn Progress,
 ) -> Option<Resamples> {
-    let (data, settings, space) = (fitter.data, &fitter.settings, fitter.space());
-    let units = Units::new(data, trusted.clone());
+    let (input, settings, space) = (fitter.input, &fitter.settings, fitter.space());
+    let units = Units::new(&input.runs, trusted.clone());
     if settings.resamples < LEAST_RESAMPLES || units.count() < 3 {
         return None;
     }
-    progress.stage("resampling", settings.resamples);
+    fitter.monitor.stage("resampling", settings.resamples);
     let drawn = (units.count() * MOST_RUNS).div_ceil(trusted.len()).clamp(units.count().min(100), units.count());
     let share = drawn as f64 / units.count() as f64;
     let centres: Vec<_> = space.axes.iter().map(|axis| axis.centre).collect();
     let refit = |draw: usize| {
+        fitter.monitor.check().ok()?;
         let mut rng = stats::rng(settings.seed, "resample", draw);
         // Thinning very large groups only widens the spread.
         let batch = fitter.batch(&units.resample(drawn, &mut rng).sample(2 * MOST_RUNS, settings.seed + draw as u64));
@@ -57,7 +61,7 @@ pub(super) fn resample(
         let rival = fit.rivals[1..].get(draw % fit.rivals.len());
         let minima = std::iter::once(&fit.minimum.point)
             .chain(rival)
-            .map(|start| descend(objective, start.clone(), WARM, ROUGH));
+            .map(|start| fitter.descend(objective, start.clone(), WARM, ROUGH));
         let mut point = minima.min_by(|a, b| a.value.total_cmp(&b.value)).expect("at least one start").point;
         // Fewer runs scatter more, by the root of their share, wherever the runs decide.
         for (axis, (at, best)) in point.iter_mut().zip(&fit.minimum.point).enumerate() {
@@ -66,15 +70,15 @@ pub(super) fn resample(
             }
         }
         let mut values = space.values(&point);
-        for (index, coefficient) in data.coefficients.iter().enumerate() {
+        for (index, coefficient) in input.coefficients.iter().enumerate() {
             if coefficient.fixed.is_none() && space.axes.iter().all(|axis| axis.coefficient != index) {
                 values[index] = guess(coefficient, &mut rng);
             }
         }
-        progress.step();
-        values
+        fitter.monitor.step();
+        Some(values)
     };
-    let values = (0..settings.resamples).into_par_iter().map(refit).collect();
+    let values = (0..settings.resamples).into_par_iter().map(refit).collect::<Option<_>>()?;
     Some(Resamples { values, runs: (trusted.len() as f64 * share) as usize, widening: widening(units.count()) })
 }
 

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::fit::{Member, Selection};
+use crate::fit::selection::{Member, Selection};
 use crate::stats;
 
 /// Ranking and timing quality, as fractions; `None` where undefined.

@@ -4,7 +4,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::resample::Resamples;
-use crate::fit::{Fitter, Selection};
+use crate::fit::fitter::Fitter;
+use crate::fit::selection::Selection;
 use crate::stats;
 
 /// The groups that a card lists.
@@ -42,9 +43,9 @@ pub(super) fn stability(
     predicted: &[f64],
     resamples: &Resamples,
 ) -> Option<Stability> {
-    let data = fitter.data;
+    let input = fitter.input;
     let last = all.0[MOST_RUNS.min(all.len()) - 1].group;
-    let runs = all.filter(|member| member.group <= last && data.group(member.group as usize).len() > 1);
+    let runs = all.filter(|member| member.group <= last && input.runs.group(member.group as usize).len() > 1);
     let span = |next: &mut usize, group: &[_]| Some(std::mem::replace(next, *next + group.len())..*next);
     let groups: Vec<_> = runs.groups().scan(0, span).collect();
     let run_at = |position: usize| runs.0[position].run as usize;
@@ -67,10 +68,10 @@ pub(super) fn stability(
         winners.iter().enumerate().map(|(group, &winner)| (share(group), run_at(winner))).collect();
     let mean = stats::mean(shares.iter().map(|&(share, _)| share))?;
     shares.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut namer = data.namer();
+    let mut namer = input.namer();
     let describe = |&(share, run): &(f64, usize)| GroupStability {
         group: namer.group_of(run),
-        winner: namer.id(run).unwrap_or_else(|| format!("the run that took {}", data.times[run])),
+        winner: namer.id(run).unwrap_or_else(|| format!("the run that took {}", input.runs.times[run])),
         share,
     };
     Some(Stability { mean, groups: shares.iter().take(LISTED).map(describe).collect() })

@@ -5,8 +5,8 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-use crate::DataSet;
-use crate::fit::{Member, Selection};
+use crate::fit::selection::{Member, Selection};
+use crate::runs::run_set::RunSet;
 
 /// With fewer problems, a fit to the rest says too little about the one held out.
 const LEAST_PROBLEMS: usize = 4;
@@ -32,11 +32,11 @@ pub(crate) struct Units {
 }
 
 impl Units {
-    /// `runs` must be a subset of the data set, not a resample.
-    pub fn new(data: &DataSet, runs: Selection) -> Self {
+    /// `runs` must be a subset of `all`, not a resample.
+    pub fn new(all: &RunSet, runs: Selection) -> Self {
         let mut by_problem = std::collections::BTreeMap::<u32, Vec<u32>>::new();
         for (position, member) in runs.0.iter().enumerate() {
-            by_problem.entry(data.problems[member.group as usize]).or_default().push(position as u32);
+            by_problem.entry(all.problems[member.group as usize]).or_default().push(position as u32);
         }
         if by_problem.len() >= LEAST_PROBLEMS || by_problem.len() == runs.len() {
             Self { unit: Unit::Problems, members: by_problem.into_values().collect(), runs }

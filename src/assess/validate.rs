@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::score::{Scores, score};
 use super::units::{Unit, Units};
-use crate::fit::{Fitter, Selection};
-use crate::{Progress, stats};
+use crate::fit::fitter::Fitter;
+use crate::fit::selection::Selection;
+use crate::stats;
 
 const FOLDS: usize = 6;
 /// Splits are added until they have held out this many runs in all. Few runs need many splits.
@@ -83,9 +84,9 @@ pub(crate) struct Trial {
     pub predicted: Vec<Vec<f64>>,
 }
 
-pub(super) fn validate(fitter: &Fitter, all: &Selection, progress: &dyn Progress) -> (Option<Trial>, Option<Trial>) {
-    let (data, settings) = (fitter.data, &fitter.settings);
-    let units = Units::new(data, all.sample(MOST_RUNS, settings.seed));
+pub(super) fn validate(fitter: &Fitter, all: &Selection) -> (Option<Trial>, Option<Trial>) {
+    let (input, settings) = (fitter.input, &fitter.settings);
+    let units = Units::new(&input.runs, all.sample(MOST_RUNS, settings.seed));
     let folds = FOLDS.min(units.count());
     if folds < 2 || settings.splits == 0 {
         return (None, None);
@@ -96,22 +97,23 @@ pub(super) fn validate(fitter: &Fitter, all: &Selection, progress: &dyn Progress
     let splits: Vec<_> =
         (0..splits).map(|split| units.folds(folds, &mut stats::rng(settings.seed, "split", split))).collect();
     let halves = halves(fitter, &units);
-    progress.stage("validating", splits.len() * folds + halves.iter().len());
+    fitter.monitor.stage("validating", splits.len() * folds + halves.iter().len());
     let extrapolate = |(smaller, larger): (Selection, Selection)| {
-        let scored = Units::new(data, larger.clone());
-        let mut trial = run_trial(fitter, &scored, &[vec![(smaller, larger)]], progress);
+        let scored = Units::new(&input.runs, larger.clone());
+        let mut trial = run_trial(fitter, &scored, &[vec![(smaller, larger)]]);
         trial.validated.unit = units.unit;
         trial
     };
-    rayon::join(|| Some(run_trial(fitter, &units, &splits, progress)), || halves.map(extrapolate))
+    rayon::join(|| Some(run_trial(fitter, &units, &splits)), || halves.map(extrapolate))
 }
 
 /// The smaller half of the problems and the larger, by the model's `size` or their best time.
 fn halves(fitter: &Fitter, units: &Units) -> Option<(Selection, Selection)> {
-    let data = fitter.data;
+    let input = fitter.input;
     (units.unit == Unit::Problems).then_some(())?;
-    let declared = data.model.size.as_ref().map(|size| data.model.evaluate(&size.expr, &data.priors(), &data.frame));
-    let sizes = declared.as_ref().unwrap_or(&data.times);
+    let declared =
+        input.model.size.as_ref().map(|size| input.model.evaluate(&size.expr, &input.priors(), &input.runs.frame));
+    let sizes = declared.as_ref().unwrap_or(&input.runs.times);
     let size = |unit: usize| units.runs_of(unit).map(|run| sizes[run]).fold(f64::INFINITY, f64::min);
     let mut order: Vec<_> = (0..units.count()).map(|unit| (size(unit), unit)).collect();
     order.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -120,20 +122,15 @@ fn halves(fitter: &Fitter, units: &Units) -> Option<(Selection, Selection)> {
     Some((smaller, larger))
 }
 
-fn run_trial(
-    fitter: &Fitter,
-    scored: &Units,
-    splits: &[Vec<(Selection, Selection)>],
-    progress: &dyn Progress,
-) -> Trial {
-    let (data, settings) = (fitter.data, &fitter.settings);
+fn run_trial(fitter: &Fitter, scored: &Units, splits: &[Vec<(Selection, Selection)>]) -> Trial {
+    let (input, settings) = (fitter.input, &fitter.settings);
     let predict_fold = |(fitted, held): &(Selection, Selection)| {
         let fit = fitter.fit(fitted);
-        progress.step();
+        fitter.monitor.step();
         [fitter.predict(&fit.values, held), fitter.predict(&fitter.error_only(&fit, fitted), held)]
     };
     let predict_split = |folds: &Vec<(Selection, Selection)>| {
-        let mut pooled = [vec![f64::NAN; data.len()], vec![f64::NAN; data.len()]];
+        let mut pooled = [vec![f64::NAN; input.runs.len()], vec![f64::NAN; input.runs.len()]];
         for (predicted, (_, held)) in folds.par_iter().map(predict_fold).collect::<Vec<_>>().into_iter().zip(folds) {
             for (pooled, predicted) in pooled.iter_mut().zip(predicted) {
                 held.runs().zip(predicted).for_each(|(run, time)| pooled[run] = time);
@@ -142,7 +139,7 @@ fn run_trial(
         <(_, _)>::from(pooled)
     };
     let (predicted, error_only): (Vec<Vec<f64>>, Vec<Vec<f64>>) = splits.par_iter().map(predict_split).unzip();
-    let score_on = |predicted: &Vec<f64>, runs: &Selection| score(&data.times, predicted, runs, settings.tie);
+    let score_on = |predicted: &Vec<f64>, runs: &Selection| score(&input.runs.times, predicted, runs, settings.tie);
     let median = |splits: &[Vec<f64>]| {
         Scores::quantile(&splits.iter().map(|split| score_on(split, &scored.runs)).collect::<Vec<_>>(), 0.5)
     };
@@ -154,7 +151,8 @@ fn run_trial(
             &scored.resample(scored.count(), &mut stats::rng(settings.seed, "score", draw)),
         )
     };
-    let draws: Vec<_> = (0..SCORE_RESAMPLES).into_par_iter().map(rescore).collect();
+    let draws = (0..SCORE_RESAMPLES).into_par_iter().filter(|_| !fitter.monitor.is_cancelled());
+    let draws: Vec<_> = draws.map(rescore).collect();
     let [lows, highs] = [0.025, 0.975].map(|share| Scores::quantile(&draws, share).values());
     let interval = |index: usize| {
         let score = scores.values()[index]?;
@@ -164,7 +162,7 @@ fn run_trial(
         scores,
         intervals: (0..Scores::NAMES.len()).filter_map(interval).collect(),
         baselines: Baselines {
-            priors: score_on(&data.model.predict(&data.priors(), &data.frame), &scored.runs),
+            priors: score_on(&input.model.predict(&input.priors(), &input.runs.frame), &scored.runs),
             error_only: median(&error_only),
         },
         unit: scored.unit,

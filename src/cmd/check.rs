@@ -5,7 +5,8 @@ use calibrate::{Finding, FindingKind, FitOptions, Result};
 use serde_json::json;
 
 use super::input::Reading;
-use super::{Outcome, output};
+use super::outcome::Outcome;
+use super::output;
 
 /// Audit the runs, and fail on times that should not be trusted
 #[derive(clap::Args)]
@@ -19,7 +20,7 @@ pub struct Check {
     /// Accept one kind of finding (repeats)
     #[arg(long, value_name = "KIND", value_delimiter = ',', ignore_case = true, hide_possible_values = true)]
     allow: Vec<FindingKind>,
-    /// Print the findings as JSON, with the place of every row
+    /// Print the findings as JSON, with the places of up to 1,000 rows each
     #[arg(long)]
     json: bool,
     #[command(flatten)]

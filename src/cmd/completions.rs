@@ -1,10 +1,10 @@
 use std::io::Write;
 
 use calibrate::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, Outcome, output};
+use super::outcome::Outcome;
+use super::output;
 
 /// Print a script that completes commands and flags in a shell
 #[derive(clap::Args)]
@@ -15,10 +15,10 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self) -> Result<Outcome> {
+    pub fn run(self, mut commands: clap::Command) -> Result<Outcome> {
         // Into memory first, since the generator panics where it cannot write.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "calibrate", &mut script);
+        clap_complete::generate(self.shell, &mut commands, "calibrate", &mut script);
         output::write(|output| output.write_all(&script))?;
         Ok(Outcome::Success)
     }

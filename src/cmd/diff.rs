@@ -6,7 +6,8 @@ use calibrate::{Card, Result, Table};
 use serde::Serialize;
 
 use super::input::Mapping;
-use super::{Outcome, output};
+use super::outcome::Outcome;
+use super::output;
 
 /// Compare two cards, and fail if a figure or a winner really moved
 #[derive(clap::Args)]

@@ -4,7 +4,8 @@ use calibrate::export::{Language, export};
 use calibrate::{Card, Result};
 use serde_json::json;
 
-use super::{Outcome, output};
+use super::outcome::Outcome;
+use super::output;
 
 /// Print the fitted cost function as source code with no dependencies
 #[derive(clap::Args)]

@@ -1,11 +1,13 @@
 use std::path::PathBuf;
 
-use calibrate::{Card, DataSet, FitOptions, Result, files, report};
+use calibrate::report::{self, Publication};
+use calibrate::{Card, DataSet, FitOptions, Result, files};
 use serde_json::{Value, json};
 
 use super::input::Reading;
+use super::outcome::Outcome;
 use super::progress::Bar;
-use super::{Outcome, output, summary};
+use super::{output, summary};
 
 /// Fit each data set, and write its card and report
 #[derive(clap::Args)]
@@ -68,18 +70,11 @@ impl Fit {
         Ok(outcome)
     }
 
-    fn card_path(&self, data: &DataSet) -> PathBuf {
-        self.folders.fits.join(format!("{}.json", data.name()))
-    }
-
     fn fit(&self, data: &DataSet) -> Result<Value> {
         let calibration = calibrate::fit(data, &data.manifest().fit.settings(), &Bar::new(data.name()))?;
         let card = &calibration.card;
-        let replaced = Card::load(self.card_path(data))
-            .ok()
-            .filter(|old| !card.settings.quick && old.digests.card != card.digests.card);
-        let replaced = replaced.and_then(|old| old.score(data).ok());
-        let (path, report) = report::publish(&calibration, &self.folders.fits, &self.folders.reports)?;
+        let Publication { card: path, report, replaced, .. } =
+            report::publish_card(&calibration, &self.folders.fits, &self.folders.reports)?;
         let page = report.map(|folder| folder.join("index.html").display().to_string());
         if !self.json {
             output::print(&summary::of(card, replaced.as_ref()))?;
@@ -113,7 +108,7 @@ impl Fit {
     }
 
     fn check(&self, data: &DataSet) -> Result<(Outcome, Value)> {
-        let path = self.card_path(data);
+        let path = Card::path_in(&self.folders.fits, data.name());
         let reasons = Card::staleness(&path, data, &data.manifest().fit.settings());
         if !self.json {
             output::print(&match reasons.is_empty() {

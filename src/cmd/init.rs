@@ -2,7 +2,8 @@ use std::path::PathBuf;
 
 use calibrate::{Error, ErrorKind, Result, files, text};
 
-use super::{Outcome, output};
+use super::outcome::Outcome;
+use super::output;
 
 /// The files of a new project. The runs and their credit are those that this repository ships.
 const STARTER: [(&str, &str); 5] = [

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use calibrate::{DataSet, Decimal, Error, ErrorKind, FitOptions, Manifest, Result, Source};
 use clap::Args;
 
-use super::{Outcome, output};
+use super::outcome::Outcome;
+use super::output;
 
 /// How to read a table's cells.
 #[derive(Args)]

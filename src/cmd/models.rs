@@ -1,7 +1,8 @@
 use calibrate::{Model, Result};
 use serde_json::json;
 
-use super::{Outcome, output};
+use super::outcome::Outcome;
+use super::output;
 
 /// List the built-in models, or print one's file as a start for your own
 #[derive(clap::Args)]

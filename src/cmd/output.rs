@@ -40,7 +40,7 @@ pub fn warning(data_set: &str, finding: &Finding) {
 
 /// A finding, with the places of its first rows unless its message has them.
 pub fn described(finding: &Finding) -> String {
-    let unplaced = finding.rows.first().is_some_and(|_| !finding.message.contains(" line"));
+    let unplaced = !finding.rows.is_empty() && !finding.kind.message_places_rows();
     let rows = if unplaced { format!(" See {}.", text::list(&finding.rows, 3)) } else { String::new() };
     format!("{}: {}{rows}", finding.kind, finding.message)
 }

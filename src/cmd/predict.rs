@@ -4,7 +4,8 @@ use std::sync::Arc;
 use calibrate::{Card, Result, Table};
 
 use super::input::Mapping;
-use super::{Outcome, output};
+use super::outcome::Outcome;
+use super::output;
 
 /// Print every row of a table with its predicted time, rank and bottleneck
 #[derive(clap::Args)]

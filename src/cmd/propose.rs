@@ -7,8 +7,9 @@ use calibrate::text::{counted, figure, list, percent};
 use calibrate::{DataSet, Error, ErrorKind, FitOptions, Result, Scores, Unit, files};
 
 use super::input::Reading;
+use super::outcome::Outcome;
+use super::output;
 use super::progress::Bar;
-use super::{Outcome, output};
 
 /// Search for the terms that a model lacks
 #[derive(clap::Args)]

@@ -1,7 +1,8 @@
 use calibrate::Result;
 use calibrate::schema::Document;
 
-use super::{Outcome, output};
+use super::outcome::Outcome;
+use super::output;
 
 /// Print the JSON Schema of cards, model files or manifests
 #[derive(clap::Args)]

@@ -6,7 +6,8 @@ use calibrate::{FitOptions, Result, files};
 
 use super::fit::Folders;
 use super::input::Reading;
-use super::{Outcome, output};
+use super::outcome::Outcome;
+use super::output;
 
 /// Take runs over HTTP, refit in the background, and serve the cards and reports
 #[derive(clap::Args)]

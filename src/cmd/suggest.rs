@@ -2,10 +2,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use calibrate::{Card, DataSet, Error, ErrorKind, FitOptions, Manifest, Result, Source, Table, text};
+use calibrate::{Card, DataSet, FitOptions, Manifest, Result, Source, Table};
 
 use super::input::Reading;
-use super::{Outcome, output};
+use super::outcome::Outcome;
+use super::output;
 
 /// Print the unmeasured candidates that are most worth measuring next, each with its reason
 #[derive(clap::Args)]
@@ -43,27 +44,8 @@ impl Suggest {
     }
 
     fn read_runs(&self, card: &Card) -> Result<DataSet> {
-        let manifest = self.reading.manifest.as_ref().map_or_else(|| Ok(card.manifest.clone()), Manifest::load)?;
-        let manifest = manifest.overridden_by(&self.reading.flags(&FitOptions::default()));
-        let model = manifest.named_model()?.unwrap_or_else(|| card.model.clone());
-
+        let manifest = self.reading.manifest.as_ref().map(Manifest::load).transpose()?;
         let sources = Source::discover(&self.runs, &["reports".as_ref()])?;
-        // A directory that holds several models' tables gives each a card of this name.
-        let is_mixed = |source: &Source| card.name == format!("{}-{}", source.name, card.model.name());
-        let is_meant = |source: &&Source| sources.len() == 1 || source.name == card.name || is_mixed(source);
-        let source = sources.iter().find(is_meant).ok_or_else(|| {
-            let names = text::list(sources.iter().map(|source| &source.name), 8);
-            Error::new(ErrorKind::Usage, format!("none of its data sets is the card's, `{}`", card.name))
-                .in_file(self.runs.display())
-                .with_remedy(format!("Give `--runs` the directory of one of them: {names}."))
-        })?;
-        let mut tables =
-            source.tables.iter().map(|path| Table::read(path).map(Arc::new)).collect::<Result<Vec<_>>>()?;
-        if is_mixed(source) {
-            let is_own = |data: &DataSet| data.name() == card.name;
-            let own = source.load(&self.reading.flags(&FitOptions::default()))?.into_iter().flatten().find(is_own);
-            tables = own.map_or(tables, |data| data.tables());
-        }
-        DataSet::from_tables(&source.name, &tables, &model, &manifest)
+        card.runs_in(&sources, manifest, &self.reading.flags(&FitOptions::default()))
     }
 }

@@ -4,8 +4,11 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use super::probe::Probe;
-use crate::model::STREAMS;
-use crate::{Card, Estimate, Provenance, Result, Status};
+use crate::assess::estimate::{Estimate, Status};
+use crate::card::fields::Card;
+use crate::error::Result;
+use crate::model::hardware::STREAMS;
+use crate::quantities::hardware::Provenance;
 
 /// What became of a figure. Only [`Verdict::Moved`] makes cards differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -4,17 +4,19 @@
 
 use rand::Rng;
 
-use crate::card::Applied;
-use crate::model::{Column, Frame, Level};
-use crate::{Card, Measured, Result, stats};
+use crate::card::fields::{Card, Measured};
+use crate::error::Result;
+use crate::model::column::Column;
+use crate::model::frame::{Frame, Level};
+use crate::predict::predictor::Predictor;
+use crate::stats;
 
 const ROWS: usize = 256;
 
 pub(super) struct Probe<'c> {
-    card: &'c Card,
     other: &'c Card,
     frame: Frame,
-    applied: Applied,
+    predictor: Predictor,
     times: Vec<f64>,
     /// The mean log shift that the runs would not notice: the tolerance, or the fits' typical error.
     unnoticed: f64,
@@ -22,7 +24,7 @@ pub(super) struct Probe<'c> {
 
 impl<'c> Probe<'c> {
     /// Prepares to try the values of `other` in `card`.
-    pub fn new(card: &'c Card, other: &'c Card, tolerance: f64) -> Result<Self> {
+    pub fn new(card: &Card, other: &'c Card, tolerance: f64) -> Result<Self> {
         let mut rng = stats::rng(0, "probe", 0);
         let draw = |column: &Column| {
             let measured = card.ranges.get(&column.name);
@@ -46,10 +48,10 @@ impl<'c> Probe<'c> {
         };
         let (values, levels) = card.model.columns.iter().map(draw).unzip();
         let frame = Frame { values, levels, rows: ROWS };
-        let applied = card.applied(&card.model, &frame.levels)?;
+        let predictor = Predictor::new(card, &card.model, &frame.levels)?;
         let errors = [card, other].into_iter().filter_map(|card| card.metrics.fit.median_error);
-        let times = card.model.predict(&applied.values, &frame);
-        Ok(Self { card, other, frame, applied, times, unnoticed: errors.fold(tolerance, f64::max) })
+        let times = predictor.times(&frame);
+        Ok(Self { other, frame, predictor, times, unnoticed: errors.fold(tolerance, f64::max) })
     }
 
     /// Whether the other card's values for a coefficient and its partners all move the times one
@@ -63,10 +65,10 @@ impl<'c> Probe<'c> {
 
     /// The mean log ratio by which the other card's value for one coefficient moves the times.
     fn shift(&self, name: &str) -> Option<f64> {
-        let mut values = self.applied.values.clone();
-        let index = self.applied.coefficients.iter().position(|coefficient| coefficient.name == name)?;
+        let mut values = self.predictor.values.clone();
+        let index = self.predictor.coefficients.iter().position(|coefficient| coefficient.name.to_string() == name)?;
         values[index] = self.other.coefficients.get(name)?.value;
-        let moved = self.card.model.predict(&values, &self.frame);
+        let moved = self.predictor.times_at(&values, &self.frame);
         let shifts = moved.iter().zip(&self.times).map(|(moved, time)| libm::log(moved / time));
         stats::mean(shifts.filter(|shift| shift.is_finite()))
     }

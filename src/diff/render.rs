@@ -2,8 +2,10 @@
 
 use std::fmt;
 
-use super::{Change, Diff, MetricChange, Reading, Verdict, WinnerChange, Winners};
-use crate::text::{counted, excerpt, figure, percent};
+use super::comparison::{Diff, MetricChange};
+use super::figures::{Change, Reading, Verdict};
+use super::winners::{WinnerChange, Winners};
+use crate::text::{counted, excerpt, figure, interval_or_limit, percent};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
@@ -100,12 +102,8 @@ fn signed(fraction: Option<f64>) -> String {
 }
 
 fn reading(reading: &Reading) -> String {
-    let range = match (reading.low.map(figure), reading.high.map(figure)) {
-        (Some(low), Some(high)) => format!(" ({low} to {high})"),
-        (Some(low), None) => format!(" (at least {low})"),
-        (None, Some(high)) => format!(" (at most {high})"),
-        (None, None) => String::new(),
-    };
+    let range = interval_or_limit(reading.low, reading.high);
+    let range = if range.is_empty() { range } else { format!(" ({range})") };
     format!("{}{range} {}", figure(reading.value), reading.status).trim_end_matches(" fitted").to_owned()
 }
 

@@ -5,9 +5,14 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use crate::assess::regret;
-use crate::dataset::{Candidates, hash_of};
-use crate::{Card, Manifest, Predictions, Result, Table, stats};
+use crate::assess::score::regret;
+use crate::card::fields::Card;
+use crate::error::Result;
+use crate::ingest::manifest::Manifest;
+use crate::ingest::table::Table;
+use crate::model::frame::hash_of;
+use crate::predict::predictions::Predictions;
+use crate::stats;
 
 /// What two cards make of one table.
 #[derive(Clone, Debug, Serialize)]
@@ -68,14 +73,11 @@ struct Priced {
 /// Each group's distinct rows, and the count of rows that only one card prices. The rows and
 /// groups are those of `both[keyed]`.
 fn priced_groups(both: &[Predictions; 2], keyed: usize) -> (Vec<Vec<Priced>>, usize) {
-    let places = both.each_ref().map(|predictions| {
-        let origins = predictions.candidates.origins.iter().map(|origin| (origin.offset, origin.block));
-        origins.zip(0..).collect::<HashMap<_, usize>>()
-    });
+    let places = both.each_ref().map(|card| card.candidates.origins.iter().zip(0..).collect::<HashMap<_, usize>>());
     let candidates = &both[keyed].candidates;
     let priced = |row: usize| {
         let origin = candidates.origins[row];
-        let [old, new] = places.each_ref().map(|places| places.get(&(origin.offset, origin.block)).copied());
+        let [old, new] = places.each_ref().map(|places| places.get(&origin).copied());
         let rows = [old?, new?];
         let [old, new] = [0, 1].map(|card| {
             let values = &both[card].candidates.frame.values;
@@ -109,7 +111,7 @@ fn fastest(group: &[Priced], card: usize) -> Vec<Priced> {
 impl Winners {
     pub(super) fn new(old: &Card, new: &Card, table: &Arc<Table>, flags: &Manifest) -> Result<Self> {
         let both = [old.predict_with(table, flags)?, new.predict_with(table, flags)?];
-        let keyed = usize::from(!both[1].model.group.is_empty() || both[0].model.group.is_empty());
+        let keyed = usize::from(!both[1].predictor.model.group.is_empty() || both[0].predictor.model.group.is_empty());
         let (mut groups, unshared_rows) = priced_groups(&both, keyed);
         groups.sort_by_key(|group| group.first().map(|row| row.identity));
         let changes = groups.iter().flatten().map(|row| (row.predicted[1] / row.predicted[0] - 1.0).abs());
@@ -123,8 +125,8 @@ impl Winners {
             stats::mean(timed.filter(|rows| rows.clone().count() > 1).map(regret))
         };
 
-        let Predictions { model, candidates, .. } = &both[keyed];
-        let Candidates { frame, origins, .. } = candidates;
+        let Predictions { predictor, candidates, .. } = &both[keyed];
+        let (model, origins) = (&predictor.model, &candidates.origins);
         let mut labels = candidates.labels(model);
         let change = |group: &Vec<Priced>| {
             let picks = [0, 1].map(|card| fastest(group, card));
@@ -134,17 +136,16 @@ impl Winners {
             }
             let [before, after] = picks.map(|picks| {
                 let (row, origin) = (picks[0].row, origins[picks[0].row]);
-                let id = labels.id(frame, row, origin);
                 Winner {
-                    name: if id.is_empty() { candidates.place(row) } else { id },
-                    line: table.line_at(origin.offset),
+                    name: labels.id(row, origin).unwrap_or_else(|| candidates.place(row)),
+                    line: table.line_at(origin.position),
                     measured: stats::mean(picks.iter().filter_map(|row| row.measured)),
                 }
             });
             let cost = before.measured.zip(after.measured).map(|(before, after)| after / before - 1.0);
             let gaps = [0, 1].map(|card| is.predicted[card] / was.predicted[card] - 1.0);
             Some(WinnerChange {
-                group: labels.keys(frame, is.row, origins[is.row], &model.group),
+                group: labels.keys(is.row, origins[is.row], &model.group),
                 is_tie: gaps.into_iter().chain(cost).all(|gap| gap.abs() <= new.settings.tie),
                 predicted_cost: gaps[1],
                 old: before,

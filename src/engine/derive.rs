@@ -1,8 +1,9 @@
 //! Reverse-mode differentiation. The backward sweep is written into the graph as more nodes, so
 //! it is simplified and compiled like the forward one, and each row gets its own gradient.
 
-use super::Binary::{self, *};
-use super::{Graph, Id, Node, Unary};
+use super::graph::{Graph, Id, Node};
+use super::operation::Binary::*;
+use super::operation::{Binary, Unary};
 
 impl Graph {
     /// The slope of `output` in each of the parameters `0..count`.

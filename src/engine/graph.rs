@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Binary, Unary};
+use super::operation::{Binary, Unary};
 
 /// A node's position. Operands always come before the nodes that use them.
 pub(crate) type Id = usize;

@@ -1,8 +1,9 @@
 //! Copies of a graph, changed for a fit: with the rows' own arithmetic taken out, or with the
 //! corners of `max` and `min` rounded.
 
-use super::Binary::*;
-use super::{Graph, Id, Node, Unary};
+use super::graph::{Graph, Id, Node};
+use super::operation::Binary::*;
+use super::operation::Unary;
 
 /// A graph whose inputs stand for the parts of another that no parameter affects.
 pub(crate) struct Folded {

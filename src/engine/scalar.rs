@@ -1,8 +1,7 @@
 //! Runs a tape on one row, on the stack, for callers that price plans one at a time.
 
-use super::operation::{look_up, select};
-use super::tape::{Instruction, Op, Slot};
-use super::{Binary, Tape};
+use super::operation::{Binary, look_up, select};
+use super::tape::{Instruction, Op, Slot, Tape};
 
 /// Slots that hold any built-in model, and are cheap to set up for every row.
 const FEW_SLOTS: usize = 128;

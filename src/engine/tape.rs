@@ -1,8 +1,8 @@
 //! Flattens a graph into instructions over as few registers as its values need, so that a block
 //! of rows stays in the fastest cache.
 
-use super::operation::select;
-use super::{Binary, Graph, Id, Node, Unary};
+use super::graph::{Graph, Id, Node};
+use super::operation::{Binary, Unary, select};
 
 /// Where a value is: the inputs come first, then the values that all rows share, then scratch.
 pub(super) type Slot = u32;

@@ -6,9 +6,8 @@ use std::ops::{Deref, DerefMut};
 use multiversion::multiversion;
 use rayon::prelude::*;
 
-use super::operation::{look_up, select};
-use super::tape::{Op, Slot};
-use super::{Binary, Tape, Unary};
+use super::operation::{Binary, Unary, look_up, select};
+use super::tape::{Op, Slot, Tape};
 
 /// Rows in a block: enough to hide the cost of decoding an instruction, and few enough that a
 /// tape's registers fit the first-level cache.

@@ -1,8 +1,9 @@
 //! A header for C99 or C++. What it declares starts with the card's name, so that one program may
 //! include several.
 
-use super::code::{Binding, Code, Dialect, Function, Words};
-use super::program::{Input, Program, Shape, commented};
+use super::code::{Code, Function, Precedence};
+use super::dialect::{Dialect, Words};
+use super::listing::{Input, InputType, Listing, commented};
 
 pub(super) struct C {
     pub prefix: String,
@@ -82,7 +83,7 @@ const NUMBER: &str = "#ifndef CALIBRATE_NUMBER
 static inline double calibrate_number(const char *cell, int place) {
     for (const char *at = cell; *at;) {
         char *end = NULL;
-        /* strtod would take the 0x4 of a shape for hexadecimal. */
+        /* strtod would take the 0x4 of a input_type for hexadecimal. */
         const bool is_zero = at[0] == '0' && (at[1] == 'x' || at[1] == 'X');
         const double value = isdigit((unsigned char)*at) && !is_zero ? strtod(at, &end) : 0.0;
         if ((end || is_zero) && --place == 0) {
@@ -97,12 +98,12 @@ static inline double calibrate_number(const char *cell, int place) {
 
 impl C {
     fn type_of(&self, input: &Input) -> String {
-        match input.shape {
-            Shape::Number => "double ".to_owned(),
-            Shape::Flag => "bool ".to_owned(),
-            Shape::Text => "const char *".to_owned(),
-            Shape::OneOf => format!("enum {}_{} ", self.prefix, input.name),
-            Shape::AnyOf => format!("struct {}_{} ", self.prefix, input.name),
+        match input.input_type {
+            InputType::Number => "double ".to_owned(),
+            InputType::Flag => "bool ".to_owned(),
+            InputType::Text => "const char *".to_owned(),
+            InputType::OneOf => format!("enum {}_{} ", self.prefix, input.name),
+            InputType::AnyOf => format!("struct {}_{} ", self.prefix, input.name),
         }
     }
 }
@@ -160,32 +161,32 @@ impl Dialect for C {
     fn choose(&self, cases: &[(Code, Code)], otherwise: &Code, stacked: bool) -> Code {
         let gap = if stacked { "\n        " } else { " " };
         let case = |(condition, value): &(Code, Code)| {
-            format!("{} ? {}{gap}: ", condition.inside(Binding::Choice), value.inside(Binding::Choice))
+            format!("{} ? {}{gap}: ", condition.inside(Precedence::Choice), value.inside(Precedence::Choice))
         };
-        Code::new(Binding::Choice, cases.iter().map(case).collect::<String>() + &otherwise.text)
+        Code::new(Precedence::Choice, cases.iter().map(case).collect::<String>() + &otherwise.text)
     }
 
     fn has_word(&self, input: &Input, word: usize) -> Code {
         let (name, member) = (&input.name, &input.members[word]);
-        match input.shape {
-            Shape::AnyOf => Code::atom(format!("row->{name}.{member}")),
-            _ => Code::new(Binding::Comparison, format!("row->{name} == {}_{name}_{member}", self.prefix)),
+        match input.input_type {
+            InputType::AnyOf => Code::atom(format!("row->{name}.{member}")),
+            _ => Code::new(Precedence::Comparison, format!("row->{name} == {}_{name}_{member}", self.prefix)),
         }
     }
 
-    fn source(&self, program: &Program) -> Vec<String> {
+    fn source(&self, listing: &Listing) -> Vec<String> {
         let (prefix, digest) = (&self.prefix, format!("{}_DIGEST", self.prefix.to_ascii_uppercase()));
         let mut lines = vec!["/*".to_owned()];
-        lines.extend(program.header.iter().map(|line| format!(" * {line}").trim_end().to_owned()));
-        lines.push(format!(" */\n#ifndef {digest}\n#define {digest} {}\n", program.digest));
-        let reads_text = program.inputs.iter().any(|input| input.shape == Shape::Text);
+        lines.extend(listing.header.iter().map(|line| format!(" * {line}").trim_end().to_owned()));
+        lines.push(format!(" */\n#ifndef {digest}\n#define {digest} {}\n", listing.digest));
+        let reads_text = listing.inputs.iter().any(|input| input.input_type == InputType::Text);
         let headers = if reads_text { &["ctype", "math", "stdbool", "stdlib"][..] } else { &["math", "stdbool"] };
         lines.extend(headers.iter().map(|header| format!("#include <{header}.h>")));
-        lines.extend(program.functions.iter().map(|definition| format!("\n{definition}")));
-        for input in &program.inputs {
-            let (before, after) = match input.shape {
-                Shape::OneOf => (format!("{prefix}_{}_", input.name), ","),
-                Shape::AnyOf => ("bool ".to_owned(), ";"),
+        lines.extend(listing.functions.iter().map(|definition| format!("\n{definition}")));
+        for input in &listing.inputs {
+            let (before, after) = match input.input_type {
+                InputType::OneOf => (format!("{prefix}_{}_", input.name), ","),
+                InputType::AnyOf => ("bool ".to_owned(), ";"),
                 _ => continue,
             };
             lines.push(format!("\n{}{{", self.type_of(input)));
@@ -194,15 +195,15 @@ impl Dialect for C {
             lines.extend(input.described_members().map(member).chain(["};".to_owned()]));
         }
         lines.push(format!("\nstruct {prefix}_row {{"));
-        for input in &program.inputs {
+        for input in &listing.inputs {
             lines.push(commented("    ", MARKS, &input.comment, &format!("{}{};", self.type_of(input), input.name)));
         }
-        lines.extend(program.inputs.is_empty().then(|| "    char unused;".to_owned()));
-        lines.push(format!("}};\n\n/* {} */", program.returns));
+        lines.extend(listing.inputs.is_empty().then(|| "    char unused;".to_owned()));
+        lines.push(format!("}};\n\n/* {} */", listing.returns));
         lines.push(format!("static inline double {prefix}_predict(const struct {prefix}_row *row) {{"));
-        lines.extend((!program.reads_row).then(|| "    (void)row;".to_owned()));
-        for (index, step) in program.constants.iter().chain(&program.steps).enumerate() {
-            lines.extend((index == program.constants.len()).then(String::new));
+        lines.extend((!listing.reads_row).then(|| "    (void)row;".to_owned()));
+        for (index, step) in listing.constants.iter().chain(&listing.steps).enumerate() {
+            lines.extend((index == listing.constants.len()).then(String::new));
             lines.push(commented(
                 "    ",
                 MARKS,
@@ -210,7 +211,7 @@ impl Dialect for C {
                 &format!("const double {} = {};", step.name, step.value),
             ));
         }
-        lines.push(format!("    return {};\n}}\n\n#endif", program.result));
+        lines.push(format!("    return {};\n}}\n\n#endif", listing.result));
         lines
     }
 }

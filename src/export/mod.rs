@@ -3,17 +3,20 @@
 //! The model's own expressions are translated term by term, so the source reads like the model
 //! file and does its arithmetic in the same order.
 
+mod build;
 mod c;
 mod code;
+mod dialect;
+mod listing;
 mod names;
-mod program;
 mod python;
 mod rust;
 mod translate;
 
-use self::code::Dialect;
-use self::program::Program;
-use crate::{Card, Result};
+use self::dialect::Dialect;
+use self::listing::Listing;
+use crate::card::fields::Card;
+use crate::error::Result;
 
 /// A language that [`export`] writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,5 +46,5 @@ pub fn export(card: &Card, language: Language) -> Result<String> {
         Language::C => &c::C { prefix: names::snake(&card.name) },
         Language::Python => &python::Python,
     };
-    Ok(dialect.source(&Program::new(card, dialect)?).join("\n") + "\n")
+    Ok(dialect.source(&Listing::new(card, dialect)?).join("\n") + "\n")
 }

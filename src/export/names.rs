@@ -56,3 +56,13 @@ pub(super) fn comment(text: &str) -> String {
     }
     safe
 }
+
+/// The parts that there are, as one comment.
+pub(super) fn remark(parts: impl IntoIterator<Item = Option<String>>) -> String {
+    comment(&parts.into_iter().flatten().collect::<Vec<_>>().join("; "))
+}
+
+/// The model's own name for something, where the identifier does not show it.
+pub(super) fn original(name: &str, identifier: &str) -> Option<String> {
+    (!identifier.trim_end_matches('_').eq_ignore_ascii_case(name)).then(|| format!("`{name}`"))
+}

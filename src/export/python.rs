@@ -3,9 +3,10 @@
 //! Python raises where a card gives an infinity or a NaN, which a `min` or an `if` may yet discard.
 //! So the source has functions of its own for whatever could raise.
 
-use super::code::{Binding, Code, Dialect, Function, Words, float};
-use super::program::{Input, Program, Shape, commented};
-use crate::model::level_value;
+use super::code::{Code, Function, Precedence, float};
+use super::dialect::{Dialect, Words};
+use super::listing::{Input, InputType, Listing, commented};
+use crate::model::column::level_value;
 
 pub(super) struct Python;
 
@@ -79,19 +80,19 @@ impl Python {
         let default = column.default.as_ref().and_then(|cell| {
             let (code, value) = (column.code_of(cell.as_bytes()).unwrap_or_default(), level_value(cell.as_bytes()));
             let held = column.words().iter().enumerate().filter(|(word, _)| code >> word & 1 == 1);
-            Some(match input.shape {
-                Shape::Number => float(Some(value).filter(|value| value.is_finite())?),
-                Shape::Flag => self.words().truths[usize::from(value == 1.0 || code == 1)].to_owned(),
-                Shape::Text => self.string(cell),
-                Shape::OneOf => self.string(&column.words()[code]),
-                Shape::AnyOf => format!("({})", held.map(|(_, word)| self.string(word) + ",").collect::<String>()),
+            Some(match input.input_type {
+                InputType::Number => float(Some(value).filter(|value| value.is_finite())?),
+                InputType::Flag => self.words().truths[usize::from(value == 1.0 || code == 1)].to_owned(),
+                InputType::Text => self.string(cell),
+                InputType::OneOf => self.string(&column.words()[code]),
+                InputType::AnyOf => format!("({})", held.map(|(_, word)| self.string(word) + ",").collect::<String>()),
             })
         });
-        let type_name = match input.shape {
-            Shape::Number => "float",
-            Shape::Flag => "bool",
-            Shape::Text | Shape::OneOf => "str",
-            Shape::AnyOf => "Collection[str]",
+        let type_name = match input.input_type {
+            InputType::Number => "float",
+            InputType::Flag => "bool",
+            InputType::Text | InputType::OneOf => "str",
+            InputType::AnyOf => "Collection[str]",
         };
         format!("{}: {type_name}{},", input.name, default.map(|default| format!(" = {default}")).unwrap_or_default())
     }
@@ -100,9 +101,9 @@ impl Python {
     fn guard(&self, input: &Input) -> Option<String> {
         let words = input.column.words().iter().map(|word| self.string(word)).collect::<Vec<_>>().join(", ");
         let name = &input.name;
-        let is_unknown = match input.shape {
-            Shape::OneOf => format!("{name} not in {{{words}}}"),
-            Shape::AnyOf => format!("set({name}) - {{{words}}}"),
+        let is_unknown = match input.input_type {
+            InputType::OneOf => format!("{name} not in {{{words}}}"),
+            InputType::AnyOf => format!("set({name}) - {{{words}}}"),
             _ => return None,
         };
         Some(format!("    if {is_unknown}:\n        raise ValueError(f\"unknown {name}: {{{name}!r}}\")"))
@@ -155,7 +156,7 @@ impl Dialect for Python {
     }
 
     fn not(&self, truth: &Code) -> Code {
-        Code::new(Binding::Comparison, format!("not {}", truth.inside(Binding::Logic)))
+        Code::new(Precedence::Comparison, format!("not {}", truth.inside(Precedence::Logic)))
     }
 
     fn count(&self, truth: &Code) -> Code {
@@ -165,47 +166,51 @@ impl Dialect for Python {
     fn choose(&self, cases: &[(Code, Code)], otherwise: &Code, stacked: bool) -> Code {
         let gap = if stacked { "\n        " } else { " " };
         let case = |(condition, value): &(Code, Code)| {
-            format!("{} if {}{gap}else ", value.inside(Binding::Choice), condition.inside(Binding::Choice))
+            format!("{} if {}{gap}else ", value.inside(Precedence::Choice), condition.inside(Precedence::Choice))
         };
         let text = cases.iter().map(case).collect::<String>() + &otherwise.text;
-        if stacked { Code::atom(format!("({gap}{text}\n    )")) } else { Code::new(Binding::Choice, text) }
+        if stacked { Code::atom(format!("({gap}{text}\n    )")) } else { Code::new(Precedence::Choice, text) }
     }
 
     fn has_word(&self, input: &Input, word: usize) -> Code {
         let (name, word) = (&input.name, self.string(&input.column.words()[word]));
-        let text = if input.shape == Shape::AnyOf { format!("{word} in {name}") } else { format!("{name} == {word}") };
-        Code::new(Binding::Comparison, text)
+        let text = if input.input_type == InputType::AnyOf {
+            format!("{word} in {name}")
+        } else {
+            format!("{name} == {word}")
+        };
+        Code::new(Precedence::Comparison, text)
     }
 
-    fn source(&self, program: &Program) -> Vec<String> {
-        let mut lines: Vec<_> = program.header.iter().map(|line| format!("# {line}").trim_end().to_owned()).collect();
-        let uses = |call: &str| program.functions.iter().any(|definition| definition.contains(call));
+    fn source(&self, listing: &Listing) -> Vec<String> {
+        let mut lines: Vec<_> = listing.header.iter().map(|line| format!("# {line}").trim_end().to_owned()).collect();
+        let uses = |call: &str| listing.functions.iter().any(|definition| definition.contains(call));
         let imports = [
             (uses("math."), "import math\n"),
             (uses("re.findall"), "import re\n"),
             (
-                program.inputs.iter().any(|input| input.shape == Shape::AnyOf),
+                listing.inputs.iter().any(|input| input.input_type == InputType::AnyOf),
                 "from collections.abc import Collection\n",
             ),
         ];
         let imports: String = imports.into_iter().filter_map(|(is_used, line)| is_used.then_some(line)).collect();
         lines.push(if imports.is_empty() { imports } else { format!("\n{imports}") });
-        lines.push(format!("DIGEST = {}\n", program.digest));
-        for constant in &program.constants {
+        lines.push(format!("DIGEST = {}\n", listing.digest));
+        for constant in &listing.constants {
             lines.push(commented("", MARKS, &constant.comment, &format!("{} = {}", constant.name, constant.value)));
         }
-        lines.push(format!("\n\n# {}\ndef predict(", program.returns));
-        lines.extend(program.inputs.first().map(|_| "    *,".to_owned()));
+        lines.push(format!("\n\n# {}\ndef predict(", listing.returns));
+        lines.extend(listing.inputs.first().map(|_| "    *,".to_owned()));
         lines.extend(
-            program.inputs.iter().map(|input| commented("    ", MARKS, &input.comment, &self.parameter(input))),
+            listing.inputs.iter().map(|input| commented("    ", MARKS, &input.comment, &self.parameter(input))),
         );
         lines.push(") -> float:".to_owned());
-        lines.extend(program.inputs.iter().filter_map(|input| self.guard(input)));
-        for step in &program.steps {
+        lines.extend(listing.inputs.iter().filter_map(|input| self.guard(input)));
+        for step in &listing.steps {
             lines.push(commented("    ", MARKS, &step.comment, &format!("{} = {}", step.name, step.value)));
         }
-        lines.push(format!("    return {}", program.result));
-        lines.extend(program.functions.iter().map(|definition| format!("\n\n{definition}")));
+        lines.push(format!("    return {}", listing.result));
+        lines.extend(listing.functions.iter().map(|definition| format!("\n\n{definition}")));
         lines
     }
 }

@@ -1,7 +1,8 @@
 //! A Rust module, with a `Row` and `predict(&row)`.
 
-use super::code::{Binding, Code, Dialect, Function, Words};
-use super::program::{Input, Program, Shape, commented};
+use super::code::{Code, Function, Precedence};
+use super::dialect::{Dialect, Words};
+use super::listing::{Input, InputType, Listing, commented};
 
 pub(super) struct Rust;
 
@@ -114,28 +115,28 @@ impl Dialect for Rust {
         let [open, close] = if stacked { ["{\n        ", "\n    }"] } else { ["{ ", " }"] };
         let cases =
             cases.iter().map(|(condition, value)| format!("if {} {open}{}{close} else ", condition.text, value.text));
-        Code::new(Binding::Choice, format!("{}{open}{}{close}", cases.collect::<String>(), otherwise.text))
+        Code::new(Precedence::Choice, format!("{}{open}{}{close}", cases.collect::<String>(), otherwise.text))
     }
 
     fn has_word(&self, input: &Input, word: usize) -> Code {
         let (Input { name, type_name, .. }, member) = (input, &input.members[word]);
-        match input.shape {
-            Shape::AnyOf => Code::atom(format!("row.{name}.{member}")),
-            _ => Code::new(Binding::Comparison, format!("row.{name} == {type_name}::{member}")),
+        match input.input_type {
+            InputType::AnyOf => Code::atom(format!("row.{name}.{member}")),
+            _ => Code::new(Precedence::Comparison, format!("row.{name} == {type_name}::{member}")),
         }
     }
 
-    fn source(&self, program: &Program) -> Vec<String> {
-        let mut lines: Vec<_> = program.header.iter().map(|line| format!("// {line}").trim_end().to_owned()).collect();
-        lines.push(format!("\n#[allow(dead_code)]\npub const DIGEST: &str = {};\n", program.digest));
-        for constant in &program.constants {
+    fn source(&self, listing: &Listing) -> Vec<String> {
+        let mut lines: Vec<_> = listing.header.iter().map(|line| format!("// {line}").trim_end().to_owned()).collect();
+        lines.push(format!("\n#[allow(dead_code)]\npub const DIGEST: &str = {};\n", listing.digest));
+        for constant in &listing.constants {
             let code = format!("pub const {}: f64 = {};", constant.name, constant.value);
             lines.push(commented("", MARKS, &constant.comment, &code));
         }
-        for input in &program.inputs {
-            let (keyword, derived, before, after) = match input.shape {
-                Shape::OneOf => ("enum", "", "", ""),
-                Shape::AnyOf => ("struct", " Default,", "pub ", ": bool"),
+        for input in &listing.inputs {
+            let (keyword, derived, before, after) = match input.input_type {
+                InputType::OneOf => ("enum", "", "", ""),
+                InputType::AnyOf => ("struct", " Default,", "pub ", ": bool"),
                 _ => continue,
             };
             lines.push(format!("\n#[allow(dead_code)]\n#[derive(Clone, Copy, Debug,{derived} PartialEq, Eq)]"));
@@ -144,27 +145,27 @@ impl Dialect for Rust {
                 |(name, comment): (_, String)| commented("    ", MARKS, &comment, &format!("{before}{name}{after},"));
             lines.extend(input.described_members().map(member).chain(["}".to_owned()]));
         }
-        let borrows = program.inputs.iter().any(|input| input.shape == Shape::Text);
+        let borrows = listing.inputs.iter().any(|input| input.input_type == InputType::Text);
         lines.push(format!(
             "\n#[derive(Clone, Copy, Debug, PartialEq)]\npub struct Row{} {{",
             if borrows { "<'a>" } else { "" }
         ));
-        for input in &program.inputs {
-            let type_name = match input.shape {
-                Shape::Number => "f64",
-                Shape::Flag => "bool",
-                Shape::Text => "&'a str",
-                Shape::OneOf | Shape::AnyOf => &input.type_name,
+        for input in &listing.inputs {
+            let type_name = match input.input_type {
+                InputType::Number => "f64",
+                InputType::Flag => "bool",
+                InputType::Text => "&'a str",
+                InputType::OneOf | InputType::AnyOf => &input.type_name,
             };
             lines.push(commented("    ", MARKS, &input.comment, &format!("pub {}: {type_name},", input.name)));
         }
-        let (row, lifetime) = (if program.reads_row { "row" } else { "_row" }, if borrows { "<'_>" } else { "" });
-        lines.push(format!("}}\n\n// {}\npub fn predict({row}: &Row{lifetime}) -> f64 {{", program.returns));
-        for step in &program.steps {
+        let (row, lifetime) = (if listing.reads_row { "row" } else { "_row" }, if borrows { "<'_>" } else { "" });
+        lines.push(format!("}}\n\n// {}\npub fn predict({row}: &Row{lifetime}) -> f64 {{", listing.returns));
+        for step in &listing.steps {
             lines.push(commented("    ", MARKS, &step.comment, &format!("let {} = {};", step.name, step.value)));
         }
-        lines.push(format!("    {}\n}}", program.result));
-        lines.extend(program.functions.iter().map(|definition| format!("\n{definition}")));
+        lines.push(format!("    {}\n}}", listing.result));
+        lines.extend(listing.functions.iter().map(|definition| format!("\n{definition}")));
         lines
     }
 }

@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::code::{Binding, Code, Dialect, Function, float};
-use super::program::{Input, Shape};
-use crate::Model;
-use crate::engine::{Binary, Unary};
-use crate::model::{Expr, Kind, level_value};
+use super::code::{Code, Function, Precedence, float};
+use super::dialect::Dialect;
+use super::listing::{Input, InputType};
+use crate::engine::operation::{Binary, Unary};
+use crate::model::column::level_value;
+use crate::model::definition::Model;
+use crate::model::expr::{Expr, Kind};
 
 pub(super) struct Translator<'t> {
     model: &'t Model,
@@ -42,7 +44,7 @@ impl<'t> Translator<'t> {
                 None => self.defined[name.as_str()].0.clone(),
             },
             Kind::NumberIn(cell, index) => match self.inputs[cell.name().unwrap_or_default()] {
-                input if input.shape == Shape::Text => self.number_in(input, index + 1),
+                input if input.input_type == InputType::Text => self.number_in(input, index + 1),
                 input => {
                     let model = self.model;
                     self.tabulated(input, |level| model.read_level(expr, level))
@@ -59,7 +61,7 @@ impl<'t> Translator<'t> {
                     Unary::Ln => Function::Ln,
                     Unary::Log2 => Function::Log2,
                     Unary::Neg | Unary::Not => {
-                        return Code::new(Binding::Prefix, format!("-{}", a.inside(Binding::Prefix)));
+                        return Code::new(Precedence::Prefix, format!("-{}", a.inside(Precedence::Prefix)));
                     }
                 };
                 self.call(function, &[a])
@@ -85,18 +87,18 @@ impl<'t> Translator<'t> {
     fn arithmetic(&mut self, op: Binary, a: &Expr, b: &Expr) -> Code {
         let may_fail = self.dialect.words().division_fails && !self.is_nonzero(b);
         let (a, b) = (self.number(a), self.number(b));
-        let (binding, symbol) = match op {
+        let (precedence, symbol) = match op {
             Binary::Max => return self.call(Function::Max, &[a, b]),
             Binary::Min => return self.call(Function::Min, &[a, b]),
             Binary::Pow => return self.call(Function::Power, &[a, b]),
             Binary::Div if may_fail => return self.call(Function::Divide, &[a, b]),
-            Binary::Div => (Binding::Product, "/"),
-            Binary::Add => (Binding::Sum, "+"),
-            Binary::Sub => (Binding::Sum, "-"),
-            _ => (Binding::Product, "*"),
+            Binary::Div => (Precedence::Product, "/"),
+            Binary::Add => (Precedence::Sum, "+"),
+            Binary::Sub => (Precedence::Sum, "-"),
+            _ => (Precedence::Product, "*"),
         };
-        let left = if a.binding == binding { a.text } else { a.inside(binding) };
-        Code::new(binding, format!("{left} {symbol} {}", b.inside(binding)))
+        let left = if a.precedence == precedence { a.text } else { a.inside(precedence) };
+        Code::new(precedence, format!("{left} {symbol} {}", b.inside(precedence)))
     }
 
     fn is_nonzero(&self, expr: &Expr) -> bool {
@@ -122,7 +124,7 @@ impl<'t> Translator<'t> {
         }
         match &expr.kind {
             Kind::Name(name) => {
-                let input = *self.inputs.get(name.as_str()).filter(|input| input.shape == Shape::Flag)?;
+                let input = *self.inputs.get(name.as_str()).filter(|input| input.input_type == InputType::Flag)?;
                 Some(self.field(input))
             }
             Kind::Unary(Unary::Not, a) => {
@@ -151,8 +153,12 @@ impl<'t> Translator<'t> {
     /// `has(input, 'part')`, `input == 'word'` or `input != 'word'`.
     fn text_test(&mut self, input: &Input, expr: &Expr) -> Code {
         let test = match (&expr.kind, expr.text_comparison()) {
-            (Kind::Has(_, part), _) if input.shape == Shape::Text => self.with_text(Function::Has, input, part),
-            (_, Some((_, word))) if input.shape == Shape::Text => self.with_text(Function::Spells, input, word),
+            (Kind::Has(_, part), _) if input.input_type == InputType::Text => {
+                self.with_text(Function::Has, input, part)
+            }
+            (_, Some((_, word))) if input.input_type == InputType::Text => {
+                self.with_text(Function::Spells, input, word)
+            }
             (_, Some((_, word))) => self.is_code(input, input.column.code_of(word.as_bytes()).unwrap_or_default()),
             _ => {
                 let words = input.column.words().iter().enumerate();
@@ -167,16 +173,16 @@ impl<'t> Translator<'t> {
 
     /// A column's value in arithmetic.
     fn quantity(&mut self, input: &Input) -> Code {
-        match input.shape {
-            Shape::Text => {
+        match input.input_type {
+            InputType::Text => {
                 let flags = [("true", 1.0), ("false", 0.0)];
                 let cases =
                     flags.map(|(word, value)| (self.with_text(Function::Same, input, word), self.literal(value)));
                 let otherwise = self.number_in(input, 1);
                 self.dialect.choose(&cases, &otherwise, false)
             }
-            Shape::OneOf | Shape::AnyOf => self.tabulated(input, level_value),
-            Shape::Number | Shape::Flag => self.field(input),
+            InputType::OneOf | InputType::AnyOf => self.tabulated(input, level_value),
+            InputType::Number | InputType::Flag => self.field(input),
         }
     }
 
@@ -191,9 +197,9 @@ impl<'t> Translator<'t> {
     pub fn by_level(&mut self, input: &Input, mut levels: Vec<(String, Code)>, stacked: bool) -> Code {
         let (_, otherwise) = levels.pop().expect("a column has a level");
         let case = |(code, (level, value)): (usize, (String, Code))| {
-            let condition = match input.shape {
-                Shape::Number => compared(&self.field(input), "==", &self.literal(level_value(level.as_bytes()))),
-                Shape::Text => self.with_text(Function::Same, input, &level),
+            let condition = match input.input_type {
+                InputType::Number => compared(&self.field(input), "==", &self.literal(level_value(level.as_bytes()))),
+                InputType::Text => self.with_text(Function::Same, input, &level),
                 _ => self.is_code(input, code),
             };
             (condition, value)
@@ -204,7 +210,7 @@ impl<'t> Translator<'t> {
 
     /// Whether an input is the declared level with this code.
     fn is_code(&mut self, input: &Input, code: usize) -> Code {
-        if input.shape != Shape::AnyOf {
+        if input.input_type != InputType::AnyOf {
             return self.has_word(input, code);
         }
         let part = |word: usize| {
@@ -217,9 +223,9 @@ impl<'t> Translator<'t> {
 
     fn has_word(&mut self, input: &Input, word: usize) -> Code {
         let field = self.field(input);
-        match (input.shape, word) {
-            (Shape::Flag, 0) => self.dialect.not(&field),
-            (Shape::Flag, _) => field,
+        match (input.input_type, word) {
+            (InputType::Flag, 0) => self.dialect.not(&field),
+            (InputType::Flag, _) => field,
             _ => self.dialect.has_word(input, word),
         }
     }
@@ -230,8 +236,8 @@ impl<'t> Translator<'t> {
         if parts.len() < 2 {
             return parts.pop().unwrap_or_else(|| Code::atom(words.truths[usize::from(all)]));
         }
-        let parts: Vec<_> = parts.iter().map(|part| part.inside(Binding::Logic)).collect();
-        Code::new(Binding::Logic, parts.join(if all { words.and } else { words.or }))
+        let parts: Vec<_> = parts.iter().map(|part| part.inside(Precedence::Logic)).collect();
+        Code::new(Precedence::Logic, parts.join(if all { words.and } else { words.or }))
     }
 
     fn field(&mut self, input: &Input) -> Code {
@@ -259,13 +265,13 @@ impl<'t> Translator<'t> {
     fn literal(&self, value: f64) -> Code {
         match value {
             _ if !value.is_finite() => Code::atom(self.dialect.words().not_a_number),
-            _ if value.is_sign_negative() => Code::new(Binding::Prefix, float(value)),
+            _ if value.is_sign_negative() => Code::new(Precedence::Prefix, float(value)),
             _ => Code::atom(float(value)),
         }
     }
 }
 
 fn compared(a: &Code, symbol: &str, b: &Code) -> Code {
-    let [a, b] = [a, b].map(|side| side.inside(Binding::Comparison));
-    Code::new(Binding::Comparison, format!("{a} {symbol} {b}"))
+    let [a, b] = [a, b].map(|side| side.inside(Precedence::Comparison));
+    Code::new(Precedence::Comparison, format!("{a} {symbol} {b}"))
 }

@@ -6,10 +6,10 @@
 
 use rayon::prelude::*;
 
-use super::Selection;
 use super::program::Program;
-use crate::DataSet;
-use crate::engine::{Block, LANES, Machine};
+use super::selection::Selection;
+use crate::engine::vector::{Block, LANES, Machine};
+use crate::runs::fit_input::FitInput;
 
 pub(super) const PANEL: usize = 16;
 /// Runs in one parallel job. Jobs are summed in order, so the thread count changes no bit.
@@ -59,8 +59,8 @@ struct Hand {
 
 impl Batch {
     /// With a `tie`, runs are laid out to be ranked too.
-    pub fn new(data: &DataSet, program: &Program, runs: &Selection, tie: Option<f64>) -> Self {
-        let time = |member: usize| data.times[runs.0[member].run as usize];
+    pub fn new(input: &FitInput, program: &Program, runs: &Selection, tie: Option<f64>) -> Self {
+        let time = |member: usize| input.runs.times[runs.0[member].run as usize];
         let (hands, ranked_groups) = match tie {
             Some(tie) => deal(runs, &time, tie),
             None => {
@@ -69,7 +69,7 @@ impl Batch {
             }
         };
         let hands_in_job = (JOB_RUNS * hands.len()).div_ceil(runs.len().max(1)).max(1);
-        let jobs: Vec<_> = hands.par_chunks(hands_in_job).map(|hands| Job::new(data, program, runs, hands)).collect();
+        let jobs: Vec<_> = hands.par_chunks(hands_in_job).map(|hands| Job::new(input, program, runs, hands)).collect();
         let squares = jobs
             .iter()
             .flat_map(|job| &job.targets)
@@ -107,7 +107,7 @@ fn deal(runs: &Selection, time: &impl Fn(usize) -> f64, tie: f64) -> (Vec<Hand>,
 }
 
 impl Job {
-    fn new(data: &DataSet, program: &Program, runs: &Selection, mut hands: &[Hand]) -> Self {
+    fn new(input: &FitInput, program: &Program, runs: &Selection, mut hands: &[Hand]) -> Self {
         let mut job = Self::default();
         let mut machine = Machine::new(&program.fold, &[]);
         let mut columns = vec![Block::ZERO; program.fold.inputs().len()];
@@ -128,10 +128,10 @@ impl Job {
             }
             let last = rows[length - 1];
             rows[length..].fill(last);
-            program.fold.load(&data.frame.values, &rows, &mut columns);
+            program.fold.load(&input.runs.frame.values, &rows, &mut columns);
             let folded = machine.run(&columns);
             job.inputs.extend((0..program.fold.output_count()).map(|index| *folded.get(index)));
-            let time = Block(rows.map(|row| data.times[row]));
+            let time = Block(rows.map(|row| input.runs.times[row]));
             job.targets.push(Targets { time, log_time: Block(time.map(super::kernel::ln)), length, panels });
         }
         job

@@ -5,8 +5,8 @@ use multiversion::multiversion;
 
 use super::batch::{PANEL, Panel, Targets};
 use super::loss::{Order, PAIR_SCALE, ROBUST_SCALE, Sums};
-use crate::Loss;
-use crate::engine::{Block, LANES, Outputs};
+use crate::engine::vector::{Block, LANES, Outputs};
+use crate::settings::Loss;
 
 /// A block with room for a whole panel to be read from any lane.
 type Padded = [f64; LANES + PANEL];

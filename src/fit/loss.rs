@@ -23,8 +23,8 @@ use rayon::prelude::*;
 use super::batch::{Batch, Job};
 use super::kernel::{self, Scratch, Weights};
 use super::program::Program;
-use crate::engine::Machine;
-use crate::{Loss, Settings};
+use crate::engine::vector::Machine;
+use crate::settings::{Loss, Settings};
 
 /// δ: errors under 5% count by their square, and larger ones by their size.
 pub(super) const ROBUST_SCALE: f64 = 0.05;

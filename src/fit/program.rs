@@ -1,11 +1,13 @@
 //! A model compiled for one data set: which coefficients the runs can move, and the tapes that
 //! give the prediction and its slopes in them.
 
-use super::Selection;
+use super::selection::Selection;
 use super::space::{Axis, Space};
-use crate::engine::{Id, Tape};
-use crate::model::Lowered;
-use crate::{DataSet, stats};
+use crate::engine::graph::Id;
+use crate::engine::tape::Tape;
+use crate::model::lower::Lowered;
+use crate::runs::fit_input::FitInput;
+use crate::stats;
 
 /// Runs that are tried first, before all are searched for one that exercises a coefficient.
 const FIRST_LOOK: usize = 1024;
@@ -28,9 +30,9 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub fn compile(data: &DataSet) -> Self {
-        let mut lowered = Lowered::new(&data.model, &data.frame.levels);
-        let space = free_space(data, &mut lowered);
+    pub fn compile(input: &FitInput) -> Self {
+        let mut lowered = Lowered::new(&input.model, &input.runs.frame.levels);
+        let space = free_space(input, &mut lowered);
         let mut folded = lowered.graph.folded(lowered.prediction);
         let smooth = folded.graph.smoothed(folded.output, lowered.params);
         let has_corners = smooth != folded.output;
@@ -48,40 +50,45 @@ impl Program {
     }
 
     /// The prediction for each selected run.
-    pub fn predict(&self, data: &DataSet, values: &[f64], runs: &Selection) -> Vec<f64> {
-        self.predict.evaluate(values, &data.frame.values, runs.len(), |index| runs.0[index].run as usize).swap_remove(0)
+    pub fn predict(&self, input: &FitInput, values: &[f64], runs: &Selection) -> Vec<f64> {
+        self.predict
+            .evaluate(values, &input.runs.frame.values, runs.len(), |index| runs.0[index].run as usize)
+            .swap_remove(0)
     }
 }
 
 /// The coefficients that are not fixed and that some run depends on, even through a term that
 /// loses its `max`.
-fn free_space(data: &DataSet, lowered: &mut Lowered) -> Space {
+fn free_space(input: &FitInput, lowered: &mut Lowered) -> Space {
     let smooth = lowered.graph.smoothed(lowered.prediction, lowered.params);
     let slopes = lowered.graph.gradient(smooth, lowered.params);
     let evaluate = |nodes: &[Id], values: &[f64], count: usize| {
         let params = [values, &[0.1]].concat();
         Tape::compile(&lowered.graph, nodes)
-            .evaluate(&params, &data.frame.values, count, |index| index * data.len() / count)
+            .evaluate(&params, &input.runs.frame.values, count, |index| index * input.runs.len() / count)
     };
-    let few = data.len().min(FIRST_LOOK);
-    let held = data.priors();
+    let few = input.runs.len().min(FIRST_LOOK);
+    let held = input.priors();
     // The size at which a coefficient gives a tenth of the time of the runs that it affects.
     let natural = |index: usize| {
         let nonzero: Vec<_> =
-            data.coefficients.iter().map(|c| c.fixed.unwrap_or(if c.prior == 0.0 { 1.0 } else { c.prior })).collect();
-        let slopes = evaluate(&[slopes[index]], &nonzero, data.len()).swap_remove(0);
-        let sizes = slopes.iter().zip(&data.times).map(|(slope, time)| 0.1 * time / slope.abs());
+            input.coefficients.iter().map(|c| c.fixed.unwrap_or(if c.prior == 0.0 { 1.0 } else { c.prior })).collect();
+        let slopes = evaluate(&[slopes[index]], &nonzero, input.runs.len()).swap_remove(0);
+        let sizes = slopes.iter().zip(&input.runs.times).map(|(slope, time)| 0.1 * time / slope.abs());
         stats::median(sizes.filter(|size| size.is_normal())).unwrap_or(1.0)
     };
-    let movable = data.coefficients.iter().enumerate().filter(|(_, coefficient)| coefficient.fixed.is_none());
+    let movable = input.coefficients.iter().enumerate().filter(|(_, coefficient)| coefficient.fixed.is_none());
     let mut space = Space {
         axes: movable.map(|(index, coefficient)| Axis::new(index, coefficient, || natural(index))).collect(),
         held,
     };
 
     let mut unexercised: Vec<_> = space.axes.iter().map(|axis| axis.coefficient).collect();
-    let counts =
-        [few; PROBES].into_iter().chain([data.len(); 2]).take(if few < data.len() { PROBES + 2 } else { PROBES });
+    let counts = [few; PROBES].into_iter().chain([input.runs.len(); 2]).take(if few < input.runs.len() {
+        PROBES + 2
+    } else {
+        PROBES
+    });
     for (probe, count) in counts.enumerate() {
         let spread = (probe % PROBES) as f64;
         let values = space.values(&space.scatter(&space.inside(), spread, &mut stats::rng(0, "probe", probe)));

@@ -3,7 +3,8 @@
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use crate::{DataSet, stats};
+use crate::runs::run_set::RunSet;
+use crate::stats;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Member {
@@ -17,9 +18,9 @@ pub(crate) struct Member {
 pub(crate) struct Selection(pub Vec<Member>);
 
 impl Selection {
-    pub fn all(data: &DataSet) -> Self {
-        let members = |group: usize| data.group(group).map(move |run| Member { run: run as u32, group: group as u32 });
-        Self((0..data.group_count()).into_par_iter().flat_map_iter(members).collect())
+    pub fn all(runs: &RunSet) -> Self {
+        let members = |group: usize| runs.group(group).map(move |run| Member { run: run as u32, group: group as u32 });
+        Self((0..runs.group_count()).into_par_iter().flat_map_iter(members).collect())
     }
 
     pub fn len(&self) -> usize {

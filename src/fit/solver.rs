@@ -8,7 +8,8 @@ use argmin::core::{Error, Executor, IterState, KV, Problem, Solver, State, Termi
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
-use super::loss::{Objective, Quadratic};
+use super::loss::Quadratic;
+use crate::progress::Monitor;
 
 /// The longest move of one coordinate in one step: a factor of seven.
 const LONGEST_STEP: f64 = 2.0;
@@ -52,9 +53,17 @@ pub(crate) struct Minimum {
     pub stop: Stop,
 }
 
+impl Minimum {
+    /// A point with no finite value, which loses to any other.
+    pub fn unevaluated(point: Vec<f64>) -> Self {
+        Self { point, value: f64::INFINITY, stop: Stop::NotFinite }
+    }
+}
+
 type Iterate = IterState<Vec<f64>, (), (), (), (), f64>;
 
-struct LevenbergMarquardt {
+struct LevenbergMarquardt<'m> {
+    monitor: &'m Monitor<'m>,
     bounds: Vec<(f64, f64)>,
     tolerance: f64,
     point: Vec<f64>,
@@ -66,14 +75,22 @@ struct LevenbergMarquardt {
     small_steps: u32,
 }
 
-/// Descends from `start`, with the axis `pinned` held where it starts.
-pub(crate) fn minimise(objective: Objective, start: Vec<f64>, effort: Effort, pinned: Option<usize>) -> Minimum {
-    let Some(here) = objective.at(&start) else {
-        return Minimum { point: start, value: f64::INFINITY, stop: Stop::NotFinite };
+/// A function to minimise, to second order; `None` where it is not finite.
+pub(super) type Function<'f> = &'f dyn Fn(&[f64]) -> Option<Quadratic>;
+
+/// Descends from `start`, within `bounds`. Once cancelled it returns at once, with no minimum.
+pub(super) fn minimise(
+    function: Function,
+    bounds: Vec<(f64, f64)>,
+    start: Vec<f64>,
+    effort: Effort,
+    monitor: &Monitor,
+) -> Minimum {
+    let Some(here) = (!monitor.is_cancelled()).then(|| function(&start)).flatten() else {
+        return Minimum::unevaluated(start);
     };
-    let mut bounds: Vec<_> = objective.program.space.axes.iter().map(|axis| (axis.low, axis.high)).collect();
-    pinned.into_iter().for_each(|axis| bounds[axis] = (start[axis], start[axis]));
     let solver = LevenbergMarquardt {
+        monitor,
         bounds,
         tolerance: effort.tolerance,
         point: start,
@@ -82,7 +99,7 @@ pub(crate) fn minimise(objective: Objective, start: Vec<f64>, effort: Effort, pi
         growth: 2.0,
         small_steps: 0,
     };
-    let run = Executor::new(objective, solver).configure(|state| state.max_iters(effort.iterations)).timer(false).run();
+    let run = Executor::new(function, solver).configure(|state| state.max_iters(effort.iterations)).timer(false).run();
     let result = run.expect("the solver returns no errors");
     let stop = match result.state.get_termination_reason() {
         Some(TerminationReason::SolverConverged) => Stop::Converged,
@@ -91,7 +108,7 @@ pub(crate) fn minimise(objective: Objective, start: Vec<f64>, effort: Effort, pi
     Minimum { value: result.solver.here.value, point: result.solver.point, stop }
 }
 
-impl LevenbergMarquardt {
+impl LevenbergMarquardt<'_> {
     /// The damped Newton step. A coordinate that it would take out of bounds, or too far, is held
     /// at its limit while the others are solved for again.
     fn step(&self) -> Option<DVector<f64>> {
@@ -125,7 +142,7 @@ impl LevenbergMarquardt {
     }
 
     /// Takes the step if it lowers the loss, and returns the share of its promise that it kept.
-    fn try_step(&mut self, objective: &Objective) -> Option<f64> {
+    fn try_step(&mut self, function: Function) -> Option<f64> {
         let step = self.step()?;
         let promised = -step.dot(&(&self.here.gradient + 0.5 * &self.here.curvature * &step));
         // A promise below rounding error cannot be checked.
@@ -140,25 +157,25 @@ impl LevenbergMarquardt {
             at => at,
         };
         let point: Vec<_> = self.bounds.iter().enumerate().map(moved).collect();
-        let there = objective.at(&point).filter(|there| there.value < self.here.value)?;
+        let there = function(&point).filter(|there| there.value < self.here.value)?;
         let kept = (self.here.value - there.value) / promised;
         (self.point, self.here) = (point, there);
         Some(kept)
     }
 }
 
-impl<'a> Solver<Objective<'a>, Iterate> for LevenbergMarquardt {
+impl<'a> Solver<Function<'a>, Iterate> for LevenbergMarquardt<'_> {
     fn name(&self) -> &str {
         "bounded Levenberg-Marquardt"
     }
 
     fn next_iter(
         &mut self,
-        problem: &mut Problem<Objective<'a>>,
+        problem: &mut Problem<Function<'a>>,
         state: Iterate,
     ) -> Result<(Iterate, Option<KV>), Error> {
         // Nielsen's rule for the damping, allowed to fall faster.
-        match problem.problem("evaluations", |objective| Ok(*objective)).map(|objective| self.try_step(&objective))? {
+        match problem.problem("evaluations", |&function| Ok(function)).map(|function| self.try_step(function))? {
             Some(kept) => {
                 let surplus = 2.0 * kept - 1.0;
                 self.damping = (self.damping * (1.0 - surplus * surplus * surplus).max(0.1)).max(1e-15);
@@ -176,6 +193,8 @@ impl<'a> Solver<Objective<'a>, Iterate> for LevenbergMarquardt {
         // One small step may only mean heavy damping, which the next would have eased.
         if self.small_steps >= 2 || self.damping > 1e15 {
             TerminationStatus::Terminated(TerminationReason::SolverConverged)
+        } else if self.monitor.is_cancelled() {
+            TerminationStatus::Terminated(TerminationReason::Interrupt)
         } else {
             TerminationStatus::NotTerminated
         }

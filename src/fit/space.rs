@@ -5,7 +5,7 @@
 
 use rand::Rng;
 
-use crate::model::Coefficient;
+use crate::model::coefficient::Coefficient;
 use crate::stats;
 
 /// How far below its prior a positive coefficient still moves by ratios.
@@ -102,6 +102,11 @@ impl Space {
 
     pub fn scatter(&self, from: &[f64], spread: f64, rng: &mut impl Rng) -> Vec<f64> {
         self.axes.iter().zip(from).map(|(axis, &from)| axis.scatter(from, spread, rng)).collect()
+    }
+
+    /// Each coordinate's least and greatest value.
+    pub fn bounds(&self) -> Vec<(f64, f64)> {
+        self.axes.iter().map(|axis| (axis.low, axis.high)).collect()
     }
 
     pub fn inside(&self) -> Vec<f64> {

@@ -4,52 +4,19 @@
 use indexmap::IndexMap;
 
 use super::column::{Column, ColumnKind};
-use super::expr::Expr;
+use super::definition::{Model, Name, Term};
 use super::file::ModelFile;
-use super::parse::{Mistake, parse};
-use super::{Formula, Model, Name, Source, Term};
-use crate::{Error, ErrorKind, Result, files, limits, text};
-
-impl Source {
-    /// An error about the value at `path`, placed in the file.
-    pub(super) fn mistake(&self, path: &[&str], message: impl Into<String>, remedy: impl Into<String>) -> Error {
-        self.placed(Error::model(message).with_remedy(remedy), path, 0)
-    }
-
-    pub(super) fn too_many_operations(&self) -> Error {
-        let message = format!("the model is over the limit of {} operations", limits::OPERATIONS);
-        self.mistake(&["terms"], message, "Compute some columns beforehand.")
-    }
-
-    fn placed(&self, error: Error, path: &[impl AsRef<str>], offset: usize) -> Error {
-        let error = error.in_file(&self.origin);
-        match files::toml_offset(&self.text, path) {
-            Some(start) => error.at_offset(&self.text, start + offset),
-            None => error,
-        }
-    }
-
-    pub(super) fn mistake_in(&self, formula: &Formula, mistake: &Mistake) -> Error {
-        self.shown(&formula.path, &formula.source, mistake)
-    }
-
-    fn shown(&self, path: &[impl AsRef<str>], source: &str, mistake: &Mistake) -> Error {
-        let what = format!("`{}`", path.last().map_or("", AsRef::as_ref));
-        self.placed(mistake.shown_in(source, &what, ErrorKind::Model), path, mistake.at)
-    }
-
-    pub(super) fn formula(&self, path: &[&str], source: &str) -> Result<Formula> {
-        let expr = parse(source).map_err(|mistake| self.shown(path, source, &mistake))?;
-        Ok(Formula { expr, source: source.to_owned(), path: path.iter().map(|&key| key.to_owned()).collect() })
-    }
-}
+use super::formula::ModelText;
+use super::hardware::Hardware;
+use crate::error::Result;
+use crate::{limits, text};
 
 impl Model {
-    pub(super) fn build(source: Source, file: ModelFile) -> Result<Self> {
+    pub(super) fn build(source: ModelText, file: ModelFile) -> Result<Self> {
         let mut model = Self {
             predict: source.formula(&["predict"], &file.predict)?,
             size: file.size.as_ref().map(|size| source.formula(&["size"], size)).transpose()?,
-            hardware: super::hardware::Hardware::parse(&source, &file.hardware)?,
+            hardware: Hardware::parse(&source, &file.hardware)?,
             terms: ordered_terms(&source, &file)?,
             names: Default::default(),
             columns: Vec::new(),
@@ -162,13 +129,6 @@ impl Model {
         names.iter().map(|name| self.column_at(&[key], name)).collect()
     }
 
-    pub(super) fn column_at(&self, path: &[&str], name: &str) -> Result<usize> {
-        self.column(name).ok_or_else(|| {
-            let message = format!("`{name}` is a term or coefficient, and `{}` takes a column", path[path.len() - 1]);
-            self.source.mistake(path, message, "Name a column; a manifest's `[columns]` can compute one.")
-        })
-    }
-
     fn mark_dependencies(&mut self) {
         for index in 0..self.terms.len() {
             self.terms[index].fitted = self.is_fitted(&self.terms[index].formula.expr);
@@ -177,44 +137,10 @@ impl Model {
             self.columns[column].priced = true;
         }
     }
-
-    /// Whether a coefficient affects the expression.
-    pub(crate) fn is_fitted(&self, expr: &Expr) -> bool {
-        expr.names().any(|name| match self.meaning(name) {
-            Name::Coefficient(_) => true,
-            Name::Term(index) => self.terms[index].fitted,
-            Name::Column(_) => false,
-        })
-    }
-
-    /// Every name that the expression reads, through terms too.
-    pub(crate) fn reached_by(&self, expr: &Expr) -> indexmap::IndexSet<Name> {
-        let mut reached: indexmap::IndexSet<_> = expr.names().map(|name| self.meaning(name)).collect();
-        let mut next = 0;
-        while let Some(&name) = reached.get_index(next) {
-            next += 1;
-            match name {
-                Name::Term(index) => {
-                    reached.extend(self.terms[index].formula.expr.names().map(|name| self.meaning(name)))
-                }
-                Name::Coefficient(index) => reached.extend(self.split_column(index).map(Name::Column)),
-                Name::Column(_) => {}
-            }
-        }
-        reached
-    }
-
-    pub(crate) fn columns_read_by(&self, expr: &Expr) -> Vec<usize> {
-        let column = |name| match name {
-            Name::Column(index) => Some(index),
-            _ => None,
-        };
-        self.reached_by(expr).into_iter().filter_map(column).collect()
-    }
 }
 
 /// The terms, each after those that it reads.
-fn ordered_terms(source: &Source, file: &ModelFile) -> Result<Vec<Term>> {
+fn ordered_terms(source: &ModelText, file: &ModelFile) -> Result<Vec<Term>> {
     if file.terms.len() > limits::OPERATIONS {
         return Err(source.too_many_operations());
     }

@@ -1,10 +1,15 @@
 //! Refuses models that parse but cannot be fitted, pointing at the place.
 
-use super::column::ColumnKind;
+use super::coefficient::Coefficient;
+use super::coefficient_name::CoefficientName;
+use super::column::{ColumnKind, level_value};
+use super::definition::{Model, Name};
 use super::expr::{Expr, Kind};
-use super::parse::Mistake;
-use super::{Model, Name};
-use crate::{Result, limits, text};
+use super::formula::Formula;
+use super::hardware::STREAMS;
+use super::mistake::Mistake;
+use crate::error::Result;
+use crate::{limits, text};
 
 impl Model {
     pub(super) fn check(&self) -> Result<()> {
@@ -21,7 +26,7 @@ impl Model {
             return Err(self.source.mistake(&["measured"], message, "Rename one of them."));
         }
         for (name, coefficient) in &self.file.coefficients {
-            if let Some(reason) = super::Coefficient::declared(name, coefficient).fault() {
+            if let Some(reason) = Coefficient::declared(CoefficientName::new(name, None), coefficient).fault() {
                 let remedy =
                     "Keep `min` <= `prior` <= `max`. `min` is 0 unless you give it; `min = -inf` allows any sign.";
                 return Err(self.source.mistake(&["coefficients", name], reason, remedy));
@@ -127,7 +132,7 @@ impl Model {
             let message = format!("`{name}` is the measured column, which a prediction may not read");
             return Err(Mistake::new(at, message, "Use the quantities that are known before a run."));
         }
-        let is_number = |word: &String| super::level_value(word.as_bytes()).is_finite();
+        let is_number = |word: &String| level_value(word.as_bytes()).is_finite();
         match &column.kind {
             ColumnKind::OneOf(words) if words.iter().all(is_number) => Ok(()),
             ColumnKind::OneOf(_) | ColumnKind::AnyOf(_) => {
@@ -136,5 +141,35 @@ impl Model {
             }
             _ => Ok(()),
         }
+    }
+}
+
+impl Model {
+    fn check_hardware(&self) -> Result<()> {
+        if let Some(rates) = &self.file.hardware.matrix_rates {
+            let per = self.column_at(&["hardware", "matrix_rates", "per"], &rates.per)?;
+            self.fitted_term_at(&["hardware", "matrix_rates", "term"], &rates.term)?;
+            self.check_reads_only(&self.hardware.matrix_rate, per)?;
+        }
+        if let Some(streams) = &self.file.hardware.streams {
+            let peak = self.column_at(&["hardware", "streams", "peak"], &streams.peak)?;
+            for (key, stream) in STREAMS.into_iter().zip(streams.each()) {
+                self.fitted_term_at(&["hardware", "streams", key, "term"], &stream.term)?;
+            }
+            self.check_reads_only(&self.hardware.shares, peak)?;
+        }
+        Ok(())
+    }
+
+    /// A figure is one number, so it may not vary from run to run.
+    fn check_reads_only(&self, figures: &[Formula], allowed: usize) -> Result<()> {
+        for figure in figures {
+            if let Some(other) = self.columns_read_by(&figure.expr).into_iter().find(|&column| column != allowed) {
+                let message = format!("this figure varies with the column `{}`", self.columns[other].name);
+                let remedy = format!("Use only coefficients, numbers and `{}`.", self.columns[allowed].name);
+                return Err(self.source.mistake_in(figure, &Mistake::new(0, message, remedy)));
+            }
+        }
+        Ok(())
     }
 }

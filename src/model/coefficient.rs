@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::Model;
-use super::column::Level;
+use super::coefficient_name::CoefficientName;
+use super::definition::Model;
 use super::file::{CoefficientDeclaration, CoefficientOverride};
-use crate::{Error, Result, limits, text};
+use super::frame::Level;
+use crate::error::{Error, Result};
+use crate::{limits, text};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Coefficient {
-    /// As the card names it: `c_mac`, or `flops[bf16]`.
-    pub name: String,
+    pub name: CoefficientName,
     pub prior: f64,
     pub min: f64,
     pub max: f64,
@@ -19,9 +20,9 @@ pub(crate) struct Coefficient {
 }
 
 impl Coefficient {
-    pub(super) fn declared(name: &str, declaration: &CoefficientDeclaration) -> Self {
+    pub(super) fn declared(name: CoefficientName, declaration: &CoefficientDeclaration) -> Self {
         Self {
-            name: name.to_owned(),
+            name,
             prior: declaration.prior,
             min: declaration.min.unwrap_or(0.0),
             max: declaration.max.unwrap_or(f64::INFINITY),
@@ -40,21 +41,14 @@ impl Coefficient {
     pub fn start(&self) -> f64 {
         self.fixed.unwrap_or(self.prior)
     }
-
-    /// Whether `name` is this coefficient's, or that of all its levels.
-    pub fn answers_to(&self, name: &str) -> bool {
-        match (self.name.split_once('['), name.split_once('[')) {
-            (Some((family, level)), Some((named, chosen))) => family == named && level.eq_ignore_ascii_case(chosen),
-            (Some((family, _)), None) => family == name,
-            (None, _) => self.name == name,
-        }
-    }
 }
 
 impl Model {
-    /// The column that a coefficient is split by.
-    pub(crate) fn split_column(&self, coefficient: usize) -> Option<usize> {
-        self.column(self.file.coefficients[coefficient].per.as_ref()?)
+    /// Reads a coefficient's name as a card writes it.
+    pub(crate) fn coefficient_name(&self, written: &str) -> Option<CoefficientName> {
+        self.file.coefficients.iter().find_map(|(family, declaration)| {
+            CoefficientName::parse_in(family, written).filter(|name| name.level.is_some() == declaration.per.is_some())
+        })
     }
 
     /// Every coefficient, with one for each level where it is split.
@@ -62,7 +56,7 @@ impl Model {
         let mut all = Vec::new();
         for (index, (name, declaration)) in self.file.coefficients.iter().enumerate() {
             let Some(column) = self.split_column(index) else {
-                all.push(Coefficient::declared(name, declaration));
+                all.push(Coefficient::declared(CoefficientName::new(name, None), declaration));
                 continue;
             };
             let (per, levels) = (&self.columns[column].name, &levels[column]);
@@ -82,7 +76,7 @@ impl Model {
                     ))
                     .with_remedy("Save the table as UTF-8.")
                 })?;
-                all.push(Coefficient::declared(&format!("{name}[{level}]"), declaration));
+                all.push(Coefficient::declared(CoefficientName::new(name, Some(level)), declaration));
             }
         }
         if all.len() > limits::COEFFICIENTS {
@@ -101,16 +95,16 @@ pub(crate) fn amend(
     overrides: &BTreeMap<String, CoefficientOverride>,
     fixes: &BTreeMap<String, f64>,
 ) -> Result<()> {
-    let known = |name: &&String| coefficients.iter().any(|coefficient| coefficient.answers_to(name));
+    let known = |name: &&String| coefficients.iter().any(|coefficient| coefficient.name.is_selected_by(name));
     if let Some(name) = overrides.keys().chain(fixes.keys()).find(|name| !known(name)) {
-        let names = || coefficients.iter().map(|coefficient| coefficient.name.as_str());
-        let nearest = text::nearest(name, names()).unwrap_or_default();
+        let names: Vec<_> = coefficients.iter().map(|coefficient| coefficient.name.to_string()).collect();
+        let nearest = text::nearest(name, names.iter().map(String::as_str)).unwrap_or_default();
         return Err(Error::usage(format!("the model has no coefficient `{name}`"))
-            .with_remedy(format!("The nearest is `{nearest}`. It has {}.", text::names(names()))));
+            .with_remedy(format!("The nearest is `{nearest}`. It has {}.", text::names(&names))));
     }
     for coefficient in coefficients {
-        let named = coefficient.clone();
-        for (_, change) in overrides.iter().filter(|(name, _)| named.answers_to(name)) {
+        let named = coefficient.name.clone();
+        for (_, change) in overrides.iter().filter(|(name, _)| named.is_selected_by(name)) {
             coefficient.min = change.min.unwrap_or(coefficient.min);
             coefficient.max = change.max.unwrap_or(coefficient.max);
             // A new bound alone brings the model's prior along with it.
@@ -119,7 +113,7 @@ pub(crate) fn amend(
         if let Some(fault) = coefficient.fault() {
             return Err(Error::usage(fault).with_remedy("Correct its entry in the manifest's `[coefficients]`."));
         }
-        let fixed = fixes.iter().rfind(|(name, _)| named.answers_to(name)).map(|(_, &value)| value);
+        let fixed = fixes.iter().rfind(|(name, _)| named.is_selected_by(name)).map(|(_, &value)| value);
         let Coefficient { name, min, max, .. } = &*coefficient;
         if let Some(value) = fixed.filter(|value| !value.is_finite() || !(min..=max).contains(&value)) {
             return Err(Error::usage(format!(

@@ -1,6 +1,7 @@
 //! The columns that a model reads, and rows of them as numbers.
 
 use super::file::{ColumnDeclaration, ColumnType, Literal};
+use super::frame::Level;
 use crate::text;
 
 /// The most words in an `any_of` column, whose every combination is a level.
@@ -138,7 +139,7 @@ impl Column {
 }
 
 /// The number that a level spells.
-pub(crate) fn number(level: &[u8]) -> Option<f64> {
+fn number(level: &[u8]) -> Option<f64> {
     fast_float2::parse(level).ok().filter(|value: &f64| value.is_finite())
 }
 
@@ -153,24 +154,11 @@ fn distinct(words: Vec<String>, most: usize) -> Result<Vec<String>, String> {
     }
 }
 
-/// One value of a text column, in the bytes of its file.
-pub(crate) type Level = Vec<u8>;
-
-/// Rows of a model's columns. A text column holds codes into its levels, and a key holds hashes.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Frame {
-    pub values: Vec<Vec<f64>>,
-    pub levels: Vec<Vec<Level>>,
-    pub rows: usize,
-}
-
-impl Frame {
-    /// A cell as people read it.
-    pub fn text(&self, column: usize, row: usize) -> String {
-        let value = self.values[column][row];
-        match self.levels[column].get(value as usize) {
-            Some(level) => String::from_utf8_lossy(level).into_owned(),
-            None => value.to_string(),
-        }
+/// A level as arithmetic sees it.
+pub(crate) fn level_value(level: &[u8]) -> f64 {
+    match level {
+        b"true" => 1.0,
+        b"false" => 0.0,
+        _ => number(level).unwrap_or(f64::NAN),
     }
 }

@@ -1,12 +1,16 @@
 //! What a prediction is made of: each term's part of the time, the bottleneck, and the term to
 //! blame for a time that is not a time.
 
-use super::column::Frame;
+use super::coefficient::Coefficient;
+use super::definition::{Model, Name};
 use super::expr::{Expr, Kind};
+use super::frame::Frame;
 use super::lower::Lowered;
-use super::{Coefficient, Model, Name};
-use crate::engine::{Binary, Id, Tape};
-use crate::{Error, text};
+use crate::engine::graph::Id;
+use crate::engine::operation::Binary;
+use crate::engine::tape::Tape;
+use crate::error::Error;
+use crate::text;
 
 impl Model {
     /// The fitted terms named in an expression, looking through any that only chooses among others.

@@ -1,6 +1,6 @@
 //! The syntax tree of an expression, as models, mappings and filters share it.
 
-use crate::engine::{Binary, Unary};
+use crate::engine::operation::{Binary, Unary};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Expr {
@@ -75,13 +75,5 @@ impl Expr {
             Kind::Has(cell, _) | Kind::NumberIn(cell, _) => cell.name(),
             _ => self.text_comparison().map(|(name, _)| name),
         }
-    }
-}
-
-/// A name as an expression must spell it: in backticks unless it is a plain word.
-pub(crate) fn quote_name(name: &str) -> String {
-    match super::parse::parse(name) {
-        Ok(expr) if expr.name() == Some(name) => name.to_owned(),
-        _ => format!("`{name}`"),
     }
 }

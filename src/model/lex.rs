@@ -5,7 +5,7 @@ use winnow::combinator::{alt, delimited, opt};
 use winnow::prelude::*;
 use winnow::token::{one_of, take_till, take_while};
 
-use super::parse::Mistake;
+use super::mistake::Mistake;
 use crate::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

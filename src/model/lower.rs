@@ -1,9 +1,12 @@
 //! Lowers a model's expressions onto the engine's graph, for one set of levels.
 
-use super::column::{Frame, Level};
+use super::column::level_value;
+use super::definition::{Model, Name};
 use super::expr::{Expr, Kind};
-use super::{Model, Name};
-use crate::engine::{Binary, Graph, Id, Node, Tape};
+use super::frame::{Frame, Level};
+use crate::engine::graph::{Graph, Id, Node};
+use crate::engine::operation::Binary;
+use crate::engine::tape::Tape;
 use crate::text;
 
 /// A model as a graph whose inputs are its columns and whose parameters are its coefficients,
@@ -107,15 +110,6 @@ impl<'m> Lowered<'m> {
     /// The values of `nodes` for every row of a frame.
     pub fn evaluate(&self, nodes: &[Id], params: &[f64], frame: &Frame) -> Vec<Vec<f64>> {
         Tape::compile(&self.graph, nodes).evaluate(params, &frame.values, frame.rows, |row| row)
-    }
-}
-
-/// A level as arithmetic sees it.
-pub(crate) fn level_value(level: &[u8]) -> f64 {
-    match level {
-        b"true" => 1.0,
-        b"false" => 0.0,
-        _ => super::column::number(level).unwrap_or(f64::NAN),
     }
 }
 

@@ -2,33 +2,9 @@
 
 use super::expr::{Expr, Kind};
 use super::lex::{Token, tokens};
-use crate::engine::{Binary, Unary};
-use crate::{Error, ErrorKind, limits, text};
-
-/// A mistake at a byte offset of an expression.
-#[derive(Clone, Debug)]
-pub(crate) struct Mistake {
-    pub at: usize,
-    message: String,
-    remedy: String,
-}
-
-impl Mistake {
-    pub fn new(at: usize, message: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { at, message: message.into(), remedy: remedy.into() }
-    }
-
-    /// An error that shows the expression, known to the user as `what`, with a caret at the place.
-    pub fn shown_in(&self, source: &str, what: &str, kind: ErrorKind) -> Error {
-        const CONTEXT: usize = 40;
-        let (before, after) = source.split_at(source.floor_char_boundary(self.at));
-        let indent = before.chars().count().min(CONTEXT);
-        let shown: String = before.chars().skip(before.chars().count() - indent).chain(after.chars()).collect();
-        let shown = text::excerpt(shown.as_bytes());
-        Error::new(kind, format!("in {what}: {}\n    {shown}\n    {:indent$}^", self.message, ""))
-            .with_remedy(&self.remedy)
-    }
-}
+use super::mistake::Mistake;
+use crate::engine::operation::{Binary, Unary};
+use crate::{limits, text};
 
 const FUNCTIONS: [(&str, &str); 13] = [
     ("min", "min(a, b, ...)"),
@@ -70,7 +46,7 @@ fn infix(token: Token) -> Option<(Binary, u8)> {
     })
 }
 
-pub(crate) fn parse(source: &str) -> Result<Expr, Mistake> {
+pub(crate) fn parse_expression(source: &str) -> Result<Expr, Mistake> {
     let mut parser = Parser { tokens: tokens(source)?, next: 0, depth: 0 };
     let expr = parser.expression(0)?;
     match parser.peek() {
@@ -208,5 +184,13 @@ fn applied(function: &str, arguments: Vec<Expr>, at: usize) -> Option<Kind> {
                 _ => None,
             }
         }
+    }
+}
+
+/// A name as an expression must spell it: in backticks unless it is a plain word.
+pub(crate) fn quote_name(name: &str) -> String {
+    match parse_expression(name) {
+        Ok(expr) if expr.name() == Some(name) => name.to_owned(),
+        _ => format!("`{name}`"),
     }
 }

@@ -6,11 +6,12 @@ use std::collections::HashSet;
 use rayon::prelude::*;
 
 use super::addition::{Addition, Gate, Join, Power, Shape, Side};
-use super::columns::{Pool, are_proportional};
+use super::columns::Pool;
+use super::linear::{are_proportional, dot, times};
+use super::penalty::{evidence, price};
 use super::refit::Fitted;
-use super::screen::{Gain, Screen, descending, dot, times};
-use super::search::{evidence, price};
-use crate::model::Name;
+use super::screen::{Gain, Screen, descending};
+use crate::model::definition::Name;
 
 /// The most columns in one term.
 const MOST_COLUMNS: usize = 3;
@@ -86,7 +87,7 @@ pub(super) fn shortlist(pool: &Pool, fitted: &Fitted, screen: &Screen, name: &st
 fn splits(pool: &Pool, fitted: &Fitted, screen: &Screen) -> Vec<Addition> {
     let mut scored = Vec::new();
     for (index, effect) in &screen.effects {
-        let coefficient = &fitted.data.coefficients[*index].name;
+        let coefficient = &fitted.input.coefficients[*index].name;
         for (category, column) in pool.categories.iter().enumerate() {
             let codes = screen.pick(&column.codes);
             let share = |(level, _): &(f64, String)| {
@@ -98,15 +99,18 @@ fn splits(pool: &Pool, fitted: &Fitted, screen: &Screen) -> Vec<Addition> {
             scored.push((share, coefficient, category));
         }
     }
-    scored.retain(|(share, coefficient, _)| *share > 0.0 && pool.model.file.coefficients.contains_key(*coefficient));
+    scored.retain(|(share, coefficient, _)| {
+        *share > 0.0 && coefficient.level.is_none() && pool.model.file.coefficients.contains_key(&coefficient.family)
+    });
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     let best = scored.into_iter().take(SPLITS);
-    best.map(|(_, coefficient, category)| Addition::Split { coefficient: coefficient.clone(), category }).collect()
+    best.map(|(_, coefficient, category)| Addition::Split { coefficient: coefficient.family.clone(), category })
+        .collect()
 }
 
 /// The total and the model's own fitted terms, each to add to and to scale, without repeats.
 fn sites(pool: &Pool, fitted: &Fitted, screen: &Screen) -> Vec<Site> {
-    let (model, frame) = (&fitted.data.model, &fitted.data.frame);
+    let (model, frame) = (&fitted.input.model, &fitted.input.runs.frame);
     // A hardware figure may not come to depend on other columns.
     let figures = model.hardware.matrix_rate.iter().chain(&model.hardware.shares);
     let reserved: HashSet<_> = figures.flat_map(|figure| model.reached_by(&figure.expr)).collect();

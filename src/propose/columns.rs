@@ -4,12 +4,20 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexSet;
 
-use super::addition::{self, coefficient_of, threshold_of};
-use super::{LeftOut, Options, Reason, leaks};
-use crate::fit::Selection;
-use crate::model::{self, ColumnKind, Name, level_value, quote_name};
+use super::addition::{coefficient_of, threshold_of};
+use super::linear::are_proportional;
+use super::options::Options;
+use super::proposal::{LeftOut, Reason};
+use super::{leaks, model_text};
+use crate::error::{Error, Result};
+use crate::fit::selection::Selection;
+use crate::ingest::dataset::DataSet;
+use crate::ingest::manifest::Manifest;
+use crate::model::column::{ColumnKind, level_value};
+use crate::model::definition::{Model, Name, Term};
+use crate::model::parse::{parse_expression, quote_name};
+use crate::runs::fit_input::FitInput;
 use crate::text::{self, squash};
-use crate::{DataSet, Error, Model, Result};
 
 /// A larger data set is searched on a sample of this many runs.
 const MOST_RUNS: usize = 20_000;
@@ -38,7 +46,8 @@ pub(super) struct Pool {
     /// The model to improve.
     pub model: Model,
     /// The runs, told apart by the further columns too.
-    pub data: DataSet,
+    pub input: FitInput,
+    pub manifest: Manifest,
     pub quantities: Vec<Quantity>,
     pub categories: Vec<Category>,
     pub left_out: Vec<LeftOut>,
@@ -51,10 +60,10 @@ type Unread = (String, bool);
 
 impl Pool {
     pub fn new(base: &DataSet, options: &Options, seed: u64) -> Result<Self> {
-        let model = &base.model;
+        let model = base.model();
         let own = model.columns.iter().map(|column| &column.name).chain(model.terms.iter().map(|term| &term.name));
-        let names: IndexSet<_> = own.chain(base.manifest.columns.keys()).map(String::as_str).collect();
-        let names: IndexSet<_> = names.into_iter().chain(base.headers(false)).collect();
+        let names: IndexSet<_> = own.chain(base.manifest().columns.keys()).map(String::as_str).collect();
+        let names: IndexSet<_> = names.into_iter().chain(base.bound.headers()).collect();
         for asked in options.ignore.iter().chain(&options.allow) {
             if !names.iter().any(|name| same_name(name, asked)) {
                 let nearest = text::nearest(asked, names.iter().copied()).unwrap_or_default();
@@ -65,9 +74,16 @@ impl Pool {
         let taken = names.into_iter().chain(model.file.coefficients.keys().map(String::as_str)).map(squash).collect();
         let mut left_out = Vec::new();
         let unread = usable(base, unread_names(base, options, &mut left_out), options, seed, &mut left_out)?;
-        let data = widened(base, &unread, seed)?;
-        let mut pool =
-            Self { model: model.clone(), data, quantities: Vec::new(), categories: Vec::new(), left_out, taken };
+        let input = widened(base, &unread, seed)?;
+        let mut pool = Self {
+            model: model.clone(),
+            input,
+            manifest: base.manifest().clone(),
+            quantities: Vec::new(),
+            categories: Vec::new(),
+            left_out,
+            taken,
+        };
         pool.gather(&unread, options);
         Ok(pool)
     }
@@ -75,7 +91,7 @@ impl Pool {
     fn gather(&mut self, unread: &[Unread], options: &Options) {
         let is_ignored = |name: &str| options.ignore.iter().any(|ignored| same_name(name, ignored));
         let own = self.model.columns.iter().filter(|column| column.kind != ColumnKind::Key).map(|column| &column.name);
-        let reads_ignored = |term: &&model::Term| {
+        let reads_ignored = |term: &&Term| {
             self.model.reached_by(&term.formula.expr).into_iter().any(|name| match name {
                 Name::Column(column) => is_ignored(&self.model.columns[column].name),
                 Name::Term(term) => is_ignored(&self.model.terms[term].name),
@@ -89,12 +105,12 @@ impl Pool {
                 self.left_out.push(LeftOut { column: name.clone(), reason: Reason::Ignored });
                 continue;
             }
-            self.categories.extend(category(&self.data, name));
+            self.categories.extend(category(&self.input, name));
             let is_new = |new: &Quantity| {
                 new.values.iter().any(|&value| value != new.least)
                     && !self.quantities.iter().any(|old| are_proportional(&old.values, &new.values))
             };
-            self.quantities.extend(quantity(&self.data, name).filter(is_new));
+            self.quantities.extend(quantity(&self.input, name).filter(is_new));
         }
     }
 
@@ -115,18 +131,18 @@ fn same_name(a: &str, b: &str) -> bool {
 }
 
 fn can_spell(name: &str) -> bool {
-    model::parse(&quote_name(name)).is_ok_and(|expr| expr.name() == Some(name))
+    parse_expression(&quote_name(name)).is_ok_and(|expr| expr.name() == Some(name))
 }
 
 /// The names that a column is computed from, itself included.
 fn sources(base: &DataSet, name: &str) -> IndexSet<String> {
-    let manifest = &base.manifest;
+    let manifest = base.manifest();
     let mut found = IndexSet::from([name.to_owned()]);
     let mut next = 0;
     while let Some(name) = found.get_index(next).cloned() {
         next += 1;
         let tables = std::iter::once(&manifest.columns).chain(manifest.runs.iter().map(|block| &block.columns));
-        for expr in tables.filter_map(|mappings| model::parse(mappings.get(&name)?).ok()) {
+        for expr in tables.filter_map(|mappings| parse_expression(mappings.get(&name)?).ok()) {
             found.extend(expr.names().map(str::to_owned));
         }
     }
@@ -135,16 +151,16 @@ fn sources(base: &DataSet, name: &str) -> IndexSet<String> {
 
 /// The headers and mappings that no formula reads, and that one could.
 fn unread_names(base: &DataSet, options: &Options, left_out: &mut Vec<LeftOut>) -> Vec<String> {
-    let (model, manifest) = (&base.model, &base.manifest);
+    let (model, manifest) = (base.model(), base.manifest());
     let (keys, read): (Vec<_>, Vec<_>) = model.columns.iter().partition(|column| column.kind == ColumnKind::Key);
     let mut known: Vec<_> = read.iter().map(|column| column.name.as_str()).chain([model.measured()]).collect();
     known.extend(model.file.tuples.keys().map(String::as_str));
     let mut timed = sources(base, model.measured());
     timed.retain(|name| !read.iter().any(|column| same_name(&column.name, name)));
     let is_mapped = |name: &str| manifest.columns.contains_key(name);
-    let in_every_table = |name: &str| base.bindings.iter().all(|table| matches!(table.header.find(name), Ok(Some(_))));
+    let in_every_table = |name: &str| base.bound.0.iter().all(|table| matches!(table.header.find(name), Ok(Some(_))));
     let keys = keys.iter().map(|key| key.name.as_str()).filter(|name| is_mapped(name) || in_every_table(name));
-    let headers: BTreeSet<_> = base.headers(false).into_iter().collect();
+    let headers: BTreeSet<_> = base.bound.headers().into_iter().collect();
     let mut names = Vec::new();
     for name in keys.chain(manifest.columns.keys().map(String::as_str)).chain(headers) {
         if known.iter().any(|known| same_name(known, name)) {
@@ -182,16 +198,18 @@ fn usable(
     left_out: &mut Vec<LeftOut>,
 ) -> Result<Vec<Unread>> {
     let as_text: Vec<_> = names.into_iter().map(|name| (name, false)).collect();
-    let data = widened(base, &as_text, seed)?;
+    let input = widened(base, &as_text, seed)?;
     let (mut unread, mut numbers) = (Vec::new(), Vec::new());
     for (name, _) in as_text {
-        let Some(column) = data.model.column(&name) else { continue };
-        let levels = &data.frame.levels[column];
+        let Some(column) = input.model.column(&name) else { continue };
+        let levels = &input.runs.frame.levels[column];
         let is_number = |level: &Vec<u8>| !level.iter().all(u8::is_ascii_alphabetic) && level_value(level).is_finite();
         if levels.len() < 2 {
             continue;
         } else if levels.iter().all(is_number) {
-            numbers.push(data.frame.values[column].iter().map(|&code| level_value(&levels[code as usize])).collect());
+            numbers.push(
+                input.runs.frame.values[column].iter().map(|&code| level_value(&levels[code as usize])).collect(),
+            );
             unread.insert(numbers.len() - 1, (name, true));
         } else if levels.len() <= MOST_LEVELS {
             unread.push((name, false));
@@ -199,10 +217,10 @@ fn usable(
             left_out.push(LeftOut { column: name, reason: Reason::Text });
         }
     }
-    let terms = base.model.terms.iter().filter(|term| !term.fitted).map(|term| &term.name);
-    let trusted = base.model.columns.iter().map(|column| &column.name).chain(terms);
-    let trusted: Vec<_> = trusted.filter_map(|name| Some(quantity(&data, name)?.values)).collect();
-    let mut leaking = leaks::find(&data.times, &trusted, &numbers).into_iter();
+    let terms = base.model().terms.iter().filter(|term| !term.fitted).map(|term| &term.name);
+    let trusted = base.model().columns.iter().map(|column| &column.name).chain(terms);
+    let trusted: Vec<_> = trusted.filter_map(|name| Some(quantity(&input, name)?.values)).collect();
+    let mut leaking = leaks::find(&input.runs.times, &trusted, &numbers).into_iter();
     unread.retain(|(name, _)| {
         let leaks = leaking.next() == Some(true) && !options.allow.iter().any(|allowed| same_name(name, allowed));
         left_out.extend(leaks.then(|| LeftOut { column: name.clone(), reason: Reason::FollowsTime }));
@@ -213,42 +231,46 @@ fn usable(
 
 /// The same tables, read for a model that has a term for each further column.
 fn reread(base: &DataSet, unread: &[Unread]) -> Result<DataSet> {
-    let mut file = addition::document(&base.model)?;
+    let mut file = model_text::document(base.model())?;
     for (index, (name, is_number)) in unread.iter().enumerate() {
         let reading = if *is_number { quote_name(name) } else { format!("{} == ''", quote_name(name)) };
-        addition::set(addition::section(&mut file, "terms"), &format!("`unread {index}`"), reading.into());
+        model_text::set(model_text::section(&mut file, "terms"), &format!("`unread {index}`"), reading.into());
     }
-    DataSet::from_tables(base.name(), &base.tables(), &Model::parse(&file.to_string(), "the model")?, &base.manifest)
+    DataSet::from_tables(base.name(), &base.tables(), &Model::parse(&file.to_string(), "the model")?, base.manifest())
 }
 
-fn widened(base: &DataSet, unread: &[Unread], seed: u64) -> Result<DataSet> {
-    let mut data = if unread.is_empty() { base.clone() } else { reread(base, unread)? };
-    if base.model.group.is_empty() {
+/// The runs with the further columns, or a sample of them.
+fn widened(base: &DataSet, unread: &[Unread], seed: u64) -> Result<FitInput> {
+    let mut input = if unread.is_empty() { base.input.clone() } else { reread(base, unread)?.input };
+    if base.model().group.is_empty() {
         // Repeats that a further column tells apart are still held out together.
-        let key = |origin: crate::dataset::Origin| (origin.table, origin.block, origin.offset);
-        let rows = |run: usize| base.repeats(run).iter().map(move |repeat| (key(repeat.origin), base.problems[run]));
-        let problems: HashMap<_, _> = (0..base.len()).flat_map(rows).collect();
-        data.problems = (0..data.len()).map(|run| problems.get(&key(data.origin(run))).map_or(0, |&at| at)).collect();
+        let (before, after) = (base.runs(), &mut input.runs);
+        let rows = |run: usize| before.repeats(run).iter().map(move |repeat| (repeat.origin, before.problems[run]));
+        let problems: HashMap<_, _> = (0..before.len()).flat_map(rows).collect();
+        after.problems = (0..after.len()).map(|run| problems.get(&after.origin(run)).map_or(0, |&at| at)).collect();
     }
-    Ok(data.only(&Selection::all(&data).sample(MOST_RUNS, seed).runs().collect::<Vec<_>>()))
+    let sample: Vec<_> = Selection::all(&input.runs).sample(MOST_RUNS, seed).runs().collect();
+    Ok(FitInput { runs: input.runs.only(&sample), ..input })
 }
 
-fn quantity(data: &DataSet, name: &str) -> Option<Quantity> {
+fn quantity(input: &FitInput, name: &str) -> Option<Quantity> {
     use ColumnKind::{Flag, Number, NumberOrFlag, Text};
-    let kind = data.model.column(name).map_or(&Number, |column| &data.model.columns[column].kind);
+    let kind = input.model.column(name).map_or(&Number, |column| &input.model.columns[column].kind);
     (can_spell(name) && matches!(kind, Number | NumberOrFlag | Flag | Text { numeric: true })).then_some(())?;
     let spelled = quote_name(name);
-    let values = data.model.evaluate(&model::parse(&spelled).ok()?, &data.priors(), &data.frame);
+    let values = input.model.evaluate(&parse_expression(&spelled).ok()?, &input.priors(), &input.runs.frame);
     let least = values.iter().copied().reduce(f64::min)?;
     values.iter().all(|value| value.is_finite()).then_some(Quantity { spelled, values, least })
 }
 
-fn category(data: &DataSet, name: &str) -> Option<Category> {
-    let column = data.model.column(name)?;
-    let (declared, codes) = (&data.model.columns[column], data.frame.values[column].clone());
+fn category(input: &FitInput, name: &str) -> Option<Category> {
+    let column = input.model.column(name)?;
+    let (declared, codes) = (&input.model.columns[column], input.runs.frame.values[column].clone());
     let used: BTreeSet<_> = codes.iter().map(|&code| code as usize).collect();
     let quoted = |code: usize| {
-        let Some(level) = data.frame.levels[column].get(code) else { return Some((code as f64, code.to_string())) };
+        let Some(level) = input.runs.frame.levels[column].get(code) else {
+            return Some((code as f64, code.to_string()));
+        };
         let level = str::from_utf8(level).ok()?;
         let quote = ['\'', '"'].into_iter().find(|&quote| !level.contains(quote))?;
         Some((code as f64, format!("{quote}{level}{quote}")))
@@ -260,10 +282,4 @@ fn category(data: &DataSet, name: &str) -> Option<Category> {
         codes,
         levels: used.into_iter().filter_map(quoted).collect(),
     })
-}
-
-/// Whether one is the other times a positive number, but for rounding.
-pub(super) fn are_proportional(a: &[f64], b: &[f64]) -> bool {
-    let [size_a, size_b] = [a, b].map(|values| values.iter().map(|value| value.abs()).sum::<f64>());
-    a.iter().zip(b).all(|(a, b)| (a / size_a - b / size_b).abs() <= 1e-9 * (a / size_a).abs())
 }

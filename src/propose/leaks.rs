@@ -3,7 +3,7 @@
 //! In logarithms such a column is plus or minus the time, plus a mix of the model's quantities and
 //! at most one other column: GB/s is Bytes over the time.
 
-use super::screen::{dot, orthonormal, remove};
+use super::linear::{dot, orthonormal, remove};
 use crate::stats;
 
 /// Rounding, or a second clock, leaves a typical log error under this.

@@ -3,7 +3,8 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::{Scores, Unit};
+use crate::assess::score::Scores;
+use crate::assess::units::Unit;
 
 /// The additions that a search accepted, and what they are worth.
 #[derive(Clone, Debug, Serialize)]

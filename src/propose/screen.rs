@@ -2,8 +2,10 @@
 //! explains once the old coefficients have adjusted to it.
 
 use super::addition::Side;
+use super::linear::{dot, orthonormal, remove, times};
 use super::refit::Fitted;
-use crate::fit::{PRIOR_SPREAD, Selection};
+use crate::fit::loss::PRIOR_SPREAD;
+use crate::fit::selection::Selection;
 use crate::stats;
 
 /// The residual and the directions of the most influential coefficients fill a row of this width.
@@ -41,7 +43,7 @@ impl Screen {
     pub fn new(fitted: &Fitted, runs: &Selection) -> Option<Self> {
         let fitter = fitted.fitter()?;
         let predicted = fitter.predict(&fitted.values, runs);
-        let pairs = || runs.runs().map(|run| fitted.data.times[run]).zip(&predicted);
+        let pairs = || runs.runs().map(|run| fitted.input.runs.times[run]).zip(&predicted);
         let residuals: Vec<_> = pairs().map(|(time, predicted)| libm::log(time / predicted)).collect();
         let spread = stats::robust_spread(&residuals).max(1e-3);
         let trust: Vec<_> =
@@ -168,35 +170,6 @@ pub(super) fn descending(values: &[f64]) -> Vec<u32> {
     let mut order: Vec<_> = values.iter().copied().zip(0..).collect();
     order.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
     order.into_iter().map(|(_, position)| position).collect()
-}
-
-pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
-
-pub(super) fn times(a: &[f64], b: &[f64]) -> Vec<f64> {
-    a.iter().zip(b).map(|(a, b)| a * b).collect()
-}
-
-/// What is left of a vector without its parts along an orthonormal basis.
-pub(super) fn remove(mut vector: Vec<f64>, basis: &[Vec<f64>]) -> Vec<f64> {
-    for direction in basis {
-        let part = dot(&vector, direction);
-        vector.iter_mut().zip(direction).for_each(|(value, along)| *value -= part * along);
-    }
-    vector
-}
-
-/// Gram-Schmidt, passing over a vector that those before it span.
-pub(super) fn orthonormal(vectors: impl IntoIterator<Item = Vec<f64>>) -> Vec<Vec<f64>> {
-    let mut basis = Vec::new();
-    for vector in vectors {
-        let least = 1e-16 * dot(&vector, &vector).max(1.0);
-        let left = remove(vector, &basis);
-        let square = dot(&left, &left);
-        basis.extend((square > least).then(|| left.iter().map(|value| value / square.sqrt()).collect()));
-    }
-    basis
 }
 
 #[cfg(test)]

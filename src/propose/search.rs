@@ -4,14 +4,20 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::addition::{Addition, Gate, Shape};
+use super::addition::Addition;
 use super::beam;
 use super::columns::Pool;
+use super::penalty::{evidence, price_of};
 use super::refit::{Fitted, Fold, GROSS_FACTOR, log_error};
 use super::screen::Screen;
-use crate::assess::{Units, score};
-use crate::fit::{Fitter, Selection};
-use crate::{Result, Settings, stats};
+use crate::assess::score::score;
+use crate::assess::units::Units;
+use crate::error::Result;
+use crate::fit::fitter::Fitter;
+use crate::fit::selection::Selection;
+use crate::progress::Monitor;
+use crate::settings::Settings;
+use crate::stats;
 
 /// The runs that are screened and refitted. The test on held-out problems sees all.
 const REFIT_RUNS: usize = 2048;
@@ -23,38 +29,8 @@ const FINALISTS: usize = 8;
 const LEAST_SIGMAS: f64 = 1.645;
 /// A tenth of a point of error or regret is no change that anyone would notice.
 pub(super) const NOTICEABLE: f64 = 0.001;
-/// Runs beyond this many add no evidence, so that a term too slight to be worth reading never pays.
-const MOST_EVIDENCE: usize = 1000;
-/// The χ² that any addition must gain: twice the log of about 20 places, at odds of 20 to 1.
-const BASE_PRICE: f64 = 12.0;
-/// The χ² of a further number to choose: twice the log of about 8 distinct thresholds, or a level's value.
-const NUMBER_PRICE: f64 = 4.0;
-
-/// The χ² that a fall in the misfit stands for.
-pub(super) fn evidence(runs: usize, before: f64, after: f64) -> f64 {
-    2.0 * runs.min(MOST_EVIDENCE) as f64 * libm::log(before / after)
-}
-
-/// The χ² that a term must gain. The best of `n` useless terms gains about `2 ln n` by chance, and
-/// each column multiplies `n` by the choices that there were for it.
-pub(super) fn price(pool: &Pool, shape: &Shape) -> f64 {
-    let levels: usize = pool.categories.iter().map(|category| category.levels.len()).sum();
-    let column = 2.0 * libm::log((1 + pool.quantities.len() + levels) as f64);
-    let threshold = if matches!(shape.gate, Some(Gate::Threshold { .. })) { NUMBER_PRICE } else { 0.0 };
-    BASE_PRICE + shape.columns() as f64 * column + threshold
-}
-
-fn price_of(pool: &Pool, addition: &Addition) -> f64 {
-    match addition {
-        Addition::Term { shape, .. } => price(pool, shape),
-        Addition::Split { category, .. } => {
-            BASE_PRICE + NUMBER_PRICE * pool.categories[*category].levels.len().saturating_sub(1) as f64
-        }
-    }
-}
-
-/// The budget ran out.
-pub(super) struct OutOfTime;
+/// The budget ran out, or the caller cancelled.
+pub(super) struct Interrupted;
 
 pub(super) struct Search<'p> {
     pool: &'p Pool,
@@ -63,32 +39,34 @@ pub(super) struct Search<'p> {
     folds: Vec<Fold>,
     /// The runs that are screened and refitted.
     sample: Selection,
-    pub best: Fitted,
+    pub best: Fitted<'p>,
+    monitor: &'p Monitor<'p>,
 }
 
 impl<'p> Search<'p> {
     /// A search that learns nothing from the time of any run but `runs`.
-    pub fn new(pool: &'p Pool, runs: &Selection, settings: &Settings) -> Result<Self> {
-        let mut best = Fitted::new(pool, Vec::new(), settings)?;
-        let mut fit = Fitter::new(&best.data, settings)?.fit(runs);
+    pub fn new(pool: &'p Pool, runs: &Selection, settings: &Settings, monitor: &'p Monitor) -> Result<Self> {
+        let mut best = Fitted::new(pool, Vec::new(), settings, monitor)?;
+        let mut fit = Fitter::new(&best.input, settings, monitor)?.fit(runs);
         best.values = fit.values;
         // What a fit leaves out as an outlier may be just what a missing term explains.
         let predicted = best.predicted();
-        fit.outliers.retain(|&run| log_error(predicted[run], pool.data.times[run]) >= libm::log(GROSS_FACTOR));
-        let units = Units::new(&pool.data, runs.without(&fit.outliers));
+        fit.outliers.retain(|&run| log_error(predicted[run], pool.input.runs.times[run]) >= libm::log(GROSS_FACTOR));
+        let units = Units::new(&pool.input.runs, runs.without(&fit.outliers));
         let folds = units.folds(FOLDS.min(units.count()), &mut stats::rng(settings.seed, "search", 0));
         let sample = units.runs.sample(REFIT_RUNS, settings.seed);
         best.settle(&sample);
-        Ok(Self { pool, tie: settings.tie, units, folds, sample, best })
+        Ok(Self { pool, tie: settings.tie, units, folds, sample, best, monitor })
     }
 
     /// A better model with one addition more, less any that it makes needless; `None` if none holds up.
-    pub fn improved(&self, deadline: Option<Instant>) -> Result<Option<Fitted>, OutOfTime> {
-        let in_time = || if deadline.is_some_and(|end| Instant::now() >= end) { Err(OutOfTime) } else { Ok(()) };
+    pub fn improved(&self, deadline: Option<Instant>) -> Result<Option<Fitted<'p>>, Interrupted> {
+        let must_stop = || deadline.is_some_and(|end| Instant::now() >= end) || self.monitor.is_cancelled();
+        let in_time = || if must_stop() { Err(Interrupted) } else { Ok(()) };
         in_time()?;
         let (pool, best) = (self.pool, &self.best);
         let Some(screen) = Screen::new(best, &self.sample) else { return Ok(None) };
-        let name = pool.free_names().find(|name| best.data.model.term(name).is_none()).unwrap_or_default();
+        let name = pool.free_names().find(|name| best.input.model.term(name).is_none()).unwrap_or_default();
         let (misfit, alike) = (self.misfit(best), self.runs_alike());
         let refit = |addition: Addition| {
             in_time().ok()?;
@@ -131,13 +109,13 @@ impl<'p> Search<'p> {
     }
 
     /// How many runs say no more than one independent run would, since a problem's errors are alike:
-    /// Kish's design effect. The evidence of a sample is discounted already, by [`MOST_EVIDENCE`].
+    /// Kish's design effect. The evidence of a sample is discounted already, by [`evidence`].
     fn runs_alike(&self) -> f64 {
         if self.is_sampled() {
             return 1.0;
         }
-        let (units, predicted) = (Units::new(&self.pool.data, self.sample.clone()), self.best.predicted());
-        let residual = |run: usize| libm::log(predicted[run] / self.pool.data.times[run]);
+        let (units, predicted) = (Units::new(&self.pool.input.runs, self.sample.clone()), self.best.predicted());
+        let residual = |run: usize| libm::log(predicted[run] / self.pool.input.runs.times[run]);
         let together = (0..units.count()).map(|unit| units.runs_of(unit).map(residual).sum::<f64>().powi(2));
         (together.sum::<f64>() / self.sample.runs().map(|run| residual(run).powi(2)).sum::<f64>()).max(1.0)
     }
@@ -154,7 +132,7 @@ impl<'p> Search<'p> {
 
     /// Whether held-out predictions are clearly nearer, and choose no worse.
     fn holds_up(&self, before: &[f64], after: &[f64]) -> bool {
-        let times = &self.pool.data.times;
+        let times = &self.pool.input.runs.times;
         let gain = |run: usize| log_error(before[run], times[run]) - log_error(after[run], times[run]);
         let gains: Vec<f64> = (0..self.units.count()).map(|unit| self.units.runs_of(unit).map(gain).sum()).collect();
         let (count, mean) = (gains.len() as f64, stats::mean(gains.iter().copied()).unwrap_or(0.0));
@@ -166,7 +144,7 @@ impl<'p> Search<'p> {
     }
 
     /// Without each addition that no longer pays its price, as when it stood in for a later one.
-    fn pruned(&self, mut fitted: Fitted, before: &[f64]) -> Fitted {
+    fn pruned(&self, mut fitted: Fitted<'p>, before: &[f64]) -> Fitted<'p> {
         for index in (0..fitted.additions.len()).rev() {
             let mut fewer = fitted.additions.clone();
             let price = price_of(self.pool, &fewer.remove(index));

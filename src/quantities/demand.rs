@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use super::Row;
+use super::row::Row;
 
 /// The work that one command asks of each unit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -3,10 +3,10 @@
 use plotters::style::Color;
 
 use super::axis::{Axis, brief, extent};
-use super::plot::{self, BLUE, GREY, INK, ORANGE, Panel, Shape, Style, VERMILION, WIDTH, shortened};
+use super::plot::{self, BLUE, GREY, INK, Marker, ORANGE, Panel, Style, VERMILION, WIDTH, shortened};
 use super::study::Study;
-use crate::text::figure;
-use crate::{Estimate, Status};
+use crate::assess::estimate::{Estimate, Status};
+use crate::text::{figure, interval_or_limit};
 
 /// The coefficients that are drawn.
 pub(super) const MOST_ROWS: usize = 100;
@@ -18,20 +18,10 @@ const GUTTER: i32 = 190;
 fn style(status: Status) -> Style {
     match status {
         Status::Fitted => Style::dot(BLUE),
-        Status::OneSided => Style { colour: ORANGE, shape: Shape::Triangle },
-        Status::Confounded => Style { colour: VERMILION, shape: Shape::Diamond },
-        Status::Fixed => Style { colour: INK, shape: Shape::Square },
-        Status::Unexercised => Style { colour: GREY, shape: Shape::Ring },
-    }
-}
-
-/// An interval or a limit in words; empty where there is neither.
-pub(super) fn limits(low: Option<f64>, high: Option<f64>) -> String {
-    match (low.map(figure), high.map(figure)) {
-        (Some(low), Some(high)) => format!("{low} to {high}"),
-        (Some(low), None) => format!("at least {low}"),
-        (None, Some(high)) => format!("at most {high}"),
-        (None, None) => String::new(),
+        Status::OneSided => Style { colour: ORANGE, marker: Marker::Triangle },
+        Status::Confounded => Style { colour: VERMILION, marker: Marker::Diamond },
+        Status::Fixed => Style { colour: INK, marker: Marker::Square },
+        Status::Unexercised => Style { colour: GREY, marker: Marker::Ring },
     }
 }
 
@@ -59,11 +49,11 @@ pub(super) fn plot(study: &Study) -> String {
         let shown = statuses.into_iter().filter(|&status| rows.iter().any(|(_, estimate)| estimate.status == status));
         plot.legend("Status", &shown.map(|status| (status.to_string(), style(status))).collect::<Vec<_>>());
         plot.axes(&panel, GUTTER);
-        plot.line(panel.y.limits().map(|end| panel.pixel((1.0, end))), GREY, 1);
+        plot.line(panel.y.interval_or_limit().map(|end| panel.pixel((1.0, end))), GREY, 1);
         for (row, (name, estimate)) in rows.iter().enumerate() {
             let Estimate { value, prior, low, high, status, .. } = **estimate;
             let at = |ratio: f64| panel.pixel((ratio, -(row as f64)));
-            let limits = limits(low, high);
+            let limits = interval_or_limit(low, high);
             if prior == 0.0 || value / prior < 0.0 {
                 let (left, middle) = at(0.0);
                 let text = format!("{} is no multiple of its prior, {}", figure(value), figure(prior));
@@ -72,7 +62,7 @@ pub(super) fn plot(study: &Study) -> String {
             }
             let style = style(status);
             if !limits.is_empty() || matches!(status, Status::OneSided | Status::Confounded) {
-                let bounds = &study.data.coefficients[row];
+                let bounds = &study.data.input.coefficients[row];
                 let ends = [low.unwrap_or(bounds.min), high.unwrap_or(bounds.max)];
                 let opacity = if status == Status::Fitted { 0.7 } else { 0.3 };
                 plot.line(ends.map(|end| at(end / prior)), style.colour.mix(opacity), 3);

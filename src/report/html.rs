@@ -2,9 +2,8 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::coefficients::limits;
 use super::verdict::Grade;
-use crate::text::{figure, percent};
+use crate::text::{figure, interval_or_limit, percent};
 
 /// The page may load nothing from anywhere.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
@@ -56,7 +55,7 @@ pub(super) fn number(value: Option<f64>) -> Markup {
 }
 
 pub(super) fn interval(low: Option<f64>, high: Option<f64>) -> Markup {
-    keyed(low.or(high), low.or(high).map_or("–".to_owned(), |_| limits(low, high)))
+    keyed(low.or(high), low.or(high).map_or("–".to_owned(), |_| interval_or_limit(low, high)))
 }
 
 pub(super) fn share(value: Option<f64>) -> Markup {

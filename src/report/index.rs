@@ -3,9 +3,10 @@
 use maud::html;
 
 use super::html::{self, badge, keyed, share};
-use super::study::Replaced;
+use super::names::PAGE;
+use super::replaced::Replaced;
 use super::verdict::{self, Grade, Verdict};
-use crate::Card;
+use crate::card::fields::Card;
 use crate::text::counted;
 
 /// The address of a data set's report, whatever characters its name has.
@@ -14,7 +15,7 @@ fn link(name: &str) -> String {
         b'-' | b'_' | b'.' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
         _ => format!("%{byte:02X}"),
     });
-    format!("{}/{}", encoded.collect::<String>(), super::PAGE)
+    format!("{}/{}", encoded.collect::<String>(), PAGE)
 }
 
 pub(super) fn page(cards: &[Card]) -> String {

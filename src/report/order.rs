@@ -2,7 +2,7 @@
 
 use super::axis::{Axis, brief};
 use super::picks::Pick;
-use super::plot::{self, BLUE, CHARACTER, GREY, INK, Panel, Plot, Shape, Style, VERMILION, WIDTH, shortened};
+use super::plot::{self, BLUE, CHARACTER, GREY, INK, Marker, Panel, Plot, Style, VERMILION, WIDTH, shortened};
 use super::study::Study;
 use crate::text::percent;
 
@@ -16,8 +16,8 @@ const MOST_LINEAR: usize = 40;
 const NAME_LINES: usize = 2;
 const NAME_SIZE: f64 = 10.5;
 
-const RIGHT: Style = Style { colour: BLUE, shape: Shape::Square };
-const WRONG: Style = Style { colour: VERMILION, shape: Shape::Diamond };
+const RIGHT: Style = Style { colour: BLUE, marker: Marker::Square };
+const WRONG: Style = Style { colour: VERMILION, marker: Marker::Diamond };
 
 pub(super) fn plot(study: &Study) -> String {
     let picks = &study.picks[..study.picks.len().min(MOST_GROUPS)];
@@ -41,20 +41,24 @@ pub(super) fn plot(study: &Study) -> String {
             let axis = rank_axis(pick.runs.len());
             let panel = Panel { x: axis.clone(), y: axis, area: [left + 32, top + 42, across - 56, side] };
             plot.axes(&panel, 36);
-            plot.line(panel.x.limits().map(|end| panel.pixel((end, end))), plotters::style::Color::mix(&GREY, 0.5), 1);
+            plot.line(
+                panel.x.interval_or_limit().map(|end| panel.pixel((end, end))),
+                plotters::style::Color::mix(&GREY, 0.5),
+                1,
+            );
             points(plot, &panel, study, pick, MOST_POINTS / picks.len());
         }
     })
 }
 
 fn caption(plot: &mut Plot, study: &Study, pick: &Pick, (left, top): (i32, i32), characters: usize) {
-    match pick.is_wrong(study) {
+    match study.is_wrong(pick) {
         true => plot.heading((left, top), 12.0, &VERMILION, &format!("{} slower", percent(pick.regret))),
         false if pick.regret > 0.0 => plot.heading((left, top), 12.0, &INK, "Ties the fastest"),
         false => plot.heading((left, top), 12.0, &INK, "Right pick"),
     }
     let mut lines: Vec<String> = Vec::new();
-    for word in study.data.namer().group_of(pick.fastest()).split(' ') {
+    for word in study.data.input.namer().group_of(pick.fastest()).split(' ') {
         let is_last = lines.len() == NAME_LINES;
         match lines.last_mut().filter(|line| is_last || line.len() + word.len() < characters) {
             Some(line) => line.extend([" ", word]),
@@ -78,16 +82,16 @@ fn rank_axis(runs: usize) -> Axis {
 fn points(plot: &mut Plot, panel: &Panel, study: &Study, pick: &Pick, most: usize) {
     let mut sorted = study.predicted[pick.runs.clone()].to_vec();
     sorted.sort_unstable_by(f64::total_cmp);
-    let measured = &study.data.times[pick.runs.clone()];
+    let measured = &study.data.times()[pick.runs.clone()];
     // Equal times share a rank.
     let rank = |sorted: &[f64], time: f64| 1 + sorted.partition_point(|&other| other < time);
-    let ranks = |run: usize| (rank(measured, study.data.times[run]), rank(&sorted, study.predicted[run]));
+    let ranks = |run: usize| (rank(measured, study.data.times()[run]), rank(&sorted, study.predicted[run]));
     let mut runs: Vec<_> = pick.runs.clone().filter(|&run| run != pick.picked).map(|run| (run, ranks(run))).collect();
     // The runs that either order puts near the front are those that a choice turns on.
     runs.sort_by_key(|&(_, (measured, predicted))| measured.min(predicted));
     let pixel = |(measured, predicted): (usize, usize)| panel.pixel((measured as f64, predicted as f64));
     plot.bins(runs.iter().skip(most).map(|&(_, ranks)| pixel(ranks)));
-    let picked = (pick.picked, ranks(pick.picked), if pick.is_wrong(study) { WRONG } else { RIGHT });
+    let picked = (pick.picked, ranks(pick.picked), if study.is_wrong(pick) { WRONG } else { RIGHT });
     let others = runs.into_iter().take(most).map(|(run, ranks)| (run, ranks, Style::dot(GREY)));
     for (run, ranks, style) in others.chain([picked]) {
         let name = study.describe(run, study.predicted[run]);

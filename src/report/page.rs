@@ -3,13 +3,15 @@
 use maud::{Markup, PreEscaped, html};
 
 use super::html::{self, badge, prose};
+use super::names::{PLOTS, RESIDUALS};
 use super::picks::Pick;
-use super::study::{Replaced, Study};
+use super::replaced::Replaced;
+use super::study::Study;
 use super::verdict::{self, Verdict};
-use super::{PLOTS, RESIDUALS, coefficients, order, scatter, tables, terms};
-use crate::assess::first_few;
-use crate::text::{self, counted, figure, percent};
-use crate::{Card, Scores};
+use super::{coefficients, order, scatter, tables, terms};
+use crate::assess::score::Scores;
+use crate::card::fields::Card;
+use crate::text::{self, counted, figure, first_few, percent};
 
 /// The wrong picks that the page lists.
 const MOST_WRONG: usize = 100;
@@ -185,8 +187,8 @@ fn constants(card: &Card, plot: &str) -> Markup {
 }
 
 fn errors(study: &Study, [predicted, residuals, terms]: [&str; 3]) -> Markup {
-    let runs = study.data.len();
-    let timeless = study.predicted.iter().chain(&study.held_out).filter(|&&time| time <= 0.0).count();
+    let runs = study.data.runs().len();
+    let timeless = study.predicted.iter().chain(study.held_out).filter(|&&time| time <= 0.0).count();
     html! {
         h3 { "Predicted against measured" }
         (picture(predicted, html! {
@@ -205,7 +207,7 @@ fn errors(study: &Study, [predicted, residuals, terms]: [&str; 3]) -> Markup {
         (picture(terms, html! {
             @if runs > terms::MOST_BARS { "A bar is the mean of runs with like times." } @else { "A bar is a run." }
             " A term that loses a " code { "max" } " gives no time."
-            @if study.split.len() > 1 && study.split.iter().any(|(name, _)| study.data.model.term(name).is_none()) {
+            @if study.split.len() > 1 && study.split.iter().any(|(name, _)| study.data.model().term(name).is_none()) {
                 " Grey is the time outside the named terms, such as a bare launch cost."
             }
         }))
@@ -213,7 +215,7 @@ fn errors(study: &Study, [predicted, residuals, terms]: [&str; 3]) -> Markup {
 }
 
 fn ranking(study: &Study, plot: &str) -> Markup {
-    let wrong = &study.picks[..study.picks.partition_point(|pick| pick.is_wrong(study))];
+    let wrong = &study.picks[..study.picks.partition_point(|pick| study.is_wrong(pick))];
     let (groups, tie) = (counted(study.picks.len(), "group"), percent(study.card.settings.tie));
     html! {
         h3 { "Groups ranked wrongly" }
@@ -249,10 +251,10 @@ fn ranking(study: &Study, plot: &str) -> Markup {
 
 /// Of the groups that the card gets `right`, those that it got wrong before it had seen them.
 fn wrong_held_out(study: &Study, right: &[Pick]) -> Markup {
-    let regrets = right.iter().filter_map(|pick| Some((pick.held_out_regret(study)?, pick.fastest())));
+    let regrets = right.iter().filter_map(|pick| Some((study.held_out_regret(pick)?, pick.fastest())));
     let mut wrong: Vec<_> = regrets.filter(|&(regret, _)| regret > study.card.settings.tie).collect();
     wrong.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut namer = study.data.namer();
+    let mut namer = study.data.input.namer();
     let named = first_few(&wrong, |&(regret, run)| format!("{} ({})", namer.group_of(run), percent(regret)));
     html! { @if !wrong.is_empty() {
         p { "Picked rightly by the card, and wrongly when held out (with that regret): " (named) "." }

@@ -37,7 +37,7 @@ pub(super) const CHARACTER: f64 = 0.6;
 const IN_MEMORY: &str = "drawing into a string cannot fail";
 
 #[derive(Clone, Copy)]
-pub(super) enum Shape {
+pub(super) enum Marker {
     Circle,
     Square,
     Triangle,
@@ -45,19 +45,19 @@ pub(super) enum Shape {
     Ring,
 }
 
-impl Shape {
+impl Marker {
     pub const FILLED: [Self; 4] = [Self::Circle, Self::Square, Self::Triangle, Self::Diamond];
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Style {
     pub colour: RGBColor,
-    pub shape: Shape,
+    pub marker: Marker,
 }
 
 impl Style {
     pub const fn dot(colour: RGBColor) -> Self {
-        Self { colour, shape: Shape::Circle }
+        Self { colour, marker: Marker::Circle }
     }
 }
 
@@ -181,15 +181,15 @@ impl Plot<'_> {
 
     /// A point that says `name` on hover.
     pub fn point(&mut self, (x, y): (i32, i32), style: Style, name: &str) {
-        let outline = match style.shape {
-            Shape::Circle | Shape::Ring => "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
-            Shape::Square => "m-3.5-3.5h7v7h-7z",
-            Shape::Triangle => "m0-5 5 9h-10z",
-            Shape::Diamond => "m0-6 6 6-6 6-6-6z",
+        let outline = match style.marker {
+            Marker::Circle | Marker::Ring => "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
+            Marker::Square => "m-3.5-3.5h7v7h-7z",
+            Marker::Triangle => "m0-5 5 9h-10z",
+            Marker::Diamond => "m0-6 6 6-6 6-6-6z",
         };
         let (path, colour) = (format!("M{x} {y}{outline}"), hex(style.colour));
-        self.lay(match style.shape {
-            Shape::Ring => html! { path d=(path) fill="#fff" stroke=(colour) stroke-width="2" { (hover(name)) } },
+        self.lay(match style.marker {
+            Marker::Ring => html! { path d=(path) fill="#fff" stroke=(colour) stroke-width="2" { (hover(name)) } },
             _ => html! { path d=(path) fill=(colour) opacity=".8" { (hover(name)) } },
         });
     }

@@ -26,7 +26,7 @@ fn inert(cell: &[u8]) -> Cow<'_, [u8]> {
 
 pub(super) fn table(study: &Study) -> Vec<u8> {
     let data = study.data;
-    let headers = data.headers(false);
+    let headers = data.bound.headers();
     let own_name = |&header: &&str| {
         let mut name = header.to_owned();
         while ADDED.contains(&name.as_str()) || name != header && headers.contains(name.as_str()) {
@@ -40,19 +40,19 @@ pub(super) fn table(study: &Study) -> Vec<u8> {
 
     // For each table, where it has each of the headers.
     let places = |names: &[String]| headers.iter().map(|header| names.iter().position(|name| name == header)).collect();
-    let places: Vec<Vec<_>> = data.bindings.iter().map(|binding| places(&binding.header.names)).collect();
+    let places: Vec<Vec<_>> = data.bound.0.iter().map(|binding| places(&binding.header.names)).collect();
     let job = |first: usize| {
-        let (mut writer, mut labels) = (csv::Writer::from_writer(Vec::new()), data.namer().labels);
+        let (mut writer, mut reader) = (csv::Writer::from_writer(Vec::new()), data.bound.cell_reader());
         let (mut record, mut number) = (csv::ByteRecord::new(), String::new());
-        for run in first..data.len().min(first + JOB_ROWS) {
-            let origin = data.origin(run);
-            let (table, cells) = (&data.bindings[origin.table as usize].table, labels.cells(origin));
+        for run in first..data.runs().len().min(first + JOB_ROWS) {
+            let origin = data.runs().origin(run);
+            let (table, cells) = (&data.bound.of(origin).table, reader.at(origin));
             record.clear();
             for place in &places[origin.table as usize] {
-                record.push_field(&inert(place.map_or(&[], |place| cells.get(place))));
+                record.push_field(&inert(&place.map(|place| cells.get(place).bytes()).unwrap_or_default()));
             }
             record.push_field(&inert(table.file_name().as_bytes()));
-            let (line, measured, predicted) = (table.line_at(origin.offset), data.times[run], study.predicted[run]);
+            let (line, measured, predicted) = (table.line_at(origin.position), data.times()[run], study.predicted[run]);
             for value in [line as f64, measured, predicted, predicted / measured - 1.0, study.held_out[run]] {
                 number.clear();
                 if value.is_finite() {
@@ -66,6 +66,6 @@ pub(super) fn table(study: &Study) -> Vec<u8> {
         writer.into_inner().expect(IN_MEMORY)
     };
     let mut parts = vec![writer.into_inner().expect(IN_MEMORY)];
-    parts.par_extend((0..data.len()).into_par_iter().step_by(JOB_ROWS).map(job));
+    parts.par_extend((0..data.runs().len()).into_par_iter().step_by(JOB_ROWS).map(job));
     parts.concat()
 }

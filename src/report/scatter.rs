@@ -6,7 +6,7 @@ use super::axis::{Axis, brief, extent};
 use super::plot::{self, GREY, INK, Panel, Plot, Style, WIDTH, shortened};
 use super::study::Study;
 use super::trends::{self, Trend};
-use crate::model::ColumnKind;
+use crate::model::column::ColumnKind;
 
 /// More runs than this are binned.
 pub(super) const MOST_POINTS: usize = 600;
@@ -34,7 +34,7 @@ impl<'s> Cloud<'s> {
     fn new(study: &'s Study, predicted: &'s [f64]) -> Self {
         let mut binned: Vec<_> = (0..predicted.len()).filter(|&run| !predicted[run].is_nan()).collect();
         let miss = |run: usize| {
-            let ratio = predicted[run] / study.data.times[run];
+            let ratio = predicted[run] / study.data.times()[run];
             if ratio > 0.0 { ratio.max(1.0 / ratio) } else { f64::INFINITY }
         };
         let first_named = if binned.len() > MOST_POINTS { binned.len() - WORST } else { 0 };
@@ -55,7 +55,7 @@ impl<'s> Cloud<'s> {
     }
 
     fn ratio(&self, run: usize) -> f64 {
-        self.predicted[run] / self.study.data.times[run]
+        self.predicted[run] / self.study.data.times()[run]
     }
 }
 
@@ -72,17 +72,17 @@ fn legend(plot: &mut Plot, study: &Study) {
 }
 
 fn time_axis(study: &Study, times: impl Iterator<Item = f64>) -> Axis {
-    Axis::log(extent(times.filter(|&time| time > 0.0)), |time| brief(time, study.data.model.unit()))
+    Axis::log(extent(times.filter(|&time| time > 0.0)), |time| brief(time, study.data.model().unit()))
 }
 
 pub(super) fn predicted(study: &Study) -> String {
     const HEIGHT: i32 = 360;
-    let (measured, unit) = (&study.data.times, study.data.model.unit());
-    let axis = time_axis(study, measured.iter().chain(study.predicted).chain(&study.held_out).copied());
+    let (measured, unit) = (study.data.times(), study.data.model().unit());
+    let axis = time_axis(study, measured.iter().chain(study.predicted).chain(study.held_out).copied());
     plot::picture("Predicted against measured time", HEIGHT + 116, |plot| {
         legend(plot, study);
         for (index, (title, predicted)) in
-            [("On the fit", study.predicted), ("Held out", &study.held_out)].into_iter().enumerate()
+            [("On the fit", study.predicted), ("Held out", study.held_out)].into_iter().enumerate()
         {
             let (cloud, area) = (Cloud::new(study, predicted), cell(index, HEIGHT));
             plot.heading((area[0], area[1] - 14), 13.0, &INK, title);
@@ -93,7 +93,7 @@ pub(super) fn predicted(study: &Study) -> String {
             let [x, y] = ["Measured", "Predicted"].map(|name| axis.clone().titled(format!("{name} ({unit})")));
             let panel = Panel { x, y, area };
             plot.axes(&panel, GUTTER);
-            let [low, high] = axis.limits();
+            let [low, high] = axis.interval_or_limit();
             for (ratio, opacity) in [(1.0, 1.0), (1.0 + GUIDE, 0.35), (1.0 - GUIDE, 0.35)] {
                 let [from, to] = [low.max(low / ratio), high.min(high / ratio)];
                 if from < to {
@@ -106,7 +106,7 @@ pub(super) fn predicted(study: &Study) -> String {
 }
 
 fn column_axis(study: &Study, index: usize) -> Axis {
-    let (column, frame) = (&study.data.model.columns[index], &study.data.frame);
+    let (column, frame) = (&study.data.model().columns[index], &study.data.runs().frame);
     let levels: Vec<_> = match column.kind {
         ColumnKind::Flag => vec!["false".into(), "true".into()],
         _ => frame.levels[index].iter().map(|level| String::from_utf8_lossy(level)).collect(),
@@ -125,14 +125,14 @@ fn column_axis(study: &Study, index: usize) -> Axis {
 pub(super) fn residuals(study: &Study) -> String {
     const HEIGHT: i32 = 230;
     let cloud = Cloud::new(study, study.predicted);
-    let ratios = (0..study.data.len()).map(|run| cloud.ratio(run)).filter(|&ratio| ratio > 0.0);
+    let ratios = (0..study.data.runs().len()).map(|run| cloud.ratio(run)).filter(|&ratio| ratio > 0.0);
     let errors = Axis::errors(extent(ratios)).titled("Error of the prediction");
     let times = time_axis(study, study.predicted.iter().copied());
-    let times = times.titled(format!("Predicted ({})", study.data.model.unit()));
+    let times = times.titled(format!("Predicted ({})", study.data.model().unit()));
     let mut panels = vec![("The prediction", times, study.predicted, Trend::along(study, study.predicted, false))];
     panels.extend(trends::strongest(study, 3).into_iter().map(|(column, trend)| {
-        let name = study.data.model.columns[column].name.as_str();
-        (name, column_axis(study, column), &study.data.frame.values[column][..], Some(trend))
+        let name = study.data.model().columns[column].name.as_str();
+        (name, column_axis(study, column), &study.data.runs().frame.values[column][..], Some(trend))
     }));
     let height = 28 + panels.len().div_ceil(2) as i32 * (HEIGHT + 88);
     plot::picture("Residuals against the prediction and the quantities that they follow most", height, |plot| {
@@ -143,7 +143,7 @@ pub(super) fn residuals(study: &Study) -> String {
             let title = shortened(name, 32) + &explained.unwrap_or_default();
             plot.heading((panel.area[0], panel.area[1] - 14), 13.0, &INK, &title);
             plot.axes(&panel, GUTTER);
-            plot.line(panel.x.limits().map(|end| panel.pixel((end, 1.0))), GREY, 1);
+            plot.line(panel.x.interval_or_limit().map(|end| panel.pixel((end, 1.0))), GREY, 1);
             cloud.draw(plot, &panel, |run| (values[run], cloud.ratio(run)));
             if let Some(trend) = trend {
                 plot.trace(trend.medians.into_iter().map(|median| panel.pixel(median)));

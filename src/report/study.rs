@@ -1,25 +1,17 @@
 //! What the page, the plots and the table of residuals all draw on, worked out once.
 
-use rayon::prelude::*;
-
 use super::picks::{self, Pick};
-use super::plot::{self, Shape, Style};
+use super::plot::{self, Marker, Style};
+use super::replaced::Replaced;
+use crate::assess::score::regret;
+use crate::calibration::fit::Calibration;
+use crate::card::fields::Card;
+use crate::ingest::dataset::DataSet;
+use crate::predict::predictor::Predictor;
 use crate::text::figure;
-use crate::{Calibration, Card, DataSet, Scores, stats};
 
 /// The characters of a run's name that a hover shows, which bounds the size of a page.
 const LONGEST_NAME: usize = 160;
-
-/// The card that was there before.
-#[derive(Clone, Copy)]
-pub(super) enum Replaced {
-    /// There was none, or it was the same.
-    Nothing,
-    /// Its model reads columns that today's tables lack.
-    Unscored,
-    /// Its scores on all of today's runs.
-    Scored(Scores),
-}
 
 pub(super) struct Study<'c> {
     pub card: &'c Card,
@@ -27,7 +19,7 @@ pub(super) struct Study<'c> {
     pub replaced: Replaced,
     pub predicted: &'c [f64],
     /// Each run's median prediction by the fits that did not see it; NaN where none scored it.
-    pub held_out: Vec<f64>,
+    pub held_out: &'c [f64],
     pub bottlenecks: Vec<&'c str>,
     /// Each term's part of every run's predicted time.
     pub split: Vec<(String, Vec<f64>)>,
@@ -38,21 +30,15 @@ pub(super) struct Study<'c> {
 }
 
 impl<'c> Study<'c> {
-    pub fn new(calibration: &'c Calibration, replaced: Option<&Card>) -> Self {
-        let Calibration { card, data, assessment } = calibration;
-        let (model, values, predicted) = (&data.model, &assessment.fit.values, calibration.predicted());
-        let splits = assessment.held_out.as_ref().map_or(&[][..], |trial| &trial.predicted);
-        let held_out = |run: usize| {
-            stats::median(splits.iter().map(|split| split[run]).filter(|time| time.is_finite())).unwrap_or(f64::NAN)
-        };
-        let (bottlenecks, split) = (model.bottlenecks(values, &data.frame), model.split(values, &data.frame));
+    pub fn new(calibration: &'c Calibration, predictor: &'c Predictor, replaced: Replaced) -> Self {
+        let (data, predicted) = (calibration.data, calibration.predicted());
+        let (bottlenecks, split) = (predictor.bottlenecks(&data.runs().frame), predictor.split(&data.runs().frame));
         Self {
-            card,
+            card: &calibration.card,
             data,
-            replaced: replaced
-                .map_or(Replaced::Nothing, |old| old.score(data).map_or(Replaced::Unscored, Replaced::Scored)),
+            replaced,
             predicted,
-            held_out: (0..data.len()).into_par_iter().map(held_out).collect(),
+            held_out: calibration.held_out(),
             coloured: coloured(data, &bottlenecks, &split),
             bottlenecks,
             split,
@@ -68,24 +54,24 @@ impl<'c> Study<'c> {
     /// How a term is drawn, in every plot.
     pub fn style_of(&self, term: &str) -> Style {
         match self.coloured.iter().position(|name| name == term) {
-            Some(index) => Style { colour: plot::PALETTE[index], shape: Shape::FILLED[index % Shape::FILLED.len()] },
+            Some(index) => Style { colour: plot::PALETTE[index], marker: Marker::FILLED[index % Marker::FILLED.len()] },
             None => Style::dot(if term.is_empty() { plot::BLUE } else { plot::GREY }),
         }
     }
 
     /// A time with its unit.
     pub fn time(&self, time: f64) -> String {
-        format!("{} {}", figure(time), self.data.model.unit())
+        format!("{} {}", figure(time), self.data.model().unit())
     }
 
     /// A run's name, short enough for a hover.
     pub fn name(&self, run: usize) -> String {
-        plot::shortened(&self.data.namer().run(run), LONGEST_NAME)
+        plot::shortened(&self.data.input.namer().run(run), LONGEST_NAME)
     }
 
     /// What a hover says of a run and a prediction of it.
     pub fn describe(&self, run: usize, predicted: f64) -> String {
-        let measured = self.data.times[run];
+        let measured = self.data.times()[run];
         format!(
             "{}\nmeasured {}, predicted {} ({:+.1}%)",
             self.name(run),
@@ -94,13 +80,42 @@ impl<'c> Study<'c> {
             100.0 * (predicted / measured - 1.0)
         )
     }
+
+    /// Whether a pick costs more than a tie.
+    pub fn is_wrong(&self, pick: &Pick) -> bool {
+        pick.regret > self.card.settings.tie
+    }
+
+    /// The group's regret by the held-out predictions, where all its runs have one.
+    pub fn held_out_regret(&self, pick: &Pick) -> Option<f64> {
+        let runs = pick.runs.clone().map(|run| (self.data.times()[run], self.held_out[run]));
+        runs.clone().all(|(_, predicted)| predicted.is_finite()).then(|| regret(runs))
+    }
+
+    /// The term that charges the fastest run most beyond what it charges the pick, and by how
+    /// much; `None` where the model gives both one time.
+    pub fn misled_by(&self, pick: &Pick) -> Option<(&str, f64)> {
+        let (fastest, picked) = (pick.fastest(), pick.picked);
+        if self.predicted[fastest] <= self.predicted[picked] {
+            return None;
+        }
+        let mut excess: Vec<_> = self.split.iter().map(|(_, parts)| parts[fastest] - parts[picked]).collect();
+        // Where a different term wins a `max` in each run, only the gap between the two counts.
+        let limits_only = |run: usize, other: usize| {
+            self.split.iter().position(|(name, parts)| name == self.bottlenecks[run] && parts[other] == 0.0)
+        };
+        if let (Some(winner), Some(rival)) = (limits_only(fastest, picked), limits_only(picked, fastest)) {
+            excess[winner] += std::mem::take(&mut excess[rival]);
+        }
+        self.split.iter().map(|(name, _)| name.as_str()).zip(excess).max_by(|a, b| a.1.total_cmp(&b.1))
+    }
 }
 
 /// The bottlenecks first, and then the terms that give the most time, while colours last.
 fn coloured(data: &DataSet, bottlenecks: &[&str], split: &[(String, Vec<f64>)]) -> Vec<String> {
     let mut weights = indexmap::IndexMap::<&str, (usize, f64), foldhash::fast::FixedState>::default();
-    for (name, parts) in split.iter().filter(|(name, _)| data.model.term(name).is_some()) {
-        weights.insert(name, (0, parts.iter().zip(&data.times).map(|(part, time)| part.abs() / time).sum()));
+    for (name, parts) in split.iter().filter(|(name, _)| data.model().term(name).is_some()) {
+        weights.insert(name, (0, parts.iter().zip(data.times()).map(|(part, time)| part.abs() / time).sum()));
     }
     bottlenecks.iter().filter(|name| !name.is_empty()).for_each(|name| weights.entry(name).or_default().0 += 1);
     weights.sort_by(|_, a, _, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));

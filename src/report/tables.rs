@@ -4,10 +4,17 @@ use maud::{Markup, html};
 
 use super::html::{badge, interval, keyed, number, share, table};
 use super::picks::Pick;
-use super::study::{Replaced, Study};
+use super::replaced::Replaced;
+use super::study::Study;
 use super::verdict::Grade;
+use crate::assess::estimate::Status;
+use crate::assess::hardware::Figure;
+use crate::assess::score::Scores;
+use crate::assess::stability::GroupStability;
+use crate::assess::validate::Validated;
+use crate::card::fields::Card;
+use crate::quantities::hardware::{Fact, Provenance};
 use crate::text::{self, figure, percent};
-use crate::{Card, Fact, Figure, GroupStability, Provenance, Scores, Status, Validated};
 
 /// The coefficients or hardware figures that a table lists.
 pub(super) const MOST_CONSTANTS: usize = 1000;
@@ -100,7 +107,7 @@ pub(super) fn hardware(card: &Card) -> Markup {
 
 pub(super) fn coefficients(card: &Card) -> Markup {
     let rows = html! { @for (name, estimate) in card.coefficients.iter().take(MOST_CONSTANTS) {
-        @let declared = card.model.file.coefficients.get(name.split('[').next().unwrap_or_default());
+        @let declared = card.model.coefficient_name(name).and_then(|name| card.model.file.coefficients.get(&name.family));
         @let meaning = declared.and_then(|declared| declared.description.as_deref()).unwrap_or_default();
         @let grade = match estimate.status {
             Status::Fitted => Grade::Accept,
@@ -124,19 +131,19 @@ pub(super) fn coefficients(card: &Card) -> Markup {
 }
 
 pub(super) fn wrong_picks(study: &Study, picks: &[Pick]) -> Markup {
-    let mut namer = study.data.namer();
+    let mut namer = study.data.input.namer();
     let rows = html! { @for pick in picks {
         tr {
             td { (namer.group_of(pick.fastest())) }
-            (share(Some(pick.regret))) (share(pick.held_out_regret(study)))
+            (share(Some(pick.regret))) (share(study.held_out_regret(pick)))
             @for run in [pick.picked, pick.fastest()] {
                 td {
                     (namer.alternative(run))
-                    small { "took " (study.time(study.data.times[run])) ", predicted " (figure(study.predicted[run])) }
+                    small { "took " (study.time(study.data.times()[run])) ", predicted " (figure(study.predicted[run])) }
                 }
             }
             td {
-                @if let Some((term, excess)) = pick.misled_by(study) {
+                @if let Some((term, excess)) = study.misled_by(pick) {
                     code { (term) } small { "charges the fastest " (study.time(excess)) " more" }
                 } @else { "no term" small { "the model gives both one time" } }
             }

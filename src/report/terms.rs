@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::axis::{Axis, brief};
-use super::plot::{self, GREY, Panel, Shape, Style, WIDTH, shortened};
+use super::plot::{self, GREY, Marker, Panel, Style, WIDTH, shortened};
 use super::study::Study;
 use crate::text::{counted, figure, percent};
 
@@ -17,7 +17,7 @@ fn layers(study: &Study) -> Vec<(String, Style, Vec<usize>)> {
     let has_time = |&term: &usize| study.split[term].1.iter().any(|&part| part != 0.0);
     let (own, rest): (Vec<_>, Vec<_>) =
         (0..study.split.len()).filter(has_time).partition(|&term| study.coloured().contains(&study.split[term].0));
-    let style = |colour| Style { colour, shape: Shape::Square };
+    let style = |colour| Style { colour, marker: Marker::Square };
     let layer = |term: usize| {
         let name = &study.split[term].0;
         (name.clone(), style(study.style_of(name).colour), vec![term])
@@ -27,7 +27,7 @@ fn layers(study: &Study) -> Vec<(String, Style, Vec<usize>)> {
 }
 
 pub(super) fn plot(study: &Study) -> String {
-    let (times, unit, layers) = (&study.data.times, study.data.model.unit(), layers(study));
+    let (times, unit, layers) = (study.data.times(), study.data.model().unit(), layers(study));
     let mut runs: Vec<_> = (0..times.len()).collect();
     runs.par_sort_by(|&a, &b| times[a].total_cmp(&times[b]));
     let count = runs.len().min(MOST_BARS);

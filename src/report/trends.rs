@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::axis::Axis;
 use super::study::Study;
-use crate::model::ColumnKind;
+use crate::model::column::ColumnKind;
 use crate::stats;
 
 /// Trends are judged on about this many runs, evenly spaced.
@@ -31,7 +31,7 @@ impl Trend {
     /// The trend along `values`; `None` where they do not vary. `discrete` gives each its own band.
     pub fn along(study: &Study, values: &[f64], discrete: bool) -> Option<Self> {
         let runs = (0..values.len()).step_by(values.len().div_ceil(MOST_RUNS));
-        let points = runs.map(|run| (values[run], libm::log(study.predicted[run] / study.data.times[run])));
+        let points = runs.map(|run| (values[run], libm::log(study.predicted[run] / study.data.times()[run])));
         let mut points: Vec<_> = points.filter(|(value, residual)| value.is_finite() && residual.is_finite()).collect();
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
         let least = if discrete { 1 } else { (points.len() / MOST_BANDS).max(LEAST_IN_BAND).min(points.len() / 2) };
@@ -64,7 +64,7 @@ impl Trend {
 
 /// The `count` columns that explain most of the residuals, each with its trend.
 pub(super) fn strongest(study: &Study, count: usize) -> Vec<(usize, Trend)> {
-    let (columns, frame) = (&study.data.model.columns, &study.data.frame);
+    let (columns, frame) = (&study.data.model().columns, &study.data.runs().frame);
     let trend = |index: usize| {
         (columns[index].kind != ColumnKind::Key && frame.levels[index].len() <= MOST_LEVELS).then_some(())?;
         Some((index, Trend::along(study, &frame.values[index], columns[index].has_levels())?))

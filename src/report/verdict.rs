@@ -1,8 +1,13 @@
 //! Whether to accept a card, and why, in plain words.
 
-use super::study::Replaced;
+use super::replaced::Replaced;
+use crate::assess::estimate::Status;
+use crate::assess::finding::{Finding, FindingKind};
+use crate::assess::score::Scores;
+use crate::assess::units::Unit;
+use crate::assess::validate::Validated;
+use crate::card::fields::Card;
 use crate::text::{counted, percent};
-use crate::{Card, Finding, FindingKind, Scores, Status, Validated};
 
 /// One set of scores is worse than another if its regret or mean error is higher by a point.
 const NOTICEABLE: f64 = 0.01;
@@ -38,7 +43,7 @@ impl Grade {
     }
 }
 
-pub(super) struct Reason {
+pub(super) struct Remark {
     pub grade: Grade,
     pub text: String,
     /// The id of the section with the evidence.
@@ -48,7 +53,7 @@ pub(super) struct Reason {
 pub(super) struct Verdict {
     pub grade: Grade,
     /// Gravest first.
-    pub reasons: Vec<Reason>,
+    pub reasons: Vec<Remark>,
 }
 
 /// How grave a kind of finding is, and what the verdict says of it.
@@ -102,7 +107,7 @@ pub(super) fn summary(card: &Card) -> String {
 }
 
 pub(super) fn unit(validated: &Validated) -> &'static str {
-    if validated.unit == crate::Unit::Problems { "problems" } else { "runs" }
+    if validated.unit == Unit::Problems { "problems" } else { "runs" }
 }
 
 impl Verdict {
@@ -136,7 +141,7 @@ impl Verdict {
     }
 
     fn add(&mut self, grade: Grade, section: &'static str, text: impl Into<String>) {
-        self.reasons.push(Reason { grade, section, text: text.into() });
+        self.reasons.push(Remark { grade, section, text: text.into() });
     }
 
     fn weigh_validation(&mut self, card: &Card) {

@@ -12,8 +12,10 @@ use serde_json::value::RawValue;
 use tokio::time::timeout;
 
 use super::problem::Problem;
+use crate::error::{Error, Result};
+use crate::ingest::decode::is_parquet;
+use crate::ingest::table::Table;
 use crate::limits::BODY_BYTES;
-use crate::{Error, Result, Table};
 
 /// How long a body may take to arrive.
 const ARRIVAL: Duration = Duration::from_secs(120);
@@ -64,7 +66,7 @@ impl<S: Sync> FromRequest<S> for TableText {
             return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, message, "Send the rows in several requests."));
         }
         // Packed, a body within the limit could stand for a table far past it.
-        if bytes.starts_with(b"\x1f\x8b") || bytes.starts_with(b"PAR1") && bytes.contains(&0) {
+        if bytes.starts_with(b"\x1f\x8b") || is_parquet(&bytes) {
             let remedy = "Send plain CSV or JSON Lines, or copy the file into the data set's directory.";
             return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "the body is gzip or Parquet", remedy));
         }

@@ -15,7 +15,9 @@ use super::folder::{Folder, Published};
 use super::problem::{Problem, blocking};
 use super::runs::Freshness;
 use super::store::{self, Store};
-use crate::{DataSet, Error, suggest};
+use crate::error::Result;
+use crate::ingest::dataset::DataSet;
+use crate::suggest;
 
 /// The longest `?wait`, in seconds.
 const LONGEST_WAIT: f64 = 3600.0;
@@ -126,17 +128,10 @@ impl Latest {
     }
 
     /// The runs as they are on disk now, which may be more than the card holds.
-    fn runs(&self, store: &Store) -> crate::Result<DataSet> {
-        let name = &self.published.card.name;
-        let mut fault = Error::data(format!("`{name}` has no tables")).with_remedy("Post its first runs.");
-        for data in self.folder.source()?.load(&store.options.flags)? {
-            match data {
-                Ok(data) if data.name() == name => return Ok(data),
-                Ok(_) => {}
-                Err(error) => fault = error,
-            }
-        }
-        Err(fault)
+    fn runs(&self, store: &Store) -> Result<DataSet> {
+        let (source, flags) = (self.folder.source()?, &store.options.flags);
+        let manifest = source.manifest(flags)?;
+        self.published.card.runs_in(&[source], Some(manifest), flags)
     }
 }
 

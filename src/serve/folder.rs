@@ -11,12 +11,16 @@ use indexmap::IndexMap;
 use tokio::sync::watch;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::Options;
 use super::body::TableText;
 use super::gate::{self, Gate, Rules};
+use super::options::Options;
 use super::problem::Problem;
-use super::runs::Receipt;
-use crate::{Card, Error, MANIFEST_NAME, Manifest, Result, Source, files, limits};
+use super::receipt::Receipt;
+use crate::card::fields::Card;
+use crate::error::{Error, Result};
+use crate::ingest::discover::Source;
+use crate::ingest::manifest::{MANIFEST_NAME, Manifest};
+use crate::{files, limits};
 
 pub(super) struct Folder {
     pub name: String,
@@ -71,12 +75,6 @@ impl Published {
     }
 }
 
-impl Options {
-    pub(super) fn card_path(&self, name: &str) -> PathBuf {
-        self.fits.join(format!("{name}.json"))
-    }
-}
-
 impl Folder {
     /// Reads the folder at `path`, which need not exist yet.
     pub fn open(name: &str, path: PathBuf, options: &Arc<Options>) -> Self {
@@ -120,7 +118,7 @@ impl Folder {
             let mut known = std::mem::take(&mut state.sets);
             for member in members {
                 let set = known.swap_remove(&member.name).unwrap_or_else(|| Set {
-                    card: Published::read(&self.options.card_path(&member.name)).ok(),
+                    card: Published::read(&Card::path_in(&self.options.fits, &member.name)).ok(),
                     ..Set::default()
                 });
                 state.sets.insert(member.name, Set { model: member.model, rows: member.rows, ..set });

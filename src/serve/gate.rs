@@ -4,9 +4,15 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
+use super::batch::Batch;
+use super::outline::Outline;
 use super::problem::Problem;
-use crate::dataset::{Batch, Outline};
-use crate::{Error, Manifest, Model, Result, Source, Table, text};
+use crate::error::{Error, Result};
+use crate::ingest::discover::Source;
+use crate::ingest::manifest::Manifest;
+use crate::ingest::table::Table;
+use crate::model::definition::Model;
+use crate::text;
 
 /// How a folder's tables are read.
 pub(super) struct Rules {
@@ -75,7 +81,7 @@ impl Gate {
         };
         let member = |(&index, outline): (&usize, &Outline)| {
             let model = rules.models[index].name();
-            let name = if self.outlines.len() > 1 { format!("{name}-{model}") } else { name.to_owned() };
+            let name = if self.outlines.len() > 1 { Source::name_of_part(name, model) } else { name.to_owned() };
             Member { name, model: Some(model.to_owned()), rows: outline.rows }
         };
         self.outlines.iter().map(member).collect()

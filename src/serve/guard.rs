@@ -10,10 +10,10 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::Options;
+use super::options::Options;
 use super::problem::Problem;
 use super::store::Store;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 pub(super) fn check_options(options: &Options) -> Result<()> {
     let remedy = "Set CALIBRATE_TOKEN to a long random word, such as the output of `openssl rand -hex 32`.";

@@ -10,15 +10,15 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 
 use super::problem::{Problem, blocking};
 use super::store::Store;
+use crate::report::names::PAGE;
 
-const INDEX: &str = "index.html";
 const NO_REPORTS: &str = "<!doctype html><html lang=\"en\"><title>calibrate</title><p>There are no reports yet. \
     See the <a href=\"/v1/datasets\">data sets</a> and the <a href=\"/openapi.json\">API</a>.</p></html>\n";
 
 /// The index of reports
 #[utoipa::path(get, path = "/", responses((status = 200, description = "A page", body = String, content_type = "text/html")))]
 pub(super) async fn index(State(store): State<Arc<Store>>) -> Response {
-    send(store, INDEX.into()).await.unwrap_or_else(|_| Html(NO_REPORTS).into_response())
+    send(store, PAGE.into()).await.unwrap_or_else(|_| Html(NO_REPORTS).into_response())
 }
 
 /// A data set's report
@@ -32,7 +32,7 @@ pub(super) async fn index(State(store): State<Arc<Store>>) -> Response {
     )
 )]
 pub(super) async fn report(store: State<Arc<Store>>, Path(name): Path<String>) -> Result<Response, Problem> {
-    file(store, Path((name, INDEX.to_owned()))).await
+    file(store, Path((name, PAGE.to_owned()))).await
 }
 
 /// A report's links are relative, and need the slash.

@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::Error;
+use crate::error::Error;
 
 /// A refusal, with the place and remedy that the command line would give.
 #[derive(Clone, Debug, Serialize, ToSchema)]

@@ -8,9 +8,16 @@ use std::time::{Duration, Instant};
 
 use super::folder::{Folder, Published, State};
 use super::store::Store;
-use super::{Options, STACK_BYTES};
-use crate::{Card, DataSet, Error, ErrorKind, Result, report};
+use crate::calibration::fit::fit;
+use crate::card::fields::Card;
+use crate::error::{Error, ErrorKind, Result};
+use crate::ingest::dataset::DataSet;
+use crate::progress::Progress;
+use crate::report;
+use crate::report::names::PAGE;
 
+/// Long chains of mappings are evaluated recursively.
+pub(super) const STACK_BYTES: usize = 8 << 20;
 /// A refit starts once no run has come for this long, so that a burst makes one.
 const QUIET: Duration = Duration::from_millis(500);
 /// It starts anyway this long after the first, so that a steady stream cannot starve it.
@@ -35,7 +42,7 @@ pub(super) fn start(store: &Arc<Store>) -> io::Result<()> {
             Some((due, folder))
         });
         match folders.min_by_key(|&(due, _)| due).filter(|&(due, _)| due <= Instant::now()) {
-            Some((_, folder)) => pool.install(|| refit(&folder, &store.options)),
+            Some((_, folder)) => pool.install(|| refit(&folder, store)),
             None => thread::sleep(TICK),
         }
     })?;
@@ -53,17 +60,18 @@ pub(super) fn start(store: &Arc<Store>) -> io::Result<()> {
 fn repeat(store: &Arc<Store>, step: impl Fn(&Store) + Send + 'static) -> io::Result<()> {
     let store = store.clone();
     let work = move || {
-        while !*store.stopping.borrow() || store.has_waiters() {
+        while !store.is_cancelled() {
             step(&store);
         }
     };
     thread::Builder::new().stack_size(STACK_BYTES).spawn(work).map(drop)
 }
 
-impl Store {
-    /// Whether a request in flight is waiting for a card.
-    fn has_waiters(&self) -> bool {
-        self.folders().iter().any(|folder| folder.state.receiver_count() > 0)
+/// The work in the background ends once the server is stopping and no request is waiting for a card.
+impl Progress for Store {
+    fn is_cancelled(&self) -> bool {
+        let has_waiters = || self.folders().iter().any(|folder| folder.state.receiver_count() > 0);
+        *self.stopping.borrow() && !has_waiters()
     }
 }
 
@@ -71,7 +79,7 @@ fn due(state: &State) -> Option<Instant> {
     state.pending.map(|(first, last)| (last + QUIET).min(first + LONGEST_DELAY)).or(state.retry)
 }
 
-fn refit(folder: &Folder, options: &Options) {
+fn refit(folder: &Folder, store: &Store) {
     // The version is taken before the tables are listed, so the card holds at least that much.
     let (mut version, mut names) = (0, Vec::new());
     folder.state.send_modify(|state| {
@@ -79,11 +87,14 @@ fn refit(folder: &Folder, options: &Options) {
         (version, names) = (state.version, state.sets.keys().cloned().collect());
     });
     let fit_all = || {
-        let fit = |data: Result<DataSet>| data.and_then(|data| current_card(&data, options));
-        Ok(folder.source()?.load(&options.flags)?.into_iter().map(fit).collect::<Vec<_>>())
+        let card_of = |data: Result<DataSet>| data.and_then(|data| current_card(&data, store));
+        Ok(folder.source()?.load(&store.options.flags)?.into_iter().map(card_of).collect::<Vec<_>>())
     };
     let crashed = |_| Err(Error::data("the refit crashed").with_remedy("Please report this bug, with the log."));
     let outcomes: Result<_> = catch_unwind(AssertUnwindSafe(fit_all)).unwrap_or_else(crashed);
+    if store.is_cancelled() {
+        return;
+    }
     let outcome_of = |index: usize, name: &str| {
         let outcomes = outcomes.as_ref().map_err(Error::clone)?;
         let named = outcomes.iter().find(|outcome| outcome.as_ref().is_ok_and(|(new, _)| new.card.name == name));
@@ -114,18 +125,19 @@ fn refit(folder: &Folder, options: &Options) {
 }
 
 /// The data set's card, and whether it had to be fitted.
-fn current_card(data: &DataSet, options: &Options) -> Result<(Arc<Published>, bool)> {
-    let (path, settings) = (options.card_path(data.name()), data.manifest().fit.settings());
-    let has_report = settings.quick || options.reports.join(data.name()).join("index.html").exists();
+fn current_card(data: &DataSet, store: &Store) -> Result<(Arc<Published>, bool)> {
+    let options = &store.options;
+    let (path, settings) = (Card::path_in(&options.fits, data.name()), data.manifest().fit.settings());
+    let has_report = settings.quick || options.reports.join(data.name()).join(PAGE).exists();
     let stale = !has_report || !Card::staleness(&path, data, &settings).is_empty();
     if stale {
         let start = Instant::now();
-        report::publish(&crate::fit(data, &settings, &())?, &options.fits, &options.reports)?;
+        report::publish_card(&fit(data, &settings, store)?, &options.fits, &options.reports)?;
         tracing::info!(dataset = ?data.name(), runs = data.times().len(), took = ?start.elapsed(), "refitted");
     }
     // The card is good even if the index cannot be written, and the next refit tries again.
     if !settings.quick
-        && (stale || !options.reports.join("index.html").exists())
+        && (stale || !options.reports.join(PAGE).exists())
         && let Err(error) = report::publish_index(&options.fits, &options.reports)
     {
         tracing::warn!(error = ?error.to_string(), "cannot write the index of reports");

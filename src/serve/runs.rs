@@ -1,6 +1,5 @@
 //! The routes of data sets.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::Json;
@@ -12,31 +11,8 @@ use utoipa::ToSchema;
 use super::body::TableText;
 use super::folder::{self, Set};
 use super::problem::{Problem, blocking};
+use super::receipt::Receipt;
 use super::store::Store;
-use crate::dataset::Batch;
-
-/// What became of a batch.
-#[derive(Serialize, ToSchema)]
-pub(super) struct Receipt {
-    /// The data set's name.
-    dataset: String,
-    /// The table that holds the batch, in the data set's folder.
-    file: String,
-    /// Rows read; a row that holds several runs counts once for each.
-    runs: usize,
-    /// Of those, the ones that fits leave out, by reason. They are stored too.
-    dropped: BTreeMap<String, usize>,
-    /// Whether an earlier request with the same key had stored it.
-    replayed: bool,
-}
-
-impl Receipt {
-    /// There is no `batch` where a replay cannot be read by a manifest that has changed since.
-    pub fn new(dataset: &str, file: String, batch: Option<&Batch>, replayed: bool) -> Self {
-        let (runs, dropped) = batch.map(|batch| (batch.rows(), batch.dropped())).unwrap_or_default();
-        Self { dataset: dataset.to_owned(), file, runs, dropped, replayed }
-    }
-}
 
 /// Whether a card holds every run that was accepted.
 #[derive(Clone, Copy, PartialEq, Serialize, ToSchema)]

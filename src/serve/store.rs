@@ -9,12 +9,15 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use tokio::sync::watch;
 
-use super::Options;
 use super::body::TableText;
 use super::folder::Folder;
+use super::options::Options;
 use super::problem::Problem;
-use super::runs::Receipt;
-use crate::{Error, Result, Source, files, text};
+use super::receipt::Receipt;
+use crate::error::{Error, Result};
+use crate::ingest::discover::Source;
+use crate::ingest::manifest::MANIFEST_NAME;
+use crate::{files, text};
 
 const LOCK_NAME: &str = ".calibrate.lock";
 /// The longest name of a new data set.
@@ -131,7 +134,7 @@ impl Store {
             && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter))
             && !name.ends_with('.');
         // A report of the first name would take the index's place, and a folder of the second the manifest's.
-        if !is_plain || ["index.html", crate::MANIFEST_NAME].iter().any(|taken| taken.eq_ignore_ascii_case(name)) {
+        if !is_plain || ["index.html", MANIFEST_NAME].iter().any(|taken| taken.eq_ignore_ascii_case(name)) {
             let message = format!("`{}` cannot name a data set", text::excerpt(name.as_bytes()));
             let remedy =
                 format!("Use up to {NAME_BYTES} letters, digits, `.`, `_` and `-`, starting with a letter or digit.");

@@ -4,10 +4,16 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::pool::Pool;
-use crate::engine::Tape;
-use crate::fit::{Axis, PRIOR_SPREAD};
-use crate::model::{Coefficient, Lowered};
-use crate::{Card, DataSet, Result, Status, stats};
+use crate::assess::estimate::Status;
+use crate::card::fields::Card;
+use crate::engine::tape::Tape;
+use crate::error::Result;
+use crate::fit::loss::PRIOR_SPREAD;
+use crate::fit::space::Axis;
+use crate::ingest::dataset::DataSet;
+use crate::model::coefficient::Coefficient;
+use crate::predict::predictor::Predictor;
+use crate::stats;
 
 /// The runs of a larger data set are thinned to about this many, which stand for them all.
 const MOST_RUNS: usize = 4096;
@@ -47,27 +53,26 @@ pub(super) struct Belief<'p> {
 
 impl<'p> Belief<'p> {
     pub fn new(card: &Card, pool: &'p Pool<'p>, data: &DataSet) -> Result<Self> {
-        let applied = card.applied(pool.model, &pool.frame.levels)?;
+        let predictor = Predictor::new(card, pool.model, &pool.frame.levels)?;
         // The runs' coefficients have the manifest's bounds and fixed values.
         let amended = |coefficient: &Coefficient| {
-            let family = coefficient.name.split('[').next().unwrap_or_default();
-            let same = data.coefficients.iter().find(|known| known.answers_to(&coefficient.name));
-            let fixed = data.manifest.fix.get(family).copied();
+            let same = data.input.coefficients.iter().find(|known| known.name.matches(&coefficient.name));
+            let fixed = data.manifest().fix.get(&coefficient.name.family).copied();
             same.cloned().unwrap_or_else(|| Coefficient { fixed, ..coefficient.clone() })
         };
-        let coefficients: Vec<_> = applied.coefficients.iter().map(amended).collect();
+        let coefficients: Vec<_> = predictor.coefficients.iter().map(amended).collect();
         let is_free = |coefficient: &Coefficient| coefficient.fixed.is_none() && coefficient.min < coefficient.max;
         let free: Vec<_> = (0..coefficients.len()).filter(|&index| is_free(&coefficients[index])).collect();
 
-        let mut lowered = Lowered::new(pool.model, &pool.frame.levels);
+        let mut lowered = predictor.lowered();
         let time = lowered.graph.smoothed(lowered.prediction, lowered.params);
         let slopes = lowered.graph.gradient(time, lowered.params);
         let outputs: Vec<_> = std::iter::once(time).chain(free.iter().map(|&index| slopes[index])).collect();
         let tape = Tape::compile(&lowered.graph, &outputs);
 
-        let runs: Vec<_> = pool.runs().step_by(data.len().div_ceil(MOST_RUNS).max(1)).collect();
+        let runs: Vec<_> = pool.runs().step_by(data.runs().len().div_ceil(MOST_RUNS).max(1)).collect();
         let sample: Vec<_> = runs.iter().chain(pool.open.iter().take(MOST_RUNS)).copied().collect();
-        let soft = [&applied.values[..], &[SOFTNESS]].concat();
+        let soft = [&predictor.values[..], &[SOFTNESS]].concat();
         let sampled = tape.evaluate(&soft, &pool.frame.values, sample.len(), |index| sample[index]);
         let axis = |(axis, &index): (usize, &usize)| {
             let sizes = sampled[0].iter().zip(&sampled[axis + 1]).map(|(time, slope)| (time / slope).abs());
@@ -75,16 +80,14 @@ impl<'p> Belief<'p> {
             Axis::new(index, &coefficients[index], natural)
         };
         let axes: Vec<_> = free.iter().enumerate().map(axis).collect();
-        let is_unexercised = |axis: &usize| {
-            applied.places[free[*axis]].is_none_or(|place| card.coefficients[place].status == Status::Unexercised)
-        };
+        let is_unexercised = |axis: &usize| predictor.statuses[free[*axis]] == Status::Unexercised;
         let mut belief = Self {
             pool,
             tape,
-            names: free.iter().map(|&index| coefficients[index].name.clone()).collect(),
+            names: free.iter().map(|&index| coefficients[index].name.to_string()).collect(),
             unexercised: (0..axes.len()).filter(is_unexercised).collect(),
-            fitted: axes.iter().map(|axis| axis.coordinate(applied.values[axis.coefficient])).collect(),
-            values: applied.values,
+            fitted: axes.iter().map(|axis| axis.coordinate(predictor.values[axis.coefficient])).collect(),
+            values: predictor.values,
             axes,
             runs,
             noise: 0.0,
@@ -96,7 +99,7 @@ impl<'p> Belief<'p> {
     fn noise_of(&self, data: &DataSet) -> f64 {
         let logs = self.at(&self.fitted, &self.runs).logs;
         let errors =
-            self.runs.iter().zip(logs).map(|(&run, log)| log - libm::log(data.times[run - self.pool.first_run]));
+            self.runs.iter().zip(logs).map(|(&run, log)| log - libm::log(data.times()[run - self.pool.first_run]));
         let errors: Vec<_> = errors.filter(|error| error.is_finite()).collect();
         let squares = errors.len() as f64 * stats::robust_spread(&errors).powi(2);
         let spare = errors.len().saturating_sub(self.axes.len() - self.unexercised.len());

@@ -5,9 +5,14 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use crate::dataset::{Candidates, Reason, hash_of};
-use crate::model::{ColumnKind, Frame};
-use crate::{DataSet, Error, Model, Result, Table};
+use crate::error::{Error, Result};
+use crate::ingest::candidates::Candidates;
+use crate::ingest::dataset::DataSet;
+use crate::ingest::table::Table;
+use crate::model::column::ColumnKind;
+use crate::model::definition::Model;
+use crate::model::frame::{Frame, hash_of};
+use crate::runs::dropped::DropReason;
 
 /// Rows are near-duplicates if no quantity differs by more than this share.
 const ALIKE: f64 = 0.05;
@@ -32,10 +37,10 @@ impl<'m> Pool<'m> {
     pub fn new(
         model: &'m Model,
         candidates: &Candidates,
-        runs: &DataSet,
+        data: &DataSet,
         reread: impl Fn(&Arc<Table>) -> Result<Candidates>,
     ) -> Result<Self> {
-        let (frame, first_run) = (joined(model, &candidates.frame, runs)?, candidates.frame.rows);
+        let (frame, first_run) = (joined(model, &candidates.frame, data)?, candidates.frame.rows);
         // A table that lacks a label has one value in its place, which would tell every row apart.
         let tells_apart = |&column: &usize| {
             let (offered, measured) = frame.values[column].split_at(first_run);
@@ -50,7 +55,7 @@ impl<'m> Pool<'m> {
         let unmeasured = (0..first_run).filter(|&row| !known.contains(&hash(&identity, row)));
         let mut open: Vec<_> = unmeasured.map(|row| (hash(&all, row), row)).collect();
         let measured = first_run - open.len();
-        let failures = failures(model, &identity, runs, reread);
+        let failures = failures(model, &identity, data, reread);
         open.retain(|&(_, row)| failures.is_empty() || !failures.contains(&spelled(model, &identity, &frame, row)));
         let failed = first_run - measured - open.len();
         open.sort_unstable();
@@ -94,47 +99,47 @@ fn spelled(model: &Model, columns: &[usize], frame: &Frame, row: usize) -> u64 {
 fn failures(
     model: &Model,
     identity: &[usize],
-    runs: &DataSet,
+    data: &DataSet,
     reread: impl Fn(&Arc<Table>) -> Result<Candidates>,
 ) -> HashSet<u64> {
-    use Reason::*;
-    let dropped = &runs.dropped.0;
+    use DropReason::*;
+    let dropped = &data.runs().dropped.0;
     let reasons = [MissingTime, NanTime, InfiniteTime, ZeroTime, NegativeTime, HugeTime];
     let placed: Vec<_> =
         reasons.iter().filter_map(|reason| dropped.get(reason)).flat_map(|(_, origins)| origins).collect();
     // A blank may be a run still to make. Beside blanks, only the failures whose places were kept are known.
     let has_blanks = dropped.contains_key(&EmptyTime) || dropped.contains_key(&Filtered);
     let mut failures = HashSet::default();
-    for (table, rows) in (0..).zip(runs.tables()).filter(|_| !placed.is_empty()) {
+    for (table, rows) in (0..).zip(data.tables()).filter(|_| !placed.is_empty()) {
         // A failed run may lack its quantities, and then matches no candidate.
         let Ok(Candidates { frame, origins, times, .. }) = reread(&rows) else { continue };
         let is_placed =
-            |row: usize| placed.iter().any(|origin| (origin.table, origin.offset) == (table, origins[row].offset));
+            |row: usize| placed.iter().any(|origin| (origin.table, origin.position) == (table, origins[row].position));
         let failed = (0..frame.rows).filter(|&row| times[row].is_none() && (!has_blanks || is_placed(row)));
         failures.extend(failed.map(|row| spelled(model, identity, &frame, row)));
     }
     failures
 }
 
-fn joined(model: &Model, offered: &Frame, runs: &DataSet) -> Result<Frame> {
-    let mut frame = Frame { rows: offered.rows + runs.len(), ..offered.clone() };
+fn joined(model: &Model, offered: &Frame, data: &DataSet) -> Result<Frame> {
+    let mut frame = Frame { rows: offered.rows + data.runs().len(), ..offered.clone() };
     for (index, column) in model.columns.iter().enumerate() {
         let (values, levels) = (&mut frame.values[index], &mut frame.levels[index]);
-        match runs.model.column(&column.name).filter(|&theirs| runs.model.columns[theirs].kind == column.kind) {
+        match data.model().column(&column.name).filter(|&theirs| data.model().columns[theirs].kind == column.kind) {
             Some(theirs) if matches!(column.kind, ColumnKind::Text { .. }) => {
-                let spellings = levels.iter().chain(&runs.frame.levels[theirs]);
+                let spellings = levels.iter().chain(&data.runs().frame.levels[theirs]);
                 let all: BTreeMap<_, _> = spellings.map(|level| (level.to_ascii_lowercase(), level.clone())).collect();
                 let keys: Vec<_> = all.keys().collect();
                 let code = |level: &Vec<u8>| keys.binary_search(&&level.to_ascii_lowercase()).unwrap_or(0) as f64;
-                let [own, other] =
-                    [&*levels, &runs.frame.levels[theirs]].map(|levels| levels.iter().map(code).collect::<Vec<_>>());
+                let [own, other] = [&*levels, &data.runs().frame.levels[theirs]]
+                    .map(|levels| levels.iter().map(code).collect::<Vec<_>>());
                 values.iter_mut().for_each(|value| *value = own[*value as usize]);
-                values.extend(runs.frame.values[theirs].iter().map(|&value| other[value as usize]));
+                values.extend(data.runs().frame.values[theirs].iter().map(|&value| other[value as usize]));
                 *levels = all.into_values().collect();
             }
-            Some(theirs) => values.extend(&runs.frame.values[theirs]),
+            Some(theirs) => values.extend(&data.runs().frame.values[theirs]),
             None if column.priced || model.group.contains(&index) => {
-                let (name, theirs) = (&column.name, runs.model.name());
+                let (name, theirs) = (&column.name, data.model().name());
                 let message = format!("the card needs `{name}`, which the runs' model `{theirs}` does not read alike");
                 return Err(Error::usage(message).with_remedy("Read the runs with the card's own model."));
             }

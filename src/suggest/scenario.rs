@@ -7,7 +7,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::belief::{Belief, Linearised};
-use crate::Settings;
+use crate::settings::Settings;
 
 /// The normal density at its centre.
 const PEAK_DENSITY: f64 = 0.398_942_280_401_432_7;

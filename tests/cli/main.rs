@@ -5,6 +5,8 @@ mod generate;
 mod runs;
 mod test_audit;
 mod test_bad_input;
+mod test_cancel;
+mod test_columns;
 mod test_cutlass;
 mod test_diff;
 mod test_examples;

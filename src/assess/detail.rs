@@ -1,0 +1,159 @@
+//! Findings as data. A later stage words them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::score::Scores;
+use crate::fit::solver::Stop;
+use crate::runs::origin::Origin;
+
+/// The facts behind a [`Finding`](crate::Finding).
+///
+/// A run is an index into [`DataSet::times`](crate::DataSet::times), and a candidate is an index
+/// into [`Predictions::rows`](crate::Predictions::rows).
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum FindingDetail {
+    /// The model misses the runs by a wide margin.
+    #[non_exhaustive]
+    PoorFit {
+        /// The scores that show it.
+        scores: Scores,
+        /// Whether they are held out, not on the fit.
+        held_out: bool,
+    },
+    /// The search ended short of a minimum.
+    #[non_exhaustive]
+    NotConverged {
+        /// Why it ended.
+        stop: Stop,
+    },
+    /// Most coefficients are far from their priors.
+    #[non_exhaustive]
+    FarFromPriors {
+        /// The median factor between a fitted coefficient and its prior.
+        factor: f64,
+    },
+    /// Rows are faster than the published peak allows.
+    #[non_exhaustive]
+    AbovePeak {
+        /// The worst first. `expected` is the least time that the peak allows.
+        rows: Vec<SuspectRow>,
+    },
+    /// The time does not move while the work doubles.
+    #[non_exhaustive]
+    FlatResponse {
+        /// The longest first.
+        sweeps: Vec<FlatSweep>,
+    },
+    /// The repeats of some runs disagree.
+    #[non_exhaustive]
+    NoisyRepeats {
+        /// The widest spread first.
+        runs: Vec<usize>,
+    },
+    /// Rows are far from the fit.
+    #[non_exhaustive]
+    Outlier {
+        /// The worst first. `expected` is the prediction.
+        rows: Vec<SuspectRow>,
+        /// The runs that the fit left out.
+        left_out: usize,
+    },
+    /// Alternatives have the same quantities and different times.
+    #[non_exhaustive]
+    Indistinguishable {
+        /// The fastest and slowest run of each such set, the widest gap first.
+        pairs: Vec<[usize; 2]>,
+        /// The regret that no fit can remove.
+        least_regret: Option<f64>,
+    },
+    /// The model has groups, and nothing can be ranked.
+    #[non_exhaustive]
+    NoPairs {
+        /// Where every group has one run, the `group` column with the most values. Otherwise all times tie.
+        finest_key: Option<String>,
+    },
+    /// Rows were not runs.
+    #[non_exhaustive]
+    Dropped {
+        /// By reason, as in `runs.dropped`, without the rows that a filter left out.
+        counts: BTreeMap<String, usize>,
+    },
+    /// A last line has no line end, and may be cut short.
+    #[non_exhaustive]
+    Unterminated {
+        /// The tables, by index.
+        tables: Vec<usize>,
+    },
+    /// A column took its default beside a header much like its name.
+    #[non_exhaustive]
+    DefaultedColumn {
+        /// Each column, and that header.
+        pairs: Vec<[String; 2]>,
+    },
+    /// There are too few problems to hold out.
+    #[non_exhaustive]
+    FewProblems {
+        /// How many there are.
+        problems: usize,
+    },
+    /// The runs do not determine some hardware figures.
+    #[non_exhaustive]
+    UndeterminedHardware {
+        /// Their keys in the card's `hardware`.
+        figures: Vec<String>,
+    },
+    /// Only a combination of some coefficients is determined.
+    #[non_exhaustive]
+    Confounded {
+        /// The coefficients of each combination.
+        sets: Vec<BTreeSet<String>>,
+    },
+    /// The runs limit some coefficients from one side at most.
+    #[non_exhaustive]
+    OneSided {
+        /// Their names.
+        coefficients: Vec<String>,
+    },
+    /// No run depends on some coefficients.
+    #[non_exhaustive]
+    Unexercised {
+        /// Their names.
+        coefficients: Vec<String>,
+    },
+    /// Candidates lie outside the measured range.
+    #[non_exhaustive]
+    OutOfRange {
+        /// Each column, with the candidates that are outside its range.
+        columns: Vec<(String, Vec<usize>)>,
+    },
+    /// Candidates' times depend on undetermined coefficients.
+    #[non_exhaustive]
+    UndeterminedTimes {
+        /// Each coefficient, with the candidates that depend on it.
+        coefficients: Vec<(String, Vec<usize>)>,
+    },
+}
+
+/// One measurement that is far from what it should be.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SuspectRow {
+    /// The run that it measured.
+    pub run: usize,
+    /// Its time.
+    pub measured: f64,
+    /// The time that it is compared with.
+    pub expected: f64,
+    pub(crate) origin: Origin,
+}
+
+/// Runs that differ in one size and take the same time.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct FlatSweep {
+    /// The column of that size.
+    pub column: String,
+    /// The runs, smallest first.
+    pub runs: Vec<usize>,
+}

@@ -1,0 +1,57 @@
+//! A coefficient as a card gives it: its value, its interval and its status.
+
+use serde::{Deserialize, Serialize};
+
+/// What the runs say of a coefficient.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// The runs determine it.
+    Fitted,
+    /// It was held at a value.
+    Fixed,
+    /// No run depends on it, so it stays at its prior.
+    Unexercised,
+    /// The runs limit it from one side at most: its term never sets the pace, or it rests on a bound.
+    OneSided,
+    /// Only a combination with its partners is determined.
+    Confounded,
+}
+
+impl Status {
+    /// Whether a prediction may lean on it.
+    pub fn is_determined(self) -> bool {
+        matches!(self, Self::Fitted | Self::Fixed)
+    }
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        serde::Serialize::serialize(self, f)
+    }
+}
+
+/// A coefficient as a card gives it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Estimate {
+    /// The value that predictions use.
+    pub value: f64,
+    /// The guess before any run.
+    pub prior: f64,
+    /// The low end of its 95% interval, or its lower limit.
+    pub low: Option<f64>,
+    /// The high end of its 95% interval, or its upper limit.
+    pub high: Option<f64>,
+    /// What the runs say of it.
+    pub status: Status,
+    /// The coefficients that it is confounded with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub partners: Vec<String>,
+    /// Its unit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
+}

@@ -1,0 +1,128 @@
+//! Makes the card of a data set.
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use super::wording;
+use crate::assess::assessment::Assessment;
+use crate::assess::validate::Trial;
+use crate::card::fields::{Card, Digests, Measured, Runs, Search, Uncertainty};
+use crate::card::json::{FORMAT, own_digest};
+use crate::ingest::dataset::DataSet;
+use crate::model::column::{Column, ColumnKind};
+use crate::settings::Settings;
+use crate::{digest, limits, stats};
+
+/// The card of an assessed fit.
+pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment) -> Card {
+    let names = || data.input.coefficients.iter().map(|coefficient| coefficient.name.to_string());
+    let mut card = Card {
+        format: FORMAT,
+        name: data.name().to_owned(),
+        coefficients: names().zip(assessment.estimates.clone()).collect(),
+        matrix_rates: assessment.hardware.matrix_rates.clone(),
+        streams: assessment.hardware.streams.clone(),
+        peak_bytes_per_s: data.model().peak_column().map(|column| data.runs().frame.values[column][0]),
+        hardware: assessment.hardware.figures.clone(),
+        runs: Runs { outliers: assessment.fit.outliers.len(), ..Runs::of(data) },
+        metrics: assessment.metrics.clone(),
+        findings: wording::findings(
+            data,
+            assessment.findings.clone(),
+            &assessment.estimates,
+            &assessment.hardware.figures,
+        ),
+        search: Search {
+            stop: assessment.fit.minimum.stop,
+            loss: assessment.loss.min(f64::MAX),
+            objective: Some(assessment.fit.minimum.value).filter(|value| value.is_finite()),
+        },
+        stability: assessment.stability.clone(),
+        ranges: ranges(data),
+        settings: settings.clone(),
+        manifest: data.manifest().recorded(),
+        shadowed: data.shadowed(),
+        model: data.model().clone(),
+        digests: Digests {
+            model: data.model().digest(),
+            settings: settings_digest(data, settings),
+            card: String::new(),
+        },
+        uncertainty: assessment.resamples.as_ref().zip(assessment.held_out.as_ref()).map(|(resamples, held_out)| {
+            // Seven digits are far finer than any interval, and halve the card.
+            let short = |value: f64| format!("{value:.6e}").parse().unwrap_or(value);
+            let draws = (0..data.input.coefficients.len())
+                .map(|index| resamples.values.iter().map(|values| short(values[index])).collect());
+            Uncertainty {
+                noise: noise(data, held_out),
+                resampled_runs: resamples.runs,
+                resamples: names().zip(draws).collect(),
+            }
+        }),
+    };
+    card.digests.card = own_digest(&card.to_json());
+    card
+}
+
+impl Runs {
+    pub(crate) fn of(data: &DataSet) -> Self {
+        Self {
+            read: data.runs().rows_timed() + data.runs().dropped.total(),
+            used: data.runs().len(),
+            outliers: 0,
+            groups: if data.model().group.is_empty() { 0 } else { data.runs().group_count() },
+            problems: data.runs().problem_count(),
+            dropped: data.runs().dropped.counts(),
+            digest: data.runs().digest.clone(),
+        }
+    }
+}
+
+/// Covers only what differs from the defaults, so that a later release may add settings.
+pub(crate) fn settings_digest(data: &DataSet, settings: &Settings) -> String {
+    let [mut chosen, usual] =
+        [settings, &Settings::default()].map(|settings| serde_json::to_value(settings).unwrap_or_default());
+    chosen.as_object_mut().into_iter().for_each(|chosen| chosen.retain(|name, value| usual[name] != *value));
+    digest::of(&(chosen, data.manifest().recorded()))
+}
+
+fn ranges(data: &DataSet) -> IndexMap<String, Measured> {
+    let range = |(index, column): (usize, &Column)| {
+        let values = &data.runs().frame.values[index];
+        let measured = if column.has_levels() {
+            let codes: std::collections::BTreeSet<_> = values.iter().map(|&code| code as usize).collect();
+            // A set's words are judged by their coefficients, and free text has no range.
+            if codes.len() > limits::LEVELS || matches!(column.kind, ColumnKind::AnyOf(_)) {
+                return None;
+            }
+            Measured::Levels(
+                codes
+                    .into_iter()
+                    .map(|code| String::from_utf8_lossy(&data.runs().frame.levels[index][code]).into_owned())
+                    .collect(),
+            )
+        } else {
+            Measured::Range(
+                values.iter().fold([f64::MAX, f64::MIN], |[least, most], &value| [least.min(value), most.max(value)]),
+            )
+        };
+        Some((column.name.clone(), measured))
+    };
+    let priced = data.model().columns.par_iter().enumerate().filter(|(_, column)| column.priced);
+    priced.filter_map(range).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// The size of log error that a new run exceeds one time in twenty. It goes by single
+/// measurements, since the median of repeats is steadier than a new run will be.
+fn noise(data: &DataSet, held_out: &Trial) -> f64 {
+    let errors = held_out.predicted.iter().enumerate().flat_map(|(split, predicted)| {
+        held_out.runs.runs().map(move |run| {
+            let repeats = data.runs().repeats(run);
+            libm::log(repeats[(run + split) % repeats.len()].time / predicted[run]).abs()
+        })
+    });
+    let mut errors: Vec<_> = errors.filter(|error| error.is_finite()).collect();
+    // Among n errors, a new one falls below the k-th with probability k / (n + 1).
+    let runs = held_out.runs.len() as f64;
+    stats::quantile(&mut errors, 0.95 * (runs + 1.0) / runs).unwrap_or(0.0)
+}

@@ -1,0 +1,91 @@
+//! Fits a data set, or audits it.
+
+use rayon::prelude::*;
+
+use super::{build, wording};
+use crate::assess::assessment::{assess, audit_runs};
+use crate::assess::finding::Finding;
+use crate::assess::hardware::Attribution;
+use crate::card::fields::Card;
+use crate::error::Result;
+use crate::ingest::dataset::DataSet;
+use crate::progress::{Monitor, Progress};
+use crate::quantities::row::Row;
+use crate::runs::origin::InputRow;
+use crate::settings::Settings;
+use crate::stats;
+
+/// A card, with the runs and predictions behind it that a report draws.
+pub struct Calibration<'d> {
+    /// The card.
+    pub card: Card,
+    /// The runs.
+    pub data: &'d DataSet,
+    predicted: Vec<f64>,
+    held_out: Vec<f64>,
+}
+
+/// Fits a data set, and assesses the fit. `progress` may cancel it.
+pub fn fit<'d>(data: &'d DataSet, settings: &Settings, progress: &dyn Progress) -> Result<Calibration<'d>> {
+    let manifest = data.manifest();
+    let attribution = Attribution {
+        provenance: manifest.provenance.unwrap_or_default(),
+        cite: manifest.source.clone().unwrap_or_else(|| format!("fitted to the runs of {}", data.name())),
+    };
+    let assessment = assess(&data.input, settings, &attribution, &Monitor::new(progress))?;
+    let card = build::card(data, settings, &assessment);
+    let splits = assessment.held_out.map(|trial| trial.predicted).unwrap_or_default();
+    let median_over_splits = |run: usize| {
+        stats::median(splits.iter().map(|split| split[run]).filter(|time| time.is_finite())).unwrap_or(f64::NAN)
+    };
+    let held_out = (0..data.times().len()).into_par_iter().map(median_over_splits).collect();
+    Ok(Calibration { predicted: card.predict_runs(data)?, held_out, card, data })
+}
+
+/// Fits a library type's rows and their times with the type's own model.
+///
+/// ```
+/// use calibrate::{Demand, Settings};
+///
+/// // A memory that reads at 75% of its peak of 20 GB/s.
+/// let command = |bytes: f64| Demand { weights: bytes, ..Demand::default() };
+/// let runs: Vec<_> = (1..=20).map(|step| f64::from(step) * 1e6).map(|bytes| (command(bytes).at_peak(2e10), bytes / 1.5e10)).collect();
+/// let card = calibrate::fit_runs("memory", &runs, &Settings::default())?;
+/// assert!((card.streams.as_ref().unwrap().read.value - 0.75).abs() < 1e-4);
+/// assert!((Demand::default().memory_s(&card, 3e9)? - 0.2).abs() < 1e-4);
+/// # Ok::<(), calibrate::Error>(())
+/// ```
+pub fn fit_runs<R: Row>(name: &str, runs: &[(R, f64)], settings: &Settings) -> Result<Card> {
+    Ok(fit(&DataSet::from_runs(name, runs)?, settings, &())?.card)
+}
+
+/// Audits the runs, with a quick fit to judge them against.
+pub fn audit(data: &DataSet, settings: &Settings) -> Result<Vec<Finding>> {
+    audit_with_progress(data, settings, &())
+}
+
+/// The same, which `progress` may cancel.
+pub fn audit_with_progress(data: &DataSet, settings: &Settings, progress: &dyn Progress) -> Result<Vec<Finding>> {
+    let details = audit_runs(&data.input, settings, &Monitor::new(progress))?;
+    Ok(wording::findings(data, details, &[], &Default::default()))
+}
+
+impl Calibration<'_> {
+    /// The prediction for each run, in the order of [`DataSet::times`].
+    pub fn predicted(&self) -> &[f64] {
+        &self.predicted
+    }
+
+    /// In the same order, each run's median prediction by the fits that did not see it; NaN where none scored it.
+    pub fn held_out(&self) -> &[f64] {
+        &self.held_out
+    }
+
+    /// The prediction for each of the caller's rows that is a run, in the caller's order.
+    pub fn predicted_rows(&self) -> Vec<(InputRow, f64)> {
+        let rows_of = |(run, &time): (usize, &f64)| self.data.input_rows(run).into_iter().map(move |row| (row, time));
+        let mut rows: Vec<_> = self.predicted.iter().enumerate().flat_map(rows_of).collect();
+        rows.sort_unstable_by_key(|&(row, _)| row);
+        rows
+    }
+}

@@ -1,0 +1,7 @@
+//! From a data set to its card: runs the fit and the assessment, and words the findings.
+
+pub(crate) mod build;
+pub(crate) mod fit;
+pub(crate) mod loss_function;
+pub(crate) mod reading;
+pub(crate) mod wording;

@@ -1,0 +1,35 @@
+//! Findings about how the tables were read.
+
+use crate::assess::detail::FindingDetail;
+use crate::ingest::dataset::DataSet;
+use crate::runs::dropped::DropReason;
+use crate::runs::origin::Origin;
+
+pub(super) fn findings(data: &DataSet) -> impl Iterator<Item = FindingDetail> {
+    let mut counts = data.runs().dropped.counts();
+    counts.remove(DropReason::Filtered.key());
+    let tables: Vec<_> = data.unterminated_rows().iter().map(|origin| origin.table as usize).collect();
+    let pairs: Vec<_> =
+        data.near_misses().into_iter().map(|(column, header)| [column, header].map(str::to_owned)).collect();
+    let findings = [
+        (!counts.is_empty()).then_some(FindingDetail::Dropped { counts }),
+        (!tables.is_empty()).then_some(FindingDetail::Unterminated { tables }),
+        (!pairs.is_empty()).then_some(FindingDetail::DefaultedColumn { pairs }),
+    ];
+    findings.into_iter().flatten()
+}
+
+/// The unread columns in which the fastest and slowest repeats of these runs differ.
+pub(super) fn columns_that_tell_repeats_apart<'d>(data: &'d DataSet, runs: &[usize]) -> Vec<&'d str> {
+    const MOST_RUNS: usize = 100;
+    let mut reader = data.bound.cell_reader();
+    let mut cell = |origin: Origin, name: &str| {
+        let column = data.bound.of(origin).header.names.iter().position(|header| header == name)?;
+        Some(reader.at(origin).get(column).bytes().into_owned())
+    };
+    let tells_apart = |name: &&str| {
+        let mut extremes = runs.iter().take(MOST_RUNS).map(|&run| data.runs().extreme_repeats(run));
+        extremes.any(|[fastest, slowest]| cell(fastest.origin, name) != cell(slowest.origin, name))
+    };
+    data.bound.unread_headers().into_iter().filter(tells_apart).collect()
+}

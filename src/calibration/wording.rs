@@ -1,0 +1,280 @@
+//! Turns a data set's findings into text. Each message gives a symptom, its likely cause and what to do.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::reading;
+use crate::assess::detail::{FindingDetail, FlatSweep, SuspectRow};
+use crate::assess::estimate::Estimate;
+use crate::assess::finding::Finding;
+use crate::assess::hardware::Figure;
+use crate::ingest::dataset::DataSet;
+use crate::model::coefficient::Coefficient;
+use crate::runs::dropped::DropReason;
+use crate::runs::names::Namer;
+use crate::runs::origin::Origin;
+use crate::text::{self, counted, figure, first_few, percent};
+
+/// The coefficients that a message lists.
+const MOST_COEFFICIENTS: usize = 16;
+/// The dropped rows whose lines a message lists, for each reason.
+const MOST_LINES: usize = 10;
+
+/// The findings in words, with those on how the tables were read, in the order of their kinds.
+pub(super) fn findings(
+    data: &DataSet,
+    details: Vec<FindingDetail>,
+    estimates: &[Estimate],
+    figures: &IndexMap<String, Figure>,
+) -> Vec<Finding> {
+    let mut wording = Wording { data, estimates, figures, namer: data.input.namer() };
+    let worded = |detail: FindingDetail| {
+        let (message, origins) = (wording.message(&detail), origins(data, &detail));
+        Finding::new(detail, message, origins.into_iter().map(|origin| data.runs().names.place(origin)))
+    };
+    let mut findings: Vec<_> = details.into_iter().chain(reading::findings(data)).map(worded).collect();
+    findings.sort_by_key(|finding| finding.kind);
+    findings
+}
+
+/// The rows that a finding is about.
+fn origins(data: &DataSet, detail: &FindingDetail) -> Vec<Origin> {
+    let rows_of = |runs: &[usize]| {
+        runs.iter().flat_map(|&run| data.runs().repeats(run)).map(|row| row.origin).collect::<Vec<_>>()
+    };
+    match detail {
+        FindingDetail::AbovePeak { rows } | FindingDetail::Outlier { rows, .. } => {
+            rows.iter().map(|row| row.origin).collect()
+        }
+        FindingDetail::FlatResponse { sweeps } => sweeps.iter().flat_map(|sweep| rows_of(&sweep.runs)).collect(),
+        FindingDetail::NoisyRepeats { runs } => rows_of(runs),
+        FindingDetail::Indistinguishable { pairs, .. } => rows_of(pairs.as_flattened()),
+        FindingDetail::Dropped { .. } => unfiltered_drops(data).flat_map(|(_, _, origins)| origins).copied().collect(),
+        FindingDetail::Unterminated { .. } => data.unterminated_rows(),
+        _ => Vec::new(),
+    }
+}
+
+/// Each reason but a filter, with its count and first rows.
+fn unfiltered_drops(data: &DataSet) -> impl Iterator<Item = (DropReason, usize, &[Origin])> {
+    let drops = data.runs().dropped.0.iter().filter(|(reason, _)| **reason != DropReason::Filtered);
+    drops.map(|(&reason, (count, origins))| (reason, *count, &origins[..]))
+}
+
+/// The first of each run's rows, in their order.
+fn one_for_each_run(rows: &[SuspectRow]) -> Vec<&SuspectRow> {
+    let mut seen = foldhash::HashSet::default();
+    rows.iter().filter(|row| seen.insert(row.run)).collect()
+}
+
+struct Wording<'d> {
+    data: &'d DataSet,
+    estimates: &'d [Estimate],
+    figures: &'d IndexMap<String, Figure>,
+    namer: Namer<'d>,
+}
+
+impl Wording<'_> {
+    fn message(&mut self, detail: &FindingDetail) -> String {
+        match detail {
+            FindingDetail::PoorFit { scores, held_out } => format!(
+                "The model does not describe these runs well: {}, the mean error is {}{}. Its coefficients are a compromise, not the hardware's constants. See what the residuals follow in the report, or run `calibrate propose`.",
+                if *held_out { "held out" } else { "on the fit" },
+                percent(scores.mape),
+                scores.regret.map(|regret| format!(" and the regret {}", percent(regret))).unwrap_or_default(),
+            ),
+            FindingDetail::NotConverged { stop } => format!(
+                "The search {stop}, so better coefficients may exist. Give priors nearer the truth, or raise `--starts`."
+            ),
+            FindingDetail::FarFromPriors { factor } => format!(
+                "The fitted coefficients are typically {} times off their priors. Check the units of the times and the columns; if they are right, update the priors.",
+                figure(*factor)
+            ),
+            FindingDetail::AbovePeak { rows } => self.above_peak(rows),
+            FindingDetail::FlatResponse { sweeps } => self.flat_response(sweeps),
+            FindingDetail::NoisyRepeats { runs } => self.noisy_repeats(runs),
+            FindingDetail::Outlier { rows, left_out } => self.outliers(rows, *left_out),
+            FindingDetail::Indistinguishable { pairs, least_regret } => self.indistinguishable(pairs, *least_regret),
+            FindingDetail::NoPairs { finest_key } => self.no_pairs(finest_key.as_deref()),
+            FindingDetail::Dropped { counts } => self.dropped(counts.values().sum()),
+            FindingDetail::Unterminated { .. } => format!(
+                "The last line has no line end, so its last cell may be cut short: {}. It was read as it stands. Check it, then end the line.",
+                first_few(&self.data.unterminated_rows(), |&origin| self.data.runs().names.place(origin))
+            ),
+            FindingDetail::DefaultedColumn { pairs } => format!(
+                "{}. If that is the same column, rename it or map it with `--column`.",
+                first_few(pairs, |[column, header]| format!(
+                    "`{column}` took its default, and the table has `{header}`"
+                ))
+            ),
+            FindingDetail::FewProblems { problems } => format!(
+                "With only {}, too few groups to hold out, validation holds out runs instead. Its figures say nothing of other problems; measure more problems for that.",
+                counted(*problems, "problem")
+            ),
+            FindingDetail::UndeterminedHardware { figures } => self.undetermined(figures),
+            FindingDetail::Confounded { sets } => format!(
+                "Only a combination of each set is determined: {}. Runs in which the quantities that they multiply vary apart would settle it; if they only ever appear together, `--fix` all but one.",
+                text::list(sets.iter().map(|set| format!("({})", text::names(set))), MOST_COEFFICIENTS)
+            ),
+            FindingDetail::OneSided { coefficients } => self.one_sided(coefficients),
+            FindingDetail::Unexercised { coefficients } => format!(
+                "No run depends on these, so they stay at their priors: {}. Runs that exercise {} would settle them.",
+                text::list(coefficients.iter().map(|name| format!("`{name}`")), MOST_COEFFICIENTS),
+                self.their_terms(coefficients)
+            ),
+            FindingDetail::OutOfRange { .. } | FindingDetail::UndeterminedTimes { .. } => {
+                unreachable!("these are of candidates, not of a data set")
+            }
+        }
+    }
+
+    fn above_peak(&mut self, rows: &[SuspectRow]) -> String {
+        let describe = |row: &&SuspectRow| {
+            format!("{} at {} of it", self.namer.run(row.run), percent(row.expected / row.measured))
+        };
+        format!(
+            "{} of {} rows are faster than the published peak allows: {}. Check their labels, clock and units; a simulator that is not timed does this too.",
+            rows.len(),
+            self.data.runs().rows_timed(),
+            first_few(&one_for_each_run(rows), describe),
+        )
+    }
+
+    fn flat_response(&mut self, sweeps: &[FlatSweep]) -> String {
+        let (model, all) = (self.data.model(), self.data.runs());
+        let describe = |FlatSweep { column, runs }: &FlatSweep| {
+            let (least, most) = all.time_range(runs);
+            let sizes = text::list(runs.iter().filter_map(|&run| Some(all.frame.text(model.column(column)?, run))), 6);
+            format!("{} takes {} to {} at `{column}` = {sizes}", self.namer.run(runs[0]), figure(least), figure(most))
+        };
+        format!(
+            "In {}, the time does not move while the work doubles: {}. Check that the timer covers the work, and leave such runs out with `where` if it does not.",
+            counted(sweeps.len(), "sweep"),
+            first_few(sweeps, describe),
+        )
+    }
+
+    fn noisy_repeats(&mut self, runs: &[usize]) -> String {
+        let advice = match &reading::columns_that_tell_repeats_apart(self.data, runs)[..] {
+            [] => "No other column tells them apart: measure them again, or record what differed.".to_owned(),
+            columns => format!(
+                "The unread columns {} tell them apart: add one to `id` or to the model if it matters.",
+                text::names(columns)
+            ),
+        };
+        let describe = |&run: &usize| {
+            let [fastest, slowest] = self.data.runs().extreme_repeats(run).map(|repeat| figure(repeat.time));
+            format!("{} from {fastest} to {slowest}", self.namer.run(run))
+        };
+        format!(
+            "The repeats of {} disagree, and count at their median: {}. {advice}",
+            counted(runs.len(), "run"),
+            first_few(runs, describe)
+        )
+    }
+
+    fn outliers(&mut self, rows: &[SuspectRow], left_out: usize) -> String {
+        let describe = |row: &&SuspectRow| {
+            format!("{} took {}, not {}", self.namer.run(row.run), figure(row.measured), figure(row.expected))
+        };
+        let left_out =
+            if left_out == 0 { String::new() } else { format!(" The fit left out {}.", counted(left_out, "run")) };
+        format!(
+            "The rest of the runs imply another time for {}: {}.{left_out} Measure again; if the times hold, the model lacks a term.",
+            counted(rows.len(), "row"),
+            first_few(&one_for_each_run(rows), describe),
+        )
+    }
+
+    fn indistinguishable(&mut self, pairs: &[[usize; 2]], least_regret: Option<f64>) -> String {
+        let times = self.data.times();
+        let describe = |&[fastest, slowest]: &[usize; 2]| {
+            let gap = percent(times[slowest] / times[fastest] - 1.0);
+            format!("{} takes {gap} longer than {}", self.namer.alternative(slowest), self.namer.run(fastest))
+        };
+        format!(
+            "In {} of alternatives, the model sees the same quantities and the times differ: {}. That is a regret of {} which no fit can remove. Give the model a column that tells them apart.",
+            counted(pairs.len(), "set"),
+            first_few(pairs, describe),
+            percent(least_regret),
+        )
+    }
+
+    fn no_pairs(&self, finest_key: Option<&str>) -> String {
+        let model = self.data.model();
+        let cause = match finest_key {
+            Some(finest) => format!(
+                "Every group has one run. The `group` key is likely too fine: `{finest}` has the most values, so try it without that"
+            ),
+            None => format!(
+                "The times in every group tie. Either the `group` key holds the column that the alternatives differ in, or `{}` is not each run's own time",
+                model.measured()
+            ),
+        };
+        let key = text::names(model.group.iter().map(|&column| &model.columns[column].name));
+        format!("Nothing can be ranked, so the fit uses error alone. {cause}. The key is {key}.")
+    }
+
+    fn dropped(&self, total: usize) -> String {
+        let lines_in_table = |origins: &[Origin]| {
+            let table = &self.data.bound.of(origins[0]).table;
+            let lines = text::list(origins.iter().map(|origin| table.line_at(origin.position)), MOST_LINES);
+            format!("{} {}{} {lines}", table.file_name(), table.line_noun(), if origins.len() > 1 { "s" } else { "" })
+        };
+        let describe = |(reason, count, origins): (DropReason, usize, &[Origin])| {
+            let shown = &origins[..origins.len().min(MOST_LINES)];
+            let places: Vec<_> = shown.chunk_by(|a, b| a.table == b.table).map(lines_in_table).collect();
+            let more = if count > shown.len() { format!(" and {} more", count - shown.len()) } else { String::new() };
+            format!("{count} with {} ({}{more})", reason.description(), places.join("; "))
+        };
+        let reasons: Vec<_> = unfiltered_drops(self.data).map(describe).collect();
+        format!("Dropped {}: {}. Measure again any that should have a time.", counted(total, "row"), reasons.join("; "))
+    }
+
+    fn undetermined(&self, names: &[String]) -> String {
+        let mut by_doubts = IndexMap::<_, Vec<_>>::new();
+        for name in names {
+            let Figure { doubts, fitted, .. } = &self.figures[name];
+            by_doubts.entry(doubts.join(", and ")).or_default().push(format!("`{name}` fits at {}", figure(*fitted)));
+        }
+        let doubted: Vec<_> =
+            by_doubts.iter().map(|(doubts, figures)| format!("{}, but {doubts}", text::list(figures, 8))).collect();
+        format!(
+            "{}. The card gives the published value, or else the prior. Runs on a timed simulator or a chip, in which that term takes most of the time, would settle it.",
+            doubted.join("; ")
+        )
+    }
+
+    /// The named coefficients, with their estimates.
+    fn coefficients<'w>(&'w self, names: &'w [String]) -> impl Iterator<Item = (&'w Coefficient, &'w Estimate)> {
+        let all = self.data.input.coefficients.iter().zip(self.estimates);
+        all.filter(|(coefficient, _)| names.contains(&coefficient.name.to_string()))
+    }
+
+    fn one_sided(&self, names: &[String]) -> String {
+        let describe = |(coefficient, estimate): (&Coefficient, &Estimate)| {
+            let limit = match (estimate.low, estimate.high) {
+                (Some(low), _) => format!(" is at least {}", figure(low)),
+                (_, Some(high)) => format!(" is at most {}", figure(high)),
+                _ => String::new(),
+            };
+            let bound =
+                if [coefficient.min, coefficient.max].contains(&estimate.value) { " (on its bound)" } else { "" };
+            format!("`{}`{limit}{bound}", coefficient.name)
+        };
+        format!(
+            "The runs limit these from one side at most: {}. Runs in which {} set the pace would settle them.",
+            text::list(self.coefficients(names).map(describe), MOST_COEFFICIENTS),
+            self.their_terms(names)
+        )
+    }
+
+    /// "their terms", with the first term that reads each coefficient.
+    fn their_terms(&self, names: &[String]) -> String {
+        let first_reader = |(coefficient, _): (&Coefficient, _)| {
+            let mut terms = self.data.model().terms.iter();
+            terms.find(|term| term.formula.expr.names().any(|name| name == coefficient.name.family))
+        };
+        let terms: IndexSet<_> = self.coefficients(names).filter_map(first_reader).map(|term| &term.name).collect();
+        if terms.is_empty() { "their terms".to_owned() } else { format!("their terms ({})", text::names(terms)) }
+    }
+}

@@ -1,0 +1,156 @@
+//! The fields of a card.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::assess::estimate::Estimate;
+use crate::assess::finding::Finding;
+use crate::assess::hardware::Figure;
+use crate::assess::stability::Stability;
+use crate::assess::validate::Metrics;
+use crate::error::Result;
+use crate::fit::solver::Stop;
+use crate::ingest::manifest::Manifest;
+use crate::model::coefficient_name::CoefficientName;
+use crate::model::definition::Model;
+use crate::quantities::hardware::{MatrixRate, Streams};
+use crate::settings::Settings;
+
+/// A fitted model, with the figures that say how far to trust it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Card {
+    /// The version of this format: 1.
+    pub format: u32,
+    /// The data set's name.
+    pub name: String,
+    /// Every coefficient, by name.
+    pub coefficients: IndexMap<String, Estimate>,
+    /// The matrix rate for each fidelity in the runs, where the model has one.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub matrix_rates: IndexMap<String, MatrixRate>,
+    /// Each stream's share of the peak, where the model has them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub streams: Option<Streams>,
+    /// The peak that the streams are shares of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peak_bytes_per_s: Option<f64>,
+    /// What the runs say of each of those figures, by its place in the card: `streams.read`.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub hardware: IndexMap<String, Figure>,
+    /// What was read.
+    pub runs: Runs,
+    /// How well the model ranks and times the runs.
+    pub metrics: Metrics,
+    /// What a reader should know.
+    pub findings: Vec<Finding>,
+    /// How the search ended.
+    pub search: Search,
+    /// How often resampled fits pick the same winners.
+    pub stability: Option<Stability>,
+    /// The values that each priced column took in the runs.
+    pub ranges: IndexMap<String, Measured>,
+    /// The settings of the fit.
+    pub settings: Settings,
+    /// The filter, mappings, keys and fixed values that the runs were read with.
+    pub manifest: Manifest,
+    /// The mapped columns that the tables also had, which `predict` must map again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) shadowed: Vec<String>,
+    /// The model's name and file.
+    #[serde(with = "super::stored_model")]
+    #[cfg_attr(feature = "schema", schemars(with = "super::stored_model::Stored"))]
+    pub model: Model,
+    /// What `fit --check` compares.
+    pub digests: Digests,
+    /// What the intervals of predictions come from.
+    pub uncertainty: Option<Uncertainty>,
+}
+
+/// What became of the rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Runs {
+    /// Rows read; a row that holds several runs counts once for each.
+    pub read: usize,
+    /// Distinct runs, after repeats merge.
+    pub used: usize,
+    /// Of those, the outliers, which are scored and not fitted.
+    pub outliers: usize,
+    /// Groups of alternatives; 0 for a model that ranks nothing.
+    pub groups: usize,
+    /// Problems.
+    pub problems: usize,
+    /// Rows dropped, by reason.
+    pub dropped: BTreeMap<String, usize>,
+    /// A digest of the runs, in any order and format.
+    pub digest: String,
+}
+
+/// How a search ended.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Search {
+    /// Why it stopped.
+    pub stop: Stop,
+    /// The error and ranking loss there.
+    pub loss: f64,
+    /// What was minimised: that loss as a log-likelihood with the pull to the priors, in units of χ².
+    pub objective: Option<f64>,
+}
+
+/// The values of one column that were measured.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Measured {
+    /// The least and greatest of a quantity.
+    Range(#[serde(serialize_with = "super::layout::on_one_line")] [f64; 2]),
+    /// The values of a text column.
+    Levels(#[serde(serialize_with = "super::layout::on_one_line")] Vec<String>),
+}
+
+/// Digests of what a card was made from, beside that of the runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Digests {
+    /// Of the model file, whatever its comments and layout.
+    pub model: String,
+    /// Of the settings and the manifest.
+    pub settings: String,
+    /// Of all the rest of the card.
+    pub card: String,
+}
+
+/// The resampled fits, and the error that is left even with the right coefficients.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Uncertainty {
+    /// The log ratio that 95% of held-out runs are within.
+    pub noise: f64,
+    /// About how many runs each resample drew. Where that is not all, the spread was scaled to all.
+    pub resampled_runs: usize,
+    /// Each coefficient's value in every resampled fit.
+    #[serde(serialize_with = "super::layout::a_line_each")]
+    pub resamples: IndexMap<String, Vec<f64>>,
+}
+
+impl Card {
+    /// The model with the manifest's keys.
+    pub(crate) fn keyed_model(&self) -> Result<Model> {
+        self.manifest.apply_keys(&self.model)
+    }
+
+    /// The coefficients, with their names read as families and levels.
+    pub(crate) fn named_estimates(&self) -> impl Iterator<Item = (CoefficientName, &Estimate)> {
+        self.coefficients.iter().filter_map(|(name, estimate)| Some((self.model.coefficient_name(name)?, estimate)))
+    }
+}

@@ -1,0 +1,65 @@
+//! The commands, and the flags that they all share.
+
+use calibrate::{Error, ErrorKind, Result};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use super::outcome::Outcome;
+#[cfg(feature = "serve")]
+use super::serve;
+use super::{check, completions, diff, export, fit, init, models, predict, propose, schema, suggest};
+
+/// Fits the constants of an accelerator's cost model to measured runs, and says which to trust.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Example:\n  calibrate fit measurements/\n\nExit status: 0 success, 1 a failed gate, 2 bad input or usage."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// The number of threads; it changes no result (default: one for each core)
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(0..=1024), help_heading = "Running")]
+    threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Fit(fit::Fit),
+    Predict(predict::Predict),
+    Check(check::Check),
+    Models(models::Models),
+    Diff(diff::Diff),
+    Export(export::Export),
+    Propose(propose::Propose),
+    Suggest(suggest::Suggest),
+    #[cfg(feature = "serve")]
+    Serve(serve::Serve),
+    Init(init::Init),
+    Completions(completions::Completions),
+    Schema(schema::Schema),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<Outcome> {
+        // Long chains of mappings are evaluated recursively.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0).into()).stack_size(8 << 20);
+        pool.build_global().map_err(|cause| {
+            Error::new(ErrorKind::Usage, format!("cannot start threads: {cause}")).with_remedy("Lower `--threads`.")
+        })?;
+        match self.command {
+            Command::Fit(command) => command.run(),
+            Command::Predict(command) => command.run(),
+            Command::Check(command) => command.run(),
+            Command::Models(command) => command.run(),
+            Command::Diff(command) => command.run(),
+            Command::Export(command) => command.run(),
+            Command::Propose(command) => command.run(),
+            Command::Suggest(command) => command.run(),
+            #[cfg(feature = "serve")]
+            Command::Serve(command) => command.run(),
+            Command::Init(command) => command.run(),
+            Command::Completions(command) => command.run(Self::command()),
+            Command::Schema(command) => command.run(),
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! What each language must say for itself.
+
+use super::code::{Code, Function, Precedence};
+use super::listing::{Input, Listing};
+
+/// How a language spells logic and the number that is none.
+pub(super) struct Words {
+    pub and: &'static str,
+    pub or: &'static str,
+    pub truths: [&'static str; 2],
+    pub not_a_number: &'static str,
+    /// What goes before an input's name.
+    pub row: &'static str,
+    /// The identifiers that nothing may take, separated by white space.
+    pub reserved: &'static str,
+    /// Those of the functions that the source calls, which only a field may take.
+    pub functions: &'static str,
+    /// Whether constants are named in upper case.
+    pub shouts: bool,
+    /// Whether `/` stops the program where the divisor is zero.
+    pub division_fails: bool,
+}
+
+pub(super) trait Dialect {
+    fn words(&self) -> Words;
+
+    /// A function's name, and its definition unless the language has it.
+    fn function(&self, function: Function) -> (&'static str, &'static str);
+
+    fn string(&self, text: &str) -> String;
+
+    fn not(&self, truth: &Code) -> Code {
+        Code::new(Precedence::Prefix, format!("!{}", truth.inside(Precedence::Prefix)))
+    }
+
+    /// A truth as 1 or 0.
+    fn count(&self, truth: &Code) -> Code;
+
+    /// The value of the first case that holds. With `stacked`, a whole statement's, one to a line.
+    fn choose(&self, cases: &[(Code, Code)], otherwise: &Code, stacked: bool) -> Code;
+
+    /// Whether a `one_of` input is its `word`th word, or an `any_of` one holds it.
+    fn has_word(&self, input: &Input, word: usize) -> Code;
+
+    /// The lines of the whole file.
+    fn source(&self, listing: &Listing) -> Vec<String>;
+}

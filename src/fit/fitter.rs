@@ -1,0 +1,101 @@
+//! A model compiled for its runs, with the local descents that every fit and refit is made of.
+
+use rayon::prelude::*;
+
+use super::batch::Batch;
+use super::loss::{self, Objective};
+use super::program::Program;
+use super::selection::Selection;
+use super::solver::{self, Effort, Minimum};
+use super::space::Space;
+use crate::error::{Error, Result};
+use crate::progress::Monitor;
+use crate::runs::fit_input::FitInput;
+use crate::settings::Settings;
+
+/// A model and its runs, ready to be fitted many times.
+pub(crate) struct Fitter<'d> {
+    pub input: &'d FitInput,
+    pub settings: Settings,
+    pub program: Program,
+    pub monitor: &'d Monitor<'d>,
+    /// The priors' coordinates.
+    centres: Vec<f64>,
+}
+
+impl<'d> Fitter<'d> {
+    /// Fails if the model gives some run no time before any fitting.
+    pub fn new(input: &'d FitInput, settings: &Settings, monitor: &'d Monitor) -> Result<Self> {
+        settings.check()?;
+        let program = Program::compile(input);
+        let centres = program.space.axes.iter().map(|axis| axis.centre).collect();
+        let fitter = Self { input, settings: settings.clone(), program, monitor, centres };
+        // Priors of zero may give no time, as long as the first start does.
+        if let Err(error) = fitter.predict_all(&input.priors()) {
+            fitter.predict_all(&fitter.space().values(&fitter.space().inside())).map_err(|_| error)?;
+        }
+        Ok(fitter)
+    }
+
+    pub fn space(&self) -> &Space {
+        &self.program.space
+    }
+
+    /// Every run's prediction, or the error for the first that has none.
+    pub fn predict_all(&self, values: &[f64]) -> Result<Vec<f64>> {
+        let input = self.input;
+        let predicted =
+            self.program.predict.evaluate(values, &input.runs.frame.values, input.runs.len(), |run| run).swap_remove(0);
+        let faulty = (0..input.runs.len()).into_par_iter().filter(|&run| !self.settings.loss.accepts(predicted[run]));
+        match faulty.min_by_key(|&run| input.runs.origin(run)) {
+            Some(run) => Err(self.blame(values, run)),
+            None => Ok(predicted),
+        }
+    }
+
+    fn blame(&self, values: &[f64], run: usize) -> Error {
+        let input = self.input;
+        input.model.blame(
+            &input.coefficients,
+            values,
+            &input.runs.frame,
+            run,
+            &format!("the row at {}", input.runs.place(run)),
+        )
+    }
+
+    pub fn predict(&self, values: &[f64], runs: &Selection) -> Vec<f64> {
+        self.program.predict(self.input, values, runs)
+    }
+
+    /// The runs laid out for the whole loss.
+    pub fn batch(&self, runs: &Selection) -> Batch {
+        Batch::new(self.input, &self.program, runs, loss::ranking_tie(&self.settings))
+    }
+
+    /// The runs laid out for the error alone.
+    pub fn unranked_batch(&self, runs: &Selection) -> Batch {
+        Batch::new(self.input, &self.program, runs, None)
+    }
+
+    pub fn objective<'a>(&'a self, batch: &'a Batch) -> Objective<'a> {
+        Objective { program: &self.program, batch, settings: &self.settings, centres: &self.centres, softness: 0.0 }
+    }
+
+    /// Descends from `start` to the nearest minimum, with the axis `pinned` held where it starts.
+    pub fn minimise(&self, objective: Objective, start: Vec<f64>, effort: Effort, pinned: Option<usize>) -> Minimum {
+        let mut bounds = self.space().bounds();
+        if let Some(axis) = pinned {
+            bounds[axis] = (start[axis], start[axis]);
+        }
+        solver::minimise(&|point| objective.at(point), bounds, start, effort, self.monitor)
+    }
+
+    /// Minimises at each softness in turn, each time from the last minimum: graduated smoothing.
+    pub fn descend(&self, objective: Objective, start: Vec<f64>, softness: &[f64], effort: Effort) -> Minimum {
+        let stages = softness.iter().filter(|&&softness| softness == 0.0 || self.program.has_corners);
+        stages.fold(Minimum::unevaluated(start), |minimum, &softness| {
+            self.minimise(Objective { softness, ..objective }, minimum.point, effort, None)
+        })
+    }
+}

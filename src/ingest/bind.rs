@@ -1,0 +1,278 @@
+//! Ties a table to a model: finds the header, and where each of the model's columns comes from.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::binding::{Binding, Block, MISSPELT};
+use super::delimited::Delimited;
+use super::header::Header;
+use super::manifest::{Manifest, RunsBlock};
+use super::mapping::Mapping;
+use super::number::Numbers;
+use super::resolve::Resolver;
+use super::table::Table;
+use crate::error::{Error, Result};
+use crate::model::definition::Model;
+use crate::model::parse::{parse_expression, quote_name};
+use crate::text;
+
+/// What a table is read for.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose<'a> {
+    Runs,
+    /// Pricing, which needs no time and no manifest filter. A table's own column wins over a
+    /// mapping, but for the `shadowed` ones, which the fitted tables had too and mapped over.
+    Candidates {
+        shadowed: &'a [String],
+    },
+}
+
+/// How far a header is from having a model's columns.
+struct Miss<'m> {
+    header: Header,
+    model: &'m Model,
+    missing: IndexSet<String>,
+    found: usize,
+}
+
+/// Binds a table to the first of `models` that one of its rows is a header for.
+pub(crate) fn bind(
+    table: &Arc<Table>,
+    models: &[Model],
+    manifest: &Manifest,
+    purpose: Purpose,
+) -> Result<(usize, Binding)> {
+    let mut closest: Option<Miss> = None;
+    for header in table.headers() {
+        let header = header?;
+        let mut fitting = Vec::new();
+        for (index, model) in models.iter().enumerate() {
+            let (blocks, missing) =
+                blocks(&header, model, manifest, purpose).map_err(|error| match error.column() {
+                    Some(_) => table.placed_at_header(error, &header),
+                    None => error,
+                })?;
+            let read = cells_read(&blocks);
+            if missing.is_empty() && !read.is_empty() {
+                fitting.push((index, blocks, read));
+            } else {
+                let miss = Miss { header: header.clone(), model, missing, found: read.len() };
+                closest = closest.filter(|closest| closest.closeness() >= miss.closeness()).or(Some(miss));
+            }
+        }
+        if let Some((index, blocks, read)) = fitting.into_iter().min_by_key(|(.., read)| std::cmp::Reverse(read.len()))
+        {
+            let inferred = || Numbers::infer(table, &header, &numbers_read(&blocks, &models[index]));
+            let numbers = manifest.decimal.map_or_else(inferred, Numbers::declared);
+            return Ok((
+                index,
+                Binding { table: table.clone(), header, numbers, blocks, read, row_positions: Default::default() },
+            ));
+        }
+    }
+    Err(match closest {
+        Some(miss) => table.placed_at_header(miss.error(table, models.len() > 1), &miss.header),
+        None => Error::data("no row near the top is a header")
+            .in_file(table.name())
+            .with_remedy("Start the table with its column names."),
+    })
+}
+
+fn cells_read(blocks: &[Block]) -> Vec<usize> {
+    let mut cells = Vec::new();
+    let mappings = blocks.iter().flat_map(|block| block.filters.iter().chain(&block.time).chain(&block.columns));
+    mappings.for_each(|mapping| mapping.collect_cells(&mut cells));
+    cells.sort_unstable();
+    cells.dedup();
+    cells
+}
+
+/// The columns that show a table's decimal mark. A label `1.5` or a tuple `4,5` shows nothing.
+fn numbers_read(blocks: &[Block], model: &Model) -> Vec<usize> {
+    let mut cells = Vec::new();
+    for block in blocks {
+        block.filters.iter().chain(&block.time).for_each(|mapping| mapping.collect_numbers(true, &mut cells));
+        for (mapping, column) in block.columns.iter().zip(&model.columns) {
+            mapping.collect_numbers(column.is_quantity(), &mut cells);
+        }
+    }
+    cells.sort_unstable();
+    cells.dedup();
+    cells
+}
+
+fn blocks(
+    header: &Header,
+    model: &Model,
+    manifest: &Manifest,
+    purpose: Purpose,
+) -> Result<(Vec<Block>, IndexSet<String>)> {
+    let whole_row = [RunsBlock::default()];
+    let declared = if manifest.runs.is_empty() { &whole_row[..] } else { &manifest.runs };
+    let (mut blocks, mut missing, mut skipped) = (Vec::new(), IndexSet::new(), IndexSet::new());
+    for runs in declared {
+        match block(header, model, manifest, runs, purpose)? {
+            (_, lacks) if runs.optional && !lacks.is_empty() => skipped.extend(lacks),
+            (block, lacks) => {
+                blocks.push(block);
+                missing.extend(lacks);
+            }
+        }
+    }
+    if blocks.is_empty() {
+        missing = skipped;
+    }
+    if matches!(purpose, Purpose::Candidates { .. }) && !missing.is_empty() {
+        let (own, lacks) = block(header, model, &Manifest::default(), &whole_row[0], purpose)?;
+        if lacks.is_empty() {
+            return Ok((vec![own], lacks));
+        }
+    }
+    Ok((blocks, missing))
+}
+
+fn block(
+    header: &Header,
+    model: &Model,
+    manifest: &Manifest,
+    runs: &RunsBlock,
+    purpose: Purpose,
+) -> Result<(Block, IndexSet<String>)> {
+    let mut mappings: BTreeMap<_, _> =
+        manifest.columns.iter().chain(&runs.columns).map(|(name, source)| (&**name, &**source)).collect();
+    let resolved = |mappings: &BTreeMap<&str, &str>, source: &str| {
+        let mut resolver = Resolver::new(header, model, mappings.clone());
+        resolver.filter(source).ok().filter(|_| resolver.missing.is_empty())
+    };
+    if let Purpose::Candidates { shadowed } = purpose {
+        let all = mappings.clone();
+        mappings.retain(|&name, _| {
+            let maps_over =
+                shadowed.iter().any(|shadowed| shadowed == name) && resolved(&all, &quote_name(name)).is_some();
+            !header.has(name) || maps_over
+        });
+    }
+    let mut resolver = Resolver::new(header, model, mappings.clone());
+    let mut columns = Vec::new();
+    for (index, column) in model.columns.iter().enumerate() {
+        let known = resolver.missing.len();
+        columns.push(resolver.column(&column.name)?.unwrap_or_else(|| resolver.absent(&column.name)));
+        let needed = matches!(purpose, Purpose::Runs) || column.priced || model.group.contains(&index);
+        if !needed && resolver.missing.len() > known {
+            resolver.missing.truncate(known);
+            columns[index] = Mapping::Number(f64::NAN);
+        }
+    }
+    let block = match purpose {
+        Purpose::Runs => Block {
+            time: Some(resolver.column(model.measured())?.unwrap_or_else(|| resolver.absent(model.measured()))),
+            filters: manifest
+                .filter
+                .iter()
+                .chain(&runs.filter)
+                .map(|source| resolver.filter(source))
+                .collect::<Result<_>>()?,
+            columns,
+        },
+        Purpose::Candidates { .. } => Block {
+            time: resolved(&mappings, &quote_name(model.measured())),
+            filters: runs.filter.iter().filter_map(|source| resolved(&mappings, source)).collect(),
+            columns,
+        },
+    };
+    Ok((block, resolver.missing))
+}
+
+impl Miss<'_> {
+    fn closeness(&self) -> impl Ord {
+        (self.found, std::cmp::Reverse(self.missing.len()), self.header.names.len())
+    }
+
+    fn error(&self, table: &Table, guessed: bool) -> Error {
+        let model = self.model.name();
+        let mut message = match guessed {
+            true => format!("the table fits no built-in model; the closest is `{model}`, and it is missing"),
+            false => format!("for the model `{model}`, the table is missing"),
+        };
+        message += &format!(" {}:", text::counted(self.missing.len(), "column"));
+        let is_spare = |name: &&str| {
+            !name.is_empty()
+                && !self.model.columns.iter().any(|column| text::squash(&column.name) == text::squash(name))
+        };
+        let headers = || self.header.names.iter().map(String::as_str);
+        let nearest = |name| text::nearest(name, headers().filter(is_spare)).or_else(|| text::nearest(name, headers()));
+        for name in &self.missing {
+            message += &format!(
+                "\n    `{name}` (the nearest header is `{}`)",
+                text::excerpt(nearest(name).unwrap_or_default().as_bytes())
+            );
+            if let Some(place) = self.model.first_use(name) {
+                let declared =
+                    self.model.file.coefficients.keys().chain(self.model.file.terms.keys()).map(String::as_str);
+                let meant = text::nearest(name, declared).filter(|other| text::likeness(name, other) > 0.6);
+                message += &format!(
+                    ", read at {place}{}",
+                    meant.map(|other| format!(": is it `{other}`?")).unwrap_or_default()
+                );
+            }
+        }
+        let flags =
+            self.missing.iter().filter(|name| self.model.column(name).is_some() || *name == self.model.measured()).map(
+                |name| {
+                    let source =
+                        nearest(name).filter(|header| text::likeness(name, header) >= MISSPELT && is_spare(header));
+                    let source = source.filter(|header| quote_name(header) == *header);
+                    format!("--column {name}={}", source.unwrap_or("VALUE"))
+                },
+            );
+        let flags: Vec<_> = flags.take(4).collect();
+        let remedy = match flags.is_empty() {
+            true => "Correct the name in the filter or mapping. Text goes in quotes, 'like this', and a header with spaces in backticks.".to_owned(),
+            false => format!("Add each to the table, or give it as a number or an expression over the headers: {}", flags.join(" ")),
+        };
+        let own_model = guessed.then_some("For a model of your own, add --model FILE.");
+        let layout_hint = match self.header.names.len() {
+            1 if self.missing.len() > 1 && table.text().is_some() => {
+                Some("The header is one cell: separate columns by commas, semicolons, tabs or `|`.")
+            }
+            _ if table.text().and_then(Delimited::unterminated_line) == Some(0) => {
+                Some("The table is one line; `curl -d` does that, and `--data-binary` does not.")
+            }
+            _ => None,
+        };
+        Error::data(message)
+            .with_remedy([layout_hint, own_model, Some(&remedy)].into_iter().flatten().collect::<Vec<_>>().join("\n  "))
+    }
+}
+
+/// Refuses a mapping that nothing reads and that looks like one of the model's columns misspelt.
+pub(crate) fn check_mapped_names(model: &Model, manifest: &Manifest) -> Result<()> {
+    let expressions: Vec<_> =
+        manifest.expressions().into_iter().filter_map(|(_, source)| parse_expression(source).ok()).collect();
+    let columns = || {
+        model
+            .columns
+            .iter()
+            .map(|column| column.name.as_str())
+            .chain([model.measured()])
+            .chain(model.file.tuples.keys().map(String::as_str))
+    };
+    for name in manifest.columns.keys().chain(manifest.runs.iter().flat_map(|block| block.columns.keys())) {
+        let is_read = columns().chain(expressions.iter().flat_map(|expr| expr.names())).any(|read| read == name);
+        let misspelt = text::nearest(name, columns()).filter(|meant| text::likeness(name, meant) >= MISSPELT);
+        // `dram` for `dram_bytes` would leave that column at its default, with nothing missing.
+        let defaulted = model.columns.iter().filter(|column| column.priced && column.default.is_some());
+        let shortened =
+            defaulted.map(|column| column.name.as_str()).find(|meant| meant.split('_').any(|word| word == name));
+        if let Some(meant) = misspelt.or(shortened).filter(|_| !is_read) {
+            return Err(Error::usage(format!(
+                "`{name}` is mapped, and the model `{}` has no such column",
+                model.name()
+            ))
+            .with_remedy(format!("Did you mean `{meant}`?")));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,87 @@
+//! A table tied to a model: its header, and the source of each of the model's columns.
+
+use std::sync::{Arc, OnceLock};
+
+use super::cells::Line;
+use super::header::Header;
+use super::mapping::Mapping;
+use super::number::Numbers;
+use super::table::{RowReader, Table};
+use crate::model::definition::Model;
+use crate::runs::origin::{InputRow, Origin};
+use crate::text;
+
+/// Names at least this alike are probably one name misspelt.
+pub(super) const MISSPELT: f64 = 0.8;
+
+/// A table with the source of every column that a model reads.
+#[derive(Clone, Debug)]
+pub(crate) struct Binding {
+    pub table: Arc<Table>,
+    pub header: Header,
+    pub(super) numbers: Numbers,
+    pub(super) blocks: Vec<Block>,
+    /// The file's columns that anything reads, in order.
+    pub read: Vec<usize>,
+    /// The position of every row, found only once a caller asks for rows by index.
+    pub(super) row_positions: OnceLock<Vec<u32>>,
+}
+
+/// How a row yields one run.
+#[derive(Clone, Debug)]
+pub(super) struct Block {
+    pub filters: Vec<Mapping>,
+    pub time: Option<Mapping>,
+    pub columns: Vec<Mapping>,
+}
+
+impl Binding {
+    /// The caller's row at an origin in this table.
+    pub fn input_row(&self, origin: Origin) -> InputRow {
+        let row = match self.table.text() {
+            Some(_) => self.row_positions().partition_point(|&position| position < origin.position),
+            None => origin.position as usize,
+        };
+        InputRow { table: origin.table as usize, row, block: origin.block as usize }
+    }
+
+    fn row_positions(&self) -> &[u32] {
+        if self.row_positions.get().is_none() {
+            // Outside `get_or_init`, since the scan may run another of rayon's jobs that asks too.
+            let jobs = self.table.scan(&self.header, Vec::new, |positions, position, line| {
+                positions.extend(matches!(line, Line::Cells(_)).then_some(position));
+                Ok(())
+            });
+            let _ = self.row_positions.set(jobs.expect("these rows were read before").concat());
+        }
+        self.row_positions.get().expect("set above")
+    }
+
+    pub fn row_reader(&self) -> RowReader<'_> {
+        self.table.row_reader(&self.header)
+    }
+
+    /// The position of a last line that has no line end, where its last cell is read.
+    pub(super) fn unterminated_row(&self) -> Option<u32> {
+        let position = self.table.text()?.unterminated_line()?;
+        let reads_last_cell = self.read.contains(&(self.header.names.len() - 1));
+        (reads_last_cell && position != self.header.offset).then_some(position)
+    }
+
+    /// The constant by which the mapping of the time changes the file's unit.
+    pub(super) fn time_scale(&self) -> f64 {
+        self.blocks.iter().find_map(|block| block.time.as_ref()).map_or(1.0, Mapping::constant_factor)
+    }
+
+    /// The unread headers that look like a column which the model took its default for.
+    pub(super) fn near_misses<'a>(&'a self, model: &'a Model) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let defaulted = model.columns.iter().enumerate().filter(|&(index, column)| {
+            column.priced && self.blocks.iter().all(|block| matches!(&block.columns[index], Mapping::Text(text) if column.default.as_deref().map(str::as_bytes) == Some(text)))
+        });
+        defaulted.filter_map(|(_, column)| {
+            let unread = self.header.names.iter().enumerate().filter(|(index, _)| !self.read.contains(index));
+            let header = text::nearest(&column.name, unread.map(|(_, name)| name.as_str()))?;
+            (text::likeness(&column.name, header) >= MISSPELT).then_some((column.name.as_str(), header))
+        })
+    }
+}

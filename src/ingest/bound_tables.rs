@@ -1,0 +1,75 @@
+//! The tables that rows were read from, for reading their cells again.
+
+use foldhash::HashMap;
+use indexmap::IndexSet;
+
+use super::binding::Binding;
+use super::cells::Cells;
+use super::mapping::Scope;
+use super::table::RowReader;
+use crate::runs::labels::{KeyReader, RowNames};
+use crate::runs::origin::{InputRow, Origin};
+use crate::text;
+
+/// Indexed by an [`Origin`]'s `table`.
+#[derive(Debug)]
+pub(crate) struct BoundTables(pub Vec<Binding>);
+
+impl BoundTables {
+    pub fn of(&self, origin: Origin) -> &Binding {
+        &self.0[origin.table as usize]
+    }
+
+    pub fn input_row(&self, origin: Origin) -> InputRow {
+        self.of(origin).input_row(origin)
+    }
+
+    /// One reader serves many rows; make one for each thread.
+    pub fn cell_reader(&self) -> CellReader<'_> {
+        CellReader { tables: self, readers: HashMap::default() }
+    }
+
+    /// The headers of all the tables, each once.
+    pub fn headers(&self) -> IndexSet<&str> {
+        self.headers_where(|_, _| true)
+    }
+
+    /// Those that nothing reads.
+    pub fn unread_headers(&self) -> IndexSet<&str> {
+        self.headers_where(|binding, column| !binding.read.contains(&column))
+    }
+
+    fn headers_where(&self, keep: impl Fn(&Binding, usize) -> bool) -> IndexSet<&str> {
+        let columns = self.0.iter().flat_map(|binding| (0..binding.header.names.len()).map(move |at| (binding, at)));
+        let kept = columns.filter(|&(binding, column)| keep(binding, column));
+        kept.map(|(binding, column)| binding.header.names[column].as_str()).filter(|name| !name.is_empty()).collect()
+    }
+}
+
+impl RowNames for BoundTables {
+    fn place(&self, origin: Origin) -> String {
+        self.of(origin).table.place(origin.position)
+    }
+
+    fn key_reader(&self) -> KeyReader<'_> {
+        let mut reader = self.cell_reader();
+        Box::new(move |origin, column| {
+            let binding = self.of(origin);
+            let scope = Scope { cells: reader.at(origin), numbers: binding.numbers };
+            let value = scope.value(&binding.blocks[origin.block as usize].columns[column]);
+            value.map(|value| text::excerpt(&value.bytes())).unwrap_or_default()
+        })
+    }
+}
+
+pub(crate) struct CellReader<'t> {
+    tables: &'t BoundTables,
+    readers: HashMap<u32, RowReader<'t>>,
+}
+
+impl CellReader<'_> {
+    /// The row as its table has it.
+    pub fn at(&mut self, origin: Origin) -> Cells<'_> {
+        self.readers.entry(origin.table).or_insert_with(|| self.tables.of(origin).row_reader()).at(origin.position)
+    }
+}

@@ -1,0 +1,109 @@
+//! Rows to price: every row of a table, in order, with or without a time.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::bind::{Purpose, bind};
+use super::binding::Binding;
+use super::bound_tables::BoundTables;
+use super::cells::Line;
+use super::manifest::Manifest;
+use super::mapping::Scope;
+use super::table::Table;
+use crate::error::{Error, Result};
+use crate::model::definition::Model;
+use crate::model::frame::{Frame, hash_of};
+use crate::runs::chunk::frame_of;
+use crate::runs::failed::failure_threshold;
+use crate::runs::labels::{Labels, RowNames};
+use crate::runs::levels::Spellings;
+use crate::runs::origin::{InputRow, Origin};
+
+/// The rows of a table as a model's columns. A row that holds several runs appears once for each.
+#[derive(Clone, Debug)]
+pub(crate) struct Candidates {
+    /// The one table that the rows are of.
+    pub bound: Arc<BoundTables>,
+    pub frame: Frame,
+    pub origins: Vec<Origin>,
+    /// Each row's measured time, where the table has one.
+    pub times: Vec<Option<f64>>,
+    /// A hash of each row's group; the same for all where the model has no groups.
+    pub groups: Vec<u64>,
+    /// The positions of the rows that no `[[runs]]` block takes, and that so have no price.
+    pub unpriced: Vec<u32>,
+}
+
+#[derive(Default)]
+struct Part {
+    values: Vec<f64>,
+    rows: Vec<(Origin, Option<f64>)>,
+    unpriced: Vec<u32>,
+    spellings: Spellings,
+}
+
+impl Candidates {
+    pub fn read(table: &Arc<Table>, model: &Model, manifest: &Manifest, shadowed: &[String]) -> Result<Self> {
+        let (_, binding) = bind(table, std::slice::from_ref(model), manifest, Purpose::Candidates { shadowed })?;
+        let parts = table.scan(&binding.header, Part::default, |part, position, line| match line {
+            Line::Cells(cells) => part.read_row(model, &binding, Scope { cells, numbers: binding.numbers }, position),
+            Line::Comment | Line::RepeatedHeader => Ok(()),
+            Line::CutShort => Err(Error::data("the last line is cut short").with_remedy("Complete it, or remove it.")),
+        })?;
+        let (origins, mut times): (Vec<_>, Vec<_>) = parts.iter().flat_map(|part| part.rows.iter().copied()).unzip();
+        let known: Vec<f64> = times.iter().flatten().copied().collect();
+        let threshold = failure_threshold(known.into_par_iter(), binding.time_scale());
+        times.iter_mut().for_each(|time| *time = time.filter(|&time| time < threshold));
+
+        let chunks = parts.iter().map(|part| (&part.values[..], &part.spellings));
+        let frame = frame_of(model, chunks, origins.len());
+        let groups = (0..frame.rows).map(|row| hash_of(&model.group, |column| frame.values[column][row])).collect();
+        let unpriced = parts.iter().flat_map(|part| &part.unpriced).copied().collect();
+        Ok(Self { bound: Arc::new(BoundTables(vec![binding])), frame, origins, times, groups, unpriced })
+    }
+
+    pub fn binding(&self) -> &Binding {
+        &self.bound.0[0]
+    }
+
+    pub fn labels<'c>(&'c self, model: &'c Model) -> Labels<'c> {
+        Labels::new(model, &self.frame, &*self.bound)
+    }
+
+    /// The file and line of a row.
+    pub fn place(&self, row: usize) -> String {
+        self.bound.place(self.origins[row])
+    }
+
+    pub fn input_row(&self, row: usize) -> InputRow {
+        self.bound.input_row(self.origins[row])
+    }
+
+    /// The rows of each group, with the groups in the order that they first appear.
+    pub fn grouped(&self) -> Vec<Vec<usize>> {
+        let mut groups = indexmap::IndexMap::<u64, Vec<usize>, foldhash::fast::RandomState>::default();
+        self.groups.iter().enumerate().for_each(|(row, &group)| groups.entry(group).or_default().push(row));
+        groups.into_values().collect()
+    }
+
+    /// Whether a row of the table may appear more than once.
+    pub fn has_blocks(&self) -> bool {
+        self.binding().blocks.len() > 1
+    }
+}
+
+impl Part {
+    fn read_row(&mut self, model: &Model, binding: &Binding, scope: Scope, position: u32) -> Result<()> {
+        let before = self.rows.len();
+        for (index, block) in binding.blocks.iter().enumerate() {
+            if binding.keeps(block, scope)? {
+                binding.read_values(model, block, scope, &mut self.spellings, &mut self.values)?;
+                let time = block.time_in(scope).ok().and_then(Result::ok);
+                self.rows.push((Origin { table: 0, block: index as u32, position }, time));
+            }
+        }
+        self.unpriced.extend((self.rows.len() == before).then_some(position));
+        Ok(())
+    }
+}

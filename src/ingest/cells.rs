@@ -1,0 +1,66 @@
+//! The cells of one row, whether they are text or typed.
+
+use std::borrow::Cow;
+
+use csv::ByteRecord;
+
+use crate::runs::columns::{Cell, Columns};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Cells<'r> {
+    Text(&'r ByteRecord),
+    Typed(&'r Columns, usize),
+}
+
+/// A row below the header that is not blank.
+pub(super) enum Line<'r> {
+    Cells(Cells<'r>),
+    Comment,
+    RepeatedHeader,
+    /// The last line, with cells missing and no line end.
+    CutShort,
+}
+
+impl<'r> Cells<'r> {
+    /// A cell without the spaces around it.
+    #[inline]
+    pub fn get(self, column: usize) -> Cell<'r> {
+        match self {
+            Self::Text(record) => Cell::Text(trimmed_field(record, column)),
+            Self::Typed(columns, row) => match columns.cell(column, row) {
+                Cell::Text(text) => Cell::Text(trimmed(text)),
+                // As a word, NaN equals itself in a filter or a label, as it does in a text file.
+                Cell::Number(number) if number.is_nan() => Cell::Text(b"NaN"),
+                number => number,
+            },
+        }
+    }
+
+    /// A cell as its table has it, to copy to an output.
+    pub fn raw(self, column: usize) -> Cow<'r, [u8]> {
+        match self {
+            Self::Text(record) => record.get(column).unwrap_or_default().into(),
+            Self::Typed(columns, row) => columns.cell(column, row).bytes(),
+        }
+    }
+}
+
+#[inline]
+pub(super) fn trimmed_field(record: &ByteRecord, column: usize) -> &[u8] {
+    trimmed(record.get(column).unwrap_or_default())
+}
+
+#[inline]
+fn trimmed(cell: &[u8]) -> &[u8] {
+    match cell.trim_ascii() {
+        cell @ ([0x80..=0xff, ..] | [.., 0x80..=0xff]) => trim_unicode(cell),
+        cell => cell,
+    }
+}
+
+/// Without the no-break spaces of pasted text, or the byte-order mark of a file joined on by `cat`.
+#[cold]
+fn trim_unicode(cell: &[u8]) -> &[u8] {
+    str::from_utf8(cell)
+        .map_or(cell, |text| text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').as_bytes())
+}

@@ -1,0 +1,207 @@
+//! `calibrate.toml`: what a folder's tables do not say for themselves.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::number::Decimal;
+use crate::error::{ErrorKind, Result};
+use crate::model::coefficient::amend;
+use crate::model::definition::Model;
+use crate::model::file::CoefficientOverride;
+use crate::model::parse::parse_expression;
+use crate::quantities::hardware::Provenance;
+use crate::runs::fit_input::FitInput;
+use crate::runs::run_set::RunSet;
+use crate::settings::FitOptions;
+use crate::{files, limits};
+
+/// The name of the manifest that is found beside tables.
+pub const MANIFEST_NAME: &str = "calibrate.toml";
+
+/// How to read a data set and fit it. Command-line flags are a manifest too, laid over the file.
+///
+/// A card records all of it but `model` and `fit`, which it holds in full.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Manifest {
+    /// The version of this syntax: 1.
+    #[serde(skip_serializing)]
+    pub format: Option<u32>,
+    /// A built-in model, or the path of a model file from this file's folder.
+    #[serde(skip_serializing)]
+    pub model: Option<String>,
+    /// Where the runs come from; the card cites it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// `Measured`, the default, or `Modeled` for runs that a model produced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<Provenance>,
+    /// Keeps the rows for which this holds, before any other cell is parsed.
+    #[serde(rename = "where", skip_serializing_if = "Option::is_none")]
+    pub filter: Option<String>,
+    /// The tables' decimal mark, where they do not show it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decimal: Option<Decimal>,
+    /// Replaces the model's `group`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<Vec<String>>,
+    /// Replaces the model's `problem`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<Vec<String>>,
+    /// Replaces the model's `id`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<Vec<String>>,
+    /// Columns for the model, each an expression over the file's columns and other mappings.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "expressions")]
+    #[cfg_attr(feature = "schema", schemars(extend("additionalProperties" = { "type": ["string", "number", "boolean"] })))]
+    pub columns: BTreeMap<String, String>,
+    /// Where one row holds several runs, a block for each.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub runs: Vec<RunsBlock>,
+    /// Coefficients to hold at a value.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub fix: BTreeMap<String, f64>,
+    /// Changes to the model's priors and bounds.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub coefficients: BTreeMap<String, CoefficientOverride>,
+    /// Fitting flags, so that a bare `fit` regenerates the card.
+    #[serde(skip_serializing)]
+    pub fit: FitOptions,
+    /// The folder that `model` is relative to.
+    #[serde(skip)]
+    folder: PathBuf,
+}
+
+/// One of the runs that each row holds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RunsBlock {
+    /// Keeps the rows for which this holds too.
+    #[serde(rename = "where", skip_serializing_if = "Option::is_none")]
+    pub filter: Option<String>,
+    /// Mappings over the manifest's own.
+    #[serde(deserialize_with = "expressions")]
+    #[cfg_attr(feature = "schema", schemars(extend("additionalProperties" = { "type": ["string", "number", "boolean"] })))]
+    pub columns: BTreeMap<String, String>,
+    /// Whether to skip the block for a file that lacks its columns.
+    pub optional: bool,
+}
+
+/// Takes `sites = 64` for `sites = "64"`.
+fn expressions<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected an expression in quotes")]
+    enum Written {
+        Text(String),
+        Number(f64),
+        Flag(bool),
+    }
+    let text = |written| match written {
+        Written::Text(text) => text,
+        Written::Number(number) => number.to_string(),
+        Written::Flag(flag) => flag.to_string(),
+    };
+    Ok(BTreeMap::<String, Written>::deserialize(deserializer)?
+        .into_iter()
+        .map(|(name, written)| (name, text(written)))
+        .collect())
+}
+
+impl Manifest {
+    /// Reads a manifest file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let manifest =
+            Self::parse(&files::read_text(path, limits::TOML_BYTES)?).map_err(|error| error.in_file(path.display()))?;
+        Ok(Self { folder: path.parent().unwrap_or(Path::new("")).to_owned(), ..manifest })
+    }
+
+    /// Parses the text of a manifest.
+    pub fn parse(text: &str) -> Result<Self> {
+        let manifest: Self = files::parse_toml(text, ErrorKind::Usage, "docs/data-sets.md")?;
+        for (path, source) in manifest.expressions() {
+            parse_expression(source).map_err(|mistake| {
+                let error = mistake.shown_in(source, &format!("`{}`", path[path.len() - 1]), ErrorKind::Usage);
+                error.at_offset(text, files::toml_offset(text, &path).unwrap_or(0) + mistake.at)
+            })?;
+        }
+        manifest.fit.settings().check()?;
+        Ok(manifest)
+    }
+
+    /// Every expression, with its keys in the file.
+    pub(super) fn expressions(&self) -> Vec<(Vec<String>, &str)> {
+        let blocks = self.runs.iter().enumerate();
+        let blocks =
+            blocks.map(|(index, block)| (vec!["runs".to_owned(), index.to_string()], &block.filter, &block.columns));
+        let mut all = Vec::new();
+        for (table, filter, columns) in std::iter::once((Vec::new(), &self.filter, &self.columns)).chain(blocks) {
+            let path = |keys: &[&str]| table.iter().cloned().chain(keys.iter().map(|&key| key.to_owned())).collect();
+            all.extend(filter.iter().map(|source| (path(&["where"]), source.as_str())));
+            all.extend(columns.iter().map(|(name, source)| (path(&["columns", name]), source.as_str())));
+        }
+        all
+    }
+
+    /// This manifest with whatever `flags` sets in place of its own.
+    pub fn overridden_by(mut self, flags: &Self) -> Self {
+        let flags = flags.clone();
+        if flags.model.is_some() {
+            (self.model, self.folder) = (flags.model, flags.folder);
+        }
+        for block in &mut self.runs {
+            block.columns.retain(|name, _| !flags.columns.contains_key(name));
+        }
+        self.columns.extend(flags.columns);
+        self.fix.extend(flags.fix);
+        self.coefficients.extend(flags.coefficients);
+        Self {
+            source: flags.source.or(self.source),
+            provenance: flags.provenance.or(self.provenance),
+            filter: flags.filter.or(self.filter),
+            decimal: flags.decimal.or(self.decimal),
+            group: flags.group.or(self.group),
+            problem: flags.problem.or(self.problem),
+            id: flags.id.or(self.id),
+            runs: if flags.runs.is_empty() { self.runs } else { flags.runs },
+            fit: flags.fit.or(&self.fit),
+            ..self
+        }
+    }
+
+    /// The model that the manifest names, if it names one.
+    pub fn named_model(&self) -> Result<Option<Model>> {
+        self.model.as_ref().map(|model| Model::find(model, &self.folder)).transpose()
+    }
+
+    /// The models that a table may be of, with this manifest's keys: the one named, or else the built-in ones.
+    pub(crate) fn models(&self) -> Result<Vec<Model>> {
+        let models = match self.named_model()? {
+            Some(model) => vec![model],
+            None => Model::built_in_names().map(Model::built_in).collect::<Result<_>>()?,
+        };
+        models.iter().map(|model| self.apply_keys(model)).collect()
+    }
+
+    /// What a card keeps of the manifest.
+    pub(crate) fn recorded(&self) -> Self {
+        Self { format: None, model: None, fit: FitOptions::default(), folder: PathBuf::new(), ..self.clone() }
+    }
+
+    /// What a fit of `runs` takes, with this manifest's priors, bounds and fixed values.
+    pub(crate) fn fit_input(&self, model: Model, runs: RunSet) -> Result<FitInput> {
+        let mut coefficients = model.coefficients(&runs.frame.levels)?;
+        amend(&mut coefficients, &self.coefficients, &self.fix)?;
+        Ok(FitInput { model, coefficients, runs })
+    }
+
+    pub(crate) fn apply_keys(&self, model: &Model) -> Result<Model> {
+        model.keyed(self.group.as_deref(), self.problem.as_deref(), self.id.as_deref())
+    }
+}

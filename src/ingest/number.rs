@@ -1,0 +1,183 @@
+//! Numbers as spreadsheets write them: with either decimal mark, and with thousands separators.
+
+use serde::{Deserialize, Serialize};
+
+use super::header::Header;
+use super::table::Table;
+use crate::runs::columns::Cell;
+use crate::text;
+
+/// The mark before a number's fraction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum Decimal {
+    /// `1,234.5`.
+    Point,
+    /// `1.234,5`.
+    Comma,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum NumberFault {
+    Empty,
+    /// A word for no value, such as `N/A`.
+    NotAvailable,
+    Text,
+    /// Such as `1,234` in a table that does not show which mark it uses.
+    Ambiguous,
+}
+
+/// How one table writes numbers: what a cell means that could be read both ways.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Numbers {
+    /// For `1.234`.
+    with_point: Option<Decimal>,
+    /// For `1,234`.
+    with_comma: Option<Decimal>,
+}
+
+/// What profilers, autotuners and spreadsheets write for a run with no result.
+const NOT_AVAILABLE: [&str; 22] = [
+    "",
+    "na",
+    "null",
+    "none",
+    "nil",
+    "missing",
+    "fail",
+    "failed",
+    "failure",
+    "error",
+    "timeout",
+    "oom",
+    "skipped",
+    "div0",
+    "value",
+    // Visual C++ prints `-nan(ind)`, `1.#IND`, `1.#QNAN` and `1.#INF`.
+    "nanind",
+    "1ind",
+    "1qnan",
+    "1inf",
+    "invalidconfig",
+    "compilationfailedconfig",
+    "runtimefailedconfig",
+];
+
+impl Numbers {
+    pub const fn declared(decimal: Decimal) -> Self {
+        Self { with_point: Some(decimal), with_comma: Some(decimal) }
+    }
+
+    /// Goes by the cells of `columns` that can be read only one way.
+    pub fn infer(table: &Table, header: &Header, columns: &[usize]) -> Self {
+        let (mut point, mut comma) = (false, false);
+        table.glance(header, |cells| {
+            for &column in columns {
+                let Cell::Text(cell) = cells.get(column) else { continue };
+                if memchr::memchr2(b'.', b',', cell).is_none() {
+                    continue;
+                }
+                match (read_as(cell, Decimal::Point), read_as(cell, Decimal::Comma)) {
+                    (Some(_), None) => point = true,
+                    (None, Some(_)) => comma = true,
+                    _ => {}
+                }
+            }
+        });
+        match (point, comma, header.delimiter) {
+            (true, false, _) | (false, false, b',') => Self::declared(Decimal::Point),
+            (false, true, b',') => Self { with_point: None, with_comma: Some(Decimal::Comma) },
+            (false, true, _) => Self::declared(Decimal::Comma),
+            // Semicolons come from places where a point may group thousands.
+            (_, _, b';') => Self { with_point: None, with_comma: None },
+            _ => Self { with_point: Some(Decimal::Point), with_comma: None },
+        }
+    }
+
+    /// The number in a trimmed cell, which may be NaN or infinite.
+    #[inline]
+    pub fn parse(self, cell: &[u8]) -> Result<f64, NumberFault> {
+        match fast_float2::parse(cell) {
+            Ok(value) if self.with_point == Some(Decimal::Point) || !cell.contains(&b'.') => Ok(value),
+            _ => self.parse_formatted(cell),
+        }
+    }
+
+    #[cold]
+    fn parse_formatted(self, cell: &[u8]) -> Result<f64, NumberFault> {
+        match (read_as(cell, Decimal::Point), read_as(cell, Decimal::Comma)) {
+            (Some(point), Some(comma)) if point != comma => {
+                match if cell.contains(&b',') { self.with_comma } else { self.with_point } {
+                    Some(Decimal::Point) => Ok(point),
+                    Some(Decimal::Comma) => Ok(comma),
+                    None => Err(NumberFault::Ambiguous),
+                }
+            }
+            (Some(value), _) | (_, Some(value)) => Ok(value),
+            _ if cell.is_empty() => Err(NumberFault::Empty),
+            _ if NOT_AVAILABLE.contains(&&*text::squash(&String::from_utf8_lossy(cell))) => {
+                Err(NumberFault::NotAvailable)
+            }
+            _ => Err(NumberFault::Text),
+        }
+    }
+}
+
+/// The cell's value if `decimal` is its mark; its separators must then group digits properly.
+fn read_as(cell: &[u8], decimal: Decimal) -> Option<f64> {
+    let cell = str::from_utf8(cell).ok()?.trim();
+    let (sign, cell) = cell.strip_prefix(['-', '−']).map_or(("", cell), |rest| ("-", rest));
+    let (mark, other) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
+    let (whole, fraction) = cell.split_once(mark).map_or((cell, None), |(whole, fraction)| (whole, Some(fraction)));
+    let groups: Vec<_> = whole.split([other, ' ', '\u{a0}', '\u{202f}', '\'', '’', '_']).collect();
+    if let [first, middle @ .., last] = &groups[..] {
+        let digits = |group: &str, lengths: std::ops::RangeInclusive<usize>| {
+            lengths.contains(&group.len()) && group.bytes().all(|byte| byte.is_ascii_digit())
+        };
+        // Indian grouping has pairs in the middle.
+        let grouped = digits(first, 1..=3) && middle.iter().all(|group| digits(group, 2..=3)) && digits(last, 3..=3);
+        if !grouped || first.starts_with('0') {
+            return None;
+        }
+    }
+    let point = if fraction.is_some() { "." } else { "" };
+    fast_float2::parse(format!("{sign}{}{point}{}", groups.concat(), fraction.unwrap_or_default())).ok()
+}
+
+/// The truth of a word such as `TRUE` or `no`.
+pub(crate) fn parse_flag(cell: &[u8]) -> Option<bool> {
+    let is_one_of = |words: [&str; 5]| words.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()));
+    if is_one_of(["false", "no", "f", "n", "off"]) {
+        Some(false)
+    } else {
+        is_one_of(["true", "yes", "t", "y", "on"]).then_some(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cell_that_reads_one_way_needs_no_help() {
+        let unknown = Numbers { with_point: None, with_comma: None };
+        for (cell, value) in [
+            ("1,5", 1.5),
+            ("0,123", 0.123),
+            ("1.234,5", 1234.5),
+            ("1,234,567", 1234567.0),
+            ("1 234", 1234.0),
+            ("1,2E+01", 12.0),
+        ] {
+            assert_eq!(unknown.parse(cell.as_bytes()), Ok(value), "{cell}");
+        }
+        for cell in ["1,234", "1.234"] {
+            assert_eq!(unknown.parse(cell.as_bytes()), Err(NumberFault::Ambiguous));
+        }
+        for cell in ["4,4,4", "12 3", "1.2.3", "12ms"] {
+            assert_eq!(unknown.parse(cell.as_bytes()), Err(NumberFault::Text), "{cell}");
+        }
+    }
+}

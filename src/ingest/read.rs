@@ -1,0 +1,54 @@
+//! Reads the rows of bound tables as measurements, and counts those that are none.
+
+use rayon::prelude::*;
+
+use super::binding::Binding;
+use super::cells::Line;
+use super::mapping::Scope;
+use crate::error::Result;
+use crate::model::definition::Model;
+use crate::runs::chunk::Chunk;
+use crate::runs::dropped::DropReason;
+use crate::runs::origin::{Origin, Repeat};
+
+pub(crate) fn read_chunks(model: &Model, bindings: &[Binding]) -> Result<Vec<Chunk>> {
+    let read_table = |(table, binding): (usize, &Binding)| {
+        let text = binding.table.text();
+        binding.table.scan(&binding.header, Chunk::default, |chunk, position, line| {
+            let origin = Origin { table: table as u32, block: 0, position };
+            let reason = match line {
+                Line::Cells(cells) if text.is_some_and(|text| text.is_total(cells, position)) => DropReason::Total,
+                Line::Cells(cells) => {
+                    return read_row(model, binding, Scope { cells, numbers: binding.numbers }, origin, chunk);
+                }
+                Line::Comment => DropReason::Comment,
+                Line::RepeatedHeader => DropReason::RepeatedHeader,
+                Line::CutShort => DropReason::CutShort,
+            };
+            chunk.dropped.add(reason, 1, &[origin]);
+            Ok(())
+        })
+    };
+    let tables: Vec<_> = bindings.par_iter().enumerate().map(read_table).collect();
+    Ok(tables.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+}
+
+fn read_row(model: &Model, binding: &Binding, scope: Scope, origin: Origin, chunk: &mut Chunk) -> Result<()> {
+    for (index, block) in binding.blocks.iter().enumerate() {
+        let origin = Origin { block: index as u32, ..origin };
+        // The time comes before the quantities, which a failed run often lacks.
+        let time = if binding.keeps(block, scope)? {
+            block.time_in(scope).map_err(|fault| binding.explain(fault, model.measured()))?
+        } else {
+            Err(DropReason::Filtered)
+        };
+        match time {
+            Ok(time) => {
+                binding.read_values(model, block, scope, &mut chunk.spellings, &mut chunk.values)?;
+                chunk.rows.push(Repeat { time, origin });
+            }
+            Err(reason) => chunk.dropped.add(reason, 1, &[origin]),
+        }
+    }
+    Ok(())
+}

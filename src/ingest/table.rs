@@ -1,0 +1,180 @@
+//! A table of runs or candidates: delimited text as people save it, or typed columns.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::cells::{Cells, Line};
+use super::delimited::Delimited;
+use super::header::Header;
+use super::rows::RecordReader;
+use super::{decode, json_lines, lines};
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::runs::columns::Columns;
+
+/// Rows of typed columns in one parallel job.
+const JOB_ROWS: usize = 8192;
+
+/// Runs or candidates, in memory. From a file, it is CSV, TSV, JSON Lines or Parquet, gzipped or not.
+#[derive(Debug)]
+pub struct Table {
+    name: String,
+    content: Content,
+}
+
+#[derive(Debug)]
+enum Content {
+    Text(Delimited),
+    Typed(Columns),
+}
+
+impl Table {
+    /// Reads a file; `-` is standard input.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let name = if path == Path::new("-") { "stdin".to_owned() } else { path.display().to_string() };
+        Self::from_bytes(&name, decode::read(path).map_err(|error| error.in_file(&name))?)
+    }
+
+    /// Reads the bytes of a file, which messages call `name`.
+    pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Result<Self> {
+        if decode::is_parquet(&bytes) {
+            #[cfg(feature = "parquet")]
+            return Self::from_columns(name, super::parquet::columns(bytes).map_err(|error| error.in_file(name))?);
+            #[cfg(not(feature = "parquet"))]
+            return Err(Error::data("this is a Parquet file, and this build does not read Parquet")
+                .in_file(name)
+                .with_remedy("Build or install calibrate with `--features parquet`."));
+        }
+        let text = decode::text(bytes).and_then(|text| match json_lines::is_json(&text) {
+            true => json_lines::convert(&text),
+            false => Delimited::new(text, None),
+        });
+        Ok(Self { name: name.to_owned(), content: Content::Text(text.map_err(|error| error.in_file(name))?) })
+    }
+
+    /// A table of arrays, which messages call `name`. Every row is data: none is taken for a header,
+    /// a comment or a total.
+    pub fn from_columns(name: &str, columns: Columns) -> Result<Self> {
+        let error = if columns.names().is_empty() {
+            Error::data("the table has no columns").with_remedy("Add a column for each quantity.")
+        } else if columns.names().len() > limits::COLUMNS {
+            lines::too_many_columns()
+        } else if columns.rows() > limits::LINES {
+            Error::limit(format!("the table is over the limit of {} rows", limits::LINES))
+                .with_remedy("Split it into several tables; those of one data set are pooled.")
+        } else {
+            return Ok(Self { name: name.to_owned(), content: Content::Typed(columns) });
+        };
+        Err(error.in_file(name))
+    }
+
+    /// What messages call the table.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The name without its folders, as a card may hold it.
+    pub(crate) fn file_name(&self) -> &str {
+        Path::new(&self.name).file_name().and_then(|name| name.to_str()).unwrap_or(&self.name)
+    }
+
+    /// The table's text, unless it is typed.
+    pub(crate) fn text(&self) -> Option<&Delimited> {
+        match &self.content {
+            Content::Text(text) => Some(text),
+            Content::Typed(_) => None,
+        }
+    }
+
+    /// The line of the user's file that holds the row at `position`, or its row in typed columns. Both are from 1.
+    pub(crate) fn line_at(&self, position: u32) -> u64 {
+        self.text().map_or(u64::from(position) + 1, |text| text.line_at(position))
+    }
+
+    /// What [`Table::line_at`] counts.
+    pub(crate) fn line_noun(&self) -> &'static str {
+        if self.text().is_some() { "line" } else { "row" }
+    }
+
+    /// Where the row at `position` is, for a person to find it.
+    pub(crate) fn place(&self, position: u32) -> String {
+        format!("{} {} {}", self.file_name(), self.line_noun(), self.line_at(position))
+    }
+
+    /// Places an error at the row at `position`.
+    pub(crate) fn placed(&self, error: Error, position: u32) -> Error {
+        let (error, line) = (error.in_file(&self.name), self.line_at(position));
+        if self.text().is_some() { error.at_line(line) } else { error.at_row(line) }
+    }
+
+    /// Places an error at a header, which in typed columns is no row.
+    pub(super) fn placed_at_header(&self, error: Error, header: &Header) -> Error {
+        if self.text().is_some() { self.placed(error, header.offset) } else { error.in_file(&self.name) }
+    }
+
+    /// The rows that could be the header.
+    pub(super) fn headers(&self) -> Box<dyn Iterator<Item = Result<Header>> + '_> {
+        match &self.content {
+            Content::Text(text) => Box::new(text.headers().map(|header| header.map_err(|e| e.in_file(&self.name)))),
+            Content::Typed(columns) => Box::new(std::iter::once(Ok(Header::of_names(columns.names())))),
+        }
+    }
+
+    /// Visits every row with its position, in parallel jobs that each fill a state from `start`.
+    /// The states come back in the order of the table, and so does the first error.
+    pub(super) fn scan<S: Send>(
+        &self,
+        header: &Header,
+        start: impl Fn() -> S + Sync,
+        visit: impl Fn(&mut S, u32, Line) -> Result<()> + Sync,
+    ) -> Result<Vec<S>> {
+        let columns = match &self.content {
+            Content::Text(text) => return text.scan(header, start, visit).map_err(|error| error.in_file(&self.name)),
+            Content::Typed(columns) => columns,
+        };
+        let job = |first: usize| {
+            let mut state = start();
+            for row in first..columns.rows().min(first + JOB_ROWS) {
+                visit(&mut state, row as u32, Line::Cells(Cells::Typed(columns, row)))
+                    .map_err(|error| self.placed(error, row as u32))?;
+            }
+            Ok(state)
+        };
+        let states: Vec<_> = (0..columns.rows()).into_par_iter().step_by(JOB_ROWS).map(job).collect();
+        states.into_iter().collect()
+    }
+
+    /// Visits the rows at the start of the table, passing over any that are malformed.
+    pub(super) fn glance(&self, header: &Header, mut visit: impl FnMut(Cells)) {
+        match &self.content {
+            Content::Text(text) => text.glance(header, visit),
+            Content::Typed(columns) => {
+                (0..columns.rows().min(JOB_ROWS)).for_each(|row| visit(Cells::Typed(columns, row)))
+            }
+        }
+    }
+
+    pub(crate) fn row_reader(&self, header: &Header) -> RowReader<'_> {
+        match &self.content {
+            Content::Text(text) => RowReader::Text(Box::new(text.record_reader(header))),
+            Content::Typed(columns) => RowReader::Typed(columns),
+        }
+    }
+}
+
+/// Reads single rows again by their positions, so that their labels need no memory of their own.
+pub(crate) enum RowReader<'t> {
+    Text(Box<RecordReader<'t>>),
+    Typed(&'t Columns),
+}
+
+impl RowReader<'_> {
+    pub fn at(&mut self, position: u32) -> Cells<'_> {
+        match self {
+            Self::Text(reader) => Cells::Text(reader.at(position)),
+            Self::Typed(columns) => Cells::Typed(columns, position as usize),
+        }
+    }
+}

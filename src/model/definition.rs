@@ -1,0 +1,185 @@
+//! A checked model: its columns, terms and formulas, and what each name in them means.
+
+use foldhash::HashMap;
+
+use super::column::Column;
+use super::expr::Expr;
+use super::file::ModelFile;
+use super::formula::{Formula, ModelText};
+use super::hardware::Hardware;
+use super::mistake::Mistake;
+use crate::digest;
+use crate::error::Result;
+
+/// A checked cost model: a formula over a table's columns, with coefficients to fit.
+///
+/// ```
+/// let model = calibrate::Model::parse(r#"
+///     format = 1
+///     name = "copy"
+///     measured = "seconds"
+///     predict = "launch + bytes / bandwidth"
+///     [coefficients]
+///     launch = { prior = 5e-6 }
+///     bandwidth = { prior = 5e11 }
+/// "#, "copy.toml")?;
+/// assert_eq!(model.required_columns().collect::<Vec<_>>(), ["bytes"]);
+/// # Ok::<(), calibrate::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub(super) source: ModelText,
+    pub(crate) file: ModelFile,
+    pub(super) names: HashMap<String, Name>,
+    pub(crate) columns: Vec<Column>,
+    /// Each term comes after those that it reads.
+    pub(crate) terms: Vec<Term>,
+    pub(crate) predict: Formula,
+    pub(crate) size: Option<Formula>,
+    pub(crate) hardware: Hardware,
+    pub(crate) group: Vec<usize>,
+    pub(crate) problem: Vec<usize>,
+    pub(crate) id: Vec<usize>,
+}
+
+/// What a name in a formula stands for, as an index among its kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Name {
+    Column(usize),
+    Coefficient(usize),
+    Term(usize),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Term {
+    pub name: String,
+    pub formula: Formula,
+    /// Whether a coefficient affects it.
+    pub fitted: bool,
+}
+
+impl Model {
+    /// The model's name.
+    pub fn name(&self) -> &str {
+        &self.file.name
+    }
+
+    /// One line on what it prices.
+    pub fn description(&self) -> &str {
+        &self.file.description
+    }
+
+    /// The text of its file.
+    pub fn text(&self) -> &str {
+        &self.source.text
+    }
+
+    /// The column of measured times.
+    pub fn measured(&self) -> &str {
+        &self.file.measured
+    }
+
+    /// The unit of its times.
+    pub fn unit(&self) -> &str {
+        let declared = self.file.columns.get(self.measured()).and_then(|column| column.unit.as_deref());
+        self.file.unit.as_deref().or(declared).unwrap_or(self.measured())
+    }
+
+    /// The columns that a table must have, beside the measured one.
+    pub fn required_columns(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().filter(|column| column.default.is_none()).map(|column| column.name.as_str())
+    }
+
+    /// A digest of what the file says, whatever its comments and layout.
+    pub(crate) fn digest(&self) -> String {
+        digest::of(&toml::from_str::<toml::Table>(self.text()).unwrap_or_default())
+    }
+
+    /// What a name in one of the model's own formulas stands for.
+    pub(crate) fn meaning(&self, name: &str) -> Name {
+        self.names[name]
+    }
+
+    pub(crate) fn column(&self, name: &str) -> Option<usize> {
+        match self.names.get(name) {
+            Some(&Name::Column(index)) => Some(index),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn term(&self, name: &str) -> Option<usize> {
+        match self.names.get(name) {
+            Some(&Name::Term(index)) => Some(index),
+            _ => None,
+        }
+    }
+
+    pub(super) fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        let hardware = self.hardware.fastest.iter().chain(&self.hardware.matrix_rate).chain(&self.hardware.shares);
+        std::iter::once(&self.predict)
+            .chain(self.terms.iter().map(|term| &term.formula))
+            .chain(&self.size)
+            .chain(hardware)
+    }
+
+    /// Where the file first reads a column, for a message that says it is missing.
+    pub(crate) fn first_use(&self, column: &str) -> Option<String> {
+        let found = self
+            .formulas()
+            .find_map(|formula| Some((formula, formula.expr.nodes().find(|node| node.name() == Some(column))?)));
+        let (formula, node) = found.filter(|_| !self.file.columns.contains_key(column))?;
+        let place = self.source.mistake_in(formula, &Mistake::new(node.at, "", ""));
+        Some(format!("{}, line {}, column {}", place.file()?, place.line()?, place.column()?))
+    }
+
+    pub(super) fn column_at(&self, path: &[&str], name: &str) -> Result<usize> {
+        self.column(name).ok_or_else(|| {
+            let message = format!("`{name}` is a term or coefficient, and `{}` takes a column", path[path.len() - 1]);
+            self.source.mistake(path, message, "Name a column; a manifest's `[columns]` can compute one.")
+        })
+    }
+
+    /// The column that a coefficient is split by.
+    pub(crate) fn split_column(&self, coefficient: usize) -> Option<usize> {
+        self.column(self.file.coefficients[coefficient].per.as_ref()?)
+    }
+
+    /// The column of the peak that stream shares are of, where the model has one.
+    pub(crate) fn peak_column(&self) -> Option<usize> {
+        self.column(&self.file.hardware.streams.as_ref()?.peak)
+    }
+
+    /// Whether a coefficient affects the expression.
+    pub(crate) fn is_fitted(&self, expr: &Expr) -> bool {
+        expr.names().any(|name| match self.meaning(name) {
+            Name::Coefficient(_) => true,
+            Name::Term(index) => self.terms[index].fitted,
+            Name::Column(_) => false,
+        })
+    }
+
+    /// Every name that the expression reads, through terms too.
+    pub(crate) fn reached_by(&self, expr: &Expr) -> indexmap::IndexSet<Name> {
+        let mut reached: indexmap::IndexSet<_> = expr.names().map(|name| self.meaning(name)).collect();
+        let mut next = 0;
+        while let Some(&name) = reached.get_index(next) {
+            next += 1;
+            match name {
+                Name::Term(index) => {
+                    reached.extend(self.terms[index].formula.expr.names().map(|name| self.meaning(name)))
+                }
+                Name::Coefficient(index) => reached.extend(self.split_column(index).map(Name::Column)),
+                Name::Column(_) => {}
+            }
+        }
+        reached
+    }
+
+    pub(crate) fn columns_read_by(&self, expr: &Expr) -> Vec<usize> {
+        let column = |name| match name {
+            Name::Column(index) => Some(index),
+            _ => None,
+        };
+        self.reached_by(expr).into_iter().filter_map(column).collect()
+    }
+}

@@ -1,0 +1,28 @@
+//! Rows of a model's columns, as the numbers that the engine reads.
+
+/// One value of a text column, in the bytes of its file.
+pub(crate) type Level = Vec<u8>;
+
+/// Rows of a model's columns. A text column holds codes into its levels, and a key holds hashes.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Frame {
+    pub values: Vec<Vec<f64>>,
+    pub levels: Vec<Vec<Level>>,
+    pub rows: usize,
+}
+
+impl Frame {
+    /// A cell as people read it.
+    pub fn text(&self, column: usize, row: usize) -> String {
+        let value = self.values[column][row];
+        match self.levels[column].get(value as usize) {
+            Some(level) => String::from_utf8_lossy(level).into_owned(),
+            None => value.to_string(),
+        }
+    }
+}
+
+/// One hash of a row's values in `columns`.
+pub(crate) fn hash_of(columns: &[usize], value: impl Fn(usize) -> f64) -> u64 {
+    columns.iter().fold(0, |hash, &column| xxhash_rust::xxh3::xxh3_64_with_seed(&value(column).to_le_bytes(), hash))
+}

@@ -1,0 +1,69 @@
+//! Gets a model from its text, its file or the name of a built-in one.
+
+use std::path::Path;
+
+use super::definition::Model;
+use super::formula::ModelText;
+use crate::error::{Error, ErrorKind, Result};
+use crate::{files, limits, text};
+
+const BUILT_IN: [(&str, &str); 5] = [
+    ("plan", include_str!("../../models/plan.toml")),
+    ("matmul", include_str!("../../models/matmul.toml")),
+    ("demand", include_str!("../../models/demand.toml")),
+    ("gemm", include_str!("../../models/gemm.toml")),
+    ("rowwise", include_str!("../../models/rowwise.toml")),
+];
+
+impl Model {
+    /// Parses the text of a model file. Messages call it `origin`.
+    pub fn parse(text: &str, origin: &str) -> Result<Self> {
+        let text = text.replace("\r\n", "\n");
+        let file =
+            files::parse_toml(&text, ErrorKind::Model, "docs/model-files.md").map_err(|error| error.in_file(origin))?;
+        Self::build(ModelText { text, origin: origin.to_owned() }, file)
+    }
+
+    /// Reads a model file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        Self::parse(&files::read_text(path, limits::TOML_BYTES)?, &path.display().to_string())
+    }
+
+    /// The built-in model of this name.
+    pub fn built_in(name: &str) -> Result<Self> {
+        match BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim())) {
+            Some((name, text)) => Self::parse(text, &format!("built-in model `{name}`")),
+            None => Err(Error::usage(format!("there is no built-in model or model file `{name}`"))
+                .with_remedy(format!("The built-in models are {}.", text::names(Self::built_in_names())))),
+        }
+    }
+
+    /// The names of the built-in models.
+    pub fn built_in_names() -> impl Iterator<Item = &'static str> {
+        BUILT_IN.iter().map(|&(name, _)| name)
+    }
+
+    /// A built-in model by name, or else a model file by its path from `folder`.
+    pub fn find(name_or_path: &str, folder: &Path) -> Result<Self> {
+        let path = folder.join(name_or_path);
+        match Self::built_in(name_or_path) {
+            Err(_) if path.exists() || name_or_path.contains(['.', '/', '\\']) => Self::load(path),
+            found => found,
+        }
+    }
+
+    /// The model with a manifest's keys in place of its own.
+    pub(crate) fn keyed(
+        &self,
+        group: Option<&[String]>,
+        problem: Option<&[String]>,
+        id: Option<&[String]>,
+    ) -> Result<Self> {
+        let mut file = self.file.clone();
+        file.group = group.map_or(file.group, <[String]>::to_vec);
+        file.problem = problem.map_or(file.problem, <[String]>::to_vec);
+        file.id = id.map(<[String]>::to_vec).or(file.id);
+        Self::build(self.source.clone(), file)
+    }
+}

@@ -1,0 +1,122 @@
+//! The one way from a card to times. Whatever prices rows goes through it.
+
+use foldhash::HashMap;
+
+use crate::assess::estimate::Status;
+use crate::assess::resample::guess;
+use crate::card::fields::{Card, Uncertainty};
+use crate::engine::tape::Tape;
+use crate::error::Result;
+use crate::ingest::candidates::Candidates;
+use crate::model::coefficient::Coefficient;
+use crate::model::coefficient_name::CoefficientName;
+use crate::model::definition::Model;
+use crate::model::frame::{Frame, Level};
+use crate::model::lower::Lowered;
+use crate::stats;
+
+/// A card's cost function for frames with given levels, which the card may not all have seen.
+pub(crate) struct Predictor {
+    pub model: Model,
+    levels: Vec<Vec<Level>>,
+    /// One for each of those levels, with the card's value or, for a level that it lacks, the prior.
+    pub coefficients: Vec<Coefficient>,
+    pub values: Vec<f64>,
+    /// A level that the card lacks is unexercised.
+    pub statuses: Vec<Status>,
+    /// Each coefficient's name in the card, whose levels may be in another letter case.
+    card_names: Vec<Option<String>>,
+    tape: Tape,
+}
+
+impl Predictor {
+    /// `model` is the card's own, with whatever keys its frames were read by.
+    pub fn new(card: &Card, model: &Model, levels: &[Vec<Level>]) -> Result<Self> {
+        let mut coefficients = model.coefficients(levels)?;
+        let in_lower_case =
+            |name: &CoefficientName| (name.family.clone(), name.level.as_ref().map(|level| level.to_ascii_lowercase()));
+        let known: HashMap<_, _> =
+            card.named_estimates().map(|(name, estimate)| (in_lower_case(&name), (name, estimate))).collect();
+        let (mut values, mut statuses, mut card_names) = (Vec::new(), Vec::new(), Vec::new());
+        for coefficient in &mut coefficients {
+            let known = known.get(&in_lower_case(&coefficient.name));
+            if known.is_none() {
+                // A level that the card lacks takes what the manifest says of its whole family.
+                let family = &coefficient.name.family;
+                let prior = card.manifest.coefficients.get(family).and_then(|change| change.prior);
+                coefficient.fixed = card.manifest.fix.get(family).copied();
+                coefficient.prior = prior.unwrap_or(coefficient.prior);
+            }
+            values.push(known.map_or(coefficient.start(), |(_, estimate)| estimate.value));
+            statuses.push(known.map_or(Status::Unexercised, |(_, estimate)| estimate.status));
+            card_names.push(known.map(|(name, _)| name.to_string()));
+        }
+        let lowered = Lowered::new(model, levels);
+        let tape = Tape::compile(&lowered.graph, &[lowered.prediction]);
+        Ok(Self { model: model.clone(), levels: levels.to_vec(), coefficients, values, statuses, card_names, tape })
+    }
+
+    /// The time of every row.
+    pub fn times(&self, frame: &Frame) -> Vec<f64> {
+        self.times_at(&self.values, frame)
+    }
+
+    /// The same with other coefficients.
+    pub fn times_at(&self, values: &[f64], frame: &Frame) -> Vec<f64> {
+        self.tape.evaluate(values, &frame.values, frame.rows, |row| row).swap_remove(0)
+    }
+
+    /// The same for some rows.
+    pub fn times_of_rows_at(&self, values: &[f64], frame: &Frame, rows: &[usize]) -> Vec<f64> {
+        self.tape.evaluate(values, &frame.values, rows.len(), |index| rows[index]).swap_remove(0)
+    }
+
+    /// The time of every candidate, or the error for the first whose time `accepts` refuses.
+    pub fn checked_times(&self, candidates: &Candidates, accepts: impl Fn(f64) -> bool) -> Result<Vec<f64>> {
+        let times = self.times(&candidates.frame);
+        match times.iter().position(|&time| !accepts(time)) {
+            Some(row) => {
+                let place = format!("the row at {}", candidates.place(row));
+                Err(self.model.blame(&self.coefficients, &self.values, &candidates.frame, row, &place))
+            }
+            None => Ok(times),
+        }
+    }
+
+    /// The cost function as a graph over [`Predictor::values`], for a tape of other inputs or of derivatives.
+    pub fn lowered(&self) -> Lowered<'_> {
+        Lowered::new(&self.model, &self.levels)
+    }
+
+    /// The name of the largest competing term in every row.
+    pub fn bottlenecks(&self, frame: &Frame) -> Vec<&str> {
+        self.model.bottlenecks(&self.values, frame)
+    }
+
+    /// Every term's value in every row, in the order of the model's file.
+    pub fn terms(&self, frame: &Frame) -> Vec<(&str, Vec<f64>)> {
+        let (lowered, names) = (self.lowered(), || self.model.file.terms.keys().map(String::as_str));
+        let nodes: Vec<_> = names().filter_map(|name| self.model.term(name)).map(|term| lowered.terms[term]).collect();
+        names().zip(lowered.evaluate(&nodes, &self.values, frame)).collect()
+    }
+
+    /// Every row's time split by term.
+    #[cfg(feature = "report")]
+    pub fn split(&self, frame: &Frame) -> Vec<(String, Vec<f64>)> {
+        self.model.split(&self.values, frame)
+    }
+
+    /// The coefficients of each of the card's resampled fits. A level that it lacks is drawn from its prior.
+    pub fn resampled_values(&self, card: &Card) -> Vec<Vec<f64>> {
+        let Some(Uncertainty { resamples, .. }) = &card.uncertainty else { return Vec::new() };
+        let stored: Vec<_> = self.card_names.iter().map(|name| resamples.get(name.as_ref()?)).collect();
+        let value = |index: usize, draw: usize| match (stored[index], &self.coefficients[index]) {
+            (Some(draws), _) => draws[draw],
+            (None, unseen) => unseen
+                .fixed
+                .unwrap_or_else(|| guess(unseen, &mut stats::rng(card.settings.seed, &unseen.name.to_string(), draw))),
+        };
+        let count = resamples.values().map(Vec::len).min().unwrap_or(0);
+        (0..count).map(|draw| (0..stored.len()).map(|index| value(index, draw)).collect()).collect()
+    }
+}

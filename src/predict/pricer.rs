@@ -1,0 +1,140 @@
+//! Prices a simulator's own values, with no table in between.
+
+use std::marker::PhantomData;
+
+use super::predictor::Predictor;
+use crate::card::fields::Card;
+use crate::engine::scalar::ScalarMachine;
+use crate::engine::tape::Tape;
+use crate::engine::vector::{Block, LANES, Machine};
+use crate::error::{Error, Result};
+use crate::model::column::{ColumnKind, level_value};
+use crate::model::frame::Level;
+use crate::quantities::demand::Demand;
+use crate::quantities::row::Row;
+use crate::text;
+
+/// A card's cost function, compiled for one type of row.
+///
+/// ```
+/// use calibrate::{Card, PlanQuantities};
+///
+/// let pricer = Card::load("fits/ttsim-wormhole.json")?.pricer::<PlanQuantities>()?;
+/// let plan = PlanQuantities { problem: (8, 8, 8), sites_used: 16, kernel_classes: 3, tile_macs: 32, ..Default::default() };
+/// let busier = PlanQuantities { dram_tiles_engine: (400, 400), ..plan };
+/// assert!(pricer.price(&plan) < pricer.price(&busier));
+/// assert_eq!(pricer.rank(&[busier, plan]), [1, 0]);
+/// # Ok::<(), calibrate::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Pricer<R> {
+    tape: Tape,
+    scalar: ScalarMachine,
+    coefficients: Vec<f64>,
+    /// The values of the priced columns that the row lacks, which follow its own.
+    defaults: Vec<f64>,
+    row: PhantomData<fn(&R)>,
+}
+
+impl Card {
+    /// Compiles the card for a type that has its model's columns.
+    pub fn pricer<R: Row>(&self) -> Result<Pricer<R>> {
+        let model = &self.model;
+        let mut inputs: Vec<_> = R::COLUMNS.iter().map(|name| model.column(name).unwrap_or(usize::MAX)).collect();
+        let (mut levels, mut defaults, mut lacking) = (Vec::<Vec<Level>>::new(), Vec::new(), Vec::new());
+        for (index, column) in model.columns.iter().enumerate() {
+            let is_given = inputs.contains(&index);
+            let mut given = if is_given { R::levels(&column.name) } else { column.default.iter().cloned().collect() };
+            if is_given
+                && given.is_empty()
+                && matches!(&column.kind, ColumnKind::OneOf(words) if words[..] == ["false", "true"])
+            {
+                given = column.words().to_vec();
+            }
+            // The row's own codes are kept, and its words are respelled as the model has them.
+            let declared = column.declared_levels();
+            let respelled = |level: &String| match column.words() {
+                [] => Some(level.clone().into_bytes()),
+                _ => column.code_of(level.as_bytes()).ok().map(|code| declared[code].clone()),
+            };
+            let known: Option<Vec<_>> = given.iter().map(respelled).collect();
+            let is_usable =
+                known.is_some() && if is_given { column.has_levels() != given.is_empty() } else { !given.is_empty() };
+            if column.priced && !is_usable {
+                lacking.push(&column.name);
+            } else if column.priced && !is_given {
+                inputs.push(index);
+                defaults.push(if column.has_levels() { 0.0 } else { level_value(given[0].as_bytes()) });
+            }
+            levels.push(known.filter(|_| column.has_levels()).unwrap_or_default());
+        }
+        if !lacking.is_empty() {
+            let row = std::any::type_name::<R>();
+            return Err(Error::card(format!(
+                "the card's model `{}` needs {}, which `{row}` does not give",
+                model.name(),
+                text::names(lacking)
+            ))
+            .with_remedy(format!("Load a card of the model `{}`.", R::MODEL)));
+        }
+        let predictor = Predictor::new(self, model, &levels)?;
+        let (lowered, coefficients) = (predictor.lowered(), predictor.values.clone());
+        let tape = Tape::with_inputs(&lowered.graph, &[lowered.prediction], inputs);
+        Ok(Pricer { scalar: ScalarMachine::new(&tape, &coefficients), tape, coefficients, defaults, row: PhantomData })
+    }
+}
+
+impl<R: Row> Pricer<R> {
+    /// The predicted time of one row. Allocates nothing.
+    #[inline]
+    pub fn price(&self, row: &R) -> f64 {
+        self.scalar.run(|inputs| {
+            let (own, rest) = inputs.split_at_mut(R::COLUMNS.len());
+            own.copy_from_slice(row.values().as_ref());
+            rest.iter_mut().zip(&self.defaults).for_each(|(input, &default)| *input = default);
+        })
+    }
+
+    /// The predicted time of each row: the same numbers as [`Pricer::price`], several times faster.
+    pub fn price_all(&self, rows: &[R]) -> Vec<f64> {
+        let mut machine = Machine::new(&self.tape, &self.coefficients);
+        let mut inputs = vec![Block::ZERO; R::COLUMNS.len()];
+        inputs.extend(self.defaults.iter().map(|&default| Block([default; LANES])));
+        let mut times = Vec::with_capacity(rows.len());
+        for rows in rows.chunks(LANES) {
+            let own = &mut inputs[..R::COLUMNS.len()];
+            for (row, lane) in rows.iter().zip(0..LANES) {
+                own.iter_mut().zip(row.values().as_ref()).for_each(|(block, &value)| block[lane] = value);
+            }
+            times.extend_from_slice(&machine.run(&inputs).get(0)[..rows.len()]);
+        }
+        times
+    }
+
+    /// The rows' positions, from the fastest to the slowest.
+    pub fn rank(&self, rows: &[R]) -> Vec<usize> {
+        let times = self.price_all(rows);
+        let mut order: Vec<_> = (0..rows.len()).collect();
+        // A row with no time is never the best.
+        let time = |row: usize| if times[row].is_nan() { f64::INFINITY } else { times[row] };
+        order.sort_by(|&a, &b| time(a).total_cmp(&time(b)));
+        order
+    }
+}
+
+impl Demand {
+    /// The seconds that the card's memory takes for this demand's `rewritten` and `appended` bytes
+    /// and for `weights` bytes of weights, each at its stream's fitted share of the peak.
+    ///
+    /// Fails for a card that has no streams.
+    pub fn memory_s(&self, card: &Card, weights: f64) -> Result<f64> {
+        let seconds =
+            |bytes: f64, stream: &str| Some(bytes / card.hardware.get(stream)?.fitted / card.peak_bytes_per_s?);
+        let streams =
+            [(weights, "streams.read"), (self.rewritten, "streams.rewrite"), (self.appended, "streams.append")];
+        streams.into_iter().map(|(bytes, stream)| seconds(bytes, stream)).sum::<Option<f64>>().ok_or_else(|| {
+            Error::card(format!("the card `{}` has no streams", card.name))
+                .with_remedy("Load a card of the `demand` model.")
+        })
+    }
+}

@@ -1,0 +1,75 @@
+//! What a card's resampled fits say of each row: its range of times, and how often it wins.
+
+use rayon::prelude::*;
+
+use super::predictor::Predictor;
+use crate::card::fields::Card;
+use crate::error::Result;
+use crate::model::frame::Frame;
+use crate::progress::Monitor;
+use crate::stats;
+
+/// Rows in one parallel job, which holds their times in every resampled fit.
+const JOB_ROWS: usize = 1024;
+
+pub(super) struct Resampled {
+    /// The log ratio that 95% of held-out runs are within.
+    noise: f64,
+    /// Each row's central 95% of times over the fits, where some fit gives it a time.
+    ranges: Vec<Option<[f64; 2]>>,
+    /// The share of the fits in which each row is the fastest of its group.
+    pub win_shares: Vec<f64>,
+}
+
+impl Resampled {
+    /// `None` for a card that has no resampled fits.
+    pub fn new(
+        card: &Card,
+        predictor: &Predictor,
+        frame: &Frame,
+        groups: &[Vec<usize>],
+        monitor: &Monitor,
+    ) -> Result<Option<Self>> {
+        monitor.check()?;
+        let fits = predictor.resampled_values(card);
+        let Some(uncertainty) = card.uncertainty.as_ref().filter(|_| !fits.is_empty()) else { return Ok(None) };
+
+        let ranges_of = |rows: &[usize]| {
+            monitor.check()?;
+            let by_fit: Vec<_> = fits.iter().map(|values| predictor.times_of_rows_at(values, frame, rows)).collect();
+            Ok((0..rows.len()).map(|index| central_range(by_fit.iter().map(|times| times[index]))).collect())
+        };
+        let all: Vec<_> = (0..frame.rows).collect();
+        let ranges = all.par_chunks(JOB_ROWS).map(ranges_of).collect::<Result<Vec<Vec<_>>>>()?.concat();
+
+        let mut wins = vec![0.0; frame.rows];
+        for values in &fits {
+            monitor.check()?;
+            let times = predictor.times_at(values, frame);
+            for group in groups {
+                let least = group.iter().fold(f64::INFINITY, |least, &row| least.min(times[row]));
+                let winners = || group.iter().filter(|&&row| times[row] == least);
+                let share = 1.0 / winners().count() as f64;
+                winners().for_each(|&row| wins[row] += share);
+            }
+        }
+        let win_shares = wins.into_iter().map(|wins| wins / fits.len() as f64).collect();
+        Ok(Some(Self { noise: uncertainty.noise, ranges, win_shares }))
+    }
+
+    /// Half the width of a row's range, as a log ratio.
+    pub fn spread(&self, row: usize) -> f64 {
+        self.ranges[row].map_or(0.0, |[low, high]| 0.5 * libm::log(high / low))
+    }
+
+    /// The range that 95% of new runs fall in.
+    pub fn interval(&self, row: usize, predicted: f64) -> [f64; 2] {
+        let ratio = libm::exp(libm::hypot(self.noise, self.spread(row)));
+        [predicted / ratio, predicted * ratio]
+    }
+}
+
+fn central_range(times: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
+    let mut times: Vec<_> = times.filter(|time| time.is_normal() && *time > 0.0).collect();
+    Some([stats::quantile(&mut times, 0.025)?, stats::quantile(&mut times, 0.975)?])
+}

@@ -1,0 +1,34 @@
+//! Scores a card on the runs of a data set.
+
+use foldhash::HashMap;
+
+use super::predictor::Predictor;
+use crate::assess::score::{Scores, score};
+use crate::card::fields::Card;
+use crate::error::Result;
+use crate::fit::selection::Selection;
+use crate::ingest::dataset::DataSet;
+use crate::ingest::manifest::Manifest;
+use crate::runs::origin::Origin;
+
+impl Card {
+    /// How well the card ranks and times the runs of a data set.
+    pub fn score(&self, data: &DataSet) -> Result<Scores> {
+        Ok(score(data.times(), &self.predict_runs(data)?, &Selection::all(data.runs()), self.settings.tie))
+    }
+
+    /// The card's prediction for each run of a data set, which may be of another model.
+    pub(crate) fn predict_runs(&self, data: &DataSet) -> Result<Vec<f64>> {
+        let runs = data.runs();
+        if self.model.digest() == data.model().digest() {
+            return Ok(Predictor::new(self, data.model(), &runs.frame.levels)?.times(&runs.frame));
+        }
+        let mut by_origin = HashMap::default();
+        for (table, rows) in (0..).zip(data.tables()) {
+            let (predictor, candidates) = self.predictor_for(&rows, &Manifest::default())?;
+            let times = predictor.checked_times(&candidates, |time| self.settings.loss.accepts(time))?;
+            by_origin.extend(candidates.origins.iter().map(|&origin| Origin { table, ..origin }).zip(times));
+        }
+        Ok((0..runs.len()).map(|run| by_origin.get(&runs.origin(run)).copied().unwrap_or(f64::NAN)).collect())
+    }
+}

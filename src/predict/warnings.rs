@@ -1,0 +1,105 @@
+//! What to distrust among a table's predictions.
+
+use std::collections::BTreeSet;
+
+use super::predictor::Predictor;
+use super::resampled::Resampled;
+use crate::assess::detail::FindingDetail;
+use crate::assess::estimate::Status;
+use crate::assess::finding::Finding;
+use crate::card::fields::{Card, Measured};
+use crate::ingest::candidates::Candidates;
+use crate::model::definition::Model;
+use crate::model::frame::{Frame, Level};
+use crate::text::{self, counted, figure, first_few};
+
+/// A row depends on a coefficient that gives over this share of its time.
+const NOTABLE_SHARE: f64 = 0.05;
+
+/// Columns or coefficients by name, each with the rows that it concerns.
+type Causes = Vec<(String, Vec<usize>)>;
+
+pub(super) fn about(
+    card: &Card,
+    predictor: &Predictor,
+    candidates: &Candidates,
+    predicted: &[f64],
+    resampled: Option<&Resampled>,
+) -> Vec<Finding> {
+    let columns = out_of_range(card, &predictor.model, &candidates.frame);
+    let coefficients = undetermined(predictor, &candidates.frame, predicted, resampled);
+    let mut warnings = Vec::new();
+    if !columns.is_empty() {
+        let (count, causes, places) = worded(candidates, &columns, |name| match &card.ranges[name] {
+            Measured::Range([least, most]) => {
+                format!("`{name}` was measured from {} to {}", figure(*least), figure(*most))
+            }
+            Measured::Levels(seen) => format!("`{name}` was measured at {}", text::list(seen, 6)),
+        });
+        let message = format!(
+            "The values of {count} are outside the measured range: {causes}. Their times are extrapolated; measure some such runs."
+        );
+        warnings.push(Finding::new(FindingDetail::OutOfRange { columns }, message, places));
+    }
+    if !coefficients.is_empty() {
+        let statuses = || predictor.coefficients.iter().zip(&predictor.statuses);
+        let (count, causes, places) = worded(candidates, &coefficients, |name| {
+            let status = statuses().find(|(coefficient, _)| coefficient.name.to_string() == name);
+            format!("`{name}` is {}", status.map_or(Status::Unexercised, |(_, &status)| status))
+        });
+        let message = format!(
+            "The times of {count} lean on undetermined coefficients: {causes}. `calibrate suggest` picks runs that would settle them."
+        );
+        warnings.push(Finding::new(FindingDetail::UndeterminedTimes { coefficients }, message, places));
+    }
+    warnings
+}
+
+/// The number of rows concerned, the first few causes, and the rows' places.
+fn worded<'c, D: Fn(&str) -> String>(
+    candidates: &'c Candidates,
+    causes: &Causes,
+    describe: D,
+) -> (String, String, impl Iterator<Item = String> + use<'c, D>) {
+    let rows: BTreeSet<_> = causes.iter().flat_map(|(_, rows)| rows).copied().collect();
+    let listed =
+        first_few(causes, |(name, rows)| format!("{}, first at {}", describe(name), candidates.place(rows[0])));
+    (counted(rows.len(), "row"), listed, rows.into_iter().map(|row| candidates.place(row)))
+}
+
+fn out_of_range(card: &Card, model: &Model, frame: &Frame) -> Causes {
+    let rows_outside = |column: usize, measured: &Measured| -> Vec<_> {
+        let (values, rows) = (&frame.values[column], 0..frame.rows);
+        match measured {
+            Measured::Range([least, most]) => rows.filter(|&row| !(least..=most).contains(&&values[row])).collect(),
+            Measured::Levels(seen) => {
+                let is_seen =
+                    |level: &Level| seen.iter().any(|seen| seen.eq_ignore_ascii_case(&String::from_utf8_lossy(level)));
+                let is_seen: Vec<_> = frame.levels[column].iter().map(is_seen).collect();
+                rows.filter(|&row| is_seen.get(values[row] as usize) == Some(&false)).collect()
+            }
+        }
+    };
+    let causes = card
+        .ranges
+        .iter()
+        .filter_map(|(name, measured)| Some((name.clone(), rows_outside(model.column(name)?, measured))));
+    causes.filter(|(_, rows)| !rows.is_empty()).collect()
+}
+
+fn undetermined(predictor: &Predictor, frame: &Frame, predicted: &[f64], resampled: Option<&Resampled>) -> Causes {
+    let mut lowered = predictor.lowered();
+    let gradient = lowered.graph.gradient(lowered.prediction, lowered.params);
+    let dependent_rows = |(index, &status): (usize, &Status)| {
+        let derivatives = lowered.evaluate(&[gradient[index]], &predictor.values, frame).swap_remove(0);
+        let depends = |&row: &usize| {
+            // Partners' errors cancel in rows like the runs, and the resampled fits show where they do.
+            let cancels =
+                status != Status::Unexercised && resampled.is_some_and(|fits| fits.spread(row) < NOTABLE_SHARE);
+            (derivatives[row] * predictor.values[index]).abs() > NOTABLE_SHARE * predicted[row] && !cancels
+        };
+        (predictor.coefficients[index].name.to_string(), (0..frame.rows).filter(depends).collect::<Vec<_>>())
+    };
+    let open = predictor.statuses.iter().enumerate().filter(|(_, status)| !status.is_determined());
+    open.map(dependent_rows).filter(|(_, rows)| !rows.is_empty()).collect()
+}

@@ -1,0 +1,23 @@
+//! What a search may use and spend.
+
+use std::time::Duration;
+
+/// What a search may use and spend.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The most additions to make; 10 by default.
+    pub max_terms: usize,
+    /// The time after which to stop searching, and to score what has been found.
+    pub budget: Option<Duration>,
+    /// Columns that no addition may read.
+    pub ignore: Vec<String>,
+    /// Columns that are known before a run, though they follow the time as if computed from it.
+    pub allow: Vec<String>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { max_terms: 10, budget: None, ignore: Vec::new(), allow: Vec::new() }
+    }
+}

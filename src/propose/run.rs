@@ -1,0 +1,154 @@
+//! Runs the searches, and scores what they found on runs that they never saw.
+
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+use super::addition::{Addition, coefficient_of, threshold_of};
+use super::columns::Pool;
+use super::options::Options;
+use super::proposal::{Change, Method, Proposal, Unseen};
+use super::refit::{Fitted, Fold};
+use super::search::{Interrupted, NOTICEABLE, Search};
+use crate::assess::score::score;
+use crate::assess::units::Units;
+use crate::error::{Error, Result};
+use crate::fit::fitter::Fitter;
+use crate::fit::selection::Selection;
+use crate::ingest::dataset::DataSet;
+use crate::progress::{Monitor, Progress};
+use crate::settings::Settings;
+use crate::{stats, text};
+
+/// With fewer runs, some to search, some to test and some to keep unseen are too few to say anything.
+const LEAST_RUNS: usize = 12;
+/// Up to this many runs, the whole search is repeated without each fold.
+const MOST_REPEATED: usize = 2000;
+/// The folds of that repetition, and of each change's own figures.
+const FOLDS: usize = 6;
+/// Of more runs, one problem in this many is held back from a single search.
+const HELD_BACK: usize = 3;
+
+/// Searches for additions to the data set's model that help on held-out problems. `progress` may cancel it.
+pub fn propose(data: &DataSet, settings: &Settings, options: &Options, progress: &dyn Progress) -> Result<Proposal> {
+    let deadline = options.budget.and_then(|budget| Instant::now().checked_add(budget));
+    let monitor = &Monitor::new(progress);
+    Fitter::new(&data.input, settings, monitor)?;
+    let pool = Pool::new(data, options, settings.seed)?;
+    let units = Units::new(&pool.input.runs, Selection::all(&pool.input.runs));
+    if pool.input.runs.len() < LEAST_RUNS {
+        let runs = text::counted(pool.input.runs.len(), "distinct run");
+        return Err(Error::data(format!("a search needs at least {LEAST_RUNS} runs, and there are {runs}"))
+            .in_file(data.tables()[0].name())
+            .with_remedy("Measure more; `calibrate suggest` chooses which."));
+    }
+    let split_into = |count: usize| units.folds(count.min(units.count()), &mut stats::rng(settings.seed, "split", 0));
+    let (method, unseen) = match pool.input.runs.len() {
+        ..=MOST_REPEATED => (Method::CrossValidated, split_into(FOLDS)),
+        _ => (Method::HeldBack, split_into(HELD_BACK)[..1].to_vec()),
+    };
+    // The first search gives the proposal, and the last ones, a fold each, give its figures.
+    let all = (method == Method::CrossValidated).then_some(&units.runs);
+    let seen: Vec<_> = all.into_iter().chain(unseen.iter().map(|(seen, _)| seen)).collect();
+    let mut searches =
+        seen.into_par_iter().map(|runs| Search::new(&pool, runs, settings, monitor)).collect::<Result<Vec<_>>>()?;
+    let out_of_time = advance(&mut searches, options.max_terms, deadline, monitor).is_err();
+    monitor.check()?;
+
+    monitor.stage("scoring", 1);
+    let mut additions = searches[0].best.finished(&pool);
+    let found = |search: &Search| if additions.is_empty() { Vec::new() } else { search.best.finished(&pool) };
+    let by_fold: Vec<_> = searches[searches.len() - unseen.len()..].iter().map(found).collect();
+    let held = units.runs.filter(|member| {
+        unseen.iter().any(|(_, held)| held.0.binary_search_by_key(&member.run, |held| held.run).is_ok())
+    });
+    let scored = |by_fold: &[Vec<Addition>]| -> Result<_> {
+        let mut pooled = vec![f64::NAN; pool.input.runs.len()];
+        for (additions, fold) in by_fold.iter().zip(&unseen) {
+            let predicted =
+                Fitted::new(&pool, additions.clone(), settings, monitor)?.validated(std::slice::from_ref(fold));
+            fold.1.runs().for_each(|run| pooled[run] = predicted[run]);
+        }
+        Ok(score(&pool.input.runs.times, &pooled, &held, settings.tie))
+    };
+    let (before, after) = (scored(&vec![Vec::new(); unseen.len()])?, scored(&by_fold)?);
+    let helps = before.mape.zip(after.mape).is_some_and(|(before, after)| before - after >= NOTICEABLE);
+    let withheld = if helps { 0 } else { std::mem::take(&mut additions).len() };
+    let changes = changes(&pool, &additions, &split_into(FOLDS), settings, monitor)?;
+    monitor.check()?;
+    monitor.step();
+    Ok(Proposal {
+        name: data.name().to_owned(),
+        changes,
+        unseen: Unseen { method, unit: units.unit, runs: held.len(), folds: unseen.len(), before, after },
+        withheld,
+        out_of_time,
+        model: pool.edited(&additions)?.0,
+        left_out: pool.left_out.clone(),
+    })
+}
+
+/// Takes the searches forward in step, so that a budget cuts them all at the same depth.
+fn advance(
+    searches: &mut [Search],
+    max_terms: usize,
+    deadline: Option<Instant>,
+    monitor: &Monitor,
+) -> Result<(), Interrupted> {
+    let mut going: Vec<_> = (0..searches.len()).collect();
+    // A round may drop terms as it adds one, so more rounds than terms are allowed.
+    for round in 1..=max_terms.saturating_mul(2) {
+        going.retain(|&index| searches[index].best.additions.len() < max_terms);
+        if going.is_empty() {
+            break;
+        }
+        monitor.stage(&format!("round {round}"), going.len());
+        let improve = |&index: &usize| searches[index].improved(deadline).inspect(|_| monitor.step());
+        let first = improve(&going[0])?;
+        // With nothing to propose there is nothing to validate.
+        if going[0] == 0 && first.is_none() && searches[0].best.additions.is_empty() {
+            break;
+        }
+        let rest = going[1..].par_iter().map(improve).collect::<Result<Vec<_>, _>>()?;
+        let improved = going.into_iter().zip([first].into_iter().chain(rest));
+        going =
+            improved.filter_map(|(index, next)| next.map(|next| searches[index].best = next).map(|()| index)).collect();
+    }
+    Ok(())
+}
+
+/// Each addition's lines and values, and the scores of the model before and after it.
+fn changes(
+    pool: &Pool,
+    additions: &[Addition],
+    folds: &[Fold],
+    settings: &Settings,
+    monitor: &Monitor,
+) -> Result<Vec<Change>> {
+    if additions.is_empty() {
+        return Ok(Vec::new());
+    }
+    let all = Selection::all(&pool.input.runs);
+    let scored = |count: usize| {
+        let predicted = Fitted::new(pool, additions[..count].to_vec(), settings, monitor)?.validated(folds);
+        Ok(score(&pool.input.runs.times, &predicted, &all, settings.tie))
+    };
+    let scores = (0..=additions.len()).into_par_iter().map(scored).collect::<Result<Vec<_>>>()?;
+    let whole = Fitted::new(pool, additions.to_vec(), settings, monitor)?;
+    let values = Fitter::new(&whole.input, settings, monitor)?.fit_all(&all).0.values;
+    let change = |(index, addition): (usize, &Addition)| {
+        let names = match addition {
+            Addition::Term { name, .. } => vec![coefficient_of(name), threshold_of(name)],
+            Addition::Split { coefficient, .. } => vec![coefficient.clone()],
+        };
+        let fitted = whole.input.coefficients.iter().zip(&values);
+        let own = fitted.filter(|(coefficient, _)| names.contains(&coefficient.name.family));
+        Ok(Change {
+            lines: pool.edited(&additions[..=index])?.1,
+            coefficients: own.map(|(coefficient, &value)| (coefficient.name.to_string(), value)).collect(),
+            before: scores[index],
+            after: scores[index + 1],
+        })
+    };
+    additions.iter().enumerate().map(change).collect()
+}

@@ -1,0 +1,91 @@
+//! Writes cards and their reports.
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::names::{PAGE, PLOTS, RESIDUALS};
+use super::replaced::Replaced;
+use super::study::Study;
+use super::{coefficients, index, order, page, residuals, scatter, terms};
+use crate::assess::score::Scores;
+use crate::calibration::fit::Calibration;
+use crate::card::fields::Card;
+use crate::error::{Error, Result};
+use crate::files;
+use crate::predict::predictor::Predictor;
+
+/// What [`publish_card`] wrote.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Publication {
+    /// The card's file.
+    pub card: PathBuf,
+    /// The report's folder; a quick card has none.
+    pub report: Option<PathBuf>,
+    /// How the card that was replaced scores on the same runs, as the report shows it.
+    pub replaced: Option<Scores>,
+}
+
+/// The files of one data set's report, as names and contents. `replaced` is the card that this
+/// one takes the place of, if that differs from it.
+///
+/// Every report has the same files, so none outlives the report that it came with.
+pub fn render(calibration: &Calibration, replaced: Option<&Card>) -> Result<Vec<(String, Vec<u8>)>> {
+    render_against(calibration, Replaced::new(replaced, calibration.data))
+}
+
+fn render_against(calibration: &Calibration, replaced: Replaced) -> Result<Vec<(String, Vec<u8>)>> {
+    let predictor = Predictor::new(&calibration.card, calibration.data.model(), &calibration.data.runs().frame.levels)?;
+    let study = Study::new(calibration, &predictor, replaced);
+    let painters: [fn(&Study) -> String; PLOTS.len()] =
+        [scatter::predicted, scatter::residuals, order::plot, terms::plot, coefficients::plot];
+    let (plots, residuals) =
+        rayon::join(|| painters.par_iter().map(|paint| paint(&study)).collect::<Vec<_>>(), || residuals::table(&study));
+    let page = page::page(&study, &std::array::from_fn(|index| plots[index].as_str()));
+    let contents = [page.into_bytes(), residuals].into_iter().chain(plots.into_iter().map(String::into_bytes));
+    Ok([PAGE, RESIDUALS].into_iter().chain(PLOTS).map(str::to_owned).zip(contents).collect())
+}
+
+/// Writes a card as `fits/NAME.json` and, unless it is quick, its report as `reports/NAME/`: all
+/// of it, or none.
+///
+/// A quick card leaves `reports` alone: a report there may be of a card that is kept elsewhere.
+pub fn publish_card(calibration: &Calibration, fits: &Path, reports: &Path) -> Result<Publication> {
+    let card = &calibration.card;
+    let mut publication = Publication { card: Card::path_in(fits, &card.name), report: None, replaced: None };
+    let mut files = Vec::new();
+    if !card.settings.quick {
+        let (folder, replaced) =
+            (reports.join(&card.name), Replaced::new(card.replaces(fits).as_ref(), calibration.data));
+        files
+            .extend(render_against(calibration, replaced)?.into_iter().map(|(name, bytes)| (folder.join(name), bytes)));
+        (publication.report, publication.replaced) = (Some(folder), replaced.scores());
+    }
+    files.push((publication.card.clone(), card.to_json().into_bytes()));
+    files::replace_all(&files)?;
+    Ok(publication)
+}
+
+/// The same, which returns only the card's path and the report's.
+pub fn publish(calibration: &Calibration, fits: &Path, reports: &Path) -> Result<(PathBuf, Option<PathBuf>)> {
+    publish_card(calibration, fits, reports).map(|publication| (publication.card, publication.report))
+}
+
+/// Writes `reports/index.html`, over every card in `fits` that has a report.
+pub fn publish_index(fits: &Path, reports: &Path) -> Result<PathBuf> {
+    let entries = std::fs::read_dir(fits).map_err(|cause| Error::io("read", fits, &cause))?;
+    let reported = |path: &PathBuf| {
+        let name = path.file_name()?.to_str()?.strip_suffix(".json")?;
+        if !reports.join(name).join(PAGE).is_file() {
+            return None;
+        }
+        Card::load(path).ok().filter(|card| card.name == name && !card.settings.quick)
+    };
+    let paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+    let mut cards: Vec<_> = paths.par_iter().filter_map(reported).collect();
+    cards.sort_by(|a, b| a.name.cmp(&b.name));
+    let path = reports.join(PAGE);
+    files::replace_all(&[(path.clone(), index::page(&cards).into_bytes())])?;
+    Ok(path)
+}

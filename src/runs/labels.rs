@@ -1,0 +1,54 @@
+//! A row's labels. A frame holds only hashes of its key columns, so the input is asked for their text.
+
+use super::origin::Origin;
+use crate::model::column::ColumnKind;
+use crate::model::definition::Model;
+use crate::model::frame::Frame;
+use crate::text;
+
+/// The text of one of the model's key columns, for the row at an origin.
+pub(crate) type KeyReader<'i> = Box<dyn FnMut(Origin, usize) -> String + 'i>;
+
+/// What the input says of its rows. Asking again when a message needs it saves a string for each row.
+pub(crate) trait RowNames: std::fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {
+    /// Where a row is, for a person to find it: `runs.csv line 7`.
+    fn place(&self, origin: Origin) -> String;
+
+    /// One reader serves many rows; make one for each thread.
+    fn key_reader(&self) -> KeyReader<'_>;
+}
+
+/// Gives the labels of a frame's rows.
+pub(crate) struct Labels<'i> {
+    model: &'i Model,
+    frame: &'i Frame,
+    read_key: KeyReader<'i>,
+}
+
+impl<'i> Labels<'i> {
+    pub fn new(model: &'i Model, frame: &'i Frame, names: &'i dyn RowNames) -> Self {
+        Self { model, frame, read_key: names.key_reader() }
+    }
+
+    fn value(&mut self, row: usize, origin: Origin, column: usize) -> String {
+        match self.model.columns[column].kind {
+            ColumnKind::Key => (self.read_key)(origin, column),
+            ColumnKind::Flag => (self.frame.values[column][row] != 0.0).to_string(),
+            _ => text::excerpt(self.frame.text(column, row).as_bytes()),
+        }
+    }
+
+    /// `name=value` for each of `columns` that is not empty.
+    pub fn keys(&mut self, row: usize, origin: Origin, columns: &[usize]) -> String {
+        let model = self.model;
+        let values = columns.iter().map(|&column| (&model.columns[column].name, self.value(row, origin, column)));
+        let pairs = values.filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!("{name}={value}"));
+        pairs.collect::<Vec<_>>().join(" ")
+    }
+
+    /// The row's `id` columns, where it has any.
+    pub fn id(&mut self, row: usize, origin: Origin) -> Option<String> {
+        let values: Vec<_> = self.model.id.iter().map(|&column| self.value(row, origin, column)).collect();
+        Some(values.join(" ").trim().to_owned()).filter(|id| !id.is_empty())
+    }
+}

@@ -1,0 +1,43 @@
+//! Finds a card's runs on disk, which may be more than it was fitted to.
+
+use std::sync::Arc;
+
+use crate::card::fields::Card;
+use crate::error::{Error, Result};
+use crate::ingest::dataset::DataSet;
+use crate::ingest::discover::Source;
+use crate::ingest::manifest::Manifest;
+use crate::ingest::table::Table;
+use crate::text;
+
+impl Card {
+    /// Reads the runs of this card's data set: that of the only source, or else the one of its name.
+    ///
+    /// They are read with `flags` over `manifest`, or over the card's own where none is given, and
+    /// with the card's model unless those name another.
+    pub fn runs_in(&self, sources: &[Source], manifest: Option<Manifest>, flags: &Manifest) -> Result<DataSet> {
+        let manifest = manifest.unwrap_or_else(|| self.manifest.clone()).overridden_by(flags);
+        let model = manifest.named_model()?.unwrap_or_else(|| self.model.clone());
+
+        let holds_several_models = |source: &Source| self.name == Source::name_of_part(&source.name, self.model.name());
+        let is_meant =
+            |source: &&Source| sources.len() == 1 || source.name == self.name || holds_several_models(source);
+        let source = sources.iter().find(is_meant).ok_or_else(|| {
+            let names = text::list(sources.iter().map(|source| &source.name), 8);
+            Error::usage(format!("the directory holds runs, but none of its data sets is the card's, `{}`", self.name))
+                .with_remedy(format!("Name the directory of one of them: {names}."))
+        })?;
+        let own_part = match holds_several_models(source) {
+            true => source.load(flags)?.into_iter().flatten().find(|data| data.name() == self.name),
+            false => None,
+        };
+        let tables = match own_part {
+            Some(data) => data.tables(),
+            None => source.tables.iter().map(|path| Table::read(path).map(Arc::new)).collect::<Result<_>>()?,
+        };
+        if tables.is_empty() {
+            return Err(Error::data(format!("`{}` has no tables", self.name)).with_remedy("Add its first runs."));
+        }
+        DataSet::from_tables(&source.name, &tables, &model, &manifest)
+    }
+}

@@ -1,0 +1,56 @@
+//! Whether a saved card is still the card of its data set. Nothing is refitted, so every machine
+//! gives the same answer.
+
+use std::path::Path;
+
+use crate::calibration::build::settings_digest;
+use crate::card::fields::{Card, Runs};
+use crate::card::json::own_digest;
+use crate::ingest::dataset::DataSet;
+use crate::settings::Settings;
+use crate::{files, limits, text};
+
+/// The keys whose values differ.
+fn differences<T: serde::Serialize>(old: &T, new: &T) -> Vec<String> {
+    let [old, new] = [old, new].map(|value| serde_json::to_value(value).unwrap_or_default());
+    let keys: indexmap::IndexSet<_> =
+        [&old, &new].into_iter().filter_map(|value| value.as_object()).flat_map(|fields| fields.keys()).collect();
+    keys.into_iter().filter(|&key| old[key] != new[key]).cloned().collect()
+}
+
+impl Card {
+    /// The ways in which the card at `path` is not the card of these runs and settings.
+    pub fn staleness(path: &Path, data: &DataSet, settings: &Settings) -> Vec<String> {
+        if !path.exists() {
+            return vec!["it is missing".to_owned()];
+        }
+        let read = files::read_text(path, limits::CARD_BYTES)
+            .and_then(|json| Ok((Self::from_json(&json)?, own_digest(&json))));
+        let (card, own_digest) = match read {
+            Ok(read) => read,
+            Err(error) => return vec![error.message().to_owned()],
+        };
+        let same_model = card.digests.model == data.model().digest();
+        let same_runs = Runs { outliers: 0, ..card.runs.clone() } == Runs::of(data);
+        let same_settings = card.digests.settings == settings_digest(data, settings);
+        let gives_its_metrics = || {
+            let agree = |(a, b): (Option<f64>, Option<f64>)| a.zip(b).map_or(a == b, |(a, b)| (a - b).abs() <= 1e-9);
+            card.score(data).is_ok_and(|scores| scores.values().into_iter().zip(card.metrics.fit.values()).all(agree))
+        };
+        let changed =
+            [differences(&card.settings, settings), differences(&card.manifest, &data.manifest().recorded())].concat();
+        let settings_changed = format!("the settings or the manifest have changed ({})", text::names(changed));
+        let checks = [
+            (same_model, "the model has changed"),
+            // A model that reads other columns changes the runs' digest too.
+            (same_runs || !same_model, "the runs have changed"),
+            (same_settings, &*settings_changed),
+            (own_digest == card.digests.card && card.name == data.name(), "it was edited"),
+            (
+                !(same_model && same_runs && same_settings) || gives_its_metrics(),
+                "its coefficients no longer give its metrics",
+            ),
+        ];
+        checks.into_iter().filter(|(holds, _)| !holds).map(|(_, fault)| fault.to_owned()).collect()
+    }
+}

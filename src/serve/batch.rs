@@ -1,0 +1,100 @@
+//! A posted table, read and checked by itself.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+use crate::ingest::bind::{Purpose, bind, check_mapped_names};
+use crate::ingest::manifest::Manifest;
+use crate::ingest::read::read_chunks;
+use crate::ingest::table::Table;
+use crate::model::coefficient::{Coefficient, amend};
+use crate::model::definition::Model;
+use crate::model::frame::Frame;
+use crate::runs::chunk::frame_of;
+use crate::runs::dropped::{DropReason, Dropped};
+use crate::runs::origin::Origin;
+
+/// One table, read by itself. It may hold no run with a time.
+pub(super) struct Batch<'m> {
+    /// Its model's place among those that it was read for.
+    pub model_index: usize,
+    pub model: &'m Model,
+    pub table: Arc<Table>,
+    pub frame: Frame,
+    pub origins: Vec<Origin>,
+    dropped: Dropped,
+}
+
+impl<'m> Batch<'m> {
+    pub fn read(table: Table, models: &'m [Model], manifest: &Manifest) -> Result<Self> {
+        let table = Arc::new(table);
+        let (model_index, binding) = bind(&table, models, manifest, Purpose::Runs)?;
+        let model = &models[model_index];
+        check_mapped_names(model, manifest)?;
+        let (chunks, mut dropped) = (read_chunks(model, &[binding])?, Dropped::default());
+        chunks.iter().for_each(|chunk| dropped.absorb(&chunk.dropped));
+        let origins: Vec<_> = chunks.iter().flat_map(|chunk| &chunk.rows).map(|repeat| repeat.origin).collect();
+        let frame = frame_of(model, chunks.iter().map(|chunk| (&chunk.values[..], &chunk.spellings)), origins.len());
+        Ok(Self { model_index, model, table, frame, origins, dropped })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.frame.rows + self.dropped.total()
+    }
+
+    /// The rows that are no runs, by the reasons that a card gives.
+    pub fn dropped(&self) -> BTreeMap<String, usize> {
+        self.dropped.counts()
+    }
+
+    /// Refuses a batch that is empty or incomplete, or has a run that the model cannot price, which
+    /// would fail every fit from then on.
+    pub fn check(&self, manifest: &Manifest) -> Result<()> {
+        if let Some((_, places)) = self.dropped.0.get(&DropReason::CutShort) {
+            let error = Error::data("the last row is cut short").with_remedy("Send whole rows.");
+            return Err(self.table.placed(error, places[0].position));
+        }
+        if self.rows() == 0 {
+            let error = Error::data("the table has a header and no rows").with_remedy("Add one row for each run.");
+            return Err(error.in_file(self.table.name()));
+        }
+        let mut coefficients = self.model.coefficients(&self.frame.levels)?;
+        // The manifest may name levels that only other tables hold.
+        let is_here = |name: &str| coefficients.iter().any(|coefficient| coefficient.name.is_selected_by(name));
+        let (mut overrides, mut fixes) = (manifest.coefficients.clone(), manifest.fix.clone());
+        overrides.retain(|name, _| is_here(name));
+        fixes.retain(|name, _| is_here(name));
+        amend(&mut coefficients, &overrides, &fixes)?;
+        if self.frame.rows == 0 {
+            return Ok(());
+        }
+        let starts: Vec<_> = coefficients.iter().map(Coefficient::start).collect();
+        let loss = manifest.fit.loss.unwrap_or_default();
+        // Priors of zero may give no time where fitted values will.
+        let nonzero = |coefficient: &Coefficient| match coefficient.start() {
+            0.0 if coefficient.fixed.is_none() => (coefficient.max / 2.0).min(1.0),
+            start => start,
+        };
+        let moved: Vec<_> = coefficients.iter().map(nonzero).collect();
+        let [first, second] = [&starts, &moved].map(|values| self.model.predict(values, &self.frame));
+        match (0..self.frame.rows).find(|&row| !loss.accepts(first[row]) && !loss.accepts(second[row])) {
+            Some(row) => {
+                let blamed = self.model.blame(&coefficients, &starts, &self.frame, row, "this row");
+                let error = Error::data(blamed.message()).with_remedy(blamed.remedy().unwrap_or("Correct the row."));
+                Err(self.table.placed(error, self.origins[row].position))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn has_runs(&self) -> bool {
+        self.frame.rows > 0
+    }
+
+    /// The name and values of the column of the peak, where the model has one.
+    pub fn peaks(&self) -> Option<(&str, &[f64])> {
+        let column = self.model.peak_column()?;
+        Some((&self.model.columns[column].name, &self.frame.values[column]))
+    }
+}

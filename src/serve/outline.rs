@@ -1,0 +1,47 @@
+//! The little that a table must share with others to pool with them, so that a new one can be
+//! checked without reading the rest again.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::batch::Batch;
+use crate::error::{Error, Result};
+use crate::model::frame::Level;
+
+/// What the tables of one data set hold between them. Its size does not grow with their rows.
+#[derive(Clone, Default)]
+pub(super) struct Outline {
+    /// Rows read, as a card counts them.
+    pub rows: usize,
+    peak: Option<f64>,
+    /// The values of each column that splits a coefficient, in lower case.
+    levels: BTreeMap<usize, BTreeSet<Level>>,
+}
+
+impl Outline {
+    pub fn add(&mut self, batch: &Batch) {
+        self.rows += batch.rows();
+        self.peak = self.peak.or_else(|| batch.peaks()?.1.first().copied());
+        for column in (0..batch.model.file.coefficients.len()).filter_map(|index| batch.model.split_column(index)) {
+            let levels = batch.frame.levels[column].iter().map(|level| level.to_ascii_lowercase());
+            self.levels.entry(column).or_default().extend(levels);
+        }
+    }
+
+    /// This outline with a batch added, if the two can be read as one data set.
+    pub fn pooled_with(&self, batch: &Batch) -> Result<Self> {
+        let mut pooled = self.clone();
+        pooled.add(batch);
+        if let Some(((name, peaks), usual)) = batch.peaks().zip(pooled.peak)
+            && let Some(row) = peaks.iter().position(|&peak| peak != usual)
+        {
+            let message =
+                format!("`{name}` is {} here and {usual} in other runs, and a data set has one peak", peaks[row]);
+            let error = Error::data(message).with_remedy("Post each memory's runs to a data set of their own.");
+            return Err(batch.table.placed(error, batch.origins[row].position));
+        }
+        let mut levels = vec![Vec::new(); batch.model.columns.len()];
+        pooled.levels.iter().for_each(|(&column, found)| levels[column].extend(found.iter().cloned()));
+        batch.model.coefficients(&levels)?;
+        Ok(pooled)
+    }
+}

@@ -1,0 +1,217 @@
+//! Fills a batch one row at a time, each time taking the rows before it as measured.
+
+use std::collections::BinaryHeap;
+
+use indexmap::IndexMap;
+use nalgebra::{DMatrix, DVector};
+use rayon::prelude::*;
+
+use super::balance::Balance;
+use super::belief::Belief;
+use super::scenario::Scenario;
+use super::shortlist::{CHUNK_ROWS, shortlist};
+use crate::settings::Settings;
+use crate::stats;
+use crate::text::{self, excerpt};
+
+/// The most plausible points that a row's gain is averaged over.
+const MOST_SCENARIOS: usize = 16;
+/// The most rows that are weighed against each other.
+const MOST_ROWS: usize = 16_384;
+/// A model of many coefficients gets fewer of both, to keep `rows × scenarios × axes²` near this.
+const WORK: usize = 1 << 28;
+/// Rows past this many are ranked once, not after every choice, so that no batch costs its size
+/// times the pool's.
+const MOST_CHOICES: usize = 500;
+/// Up to this log error the design may choose any row. The share that it may choose from then falls
+/// with the error's cube, to one row in fifty at 10%, since a larger error is mostly the model's own.
+const TRUSTED_ERROR: f64 = 0.027;
+/// A slope under this is rounding error.
+const NO_SLOPE: f64 = 1e-9;
+/// A reason names a coefficient whose spread should fall by this share.
+const NOTABLE: f64 = 0.05;
+
+/// The reason of a row that was not weighed against those before it.
+pub(super) const FILLER: &str = "fills the batch";
+
+/// What ranks a candidate, most important first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Merit {
+    /// The unexercised coefficients that it exercises.
+    reach: usize,
+    is_new: bool,
+    /// Whether the runs have too few rows like it.
+    is_needed: bool,
+    gain: u64,
+    place: usize,
+}
+
+/// Chooses among rows of the pool. Everything here is indexed by place in `rows`.
+pub(super) struct Design<'b> {
+    belief: &'b Belief<'b>,
+    /// The shortlisted candidates, then the runs, which compete with them to win a group.
+    rows: Vec<usize>,
+    scenarios: Vec<Scenario>,
+    balance: Balance,
+    /// The axes that neither a run nor a chosen row depends on.
+    pub unexercised: Vec<usize>,
+    /// How much each candidate leans on each axis, as a share of the most that any does.
+    exposure: DMatrix<f64>,
+    /// For each coefficient whose term sets no run's pace, whether it would give most of each row's time.
+    hidden: Vec<Vec<bool>>,
+    /// The candidates not chosen yet.
+    left: Vec<usize>,
+    /// Whether each is a near-duplicate of a run or of a chosen row.
+    is_repeat: Vec<bool>,
+    choices: usize,
+}
+
+impl<'b> Design<'b> {
+    pub fn new(belief: &'b Belief, settings: &Settings) -> Self {
+        let pool = belief.pool;
+        // Runs may have been added since the card was fitted.
+        let mut unexercised = belief.unexercised.clone();
+        for runs in pool.runs().collect::<Vec<_>>().chunks(CHUNK_ROWS) {
+            let exposure = belief.exposure(runs);
+            unexercised.retain(|&axis| exposure.row(axis).sum() == 0.0);
+        }
+        let per_row = WORK / belief.names.len().max(1).pow(2);
+        let count = (per_row / CHUNK_ROWS).clamp(2, MOST_SCENARIOS);
+        let offered = shortlist(belief, &unexercised, (per_row / count).min(MOST_ROWS));
+        let mut exposure = belief.exposure(&offered);
+        for mut axis in exposure.row_iter_mut() {
+            axis /= axis.iter().fold(f64::MIN_POSITIVE, |most, &strength| most.max(strength));
+        }
+
+        let rows = [&offered[..], &belief.runs].concat();
+        let mut groups = IndexMap::<u64, Vec<usize>>::new();
+        rows.iter().enumerate().for_each(|(place, &row)| groups.entry(pool.groups[row]).or_default().push(place));
+        let is_contest = |group: &Vec<usize>| group.len() > 1 && !pool.model.group.is_empty();
+        let groups: Vec<_> = groups.into_values().filter(is_contest).collect();
+        let slopes = belief.at(&belief.fitted, &rows).slopes.abs();
+        let hidden = slopes.row_iter().filter(|axis| axis.iter().skip(offered.len()).all(|&slope| slope < NO_SLOPE));
+        let hidden = hidden.map(|axis| axis.iter().map(|&slope| slope > 0.5).collect()).collect();
+        let points = belief.plausible(count, settings.seed);
+        Self {
+            scenarios: points.par_iter().map(|point| Scenario::new(belief, point, &rows, &groups, settings)).collect(),
+            balance: Balance::new(belief, &rows, offered.len()),
+            is_repeat: vec![false; offered.len()],
+            left: (0..offered.len()).collect(),
+            belief,
+            rows,
+            unexercised,
+            exposure,
+            hidden,
+            choices: 0,
+        }
+    }
+
+    /// The unexercised axes that some candidate depends on.
+    pub fn can_exercise(&self, axis: usize) -> bool {
+        self.exposure.row(axis).sum() > 0.0
+    }
+
+    fn exercised_by(&self, place: usize) -> impl Iterator<Item = usize> {
+        self.unexercised.iter().copied().filter(move |&axis| self.exposure[(axis, place)] > 0.0)
+    }
+
+    fn merit(&self, place: usize, least_shortfall: f64) -> Merit {
+        let (reach, strength) = self
+            .exercised_by(place)
+            .fold((0, 0.0), |(reach, sum), axis| (reach + 1, sum + self.exposure[(axis, place)]));
+        let is_needed = reach > 0
+            || self.hidden.iter().any(|shows| shows[place])
+            || self.balance.shortfall(place) >= least_shortfall;
+        let gain: f64 = self.scenarios.iter().map(|scenario| scenario.gain(place)).sum();
+        // The bits of numbers that are not negative are in their order.
+        let gain = (if reach > 0 { gain * strength } else { gain }).abs().to_bits();
+        Merit { reach, is_new: !self.is_repeat[place], is_needed, gain, place }
+    }
+
+    /// The shortfall that a row needs for the design to choose it.
+    fn least_shortfall(&self) -> f64 {
+        let new = self.left.iter().filter(|&&place| !self.is_repeat[place]);
+        let mut shortfalls: Vec<_> = new.map(|&place| self.balance.shortfall(place)).collect();
+        let share = libm::pow(TRUSTED_ERROR / self.belief.noise.sqrt(), 3.0);
+        stats::quantile(&mut shortfalls, 1.0 - share).unwrap_or(0.0)
+    }
+
+    /// Takes the best candidate out of `left`.
+    fn take_best(&mut self) -> Option<usize> {
+        let least_shortfall = self.least_shortfall();
+        let mut merits: BinaryHeap<_> = self.left.iter().map(|&place| self.merit(place, least_shortfall)).collect();
+        if self.choices == MOST_CHOICES {
+            self.left = merits.into_sorted_vec().into_iter().map(|merit| merit.place).collect();
+            return self.left.pop();
+        }
+        loop {
+            // Only a row that would be chosen is compared with the runs.
+            let best = merits.pop()?;
+            if !best.is_new
+                || !self.belief.runs.iter().any(|&run| self.belief.pool.are_alike(self.rows[best.place], run))
+            {
+                self.left.retain(|&place| place != best.place);
+                return Some(best.place);
+            }
+            self.is_repeat[best.place] = true;
+            merits.push(Merit { is_new: false, ..best });
+        }
+    }
+
+    fn spreads(&self) -> DVector<f64> {
+        let spreads = self.scenarios.iter().map(|scenario| scenario.covariance.diagonal().map(|v| v.max(0.0).sqrt()));
+        spreads.fold(DVector::zeros(self.belief.names.len()), |sum, spreads| sum + spreads)
+    }
+
+    /// Takes a row as measured, and says what that should settle.
+    fn observe(&mut self, place: usize) -> String {
+        let name = |axis: usize| excerpt(self.belief.names[axis].as_bytes());
+        let exercised: Vec<_> = self.exercised_by(place).collect();
+        let before = self.spreads();
+        self.balance.add(place, 1.0);
+        self.hidden.retain(|shows| !shows[place]);
+        self.scenarios.par_iter_mut().for_each(|scenario| scenario.observe(place));
+        let falls = self.spreads().zip_map(&before, |after, before| 1.0 - after / before);
+        let mut narrowed: Vec<_> = (0..falls.len()).filter(|axis| !exercised.contains(axis)).collect();
+        narrowed.retain(|&axis| falls[axis] > 0.0);
+        narrowed.sort_by(|&a, &b| falls[b].total_cmp(&falls[a]));
+        let notable = narrowed.iter().take(2).take_while(|&&axis| falls[axis] >= NOTABLE);
+        let notable: Vec<_> = notable.map(|&axis| format!("{} by {:.0}%", name(axis), 100.0 * falls[axis])).collect();
+
+        let mut reasons = Vec::new();
+        if !exercised.is_empty() {
+            reasons.push(format!("first run to exercise {}", text::list(exercised.iter().map(|&axis| name(axis)), 8)));
+        }
+        if !notable.is_empty() {
+            reasons.push(format!("should narrow {}", notable.join(" and ")));
+        } else if exercised.is_empty() {
+            reasons.push(narrowed.first().map_or_else(
+                || "checks the model, and moves no coefficient".to_owned(),
+                |&axis| format!("should narrow {} a little", name(axis)),
+            ));
+        }
+        if (1..self.scenarios.len()).contains(&self.scenarios.iter().filter(|scenario| scenario.leads[place]).count()) {
+            reasons.push("may or may not win its group".to_owned());
+        }
+        if self.is_repeat[place] {
+            reasons.push("much like a row that is measured or chosen".to_owned());
+        }
+        self.unexercised.retain(|axis| !exercised.contains(axis));
+        for &other in &self.left {
+            self.is_repeat[other] |= self.belief.pool.are_alike(self.rows[place], self.rows[other]);
+        }
+        reasons.join("; ")
+    }
+}
+
+impl Iterator for Design<'_> {
+    /// A row of the pool, and the reason to measure it.
+    type Item = (usize, String);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let place = if self.choices > MOST_CHOICES { self.left.pop() } else { self.take_best() }?;
+        self.choices += 1;
+        let reason = if self.choices > MOST_CHOICES { FILLER.to_owned() } else { self.observe(place) };
+        Some((self.rows[place], reason))
+    }
+}

@@ -1,0 +1,76 @@
+//! The chosen rows, as values and as a table.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use crate::ingest::bound_tables::BoundTables;
+
+/// One row to measure.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Suggestion {
+    /// Its index among the candidates' rows, from 0. A header, comment or blank line is not a row.
+    pub row: usize,
+    /// What measuring it should settle.
+    pub reason: String,
+}
+
+/// The rows to measure next, most valuable first.
+#[derive(Clone, Debug)]
+pub struct Suggestions {
+    /// What the user should know, such as that there were fewer candidates than asked for.
+    pub notes: Vec<String>,
+    pub(super) rows: Vec<Suggestion>,
+    /// Each row's position in the one table of `bound`.
+    pub(super) positions: Vec<u32>,
+    pub(super) bound: Arc<BoundTables>,
+}
+
+impl Suggestions {
+    /// The chosen rows, most valuable first.
+    pub fn rows(&self) -> &[Suggestion] {
+        &self.rows
+    }
+
+    /// The table's own header, then `reason`.
+    fn header(&self) -> Vec<&str> {
+        let own = self.bound.0[0].header.names.iter().map(|name| if name == "reason" { "reason_input" } else { name });
+        own.chain(["reason"]).collect()
+    }
+
+    /// Each row's own cells, then its reason.
+    fn records(&self) -> impl Iterator<Item = Vec<Vec<u8>>> {
+        let (mut reader, width) = (self.bound.0[0].row_reader(), self.bound.0[0].header.names.len());
+        self.rows.iter().zip(&self.positions).map(move |(row, &position)| {
+            let cells = reader.at(position);
+            (0..width).map(|column| cells.raw(column).into_owned()).chain([row.reason.clone().into_bytes()]).collect()
+        })
+    }
+
+    /// Writes the rows as CSV, each with a `reason`.
+    pub fn write_csv(&self, mut output: impl Write) -> io::Result<()> {
+        // The CSV writer would hide the kind of the output's own errors, such as a closed pipe.
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        writer.write_record(self.header())?;
+        self.records().try_for_each(|row| writer.write_record(row))?;
+        writer.flush()?;
+        output.write_all(writer.get_ref())?;
+        output.flush()
+    }
+
+    /// Writes the same as a JSON array of objects, in which the table's own cells are text.
+    pub fn write_json(&self, mut output: impl Write) -> io::Result<()> {
+        let header = self.header();
+        let objects = self.records().map(|row| {
+            header
+                .iter()
+                .zip(row.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()))
+                .collect::<IndexMap<_, _>>()
+        });
+        serde_json::to_writer_pretty(&mut output, &objects.collect::<Vec<_>>())?;
+        writeln!(output)?;
+        output.flush()
+    }
+}
