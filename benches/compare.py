@@ -6,6 +6,7 @@ It takes about five minutes, 2 GB of disk and 8 GB of memory. `--small` leaves o
 """
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -58,8 +59,21 @@ def build() -> tuple[str, str]:
     return built["calibrate"], built["engine"]
 
 
-def row(work: str, ours: object, other: object, ratio: float, target: str, met: bool) -> None:
-    print(f"| {work} | {ours} | {other} | {ratio:.3g} | {target} | {'met' if met else 'MISSED'} |", flush=True)
+def row(work: str, ours: object, other: object, ratio: float) -> None:
+    print(f"| {work} | {ours} | {other} | {ratio:.3g} |", flush=True)
+
+
+def check_agreement(ours: dict[str, Any], peer: dict[str, Any]) -> None:
+    """Exits unless the value, gradient and curvature agree to nine digits, in each coefficient's own scale."""
+    roots = [math.sqrt(entries[axis]) for axis, entries in enumerate(ours["curvature"])]
+    compared = [("value", ours["value"], peer["value"], ours["value"])]
+    for i, root in enumerate(roots):
+        compared.append((f"gradient[{i}]", ours["gradient"][i], peer["gradient"][i], root * math.sqrt(ours["value"])))
+        for j, other in enumerate(roots):
+            compared.append((f"curvature[{i}][{j}]", ours["curvature"][i][j], peer["curvature"][i][j], root * other))
+    for name, found, expected, scale in compared:
+        if not abs(found - expected) <= 1e-9 * scale:
+            sys.exit(f"calibrate gives {found} for the {name}, and JAX gives {expected}")
 
 
 def scores(found: dict[str, float]) -> str:
@@ -80,126 +94,70 @@ class Benchmark:
         run(self.engine, "generate", f"{name}.csv", str(groups), str(size), str(seed))
         return f"{name}.csv"
 
-    def loss(self, million: str) -> None:
-        ours, jax = run(self.engine, "loss", million, threads=2).json, self.peer("jax_loss", million).json
-        if abs(ours["value"] / jax["value"] - 1) > 1e-9:
-            sys.exit(f"the losses differ: {ours['value']} and {jax['value']}")
-        ratio = jax["seconds"] / ours["seconds"]
-        other = f"warm JAX: {jax['seconds'] * 1e3:.0f} ns a run, after {jax['compile_seconds']:.2f} s to compile"
-        row(
-            "Error loss and gradient, 1M runs",
-            f"{ours['seconds'] * 1e3:.1f} ns a run",
-            other,
-            ratio,
-            "5 or more",
-            ratio >= 5,
-        )
-        alone = run(self.engine, "loss", million, threads=1).json["seconds"]
-        ratio = alone / ours["seconds"]
-        row(
-            "The same, two threads",
-            f"{ours['seconds'] * 1e3:.1f} ms",
-            f"one thread: {alone * 1e3:.1f} ms",
-            ratio,
-            "1.7 or more",
-            ratio >= 1.7,
-        )
+    def loss(self) -> None:
+        # Runs of equal times could be put in panels in either order, and JAX must get the same pairs.
+        table = "unrounded.csv"
+        run(self.engine, "generate-unrounded", table, "10000", "100", "1")
+        for work, rank_weight in [("Error loss", "0"), ("Error and ranking loss", "2")]:
+            ours, alone = (run(self.engine, "loss", table, rank_weight, threads=threads).json for threads in (2, 1))
+            point = map(str, ours["point"])
+            jax = run(sys.executable, str(ROOT / "benches/jax_loss.py"), table, rank_weight, *point).json
+            check_agreement(ours, jax)
+            time_taken = f"{ours['seconds'] * 1e3:.1f} ms"
+            other = f"warm JAX: {jax['seconds'] * 1e3:.1f} ms, after {jax['compile_seconds']:.2f} s to compile"
+            row(f"{work}, gradient and curvature, 1M runs", time_taken, other, jax["seconds"] / ours["seconds"])
+            other = f"one thread: {alone['seconds'] * 1e3:.1f} ms"
+            row("The same, two threads", time_taken, other, alone["seconds"] / ours["seconds"])
 
     def ttsim(self) -> None:
         quick = self.fit(TTSIM, "--quick", tries=10)
         peer = self.peer("scipy_lbfgs", TTSIM, "fits/plans.json", tries=3)
         scipy = peer.json
-        ratio = scipy["seconds"] / quick.seconds
         other = f"SciPy L-BFGS-B: {scipy['seconds']:.3g} s, {peer.megabytes:.0f} MB, objective {scipy['objective']:.3f}"
-        met = ratio >= 20 and scipy["at_card"] <= scipy["objective"]
-        row(
-            "`fit --quick`, ttsim",
-            f"{quick}, objective {scipy['at_card']:.3f}",
-            other,
-            ratio,
-            "20 or more, objective no higher",
-            met,
-        )
+        ratio = scipy["seconds"] / quick.seconds
+        row("`fit --quick`, ttsim", f"{quick}, objective {scipy['at_card']:.3f}", other, ratio)
         full = self.fit(TTSIM)
-        ratio = full.seconds / scipy["seconds"]
-        row(
-            "Full `fit`, ttsim",
-            f"{full}, {scores(full.json[0]['metrics']['held_out'])}",
-            "that one SciPy fit",
-            ratio,
-            "2 or less",
-            ratio <= 2,
-        )
+        held_out = scores(full.json[0]["metrics"]["held_out"])
+        row("Full `fit`, ttsim", f"{full}, {held_out}", "that one SciPy fit", full.seconds / scipy["seconds"])
         squares = self.peer("scipy_least_squares", TTSIM).json
         other = f"SciPy `least_squares`, one start, no ranking: {squares['seconds']:.3g} s, {scores(squares)}"
-        print(f"| `fit --quick`, ttsim | {quick} | {other} | {squares['seconds'] / quick.seconds:.3g} | none | |")
+        row("`fit --quick`, ttsim", quick, other, squares["seconds"] / quick.seconds)
 
-    def large(self, million: str) -> None:
-        unseen = self.generate("unseen", 1000, 100, seed=2)
+    def large(self) -> None:
+        million, unseen = self.generate("million", 10_000, 100), self.generate("unseen", 1000, 100, seed=2)
         ours, trees = self.fit(million, "--quick"), self.peer("xgboost_fit", million, unseen)
         Path("predicted.csv").write_text(run(self.binary, "predict", "fits/million.json", unseen).output)
         held_out, ratio = self.peer("score", "predicted.csv").json, trees.json["seconds"] / ours.seconds
         other = f"pandas and XGBoost: {trees.json['seconds']:.3g} s, {trees.megabytes:.0f} MB, {scores(trees.json)}"
-        row(
-            "`fit --quick`, 1M runs",
-            f"{ours}, {scores(held_out)}",
-            other,
-            ratio,
-            "over 1, under 1 GB",
-            ratio > 1 and ours.megabytes < 1000,
-        )
+        row("`fit --quick`, 1M runs", f"{ours}, {scores(held_out)}", other, ratio)
         two, one = (self.fit(million, "--quick", "--threads", threads) for threads in "21")
-        row(
-            "The same, two threads",
-            two,
-            f"one thread: {one}",
-            one.seconds / two.seconds,
-            "1.7 or more",
-            one.seconds >= 1.7 * two.seconds,
-        )
+        row("The same, two threads", two, f"one thread: {one}", one.seconds / two.seconds)
         full = self.fit(million, tries=1)
-        print(f"| Full `fit`, 1M runs | {full} | `--quick` | {full.seconds / ours.seconds:.3g} | none | |")
+        row("Full `fit`, 1M runs", full, "`--quick`", full.seconds / ours.seconds)
 
         smaller, single = self.fit(unseen, "--quick"), self.fit(self.generate("single", 1, 100_000), "--quick")
-        ratio = single.seconds / smaller.seconds
-        row("One group of 100,000", single, f"groups of 100: {smaller}", ratio, "2 or less", ratio <= 2)
+        row("One group of 100,000", single, f"groups of 100: {smaller}", single.seconds / smaller.seconds)
         steps = [("1M runs", ours, smaller)]
         if "--small" not in sys.argv:
             steps.append(("10M runs", self.fit(self.generate("huge", 100_000, 100), "--quick", tries=2), ours))
         for name, more, fewer in steps:
-            ratio, memory = more.seconds / fewer.seconds, more.megabytes / fewer.megabytes
-            row(
-                name,
-                more,
-                f"a tenth of them: {fewer}",
-                ratio,
-                f"12 or less, and memory ({memory:.1f}) 10 or less",
-                ratio <= 12 and memory <= 10,
-            )
+            row(name, more, f"a tenth of them: {fewer}", more.seconds / fewer.seconds)
 
     def pricing(self) -> None:
         timings = run(self.engine).json
-        for work, key, most in [("Pricing one plan", "one", 10), ("Pricing in batches", "batch", 2)]:
+        for work, key in [("Pricing one plan", "one"), ("Pricing in batches", "batch")]:
             ours, by_hand = timings[key], timings[f"{key}_by_hand"]
-            row(
-                work,
-                f"{ours:.1f} ns a plan",
-                f"hand-written Rust: {by_hand:.1f} ns",
-                ours / by_hand,
-                f"{most} or less",
-                ours <= most * by_hand,
-            )
+            row(work, f"{ours:.1f} ns a plan", f"hand-written Rust: {by_hand:.1f} ns", ours / by_hand)
 
 
 def main() -> None:
     benchmark = Benchmark()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        print("| Work | calibrate | Compared with | Ratio | Target | |\n|---|---|---|---|---|---|")
-        million = benchmark.generate("million", 10_000, 100)
-        benchmark.loss(million)
+        print("| Work | calibrate | Compared with | Ratio |\n|---|---|---|---|")
+        benchmark.loss()
         benchmark.ttsim()
-        benchmark.large(million)
+        benchmark.large()
         benchmark.pricing()
 
 

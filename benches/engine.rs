@@ -3,7 +3,8 @@
 //! ```text
 //! engine                                      price plans, against a hand-written function
 //! engine generate FILE GROUPS SIZE SEED       write generated runs of one fixed chip
-//! engine loss FILE                            time the error loss and its gradient
+//! engine generate-unrounded ...               the same with fractions of cycles, so that no times are equal
+//! engine loss FILE RANK_WEIGHT                time the loss with its gradient and curvature
 //! ```
 
 #[path = "../tests/support/generate.rs"]
@@ -13,7 +14,7 @@ use std::hint::black_box;
 use std::io::Write;
 use std::time::Instant;
 
-use calibrate::{LossFunction, Manifest, PlanQuantities, Settings, Source};
+use calibrate::{LossEvaluation, LossFunction, Manifest, PlanQuantities, Settings, Source};
 use generate::PlanConstants;
 use serde_json::json;
 
@@ -31,28 +32,34 @@ fn chip() -> PlanConstants {
     PlanConstants::draw(&mut generate::rng(0))
 }
 
-fn write_runs(path: &str, groups: usize, size: usize, seed: u64) {
+fn write_runs(path: &str, groups: usize, size: usize, seed: u64, round: fn(f64) -> f64) {
     let (mut file, mut rng) = (std::fs::File::create(path).unwrap(), generate::rng(seed));
     let at_once = 100_000usize.div_ceil(size);
     for first in (0..groups).step_by(at_once) {
         let mut plans = generate::plans(at_once.min(groups - first), size, &mut rng);
         plans.iter_mut().for_each(|plan| plan.problem.2 += first);
-        let whole_cycles: Vec<_> =
-            chip().measure(&plans, 0.01, &mut rng).into_iter().map(|(plan, time)| (plan, time.round())).collect();
-        let text = generate::csv(&whole_cycles);
+        let runs: Vec<_> =
+            chip().measure(&plans, 0.01, &mut rng).into_iter().map(|(plan, time)| (plan, round(time))).collect();
+        let text = generate::csv(&runs);
         file.write_all(if first == 0 { &text } else { text.split_once('\n').unwrap().1 }.as_bytes()).unwrap();
     }
 }
 
-fn time_loss(path: &str) {
+/// Times the evaluation that the solver makes at each iteration.
+fn time_loss(path: &str, rank_weight: f64) {
     let data = Source::discover(path.as_ref(), &[]).unwrap()[0].load(&Manifest::default()).unwrap().remove(0).unwrap();
     let mut settings = Settings::default();
-    settings.rank_weight = 0.0;
+    settings.rank_weight = rank_weight;
     let loss = LossFunction::new(&data, &settings).unwrap();
-    let priors: Vec<_> = loss.priors().iter().map(|&(_, prior)| prior).collect();
-    let (value, gradient) = loss.value_and_gradient(&priors);
-    let seconds = least_seconds(30, || loss.value_and_gradient(&priors));
-    println!("{}", json!({ "seconds": seconds, "value": value, "gradient": gradient }));
+    // Just off the priors, whose round numbers put some runs exactly on a corner of `max`, where two
+    // correct programs may choose different derivatives.
+    let nudged = |(index, &(_, prior)): (usize, &(&str, f64))| prior * (1.0 - 0.01 * (index as f64 + 2.0).ln());
+    let point: Vec<_> = loss.priors().iter().enumerate().map(nudged).collect();
+    let LossEvaluation { value, gradient, curvature, .. } = loss.evaluate(&point);
+    let seconds = least_seconds(30, || loss.evaluate(&point));
+    let result =
+        json!({ "seconds": seconds, "point": point, "value": value, "gradient": gradient, "curvature": curvature });
+    println!("{result}");
 }
 
 fn time_pricing() {
@@ -74,10 +81,11 @@ fn time_pricing() {
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["generate", path, groups, size, seed] => {
-            write_runs(path, groups.parse().unwrap(), size.parse().unwrap(), seed.parse().unwrap())
+        [command @ ("generate" | "generate-unrounded"), path, groups, size, seed] => {
+            let round = if command == "generate" { f64::round } else { std::convert::identity };
+            write_runs(path, groups.parse().unwrap(), size.parse().unwrap(), seed.parse().unwrap(), round)
         }
-        ["loss", path] => time_loss(path),
+        ["loss", path, rank_weight] => time_loss(path, rank_weight.parse().unwrap()),
         _ => time_pricing(),
     }
 }

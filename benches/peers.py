@@ -1,4 +1,4 @@
-"""The peers of compare.py: the `plan` model in NumPy, SciPy and JAX, and XGBoost.
+"""The peers of compare.py: the `plan` model in NumPy and SciPy, and XGBoost. JAX is in jax_loss.py.
 
 Each runs as a process of its own, so that its peak memory can be read, and prints one line of JSON.
 """
@@ -21,6 +21,8 @@ PRIOR, LOW, HIGH = (
     for key, default in [("prior", 0.0), ("min", 0.0), ("max", np.inf)]
 )
 SCALE = np.where(HIGH <= 2 * PRIOR, PRIOR, PRIOR / 100)
+# The constants of calibrate's loss, and its default tie.
+ROBUST_SCALE, PAIR_SCALE, TIE = 0.05, 0.03, 0.01
 Columns = dict[str, Any]
 
 
@@ -61,8 +63,8 @@ def predict(xp: Any, values: Any, q: Columns, softness: float = 0.0) -> Any:
     return c["c_launch"] + q["result_tiles"] * c["c_result_tile"] + setup + ends + larger(larger(compute, move), sync)
 
 
-def robust_error(xp: Any, residuals: Any) -> Any:
-    return (xp.sqrt(residuals**2 + 0.05**2) - 0.05).mean(axis=-1)
+def robust_error(residuals: Any) -> Any:
+    return (np.sqrt(residuals**2 + ROBUST_SCALE**2) - ROBUST_SCALE).mean(axis=-1)
 
 
 def distinct_runs(path: str) -> pd.DataFrame:
@@ -73,7 +75,7 @@ def objective_of(runs: pd.DataFrame) -> Callable[[Any, float], Any]:
     """calibrate's default objective (docs/fitting.md), for each row of a matrix of points."""
     q, logs = quantities(runs), np.log(runs.cycles.to_numpy())
     groups = [
-        [(a, b) for a in rows for b in rows if logs[b] - logs[a] > np.log1p(0.01)]
+        [(a, b) for a in rows for b in rows if logs[b] - logs[a] > np.log1p(TIE)]
         for rows in runs.groupby(MODEL["group"]).indices.values()
     ]
     groups = [pairs for pairs in groups if pairs]
@@ -82,13 +84,13 @@ def objective_of(runs: pd.DataFrame) -> Callable[[Any, float], Any]:
     weights = (
         np.minimum(gaps, 1) * np.concatenate([np.full(len(pairs), 1 / len(pairs)) for pairs in groups]) / len(groups)
     )
-    measured = gaps / 0.03
+    measured = gaps / PAIR_SCALE
 
     def objective(points: Any, softness: float) -> Any:
         predicted = np.log(predict(np, (SCALE * np.sinh(points)).T[:, :, None], q, softness))
-        differences = (predicted[:, slower] - predicted[:, faster]) / 0.03
+        differences = (predicted[:, slower] - predicted[:, faster]) / PAIR_SCALE
         divergence = np.sqrt(1 + differences**2) - (1 + differences * measured) / np.sqrt(1 + measured**2)
-        loss = robust_error(np, predicted - logs) + 2 * divergence @ weights
+        loss = robust_error(predicted - logs) + 2 * divergence @ weights
         distances = (points - np.arcsinh(PRIOR / SCALE)) / 0.9
         return len(logs) * (np.log(loss) + loss / 0.25) + 31 * np.log1p(distances**2 / 30).sum(axis=1)
 
@@ -151,31 +153,6 @@ def scipy_least_squares(path: str) -> dict[str, float]:
     return {"seconds": seconds, **quality(runs, predicted)}
 
 
-def jax_loss(path: str) -> dict[str, Any]:
-    import jax
-
-    jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call, unused-ignore]
-    runs = pd.read_csv(path)
-    q, logs = jax.device_put((quantities(runs), np.log(runs.cycles.to_numpy(float))))
-
-    def loss(values: Any, q: Columns, logs: Any) -> Any:
-        return robust_error(jax.numpy, jax.numpy.log(predict(jax.numpy, values, q)) - logs)
-
-    began = time.perf_counter()
-    compiled = jax.jit(jax.value_and_grad(loss)).lower(PRIOR, q, logs).compile()
-    compile_seconds, timings = time.perf_counter() - began, []
-    for _ in range(30):
-        began = time.perf_counter()
-        value, gradient = (np.asarray(part) for part in compiled(PRIOR, q, logs))
-        timings.append(time.perf_counter() - began)
-    return {
-        "seconds": min(timings),
-        "compile_seconds": compile_seconds,
-        "value": float(value),
-        "gradient": gradient.tolist(),
-    }
-
-
 def xgboost_fit(path: str, unseen_path: str) -> dict[str, float]:
     import xgboost
 
@@ -206,5 +183,5 @@ def score(path: str) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    PEERS: list[Callable[..., Any]] = [scipy_lbfgs, scipy_least_squares, jax_loss, xgboost_fit, score]
+    PEERS: list[Callable[..., Any]] = [scipy_lbfgs, scipy_least_squares, xgboost_fit, score]
     print(json.dumps({peer.__name__: peer for peer in PEERS}[sys.argv[1]](*sys.argv[2:])))

@@ -62,7 +62,7 @@ pub use assess::stability::{GroupStability, Stability};
 pub use assess::units::Unit;
 pub use assess::validate::{Baselines, Metrics, Validated};
 pub use calibration::fit::{Calibration, audit, audit_with_progress, fit, fit_runs};
-pub use calibration::loss_function::LossFunction;
+pub use calibration::loss_function::{LossEvaluation, LossFunction};
 pub use card::fields::{Card, Digests, Measured, Runs, Search, Uncertainty};
 pub use error::{Error, ErrorKind, Result};
 pub use fit::solver::Stop;

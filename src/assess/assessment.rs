@@ -41,11 +41,11 @@ pub(crate) fn assess(
     monitor.stage("fitting", 1);
     let fitter = Fitter::new(input, settings, monitor)?;
     let all = Selection::all(&input.runs);
-    let (fit, batch) = fitter.fit_all(&all);
+    let (fit, packed) = fitter.fit_all(&all);
     monitor.check()?;
     let predicted = fitter.predict_all(&fit.values)?;
     let trusted = all.without(&fit.outliers);
-    let information = Information::new(&fitter, &batch, &fit.minimum.point);
+    let information = Information::new(&fitter, &packed, &fit.minimum.point);
     monitor.step();
 
     let (held_out, extrapolated) = if settings.quick { (None, None) } else { validate(&fitter, &all) };
@@ -58,7 +58,7 @@ pub(crate) fn assess(
         fitter: &fitter,
         fit: &fit,
         trusted: &trusted,
-        batch: &batch,
+        packed: &packed,
         information: &information,
         resamples: resamples.as_ref(),
     };

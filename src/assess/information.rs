@@ -2,9 +2,9 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use crate::fit::batch::Batch;
 use crate::fit::fitter::Fitter;
 use crate::fit::loss::{Order, loss_of_error};
+use crate::fit::packed::PackedRuns;
 
 /// An eigenvalue of the correlation form of the curvature under this is rounding error: some
 /// combination of coefficients changes no prediction.
@@ -27,8 +27,8 @@ pub(crate) struct Information {
 }
 
 impl Information {
-    pub fn new(fitter: &Fitter, batch: &Batch, point: &[f64]) -> Self {
-        let local = fitter.objective(batch).data_loss(point);
+    pub fn new(fitter: &Fitter, packed: &PackedRuns, point: &[f64]) -> Self {
+        let local = fitter.objective(packed).data_loss(point);
         let finite = |entry: f64| if entry.is_finite() { entry } else { 0.0 };
         let roots = local.curvature.diagonal().map(|entry| finite(entry.sqrt()));
         let correlation =
@@ -45,16 +45,16 @@ impl Information {
             null = rebuilt(|value| f64::from(value < SINGULAR));
             rank = eigen.eigenvalues.iter().filter(|&&value| value >= SINGULAR).count();
         }
-        let unit_loss = match batch.runs.saturating_sub(rank) {
-            0 => loss_of_error(UNKNOWN_NOISE) / batch.runs as f64,
+        let unit_loss = match packed.runs.saturating_sub(rank) {
+            0 => loss_of_error(UNKNOWN_NOISE) / packed.runs as f64,
             spare => local.value.max(loss_of_error(LEAST_NOISE)) / spare as f64,
         };
         Self { scales: roots / (2.0 * unit_loss).sqrt(), inverse, null, unit_loss, loss: local.value }
     }
 
     /// The rise in χ² at other coefficients; infinite where the model breaks.
-    pub fn rise(&self, fitter: &Fitter, batch: &Batch, values: &[f64]) -> f64 {
-        let rise = (fitter.objective(batch).sums(values, Order::Value).total() - self.loss) / self.unit_loss;
+    pub fn rise(&self, fitter: &Fitter, packed: &PackedRuns, values: &[f64]) -> f64 {
+        let rise = (fitter.objective(packed).sums(values, Order::Value).total() - self.loss) / self.unit_loss;
         if rise.is_nan() { f64::INFINITY } else { rise }
     }
 

@@ -51,12 +51,12 @@ pub(super) fn resample(
         fitter.monitor.check().ok()?;
         let mut rng = stats::rng(settings.seed, "resample", draw);
         // Thinning very large groups only widens the spread.
-        let batch = fitter.batch(&units.resample(drawn, &mut rng).sample(2 * MOST_RUNS, settings.seed + draw as u64));
+        let packed = fitter.pack(&units.resample(drawn, &mut rng).sample(2 * MOST_RUNS, settings.seed + draw as u64));
         let centres = space.scatter(&centres, WIDE_SPREAD, &mut rng);
         // The pull matches the draw, and even a fit without priors needs it to show what is open.
         let mut settings = settings.clone();
         settings.prior_weight = (PRIOR_SPREAD / WIDE_SPREAD).powi(2);
-        let objective = Objective { centres: &centres, settings: &settings, ..fitter.objective(&batch) };
+        let objective = Objective { centres: &centres, settings: &settings, ..fitter.objective(&packed) };
         // The refits take turns at trying the other minima that the runs do not rule out.
         let rival = fit.rivals[1..].get(draw % fit.rivals.len());
         let minima = std::iter::once(&fit.minimum.point)

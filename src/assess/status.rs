@@ -5,9 +5,9 @@ use rayon::prelude::*;
 use super::estimate::{Estimate, Status};
 use super::information::Information;
 use super::resample::Resamples;
-use crate::fit::batch::Batch;
 use crate::fit::fitter::Fitter;
 use crate::fit::loss::Order;
+use crate::fit::packed::PackedRuns;
 use crate::fit::search::{Fit, ROUGH};
 use crate::fit::selection::Selection;
 use crate::fit::space::Axis;
@@ -58,7 +58,7 @@ pub(super) struct Evidence<'a> {
     pub fitter: &'a Fitter<'a>,
     pub fit: &'a Fit,
     pub trusted: &'a Selection,
-    pub batch: &'a Batch,
+    pub packed: &'a PackedRuns,
     pub information: &'a Information,
     pub resamples: Option<&'a Resamples>,
 }
@@ -80,7 +80,7 @@ impl Evidence<'_> {
                 unit: coefficient.unit.clone(),
             })
             .collect();
-        let sample = fitter.batch(&self.trusted.sample(SAMPLE_RUNS, fitter.settings.seed));
+        let sample = fitter.pack(&self.trusted.sample(SAMPLE_RUNS, fitter.settings.seed));
         let on_sample = Information::new(fitter, &sample, &fit.minimum.point);
         let axes = &fitter.space().axes;
         let open: Vec<_> =
@@ -101,17 +101,17 @@ impl Evidence<'_> {
     }
 
     /// The sides on which the runs allow the coefficient, moved alone, to go far.
-    fn open_sides(&self, index: usize, sample: &Batch, on_sample: &Information) -> OpenSides {
+    fn open_sides(&self, index: usize, sample: &PackedRuns, on_sample: &Information) -> OpenSides {
         let (axis, at) = self.axis_at(index);
         let is_allowed = |value: f64| {
             let mut values = self.fit.values.clone();
             values[axis.coefficient] = value;
             let rise = on_sample.rise(self.fitter, sample, &values);
-            if sample.runs == self.batch.runs {
+            if sample.runs == self.packed.runs {
                 return rise < RULED_OUT;
             }
             // A move that the sample clearly rules out needs no pass over all the runs.
-            rise < CLEARLY_RULED_OUT && self.information.rise(self.fitter, self.batch, &values) < RULED_OUT
+            rise < CLEARLY_RULED_OUT && self.information.rise(self.fitter, self.packed, &values) < RULED_OUT
         };
         // Not quite to zero, where a rate would divide by it.
         let far_below =
@@ -125,7 +125,7 @@ impl Evidence<'_> {
     }
 
     /// Gives `estimate` its status, and its interval, limits or partners. `open` is for every axis.
-    fn judge(&self, index: usize, open: &[OpenSides], sample: &Batch, estimate: Estimate) -> Estimate {
+    fn judge(&self, index: usize, open: &[OpenSides], sample: &PackedRuns, estimate: Estimate) -> Estimate {
         let (axis, at) = self.axis_at(index);
         let mut sides =
             OpenSides { below: open[index].below || at <= axis.low, above: open[index].above || at >= axis.high };
@@ -177,7 +177,7 @@ impl Evidence<'_> {
 
     /// The further of the profile limit and the bootstrap's end, where that is inside the bounds.
     /// `direction` is -1 or 1.
-    fn one_sided_limit(&self, index: usize, direction: f64, bootstrap_end: f64, sample: &Batch) -> Option<f64> {
+    fn one_sided_limit(&self, index: usize, direction: f64, bootstrap_end: f64, sample: &PackedRuns) -> Option<f64> {
         let axis = self.axis_at(index).0;
         let profiled = self.profile_limit(index, direction, sample)?;
         let limit = if direction < 0.0 { profiled.min(bootstrap_end) } else { profiled.max(bootstrap_end) };
@@ -186,8 +186,8 @@ impl Evidence<'_> {
 
     /// The 95% profile-likelihood limit: how far a coordinate can go with the others refitted. It is
     /// bracketed by doubling steps, and then bisected.
-    fn profile_limit(&self, index: usize, direction: f64, batch: &Batch) -> Option<f64> {
-        let (objective, space) = (self.fitter.objective(batch), self.fitter.space());
+    fn profile_limit(&self, index: usize, direction: f64, packed: &PackedRuns) -> Option<f64> {
+        let (objective, space) = (self.fitter.objective(packed), self.fitter.space());
         let axis = &space.axes[index];
         let refit = |mut point: Vec<f64>, at: f64| {
             point[index] = at;
@@ -195,7 +195,7 @@ impl Evidence<'_> {
             (objective.sums(&space.values(&point), Order::Value).total(), point)
         };
         let (least, mut inside) = refit(self.fit.minimum.point.clone(), self.fit.minimum.point[index]);
-        let allowed = least + Z95 * Z95 * self.information.unit_loss * self.batch.runs as f64 / batch.runs as f64;
+        let allowed = least + Z95 * Z95 * self.information.unit_loss * self.packed.runs as f64 / packed.runs as f64;
         let (mut step, mut outside) = (0.25, None::<f64>);
         for _ in 0..PROFILE_REFITS {
             let at = outside.map_or((inside[index] + direction * step).clamp(axis.low, axis.high), |outside| {

@@ -1,19 +1,34 @@
 //! The loss as a plain function, for callers with an optimiser or a benchmark of their own.
 
 use crate::error::Result;
-use crate::fit::batch::Batch;
 use crate::fit::fitter::Fitter;
 use crate::fit::loss::Order;
+use crate::fit::packed::PackedRuns;
 use crate::fit::selection::Selection;
 use crate::ingest::dataset::DataSet;
 use crate::progress::UNMONITORED;
 use crate::settings::Settings;
 
-/// The error and ranking loss of a data set, without the pull to the priors and with no run left out.
+/// The error and ranking loss of a data set, without the prior penalty and with no run left out.
 pub struct LossFunction<'d> {
     fitter: Fitter<'d>,
-    batch: Batch,
+    packed: PackedRuns,
     names: Vec<String>,
+}
+
+/// The loss and its derivatives at one set of coefficients, in the order of [`LossFunction::priors`].
+///
+/// A coefficient that is fixed, or that no run depends on, has derivatives of zero.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LossEvaluation {
+    /// The error loss plus the weighted ranking loss.
+    pub value: f64,
+    /// The derivative of the value with respect to each coefficient.
+    pub gradient: Vec<f64>,
+    /// The Gauss-Newton approximation of the Hessian, by rows. It is symmetric and positive
+    /// semi-definite, and is the Hessian itself where the model fits every run exactly.
+    pub curvature: Vec<Vec<f64>>,
 }
 
 impl<'d> LossFunction<'d> {
@@ -21,7 +36,7 @@ impl<'d> LossFunction<'d> {
     pub fn new(data: &'d DataSet, settings: &Settings) -> Result<Self> {
         let fitter = Fitter::new(&data.input, settings, &UNMONITORED)?;
         let names = data.input.coefficients.iter().map(|coefficient| coefficient.name.to_string()).collect();
-        Ok(Self { batch: fitter.batch(&Selection::all(data.runs())), fitter, names })
+        Ok(Self { packed: fitter.pack(&Selection::all(data.runs())), fitter, names })
     }
 
     /// Every coefficient's name and prior, in the order that a card lists them.
@@ -29,20 +44,33 @@ impl<'d> LossFunction<'d> {
         self.names.iter().map(String::as_str).zip(self.fitter.input.priors()).collect()
     }
 
-    /// The loss, and its slope in each coefficient: zero for a fixed one.
+    /// The loss and its gradient, which is zero for a fixed coefficient. It costs as much as
+    /// [`LossFunction::evaluate`].
     ///
     /// # Panics
     /// If `coefficients` is not as long as [`LossFunction::priors`].
     pub fn value_and_gradient(&self, coefficients: &[f64]) -> (f64, Vec<f64>) {
+        let LossEvaluation { value, gradient, .. } = self.evaluate(coefficients);
+        (value, gradient)
+    }
+
+    /// The loss, its gradient and its Gauss-Newton curvature: the evaluation that the solver makes
+    /// at each iteration.
+    ///
+    /// # Panics
+    /// If `coefficients` is not as long as [`LossFunction::priors`].
+    pub fn evaluate(&self, coefficients: &[f64]) -> LossEvaluation {
         assert_eq!(coefficients.len(), self.fitter.input.coefficients.len(), "one value for each coefficient");
-        let sums = self.fitter.objective(&self.batch).sums(coefficients, Order::Gradient);
+        let sums = self.fitter.objective(&self.packed).sums(coefficients, Order::Curvature);
+        let axes = &self.fitter.space().axes;
         let mut gradient = vec![0.0; coefficients.len()];
-        self.fitter
-            .space()
-            .axes
-            .iter()
-            .zip(&sums.gradient)
-            .for_each(|(axis, &slope)| gradient[axis.coefficient] = slope);
-        (sums.total(), gradient)
+        let mut curvature = vec![gradient.clone(); coefficients.len()];
+        for (row, axis) in axes.iter().enumerate() {
+            gradient[axis.coefficient] = sums.gradient[row];
+            for (column, other) in axes.iter().enumerate() {
+                curvature[axis.coefficient][other.coefficient] = sums.curvature_at(row, column);
+            }
+        }
+        LossEvaluation { value: sums.total(), gradient, curvature }
     }
 }

@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::batch::Batch;
 use super::loss::{self, Objective};
+use super::packed::PackedRuns;
 use super::program::Program;
 use super::selection::Selection;
 use super::solver::{self, Effort, Minimum};
@@ -69,17 +69,17 @@ impl<'d> Fitter<'d> {
     }
 
     /// The runs laid out for the whole loss.
-    pub fn batch(&self, runs: &Selection) -> Batch {
-        Batch::new(self.input, &self.program, runs, loss::ranking_tie(&self.settings))
+    pub fn pack(&self, runs: &Selection) -> PackedRuns {
+        PackedRuns::new(self.input, &self.program, runs, loss::ranking_tie(&self.settings))
     }
 
     /// The runs laid out for the error alone.
-    pub fn unranked_batch(&self, runs: &Selection) -> Batch {
-        Batch::new(self.input, &self.program, runs, None)
+    pub fn pack_unranked(&self, runs: &Selection) -> PackedRuns {
+        PackedRuns::new(self.input, &self.program, runs, None)
     }
 
-    pub fn objective<'a>(&'a self, batch: &'a Batch) -> Objective<'a> {
-        Objective { program: &self.program, batch, settings: &self.settings, centres: &self.centres, softness: 0.0 }
+    pub fn objective<'a>(&'a self, packed: &'a PackedRuns) -> Objective<'a> {
+        Objective { program: &self.program, packed, settings: &self.settings, centres: &self.centres, softness: 0.0 }
     }
 
     /// Descends from `start` to the nearest minimum, with the axis `pinned` held where it starts.

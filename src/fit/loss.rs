@@ -20,16 +20,13 @@
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
-use super::batch::{Batch, Job};
-use super::kernel::{self, Scratch, Weights};
+use super::kernel::{self, ROBUST_SCALE, Scratch, Weights};
+use super::packed::{Job, PackedRuns};
 use super::program::Program;
+use super::sums::Sums;
 use crate::engine::vector::Machine;
 use crate::settings::{Loss, Settings};
 
-/// δ: errors under 5% count by their square, and larger ones by their size.
-pub(super) const ROBUST_SCALE: f64 = 0.05;
-/// τ: a predicted gap of a few times this makes a pair safe.
-pub(super) const PAIR_SCALE: f64 = 0.03;
 /// c: the loss of errors of about 35%.
 const FAR_LOSS: f64 = 0.25;
 /// A prior is taken to be right within about this log ratio, a factor of 2.5.
@@ -43,39 +40,8 @@ const LEAST_LOSS: f64 = 1e-28;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Order {
     Value,
-    Gradient,
     /// The gradient and a Gauss-Newton curvature.
     Curvature,
-}
-
-/// `L` and its derivatives in the coefficients.
-#[derive(Clone, Debug)]
-pub(crate) struct Sums {
-    pub error: f64,
-    pub rank: f64,
-    pub gradient: Vec<f64>,
-    /// The lower triangle, by rows.
-    pub curvature: Vec<f64>,
-}
-
-impl Sums {
-    fn zero(axes: usize, order: Order) -> Self {
-        let gradient = vec![0.0; if order == Order::Value { 0 } else { axes }];
-        let curvature = vec![0.0; if order == Order::Curvature { axes * (axes + 1) / 2 } else { 0 }];
-        Self { error: 0.0, rank: 0.0, gradient, curvature }
-    }
-
-    fn plus(mut self, other: Self) -> Self {
-        self.error += other.error;
-        self.rank += other.rank;
-        let mine = self.gradient.iter_mut().chain(&mut self.curvature);
-        mine.zip(other.gradient.iter().chain(&other.curvature)).for_each(|(sum, more)| *sum += more);
-        self
-    }
-
-    pub fn total(&self) -> f64 {
-        self.error + self.rank
-    }
 }
 
 /// A function near a point, to second order.
@@ -86,11 +52,11 @@ pub(crate) struct Quadratic {
     pub curvature: DMatrix<f64>,
 }
 
-/// The loss over one batch of runs.
+/// The loss over some runs.
 #[derive(Clone, Copy)]
 pub(crate) struct Objective<'a> {
     pub program: &'a Program,
-    pub batch: &'a Batch,
+    pub packed: &'a PackedRuns,
     pub settings: &'a Settings,
     /// The coordinates that the pull is towards.
     pub centres: &'a [f64],
@@ -101,44 +67,44 @@ pub(crate) struct Objective<'a> {
 impl Objective<'_> {
     /// `L` at the coefficients `values`; NaN where the model gives a run no time.
     pub fn sums(&self, values: &[f64], order: Order) -> Sums {
-        let Self { program, batch, settings, .. } = *self;
+        let Self { program, packed, settings, .. } = *self;
         let tape = match order {
             _ if self.softness > 0.0 => &program.smooth,
             Order::Value => &program.value,
-            _ => &program.exact,
+            Order::Curvature => &program.exact,
         };
         let weights = Weights {
             loss: settings.loss,
-            error: 1.0 / batch.runs as f64,
-            rank: if batch.ranked_groups > 0 { settings.rank_weight / batch.ranked_groups as f64 } else { 0.0 },
-            tie: batch.tie,
-            per_time: batch.mean_square_time.sqrt().recip(),
+            error: 1.0 / packed.runs as f64,
+            rank: if packed.ranked_groups > 0 { settings.rank_weight / packed.ranked_groups as f64 } else { 0.0 },
+            tie: packed.tie,
+            per_time: packed.mean_square_time.sqrt().recip(),
         };
         let params = [values, &[self.softness]].concat();
-        let (axes, width) = (program.space.axes.len(), tape.inputs().len());
-        let prepare = || (Machine::new(tape, &params), Scratch::new(axes, order));
+        let axes = if order == Order::Curvature { program.space.axes.len() } else { 0 };
+        let width = tape.inputs().len();
+        let prepare = || (Machine::new(tape, &params), Scratch::new(axes));
         let sum_job = |(machine, scratch): &mut (Machine, Scratch), job: &Job| {
-            let mut sums = Sums::zero(axes, order);
+            let mut sums = Sums::zero(axes);
             for (block, targets) in job.targets.iter().enumerate() {
                 kernel::add_block(
                     machine.run(&job.inputs[block * width..][..width]),
                     targets,
                     weights,
-                    order,
                     scratch,
                     &mut sums,
                 );
             }
             sums
         };
-        match &batch.jobs[..] {
+        match &packed.jobs[..] {
             [job] => sum_job(&mut prepare(), job),
             jobs => jobs
                 .par_iter()
                 .map_init(prepare, sum_job)
                 .collect::<Vec<_>>()
                 .into_iter()
-                .fold(Sums::zero(axes, order), Sums::plus),
+                .fold(Sums::zero(axes), Sums::plus),
         }
     }
 
@@ -149,7 +115,7 @@ impl Objective<'_> {
         let slopes: Vec<_> = space.axes.iter().zip(point).map(|(axis, &at)| axis.slope(at)).collect();
         let entry = |row: usize, column: usize| {
             let (row, column) = (row.max(column), row.min(column));
-            sums.curvature[row * (row + 1) / 2 + column] * slopes[row] * slopes[column]
+            sums.curvature_at(row, column) * slopes[row] * slopes[column]
         };
         Quadratic {
             value: sums.total(),
@@ -161,7 +127,7 @@ impl Objective<'_> {
     /// `2 n J` near a point, in which a change of 1 is one unit of χ². `None` where it is not finite.
     pub fn at(&self, point: &[f64]) -> Option<Quadratic> {
         let Quadratic { value: loss, mut gradient, mut curvature } = self.data_loss(point);
-        let (runs, loss) = (self.batch.runs as f64, loss + LEAST_LOSS);
+        let (runs, loss) = (self.packed.runs as f64, loss + LEAST_LOSS);
         let mut value = runs * (libm::log(loss) + loss / FAR_LOSS);
         let slope = runs * (1.0 / loss + 1.0 / FAR_LOSS);
         gradient *= slope;

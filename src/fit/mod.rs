@@ -1,12 +1,17 @@
 //! Fitting a model's coefficients to runs. The loss is written out in `loss.rs`.
 
-pub(crate) mod batch;
 pub(crate) mod fitter;
+pub(crate) mod gauss_newton;
 pub(crate) mod kernel;
+pub(crate) mod logarithm;
 pub(crate) mod loss;
 pub(crate) mod outliers;
+pub(crate) mod packed;
 pub(crate) mod program;
+pub(crate) mod ranking;
 pub(crate) mod search;
 pub(crate) mod selection;
 pub(crate) mod solver;
 pub(crate) mod space;
+pub(crate) mod summation;
+pub(crate) mod sums;

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::fitter::Fitter;
+use super::logarithm::ln;
 use super::selection::Selection;
 use crate::settings::Loss;
 use crate::stats;
@@ -26,9 +27,10 @@ impl Fitter<'_> {
             return Vec::new();
         }
         let mut residuals = self.predict(&self.space().values(point), runs);
-        residuals.par_iter_mut().zip(&runs.0).for_each(|(value, member)| {
-            *value = super::kernel::ln(*value / self.input.runs.times[member.run as usize])
-        });
+        residuals
+            .par_iter_mut()
+            .zip(&runs.0)
+            .for_each(|(value, member)| *value = ln(*value / self.input.runs.times[member.run as usize]));
         let limit = (OUTLIER_SIGMAS * stats::robust_spread(&residuals)).max(libm::log(EXCLUDED_FACTOR));
         runs.runs().zip(residuals).filter(|(_, residual)| residual.abs() > limit).map(|(run, _)| run).collect()
     }

@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::batch::Batch;
 use super::fitter::Fitter;
 use super::loss::{self, Order};
+use super::packed::PackedRuns;
 use super::selection::Selection;
 use super::solver::{Effort, Minimum};
 use crate::settings::Loss;
@@ -55,27 +55,27 @@ impl Fitter<'_> {
         self.search(runs, CLOSE).0
     }
 
-    /// The fit that a card reports, taken as far as it will go, with the batch that it was fitted on.
-    pub fn fit_all(&self, all: &Selection) -> (Fit, Batch) {
+    /// The fit that a card reports, taken as far as it will go, with the runs that it was fitted on.
+    pub fn fit_all(&self, all: &Selection) -> (Fit, PackedRuns) {
         self.search(all, if self.settings.loss == Loss::Squared { EXHAUSTIVE } else { FINAL })
     }
 
-    fn search(&self, runs: &Selection, effort: Effort) -> (Fit, Batch) {
+    fn search(&self, runs: &Selection, effort: Effort) -> (Fit, PackedRuns) {
         let sample = runs.sample(SEARCH_RUNS, self.settings.seed);
         let (minima, inliers) = self.error_minima_and_inliers(&sample);
         let error_only = minima[0].point.clone();
-        let batch = self.batch(&inliers);
-        let rivals = not_ruled_out(self.refined_by_ranking(minima, &batch));
+        let packed = self.pack(&inliers);
+        let rivals = not_ruled_out(self.refined_by_ranking(minima, &packed));
 
-        let (outliers, batch) = if sample.len() < runs.len() {
+        let (outliers, packed) = if sample.len() < runs.len() {
             let outliers = self.outliers(&error_only, runs);
-            let batch = self.batch(&runs.without(&outliers));
-            (outliers, batch)
+            let packed = self.pack(&runs.without(&outliers));
+            (outliers, packed)
         } else {
-            (runs.without(&inliers.runs().collect::<Vec<_>>()).runs().collect(), batch)
+            (runs.without(&inliers.runs().collect::<Vec<_>>()).runs().collect(), packed)
         };
-        let minimum = self.polished(rivals[0].clone(), &batch, runs.len(), effort);
-        (Fit { values: self.space().values(&minimum.point), minimum, outliers, error_only, rivals }, batch)
+        let minimum = self.polished(rivals[0].clone(), &packed, runs.len(), effort);
+        (Fit { values: self.space().values(&minimum.point), minimum, outliers, error_only, rivals }, packed)
     }
 
     /// The minima of the error alone, best first, and the runs that are no outliers at the best.
@@ -93,22 +93,22 @@ impl Fitter<'_> {
     }
 
     /// The minima of the whole loss that the best minima of the error lead to, best first.
-    fn refined_by_ranking(&self, minima: Vec<Minimum>, batch: &Batch) -> Vec<Minimum> {
-        if batch.ranked_groups == 0 {
+    fn refined_by_ranking(&self, minima: Vec<Minimum>, packed: &PackedRuns) -> Vec<Minimum> {
+        if packed.ranked_groups == 0 {
             return minima;
         }
         let mut starts: Vec<_> = minima.iter().take(REFINED_MINIMA).map(|minimum| (minimum, WARM)).collect();
         // Also restart the best minimum with the most smoothing.
         starts.push((&minima[0], &SOFTNESS));
-        let objective = self.objective(batch);
+        let objective = self.objective(packed);
         let refine = |(start, softness): (&Minimum, _)| self.descend(objective, start.point.clone(), softness, ROUGH);
         distinct(starts.into_par_iter().map(refine).collect())
     }
 
     /// The minimum near `start` on all the inliers, of `runs` runs in all.
-    fn polished(&self, start: Vec<f64>, batch: &Batch, runs: usize, effort: Effort) -> Minimum {
+    fn polished(&self, start: Vec<f64>, packed: &PackedRuns, runs: usize, effort: Effort) -> Minimum {
         let is_large = runs > LARGE_RUNS && self.settings.loss != Loss::Squared;
-        let (objective, effort) = (self.objective(batch), if is_large { LARGE } else { effort });
+        let (objective, effort) = (self.objective(packed), if is_large { LARGE } else { effort });
         let minimum = self.minimise(objective, start, effort, None);
         let is_final = effort.tolerance < CLOSE.tolerance;
         if !is_final || !self.program.has_corners {
@@ -124,14 +124,14 @@ impl Fitter<'_> {
         if loss::ranking_tie(&self.settings).is_none() {
             return fit.values.clone();
         }
-        let batch = self.unranked_batch(&runs.without(&fit.outliers));
-        self.space().values(&self.minimise(self.objective(&batch), fit.error_only.clone(), CLOSE, None).point)
+        let packed = self.pack_unranked(&runs.without(&fit.outliers));
+        self.space().values(&self.minimise(self.objective(&packed), fit.error_only.clone(), CLOSE, None).point)
     }
 
     /// The distinct minima of the error alone, best first.
     fn error_minima(&self, runs: &Selection) -> Vec<Minimum> {
-        let batch = self.unranked_batch(runs);
-        let (objective, space) = (self.objective(&batch), self.space());
+        let packed = self.pack_unranked(runs);
+        let (objective, space) = (self.objective(&packed), self.space());
         // Least squares from afar can crawl along a valley for a long way.
         let effort = if self.settings.loss == Loss::Squared { Effort { tolerance: 1e-4, ..EXHAUSTIVE } } else { ROUGH };
         let from_start = |start: usize| {

@@ -64,8 +64,8 @@ impl<'m> Fitted<'m> {
         let mut next = Self::new(pool, additions, &self.settings, self.monitor).ok()?;
         let start = next.input.coefficients.iter().map(|new| self.value(&new.name).unwrap_or(new.prior));
         let fitter = next.fitter()?;
-        let (batch, start) = (fitter.batch(runs), fitter.space().point(&start.collect::<Vec<_>>()));
-        let minimum = fitter.descend(fitter.objective(&batch), start, WARM, ROUGH);
+        let (packed, start) = (fitter.pack(runs), fitter.space().point(&start.collect::<Vec<_>>()));
+        let minimum = fitter.descend(fitter.objective(&packed), start, WARM, ROUGH);
         next.values = minimum.value.is_finite().then(|| fitter.space().values(&minimum.point))?;
         Some(next)
     }
@@ -73,9 +73,9 @@ impl<'m> Fitted<'m> {
     /// Moves to the better of the minimum that is near and the one that a fit from the priors finds.
     pub fn settle(&mut self, runs: &Selection) {
         let Some(fitter) = self.fitter() else { return };
-        let batch = fitter.batch(runs);
+        let packed = fitter.pack(runs);
         let polish =
-            |values: &[f64]| fitter.minimise(fitter.objective(&batch), fitter.space().point(values), CLOSE, None);
+            |values: &[f64]| fitter.minimise(fitter.objective(&packed), fitter.space().point(values), CLOSE, None);
         let (near, afresh) = (polish(&self.values), polish(&fitter.fit(runs).values));
         self.values = fitter.space().values(if afresh.value < near.value { &afresh.point } else { &near.point });
     }
@@ -93,7 +93,7 @@ impl<'m> Fitted<'m> {
 
     /// The loss's ranking term on `runs`.
     pub fn misranking(&self, runs: &Selection) -> f64 {
-        self.fitter().map_or(0.0, |fitter| fitter.objective(&fitter.batch(runs)).sums(&self.values, Order::Value).rank)
+        self.fitter().map_or(0.0, |fitter| fitter.objective(&fitter.pack(runs)).sums(&self.values, Order::Value).rank)
     }
 
     /// Each run's prediction by a fit from the priors without its fold, as a card's validation makes it.
@@ -104,8 +104,8 @@ impl<'m> Fitted<'m> {
     /// The same more cheaply, by refits from these values to about `most` runs.
     pub fn revalidated(&self, folds: &[Fold], most: usize) -> Vec<f64> {
         self.by_fold(folds, |fitter, runs| {
-            let batch = fitter.batch(&runs.sample(most, self.settings.seed));
-            let minimum = fitter.minimise(fitter.objective(&batch), fitter.space().point(&self.values), ROUGH, None);
+            let packed = fitter.pack(&runs.sample(most, self.settings.seed));
+            let minimum = fitter.minimise(fitter.objective(&packed), fitter.space().point(&self.values), ROUGH, None);
             fitter.space().values(&minimum.point)
         })
     }

@@ -3,6 +3,7 @@
 #[path = "../support/generate.rs"]
 mod generate;
 mod runs;
+mod test_architecture;
 mod test_audit;
 mod test_bad_input;
 mod test_cancel;

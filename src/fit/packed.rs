@@ -1,11 +1,12 @@
 //! Selected runs laid out for the loss: in blocks, with the rows' own arithmetic done.
 //!
 //! Pairs are formed within *panels* of at most [`PANEL`] runs. A small group is one panel. A larger
-//! one is dealt into panels in order of time, like cards, so each panel spans the group's whole
-//! range, its pairs are a fair sample of all the group's, and the work stays linear.
+//! one is sorted by time and split into `k` panels that each take every `k`-th run. So each panel spans
+//! the group's whole range, its pairs are a fair sample of all the group's, and the work stays linear.
 
 use rayon::prelude::*;
 
+use super::logarithm::ln;
 use super::program::Program;
 use super::selection::Selection;
 use crate::engine::vector::{Block, LANES, Machine};
@@ -38,7 +39,7 @@ pub(super) struct Job {
     pub targets: Vec<Targets>,
 }
 
-pub(crate) struct Batch {
+pub(crate) struct PackedRuns {
     pub(super) jobs: Vec<Job>,
     pub runs: usize,
     /// The groups that have an untied pair.
@@ -50,26 +51,28 @@ pub(crate) struct Batch {
 
 /// The members `first`, `first + step`, ... of a selection.
 #[derive(Clone, Copy)]
-struct Hand {
+struct StridedRange {
     first: usize,
     step: usize,
     length: usize,
+    /// Its [`Panel::weight`], or 0 where it has no pairs.
     weight: f64,
 }
 
-impl Batch {
+impl PackedRuns {
     /// With a `tie`, runs are laid out to be ranked too.
     pub fn new(input: &FitInput, program: &Program, runs: &Selection, tie: Option<f64>) -> Self {
         let time = |member: usize| input.runs.times[runs.0[member].run as usize];
-        let (hands, ranked_groups) = match tie {
-            Some(tie) => deal(runs, &time, tie),
+        let (ranges, ranked_groups) = match tie {
+            Some(tie) => partition_groups(runs, &time, tie),
             None => {
-                let hand = |first| Hand { first, step: 1, length: LANES.min(runs.len() - first), weight: 0.0 };
-                ((0..runs.len()).step_by(LANES).map(hand).collect(), 0)
+                let range = |first| StridedRange { first, step: 1, length: LANES.min(runs.len() - first), weight: 0.0 };
+                ((0..runs.len()).step_by(LANES).map(range).collect(), 0)
             }
         };
-        let hands_in_job = (JOB_RUNS * hands.len()).div_ceil(runs.len().max(1)).max(1);
-        let jobs: Vec<_> = hands.par_chunks(hands_in_job).map(|hands| Job::new(input, program, runs, hands)).collect();
+        let ranges_in_job = (JOB_RUNS * ranges.len()).div_ceil(runs.len().max(1)).max(1);
+        let jobs: Vec<_> =
+            ranges.par_chunks(ranges_in_job).map(|ranges| Job::new(input, program, runs, ranges)).collect();
         let squares = jobs
             .iter()
             .flat_map(|job| &job.targets)
@@ -80,8 +83,8 @@ impl Batch {
 }
 
 /// The panels of every group, and the number of groups that can be ranked.
-fn deal(runs: &Selection, time: &impl Fn(usize) -> f64, tie: f64) -> (Vec<Hand>, usize) {
-    let mut hands = Vec::new();
+fn partition_groups(runs: &Selection, time: &impl Fn(usize) -> f64, tie: f64) -> (Vec<StridedRange>, usize) {
+    let mut ranges = Vec::new();
     let (mut start, mut ranked_groups) = (0, 0);
     for group in runs.groups() {
         let step = group.len().div_ceil(PANEL);
@@ -95,36 +98,36 @@ fn deal(runs: &Selection, time: &impl Fn(usize) -> f64, tie: f64) -> (Vec<Hand>,
                 }
                 pairs += faster;
             }
-            hands.push(Hand { first, step, length, weight: 0.0 });
+            ranges.push(StridedRange { first, step, length, weight: 0.0 });
         }
         if pairs > 0 {
             ranked_groups += 1;
-            hands.iter_mut().rev().take(step).for_each(|hand| hand.weight = 1.0 / pairs as f64);
+            ranges.iter_mut().rev().take(step).for_each(|range| range.weight = 1.0 / pairs as f64);
         }
         start += group.len();
     }
-    (hands, ranked_groups)
+    (ranges, ranked_groups)
 }
 
 impl Job {
-    fn new(input: &FitInput, program: &Program, runs: &Selection, mut hands: &[Hand]) -> Self {
+    fn new(input: &FitInput, program: &Program, runs: &Selection, mut ranges: &[StridedRange]) -> Self {
         let mut job = Self::default();
         let mut machine = Machine::new(&program.fold, &[]);
         let mut columns = vec![Block::ZERO; program.fold.inputs().len()];
-        let blocks = hands.iter().map(|hand| hand.length).sum::<usize>().div_ceil(LANES - PANEL + 1);
+        let blocks = ranges.iter().map(|range| range.length).sum::<usize>().div_ceil(LANES - PANEL + 1);
         job.inputs.reserve_exact(blocks * program.fold.output_count());
-        while !hands.is_empty() {
+        while !ranges.is_empty() {
             let (mut rows, mut length, mut panels) = ([0; LANES], 0, Vec::new());
-            while let Some((hand, rest)) = hands.split_first().filter(|(hand, _)| length + hand.length <= LANES) {
-                for index in 0..hand.length {
-                    rows[length + index] = runs.0[hand.first + index * hand.step].run as usize;
+            while let Some((range, rest)) = ranges.split_first().filter(|(range, _)| length + range.length <= LANES) {
+                for index in 0..range.length {
+                    rows[length + index] = runs.0[range.first + index * range.step].run as usize;
                 }
-                panels.extend((hand.weight > 0.0).then_some(Panel {
+                panels.extend((range.weight > 0.0).then_some(Panel {
                     start: length,
-                    length: hand.length,
-                    weight: hand.weight,
+                    length: range.length,
+                    weight: range.weight,
                 }));
-                (length, hands) = (length + hand.length, rest);
+                (length, ranges) = (length + range.length, rest);
             }
             let last = rows[length - 1];
             rows[length..].fill(last);
@@ -132,7 +135,7 @@ impl Job {
             let folded = machine.run(&columns);
             job.inputs.extend((0..program.fold.output_count()).map(|index| *folded.get(index)));
             let time = Block(rows.map(|row| input.runs.times[row]));
-            job.targets.push(Targets { time, log_time: Block(time.map(super::kernel::ln)), length, panels });
+            job.targets.push(Targets { time, log_time: Block(time.map(ln)), length, panels });
         }
         job
     }
