@@ -100,12 +100,12 @@ class Benchmark:
         run(self.engine, "generate-unrounded", table, "10000", "100", "1")
         for work, rank_weight in [("Error loss", "0"), ("Error and ranking loss", "2")]:
             ours, alone = (run(self.engine, "loss", table, rank_weight, threads=threads).json for threads in (2, 1))
-            point = map(str, ours["point"])
-            jax = run(sys.executable, str(ROOT / "benches/jax_loss.py"), table, rank_weight, *point).json
-            check_agreement(ours, jax)
-            time_taken = f"{ours['seconds'] * 1e3:.1f} ms"
-            other = f"warm JAX: {jax['seconds'] * 1e3:.1f} ms, after {jax['compile_seconds']:.2f} s to compile"
-            row(f"{work}, gradient and curvature, 1M runs", time_taken, other, jax["seconds"] / ours["seconds"])
+            point, time_taken = [str(value) for value in ours["point"]], f"{ours['seconds'] * 1e3:.1f} ms"
+            for form, name in [("whole", "JAX"), ("blocked", "JAX blocked by hand")]:
+                jax = run(sys.executable, str(ROOT / "benches/jax_loss.py"), form, table, rank_weight, *point).json
+                check_agreement(ours, jax)
+                other = f"{name}: {jax['seconds'] * 1e3:.1f} ms"
+                row(f"{work}, gradient and curvature, 1M runs", time_taken, other, jax["seconds"] / ours["seconds"])
             other = f"one thread: {alone['seconds'] * 1e3:.1f} ms"
             row("The same, two threads", time_taken, other, alone["seconds"] / ours["seconds"])
 

@@ -1,15 +1,16 @@
 """The peer of calibrate's loss: its value, gradient and Gauss-Newton curvature in JAX, on two cores.
 
-    python benches/jax_loss.py FILE RANK_WEIGHT COEFFICIENT...
+    python benches/jax_loss.py whole|blocked FILE RANK_WEIGHT COEFFICIENT...
 
-This is the fastest formulation that was found. Each of these was slower: `vmap(grad)` or forward mode for the
-Jacobian, all the runs at once in place of chunks that fit the cache, one device that splits each operation between
-the cores, every pair computed from both ends, and the Laplacian applied elementwise in place of a batched product.
+`whole` is JAX as it is usually run: one compiled function of all the runs, which XLA spreads over the cores.
+`blocked` is the same function tuned by hand: it maps over chunks that fit the cache, with one device for each core.
+Both take the Jacobian in one backward pass and compute each pair once, which is faster than `jacfwd` or `vmap(grad)`.
 """
 
 import json
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -95,26 +96,33 @@ def of_chunks(values: Any, chunks: Columns) -> list[Any]:
     return [part.sum(axis=0) for part in jax.lax.map(lambda chunk: of_chunk(values, chunk), chunks)]
 
 
-def time_loss(path: str, rank_weight: float, point: Any) -> dict[str, Any]:
-    runs = pd.read_csv(path, float_precision="round_trip")
-    columns, size = (
-        (panels_of(runs, rank_weight), PANELS_IN_CHUNK) if rank_weight else (columns_of(runs), RUNS_IN_CHUNK)
-    )
+def whole(point: Any, columns: Columns) -> Callable[[], Any]:
+    compiled, arguments = jax.jit(of_chunk), jax.device_put((point, columns))
+    return lambda: [np.asarray(part) for part in compiled(*arguments)]
+
+
+def blocked(point: Any, columns: Columns) -> Callable[[], Any]:
+    size = PANELS_IN_CHUNK if "pair_weight" in columns else RUNS_IN_CHUNK
     chunks = {name: column.reshape(CORES, -1, size, *column.shape[1:]) for name, column in columns.items()}
     shares = [
         jax.device_put((point, {name: column[core] for name, column in chunks.items()}), device)
         for core, device in enumerate(jax.devices())
     ]
-    compiled, timings = jax.jit(of_chunks), []
+    compiled = jax.jit(of_chunks)
+    # Calls return at once, so the devices work at the same time.
+    return lambda: [np.sum(parts, axis=0) for parts in zip(*[compiled(*share) for share in shares], strict=True)]
+
+
+def time_loss(form: str, path: str, rank_weight: float, point: Any) -> dict[str, Any]:
+    runs = pd.read_csv(path)
+    columns = panels_of(runs, rank_weight) if rank_weight else columns_of(runs)
+    evaluate, timings = {"whole": whole, "blocked": blocked}[form](point, columns), []
     for _ in range(31):
         began = time.perf_counter()
-        # Calls return at once, so the devices work at the same time.
-        results = [compiled(*share) for share in shares]
-        value, gradient, curvature = (np.sum(parts, axis=0) for parts in zip(*results, strict=True))
+        value, gradient, curvature = evaluate()
         timings.append(time.perf_counter() - began)
     return {
         "seconds": min(timings),
-        "compile_seconds": timings[0] - min(timings),
         "value": float(value),
         "gradient": gradient.tolist(),
         "curvature": curvature.tolist(),
@@ -124,4 +132,4 @@ def time_loss(path: str, rank_weight: float, point: Any) -> dict[str, Any]:
 if __name__ == "__main__":
     jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call, unused-ignore]
     jax.config.update("jax_num_cpu_devices", CORES)  # type: ignore[no-untyped-call, unused-ignore]
-    print(json.dumps(time_loss(sys.argv[1], float(sys.argv[2]), np.array(sys.argv[3:], float))))
+    print(json.dumps(time_loss(sys.argv[1], sys.argv[2], float(sys.argv[3]), np.array(sys.argv[4:], float))))
