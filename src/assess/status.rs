@@ -213,3 +213,74 @@ impl Evidence<'_> {
         outside
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::assess::resample::resample;
+    use crate::fit::testing::{Run, assert_close, input, runs};
+    use crate::progress::UNMONITORED;
+    use crate::settings::{Loss, Settings};
+
+    const TWO: &str = "coefficients = { a.prior = 1, b.prior = 1 }";
+
+    fn estimates<const N: usize>(predict: &str, rest: &str, runs: &[Run], settings: &Settings) -> [Estimate; N] {
+        let input = input(predict, rest, runs);
+        let (fitter, all) = (Fitter::new(&input, settings, &UNMONITORED).unwrap(), Selection::all(&input.runs));
+        let (fit, packed) = fitter.fit_all(&all);
+        let information = Information::new(&fitter, &packed, &fit.minimum.point);
+        let resamples = resample(&fitter, &fit, &all, &information);
+        let (fitter, resamples) = (&fitter, resamples.as_ref());
+        let evidence =
+            Evidence { fitter, fit: &fit, trusted: &all, packed: &packed, information: &information, resamples };
+        evidence.estimates().try_into().unwrap()
+    }
+
+    #[test]
+    fn the_interval_of_a_scale_is_the_t_interval_of_a_mean() {
+        let runs = runs(&[101], 0.1, |x, _| 3.0 * x);
+        let logs = || runs.iter().map(|run| (run.time / run.x).ln());
+        let mean = logs().sum::<f64>() / 101.0;
+        let standard_error = (logs().map(|log| (log - mean).powi(2)).sum::<f64>() / 100.0 / 101.0).sqrt();
+        let settings = Settings { loss: Loss::Log, prior_weight: 0.0, resamples: 2000, ..Settings::default() };
+        let [a] = estimates("a * x", "coefficients.a.prior = 3", &runs, &settings);
+        assert_eq!(a.status, Status::Fitted);
+        // 1.984 is the tables' t for 100 degrees of freedom.
+        assert_close(a.high.unwrap().ln() - mean, 1.984 * standard_error, 0.08);
+        assert_close(mean - a.low.unwrap().ln(), 1.984 * standard_error, 0.08);
+    }
+
+    #[test]
+    fn factors_that_only_appear_as_a_product_are_confounded() {
+        let file = "coefficients = { a.prior = 1, b.prior = 1, c.prior = 1 }";
+        let runs = runs(&[40], 0.02, |x, y| 6.0 * x + 2.0 * y);
+        let [a, b, c] = estimates("a * b * x + c * y", file, &runs, &Settings::default());
+        assert_eq!([a.status, b.status, c.status], [Status::Confounded, Status::Confounded, Status::Fitted]);
+        assert_eq!((a.partners, a.low, a.high), (vec!["b".to_owned()], None, None));
+    }
+
+    #[test]
+    fn a_term_that_is_never_the_maximum_has_only_an_upper_limit() {
+        let runs = runs(&[60], 0.001, |x, _| 50.0 * x);
+        let file = "coefficients = { a.prior = 40, b.prior = 1 }";
+        let [a, b] = estimates("max(a * x, b * y)", file, &runs, &Settings::default());
+        assert_eq!((a.status, b.status, b.low), (Status::Fitted, Status::OneSided, None));
+        // Above this, `b * y` would exceed the time of some run.
+        let largest = runs.iter().map(|run| run.time / run.y).fold(f64::INFINITY, f64::min);
+        assert!((largest..5.0 * largest).contains(&b.high.unwrap()), "{b:?} for {largest}");
+    }
+
+    #[test]
+    fn a_coefficient_on_its_bound_is_one_sided() {
+        let file = "coefficients.a = { prior = 1, max = 2.5 }";
+        let [a] = estimates("a * x", file, &runs(&[30], 0.02, |x, _| 3.0 * x), &Settings::default());
+        assert_eq!((a.status, a.value, a.high), (Status::OneSided, 2.5, None));
+    }
+
+    #[test]
+    fn a_coefficient_that_no_run_depends_on_stays_at_its_prior() {
+        let runs = runs(&[30], 0.02, |x, _| 3.0 * x);
+        let [_, b] = estimates("a * x + b * (y > 100)", TWO, &runs, &Settings::default());
+        assert_eq!((b.status, b.value, b.low, b.high), (Status::Unexercised, 1.0, None, None));
+    }
+}

@@ -6,7 +6,7 @@ use super::operation::Binary::*;
 use super::operation::{Binary, Unary};
 
 impl Graph {
-    /// The slope of `output` in each of the parameters `0..count`.
+    /// The derivative of `output` with respect to each of the parameters `0..count`.
     pub fn gradient(&mut self, output: Id, count: usize) -> Vec<Id> {
         let zero = self.constant(0.0);
         let mut slopes = vec![zero; count];
@@ -23,13 +23,13 @@ impl Graph {
                     for (level, slope) in slopes[first..first + count].iter_mut().enumerate() {
                         let level = self.constant(level as f64);
                         let chosen = self.binary(Equal, code, level);
-                        let share = self.select(chosen, adjoint, zero);
-                        *slope = self.binary(Add, *slope, share);
+                        let contribution = self.select(chosen, adjoint, zero);
+                        *slope = self.binary(Add, *slope, contribution);
                     }
                 }
                 node => {
-                    for (operand, share) in node.operands().zip(self.shares(id, adjoint)) {
-                        adjoints[operand] = self.binary(Add, adjoints[operand], share);
+                    for (operand, contribution) in node.operands().zip(self.operand_adjoints(id, adjoint)) {
+                        adjoints[operand] = self.binary(Add, adjoints[operand], contribution);
                     }
                 }
             }
@@ -37,8 +37,8 @@ impl Graph {
         slopes
     }
 
-    /// What each operand of a node gets of the node's adjoint.
-    fn shares(&mut self, id: Id, adjoint: Id) -> Vec<Id> {
+    /// A node's contribution to the adjoint of each of its operands.
+    fn operand_adjoints(&mut self, id: Id, adjoint: Id) -> Vec<Id> {
         match self.nodes[id] {
             Node::Unary(op, a) => {
                 let slope = self.unary_slope(op, a, id);
@@ -49,7 +49,7 @@ impl Graph {
                 self.routed(first_wins, adjoint).into()
             }
             Node::Binary(Min, a, b) => {
-                // The opposite of `Max`, so that on a tie each side of an overlap gets one share.
+                // The opposite of `Max`, so that on a tie `max + min` has the gradient of a sum.
                 let second_wins = self.binary(GreaterOrEqual, a, b);
                 self.routed(second_wins, adjoint).into_iter().rev().collect()
             }
@@ -64,6 +64,7 @@ impl Graph {
         }
     }
 
+    /// The adjoints of the two branches of a choice: the one not taken gets zero.
     fn routed(&mut self, condition: Id, adjoint: Id) -> [Id; 2] {
         let zero = self.constant(0.0);
         [self.select(condition, adjoint, zero), self.select(condition, zero, adjoint)]
@@ -106,6 +107,90 @@ impl Graph {
                 [self.binary(Chain, b, power), self.binary(Chain, result, log)]
             }
             _ => [zero, zero],
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::f64::consts::LN_2;
+
+    use super::*;
+    use crate::engine::testing::{Case, PARAMS, assert_near, value_and_gradient};
+
+    #[test]
+    fn every_operation_has_its_textbook_derivative() {
+        let (x, y) = (2.5_f64, -1.5_f64);
+        let unary = [
+            (Unary::Neg, x, -x, -1.0),
+            (Unary::Abs, y, -y, -1.0),
+            (Unary::Abs, x, x, 1.0),
+            (Unary::Sqrt, x, x.sqrt(), 0.5 / x.sqrt()),
+            (Unary::Exp, y, y.exp(), y.exp()),
+            (Unary::Ln, x, x.ln(), 1.0 / x),
+            (Unary::Log2, x, x.log2(), 1.0 / (x * LN_2)),
+            (Unary::Ceil, x, 3.0, 0.0),
+            (Unary::Floor, y, -2.0, 0.0),
+            (Unary::Not, x, 0.0, 0.0),
+        ];
+        for (op, at, value, derivative) in unary {
+            assert_near(
+                value_and_gradient(|graph, a, _| graph.unary(op, a), &[at, 0.0]),
+                [value, derivative, 0.0],
+                1e-15,
+            );
+        }
+        let binary = [
+            (Add, [x + y, 1.0, 1.0]),
+            (Sub, [x - y, 1.0, -1.0]),
+            (Mul, [x * y, y, x]),
+            (Div, [x / y, 1.0 / y, -x / (y * y)]),
+            (Pow, [x.powf(y), y * x.powf(y - 1.0), x.powf(y) * x.ln()]),
+            (Max, [x, 1.0, 0.0]),
+            (Min, [y, 0.0, 1.0]),
+            (Greater, [1.0, 0.0, 0.0]),
+        ];
+        for (op, expected) in binary {
+            assert_near(value_and_gradient(|graph, a, b| graph.binary(op, a, b), &[x, y]), expected, 1e-15);
+        }
+    }
+
+    #[test]
+    fn max_plus_min_has_the_gradient_of_a_sum_even_on_a_tie() {
+        let sum = |graph: &mut Graph, a, b| {
+            let [max, min] = [Max, Min].map(|op| graph.binary(op, a, b));
+            graph.binary(Add, max, min)
+        };
+        assert_eq!(value_and_gradient(sum, &[2.0, 2.0]), [4.0, 1.0, 1.0]);
+    }
+
+    #[test]
+    fn an_infinity_in_a_branch_that_is_not_taken_leaves_the_gradient_finite() {
+        let guarded = |graph: &mut Graph, a, b| {
+            let ratio = graph.binary(Div, a, b);
+            graph.select(b, ratio, a)
+        };
+        assert_eq!(value_and_gradient(guarded, &[3.0, 0.0]), [3.0, 1.0, 0.0]);
+    }
+
+    #[test]
+    fn gradients_of_random_expressions_match_central_differences() {
+        const STEP: f64 = 1e-7;
+        for seed in 0..200 {
+            let mut case = Case::new(seed);
+            let gradient = case.graph.gradient(case.output, PARAMS);
+            for (param, derivatives) in case.evaluate(&gradient).into_iter().enumerate() {
+                let [below, above] = [-STEP, STEP].map(|step| {
+                    let mut params = case.params.clone();
+                    params[param] += step;
+                    case.expected(&params)
+                });
+                for (row, found) in derivatives.into_iter().enumerate() {
+                    let expected = (above[row] - below[row]) / (2.0 * STEP);
+                    let tolerance = 1e-6 * (above[row] + expected.abs());
+                    assert!((found - expected).abs() < tolerance, "{found} is not {expected} in {:?}", case.tree);
+                }
+            }
         }
     }
 }

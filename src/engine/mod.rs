@@ -7,4 +7,6 @@ pub(crate) mod operation;
 pub(crate) mod rewrite;
 pub(crate) mod scalar;
 pub(crate) mod tape;
+#[cfg(test)]
+mod testing;
 pub(crate) mod vector;

@@ -113,3 +113,15 @@ pub(super) fn select(condition: f64, then: f64, otherwise: f64) -> f64 {
 pub(super) fn look_up(table: &[f64], code: f64) -> f64 {
     table.get(code as usize).copied().unwrap_or(f64::NAN)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn max_and_min_pass_on_a_nan_from_either_side() {
+        for op in [Binary::Max, Binary::Min] {
+            assert!(op.apply(f64::NAN, 1.0).is_nan() && op.apply(1.0, f64::NAN).is_nan());
+        }
+    }
+}

@@ -1,5 +1,5 @@
-//! Copies of a graph, changed for a fit: with the rows' own arithmetic taken out, or with the
-//! corners of `max` and `min` rounded.
+//! Copies of a graph, changed for a fit: with the rows' own arithmetic taken out, or with
+//! `max` and `min` smoothed.
 
 use super::graph::{Graph, Id, Node};
 use super::operation::Binary::*;
@@ -40,8 +40,8 @@ impl Graph {
     /// A copy of `output` in which `max(a, b)` is `(a + b + sqrt((a - b)² + 4 s max(ab, 0))) / 2`,
     /// with the softness `s` as a parameter, and `min` likewise.
     ///
-    /// It is exact at `s = 0` and the plain sum at `s = 1`, has no units, and gives the loser a
-    /// slope of about `s` however far behind it is, so that a search can revive it.
+    /// It is exact at `s = 0` and the plain sum at `s = 1`, and has no units. The smaller operand
+    /// keeps a derivative of about `s` however small it is, so a search can still move its coefficients.
     pub fn smoothed(&mut self, output: Id, softness: usize) -> Id {
         let [zero, half, four] = [0.0, 0.5, 4.0].map(|value| self.constant(value));
         let softness = self.push(Node::Param(softness));
@@ -54,8 +54,8 @@ impl Graph {
                     let square = self.binary(Mul, gap, gap);
                     let product = self.binary(Mul, a, b);
                     let product = self.binary(Max, product, zero);
-                    let rounding = self.binary(Mul, softness, product);
-                    let widened = self.binary(Add, square, rounding);
+                    let smoothing = self.binary(Mul, softness, product);
+                    let widened = self.binary(Add, square, smoothing);
                     let distance = self.unary(Unary::Sqrt, widened);
                     let sum = self.binary(Add, a, b);
                     let doubled = self.binary(if op == Max { Add } else { Sub }, sum, distance);
@@ -65,5 +65,47 @@ impl Graph {
             };
         }
         copies[output]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::operation::Binary;
+    use crate::engine::tape::Tape;
+    use crate::engine::testing::{Case, assert_near, value_and_gradient};
+
+    fn smooth(op: Binary, a: f64, b: f64, softness: f64) -> [f64; 3] {
+        let build = |graph: &mut Graph, a, b| {
+            let exact = graph.binary(op, a, b);
+            graph.smoothed(exact, 2)
+        };
+        value_and_gradient(build, &[a, b, softness])
+    }
+
+    #[test]
+    fn a_smooth_max_runs_from_the_exact_one_to_the_sum() {
+        assert_eq!(smooth(Max, 5.0, 3.0, 0.0), [5.0, 1.0, 0.0]);
+        assert_eq!(smooth(Min, 5.0, 3.0, 0.0), [3.0, 0.0, 1.0]);
+        assert_near(smooth(Max, 5.0, 3.0, 1.0), [8.0, 1.0, 1.0], 1e-15);
+        // On a tie it is a (1 + sqrt(s)).
+        assert_near(smooth(Max, 2.0, 2.0, 0.04), [2.4, 0.6, 0.6], 1e-15);
+    }
+
+    #[test]
+    fn a_term_far_below_the_maximum_keeps_a_derivative_of_the_softness() {
+        assert_near(smooth(Max, 1.0, 1e-9, 0.04), [1.0, 1.0, 0.04], 1e-8);
+    }
+
+    #[test]
+    fn computing_the_rows_own_parts_first_changes_no_value() {
+        for seed in 0..200 {
+            let case = Case::new(seed);
+            let folded = case.graph.folded(case.output);
+            assert!(folded.inputs.iter().all(|&input| !case.graph.reads_params(input)));
+            let tape = Tape::compile(&folded.graph, &[folded.output]);
+            let found = tape.evaluate(&case.params, &case.evaluate(&folded.inputs), Case::ROWS, |row| row);
+            assert_eq!(found, [case.expected(&case.params)], "{:?}", case.tree);
+        }
     }
 }

@@ -56,3 +56,20 @@ impl ScalarMachine {
         slots[at(self.output)]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::testing::{Case, INPUTS};
+
+    #[test]
+    fn one_row_at_a_time_gives_the_bits_of_a_plain_evaluation() {
+        for seed in 0..500 {
+            let case = Case::new(seed);
+            let tape = Tape::with_inputs(&case.graph, &[case.output], (0..INPUTS).collect());
+            let machine = ScalarMachine::new(&tape, &case.params);
+            let price = |row| machine.run(|inputs| inputs[..INPUTS].copy_from_slice(&case.row(row)));
+            assert_eq!((0..Case::ROWS).map(price).collect::<Vec<_>>(), case.expected(&case.params), "{:?}", case.tree);
+        }
+    }
+}

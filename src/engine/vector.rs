@@ -167,3 +167,28 @@ impl Tape {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::testing::Case;
+
+    #[test]
+    fn compiled_expressions_give_the_bits_of_a_plain_evaluation() {
+        for seed in 0..500 {
+            let case = Case::new(seed);
+            assert_eq!(case.evaluate(&[case.output]), [case.expected(&case.params)], "{:?}", case.tree);
+        }
+    }
+
+    #[test]
+    fn any_number_of_rows_is_evaluated_in_the_order_asked_for() {
+        let case = (0..).map(Case::new).find(|case| case.graph.reads_rows(case.output)).unwrap();
+        let (tape, expected) = (Tape::compile(&case.graph, &[case.output]), case.expected(&case.params));
+        for count in [0, 1, LANES, LANES + 1, 2 * JOB_ROWS + 1] {
+            let row = |index: usize| index * 7 % Case::ROWS;
+            let expected: Vec<_> = (0..count).map(|index| expected[row(index)]).collect();
+            assert_eq!(tape.evaluate(&case.params, &case.columns, count, row), [expected]);
+        }
+    }
+}

@@ -15,3 +15,5 @@ pub(crate) mod solver;
 pub(crate) mod space;
 pub(crate) mod summation;
 pub(crate) mod sums;
+#[cfg(test)]
+pub(crate) mod testing;

@@ -157,3 +157,64 @@ fn distinct(mut minima: Vec<Minimum>) -> Vec<Minimum> {
     minima.dedup_by(|worse, better| worse.value - better.value < SAME_MINIMUM);
     minima
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fit::solver::Stop;
+    use crate::fit::testing::{Run, assert_close, input, runs};
+    use crate::progress::UNMONITORED;
+    use crate::settings::Settings;
+
+    const TWO: &str = "coefficients = { a.prior = 1, b.prior = 1 }";
+
+    /// The fit, and the coefficients of each of its rivals.
+    fn fit(predict: &str, rest: &str, runs: &[Run], settings: &Settings) -> (Fit, Vec<Vec<f64>>) {
+        let input = input(predict, rest, runs);
+        let fitter = Fitter::new(&input, settings, &UNMONITORED).unwrap();
+        let fit = fitter.fit_all(&Selection::all(&input.runs)).0;
+        let rivals = fit.rivals.iter().map(|point| fitter.space().values(point)).collect();
+        (fit, rivals)
+    }
+
+    #[test]
+    fn each_loss_ends_at_its_closed_form() {
+        let runs = runs(&[40], 0.2, |x, _| 3.0 * x);
+        let sum = |of: fn(&Run) -> f64| runs.iter().map(of).sum::<f64>();
+        let geometric_mean = (sum(|run| (run.time / run.x).ln()) / 40.0).exp();
+        let regression = sum(|run| run.x * run.time) / sum(|run| run.x * run.x);
+        for (loss, expected) in [(Loss::Log, geometric_mean), (Loss::Squared, regression)] {
+            let settings = Settings { loss, prior_weight: 0.0, ..Settings::default() };
+            assert_close(fit("a * x", "coefficients.a.prior = 1", &runs, &settings).0.values[0], expected, 1e-6);
+        }
+    }
+
+    #[test]
+    fn a_term_that_is_never_the_maximum_at_the_priors_is_found() {
+        // The second is more runs than the starts are searched on.
+        for sizes in [&[6; 10][..], &[6; 500]] {
+            let runs = runs(sizes, 0.0, |x, y| (20.0 * x).max(30.0 * y));
+            let file = "group = ['g']\ncoefficients = { a.prior = 40, b.prior = 2 }";
+            let (fit, rivals) = fit("max(a * x, b * y)", file, &runs, &Settings::default());
+            assert_close(fit.values[0], 20.0, 1e-9);
+            assert_close(fit.values[1], 30.0, 1e-9);
+            assert_eq!((fit.minimum.stop, rivals.len()), (Stop::Converged, 1));
+        }
+    }
+
+    #[test]
+    fn outliers_are_left_out_and_move_nothing() {
+        let mut runs = runs(&[50], 0.0, |x, y| 2.0 * x + 5.0 * y);
+        runs[..3].iter_mut().for_each(|run| run.time *= 10.0);
+        let (fit, _) = fit("a * x + b * y", TWO, &runs, &Settings::default());
+        assert_eq!(fit.outliers.len(), 3);
+        assert_close(fit.values[0], 2.0, 1e-9);
+        assert_close(fit.values[1], 5.0, 1e-9);
+    }
+
+    #[test]
+    fn starts_that_reach_the_same_minimum_give_one_rival() {
+        let runs = runs(&[50], 0.03, |x, y| 2.0 * x + 5.0 * y);
+        assert_eq!(fit("a * x + b * y", TWO, &runs, &Settings::default()).1.len(), 1);
+    }
+}

@@ -200,3 +200,81 @@ impl<'a> Solver<Function<'a>, Iterate> for LevenbergMarquardt<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::progress::UNMONITORED;
+
+    const TIGHT: Effort = Effort { tolerance: 1e-14, iterations: 500 };
+    const FREE: (f64, f64) = (-100.0, 100.0);
+
+    /// The sum of squares of some residuals.
+    fn squares<const N: usize>(residuals: [f64; N], jacobian: [[f64; 2]; N]) -> Option<Quadratic> {
+        let residuals = DVector::from_row_slice(&residuals);
+        let jacobian = DMatrix::from_row_slice(N, 2, jacobian.as_flattened());
+        let (gradient, curvature) = (2.0 * jacobian.tr_mul(&residuals), 2.0 * jacobian.tr_mul(&jacobian));
+        Some(Quadratic { value: residuals.norm_squared(), gradient, curvature })
+    }
+
+    /// The line `a + b x` through (0, 1), (1, 2) and (2, 6), for which the normal equations give 0.5 and 2.5.
+    fn line(at: &[f64]) -> Option<Quadratic> {
+        squares([at[0] - 1.0, at[0] + at[1] - 2.0, at[0] + 2.0 * at[1] - 6.0], [[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]])
+    }
+
+    fn rosenbrock(at: &[f64]) -> Option<Quadratic> {
+        squares([10.0 * (at[1] - at[0] * at[0]), 1.0 - at[0]], [[-20.0 * at[0], 10.0], [-1.0, 0.0]])
+    }
+
+    fn solve(function: Function, bounds: [(f64, f64); 2], start: [f64; 2]) -> Minimum {
+        minimise(function, bounds.into(), start.into(), TIGHT, &UNMONITORED)
+    }
+
+    #[track_caller]
+    fn assert_converged_at(minimum: Minimum, expected: [f64; 2]) {
+        let is_there = minimum.point.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-6);
+        assert!(is_there && minimum.stop == Stop::Converged, "{minimum:?}");
+    }
+
+    #[test]
+    fn linear_least_squares_ends_at_the_normal_equations() {
+        assert_converged_at(solve(&line, [FREE; 2], [-30.0, 40.0]), [0.5, 2.5]);
+    }
+
+    #[test]
+    fn a_coordinate_stops_exactly_on_its_bound_and_the_others_are_solved_for() {
+        let minimum = solve(&line, [FREE, (0.0, 2.0)], [0.0, 0.0]);
+        assert_eq!(minimum.point[1], 2.0);
+        // The mean of y - 2 x.
+        assert_converged_at(minimum, [1.0, 2.0]);
+        // Σ x y / Σ x².
+        assert_converged_at(solve(&line, [(0.0, 0.0), FREE], [0.0, 0.0]), [0.0, 2.8]);
+    }
+
+    #[test]
+    fn rosenbrocks_valley_is_followed_to_its_minimum() {
+        assert_converged_at(solve(&rosenbrock, [FREE; 2], [-1.2, 1.0]), [1.0, 1.0]);
+    }
+
+    #[test]
+    fn a_singular_curvature_still_gives_a_minimum() {
+        let sum = |at: &[f64]| squares([at[0] + at[1] - 4.0], [[1.0, 1.0]]);
+        assert_converged_at(solve(&sum, [FREE; 2], [0.0, 0.0]), [2.0, 2.0]);
+    }
+
+    #[test]
+    fn a_step_to_where_nothing_is_finite_is_shortened() {
+        // From 2, the Gauss-Newton step for ln(x / 0.1) ends below zero.
+        let log =
+            |at: &[f64]| squares([(at[0] / 0.1).ln(), at[1]], [[1.0 / at[0], 0.0], [0.0, 1.0]]).filter(|_| at[0] > 0.0);
+        assert_converged_at(solve(&log, [FREE; 2], [2.0, 0.0]), [0.1, 0.0]);
+    }
+
+    #[test]
+    fn the_limit_on_iterations_and_a_start_that_is_not_finite_are_reported() {
+        let hurried = Effort { iterations: 3, ..TIGHT };
+        let minimum = minimise(&rosenbrock, vec![FREE; 2], vec![-1.2, 1.0], hurried, &UNMONITORED);
+        assert_eq!(minimum.stop, Stop::IterationLimit);
+        assert_eq!(solve(&|_| None, [FREE; 2], [0.0, 0.0]).stop, Stop::NotFinite);
+    }
+}

@@ -113,3 +113,34 @@ impl Space {
         self.axes.iter().map(Axis::inside).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fit::testing::{assert_close, input, runs};
+
+    fn axis(declaration: &str) -> Axis {
+        let input = input("x + a", &format!("coefficients.a = {{ {declaration} }}"), &runs(&[1], 0.0, |x, _| x));
+        Axis::new(0, &input.coefficients[0], || 1.0)
+    }
+
+    #[test]
+    fn a_coordinate_gives_its_value_back_and_the_slope_is_the_derivative() {
+        for declaration in ["prior = 3", "prior = 0", "prior = 0.5, max = 1", "prior = -2, min = -10"] {
+            let axis = axis(declaration);
+            for value in [1e-6, 0.3, 0.99] {
+                let at = axis.coordinate(value);
+                assert_close(axis.value(at), value, 1e-12);
+                assert_close(axis.slope(at), (axis.value(at + 1e-7) - axis.value(at - 1e-7)) / 2e-7, 1e-6);
+            }
+        }
+    }
+
+    #[test]
+    fn the_prior_and_the_bounds_are_hit_exactly_and_never_passed() {
+        let axis = axis("prior = 0.7, min = 0.1, max = 33.3");
+        assert_eq!([axis.low, axis.centre, axis.high].map(|at| axis.value(at)), [0.1, 0.7, 33.3]);
+        let mut rng = stats::rng(0, "scatter", 0);
+        assert!((0..1000).all(|_| (axis.low..=axis.high).contains(&axis.scatter(axis.centre, 20.0, &mut rng))));
+    }
+}
