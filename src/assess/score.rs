@@ -6,6 +6,16 @@ use serde::{Deserialize, Serialize};
 use crate::fit::selection::{Member, Selection};
 use crate::stats;
 
+/// The relative error of a prediction that is not finite, and the most that any other is charged.
+/// It swamps a mean, as an infinity would, and JSON can hold it.
+const LARGEST_ERROR: f64 = 1e15;
+
+/// What a prediction is ranked by. One that is zero, negative or not finite is no time, and loses to
+/// any that is.
+pub(crate) fn ranking_key(predicted: f64) -> f64 {
+    if predicted > 0.0 { predicted } else { f64::INFINITY }
+}
+
 /// Ranking and timing quality, as fractions; `None` where undefined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -64,18 +74,15 @@ impl Scores {
 
 /// Scores the selected runs; both slices are indexed by run.
 pub(crate) fn score(measured: &[f64], predicted: &[f64], runs: &Selection, tie: f64) -> Scores {
-    // A model may give a run that it never saw no time. That is a miss, and never the winner.
-    let timed = |member: &Member| {
-        let (measured, predicted) = (measured[member.run as usize], predicted[member.run as usize]);
-        (measured, if predicted.is_finite() { predicted } else { f64::INFINITY })
+    let times = |member: &Member| (measured[member.run as usize], predicted[member.run as usize]);
+    let rank = |group: &[Member]| {
+        let keyed = group.iter().map(times).map(|(measured, predicted)| (measured, ranking_key(predicted)));
+        (group.len() > 1).then(|| rank_group(&keyed.collect::<Vec<_>>(), tie))
     };
-    let rank =
-        |group: &[Member]| (group.len() > 1).then(|| rank_group(&group.iter().map(timed).collect::<Vec<_>>(), tie));
     let groups: Vec<_> = runs.0.par_chunk_by(|a, b| a.group == b.group).filter_map(rank).collect();
-    let error = |(measured, predicted): (f64, f64)| {
-        if predicted.is_finite() { (predicted / measured - 1.0).abs() } else { 1.0 }
-    };
-    let mut errors: Vec<_> = runs.0.par_iter().with_min_len(4096).map(timed).map(error).collect();
+    // `min` also replaces a NaN.
+    let error = |(measured, predicted): (f64, f64)| (predicted / measured - 1.0).abs().min(LARGEST_ERROR);
+    let mut errors: Vec<_> = runs.0.par_iter().with_min_len(4096).map(times).map(error).collect();
     let ordered = || groups.iter().filter_map(|group| group.order);
     let regrets = || groups.iter().map(|group| group.regret);
     let has_pairs = ordered().next().is_some();
@@ -97,6 +104,7 @@ struct Ranked {
 
 /// The regret of `(measured, predicted)` runs, with predicted ties as a fair draw.
 pub(crate) fn regret(runs: impl Iterator<Item = (f64, f64)> + Clone) -> f64 {
+    let runs = runs.map(|(measured, predicted)| (measured, ranking_key(predicted)));
     let (best, least) = runs.clone().fold((f64::INFINITY, f64::INFINITY), |(a, b), run| (a.min(run.0), b.min(run.1)));
     stats::mean(runs.filter(|run| run.1 == least).map(|run| run.0 / best - 1.0)).unwrap_or(0.0)
 }
@@ -111,10 +119,13 @@ fn rank_group(runs: &[(f64, f64)], tie: f64) -> Ranked {
         equal.iter().for_each(|&(_, run): &(f64, usize)| ranks[run] = rank);
         distinct_predictions -= equal.len() * (equal.len() - 1) / 2;
     }
-    let (untied, lead) = count_pairs(runs, &ranks, tie);
+    let (untied, net_concordant) = count_pairs(runs, &ranks, tie);
     let order = (untied > 0.0).then(|| {
-        let (distinct, exact_lead) = count_pairs(runs, &ranks, 0.0);
-        (0.5 + 0.5 * lead / untied, exact_lead / (distinct * distinct_predictions as f64).sqrt().max(1.0))
+        let (distinct, exact_concordant) = count_pairs(runs, &ranks, 0.0);
+        (
+            0.5 + 0.5 * net_concordant / untied,
+            exact_concordant / (distinct * distinct_predictions as f64).sqrt().max(1.0),
+        )
     });
     Ranked { regret: regret(runs.iter().copied()), order }
 }
@@ -124,7 +135,7 @@ fn count_pairs(runs: &[(f64, f64)], ranks: &[usize], tie: f64) -> (f64, f64) {
     // A Fenwick tree of the predicted ranks of the runs that are clearly faster than this one.
     let mut tree = vec![0i64; runs.len() + 1];
     let mut at_rank = vec![0i64; runs.len()];
-    let (mut faster, mut untied, mut lead) = (0, 0, 0);
+    let (mut faster, mut untied, mut net_concordant) = (0, 0, 0);
     for (run, &rank) in runs.iter().zip(ranks) {
         while runs[faster].0 * (1.0 + tie) < run.0 && runs[faster].0 < run.0 {
             at_rank[ranks[faster]] += 1;
@@ -141,7 +152,34 @@ fn count_pairs(runs: &[(f64, f64)], ranks: &[usize], tie: f64) -> (f64, f64) {
             node &= node - 1;
         }
         untied += faster;
-        lead += right - (faster as i64 - right - at_rank[rank]);
+        net_concordant += right - (faster as i64 - right - at_rank[rank]);
     }
-    (untied as f64, lead as f64)
+    (untied as f64, net_concordant as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_slowest_predicted(predicted: f64) -> Scores {
+        Scores::of(&[vec![(100.0, 100.0), (200.0, 200.0), (400.0, predicted)]], 0.01)
+    }
+
+    #[test]
+    fn a_prediction_that_is_no_time_never_wins() {
+        for predicted in [0.0, -0.0, -5.0, f64::NEG_INFINITY, f64::INFINITY, f64::NAN] {
+            assert_eq!(with_slowest_predicted(predicted).regret, Some(0.0), "{predicted}");
+        }
+        // It loses its group even where it was measured fastest.
+        assert_eq!(Scores::of(&[vec![(100.0, -1.0), (150.0, 150.0)]], 0.01).regret, Some(0.5));
+    }
+
+    #[test]
+    fn an_infinite_prediction_costs_no_less_than_any_finite_one_and_fits_in_json() {
+        for predicted in [f64::INFINITY, f64::NEG_INFINITY, f64::NAN] {
+            let error = with_slowest_predicted(predicted).mape.unwrap();
+            assert!(error.is_finite() && error > with_slowest_predicted(4e8).mape.unwrap(), "{error}");
+            assert!(error >= with_slowest_predicted(f64::MAX).mape.unwrap());
+        }
+    }
 }

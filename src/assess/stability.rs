@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::resample::Resamples;
+use super::score::ranking_key;
 use crate::fit::fitter::Fitter;
 use crate::fit::selection::Selection;
 use crate::stats;
@@ -49,12 +50,11 @@ pub(super) fn stability(
     let span = |next: &mut usize, group: &[_]| Some(std::mem::replace(next, *next + group.len())..*next);
     let groups: Vec<_> = runs.groups().scan(0, span).collect();
     let run_at = |position: usize| runs.0[position].run as usize;
-    let winners: Vec<_> = groups
-        .iter()
-        .filter_map(|group| group.clone().min_by(|&a, &b| predicted[run_at(a)].total_cmp(&predicted[run_at(b)])))
-        .collect();
+    let key = |position: usize| ranking_key(predicted[run_at(position)]);
+    let winners: Vec<_> =
+        groups.iter().filter_map(|group| group.clone().min_by(|&a, &b| key(a).total_cmp(&key(b)))).collect();
     let agreements = |values: &Vec<f64>| {
-        let times = fitter.predict(values, &runs);
+        let times: Vec<_> = fitter.predict(values, &runs).into_iter().map(ranking_key).collect();
         groups
             .iter()
             .zip(&winners)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use crate::assess::score::regret;
+use crate::assess::score::{ranking_key, regret};
 use crate::card::fields::Card;
 use crate::error::Result;
 use crate::ingest::manifest::Manifest;
@@ -104,8 +104,8 @@ fn priced_groups(both: &[Predictions; 2], keyed: usize) -> (Vec<Vec<Priced>>, us
 
 /// The rows that a card prices lowest.
 fn fastest(group: &[Priced], card: usize) -> Vec<Priced> {
-    let least = group.iter().fold(f64::INFINITY, |least, row| least.min(row.predicted[card]));
-    group.iter().filter(|row| row.predicted[card] == least).copied().collect()
+    let least = group.iter().fold(f64::INFINITY, |least, row| least.min(ranking_key(row.predicted[card])));
+    group.iter().filter(|row| ranking_key(row.predicted[card]) == least).copied().collect()
 }
 
 impl Winners {

@@ -8,6 +8,7 @@ use super::predictor::Predictor;
 use super::resampled::Resampled;
 use super::warnings;
 use crate::assess::finding::Finding;
+use crate::assess::score::ranking_key;
 use crate::card::fields::Card;
 use crate::error::Result;
 use crate::ingest::candidates::Candidates;
@@ -91,11 +92,12 @@ impl Card {
 
 /// Each row's rank in its group, from 1. Equal predictions share a rank.
 fn ranks(predicted: &[f64], groups: Vec<Vec<usize>>) -> Vec<usize> {
+    let key = |row: usize| ranking_key(predicted[row]);
     let mut ranks = vec![1; predicted.len()];
     for mut group in groups {
-        group.sort_by(|&a, &b| predicted[a].total_cmp(&predicted[b]));
+        group.sort_by(|&a, &b| key(a).total_cmp(&key(b)));
         for (place, pair) in group.windows(2).enumerate() {
-            ranks[pair[1]] = if predicted[pair[0]] == predicted[pair[1]] { ranks[pair[0]] } else { place + 2 };
+            ranks[pair[1]] = if key(pair[0]) == key(pair[1]) { ranks[pair[0]] } else { place + 2 };
         }
     }
     ranks

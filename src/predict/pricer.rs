@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use super::predictor::Predictor;
+use crate::assess::score::ranking_key;
 use crate::card::fields::Card;
 use crate::engine::scalar::ScalarMachine;
 use crate::engine::tape::Tape;
@@ -111,13 +112,11 @@ impl<R: Row> Pricer<R> {
         times
     }
 
-    /// The rows' positions, from the fastest to the slowest.
+    /// The rows' positions, from the fastest to the slowest. Rows with no positive, finite time come last.
     pub fn rank(&self, rows: &[R]) -> Vec<usize> {
         let times = self.price_all(rows);
         let mut order: Vec<_> = (0..rows.len()).collect();
-        // A row with no time is never the best.
-        let time = |row: usize| if times[row].is_nan() { f64::INFINITY } else { times[row] };
-        order.sort_by(|&a, &b| time(a).total_cmp(&time(b)));
+        order.sort_by(|&a, &b| ranking_key(times[a]).total_cmp(&ranking_key(times[b])));
         order
     }
 }

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::predictor::Predictor;
+use crate::assess::score::ranking_key;
 use crate::card::fields::Card;
 use crate::error::Result;
 use crate::model::frame::Frame;
@@ -45,7 +46,7 @@ impl Resampled {
         let mut wins = vec![0.0; frame.rows];
         for values in &fits {
             monitor.check()?;
-            let times = predictor.times_at(values, frame);
+            let times: Vec<_> = predictor.times_at(values, frame).into_iter().map(ranking_key).collect();
             for group in groups {
                 let least = group.iter().fold(f64::INFINITY, |least, &row| least.min(times[row]));
                 let winners = || group.iter().filter(|&&row| times[row] == least);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::assess::score::regret;
+use crate::assess::score::{ranking_key, regret};
 use crate::ingest::dataset::DataSet;
 
 pub(super) struct Pick {
@@ -17,7 +17,8 @@ pub(super) struct Pick {
 
 pub(super) fn worst_first(data: &DataSet, predicted: &[f64]) -> Vec<Pick> {
     let pick = |runs: Range<usize>| {
-        let picked = runs.clone().rev().min_by(|&a, &b| predicted[a].total_cmp(&predicted[b]))?;
+        let picked =
+            runs.clone().rev().min_by(|&a, &b| ranking_key(predicted[a]).total_cmp(&ranking_key(predicted[b])))?;
         Some(Pick { regret: regret(runs.clone().map(|run| (data.times()[run], predicted[run]))), runs, picked })
     };
     let groups = (0..data.runs().group_count()).into_par_iter().map(|group| data.runs().group(group));

@@ -132,3 +132,12 @@ fn the_files_of_format_1_still_open_and_give_their_numbers() {
     dir.ok(&["fit", &folder]);
     assert_close(dir.card("format-1")["coefficients"]["flops[fp32]"]["value"].as_f64().unwrap(), 5.0, 1e-6);
 }
+
+#[test]
+fn a_negative_prediction_of_least_squares_is_ranked_last() {
+    let dir = Workdir::new();
+    dir.write("model.toml", crate::runs::LINE.replace("c * x", "c * (x - 2)")).write("runs.csv", "x,t\n3,10\n4,20\n");
+    dir.ok(&["fit", "runs.csv", "--model", "model.toml", "--loss", "squared", "--quick"]);
+    let rows = records(&dir.write("rows.csv", "x\n1\n5\n3\n").ok(&["predict", "fits/runs.json", "rows.csv"]).stdout);
+    assert_eq!(column(&rows, "rank"), ["3", "2", "1"]);
+}
