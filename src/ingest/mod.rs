@@ -22,4 +22,5 @@ pub(crate) mod read;
 pub(crate) mod resolve;
 pub(crate) mod rows;
 pub(crate) mod table;
+pub(crate) mod time;
 pub(crate) mod values;

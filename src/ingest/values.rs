@@ -7,8 +7,6 @@ use crate::error::{Error, Result};
 use crate::model::column::{Column, ColumnKind};
 use crate::model::definition::Model;
 use crate::runs::columns::{Cell, EXACT_INTEGERS};
-use crate::runs::dropped::DropReason;
-use crate::runs::failed::checked_time;
 use crate::runs::levels::Spellings;
 use crate::text;
 
@@ -18,19 +16,6 @@ fn label<'r>(scope: Scope<'r>, value: Value<'r>) -> Cell<'r> {
     match is_numeral.then(|| scope.number(value)) {
         Some(Ok(number)) if number.abs() < EXACT_INTEGERS => Cell::Number(number),
         _ => value.cell(),
-    }
-}
-
-impl Block {
-    /// The row's time, or why it has none. Other faults are the user's to correct.
-    pub(super) fn time_in<'r>(&'r self, scope: Scope<'r>) -> Result<Result<f64, DropReason>, Fault<'r>> {
-        let Some(mapping) = &self.time else { return Ok(Err(DropReason::EmptyTime)) };
-        match scope.value(mapping).and_then(|value| scope.number(value)) {
-            Ok(time) => Ok(checked_time(time)),
-            Err(Fault { kind: FaultKind::Number(NumberFault::Empty), .. }) => Ok(Err(DropReason::EmptyTime)),
-            Err(Fault { kind: FaultKind::Number(NumberFault::NotAvailable), .. }) => Ok(Err(DropReason::MissingTime)),
-            Err(fault) => Err(fault),
-        }
     }
 }
 

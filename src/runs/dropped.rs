@@ -60,7 +60,12 @@ impl Dropped {
     pub fn add(&mut self, reason: DropReason, count: usize, origins: &[Origin]) {
         let (total, kept) = self.0.entry(reason).or_default();
         *total += count;
-        kept.extend(origins.iter().take(PLACES_KEPT - kept.len()));
+        // Huge times are found in two passes, so places may arrive out of order.
+        if kept.len() < PLACES_KEPT || origins.first() < kept.last() {
+            kept.extend(origins);
+            kept.sort_unstable();
+            kept.truncate(PLACES_KEPT);
+        }
     }
 
     pub fn absorb(&mut self, other: &Self) {

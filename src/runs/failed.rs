@@ -1,5 +1,7 @@
 //! Recognises the times that stand for a failed run.
 
+use std::sync::LazyLock;
+
 use rayon::prelude::*;
 
 use super::dropped::DropReason;
@@ -11,6 +13,7 @@ pub(crate) fn checked_time(time: f64) -> Result<f64, DropReason> {
         _ if time.is_infinite() => Err(DropReason::InfiniteTime),
         0.0 => Err(DropReason::ZeroTime),
         ..0.0 => Err(DropReason::NegativeTime),
+        _ if is_type_maximum(time) => Err(DropReason::HugeTime),
         _ => Ok(time),
     }
 }
@@ -18,13 +21,37 @@ pub(crate) fn checked_time(time: f64) -> Result<f64, DropReason> {
 /// The largest 32-bit and 64-bit numbers, which no clock reads by chance.
 const TYPE_MAXIMA: [f64; 6] =
     [i32::MAX as f64, u32::MAX as f64, i64::MAX as f64, u64::MAX as f64, f32::MAX as f64, f64::MAX];
+/// The largest 16-bit numbers, which a clock may read, so they count only well above all other times.
+const SHORT_MAXIMA: [f64; 2] = [i16::MAX as f64, u16::MAX as f64];
 /// A round time is a marker if it stands this far above every real one: ten times the slowest
 /// run that must be kept, which is 100 times its group's best.
 const ROUND_GAP: f64 = 1e3;
-/// A few values of any form are markers if they stand this far above all others.
+/// Up to [`MOST_IRREGULAR`] values of any form are markers if they stand this far above all others.
 const ANY_GAP: f64 = 1e6;
+const MOST_IRREGULAR: usize = 3;
 /// The most distinct markers that one data set is taken to use.
 const MOST_MARKERS: usize = 8;
+
+/// The fraction of a number's decimal logarithm, which is the same in any decimal unit.
+fn log_mantissa(value: f64) -> f64 {
+    let log = libm::log10(value);
+    log - log.floor()
+}
+
+/// Whether a number has every digit of a type's largest value, as 4.294967295 has.
+pub(crate) fn is_type_maximum(number: f64) -> bool {
+    static MANTISSAS: LazyLock<[f64; 6]> = LazyLock::new(|| TYPE_MAXIMA.map(log_mantissa));
+    let mantissa = log_mantissa(number);
+    // Above the logarithm's rounding error, and a hundredth of a change in the tenth digit.
+    MANTISSAS.iter().any(|maximum| (mantissa - maximum).abs() < 1e-12)
+}
+
+/// Whether a time is a power of ten, a row of nines or a type's maximum, to the six significant
+/// digits that programs print at the least, in any decimal unit.
+fn is_round(time: f64) -> bool {
+    let maxima = TYPE_MAXIMA.into_iter().chain(SHORT_MAXIMA).map(log_mantissa);
+    [0.0, 1.0].into_iter().chain(maxima).any(|target| (log_mantissa(time) - target).abs() < 3e-6)
+}
 
 /// The least time that stands for a failure, given every positive time; infinite if none does.
 /// A mapping multiplied the file's own numbers by `scale`.
@@ -34,29 +61,23 @@ pub(crate) fn failure_threshold(times: impl ParallelIterator<Item = f64> + Clone
     let mut threshold = f64::INFINITY;
     let mut all_round = true;
     let mut top = next_below(f64::INFINITY);
-    for rank in 0..MOST_MARKERS {
+    for rank in 1..=MOST_MARKERS {
         let Some((time, next)) = top.and_then(|time| Some((time, next_below(time)?))) else { break };
         all_round &= is_round(time);
-        let is_maximum = TYPE_MAXIMA.contains(&time) || [32767.0, 65535.0].contains(&time) && time > 2.0 * next;
+        let is_short_maximum =
+            all_round && time > 2.0 * next && SHORT_MAXIMA.iter().any(|most| (time / scale - most).abs() < 1e-6);
         // Among times that are all round, as in a made-up table, roundness says nothing.
-        let stands_out = all_round && time >= ROUND_GAP * next && times.clone().any(|time| !is_round(time));
-        if all_round && is_maximum || stands_out || rank < 3 && time >= ANY_GAP * next && next_below(next).is_some() {
+        let is_round_and_far = all_round && time >= ROUND_GAP * next && times.clone().any(|time| !is_round(time));
+        let is_very_far = rank <= MOST_IRREGULAR && time >= ANY_GAP * next && next_below(next).is_some();
+        if is_short_maximum || is_round_and_far || is_very_far {
             threshold = time;
         }
-        if !all_round && rank >= 2 {
+        if !all_round && rank >= MOST_IRREGULAR {
             break;
         }
         top = Some(next);
     }
     threshold
-}
-
-/// Whether a time is a power of ten, a row of nines or a type's maximum, in any decimal unit.
-fn is_round(time: f64) -> bool {
-    let digits = |value: f64| libm::log10(value).rem_euclid(1.0);
-    // Programs print six significant digits at the least.
-    let near = |target: f64| (digits(time) - target).abs() < 3e-6;
-    near(0.0) || near(1.0) || TYPE_MAXIMA.into_iter().chain([32767.0, 65535.0]).any(|maximum| near(digits(maximum)))
 }
 
 #[cfg(test)]
@@ -78,7 +99,15 @@ mod tests {
     fn markers_are_found_in_any_unit_and_beside_each_other() {
         assert_eq!(threshold(&[4772.0, 5195.0, 1e10, 1e20, 1e10]), 1e10);
         assert_eq!(threshold(&[4.772e-6, 5.195e-6, 4.294967295]), 4.294967295);
-        assert_eq!(threshold(&[4772.0, 9.1e8, 2147483647.0]), 2147483647.0);
+        assert_eq!(threshold(&[4772.0, 5195.0, 65535.0]), 65535.0);
+    }
+
+    #[test]
+    fn a_types_largest_value_is_known_in_any_decimal_unit_and_its_neighbours_are_not() {
+        assert!(
+            [4294967295.0, 4.294967295, 2147483.647, 1.8446744073709552e10, f64::MAX].into_iter().all(is_type_maximum)
+        );
+        assert!(![4294967296.0, 4.294967294, 2147483648.0, 65535.0, 0.0, -1.0].into_iter().any(is_type_maximum));
     }
 
     #[test]

@@ -55,6 +55,20 @@ fn a_huge_time_is_found_through_a_change_of_unit() {
 }
 
 #[test]
+fn a_types_largest_value_is_found_through_any_mapping_however_near_the_real_times() {
+    let table = "x,ns,clock\n1,10000017,1.1\n2,20000311,1.2\n3,30000123,1.3\n4,MARKER,1.35\n";
+    for marker in ["4294967295", "2147483647"] {
+        for time in ["ns * 1e-9", "ns / 1.35e9", "ns / clock", "(ns - 500) / 3", "if(x > 2, ns / 7, ns)"] {
+            assert_eq!(times(&format!("columns.t = '{time}'"), table.replace("MARKER", marker)).len(), 3, "{time}");
+        }
+    }
+    assert_eq!(times("columns.t = 'ns * 1e-9'", table.replace("MARKER", "4294967294")).len(), 4);
+    assert_eq!(times("", "x,t\n1,0.010\n2,0.021\n3,4.294967295\n").len(), 2);
+    // The time does not come from the marker here.
+    assert_eq!(times("columns.t = 'min(a, b)'", "x,a,b\n1,5,6\n2,4294967295,7\n").len(), 2);
+}
+
+#[test]
 fn a_real_run_a_hundred_times_slower_than_its_groups_best_is_kept() {
     for time in ["477200", "1000000"] {
         let card = fitted("plan", "", with_run(time));

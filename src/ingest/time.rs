@@ -1,0 +1,39 @@
+//! Reads one row's time, or says why it has none.
+
+use super::binding::Block;
+use super::mapping::{Fault, FaultKind, Mapping, Scope};
+use super::number::NumberFault;
+use crate::engine::operation::Binary;
+use crate::runs::dropped::DropReason;
+use crate::runs::failed::{checked_time, is_type_maximum};
+
+impl Block {
+    /// The row's time, or why it has none. Other faults are the user's to correct.
+    pub(super) fn time_in<'r>(&'r self, scope: Scope<'r>) -> Result<Result<f64, DropReason>, Fault<'r>> {
+        let Some(mapping) = &self.time else { return Ok(Err(DropReason::EmptyTime)) };
+        match scope.value(mapping).and_then(|value| scope.number(value)) {
+            Ok(time) if time > 0.0 && computed_from_type_maximum(scope, mapping) => Ok(Err(DropReason::HugeTime)),
+            Ok(time) => Ok(checked_time(time)),
+            Err(Fault { kind: FaultKind::Number(NumberFault::Empty), .. }) => Ok(Err(DropReason::EmptyTime)),
+            Err(Fault { kind: FaultKind::Number(NumberFault::NotAvailable), .. }) => Ok(Err(DropReason::MissingTime)),
+            Err(fault) => Err(fault),
+        }
+    }
+}
+
+/// Whether a mapping scales or offsets a type's largest value, which then no longer looks like one.
+fn computed_from_type_maximum<'r>(scope: Scope<'r>, mapping: &'r Mapping) -> bool {
+    let is_marker = |part: &'r Mapping| {
+        let value = || scope.value(part).and_then(|value| scope.number(value));
+        let is_constant = matches!(part, Mapping::Number(_));
+        !is_constant && (value().is_ok_and(is_type_maximum) || computed_from_type_maximum(scope, part))
+    };
+    match mapping {
+        Mapping::Binary(Binary::Mul | Binary::Add | Binary::Max, two) => two.iter().any(is_marker),
+        Mapping::Binary(Binary::Div | Binary::Sub, two) => is_marker(&two[0]),
+        Mapping::Binary(Binary::Min, two) => two.iter().all(is_marker),
+        Mapping::Unary(_, operand) => is_marker(operand),
+        Mapping::If(three) => scope.holds(&three[0]).is_ok_and(|holds| is_marker(&three[if holds { 1 } else { 2 }])),
+        _ => false,
+    }
+}
