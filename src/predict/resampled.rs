@@ -63,14 +63,41 @@ impl Resampled {
         self.ranges[row].map_or(0.0, |[low, high]| 0.5 * libm::log(high / low))
     }
 
-    /// The range that 95% of new runs fall in.
+    /// The range that 95% of new runs fall in. Each side adds the noise, in quadrature, to the fits'
+    /// own extent on that side, which may be much wider than on the other.
     pub fn interval(&self, row: usize, predicted: f64) -> [f64; 2] {
-        let ratio = libm::exp(libm::hypot(self.noise, self.spread(row)));
-        [predicted / ratio, predicted * ratio]
+        let [low, high] = self.ranges[row].unwrap_or([predicted; 2]);
+        let with_noise = |ratio: f64| libm::exp(libm::hypot(self.noise, libm::log(ratio).max(0.0)));
+        [predicted / with_noise(predicted / low), predicted * with_noise(high / predicted)]
     }
 }
 
 fn central_range(times: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
     let mut times: Vec<_> = times.filter(|time| time.is_normal() && *time > 0.0).collect();
     Some([stats::quantile(&mut times, 0.025)?, stats::quantile(&mut times, 0.975)?])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fit::testing::assert_close;
+
+    fn interval(noise: f64, range: Option<[f64; 2]>) -> [f64; 2] {
+        Resampled { noise, ranges: vec![range], win_shares: Vec::new() }.interval(0, 10.0)
+    }
+
+    #[test]
+    fn without_noise_the_interval_is_the_fits_range_however_skewed() {
+        let [low, high] = interval(0.0, Some([9.5, 80.0]));
+        assert_close(low, 9.5, 1e-12);
+        assert_close(high, 80.0, 1e-12);
+    }
+
+    #[test]
+    fn noise_widens_each_side_in_quadrature() {
+        let [low, high] = interval(0.3, Some([11.0, 10.0 * 0.4f64.exp()]));
+        assert_close(low, 10.0 / 0.3f64.exp(), 1e-12);
+        assert_close(high, 10.0 * 0.5f64.exp(), 1e-12);
+        assert_close(interval(0.3, None)[1], 10.0 * 0.3f64.exp(), 1e-12);
+    }
 }
