@@ -9,6 +9,7 @@ use super::information::Information;
 use super::units::Units;
 use crate::fit::fitter::Fitter;
 use crate::fit::loss::{Objective, PRIOR_SPREAD};
+use crate::fit::minima::are_separated;
 use crate::fit::search::{Fit, ROUGH, WARM};
 use crate::fit::selection::Selection;
 use crate::fit::space::Axis;
@@ -59,15 +60,13 @@ pub(super) fn resample(
         let objective = Objective { centres: &centres, settings: &settings, ..fitter.objective(&packed) };
         // The refits take turns at trying the other minima that the runs do not rule out.
         let rival = fit.rivals[1..].get(draw % fit.rivals.len());
-        let minima = std::iter::once(&fit.minimum.point)
-            .chain(rival)
-            .map(|start| fitter.descend(objective, start.clone(), WARM, ROUGH));
-        let mut point = minima.min_by(|a, b| a.value.total_cmp(&b.value)).expect("at least one start").point;
-        // Fewer runs scatter more, by the root of their share, wherever the runs decide.
-        for (axis, (at, best)) in point.iter_mut().zip(&fit.minimum.point).enumerate() {
-            if share < 1.0 && information.spread(axis) < 0.1 * PRIOR_SPREAD * share.sqrt() {
-                *at = best + (*at - best) * share.sqrt();
-            }
+        let descend = |start: &Vec<f64>| fitter.descend(objective, start.clone(), WARM, ROUGH);
+        let near_fit = descend(&fit.minimum.point);
+        let better = rival.map(descend).filter(|other| other.value < near_fit.value);
+        let is_other_solution = better.as_ref().is_some_and(|other| are_separated(objective, other, &near_fit));
+        let mut point = better.unwrap_or(near_fit).point;
+        if share < 1.0 && !is_other_solution {
+            rescale_to_all_runs(&mut point, &fit.minimum.point, share, information);
         }
         let mut values = space.values(&point);
         for (index, coefficient) in input.coefficients.iter().enumerate() {
@@ -80,6 +79,17 @@ pub(super) fn resample(
     };
     let values = (0..settings.resamples).into_par_iter().map(refit).collect::<Option<_>>()?;
     Some(Resamples { values, runs: (trusted.len() as f64 * share) as usize, widening: widening(units.count()) })
+}
+
+/// A refit to a `share` of the runs scatters more than one to all, by `1 / sqrt(share)`, and is moved
+/// back towards the fit by that: the m-out-of-n bootstrap. The scatter that the priors cause does not
+/// fall with more runs, so an axis on which the refit's own is not far below theirs is left alone.
+fn rescale_to_all_runs(refit: &mut [f64], fit: &[f64], share: f64, information: &Information) {
+    for (axis, (at, best)) in refit.iter_mut().zip(fit).enumerate() {
+        if information.spread(axis) < 0.1 * PRIOR_SPREAD * share.sqrt() {
+            *at = best + (*at - best) * share.sqrt();
+        }
+    }
 }
 
 /// A value that a coefficient might have when no run says anything of it.

@@ -283,4 +283,17 @@ mod tests {
         let [_, b] = estimates("a * x + b * (y > 100)", TWO, &runs, &Settings::default());
         assert_eq!((b.status, b.value, b.low, b.high), (Status::Unexercised, 1.0, None, None));
     }
+
+    #[test]
+    fn no_interval_leaves_out_a_solution_that_fits_equally_well() {
+        // `a` and `b` are 0.5 and 2, either way round. The second set is more runs than a resample draws.
+        for (count, resamples) in [(60, 200), (80_000, 40)] {
+            let runs = runs(&[count], 0.01, |x, y| 2.5 * x + y);
+            let settings = Settings { resamples, ..Settings::default() };
+            for estimate in estimates::<2>("(a + b) * x + a * b * y", TWO, &runs, &settings) {
+                assert!(estimate.low.is_none_or(|low| low <= 0.51), "{count}: {estimate:?}");
+                assert!(estimate.high.is_none_or(|high| high >= 1.96), "{count}: {estimate:?}");
+            }
+        }
+    }
 }

@@ -1,10 +1,12 @@
 //! Fitting a model's coefficients to runs. The loss is written out in `loss.rs`.
 
+pub(crate) mod bundle;
 pub(crate) mod fitter;
 pub(crate) mod gauss_newton;
 pub(crate) mod kernel;
 pub(crate) mod logarithm;
 pub(crate) mod loss;
+pub(crate) mod minima;
 pub(crate) mod outliers;
 pub(crate) mod packed;
 pub(crate) mod program;

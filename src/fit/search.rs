@@ -2,11 +2,13 @@
 
 use rayon::prelude::*;
 
+use super::bundle;
 use super::fitter::Fitter;
 use super::loss::{self, Order};
+use super::minima::{distinct, fit_equally, not_ruled_out};
 use super::packed::PackedRuns;
 use super::selection::Selection;
-use super::solver::{Effort, Minimum};
+use super::solver::{Effort, Minimum, Stop};
 use crate::settings::Loss;
 use crate::stats;
 
@@ -20,12 +22,8 @@ pub(crate) const WARM: &[f64] = SOFTNESS.split_at(1).1;
 const FINE_SOFTNESS: [f64; 4] = [1e-4, 1e-6, 1e-8, 0.0];
 /// How far starts lie from the priors, as a log ratio: most are within a factor of ten.
 const START_SPREAD: f64 = 1.2;
-/// The minima of the error that go on to descend on the whole loss.
+/// The minima of the error that go on to descend on the whole loss. All that tie with the best count as one.
 const REFINED_MINIMA: usize = 3;
-/// Minima within this χ² of each other are taken for the same one.
-const SAME_MINIMUM: f64 = 0.5;
-/// Minima within this χ² of the best are not ruled out by the runs.
-const RIVAL_MINIMUM: f64 = 10.0;
 pub(crate) const ROUGH: Effort = Effort { tolerance: 0.05, iterations: 60 };
 pub(crate) const CLOSE: Effort = Effort { tolerance: 1e-3, iterations: 100 };
 const FINAL: Effort = Effort { tolerance: 1e-6, iterations: 500 };
@@ -57,7 +55,13 @@ impl Fitter<'_> {
 
     /// The fit that a card reports, taken as far as it will go, with the runs that it was fitted on.
     pub fn fit_all(&self, all: &Selection) -> (Fit, PackedRuns) {
-        self.search(all, if self.settings.loss == Loss::Squared { EXHAUSTIVE } else { FINAL })
+        let (mut fit, packed) = self.search(all, if self.settings.loss == Loss::Squared { EXHAUSTIVE } else { FINAL });
+        if fit.minimum.stop == Stop::Stalled {
+            let (objective, bounds) = (self.objective(&packed), self.space().bounds());
+            fit.minimum = bundle::finish(&|point| objective.at(point), &bounds, fit.minimum, self.monitor);
+            fit.values = self.space().values(&fit.minimum.point);
+        }
+        (fit, packed)
     }
 
     fn search(&self, runs: &Selection, effort: Effort) -> (Fit, PackedRuns) {
@@ -97,26 +101,29 @@ impl Fitter<'_> {
         if packed.ranked_groups == 0 {
             return minima;
         }
-        let mut starts: Vec<_> = minima.iter().take(REFINED_MINIMA).map(|minimum| (minimum, WARM)).collect();
+        let tied = minima[1..].iter().take_while(|minimum| fit_equally(&minima[0], minimum)).count();
+        let mut starts: Vec<_> = minima.iter().take(REFINED_MINIMA + tied).map(|minimum| (minimum, WARM)).collect();
         // Also restart the best minimum with the most smoothing.
         starts.push((&minima[0], &SOFTNESS));
         let objective = self.objective(packed);
         let refine = |(start, softness): (&Minimum, _)| self.descend(objective, start.point.clone(), softness, ROUGH);
-        distinct(starts.into_par_iter().map(refine).collect())
+        distinct(objective, starts.into_par_iter().map(refine).collect())
     }
 
     /// The minimum near `start` on all the inliers, of `runs` runs in all.
     fn polished(&self, start: Vec<f64>, packed: &PackedRuns, runs: usize, effort: Effort) -> Minimum {
         let is_large = runs > LARGE_RUNS && self.settings.loss != Loss::Squared;
         let (objective, effort) = (self.objective(packed), if is_large { LARGE } else { effort });
-        let minimum = self.minimise(objective, start, effort, None);
-        let is_final = effort.tolerance < CLOSE.tolerance;
-        if !is_final || !self.program.has_corners {
-            return minimum;
+        let mut minimum = self.minimise(objective, start, effort, None);
+        let is_precise = effort.tolerance < CLOSE.tolerance;
+        if is_precise && self.program.has_corners {
+            // Exact steps stall where a run sits on a kink of a `max`. Slightly smoothed ones move along it.
+            let smoothed = self.descend(objective, minimum.point.clone(), &FINE_SOFTNESS, effort);
+            if smoothed.value < minimum.value {
+                minimum = smoothed;
+            }
         }
-        // Exact steps stall where a run sits on a corner of a `max`. Slightly smoothed ones move along it.
-        let smoothed = self.descend(objective, minimum.point.clone(), &FINE_SOFTNESS, effort);
-        if smoothed.value < minimum.value { smoothed } else { minimum }
+        minimum
     }
 
     /// The coefficients that the same runs give when nothing is ranked.
@@ -142,26 +149,13 @@ impl Fitter<'_> {
             // Rounding can lead every start into one basin, so half of them get less of it.
             self.descend(objective, point.unwrap_or_else(|| space.inside()), &SOFTNESS[start % 2..], effort)
         };
-        distinct((0..self.settings.starts).into_par_iter().map(from_start).collect())
+        distinct(objective, (0..self.settings.starts).into_par_iter().map(from_start).collect())
     }
-}
-
-/// The points of the minima, which are best first, that fit about as well as the best.
-fn not_ruled_out(minima: Vec<Minimum>) -> Vec<Vec<f64>> {
-    let limit = minima[0].value + RIVAL_MINIMUM;
-    minima.into_iter().filter(|minimum| minimum.value <= limit).map(|minimum| minimum.point).collect()
-}
-
-fn distinct(mut minima: Vec<Minimum>) -> Vec<Minimum> {
-    minima.sort_by(|a, b| a.value.total_cmp(&b.value));
-    minima.dedup_by(|worse, better| worse.value - better.value < SAME_MINIMUM);
-    minima
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fit::solver::Stop;
     use crate::fit::testing::{Run, assert_close, input, runs};
     use crate::progress::UNMONITORED;
     use crate::settings::Settings;
@@ -216,5 +210,19 @@ mod tests {
     fn starts_that_reach_the_same_minimum_give_one_rival() {
         let runs = runs(&[50], 0.03, |x, y| 2.0 * x + 5.0 * y);
         assert_eq!(fit("a * x + b * y", TWO, &runs, &Settings::default()).1.len(), 1);
+    }
+
+    #[test]
+    fn different_minima_that_fit_equally_well_are_all_kept() {
+        // `a` and `b` are 0.5 and 2, either way round.
+        let runs = runs(&[5; 12], 0.01, |x, y| 2.5 * x + y);
+        for group in ["", "group = ['g']"] {
+            let (_, mut rivals) =
+                fit("(a + b) * x + a * b * y", &format!("{group}\n{TWO}"), &runs, &Settings::default());
+            rivals.sort_by(|a, b| a[0].total_cmp(&b[0]));
+            assert_eq!(rivals.len(), 2, "{rivals:?}");
+            assert_close(rivals[0][0], 0.5, 0.05);
+            assert_close(rivals[1][0], 2.0, 0.05);
+        }
     }
 }

@@ -13,6 +13,14 @@ use crate::progress::Monitor;
 
 /// The longest move of one coordinate in one step: a factor of seven.
 const LONGEST_STEP: f64 = 2.0;
+/// A step shorter than this in every coordinate changes no digit that a card holds.
+const SHORTEST_STEP: f64 = 1e-10;
+/// The first damping, as a share of the curvature: Marquardt's usual choice.
+pub(super) const LIGHT_DAMPING: f64 = 1e-3;
+/// Beyond this a step is lost in the rounding of the point.
+const RUNAWAY_DAMPING: f64 = 1e15;
+/// A fall in χ² that no tolerance needs to go on for: a third of a standard error.
+pub(super) const NEGLIGIBLE_REDUCTION: f64 = 0.1;
 
 /// Why a search stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +34,8 @@ pub enum Stop {
     IterationLimit,
     /// The loss or its slope was not finite at the start.
     NotFinite,
+    /// No step lowers the loss, though its slope says that one should.
+    Stalled,
 }
 
 impl std::fmt::Display for Stop {
@@ -34,6 +44,7 @@ impl std::fmt::Display for Stop {
             Self::Converged => "converged",
             Self::IterationLimit => "stopped at the limit on iterations",
             Self::NotFinite => "stopped where the model has no finite slope",
+            Self::Stalled => "stalled before reaching a minimum",
         })
     }
 }
@@ -41,7 +52,7 @@ impl std::fmt::Display for Stop {
 /// When to stop.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Effort {
-    /// A gain, in units of χ², too small to go on for.
+    /// A reduction, in units of χ², too small to go on for.
     pub tolerance: f64,
     pub iterations: u64,
 }
@@ -69,9 +80,9 @@ struct LevenbergMarquardt<'m> {
     point: Vec<f64>,
     here: Quadratic,
     damping: f64,
-    /// What the damping is multiplied by at the next refusal.
+    /// What the damping is multiplied by at the next rejected step.
     growth: f64,
-    /// Steps in a row that gained, or promised, less than the tolerance.
+    /// Steps in a row whose predicted reduction was below the tolerance.
     small_steps: u32,
 }
 
@@ -95,23 +106,34 @@ pub(super) fn minimise(
         tolerance: effort.tolerance,
         point: start,
         here,
-        damping: 1e-3,
+        damping: LIGHT_DAMPING,
         growth: 2.0,
         small_steps: 0,
     };
     let run = Executor::new(function, solver).configure(|state| state.max_iters(effort.iterations)).timer(false).run();
     let result = run.expect("the solver returns no errors");
     let stop = match result.state.get_termination_reason() {
-        Some(TerminationReason::SolverConverged) => Stop::Converged,
+        Some(TerminationReason::SolverConverged) if result.solver.is_stationary() => Stop::Converged,
+        Some(TerminationReason::SolverConverged) => Stop::Stalled,
         _ => Stop::IterationLimit,
     };
     Minimum { value: result.solver.here.value, point: result.solver.point, stop }
 }
 
+/// The curvature among the `free` axes, with Marquardt's damping.
+pub(super) fn damped(curvature: &DMatrix<f64>, free: &[usize], damping: f64) -> DMatrix<f64> {
+    // Damping by its own curvature alone would let a coefficient with almost none take huge steps.
+    let floor = 1e-3 * curvature.diagonal().iter().fold(f64::MIN_POSITIVE, |most, &entry| most.max(entry));
+    DMatrix::from_fn(free.len(), free.len(), |row, column| {
+        let entry = curvature[(free[row], free[column])];
+        if row == column { entry + damping * (entry + floor) } else { entry }
+    })
+}
+
 impl LevenbergMarquardt<'_> {
     /// The damped Newton step. A coordinate that it would take out of bounds, or too far, is held
     /// at its limit while the others are solved for again.
-    fn step(&self) -> Option<DVector<f64>> {
+    fn step(&self, damping: f64) -> Option<DVector<f64>> {
         let Quadratic { gradient, curvature, .. } = &self.here;
         let room = |axis: usize| {
             let (low, high) = self.bounds[axis];
@@ -119,16 +141,11 @@ impl LevenbergMarquardt<'_> {
         };
         let is_blocked = |axis: usize| if gradient[axis] > 0.0 { room(axis).0 == 0.0 } else { room(axis).1 == 0.0 };
         let mut free: Vec<_> = (0..gradient.len()).filter(|&axis| !is_blocked(axis)).collect();
-        // Damping by the curvature alone would let a coefficient with almost none leap about.
-        let floor = 1e-3 * curvature.diagonal().iter().fold(f64::MIN_POSITIVE, |most, &entry| most.max(entry));
         let mut step = DVector::zeros(gradient.len());
         while !free.is_empty() {
-            let pull = gradient + curvature * &step;
-            let damped = DMatrix::from_fn(free.len(), free.len(), |row, column| {
-                let entry = curvature[(free[row], free[column])];
-                if row == column { entry + self.damping * (entry + floor) } else { entry }
-            });
-            let solved = damped.cholesky()?.solve(&DVector::from_fn(free.len(), |row, _| -pull[free[row]]));
+            let slopes = gradient + curvature * &step;
+            let downhill = DVector::from_fn(free.len(), |row, _| -slopes[free[row]]);
+            let solved = damped(curvature, &free, damping).cholesky()?.solve(&downhill);
             let allowed = |row: usize| solved[row].max(room(free[row]).0).min(room(free[row]).1);
             let (inside, outside): (Vec<_>, Vec<_>) = (0..free.len()).partition(|&row| allowed(row) == solved[row]);
             if outside.is_empty() {
@@ -141,14 +158,28 @@ impl LevenbergMarquardt<'_> {
         Some(step)
     }
 
-    /// Takes the step if it lowers the loss, and returns the share of its promise that it kept.
+    /// How far the quadratic model says that a step lowers the loss.
+    fn predicted_reduction(&self, step: &DVector<f64>) -> f64 {
+        -step.dot(&(&self.here.gradient + 0.5 * &self.here.curvature * step))
+    }
+
+    /// Whether the steps are small because the point is a minimum, and not because they are damped.
+    fn is_stationary(&self) -> bool {
+        let is_small = |step: DVector<f64>| {
+            let is_short = step.iter().all(|length| length.abs() < SHORTEST_STEP);
+            is_short || self.predicted_reduction(&step) < self.tolerance.max(NEGLIGIBLE_REDUCTION)
+        };
+        self.damping <= LIGHT_DAMPING || self.step(LIGHT_DAMPING).is_some_and(is_small)
+    }
+
+    /// Takes the step if it lowers the loss, and returns the gain ratio: the reduction over the predicted one.
     fn try_step(&mut self, function: Function) -> Option<f64> {
-        let step = self.step()?;
-        let promised = -step.dot(&(&self.here.gradient + 0.5 * &self.here.curvature * &step));
-        // A promise below rounding error cannot be checked.
+        let step = self.step(self.damping)?;
+        let predicted = self.predicted_reduction(&step);
+        // A reduction below rounding error cannot be checked.
         let negligible = self.tolerance.max(1e-15 * self.here.value.abs());
-        self.small_steps = if promised.abs() < negligible { self.small_steps + 1 } else { 0 };
-        if promised <= 0.0 {
+        self.small_steps = if predicted.abs() < negligible { self.small_steps + 1 } else { 0 };
+        if predicted <= 0.0 {
             return None;
         }
         let moved = |(axis, &(low, high)): (usize, &(f64, f64))| match self.point[axis] + step[axis] {
@@ -158,9 +189,9 @@ impl LevenbergMarquardt<'_> {
         };
         let point: Vec<_> = self.bounds.iter().enumerate().map(moved).collect();
         let there = function(&point).filter(|there| there.value < self.here.value)?;
-        let kept = (self.here.value - there.value) / promised;
+        let gain_ratio = (self.here.value - there.value) / predicted;
         (self.point, self.here) = (point, there);
-        Some(kept)
+        Some(gain_ratio)
     }
 }
 
@@ -176,8 +207,8 @@ impl<'a> Solver<Function<'a>, Iterate> for LevenbergMarquardt<'_> {
     ) -> Result<(Iterate, Option<KV>), Error> {
         // Nielsen's rule for the damping, allowed to fall faster.
         match problem.problem("evaluations", |&function| Ok(function)).map(|function| self.try_step(function))? {
-            Some(kept) => {
-                let surplus = 2.0 * kept - 1.0;
+            Some(gain_ratio) => {
+                let surplus = 2.0 * gain_ratio - 1.0;
                 self.damping = (self.damping * (1.0 - surplus * surplus * surplus).max(0.1)).max(1e-15);
                 self.growth = 2.0;
             }
@@ -191,7 +222,7 @@ impl<'a> Solver<Function<'a>, Iterate> for LevenbergMarquardt<'_> {
 
     fn terminate(&mut self, _: &Iterate) -> TerminationStatus {
         // One small step may only mean heavy damping, which the next would have eased.
-        if self.small_steps >= 2 || self.damping > 1e15 {
+        if self.small_steps >= 2 || self.damping > RUNAWAY_DAMPING {
             TerminationStatus::Terminated(TerminationReason::SolverConverged)
         } else if self.monitor.is_cancelled() {
             TerminationStatus::Terminated(TerminationReason::Interrupt)
@@ -276,5 +307,15 @@ mod tests {
         let minimum = minimise(&rosenbrock, vec![FREE; 2], vec![-1.2, 1.0], hurried, &UNMONITORED);
         assert_eq!(minimum.stop, Stop::IterationLimit);
         assert_eq!(solve(&|_| None, [FREE; 2], [0.0, 0.0]).stop, Stop::NotFinite);
+    }
+
+    #[test]
+    fn runaway_damping_is_not_convergence() {
+        let finite_only_at_the_start = |at: &[f64]| line(at).filter(|_| at == [0.0, 0.0]);
+        let not_finite_near_the_minimum = |at: &[f64]| line(at).filter(|_| at[1] < 1.0);
+        let wrong_slope = |at: &[f64]| line(at).map(|here| Quadratic { gradient: -&here.gradient, ..here });
+        for function in [&finite_only_at_the_start as Function, &not_finite_near_the_minimum, &wrong_slope] {
+            assert_eq!(solve(function, [FREE; 2], [0.0, 0.0]).stop, Stop::Stalled);
+        }
     }
 }

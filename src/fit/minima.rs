@@ -1,0 +1,45 @@
+//! Tells the minima that several starts reach apart.
+
+use super::loss::Objective;
+use super::solver::Minimum;
+
+/// Minima within this χ² of each other fit equally well, and a barrier lower than this is none.
+const EQUAL_LOSS: f64 = 0.5;
+/// Minima within this χ² of the best are not ruled out: about three standard deviations.
+const RIVAL_LOSS: f64 = 10.0;
+/// The most minima that are kept. The resampled fits take turns at them, and with more than this
+/// one that wins half of its turns would still fall outside a 95% interval.
+const MOST_MINIMA: usize = 16;
+
+/// The minima, best first, without those that repeat a better one.
+pub(super) fn distinct(objective: Objective, mut minima: Vec<Minimum>) -> Vec<Minimum> {
+    minima.sort_by(|a, b| a.value.total_cmp(&b.value));
+    let mut kept: Vec<Minimum> = Vec::new();
+    for minimum in minima {
+        let repeats = |better: &Minimum| fit_equally(better, &minimum) && !are_separated(objective, better, &minimum);
+        if kept.len() < MOST_MINIMA && !kept.iter().any(repeats) {
+            kept.push(minimum);
+        }
+    }
+    kept
+}
+
+pub(super) fn fit_equally(a: &Minimum, b: &Minimum) -> bool {
+    a.value == b.value || (a.value - b.value).abs() < EQUAL_LOSS
+}
+
+/// Whether the loss rises above both minima on the line between them: the hill-valley test.
+pub(crate) fn are_separated(objective: Objective, a: &Minimum, b: &Minimum) -> bool {
+    let barrier = a.value.max(b.value) + EQUAL_LOSS;
+    let is_above = |share: f64| {
+        let between: Vec<_> = a.point.iter().zip(&b.point).map(|(a, b)| a + share * (b - a)).collect();
+        objective.at(&between).is_none_or(|there| there.value > barrier)
+    };
+    barrier.is_finite() && [0.5, 0.25, 0.75].into_iter().any(is_above)
+}
+
+/// The points of the minima, which are best first, that fit about as well as the best.
+pub(super) fn not_ruled_out(minima: Vec<Minimum>) -> Vec<Vec<f64>> {
+    let limit = minima[0].value + RIVAL_LOSS;
+    minima.into_iter().filter(|minimum| minimum.value <= limit).map(|minimum| minimum.point).collect()
+}
