@@ -79,9 +79,10 @@ fn the_ttsim_plan_whose_time_ignores_kt_is_a_flat_response() {
 }
 
 #[test]
+#[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
 fn the_out_of_box_tables_beat_the_published_peak_and_only_the_bound_clamps() {
     for (table, chip, count) in [("n150", "wormhole-n150", 16), ("p150", "blackhole-p150", 31)] {
-        let Some(table) = corpus(&format!("tt-metal-gemm/{table}_oob.csv")) else { return };
+        let table = corpus(&format!("tt-metal-gemm/{table}_oob.csv"));
         let (dir, manifest) = (Workdir::new(), repo(&format!("measurements/{chip}/calibrate.toml")));
         let arguments = [&table, "--manifest", &manifest, "--where", "true"];
         let result = audit(&dir, 1, &arguments);

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use crate::workdir::{Workdir, corpus, finding, number, repo};
+use crate::workdir::{Workdir, assert_only_the_fit_meets, corpus, finding, number, repo};
 
-fn card(manifest: &str) -> Option<Value> {
-    let (dir, runs, manifest) = (Workdir::new(), corpus("cutlass")?, repo(&format!("examples/cutlass/{manifest}")));
+fn card(manifest: &str) -> Value {
+    let (dir, runs, manifest) = (Workdir::new(), corpus("cutlass"), repo(&format!("examples/cutlass/{manifest}")));
     dir.ok(&["fit", &runs, "--manifest", &manifest, "--resamples", "0"]);
     let card = dir.card("cutlass");
     // 80 problems of 121 kernels, of which one always fails.
@@ -13,7 +13,7 @@ fn card(manifest: &str) -> Option<Value> {
     assert_eq!(card["runs"]["used"], 80 * 120);
     assert_eq!(card["runs"]["groups"], 80);
     assert_eq!(card["runs"]["dropped"]["zero_time"], 80);
-    Some(card)
+    card
 }
 
 #[test]
@@ -27,22 +27,25 @@ fn the_tutorial_prints_the_lines_of_the_example() {
 }
 
 #[test]
+#[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
 fn the_tutorials_model_chooses_and_times_unseen_problems() {
-    let Some(card) = card("calibrate.toml") else { return };
-    let held_out = &card["metrics"]["held_out"];
-    assert!(number(&held_out["regret"]) <= 0.03 && number(&held_out["mape"]) <= 0.20, "{held_out}");
+    let card = card("calibrate.toml");
+    assert_only_the_fit_meets(&card, |scores| number(&scores["regret"]) <= 0.03 && number(&scores["mape"]) <= 0.20);
 }
 
 #[test]
+#[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
 fn the_built_in_gemm_owns_up_to_the_warp_shapes_that_it_cannot_see() {
-    let Some(card) = card("gemm.toml") else { return };
+    let card = card("gemm.toml");
     assert!(number(&card["metrics"]["held_out"]["regret"]) > 0.5);
+    assert_only_the_fit_meets(&card, |scores| number(&scores["regret"]) <= 8.0);
     assert!(finding(&card, "indistinguishable").is_some() && finding(&card, "poor_fit").is_some());
 }
 
 #[test]
+#[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
 fn ten_proposed_terms_halve_the_error_without_reading_the_profilers_rates() {
-    let Some(runs) = corpus("cutlass") else { return };
+    let runs = corpus("cutlass");
     let manifest = repo("examples/cutlass/calibrate.toml");
     let output = Workdir::new().ok(&["propose", &runs, "--manifest", &manifest, "--max-terms", "10", "--json"]);
     let proposal: Value = serde_json::from_str(&output.stdout).unwrap();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::workdir::{Workdir, assert_mentions, corpus, finding, number, repo};
+use crate::workdir::{Workdir, assert_mentions, assert_only_the_fit_meets, corpus, finding, number, repo};
 
 fn fit(dir: &Workdir, path: &str, example: &str, name: &str) -> Value {
     let manifest = repo(&format!("examples/{example}/calibrate.toml"));
@@ -10,15 +10,10 @@ fn fit(dir: &Workdir, path: &str, example: &str, name: &str) -> Value {
     dir.card(name)
 }
 
-/// A held-out score, and that of the unfitted priors.
-fn held_out(card: &Value, score: &str) -> (f64, f64) {
-    let held_out = &card["metrics"]["held_out"];
-    (number(&held_out[score]), number(&held_out["baselines"]["priors"][score]))
-}
-
 #[test]
+#[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
 fn the_tt_metal_profilers_files_give_their_matmuls_as_they_come() {
-    let Some(traces) = corpus("tt-perf-report") else { return };
+    let traces = corpus("tt-perf-report");
     let card = fit(&Workdir::new(), &traces, "tt-metal-profiler", "tt-perf-report");
     let runs = &card["runs"];
     assert_eq!(
@@ -27,7 +22,7 @@ fn the_tt_metal_profilers_files_give_their_matmuls_as_they_come() {
     );
     // Fifteen shapes, some on one core, do not settle a matrix rate.
     assert_eq!(card["matrix_rates"]["HiFi4"]["per_cycle"]["provenance"], "Published");
-    assert!(held_out(&card, "mape").0 < 0.45);
+    assert_only_the_fit_meets(&card, |scores| number(&scores["mape"]) < 0.33);
 }
 
 #[test]
@@ -63,22 +58,22 @@ fn both_of_the_tt_metal_profilers_headers_map_onto_the_same_matmul() {
 }
 
 #[test]
+#[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
 fn each_of_vidurs_rows_gives_several_rowwise_runs() {
-    let Some(tables) = corpus("vidur") else { return };
+    let tables = corpus("vidur");
     let card = fit(&Workdir::new(), &tables, "vidur", "vidur");
     // Llama's rows hold four runs; Phi's lack the second norm.
     assert_eq!(card["runs"]["read"], 1044 * 4 + 261 * 3);
-    let (error, unfitted) = held_out(&card, "mape");
-    assert!(error < 0.2 && error < unfitted / 2.0, "{error}, {unfitted}");
+    assert_only_the_fit_meets(&card, |scores| number(&scores["mape"]) < 0.2);
 }
 
 #[test]
+#[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
 fn the_kernel_tuner_space_is_one_group_and_validation_says_that_it_holds_out_runs() {
-    let Some(space) = corpus("kernel-tuner") else { return };
+    let space = corpus("kernel-tuner");
     let card = fit(&Workdir::new(), &space, "kernel-tuner", "kernel-tuner");
     assert_eq!((&card["runs"]["used"], &card["runs"]["groups"]), (&json!(17_956), &json!(1)));
     assert_eq!(card["metrics"]["held_out"]["unit"], "runs");
     assert_mentions(finding(&card, "few_problems").unwrap(), &["holds out runs"]);
-    let (accuracy, unfitted) = held_out(&card, "pair_accuracy");
-    assert!(accuracy > 0.83 && accuracy > unfitted, "{accuracy}, {unfitted}");
+    assert_only_the_fit_meets(&card, |scores| number(&scores["pair_accuracy"]) > 0.83);
 }

@@ -1,6 +1,6 @@
 //! The commands that start a project: `init`, `completions` and `schema`.
 
-use crate::workdir::{Workdir, assert_mentions, number, repo};
+use crate::workdir::{Workdir, assert_mentions, assert_only_the_fit_meets, number, repo};
 
 #[test]
 fn a_new_project_fits_at_once_and_credits_its_runs() {
@@ -12,6 +12,7 @@ fn a_new_project_fits_at_once_and_credits_its_runs() {
     // The published peak is 4,096 operations a cycle on each of 64 cores at 1 GHz, over four passes.
     let share_of_peak = number(&card["coefficients"]["flops[HiFi4]"]["value"]) / (4096.0 * 64e9 / 4.0);
     assert!((0.7..1.1).contains(&share_of_peak), "{share_of_peak}");
+    assert_only_the_fit_meets(&card, |scores| number(&scores["mape"]) < 0.1);
     assert_mentions(&dir.read("measurements/sample/README.md"), &["Tenstorrent", "Apache"]);
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::workdir::{Workdir, assert_mentions, finding, number, repo};
+use crate::workdir::{Workdir, assert_mentions, assert_only_the_fit_meets, finding, number, repo};
 
 fn fit(name: &str, flags: &[&str]) -> Value {
     let dir = Workdir::new();
@@ -18,10 +18,11 @@ fn ttsim_plans_rank_and_time_held_out_problems() {
         assert_eq!([&card["runs"]["read"], &card["runs"]["used"], &card["runs"]["groups"]], [331, used, 36]);
         let held = &card["metrics"]["held_out"];
         assert_eq!([&held["splits"], &held["folds"]], [10, 6]);
-        assert!(
-            number(&held["regret"]) <= 0.01 && number(&held["pair_accuracy"]) >= 0.92 && number(&held["mape"]) <= 0.13,
-            "{held}"
-        );
+        assert_only_the_fit_meets(&card, |scores| {
+            number(&scores["regret"]) <= 0.01
+                && number(&scores["pair_accuracy"]) >= 0.92
+                && number(&scores["mape"]) <= 0.13
+        });
         for rate in card["matrix_rates"].as_object().unwrap().values() {
             assert_eq!(rate["per_cycle"], serde_json::json!({ "value": 4096.0, "provenance": "Published" }));
         }
@@ -36,7 +37,7 @@ fn ddr4_shares_agree_with_least_squares() {
         assert!((number(&card["streams"][stream]["value"]) - share).abs() < 0.01);
         assert_eq!(card["streams"][stream]["provenance"], "Measured");
     }
-    assert!(number(&card["metrics"]["held_out"]["mape"]) < 0.01);
+    assert_only_the_fit_meets(&card, |scores| number(&scores["mape"]) < 0.01);
     for rate in ["array_rate", "lane_rate", "vector_rate"] {
         assert_eq!(card["coefficients"][rate]["status"], "unexercised");
     }
@@ -51,14 +52,14 @@ fn both_chips_have_a_measured_hifi4_rate_under_the_peak() {
             assert!((3000.0..=4096.0).contains(&number(&rate["per_cycle"]["value"])), "{rate}");
         }
         assert!(number(&card["metrics"]["fit"]["mape"]) <= 0.08);
+        assert_only_the_fit_meets(&card, |scores| number(&scores["mape"]) <= 0.09);
     }
 }
 
 #[test]
 fn the_scalesim_card_says_that_its_model_misses() {
     let card = fit("scalesim-systolic", &[]);
-    let held = &card["metrics"]["held_out"];
-    assert!(number(&held["regret"]) <= 0.075 && number(&held["mape"]) <= 0.35, "{held}");
+    assert_only_the_fit_meets(&card, |scores| number(&scores["regret"]) <= 0.075 && number(&scores["mape"]) <= 0.35);
     assert_mentions(finding(&card, "poor_fit").unwrap(), &["does not describe these runs"]);
 }
 

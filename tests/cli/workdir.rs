@@ -23,11 +23,18 @@ pub fn repo(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
 }
 
-/// A path in the corpus of public timings; `None`, and a note, where there is no corpus.
-pub fn corpus(path: &str) -> Option<String> {
-    let folder =
-        std::env::var("CALIBRATE_CORPUS").inspect_err(|_| eprintln!("skipped: CALIBRATE_CORPUS is not set")).ok()?;
-    Some(std::path::absolute(Path::new(&folder).join(path)).unwrap().display().to_string())
+/// A path in the corpus of public timings. A test that calls this is ignored unless `cfg(corpus)`.
+pub fn corpus(path: &str) -> String {
+    let folder = std::env::var("CALIBRATE_CORPUS").expect("CALIBRATE_CORPUS names the corpus");
+    std::path::absolute(Path::new(&folder).join(path)).unwrap().display().to_string()
+}
+
+/// The held-out scores meet a bar that the unfitted priors miss, so the test shows that the fit works.
+#[track_caller]
+pub fn assert_only_the_fit_meets(card: &Value, bar: impl Fn(&Value) -> bool) {
+    let held_out = &card["metrics"]["held_out"];
+    assert!(bar(held_out), "the fit misses the bar: {held_out}");
+    assert!(!bar(&held_out["baselines"]["priors"]), "the priors meet the bar too: {held_out}");
 }
 
 pub fn records(csv: &str) -> Vec<Record> {
