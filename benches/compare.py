@@ -132,6 +132,10 @@ class Benchmark:
         row("`fit --quick`, 1M runs", f"{ours}, {scores(held_out)}", other, ratio)
         two, one = (self.fit(million, "--quick", "--threads", threads) for threads in "21")
         row("The same, two threads", two, f"one thread: {one}", one.seconds / two.seconds)
+        timings = run(self.engine, "arrays", million).json
+        for work, fitting in [("Making 1M runs from arrays", 0.0), ("The same, with a quick fit", timings["fit"])]:
+            arrays, file = timings["arrays"] + fitting, timings["file"] + fitting
+            row(work, f"{arrays:.3g} s", f"from CSV: {file:.3g} s", file / arrays)
         full = self.fit(million, tries=1)
         row("Full `fit`, 1M runs", full, "`--quick`", full.seconds / ours.seconds)
 

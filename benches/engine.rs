@@ -5,6 +5,7 @@
 //! engine generate FILE GROUPS SIZE SEED       write generated runs of one fixed chip
 //! engine generate-unrounded ...               the same with fractions of cycles, so that no times are equal
 //! engine loss FILE RANK_WEIGHT                time the loss with its gradient and curvature
+//! engine arrays FILE                          time making a data set from arrays, and from the file
 //! ```
 
 #[path = "../tests/support/generate.rs"]
@@ -14,7 +15,9 @@ use std::hint::black_box;
 use std::io::Write;
 use std::time::Instant;
 
-use calibrate::{LossEvaluation, LossFunction, Manifest, PlanQuantities, Settings, Source};
+use calibrate::{
+    Array, Columns, DataSet, LossEvaluation, LossFunction, Manifest, Model, PlanQuantities, Settings, Source,
+};
 use generate::PlanConstants;
 use serde_json::json;
 
@@ -45,13 +48,42 @@ fn write_runs(path: &str, groups: usize, size: usize, seed: u64, round: fn(f64) 
     }
 }
 
+fn load(path: &str) -> DataSet {
+    Source::discover(path.as_ref(), &[]).unwrap()[0].load(&Manifest::default()).unwrap().remove(0).unwrap()
+}
+
+/// A CSV file's columns as a caller would hold them: numbers where every cell is one, and otherwise text.
+fn columns_of(path: &str) -> Columns {
+    let mut reader = csv::Reader::from_path(path).unwrap();
+    let header = reader.headers().unwrap().clone();
+    let records: Vec<_> = reader.records().map(Result::unwrap).collect();
+    header.iter().enumerate().fold(Columns::new(), |columns, (index, name)| {
+        let cells = records.iter().map(|record| &record[index]);
+        let numbers: Result<Vec<f64>, _> = cells.clone().map(str::parse).collect();
+        columns.with(name, numbers.map_or_else(|_| Array::text(cells), Array::from)).unwrap()
+    })
+}
+
+/// Times the making of a data set, and a quick fit of it, from arrays and from the file.
+fn time_arrays(path: &str) {
+    const TRIES: usize = 3;
+    let (mut copies, model) = (vec![columns_of(path); TRIES + 1], Model::built_in("plan").unwrap());
+    let mut from_arrays =
+        || DataSet::from_columns("runs", copies.pop().unwrap(), &model, &Manifest::default()).unwrap();
+    let (arrays, file) = (least_seconds(TRIES, &mut from_arrays), least_seconds(TRIES, || load(path)));
+    let quick_fit = |data: &DataSet| calibrate::fit(data, &Settings::quick(), &()).unwrap().card;
+    let data = from_arrays();
+    assert_eq!(quick_fit(&data).coefficients, quick_fit(&load(path)).coefficients);
+    println!("{}", json!({ "arrays": arrays, "file": file, "fit": least_seconds(TRIES, || quick_fit(&data)) }));
+}
+
 /// Times the evaluation that the solver makes at each iteration.
 fn time_loss(path: &str, rank_weight: f64) {
-    let data = Source::discover(path.as_ref(), &[]).unwrap()[0].load(&Manifest::default()).unwrap().remove(0).unwrap();
+    let data = load(path);
     let mut settings = Settings::default();
     settings.rank_weight = rank_weight;
     let loss = LossFunction::new(&data, &settings).unwrap();
-    // Just off the priors, whose round numbers put some runs exactly on a corner of `max`, where two
+    // Just off the priors, whose round numbers put some runs exactly on a kink of `max`, where two
     // correct programs may choose different derivatives.
     let nudged = |(index, &(_, prior)): (usize, &(&str, f64))| prior * (1.0 - 0.01 * (index as f64 + 2.0).ln());
     let point: Vec<_> = loss.priors().iter().enumerate().map(nudged).collect();
@@ -86,6 +118,7 @@ fn main() {
             write_runs(path, groups.parse().unwrap(), size.parse().unwrap(), seed.parse().unwrap(), round)
         }
         ["loss", path, rank_weight] => time_loss(path, rank_weight.parse().unwrap()),
+        ["arrays", path] => time_arrays(path),
         _ => time_pricing(),
     }
 }
