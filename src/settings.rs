@@ -76,7 +76,7 @@ settings! {
     tie: f64 = 0.01, [value_name = "FRACTION", allow_negative_numbers = true];
     /// The error to minimise (default robust).
     loss: Loss = Loss::Robust, [];
-    /// The strength of the pull to the priors; 0 is none (default 1).
+    /// The weight of the penalty for leaving the priors; 0 is none (default 1).
     prior_weight: f64 = 1.0, [value_name = "W", allow_negative_numbers = true];
     /// The seed of the starts, folds and resamples (default 0).
     seed: u64 = 0, [value_name = "N"];

@@ -5,6 +5,8 @@ use rand_chacha::ChaCha8Rng;
 
 /// The half-width of a normal distribution's central 95%, in standard deviations.
 pub(crate) const Z95: f64 = 1.959_963_984_540_054;
+/// The median size of a standard normal draw, which is the distribution's upper quartile.
+const MEDIAN_NORMAL_SIZE: f64 = 0.6745;
 
 /// The `share` quantile, interpolated; `None` of no values. Reorders `values`.
 pub(crate) fn quantile(values: &mut [f64], share: f64) -> Option<f64> {
@@ -27,8 +29,7 @@ pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
 
 /// The standard deviation about zero that the smaller half of the residuals implies.
 pub(crate) fn robust_spread(residuals: &[f64]) -> f64 {
-    // The median size of a normal residual is 0.6745 standard deviations.
-    median(residuals.iter().map(|residual| residual.abs())).unwrap_or(0.0) / 0.6745
+    median(residuals.iter().map(|residual| residual.abs())).unwrap_or(0.0) / MEDIAN_NORMAL_SIZE
 }
 
 /// The random numbers of one job, which depend on no other job and on no thread count.

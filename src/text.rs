@@ -1,5 +1,6 @@
 //! Matching names as people type them, and wording numbers and lists for people to read.
 
+use comfy_table::{CellAlignment, Table, presets};
 use std::fmt::Display;
 
 /// A name with case, spaces and punctuation removed, so that `Tile MACs` matches `tile_macs`.
@@ -127,6 +128,18 @@ pub fn excerpt(text: &[u8]) -> String {
     shown
 }
 
+/// Rows in aligned columns for a terminal, with no borders and no final line end. The first
+/// `text_columns` are aligned left, and the rest right.
+pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>, text_columns: usize) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        column.set_cell_alignment(if index < text_columns { CellAlignment::Left } else { CellAlignment::Right });
+    }
+    table.trim_fmt()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -152,5 +165,11 @@ mod tests {
     #[test]
     fn figures_keep_four_digits() {
         assert_eq!([0.0, 0.77312, 4095.6, 1.92771e10].map(figure), ["0", "0.7731", "4096", "1.928e10"]);
+    }
+
+    #[test]
+    fn a_table_is_aligned_by_the_width_on_screen() {
+        let rows = [["行列", "1"], ["abc", "100"]].map(|row| row.map(str::to_owned));
+        assert_eq!(table(rows, 1), "行列    1\nabc   100");
     }
 }

@@ -14,14 +14,14 @@ pub enum Status {
     Fixed,
     /// No run depends on it, so it stays at its prior.
     Unexercised,
-    /// The runs limit it from one side at most: its term never sets the pace, or it rests on a bound.
+    /// The runs limit it from one side at most: its term is never the bottleneck, or it rests on a bound.
     OneSided,
     /// Only a combination with its partners is determined.
     Confounded,
 }
 
 impl Status {
-    /// Whether a prediction may lean on it.
+    /// Whether a prediction may rely on it.
     pub fn is_determined(self) -> bool {
         matches!(self, Self::Fitted | Self::Fixed)
     }

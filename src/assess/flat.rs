@@ -11,7 +11,7 @@ use crate::model::column::ColumnKind;
 const STILL: f64 = 1.01;
 /// Three times within this ratio are too alike to be noise.
 const FROZEN: f64 = 1.001;
-/// The least rise that the model must expect. Where a launch cost or another term sets the pace,
+/// The least rise that the model must expect. Where a launch cost or another term is the bottleneck,
 /// a flat time is right.
 const LEAST_RISE: f64 = 1.05;
 /// A larger data set is searched in a sample of its series.

@@ -13,7 +13,7 @@ use crate::quantities::hardware::{Fact, MatrixRate, PerCycle, Provenance, Stream
 use crate::stats::Z95;
 use crate::text::{counted, figure, percent};
 
-/// A figure's term must give over half the time of this many runs.
+/// A figure's term must limit this many runs, which is to give over half of their time.
 const LEAST_RUNS: usize = 3;
 /// And its interval must be within this fraction of it.
 const WIDEST: f64 = 0.15;
@@ -77,7 +77,7 @@ impl Evidence<'_> {
                     continue;
                 }
                 let runs = dominated.iter().filter(|&&run| codes[run] == code).count();
-                let figure = self.figure(&per_cycle.expr, run, runs, rates.peak);
+                let figure = self.figure(&per_cycle.expr, run, &rates.term, runs, rates.peak);
                 let (value, provenance) = self.claim(&figure, rates.peak, &per_cycle.expr, run, attribution);
                 let [ops_per_issue, arithmetic_per_issue] =
                     [ops, arithmetic].map(|formula| self.reader(&formula.expr, run)(&self.fit.values));
@@ -94,7 +94,7 @@ impl Evidence<'_> {
         if let Some(streams) = &declared.streams {
             let [read, rewrite, append] = std::array::from_fn(|index| {
                 let (stream, share) = (streams.each()[index], &model.hardware.shares[index].expr);
-                let figure = self.figure(share, 0, dominated(&stream.term).len(), Some(1.0));
+                let figure = self.figure(share, 0, &stream.term, dominated(&stream.term).len(), Some(1.0));
                 let (value, provenance) = self.claim(&figure, stream.published, share, 0, attribution);
                 let cite = match figure.is_determined() {
                     true => attribution.cite.clone(),
@@ -118,7 +118,7 @@ impl Evidence<'_> {
         move |values| tape.evaluate(values, &input.runs.frame.values, 1, |_| run)[0][0].min(f64::MAX)
     }
 
-    fn figure(&self, expr: &Expr, run: usize, dominant_runs: usize, peak: Option<f64>) -> Figure {
+    fn figure(&self, expr: &Expr, run: usize, term: &str, dominant_runs: usize, peak: Option<f64>) -> Figure {
         let (space, point) = (self.fitter.space(), &self.fit.minimum.point);
         let read = self.reader(expr, run);
         let fitted = read(&self.fit.values);
@@ -132,19 +132,21 @@ impl Evidence<'_> {
             (above - below) / (2.0 * NUDGE)
         };
         let slopes: Vec<_> = space.axes.iter().zip(point).map(slope).collect();
-        let reach = Z95 * self.information.spread_of(&slopes);
+        let half_width = Z95 * self.information.spread_of(&slopes);
         let interval = self.resamples.map(|resamples| {
             let [low, high] = resamples.interval(fitted, resamples.values.iter().map(|values| read(values)).collect());
-            [low.min(fitted - reach), high.max(fitted + reach)]
+            [low.min(fitted - half_width), high.max(fitted + half_width)]
         });
-        let width = interval.map_or(reach, |[low, high]| (fitted - low).max(high - fitted)) / fitted;
+        let width = interval.map_or(half_width, |[low, high]| (fitted - low).max(high - fitted)) / fitted;
 
         let mut doubts = Vec::new();
-        if dominant_runs < LEAST_RUNS {
-            doubts.push(format!(
-                "its term gives over half the time of {}, and needs {LEAST_RUNS}",
+        match dominant_runs {
+            0 => doubts.push(format!("no run is limited by its term (`{term}`)")),
+            1..LEAST_RUNS => doubts.push(format!(
+                "its term (`{term}`) limits only {}, and measuring it takes {LEAST_RUNS}",
                 counted(dominant_runs, "run")
-            ));
+            )),
+            _ => {}
         }
         if let Some(peak) = peak.filter(|&peak| fitted > peak) {
             doubts.push(format!("it is above the published peak of {}", figure(peak)));

@@ -1,4 +1,4 @@
-//! What the runs alone, with no pull to the priors, say about the coefficients near the fit.
+//! What the runs alone, with no prior penalty, say about the coefficients near the fit.
 
 use nalgebra::{DMatrix, DVector};
 
@@ -9,6 +9,13 @@ use crate::fit::packed::PackedRuns;
 /// An eigenvalue of the correlation form of the curvature under this is rounding error: some
 /// combination of coefficients changes no prediction.
 const SINGULAR: f64 = 1e-11;
+/// A direction is undetermined if this share of its squared length lies in the null space. That is a
+/// ten-thousandth of its length, far above the eigenvectors' rounding error.
+const IN_NULL_SPACE: f64 = 1e-8;
+/// An entry of the null space's projection under this is rounding error, and links no two axes.
+const LEAST_LINK: f64 = 1e-7;
+/// A partner is named if its covariance is this share of the strongest partner's.
+const NOTABLE_PARTNER: f64 = 0.3;
 /// No timer resolves less, so exact runs are not taken to prove more.
 const LEAST_NOISE: f64 = 1e-5;
 /// The noise assumed where there are no runs to spare for measuring it.
@@ -73,7 +80,7 @@ impl Information {
                 slopes.len(),
                 |axis, _| if slopes[axis] == 0.0 { 0.0 } else { slopes[axis] / self.scales[axis] },
             );
-        let is_free = scaled.dot(&(&self.null * &scaled)) > 1e-8 * scaled.norm_squared();
+        let is_free = scaled.dot(&(&self.null * &scaled)) > IN_NULL_SPACE * scaled.norm_squared();
         if is_free { f64::INFINITY } else { scaled.dot(&(&self.inverse * &scaled)).sqrt() }
     }
 
@@ -83,7 +90,7 @@ impl Information {
     }
 
     fn is_free(&self, axis: usize) -> bool {
-        !self.moves_a_run(axis) || self.null[(axis, axis)] > 1e-8
+        !self.moves_a_run(axis) || self.null[(axis, axis)] > IN_NULL_SPACE
     }
 
     /// The axes that can undo any move of this one exactly.
@@ -91,7 +98,7 @@ impl Information {
         let takes_part = |axis: usize| self.moves_a_run(axis) && self.is_free(axis);
         (0..self.scales.len())
             .filter(|&other| {
-                other != axis && takes_part(axis) && takes_part(other) && self.null[(axis, other)].abs() > 1e-7
+                other != axis && takes_part(axis) && takes_part(other) && self.null[(axis, other)].abs() > LEAST_LINK
             })
             .collect()
     }
@@ -106,6 +113,6 @@ impl Information {
         let others = || (0..self.scales.len()).filter(|&other| other != axis);
         let part = |other: usize| self.inverse[(axis, other)].abs();
         let largest = others().map(part).fold(0.0, f64::max);
-        others().filter(|&other| part(other) > 0.3 * largest).collect()
+        others().filter(|&other| part(other) > NOTABLE_PARTNER * largest).collect()
     }
 }

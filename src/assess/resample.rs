@@ -1,9 +1,10 @@
 //! Refits to resampled problems, whose spread is what the runs leave open.
 //!
-//! Each refit is pulled towards priors of its own, drawn widely around the real ones. Where the
-//! runs are silent the refits then scatter, and the pull cannot pass for evidence.
+//! Each refit has priors of its own, drawn widely around the real ones. Where the runs say nothing
+//! the refits then scatter, so the prior penalty cannot pass for evidence.
 
 use rayon::prelude::*;
+use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::information::Information;
 use super::units::Units;
@@ -20,6 +21,8 @@ use crate::stats;
 const MOST_RUNS: usize = 20_000;
 /// Fewer refits than this have no 95% range worth the name.
 const LEAST_RESAMPLES: usize = 20;
+/// Student's t is within 0.012% of the normal here. Far beyond it, statrs's quantile may never return.
+const MOST_FREEDOM: usize = 10_000;
 
 /// How far a refit's priors lie from the real ones, as a log ratio: a factor of six.
 const WIDE_SPREAD: f64 = 2.0 * PRIOR_SPREAD;
@@ -54,7 +57,7 @@ pub(super) fn resample(
         // Thinning very large groups only widens the spread.
         let packed = fitter.pack(&units.resample(drawn, &mut rng).sample(2 * MOST_RUNS, settings.seed + draw as u64));
         let centres = space.scatter(&centres, WIDE_SPREAD, &mut rng);
-        // The pull matches the draw, and even a fit without priors needs it to show what is open.
+        // The penalty has the spread of the draw. Even a fit without priors needs it, to show what is open.
         let mut settings = settings.clone();
         settings.prior_weight = (PRIOR_SPREAD / WIDE_SPREAD).powi(2);
         let objective = Objective { centres: &centres, settings: &settings, ..fitter.objective(&packed) };
@@ -98,12 +101,13 @@ pub(crate) fn guess(coefficient: &Coefficient, rng: &mut impl rand::Rng) -> f64 
     axis.value(axis.scatter(axis.centre, WIDE_SPREAD, rng))
 }
 
-/// Student's t over the normal quantile, by its series, times the bootstrap's known shortfall in
-/// variance: Hesterberg's expanded percentile interval.
+/// Student's t over the normal quantile, times `sqrt(n / (n - 1))` for the variance that the bootstrap
+/// misses: the correction of Hesterberg's expanded percentile interval.
 fn widening(units: usize) -> f64 {
     let freedom = (units - 1) as f64;
-    (1.0 + 1.2104 / freedom + 1.4401 / (freedom * freedom) + 1.3040 / (freedom * freedom * freedom))
-        * (1.0 + 1.0 / freedom).sqrt()
+    let t =
+        StudentsT::new(0.0, 1.0, freedom.min(MOST_FREEDOM as f64)).expect("there are several units").inverse_cdf(0.975);
+    t / stats::Z95 * (units as f64 / freedom).sqrt()
 }
 
 impl Resamples {
@@ -119,9 +123,17 @@ impl Resamples {
 mod tests {
     #[test]
     fn widening_follows_the_tables_of_students_t() {
-        for (units, t) in [(5, 2.776), (11, 2.228), (31, 2.042)] {
+        for (units, t) in
+            [(3, 4.303), (5, 2.776), (11, 2.228), (31, 2.042), (1001, 1.962), (1_000_000, 1.96), (50_000_000, 1.96)]
+        {
             let expected = t / 1.96 * (units as f64 / (units - 1) as f64).sqrt();
-            assert!((super::widening(units) / expected - 1.0).abs() < 0.003, "{units}");
+            assert!((super::widening(units) / expected - 1.0).abs() < 0.0003, "{units}");
         }
+    }
+
+    #[test]
+    fn widening_falls_with_every_further_unit() {
+        let all: Vec<_> = (3..super::MOST_FREEDOM + 10).map(super::widening).collect();
+        assert!(all.windows(2).all(|pair| pair[0] > pair[1] && pair[1] > 1.0));
     }
 }

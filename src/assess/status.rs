@@ -13,8 +13,8 @@ use crate::fit::selection::Selection;
 use crate::fit::space::Axis;
 use crate::stats::Z95;
 
-/// A move is ruled out if it raises χ² by this: three standard deviations, since a term that only
-/// grazes a sample runs gains a little by fitting their noise.
+/// A move is ruled out if it raises χ² by this: three standard deviations, since a term that
+/// is the maximum in a few runs gains a little by fitting their noise.
 const RULED_OUT: f64 = 9.0;
 /// On a sample, six standard deviations.
 const CLEARLY_RULED_OUT: f64 = 4.0 * RULED_OUT;

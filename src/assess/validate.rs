@@ -71,7 +71,8 @@ impl Validated {
         const NOTICEABLE: f64 = 0.001;
         let other = &self.baselines.error_only;
         let (saved, gained) = (other.regret? - self.scores.regret?, self.scores.pair_accuracy? - other.pair_accuracy?);
-        Some(saved > NOTICEABLE || saved > -NOTICEABLE && gained > NOTICEABLE)
+        let orders_better_at_no_cost = gained > NOTICEABLE && saved > -NOTICEABLE;
+        Some(saved > NOTICEABLE || orders_better_at_no_cost)
     }
 }
 
@@ -110,7 +111,9 @@ pub(super) fn validate(fitter: &Fitter, all: &Selection) -> (Option<Trial>, Opti
 /// The smaller half of the problems and the larger, by the model's `size` or their best time.
 fn halves(fitter: &Fitter, units: &Units) -> Option<(Selection, Selection)> {
     let input = fitter.input;
-    (units.unit == Unit::Problems).then_some(())?;
+    if units.unit != Unit::Problems {
+        return None;
+    }
     let declared =
         input.model.size.as_ref().map(|size| input.model.evaluate(&size.expr, &input.priors(), &input.runs.frame));
     let sizes = declared.as_ref().unwrap_or(&input.runs.times);

@@ -174,13 +174,19 @@ impl Wording<'_> {
 
     fn outliers(&mut self, rows: &[SuspectRow], left_out: usize) -> String {
         let describe = |row: &&SuspectRow| {
-            format!("{} took {}, not {}", self.namer.run(row.run), figure(row.measured), figure(row.expected))
+            format!(
+                "{} took {}, where {} was expected",
+                self.namer.run(row.run),
+                figure(row.measured),
+                figure(row.expected)
+            )
         };
         let left_out =
             if left_out == 0 { String::new() } else { format!(" The fit left out {}.", counted(left_out, "run")) };
         format!(
-            "The rest of the runs imply another time for {}: {}.{left_out} Measure again; if the times hold, the model lacks a term.",
+            "{} {} far from the fit: {}.{left_out} Measure again; if the times hold, the model lacks a term.",
             counted(rows.len(), "row"),
+            if rows.len() == 1 { "is" } else { "are" },
             first_few(&one_for_each_run(rows), describe),
         )
     }
@@ -262,7 +268,7 @@ impl Wording<'_> {
             format!("`{}`{limit}{bound}", coefficient.name)
         };
         format!(
-            "The runs limit these from one side at most: {}. Runs in which {} set the pace would settle them.",
+            "The runs limit these from one side at most: {}. Runs in which {} are the bottleneck would settle them.",
             text::list(self.coefficients(names).map(describe), MOST_COEFFICIENTS),
             self.their_terms(names)
         )

@@ -100,7 +100,7 @@ pub struct Search {
     pub stop: Stop,
     /// The error and ranking loss there.
     pub loss: f64,
-    /// What was minimised: that loss as a log-likelihood with the pull to the priors, in units of χ².
+    /// What was minimised: that loss as a log-likelihood with the prior penalty, in units of χ².
     pub objective: Option<f64>,
 }
 

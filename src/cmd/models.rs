@@ -1,4 +1,4 @@
-use calibrate::{Model, Result};
+use calibrate::{Model, Result, text};
 use serde_json::json;
 
 use super::outcome::Outcome;
@@ -25,9 +25,10 @@ impl Models {
         match (self.name.as_deref().map(Model::built_in).transpose()?, self.json) {
             (Some(model), false) => output::print(model.text()),
             (Some(model), true) => output::json(&describe(&model)),
-            (None, false) => output::print(
-                &all.iter().map(|model| format!("{:9}{}\n", model.name(), model.description())).collect::<String>(),
-            ),
+            (None, false) => {
+                let rows = all.iter().map(|model| [model.name(), model.description()].map(str::to_owned));
+                output::print(&(text::table(rows, 2) + "\n"))
+            }
             (None, true) => output::json(&all.iter().map(describe).collect::<Vec<_>>()),
         }?;
         Ok(Outcome::Success)

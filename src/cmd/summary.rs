@@ -1,6 +1,6 @@
 //! A card in a few lines, for the terminal.
 
-use calibrate::text::{counted, figure, list, percent};
+use calibrate::text::{counted, figure, list, percent, table};
 use calibrate::{Card, Scores, Status};
 
 /// What was read of a data set.
@@ -24,11 +24,12 @@ pub fn of(card: &Card, replaced: Option<&Scores>) -> String {
         ("larger problems", extrapolated.map(|larger| &larger.scores)),
         ("on the fit", Some(&card.metrics.fit)),
     ];
-    lines.push(format!("  {:16}{:>9}{:>15}{:>12}", "", "regret", "pair accuracy", "mean error"));
-    lines.extend(rows.into_iter().filter_map(|(name, scores)| {
+    let header = ["", "regret", "pair accuracy", "mean error"].map(str::to_owned);
+    let rows = rows.into_iter().filter_map(|(name, scores)| {
         let Scores { regret, pair_accuracy, mape, .. } = *scores?;
-        Some(format!("  {name:16}{:>9}{:>15}{:>12}", percent(regret), percent(pair_accuracy), percent(mape)))
-    }));
+        Some([format!("  {name}"), percent(regret), percent(pair_accuracy), percent(mape)])
+    });
+    lines.push(table(std::iter::once(header).chain(rows), 1));
     let statuses = [Status::Fitted, Status::Fixed, Status::OneSided, Status::Confounded, Status::Unexercised]
         .into_iter()
         .filter_map(|status| {

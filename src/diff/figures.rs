@@ -65,7 +65,7 @@ impl Reading {
     }
 
     /// How far its interval reaches towards `other`, where it has an end on that side.
-    fn reach(&self, other: &Self) -> Option<f64> {
+    fn margin_towards(&self, other: &Self) -> Option<f64> {
         // An interval says nothing of a value that was edited to lie outside it.
         if self.low.is_some_and(|low| self.value < low) || self.high.is_some_and(|high| self.value > high) {
             return Some(0.0);
@@ -78,7 +78,7 @@ impl Reading {
 fn judge(old: &Reading, new: &Reading, tolerance: f64) -> Verdict {
     let distance = (new.value - old.value).abs();
     // The errors of two fits add in squares, which makes this a test at 95%.
-    let allowed = libm::hypot(old.reach(new).unwrap_or(0.0), new.reach(old).unwrap_or(0.0));
+    let allowed = libm::hypot(old.margin_towards(new).unwrap_or(0.0), new.margin_towards(old).unwrap_or(0.0));
     match distance {
         _ if distance <= tolerance * old.value.abs() => Verdict::Same,
         _ if distance <= allowed => Verdict::WithinInterval,
@@ -112,16 +112,17 @@ pub(super) fn coefficients(old: &Card, new: &Card, tolerance: f64) -> Result<Vec
             return Verdict::OtherUnit;
         }
         let plain = judge(before, after, tolerance);
-        let is_open = |estimate: &Estimate, reach: Option<f64>| estimate.status == Status::OneSided && reach.is_none();
+        let is_open =
+            |estimate: &Estimate, margin: Option<f64>| estimate.status == Status::OneSided && margin.is_none();
         let stands = match (was.status, is.status) {
             _ if plain != Verdict::Moved => true,
             (Status::Confounded, _) => probes[0].shifts_times(name, &was.partners),
             (_, Status::Confounded) => probes[1].shifts_times(name, &is.partners),
             // A quick card does not say which side is open, so the other card's runs must object.
-            (_, status) if is_open(was, before.reach(after)) => {
+            (_, status) if is_open(was, before.margin_towards(after)) => {
                 status == Status::Fitted && old.uncertainty.is_none() && probes[1].shifts_times(name, &[])
             }
-            (status, _) if is_open(is, after.reach(before)) => {
+            (status, _) if is_open(is, after.margin_towards(before)) => {
                 status == Status::Fitted && new.uncertainty.is_none() && probes[0].shifts_times(name, &[])
             }
             (was, is) => was != Status::Unexercised || is != Status::Unexercised,

@@ -5,7 +5,7 @@ use std::fmt;
 use super::comparison::{Diff, MetricChange};
 use super::figures::{Change, Reading, Verdict};
 use super::winners::{WinnerChange, Winners};
-use crate::text::{counted, excerpt, figure, interval_or_limit, percent};
+use crate::text::{self, counted, excerpt, figure, interval_or_limit, percent};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
@@ -30,25 +30,17 @@ impl Style {
 
     /// Nothing where there are no rows.
     fn table<const N: usize>(self, header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Option<String> {
-        let mut rows: Vec<_> = rows.collect();
-        rows.first()?;
-        rows.insert(0, header.map(str::to_owned));
-        if self == Self::Markdown {
-            rows.insert(1, header.map(|_| "---".to_owned()));
-        }
-        let widths: [usize; N] =
-            std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-        let line = |row: &[String; N]| match self {
-            Self::Markdown => format!("| {} |", row.join(" | ")),
-            Self::Plain => row
-                .iter()
-                .zip(widths)
-                .map(|(cell, width)| format!("{cell:width$}  "))
-                .collect::<String>()
-                .trim_end()
-                .into(),
-        };
-        Some(rows.iter().map(line).collect::<Vec<_>>().join("\n"))
+        let mut rows = rows.peekable();
+        rows.peek()?;
+        let header = header.map(str::to_owned);
+        Some(match self {
+            Self::Plain => text::table(std::iter::once(header).chain(rows), N),
+            Self::Markdown => {
+                let rule = std::array::from_fn(|_| "---".to_owned());
+                let lines = [header, rule].into_iter().chain(rows).map(|row| format!("| {} |", row.join(" | ")));
+                lines.collect::<Vec<_>>().join("\n")
+            }
+        })
     }
 
     fn changes(self, title: &str, changes: &[Change]) -> Option<String> {

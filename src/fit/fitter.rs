@@ -93,7 +93,7 @@ impl<'d> Fitter<'d> {
 
     /// Minimises at each softness in turn, each time from the last minimum: graduated smoothing.
     pub fn descend(&self, objective: Objective, start: Vec<f64>, softness: &[f64], effort: Effort) -> Minimum {
-        let stages = softness.iter().filter(|&&softness| softness == 0.0 || self.program.has_corners);
+        let stages = softness.iter().filter(|&&softness| softness == 0.0 || self.program.has_kinks);
         stages.fold(Minimum::unevaluated(start), |minimum, &softness| {
             self.minimise(Objective { softness, ..objective }, minimum.point, effort, None)
         })

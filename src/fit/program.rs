@@ -23,10 +23,10 @@ pub(crate) struct Program {
     pub(super) value: Tape,
     /// The prediction, then its slope in each axis's coefficient.
     pub(super) exact: Tape,
-    /// The same with corners rounded; the softness follows the coefficients.
+    /// The same with `max` and `min` smoothed; the softness follows the coefficients.
     pub(super) smooth: Tape,
-    /// Whether there is any corner to round.
-    pub(super) has_corners: bool,
+    /// Whether there is any kink to smooth.
+    pub(super) has_kinks: bool,
 }
 
 impl Program {
@@ -35,7 +35,7 @@ impl Program {
         let space = free_space(input, &mut lowered);
         let mut folded = lowered.graph.folded(lowered.prediction);
         let smooth = folded.graph.smoothed(folded.output, lowered.params);
-        let has_corners = smooth != folded.output;
+        let has_kinks = smooth != folded.output;
         let inputs: Vec<_> = (0..folded.inputs.len()).collect();
         let value = Tape::with_inputs(&folded.graph, &[folded.output], inputs.clone());
         let [exact, smooth] = [folded.output, smooth].map(|output| {
@@ -46,7 +46,7 @@ impl Program {
         });
         let (predict, fold) =
             (Tape::compile(&lowered.graph, &[lowered.prediction]), Tape::compile(&lowered.graph, &folded.inputs));
-        Self { space, predict, fold, value, exact, smooth, has_corners }
+        Self { space, predict, fold, value, exact, smooth, has_kinks }
     }
 
     /// The prediction for each selected run.

@@ -1,4 +1,4 @@
-//! Finds the best basin from several starts, leaves outliers out, and polishes.
+//! Finds the best minimum from several starts, leaves outliers out, and refines it on all the runs.
 
 use rayon::prelude::*;
 
@@ -14,11 +14,11 @@ use crate::stats;
 
 /// The runs that basins are searched on. The polish sees them all.
 const SEARCH_RUNS: usize = 2048;
-/// The roundings that a start passes through: like p-norms of about 4 and 30, then exact.
+/// The smoothing of `max` and `min` that a start passes through: like p-norms of about 4 and 30, then exact.
 const SOFTNESS: [f64; 3] = [0.04, 0.0005, 0.0];
-/// The roundings for a start that is near its minimum already.
+/// The smoothing for a start that is near its minimum already.
 pub(crate) const WARM: &[f64] = SOFTNESS.split_at(1).1;
-/// The roundings of the last polish.
+/// The smoothing of the last descent.
 const FINE_SOFTNESS: [f64; 4] = [1e-4, 1e-6, 1e-8, 0.0];
 /// How far starts lie from the priors, as a log ratio: most are within a factor of ten.
 const START_SPREAD: f64 = 1.2;
@@ -116,7 +116,7 @@ impl Fitter<'_> {
         let (objective, effort) = (self.objective(packed), if is_large { LARGE } else { effort });
         let mut minimum = self.minimise(objective, start, effort, None);
         let is_precise = effort.tolerance < CLOSE.tolerance;
-        if is_precise && self.program.has_corners {
+        if is_precise && self.program.has_kinks {
             // Exact steps stall where a run sits on a kink of a `max`. Slightly smoothed ones move along it.
             let smoothed = self.descend(objective, minimum.point.clone(), &FINE_SOFTNESS, effort);
             if smoothed.value < minimum.value {
@@ -146,7 +146,7 @@ impl Fitter<'_> {
             let mut rng = stats::rng(self.settings.seed, "start", start);
             let mut draws = (0..8).map(|_| space.scatter(&space.inside(), spread, &mut rng));
             let point = draws.find(|point| objective.sums(&space.values(point), Order::Value).total().is_finite());
-            // Rounding can lead every start into one basin, so half of them get less of it.
+            // Smoothing can lead every start into one basin, so half of them get less of it.
             self.descend(objective, point.unwrap_or_else(|| space.inside()), &SOFTNESS[start % 2..], effort)
         };
         distinct(objective, (0..self.settings.starts).into_par_iter().map(from_start).collect())

@@ -11,7 +11,7 @@ use crate::stats;
 /// How far below its prior a positive coefficient still moves by ratios.
 const RATIO_RANGE: f64 = 100.0;
 /// No coordinate goes beyond this, which keeps every coefficient finite.
-const REACH: f64 = 150.0;
+const LARGEST_COORDINATE: f64 = 150.0;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Axis {
@@ -35,7 +35,7 @@ impl Axis {
         // A share or other narrow range is as likely to end at zero as anywhere.
         let is_linear = min < 0.0 || max <= 2.0 * size;
         let scale = if is_linear { size } else { size / RATIO_RANGE };
-        let at = |value: f64| libm::asinh(value / scale).clamp(-REACH, REACH);
+        let at = |value: f64| libm::asinh(value / scale).clamp(-LARGEST_COORDINATE, LARGEST_COORDINATE);
         Self { coefficient: index, scale, min, max, prior, low: at(min), high: at(max), centre: at(prior) }
     }
 
@@ -43,8 +43,8 @@ impl Axis {
     pub fn value(&self, at: f64) -> f64 {
         match at {
             _ if at == self.centre => self.prior,
-            _ if at <= self.low && self.low > -REACH => self.min,
-            _ if at >= self.high && self.high < REACH => self.max,
+            _ if at <= self.low && self.low > -LARGEST_COORDINATE => self.min,
+            _ if at >= self.high && self.high < LARGEST_COORDINATE => self.max,
             _ => self.unbounded_value(at).clamp(self.min, self.max),
         }
     }

@@ -49,7 +49,7 @@ impl Model {
             .map_or_else(|| self.leading_terms(&self.predict.expr), |names| self.listed_terms(names))
     }
 
-    /// The terms that compete to set the pace.
+    /// The terms that may be the bottleneck.
     fn bottleneck_terms(&self) -> Vec<usize> {
         if let Some(names) = &self.file.bottleneck {
             return self.listed_terms(names);

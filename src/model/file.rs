@@ -32,7 +32,7 @@ pub(crate) struct ModelFile {
     pub size: Option<String>,
     /// The predicted time.
     pub predict: String,
-    /// The terms that compete to set the pace; by default those of the outermost `max`.
+    /// The terms that may be the bottleneck; by default those of the outermost `max`.
     pub bottleneck: Option<Vec<String>>,
     /// The terms that reports split each time into; by default those that `predict` names.
     pub split: Option<Vec<String>>,

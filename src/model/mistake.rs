@@ -1,7 +1,11 @@
 //! A mistake in an expression, and how an error shows its place.
 
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
 use crate::error::{Error, ErrorKind};
-use crate::text;
+
+/// A longer line is cut to this many columns around the caret.
+const WIDTH: usize = 100;
 
 /// A mistake at a byte offset of an expression.
 #[derive(Clone, Debug)]
@@ -18,12 +22,9 @@ impl Mistake {
 
     /// An error that shows the expression, known to the user as `what`, with a caret at the place.
     pub fn shown_in(&self, source: &str, what: &str, kind: ErrorKind) -> Error {
-        const CONTEXT: usize = 40;
-        let (before, after) = source.split_at(source.floor_char_boundary(self.at));
-        let indent = before.chars().count().min(CONTEXT);
-        let shown: String = before.chars().skip(before.chars().count() - indent).chain(after.chars()).collect();
-        let shown = text::excerpt(shown.as_bytes());
-        Error::new(kind, format!("in {what}: {}\n    {shown}\n    {:indent$}^", self.message, ""))
-            .with_remedy(&self.remedy)
+        let at = source.floor_char_boundary(self.at);
+        let snippet = Snippet::source(source).line_numbering(false).annotation(AnnotationKind::Primary.span(at..at));
+        let shown = Renderer::plain().term_width(WIDTH).render(&[Group::with_level(Level::ERROR).element(snippet)]);
+        Error::new(kind, format!("in {what}: {}\n{shown}", self.message)).with_remedy(&self.remedy)
     }
 }

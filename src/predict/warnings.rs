@@ -48,7 +48,7 @@ pub(super) fn about(
             format!("`{name}` is {}", status.map_or(Status::Unexercised, |(_, &status)| status))
         });
         let message = format!(
-            "The times of {count} lean on undetermined coefficients: {causes}. `calibrate suggest` picks runs that would settle them."
+            "The times of {count} depend on undetermined coefficients: {causes}. `calibrate suggest` picks runs that would settle them."
         );
         warnings.push(Finding::new(FindingDetail::UndeterminedTimes { coefficients }, message, places));
     }

@@ -140,7 +140,7 @@ impl<'a> Beam<'a> {
             (0..pool.quantities.len()).flat_map(|quantity| [false, true].map(|inverse| Power { quantity, inverse }));
         let keeps_sign = |power: &Power| {
             let least = pool.quantities[power.quantity].least;
-            least > 0.0 || least == 0.0 && !power.inverse
+            if power.inverse { least > 0.0 } else { least >= 0.0 }
         };
         let (quantities, powers) = (quantities.collect(), powers.filter(keeps_sign).collect());
         Self { pool, screen, sites: sites(pool, fitted, screen), quantities, powers }

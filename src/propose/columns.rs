@@ -127,7 +127,7 @@ impl Pool {
 
 /// As a header is found: exactly, or but for case, spaces and punctuation.
 fn same_name(a: &str, b: &str) -> bool {
-    a == b || !squash(a).is_empty() && squash(a) == squash(b)
+    if squash(a).is_empty() { a == b } else { squash(a) == squash(b) }
 }
 
 fn can_spell(name: &str) -> bool {
@@ -256,7 +256,9 @@ fn widened(base: &DataSet, unread: &[Unread], seed: u64) -> Result<FitInput> {
 fn quantity(input: &FitInput, name: &str) -> Option<Quantity> {
     use ColumnKind::{Flag, Number, NumberOrFlag, Text};
     let kind = input.model.column(name).map_or(&Number, |column| &input.model.columns[column].kind);
-    (can_spell(name) && matches!(kind, Number | NumberOrFlag | Flag | Text { numeric: true })).then_some(())?;
+    if !can_spell(name) || !matches!(kind, Number | NumberOrFlag | Flag | Text { numeric: true }) {
+        return None;
+    }
     let spelled = quote_name(name);
     let values = input.model.evaluate(&parse_expression(&spelled).ok()?, &input.priors(), &input.runs.frame);
     let least = values.iter().copied().reduce(f64::min)?;

@@ -29,7 +29,8 @@ pub(super) fn table(study: &Study) -> Vec<u8> {
     let headers = data.bound.headers();
     let own_name = |&header: &&str| {
         let mut name = header.to_owned();
-        while ADDED.contains(&name.as_str()) || name != header && headers.contains(name.as_str()) {
+        let is_another_header = |name: &str| name != header && headers.contains(name);
+        while ADDED.contains(&name.as_str()) || is_another_header(&name) {
             name.insert_str(0, "input_");
         }
         name

@@ -60,9 +60,9 @@ impl<'s> Cloud<'s> {
 }
 
 fn legend(plot: &mut Plot, study: &Study) {
-    let paces = |name: &&String| study.bottlenecks.contains(&name.as_str());
+    let is_bottleneck = |name: &&String| study.bottlenecks.contains(&name.as_str());
     let mut keys: Vec<_> =
-        study.coloured().iter().filter(paces).map(|name| (name.clone(), study.style_of(name))).collect();
+        study.coloured().iter().filter(is_bottleneck).map(|name| (name.clone(), study.style_of(name))).collect();
     if study.bottlenecks.iter().any(|term| !term.is_empty() && !study.coloured().iter().any(|name| name == term)) {
         keys.push(("others".to_owned(), Style::dot(GREY)));
     }

@@ -44,7 +44,9 @@ impl Trend {
                 None => bands.push(equal.to_vec()),
             }
         }
-        (bands.len() > 1).then_some(())?;
+        if bands.len() < 2 {
+            return None;
+        }
         let mean = |points: &[(f64, f64)]| stats::mean(points.iter().map(|point| point.1)).unwrap_or(0.0);
         let squares = |points: &[(f64, f64)]| {
             let centre = mean(points);
@@ -66,7 +68,9 @@ impl Trend {
 pub(super) fn strongest(study: &Study, count: usize) -> Vec<(usize, Trend)> {
     let (columns, frame) = (&study.data.model().columns, &study.data.runs().frame);
     let trend = |index: usize| {
-        (columns[index].kind != ColumnKind::Key && frame.levels[index].len() <= MOST_LEVELS).then_some(())?;
+        if columns[index].kind == ColumnKind::Key || frame.levels[index].len() > MOST_LEVELS {
+            return None;
+        }
         Some((index, Trend::along(study, &frame.values[index], columns[index].has_levels())?))
     };
     let mut trends: Vec<_> = (0..columns.len()).into_par_iter().filter_map(trend).collect();

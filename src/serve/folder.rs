@@ -144,7 +144,8 @@ impl Folder {
         let found = self.source().map_or(0, |source| gate::stamp_of(&source));
         let mut contents = self.lock();
         // After a post in between, the difference may be that post; the next look will tell.
-        if contents.gate.stamp == before && found != before || self.rules_changed(&contents) {
+        let tables_changed = contents.gate.stamp == before && found != before;
+        if tables_changed || self.rules_changed(&contents) {
             tracing::info!(folder = ?self.name, "changed on disk");
             self.read_again(&mut contents);
         }

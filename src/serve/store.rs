@@ -156,7 +156,8 @@ impl Store {
         let Options { directory, fits, reports, .. } = &*self.options;
         let [directory, fits, reports] = [directory, fits, reports].map(|folder| folder.canonicalize().ok());
         let is_output = [fits, reports].contains(&Some(real.clone()));
-        if directory.is_some_and(|directory| real == directory || real.starts_with(directory) && !is_output) {
+        let is_data_folder = |directory: &Path| real.starts_with(directory) && !is_output;
+        if directory.is_some_and(|directory| real == directory || is_data_folder(&directory)) {
             return Ok(());
         }
         let message = "this name stands for a folder outside the served directory, or for that of the cards or reports";

@@ -21,12 +21,12 @@ const MOST_RUNS: usize = 4096;
 const FIRST_NOISE: f64 = 0.1;
 /// No model is trusted to within less than this log error.
 const LEAST_NOISE: f64 = 0.01;
-/// The rounding of `max` under which a term that loses it still has a slope.
+/// The smoothing of `max` under which a term that loses it still has a slope.
 const SOFTNESS: f64 = 0.04;
 /// A coefficient whose prior is zero is guessed at the size that gives this share of a typical time.
 const NATURAL_SHARE: f64 = 0.1;
-/// How often a draw that the runs rule out is pulled halfway back to the fit.
-const RETREATS: usize = 6;
+/// How often a draw that the runs rule out has its distance from the fit halved.
+const MOST_HALVINGS: usize = 6;
 
 /// The logarithms of some rows' times, and a column of their slopes in the axes for each row.
 pub(super) struct Linearised {
@@ -112,7 +112,7 @@ impl<'p> Belief<'p> {
         self.linearise(point, 0.0, rows)
     }
 
-    /// The slopes with every `max` rounded and no coefficient on a bound, so that nothing hides
+    /// The slopes with every `max` smoothed and no coefficient on a bound, so that nothing hides
     /// a coefficient that a row's time could depend on.
     pub fn exposure(&self, rows: &[usize]) -> DMatrix<f64> {
         let inside = |(axis, &at): (&Axis, &f64)| if axis.low < at && at < axis.high { at } else { axis.inside() };
@@ -136,7 +136,7 @@ impl<'p> Belief<'p> {
         }
     }
 
-    /// Each axis's variance before any run: the prior's, or that of an even spread over narrow bounds.
+    /// Each axis's variance before any run: the prior's, or a uniform distribution's, `width² / 12`, in narrow bounds.
     pub fn prior(&self) -> DVector<f64> {
         let variance = |axis: &Axis| PRIOR_SPREAD.powi(2).min((axis.high - axis.low).powi(2) / 12.0);
         DVector::from_iterator(self.axes.len(), self.axes.iter().map(variance))
@@ -165,11 +165,11 @@ impl<'p> Belief<'p> {
         let draw = |job: usize| {
             let mut rng = stats::rng(seed, "suggest", job);
             let step = root.as_ref()? * DVector::from_fn(self.axes.len(), |_, _| stats::normal(&mut rng));
-            let moved = |retreats: usize| {
-                let ends = self.fitted.iter().zip(&step).map(|(at, step)| at + step / f64::from(1 << retreats));
+            let moved = |halvings: usize| {
+                let ends = self.fitted.iter().zip(&step).map(|(at, step)| at + step / f64::from(1 << halvings));
                 ends.zip(&self.axes).map(|(at, axis)| at.clamp(axis.low, axis.high)).collect()
             };
-            (0..RETREATS).map(moved).find(is_allowed)
+            (0..MOST_HALVINGS).map(moved).find(is_allowed)
         };
         std::iter::once(self.fitted.clone()).chain((1..count).filter_map(draw)).collect()
     }

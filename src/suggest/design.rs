@@ -36,9 +36,9 @@ pub(super) const FILLER: &str = "fills the batch";
 
 /// What ranks a candidate, most important first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Merit {
-    /// The unexercised coefficients that it exercises.
-    reach: usize,
+struct Priority {
+    /// How many unexercised coefficients it exercises.
+    newly_exercised: usize,
     is_new: bool,
     /// Whether the runs have too few rows like it.
     is_needed: bool,
@@ -55,9 +55,9 @@ pub(super) struct Design<'b> {
     balance: Balance,
     /// The axes that neither a run nor a chosen row depends on.
     pub unexercised: Vec<usize>,
-    /// How much each candidate leans on each axis, as a share of the most that any does.
+    /// How much each candidate depends on each axis, as a share of the most that any does.
     exposure: DMatrix<f64>,
-    /// For each coefficient whose term sets no run's pace, whether it would give most of each row's time.
+    /// For each coefficient whose term is no run's bottleneck, whether it would give most of each row's time.
     hidden: Vec<Vec<bool>>,
     /// The candidates not chosen yet.
     left: Vec<usize>,
@@ -115,17 +115,17 @@ impl<'b> Design<'b> {
         self.unexercised.iter().copied().filter(move |&axis| self.exposure[(axis, place)] > 0.0)
     }
 
-    fn merit(&self, place: usize, least_shortfall: f64) -> Merit {
-        let (reach, strength) = self
+    fn priority(&self, place: usize, least_shortfall: f64) -> Priority {
+        let (newly_exercised, strength) = self
             .exercised_by(place)
-            .fold((0, 0.0), |(reach, sum), axis| (reach + 1, sum + self.exposure[(axis, place)]));
-        let is_needed = reach > 0
+            .fold((0, 0.0), |(newly_exercised, sum), axis| (newly_exercised + 1, sum + self.exposure[(axis, place)]));
+        let is_needed = newly_exercised > 0
             || self.hidden.iter().any(|shows| shows[place])
             || self.balance.shortfall(place) >= least_shortfall;
         let gain: f64 = self.scenarios.iter().map(|scenario| scenario.gain(place)).sum();
         // The bits of numbers that are not negative are in their order.
-        let gain = (if reach > 0 { gain * strength } else { gain }).abs().to_bits();
-        Merit { reach, is_new: !self.is_repeat[place], is_needed, gain, place }
+        let gain = (if newly_exercised > 0 { gain * strength } else { gain }).abs().to_bits();
+        Priority { newly_exercised, is_new: !self.is_repeat[place], is_needed, gain, place }
     }
 
     /// The shortfall that a row needs for the design to choose it.
@@ -139,14 +139,14 @@ impl<'b> Design<'b> {
     /// Takes the best candidate out of `left`.
     fn take_best(&mut self) -> Option<usize> {
         let least_shortfall = self.least_shortfall();
-        let mut merits: BinaryHeap<_> = self.left.iter().map(|&place| self.merit(place, least_shortfall)).collect();
+        let mut queue: BinaryHeap<_> = self.left.iter().map(|&place| self.priority(place, least_shortfall)).collect();
         if self.choices == MOST_CHOICES {
-            self.left = merits.into_sorted_vec().into_iter().map(|merit| merit.place).collect();
+            self.left = queue.into_sorted_vec().into_iter().map(|priority| priority.place).collect();
             return self.left.pop();
         }
         loop {
             // Only a row that would be chosen is compared with the runs.
-            let best = merits.pop()?;
+            let best = queue.pop()?;
             if !best.is_new
                 || !self.belief.runs.iter().any(|&run| self.belief.pool.are_alike(self.rows[best.place], run))
             {
@@ -154,7 +154,7 @@ impl<'b> Design<'b> {
                 return Some(best.place);
             }
             self.is_repeat[best.place] = true;
-            merits.push(Merit { is_new: false, ..best });
+            queue.push(Priority { is_new: false, ..best });
         }
     }
 
@@ -190,7 +190,9 @@ impl<'b> Design<'b> {
                 |&axis| format!("should narrow {} a little", name(axis)),
             ));
         }
-        if (1..self.scenarios.len()).contains(&self.scenarios.iter().filter(|scenario| scenario.leads[place]).count()) {
+        if (1..self.scenarios.len())
+            .contains(&self.scenarios.iter().filter(|scenario| scenario.is_fastest[place]).count())
+        {
             reasons.push("may or may not win its group".to_owned());
         }
         if self.is_repeat[place] {

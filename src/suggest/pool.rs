@@ -45,7 +45,8 @@ impl<'m> Pool<'m> {
         let tells_apart = |&column: &usize| {
             let (offered, measured) = frame.values[column].split_at(first_run);
             let varies = |values: &[f64]| values.windows(2).any(|pair| pair[0] != pair[1]);
-            model.columns[column].priced || model.group.contains(&column) || varies(offered) && varies(measured)
+            let varies_in_both = || varies(offered) && varies(measured);
+            model.columns[column].priced || model.group.contains(&column) || varies_in_both()
         };
         let identity: Vec<_> = (0..model.columns.len()).filter(tells_apart).collect();
         let all: Vec<_> = (0..model.columns.len()).collect();
@@ -80,7 +81,7 @@ impl<'m> Pool<'m> {
     pub fn are_alike(&self, a: usize, b: usize) -> bool {
         self.model.columns.iter().zip(&self.frame.values).filter(|(column, _)| column.priced).all(|(column, values)| {
             let (a, b) = (values[a], values[b]);
-            a == b || !column.has_levels() && (a - b).abs() <= ALIKE * a.abs().max(b.abs())
+            if column.has_levels() { a == b } else { (a - b).abs() <= ALIKE * a.abs().max(b.abs()) }
         })
     }
 }

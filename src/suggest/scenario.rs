@@ -1,8 +1,9 @@
 //! What each candidate would teach, if the coefficients are near one plausible point.
 //!
-//! With `g` a row's slopes, `S` the coefficients' covariance and `v` the noise, measuring the row
-//! takes `S g gᵀ S / (v + gᵀ S g)` from `S`. The stakes `W` price that: the expected error and regret
-//! fall by about `gᵀ S W S g / (v + gᵀ S g)`. Both forms are updated in one pass after each choice.
+//! This is Bayesian A-optimal design, which minimises `trace(W S)` for the coefficients' covariance `S`
+//! and a weight matrix `W`. Here `W` is the slope in `S` of the expected error and regret. With `g` a
+//! row's slopes and `v` the noise, measuring the row takes `S g gᵀ S / (v + gᵀ S g)` from `S`, and so
+//! `gᵀ S W S g / (v + gᵀ S g)` from the trace. Both quadratic forms are updated after each choice.
 
 use nalgebra::{DMatrix, DVector};
 
@@ -13,21 +14,22 @@ use crate::settings::Settings;
 const PEAK_DENSITY: f64 = 0.398_942_280_401_432_7;
 /// Leaving every coefficient as open as its prior counts like this much mean error, so that one
 /// which the candidates hardly need is still settled in the end.
-const COEFFICIENT_STAKE: f64 = 0.05;
-/// Predictions closer than this log ratio are a toss-up however sure they are.
-const TOSS_UP: f64 = 0.01;
+const COEFFICIENT_WEIGHT: f64 = 0.05;
+/// Predictions closer than this log ratio may come out in either order, however sure they are.
+const NEAR_TIE: f64 = 0.01;
 
 pub(super) struct Scenario {
     slopes: DMatrix<f64>,
     pub covariance: DMatrix<f64>,
-    stakes: DMatrix<f64>,
+    /// `W`.
+    weights: DMatrix<f64>,
     noise: f64,
     /// `gᵀ S g` for each row.
     variances: DVector<f64>,
     /// `gᵀ S W S g` for each row.
-    reliefs: DVector<f64>,
+    trace_reductions: DVector<f64>,
     /// Whether each row is the fastest of its group here.
-    pub leads: Vec<bool>,
+    pub is_fastest: Vec<bool>,
 }
 
 /// The dot product of each column of `a` with the same column of `b`.
@@ -42,58 +44,59 @@ impl Scenario {
         let spread = &covariance * &slopes;
         let variances = column_dots(&slopes, &spread);
 
-        // Each stake is the slope of an expected loss in a variance: first of the mean absolute error.
+        // `W` is a sum of slopes of an expected loss in a variance: first of the mean absolute error.
         let mut weighted = slopes.clone();
         for (mut column, variance) in weighted.column_iter_mut().zip(&variances) {
             column *= (PEAK_DENSITY / (variance + belief.noise).sqrt() / rows.len() as f64).sqrt();
         }
-        let mut stakes = &weighted * weighted.transpose();
+        let mut weights = &weighted * weighted.transpose();
 
         // Then of the regret, through the gap between each row and its group's leader.
-        let mut leads = vec![false; rows.len()];
+        let mut is_fastest = vec![false; rows.len()];
         weighted.fill(0.0);
         for group in groups {
             let Some(&leader) = group.iter().min_by(|&&a, &&b| logs[a].total_cmp(&logs[b])) else { continue };
-            leads[leader] = true;
+            is_fastest[leader] = true;
             let contest = |&row: &usize| {
                 let variance =
                     variances[row] + variances[leader] - 2.0 * slopes.column(row).dot(&spread.column(leader));
-                let doubt = (variance.max(0.0) + TOSS_UP * TOSS_UP).sqrt();
-                let closeness = libm::exp(-0.5 * ((logs[row] - logs[leader]) / doubt).powi(2));
-                (if closeness.is_nan() || row == leader { 0.0 } else { closeness }, doubt)
+                let gap_spread = (variance.max(0.0) + NEAR_TIE * NEAR_TIE).sqrt();
+                let closeness = libm::exp(-0.5 * ((logs[row] - logs[leader]) / gap_spread).powi(2));
+                (if closeness.is_nan() || row == leader { 0.0 } else { closeness }, gap_spread)
             };
             let contests: Vec<_> = group.iter().map(contest).collect();
-            // Only one rival can win, so many close ones share a stake.
+            // Only one rival can win, so many close ones share one weight.
             let rivals = contests.iter().map(|contest| contest.0).sum::<f64>().max(1.0);
-            for (&row, (closeness, doubt)) in group.iter().zip(contests) {
-                let stake = settings.rank_weight * PEAK_DENSITY * closeness / (2.0 * doubt * rivals);
+            for (&row, (closeness, gap_spread)) in group.iter().zip(contests) {
+                let weight = settings.rank_weight * PEAK_DENSITY * closeness / (2.0 * gap_spread * rivals);
                 let gap = slopes.column(row) - slopes.column(leader);
-                weighted.set_column(row, &(gap * (stake / groups.len() as f64).sqrt()));
+                weighted.set_column(row, &(gap * (weight / groups.len() as f64).sqrt()));
             }
         }
-        stakes += &weighted * weighted.transpose();
+        weights += &weighted * weighted.transpose();
 
         for (axis, prior) in belief.prior().iter().enumerate() {
-            stakes[(axis, axis)] +=
-                COEFFICIENT_STAKE / (2.0 * (covariance[(axis, axis)] * prior).sqrt() * point.len() as f64);
+            weights[(axis, axis)] +=
+                COEFFICIENT_WEIGHT / (2.0 * (covariance[(axis, axis)] * prior).sqrt() * point.len() as f64);
         }
-        let reliefs = column_dots(&spread, &(&stakes * &spread));
-        Self { slopes, covariance, stakes, noise: belief.noise, variances, reliefs, leads }
+        let trace_reductions = column_dots(&spread, &(&weights * &spread));
+        Self { slopes, covariance, weights, noise: belief.noise, variances, trace_reductions, is_fastest }
     }
 
     /// The fall in expected error and regret from measuring a row.
     pub fn gain(&self, row: usize) -> f64 {
-        (self.reliefs[row] / (self.noise + self.variances[row].max(0.0))).max(0.0)
+        (self.trace_reductions[row] / (self.noise + self.variances[row].max(0.0))).max(0.0)
     }
 
     /// Takes the row as measured, whatever its time turns out to be.
     pub fn observe(&mut self, row: usize) {
         let shift = &self.covariance * self.slopes.column(row) / (self.noise + self.variances[row].max(0.0)).sqrt();
-        let staked = &self.stakes * &shift;
-        let (along, across) = (self.slopes.tr_mul(&shift), self.slopes.tr_mul(&(&self.covariance * &staked)));
-        let relief = shift.dot(&staked);
+        let weighted_shift = &self.weights * &shift;
+        let (along, across) = (self.slopes.tr_mul(&shift), self.slopes.tr_mul(&(&self.covariance * &weighted_shift)));
+        let trace_reduction = shift.dot(&weighted_shift);
         self.variances -= along.component_mul(&along);
-        self.reliefs += along.zip_map(&across, |along, across| along * (along * relief - 2.0 * across));
+        self.trace_reductions +=
+            along.zip_map(&across, |along, across| along * (along * trace_reduction - 2.0 * across));
         self.covariance.ger(-1.0, &shift, &shift, 1.0);
     }
 }
@@ -103,24 +106,24 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_gain_after_updates_is_the_fall_in_the_staked_variance_of_a_fresh_inverse() {
+    fn a_gain_after_updates_is_the_fall_in_the_weighted_variance_of_a_fresh_inverse() {
         let slopes = DMatrix::from_column_slice(2, 3, &[1.0, 0.0, 0.6, 0.4, 0.1, 0.9]);
-        let stakes = DMatrix::from_column_slice(2, 2, &[2.0, 0.5, 0.5, 1.0]);
-        let staked_variance = |measured: usize| {
+        let weights = DMatrix::from_column_slice(2, 2, &[2.0, 0.5, 0.5, 1.0]);
+        let weighted_variance = |measured: usize| {
             let seen = slopes.columns(0, measured);
-            (&stakes * (DMatrix::identity(2, 2) + seen * seen.transpose() / 0.04).try_inverse().unwrap()).trace()
+            (&weights * (DMatrix::identity(2, 2) + seen * seen.transpose() / 0.04).try_inverse().unwrap()).trace()
         };
         let mut scenario = Scenario {
             variances: column_dots(&slopes, &slopes),
-            reliefs: column_dots(&slopes, &(&stakes * &slopes)),
+            trace_reductions: column_dots(&slopes, &(&weights * &slopes)),
             slopes: slopes.clone(),
             covariance: DMatrix::identity(2, 2),
-            stakes: stakes.clone(),
+            weights: weights.clone(),
             noise: 0.04,
-            leads: Vec::new(),
+            is_fastest: Vec::new(),
         };
         for row in 0..3 {
-            assert!((scenario.gain(row) - (staked_variance(row) - staked_variance(row + 1))).abs() < 1e-12);
+            assert!((scenario.gain(row) - (weighted_variance(row) - weighted_variance(row + 1))).abs() < 1e-12);
             scenario.observe(row);
         }
     }

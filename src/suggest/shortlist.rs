@@ -10,7 +10,7 @@ use super::scenario::column_dots;
 pub(super) const CHUNK_ROWS: usize = 4096;
 
 /// About `most` open rows: half a fair sample, a quarter the least sure, a quarter those nearest
-/// to winning their groups, and for each of the `unexercised` axes the row that leans on it most.
+/// to winning their groups, and for each of the `unexercised` axes the row that depends on it most.
 pub(super) fn shortlist(belief: &Belief, unexercised: &[usize], most: usize) -> Vec<usize> {
     let (open, groups) = (&belief.pool.open, &belief.pool.groups);
     if open.len() <= most {

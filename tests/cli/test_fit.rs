@@ -37,7 +37,7 @@ fn twenty_draws_of_constants_far_from_the_priors_are_all_recovered() {
         }
         assert!(!card.matrix_rates.contains_key("Exact"));
     }
-    assert!(determined >= 15, "the math sets the pace in most draws");
+    assert!(determined >= 15, "the math is the bottleneck in most draws");
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn neither_threads_nor_row_order_change_a_byte_of_the_card() {
 }
 
 #[test]
-fn a_commands_compute_rates_are_recovered_when_each_unit_sometimes_sets_the_pace() {
+fn a_commands_compute_rates_are_recovered_when_each_unit_is_sometimes_the_bottleneck() {
     let mut rng = generate::rng(4);
     let (peak, rates) = (1e11, [7e13, 2e10, 9e11]);
     let run = |_| {

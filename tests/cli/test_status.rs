@@ -51,7 +51,7 @@ fn a_sum_or_a_product_is_confounded_and_costs_the_others_nothing() {
 }
 
 #[test]
-fn a_term_that_never_sets_the_pace_is_one_sided_with_its_limit() {
+fn a_term_that_is_never_the_bottleneck_is_one_sided_with_its_limit() {
     // `b * z` stays under `3 x` for every run while `b` is under the least `3 x / z`, which is over 30.
     for prior in ["1", "500"] {
         let file = model("max(a * x, b * z) + c * y", &["a", "c"], "") + &format!("b = {{ prior = {prior} }}");
@@ -66,7 +66,7 @@ fn a_term_that_never_sets_the_pace_is_one_sided_with_its_limit() {
 }
 
 #[test]
-fn a_rate_that_never_sets_the_pace_has_a_lower_limit() {
+fn a_rate_that_is_never_the_bottleneck_has_a_lower_limit() {
     let card = card(&model("max(a * x, z / rate)", &["a", "rate"], ""), |x, _| 3.0 * x, &[]);
     let estimate = &card["coefficients"]["rate"];
     assert!(estimate["high"].is_null() && (1.0 / 60.0..1.0 / 30.0).contains(&number(&estimate["low"])), "{estimate}");

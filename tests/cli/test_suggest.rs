@@ -54,7 +54,7 @@ fn the_first_batch_exercises_an_unexercised_coefficient_and_an_unseen_level() {
 }
 
 #[test]
-fn a_term_that_never_set_the_pace_gets_a_run_in_which_it_would() {
+fn a_term_that_was_never_the_bottleneck_gets_a_run_in_which_it_would_be() {
     let varied: String = (1..=50).map(|step| format!("plain,ddr,{},1,0\n", step * step + 3)).collect();
     let (rows, notes) = suggested(&fitted(), &(varied + "math,ddr,5,100000,0\n"), 1);
     assert_eq!(rows[0]["label"], "math");

@@ -92,7 +92,7 @@ impl PlanConstants {
 }
 
 /// `groups` problems of `size` alternatives, whose quantities vary so widely and so independently
-/// that each term sometimes sets the pace.
+/// that each term is sometimes the bottleneck.
 pub fn plans(groups: usize, size: usize, rng: &mut impl Rng) -> Vec<PlanQuantities> {
     let mut plans = Vec::with_capacity(groups * size);
     for group in 0..groups {
