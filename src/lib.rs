@@ -85,3 +85,8 @@ pub use quantities::rowwise::{ComputeFacts, RowwiseRow, SfpuKind};
 pub use runs::columns::{Array, Columns};
 pub use runs::origin::InputRow;
 pub use settings::{FitOptions, Loss, Settings};
+
+/// Runs the examples of the manual's page on the library as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryPage;

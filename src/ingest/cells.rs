@@ -4,12 +4,12 @@ use std::borrow::Cow;
 
 use csv::ByteRecord;
 
-use crate::runs::columns::{Cell, Columns};
+use crate::runs::columns::Cell;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Cells<'r> {
     Text(&'r ByteRecord),
-    Typed(&'r Columns, usize),
+    Typed(&'r [Cell<'r>]),
 }
 
 /// A row below the header that is not blank.
@@ -27,7 +27,7 @@ impl<'r> Cells<'r> {
     pub fn get(self, column: usize) -> Cell<'r> {
         match self {
             Self::Text(record) => Cell::Text(trimmed_field(record, column)),
-            Self::Typed(columns, row) => match columns.cell(column, row) {
+            Self::Typed(cells) => match cells[column] {
                 Cell::Text(text) => Cell::Text(trimmed(text)),
                 // As a word, NaN equals itself in a filter or a label, as it does in a text file.
                 Cell::Number(number) if number.is_nan() => Cell::Text(b"NaN"),
@@ -40,7 +40,7 @@ impl<'r> Cells<'r> {
     pub fn raw(self, column: usize) -> Cow<'r, [u8]> {
         match self {
             Self::Text(record) => record.get(column).unwrap_or_default().into(),
-            Self::Typed(columns, row) => columns.cell(column, row).bytes(),
+            Self::Typed(cells) => cells[column].bytes(),
         }
     }
 }

@@ -11,10 +11,12 @@ use super::rows::RecordReader;
 use super::{decode, json_lines, lines};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::runs::columns::Columns;
+use crate::runs::columns::{Cell, Columns};
 
 /// Rows of typed columns in one parallel job.
 const JOB_ROWS: usize = 8192;
+/// Rows of typed columns that are copied out together, few enough to stay in the cache.
+const TILE_ROWS: usize = 64;
 
 /// Runs or candidates, in memory. From a file, it is CSV, TSV, JSON Lines or Parquet, gzipped or not.
 #[derive(Debug)]
@@ -135,10 +137,14 @@ impl Table {
             Content::Typed(columns) => columns,
         };
         let job = |first: usize| {
-            let mut state = start();
-            for row in first..columns.rows().min(first + JOB_ROWS) {
-                visit(&mut state, row as u32, Line::Cells(Cells::Typed(columns, row)))
-                    .map_err(|error| self.placed(error, row as u32))?;
+            let (mut state, mut tile) = (start(), Vec::new());
+            let end = columns.rows().min(first + JOB_ROWS);
+            for top in (first..end).step_by(TILE_ROWS) {
+                columns.copy_rows(top..end.min(top + TILE_ROWS), &mut tile);
+                for (row, cells) in (top as u32..).zip(tile.chunks_exact(header.names.len())) {
+                    visit(&mut state, row, Line::Cells(Cells::Typed(cells)))
+                        .map_err(|error| self.placed(error, row))?;
+                }
             }
             Ok(state)
         };
@@ -151,7 +157,8 @@ impl Table {
         match &self.content {
             Content::Text(text) => text.glance(header, visit),
             Content::Typed(columns) => {
-                (0..columns.rows().min(JOB_ROWS)).for_each(|row| visit(Cells::Typed(columns, row)))
+                let mut reader = self.row_reader(header);
+                (0..columns.rows().min(JOB_ROWS)).for_each(|row| visit(reader.at(row as u32)))
             }
         }
     }
@@ -159,7 +166,7 @@ impl Table {
     pub(crate) fn row_reader(&self, header: &Header) -> RowReader<'_> {
         match &self.content {
             Content::Text(text) => RowReader::Text(Box::new(text.record_reader(header))),
-            Content::Typed(columns) => RowReader::Typed(columns),
+            Content::Typed(columns) => RowReader::Typed(columns, Vec::new()),
         }
     }
 }
@@ -167,14 +174,18 @@ impl Table {
 /// Reads single rows again by their positions, so that their labels need no memory of their own.
 pub(crate) enum RowReader<'t> {
     Text(Box<RecordReader<'t>>),
-    Typed(&'t Columns),
+    /// The columns, and the last row read.
+    Typed(&'t Columns, Vec<Cell<'t>>),
 }
 
 impl RowReader<'_> {
     pub fn at(&mut self, position: u32) -> Cells<'_> {
         match self {
             Self::Text(reader) => Cells::Text(reader.at(position)),
-            Self::Typed(columns) => Cells::Typed(columns, position as usize),
+            Self::Typed(columns, cells) => {
+                columns.copy_rows(position as usize..position as usize + 1, cells);
+                Cells::Typed(cells)
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Reads one row's values as a model's columns declare them.
 
 use super::binding::{Binding, Block};
+use super::cells::Cells;
 use super::mapping::{Fault, FaultKind, Mapping, Scope, Value};
 use super::number::NumberFault;
 use crate::error::{Error, Result};
@@ -19,6 +20,22 @@ fn label<'r>(scope: Scope<'r>, value: Value<'r>) -> Cell<'r> {
     }
 }
 
+/// The number, if the column allows it.
+fn in_range(column: &Column, number: f64) -> Option<f64> {
+    // Adding zero makes -0 into 0, so that the two hash alike.
+    (number.is_finite() && (column.min..=column.max).contains(&number)).then_some(number + 0.0)
+}
+
+/// A valid quantity that is a number already, and so needs no reading.
+#[inline]
+fn typed_quantity(column: &Column, mapping: &Mapping, cells: Cells) -> Option<f64> {
+    let (Cells::Typed(cells), &Mapping::Cell(source)) = (cells, mapping) else { return None };
+    match (cells[source], &column.kind) {
+        (Cell::Number(number), ColumnKind::Number | ColumnKind::NumberOrFlag) => in_range(column, number),
+        _ => None,
+    }
+}
+
 impl Binding {
     /// Appends the row's value for each of the model's columns.
     pub(super) fn read_values(
@@ -30,6 +47,10 @@ impl Binding {
         values: &mut Vec<f64>,
     ) -> Result<()> {
         for (index, (column, mapping)) in model.columns.iter().zip(&block.columns).enumerate() {
+            if let Some(number) = typed_quantity(column, mapping, scope.cells) {
+                values.push(number);
+                continue;
+            }
             let value = match (scope.value(mapping), &column.default) {
                 (Ok(Value::Text([], _)), Some(default)) => Value::Text(default.as_bytes(), None),
                 (value, _) => value.map_err(|fault| self.explain(fault, &column.name))?,
@@ -60,9 +81,7 @@ impl Binding {
     fn quantity(&self, column: &Column, scope: Scope, value: Value) -> Result<f64> {
         let number = if column.kind == ColumnKind::Number { scope.number(value) } else { scope.number_or_flag(value) };
         match number {
-            // Adding zero makes -0 into 0, so that the two hash alike.
-            Ok(number) if number.is_finite() && (column.min..=column.max).contains(&number) => Ok(number + 0.0),
-            Ok(number) => Err(self.out_of_range(column, value, number)),
+            Ok(number) => in_range(column, number).ok_or_else(|| self.out_of_range(column, value, number)),
             Err(fault) => Err(self.explain(fault, &column.name)),
         }
     }

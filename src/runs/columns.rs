@@ -1,6 +1,7 @@
 //! Typed columns, for callers that hold their runs or candidates in memory.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -197,9 +198,16 @@ impl Columns {
         &self.names
     }
 
-    #[inline]
-    pub(crate) fn cell(&self, column: usize, row: usize) -> Cell<'_> {
-        self.arrays[column].cell(row)
+    /// Replaces `cells` with those of `rows`, a row at a time. It reads a column at a time, since a row
+    /// of many long arrays misses the cache in each.
+    pub(crate) fn copy_rows<'c>(&'c self, rows: Range<usize>, cells: &mut Vec<Cell<'c>>) {
+        let width = self.arrays.len();
+        cells.resize(rows.len() * width, Cell::Text(b""));
+        for (column, array) in self.arrays.iter().enumerate() {
+            for (cells, row) in cells.chunks_exact_mut(width).zip(rows.clone()) {
+                cells[column] = array.cell(row);
+            }
+        }
     }
 }
 
