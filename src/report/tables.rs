@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::html::{badge, interval, keyed, number, share, table};
+use super::html::{badge, interval, keyed, number, prose, share, table};
 use super::picks::Pick;
 use super::replaced::Replaced;
 use super::study::Study;
@@ -97,7 +97,7 @@ pub(super) fn hardware(card: &Card) -> Markup {
             }))
             td {
                 @if found.is_determined() { (badge(Grade::Accept, "determined")) } @else {
-                    (badge(Grade::Check, "undetermined")) small { (doubts.join("; ")) }
+                    (badge(Grade::Check, "undetermined")) small { (prose(&doubts.join("; "))) }
                 }
             }
         }
