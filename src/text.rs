@@ -128,6 +128,11 @@ pub fn excerpt(text: &[u8]) -> String {
     shown
 }
 
+/// A CSV writer that quotes cells with a `#`, so that no row is read back as a comment.
+pub(crate) fn csv_writer<W: std::io::Write>(output: W) -> csv::Writer<W> {
+    csv::WriterBuilder::new().comment(Some(b'#')).from_writer(output)
+}
+
 /// Rows in aligned columns for a terminal, with no borders and no final line end. The first
 /// `text_columns` are aligned left, and the rest right.
 pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>, text_columns: usize) -> String {

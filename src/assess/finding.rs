@@ -102,8 +102,8 @@ pub struct Finding {
     pub kind: FindingKind,
     /// The symptom, its likely cause and what to do.
     pub message: String,
-    /// The file and line of each row concerned, up to a thousand. A saved card leaves them out, so
-    /// that it does not change when rows are reordered.
+    /// The file and line of each row concerned, up to a thousand. A saved card leaves them out,
+    /// since they change when rows are reordered.
     #[serde(skip)]
     pub rows: Vec<String>,
     /// The facts that the message was worded from. A saved card leaves them out too.

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::{build, wording};
 use crate::assess::assessment::{assess, audit_runs};
+use crate::assess::detail::SuspectRow;
 use crate::assess::finding::Finding;
 use crate::assess::hardware::Attribution;
 use crate::card::fields::Card;
@@ -87,5 +88,12 @@ impl Calibration<'_> {
         let mut rows: Vec<_> = self.predicted.iter().enumerate().flat_map(rows_of).collect();
         rows.sort_unstable_by_key(|&(row, _)| row);
         rows
+    }
+}
+
+impl SuspectRow {
+    /// Which of the run's repeats it is, in the data set that the finding is about.
+    pub fn input_row(&self, data: &DataSet) -> InputRow {
+        data.bound.input_row(self.origin)
     }
 }

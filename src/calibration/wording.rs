@@ -263,13 +263,20 @@ impl Wording<'_> {
                 (_, Some(high)) => format!(" is at most {}", figure(high)),
                 _ => String::new(),
             };
-            let bound =
-                if [coefficient.min, coefficient.max].contains(&estimate.value) { " (on its bound)" } else { "" };
+            let bound = match estimate.value {
+                value if value == coefficient.min => " (on its lower bound)",
+                value if value == coefficient.max => " (on its upper bound)",
+                _ => "",
+            };
             format!("`{}`{limit}{bound}", coefficient.name)
         };
+        let (limited, unlimited): (Vec<_>, Vec<_>) =
+            self.coefficients(names).partition(|(_, estimate)| estimate.low.or(estimate.high).is_some());
+        let lists = [limited, unlimited].into_iter().filter(|list| !list.is_empty());
+        let lists: Vec<_> = lists.map(|list| text::list(list.into_iter().map(describe), MOST_COEFFICIENTS)).collect();
         format!(
-            "The runs limit these from one side at most: {}. Runs in which {} are the bottleneck would settle them.",
-            text::list(self.coefficients(names).map(describe), MOST_COEFFICIENTS),
+            "The runs limit these from one side at most: {}. Runs in which {} take most of the time would settle them.",
+            lists.join("; no limit was found for "),
             self.their_terms(names)
         )
     }

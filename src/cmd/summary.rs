@@ -1,7 +1,7 @@
 //! A card in a few lines, for the terminal.
 
 use calibrate::text::{counted, figure, list, percent, table};
-use calibrate::{Card, Scores, Status};
+use calibrate::{Card, Estimate, Scores, Status};
 
 /// What was read of a data set.
 fn runs(card: &Card) -> String {
@@ -10,6 +10,11 @@ fn runs(card: &Card) -> String {
     let dropped = if dropped.is_empty() { String::new() } else { format!(" (dropped: {})", dropped.join(", ")) };
     let groups = if runs.groups > 0 { format!(" in {}", counted(runs.groups, "group")) } else { String::new() };
     format!("{} read{dropped}, {}{groups}", counted(runs.read, "row"), counted(runs.used, "distinct run"))
+}
+
+fn with_interval(estimate: &Estimate) -> String {
+    let interval = estimate.low.zip(estimate.high).map(|(low, high)| format!(" ({} to {})", figure(low), figure(high)));
+    figure(estimate.value) + &interval.unwrap_or_default()
 }
 
 /// `replaced` is how the card that this one replaces scores on the same runs.
@@ -38,7 +43,7 @@ pub fn of(card: &Card, replaced: Option<&Scores>) -> String {
         });
     lines.push(format!("  coefficients: {}; the search {}", statuses.collect::<Vec<_>>().join(", "), card.search.stop));
     let fitted = card.coefficients.iter().filter(|(_, estimate)| estimate.status == Status::Fitted);
-    let fitted = list(fitted.map(|(name, estimate)| format!("{name} {}", figure(estimate.value))), 6);
+    let fitted = list(fitted.map(|(name, estimate)| format!("{name} {}", with_interval(estimate))), 6);
     lines.extend((!fitted.is_empty()).then(|| format!("  fitted: {fitted}")));
     let determined = card.hardware.iter().filter(|(_, figure)| figure.is_determined());
     let determined: Vec<_> =

@@ -33,6 +33,8 @@ pub(crate) struct Candidates {
     pub groups: Vec<u64>,
     /// The positions of the rows that no `[[runs]]` block takes, and that so have no price.
     pub unpriced: Vec<u32>,
+    /// The positions of the comments below the header, which may be rows whose labels start with `#`.
+    pub comments: Vec<u32>,
 }
 
 #[derive(Default)]
@@ -40,6 +42,7 @@ struct Part {
     values: Vec<f64>,
     rows: Vec<(Origin, Option<f64>)>,
     unpriced: Vec<u32>,
+    comments: Vec<u32>,
     spellings: Spellings,
 }
 
@@ -48,7 +51,11 @@ impl Candidates {
         let (_, binding) = bind(table, std::slice::from_ref(model), manifest, Purpose::Candidates { shadowed })?;
         let parts = table.scan(&binding.header, Part::default, |part, position, line| match line {
             Line::Cells(cells) => part.read_row(model, &binding, Scope { cells, numbers: binding.numbers }, position),
-            Line::Comment | Line::RepeatedHeader => Ok(()),
+            Line::Comment => {
+                part.comments.push(position);
+                Ok(())
+            }
+            Line::RepeatedHeader => Ok(()),
             Line::CutShort => Err(Error::data("the last line is cut short").with_remedy("Complete it, or remove it.")),
         })?;
         let (origins, mut times): (Vec<_>, Vec<_>) = parts.iter().flat_map(|part| part.rows.iter().copied()).unzip();
@@ -60,7 +67,8 @@ impl Candidates {
         let frame = frame_of(model, chunks, origins.len());
         let groups = (0..frame.rows).map(|row| hash_of(&model.group, |column| frame.values[column][row])).collect();
         let unpriced = parts.iter().flat_map(|part| &part.unpriced).copied().collect();
-        Ok(Self { bound: Arc::new(BoundTables(vec![binding])), frame, origins, times, groups, unpriced })
+        let comments = parts.iter().flat_map(|part| &part.comments).copied().collect();
+        Ok(Self { bound: Arc::new(BoundTables(vec![binding])), frame, origins, times, groups, unpriced, comments })
     }
 
     pub fn binding(&self) -> &Binding {
@@ -74,6 +82,11 @@ impl Candidates {
     /// The file and line of a row.
     pub fn place(&self, row: usize) -> String {
         self.bound.place(self.origins[row])
+    }
+
+    /// The file and line of each comment.
+    pub fn comment_places(&self) -> impl Iterator<Item = String> {
+        self.comments.iter().map(|&position| self.binding().table.place(position))
     }
 
     pub fn input_row(&self, row: usize) -> InputRow {

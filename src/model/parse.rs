@@ -120,7 +120,9 @@ impl<'s> Parser<'s> {
             _ if is("true") || is("false") => Kind::Number(f64::from(is("true"))),
             Token::Word(word) if infix(token).is_none() && self.take("(") => return self.call(word, at),
             Token::Word(word) if infix(token).is_none() => Kind::Name(word.to_owned()),
-            Token::Symbol("*") => return Err(Mistake::new(at, "expected a value", "Write `^` for a power.")),
+            Token::Symbol("*") if matches!(self.tokens[..self.next], [.., (Token::Symbol("*"), _), _]) => {
+                return Err(Mistake::new(at, "expected a value", "Write `^` for a power."));
+            }
             _ => return Err(Mistake::new(at, "expected a value", "Put a number, a name or a bracket here.")),
         };
         Ok(Expr { kind, at })

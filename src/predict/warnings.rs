@@ -11,6 +11,7 @@ use crate::card::fields::{Card, Measured};
 use crate::ingest::candidates::Candidates;
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, Level};
+use crate::runs::dropped::DropReason;
 use crate::text::{self, counted, figure, first_few};
 
 /// A row depends on a coefficient that gives over this share of its time.
@@ -29,6 +30,7 @@ pub(super) fn about(
     let columns = out_of_range(card, &predictor.model, &candidates.frame);
     let coefficients = undetermined(predictor, &candidates.frame, predicted, resampled);
     let mut warnings = Vec::new();
+    warnings.extend(skipped_comments(candidates));
     if !columns.is_empty() {
         let (count, causes, places) = worded(candidates, &columns, |name| match &card.ranges[name] {
             Measured::Range([least, most]) => {
@@ -48,11 +50,26 @@ pub(super) fn about(
             format!("`{name}` is {}", status.map_or(Status::Unexercised, |(_, &status)| status))
         });
         let message = format!(
-            "The times of {count} depend on undetermined coefficients: {causes}. `calibrate suggest` picks runs that would settle them."
+            "Undetermined coefficients affect the predicted time of {count}: {causes}. `calibrate suggest` picks runs that would settle them."
         );
         warnings.push(Finding::new(FindingDetail::UndeterminedTimes { coefficients }, message, places));
     }
     warnings
+}
+
+/// A comment may be a candidate, and the fastest one.
+pub(crate) fn skipped_comments(candidates: &Candidates) -> Option<Finding> {
+    let count = candidates.comments.len();
+    if count == 0 {
+        return None;
+    }
+    let message = format!(
+        "Left out {} below the header: {}. If a row's label starts with `#`, put it in quotes.",
+        counted(count, "comment"),
+        text::list(candidates.comment_places(), 3)
+    );
+    let counts = [(DropReason::Comment.key().to_owned(), count)].into();
+    Some(Finding::new(FindingDetail::Dropped { counts }, message, candidates.comment_places()))
 }
 
 /// The number of rows concerned, the first few causes, and the rows' places.

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::predictions::{Prediction, Predictions};
+use crate::text::csv_writer;
 
 const ADDED: [&str; 6] = ["predicted", "rank", "bottleneck", "low", "high", "p_best"];
 
@@ -61,7 +62,7 @@ impl Predictions {
     /// Writes the table's rows as CSV, with their predictions. `best` keeps one winner of each
     /// group, and `terms` adds every term.
     pub fn write_csv(&self, output: impl Write, best: bool, terms: bool) -> io::Result<()> {
-        let mut writer = csv::Writer::from_writer(output);
+        let mut writer = csv_writer(output);
         self.each_row(best, terms, |own, added| {
             let text = |cell: Value| match cell {
                 Value::Null => String::new(),

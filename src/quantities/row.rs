@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use crate::text::csv_writer;
+
 /// A value that is one row of a model's table. Implement it to fit and price a type of your own.
 pub trait Row {
     /// The model that [`fit_runs`](crate::fit_runs) fits: a built-in one's name, or a file's path.
@@ -38,7 +40,7 @@ pub trait Row {
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub fn write_csv<R: Row>(output: impl Write, runs: &[(R, f64)]) -> std::io::Result<()> {
-    let mut writer = csv::Writer::from_writer(output);
+    let mut writer = csv_writer(output);
     let labels = runs.first().map(|(row, _)| row.labels()).unwrap_or_default();
     writer.write_record(labels.iter().map(|(name, _)| name).chain(R::COLUMNS).chain([&R::MEASURED]))?;
     let levels: Vec<_> = R::COLUMNS.iter().map(|column| R::levels(column)).collect();

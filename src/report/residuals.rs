@@ -6,6 +6,7 @@ use std::fmt::Write;
 use rayon::prelude::*;
 
 use super::study::Study;
+use crate::text::csv_writer;
 
 const ADDED: [&str; 7] = ["file", "line", "measured", "predicted", "error", "held_out", "bottleneck"];
 /// Rows in one parallel job.
@@ -36,14 +37,14 @@ pub(super) fn table(study: &Study) -> Vec<u8> {
         name
     };
     let names = headers.iter().map(own_name).chain(ADDED.map(str::to_owned));
-    let mut writer = csv::Writer::from_writer(Vec::new());
+    let mut writer = csv_writer(Vec::new());
     writer.write_record(names.map(|name| inert(name.as_bytes()).into_owned())).expect(IN_MEMORY);
 
     // For each table, where it has each of the headers.
     let places = |names: &[String]| headers.iter().map(|header| names.iter().position(|name| name == header)).collect();
     let places: Vec<Vec<_>> = data.bound.0.iter().map(|binding| places(&binding.header.names)).collect();
     let job = |first: usize| {
-        let (mut writer, mut reader) = (csv::Writer::from_writer(Vec::new()), data.bound.cell_reader());
+        let (mut writer, mut reader) = (csv_writer(Vec::new()), data.bound.cell_reader());
         let (mut record, mut number) = (csv::ByteRecord::new(), String::new());
         for run in first..data.runs().len().min(first + JOB_ROWS) {
             let origin = data.runs().origin(run);

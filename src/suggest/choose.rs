@@ -14,6 +14,7 @@ use crate::ingest::candidates::Candidates;
 use crate::ingest::dataset::DataSet;
 use crate::ingest::manifest::Manifest;
 use crate::ingest::table::Table;
+use crate::predict::warnings::skipped_comments;
 use crate::progress::{Monitor, Progress};
 use crate::text::{self, counted};
 
@@ -82,6 +83,7 @@ fn notes(candidates: &Candidates, belief: &Belief, design: &Design, chosen: usiz
     for (rows, why) in skipped.into_iter().filter(|&(rows, _)| rows > 0) {
         notes.push(format!("Left out {}: {why}.", counted(rows, "candidate")));
     }
+    notes.extend(skipped_comments(candidates).map(|finding| finding.message));
     if chosen < count {
         notes.push(format!(
             "Asked for {count}, and found only {}: all are listed.",

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use crate::ingest::bound_tables::BoundTables;
+use crate::text::csv_writer;
 
 /// One row to measure.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,7 +53,7 @@ impl Suggestions {
     /// Writes the rows as CSV, each with a `reason`.
     pub fn write_csv(&self, mut output: impl Write) -> io::Result<()> {
         // The CSV writer would hide the kind of the output's own errors, such as a closed pipe.
-        let mut writer = csv::Writer::from_writer(Vec::new());
+        let mut writer = csv_writer(Vec::new());
         writer.write_record(self.header())?;
         self.records().try_for_each(|row| writer.write_record(row))?;
         writer.flush()?;

@@ -174,3 +174,12 @@ fn a_path_that_holds_no_runs_is_named() {
     assert_mentions(&dir.refused(&["fit", "notes"]), &["notes", "no tables"]);
     assert_mentions(&refused(PLANS, &["--model", "plans"]), &["`plans`", "`plan`, `matmul`"]);
 }
+
+#[test]
+fn only_a_doubled_star_is_taken_for_a_power() {
+    for (source, is_power) in [("x ** 2", true), ("x + * 2", false), ("* 2", false)] {
+        let error =
+            calibrate::Model::parse(&format!("name = 'm'\nmeasured = 't'\npredict = '{source}'"), "m").unwrap_err();
+        assert_eq!(error.remedy().unwrap().contains("power"), is_power, "{source}");
+    }
+}

@@ -52,6 +52,7 @@ fn no_label_is_taken_for_a_comment_a_header_or_a_total() {
         labels.into_iter().zip(1..).map(|(label, n)| (Copy(label, f64::from(n) * 1e6), f64::from(n))).collect();
     let card = calibrate::fit_runs("runs", &runs, &Settings::quick()).unwrap();
     assert_eq!((card.runs.read, card.runs.used, card.runs.dropped.len()), (5, 5, 0));
+    assert_eq!(read("demand", "", generate::csv(&runs[..2])).unwrap().times().len(), 2);
 }
 
 #[test]
@@ -181,5 +182,31 @@ fn a_report_of_arrays_lists_their_cells() {
     let data = line_runs("", arrays).unwrap();
     let files = calibrate::report::render(&calibrate::fit(&data, &Settings::default(), &()).unwrap(), None).unwrap();
     let residuals = files.iter().find(|(name, _)| name == "residuals.csv").unwrap();
-    assert_mentions(str::from_utf8(&residuals.1).unwrap(), &["#fast,0.1,0.2,runs,1,", "'=slow,2,4,runs,2,"]);
+    assert_mentions(str::from_utf8(&residuals.1).unwrap(), &["\"#fast\",0.1,0.2,runs,1,", "'=slow,2,4,runs,2,"]);
+}
+
+#[test]
+fn a_label_that_starts_like_a_comment_survives_every_output_and_is_never_skipped_in_silence() {
+    let dir = Workdir::new();
+    dir.write("model.toml", LINE).write("runs.csv", "label,x,t\n\"#one\",1,2\nb,2,4\nc,3,6\n");
+    dir.ok(&["fit", "runs.csv", "--model", "model.toml"]);
+    assert_mentions(&dir.read("reports/runs/residuals.csv"), &["\n\"#one\","]);
+    dir.write("rows.csv", "label,x\n\"#fast\",1.5\n#skipped,1.2\nslow,2.5\n");
+    for command in [&["predict"][..], &["suggest", "--runs", "runs.csv"]] {
+        let output = dir.ok(&[command, &["fits/runs.json", "rows.csv"]].concat());
+        assert_mentions(&output.stderr, &["1 comment", "rows.csv line 3"]);
+        let again = dir.write("out.csv", output.stdout).ok(&["predict", "fits/runs.json", "out.csv", "--best"]);
+        assert_eq!(records(&again.stdout)[0]["label"], "#fast");
+    }
+}
+
+#[test]
+fn an_outlier_names_the_repeat_that_it_is() {
+    let x: Vec<_> = (1..=20).chain([5, 5]).map(f64::from).collect();
+    let mut times: Vec<_> = x.iter().map(|x| 2.0 * x).collect();
+    times[20] *= 9.0;
+    let data = line_runs("", columns([("x", x.into()), ("t", times.into())])).unwrap();
+    let outliers = quick(&data).findings.into_iter().find(|finding| finding.kind == FindingKind::Outlier);
+    let Some(FindingDetail::Outlier { rows, .. }) = outliers.unwrap().detail else { panic!("no detail") };
+    assert_eq!(rows.iter().map(|row| row.input_row(&data).row).collect::<Vec<_>>(), [20]);
 }
