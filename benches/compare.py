@@ -8,6 +8,7 @@ It takes about five minutes, 2 GB of disk and 8 GB of memory. `--small` leaves o
 import json
 import math
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -80,6 +81,24 @@ def scores(found: dict[str, float]) -> str:
     return f"regret {found['regret']:.2%}, error {found['mape']:.2%}"
 
 
+def write_levels(levels: int, columns: int) -> list[str]:
+    """Writes 3,000 runs in groups of ten, of a model with four `per` coefficients, and returns their arguments."""
+    generator, name = random.Random(levels), f"levels-{levels}-{columns}"
+    truth = [[generator.lognormvariate(0, 0.5) for _ in range(levels)] for _ in range(4)]
+    lines = ["problem,kind0,kind1,kind2,kind3,x,y,z,t"]
+    for index in range(3000):
+        kinds = [generator.randrange(levels) for _ in range(4)]
+        a, b, c, d = (truth[which][kinds[which % columns]] for which in range(4))
+        x, y, z = (10 ** generator.uniform(-1, 1) for _ in range(3))
+        measured = (a + max(b * x, c * y) + d * z) * generator.lognormvariate(0, 0.02)
+        lines.append(",".join(map(str, [index // 10, *kinds, x, y, z, measured])))
+    Path(f"{name}.csv").write_text("\n".join(lines) + "\n")
+    head = "name = 'levels'\nmeasured = 't'\ngroup = ['problem']\npredict = 'a + max(b * x, c * y) + d * z'\n"
+    split = [f"{cost} = {{ prior = 1, per = 'kind{which % columns}' }}\n" for which, cost in enumerate("abcd")]
+    Path(f"{name}.toml").write_text(f"{head}[coefficients]\n{''.join(split)}")
+    return [f"{name}.csv", "--model", f"{name}.toml"]
+
+
 class Benchmark:
     def __init__(self) -> None:
         self.binary, self.engine = build()
@@ -147,6 +166,15 @@ class Benchmark:
         for name, more, fewer in steps:
             row(name, more, f"a tenth of them: {fewer}", more.seconds / fewer.seconds)
 
+    def levels(self) -> None:
+        for work, columns in [("one column", 1), ("four columns", 4)]:
+            flags = {levels: write_levels(levels, columns) for levels in (50, 250)}
+            few, many = (self.fit(*flags[levels], "--quick") for levels in (50, 250))
+            name = f"`fit --quick`, four coefficients of 250 levels, by {work}"
+            row(name, many, f"50 levels: {few}", many.seconds / few.seconds)
+            search = run(self.binary, "propose", *flags[250], "--budget", "2")
+            row("`propose --budget 2`, the same", search, "its budget", search.seconds / 2)
+
     def pricing(self) -> None:
         timings = run(self.engine).json
         for work, key in [("Pricing one plan", "one"), ("Pricing in batches", "batch")]:
@@ -162,6 +190,7 @@ def main() -> None:
         benchmark.loss()
         benchmark.ttsim()
         benchmark.large()
+        benchmark.levels()
         benchmark.pricing()
 
 

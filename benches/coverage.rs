@@ -1,20 +1,25 @@
 //! Do the 95% intervals hold the truth 95% of the time, and does every fit find its basin?
 //!
-//! `cargo bench --bench coverage [-- DATA_SETS]` fits generated data sets with known constants, and
-//! then cross-validates the prediction intervals of the shipped measurements. It fails if the
-//! generated coverage is outside 90% to 99%.
+//! `cargo bench --bench coverage [-- DATA_SETS]` fits generated data sets with known constants, under
+//! several kinds of noise and down to four runs. It then cross-validates the prediction intervals of the
+//! shipped measurements. It fails if any generated coverage is under 90%, or over 99% for many clean runs.
 
 #[path = "../tests/support/generate.rs"]
 mod generate;
+#[path = "../tests/support/simple.rs"]
+mod simple;
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use calibrate::text::percent;
 use calibrate::{Card, DataSet, Manifest, Model, Settings, Source, Status, Table};
 use generate::PlanConstants;
+use rand::Rng;
 use rayon::prelude::*;
+use simple::{LINE, Noise, ROOFLINE};
 
 const FOLDS: usize = 6;
 
@@ -46,37 +51,95 @@ fn held_by_intervals(card: &Card, table: &Arc<Table>, times: &[f64]) -> Vec<bool
         .collect()
 }
 
-/// One data set, of a size and noise that vary with the draw: what was checked, and whether it held.
-fn generated(draw: u64) -> Vec<(&'static str, bool)> {
-    let mut rng = generate::rng(draw);
-    let (groups, size, noise) = [(50, 8, 0.01), (30, 5, 0.01), (40, 6, 0.05), (100, 2, 0.03)][draw as usize % 4];
-    let truth = PlanConstants::draw(&mut rng);
-    let [runs, unseen] = [(groups, size), (25, 4)]
-        .map(|(groups, size)| truth.measure(&generate::plans(groups, size, &mut rng), noise, &mut rng));
+/// The columns of the table. The first three must hold.
+const CHECKS: [&str; 5] = ["`fitted` intervals", "`one_sided` limits", "New runs", "HiFi4 rates", "Silent audits"];
+
+/// What was checked, as an index into [`CHECKS`], and whether it held.
+type Checks = Vec<(usize, bool)>;
+
+fn settings(quick: bool) -> Settings {
     let mut settings = Settings::default();
     // Further splits steady the held-out scores, which are not what is measured here.
-    settings.splits = 1;
-    let card = calibrate::fit_runs("generated", &runs, &settings).unwrap();
+    (settings.splits, settings.quick) = (1, quick);
+    settings
+}
 
+fn check(card: &Card, truth: &[(&str, f64)], unseen: &Arc<Table>, times: &[f64]) -> Checks {
     let mut checks = Vec::new();
-    for (name, value) in truth.named() {
+    for &(name, value) in truth {
         let estimate = &card.coefficients[name];
         let held = estimate.low.is_none_or(|low| low <= value) && estimate.high.is_none_or(|high| value <= high);
         match estimate.status {
-            Status::Fitted => checks.push(("fitted coefficients", held)),
-            Status::OneSided if estimate.low.or(estimate.high).is_some() => checks.push(("one-sided limits", held)),
+            Status::Fitted => checks.push((0, held && estimate.low.and(estimate.high).is_some())),
+            Status::OneSided if estimate.low.or(estimate.high).is_some() => checks.push((1, held)),
             _ => {}
         }
     }
-    if let Some((low, high)) = card.hardware.get("matrix_rates.HiFi4").and_then(|rate| rate.low.zip(rate.high)) {
-        checks.push(("HiFi4 rates", (low..=high).contains(&(4.0 * 65536.0 / truth.c_mac))));
+    if card.uncertainty.is_some() {
+        checks.extend(held_by_intervals(card, unseen, times).into_iter().map(|held| (2, held)));
     }
-    let times: Vec<_> = unseen.iter().map(|run| run.1).collect();
-    checks.extend(
-        held_by_intervals(&card, &table(generate::csv(&unseen)), &times).into_iter().map(|held| ("new runs", held)),
-    );
-    checks.push(("silent audits", !card.findings.iter().any(|finding| finding.kind.fails_check())));
     checks
+}
+
+/// One `plan` data set, of a size and spread of noise that vary with the draw.
+fn plans(draw: u64, noise: fn(f64) -> Noise, quick: bool) -> Checks {
+    let mut rng = generate::rng(draw);
+    let (groups, size, spread) = [(50, 8, 0.01), (30, 5, 0.01), (40, 6, 0.05), (100, 2, 0.03)][draw as usize % 4];
+    let (truth, noise) = (PlanConstants::draw(&mut rng), noise(spread));
+    let [runs, unseen] = [(groups, size), (25, 4)].map(|(groups, size)| {
+        let plans = generate::plans(groups, size, &mut rng).into_iter();
+        plans.map(|plan| (plan, truth.cycles(&plan) * noise.draw(&mut rng))).collect::<Vec<_>>()
+    });
+    let card = calibrate::fit_runs("generated", &runs, &settings(quick)).unwrap();
+    let times: Vec<_> = unseen.iter().map(|run| run.1).collect();
+    let mut checks = check(&card, &truth.named(), &table(generate::csv(&unseen)), &times);
+    if let Some((low, high)) = card.hardware.get("matrix_rates.HiFi4").and_then(|rate| rate.low.zip(rate.high)) {
+        checks.push((3, (low..=high).contains(&(4.0 * 65536.0 / truth.c_mac))));
+    }
+    if matches!(noise, Noise::Normal(_)) {
+        checks.push((4, !card.findings.iter().any(|finding| finding.kind.fails_check())));
+    }
+    checks
+}
+
+/// A roofline or a line, with a number of runs and a spread of noise that vary with the draw.
+fn small(draw: u64, runs: RangeInclusive<usize>, noise: fn(f64) -> Noise, quick: bool) -> Checks {
+    let mut rng = generate::rng(draw);
+    let (model, noise) = (&[ROOFLINE, LINE][draw as usize % 2], noise(rng.random_range(0.01..0.05)));
+    let [runs, unseen] = [rng.random_range(runs), 100].map(|runs| model.measure(runs, noise, &mut rng));
+    let card = model.fit(&runs, &model.fair_offsets(&mut rng), &settings(quick));
+    check(&card, model.truth, &unseen.table, &unseen.times)
+}
+
+fn stragglers(spread: f64) -> Noise {
+    Noise::Stragglers { spread, share: 0.1, factor: 1.5 }
+}
+
+type Scenario = (&'static str, fn(u64) -> Checks);
+
+const SCENARIOS: [Scenario; 10] = [
+    ("`plan`, normal noise", |draw| plans(draw, Noise::Normal, false)),
+    ("`plan`, heavy-tailed noise", |draw| plans(draw, Noise::HeavyTailed, false)),
+    ("`plan`, stragglers", |draw| plans(draw, stragglers, false)),
+    ("`plan`, normal noise, `--quick`", |draw| plans(draw, Noise::Normal, true)),
+    ("80 runs, stragglers", |draw| small(draw, 80..=80, stragglers, false)),
+    ("4 to 6 runs, normal noise", |draw| small(draw, 4..=6, Noise::Normal, false)),
+    ("7 to 12 runs, normal noise", |draw| small(draw, 7..=12, Noise::Normal, false)),
+    ("13 to 30 runs, normal noise", |draw| small(draw, 13..=30, Noise::Normal, false)),
+    ("4 to 30 runs, heavy-tailed noise", |draw| small(draw, 4..=30, Noise::HeavyTailed, false)),
+    ("4 to 30 runs, normal noise, `--quick`", |draw| small(draw, 4..=30, Noise::Normal, true)),
+];
+
+/// Prints a scenario's row, and returns its tallies.
+fn run((name, checks): Scenario, draws: u64) -> [Tally; CHECKS.len()] {
+    let mut tallies = [Tally::default(); CHECKS.len()];
+    for (what, held) in (0..draws).into_par_iter().flat_map_iter(checks).collect::<Vec<_>>() {
+        tallies[what].add(held);
+    }
+    let cell =
+        |tally: Tally| if tally.1 == 0 { String::new() } else { format!("{} of {}", percent(tally.share()), tally.1) };
+    println!("| {name} | {} |", tallies.map(cell).join(" | "));
+    tallies
 }
 
 /// Refits a shipped data set without each sixth of its problems, and tests the intervals on those.
@@ -106,14 +169,10 @@ fn real(source: &Source, problem: &[&str], time: &str, unit: f64) -> Tally {
 
 fn main() -> ExitCode {
     let draws = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(200);
-    let mut tallies = BTreeMap::<_, Tally>::new();
-    for (what, held) in (0..draws).into_par_iter().flat_map_iter(generated).collect::<Vec<_>>() {
-        tallies.entry(what).or_default().add(held);
-    }
-    println!("{draws} generated data sets");
-    for (what, tally) in &tallies {
-        println!("  {what:22}{:>7} of {}", percent(tally.share()), tally.1);
-    }
+    println!("| {draws} data sets of | {} |\n|{}", CHECKS.join(" | "), "---|".repeat(CHECKS.len() + 1));
+    let rows = SCENARIOS.map(|scenario| run(scenario, draws));
+    let is_too_narrow = rows.iter().any(|row| row[0].1 == 0 || row[..3].iter().any(|tally| tally.share() < 0.9));
+    let is_too_wide = [0, 2].into_iter().any(|check| rows[0][check].share() > 0.99);
     println!("Held-out rows inside their prediction interval");
     let chip = (&["m", "n", "k"][..], "inference_time_avg [ns]", 1e-9);
     for (name, (problem, time, unit)) in [
@@ -127,6 +186,5 @@ fn main() -> ExitCode {
         let tally = real(&source, problem, time, unit);
         println!("  {name:22}{:>7} of {}", percent(tally.share()), tally.1);
     }
-    let holds = ["fitted coefficients", "new runs"].iter().all(|what| (0.90..=0.99).contains(&tallies[what].share()));
-    ExitCode::from(u8::from(!holds))
+    ExitCode::from(u8::from(is_too_narrow || is_too_wide))
 }

@@ -21,7 +21,7 @@ PRIOR, LOW, HIGH = (
     for key, default in [("prior", 0.0), ("min", 0.0), ("max", np.inf)]
 )
 SCALE = np.where(HIGH <= 2 * PRIOR, PRIOR, PRIOR / 100)
-# The constants of calibrate's loss, and its default tie.
+# The constants of calibrate's loss, at the pair scale that it chooses for ttsim, and its default tie.
 ROBUST_SCALE, PAIR_SCALE, TIE = 0.05, 0.03, 0.01
 Columns = dict[str, Any]
 
@@ -92,7 +92,8 @@ def objective_of(runs: pd.DataFrame) -> Callable[[Any, float], Any]:
         divergence = np.sqrt(1 + differences**2) - (1 + differences * measured) / np.sqrt(1 + measured**2)
         loss = robust_error(predicted - logs) + 2 * divergence @ weights
         distances = (points - np.arcsinh(PRIOR / SCALE)) / 0.9
-        return len(logs) * (np.log(loss) + loss / 0.25) + 31 * np.log1p(distances**2 / 30).sum(axis=1)
+        penalties = -2 * np.logaddexp(-15.5 * np.log1p(distances**2 / 30), -15)
+        return len(logs) * (np.log(loss) + loss / 0.25) + penalties.sum(axis=1)
 
     return objective
 

@@ -2,9 +2,12 @@
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// The half-width of a normal distribution's central 95%, in standard deviations.
 pub(crate) const Z95: f64 = 1.959_963_984_540_054;
+/// Student's t is within 0.012% of the normal here. Far beyond it, statrs's quantile may never return.
+pub(crate) const MOST_FREEDOM: usize = 10_000;
 /// The median size of a standard normal draw, which is the distribution's upper quartile.
 const MEDIAN_NORMAL_SIZE: f64 = 0.6745;
 
@@ -25,6 +28,18 @@ pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
 pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let (sum, count) = values.into_iter().fold((0.0, 0usize), |(sum, count), value| (sum + value, count + 1));
     (count > 0).then(|| sum / count as f64)
+}
+
+/// The mean and its standard error; `None` of under two values.
+pub(crate) fn mean_and_standard_error(values: &[f64]) -> Option<(f64, f64)> {
+    let (count, mean) = (values.len() as f64, mean(values.iter().copied())?);
+    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+    (values.len() > 1).then(|| (mean, (squares / (count - 1.0) / count).sqrt()))
+}
+
+/// The half-width of the central 95% of Student's t; infinite with no degrees of freedom.
+pub(crate) fn t95(freedom: usize) -> f64 {
+    StudentsT::new(0.0, 1.0, freedom.min(MOST_FREEDOM) as f64).map_or(f64::INFINITY, |t| t.inverse_cdf(0.975))
 }
 
 /// The standard deviation about zero that the smaller half of the residuals implies.

@@ -6,10 +6,13 @@ use super::estimate::Estimate;
 use super::hardware::{Attribution, HardwareFigures};
 use super::information::Information;
 use super::notes;
+use super::priors;
 use super::resample::{Resamples, resample};
 use super::score::{Scores, score};
 use super::stability::{Stability, stability};
 use super::status::Evidence;
+use super::suspects::values_without_suspects;
+use super::units::Units;
 use super::validate::{Metrics, Trial, validate};
 use crate::error::Result;
 use crate::fit::fitter::Fitter;
@@ -30,6 +33,8 @@ pub(crate) struct Assessment {
     pub findings: Vec<FindingDetail>,
     /// The loss without the prior penalty.
     pub loss: f64,
+    /// The observations that are left to measure the noise with.
+    pub spare: usize,
 }
 
 pub(crate) fn assess(
@@ -45,22 +50,31 @@ pub(crate) fn assess(
     monitor.check()?;
     let predicted = fitter.predict_all(&fit.values)?;
     let trusted = all.without(&fit.outliers);
-    let information = Information::new(&fitter, &packed, &fit.minimum.point);
+    let mut information = Information::new(&fitter, &packed, &fit.values);
     monitor.step();
 
     let (held_out, extrapolated) = if settings.quick { (None, None) } else { validate(&fitter, &all) };
     monitor.check()?;
-    let resamples = if settings.quick { None } else { resample(&fitter, &fit, &trusted, &information) };
+
+    let searched = fitter;
+    let fitter = searched.with_priors(&priors::for_intervals(&searched, &fit.values, &information));
+    let fit = fit.moved(searched.space(), fitter.space());
+    let units = Units::new(&input.runs, trusted);
+    let resamples = if settings.quick { None } else { resample(&fitter, &fit, &units, &information) };
+    if resamples.is_none() {
+        information.allow_for_clusters(&fitter, &packed, &fit.values, &units);
+    }
     monitor.check()?;
 
     monitor.stage("assessing", 1);
     let evidence = Evidence {
         fitter: &fitter,
         fit: &fit,
-        trusted: &trusted,
+        trusted: &units.runs,
         packed: &packed,
         information: &information,
         resamples: resamples.as_ref(),
+        without_suspects: &values_without_suspects(&fitter, &fit, &units.runs),
     };
     let ((estimates, hardware), (scores, mut findings)) = rayon::join(
         || (evidence.estimates(), evidence.hardware(&predicted, attribution)),
@@ -71,12 +85,14 @@ pub(crate) fn assess(
     let validated = |trial: &Option<Trial>| trial.as_ref().map(|trial| trial.validated.clone());
     let metrics = Metrics { fit: scores, held_out: validated(&held_out), extrapolated: validated(&extrapolated) };
 
-    findings.extend(notes::on_quality(&input.runs, &metrics, fit.minimum.stop));
+    findings.extend(notes::on_quality(&input.runs, &metrics, fit.minimum.stop, &information));
     findings.extend(notes::on_scale(&estimates));
+    findings.extend(priors::contradicted(&input.coefficients, &estimates));
     findings.extend(notes::on_hardware(&hardware));
     findings.extend(notes::on_coefficients(&input.coefficients, &estimates));
     Ok(Assessment {
-        loss: information.loss,
+        loss: information.likelihood.loss,
+        spare: information.likelihood.spare,
         fit,
         estimates,
         hardware,

@@ -33,6 +33,18 @@ pub enum FindingDetail {
         /// The median factor between a fitted coefficient and its prior.
         factor: f64,
     },
+    /// The runs put some coefficients far from their priors.
+    #[non_exhaustive]
+    ContradictedPrior {
+        /// Their names.
+        coefficients: Vec<String>,
+    },
+    /// The fit can pass through every run, so nothing shows the noise.
+    #[non_exhaustive]
+    TooFewRuns {
+        /// The runs that were fitted.
+        runs: usize,
+    },
     /// Rows are faster than the published peak allows.
     #[non_exhaustive]
     AbovePeak {

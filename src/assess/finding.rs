@@ -50,6 +50,10 @@ pub enum FindingKind {
     Unexercised,
     /// Candidates outside the measured range.
     OutOfRange,
+    /// Too few runs to support a claim.
+    ThinEvidence,
+    /// Priors that the runs show to be far off.
+    ContradictedPrior,
 }
 
 impl FindingKind {
@@ -58,6 +62,8 @@ impl FindingKind {
             FindingDetail::PoorFit { .. } => Self::PoorFit,
             FindingDetail::NotConverged { .. } => Self::NotConverged,
             FindingDetail::FarFromPriors { .. } => Self::FarFromPriors,
+            FindingDetail::ContradictedPrior { .. } => Self::ContradictedPrior,
+            FindingDetail::TooFewRuns { .. } => Self::ThinEvidence,
             FindingDetail::AbovePeak { .. } => Self::AbovePeak,
             FindingDetail::FlatResponse { .. } => Self::FlatResponse,
             FindingDetail::NoisyRepeats { .. } => Self::NoisyRepeats,
@@ -73,6 +79,16 @@ impl FindingKind {
             FindingDetail::OneSided { .. } => Self::OneSided,
             FindingDetail::Unexercised { .. } => Self::Unexercised,
             FindingDetail::OutOfRange { .. } => Self::OutOfRange,
+        }
+    }
+
+    /// Where it goes in a card's list. Kinds are declared in that order, but for later ones, which are
+    /// added at the end so that no discriminant changes.
+    pub(crate) fn place(self) -> (Self, Self) {
+        match self {
+            Self::ThinEvidence => (Self::PoorFit, self),
+            Self::ContradictedPrior => (Self::FarFromPriors, self),
+            _ => (self, self),
         }
     }
 

@@ -4,13 +4,13 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::status::Evidence;
+use super::suspects::stretched;
 use crate::engine::tape::Tape;
 use crate::fit::space::Axis;
 use crate::model::expr::Expr;
 use crate::model::hardware::STREAMS;
 use crate::model::lower::Lowered;
 use crate::quantities::hardware::{Fact, MatrixRate, PerCycle, Provenance, Streams};
-use crate::stats::Z95;
 use crate::text::{counted, figure, percent};
 
 /// A figure's term must limit this many runs, which is to give over half of their time.
@@ -129,15 +129,18 @@ impl Evidence<'_> {
                 values[axis.coefficient] = axis.unbounded_value(at + nudge);
                 read(&values)
             });
-            (above - below) / (2.0 * NUDGE)
+            (above - below) / (2.0 * NUDGE * axis.slope(at))
         };
         let slopes: Vec<_> = space.axes.iter().zip(point).map(slope).collect();
-        let half_width = Z95 * self.information.spread_of(&slopes);
-        let interval = self.resamples.map(|resamples| {
-            let [low, high] = resamples.interval(fitted, resamples.values.iter().map(|values| read(values)).collect());
-            [low.min(fitted - half_width), high.max(fitted + half_width)]
+        let half_width = self.information.half_width_of(&slopes);
+        let [low, high] = self.resamples.map_or([fitted; 2], |resamples| {
+            resamples.interval(fitted, resamples.values.iter().map(|values| read(values)).collect())
         });
-        let width = interval.map_or(half_width, |[low, high]| (fitted - low).max(high - fitted)) / fitted;
+        let [low, high] = stretched(
+            [low.min(fitted - half_width), high.max(fitted + half_width)],
+            read(self.without_suspects) - fitted,
+        );
+        let width = (fitted - low).max(high - fitted) / fitted;
 
         let mut doubts = Vec::new();
         match dominant_runs {
@@ -163,9 +166,7 @@ impl Evidence<'_> {
             _ => Some("the runs fit other values as well".to_owned()),
         };
         doubts.extend(doubt.filter(|_| doubts.is_empty()));
-        let [low, high] = interval
-            .filter(|_| doubts.is_empty())
-            .map_or([None; 2], |[low, high]| [Some(low), Some(high.min(peak.unwrap_or(high)))]);
+        let [low, high] = [low, high.min(peak.unwrap_or(high))].map(|end| doubts.is_empty().then_some(end));
         Figure { fitted: if fitted.is_nan() { 0.0 } else { fitted }, low, high, peak, dominant_runs, doubts }
     }
 

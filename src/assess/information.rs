@@ -1,16 +1,18 @@
-//! What the runs alone, with no prior penalty, say about the coefficients near the fit.
+//! What the runs alone, with no prior penalty, say about the coefficients near the fit. Slopes and
+//! spreads are in the coefficients' own units, so they hold in any coordinates.
 
 use nalgebra::{DMatrix, DVector};
+use rayon::prelude::*;
 
+use super::inverse::Inverse;
+use super::units::Units;
 use crate::fit::fitter::Fitter;
 use crate::fit::loss::{Order, loss_of_error};
 use crate::fit::packed::PackedRuns;
+use crate::stats;
 
-/// An eigenvalue of the correlation form of the curvature under this is rounding error: some
-/// combination of coefficients changes no prediction.
-const SINGULAR: f64 = 1e-11;
 /// A direction is undetermined if this share of its squared length lies in the null space. That is a
-/// ten-thousandth of its length, far above the eigenvectors' rounding error.
+/// ten-thousandth of its length, far above the null vectors' rounding error.
 const IN_NULL_SPACE: f64 = 1e-8;
 /// An entry of the null space's projection under this is rounding error, and links no two axes.
 const LEAST_LINK: f64 = 1e-7;
@@ -20,43 +22,32 @@ const NOTABLE_PARTNER: f64 = 0.3;
 const LEAST_NOISE: f64 = 1e-5;
 /// The noise assumed where there are no runs to spare for measuring it.
 const UNKNOWN_NOISE: f64 = 0.2;
+/// The batches of problems whose scatter gives a cluster-robust standard error.
+const MOST_BATCHES: usize = 40;
 
-pub(crate) struct Information {
-    /// The root of each axis's own information; 0 where no run's time moves with it.
-    scales: DVector<f64>,
-    /// The pseudo-inverse of the information in correlation form.
-    inverse: DMatrix<f64>,
-    /// The projection onto the directions that change nothing, in the same form.
-    null: DMatrix<f64>,
-    /// The loss that one unit of χ² costs.
-    pub unit_loss: f64,
-    pub loss: f64,
+/// The least log error that runs are taken to have. A few may agree closely by chance, so each spare one
+/// only halves it.
+pub(crate) fn least_noise(spare: usize) -> f64 {
+    (UNKNOWN_NOISE * libm::exp2(-(spare as f64))).max(LEAST_NOISE)
 }
 
-impl Information {
-    pub fn new(fitter: &Fitter, packed: &PackedRuns, point: &[f64]) -> Self {
-        let local = fitter.objective(packed).data_loss(point);
-        let finite = |entry: f64| if entry.is_finite() { entry } else { 0.0 };
-        let roots = local.curvature.diagonal().map(|entry| finite(entry.sqrt()));
-        let correlation =
-            DMatrix::from_fn(point.len(), point.len(), |a, b| finite(local.curvature[(a, b)] / roots[a] / roots[b]));
-        let (mut inverse, mut null, mut rank) = (correlation.scale(0.0), correlation.scale(0.0), 0);
-        if !point.is_empty() {
-            let eigen = correlation.symmetric_eigen();
-            let rebuilt = |weight: fn(f64) -> f64| {
-                &eigen.eigenvectors
-                    * DMatrix::from_diagonal(&eigen.eigenvalues.map(weight))
-                    * eigen.eigenvectors.transpose()
-            };
-            inverse = rebuilt(|value| if value < SINGULAR { 0.0 } else { 1.0 / value });
-            null = rebuilt(|value| f64::from(value < SINGULAR));
-            rank = eigen.eigenvalues.iter().filter(|&&value| value >= SINGULAR).count();
-        }
-        let unit_loss = match packed.runs.saturating_sub(rank) {
-            0 => loss_of_error(UNKNOWN_NOISE) / packed.runs as f64,
-            spare => local.value.max(loss_of_error(LEAST_NOISE)) / spare as f64,
-        };
-        Self { scales: roots / (2.0 * unit_loss).sqrt(), inverse, null, unit_loss, loss: local.value }
+/// What one unit of χ² is on some runs.
+#[derive(Clone, Copy)]
+pub(crate) struct Likelihood {
+    /// The loss at the fit.
+    pub loss: f64,
+    /// The loss that one unit of χ² costs.
+    pub unit_loss: f64,
+    /// The observations beyond those that the coefficients use up: the noise's degrees of freedom.
+    pub spare: usize,
+}
+
+impl Likelihood {
+    pub fn new(loss: f64, packed: &PackedRuns, rank: usize) -> Self {
+        let spare = packed.totals.observations.saturating_sub(rank);
+        let least = loss_of_error(least_noise(spare)) / packed.totals.observations as f64;
+        let unit_loss = if spare == 0 { least } else { least.max(loss / spare as f64) };
+        Self { loss, unit_loss, spare }
     }
 
     /// The rise in χ² at other coefficients; infinite where the model breaks.
@@ -64,54 +55,122 @@ impl Information {
         let rise = (fitter.objective(packed).sums(values, Order::Value).total() - self.loss) / self.unit_loss;
         if rise.is_nan() { f64::INFINITY } else { rise }
     }
+}
 
-    pub fn moves_a_run(&self, axis: usize) -> bool {
+pub(crate) struct Information {
+    pub likelihood: Likelihood,
+    /// The root of each axis's own information; 0 where no run's time moves with it.
+    scales: DVector<f64>,
+    /// Of the information in correlation form.
+    inverse: Inverse,
+    /// Student's t for the spare observations.
+    quantile: f64,
+    /// In that form, how far each batch of problems pulls the fit, a batch to a row. They are scaled so
+    /// that the root of their sum of squares is half of a 95% interval.
+    pulls: DMatrix<f64>,
+}
+
+impl Information {
+    pub fn new(fitter: &Fitter, packed: &PackedRuns, values: &[f64]) -> Self {
+        let local = fitter.objective(packed).data_loss(values);
+        let finite = |entry: f64| if entry.is_finite() { entry } else { 0.0 };
+        let (roots, mut curvature) = (local.curvature.diagonal.map(|entry| finite(entry.sqrt())), local.curvature);
+        curvature.scale(roots.map(f64::recip).as_slice());
+        let inverse = Inverse::new(curvature.to_dense().map(finite));
+        let likelihood = Likelihood::new(local.value, packed, inverse.rank);
+        Self {
+            likelihood,
+            pulls: DMatrix::zeros(0, roots.len()),
+            scales: roots / (2.0 * likelihood.unit_loss).sqrt(),
+            inverse,
+            quantile: stats::t95(likelihood.spare),
+        }
+    }
+
+    /// Widens the intervals where the runs of one problem err together, as a bootstrap of problems
+    /// would: the cluster-robust, or sandwich, estimate. `units` holds the runs of `packed`.
+    pub fn allow_for_clusters(&mut self, fitter: &Fitter, packed: &PackedRuns, values: &[f64], units: &Units) {
+        let batches = units.count().min(MOST_BATCHES);
+        if batches < 2 {
+            return;
+        }
+        let gradient_of = |batch: usize| {
+            let mut part = fitter.pack(&units.select((batch..units.count()).step_by(batches)), packed.pair_scale);
+            part.totals = packed.totals;
+            let gradient = DVector::from(fitter.objective(&part).sums(values, Order::Curvature).gradient);
+            gradient.zip_map(&self.scales, |slope, scale| if scale > 0.0 { slope / scale } else { 0.0 })
+        };
+        let gradients: Vec<_> = (0..batches).into_par_iter().map(gradient_of).collect();
+        let mean = gradients.iter().sum::<DVector<f64>>() / batches as f64;
+        let widening = stats::t95(batches - 1) * (batches as f64 / (batches - 1) as f64).sqrt();
+        let factor = widening / (2.0 * self.likelihood.unit_loss);
+        let pulls: Vec<_> =
+            gradients.iter().map(|gradient| &self.inverse.matrix * (gradient - &mean) * factor).collect();
+        self.pulls = DMatrix::from_fn(batches, self.scales.len(), |batch, axis| pulls[batch][axis]);
+    }
+
+    /// The number of independent combinations of the coefficients that move some run's time.
+    pub fn rank(&self) -> usize {
+        self.inverse.rank
+    }
+
+    fn moves_a_run(&self, axis: usize) -> bool {
         self.scales[axis] > 0.0
     }
 
-    /// The standard deviation of a figure with these slopes in the axes; infinite if the runs
-    /// leave it free.
-    pub fn spread_of(&self, slopes: &[f64]) -> f64 {
+    /// Half of the 95% interval of a figure with these slopes in the axes' coefficients; infinite if
+    /// the runs leave it free.
+    pub fn half_width_of(&self, slopes: &[f64]) -> f64 {
         if slopes.iter().enumerate().any(|(axis, &slope)| slope != 0.0 && !self.moves_a_run(axis)) {
             return f64::INFINITY;
         }
-        let scaled =
-            DVector::from_fn(
-                slopes.len(),
-                |axis, _| if slopes[axis] == 0.0 { 0.0 } else { slopes[axis] / self.scales[axis] },
-            );
-        let is_free = scaled.dot(&(&self.null * &scaled)) > IN_NULL_SPACE * scaled.norm_squared();
-        if is_free { f64::INFINITY } else { scaled.dot(&(&self.inverse * &scaled)).sqrt() }
+        let scaled = DVector::from_column_slice(slopes)
+            .zip_map(&self.scales, |slope, scale| if slope == 0.0 { 0.0 } else { slope / scale });
+        if (&self.inverse.null * &scaled).norm_squared() > IN_NULL_SPACE * scaled.norm_squared() {
+            return f64::INFINITY;
+        }
+        (self.quantile * scaled.dot(&(&self.inverse.matrix * &scaled)).sqrt()).max((&self.pulls * &scaled).norm())
     }
 
-    /// The standard deviation of one coordinate.
+    /// The same of one coefficient.
+    pub fn half_width(&self, axis: usize) -> f64 {
+        (self.quantile * self.spread(axis)).max(self.pulls.column(axis).norm() / self.scales[axis])
+    }
+
+    /// The standard error of one coefficient, were all the runs independent.
     pub fn spread(&self, axis: usize) -> f64 {
-        if self.is_free(axis) { f64::INFINITY } else { self.inverse[(axis, axis)].sqrt() / self.scales[axis] }
+        if self.is_free(axis) { f64::INFINITY } else { self.inflation(axis) / self.scales[axis] }
+    }
+
+    /// An entry of the projection onto the directions that change nothing.
+    fn null_link(&self, a: usize, b: usize) -> f64 {
+        self.inverse.null.column(a).dot(&self.inverse.null.column(b))
     }
 
     fn is_free(&self, axis: usize) -> bool {
-        !self.moves_a_run(axis) || self.null[(axis, axis)] > IN_NULL_SPACE
+        !self.moves_a_run(axis) || self.null_link(axis, axis) > IN_NULL_SPACE
     }
 
     /// The axes that can undo any move of this one exactly.
     pub fn exact_partners(&self, axis: usize) -> Vec<usize> {
         let takes_part = |axis: usize| self.moves_a_run(axis) && self.is_free(axis);
-        (0..self.scales.len())
-            .filter(|&other| {
-                other != axis && takes_part(axis) && takes_part(other) && self.null[(axis, other)].abs() > LEAST_LINK
-            })
-            .collect()
+        if !takes_part(axis) {
+            return Vec::new();
+        }
+        let is_partner =
+            |&other: &usize| other != axis && self.null_link(axis, other).abs() > LEAST_LINK && takes_part(other);
+        (0..self.scales.len()).filter(is_partner).collect()
     }
 
     /// By what factor the other coefficients widen this one's spread.
     pub fn inflation(&self, axis: usize) -> f64 {
-        self.inverse[(axis, axis)].sqrt()
+        self.inverse.matrix[(axis, axis)].sqrt()
     }
 
     /// The axes that do most to undo a move of this one.
     pub fn near_partners(&self, axis: usize) -> Vec<usize> {
         let others = || (0..self.scales.len()).filter(|&other| other != axis);
-        let part = |other: usize| self.inverse[(axis, other)].abs();
+        let part = |other: usize| self.inverse.matrix[(other, axis)].abs();
         let largest = others().map(part).fold(0.0, f64::max);
         others().filter(|&other| part(other) > NOTABLE_PARTNER * largest).collect()
     }

@@ -3,16 +3,20 @@
 
 pub(crate) mod assessment;
 pub(crate) mod audit;
+pub(crate) mod best_single;
 pub(crate) mod detail;
 pub(crate) mod estimate;
 pub(crate) mod finding;
 pub(crate) mod flat;
 pub(crate) mod hardware;
 pub(crate) mod information;
+pub(crate) mod inverse;
 pub(crate) mod notes;
+pub(crate) mod priors;
 pub(crate) mod resample;
 pub(crate) mod score;
 pub(crate) mod stability;
 pub(crate) mod status;
+pub(crate) mod suspects;
 pub(crate) mod units;
 pub(crate) mod validate;

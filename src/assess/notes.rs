@@ -7,6 +7,8 @@ use indexmap::IndexSet;
 use super::detail::FindingDetail;
 use super::estimate::{Estimate, Status};
 use super::hardware::HardwareFigures;
+use super::information::Information;
+use super::priors::factor_between;
 use super::score::Scores;
 use super::units::Unit;
 use super::validate::Metrics;
@@ -37,10 +39,18 @@ pub(super) fn no_pairs(input: &FitInput, scores: &Scores) -> Option<FindingDetai
     Some(FindingDetail::NoPairs { finest_key: finest.map(|column| model.columns[column].name.clone()) })
 }
 
-pub(super) fn on_quality(runs: &RunSet, metrics: &Metrics, stop: Stop) -> Vec<FindingDetail> {
+pub(super) fn on_quality(
+    runs: &RunSet,
+    metrics: &Metrics,
+    stop: Stop,
+    information: &Information,
+) -> Vec<FindingDetail> {
     let mut findings = Vec::new();
     let scores = metrics.held_out.as_ref().map_or(metrics.fit, |held| held.scores);
-    if scores.mape > Some(POOR_ERROR) || scores.regret > Some(POOR_REGRET) {
+    if information.likelihood.spare == 0 {
+        // Every fold has fewer runs than coefficients, so its errors are not the model's fault.
+        findings.push(FindingDetail::TooFewRuns { runs: information.rank() });
+    } else if scores.mape > Some(POOR_ERROR) || scores.regret > Some(POOR_REGRET) {
         findings.push(FindingDetail::PoorFit { scores, held_out: metrics.held_out.is_some() });
     }
     if stop != Stop::Converged {
@@ -55,8 +65,7 @@ pub(super) fn on_quality(runs: &RunSet, metrics: &Metrics, stop: Stop) -> Vec<Fi
 /// A wrong unit fits as well as the right one, and only the priors can tell.
 pub(super) fn on_scale(estimates: &[Estimate]) -> Option<FindingDetail> {
     let fitted = estimates.iter().filter(|estimate| estimate.status == Status::Fitted);
-    let ratios = fitted.map(|estimate| (estimate.value / estimate.prior).abs()).filter(|ratio| ratio.is_normal());
-    let factor = stats::median(ratios.map(|ratio| ratio.max(1.0 / ratio)))?;
+    let factor = stats::median(fitted.filter_map(|estimate| factor_between(estimate.value, estimate.prior)))?;
     (factor > FAR_FROM_PRIORS).then_some(FindingDetail::FarFromPriors { factor })
 }
 

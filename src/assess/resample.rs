@@ -4,16 +4,14 @@
 //! the refits then scatter, so the prior penalty cannot pass for evidence.
 
 use rayon::prelude::*;
-use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::information::Information;
 use super::units::Units;
 use crate::fit::fitter::Fitter;
 use crate::fit::loss::{Objective, PRIOR_SPREAD};
 use crate::fit::minima::are_separated;
-use crate::fit::search::{Fit, ROUGH, WARM};
-use crate::fit::selection::Selection;
-use crate::fit::space::Axis;
+use crate::fit::search::{Fit, WARM};
+use crate::fit::space::{Axis, MINOR_SHARE};
 use crate::model::coefficient::Coefficient;
 use crate::stats;
 
@@ -21,8 +19,6 @@ use crate::stats;
 const MOST_RUNS: usize = 20_000;
 /// Fewer refits than this have no 95% range worth the name.
 const LEAST_RESAMPLES: usize = 20;
-/// Student's t is within 0.012% of the normal here. Far beyond it, statrs's quantile may never return.
-const MOST_FREEDOM: usize = 10_000;
 
 /// How far a refit's priors lie from the real ones, as a log ratio: a factor of six.
 const WIDE_SPREAD: f64 = 2.0 * PRIOR_SPREAD;
@@ -36,14 +32,9 @@ pub(crate) struct Resamples {
     pub widening: f64,
 }
 
-pub(super) fn resample(
-    fitter: &Fitter,
-    fit: &Fit,
-    trusted: &Selection,
-    information: &Information,
-) -> Option<Resamples> {
+pub(super) fn resample(fitter: &Fitter, fit: &Fit, units: &Units, information: &Information) -> Option<Resamples> {
     let (input, settings, space) = (fitter.input, &fitter.settings, fitter.space());
-    let units = Units::new(&input.runs, trusted.clone());
+    let trusted = &units.runs;
     if settings.resamples < LEAST_RESAMPLES || units.count() < 3 {
         return None;
     }
@@ -55,7 +46,8 @@ pub(super) fn resample(
         fitter.monitor.check().ok()?;
         let mut rng = stats::rng(settings.seed, "resample", draw);
         // Thinning very large groups only widens the spread.
-        let packed = fitter.pack(&units.resample(drawn, &mut rng).sample(2 * MOST_RUNS, settings.seed + draw as u64));
+        let runs = units.resample(drawn, &mut rng).sample(2 * MOST_RUNS, settings.seed.wrapping_add(draw as u64));
+        let packed = fitter.pack(&runs, fit.pair_scale);
         let centres = space.scatter(&centres, WIDE_SPREAD, &mut rng);
         // The penalty has the spread of the draw. Even a fit without priors needs it, to show what is open.
         let mut settings = settings.clone();
@@ -63,13 +55,13 @@ pub(super) fn resample(
         let objective = Objective { centres: &centres, settings: &settings, ..fitter.objective(&packed) };
         // The refits take turns at trying the other minima that the runs do not rule out.
         let rival = fit.rivals[1..].get(draw % fit.rivals.len());
-        let descend = |start: &Vec<f64>| fitter.descend(objective, start.clone(), WARM, ROUGH);
+        let descend = |start: &Vec<f64>| fitter.descend(objective, start.clone(), WARM, fitter.rough());
         let near_fit = descend(&fit.minimum.point);
         let better = rival.map(descend).filter(|other| other.value < near_fit.value);
         let is_other_solution = better.as_ref().is_some_and(|other| are_separated(objective, other, &near_fit));
         let mut point = better.unwrap_or(near_fit).point;
         if share < 1.0 && !is_other_solution {
-            rescale_to_all_runs(&mut point, &fit.minimum.point, share, information);
+            rescale_to_all_runs(&mut point, &fit.minimum.point, &space.axes, share, information);
         }
         let mut values = space.values(&point);
         for (index, coefficient) in input.coefficients.iter().enumerate() {
@@ -87,9 +79,9 @@ pub(super) fn resample(
 /// A refit to a `share` of the runs scatters more than one to all, by `1 / sqrt(share)`, and is moved
 /// back towards the fit by that: the m-out-of-n bootstrap. The scatter that the priors cause does not
 /// fall with more runs, so an axis on which the refit's own is not far below theirs is left alone.
-fn rescale_to_all_runs(refit: &mut [f64], fit: &[f64], share: f64, information: &Information) {
+fn rescale_to_all_runs(refit: &mut [f64], fit: &[f64], axes: &[Axis], share: f64, information: &Information) {
     for (axis, (at, best)) in refit.iter_mut().zip(fit).enumerate() {
-        if information.spread(axis) < 0.1 * PRIOR_SPREAD * share.sqrt() {
+        if information.spread(axis) / axes[axis].slope(*best) < 0.1 * PRIOR_SPREAD * share.sqrt() {
             *at = best + (*at - best) * share.sqrt();
         }
     }
@@ -97,17 +89,15 @@ fn rescale_to_all_runs(refit: &mut [f64], fit: &[f64], share: f64, information: 
 
 /// A value that a coefficient might have when no run says anything of it.
 pub(crate) fn guess(coefficient: &Coefficient, rng: &mut impl rand::Rng) -> f64 {
-    let axis = Axis::new(0, coefficient, || 1.0);
+    let natural = if coefficient.prior == 0.0 { 1.0 / MINOR_SHARE } else { coefficient.prior };
+    let axis = Axis::new(0, coefficient, natural);
     axis.value(axis.scatter(axis.centre, WIDE_SPREAD, rng))
 }
 
 /// Student's t over the normal quantile, times `sqrt(n / (n - 1))` for the variance that the bootstrap
 /// misses: the correction of Hesterberg's expanded percentile interval.
 fn widening(units: usize) -> f64 {
-    let freedom = (units - 1) as f64;
-    let t =
-        StudentsT::new(0.0, 1.0, freedom.min(MOST_FREEDOM as f64)).expect("there are several units").inverse_cdf(0.975);
-    t / stats::Z95 * (units as f64 / freedom).sqrt()
+    stats::t95(units - 1) / stats::Z95 * (units as f64 / (units - 1) as f64).sqrt()
 }
 
 impl Resamples {
@@ -133,7 +123,7 @@ mod tests {
 
     #[test]
     fn widening_falls_with_every_further_unit() {
-        let all: Vec<_> = (3..super::MOST_FREEDOM + 10).map(super::widening).collect();
+        let all: Vec<_> = (3..crate::stats::MOST_FREEDOM + 10).map(super::widening).collect();
         assert!(all.windows(2).all(|pair| pair[0] > pair[1] && pair[1] > 1.0));
     }
 }

@@ -10,6 +10,9 @@ use crate::stats;
 /// It swamps a mean, as an infinity would, and JSON can hold it.
 const LARGEST_ERROR: f64 = 1e15;
 
+/// The runs that [`Scores::regret_top_5`] may choose from.
+const SHORTLIST: usize = 5;
+
 /// What a prediction is ranked by. One that is zero, negative or not finite is no time, and loses to
 /// any that is.
 pub(crate) fn ranking_key(predicted: f64) -> f64 {
@@ -23,6 +26,8 @@ pub(crate) fn ranking_key(predicted: f64) -> f64 {
 pub struct Scores {
     /// The chosen run's time over the best run's, less 1, as a mean over groups of two or more.
     pub regret: Option<f64>,
+    /// The regret of the best of the five runs predicted fastest.
+    pub regret_top_5: Option<f64>,
     /// The regret of the worst group.
     pub worst_regret: Option<f64>,
     /// The mean over groups of the share of untied pairs in the right order.
@@ -36,12 +41,19 @@ pub struct Scores {
 }
 
 impl Scores {
-    /// The names of the scores, in the order of [`Scores::values`].
+    /// The names of six of the scores, in the order of [`Scores::values`]. [`Scores::named`] has them all.
     pub const NAMES: [&str; 6] = ["regret", "worst_regret", "pair_accuracy", "kendall_tau", "mape", "median_error"];
 
     /// The scores in the order of [`Scores::NAMES`].
     pub fn values(&self) -> [Option<f64>; 6] {
         [self.regret, self.worst_regret, self.pair_accuracy, self.kendall_tau, self.mape, self.median_error]
+    }
+
+    /// Every score with its name. Later releases may add more.
+    pub fn named(&self) -> Vec<(&'static str, Option<f64>)> {
+        let mut named: Vec<_> = Self::NAMES.into_iter().zip(self.values()).collect();
+        named.insert(1, ("regret_top_5", self.regret_top_5));
+        named
     }
 
     /// Scores groups of `(measured, predicted)` times, in which measured times within `tie` tie.
@@ -65,10 +77,18 @@ impl Scores {
 
     /// Each score's `share` quantile over several scorings.
     pub(crate) fn quantile(all: &[Self], share: f64) -> Self {
-        let [regret, worst_regret, pair_accuracy, kendall_tau, mape, median_error] = std::array::from_fn(|index| {
-            stats::quantile(&mut all.iter().filter_map(|scores| scores.values()[index]).collect::<Vec<_>>(), share)
-        });
-        Self { regret, worst_regret, pair_accuracy, kendall_tau, mape, median_error }
+        let of = |score: fn(&Self) -> Option<f64>| {
+            stats::quantile(&mut all.iter().filter_map(score).collect::<Vec<_>>(), share)
+        };
+        Self {
+            regret: of(|scores| scores.regret),
+            regret_top_5: of(|scores| scores.regret_top_5),
+            worst_regret: of(|scores| scores.worst_regret),
+            pair_accuracy: of(|scores| scores.pair_accuracy),
+            kendall_tau: of(|scores| scores.kendall_tau),
+            mape: of(|scores| scores.mape),
+            median_error: of(|scores| scores.median_error),
+        }
     }
 }
 
@@ -88,6 +108,7 @@ pub(crate) fn score(measured: &[f64], predicted: &[f64], runs: &Selection, tie: 
     let has_pairs = ordered().next().is_some();
     Scores {
         regret: has_pairs.then(|| stats::mean(regrets())).flatten(),
+        regret_top_5: has_pairs.then(|| stats::mean(groups.iter().map(|group| group.regret_top_5))).flatten(),
         worst_regret: has_pairs.then(|| regrets().reduce(f64::max)).flatten(),
         pair_accuracy: stats::mean(ordered().map(|(accuracy, _)| accuracy)),
         kendall_tau: stats::mean(ordered().map(|(_, tau)| tau)),
@@ -98,15 +119,20 @@ pub(crate) fn score(measured: &[f64], predicted: &[f64], runs: &Selection, tie: 
 
 struct Ranked {
     regret: f64,
+    regret_top_5: f64,
     /// Pair accuracy and tau, where some pair is untied.
     order: Option<(f64, f64)>,
+}
+
+fn slowdown(time: f64, best: f64) -> f64 {
+    (time / best - 1.0).min(LARGEST_ERROR)
 }
 
 /// The regret of `(measured, predicted)` runs, with predicted ties as a fair draw.
 pub(crate) fn regret(runs: impl Iterator<Item = (f64, f64)> + Clone) -> f64 {
     let runs = runs.map(|(measured, predicted)| (measured, ranking_key(predicted)));
     let (best, least) = runs.clone().fold((f64::INFINITY, f64::INFINITY), |(a, b), run| (a.min(run.0), b.min(run.1)));
-    stats::mean(runs.filter(|run| run.1 == least).map(|run| run.0 / best - 1.0)).unwrap_or(0.0)
+    stats::mean(runs.filter(|run| run.1 == least).map(|run| slowdown(run.0, best))).unwrap_or(0.0)
 }
 
 /// `runs` are fastest first.
@@ -127,7 +153,25 @@ fn rank_group(runs: &[(f64, f64)], tie: f64) -> Ranked {
             exact_concordant / (distinct * distinct_predictions as f64).sqrt().max(1.0),
         )
     });
-    Ranked { regret: regret(runs.iter().copied()), order }
+    Ranked { regret: regret(runs.iter().copied()), regret_top_5: shortlist_regret(runs, &by_prediction), order }
+}
+
+/// The regret of the best of the [`SHORTLIST`], whose last places go by a fair draw among predicted ties.
+/// `runs` are fastest first, and `by_prediction` has each one's prediction and index, in that order.
+fn shortlist_regret(runs: &[(f64, f64)], by_prediction: &[(f64, usize)]) -> f64 {
+    let Some(&(cut, _)) = by_prediction.get(SHORTLIST - 1) else { return 0.0 };
+    let places = SHORTLIST - by_prediction.partition_point(|run| run.0 < cut);
+    let mut tied = runs.iter().filter(|run| run.1 == cut).count();
+    let (mut expected, mut none_faster_listed) = (0.0, 1.0);
+    for &(measured, predicted) in runs.iter().filter(|run| run.1 <= cut) {
+        let listed = if predicted < cut { 1.0 } else { places as f64 / tied as f64 };
+        expected += none_faster_listed * listed * slowdown(measured, runs[0].0);
+        if listed == 1.0 {
+            break;
+        }
+        (none_faster_listed, tied) = (none_faster_listed * (1.0 - listed), tied - 1);
+    }
+    expected
 }
 
 /// The untied pairs, and by how many those in the right order outnumber those in the wrong one.
@@ -163,6 +207,21 @@ mod tests {
 
     fn with_slowest_predicted(predicted: f64) -> Scores {
         Scores::of(&[vec![(100.0, 100.0), (200.0, 200.0), (400.0, predicted)]], 0.01)
+    }
+
+    #[test]
+    fn the_top_five_are_judged_by_their_best_and_ties_by_a_fair_draw() {
+        let top_5 = |predicted: &[f64]| {
+            let runs = predicted.iter().zip(10..).map(|(&predicted, time)| (f64::from(time), predicted));
+            Scores::of(&[runs.collect()], 0.01).regret_top_5.unwrap()
+        };
+        assert_eq!(top_5(&[4.0, 3.0, 2.0, 1.0]), 0.0);
+        assert_eq!(top_5(&[5.0, 4.0, 3.0, 2.0, 1.0, 6.0]), 0.0);
+        assert!((top_5(&[7.0, 6.0, 5.0, 4.0, 3.0, 2.0, 1.0]) - 0.2).abs() < 1e-12);
+        // The least of 5 of the numbers 0 to 10 is (11 + 1) / (5 + 1) - 1 on average.
+        assert!((top_5(&[1.0; 11]) - 0.1).abs() < 1e-12);
+        // The last place goes to the run of 10, 11 or 16, and 12 is listed anyway.
+        assert!((top_5(&[2.0, 2.0, 1.0, 1.0, 1.0, 1.0, 2.0]) - (0.0 + 0.1 + 0.2) / 3.0).abs() < 1e-12);
     }
 
     #[test]

@@ -3,15 +3,16 @@
 use rayon::prelude::*;
 
 use super::estimate::{Estimate, Status};
-use super::information::Information;
+use super::information::{Information, Likelihood};
 use super::resample::Resamples;
+use super::suspects::stretched;
 use crate::fit::fitter::Fitter;
-use crate::fit::loss::Order;
+use crate::fit::loss::{Order, equivalent_rise};
 use crate::fit::packed::PackedRuns;
-use crate::fit::search::{Fit, ROUGH};
+use crate::fit::search::Fit;
 use crate::fit::selection::Selection;
-use crate::fit::space::Axis;
-use crate::stats::Z95;
+use crate::fit::space::{Axis, MINOR_SHARE};
+use crate::stats::{self, Z95};
 
 /// A move is ruled out if it raises χ² by this: three standard deviations, since a term that
 /// is the maximum in a few runs gains a little by fitting their noise.
@@ -22,6 +23,8 @@ const CLEARLY_RULED_OUT: f64 = 4.0 * RULED_OUT;
 const FAR: f64 = 7.0;
 /// A side of an interval that reaches this log ratio, about fivefold, is held by the prior alone.
 const OPEN_SIDE: f64 = 1.6;
+/// With fewer spare runs than this, the curvature at the fit says too little, and intervals are traced.
+const FEW_SPARE: usize = 30;
 /// A coefficient is confounded if others widen its spread this many times, and past [`OPEN_SIDE`] / 2.
 const CONFOUNDING: f64 = 5.0;
 /// The runs on which a move is tried first, and on which limits are traced.
@@ -45,11 +48,26 @@ impl OpenSides {
 
     /// The sides on which an interval around `at` is too wide to say anything.
     fn of_interval(axis: &Axis, at: f64, [low, high]: [f64; 2]) -> Self {
-        let spans_its_bounds = low <= axis.low && high >= axis.high;
+        if low <= axis.low && high >= axis.high {
+            return Self { below: true, above: true };
+        }
+        if axis.is_signed() {
+            return Self::of_signed_interval([low, at, high].map(|at| axis.value(at)), axis.natural);
+        }
         let (down, up) = (at - low.max(axis.low), high.min(axis.high) - at);
         // Each side is closed when the coefficient moves alone, so only the wider can count as open.
-        let is_too_wide = |side: f64| !axis.is_signed() && side > OPEN_SIDE && side >= down.max(up);
-        Self { below: spans_its_bounds || is_too_wide(down), above: spans_its_bounds || is_too_wide(up) }
+        let is_too_wide = |side: f64| side > OPEN_SIDE && side >= down.max(up);
+        Self { below: is_too_wide(down), above: is_too_wide(up) }
+    }
+
+    /// A side is open if it has the other sign or reaches [`OPEN_SIDE`], unless it is so short that it shows
+    /// that the coefficient hardly matters.
+    fn of_signed_interval([low, value, high]: [f64; 3], natural: f64) -> Self {
+        let is_open = |end: f64| {
+            let is_short = (end - value).abs() <= MINOR_SHARE * natural.abs();
+            !is_short && !(0.0..=libm::exp(OPEN_SIDE)).contains(&(end / value))
+        };
+        Self { below: is_open(low), above: is_open(high) }
     }
 }
 
@@ -61,6 +79,8 @@ pub(super) struct Evidence<'a> {
     pub packed: &'a PackedRuns,
     pub information: &'a Information,
     pub resamples: Option<&'a Resamples>,
+    /// Every coefficient's value without the suspect runs.
+    pub without_suspects: &'a [f64],
 }
 
 impl Evidence<'_> {
@@ -80,8 +100,9 @@ impl Evidence<'_> {
                 unit: coefficient.unit.clone(),
             })
             .collect();
-        let sample = fitter.pack(&self.trusted.sample(SAMPLE_RUNS, fitter.settings.seed));
-        let on_sample = Information::new(fitter, &sample, &fit.minimum.point);
+        let sample = fitter.pack(&self.trusted.sample(SAMPLE_RUNS, fitter.settings.seed), fit.pair_scale);
+        let loss_on_sample = fitter.objective(&sample).sums(&fit.values, Order::Value).total();
+        let on_sample = Likelihood::new(loss_on_sample, &sample, self.information.rank());
         let axes = &fitter.space().axes;
         let open: Vec<_> =
             (0..axes.len()).into_par_iter().map(|axis| self.open_sides(axis, &sample, &on_sample)).collect();
@@ -101,17 +122,17 @@ impl Evidence<'_> {
     }
 
     /// The sides on which the runs allow the coefficient, moved alone, to go far.
-    fn open_sides(&self, index: usize, sample: &PackedRuns, on_sample: &Information) -> OpenSides {
+    fn open_sides(&self, index: usize, sample: &PackedRuns, on_sample: &Likelihood) -> OpenSides {
         let (axis, at) = self.axis_at(index);
         let is_allowed = |value: f64| {
             let mut values = self.fit.values.clone();
             values[axis.coefficient] = value;
             let rise = on_sample.rise(self.fitter, sample, &values);
-            if sample.runs == self.packed.runs {
+            if sample.totals.observations == self.packed.totals.observations {
                 return rise < RULED_OUT;
             }
             // A move that the sample clearly rules out needs no pass over all the runs.
-            rise < CLEARLY_RULED_OUT && self.information.rise(self.fitter, self.packed, &values) < RULED_OUT
+            rise < CLEARLY_RULED_OUT && self.information.likelihood.rise(self.fitter, self.packed, &values) < RULED_OUT
         };
         // Not quite to zero, where a rate would divide by it.
         let far_below =
@@ -132,18 +153,25 @@ impl Evidence<'_> {
         if let Some(partners) = self.exact_partners(index, open).or_else(|| self.near_partners(index, sides)) {
             return Estimate { status: Status::Confounded, partners: self.names_of(&partners), ..estimate };
         }
-        let Some(resamples) = self.resamples else {
-            return Estimate { status: if sides.is_closed() { Status::Fitted } else { Status::OneSided }, ..estimate };
-        };
-        let draws = resamples.values.iter().map(|values| axis.coordinate(values[axis.coefficient]));
-        let bootstrap = resamples.interval(at, draws.collect());
+        if self.information.likelihood.spare == 0 {
+            return Estimate { status: Status::OneSided, ..estimate };
+        }
+        let bootstrap = self.resamples.map_or([at; 2], |resamples| {
+            resamples
+                .interval(at, resamples.values.iter().map(|values| axis.coordinate(values[axis.coefficient])).collect())
+        });
         if sides.is_closed() {
-            let interval = self.joined_with_wald_interval(index, bootstrap);
+            let shift = axis.coordinate(self.without_suspects[axis.coefficient]) - at;
+            let interval = stretched(self.joined_with_likelihood(index, bootstrap, sample), shift);
             sides = OpenSides::of_interval(axis, at, interval);
             if sides.is_closed() {
-                let [low, high] = interval.map(|end| Some(axis.value(end)));
+                let [low, high] = interval.map(|end| axis.value(end));
+                let [low, high] = [low.min(estimate.value), high.max(estimate.value)].map(Some);
                 return Estimate { status: Status::Fitted, low, high, ..estimate };
             }
+        }
+        if self.resamples.is_none() {
+            return Estimate { status: Status::OneSided, ..estimate };
         }
         let low = if sides.below { None } else { self.one_sided_limit(index, -1.0, bootstrap[0], sample) };
         let high = if sides.above { None } else { self.one_sided_limit(index, 1.0, bootstrap[1], sample) };
@@ -159,7 +187,8 @@ impl Evidence<'_> {
 
     /// The axes that nearly undo a move of this one, where they are why its interval is wide.
     fn near_partners(&self, index: usize, sides: OpenSides) -> Option<Vec<usize>> {
-        let is_wide = Z95 * self.information.spread(index) > OPEN_SIDE / 2.0;
+        let (axis, at) = self.axis_at(index);
+        let is_wide = Z95 * self.information.spread(index) / axis.slope(at) > OPEN_SIDE / 2.0;
         let is_collinear = self.information.inflation(index) > CONFOUNDING;
         (sides.is_closed() && is_wide && is_collinear).then(|| self.information.near_partners(index))
     }
@@ -169,10 +198,19 @@ impl Evidence<'_> {
         axes.iter().map(name).collect()
     }
 
-    /// A bootstrap cannot show the noise of a run that it must fit exactly, and the curvature can.
-    fn joined_with_wald_interval(&self, index: usize, [low, high]: [f64; 2]) -> [f64; 2] {
-        let (at, half_width) = (self.axis_at(index).1, Z95 * self.information.spread(index));
-        if half_width.is_finite() { [low.min(at - half_width), high.max(at + half_width)] } else { [low, high] }
+    /// A bootstrap cannot show the noise of a run that it must fit exactly, and the likelihood can: by its
+    /// curvature, which is the Wald interval, and with few runs by its profile too.
+    fn joined_with_likelihood(&self, index: usize, [low, high]: [f64; 2], sample: &PackedRuns) -> [f64; 2] {
+        let (axis, at) = self.axis_at(index);
+        let half_width = self.information.half_width(index) / axis.slope(at);
+        // Where only the bootstrap is finite, no run's time moves smoothly with the coefficient, as with a threshold.
+        let half_width = if half_width.is_infinite() && self.resamples.is_some() { 0.0 } else { half_width };
+        let [low, high] = [low.min(at - half_width), high.max(at + half_width)];
+        if self.information.likelihood.spare >= FEW_SPARE {
+            return [low, high];
+        }
+        let traced = |direction: f64| self.profile_limit(index, direction, sample).unwrap_or(direction * f64::INFINITY);
+        [low.min(traced(-1.0)), high.max(traced(1.0))]
     }
 
     /// The further of the profile limit and the bootstrap's end, where that is inside the bounds.
@@ -191,11 +229,14 @@ impl Evidence<'_> {
         let axis = &space.axes[index];
         let refit = |mut point: Vec<f64>, at: f64| {
             point[index] = at;
-            let point = self.fitter.minimise(objective, point, ROUGH, Some(index)).point;
+            let point = self.fitter.minimise(objective, point, self.fitter.rough(), Some(index)).point;
             (objective.sums(&space.values(&point), Order::Value).total(), point)
         };
         let (least, mut inside) = refit(self.fit.minimum.point.clone(), self.fit.minimum.point[index]);
-        let allowed = least + Z95 * Z95 * self.information.unit_loss * self.packed.runs as f64 / packed.runs as f64;
+        let Likelihood { unit_loss, spare, .. } = self.information.likelihood;
+        let sampled_share = packed.totals.observations as f64 / self.packed.totals.observations as f64;
+        let rise = stats::t95(spare).powi(2) * unit_loss / sampled_share;
+        let allowed = least + equivalent_rise(self.fitter.settings.loss, least, rise);
         let (mut step, mut outside) = (0.25, None::<f64>);
         for _ in 0..PROFILE_REFITS {
             let at = outside.map_or((inside[index] + direction * step).clamp(axis.low, axis.high), |outside| {
@@ -218,6 +259,7 @@ impl Evidence<'_> {
 mod tests {
     use super::*;
     use crate::assess::resample::resample;
+    use crate::assess::units::Units;
     use crate::fit::testing::{Run, assert_close, input, runs};
     use crate::progress::UNMONITORED;
     use crate::settings::{Loss, Settings};
@@ -228,11 +270,18 @@ mod tests {
         let input = input(predict, rest, runs);
         let (fitter, all) = (Fitter::new(&input, settings, &UNMONITORED).unwrap(), Selection::all(&input.runs));
         let (fit, packed) = fitter.fit_all(&all);
-        let information = Information::new(&fitter, &packed, &fit.minimum.point);
-        let resamples = resample(&fitter, &fit, &all, &information);
+        let information = Information::new(&fitter, &packed, &fit.values);
+        let resamples = resample(&fitter, &fit, &Units::new(&input.runs, all.clone()), &information);
         let (fitter, resamples) = (&fitter, resamples.as_ref());
-        let evidence =
-            Evidence { fitter, fit: &fit, trusted: &all, packed: &packed, information: &information, resamples };
+        let evidence = Evidence {
+            fitter,
+            fit: &fit,
+            trusted: &all,
+            packed: &packed,
+            information: &information,
+            resamples,
+            without_suspects: &fit.values,
+        };
         evidence.estimates().try_into().unwrap()
     }
 

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::best_single::{Standings, alternatives_recur};
 use super::score::{Scores, score};
 use super::units::{Unit, Units};
 use crate::fit::fitter::Fitter;
@@ -62,6 +63,9 @@ pub struct Baselines {
     pub priors: Scores,
     /// The same fit with no ranking term.
     pub error_only: Scores,
+    /// Always choosing the alternative that was best on the training problems, where alternatives
+    /// recur across groups by `id`. It predicts no times, so it has no errors.
+    pub best_single: Option<Scores>,
 }
 
 impl Validated {
@@ -83,6 +87,8 @@ pub(crate) struct Trial {
     pub runs: Selection,
     /// For each split, each run's prediction by a fit that did not see it; NaN for runs not scored.
     pub predicted: Vec<Vec<f64>>,
+    /// For each split, the runs that each of its folds held out.
+    pub folds: Vec<Vec<Vec<usize>>>,
 }
 
 pub(super) fn validate(fitter: &Fitter, all: &Selection) -> (Option<Trial>, Option<Trial>) {
@@ -130,18 +136,20 @@ fn run_trial(fitter: &Fitter, scored: &Units, splits: &[Vec<(Selection, Selectio
     let predict_fold = |(fitted, held): &(Selection, Selection)| {
         let fit = fitter.fit(fitted);
         fitter.monitor.step();
-        [fitter.predict(&fit.values, held), fitter.predict(&fitter.error_only(&fit, fitted), held)]
+        let error_only = fitter.error_only(&fit, fitted);
+        [fitter.predict(&fit.values, held), fitter.predict(&error_only, held), Standings::new(input, fitted).rank(held)]
     };
     let predict_split = |folds: &Vec<(Selection, Selection)>| {
-        let mut pooled = [vec![f64::NAN; input.runs.len()], vec![f64::NAN; input.runs.len()]];
+        let mut pooled = [(); 3].map(|()| vec![f64::NAN; input.runs.len()]);
         for (predicted, (_, held)) in folds.par_iter().map(predict_fold).collect::<Vec<_>>().into_iter().zip(folds) {
             for (pooled, predicted) in pooled.iter_mut().zip(predicted) {
                 held.runs().zip(predicted).for_each(|(run, time)| pooled[run] = time);
             }
         }
-        <(_, _)>::from(pooled)
+        <(_, _, _)>::from(pooled)
     };
-    let (predicted, error_only): (Vec<Vec<f64>>, Vec<Vec<f64>>) = splits.par_iter().map(predict_split).unzip();
+    let (predicted, error_only, standings): (Vec<_>, Vec<_>, Vec<_>) =
+        splits.par_iter().map(predict_split).collect::<Vec<_>>().into_iter().collect();
     let score_on = |predicted: &Vec<f64>, runs: &Selection| score(&input.runs.times, predicted, runs, settings.tie);
     let median = |splits: &[Vec<f64>]| {
         Scores::quantile(&splits.iter().map(|split| score_on(split, &scored.runs)).collect::<Vec<_>>(), 0.5)
@@ -156,22 +164,28 @@ fn run_trial(fitter: &Fitter, scored: &Units, splits: &[Vec<(Selection, Selectio
     };
     let draws = (0..SCORE_RESAMPLES).into_par_iter().filter(|_| !fitter.monitor.is_cancelled());
     let draws: Vec<_> = draws.map(rescore).collect();
-    let [lows, highs] = [0.025, 0.975].map(|share| Scores::quantile(&draws, share).values());
-    let interval = |index: usize| {
-        let score = scores.values()[index]?;
-        Some((Scores::NAMES[index].to_owned(), [lows[index]?.min(score), highs[index]?.max(score)]))
+    let [lows, highs] = [0.025, 0.975].map(|share| Scores::quantile(&draws, share).named());
+    let interval = |(index, (name, score)): (usize, (&str, Option<f64>))| {
+        Some((name.to_owned(), [lows[index].1?.min(score?), highs[index].1?.max(score?)]))
     };
+    let best_single = alternatives_recur(input, &standings[0], &scored.runs).then(|| Scores {
+        mape: None,
+        median_error: None,
+        ..median(&standings)
+    });
     let validated = Validated {
         scores,
-        intervals: (0..Scores::NAMES.len()).filter_map(interval).collect(),
+        intervals: scores.named().into_iter().enumerate().filter_map(interval).collect(),
         baselines: Baselines {
             priors: score_on(&input.model.predict(&input.priors(), &input.runs.frame), &scored.runs),
             error_only: median(&error_only),
+            best_single,
         },
         unit: scored.unit,
         runs: scored.runs.len(),
         splits: splits.len(),
         folds: splits[0].len(),
     };
-    Trial { validated, runs: scored.runs.clone(), predicted }
+    let folds = splits.iter().map(|folds| folds.iter().map(|(_, held)| held.runs().collect()).collect()).collect();
+    Trial { validated, runs: scored.runs.clone(), predicted, folds }
 }

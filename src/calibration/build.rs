@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::wording;
 use crate::assess::assessment::Assessment;
+use crate::assess::information::least_noise;
 use crate::assess::validate::Trial;
 use crate::card::fields::{Card, Digests, Measured, Runs, Search, Uncertainty};
 use crate::card::json::{FORMAT, own_digest};
@@ -36,6 +37,8 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
             stop: assessment.fit.minimum.stop,
             loss: assessment.loss.min(f64::MAX),
             objective: Some(assessment.fit.minimum.value).filter(|value| value.is_finite()),
+            pair_scale: assessment.fit.pair_scale,
+            method: Search::METHOD,
         },
         stability: assessment.stability.clone(),
         ranges: ranges(data),
@@ -54,7 +57,7 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
             let draws = (0..data.input.coefficients.len())
                 .map(|index| resamples.values.iter().map(|values| short(values[index])).collect());
             Uncertainty {
-                noise: noise(data, held_out),
+                noise: noise(data, held_out).max(stats::Z95 * least_noise(assessment.spare)),
                 resampled_runs: resamples.runs,
                 resamples: names().zip(draws).collect(),
             }

@@ -7,8 +7,10 @@ use crate::assess::assessment::{assess, audit_runs};
 use crate::assess::detail::SuspectRow;
 use crate::assess::finding::Finding;
 use crate::assess::hardware::Attribution;
+use crate::assess::score::{Scores, score};
 use crate::card::fields::Card;
 use crate::error::Result;
+use crate::fit::selection::Selection;
 use crate::ingest::dataset::DataSet;
 use crate::progress::{Monitor, Progress};
 use crate::quantities::row::Row;
@@ -24,6 +26,7 @@ pub struct Calibration<'d> {
     pub data: &'d DataSet,
     predicted: Vec<f64>,
     held_out: Vec<f64>,
+    folds: Vec<Vec<Vec<usize>>>,
 }
 
 /// Fits a data set, and assesses the fit. `progress` may cancel it.
@@ -35,12 +38,12 @@ pub fn fit<'d>(data: &'d DataSet, settings: &Settings, progress: &dyn Progress) 
     };
     let assessment = assess(&data.input, settings, &attribution, &Monitor::new(progress))?;
     let card = build::card(data, settings, &assessment);
-    let splits = assessment.held_out.map(|trial| trial.predicted).unwrap_or_default();
+    let (splits, folds) = assessment.held_out.map(|trial| (trial.predicted, trial.folds)).unwrap_or_default();
     let median_over_splits = |run: usize| {
         stats::median(splits.iter().map(|split| split[run]).filter(|time| time.is_finite())).unwrap_or(f64::NAN)
     };
     let held_out = (0..data.times().len()).into_par_iter().map(median_over_splits).collect();
-    Ok(Calibration { predicted: card.predict_runs(data)?, held_out, card, data })
+    Ok(Calibration { predicted: card.predict_runs(data)?, held_out, folds, card, data })
 }
 
 /// Fits a library type's rows and their times with the type's own model.
@@ -80,6 +83,26 @@ impl Calibration<'_> {
     /// In the same order, each run's median prediction by the fits that did not see it; NaN where none scored it.
     pub fn held_out(&self) -> &[f64] {
         &self.held_out
+    }
+
+    /// For each split of the validation, the runs that each of its folds held out, as indices into
+    /// [`DataSet::times`]. A fold was fitted on the rest of its split's runs.
+    pub fn folds(&self) -> &[Vec<Vec<usize>>] {
+        &self.folds
+    }
+
+    /// Scores another predictor as validation scores the card. `splits` holds, for each of
+    /// [`Calibration::folds`], its prediction for every run in the order of [`DataSet::times`].
+    ///
+    /// # Panics
+    /// If a split lacks a prediction for a run that it held out.
+    pub fn score_held_out(&self, splits: &[Vec<f64>]) -> Scores {
+        let score_split = |(predicted, folds): (&Vec<f64>, &Vec<Vec<usize>>)| {
+            let is_held = |run: usize| folds.iter().any(|held| held.binary_search(&run).is_ok());
+            let runs = Selection::all(self.data.runs()).filter(|member| is_held(member.run as usize));
+            score(self.data.times(), predicted, &runs, self.card.settings.tie)
+        };
+        Scores::quantile(&splits.iter().zip(&self.folds).map(score_split).collect::<Vec<_>>(), 0.5)
     }
 
     /// The prediction for each of the caller's rows that is a run, in the caller's order.

@@ -1,9 +1,9 @@
 //! The loss as a plain function, for callers with an optimiser or a benchmark of their own.
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fit::fitter::Fitter;
-use crate::fit::loss::Order;
 use crate::fit::packed::PackedRuns;
+use crate::fit::pair_scale::PAIR_SCALES;
 use crate::fit::selection::Selection;
 use crate::ingest::dataset::DataSet;
 use crate::progress::UNMONITORED;
@@ -32,11 +32,20 @@ pub struct LossEvaluation {
 }
 
 impl<'d> LossFunction<'d> {
-    /// Compiles the data set's model, and lays out its runs.
+    /// Compiles the data set's model, and lays out its runs. The ranking term has its finest scale, 0.03.
     pub fn new(data: &'d DataSet, settings: &Settings) -> Result<Self> {
+        Self::with_pair_scale(data, settings, Some(PAIR_SCALES[0]))
+    }
+
+    /// The same with a card's [`pair_scale`](crate::Search::pair_scale), or any other that is positive.
+    pub fn with_pair_scale(data: &'d DataSet, settings: &Settings, pair_scale: Option<f64>) -> Result<Self> {
+        if let Some(scale) = pair_scale.filter(|scale| !scale.is_normal() || *scale < 0.0) {
+            return Err(Error::usage(format!("the pair scale is {scale}, and must be a positive number"))
+                .with_remedy("Give a card's `search.pair_scale`, or none for no ranking term."));
+        }
         let fitter = Fitter::new(&data.input, settings, &UNMONITORED)?;
         let names = data.input.coefficients.iter().map(|coefficient| coefficient.name.to_string()).collect();
-        Ok(Self { packed: fitter.pack(&Selection::all(data.runs())), fitter, names })
+        Ok(Self { packed: fitter.pack(&Selection::all(data.runs()), pair_scale), fitter, names })
     }
 
     /// Every coefficient's name and prior, in the order that a card lists them.
@@ -61,16 +70,16 @@ impl<'d> LossFunction<'d> {
     /// If `coefficients` is not as long as [`LossFunction::priors`].
     pub fn evaluate(&self, coefficients: &[f64]) -> LossEvaluation {
         assert_eq!(coefficients.len(), self.fitter.input.coefficients.len(), "one value for each coefficient");
-        let sums = self.fitter.objective(&self.packed).sums(coefficients, Order::Curvature);
-        let axes = &self.fitter.space().axes;
+        let local = self.fitter.objective(&self.packed).data_loss(coefficients);
+        let (axes, by_axes) = (&self.fitter.space().axes, local.curvature.to_dense());
         let mut gradient = vec![0.0; coefficients.len()];
         let mut curvature = vec![gradient.clone(); coefficients.len()];
         for (row, axis) in axes.iter().enumerate() {
-            gradient[axis.coefficient] = sums.gradient[row];
+            gradient[axis.coefficient] = local.gradient[row];
             for (column, other) in axes.iter().enumerate() {
-                curvature[axis.coefficient][other.coefficient] = sums.curvature_at(row, column);
+                curvature[axis.coefficient][other.coefficient] = by_axes[(row, column)];
             }
         }
-        LossEvaluation { value: sums.total(), gradient, curvature }
+        LossEvaluation { value: local.value, gradient, curvature }
     }
 }

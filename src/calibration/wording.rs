@@ -32,7 +32,7 @@ pub(super) fn findings(
         Finding::new(detail, message, origins.into_iter().map(|origin| data.runs().names.place(origin)))
     };
     let mut findings: Vec<_> = details.into_iter().chain(reading::findings(data)).map(worded).collect();
-    findings.sort_by_key(|finding| finding.kind);
+    findings.sort_by_key(|finding| finding.kind.place());
     findings
 }
 
@@ -88,6 +88,11 @@ impl Wording<'_> {
             FindingDetail::FarFromPriors { factor } => format!(
                 "The fitted coefficients are typically {} times off their priors. Check the units of the times and the columns; if they are right, update the priors.",
                 figure(*factor)
+            ),
+            FindingDetail::ContradictedPrior { coefficients } => self.contradicted_priors(coefficients),
+            FindingDetail::TooFewRuns { runs } => format!(
+                "Too few runs: the coefficients can fit {} exactly, so nothing shows the noise and no coefficient has an interval. Measure more runs, or `--fix` some coefficients.",
+                counted(*runs, "run")
             ),
             FindingDetail::AbovePeak { rows } => self.above_peak(rows),
             FindingDetail::FlatResponse { sweeps } => self.flat_response(sweeps),
@@ -166,7 +171,7 @@ impl Wording<'_> {
             format!("{} from {fastest} to {slowest}", self.namer.run(run))
         };
         format!(
-            "The repeats of {} disagree, and count at their median: {}. {advice}",
+            "The repeats of {} disagree, and are scored at their median: {}. {advice}",
             counted(runs.len(), "run"),
             first_few(runs, describe)
         )
@@ -254,6 +259,22 @@ impl Wording<'_> {
     fn coefficients<'w>(&'w self, names: &'w [String]) -> impl Iterator<Item = (&'w Coefficient, &'w Estimate)> {
         let all = self.data.input.coefficients.iter().zip(self.estimates);
         all.filter(|(coefficient, _)| names.contains(&coefficient.name.to_string()))
+    }
+
+    fn contradicted_priors(&self, names: &[String]) -> String {
+        let describe = |(coefficient, estimate): (&Coefficient, &Estimate)| {
+            let found = match (estimate.low, estimate.high) {
+                (Some(low), None) => format!("is at least {}", figure(low)),
+                (None, Some(high)) => format!("is at most {}", figure(high)),
+                _ => format!("fits at {}", figure(estimate.value)),
+            };
+            format!("`{}` {found} (prior {})", coefficient.name, figure(estimate.prior))
+        };
+        format!(
+            "The runs contradict {}: {}. The card follows the runs. Check the units of the columns involved; if they are right, update the model file or the manifest's `[coefficients]`.",
+            counted(names.len(), "prior"),
+            text::list(self.coefficients(names).map(describe), MOST_COEFFICIENTS)
+        )
     }
 
     fn one_sided(&self, names: &[String]) -> String {

@@ -11,6 +11,7 @@ use crate::assess::hardware::Figure;
 use crate::assess::stability::Stability;
 use crate::assess::validate::Metrics;
 use crate::error::Result;
+use crate::fit::loss::may_rank;
 use crate::fit::solver::Stop;
 use crate::ingest::manifest::Manifest;
 use crate::model::coefficient_name::CoefficientName;
@@ -102,6 +103,21 @@ pub struct Search {
     pub loss: f64,
     /// What was minimised: that loss as a log-likelihood with the prior penalty, in units of χ².
     pub objective: Option<f64>,
+    /// The scale that was chosen for the ranking term, as a log ratio; null where the fit has no such term.
+    /// Method 1 did not choose, and always used 0.03.
+    pub pair_scale: Option<f64>,
+    /// The version of the fitting method. It rises when a release would fit the same runs differently.
+    #[serde(default = "first_method")]
+    pub method: u32,
+}
+
+impl Search {
+    /// The version of the method that this release fits with.
+    pub const METHOD: u32 = 2;
+}
+
+fn first_method() -> u32 {
+    1
 }
 
 /// The values of one column that were measured.
@@ -144,6 +160,27 @@ pub struct Uncertainty {
 }
 
 impl Card {
+    /// Whether it was fitted by an older method than this release's, so that a refit may do better.
+    pub fn has_older_method(&self) -> bool {
+        self.search.method < Search::METHOD
+    }
+
+    /// Whether its coefficients were fitted to the order of alternatives as well as to their times.
+    pub fn has_ranking_term(&self) -> bool {
+        let always_ranked = self.search.method == first_method() && may_rank(&self.settings);
+        self.search.pair_scale.is_some() || always_ranked && self.metrics.fit.pair_accuracy.is_some()
+    }
+
+    /// What was chosen for the ranking term, in words; `None` where there was no choice.
+    pub fn ranking_choice(&self) -> Option<String> {
+        let had_choice =
+            !self.has_older_method() && may_rank(&self.settings) && self.metrics.fit.pair_accuracy.is_some();
+        had_choice.then(|| match self.search.pair_scale {
+            Some(scale) => format!("used at a pair scale of {scale}, since it puts clearly more pairs in order"),
+            None => "left out, since it gave no clear gain in order at a fair cost in error".to_owned(),
+        })
+    }
+
     /// The model with the manifest's keys.
     pub(crate) fn keyed_model(&self) -> Result<Model> {
         self.manifest.apply_keys(&self.model)

@@ -102,6 +102,7 @@ impl Fit {
             "runs": card.runs,
             "coefficients": card.coefficients,
             "metrics": card.metrics,
+            "search": card.search,
             "replaced": replaced,
             "findings": card.findings,
         }))
@@ -120,10 +121,20 @@ impl Fit {
                 ),
             })?;
         }
+        let warnings = Card::staleness_warnings(&path);
+        for warning in &warnings {
+            output::note(&format!("warning: {}: {warning}. Run `calibrate fit` to regenerate it.", path.display()));
+        }
         let outcome = if reasons.is_empty() { Outcome::Success } else { Outcome::GateFailed };
         Ok((
             outcome,
-            json!({ "name": data.name(), "card": path.display().to_string(), "current": reasons.is_empty(), "reasons": reasons }),
+            json!({
+                "name": data.name(),
+                "card": path.display().to_string(),
+                "current": reasons.is_empty(),
+                "reasons": reasons,
+                "warnings": warnings,
+            }),
         ))
     }
 }

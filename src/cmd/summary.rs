@@ -25,16 +25,18 @@ pub fn of(card: &Card, replaced: Option<&Scores>) -> String {
         ("held out", held_out.map(|held| &held.scores)),
         ("unfitted priors", held_out.map(|held| &held.baselines.priors)),
         ("error-only fit", held_out.map(|held| &held.baselines.error_only).filter(|scores| scores.regret.is_some())),
+        ("best single", held_out.and_then(|held| held.baselines.best_single.as_ref())),
         ("replaced card", replaced),
         ("larger problems", extrapolated.map(|larger| &larger.scores)),
         ("on the fit", Some(&card.metrics.fit)),
     ];
-    let header = ["", "regret", "pair accuracy", "mean error"].map(str::to_owned);
+    let header = ["", "regret", "top-5 regret", "pair accuracy", "mean error"].map(str::to_owned);
     let rows = rows.into_iter().filter_map(|(name, scores)| {
-        let Scores { regret, pair_accuracy, mape, .. } = *scores?;
-        Some([format!("  {name}"), percent(regret), percent(pair_accuracy), percent(mape)])
+        let Scores { regret, regret_top_5, pair_accuracy, mape, .. } = *scores?;
+        Some([format!("  {name}"), percent(regret), percent(regret_top_5), percent(pair_accuracy), percent(mape)])
     });
     lines.push(table(std::iter::once(header).chain(rows), 1));
+    lines.extend(card.ranking_choice().map(|choice| format!("  ranking term: {choice}")));
     let statuses = [Status::Fitted, Status::Fixed, Status::OneSided, Status::Confounded, Status::Unexercised]
         .into_iter()
         .filter_map(|status| {

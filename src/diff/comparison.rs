@@ -6,7 +6,6 @@ use serde::Serialize;
 
 use super::figures::{self, Change, Verdict};
 use super::winners::Winners;
-use crate::assess::score::Scores;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
 use crate::ingest::manifest::Manifest;
@@ -112,9 +111,11 @@ fn metrics(old: &Card, new: &Card) -> Vec<MetricChange> {
     let [old, new] = [old, new].map(|card| {
         let [held_out, extrapolated] = [&card.metrics.held_out, &card.metrics.extrapolated]
             .map(|validated| validated.as_ref().map(|validated| validated.scores).unwrap_or_default());
-        [card.metrics.fit, held_out, extrapolated].map(|scores| scores.values()).concat()
+        let kinds = [("fit", card.metrics.fit), ("held_out", held_out), ("extrapolated", extrapolated)];
+        kinds.into_iter().flat_map(|(kind, scores)| {
+            scores.named().into_iter().map(move |(name, value)| (format!("{kind}.{name}"), value))
+        })
     });
-    let names = ["fit", "held_out", "extrapolated"].map(|kind| Scores::NAMES.map(|name| format!("{kind}.{name}")));
-    let all = names.into_iter().flatten().zip(old).zip(new).map(|((name, old), new)| MetricChange { name, old, new });
+    let all = old.zip(new).map(|((name, old), (_, new))| MetricChange { name, old, new });
     all.filter(|metric| metric.old.or(metric.new).is_some()).collect()
 }

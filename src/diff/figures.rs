@@ -61,7 +61,9 @@ pub struct Change {
 
 impl Reading {
     fn of(estimate: &Estimate) -> Self {
-        Self { value: estimate.value, low: estimate.low, high: estimate.high, status: estimate.status.to_string() }
+        let has_limits = matches!(estimate.status, Status::Fitted | Status::OneSided);
+        let [low, high] = [estimate.low, estimate.high].map(|end| end.filter(|_| has_limits));
+        Self { value: estimate.value, low, high, status: estimate.status.to_string() }
     }
 
     /// How far its interval reaches towards `other`, where it has an end on that side.

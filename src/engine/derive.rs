@@ -1,15 +1,31 @@
 //! Reverse-mode differentiation. The backward sweep is written into the graph as more nodes, so
 //! it is simplified and compiled like the forward one, and each row gets its own gradient.
 
+use std::ops::Range;
+
 use super::graph::{Graph, Id, Node};
 use super::operation::Binary::*;
 use super::operation::{Binary, Unary};
 
+/// Parameters of which each row reads one.
+pub(crate) struct Gathered {
+    pub params: Range<usize>,
+    /// Which of them a row reads, from 0.
+    pub code: Id,
+    /// The derivative with respect to that one.
+    pub slope: Id,
+}
+
 impl Graph {
     /// The derivative of `output` with respect to each of the parameters `0..count`.
     pub fn gradient(&mut self, output: Id, count: usize) -> Vec<Id> {
+        self.gradient_and_gathered(output, count).0
+    }
+
+    /// The same, and the derivatives with respect to gathered parameters again, in a sparse form.
+    pub fn gradient_and_gathered(&mut self, output: Id, count: usize) -> (Vec<Id>, Vec<Gathered>) {
         let zero = self.constant(0.0);
-        let mut slopes = vec![zero; count];
+        let (mut slopes, mut gathered) = (vec![zero; count], Vec::new());
         let mut adjoints = vec![zero; output + 1];
         adjoints[output] = self.constant(1.0);
         for id in (0..=output).rev() {
@@ -20,6 +36,7 @@ impl Graph {
             match self.nodes[id] {
                 Node::Param(index) if index < count => slopes[index] = self.binary(Add, slopes[index], adjoint),
                 Node::Gather { first, count, code } => {
+                    gathered.push(Gathered { params: first..first + count, code, slope: adjoint });
                     for (level, slope) in slopes[first..first + count].iter_mut().enumerate() {
                         let level = self.constant(level as f64);
                         let chosen = self.binary(Equal, code, level);
@@ -34,7 +51,7 @@ impl Graph {
                 }
             }
         }
-        slopes
+        (slopes, gathered)
     }
 
     /// A node's contribution to the adjoint of each of its operands.

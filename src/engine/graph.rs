@@ -162,6 +162,21 @@ impl Graph {
         self.reads_rows[id]
     }
 
+    /// The pairs of nodes under `output` that must have the same unit, of which at least one reads a
+    /// parameter: those that are added, compared or chosen between, and each exponent with 1.
+    pub fn compared_operands(&mut self, output: Id) -> Vec<(Id, Id)> {
+        use Binary::*;
+        let one = self.constant(1.0);
+        let operands = |id: Id| match self.nodes[id] {
+            Node::Binary(Add | Sub | Max | Min, a, b) | Node::Select(_, a, b) => Some((a, b)),
+            Node::Binary(op, a, b) if op.is_comparison() => Some((a, b)),
+            Node::Binary(Pow, _, exponent) | Node::Unary(Unary::Exp, exponent) => Some((exponent, one)),
+            _ => None,
+        };
+        let pairs = self.needed_by(&[output]).into_iter().filter_map(operands);
+        pairs.filter(|&(a, b)| self.reads_params(a) || self.reads_params(b)).collect()
+    }
+
     /// The nodes that `outputs` need, each after its operands and close to its first use.
     pub(super) fn needed_by(&self, outputs: &[Id]) -> Vec<Id> {
         let mut seen = vec![false; self.nodes.len()];

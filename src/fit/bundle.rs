@@ -5,10 +5,10 @@
 //! planes of nearby points too. Their best convex combination points along the kink, and vanishes
 //! only at a minimum.
 
-use nalgebra::{Cholesky, DMatrix, DVector, Dyn};
+use nalgebra::{DMatrix, DVector};
 
-use super::loss::Quadratic;
-use super::solver::{Function, LIGHT_DAMPING, Minimum, NEGLIGIBLE_REDUCTION, Stop, damped};
+use super::curvature::System;
+use super::solver::{Function, Minimum, NEGLIGIBLE_REDUCTION, Quadratic, Stop, newton_system};
 use crate::progress::Monitor;
 
 /// The most evaluations, after which the descent stays stalled.
@@ -50,9 +50,11 @@ pub(super) fn finish(function: Function, bounds: &[(f64, f64)], stalled: Minimum
 struct Bundle {
     /// The axes that no bound holds.
     free: Vec<usize>,
-    curvature: Cholesky<f64, Dyn>,
+    curvature: System,
     /// Each plane's gradient in the free axes.
     gradients: Vec<DVector<f64>>,
+    /// The Newton step of each plane alone.
+    steps: Vec<DVector<f64>>,
     /// How far each plane is from the function at the point: its linearisation error.
     errors: Vec<f64>,
     /// The planes' convex combination.
@@ -63,14 +65,12 @@ struct Bundle {
 
 impl Bundle {
     fn new(here: &Quadratic, point: &[f64], bounds: &[(f64, f64)]) -> Option<Self> {
-        let bound_ahead = |axis: usize| if here.gradient[axis] > 0.0 { bounds[axis].0 } else { bounds[axis].1 };
-        let free: Vec<_> = (0..point.len()).filter(|&axis| point[axis] != bound_ahead(axis)).collect();
-        let curvature = damped(&here.curvature, &free, LIGHT_DAMPING).cholesky()?;
+        let (free, curvature) = newton_system(here, point, bounds)?;
         let gradient = here.gradient.select_rows(&free);
         let step = -curvature.solve(&gradient);
         let predicted_reduction = -0.5 * gradient.dot(&step);
-        let (gradients, errors, weights) = (vec![gradient], vec![0.0], vec![1.0]);
-        Some(Self { free, curvature, gradients, errors, weights, step, predicted_reduction })
+        let (gradients, steps, errors, weights) = (vec![gradient], vec![step.clone()], vec![0.0], vec![1.0]);
+        Some(Self { free, curvature, gradients, steps, errors, weights, step, predicted_reduction })
     }
 
     /// Adds the plane at `point`, unless it says too little against the present step.
@@ -83,6 +83,7 @@ impl Bundle {
         if gradient.dot(&self.step) - error < -(1.0 - SUFFICIENT_CUT) * self.predicted_reduction {
             return false;
         }
+        self.steps.push(-self.curvature.solve(&gradient));
         self.gradients.push(gradient);
         self.errors.push(error);
         self.weights.push(0.0);
@@ -93,7 +94,7 @@ impl Bundle {
     /// Finds the weights that predict the least reduction, which is the dual of finding the best step.
     fn combine(&mut self) {
         let gradients = DMatrix::from_columns(&self.gradients);
-        let steps = -self.curvature.solve(&gradients);
+        let steps = DMatrix::from_columns(&self.steps);
         let (products, errors) = (-gradients.tr_mul(&steps), DVector::from_column_slice(&self.errors));
         let weights = minimise_on_simplex(&products, &errors, DVector::from_column_slice(&self.weights));
         self.predicted_reduction = 0.5 * weights.dot(&(&products * &weights)) + errors.dot(&weights);
@@ -126,6 +127,7 @@ fn minimise_on_simplex(q: &DMatrix<f64>, c: &DVector<f64>, mut weights: DVector<
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fit::curvature::Curvature;
     use crate::fit::solver::{Effort, minimise};
     use crate::progress::UNMONITORED;
 
@@ -137,13 +139,18 @@ mod tests {
         Some(Quadratic {
             value: (x - 3.0).powi(2) + (y - 1.0).powi(2) + side * (x - y),
             gradient: DVector::from_vec(vec![2.0 * (x - 3.0) + side, 2.0 * (y - 1.0) - side]),
-            curvature: DMatrix::identity(2, 2) * 2.0,
+            curvature: Curvature::from_dense(&(DMatrix::identity(2, 2) * 2.0)),
         })
     }
 
     fn stalled_then_finished(function: Function, start: [f64; 2]) -> (Minimum, Minimum) {
-        let stalled =
-            minimise(function, FREE.into(), start.into(), Effort { tolerance: 1e-6, iterations: 500 }, &UNMONITORED);
+        let stalled = minimise(
+            function,
+            FREE.into(),
+            start.into(),
+            Effort { tolerance: 1e-6, iterations: 500, confirms: true },
+            &UNMONITORED,
+        );
         assert_eq!(stalled.stop, Stop::Stalled);
         (stalled.clone(), finish(function, &FREE, stalled, &UNMONITORED))
     }

@@ -3,12 +3,14 @@
 use rayon::prelude::*;
 
 use super::loss::{self, Objective};
+use super::natural::natural_values;
 use super::packed::PackedRuns;
 use super::program::Program;
 use super::selection::Selection;
 use super::solver::{self, Effort, Minimum};
-use super::space::Space;
+use super::space::{Axis, Space};
 use crate::error::{Error, Result};
+use crate::model::coefficient::Coefficient;
 use crate::progress::Monitor;
 use crate::runs::fit_input::FitInput;
 use crate::settings::Settings;
@@ -26,8 +28,18 @@ pub(crate) struct Fitter<'d> {
 impl<'d> Fitter<'d> {
     /// Fails if the model gives some run no time before any fitting.
     pub fn new(input: &'d FitInput, settings: &Settings, monitor: &'d Monitor) -> Result<Self> {
+        Self::with_natural_values(input, settings, monitor, &natural_values(input))
+    }
+
+    /// The same for a caller that knows the coefficients' natural values, which take a while to find.
+    pub fn with_natural_values(
+        input: &'d FitInput,
+        settings: &Settings,
+        monitor: &'d Monitor,
+        natural: &[f64],
+    ) -> Result<Self> {
         settings.check()?;
-        let program = Program::compile(input);
+        let program = Program::compile(input, natural);
         let centres = program.space.axes.iter().map(|axis| axis.centre).collect();
         let fitter = Self { input, settings: settings.clone(), program, monitor, centres };
         // Priors of zero may give no time, as long as the first start does.
@@ -35,6 +47,17 @@ impl<'d> Fitter<'d> {
             fitter.predict_all(&fitter.space().values(&fitter.space().inside())).map_err(|_| error)?;
         }
         Ok(fitter)
+    }
+
+    /// The same with other priors, one for each axis, which also set the axes' scales.
+    pub fn with_priors(&self, priors: &[f64]) -> Self {
+        let mut program = self.program.clone();
+        for (axis, &prior) in program.space.axes.iter_mut().zip(priors) {
+            let coefficient = Coefficient { prior, ..self.input.coefficients[axis.coefficient].clone() };
+            *axis = Axis::new(axis.coefficient, &coefficient, axis.natural);
+        }
+        let centres = program.space.axes.iter().map(|axis| axis.centre).collect();
+        Self { settings: self.settings.clone(), program, centres, ..*self }
     }
 
     pub fn space(&self) -> &Space {
@@ -68,14 +91,10 @@ impl<'d> Fitter<'d> {
         self.program.predict(self.input, values, runs)
     }
 
-    /// The runs laid out for the whole loss.
-    pub fn pack(&self, runs: &Selection) -> PackedRuns {
-        PackedRuns::new(self.input, &self.program, runs, loss::ranking_tie(&self.settings))
-    }
-
-    /// The runs laid out for the error alone.
-    pub fn pack_unranked(&self, runs: &Selection) -> PackedRuns {
-        PackedRuns::new(self.input, &self.program, runs, None)
+    /// The runs laid out for the loss, which has a ranking term if there is a `pair_scale`.
+    pub fn pack(&self, runs: &Selection, pair_scale: Option<f64>) -> PackedRuns {
+        let pair_scale = pair_scale.filter(|_| loss::may_rank(&self.settings));
+        PackedRuns::new(self.input, &self.program, &self.settings, runs, pair_scale)
     }
 
     pub fn objective<'a>(&'a self, packed: &'a PackedRuns) -> Objective<'a> {

@@ -18,7 +18,9 @@ const COLUMNS_AT_ONCE: usize = 4;
 /// One block's Jacobian. Columns that are zero throughout the block are left out, which is common:
 /// the runs of a group mostly use the same level of a coefficient that has several.
 pub(super) struct Jacobian {
-    /// The axis of each column that is in use.
+    /// For each column that is in use, its place among the dense axes.
+    places: Vec<usize>,
+    /// And its axis.
     axes: Vec<usize>,
     columns: Vec<Block>,
     /// The columns of `(W + L) J`.
@@ -29,28 +31,36 @@ impl Jacobian {
     pub fn new(axes: usize) -> Self {
         let columns = axes.next_multiple_of(COLUMNS_AT_ONCE);
         Self {
+            places: Vec::with_capacity(axes),
             axes: Vec::with_capacity(axes),
             columns: vec![Block::ZERO; columns],
             weighted_jacobian: vec![Padded::ZERO; columns],
         }
     }
+
+    /// One run's row of `(W + L) J`, with each entry's axis.
+    pub fn weighted_row(&self, lane: usize) -> impl Iterator<Item = (usize, f64)> {
+        self.axes.iter().zip(&self.weighted_jacobian).map(move |(&axis, column)| (axis, column.0[lane]))
+    }
 }
 
 /// Starts a block, with `J` and `W J`. `outputs` holds the prediction, and then its derivative along
-/// each of `axes` axes. `error_curvature` is the diagonal of `W`.
+/// each of `axes`. `error_curvature` is the diagonal of `W`.
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq", "x86_64+avx2"))]
 pub(super) fn load(
     jacobian: &mut Jacobian,
     outputs: Outputs,
-    axes: usize,
+    axes: &[usize],
     dr_dprediction: &Block,
     error_curvature: &Block,
 ) {
+    jacobian.places.clear();
     jacobian.axes.clear();
-    for axis in 0..axes {
+    for (place, &axis) in axes.iter().enumerate() {
         let index = jacobian.axes.len();
         let (column, weighted) = (&mut jacobian.columns[index], &mut jacobian.weighted_jacobian[index]);
-        if load_column(column, weighted, outputs.get(axis + 1), dr_dprediction, error_curvature) {
+        if load_column(column, weighted, outputs.get(place + 1), dr_dprediction, error_curvature) {
+            jacobian.places.push(place);
             jacobian.axes.push(axis);
         }
     }
@@ -103,17 +113,17 @@ pub(super) fn apply_laplacian(jacobian: &mut Jacobian, panel: Panel, laplacian: 
 /// Ends a block, by adding its gradient and curvature to `sums`.
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq", "x86_64+avx2"))]
 pub(super) fn accumulate(jacobian: &Jacobian, dloss_dr: &Block, sums: &mut Sums) {
-    let Jacobian { axes, columns, weighted_jacobian } = jacobian;
+    let Jacobian { places, axes, columns, weighted_jacobian } = jacobian;
     for (row, (column, &axis)) in columns.iter().zip(axes).enumerate() {
         sums.gradient[axis] += dot(column, dloss_dr);
-        add_row(column, weighted_jacobian, &axes[..=row], &mut sums.curvature[row_start(axis)..]);
+        add_row(column, weighted_jacobian, &places[..=row], &mut sums.dense[row_start(places[row])..]);
     }
 }
 
-/// Adds the dot product of `column` with each weighted column to the entry of `row` for its axis.
+/// Adds the dot product of `column` with each weighted column to the entry of `row` for its place.
 #[inline(always)]
-fn add_row(column: &Block, weighted_jacobian: &[Padded], axes: &[usize], row: &mut [f64]) {
-    for (weighted, &axis) in weighted_jacobian.iter().zip(axes) {
-        row[axis] += dot(column, weighted.0.first_chunk().expect("longer than a block"));
+fn add_row(column: &Block, weighted_jacobian: &[Padded], places: &[usize], row: &mut [f64]) {
+    for (weighted, &place) in weighted_jacobian.iter().zip(places) {
+        row[place] += dot(column, weighted.0.first_chunk().expect("longer than a block"));
     }
 }

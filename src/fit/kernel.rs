@@ -4,9 +4,11 @@
 use multiversion::multiversion;
 
 use super::gauss_newton::{self, Jacobian};
+use super::levels::LevelJacobian;
 use super::logarithm::ln;
 use super::packed::Targets;
-use super::ranking::{self, Padded, Pairs};
+use super::program::Layout;
+use super::ranking::{self, Padded, PairCost, Pairs};
 use super::summation::dot;
 use super::sums::Sums;
 use crate::engine::vector::{Block, LANES, Outputs};
@@ -20,12 +22,9 @@ pub(super) const ROBUST_SCALE: f64 = 0.05;
 #[derive(Clone, Copy)]
 pub(super) struct Weights {
     pub loss: Loss,
-    /// The weight of one run's error.
+    /// The weight of one observation's error.
     pub error: f64,
-    /// The weight of one group's ranking loss.
-    pub rank: f64,
-    /// The log ratio within which two times tie.
-    pub tie: f64,
+    pub pairs: PairCost,
     /// One over the root mean square time, which takes the unit off a residual of [`Loss::Squared`].
     pub per_time: f64,
 }
@@ -35,18 +34,28 @@ pub(super) struct Scratch {
     residuals: Residuals,
     pairs: Pairs,
     jacobian: Jacobian,
+    levels: LevelJacobian,
 }
 
 impl Scratch {
-    /// For derivatives with respect to `axes` coefficients.
-    pub fn new(axes: usize) -> Self {
+    pub fn new(layout: &Layout) -> Self {
         let residuals = Residuals {
             value: Block::ZERO,
             dr_dprediction: Block::ZERO,
             dloss_dr: Block::ZERO,
             curvature: Block::ZERO,
         };
-        Self { residuals, pairs: Pairs::new(), jacobian: Jacobian::new(axes) }
+        Self {
+            residuals,
+            pairs: Pairs::new(),
+            jacobian: Jacobian::new(layout.dense.len()),
+            levels: LevelJacobian::new(layout),
+        }
+    }
+
+    /// Ends a job, by moving the curvature of its levels to its sums.
+    pub fn finish(&mut self, sums: &mut Sums) {
+        sums.sparse = self.levels.curvature.take();
     }
 }
 
@@ -60,24 +69,39 @@ struct Residuals {
     curvature: Block,
 }
 
-/// Adds a block's loss to `sums`, and its derivatives along as many axes as `sums` has.
-/// `outputs` holds the prediction, and then its derivative along each of those.
+/// Adds a block's loss to `sums`, with the derivatives that `outputs` holds in this `layout`.
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq", "x86_64+avx2"))]
-pub(super) fn add_block(outputs: Outputs, targets: &Targets, weights: Weights, scratch: &mut Scratch, sums: &mut Sums) {
-    let Scratch { residuals, pairs, jacobian } = scratch;
+pub(super) fn add_block(
+    outputs: Outputs,
+    layout: &Layout,
+    targets: &Targets,
+    weights: Weights,
+    scratch: &mut Scratch,
+    sums: &mut Sums,
+) {
+    let Scratch { residuals, pairs, jacobian, levels } = scratch;
+    let has_levels = !layout.sparse.is_empty();
     sums.error += error_loss(outputs.get(0), targets, weights, residuals);
-    gauss_newton::load(jacobian, outputs, sums.gradient.len(), &residuals.dr_dprediction, &residuals.curvature);
-    let panels = if weights.rank > 0.0 { &targets.panels[..] } else { &[] };
-    if !panels.is_empty() {
+    gauss_newton::load(jacobian, outputs, &layout.dense, &residuals.dr_dprediction, &residuals.curvature);
+    if has_levels {
+        levels.load(layout, outputs, targets.length, &residuals.dr_dprediction);
+    }
+    if !targets.panels.is_empty() {
         debug_assert!(weights.loss != Loss::Squared, "pairs need residuals that are log ratios");
-        let (log_time, residual) = (Padded::new(&targets.log_time), Padded::new(&residuals.value));
+        let (log_time, residual) = (Padded::new(&targets.target), Padded::new(&residuals.value));
         let dloss_dr = &mut residuals.dloss_dr;
-        for &panel in panels {
-            sums.rank += ranking::add_panel(panel, &log_time, &residual, weights.rank, weights.tie, dloss_dr, pairs);
+        for &panel in &targets.panels {
+            sums.rank += ranking::add_panel(panel, &log_time, &residual, weights.pairs, dloss_dr, pairs);
             gauss_newton::apply_laplacian(jacobian, panel, &pairs.laplacian);
+            if has_levels {
+                levels.add_panel(panel, &pairs.laplacian);
+            }
         }
     }
     gauss_newton::accumulate(jacobian, &residuals.dloss_dr, sums);
+    if has_levels {
+        levels.accumulate(jacobian, &residuals.dloss_dr, &residuals.curvature, sums);
+    }
 }
 
 /// Returns a block's error loss, and writes its residuals to `out`.
@@ -85,18 +109,18 @@ pub(super) fn add_block(outputs: Outputs, targets: &Targets, weights: Weights, s
 fn error_loss(predicted: &Block, targets: &Targets, weights: Weights, out: &mut Residuals) -> f64 {
     if weights.loss == Loss::Squared {
         for lane in 0..LANES {
-            out.value[lane] = (predicted[lane] - targets.time[lane]) * weights.per_time;
+            out.value[lane] = (predicted[lane] - targets.target[lane]) * weights.per_time;
             out.dr_dprediction[lane] = weights.per_time;
         }
     } else {
         for lane in 0..LANES {
-            out.value[lane] = ln(predicted[lane]) - targets.log_time[lane];
+            out.value[lane] = ln(predicted[lane]) - targets.target[lane];
             out.dr_dprediction[lane] = 1.0 / predicted[lane];
         }
     }
     let mut loss_over_r = Block::ZERO;
-    let mut weight = Block([weights.error; LANES]);
-    weight[targets.length..].fill(0.0);
+    let mut weight = Block::ZERO;
+    (0..LANES).for_each(|lane| weight[lane] = weights.error * targets.observations[lane]);
     if weights.loss == Loss::Robust {
         // With h = sqrt(r² + δ²), the loss h - δ is r² / (h + δ), which does not cancel near zero.
         for lane in 0..LANES {

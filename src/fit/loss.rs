@@ -4,26 +4,30 @@
 //! error = mean over runs of  sqrt(r² + δ²) - δ
 //! rank  = mean over groups of the mean over untied pairs of  min(|m|, 1) * D(p / τ, m / τ)
 //! L     = error + rank_weight * rank
-//! J     = n * (ln(L) + L / c) + prior_weight * Σ (ν + 1) * ln(1 + z² / ν)
+//! t     = (ν + 1) * ln(1 + z² / ν)
+//! J     = n * (ln(L) + L / c) + prior_weight * Σ -2 ln(exp(-t / 2) + exp(-C / 2))
 //! ```
 //!
 //! `p` and `m` are a pair's predicted and measured log differences, and `D` is the Bregman
 //! divergence of `sqrt(1 + x²)`. Like the logistic ranking loss, it grows linearly for a pair in
 //! the wrong order and hardly at all for one that is clearly in the right order. Unlike it, it is
-//! least at `p = m`, so it does not push correctly ordered pairs apart.
+//! least at `p = m`, so it does not push correctly ordered pairs apart. The search chooses the
+//! scale τ, or leaves the ranking term out: see `pair_scale.rs`.
 //!
 //! `J` is in units of χ², and is a card's `search.objective`. `n ln(L)` is minus twice a
 //! log-likelihood whose noise is estimated from the residuals, so the priors count for less the
 //! better the model fits, and for nothing on exact runs. `n L / c` stops them from holding back a fit
-//! that is still far off. The sum is minus twice the log density of Student's t with ν degrees of
-//! freedom, where `z` is a coefficient's distance from its prior in [`PRIOR_SPREAD`]s.
+//! that is still far off. `t` is minus twice the log density of Student's t with ν degrees of
+//! freedom, where `z` is a coefficient's distance from its prior in [`PRIOR_SPREAD`]s. It is mixed with a
+//! flat density, for a prior that is plainly wrong, so that no prior costs more than C.
 
-use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 use super::kernel::{self, ROBUST_SCALE, Scratch, Weights};
-use super::packed::{Job, PackedRuns};
-use super::program::Program;
+use super::packed::{Job, PackedRuns, Totals};
+use super::program::{Layout, Program};
+use super::ranking::PairCost;
+use super::solver::Quadratic;
 use super::sums::Sums;
 use crate::engine::vector::Machine;
 use crate::settings::{Loss, Settings};
@@ -34,6 +38,8 @@ const FAR_LOSS: f64 = 0.25;
 pub(crate) const PRIOR_SPREAD: f64 = 0.9;
 /// ν: the penalty is close to a normal prior's until `z² = ν`, which is over a hundredfold off.
 const PRIOR_FREEDOM: f64 = 30.0;
+/// C: the χ² that it costs to take a prior for plainly wrong, however far off. `t` reaches it at about 500-fold.
+const WRONG_PRIOR_COST: f64 = 30.0;
 /// Keeps the logarithm finite on exact runs; it is the loss of rounding error.
 const LEAST_LOSS: f64 = 1e-28;
 
@@ -43,14 +49,6 @@ pub(crate) enum Order {
     Value,
     /// The gradient and a Gauss-Newton curvature.
     Curvature,
-}
-
-/// A function near a point, to second order.
-#[derive(Clone, Debug)]
-pub(crate) struct Quadratic {
-    pub value: f64,
-    pub gradient: DVector<f64>,
-    pub curvature: DMatrix<f64>,
 }
 
 /// The loss over some runs.
@@ -69,79 +67,72 @@ impl Objective<'_> {
     /// `L` at the coefficients `values`; NaN where the model gives a run no time.
     pub fn sums(&self, values: &[f64], order: Order) -> Sums {
         let Self { program, packed, settings, .. } = *self;
-        let tape = match order {
-            _ if self.softness > 0.0 => &program.smooth,
-            Order::Value => &program.value,
-            Order::Curvature => &program.exact,
+        let (tape, layout) = match order {
+            _ if self.softness > 0.0 => (&program.smooth, &program.layout),
+            Order::Value => (&program.value, &Layout::default()),
+            Order::Curvature => (&program.exact, &program.layout),
         };
+        let Totals { observations, ranked_groups, mean_square_time } = packed.totals;
         let weights = Weights {
             loss: settings.loss,
-            error: 1.0 / packed.runs as f64,
-            rank: if packed.ranked_groups > 0 { settings.rank_weight / packed.ranked_groups as f64 } else { 0.0 },
-            tie: packed.tie,
-            per_time: packed.mean_square_time.sqrt().recip(),
+            error: 1.0 / observations as f64,
+            pairs: PairCost {
+                weight: settings.rank_weight / ranked_groups.max(1) as f64,
+                tie: libm::log1p(settings.tie),
+                per_scale: packed.pair_scale.map_or(0.0, f64::recip),
+            },
+            per_time: mean_square_time.sqrt().recip(),
         };
         let params = [values, &[self.softness]].concat();
-        let axes = if order == Order::Curvature { program.space.axes.len() } else { 0 };
         let width = tape.inputs().len();
-        let prepare = || (Machine::new(tape, &params), Scratch::new(axes));
+        let prepare = || (Machine::new(tape, &params), Scratch::new(layout));
         let sum_job = |(machine, scratch): &mut (Machine, Scratch), job: &Job| {
-            let mut sums = Sums::zero(axes);
+            let mut sums = Sums::zero(layout);
             for (block, targets) in job.targets.iter().enumerate() {
-                kernel::add_block(
-                    machine.run(&job.inputs[block * width..][..width]),
-                    targets,
-                    weights,
-                    scratch,
-                    &mut sums,
-                );
+                let outputs = machine.run(&job.inputs[block * width..][..width]);
+                kernel::add_block(outputs, layout, targets, weights, scratch, &mut sums);
             }
+            scratch.finish(&mut sums);
             sums
         };
-        match &packed.jobs[..] {
+        let mut sums = match &packed.jobs[..] {
             [job] => sum_job(&mut prepare(), job),
-            jobs => jobs
-                .par_iter()
-                .map_init(prepare, sum_job)
-                .collect::<Vec<_>>()
-                .into_iter()
-                .fold(Sums::zero(axes), Sums::plus),
+            jobs => Sums::of_parts(layout, jobs.par_iter().map_init(prepare, sum_job).collect()),
+        };
+        if packed.scatter > 0.0 {
+            sums.error += loss_of_error((packed.scatter / observations as f64 / mean_square_time).sqrt());
         }
+        sums
     }
 
-    /// `L` near a point, in the search's coordinates.
-    pub fn data_loss(&self, point: &[f64]) -> Quadratic {
-        let space = &self.program.space;
-        let sums = self.sums(&space.values(point), Order::Curvature);
-        let slopes: Vec<_> = space.axes.iter().zip(point).map(|(axis, &at)| axis.slope(at)).collect();
-        let entry = |row: usize, column: usize| {
-            let (row, column) = (row.max(column), row.min(column));
-            sums.curvature_at(row, column) * slopes[row] * slopes[column]
-        };
+    /// `L` near the coefficients `values`, with derivatives in those that have an axis.
+    pub fn data_loss(&self, values: &[f64]) -> Quadratic {
+        let sums = self.sums(values, Order::Curvature);
         Quadratic {
             value: sums.total(),
-            gradient: DVector::from_fn(point.len(), |axis, _| sums.gradient[axis] * slopes[axis]),
-            curvature: DMatrix::from_fn(point.len(), point.len(), entry),
+            curvature: sums.curvature(&self.program.layout),
+            gradient: sums.gradient.into(),
         }
     }
 
     /// `J` near a point; `None` where it is not finite.
     pub fn at(&self, point: &[f64]) -> Option<Quadratic> {
-        let Quadratic { value: loss, mut gradient, mut curvature } = self.data_loss(point);
-        let (runs, loss) = (self.packed.runs as f64, loss + LEAST_LOSS);
-        let mut value = runs * (libm::log(loss) + loss / FAR_LOSS);
-        let slope = runs * (1.0 / loss + 1.0 / FAR_LOSS);
-        gradient *= slope;
-        curvature *= slope;
+        let space = &self.program.space;
+        let Quadratic { value: loss, mut gradient, mut curvature } = self.data_loss(&space.values(point));
+        let (count, loss) = (self.packed.totals.observations as f64, loss + LEAST_LOSS);
+        let mut value = count * (libm::log(loss) + loss / FAR_LOSS);
+        let dj_dl = count * (1.0 / loss + 1.0 / FAR_LOSS);
+        let slopes = || space.axes.iter().zip(point).map(|(axis, &at)| axis.slope(at));
+        gradient.iter_mut().zip(slopes()).for_each(|(entry, slope)| *entry *= slope * dj_dl);
+        curvature.scale(&slopes().map(|slope| slope * dj_dl.sqrt()).collect::<Vec<_>>());
         for (axis, (at, centre)) in point.iter().zip(self.centres).enumerate() {
-            let z = (at - centre) / PRIOR_SPREAD;
-            let weight = self.settings.prior_weight * (PRIOR_FREEDOM + 1.0);
-            let prior_curvature = 2.0 * weight / (PRIOR_FREEDOM + z * z) / (PRIOR_SPREAD * PRIOR_SPREAD);
-            value += weight * libm::log1p(z * z / PRIOR_FREEDOM);
-            gradient[axis] += prior_curvature * (at - centre);
-            curvature[(axis, axis)] += prior_curvature;
+            let (penalty, prior_curvature) = prior_penalty(at - centre);
+            let weight = self.settings.prior_weight;
+            value += weight * penalty;
+            gradient[axis] += weight * prior_curvature * (at - centre);
+            curvature.diagonal[axis] += weight * prior_curvature;
         }
-        (value.is_finite() && curvature.trace().is_finite() && gradient.sum().is_finite()).then_some(Quadratic {
+        (value.is_finite() && curvature.diagonal.sum().is_finite() && gradient.sum().is_finite()).then_some(Quadratic {
             value,
             gradient,
             curvature,
@@ -149,18 +140,36 @@ impl Objective<'_> {
     }
 }
 
+/// The penalty at a distance from the prior, and its slope over that distance, which stands in for its curvature.
+fn prior_penalty(distance: f64) -> (f64, f64) {
+    let z = distance / PRIOR_SPREAD;
+    let if_right = (PRIOR_FREEDOM + 1.0) * libm::log1p(z * z / PRIOR_FREEDOM);
+    let curvature_if_right = 2.0 * (PRIOR_FREEDOM + 1.0) / (PRIOR_FREEDOM + z * z) / (PRIOR_SPREAD * PRIOR_SPREAD);
+    let odds_of_wrong = libm::exp(0.5 * (if_right - WRONG_PRIOR_COST));
+    (if_right - 2.0 * libm::log1p(odds_of_wrong), curvature_if_right / (1.0 + odds_of_wrong))
+}
+
 /// The loss of runs that are all off by `error`.
 pub(crate) fn loss_of_error(error: f64) -> f64 {
     error * error / (2.0 * ROBUST_SCALE)
 }
 
-/// The tie of a fit that ranks; plain least squares never does.
-pub(super) fn ranking_tie(settings: &Settings) -> Option<f64> {
-    (settings.rank_weight > 0.0 && settings.loss != Loss::Squared).then_some(settings.tie)
+/// The rise above `least` that moves the errors as far as `rise` would, were the loss quadratic. The two
+/// agree for a small rise. For a large one the robust loss grows only linearly, and would allow far more.
+pub(crate) fn equivalent_rise(loss: Loss, least: f64, rise: f64) -> f64 {
+    let hypotenuse = ROBUST_SCALE + least;
+    if loss == Loss::Robust { (hypotenuse * (hypotenuse + 2.0 * rise)).sqrt() - hypotenuse } else { rise }
+}
+
+/// Whether a fit may have a ranking term; plain least squares never does.
+pub(crate) fn may_rank(settings: &Settings) -> bool {
+    settings.rank_weight > 0.0 && settings.loss != Loss::Squared
 }
 
 #[cfg(test)]
 mod tests {
+    use nalgebra::{DMatrix, DVector};
+
     use super::*;
     use crate::fit::fitter::Fitter;
     use crate::fit::selection::Selection;
@@ -169,6 +178,7 @@ mod tests {
 
     const PREDICT: &str = "a + max(b * x, y ^ c)";
     const FILE: &str = "group = ['g']\ncoefficients = { a.prior = 1, b.prior = 2, c.prior = 1 }";
+    const SCALE: f64 = 0.12;
     const TRUTH: [f64; 3] = [3.0, 1.5, 1.2];
     const ELSEWHERE: [f64; 3] = [2.0, 1.9, 1.1];
     /// A lone run, a pair, a full panel, groups of several panels, and more runs than a block.
@@ -182,7 +192,7 @@ mod tests {
     fn with_objective<T>(runs: &[Run], loss: Loss, check: impl FnOnce(Objective) -> T) -> T {
         let input = input(PREDICT, FILE, runs);
         let fitter = Fitter::new(&input, &Settings { loss, ..Settings::default() }, &UNMONITORED).unwrap();
-        check(fitter.objective(&fitter.pack(&Selection::all(&input.runs))))
+        check(fitter.objective(&fitter.pack(&Selection::all(&input.runs), Some(SCALE))))
     }
 
     /// Each untied pair as its faster run, its slower run and its weight in `L`, as the manual defines them.
@@ -210,8 +220,8 @@ mod tests {
         let mean = |of: &dyn Fn(&Run) -> f64| runs.iter().map(of).sum::<f64>() / runs.len() as f64;
         let residual = |run: &Run| (predicted(run) / run.time).ln();
         let divergence = |(faster, slower, weight): (Run, Run, f64)| {
-            let p = (predicted(&slower) / predicted(&faster)).ln() / 0.03;
-            let m = (slower.time / faster.time).ln() / 0.03;
+            let p = (predicted(&slower) / predicted(&faster)).ln() / SCALE;
+            let m = (slower.time / faster.time).ln() / SCALE;
             weight * (p.hypot(1.0) - (1.0 + p * m) / m.hypot(1.0))
         };
         let rank: f64 = pairs(runs).into_iter().map(divergence).sum();
@@ -251,7 +261,7 @@ mod tests {
         let loss = expected_loss(&runs, Loss::Robust, ELSEWHERE);
         let penalty = |(value, prior): (f64, f64)| {
             let z = ((100.0 * value / prior).asinh() - 100f64.asinh()) / 0.9;
-            31.0 * (z * z / 30.0).ln_1p()
+            -2.0 * ((1.0 + z * z / 30.0).powf(-15.5) + (-15f64).exp()).ln()
         };
         let penalty: f64 = ELSEWHERE.into_iter().zip([1.0, 2.0, 1.0]).map(penalty).sum();
         let found = with_objective(&runs, Loss::Robust, |objective| {
@@ -279,10 +289,9 @@ mod tests {
         let runs = runs(&SIZES, 0.0, |x, y| time(TRUTH, x, y));
         for loss in LOSSES {
             with_objective(&runs, loss, |objective| {
-                let point = objective.program.space.point(&TRUTH);
-                let curvature = objective.data_loss(&point).curvature;
+                let curvature = objective.data_loss(&TRUTH).curvature.to_dense();
                 for (row, column) in (0..3).flat_map(|row| (0..3).map(move |column| (row, column))) {
-                    let expected = central_difference(&point, row, |at| objective.data_loss(at).gradient[column]);
+                    let expected = central_difference(&TRUTH, row, |at| objective.data_loss(at).gradient[column]);
                     let scale = (curvature[(row, row)] * curvature[(column, column)]).sqrt();
                     assert!((curvature[(row, column)] - expected).abs() < 1e-6 * scale, "{loss:?} at {row}, {column}");
                 }
@@ -302,14 +311,58 @@ mod tests {
             expected += jacobian(run) * jacobian(run).transpose() / residual(run).hypot(0.05) / runs.len() as f64;
         }
         for (faster, slower, weight) in pairs(&runs) {
-            let m = (slower.time / faster.time).ln() / 0.03;
-            let p = m + (residual(&slower) - residual(&faster)) / 0.03;
-            let difference = (jacobian(&slower) - jacobian(&faster)) / 0.03;
+            let m = (slower.time / faster.time).ln() / SCALE;
+            let p = m + (residual(&slower) - residual(&faster)) / SCALE;
+            let difference = (jacobian(&slower) - jacobian(&faster)) / SCALE;
             expected += weight * (p / p.hypot(1.0) - m / m.hypot(1.0)) / (p - m) * &difference * difference.transpose();
         }
-        let sums = with_objective(&runs, Loss::Robust, |objective| objective.sums(&ELSEWHERE, Order::Curvature));
-        let found = DMatrix::from_fn(3, 3, |row, column| sums.curvature_at(row, column));
+        let found =
+            with_objective(&runs, Loss::Robust, |objective| objective.data_loss(&ELSEWHERE).curvature.to_dense());
         assert!((&found - &expected).norm() < 1e-7 * expected.norm(), "{found} is not {expected}");
+    }
+
+    #[test]
+    fn a_prior_costs_less_than_being_wrong_and_its_slope_is_the_derivative() {
+        for distance in [0.3, -2.0, 6.0, 9.0] {
+            let (penalty, curvature) = prior_penalty(distance);
+            assert!(penalty < WRONG_PRIOR_COST);
+            assert_close(curvature * distance, central_difference(&[distance], 0, |at| prior_penalty(at[0]).0), 1e-5);
+        }
+        assert_close(prior_penalty(300.0).0, WRONG_PRIOR_COST, 1e-9);
+    }
+
+    #[test]
+    fn the_equivalent_rise_is_the_robust_loss_of_the_same_error() {
+        assert_close(equivalent_rise(Loss::Robust, 0.0, loss_of_error(0.9)), 0.9f64.hypot(0.05) - 0.05, 1e-12);
+        assert_close(equivalent_rise(Loss::Robust, 0.3, 1e-6), 1e-6, 1e-5);
+    }
+
+    #[test]
+    fn many_levels_give_the_derivatives_of_a_coefficient_for_each() {
+        // The second is more than one parallel job. Levels vary within a group, and every run has one.
+        for sizes in [&SIZES[..], &[23; 200]] {
+            let mut runs = runs(sizes, 0.1, |x, y| time(TRUTH, x, y));
+            runs.iter_mut().zip((10..22).cycle()).for_each(|(run, level)| run.y = f64::from(level));
+            let each = |name: &str| (10..22).map(|y| format!("(y == {y}) * {name}{y}")).collect::<Vec<_>>().join(" + ");
+            let declared = |name: &str| (10..22).map(|y| format!("{name}{y}.prior = 1\n")).collect::<String>();
+            let spelled_out = format!("{} + max(b * x, ({}) * y)", each("a"), each("c"));
+            let forms = [
+                ("a + max(b * x, c * y)", "a = { prior = 1, per = 'y' }\nb.prior = 1\nc = { prior = 1, per = 'y' }"),
+                (&spelled_out, &format!("{}b.prior = 1\n{}", declared("a"), declared("c"))),
+            ];
+            let values: Vec<_> =
+                (0..25).map(|index| if index == 12 { 3.0 } else { 0.5 + 0.03 * f64::from(index) }).collect();
+            let [(sparse, families), (dense, _)] = forms.map(|(predict, coefficients)| {
+                let input = input(predict, &format!("group = ['g']\n[coefficients]\n{coefficients}"), &runs);
+                let fitter = Fitter::new(&input, &Settings::default(), &UNMONITORED).unwrap();
+                let packed = fitter.pack(&Selection::all(&input.runs), Some(SCALE));
+                (fitter.objective(&packed).data_loss(&values), fitter.program.layout.sparse.len())
+            });
+            assert_eq!(families, 2);
+            assert!((sparse.gradient - &dense.gradient).norm() < 1e-10 * dense.gradient.norm());
+            let dense = dense.curvature.to_dense();
+            assert!((sparse.curvature.to_dense() - &dense).norm() < 1e-10 * dense.norm());
+        }
     }
 
     #[test]

@@ -28,6 +28,10 @@ pub(super) fn fit_equally(a: &Minimum, b: &Minimum) -> bool {
     a.value == b.value || (a.value - b.value).abs() < EQUAL_LOSS
 }
 
+pub(super) fn rules_out(better: &Minimum, worse: &Minimum) -> bool {
+    worse.value > better.value + RIVAL_LOSS
+}
+
 /// Whether the loss rises above both minima on the line between them: the hill-valley test.
 pub(crate) fn are_separated(objective: Objective, a: &Minimum, b: &Minimum) -> bool {
     let barrier = a.value.max(b.value) + EQUAL_LOSS;
@@ -40,6 +44,5 @@ pub(crate) fn are_separated(objective: Objective, a: &Minimum, b: &Minimum) -> b
 
 /// The points of the minima, which are best first, that fit about as well as the best.
 pub(super) fn not_ruled_out(minima: Vec<Minimum>) -> Vec<Vec<f64>> {
-    let limit = minima[0].value + RIVAL_LOSS;
-    minima.into_iter().filter(|minimum| minimum.value <= limit).map(|minimum| minimum.point).collect()
+    minima.iter().filter(|minimum| !rules_out(&minima[0], minimum)).map(|minimum| minimum.point.clone()).collect()
 }

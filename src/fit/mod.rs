@@ -1,14 +1,18 @@
 //! Fitting a model's coefficients to runs. The loss is written out in `loss.rs`.
 
 pub(crate) mod bundle;
+pub(crate) mod curvature;
 pub(crate) mod fitter;
 pub(crate) mod gauss_newton;
 pub(crate) mod kernel;
+pub(crate) mod levels;
 pub(crate) mod logarithm;
 pub(crate) mod loss;
 pub(crate) mod minima;
+pub(crate) mod natural;
 pub(crate) mod outliers;
 pub(crate) mod packed;
+pub(crate) mod pair_scale;
 pub(crate) mod program;
 pub(crate) mod ranking;
 pub(crate) mod search;

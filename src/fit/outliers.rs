@@ -26,12 +26,17 @@ impl Fitter<'_> {
         if self.settings.loss != Loss::Robust || !shows_noise(runs.len(), point.len()) {
             return Vec::new();
         }
-        let mut residuals = self.predict(&self.space().values(point), runs);
+        self.far_runs(&self.space().values(point), runs, OUTLIER_SIGMAS, EXCLUDED_FACTOR)
+    }
+
+    /// The runs that are off by more than both `sigmas` robust standard deviations and `factor`, in ascending order.
+    pub fn far_runs(&self, values: &[f64], runs: &Selection, sigmas: f64, factor: f64) -> Vec<usize> {
+        let mut residuals = self.predict(values, runs);
         residuals
             .par_iter_mut()
             .zip(&runs.0)
             .for_each(|(value, member)| *value = ln(*value / self.input.runs.times[member.run as usize]));
-        let limit = (OUTLIER_SIGMAS * stats::robust_spread(&residuals)).max(libm::log(EXCLUDED_FACTOR));
+        let limit = (sigmas * stats::robust_spread(&residuals)).max(libm::log(factor));
         runs.runs().zip(residuals).filter(|(_, residual)| residual.abs() > limit).map(|(run, _)| run).collect()
     }
 }

@@ -3,7 +3,8 @@
 
 use super::selection::Selection;
 use super::space::{Axis, Space};
-use crate::engine::graph::Id;
+use crate::engine::derive::Gathered;
+use crate::engine::graph::{Graph, Id};
 use crate::engine::tape::Tape;
 use crate::model::lower::Lowered;
 use crate::runs::fit_input::FitInput;
@@ -13,7 +14,27 @@ use crate::stats;
 const FIRST_LOOK: usize = 1024;
 /// The points at which a coefficient must have no slope to count as unexercised.
 const PROBES: usize = 4;
+/// Up to this many levels, each has a column of slopes, which is the faster way for vector instructions.
+const MOST_DENSE_LEVELS: usize = 8;
 
+/// Which derivatives a tape's outputs hold, after the prediction.
+#[derive(Clone, Default)]
+pub(crate) struct Layout {
+    pub(super) axes: usize,
+    /// The axes that have an output each, in ascending order.
+    pub(super) dense: Vec<usize>,
+    /// For each `per` coefficient of many levels, the axis of each level that has one. Each has two
+    /// outputs: the slope in the level that a run reads, and that level's code.
+    pub(super) sparse: Vec<Vec<Option<usize>>>,
+}
+
+impl Layout {
+    pub(super) fn first_output_of(&self, family: usize) -> usize {
+        1 + self.dense.len() + 2 * family
+    }
+}
+
+#[derive(Clone)]
 pub(crate) struct Program {
     pub space: Space,
     /// From the data set's columns to the prediction.
@@ -21,7 +42,8 @@ pub(crate) struct Program {
     /// From the columns to the inputs of the tapes below.
     pub(super) fold: Tape,
     pub(super) value: Tape,
-    /// The prediction, then its slope in each axis's coefficient.
+    pub(super) layout: Layout,
+    /// The prediction, then its slopes in the coefficients.
     pub(super) exact: Tape,
     /// The same with `max` and `min` smoothed; the softness follows the coefficients.
     pub(super) smooth: Tape,
@@ -30,23 +52,20 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub fn compile(input: &FitInput) -> Self {
+    /// `natural` holds every coefficient's natural value.
+    pub fn compile(input: &FitInput, natural: &[f64]) -> Self {
         let mut lowered = Lowered::new(&input.model, &input.runs.frame.levels);
-        let space = free_space(input, &mut lowered);
+        let space = free_space(input, natural, &mut lowered);
         let mut folded = lowered.graph.folded(lowered.prediction);
         let smooth = folded.graph.smoothed(folded.output, lowered.params);
         let has_kinks = smooth != folded.output;
         let inputs: Vec<_> = (0..folded.inputs.len()).collect();
         let value = Tape::with_inputs(&folded.graph, &[folded.output], inputs.clone());
-        let [exact, smooth] = [folded.output, smooth].map(|output| {
-            let slopes = folded.graph.gradient(output, lowered.params);
-            let outputs: Vec<_> =
-                std::iter::once(output).chain(space.axes.iter().map(|axis| slopes[axis.coefficient])).collect();
-            Tape::with_inputs(&folded.graph, &outputs, inputs.clone())
-        });
+        let (layout, [exact, smooth]) = differentiate(&mut folded.graph, [folded.output, smooth], &space);
+        let [exact, smooth] = [exact, smooth].map(|outputs| Tape::with_inputs(&folded.graph, &outputs, inputs.clone()));
         let (predict, fold) =
             (Tape::compile(&lowered.graph, &[lowered.prediction]), Tape::compile(&lowered.graph, &folded.inputs));
-        Self { space, predict, fold, value, exact, smooth, has_kinks }
+        Self { space, predict, fold, value, layout, exact, smooth, has_kinks }
     }
 
     /// The prediction for each selected run.
@@ -57,50 +76,65 @@ impl Program {
     }
 }
 
+/// The outputs that give each of two forms of the prediction with its slopes, and their layout.
+fn differentiate(graph: &mut Graph, predictions: [Id; 2], space: &Space) -> (Layout, [Vec<Id>; 2]) {
+    let mut axis_of = vec![None; space.held.len()];
+    space.axes.iter().enumerate().for_each(|(index, axis)| axis_of[axis.coefficient] = Some(index));
+    let gradients = predictions.map(|prediction| {
+        let (slopes, mut gathered) = graph.gradient_and_gathered(prediction, space.held.len());
+        gathered.retain(|family| family.params.len() > MOST_DENSE_LEVELS);
+        gathered.sort_by_key(|family| family.params.start);
+        (prediction, slopes, gathered)
+    });
+    let families = &gradients[0].2;
+    let is_dense = |axis: &usize| families.iter().all(|family| !family.params.contains(&space.axes[*axis].coefficient));
+    let layout = Layout {
+        axes: space.axes.len(),
+        dense: (0..space.axes.len()).filter(is_dense).collect(),
+        sparse: families.iter().map(|family| axis_of[family.params.clone()].to_vec()).collect(),
+    };
+    let outputs = gradients.map(|(prediction, slopes, gathered)| {
+        let dense = layout.dense.iter().map(|&axis| slopes[space.axes[axis].coefficient]);
+        let sparse = gathered.iter().flat_map(|family| [family.slope, family.code]);
+        std::iter::once(prediction).chain(dense).chain(sparse).collect()
+    });
+    (layout, outputs)
+}
+
 /// The coefficients that are not fixed and that some run depends on, even through a term that
 /// loses its `max`.
-fn free_space(input: &FitInput, lowered: &mut Lowered) -> Space {
-    let smooth = lowered.graph.smoothed(lowered.prediction, lowered.params);
-    let slopes = lowered.graph.gradient(smooth, lowered.params);
-    let evaluate = |nodes: &[Id], values: &[f64], count: usize| {
-        let params = [values, &[0.1]].concat();
-        Tape::compile(&lowered.graph, nodes)
-            .evaluate(&params, &input.runs.frame.values, count, |index| index * input.runs.len() / count)
-    };
-    let few = input.runs.len().min(FIRST_LOOK);
-    let held = input.priors();
-    // The size at which a coefficient gives a tenth of the time of the runs that it affects.
-    let natural = |index: usize| {
-        let nonzero: Vec<_> =
-            input.coefficients.iter().map(|c| c.fixed.unwrap_or(if c.prior == 0.0 { 1.0 } else { c.prior })).collect();
-        let slopes = evaluate(&[slopes[index]], &nonzero, input.runs.len()).swap_remove(0);
-        let sizes = slopes.iter().zip(&input.runs.times).map(|(slope, time)| 0.1 * time / slope.abs());
-        stats::median(sizes.filter(|size| size.is_normal())).unwrap_or(1.0)
-    };
+fn free_space(input: &FitInput, natural: &[f64], lowered: &mut Lowered) -> Space {
     let movable = input.coefficients.iter().enumerate().filter(|(_, coefficient)| coefficient.fixed.is_none());
-    let mut space = Space {
-        axes: movable.map(|(index, coefficient)| Axis::new(index, coefficient, || natural(index))).collect(),
-        held,
-    };
+    let axes = movable.map(|(index, coefficient)| Axis::new(index, coefficient, natural[index])).collect();
+    let mut space = Space { axes, held: input.priors() };
 
-    let mut unexercised: Vec<_> = space.axes.iter().map(|axis| axis.coefficient).collect();
-    let counts = [few; PROBES].into_iter().chain([input.runs.len(); 2]).take(if few < input.runs.len() {
-        PROBES + 2
-    } else {
-        PROBES
-    });
-    for (probe, count) in counts.enumerate() {
-        let spread = (probe % PROBES) as f64;
-        let values = space.values(&space.scatter(&space.inside(), spread, &mut stats::rng(0, "probe", probe)));
-        // A few at a time, so that a model of many levels needs no column for each.
-        let still = unexercised.chunks(8).flat_map(|indices| {
-            let nodes: Vec<_> = indices.iter().map(|&index| slopes[index]).collect();
-            let flat =
-                evaluate(&nodes, &values, count).into_iter().map(|slopes| slopes.iter().all(|&slope| slope == 0.0));
-            indices.iter().zip(flat).filter_map(|(&index, flat)| flat.then_some(index)).collect::<Vec<_>>()
-        });
-        unexercised = still.collect();
+    let smooth = lowered.graph.smoothed(lowered.prediction, lowered.params);
+    let (slopes, mut families) = lowered.graph.gradient_and_gathered(smooth, lowered.params);
+    let first_level = lowered.graph.constant(0.0);
+    let is_lone = |index: &usize| families.iter().all(|family| !family.params.contains(index));
+    let lone = (0..lowered.params).filter(is_lone);
+    let lone: Vec<_> = lone.map(|at| Gathered { params: at..at + 1, code: first_level, slope: slopes[at] }).collect();
+    families.extend(lone);
+
+    let mut is_unexercised: Vec<_> = input.coefficients.iter().map(|coefficient| coefficient.fixed.is_none()).collect();
+    let few = input.runs.len().min(FIRST_LOOK);
+    let on_all_runs = if few < input.runs.len() { 2 } else { 0 };
+    for (probe, count) in std::iter::repeat_n(few, PROBES).chain(vec![input.runs.len(); on_all_runs]).enumerate() {
+        let around = if probe % 2 == 0 { space.inside() } else { space.natural_start() };
+        let point = space.scatter(&around, (probe % PROBES) as f64, &mut stats::rng(0, "probe", probe));
+        let params = [&space.values(&point)[..], &[0.1]].concat();
+        families.retain(|family| is_unexercised[family.params.clone()].contains(&true));
+        // A few at a time, so that a large data set needs no column for each.
+        for some in families.chunks(4) {
+            let nodes: Vec<_> = some.iter().flat_map(|family| [family.slope, family.code]).collect();
+            let run = |index: usize| index * input.runs.len() / count;
+            let outputs = Tape::compile(&lowered.graph, &nodes).evaluate(&params, &input.runs.frame.values, count, run);
+            for (family, [slopes, codes]) in some.iter().zip(outputs.as_chunks().0) {
+                let exercised = slopes.iter().zip(codes).filter(|(slope, _)| **slope != 0.0);
+                exercised.for_each(|(_, &code)| is_unexercised[family.params.start + code as usize] = false);
+            }
+        }
     }
-    space.axes.retain(|axis| !unexercised.contains(&axis.coefficient));
+    space.axes.retain(|axis| !is_unexercised[axis.coefficient]);
     space
 }

@@ -1,6 +1,6 @@
 //! The ranking loss of one panel of runs, with its derivatives with respect to the residuals.
 //!
-//! For a pair's predicted and measured log differences `p` and `m`, in units of [`PAIR_SCALE`], let
+//! For a pair's predicted and measured log differences `p` and `m`, in units of the scale τ, let
 //! `a = sqrt(1 + p²)` and `b = sqrt(1 + m²)`. The Bregman divergence of `sqrt(1 + x²)` is
 //!
 //! ```text
@@ -18,9 +18,17 @@ use super::packed::{PANEL, Panel};
 use super::summation::total;
 use crate::engine::vector::{Block, LANES};
 
-/// τ: a pair whose predicted log difference is a few times this, in the right direction, costs
-/// almost nothing. A chosen default.
-const PAIR_SCALE: f64 = 0.03;
+/// How pairs are charged.
+#[derive(Clone, Copy)]
+pub(super) struct PairCost {
+    /// The weight of one group's ranking loss.
+    pub weight: f64,
+    /// The log ratio within which two times tie, and form no pair.
+    pub tie: f64,
+    /// One over the scale τ. A pair whose predicted log difference is a few τ, in the right direction,
+    /// costs almost nothing.
+    pub per_scale: f64,
+}
 
 /// The number of `f64` in the widest vector register.
 const VECTOR: usize = 8;
@@ -145,10 +153,10 @@ fn pair_count(runs: usize) -> usize {
 /// One pair's weighted divergence and secant, rearranged to share one division. Both are the same
 /// to the bit with the two runs swapped.
 #[inline(always)]
-fn loss_and_secant(gap: f64, miss: f64, weight: f64, tie: f64) -> (f64, f64) {
+fn loss_and_secant(gap: f64, miss: f64, PairCost { weight, tie, per_scale }: PairCost) -> (f64, f64) {
     let cost = if gap.abs() > 1.0 { 1.0 } else { gap.abs() };
     let weight = if gap.abs() > tie { weight * cost } else { 0.0 };
-    let (measured, miss) = (gap * (1.0 / PAIR_SCALE), miss * (1.0 / PAIR_SCALE));
+    let (measured, miss) = (gap * per_scale, miss * per_scale);
     let predicted = measured + miss;
     let (a, b) = ((1.0 + predicted * predicted).sqrt(), (1.0 + measured * measured).sqrt());
     let (plus, minus) = (a * b + 1.0 + predicted * measured, a * b + 1.0 - predicted * measured);
@@ -156,20 +164,19 @@ fn loss_and_secant(gap: f64, miss: f64, weight: f64, tie: f64) -> (f64, f64) {
     (shared * a * (a + b) * miss * miss, shared * plus * minus)
 }
 
-/// Returns a panel's ranking loss times `weight`, adds its derivatives to `dloss_dr`, and leaves its
-/// curvature in `pairs.laplacian`. Log times within `tie` of each other form no pair.
+/// Returns a panel's weighted ranking loss, adds its derivatives to `dloss_dr`, and leaves its
+/// curvature in `pairs.laplacian`.
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq", "x86_64+avx2"))]
 pub(super) fn add_panel(
     panel: Panel,
     log_time: &Padded,
     residual: &Padded,
-    weight: f64,
-    tie: f64,
+    cost: PairCost,
     dloss_dr: &mut Block,
     pairs: &mut Pairs,
 ) -> f64 {
     let (times, residuals) = (window(&log_time.0, panel.start), window(&residual.0, panel.start));
-    let (length, weight) = (panel.length.min(PANEL), weight * panel.weight);
+    let (length, cost) = (panel.length.min(PANEL), PairCost { weight: cost.weight * panel.weight, ..cost });
 
     // The square roots and the division take most of the time, so the pairs are packed densely and
     // each is computed once. Each row is written whole, and the next overwrites its excess.
@@ -187,7 +194,7 @@ pub(super) fn add_panel(
             for pair in 0..VECTOR {
                 let pair = first + pair;
                 (pairs.losses.lower[pair], pairs.secants.lower[pair]) =
-                    loss_and_secant(pairs.gaps[pair], pairs.misses[pair], weight, tie);
+                    loss_and_secant(pairs.gaps[pair], pairs.misses[pair], cost);
             }
         }
         if step >= LAG {
@@ -201,10 +208,10 @@ pub(super) fn add_panel(
         let (row_losses, secants) = (pairs.losses.row(run, length), pairs.secants.row(run, length));
         for other in 0..PANEL {
             let secant = secants[other];
-            let miss = (residuals[other] - residuals[run]) * (1.0 / PAIR_SCALE);
+            let miss = (residuals[other] - residuals[run]) * cost.per_scale;
             losses[other] += row_losses[other];
-            derivatives[other] += secant * miss * (1.0 / PAIR_SCALE);
-            pairs.laplacian.0[run][other] = secant * (-1.0 / (PAIR_SCALE * PAIR_SCALE));
+            derivatives[other] += secant * miss * cost.per_scale;
+            pairs.laplacian.0[run][other] = secant * (-cost.per_scale * cost.per_scale);
         }
     }
     for run in 0..length {

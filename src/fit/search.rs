@@ -4,11 +4,13 @@ use rayon::prelude::*;
 
 use super::bundle;
 use super::fitter::Fitter;
-use super::loss::{self, Order};
-use super::minima::{distinct, fit_equally, not_ruled_out};
+use super::loss::{self, Objective, Order};
+use super::minima::{distinct, fit_equally, not_ruled_out, rules_out};
 use super::packed::PackedRuns;
+use super::pair_scale::{PAIR_SCALES, Quality};
 use super::selection::Selection;
 use super::solver::{Effort, Minimum, Stop};
+use super::space::Space;
 use crate::settings::Loss;
 use crate::stats;
 
@@ -20,19 +22,30 @@ const SOFTNESS: [f64; 3] = [0.04, 0.0005, 0.0];
 pub(crate) const WARM: &[f64] = SOFTNESS.split_at(1).1;
 /// The smoothing of the last descent.
 const FINE_SOFTNESS: [f64; 4] = [1e-4, 1e-6, 1e-8, 0.0];
-/// How far starts lie from the priors, as a log ratio: most are within a factor of ten.
+/// How far starts lie from the priors or the natural values, as a log ratio: most are within a factor of ten.
 const START_SPREAD: f64 = 1.2;
+/// For this many starts around the priors, there is one around the natural values.
+const STARTS_FOR_EACH_NATURAL: usize = 4;
 /// The minima of the error that go on to descend on the whole loss. All that tie with the best count as one.
 const REFINED_MINIMA: usize = 3;
-pub(crate) const ROUGH: Effort = Effort { tolerance: 0.05, iterations: 60 };
-pub(crate) const CLOSE: Effort = Effort { tolerance: 1e-3, iterations: 100 };
-const FINAL: Effort = Effort { tolerance: 1e-6, iterations: 500 };
+const ROUGH: Effort = Effort { tolerance: 0.05, iterations: 60, confirms: false };
+/// Each coefficient adds its own share to a reduction, so beyond this many the rough tolerance grows with them.
+const MANY_AXES: usize = 25;
+pub(crate) const CLOSE: Effort = Effort { tolerance: 1e-3, iterations: 100, confirms: true };
+const FINAL: Effort = Effort { tolerance: 1e-6, iterations: 500, confirms: true };
 /// Plain least squares is taken to the limit of the arithmetic, as other solvers take it.
-const EXHAUSTIVE: Effort = Effort { tolerance: 1e-11, iterations: 3000 };
-/// Above this many runs, the last descent stops at [`LARGE`].
+const EXHAUSTIVE: Effort = Effort { tolerance: 1e-11, iterations: 3000, confirms: true };
+/// Above this many runs or coefficients, the last descent stops at [`LARGE`].
 const LARGE_RUNS: usize = 10 * SEARCH_RUNS;
-/// A tenth of a unit of χ² is a third of a standard error, which over so many runs is very little.
-const LARGE: Effort = Effort { tolerance: 0.1, ..CLOSE };
+const LARGE_AXES: usize = 100;
+/// A tenth of a unit of χ² is a third of a standard error, which in so large a fit is very little.
+const LARGE: Effort = Effort { tolerance: 0.1, ..FINAL };
+
+/// Where a search gets the scale of its ranking term.
+enum Ranking {
+    Chosen,
+    Given(Option<f64>),
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Fit {
@@ -41,21 +54,48 @@ pub(crate) struct Fit {
     pub values: Vec<f64>,
     /// The runs that were left out, in ascending order.
     pub outliers: Vec<usize>,
+    /// The scale of the ranking term; `None` where the fit has none.
+    pub pair_scale: Option<f64>,
     /// The best point for the error alone.
     error_only: Vec<f64>,
     /// The distinct minima that the runs do not rule out, best first.
     pub rivals: Vec<Vec<f64>>,
 }
 
+impl Fit {
+    /// The same fit in the coordinates of another space.
+    pub fn moved(&self, from: &Space, to: &Space) -> Self {
+        let moved = |point: &Vec<f64>| to.point(&from.values(point));
+        Self {
+            minimum: Minimum { point: moved(&self.minimum.point), ..self.minimum },
+            error_only: moved(&self.error_only),
+            rivals: self.rivals.iter().map(moved).collect(),
+            ..self.clone()
+        }
+    }
+}
+
 impl Fitter<'_> {
-    /// Fits `runs` from the priors, knowing nothing of any other run.
+    /// Fits `runs` afresh, knowing nothing of any other fit.
     pub fn fit(&self, runs: &Selection) -> Fit {
-        self.search(runs, CLOSE).0
+        self.search(runs, CLOSE, Ranking::Chosen).0
+    }
+
+    /// The same with the ranking term as given, and not as the runs would choose it.
+    pub fn fit_with(&self, runs: &Selection, pair_scale: Option<f64>) -> Fit {
+        self.search(runs, CLOSE, Ranking::Given(pair_scale)).0
+    }
+
+    /// The effort that tells minima apart, and that is enough for a refit.
+    pub fn rough(&self) -> Effort {
+        let growth = (self.space().axes.len() as f64 / MANY_AXES as f64).max(1.0);
+        Effort { tolerance: ROUGH.tolerance * growth, ..ROUGH }
     }
 
     /// The fit that a card reports, taken as far as it will go, with the runs that it was fitted on.
     pub fn fit_all(&self, all: &Selection) -> (Fit, PackedRuns) {
-        let (mut fit, packed) = self.search(all, if self.settings.loss == Loss::Squared { EXHAUSTIVE } else { FINAL });
+        let (mut fit, packed) =
+            self.search(all, if self.settings.loss == Loss::Squared { EXHAUSTIVE } else { FINAL }, Ranking::Chosen);
         if fit.minimum.stop == Stop::Stalled {
             let (objective, bounds) = (self.objective(&packed), self.space().bounds());
             fit.minimum = bundle::finish(&|point| objective.at(point), &bounds, fit.minimum, self.monitor);
@@ -64,22 +104,30 @@ impl Fitter<'_> {
         (fit, packed)
     }
 
-    fn search(&self, runs: &Selection, effort: Effort) -> (Fit, PackedRuns) {
-        let sample = runs.sample(SEARCH_RUNS, self.settings.seed);
+    fn search(&self, runs: &Selection, effort: Effort, ranking: Ranking) -> (Fit, PackedRuns) {
+        let sample = runs.sample_of_every_level(SEARCH_RUNS, self.settings.seed, self.input);
         let (minima, inliers) = self.error_minima_and_inliers(&sample);
         let error_only = minima[0].point.clone();
-        let packed = self.pack(&inliers);
-        let rivals = not_ruled_out(self.refined_by_ranking(minima, &packed));
-
-        let (outliers, packed) = if sample.len() < runs.len() {
-            let outliers = self.outliers(&error_only, runs);
-            let packed = self.pack(&runs.without(&outliers));
-            (outliers, packed)
-        } else {
-            (runs.without(&inliers.runs().collect::<Vec<_>>()).runs().collect(), packed)
+        let ranked = match ranking {
+            Ranking::Given(pair_scale) => {
+                pair_scale.map(|scale| (scale, self.refined_by_ranking(&minima, &self.pack(&inliers, pair_scale))))
+            }
+            Ranking::Chosen => self.ranked_minima(&minima, &inliers),
         };
+        let (pair_scale, minima) = match ranked {
+            Some((pair_scale, ranked)) => (Some(pair_scale), ranked),
+            None => (None, minima),
+        };
+        let rivals = not_ruled_out(minima);
+
+        let outliers = if sample.len() < runs.len() {
+            self.outliers(&error_only, runs)
+        } else {
+            runs.without(&inliers.runs().collect::<Vec<_>>()).runs().collect()
+        };
+        let packed = self.pack(&runs.without(&outliers), pair_scale);
         let minimum = self.polished(rivals[0].clone(), &packed, runs.len(), effort);
-        (Fit { values: self.space().values(&minimum.point), minimum, outliers, error_only, rivals }, packed)
+        (Fit { values: self.space().values(&minimum.point), minimum, outliers, pair_scale, error_only, rivals }, packed)
     }
 
     /// The minima of the error alone, best first, and the runs that are no outliers at the best.
@@ -96,23 +144,38 @@ impl Fitter<'_> {
         (minima, inliers)
     }
 
-    /// The minima of the whole loss that the best minima of the error lead to, best first.
-    fn refined_by_ranking(&self, minima: Vec<Minimum>, packed: &PackedRuns) -> Vec<Minimum> {
-        if packed.ranked_groups == 0 {
-            return minima;
+    /// The finest scale of the ranking term that improves on the error alone, and the minima with it,
+    /// best first; `None` if no scale does.
+    fn ranked_minima(&self, minima: &[Minimum], runs: &Selection) -> Option<(f64, Vec<Minimum>)> {
+        let error_only = Quality::new(self, &minima[0].point, runs);
+        if !loss::may_rank(&self.settings) || !error_only.leaves_room() {
+            return None;
         }
+        let try_scale = |pair_scale: f64| {
+            // The coarser scales change the fit too little to make another minimum the best.
+            let starts = if pair_scale == PAIR_SCALES[0] { minima } else { &minima[..1] };
+            let ranked = self.refined_by_ranking(starts, &self.pack(runs, Some(pair_scale)));
+            let helps = Quality::new(self, &ranked[0].point, runs).improves_on(&error_only, self.settings.rank_weight);
+            helps.then_some((pair_scale, ranked))
+        };
+        PAIR_SCALES.into_iter().find_map(try_scale)
+    }
+
+    /// The minima of the whole loss that the best minima of the error lead to, best first.
+    fn refined_by_ranking(&self, minima: &[Minimum], packed: &PackedRuns) -> Vec<Minimum> {
         let tied = minima[1..].iter().take_while(|minimum| fit_equally(&minima[0], minimum)).count();
         let mut starts: Vec<_> = minima.iter().take(REFINED_MINIMA + tied).map(|minimum| (minimum, WARM)).collect();
         // Also restart the best minimum with the most smoothing.
         starts.push((&minima[0], &SOFTNESS));
         let objective = self.objective(packed);
-        let refine = |(start, softness): (&Minimum, _)| self.descend(objective, start.point.clone(), softness, ROUGH);
+        let refine =
+            |(start, softness): (&Minimum, _)| self.descend(objective, start.point.clone(), softness, self.rough());
         distinct(objective, starts.into_par_iter().map(refine).collect())
     }
 
     /// The minimum near `start` on all the inliers, of `runs` runs in all.
     fn polished(&self, start: Vec<f64>, packed: &PackedRuns, runs: usize, effort: Effort) -> Minimum {
-        let is_large = runs > LARGE_RUNS && self.settings.loss != Loss::Squared;
+        let is_large = (runs > LARGE_RUNS || start.len() > LARGE_AXES) && self.settings.loss != Loss::Squared;
         let (objective, effort) = (self.objective(packed), if is_large { LARGE } else { effort });
         let mut minimum = self.minimise(objective, start, effort, None);
         let is_precise = effort.tolerance < CLOSE.tolerance;
@@ -128,28 +191,50 @@ impl Fitter<'_> {
 
     /// The coefficients that the same runs give when nothing is ranked.
     pub fn error_only(&self, fit: &Fit, runs: &Selection) -> Vec<f64> {
-        if loss::ranking_tie(&self.settings).is_none() {
+        if fit.pair_scale.is_none() {
             return fit.values.clone();
         }
-        let packed = self.pack_unranked(&runs.without(&fit.outliers));
+        let packed = self.pack(&runs.without(&fit.outliers), None);
         self.space().values(&self.minimise(self.objective(&packed), fit.error_only.clone(), CLOSE, None).point)
     }
 
     /// The distinct minima of the error alone, best first.
     fn error_minima(&self, runs: &Selection) -> Vec<Minimum> {
-        let packed = self.pack_unranked(runs);
+        let packed = self.pack(runs, None);
         let (objective, space) = (self.objective(&packed), self.space());
         // Least squares from afar can crawl along a valley for a long way.
-        let effort = if self.settings.loss == Loss::Squared { Effort { tolerance: 1e-4, ..EXHAUSTIVE } } else { ROUGH };
-        let from_start = |start: usize| {
+        let effort =
+            if self.settings.loss == Loss::Squared { Effort { tolerance: 1e-4, ..EXHAUSTIVE } } else { self.rough() };
+        let start_near = |around: &[f64], purpose: &str, start: usize| {
             let spread = if start == 0 { 0.0 } else { START_SPREAD };
-            let mut rng = stats::rng(self.settings.seed, "start", start);
-            let mut draws = (0..8).map(|_| space.scatter(&space.inside(), spread, &mut rng));
+            let mut rng = stats::rng(self.settings.seed, purpose, start);
+            let mut draws = (0..8).map(|_| space.scatter(around, spread, &mut rng));
             let point = draws.find(|point| objective.sums(&space.values(point), Order::Value).total().is_finite());
             // Smoothing can lead every start into one basin, so half of them get less of it.
-            self.descend(objective, point.unwrap_or_else(|| space.inside()), &SOFTNESS[start % 2..], effort)
+            (point.unwrap_or_else(|| space.inside()), &SOFTNESS[start % 2..])
         };
-        distinct(objective, (0..self.settings.starts).into_par_iter().map(from_start).collect())
+        let from_priors = |start: usize| {
+            let (point, softness) = start_near(&space.inside(), "start", start);
+            self.descend(objective, point, softness, effort)
+        };
+        let natural = space.natural_start();
+        let from_natural = |start: usize| {
+            let (point, softness) = start_near(&natural, "natural start", start);
+            // While the fit is still poor, a wrong prior could pull its term out of play for good.
+            let unled = self.descend(Objective { centres: &natural, ..objective }, point, softness, effort);
+            self.minimise(objective, unled.point, effort, None)
+        };
+        let (count, first) = (self.settings.starts, self.settings.starts.div_ceil(STARTS_FOR_EACH_NATURAL));
+        let (mut minima, mut unled): (Vec<_>, Vec<_>) = rayon::join(
+            || (0..count).into_par_iter().map(from_priors).collect(),
+            || (0..first).into_par_iter().map(from_natural).collect(),
+        );
+        if minima.iter().all(|minimum| unled.iter().any(|other| rules_out(other, minimum))) {
+            // The priors mislead, so the starts around them were wasted.
+            unled.par_extend((first..count).into_par_iter().map(from_natural));
+        }
+        minima.extend(unled);
+        distinct(objective, minima)
     }
 }
 

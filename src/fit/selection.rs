@@ -1,8 +1,11 @@
 //! The runs that one fit sees: all of them, a fold, a sample or a resample.
 
+use std::collections::BTreeSet;
+
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
+use crate::runs::fit_input::FitInput;
 use crate::runs::run_set::RunSet;
 use crate::stats;
 
@@ -64,5 +67,28 @@ impl Selection {
         }
         members.sort_by_key(|member| (member.group, member.run));
         Self(members)
+    }
+
+    /// A [`Selection::sample`] with further runs, so that it has some of every level of each `per` column.
+    /// A level that it lacked would stay at its prior, and its runs would then pass for outliers.
+    pub fn sample_of_every_level(&self, most: usize, seed: u64, input: &FitInput) -> Self {
+        const LEAST_RUNS: usize = 8;
+        let mut sample = self.sample(most, seed);
+        let model = &input.model;
+        let columns: BTreeSet<_> = (0..model.file.coefficients.len()).filter_map(|at| model.split_column(at)).collect();
+        for column in columns {
+            let level = |member: &Member| input.runs.frame.values[column][member.run as usize] as usize;
+            let mut counts = vec![0; input.runs.frame.levels[column].len()];
+            sample.0.iter().for_each(|member| counts[level(member)] += 1);
+            let sampled: foldhash::HashSet<_> = sample.runs().collect();
+            for member in &self.0 {
+                if counts[level(member)] < LEAST_RUNS && !sampled.contains(&(member.run as usize)) {
+                    counts[level(member)] += 1;
+                    sample.0.push(*member);
+                }
+            }
+        }
+        sample.0.sort_by_key(|member| (member.group, member.run));
+        sample
     }
 }

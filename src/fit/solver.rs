@@ -5,10 +5,10 @@
 //! it always ends and cannot fail.
 
 use argmin::core::{Error, Executor, IterState, KV, Problem, Solver, State, TerminationReason, TerminationStatus};
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DVector;
 use serde::{Deserialize, Serialize};
 
-use super::loss::Quadratic;
+use super::curvature::{Curvature, System};
 use crate::progress::Monitor;
 
 /// The longest move of one coordinate in one step: a factor of seven.
@@ -16,11 +16,29 @@ const LONGEST_STEP: f64 = 2.0;
 /// A step shorter than this in every coordinate changes no digit that a card holds.
 const SHORTEST_STEP: f64 = 1e-10;
 /// The first damping, as a share of the curvature: Marquardt's usual choice.
-pub(super) const LIGHT_DAMPING: f64 = 1e-3;
+const LIGHT_DAMPING: f64 = 1e-3;
+/// The small steps in a row that end a descent. One may only mean heavy damping, which the next would have eased.
+const SMALL_STEPS: u32 = 2;
 /// Beyond this a step is lost in the rounding of the point.
 const RUNAWAY_DAMPING: f64 = 1e15;
 /// A fall in χ² that no tolerance needs to go on for: a third of a standard error.
 pub(super) const NEGLIGIBLE_REDUCTION: f64 = 0.1;
+
+/// The χ² for each squared unit of a coordinate that the test for a minimum adds to the curvature. Where
+/// there is no other, it makes a slope of 0.2 a unit predict [`NEGLIGIBLE_REDUCTION`].
+const PROXIMAL_CURVATURE: f64 = 0.2;
+/// The share of its own diagonal that it adds too, for the rounding error of a singular matrix.
+const LEAST_DAMPING: f64 = 1e-13;
+/// What the damping is divided by when it, and not a minimum, has made the steps small.
+const DAMPING_RELIEF: f64 = 100.0;
+
+/// A function near a point, to second order.
+#[derive(Clone, Debug)]
+pub(crate) struct Quadratic {
+    pub value: f64,
+    pub gradient: DVector<f64>,
+    pub curvature: Curvature,
+}
 
 /// Why a search stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +73,8 @@ pub(crate) struct Effort {
     /// A reduction, in units of χ², too small to go on for.
     pub tolerance: f64,
     pub iterations: u64,
+    /// Whether to test that small steps mean a minimum. Without the test, the reason for stopping is a guess.
+    pub confirms: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -76,7 +96,7 @@ type Iterate = IterState<Vec<f64>, (), (), (), (), f64>;
 struct LevenbergMarquardt<'m> {
     monitor: &'m Monitor<'m>,
     bounds: Vec<(f64, f64)>,
-    tolerance: f64,
+    effort: Effort,
     point: Vec<f64>,
     here: Quadratic,
     damping: f64,
@@ -103,7 +123,7 @@ pub(super) fn minimise(
     let solver = LevenbergMarquardt {
         monitor,
         bounds,
-        tolerance: effort.tolerance,
+        effort,
         point: start,
         here,
         damping: LIGHT_DAMPING,
@@ -113,27 +133,30 @@ pub(super) fn minimise(
     let run = Executor::new(function, solver).configure(|state| state.max_iters(effort.iterations)).timer(false).run();
     let result = run.expect("the solver returns no errors");
     let stop = match result.state.get_termination_reason() {
-        Some(TerminationReason::SolverConverged) if result.solver.is_stationary() => Stop::Converged,
+        Some(TerminationReason::SolverConverged)
+            if result.solver.is_minimum_within(effort.tolerance.max(NEGLIGIBLE_REDUCTION)) =>
+        {
+            Stop::Converged
+        }
         Some(TerminationReason::SolverConverged) => Stop::Stalled,
         _ => Stop::IterationLimit,
     };
     Minimum { value: result.solver.here.value, point: result.solver.point, stop }
 }
 
-/// The curvature among the `free` axes, with Marquardt's damping.
-pub(super) fn damped(curvature: &DMatrix<f64>, free: &[usize], damping: f64) -> DMatrix<f64> {
-    // Damping by its own curvature alone would let a coefficient with almost none take huge steps.
-    let floor = 1e-3 * curvature.diagonal().iter().fold(f64::MIN_POSITIVE, |most, &entry| most.max(entry));
-    DMatrix::from_fn(free.len(), free.len(), |row, column| {
-        let entry = curvature[(free[row], free[column])];
-        if row == column { entry + damping * (entry + floor) } else { entry }
-    })
+/// The axes that no bound holds, and the system that gives their Newton step. Marquardt's damping would
+/// hide a long valley, whose curvature is far below that of its walls, so this has next to none.
+pub(super) fn newton_system(here: &Quadratic, point: &[f64], bounds: &[(f64, f64)]) -> Option<(Vec<usize>, System)> {
+    let bound_ahead = |axis: usize| if here.gradient[axis] > 0.0 { bounds[axis].0 } else { bounds[axis].1 };
+    let free: Vec<_> = (0..point.len()).filter(|&axis| point[axis] != bound_ahead(axis)).collect();
+    let system = here.curvature.system(&free, |entry| entry * (1.0 + LEAST_DAMPING) + PROXIMAL_CURVATURE)?;
+    Some((free, system))
 }
 
 impl LevenbergMarquardt<'_> {
     /// The damped Newton step. A coordinate that it would take out of bounds, or too far, is held
     /// at its limit while the others are solved for again.
-    fn step(&self, damping: f64) -> Option<DVector<f64>> {
+    fn step(&self) -> Option<DVector<f64>> {
         let Quadratic { gradient, curvature, .. } = &self.here;
         let room = |axis: usize| {
             let (low, high) = self.bounds[axis];
@@ -142,10 +165,12 @@ impl LevenbergMarquardt<'_> {
         let is_blocked = |axis: usize| if gradient[axis] > 0.0 { room(axis).0 == 0.0 } else { room(axis).1 == 0.0 };
         let mut free: Vec<_> = (0..gradient.len()).filter(|&axis| !is_blocked(axis)).collect();
         let mut step = DVector::zeros(gradient.len());
+        // Damping by its own curvature alone would let a coefficient with almost none take huge steps.
+        let floor = 1e-3 * curvature.diagonal.iter().fold(f64::MIN_POSITIVE, |most, &entry| most.max(entry));
         while !free.is_empty() {
-            let slopes = gradient + curvature * &step;
+            let slopes = gradient + curvature.times(&step);
             let downhill = DVector::from_fn(free.len(), |row, _| -slopes[free[row]]);
-            let solved = damped(curvature, &free, damping).cholesky()?.solve(&downhill);
+            let solved = curvature.system(&free, |entry| entry + self.damping * (entry + floor))?.solve(&downhill);
             let allowed = |row: usize| solved[row].max(room(free[row]).0).min(room(free[row]).1);
             let (inside, outside): (Vec<_>, Vec<_>) = (0..free.len()).partition(|&row| allowed(row) == solved[row]);
             if outside.is_empty() {
@@ -160,24 +185,27 @@ impl LevenbergMarquardt<'_> {
 
     /// How far the quadratic model says that a step lowers the loss.
     fn predicted_reduction(&self, step: &DVector<f64>) -> f64 {
-        -step.dot(&(&self.here.gradient + 0.5 * &self.here.curvature * step))
+        -step.dot(&(&self.here.gradient + 0.5 * self.here.curvature.times(step)))
     }
 
-    /// Whether the steps are small because the point is a minimum, and not because they are damped.
-    fn is_stationary(&self) -> bool {
-        let is_small = |step: DVector<f64>| {
-            let is_short = step.iter().all(|length| length.abs() < SHORTEST_STEP);
-            is_short || self.predicted_reduction(&step) < self.tolerance.max(NEGLIGIBLE_REDUCTION)
-        };
-        self.damping <= LIGHT_DAMPING || self.step(LIGHT_DAMPING).is_some_and(is_small)
+    /// Whether the Newton step predicts a reduction of under `tolerance`, or is too short to matter.
+    fn is_minimum_within(&self, tolerance: f64) -> bool {
+        if !self.effort.confirms {
+            return true;
+        }
+        newton_system(&self.here, &self.point, &self.bounds).is_some_and(|(free, system)| {
+            let gradient = self.here.gradient.select_rows(&free);
+            let step = system.solve(&gradient);
+            step.iter().all(|length| length.abs() < SHORTEST_STEP) || 0.5 * gradient.dot(&step) < tolerance
+        })
     }
 
     /// Takes the step if it lowers the loss, and returns the gain ratio: the reduction over the predicted one.
     fn try_step(&mut self, function: Function) -> Option<f64> {
-        let step = self.step(self.damping)?;
+        let step = self.step()?;
         let predicted = self.predicted_reduction(&step);
         // A reduction below rounding error cannot be checked.
-        let negligible = self.tolerance.max(1e-15 * self.here.value.abs());
+        let negligible = self.effort.tolerance.max(1e-15 * self.here.value.abs());
         self.small_steps = if predicted.abs() < negligible { self.small_steps + 1 } else { 0 };
         if predicted <= 0.0 {
             return None;
@@ -211,6 +239,9 @@ impl<'a> Solver<Function<'a>, Iterate> for LevenbergMarquardt<'_> {
                 let surplus = 2.0 * gain_ratio - 1.0;
                 self.damping = (self.damping * (1.0 - surplus * surplus * surplus).max(0.1)).max(1e-15);
                 self.growth = 2.0;
+                if self.small_steps >= SMALL_STEPS && !self.is_minimum_within(self.effort.tolerance) {
+                    (self.small_steps, self.damping) = (0, (self.damping / DAMPING_RELIEF).max(1e-15));
+                }
             }
             None => {
                 self.damping *= 2.0 * self.growth;
@@ -221,8 +252,7 @@ impl<'a> Solver<Function<'a>, Iterate> for LevenbergMarquardt<'_> {
     }
 
     fn terminate(&mut self, _: &Iterate) -> TerminationStatus {
-        // One small step may only mean heavy damping, which the next would have eased.
-        if self.small_steps >= 2 || self.damping > RUNAWAY_DAMPING {
+        if self.small_steps >= SMALL_STEPS || self.damping > RUNAWAY_DAMPING {
             TerminationStatus::Terminated(TerminationReason::SolverConverged)
         } else if self.monitor.is_cancelled() {
             TerminationStatus::Terminated(TerminationReason::Interrupt)
@@ -234,10 +264,12 @@ impl<'a> Solver<Function<'a>, Iterate> for LevenbergMarquardt<'_> {
 
 #[cfg(test)]
 mod tests {
+    use nalgebra::DMatrix;
+
     use super::*;
     use crate::progress::UNMONITORED;
 
-    const TIGHT: Effort = Effort { tolerance: 1e-14, iterations: 500 };
+    const TIGHT: Effort = Effort { tolerance: 1e-14, iterations: 500, confirms: true };
     const FREE: (f64, f64) = (-100.0, 100.0);
 
     /// The sum of squares of some residuals.
@@ -245,7 +277,7 @@ mod tests {
         let residuals = DVector::from_row_slice(&residuals);
         let jacobian = DMatrix::from_row_slice(N, 2, jacobian.as_flattened());
         let (gradient, curvature) = (2.0 * jacobian.tr_mul(&residuals), 2.0 * jacobian.tr_mul(&jacobian));
-        Some(Quadratic { value: residuals.norm_squared(), gradient, curvature })
+        Some(Quadratic { value: residuals.norm_squared(), gradient, curvature: Curvature::from_dense(&curvature) })
     }
 
     /// The line `a + b x` through (0, 1), (1, 2) and (2, 6), for which the normal equations give 0.5 and 2.5.
@@ -285,6 +317,14 @@ mod tests {
     #[test]
     fn rosenbrocks_valley_is_followed_to_its_minimum() {
         assert_converged_at(solve(&rosenbrock, [FREE; 2], [-1.2, 1.0]), [1.0, 1.0]);
+    }
+
+    #[test]
+    fn a_valley_far_flatter_than_its_walls_is_followed_to_its_end() {
+        let valley = |at: &[f64]| squares([1e5 * (at[0] - at[1]), at[0] + at[1] - 6.0], [[1e5, -1e5], [1.0, 1.0]]);
+        let rough = Effort { tolerance: 1e-3, ..TIGHT };
+        let minimum = minimise(&valley, vec![FREE; 2], vec![0.0, 0.0], rough, &UNMONITORED);
+        assert!(minimum.value < 1e-3 && minimum.stop == Stop::Converged, "{minimum:?}");
     }
 
     #[test]

@@ -10,6 +10,8 @@ use crate::stats;
 
 /// How far below its prior a positive coefficient still moves by ratios.
 const RATIO_RANGE: f64 = 100.0;
+/// At this share of its natural value, a coefficient has only a small effect.
+pub(crate) const MINOR_SHARE: f64 = 0.1;
 /// No coordinate goes beyond this, which keeps every coefficient finite.
 const LARGEST_COORDINATE: f64 = 150.0;
 
@@ -25,18 +27,22 @@ pub(crate) struct Axis {
     pub high: f64,
     /// The prior's coordinate.
     pub centre: f64,
+    /// The value at which the runs and the formula say that it matters, which may be outside its bounds.
+    pub natural: f64,
 }
 
 impl Axis {
-    /// `natural` is a size at which the coefficient matters, for a prior of zero that gives none.
-    pub fn new(index: usize, coefficient: &Coefficient, natural: impl FnOnce() -> f64) -> Self {
+    /// The prior sets the scale, unless it is zero, or so far above the `natural` value that steps
+    /// near that would not be ratios.
+    pub fn new(index: usize, coefficient: &Coefficient, natural: f64) -> Self {
         let Coefficient { prior, min, max, .. } = *coefficient;
-        let size = if prior != 0.0 { prior.abs() } else { natural().min(max - min) };
+        let sets_scale = prior != 0.0 && prior.abs() <= RATIO_RANGE * natural.abs();
+        let size = if sets_scale { prior.abs() } else { (MINOR_SHARE * natural.abs()).min(max - min) };
         // A share or other narrow range is as likely to end at zero as anywhere.
         let is_linear = min < 0.0 || max <= 2.0 * size;
         let scale = if is_linear { size } else { size / RATIO_RANGE };
         let at = |value: f64| libm::asinh(value / scale).clamp(-LARGEST_COORDINATE, LARGEST_COORDINATE);
-        Self { coefficient: index, scale, min, max, prior, low: at(min), high: at(max), centre: at(prior) }
+        Self { coefficient: index, scale, min, max, prior, low: at(min), high: at(max), centre: at(prior), natural }
     }
 
     /// The coefficient at a coordinate: exactly the bound or the prior at theirs.
@@ -68,8 +74,17 @@ impl Axis {
 
     /// The prior, moved off a bound: at zero a factor would hide every coefficient it multiplies.
     pub fn inside(&self) -> f64 {
-        let margin = (0.1 * (self.high - self.low)).min(if self.prior == 0.0 { 3.0 } else { 0.1 });
-        self.centre.clamp(self.low + margin, self.high - margin)
+        self.off_bounds(self.centre, if self.prior == 0.0 { 3.0 } else { 0.1 })
+    }
+
+    /// The natural value, likewise.
+    pub fn natural_start(&self) -> f64 {
+        self.off_bounds(self.coordinate(self.natural), 0.1)
+    }
+
+    fn off_bounds(&self, at: f64, margin: f64) -> f64 {
+        let margin = margin.min(0.1 * (self.high - self.low));
+        at.clamp(self.low + margin, self.high - margin)
     }
 
     /// A point about `spread` from `from`, reflected at the bounds.
@@ -112,6 +127,10 @@ impl Space {
     pub fn inside(&self) -> Vec<f64> {
         self.axes.iter().map(Axis::inside).collect()
     }
+
+    pub fn natural_start(&self) -> Vec<f64> {
+        self.axes.iter().map(Axis::natural_start).collect()
+    }
 }
 
 #[cfg(test)]
@@ -121,7 +140,7 @@ mod tests {
 
     fn axis(declaration: &str) -> Axis {
         let input = input("x + a", &format!("coefficients.a = {{ {declaration} }}"), &runs(&[1], 0.0, |x, _| x));
-        Axis::new(0, &input.coefficients[0], || 1.0)
+        Axis::new(0, &input.coefficients[0], 1.0)
     }
 
     #[test]

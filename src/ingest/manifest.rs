@@ -195,7 +195,9 @@ impl Manifest {
     }
 
     /// What a fit of `runs` takes, with this manifest's priors, bounds and fixed values.
-    pub(crate) fn fit_input(&self, model: Model, runs: RunSet) -> Result<FitInput> {
+    pub(crate) fn fit_input(&self, model: Model, mut runs: RunSet) -> Result<FitInput> {
+        // A prior for a level that no run has is what the card will predict that level by.
+        self.coefficients.keys().for_each(|name| model.add_level_of(name, &mut runs.frame.levels));
         let mut coefficients = model.coefficients(&runs.frame.levels)?;
         amend(&mut coefficients, &self.coefficients, &self.fix)?;
         Ok(FitInput { model, coefficients, runs })

@@ -51,6 +51,18 @@ impl Model {
         })
     }
 
+    /// Adds the level that a name such as `flops[fp8]` has to its column's `levels`, unless it is there.
+    /// A column that declares its words has no others.
+    pub(crate) fn add_level_of(&self, written: &str, levels: &mut [Vec<Level>]) {
+        let Some(CoefficientName { family, level: Some(level) }) = self.coefficient_name(written) else { return };
+        let column = self.file.coefficients.get_index_of(&family).and_then(|index| self.split_column(index));
+        if let Some(column) = column.filter(|&column| self.columns[column].words().is_empty())
+            && !levels[column].iter().any(|known| known.eq_ignore_ascii_case(level.as_bytes()))
+        {
+            levels[column].push(level.into_bytes());
+        }
+    }
+
     /// Every coefficient, with one for each level where it is split.
     pub(crate) fn coefficients(&self, levels: &[Vec<Level>]) -> Result<Vec<Coefficient>> {
         let mut all = Vec::new();

@@ -7,8 +7,10 @@ use super::columns::Pool;
 use crate::error::Result;
 use crate::fit::fitter::Fitter;
 use crate::fit::loss::Order;
-use crate::fit::search::{CLOSE, ROUGH, WARM};
+use crate::fit::natural::natural_values;
+use crate::fit::search::{CLOSE, WARM};
 use crate::fit::selection::Selection;
+use crate::model::coefficient::Coefficient;
 use crate::model::coefficient_name::CoefficientName;
 use crate::model::column::Column;
 use crate::model::definition::Model;
@@ -26,6 +28,10 @@ pub(super) struct Fitted<'m> {
     pub additions: Vec<Addition>,
     pub input: FitInput,
     pub values: Vec<f64>,
+    /// The scale of the ranking term that the last fit from scratch chose.
+    pub pair_scale: Option<f64>,
+    /// Each coefficient's natural value. A changed model inherits them, and a new term's is its prior.
+    natural: Vec<f64>,
     settings: Settings,
     monitor: &'m Monitor<'m>,
 }
@@ -33,8 +39,14 @@ pub(super) struct Fitted<'m> {
 impl<'m> Fitted<'m> {
     /// The model with `additions`, at its priors.
     pub fn new(pool: &Pool, additions: Vec<Addition>, settings: &Settings, monitor: &'m Monitor) -> Result<Self> {
+        let input = Self::input_with(pool, &additions)?;
+        let (values, natural) = (input.priors(), natural_values(&input));
+        Ok(Self { additions, input, values, pair_scale: None, natural, settings: settings.clone(), monitor })
+    }
+
+    fn input_with(pool: &Pool, additions: &[Addition]) -> Result<FitInput> {
         let (wide, manifest) = (&pool.input, &pool.manifest);
-        let model = manifest.apply_keys(&Model::parse(&pool.edited(&additions)?.0, "the proposed model")?)?;
+        let model = manifest.apply_keys(&Model::parse(&pool.edited(additions)?.0, "the proposed model")?)?;
         let column = |column: &Column| {
             let index = wide.model.column(&column.name).expect("the pool has every column that is offered");
             // A flag that a coefficient is split by gains levels, with the codes that it had.
@@ -44,40 +56,61 @@ impl<'m> Fitted<'m> {
         let (values, levels) = model.columns.iter().map(column).unzip();
         let mut runs = wide.runs.clone();
         runs.frame = Frame { values, levels, rows: runs.len() };
-        let input = manifest.fit_input(model, runs)?;
-        Ok(Self { additions, values: input.priors(), input, settings: settings.clone(), monitor })
+        manifest.fit_input(model, runs)
     }
 
     /// `None` where the priors give some run no time.
     pub fn fitter(&self) -> Option<Fitter<'_>> {
-        Fitter::new(&self.input, &self.settings, self.monitor).ok()
+        Fitter::with_natural_values(&self.input, &self.settings, self.monitor, &self.natural).ok()
     }
 
-    /// A coefficient's value; a level's is its family's, where this model has not split it.
-    pub fn value(&self, name: &CoefficientName) -> Option<f64> {
+    /// A coefficient's index; a level's is its family's, where this model has not split it.
+    fn index_of(&self, name: &CoefficientName) -> Option<usize> {
         let find = |name: &CoefficientName| self.input.coefficients.iter().position(|known| known.name == *name);
-        Some(self.values[find(name).or_else(|| find(&CoefficientName::new(&name.family, None)))?])
+        find(name).or_else(|| find(&CoefficientName::new(&name.family, None)))
+    }
+
+    pub fn value(&self, name: &CoefficientName) -> Option<f64> {
+        Some(self.values[self.index_of(name)?])
     }
 
     /// The model with other additions, fitted to `runs` from this one's values.
     pub fn changed(&self, pool: &Pool, additions: Vec<Addition>, runs: &Selection) -> Option<Self> {
-        let mut next = Self::new(pool, additions, &self.settings, self.monitor).ok()?;
-        let start = next.input.coefficients.iter().map(|new| self.value(&new.name).unwrap_or(new.prior));
+        let input = Self::input_with(pool, &additions).ok()?;
+        let inherited = |new: &Coefficient| {
+            self.index_of(&new.name).map_or((new.prior, new.prior), |at| (self.values[at], self.natural[at]))
+        };
+        let (values, natural) = input.coefficients.iter().map(inherited).unzip();
+        let mut next = Self { additions, input, values, natural, settings: self.settings.clone(), ..*self };
         let fitter = next.fitter()?;
-        let (packed, start) = (fitter.pack(runs), fitter.space().point(&start.collect::<Vec<_>>()));
-        let minimum = fitter.descend(fitter.objective(&packed), start, WARM, ROUGH);
+        let (packed, start) = (fitter.pack(runs, self.pair_scale), fitter.space().point(&next.values));
+        let minimum = fitter.descend(fitter.objective(&packed), start, WARM, fitter.rough());
         next.values = minimum.value.is_finite().then(|| fitter.space().values(&minimum.point))?;
         Some(next)
     }
 
-    /// Moves to the better of the minimum that is near and the one that a fit from the priors finds.
+    /// Takes the values and the ranking term of a fit from scratch, and returns its outliers.
+    pub fn fit(&mut self, runs: &Selection) -> Result<Vec<usize>> {
+        let fit = Fitter::with_natural_values(&self.input, &self.settings, self.monitor, &self.natural)?.fit(runs);
+        (self.values, self.pair_scale) = (fit.values, fit.pair_scale);
+        Ok(fit.outliers)
+    }
+
+    /// Moves to the better of the minimum that is near and the one that a fit from scratch finds.
     pub fn settle(&mut self, runs: &Selection) {
         let Some(fitter) = self.fitter() else { return };
-        let packed = fitter.pack(runs);
+        let fit = fitter.fit(runs);
+        let packed = fitter.pack(runs, fit.pair_scale);
         let polish =
             |values: &[f64]| fitter.minimise(fitter.objective(&packed), fitter.space().point(values), CLOSE, None);
-        let (near, afresh) = (polish(&self.values), polish(&fitter.fit(runs).values));
+        let (near, afresh) = (polish(&self.values), polish(&fit.values));
         self.values = fitter.space().values(if afresh.value < near.value { &afresh.point } else { &near.point });
+        self.pair_scale = fit.pair_scale;
+    }
+
+    /// The same, with its later fits followed by another monitor.
+    pub fn followed_by(self, monitor: &'m Monitor) -> Self {
+        Self { monitor, ..self }
     }
 
     /// Each run's prediction.
@@ -93,19 +126,27 @@ impl<'m> Fitted<'m> {
 
     /// The loss's ranking term on `runs`.
     pub fn misranking(&self, runs: &Selection) -> f64 {
-        self.fitter().map_or(0.0, |fitter| fitter.objective(&fitter.pack(runs)).sums(&self.values, Order::Value).rank)
+        let Some(fitter) = self.pair_scale.and_then(|_| self.fitter()) else { return 0.0 };
+        fitter.objective(&fitter.pack(runs, self.pair_scale)).sums(&self.values, Order::Value).rank
     }
 
-    /// Each run's prediction by a fit from the priors without its fold, as a card's validation makes it.
+    /// Each run's prediction by a fit from scratch without its fold, as a card's validation makes it.
     pub fn validated(&self, folds: &[Fold]) -> Vec<f64> {
         self.by_fold(folds, |fitter, runs| fitter.fit(runs).values)
+    }
+
+    /// The same with the ranking term as given.
+    pub fn validated_with(&self, folds: &[Fold], pair_scale: Option<f64>) -> Vec<f64> {
+        self.by_fold(folds, |fitter, runs| fitter.fit_with(runs, pair_scale).values)
     }
 
     /// The same more cheaply, by refits from these values to about `most` runs.
     pub fn revalidated(&self, folds: &[Fold], most: usize) -> Vec<f64> {
         self.by_fold(folds, |fitter, runs| {
-            let packed = fitter.pack(&runs.sample(most, self.settings.seed));
-            let minimum = fitter.minimise(fitter.objective(&packed), fitter.space().point(&self.values), ROUGH, None);
+            let packed =
+                fitter.pack(&runs.sample_of_every_level(most, self.settings.seed, &self.input), self.pair_scale);
+            let minimum =
+                fitter.minimise(fitter.objective(&packed), fitter.space().point(&self.values), fitter.rough(), None);
             fitter.space().values(&minimum.point)
         })
     }

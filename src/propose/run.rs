@@ -9,7 +9,7 @@ use super::columns::Pool;
 use super::options::Options;
 use super::proposal::{Change, Method, Proposal, Unseen};
 use super::refit::{Fitted, Fold};
-use super::search::{Interrupted, NOTICEABLE, Search};
+use super::search::{Interrupted, NOTICEABLE, REFIT_RUNS, Search};
 use crate::assess::score::score;
 use crate::assess::units::Units;
 use crate::error::{Error, Result};
@@ -29,10 +29,23 @@ const FOLDS: usize = 6;
 /// Of more runs, one problem in this many is held back from a single search.
 const HELD_BACK: usize = 3;
 
+/// Cancels when the time runs out, or when the caller does.
+struct Deadline<'m> {
+    end: Option<Instant>,
+    monitor: &'m Monitor<'m>,
+}
+
+impl Progress for Deadline<'_> {
+    fn is_cancelled(&self) -> bool {
+        self.monitor.is_cancelled() || self.end.is_some_and(|end| Instant::now() >= end)
+    }
+}
+
 /// Searches for additions to the data set's model that help on held-out problems. `progress` may cancel it.
 pub fn propose(data: &DataSet, settings: &Settings, options: &Options, progress: &dyn Progress) -> Result<Proposal> {
-    let deadline = options.budget.and_then(|budget| Instant::now().checked_add(budget));
     let monitor = &Monitor::new(progress);
+    let deadline = Deadline { end: options.budget.and_then(|budget| Instant::now().checked_add(budget)), monitor };
+    let budget = &Monitor::new(&deadline);
     Fitter::new(&data.input, settings, monitor)?;
     let pool = Pool::new(data, options, settings.seed)?;
     let units = Units::new(&pool.input.runs, Selection::all(&pool.input.runs));
@@ -50,31 +63,35 @@ pub fn propose(data: &DataSet, settings: &Settings, options: &Options, progress:
     // The first search gives the proposal, and the last ones, a fold each, give its figures.
     let all = (method == Method::CrossValidated).then_some(&units.runs);
     let seen: Vec<_> = all.into_iter().chain(unseen.iter().map(|(seen, _)| seen)).collect();
-    let mut searches =
-        seen.into_par_iter().map(|runs| Search::new(&pool, runs, settings, monitor)).collect::<Result<Vec<_>>>()?;
-    let out_of_time = advance(&mut searches, options.max_terms, deadline, monitor).is_err();
+    let mut searches = seen
+        .into_par_iter()
+        .map(|runs| Search::new(&pool, runs, settings, monitor, budget))
+        .collect::<Result<Vec<_>>>()?;
+    let out_of_time = advance(&mut searches, options.max_terms, monitor).is_err() || budget.is_cancelled();
     monitor.check()?;
 
     monitor.stage("scoring", 1);
     let mut additions = searches[0].best.finished(&pool);
-    let found = |search: &Search| if additions.is_empty() { Vec::new() } else { search.best.finished(&pool) };
-    let by_fold: Vec<_> = searches[searches.len() - unseen.len()..].iter().map(found).collect();
     let held = units.runs.filter(|member| {
         unseen.iter().any(|(_, held)| held.0.binary_search_by_key(&member.run, |held| held.run).is_ok())
     });
-    let scored = |by_fold: &[Vec<Addition>]| -> Result<_> {
-        let mut pooled = vec![f64::NAN; pool.input.runs.len()];
-        for (additions, fold) in by_fold.iter().zip(&unseen) {
-            let predicted =
-                Fitted::new(&pool, additions.clone(), settings, monitor)?.validated(std::slice::from_ref(fold));
-            fold.1.runs().for_each(|run| pooled[run] = predicted[run]);
-        }
-        Ok(score(&pool.input.runs.times, &pooled, &held, settings.tie))
-    };
-    let (before, after) = (scored(&vec![Vec::new(); unseen.len()])?, scored(&by_fold)?);
+    let by_fold = searches[searches.len() - unseen.len()..].iter().zip(&unseen);
+    let mut pooled = [(); 2].map(|()| vec![f64::NAN; pool.input.runs.len()]);
+    for (search, fold) in by_fold {
+        let changed = if additions.is_empty() || search.best.additions.is_empty() {
+            search.unchanged.clone()
+        } else if out_of_time {
+            search.best.predicted()
+        } else {
+            Fitted::new(&pool, search.best.finished(&pool), settings, monitor)?.validated(std::slice::from_ref(fold))
+        };
+        fold.1.runs().for_each(|run| (pooled[0][run], pooled[1][run]) = (search.unchanged[run], changed[run]));
+    }
+    let [before, after] = pooled.map(|predicted| score(&pool.input.runs.times, &predicted, &held, settings.tie));
     let helps = before.mape.zip(after.mape).is_some_and(|(before, after)| before - after >= NOTICEABLE);
     let withheld = if helps { 0 } else { std::mem::take(&mut additions).len() };
-    let changes = changes(&pool, &additions, &split_into(FOLDS), settings, monitor)?;
+    let found = out_of_time.then(|| searches[0].best.clone().followed_by(monitor));
+    let changes = changes(&pool, &additions, &split_into(FOLDS), found.as_ref(), settings, monitor)?;
     monitor.check()?;
     monitor.step();
     Ok(Proposal {
@@ -89,12 +106,7 @@ pub fn propose(data: &DataSet, settings: &Settings, options: &Options, progress:
 }
 
 /// Takes the searches forward in step, so that a budget cuts them all at the same depth.
-fn advance(
-    searches: &mut [Search],
-    max_terms: usize,
-    deadline: Option<Instant>,
-    monitor: &Monitor,
-) -> Result<(), Interrupted> {
+fn advance(searches: &mut [Search], max_terms: usize, monitor: &Monitor) -> Result<(), Interrupted> {
     let mut going: Vec<_> = (0..searches.len()).collect();
     // A round may drop terms as it adds one, so more rounds than terms are allowed.
     for round in 1..=max_terms.saturating_mul(2) {
@@ -103,7 +115,7 @@ fn advance(
             break;
         }
         monitor.stage(&format!("round {round}"), going.len());
-        let improve = |&index: &usize| searches[index].improved(deadline).inspect(|_| monitor.step());
+        let improve = |&index: &usize| searches[index].improved().inspect(|_| monitor.step());
         let first = improve(&going[0])?;
         // With nothing to propose there is nothing to validate.
         if going[0] == 0 && first.is_none() && searches[0].best.additions.is_empty() {
@@ -117,11 +129,13 @@ fn advance(
     Ok(())
 }
 
-/// Each addition's lines and values, and the scores of the model before and after it.
+/// Each addition's lines and values, and the scores of the model before and after it. Where the time has
+/// run out, they come from quick refits of the search's own fit, `found`, and not from fits from scratch.
 fn changes(
     pool: &Pool,
     additions: &[Addition],
     folds: &[Fold],
+    found: Option<&Fitted>,
     settings: &Settings,
     monitor: &Monitor,
 ) -> Result<Vec<Change>> {
@@ -129,13 +143,20 @@ fn changes(
         return Ok(Vec::new());
     }
     let all = Selection::all(&pool.input.runs);
+    let refitted = |count: usize| found?.changed(pool, additions[..count].to_vec(), &all);
     let scored = |count: usize| {
-        let predicted = Fitted::new(pool, additions[..count].to_vec(), settings, monitor)?.validated(folds);
+        let predicted = match refitted(count) {
+            Some(fitted) => fitted.revalidated(folds, REFIT_RUNS),
+            None => Fitted::new(pool, additions[..count].to_vec(), settings, monitor)?.validated(folds),
+        };
         Ok(score(&pool.input.runs.times, &predicted, &all, settings.tie))
     };
     let scores = (0..=additions.len()).into_par_iter().map(scored).collect::<Result<Vec<_>>>()?;
     let whole = Fitted::new(pool, additions.to_vec(), settings, monitor)?;
-    let values = Fitter::new(&whole.input, settings, monitor)?.fit_all(&all).0.values;
+    let values = match refitted(additions.len()) {
+        Some(fitted) => fitted.values,
+        None => Fitter::new(&whole.input, settings, monitor)?.fit_all(&all).0.values,
+    };
     let change = |(index, addition): (usize, &Addition)| {
         let names = match addition {
             Addition::Term { name, .. } => vec![coefficient_of(name), threshold_of(name)],

@@ -1,7 +1,5 @@
 //! One greedy search on some runs: screen, refit the best, and accept one that holds up.
 
-use std::time::Instant;
-
 use rayon::prelude::*;
 
 use super::addition::Addition;
@@ -13,17 +11,17 @@ use super::screen::Screen;
 use crate::assess::score::score;
 use crate::assess::units::Units;
 use crate::error::Result;
-use crate::fit::fitter::Fitter;
 use crate::fit::selection::Selection;
 use crate::progress::Monitor;
 use crate::settings::Settings;
 use crate::stats;
 
 /// The runs that are screened and refitted. The test on held-out problems sees all.
-const REFIT_RUNS: usize = 2048;
+pub(super) const REFIT_RUNS: usize = 2048;
 /// The folds that an addition is tested on.
 const FOLDS: usize = 5;
-/// The best refits that are tested, until one passes.
+/// The best refits that are tested, until one passes. Of many runs all are, since a chance pass is then
+/// unlikely, and the best few are often forms of one term that helps too few problems.
 const FINALISTS: usize = 8;
 /// The gain on held-out problems must be this many standard errors: 95%, one-sided.
 const LEAST_SIGMAS: f64 = 1.645;
@@ -39,30 +37,49 @@ pub(super) struct Search<'p> {
     folds: Vec<Fold>,
     /// The runs that are screened and refitted.
     sample: Selection,
+    /// Each run's prediction by the first fit, of the model with no additions.
+    pub unchanged: Vec<f64>,
     pub best: Fitted<'p>,
-    monitor: &'p Monitor<'p>,
+    /// Cancelled when the time runs out, which cuts the fits short too.
+    budget: &'p Monitor<'p>,
 }
 
 impl<'p> Search<'p> {
-    /// A search that learns nothing from the time of any run but `runs`.
-    pub fn new(pool: &'p Pool, runs: &Selection, settings: &Settings, monitor: &'p Monitor) -> Result<Self> {
+    /// A search that learns nothing from the time of any run but `runs`. Its first fit is needed for any
+    /// result, so only `monitor` stops that, and `budget` stops the rest.
+    pub fn new(
+        pool: &'p Pool,
+        runs: &Selection,
+        settings: &Settings,
+        monitor: &'p Monitor,
+        budget: &'p Monitor,
+    ) -> Result<Self> {
         let mut best = Fitted::new(pool, Vec::new(), settings, monitor)?;
-        let mut fit = Fitter::new(&best.input, settings, monitor)?.fit(runs);
-        best.values = fit.values;
+        let mut outliers = best.fit(runs)?;
         // What a fit leaves out as an outlier may be just what a missing term explains.
-        let predicted = best.predicted();
-        fit.outliers.retain(|&run| log_error(predicted[run], pool.input.runs.times[run]) >= libm::log(GROSS_FACTOR));
-        let units = Units::new(&pool.input.runs, runs.without(&fit.outliers));
+        let (unchanged, left_out) = (best.predicted(), outliers.len());
+        outliers.retain(|&run| log_error(unchanged[run], pool.input.runs.times[run]) >= libm::log(GROSS_FACTOR));
+        let units = Units::new(&pool.input.runs, runs.without(&outliers));
         let folds = units.folds(FOLDS.min(units.count()), &mut stats::rng(settings.seed, "search", 0));
-        let sample = units.runs.sample(REFIT_RUNS, settings.seed);
-        best.settle(&sample);
-        Ok(Self { pool, tie: settings.tie, units, folds, sample, best, monitor })
+        let sample = units.runs.sample_of_every_level(REFIT_RUNS, settings.seed, &best.input);
+        let best = best.followed_by(budget);
+        let mut search = Self { pool, tie: settings.tie, units, folds, sample, unchanged, best, budget };
+        if search.is_sampled() || outliers.len() < left_out {
+            search.best = search.settled(search.best.clone());
+        }
+        Ok(search)
+    }
+
+    /// The fit settled on the sample, or as it is if the time runs out.
+    fn settled(&self, fitted: Fitted<'p>) -> Fitted<'p> {
+        let mut settled = fitted.clone();
+        settled.settle(&self.sample);
+        if self.budget.is_cancelled() { fitted } else { settled }
     }
 
     /// A better model with one addition more, less any that it makes needless; `None` if none holds up.
-    pub fn improved(&self, deadline: Option<Instant>) -> Result<Option<Fitted<'p>>, Interrupted> {
-        let must_stop = || deadline.is_some_and(|end| Instant::now() >= end) || self.monitor.is_cancelled();
-        let in_time = || if must_stop() { Err(Interrupted) } else { Ok(()) };
+    pub fn improved(&self) -> Result<Option<Fitted<'p>>, Interrupted> {
+        let in_time = || if self.budget.is_cancelled() { Err(Interrupted) } else { Ok(()) };
         in_time()?;
         let (pool, best) = (self.pool, &self.best);
         let Some(screen) = Screen::new(best, &self.sample) else { return Ok(None) };
@@ -81,11 +98,12 @@ impl<'p> Search<'p> {
         in_time()?;
         finalists.sort_by(|a, b| b.0.total_cmp(&a.0));
         let before = if finalists.is_empty() { Vec::new() } else { self.held_out(best) };
-        for (_, mut next) in finalists.into_iter().take(FINALISTS) {
+        let tested = if self.is_sampled() { finalists.len() } else { FINALISTS };
+        for (_, next) in finalists.into_iter().take(tested) {
+            let after = self.held_out(&next);
             in_time()?;
-            if self.holds_up(&before, &self.held_out(&next)) {
-                next.settle(&self.sample);
-                return Ok(Some(self.pruned(next, &before)));
+            if self.holds_up(&before, &after) {
+                return Ok(Some(self.pruned(self.settled(next), &before)));
             }
         }
         Ok(None)
@@ -102,10 +120,14 @@ impl<'p> Search<'p> {
         fitted.error(&self.sample) + if self.is_sampled() { 0.0 } else { fitted.misranking(&self.sample) }
     }
 
-    /// Each run's prediction without its fold. With few runs, a fit from the priors may miss the minimum
+    /// Each run's prediction without its fold. With few runs, a fit from scratch may miss the minimum
     /// that the search is in, and the written model would miss it too.
     fn held_out(&self, fitted: &Fitted) -> Vec<f64> {
-        if self.is_sampled() { fitted.revalidated(&self.folds, REFIT_RUNS) } else { fitted.validated(&self.folds) }
+        if self.is_sampled() {
+            fitted.revalidated(&self.folds, REFIT_RUNS)
+        } else {
+            fitted.validated_with(&self.folds, self.best.pair_scale)
+        }
     }
 
     /// How many runs say no more than one independent run would, since a problem's errors are alike:
@@ -151,6 +173,7 @@ impl<'p> Search<'p> {
             let Some(without) = fitted.changed(self.pool, fewer, &self.sample) else { continue };
             if self.surplus(self.misfit(&without), self.misfit(&fitted), price) < 0.0
                 && self.holds_up(before, &self.held_out(&without))
+                && !self.budget.is_cancelled()
             {
                 fitted = without;
             }

@@ -115,7 +115,10 @@ fn metrics(study: &Study) -> Markup {
     let card = study.card;
     html! {
         (tables::metrics(study))
-        @if let Some(held) = card.metrics.held_out.as_ref().filter(|_| card.settings.rank_weight > 0.0) {
+        @if let Some(choice) = card.ranking_choice() {
+            p { @if !card.has_ranking_term() { b { "Ranking did not help. " } } "The ranking term was " (choice) "." }
+        }
+        @if let Some(held) = card.metrics.held_out.as_ref().filter(|_| card.has_ranking_term()) {
             @if let Some(helped) = held.ranking_helped() {
                 @let other = &held.baselines.error_only;
                 p {
@@ -129,12 +132,16 @@ fn metrics(study: &Study) -> Markup {
         p.aside {
             @if card.metrics.fit.regret.is_some() {
                 b { "Regret" } " is how much slower a group's pick is than its fastest run. "
+                b { "Top-5 regret" } " is the same for the best of five picks. "
                 b { "Pair accuracy" } " is the share of untied pairs in the right order. "
             } @else { "Nothing is ranked, so an error-only fit is this card. " }
             @if let Some(held) = &card.metrics.held_out {
                 b { "Held out" } " is the median over " (counted(held.splits, "split")) " of "
                 (counted(held.runs, "run")) " into "
                 (held.folds) " folds of whole " (verdict::unit(held)) ". Small figures are 95% intervals. "
+            }
+            @if card.metrics.held_out.as_ref().is_some_and(|held| held.baselines.best_single.is_some()) {
+                b { "Best single" } " always picks the alternative that was best on the training problems. "
             }
             @if card.metrics.extrapolated.is_some() {
                 b { "Larger problems" } " are the larger half, priced by a fit to the smaller half. "

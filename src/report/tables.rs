@@ -19,15 +19,16 @@ use crate::text::{self, figure, percent};
 /// The coefficients or hardware figures that a table lists.
 pub(super) const MOST_CONSTANTS: usize = 1000;
 
-/// In the order of [`Scores::NAMES`].
-const SCORES: [&str; 6] =
-    [">Regret", ">Worst regret", ">Pair accuracy", ">Kendall's τ", ">Mean error", ">Median error"];
+/// In the order of [`Scores::named`].
+const SCORES: [&str; 7] =
+    [">Regret", ">Top-5 regret", ">Worst regret", ">Pair accuracy", ">Kendall's τ", ">Mean error", ">Median error"];
 
 pub(super) fn metrics(study: &Study) -> Markup {
     let metrics = &study.card.metrics;
     let ranks = metrics.fit.regret.is_some();
-    let columns: Vec<_> = (0..SCORES.len()).filter(|&index| metrics.fit.values()[index].is_some()).collect();
-    let shown = |index: usize, value: f64| match Scores::NAMES[index] {
+    let named = metrics.fit.named();
+    let columns: Vec<_> = (0..SCORES.len()).filter(|&index| named[index].1.is_some()).collect();
+    let shown = |index: usize, value: f64| match named[index].0 {
         "kendall_tau" => format!("{value:.2}"),
         _ => percent(value),
     };
@@ -35,10 +36,10 @@ pub(super) fn metrics(study: &Study) -> Markup {
         html! { tr.lead[own.is_some()] {
             td { (name) } td.quiet { (scored_on) }
             @for &index in &columns {
-                @let value = scores.values()[index];
+                @let value = scores.named()[index].1;
                 (keyed(value, html! {
                     (value.map_or("–".to_owned(), |value| shown(index, value)))
-                    @if let Some([low, high]) = own.and_then(|own| own.intervals.get(Scores::NAMES[index])) {
+                    @if let Some([low, high]) = own.and_then(|own| own.intervals.get(named[index].0)) {
                         small { (shown(index, *low).trim_end_matches('%')) " to " (shown(index, *high)) }
                     }
                 }))
@@ -52,6 +53,7 @@ pub(super) fn metrics(study: &Study) -> Markup {
                 (row("This card", scored_on, &validated.scores, Some(validated)))
                 (row("Unfitted priors", scored_on, &validated.baselines.priors, None))
                 @if ranks { (row("Error-only fit", scored_on, &validated.baselines.error_only, None)) }
+                @if let Some(scores) = &validated.baselines.best_single { (row("Best single", scored_on, scores, None)) }
             }
         }
         (row("This card", "all runs, as fitted", &metrics.fit, None))

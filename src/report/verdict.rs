@@ -63,6 +63,8 @@ pub(super) fn weigh(kind: FindingKind) -> (Grade, Option<&'static str>) {
         FindingKind::PoorFit => (Grade::Reject, Some("The model does not describe these runs well.")),
         FindingKind::NotConverged => check("The search stopped early, so better coefficients may exist."),
         FindingKind::FarFromPriors => check("Most coefficients are far from their priors, as when a unit is wrong."),
+        FindingKind::ThinEvidence => check("There are too few runs to show the noise."),
+        FindingKind::ContradictedPrior => (Grade::Note, Some("The runs contradict some priors.")),
         FindingKind::AbovePeak => check("Some runs are faster than the published peak allows."),
         FindingKind::FlatResponse => check("Some times do not move while the work doubles."),
         FindingKind::NoisyRepeats => check("Some repeats of one run disagree."),
@@ -154,7 +156,7 @@ impl Verdict {
         } else if is_worse(priors, &held.scores) {
             self.add(Grade::Accept, "metrics", format!("It beats the unfitted priors ({}).", brief(priors)));
         }
-        if card.settings.rank_weight > 0.0 && held.ranking_helped() == Some(false) {
+        if card.has_ranking_term() && held.ranking_helped() == Some(false) {
             self.add(
                 Grade::Note,
                 "metrics",

@@ -19,6 +19,7 @@ pub(crate) enum DropReason {
     ZeroTime,
     NegativeTime,
     HugeTime,
+    TinyTime,
 }
 
 impl DropReason {
@@ -45,6 +46,7 @@ impl DropReason {
             Self::ZeroTime => ("zero_time", "a zero time"),
             Self::NegativeTime => ("negative_time", "a negative time"),
             Self::HugeTime => ("huge_time", "a huge time that stands for a failure"),
+            Self::TinyTime => ("tiny_time", "a time too small for any clock"),
         }
     }
 }

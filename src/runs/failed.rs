@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use rayon::prelude::*;
 
 use super::dropped::DropReason;
+use crate::stats;
 
 /// The time, or why this number is none.
 pub(crate) fn checked_time(time: f64) -> Result<f64, DropReason> {
@@ -13,6 +14,7 @@ pub(crate) fn checked_time(time: f64) -> Result<f64, DropReason> {
         _ if time.is_infinite() => Err(DropReason::InfiniteTime),
         0.0 => Err(DropReason::ZeroTime),
         ..0.0 => Err(DropReason::NegativeTime),
+        _ if time.is_subnormal() => Err(DropReason::TinyTime),
         _ if is_type_maximum(time) => Err(DropReason::HugeTime),
         _ => Ok(time),
     }
@@ -51,6 +53,18 @@ pub(crate) fn is_type_maximum(number: f64) -> bool {
 fn is_round(time: f64) -> bool {
     let maxima = TYPE_MAXIMA.into_iter().chain(SHORT_MAXIMA).map(log_mantissa);
     [0.0, 1.0].into_iter().chain(maxima).any(|target| (log_mantissa(time) - target).abs() < 3e-6)
+}
+
+/// The least time that a clock can have given, from every positive time. Memory that was never written
+/// reads as such a number as 1e-45, and no sweep spans so many decades.
+pub(crate) fn least_real_time(times: impl ParallelIterator<Item = f64> + Clone) -> f64 {
+    const LEAST_SHARE: f64 = 1e-20;
+    let (least, most) = (times.clone().min_by(f64::total_cmp), times.clone().max_by(f64::total_cmp));
+    // Only then is the median worth finding.
+    if least >= most.map(|most| LEAST_SHARE * most) {
+        return 0.0;
+    }
+    LEAST_SHARE * stats::quantile(&mut times.collect::<Vec<_>>(), 0.5).unwrap_or(0.0)
 }
 
 /// The least time that stands for a failure, given every positive time; infinite if none does.

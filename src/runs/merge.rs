@@ -1,6 +1,7 @@
 //! Turns measurements into runs: drops failures, merges repeats, and puts the runs in an order that
 //! the input's own order cannot affect.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -42,16 +43,18 @@ impl RunSet {
     /// multiplied. Where no run is left, the error is the rows that were dropped.
     pub fn merge(model: &Model, chunks: &[Chunk], time_scale: f64, names: Arc<dyn RowNames>) -> Result<Self, Dropped> {
         let times = chunks.par_iter().flat_map(|chunk| chunk.rows.par_iter().map(|repeat| repeat.time));
-        let threshold = failed::failure_threshold(times, time_scale);
+        let least = failed::least_real_time(times.clone());
+        let real = least..failed::failure_threshold(times.filter(|&time| time >= least), time_scale);
         let (mut dropped, mut spellings) = (Dropped::default(), Spellings::default());
         for chunk in chunks {
             dropped.absorb(&chunk.dropped);
-            for repeat in chunk.rows.iter().filter(|repeat| repeat.time >= threshold) {
-                dropped.add(DropReason::HugeTime, 1, &[repeat.origin]);
+            for repeat in chunk.rows.iter().filter(|repeat| !real.contains(&repeat.time)) {
+                let reason = if repeat.time < least { DropReason::TinyTime } else { DropReason::HugeTime };
+                dropped.add(reason, 1, &[repeat.origin]);
             }
             spellings.absorb(&chunk.spellings);
         }
-        let records = sorted_records(model, chunks, threshold);
+        let records = sorted_records(model, chunks, &real);
         if records.is_empty() {
             return Err(dropped);
         }
@@ -81,7 +84,7 @@ impl RunSet {
 }
 
 /// Every row with a real time, with repeats side by side and groups together.
-fn sorted_records(model: &Model, chunks: &[Chunk], threshold: f64) -> Vec<Record> {
+fn sorted_records(model: &Model, chunks: &[Chunk], real: &Range<f64>) -> Vec<Record> {
     let width = model.columns.len();
     let only_names = |column: &usize| {
         model.columns[*column].kind == ColumnKind::Key
@@ -106,7 +109,7 @@ fn sorted_records(model: &Model, chunks: &[Chunk], threshold: f64) -> Vec<Record
                 row: row as u32,
             }
         };
-        chunk.rows.iter().enumerate().filter(|(_, repeat)| repeat.time < threshold).map(record).collect()
+        chunk.rows.iter().enumerate().filter(|(_, repeat)| real.contains(&repeat.time)).map(record).collect()
     };
     let mut records: Vec<_> = chunks.par_iter().enumerate().flat_map_iter(of_chunk).collect();
     // Positive numbers sort as their bits do.

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use crate::calibration::build::settings_digest;
-use crate::card::fields::{Card, Runs};
+use crate::card::fields::{Card, Runs, Search};
 use crate::card::json::own_digest;
 use crate::ingest::dataset::DataSet;
 use crate::settings::Settings;
@@ -19,6 +19,19 @@ fn differences<T: serde::Serialize>(old: &T, new: &T) -> Vec<String> {
 }
 
 impl Card {
+    /// What should be said of the card at `path`, though it does not make it out of date.
+    pub fn staleness_warnings(path: &Path) -> Vec<String> {
+        let older = Self::load(path).ok().filter(Self::has_older_method);
+        let warning = |card: Self| {
+            format!(
+                "it was fitted by method {}, and this release has method {}, which may fit the same runs better",
+                card.search.method,
+                Search::METHOD
+            )
+        };
+        older.map(warning).into_iter().collect()
+    }
+
     /// The ways in which the card at `path` is not the card of these runs and settings.
     pub fn staleness(path: &Path, data: &DataSet, settings: &Settings) -> Vec<String> {
         if !path.exists() {

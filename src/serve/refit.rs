@@ -129,7 +129,8 @@ fn current_card(data: &DataSet, store: &Store) -> Result<(Arc<Published>, bool)>
     let options = &store.options;
     let (path, settings) = (Card::path_in(&options.fits, data.name()), data.manifest().fit.settings());
     let has_report = settings.quick || options.reports.join(data.name()).join(PAGE).exists();
-    let stale = !has_report || !Card::staleness(&path, data, &settings).is_empty();
+    let is_older = || Card::load(&path).is_ok_and(|card| card.has_older_method());
+    let stale = !has_report || !Card::staleness(&path, data, &settings).is_empty() || is_older();
     if stale {
         let start = Instant::now();
         report::publish_card(&fit(data, &settings, store)?, &options.fits, &options.reports)?;

@@ -23,8 +23,6 @@ const FIRST_NOISE: f64 = 0.1;
 const LEAST_NOISE: f64 = 0.01;
 /// The smoothing of `max` under which a term that loses it still has a slope.
 const SOFTNESS: f64 = 0.04;
-/// A coefficient whose prior is zero is guessed at the size that gives this share of a typical time.
-const NATURAL_SHARE: f64 = 0.1;
 /// How often a draw that the runs rule out has its distance from the fit halved.
 const MOST_HALVINGS: usize = 6;
 
@@ -76,7 +74,7 @@ impl<'p> Belief<'p> {
         let sampled = tape.evaluate(&soft, &pool.frame.values, sample.len(), |index| sample[index]);
         let axis = |(axis, &index): (usize, &usize)| {
             let sizes = sampled[0].iter().zip(&sampled[axis + 1]).map(|(time, slope)| (time / slope).abs());
-            let natural = || stats::median(sizes.filter(|size| size.is_normal())).map_or(1.0, |s| NATURAL_SHARE * s);
+            let natural = stats::median(sizes.filter(|size| size.is_normal())).unwrap_or(1.0);
             Axis::new(index, &coefficients[index], natural)
         };
         let axes: Vec<_> = free.iter().enumerate().map(axis).collect();

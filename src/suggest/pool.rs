@@ -105,7 +105,7 @@ fn failures(
 ) -> HashSet<u64> {
     use DropReason::*;
     let dropped = &data.runs().dropped.0;
-    let reasons = [MissingTime, NanTime, InfiniteTime, ZeroTime, NegativeTime, HugeTime];
+    let reasons = [MissingTime, NanTime, InfiniteTime, ZeroTime, NegativeTime, HugeTime, TinyTime];
     let placed: Vec<_> =
         reasons.iter().filter_map(|reason| dropped.get(reason)).flat_map(|(_, origins)| origins).collect();
     // A blank may be a run still to make. Beside blanks, only the failures whose places were kept are known.

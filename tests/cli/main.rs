@@ -3,6 +3,10 @@
 #[path = "../support/generate.rs"]
 mod generate;
 mod runs;
+#[path = "../support/simple.rs"]
+mod simple;
+#[path = "../support/suite.rs"]
+mod suite;
 mod test_architecture;
 mod test_audit;
 mod test_bad_input;
@@ -23,8 +27,11 @@ mod test_limits;
 mod test_manifests;
 mod test_measurements;
 mod test_predict;
+mod test_priors;
 mod test_propose;
+mod test_quality;
 mod test_random_tables;
+mod test_ranking;
 mod test_report;
 #[cfg(feature = "serve")]
 mod test_serve;

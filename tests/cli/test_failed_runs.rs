@@ -187,3 +187,14 @@ fn a_second_header_is_seen_though_a_column_name_starts_with_a_digit() {
     let table = "kind,x,t,99th\nop,1,10,11\nkind,t,x,99th\nop,20,2,21\n";
     assert_mentions(&refusal(LINE, "where = \"kind == 'op'\"", table), &["line 3", "second header"]);
 }
+
+#[test]
+fn a_time_too_small_for_any_clock_is_dropped_and_counted() {
+    for tiny in ["4.94e-324", "2.3e-308", "1.4e-45"] {
+        let card = crate::runs::fitted(crate::runs::LINE, "", format!("x,t\n1,3e-9\n2,6e-9\n3,9e-9\n4,{tiny}\n"));
+        assert_eq!((card.runs.used, card.runs.dropped["tiny_time"]), (3, 1));
+        calibrate::Card::from_json(&card.to_json()).unwrap();
+    }
+    // It is the distance from the rest that counts, and not the unit.
+    assert_eq!(crate::runs::times("", "x,t\n1,3e-40\n2,6e-40\n").len(), 2);
+}

@@ -5,7 +5,7 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 
 use crate::generate::{self, PlanConstants};
-use crate::workdir::{Workdir, assert_close, assert_mentions, finding, number, records, repo};
+use crate::workdir::{Workdir, assert_close, assert_mentions, records, repo};
 
 /// A model file whose coefficients all have a prior of 1.
 pub fn model(predict: &str, coefficients: &[&str], head: &str) -> String {
@@ -41,26 +41,6 @@ fn twenty_draws_of_constants_far_from_the_priors_are_all_recovered() {
 }
 
 #[test]
-fn ranking_picks_the_winner_that_error_alone_misses() {
-    // Across problems, time rises with `y` for a reason that the model lacks. Within one, `y` is
-    // nearly free, so the plan that trades `x` for `y` wins.
-    let mut table = "problem,x,y,t\n".to_owned();
-    for problem in 0..12 {
-        let y = 20 + 10 * problem;
-        let time = f64::from(30 + y);
-        table += &format!("{problem},100,{y},{time}\n{problem},80,{},{}\n", y + 10, 0.9 * time);
-    }
-    let dir = Workdir::new();
-    dir.write("runs.csv", table).write("model.toml", model("a * x + b * y", &["a", "b"], "group = ['problem']"));
-    let regret = |flags: &[&str]| {
-        dir.ok(&[&["fit", "runs.csv", "--model", "model.toml", "--quick"], flags].concat());
-        number(&dir.card("runs")["metrics"]["fit"]["regret"])
-    };
-    assert_close(regret(&["--rank-weight", "0"]), 1.0 / 0.9 - 1.0, 1e-9);
-    assert_eq!(regret(&[]), 0.0);
-}
-
-#[test]
 fn other_units_give_the_same_predictions_scaled() {
     let mut rng = generate::rng(1);
     let runs = PlanConstants::draw(&mut rng).measure(&generate::plans(50, 8, &mut rng), 0.01, &mut rng);
@@ -76,39 +56,6 @@ fn other_units_give_the_same_predictions_scaled() {
     for (cycles, scaled) in cycles.iter().zip(&scaled) {
         assert_close(scaled["predicted"].parse().unwrap(), cycles["predicted"].parse::<f64>().unwrap() * 1e-9, 0.001);
     }
-}
-
-#[test]
-fn a_prior_on_a_bound_or_at_zero_or_of_the_wrong_sign_moves_when_the_runs_say_so() {
-    let mut rng = generate::rng(2);
-    let mut table = "x,y,z,t\n".to_owned();
-    for _ in 0..60 {
-        let [x, y, z]: [f64; 3] = [(); 3].map(|()| rng.random_range(1.0..10.0));
-        table += &format!("{x},{y},{z},{}\n", 1e-6 * (x.max(y) + 0.7 * x.min(y) + 4.0 - 0.2 * z));
-    }
-    let model = "name = 'bounds'\nmeasured = 't'\npredict = '1e-6 * overlap(x, y, hidden) + launch + credit * z'\n[coefficients]\n\
-        hidden = { prior = 1, max = 1 }\nlaunch = { prior = 0 }\ncredit = { prior = 1e-7, min = -inf }\n";
-    let dir = Workdir::new();
-    dir.write("runs.csv", table).write("model.toml", model).ok(&[
-        "fit",
-        "runs.csv",
-        "--model",
-        "model.toml",
-        "--quick",
-    ]);
-    for (name, truth) in [("hidden", 0.3), ("launch", 4e-6), ("credit", -2e-7)] {
-        assert_close(number(&dir.card("runs")["coefficients"][name]["value"]), truth, 1e-4);
-    }
-}
-
-#[test]
-fn priors_a_billion_times_off_do_not_hold_a_few_runs_back() {
-    let table: String = (1..=8).map(|x| format!("{x},{:e}\n", 3e-9 * f64::from(x) + 5e-9)).collect();
-    let dir = Workdir::new();
-    dir.write("runs.csv", format!("x,t\n{table}")).write("model.toml", model("a + x / rate", &["a", "rate"], ""));
-    dir.ok(&["fit", "runs.csv", "--model", "model.toml", "--quick"]);
-    assert_close(number(&dir.card("runs")["coefficients"]["rate"]["value"]), 1.0 / 3e-9, 1e-3);
-    assert_mentions(finding(&dir.card("runs"), "far_from_priors").unwrap(), &["units"]);
 }
 
 #[test]

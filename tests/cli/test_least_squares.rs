@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::workdir::{Workdir, number};
+use crate::workdir::{Workdir, assert_close, corpus, number};
 
 /// Five significant digits.
 const TOLERANCE: f64 = 1e-5;
@@ -46,4 +46,58 @@ fn a_dozen_nonlinear_models_match_scipy_to_five_digits_from_near_starts() {
 #[test]
 fn a_dozen_nonlinear_models_match_scipy_to_five_digits_from_far_starts() {
     assert_matches_scipy("far");
+}
+
+const PLAIN: [&str; 4] = ["--loss", "squared", "--prior-weight", "0"];
+
+#[test]
+fn every_row_counts_and_the_interval_is_the_textbooks() {
+    // Uneven repeats, whose medians are not their means.
+    let repeats =
+        |x: u32| (0..x % 4 + 1).map(move |repeat| (f64::from(x), f64::from(30 * x + repeat * repeat * x % 17)));
+    let rows: Vec<_> = (1..=24).flat_map(repeats).collect();
+    let sum = |of: &dyn Fn(f64, f64) -> f64| rows.iter().map(|&(x, y)| of(x, y)).sum::<f64>();
+    let slope = sum(&|x, y| x * y) / sum(&|x, _| x * x);
+    let standard_error = (sum(&|x, y| (y - slope * x).powi(2)) / 59.0 / sum(&|x, _| x * x)).sqrt();
+
+    let dir = Workdir::new();
+    dir.write("model.toml", crate::runs::LINE);
+    dir.write("rows.csv", "x,t\n".to_owned() + &rows.iter().map(|(x, y)| format!("{x},{y}\n")).collect::<String>());
+    dir.ok(&[&["fit", "rows.csv", "--model", "model.toml", "--quick"], &PLAIN[..]].concat());
+    let estimate = &dir.card("rows")["coefficients"]["c"];
+    assert_close(number(&estimate["value"]), slope, 1e-9);
+    // 2.001 is the tables' t for 59 degrees of freedom. Repeats that err together may widen it.
+    let half_width = (number(&estimate["high"]) - number(&estimate["low"])) / 2.0;
+    assert!((0.999..2.0).contains(&(half_width / (2.001 * standard_error))), "{estimate}");
+}
+
+fn nist(problem: &str, manifest: &str) -> Value {
+    let (dir, folder) = (Workdir::new(), corpus(&format!("nist/{problem}")));
+    dir.write("starts.toml", manifest);
+    let model = format!("{folder}/model.toml");
+    dir.ok(&[&["fit", &folder, "--model", &model, "--manifest", "starts.toml"], &PLAIN[..]].concat());
+    dir.card(problem)
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
+fn mgh10_reaches_nists_certified_values_from_its_far_start() {
+    let card = nist("mgh10", "");
+    assert_eq!(card["search"]["stop"], "converged");
+    for (name, certified) in [("b1", 5.6096364710e-3), ("b2", 6181.3463463), ("b3", 345.22363462)] {
+        assert_close(number(&card["coefficients"][name]["value"]), certified, 1e-6);
+    }
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
+fn with_no_weight_on_the_priors_rat43s_statuses_and_intervals_do_not_depend_on_them() {
+    let near = "coefficients = { b1.prior = 700, b2.prior = 5, b3.prior = 0.75, b4.prior = 1.3 }";
+    let [far, near] = ["", near].map(|starts| nist("rat43", starts));
+    assert_eq!(far["coefficients"]["b1"]["status"], "fitted");
+    for name in ["b1", "b2", "b3", "b4"] {
+        let [far, near] = [&far, &near].map(|card| &card["coefficients"][name]);
+        assert_eq!(far["status"], near["status"]);
+        assert_close(number(&far["low"]), number(&near["low"]), 1e-3);
+    }
 }

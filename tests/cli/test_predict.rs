@@ -128,8 +128,10 @@ fn the_files_of_format_1_still_open_and_give_their_numbers() {
     for row in records(&dir.ok(&["predict", &card, &table]).stdout) {
         assert_close(row["predicted"].parse().unwrap(), row["ms"].parse::<f64>().unwrap() / 1000.0, 1e-6);
     }
-    dir.write("fits/format-1.json", std::fs::read(&card).unwrap()).ok(&["fit", &folder, "--check"]);
+    let checked = dir.write("fits/format-1.json", std::fs::read(&card).unwrap()).ok(&["fit", &folder, "--check"]);
+    assert_mentions(&checked.stderr, &["warning", "fitted by method 1"]);
     dir.ok(&["fit", &folder]);
+    assert_eq!(dir.ok(&["fit", &folder, "--check"]).stderr, "");
     assert_close(dir.card("format-1")["coefficients"]["flops[fp32]"]["value"].as_f64().unwrap(), 5.0, 1e-6);
 }
 

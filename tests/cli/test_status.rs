@@ -1,9 +1,12 @@
 //! What a card says that the runs determine.
 
+use calibrate::{Settings, Status};
 use rand::Rng;
 use serde_json::Value;
 
 use crate::generate;
+use crate::runs::fitted;
+use crate::simple::{Noise, ROOFLINE};
 use crate::test_fit::model;
 use crate::workdir::{Workdir, assert_mentions, finding, number};
 
@@ -43,9 +46,7 @@ fn a_sum_or_a_product_is_confounded_and_costs_the_others_nothing() {
                 assert!(estimate["low"].is_null() && estimate["high"].is_null());
             }
             assert_mentions(finding(&card, "confounded").unwrap(), &["`a`, `b`", "would settle"]);
-            if flags.is_empty() {
-                assert_fitted(&card, "c", 2.0);
-            }
+            assert_fitted(&card, "c", 2.0);
         }
     }
 }
@@ -135,4 +136,73 @@ fn one_run_fits_and_claims_nothing() {
     let card = dir.card("runs");
     assert!(card["metrics"]["held_out"].is_null());
     assert!(card["coefficients"].as_object().unwrap().values().all(|estimate| estimate["status"] != "fitted"));
+}
+
+#[test]
+fn as_many_runs_as_coefficients_are_too_few_and_the_model_is_not_blamed() {
+    let dir = Workdir::new();
+    dir.write("runs.csv", "x,t\n10,3.4\n10000,194\n").write("model.toml", model("a + b * x", &["a", "b"], ""));
+    dir.ok(&["fit", "runs.csv", "--model", "model.toml"]);
+    let card = dir.card("runs");
+    assert!(card["coefficients"].as_object().unwrap().values().all(|estimate| estimate["status"] != "fitted"));
+    assert_mentions(finding(&card, "thin_evidence").unwrap(), &["Too few runs", "2 runs"]);
+    assert_eq!(finding(&card, "poor_fit"), None);
+}
+
+#[test]
+fn four_runs_that_agree_by_chance_do_not_claim_their_own_precision() {
+    // They lie on 2.6 + 0.023 x to four digits, and each is within 7% of 3 + 0.02 x.
+    let card = fitted(&model("a + b * x", &["a", "b"], ""), "", "x,t\n60,3.98\n100,4.9\n160,6.281\n300,9.5\n");
+    for (name, truth) in [("a", 3.0), ("b", 0.02)] {
+        let estimate = &card.coefficients[name];
+        assert!(estimate.low < Some(truth) && estimate.high.is_none_or(|high| truth < high), "{estimate:?}");
+    }
+}
+
+#[test]
+fn a_signed_coefficient_is_fitted_only_if_its_interval_says_something() {
+    let status = |size: f64| {
+        let mut rng = generate::rng(13);
+        let mut row = |_| {
+            let x = rng.random_range(100.0..100.0 + size);
+            format!("{x},{}\n", 2.0 * x * generate::noise(&mut rng, 0.01))
+        };
+        let table = "x,t\n".to_owned() + &(0..40).map(&mut row).collect::<String>();
+        let file = model("offset + b * x", &["b"], "") + "offset = { prior = 1000, min = -inf }";
+        fitted(&file, "", table).coefficients["offset"].status
+    };
+    // Over a wide range of `x`, the runs show that it is near zero. Over a narrow one, they do not.
+    assert_eq!(status(500.0), Status::Fitted);
+    assert_ne!(status(3.0), Status::Fitted);
+}
+
+#[test]
+fn nine_in_ten_intervals_hold_the_truth_when_one_run_in_ten_is_slow() {
+    let mut settings = Settings::default();
+    settings.splits = 0;
+    let held_in = |draw: u64| {
+        let mut rng = generate::rng(draw);
+        let runs = ROOFLINE.measure(400, Noise::Stragglers { spread: 0.02, share: 0.1, factor: 1.5 }, &mut rng);
+        let card = ROOFLINE.fit(&runs, &ROOFLINE.fair_offsets(&mut rng), &settings);
+        let holds = |&&(name, truth): &&(&str, f64)| {
+            let estimate = &card.coefficients[name];
+            estimate.low.zip(estimate.high).is_some_and(|(low, high)| (low..high).contains(&truth) && high < 1.1 * low)
+        };
+        ROOFLINE.truth.iter().filter(holds).count()
+    };
+    assert!((0..10).map(held_in).sum::<usize>() >= 27);
+}
+
+#[test]
+fn a_quick_interval_widens_where_the_runs_of_a_problem_err_together() {
+    // 40 problems of 25 runs, each problem off by its own 10%. Their mean has a standard error of 1.6%.
+    let mut rng = generate::rng(14);
+    let problem = |problem: u32| {
+        let factor = generate::noise(&mut rng, 0.1);
+        (1..=25).map(move |x| format!("{problem},{x},{}\n", f64::from(x) * factor))
+    };
+    let table = "problem,x,t\n".to_owned() + &(0..40).flat_map(problem).collect::<String>();
+    let card = fitted(&model("c * x", &["c"], "group = ['problem']"), "", table);
+    let half_width = (card.coefficients["c"].high.unwrap() / card.coefficients["c"].low.unwrap()).ln() / 2.0;
+    assert!((0.018..0.05).contains(&half_width), "{half_width}");
 }

@@ -1,0 +1,144 @@
+//! A Gauss-Newton matrix, and the linear systems that give a step.
+//!
+//! A run reads one level of each `per` coefficient, so with many levels most of the matrix is zero.
+//! Only the rest is stored, and a large system is solved by conjugate gradients, whose work follows
+//! the number of entries and not the cube of the size.
+
+use nalgebra::{Cholesky, DMatrix, DVector, Dyn};
+
+/// Up to this many unknowns, a dense factorisation is cheaper than iterating.
+const MOST_DENSE: usize = 100;
+/// Conjugate gradients stop once the squared residual has fallen to this share, or at the limit on
+/// iterations. A solution that is cut short still points downhill.
+const RESIDUAL_SHARE: f64 = 1e-6;
+const MOST_ITERATIONS: usize = 300;
+
+/// A symmetric matrix.
+#[derive(Clone, Debug)]
+pub(crate) struct Curvature {
+    pub diagonal: DVector<f64>,
+    /// The row, column and value of each entry below the diagonal that is not zero.
+    entries: Vec<(u32, u32, f64)>,
+}
+
+impl Curvature {
+    /// From the row, column and value of entries on or below the diagonal, each given at most once.
+    pub fn new(size: usize, lower: impl IntoIterator<Item = (usize, usize, f64)>) -> Self {
+        let mut matrix =
+            Self { diagonal: DVector::zeros(size), entries: Vec::with_capacity(size * size.min(MOST_DENSE) / 2) };
+        lower.into_iter().for_each(|(row, column, value)| {
+            if row == column {
+                matrix.diagonal[row] = value;
+            } else if value != 0.0 {
+                matrix.entries.push((row as u32, column as u32, value));
+            }
+        });
+        matrix
+    }
+
+    pub fn from_dense(dense: &DMatrix<f64>) -> Self {
+        let lower = (0..dense.nrows()).flat_map(|row| (0..=row).map(move |column| (row, column, dense[(row, column)])));
+        Self::new(dense.nrows(), lower)
+    }
+
+    pub fn to_dense(&self) -> DMatrix<f64> {
+        let mut dense = DMatrix::from_diagonal(&self.diagonal);
+        for &(row, column, value) in &self.entries {
+            dense[(row as usize, column as usize)] = value;
+            dense[(column as usize, row as usize)] = value;
+        }
+        dense
+    }
+
+    /// Multiplies each row and each column by its factor, as a change of coordinates does.
+    pub fn scale(&mut self, factors: &[f64]) {
+        self.diagonal.iter_mut().zip(factors).for_each(|(value, factor)| *value = *value * factor * factor);
+        for (row, column, value) in &mut self.entries {
+            *value = *value * factors[*row as usize] * factors[*column as usize];
+        }
+    }
+
+    pub fn times(&self, vector: &DVector<f64>) -> DVector<f64> {
+        let mut product = self.diagonal.component_mul(vector);
+        let (sums, vector) = (product.as_mut_slice(), vector.as_slice());
+        for &(row, column, value) in &self.entries {
+            sums[row as usize] += value * vector[column as usize];
+            sums[column as usize] += value * vector[row as usize];
+        }
+        product
+    }
+
+    /// The system among the `free` axes, which ascend, with `damped` applied to each diagonal entry.
+    /// `None` if it is found not to be positive definite.
+    pub fn system(&self, free: &[usize], damped: impl Fn(f64) -> f64) -> Option<System> {
+        let mut places = vec![None; self.diagonal.len()];
+        free.iter().zip(0..).for_each(|(&axis, place)| places[axis] = Some(place));
+        let kept =
+            |&(row, column, value): &(u32, u32, f64)| Some((places[row as usize]?, places[column as usize]?, value));
+        let (diagonal, entries) = (self.diagonal.select_rows(free).map(damped), self.entries.iter().filter_map(kept));
+        if free.len() > MOST_DENSE {
+            return Some(System::Sparse(Self { diagonal, entries: entries.collect() }));
+        }
+        // The factorisation reads only the lower triangle.
+        let mut lower = DMatrix::from_diagonal(&diagonal);
+        entries.for_each(|(row, column, value)| lower[(row as usize, column as usize)] = value);
+        lower.cholesky().map(System::Dense)
+    }
+
+    /// Conjugate gradients, preconditioned by the diagonal.
+    fn solve_iteratively(&self, right_side: &DVector<f64>) -> DVector<f64> {
+        let (mut solution, mut residual) = (DVector::zeros(right_side.len()), right_side.clone());
+        let mut direction = residual.component_div(&self.diagonal);
+        let mut square = residual.dot(&direction);
+        let small = RESIDUAL_SHARE * square;
+        for _ in 0..MOST_ITERATIONS {
+            let product = self.times(&direction);
+            let length = square / direction.dot(&product);
+            if square <= small || !length.is_finite() || length <= 0.0 {
+                break;
+            }
+            solution.axpy(length, &direction, 1.0);
+            residual.axpy(-length, &product, 1.0);
+            let preconditioned = residual.component_div(&self.diagonal);
+            let next_square = residual.dot(&preconditioned);
+            direction.axpy(1.0, &preconditioned, next_square / square);
+            square = next_square;
+        }
+        solution
+    }
+}
+
+/// A positive definite matrix, ready to solve with.
+pub(crate) enum System {
+    Dense(Cholesky<f64, Dyn>),
+    Sparse(Curvature),
+}
+
+impl System {
+    pub fn solve(&self, right_side: &DVector<f64>) -> DVector<f64> {
+        match self {
+            Self::Dense(factor) => factor.solve(right_side),
+            Self::Sparse(matrix) => matrix.solve_iteratively(right_side),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_kinds_of_system_solve_a_chain_of_springs() {
+        // With 2 on the diagonal and -1 beside it, a unit load on n unknowns gives i (n + 1 - i) / 2.
+        for unknowns in [1, MOST_DENSE, MOST_DENSE + 1, 250] {
+            let entries = (1..=unknowns).flat_map(|row| [(row, row, 1.0), (row, row - 1, -1.0)]);
+            let free: Vec<_> = (1..=unknowns).collect();
+            let system = Curvature::new(unknowns + 1, entries).system(&free, |entry| entry + 1.0).unwrap();
+            let solved = system.solve(&DVector::repeat(unknowns, 1.0));
+            for (found, at) in solved.iter().zip(1..) {
+                let expected = (at * (unknowns + 1 - at)) as f64 / 2.0;
+                assert!((found / expected - 1.0).abs() < 1e-4, "{found} is not {expected} of {unknowns}");
+            }
+        }
+    }
+}

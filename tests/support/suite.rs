@@ -1,0 +1,101 @@
+//! The quality suite: every real data set that has a model, and what a default fit must reach on each.
+#![allow(dead_code, reason = "the test and the benchmark each use a part")]
+
+use std::path::PathBuf;
+
+use calibrate::{DataSet, Manifest, Source, Validated};
+
+/// Where a file is.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Repository(&'static str),
+    /// In the folder that `CALIBRATE_CORPUS` names.
+    Corpus(&'static str),
+}
+
+use Place::{Corpus, Repository};
+
+impl Place {
+    fn path(self) -> Option<PathBuf> {
+        match self {
+            Repository(path) => Some(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(path)),
+            Corpus(path) => {
+                let folder = std::env::var_os("CALIBRATE_CORPUS").filter(|folder| !folder.is_empty())?;
+                Some(PathBuf::from(folder).join(path))
+            }
+        }
+    }
+}
+
+pub struct Entry {
+    pub name: &'static str,
+    runs: Place,
+    manifest: Option<Place>,
+    model: Option<Place>,
+    /// The columns that name an alternative, where the model has none.
+    id: &'static [&'static str],
+    /// A regular expression for the columns that are not known before a run, which a peer may not read.
+    pub unknown: &'static str,
+    /// The size of a run's problem, as pandas evaluates it.
+    pub size: &'static str,
+}
+
+const fn entry(name: &'static str, runs: Place, unknown: &'static str, size: &'static str) -> Entry {
+    Entry { name, runs, manifest: None, model: None, id: &[], unknown, size }
+}
+
+pub const SUITE: [Entry; 10] = [
+    entry("ttsim", Repository("measurements/ttsim-wormhole"), "cycles|measured_at", "mt * nt * kt"),
+    entry("SCALE-Sim", Repository("measurements/scalesim-systolic"), "cycles", "m * n * k"),
+    Entry {
+        model: Some(Corpus("gemmini/model.toml")),
+        ..entry("Gemmini", Corpus("gemmini/rtl_128.csv"), "cycles|label", "c * k * n * p * q * r * s")
+    },
+    Entry {
+        manifest: Some(Repository("examples/cutlass/calibrate.toml")),
+        ..entry("CUTLASS", Corpus("cutlass"), "Runtime|GB/s|GFLOPs|Disposition|Status", "m * n * k")
+    },
+    Entry {
+        model: Some(Corpus("ttnn-op-runtime/matmul.toml")),
+        id: &["num_cores"],
+        ..entry("TTNN", Corpus("ttnn-op-runtime/matmul_height_sharded.csv"), "duration", "m_size * k_size * n_size")
+    },
+    Entry {
+        manifest: Some(Repository("examples/kernel-tuner/calibrate.toml")),
+        ..entry("Kernel Tuner", Corpus("kernel-tuner"), "time", "1")
+    },
+    Entry {
+        manifest: Some(Repository("examples/vidur/calibrate.toml")),
+        ..entry("Vidur", Corpus("vidur"), "time_stats.*", "num_tokens * n_embd")
+    },
+    entry("Wormhole n150", Repository("measurements/wormhole-n150"), "inference_time.*", "m * n * k"),
+    entry("Blackhole p150", Repository("measurements/blackhole-p150"), "inference_time.*", "m * n * k"),
+    entry("DDR4", Repository("measurements/ddr4-2400"), "seconds", "weights + rewritten + appended"),
+];
+
+impl Entry {
+    /// Its runs and the paths of their tables; `None` if they are in the corpus and there is none.
+    pub fn load(&self) -> Option<(DataSet, Vec<PathBuf>)> {
+        let mut source = Source::discover(&self.runs.path()?, &[]).unwrap().swap_remove(0);
+        source.manifest = self.manifest.and_then(Place::path).or(source.manifest);
+        let mut flags = Manifest::default();
+        flags.model = self.model.and_then(Place::path).map(|path| path.display().to_string());
+        flags.id = (!self.id.is_empty()).then(|| self.id.iter().map(|&column| column.to_owned()).collect());
+        Some((source.load(&flags).unwrap().swap_remove(0).unwrap(), source.tables))
+    }
+}
+
+/// The ways in which ranking has made the held-out scores worse than the error-only fit's.
+pub fn faults(held_out: &Validated) -> Vec<&'static str> {
+    let (ours, other) = (&held_out.scores, &held_out.baselines.error_only);
+    let [error, other_error] = [ours, other].map(|scores| scores.mape.unwrap());
+    let [regret, other_regret] = [ours, other].map(|scores| scores.regret.unwrap_or(0.0));
+    // Errors are given to a tenth of a point.
+    let costs_error = error > other_error + 0.0005;
+    let rules = [
+        (error > 1.5 * other_error, "the error is over 1.5 times the error-only fit's"),
+        (regret > other_regret + (0.1 * other_regret).max(0.01), "the regret is clearly above the error-only fit's"),
+        (costs_error && held_out.ranking_helped() != Some(true), "ranking raised the error and bought nothing"),
+    ];
+    rules.into_iter().filter(|&(is_broken, _)| is_broken).map(|(_, fault)| fault).collect()
+}
