@@ -85,13 +85,14 @@ def write_levels(levels: int, columns: int) -> list[str]:
     """Writes 3,000 runs in groups of ten, of a model with four `per` coefficients, and returns their arguments."""
     generator, name = random.Random(levels), f"levels-{levels}-{columns}"
     truth = [[generator.lognormvariate(0, 0.5) for _ in range(levels)] for _ in range(4)]
-    lines = ["problem,kind0,kind1,kind2,kind3,x,y,z,t"]
+    lines = ["problem,kind0,kind1,kind2,kind3,x,y,z,unread,t"]
     for index in range(3000):
         kinds = [generator.randrange(levels) for _ in range(4)]
         a, b, c, d = (truth[which][kinds[which % columns]] for which in range(4))
-        x, y, z = (10 ** generator.uniform(-1, 1) for _ in range(3))
-        measured = (a + max(b * x, c * y) + d * z) * generator.lognormvariate(0, 0.02)
-        lines.append(",".join(map(str, [index // 10, *kinds, x, y, z, measured])))
+        x, y, z, unread = (10 ** generator.uniform(-1, 1) for _ in range(4))
+        # The model lacks the factor, so that `propose` has work until its time runs out.
+        measured = (a + max(b * x, c * y) + d * z) * (1 + 0.05 * unread) * generator.lognormvariate(0, 0.02)
+        lines.append(",".join(map(str, [index // 10, *kinds, x, y, z, unread, measured])))
     Path(f"{name}.csv").write_text("\n".join(lines) + "\n")
     head = "name = 'levels'\nmeasured = 't'\ngroup = ['problem']\npredict = 'a + max(b * x, c * y) + d * z'\n"
     split = [f"{cost} = {{ prior = 1, per = 'kind{which % columns}' }}\n" for which, cost in enumerate("abcd")]

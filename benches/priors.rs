@@ -43,7 +43,8 @@ fn plan_error(all: bool, draw: u64) -> f64 {
 
 fn main() -> ExitCode {
     let draws = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(100);
-    let models: [(&str, fn(bool, u64) -> f64); 3] = [
+    let models: [(&str, fn(bool, u64) -> f64); 4] = [
+        ("A line, 6 runs", |all, draw| simple_error(&LINE, 6, all, draw)),
         ("A line, 16 runs", |all, draw| simple_error(&LINE, 16, all, draw)),
         ("A roofline, 80 runs", |all, draw| simple_error(&ROOFLINE, 80, all, draw)),
         ("`plan`, 400 runs", plan_error),

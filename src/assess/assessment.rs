@@ -12,7 +12,6 @@ use super::score::{Scores, score};
 use super::stability::{Stability, stability};
 use super::status::Evidence;
 use super::suspects::values_without_suspects;
-use super::units::Units;
 use super::validate::{Metrics, Trial, validate};
 use crate::error::Result;
 use crate::fit::fitter::Fitter;
@@ -59,10 +58,9 @@ pub(crate) fn assess(
     let searched = fitter;
     let fitter = searched.with_priors(&priors::for_intervals(&searched, &fit.values, &information));
     let fit = fit.moved(searched.space(), fitter.space());
-    let units = Units::new(&input.runs, trusted);
-    let resamples = if settings.quick { None } else { resample(&fitter, &fit, &units, &information) };
+    let resamples = if settings.quick { None } else { resample(&fitter, &fit, &trusted, &information) };
     if resamples.is_none() {
-        information.allow_for_clusters(&fitter, &packed, &fit.values, &units);
+        information.allow_for_clusters(&fitter, &packed, &fit.values, &trusted);
     }
     monitor.check()?;
 
@@ -70,11 +68,11 @@ pub(crate) fn assess(
     let evidence = Evidence {
         fitter: &fitter,
         fit: &fit,
-        trusted: &units.runs,
+        trusted: &trusted,
         packed: &packed,
         information: &information,
         resamples: resamples.as_ref(),
-        without_suspects: &values_without_suspects(&fitter, &fit, &units.runs),
+        without_suspects: &values_without_suspects(&fitter, &fit, &trusted),
     };
     let ((estimates, hardware), (scores, mut findings)) = rayon::join(
         || (evidence.estimates(), evidence.hardware(&predicted, attribution)),

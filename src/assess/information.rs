@@ -5,10 +5,11 @@ use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 use super::inverse::Inverse;
-use super::units::Units;
+use super::units::batches_of_problems;
 use crate::fit::fitter::Fitter;
 use crate::fit::loss::{Order, loss_of_error};
 use crate::fit::packed::PackedRuns;
+use crate::fit::selection::Selection;
 use crate::stats;
 
 /// A direction is undetermined if this share of its squared length lies in the null space. That is a
@@ -45,8 +46,10 @@ pub(crate) struct Likelihood {
 impl Likelihood {
     pub fn new(loss: f64, packed: &PackedRuns, rank: usize) -> Self {
         let spare = packed.totals.observations.saturating_sub(rank);
-        let least = loss_of_error(least_noise(spare)) / packed.totals.observations as f64;
-        let unit_loss = if spare == 0 { least } else { least.max(loss / spare as f64) };
+        let at_noise = |noise: f64| loss_of_error(noise) / packed.totals.observations as f64;
+        // The least noise is assumed and not estimated, so it must not be widened by Student's t as well.
+        let least = at_noise(least_noise(spare) * stats::Z95 / stats::t95(spare));
+        let unit_loss = if spare == 0 { at_noise(UNKNOWN_NOISE) } else { least.max(loss / spare as f64) };
         Self { loss, unit_loss, spare }
     }
 
@@ -88,19 +91,20 @@ impl Information {
     }
 
     /// Widens the intervals where the runs of one problem err together, as a bootstrap of problems
-    /// would: the cluster-robust, or sandwich, estimate. `units` holds the runs of `packed`.
-    pub fn allow_for_clusters(&mut self, fitter: &Fitter, packed: &PackedRuns, values: &[f64], units: &Units) {
-        let batches = units.count().min(MOST_BATCHES);
-        if batches < 2 {
+    /// would: the cluster-robust, or sandwich, estimate. `runs` are those of `packed`.
+    pub fn allow_for_clusters(&mut self, fitter: &Fitter, packed: &PackedRuns, values: &[f64], runs: &Selection) {
+        let selections = batches_of_problems(&fitter.input.runs, runs, MOST_BATCHES);
+        let batches = selections.len();
+        if batches == 0 {
             return;
         }
-        let gradient_of = |batch: usize| {
-            let mut part = fitter.pack(&units.select((batch..units.count()).step_by(batches)), packed.pair_scale);
+        let gradient_of = |batch: Selection| {
+            let mut part = fitter.pack(&batch, packed.pair_scale);
             part.totals = packed.totals;
             let gradient = DVector::from(fitter.objective(&part).sums(values, Order::Curvature).gradient);
             gradient.zip_map(&self.scales, |slope, scale| if scale > 0.0 { slope / scale } else { 0.0 })
         };
-        let gradients: Vec<_> = (0..batches).into_par_iter().map(gradient_of).collect();
+        let gradients: Vec<_> = selections.into_par_iter().map(gradient_of).collect();
         let mean = gradients.iter().sum::<DVector<f64>>() / batches as f64;
         let widening = stats::t95(batches - 1) * (batches as f64 / (batches - 1) as f64).sqrt();
         let factor = widening / (2.0 * self.likelihood.unit_loss);

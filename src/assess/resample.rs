@@ -11,6 +11,7 @@ use crate::fit::fitter::Fitter;
 use crate::fit::loss::{Objective, PRIOR_SPREAD};
 use crate::fit::minima::are_separated;
 use crate::fit::search::{Fit, WARM};
+use crate::fit::selection::Selection;
 use crate::fit::space::{Axis, MINOR_SHARE};
 use crate::model::coefficient::Coefficient;
 use crate::stats;
@@ -32,9 +33,14 @@ pub(crate) struct Resamples {
     pub widening: f64,
 }
 
-pub(super) fn resample(fitter: &Fitter, fit: &Fit, units: &Units, information: &Information) -> Option<Resamples> {
+pub(super) fn resample(
+    fitter: &Fitter,
+    fit: &Fit,
+    trusted: &Selection,
+    information: &Information,
+) -> Option<Resamples> {
     let (input, settings, space) = (fitter.input, &fitter.settings, fitter.space());
-    let trusted = &units.runs;
+    let units = Units::new(&input.runs, trusted.clone());
     if settings.resamples < LEAST_RESAMPLES || units.count() < 3 {
         return None;
     }

@@ -259,7 +259,6 @@ impl Evidence<'_> {
 mod tests {
     use super::*;
     use crate::assess::resample::resample;
-    use crate::assess::units::Units;
     use crate::fit::testing::{Run, assert_close, input, runs};
     use crate::progress::UNMONITORED;
     use crate::settings::{Loss, Settings};
@@ -271,7 +270,7 @@ mod tests {
         let (fitter, all) = (Fitter::new(&input, settings, &UNMONITORED).unwrap(), Selection::all(&input.runs));
         let (fit, packed) = fitter.fit_all(&all);
         let information = Information::new(&fitter, &packed, &fit.values);
-        let resamples = resample(&fitter, &fit, &Units::new(&input.runs, all.clone()), &information);
+        let resamples = resample(&fitter, &fit, &all, &information);
         let (fitter, resamples) = (&fitter, resamples.as_ref());
         let evidence = Evidence {
             fitter,

@@ -89,3 +89,11 @@ impl Units {
         Selection(members)
     }
 }
+
+/// `runs` in up to `most` batches of whole problems; none where there are too few problems.
+pub(super) fn batches_of_problems(all: &RunSet, runs: &Selection, most: usize) -> Vec<Selection> {
+    let mut batches = vec![Selection::default(); most];
+    runs.0.iter().for_each(|&member| batches[all.problems[member.group as usize] as usize % most].0.push(member));
+    batches.retain(|batch| batch.len() > 0);
+    if batches.len() >= LEAST_PROBLEMS { batches } else { Vec::new() }
+}

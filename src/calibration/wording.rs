@@ -296,7 +296,7 @@ impl Wording<'_> {
         let lists = [limited, unlimited].into_iter().filter(|list| !list.is_empty());
         let lists: Vec<_> = lists.map(|list| text::list(list.into_iter().map(describe), MOST_COEFFICIENTS)).collect();
         format!(
-            "The runs limit these from one side at most: {}. Runs in which {} take most of the time would settle them.",
+            "The runs limit these from one side at most: {}. More runs, of more problems, in which {} take most of the time would settle them.",
             lists.join("; no limit was found for "),
             self.their_terms(names)
         )

@@ -38,8 +38,11 @@ const FAR_LOSS: f64 = 0.25;
 pub(crate) const PRIOR_SPREAD: f64 = 0.9;
 /// ν: the penalty is close to a normal prior's until `z² = ν`, which is over a hundredfold off.
 const PRIOR_FREEDOM: f64 = 30.0;
-/// C: the χ² that it costs to take a prior for plainly wrong, however far off. `t` reaches it at about 500-fold.
-const WRONG_PRIOR_COST: f64 = 30.0;
+/// C, the χ² that it costs to take a prior for plainly wrong, is this for each run. Few runs hold little
+/// evidence, and could not otherwise overrule a prior that makes them miss by far.
+const WRONG_PRIOR_COST: f64 = 1.5;
+/// The least and greatest C. `t` reaches them at about 13-fold and 500-fold.
+const WRONG_PRIOR_COSTS: [f64; 2] = [8.0, 30.0];
 /// Keeps the logarithm finite on exact runs; it is the loss of rounding error.
 const LEAST_LOSS: f64 = 1e-28;
 
@@ -125,8 +128,9 @@ impl Objective<'_> {
         let slopes = || space.axes.iter().zip(point).map(|(axis, &at)| axis.slope(at));
         gradient.iter_mut().zip(slopes()).for_each(|(entry, slope)| *entry *= slope * dj_dl);
         curvature.scale(&slopes().map(|slope| slope * dj_dl.sqrt()).collect::<Vec<_>>());
+        let cost_if_wrong = (WRONG_PRIOR_COST * count).clamp(WRONG_PRIOR_COSTS[0], WRONG_PRIOR_COSTS[1]);
         for (axis, (at, centre)) in point.iter().zip(self.centres).enumerate() {
-            let (penalty, prior_curvature) = prior_penalty(at - centre);
+            let (penalty, prior_curvature) = prior_penalty(at - centre, cost_if_wrong);
             let weight = self.settings.prior_weight;
             value += weight * penalty;
             gradient[axis] += weight * prior_curvature * (at - centre);
@@ -141,11 +145,11 @@ impl Objective<'_> {
 }
 
 /// The penalty at a distance from the prior, and its slope over that distance, which stands in for its curvature.
-fn prior_penalty(distance: f64) -> (f64, f64) {
+fn prior_penalty(distance: f64, cost_if_wrong: f64) -> (f64, f64) {
     let z = distance / PRIOR_SPREAD;
     let if_right = (PRIOR_FREEDOM + 1.0) * libm::log1p(z * z / PRIOR_FREEDOM);
     let curvature_if_right = 2.0 * (PRIOR_FREEDOM + 1.0) / (PRIOR_FREEDOM + z * z) / (PRIOR_SPREAD * PRIOR_SPREAD);
-    let odds_of_wrong = libm::exp(0.5 * (if_right - WRONG_PRIOR_COST));
+    let odds_of_wrong = libm::exp(0.5 * (if_right - cost_if_wrong));
     (if_right - 2.0 * libm::log1p(odds_of_wrong), curvature_if_right / (1.0 + odds_of_wrong))
 }
 
@@ -324,11 +328,15 @@ mod tests {
     #[test]
     fn a_prior_costs_less_than_being_wrong_and_its_slope_is_the_derivative() {
         for distance in [0.3, -2.0, 6.0, 9.0] {
-            let (penalty, curvature) = prior_penalty(distance);
-            assert!(penalty < WRONG_PRIOR_COST);
-            assert_close(curvature * distance, central_difference(&[distance], 0, |at| prior_penalty(at[0]).0), 1e-5);
+            let (penalty, curvature) = prior_penalty(distance, 30.0);
+            assert!(penalty < 30.0);
+            assert_close(
+                curvature * distance,
+                central_difference(&[distance], 0, |at| prior_penalty(at[0], 30.0).0),
+                1e-5,
+            );
         }
-        assert_close(prior_penalty(300.0).0, WRONG_PRIOR_COST, 1e-9);
+        assert_close(prior_penalty(300.0, 30.0).0, 30.0, 1e-9);
     }
 
     #[test]

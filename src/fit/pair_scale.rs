@@ -56,9 +56,10 @@ impl Quality {
         is_sure && gain >= error_only.least_gain() && is_affordable
     }
 
-    /// Whether enough pairs are in the wrong order for another fit to gain noticeably.
+    /// Whether another fit could be seen to gain: enough pairs are in the wrong order, and chance would
+    /// not put most of them right.
     pub fn leaves_room(&self) -> bool {
-        self.wrong_share() >= self.least_gain()
+        self.wrong_share() >= LEAST_GAIN && OPTIMISM * self.coefficients_per_run <= 0.5
     }
 
     fn wrong_share(&self) -> f64 {

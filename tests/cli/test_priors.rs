@@ -61,6 +61,15 @@ fn wrong_priors_are_overruled_and_named_and_no_good_run_is_blamed() {
 }
 
 #[test]
+fn five_runs_overrule_a_prior_that_makes_them_miss_by_far() {
+    // 3 + 2 x, with 3% noise.
+    let file = model("a + b * x", &["b"], "") + "a = { prior = 1e-6 }";
+    let card = fitted(&file, "", "x,t\n1,4.826\n2,6.970\n3,9.183\n8,18.357\n20,40.140\n");
+    assert_close(card.coefficients["a"].value, 3.0, 0.1);
+    assert_eq!(card.findings.iter().filter(|finding| finding.kind == FindingKind::ContradictedPrior).count(), 1);
+}
+
+#[test]
 fn a_wrong_prior_does_not_change_the_intervals() {
     let runs = ROOFLINE.measure(80, Noise::Normal(0.02), &mut generate::rng(1));
     let [right, wrong] =

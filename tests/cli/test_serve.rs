@@ -189,6 +189,20 @@ fn a_failed_refit_keeps_the_last_good_card_until_the_table_is_mended() {
 }
 
 #[test]
+fn a_card_of_an_older_method_is_refitted_at_startup() {
+    let dir = Workdir::new();
+    let fixture = |name: &str| std::fs::read(repo(&format!("tests/fixtures/format-1/{name}"))).unwrap();
+    for name in ["calibrate.toml", "model.toml", "runs.csv"] {
+        dir.write(&format!("runs/format-1/{name}"), fixture(name));
+    }
+    // With its report in place, nothing but its method is against it.
+    dir.write("fits/format-1.json", fixture("card.json")).write("reports/format-1/index.html", "");
+    dir.ok(&["fit", "runs", "--check"]);
+    let service = Service::start(dir.command(&["serve", "runs"]).env_remove("CALIBRATE_TOKEN"));
+    assert_eq!(service.current_card("format-1").json()["search"]["method"], calibrate::Search::METHOD);
+}
+
+#[test]
 fn a_manifest_or_data_set_added_by_hand_is_followed() {
     let dir = Workdir::new();
     dir.write("runs/memory/good.csv", reads(1..9));
