@@ -17,6 +17,9 @@ use simple::{LINE, Noise, ROOFLINE, Simple, wrong_offsets};
 
 const NOISE: f64 = 0.02;
 
+/// Of one draw, with all the priors wrong or with one.
+type MeanError = fn(bool, u64) -> f64;
+
 fn simple_error(model: &Simple, runs: usize, all: bool, draw: u64) -> f64 {
     let mut rng = generate::rng(draw);
     let runs = model.measure(runs, Noise::Normal(NOISE), &mut rng);
@@ -43,7 +46,7 @@ fn plan_error(all: bool, draw: u64) -> f64 {
 
 fn main() -> ExitCode {
     let draws = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(100);
-    let models: [(&str, fn(bool, u64) -> f64); 4] = [
+    let models: [(&str, MeanError); 4] = [
         ("A line, 6 runs", |all, draw| simple_error(&LINE, 6, all, draw)),
         ("A line, 16 runs", |all, draw| simple_error(&LINE, 16, all, draw)),
         ("A roofline, 80 runs", |all, draw| simple_error(&ROOFLINE, 80, all, draw)),

@@ -1,25 +1,18 @@
 //! How far the fit leans on runs that are suspiciously far from it, and too near to be left out.
 //!
-//! The robust loss limits each one's pull. But stragglers all pull one way, and a bootstrap does not show
+//! The robust loss limits each one's pull. But slow runs all pull one way, and a bootstrap does not show
 //! that bias. So intervals are stretched by what the fit would move without them.
 
 use crate::fit::fitter::Fitter;
-use crate::fit::outliers::shows_noise;
 use crate::fit::search::Fit;
 use crate::fit::selection::Selection;
-use crate::settings::Loss;
 
-/// A run is suspect beyond this many robust standard deviations, which normal noise reaches once in 16,000 runs.
-const SUSPECT_SIGMAS: f64 = 4.0;
-/// A smaller share of the runs is not worth a refit.
+/// A smaller share of suspect runs is not worth a refit.
 const LEAST_SHARE: f64 = 0.001;
 
 /// Every coefficient's value in a refit to the `trusted` runs that are not suspect.
 pub(super) fn values_without_suspects(fitter: &Fitter, fit: &Fit, trusted: &Selection) -> Vec<f64> {
-    if fitter.settings.loss != Loss::Robust || !shows_noise(trusted.len(), fitter.space().axes.len()) {
-        return fit.values.clone();
-    }
-    let suspects = fitter.far_runs(&fit.values, trusted, SUSPECT_SIGMAS, 1.0);
+    let suspects = fitter.suspects(&fit.values, trusted);
     if (suspects.len() as f64) < LEAST_SHARE * trusted.len() as f64 {
         return fit.values.clone();
     }

@@ -128,7 +128,10 @@ impl Objective<'_> {
         let slopes = || space.axes.iter().zip(point).map(|(axis, &at)| axis.slope(at));
         gradient.iter_mut().zip(slopes()).for_each(|(entry, slope)| *entry *= slope * dj_dl);
         curvature.scale(&slopes().map(|slope| slope * dj_dl.sqrt()).collect::<Vec<_>>());
-        let cost_if_wrong = (WRONG_PRIOR_COST * count).clamp(WRONG_PRIOR_COSTS[0], WRONG_PRIOR_COSTS[1]);
+        // Runs that the coefficients can pass through say nothing against a prior.
+        let [least, most] = WRONG_PRIOR_COSTS;
+        let cost_if_wrong =
+            if count > point.len() as f64 { (WRONG_PRIOR_COST * count).clamp(least, most) } else { most };
         for (axis, (at, centre)) in point.iter().zip(self.centres).enumerate() {
             let (penalty, prior_curvature) = prior_penalty(at - centre, cost_if_wrong);
             let weight = self.settings.prior_weight;

@@ -35,7 +35,7 @@ fn ranking_picks_the_winner_that_error_alone_misses() {
 fn three_in_ten_runs_slow_leave_the_coefficients_within_a_tenth() {
     for draw in 0..20 {
         let mut rng = generate::rng(draw);
-        let runs = ROOFLINE.measure(400, Noise::Stragglers { spread: 0.02, share: 0.3, factor: 1.8 }, &mut rng);
+        let runs = ROOFLINE.measure(120, Noise::Stragglers { spread: 0.02, share: 0.3, factor: 1.8 }, &mut rng);
         let card = ROOFLINE.fit(&runs, &ROOFLINE.fair_offsets(&mut rng), &Settings::quick());
         ROOFLINE.truth.iter().for_each(|&(name, truth)| assert_close(card.coefficients[name].value, truth, 0.1));
     }
