@@ -51,11 +51,20 @@ fn held_by_intervals(card: &Card, table: &Arc<Table>, times: &[f64]) -> Vec<bool
         .collect()
 }
 
-/// The columns of the table. The first three must hold.
-const CHECKS: [&str; 5] = ["`fitted` intervals", "`one_sided` limits", "New runs", "HiFi4 rates", "Silent audits"];
+/// What is checked, in the order of [`HEADINGS`].
+#[derive(Clone, Copy)]
+enum Check {
+    Fitted,
+    OneSided,
+    NewRun,
+    Rate,
+    SilentAudit,
+}
 
-/// What was checked, as an index into [`CHECKS`], and whether it held.
-type Checks = Vec<(usize, bool)>;
+const HEADINGS: [&str; 5] = ["`fitted` intervals", "`one_sided` limits", "New runs", "HiFi4 rates", "Silent audits"];
+
+/// What was checked, and whether it held.
+type Checks = Vec<(Check, bool)>;
 
 fn settings(quick: bool) -> Settings {
     let mut settings = Settings::default();
@@ -70,13 +79,13 @@ fn check(card: &Card, truth: &[(&str, f64)], unseen: &Arc<Table>, times: &[f64])
         let estimate = &card.coefficients[name];
         let held = estimate.low.is_none_or(|low| low <= value) && estimate.high.is_none_or(|high| value <= high);
         match estimate.status {
-            Status::Fitted => checks.push((0, held && estimate.low.and(estimate.high).is_some())),
-            Status::OneSided if estimate.low.or(estimate.high).is_some() => checks.push((1, held)),
+            Status::Fitted => checks.push((Check::Fitted, held && estimate.low.and(estimate.high).is_some())),
+            Status::OneSided if estimate.low.or(estimate.high).is_some() => checks.push((Check::OneSided, held)),
             _ => {}
         }
     }
     if card.uncertainty.is_some() {
-        checks.extend(held_by_intervals(card, unseen, times).into_iter().map(|held| (2, held)));
+        checks.extend(held_by_intervals(card, unseen, times).into_iter().map(|held| (Check::NewRun, held)));
     }
     checks
 }
@@ -94,10 +103,10 @@ fn plans(draw: u64, noise: fn(f64) -> Noise, quick: bool) -> Checks {
     let times: Vec<_> = unseen.iter().map(|run| run.1).collect();
     let mut checks = check(&card, &truth.named(), &table(generate::csv(&unseen)), &times);
     if let Some((low, high)) = card.hardware.get("matrix_rates.HiFi4").and_then(|rate| rate.low.zip(rate.high)) {
-        checks.push((3, (low..=high).contains(&(4.0 * 65536.0 / truth.c_mac))));
+        checks.push((Check::Rate, (low..=high).contains(&(4.0 * 65536.0 / truth.c_mac))));
     }
     if matches!(noise, Noise::Normal(_)) {
-        checks.push((4, !card.findings.iter().any(|finding| finding.kind.fails_check())));
+        checks.push((Check::SilentAudit, !card.findings.iter().any(|finding| finding.kind.fails_check())));
     }
     checks
 }
@@ -131,10 +140,10 @@ const SCENARIOS: [Scenario; 10] = [
 ];
 
 /// Prints a scenario's row, and returns its tallies.
-fn run((name, checks): Scenario, draws: u64) -> [Tally; CHECKS.len()] {
-    let mut tallies = [Tally::default(); CHECKS.len()];
+fn run((name, checks): Scenario, draws: u64) -> [Tally; HEADINGS.len()] {
+    let mut tallies = [Tally::default(); HEADINGS.len()];
     for (what, held) in (0..draws).into_par_iter().flat_map_iter(checks).collect::<Vec<_>>() {
-        tallies[what].add(held);
+        tallies[what as usize].add(held);
     }
     let cell =
         |tally: Tally| if tally.1 == 0 { String::new() } else { format!("{} of {}", percent(tally.share()), tally.1) };
@@ -169,10 +178,13 @@ fn real(source: &Source, problem: &[&str], time: &str, unit: f64) -> Tally {
 
 fn main() -> ExitCode {
     let draws = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(200);
-    println!("| {draws} data sets of | {} |\n|{}", CHECKS.join(" | "), "---|".repeat(CHECKS.len() + 1));
+    println!("| {draws} data sets of | {} |\n|{}", HEADINGS.join(" | "), "---|".repeat(HEADINGS.len() + 1));
     let rows = SCENARIOS.map(|scenario| run(scenario, draws));
-    let is_too_narrow = rows.iter().any(|row| row[0].1 == 0 || row[..3].iter().any(|tally| tally.share() < 0.9));
-    let is_too_wide = [0, 2].into_iter().any(|check| rows[0][check].share() > 0.99);
+    let is_too_narrow = rows.iter().any(|row| {
+        let must_hold = [Check::Fitted, Check::OneSided, Check::NewRun];
+        row[Check::Fitted as usize].1 == 0 || must_hold.iter().any(|&check| row[check as usize].share() < 0.9)
+    });
+    let is_too_wide = [Check::Fitted, Check::NewRun].iter().any(|&check| rows[0][check as usize].share() > 0.99);
     println!("Held-out rows inside their prediction interval");
     let chip = (&["m", "n", "k"][..], "inference_time_avg [ns]", 1e-9);
     for (name, (problem, time, unit)) in [

@@ -6,6 +6,8 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// The half-width of a normal distribution's central 95%, in standard deviations.
 pub(crate) const Z95: f64 = 1.959_963_984_540_054;
+/// The standard errors that a gain must exceed in a one-sided test at 95%.
+pub(crate) const ONE_SIDED_Z95: f64 = 1.645;
 /// Student's t is within 0.012% of the normal here. Far beyond it, statrs's quantile may never return.
 pub(crate) const MOST_FREEDOM: usize = 10_000;
 /// The median size of a standard normal draw, which is the distribution's upper quartile.

@@ -67,7 +67,7 @@ pub(crate) struct Information {
     /// Of the information in correlation form.
     inverse: Inverse,
     /// Student's t for the spare observations.
-    quantile: f64,
+    pub quantile: f64,
     /// In that form, how far each batch of problems pulls the fit, a batch to a row. They are scaled so
     /// that the root of their sum of squares is half of a 95% interval.
     pulls: DMatrix<f64>,

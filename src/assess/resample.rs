@@ -47,7 +47,7 @@ pub(super) fn resample(
     fitter.monitor.stage("resampling", settings.resamples);
     let drawn = (units.count() * MOST_RUNS).div_ceil(trusted.len()).clamp(units.count().min(100), units.count());
     let share = drawn as f64 / units.count() as f64;
-    let centres: Vec<_> = space.axes.iter().map(|axis| axis.centre).collect();
+    let centres = space.centres();
     let refit = |draw: usize| {
         fitter.monitor.check().ok()?;
         let mut rng = stats::rng(settings.seed, "resample", draw);

@@ -47,8 +47,7 @@ pub(super) fn stability(
     let input = fitter.input;
     let last = all.0[MOST_RUNS.min(all.len()) - 1].group;
     let runs = all.filter(|member| member.group <= last && input.runs.group(member.group as usize).len() > 1);
-    let span = |next: &mut usize, group: &[_]| Some(std::mem::replace(next, *next + group.len())..*next);
-    let groups: Vec<_> = runs.groups().scan(0, span).collect();
+    let groups: Vec<_> = runs.group_ranges().collect();
     let run_at = |position: usize| runs.0[position].run as usize;
     let key = |position: usize| ranking_key(predicted[run_at(position)]);
     let winners: Vec<_> =

@@ -12,7 +12,7 @@ use crate::fit::packed::PackedRuns;
 use crate::fit::search::Fit;
 use crate::fit::selection::Selection;
 use crate::fit::space::{Axis, MINOR_SHARE};
-use crate::stats::{self, Z95};
+use crate::stats::Z95;
 
 /// A move is ruled out if it raises χ² by this: three standard deviations, since a term that
 /// is the maximum in a few runs gains a little by fitting their noise.
@@ -233,9 +233,8 @@ impl Evidence<'_> {
             (objective.sums(&space.values(&point), Order::Value).total(), point)
         };
         let (least, mut inside) = refit(self.fit.minimum.point.clone(), self.fit.minimum.point[index]);
-        let Likelihood { unit_loss, spare, .. } = self.information.likelihood;
         let sampled_share = packed.totals.observations as f64 / self.packed.totals.observations as f64;
-        let rise = stats::t95(spare).powi(2) * unit_loss / sampled_share;
+        let rise = self.information.quantile.powi(2) * self.information.likelihood.unit_loss / sampled_share;
         let allowed = least + equivalent_rise(self.fitter.settings.loss, least, rise);
         let (mut step, mut outside) = (0.25, None::<f64>);
         for _ in 0..PROFILE_REFITS {

@@ -66,6 +66,15 @@ fn one_for_each_run(rows: &[SuspectRow]) -> Vec<&SuspectRow> {
     rows.iter().filter(|row| seen.insert(row.run)).collect()
 }
 
+/// In words, the limit of an estimate that has just one.
+fn one_sided_limit(estimate: &Estimate) -> Option<String> {
+    match (estimate.low, estimate.high) {
+        (Some(low), None) => Some(format!("is at least {}", figure(low))),
+        (None, Some(high)) => Some(format!("is at most {}", figure(high))),
+        _ => None,
+    }
+}
+
 struct Wording<'d> {
     data: &'d DataSet,
     estimates: &'d [Estimate],
@@ -263,11 +272,7 @@ impl Wording<'_> {
 
     fn contradicted_priors(&self, names: &[String]) -> String {
         let describe = |(coefficient, estimate): (&Coefficient, &Estimate)| {
-            let found = match (estimate.low, estimate.high) {
-                (Some(low), None) => format!("is at least {}", figure(low)),
-                (None, Some(high)) => format!("is at most {}", figure(high)),
-                _ => format!("fits at {}", figure(estimate.value)),
-            };
+            let found = one_sided_limit(estimate).unwrap_or_else(|| format!("fits at {}", figure(estimate.value)));
             format!("`{}` {found} (prior {})", coefficient.name, figure(estimate.prior))
         };
         format!(
@@ -279,11 +284,7 @@ impl Wording<'_> {
 
     fn one_sided(&self, names: &[String]) -> String {
         let describe = |(coefficient, estimate): (&Coefficient, &Estimate)| {
-            let limit = match (estimate.low, estimate.high) {
-                (Some(low), _) => format!(" is at least {}", figure(low)),
-                (_, Some(high)) => format!(" is at most {}", figure(high)),
-                _ => String::new(),
-            };
+            let limit = one_sided_limit(estimate).map(|limit| format!(" {limit}")).unwrap_or_default();
             let bound = match estimate.value {
                 value if value == coefficient.min => " (on its lower bound)",
                 value if value == coefficient.max => " (on its upper bound)",

@@ -167,14 +167,18 @@ impl Card {
 
     /// Whether its coefficients were fitted to the order of alternatives as well as to their times.
     pub fn has_ranking_term(&self) -> bool {
-        let always_ranked = self.search.method == first_method() && may_rank(&self.settings);
-        self.search.pair_scale.is_some() || always_ranked && self.metrics.fit.pair_accuracy.is_some()
+        let always_ranked = self.search.method == first_method() && self.could_rank();
+        self.search.pair_scale.is_some() || always_ranked
+    }
+
+    /// Whether the settings allowed a ranking term, and the runs had pairs for it.
+    fn could_rank(&self) -> bool {
+        may_rank(&self.settings) && self.metrics.fit.pair_accuracy.is_some()
     }
 
     /// What was chosen for the ranking term, in words; `None` where there was no choice.
     pub fn ranking_choice(&self) -> Option<String> {
-        let had_choice =
-            !self.has_older_method() && may_rank(&self.settings) && self.metrics.fit.pair_accuracy.is_some();
+        let had_choice = !self.has_older_method() && self.could_rank();
         had_choice.then(|| match self.search.pair_scale {
             Some(scale) => format!("used at a pair scale of {scale}, since it puts clearly more pairs in order"),
             None => "left out, since these runs show no clear gain from it at a fair cost in error".to_owned(),

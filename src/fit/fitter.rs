@@ -40,7 +40,7 @@ impl<'d> Fitter<'d> {
     ) -> Result<Self> {
         settings.check()?;
         let program = Program::compile(input, natural);
-        let centres = program.space.axes.iter().map(|axis| axis.centre).collect();
+        let centres = program.space.centres();
         let fitter = Self { input, settings: settings.clone(), program, monitor, centres };
         // Priors of zero may give no time, as long as the first start does.
         if let Err(error) = fitter.predict_all(&input.priors()) {
@@ -56,7 +56,7 @@ impl<'d> Fitter<'d> {
             let coefficient = Coefficient { prior, ..self.input.coefficients[axis.coefficient].clone() };
             *axis = Axis::new(axis.coefficient, &coefficient, axis.natural);
         }
-        let centres = program.space.axes.iter().map(|axis| axis.centre).collect();
+        let centres = program.space.centres();
         Self { settings: self.settings.clone(), program, centres, ..*self }
     }
 

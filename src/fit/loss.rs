@@ -125,9 +125,9 @@ impl Objective<'_> {
         let (count, loss) = (self.packed.totals.observations as f64, loss + LEAST_LOSS);
         let mut value = count * (libm::log(loss) + loss / FAR_LOSS);
         let dj_dl = count * (1.0 / loss + 1.0 / FAR_LOSS);
-        let slopes = || space.axes.iter().zip(point).map(|(axis, &at)| axis.slope(at));
-        gradient.iter_mut().zip(slopes()).for_each(|(entry, slope)| *entry *= slope * dj_dl);
-        curvature.scale(&slopes().map(|slope| slope * dj_dl.sqrt()).collect::<Vec<_>>());
+        let slopes: Vec<_> = space.axes.iter().zip(point).map(|(axis, &at)| axis.slope(at)).collect();
+        gradient.iter_mut().zip(&slopes).for_each(|(entry, slope)| *entry *= slope * dj_dl);
+        curvature.scale(&slopes.iter().map(|slope| slope * dj_dl.sqrt()).collect::<Vec<_>>());
         // Runs that the coefficients can pass through say nothing against a prior.
         let [least, most] = WRONG_PRIOR_COSTS;
         let cost_if_wrong =

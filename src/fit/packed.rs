@@ -4,6 +4,8 @@
 //! one is sorted by time and split into `k` panels that each take every `k`-th run. So each panel spans
 //! the group's whole range, its pairs are a fair sample of all the group's, and the work stays linear.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::logarithm::ln;
@@ -113,8 +115,9 @@ impl PackedRuns {
     }
 }
 
-/// The panels of a group of `size` runs, which starts at the member `start`.
-fn panels_of_group(start: usize, size: usize) -> impl Iterator<Item = StridedRange> {
+/// The panels of the group that has these members.
+fn panels_of_group(members: Range<usize>) -> impl Iterator<Item = StridedRange> {
+    let (start, size) = (members.start, members.len());
     let step = size.div_ceil(PANEL);
     (0..step).map(move |offset| StridedRange {
         first: start + offset,
@@ -124,22 +127,17 @@ fn panels_of_group(start: usize, size: usize) -> impl Iterator<Item = StridedRan
     })
 }
 
-/// Each group's first member and its size.
-fn group_spans(runs: &Selection) -> impl Iterator<Item = (usize, usize)> {
-    runs.groups().scan(0, |next, group| Some((std::mem::replace(next, *next + group.len()), group.len())))
-}
-
 /// The members of every panel, fastest first.
 pub(super) fn panels(runs: &Selection) -> impl Iterator<Item = Vec<usize>> {
-    group_spans(runs).flat_map(|(start, size)| panels_of_group(start, size)).map(|panel| panel.members().collect())
+    runs.group_ranges().flat_map(panels_of_group).map(|panel| panel.members().collect())
 }
 
 /// The panels of every group, and the number of groups that can be ranked.
 fn partition_groups(runs: &Selection, time: &impl Fn(usize) -> f64, tie: f64) -> (Vec<StridedRange>, usize) {
     let (mut ranges, mut ranked_groups) = (Vec::new(), 0);
-    for (start, size) in group_spans(runs) {
+    for members in runs.group_ranges() {
         let (first_range, mut pairs) = (ranges.len(), 0);
-        for panel in panels_of_group(start, size) {
+        for panel in panels_of_group(members) {
             let mut faster = 0;
             for slower in panel.members() {
                 while time(panel.first + faster * panel.step) * (1.0 + tie) < time(slower) {

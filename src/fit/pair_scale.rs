@@ -13,9 +13,7 @@ use crate::stats;
 /// The scales τ that are tried in turn, as log ratios: for models that are right to a few percent, to tens of
 /// percent, and to a factor of two. The larger the scale, the less the term changes the fit.
 pub(crate) const PAIR_SCALES: [f64; 3] = [0.03, 0.12, 0.48];
-/// The gain in pair accuracy must be this many standard errors: 95%, one-sided.
-const LEAST_SIGMAS: f64 = 1.645;
-/// It must also be one that a user would notice: a point.
+/// The gain in pair accuracy must be one that a user would notice: a point.
 const LEAST_GAIN: f64 = 0.01;
 /// A fit is judged on the runs that it was fitted to, and puts some pairs right by fitting their noise. As
 /// in Akaike's criterion, the share of wrong pairs that this explains is twice the coefficients for each run.
@@ -51,7 +49,7 @@ impl Quality {
     pub fn improves_on(&self, error_only: &Self, rank_weight: f64) -> bool {
         let gains: Vec<_> = self.pair_accuracies.iter().zip(&error_only.pair_accuracies).map(|(a, b)| a - b).collect();
         let Some((gain, standard_error)) = stats::mean_and_standard_error(&gains) else { return false };
-        let is_sure = gain > LEAST_SIGMAS * standard_error;
+        let is_sure = gain > stats::ONE_SIDED_Z95 * standard_error;
         let is_affordable = self.mean_error <= (1.0 + ERROR_ALLOWANCE.max(gain) * rank_weight) * error_only.mean_error;
         is_sure && gain >= error_only.least_gain() && is_affordable
     }

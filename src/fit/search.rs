@@ -147,8 +147,11 @@ impl Fitter<'_> {
     /// The finest scale of the ranking term that improves on the error alone, and the minima with it,
     /// best first; `None` if no scale does.
     fn ranked_minima(&self, minima: &[Minimum], runs: &Selection) -> Option<(f64, Vec<Minimum>)> {
+        if !loss::may_rank(&self.settings) {
+            return None;
+        }
         let error_only = Quality::new(self, &minima[0].point, runs);
-        if !loss::may_rank(&self.settings) || !error_only.leaves_room() {
+        if !error_only.leaves_room() {
             return None;
         }
         let try_scale = |pair_scale: f64| {

@@ -1,6 +1,7 @@
 //! The runs that one fit sees: all of them, a fold, a sample or a resample.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
@@ -36,6 +37,11 @@ impl Selection {
 
     pub fn groups(&self) -> impl Iterator<Item = &[Member]> {
         self.0.chunk_by(|a, b| a.group == b.group)
+    }
+
+    /// The positions of each group's members.
+    pub fn group_ranges(&self) -> impl Iterator<Item = Range<usize>> {
+        self.groups().scan(0, |next, group| Some(std::mem::replace(next, *next + group.len())..*next))
     }
 
     pub fn filter(&self, keep: impl Fn(&Member) -> bool) -> Self {
@@ -74,6 +80,9 @@ impl Selection {
     pub fn sample_of_every_level(&self, most: usize, seed: u64, input: &FitInput) -> Self {
         const LEAST_RUNS: usize = 8;
         let mut sample = self.sample(most, seed);
+        if sample.len() == self.len() {
+            return sample;
+        }
         let model = &input.model;
         let columns: BTreeSet<_> = (0..model.file.coefficients.len()).filter_map(|at| model.split_column(at)).collect();
         for column in columns {

@@ -124,6 +124,11 @@ impl Space {
         self.axes.iter().map(|axis| (axis.low, axis.high)).collect()
     }
 
+    /// The priors' coordinates.
+    pub fn centres(&self) -> Vec<f64> {
+        self.axes.iter().map(|axis| axis.centre).collect()
+    }
+
     pub fn inside(&self) -> Vec<f64> {
         self.axes.iter().map(Axis::inside).collect()
     }

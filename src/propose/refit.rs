@@ -61,7 +61,12 @@ impl<'m> Fitted<'m> {
 
     /// `None` where the priors give some run no time.
     pub fn fitter(&self) -> Option<Fitter<'_>> {
-        Fitter::with_natural_values(&self.input, &self.settings, self.monitor, &self.natural).ok()
+        self.try_fitter().ok()
+    }
+
+    /// The same, with the error that names that run.
+    pub fn try_fitter(&self) -> Result<Fitter<'_>> {
+        Fitter::with_natural_values(&self.input, &self.settings, self.monitor, &self.natural)
     }
 
     /// A coefficient's index; a level's is its family's, where this model has not split it.
@@ -91,7 +96,7 @@ impl<'m> Fitted<'m> {
 
     /// Takes the values and the ranking term of a fit from scratch, and returns its outliers.
     pub fn fit(&mut self, runs: &Selection) -> Result<Vec<usize>> {
-        let fit = Fitter::with_natural_values(&self.input, &self.settings, self.monitor, &self.natural)?.fit(runs);
+        let fit = self.try_fitter()?.fit(runs);
         (self.values, self.pair_scale) = (fit.values, fit.pair_scale);
         Ok(fit.outliers)
     }

@@ -152,17 +152,20 @@ fn changes(
         Ok(score(&pool.input.runs.times, &predicted, &all, settings.tie))
     };
     let scores = (0..=additions.len()).into_par_iter().map(scored).collect::<Result<Vec<_>>>()?;
-    let whole = Fitted::new(pool, additions.to_vec(), settings, monitor)?;
-    let values = match refitted(additions.len()) {
-        Some(fitted) => fitted.values,
-        None => Fitter::new(&whole.input, settings, monitor)?.fit_all(&all).0.values,
+    let whole = match refitted(additions.len()) {
+        Some(fitted) => fitted,
+        None => {
+            let mut fitted = Fitted::new(pool, additions.to_vec(), settings, monitor)?;
+            fitted.values = fitted.try_fitter()?.fit_all(&all).0.values;
+            fitted
+        }
     };
     let change = |(index, addition): (usize, &Addition)| {
         let names = match addition {
             Addition::Term { name, .. } => vec![coefficient_of(name), threshold_of(name)],
             Addition::Split { coefficient, .. } => vec![coefficient.clone()],
         };
-        let fitted = whole.input.coefficients.iter().zip(&values);
+        let fitted = whole.input.coefficients.iter().zip(&whole.values);
         let own = fitted.filter(|(coefficient, _)| names.contains(&coefficient.name.family));
         Ok(Change {
             lines: pool.edited(&additions[..=index])?.1,

@@ -23,8 +23,6 @@ const FOLDS: usize = 5;
 /// The best refits that are tested, until one passes. Of many runs all are, since a chance pass is then
 /// unlikely, and the best few are often forms of one term that helps too few problems.
 const FINALISTS: usize = 8;
-/// The gain on held-out problems must be this many standard errors: 95%, one-sided.
-const LEAST_SIGMAS: f64 = 1.645;
 /// A tenth of a point of error or regret is no change that anyone would notice.
 pub(super) const NOTICEABLE: f64 = 0.001;
 /// The budget ran out, or the caller cancelled.
@@ -45,8 +43,9 @@ pub(super) struct Search<'p> {
 }
 
 impl<'p> Search<'p> {
-    /// A search that learns nothing from the time of any run but `runs`. Its first fit is needed for any
-    /// result, so only `monitor` stops that, and `budget` stops the rest.
+    /// A search that is fitted to `runs` alone. Of the others it knows only the natural values, which come
+    /// from the whole pool. Its first fit is needed for any result, so only `monitor` stops that, and
+    /// `budget` stops the rest.
     pub fn new(
         pool: &'p Pool,
         runs: &Selection,
@@ -157,10 +156,9 @@ impl<'p> Search<'p> {
         let times = &self.pool.input.runs.times;
         let gain = |run: usize| log_error(before[run], times[run]) - log_error(after[run], times[run]);
         let gains: Vec<f64> = (0..self.units.count()).map(|unit| self.units.runs_of(unit).map(gain).sum()).collect();
-        let (count, mean) = (gains.len() as f64, stats::mean(gains.iter().copied()).unwrap_or(0.0));
-        let variance = gains.iter().map(|gain| (gain - mean).powi(2)).sum::<f64>() / (count - 1.0);
+        let Some((gain, standard_error)) = stats::mean_and_standard_error(&gains) else { return false };
         let [before, after] = [before, after].map(|predicted| score(times, predicted, &self.units.runs, self.tie));
-        mean > LEAST_SIGMAS * (variance / count).sqrt()
+        gain > stats::ONE_SIDED_Z95 * standard_error
             && after.mape < before.mape
             && after.regret.unwrap_or(0.0) <= before.regret.unwrap_or(0.0) + NOTICEABLE
     }
