@@ -1,11 +1,14 @@
 //! The quality suite: held-out scores on every real data set, beside the baselines and XGBoost.
 //!
-//! `cargo bench --bench quality [-- [--no-xgboost] [--seed=N] [NAME...]]` prints the manual's table, and
-//! fails if ranking has made any data set's fit worse. `PYTHON` names an interpreter that has
+//! `cargo bench --bench quality [-- [--no-xgboost] [--seed=N] [NAME...]]` prints the manual's tables, and
+//! fails if ranking has made any data set's fit worse, or if `p_best` is no probability.
+//! `PYTHON` names an interpreter that has
 //! `benches/requirements.txt`, and `CALIBRATE_CORPUS` the folder of the timings that are not shipped.
 
 #[path = "../tests/support/suite.rs"]
 mod suite;
+#[path = "../tests/support/winners.rs"]
+mod winners;
 
 use std::io::Seek;
 use std::path::PathBuf;
@@ -15,6 +18,7 @@ use calibrate::text::percent;
 use calibrate::{Calibration, Scores};
 use serde_json::json;
 use suite::{Entry, SUITE};
+use winners::{BANDS, Band, held_out_wins};
 
 /// XGBoost's scores on the card's own folds, with whichever target gives it the lower error.
 fn xgboost(entry: &Entry, calibration: &Calibration, tables: &[PathBuf]) -> Result<Scores, String> {
@@ -47,6 +51,19 @@ fn print_row(data_set: &str, fit: &str, scores: &Scores) {
     println!("| {data_set} | {fit} | {} |", cells.join(" | "));
 }
 
+fn print_wins(wins: &[(&str, [Band; BANDS.len()])]) {
+    println!("\n| Data set | `p_best` | Rows | Mean `p_best` | Share that won |\n|---|---|---|---|---|");
+    for (name, bands) in wins {
+        for (index, band) in bands.iter().enumerate().filter(|(_, band)| band.rows > 0) {
+            let start = index.checked_sub(1).map_or(0.0, |below| BANDS[below]);
+            let [expected, won] = [band.expected, band.won].map(|sum| sum / band.rows as f64);
+            let digits = if index == 0 { 3 } else { 2 };
+            let name = if index == 0 { format!("**{name}**") } else { String::new() };
+            println!("| {name} | {start} to {} | {} | {expected:.digits$} | {won:.digits$} |", BANDS[index], band.rows);
+        }
+    }
+}
+
 fn main() -> Result<ExitCode, String> {
     let (flags, names): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|argument| argument.starts_with("--"));
     let is_named = |entry: &Entry, name: &String| entry.name.eq_ignore_ascii_case(name);
@@ -55,7 +72,7 @@ fn main() -> Result<ExitCode, String> {
     }
     let seed = flags.iter().find_map(|flag| flag.strip_prefix("--seed=")).unwrap_or("0");
     let seed = seed.parse().map_err(|_| format!("The seed `{seed}` is no whole number."))?;
-    let (mut faults, mut skipped) = (Vec::new(), Vec::new());
+    let (mut faults, mut skipped, mut wins) = (Vec::new(), Vec::new(), Vec::new());
     println!("| Data set | Fit | Regret | Top-5 regret | Pair accuracy | Mean error |\n|---|---|---|---|---|---|");
     for entry in SUITE.iter().filter(|entry| names.is_empty() || names.iter().any(|name| is_named(entry, name))) {
         let Some((data, tables)) = entry.load() else {
@@ -80,6 +97,17 @@ fn main() -> Result<ExitCode, String> {
             print_row("", "XGBoost", &xgboost(entry, &calibration, &tables)?);
         }
         faults.extend(suite::faults(held_out).into_iter().map(|fault| format!("{}: {fault}", entry.name)));
+        if !entry.group.is_empty() {
+            settings.resamples = data.manifest().fit.settings().resamples;
+            let bands = held_out_wins(&calibration, &tables, entry.group, &settings);
+            if !bands.iter().all(Band::is_calibrated) {
+                faults.push(format!("{}: rows do not win as often as `p_best` says", entry.name));
+            }
+            wins.push((entry.name, bands));
+        }
+    }
+    if !wins.is_empty() {
+        print_wins(&wins);
     }
     if !skipped.is_empty() {
         eprintln!("Skipped, since CALIBRATE_CORPUS is not set: {}", skipped.join(", "));

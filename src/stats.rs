@@ -44,6 +44,21 @@ pub(crate) fn t95(freedom: usize) -> f64 {
     StudentsT::new(0.0, 1.0, freedom.min(MOST_FREEDOM) as f64).map_or(f64::INFINITY, |t| t.inverse_cdf(0.975))
 }
 
+/// The chance that Student's t is further from zero than `size`; 1 with no degrees of freedom.
+pub(crate) fn t_tail(size: f64, freedom: f64) -> f64 {
+    match StudentsT::new(0.0, 1.0, freedom.min(MOST_FREEDOM as f64)) {
+        Ok(t) if !size.is_nan() => 2.0 * t.sf(size.abs()),
+        _ => 1.0,
+    }
+}
+
+/// Wilson's 95% interval of a share that was seen in `trials` independent trials.
+pub(crate) fn wilson_interval(share: f64, trials: f64) -> [f64; 2] {
+    let weight = Z95 * Z95 / trials;
+    let half_width = (weight * share * (1.0 - share) + weight * weight / 4.0).sqrt();
+    [-half_width, half_width].map(|side| ((share + weight / 2.0 + side) / (1.0 + weight)).clamp(0.0, 1.0))
+}
+
 /// The standard deviation about zero that the smaller half of the residuals implies.
 pub(crate) fn robust_spread(residuals: &[f64]) -> f64 {
     median(residuals.iter().map(|residual| residual.abs())).unwrap_or(0.0) / MEDIAN_NORMAL_SIZE
@@ -65,6 +80,17 @@ pub(crate) fn normal(rng: &mut impl Rng) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn tails_and_wilson_intervals_follow_the_tables() {
+        assert!((t_tail(2.228, 10.0) - 0.05).abs() < 1e-4);
+        assert_eq!([t_tail(3.0, 0.0), t_tail(f64::NAN, 5.0), t_tail(f64::INFINITY, 5.0)], [1.0, 1.0, 0.0]);
+        // Newcombe (1998), examples of 81 in 263 and 0 in 20.
+        for ((share, trials), expected) in [((81.0 / 263.0, 263.0), [0.2553, 0.3662]), ((0.0, 20.0), [0.0, 0.1611])] {
+            let found = wilson_interval(share, trials);
+            assert!((found[0] - expected[0]).abs() < 1e-4 && (found[1] - expected[1]).abs() < 1e-4, "{found:?}");
+        }
+    }
 
     #[test]
     fn medians_of_none_one_two_and_three() {

@@ -3,26 +3,33 @@
 use super::audit::Audit;
 use super::detail::FindingDetail;
 use super::estimate::Estimate;
+use super::finding::FindingKind;
 use super::hardware::{Attribution, HardwareFigures};
 use super::information::Information;
-use super::notes;
-use super::priors;
 use super::resample::{Resamples, resample};
 use super::score::{Scores, score};
 use super::stability::{Stability, stability};
 use super::status::Evidence;
 use super::suspects::values_without_suspects;
+use super::time_limit::{self, TimeLimit};
+use super::timer::CoarseTimer;
 use super::validate::{Metrics, Trial, validate};
+use super::{lack_of_fit, notes, priors};
 use crate::error::Result;
 use crate::fit::fitter::Fitter;
+use crate::fit::packed::PackedRuns;
 use crate::fit::search::Fit;
 use crate::fit::selection::Selection;
 use crate::progress::Monitor;
 use crate::runs::fit_input::FitInput;
 use crate::settings::Settings;
 
+/// A stopped run was expected to finish if its predicted time is under this share of the limit.
+const WELL_WITHIN: f64 = 0.8;
+
 pub(crate) struct Assessment {
     pub fit: Fit,
+    pub time_limit: Option<TimeLimit>,
     pub estimates: Vec<Estimate>,
     pub hardware: HardwareFigures,
     pub metrics: Metrics,
@@ -44,16 +51,23 @@ pub(crate) fn assess(
 ) -> Result<Assessment> {
     monitor.stage("fitting", 1);
     let fitter = Fitter::new(input, settings, monitor)?;
-    let all = Selection::all(&input.runs);
-    let (fit, packed) = fitter.fit_all(&all);
-    monitor.check()?;
-    let predicted = fitter.predict_all(&fit.values)?;
-    let trusted = all.without(&fit.outliers);
+    let (audited, packed) = AuditedFit::new(&fitter)?;
+    let AuditedFit { time_limit, timed, fit, predicted, scores, timer, mut findings } = audited;
+    let trusted = timed.without(&fit.outliers);
     let mut information = Information::new(&fitter, &packed, &fit.values);
     monitor.step();
 
-    let (held_out, extrapolated) = if settings.quick { (None, None) } else { validate(&fitter, &all) };
+    let (held_out, extrapolated) = if settings.quick { (None, None) } else { validate(&fitter, &timed, &fit.outliers) };
     monitor.check()?;
+    let validated = |trial: &Option<Trial>| trial.as_ref().map(|trial| trial.validated.clone());
+    let score_inliers = || score(&input.runs.times, &predicted, &trusted, settings.tie);
+    let metrics = Metrics {
+        fit: scores,
+        fit_without_outliers: (!fit.outliers.is_empty()).then(score_inliers),
+        held_out: validated(&held_out),
+        extrapolated: validated(&extrapolated),
+    };
+    findings.extend(notes::on_quality(&input.runs, &timed, &metrics, &fit, &information));
 
     let searched = fitter;
     let fitter = searched.with_priors(&priors::for_intervals(&searched, &fit.values, &information));
@@ -65,6 +79,8 @@ pub(crate) fn assess(
     monitor.check()?;
 
     monitor.stage("assessing", 1);
+    let mut unbiased = vec![values_without_suspects(&fitter, &fit, &trusted)];
+    unbiased.extend(timer.into_iter().flat_map(|timer| timer.extremes(&fitter, &fit, &trusted)));
     let evidence = Evidence {
         fitter: &fitter,
         fit: &fit,
@@ -72,18 +88,13 @@ pub(crate) fn assess(
         packed: &packed,
         information: &information,
         resamples: resamples.as_ref(),
-        without_suspects: &values_without_suspects(&fitter, &fit, &trusted),
+        unbiased: &unbiased,
+        model_misses: findings.iter().any(|finding| FindingKind::of(finding).means_model_misses()),
     };
-    let ((estimates, hardware), (scores, mut findings)) = rayon::join(
-        || (evidence.estimates(), evidence.hardware(&predicted, attribution)),
-        || scores_and_audit(&fitter, &fit, &all, &predicted),
-    );
-    let stability = resamples.as_ref().and_then(|resamples| stability(&fitter, &all, &predicted, resamples));
+    let (estimates, hardware) = rayon::join(|| evidence.estimates(), || evidence.hardware(&predicted, attribution));
+    let stability = resamples.as_ref().and_then(|resamples| stability(&fitter, &timed, &predicted, resamples));
     monitor.check()?;
-    let validated = |trial: &Option<Trial>| trial.as_ref().map(|trial| trial.validated.clone());
-    let metrics = Metrics { fit: scores, held_out: validated(&held_out), extrapolated: validated(&extrapolated) };
 
-    findings.extend(notes::on_quality(&input.runs, &metrics, fit.minimum.stop, &information));
     findings.extend(notes::on_scale(&estimates));
     findings.extend(priors::contradicted(&input.coefficients, &estimates));
     findings.extend(notes::on_hardware(&hardware));
@@ -92,6 +103,7 @@ pub(crate) fn assess(
         loss: information.likelihood.loss,
         spare: information.likelihood.spare,
         fit,
+        time_limit,
         estimates,
         hardware,
         metrics,
@@ -104,17 +116,48 @@ pub(crate) fn assess(
 
 /// The findings about the runs alone, with a quick fit to judge them against.
 pub(crate) fn audit_runs(input: &FitInput, settings: &Settings, monitor: &Monitor) -> Result<Vec<FindingDetail>> {
-    let fitter = Fitter::new(input, settings, monitor)?;
-    let all = Selection::all(&input.runs);
-    let (fit, _) = fitter.fit_all(&all);
-    monitor.check()?;
-    Ok(scores_and_audit(&fitter, &fit, &all, &fitter.predict_all(&fit.values)?).1)
+    Ok(AuditedFit::new(&Fitter::new(input, settings, monitor)?)?.0.findings)
 }
 
-fn scores_and_audit(fitter: &Fitter, fit: &Fit, all: &Selection, predicted: &[f64]) -> (Scores, Vec<FindingDetail>) {
-    let (input, tie) = (fitter.input, fitter.settings.tie);
-    let scores = score(&input.runs.times, predicted, all, tie);
-    let mut findings = Audit::new(input, predicted, &fit.outliers, tie).findings();
-    findings.extend(notes::no_pairs(input, &scores));
-    (scores, findings)
+/// The fit to the runs that have a time, with what it shows about them.
+struct AuditedFit {
+    time_limit: Option<TimeLimit>,
+    /// All the runs but those stopped at that limit.
+    timed: Selection,
+    fit: Fit,
+    /// By run.
+    predicted: Vec<f64>,
+    scores: Scores,
+    timer: Option<CoarseTimer>,
+    findings: Vec<FindingDetail>,
+}
+
+impl AuditedFit {
+    /// Also gives the runs that were fitted.
+    fn new(fitter: &Fitter) -> Result<(Self, PackedRuns)> {
+        let (input, times, tie) = (fitter.input, &fitter.input.runs.times, fitter.settings.tie);
+        let all = Selection::all(&input.runs);
+        let time_limit = time_limit::find(fitter, &all);
+        let timed = TimeLimit::finished(time_limit, all, times);
+        let (fit, packed) = fitter.fit_all(&timed);
+        fitter.monitor.check()?;
+        let predicted = fitter.predict_all(&fit.values)?;
+
+        let timer = CoarseTimer::find(fitter, &timed, &predicted);
+        // Rounding makes patterns of its own, which are not the model's fault.
+        let is_only_rounding = timer.is_some_and(|timer| timer.explains_errors);
+        let lack_of_fit = || if is_only_rounding { None } else { lack_of_fit::find(fitter, &fit, &timed) };
+        let audit = || Audit::new(input, &timed, &predicted, &fit.outliers, tie).with_timer(timer).findings();
+        let ((scores, mut findings), lack_of_fit) =
+            rayon::join(|| (score(times, &predicted, &timed, tie), audit()), lack_of_fit);
+        findings.extend(lack_of_fit);
+        findings.extend(timer.map(|CoarseTimer { step, runs, .. }| FindingDetail::CoarseTimer { step, runs }));
+        findings.extend(notes::no_pairs(input, &scores));
+        findings.extend(time_limit.map(|limit| {
+            let runs: Vec<_> = (0..times.len()).filter(|&run| limit.stopped(times[run])).collect();
+            let expected_to_finish = runs.iter().filter(|&&run| predicted[run] < WELL_WITHIN * limit.time).count();
+            FindingDetail::TimeLimit { limit, runs, expected_to_finish }
+        }));
+        Ok((Self { time_limit, timed, fit, predicted, scores, timer, findings }, packed))
+    }
 }

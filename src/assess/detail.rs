@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::score::Scores;
+use super::time_limit::TimeLimit;
 use crate::fit::solver::Stop;
 use crate::runs::origin::Origin;
 
@@ -20,6 +21,8 @@ pub enum FindingDetail {
         scores: Scores,
         /// Whether they are held out, not on the fit.
         held_out: bool,
+        /// The scores without the outliers, where those are many and the rest fit well.
+        without_outliers: Option<Scores>,
     },
     /// The search ended short of a minimum.
     #[non_exhaustive]
@@ -145,6 +148,76 @@ pub enum FindingDetail {
         /// Each coefficient, with the candidates that depend on it.
         coefficients: Vec<(String, Vec<usize>)>,
     },
+    /// The scores rest on few runs.
+    #[non_exhaustive]
+    FewRuns {
+        /// The runs that have a time.
+        runs: usize,
+    },
+    /// The ranking scores rest on few groups or pairs.
+    #[non_exhaustive]
+    FewPairs {
+        /// The scores on the fit, with their counts.
+        scores: Scores,
+        /// The groups of one run.
+        single_groups: usize,
+    },
+    /// The errors have a pattern, which is large enough to move a constant.
+    #[non_exhaustive]
+    LackOfFit {
+        /// The pattern.
+        pattern: ErrorPattern,
+        /// The coefficient that moves furthest.
+        coefficient: String,
+        /// Its value in the fit, and in a fit to the runs on one side of the pattern.
+        values: [f64; 2],
+    },
+    /// Runs were stopped at a time limit.
+    #[non_exhaustive]
+    TimeLimit {
+        /// The limit.
+        limit: TimeLimit,
+        /// Those runs.
+        runs: Vec<usize>,
+        /// How many of them the fit expects to finish well within it.
+        expected_to_finish: usize,
+    },
+    /// The timer's step is large against the shortest times.
+    #[non_exhaustive]
+    CoarseTimer {
+        /// The step.
+        step: f64,
+        /// The runs of whose time it is 5% or more.
+        runs: usize,
+    },
+    /// Nothing reads some mapped columns.
+    #[non_exhaustive]
+    UnusedColumn {
+        /// Their names.
+        columns: Vec<String>,
+    },
+    /// The card is not as it was written.
+    EditedCard,
+}
+
+/// What sets apart the runs that a model misses in one direction.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum ErrorPattern {
+    /// The errors follow a quantity.
+    #[non_exhaustive]
+    Follows {
+        /// The quantity, in words.
+        quantity: String,
+        /// The least and greatest mean of `measured / predicted - 1` along it.
+        errors: [f64; 2],
+    },
+    /// Many runs are far faster than the fit.
+    #[non_exhaustive]
+    FasterRuns {
+        /// Their share of the runs.
+        share: f64,
+    },
 }
 
 /// One measurement that is far from what it should be.
@@ -158,6 +231,13 @@ pub struct SuspectRow {
     /// The time that it is compared with.
     pub expected: f64,
     pub(crate) origin: Origin,
+}
+
+impl SuspectRow {
+    /// The factor between its two times, which is 1 or more.
+    pub(super) fn factor(&self) -> f64 {
+        (self.measured / self.expected).max(self.expected / self.measured)
+    }
 }
 
 /// Runs that differ in one size and take the same time.

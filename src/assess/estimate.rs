@@ -48,6 +48,10 @@ pub struct Estimate {
     pub high: Option<f64>,
     /// What the runs say of it.
     pub status: Status,
+    /// Whether the model misses the runs. The interval or limit is then that of the model's best compromise,
+    /// and need not hold the hardware's value.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub model_misses: bool,
     /// The coefficients that it is confounded with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub partners: Vec<String>,

@@ -6,6 +6,8 @@ use super::detail::FindingDetail;
 
 /// The rows whose places a finding keeps.
 const PLACED: usize = 1000;
+/// A headline has its particulars only if it then has no more characters than this.
+const LONGEST_HEADLINE: usize = 160;
 
 /// What a [`Finding`] is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -50,20 +52,37 @@ pub enum FindingKind {
     Unexercised,
     /// Candidates outside the measured range.
     OutOfRange,
-    /// Too few runs to support a claim.
+    /// Too few runs, groups or pairs to support a claim.
     ThinEvidence,
     /// Priors that the runs show to be far off.
     ContradictedPrior,
+    /// Errors with a pattern that is large enough to move a constant.
+    LackOfFit,
+    /// Runs that were stopped at a time limit.
+    TimeLimit,
+    /// A timer whose step is large against the shortest times.
+    CoarseTimer,
+    /// A mapped column that nothing reads.
+    UnusedColumn,
+    /// A card that is not as it was written.
+    EditedCard,
 }
 
 impl FindingKind {
-    fn of(detail: &FindingDetail) -> Self {
+    pub(super) fn of(detail: &FindingDetail) -> Self {
         match detail {
             FindingDetail::PoorFit { .. } => Self::PoorFit,
             FindingDetail::NotConverged { .. } => Self::NotConverged,
             FindingDetail::FarFromPriors { .. } => Self::FarFromPriors,
             FindingDetail::ContradictedPrior { .. } => Self::ContradictedPrior,
-            FindingDetail::TooFewRuns { .. } => Self::ThinEvidence,
+            FindingDetail::TooFewRuns { .. } | FindingDetail::FewRuns { .. } | FindingDetail::FewPairs { .. } => {
+                Self::ThinEvidence
+            }
+            FindingDetail::LackOfFit { .. } => Self::LackOfFit,
+            FindingDetail::TimeLimit { .. } => Self::TimeLimit,
+            FindingDetail::CoarseTimer { .. } => Self::CoarseTimer,
+            FindingDetail::UnusedColumn { .. } => Self::UnusedColumn,
+            FindingDetail::EditedCard => Self::EditedCard,
             FindingDetail::AbovePeak { .. } => Self::AbovePeak,
             FindingDetail::FlatResponse { .. } => Self::FlatResponse,
             FindingDetail::NoisyRepeats { .. } => Self::NoisyRepeats,
@@ -86,7 +105,9 @@ impl FindingKind {
     /// added at the end so that no discriminant changes.
     pub(crate) fn place(self) -> (Self, Self) {
         match self {
-            Self::ThinEvidence => (Self::PoorFit, self),
+            Self::ThinEvidence | Self::LackOfFit => (Self::PoorFit, self),
+            Self::TimeLimit | Self::CoarseTimer => (Self::FlatResponse, self),
+            Self::UnusedColumn => (Self::DefaultedColumn, self),
             Self::ContradictedPrior => (Self::FarFromPriors, self),
             _ => (self, self),
         }
@@ -99,7 +120,12 @@ impl FindingKind {
 
     /// Whether it fails `calibrate check`.
     pub fn fails_check(self) -> bool {
-        matches!(self, Self::AbovePeak | Self::FlatResponse | Self::NoisyRepeats | Self::Outlier)
+        matches!(self, Self::AbovePeak | Self::FlatResponse | Self::NoisyRepeats | Self::Outlier | Self::TimeLimit)
+    }
+
+    /// Whether it says that the model misses the runs, so that its constants are not the hardware's.
+    pub fn means_model_misses(self) -> bool {
+        matches!(self, Self::PoorFit | Self::LackOfFit)
     }
 }
 
@@ -118,6 +144,12 @@ pub struct Finding {
     pub kind: FindingKind,
     /// The symptom, its likely cause and what to do.
     pub message: String,
+    /// The symptom alone, as one short sentence.
+    #[serde(default)]
+    pub headline: String,
+    /// What to do, which ends the message. It is empty in an older card.
+    #[serde(default)]
+    pub remedy: String,
     /// The file and line of each row concerned, up to a thousand. A saved card leaves them out,
     /// since they change when rows are reordered.
     #[serde(skip)]
@@ -134,13 +166,44 @@ impl PartialEq for Finding {
     }
 }
 
+/// The parts of a finding's message.
+pub(crate) struct Words {
+    /// With no full stop.
+    pub symptom: String,
+    /// The runs or figures concerned, with no full stop; it may be empty.
+    pub particulars: String,
+    /// Whole sentences.
+    pub remedy: String,
+}
+
+impl Words {
+    pub fn new(symptom: impl Into<String>, particulars: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { symptom: symptom.into(), particulars: particulars.into(), remedy: remedy.into() }
+    }
+}
+
 impl Finding {
-    pub(crate) fn new(detail: FindingDetail, message: String, rows: impl IntoIterator<Item = String>) -> Self {
+    pub(crate) fn new(detail: FindingDetail, words: Words, rows: impl IntoIterator<Item = String>) -> Self {
+        let Words { symptom, particulars, remedy } = words;
+        let whole = if particulars.is_empty() { format!("{symptom}.") } else { format!("{symptom}: {particulars}.") };
+        let kind = FindingKind::of(&detail);
+        // What `check` fails on is a list of rows, whose places follow the order of the file.
+        let is_brief = whole.chars().count() <= LONGEST_HEADLINE && !kind.fails_check();
         Self {
-            kind: FindingKind::of(&detail),
-            message,
+            kind,
+            message: format!("{whole} {remedy}"),
+            headline: if is_brief { whole } else { format!("{symptom}.") },
+            remedy,
             rows: rows.into_iter().take(PLACED).collect(),
             detail: Some(detail),
+        }
+    }
+
+    /// Gives a finding of an older card a headline: the start of its message.
+    pub(crate) fn fill_headline(&mut self) {
+        if self.headline.is_empty() {
+            let end = [": ", ". "].into_iter().filter_map(|mark| self.message.find(mark)).min();
+            self.headline = end.map_or(self.message.clone(), |end| format!("{}.", &self.message[..end]));
         }
     }
 }

@@ -80,7 +80,9 @@ impl Audit<'_> {
                 let work_doubles = values[axis][last] >= 2.0 * values[axis][first];
                 let rise_is_significant = libm::log(rise) > self.significant_difference();
                 let is_frozen = length > 2 && most < FROZEN * least;
-                if work_doubles && rise > LEAST_RISE && (rise_is_significant || is_frozen) {
+                let rise_would_show =
+                    rise > LEAST_RISE && self.differ_beyond_rounding(self.predicted[first], self.predicted[last]);
+                if work_doubles && rise_would_show && (rise_is_significant || is_frozen) {
                     flat.push(stretch.to_vec());
                 }
                 rest = &rest[length..];

@@ -14,9 +14,12 @@ use crate::quantities::hardware::{Fact, MatrixRate, PerCycle, Provenance, Stream
 use crate::text::{counted, figure, percent};
 
 /// A figure's term must limit this many runs, which is to give over half of their time.
-const LEAST_RUNS: usize = 3;
+pub(super) const LEAST_RUNS: usize = 3;
 /// And its interval must be within this fraction of it.
-const WIDEST: f64 = 0.15;
+pub(super) const WIDEST: f64 = 0.15;
+
+/// The doubt about a figure that would be determined if the model fitted.
+pub(crate) const MODEL_MISSES: &str = "the model misses the runs";
 
 /// What the runs say of a matrix rate or a stream's share.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -138,7 +141,7 @@ impl Evidence<'_> {
         });
         let [low, high] = stretched(
             [low.min(fitted - half_width), high.max(fitted + half_width)],
-            read(self.without_suspects) - fitted,
+            self.unbiased.iter().map(|values| read(values) - fitted),
         );
         let width = (fitted - low).max(high - fitted) / fitted;
 
@@ -166,6 +169,9 @@ impl Evidence<'_> {
             _ => Some("the runs fit other values as well".to_owned()),
         };
         doubts.extend(doubt.filter(|_| doubts.is_empty()));
+        if self.model_misses && doubts.is_empty() {
+            doubts.push(MODEL_MISSES.to_owned());
+        }
         let [low, high] = [low, high.min(peak.unwrap_or(high))].map(|end| doubts.is_empty().then_some(end));
         Figure { fitted: if fitted.is_nan() { 0.0 } else { fitted }, low, high, peak, dominant_runs, doubts }
     }

@@ -12,6 +12,8 @@ use super::priors::factor_between;
 use super::score::Scores;
 use super::units::Unit;
 use super::validate::Metrics;
+use crate::fit::search::Fit;
+use crate::fit::selection::Selection;
 use crate::fit::solver::Stop;
 use crate::model::coefficient::Coefficient;
 use crate::runs::fit_input::FitInput;
@@ -19,9 +21,17 @@ use crate::runs::run_set::RunSet;
 use crate::stats;
 
 /// A mean error above this is a poor fit: the times cannot be relied on.
-const POOR_ERROR: f64 = 0.2;
+pub(crate) const POOR_ERROR: f64 = 0.2;
 /// So is a regret above this: the picks cannot.
-const POOR_REGRET: f64 = 0.1;
+pub(crate) const POOR_REGRET: f64 = 0.1;
+/// Up to this share of the runs, or one run, outliers are taken for bad runs and not held against the model.
+const FEW_OUTLIERS: f64 = 0.05;
+
+/// Scores on fewer runs than this may be luck.
+const LEAST_RUNS: usize = 8;
+/// So may ranking scores on fewer untied pairs, or on fewer groups that have one.
+const LEAST_PAIRS: u64 = 10;
+const LEAST_GROUPS: usize = 4;
 
 /// A poor guess is off by tens of times, and a wrong unit by a thousand.
 const FAR_FROM_PRIORS: f64 = 200.0;
@@ -39,22 +49,50 @@ pub(super) fn no_pairs(input: &FitInput, scores: &Scores) -> Option<FindingDetai
     Some(FindingDetail::NoPairs { finest_key: finest.map(|column| model.columns[column].name.clone()) })
 }
 
+fn is_over_limits(scores: &Scores) -> bool {
+    scores.mape > Some(POOR_ERROR) || scores.regret > Some(POOR_REGRET)
+}
+
+/// Whether scores are poor, unless only a few `outliers` among the `runs` make them so.
+pub(crate) fn is_poor(scores: &Scores, without_outliers: Option<&Scores>, outliers: usize, runs: usize) -> bool {
+    let are_few = outliers as f64 <= (FEW_OUTLIERS * runs as f64).max(1.0);
+    is_over_limits(scores) && without_outliers.filter(|_| are_few).is_none_or(is_over_limits)
+}
+
+fn few_pairs(timed: &Selection, scores: &Scores) -> Option<FindingDetail> {
+    let (groups, pairs, tied) = (scores.groups.filter(|&groups| groups > 0)?, scores.pairs?, scores.tied_groups?);
+    let single_groups = timed.groups().count() - groups - tied;
+    // Where there are few groups in all, `few_problems` says so.
+    let few_of_many = groups < LEAST_GROUPS && groups + tied + single_groups >= LEAST_GROUPS;
+    (pairs < LEAST_PAIRS || few_of_many || tied > groups)
+        .then_some(FindingDetail::FewPairs { scores: *scores, single_groups })
+}
+
 pub(super) fn on_quality(
     runs: &RunSet,
+    timed: &Selection,
     metrics: &Metrics,
-    stop: Stop,
+    fit: &Fit,
     information: &Information,
 ) -> Vec<FindingDetail> {
     let mut findings = Vec::new();
-    let scores = metrics.held_out.as_ref().map_or(metrics.fit, |held| held.scores);
     if information.likelihood.spare == 0 {
         // Every fold has fewer runs than coefficients, so its errors are not the model's fault.
         findings.push(FindingDetail::TooFewRuns { runs: information.rank() });
-    } else if scores.mape > Some(POOR_ERROR) || scores.regret > Some(POOR_REGRET) {
-        findings.push(FindingDetail::PoorFit { scores, held_out: metrics.held_out.is_some() });
+    } else {
+        let few_runs = (timed.len() < LEAST_RUNS).then_some(FindingDetail::FewRuns { runs: timed.len() });
+        findings.extend(few_pairs(timed, &metrics.fit).or(few_runs));
+        let (scores, rest) = match &metrics.held_out {
+            Some(held) => (held.scores, held.without_outliers),
+            None => (metrics.fit, metrics.fit_without_outliers),
+        };
+        if is_poor(&scores, rest.as_ref(), fit.outliers.len(), timed.len()) {
+            let without_outliers = rest.filter(|rest| !is_over_limits(rest));
+            findings.push(FindingDetail::PoorFit { scores, held_out: metrics.held_out.is_some(), without_outliers });
+        }
     }
-    if stop != Stop::Converged {
-        findings.push(FindingDetail::NotConverged { stop });
+    if fit.minimum.stop != Stop::Converged {
+        findings.push(FindingDetail::NotConverged { stop: fit.minimum.stop });
     }
     if metrics.held_out.as_ref().is_some_and(|held| held.unit == Unit::Runs) {
         findings.push(FindingDetail::FewProblems { problems: runs.problem_count() });

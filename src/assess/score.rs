@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::fit::selection::{Member, Selection};
 use crate::stats;
+use crate::text::counted;
 
 /// The relative error of a prediction that is not finite, and the most that any other is charged.
 /// It swamps a mean, as an infinity would, and JSON can hold it.
@@ -38,6 +39,12 @@ pub struct Scores {
     pub mape: Option<f64>,
     /// The median of the same.
     pub median_error: Option<f64>,
+    /// The groups that have an untied pair, on which the ranking scores rest. Older cards lack the counts.
+    pub groups: Option<usize>,
+    /// The untied pairs in those groups.
+    pub pairs: Option<u64>,
+    /// The other groups of two or more runs, whose times all tie.
+    pub tied_groups: Option<usize>,
 }
 
 impl Scores {
@@ -54,6 +61,12 @@ impl Scores {
         let mut named: Vec<_> = Self::NAMES.into_iter().zip(self.values()).collect();
         named.insert(1, ("regret_top_5", self.regret_top_5));
         named
+    }
+
+    /// What the ranking scores rest on, in words; `None` where nothing was ranked or counted.
+    pub fn basis(&self) -> Option<String> {
+        let (pairs, groups) = self.pairs.zip(self.groups).filter(|&(pairs, _)| pairs > 0)?;
+        Some(format!("{} in {}", counted(pairs as usize, "untied pair"), counted(groups, "group")))
     }
 
     /// Scores groups of `(measured, predicted)` times, in which measured times within `tie` tie.
@@ -75,7 +88,7 @@ impl Scores {
         score(&measured, &predicted, &Selection(members), tie)
     }
 
-    /// Each score's `share` quantile over several scorings.
+    /// Each score's `share` quantile over several scorings, with the counts of the first.
     pub(crate) fn quantile(all: &[Self], share: f64) -> Self {
         let of = |score: fn(&Self) -> Option<f64>| {
             stats::quantile(&mut all.iter().filter_map(score).collect::<Vec<_>>(), share)
@@ -88,6 +101,7 @@ impl Scores {
             kendall_tau: of(|scores| scores.kendall_tau),
             mape: of(|scores| scores.mape),
             median_error: of(|scores| scores.median_error),
+            ..all.first().copied().unwrap_or_default()
         }
     }
 }
@@ -100,8 +114,7 @@ pub(crate) fn score(measured: &[f64], predicted: &[f64], runs: &Selection, tie: 
         (group.len() > 1).then(|| rank_group(&keyed.collect::<Vec<_>>(), tie))
     };
     let groups: Vec<_> = runs.0.par_chunk_by(|a, b| a.group == b.group).filter_map(rank).collect();
-    // `min` also replaces a NaN.
-    let error = |(measured, predicted): (f64, f64)| (predicted / measured - 1.0).abs().min(LARGEST_ERROR);
+    let error = |(measured, predicted): (f64, f64)| relative_error(measured, predicted);
     let mut errors: Vec<_> = runs.0.par_iter().with_min_len(4096).map(times).map(error).collect();
     let ordered = || groups.iter().filter_map(|group| group.order);
     let regrets = || groups.iter().map(|group| group.regret);
@@ -114,10 +127,20 @@ pub(crate) fn score(measured: &[f64], predicted: &[f64], runs: &Selection, tie: 
         kendall_tau: stats::mean(ordered().map(|(_, tau)| tau)),
         mape: stats::mean(errors.iter().copied()),
         median_error: stats::quantile(&mut errors, 0.5),
+        groups: Some(ordered().count()),
+        pairs: Some(groups.iter().map(|group| group.pairs).sum()),
+        tied_groups: Some(groups.len() - ordered().count()),
     }
 }
 
+pub(crate) fn relative_error(measured: f64, predicted: f64) -> f64 {
+    // `min` also replaces a NaN.
+    (predicted / measured - 1.0).abs().min(LARGEST_ERROR)
+}
+
 struct Ranked {
+    /// The untied pairs.
+    pairs: u64,
     regret: f64,
     regret_top_5: f64,
     /// Pair accuracy and tau, where some pair is untied.
@@ -153,7 +176,12 @@ fn rank_group(runs: &[(f64, f64)], tie: f64) -> Ranked {
             exact_concordant / (distinct * distinct_predictions as f64).sqrt().max(1.0),
         )
     });
-    Ranked { regret: regret(runs.iter().copied()), regret_top_5: shortlist_regret(runs, &by_prediction), order }
+    Ranked {
+        pairs: untied as u64,
+        regret: regret(runs.iter().copied()),
+        regret_top_5: shortlist_regret(runs, &by_prediction),
+        order,
+    }
 }
 
 /// The regret of the best of the [`SHORTLIST`], whose last places go by a fair draw among predicted ties.

@@ -79,8 +79,10 @@ pub(super) struct Evidence<'a> {
     pub packed: &'a PackedRuns,
     pub information: &'a Information,
     pub resamples: Option<&'a Resamples>,
-    /// Every coefficient's value without the suspect runs.
-    pub without_suspects: &'a [f64],
+    /// Every coefficient's value under each bias that no resampling shows: suspect runs, and a timer's rounding.
+    pub unbiased: &'a [Vec<f64>],
+    /// Whether the model misses the runs.
+    pub model_misses: bool,
 }
 
 impl Evidence<'_> {
@@ -96,6 +98,7 @@ impl Evidence<'_> {
                 low: None,
                 high: None,
                 status: if coefficient.fixed.is_some() { Status::Fixed } else { Status::Unexercised },
+                model_misses: false,
                 partners: Vec::new(),
                 unit: coefficient.unit.clone(),
             })
@@ -108,7 +111,8 @@ impl Evidence<'_> {
             (0..axes.len()).into_par_iter().map(|axis| self.open_sides(axis, &sample, &on_sample)).collect();
         let judge = |axis: usize| self.judge(axis, &open, &sample, estimates[axes[axis].coefficient].clone());
         for (axis, estimate) in axes.iter().zip((0..axes.len()).into_par_iter().map(judge).collect::<Vec<_>>()) {
-            estimates[axis.coefficient] = estimate;
+            let model_misses = self.model_misses && estimate.low.or(estimate.high).is_some();
+            estimates[axis.coefficient] = Estimate { model_misses, ..estimate };
         }
         // A well-determined coefficient may take part in a trade, and is not what leaves it open.
         let determined = coefficients.iter().zip(&estimates).filter(|(_, estimate)| estimate.status == Status::Fitted);
@@ -160,9 +164,9 @@ impl Evidence<'_> {
             resamples
                 .interval(at, resamples.values.iter().map(|values| axis.coordinate(values[axis.coefficient])).collect())
         });
+        let shifts = || self.unbiased.iter().map(|values| axis.coordinate(values[axis.coefficient]) - at);
         if sides.is_closed() {
-            let shift = axis.coordinate(self.without_suspects[axis.coefficient]) - at;
-            let interval = stretched(self.joined_with_likelihood(index, bootstrap, sample), shift);
+            let interval = stretched(self.joined_with_likelihood(index, bootstrap, sample), shifts());
             sides = OpenSides::of_interval(axis, at, interval);
             if sides.is_closed() {
                 let [low, high] = interval.map(|end| axis.value(end));
@@ -173,6 +177,7 @@ impl Evidence<'_> {
         if self.resamples.is_none() {
             return Estimate { status: Status::OneSided, ..estimate };
         }
+        let bootstrap = stretched(bootstrap, shifts());
         let low = if sides.below { None } else { self.one_sided_limit(index, -1.0, bootstrap[0], sample) };
         let high = if sides.above { None } else { self.one_sided_limit(index, 1.0, bootstrap[1], sample) };
         Estimate { status: Status::OneSided, low, high, ..estimate }
@@ -278,7 +283,8 @@ mod tests {
             packed: &packed,
             information: &information,
             resamples,
-            without_suspects: &fit.values,
+            unbiased: &[],
+            model_misses: false,
         };
         evidence.estimates().try_into().unwrap()
     }

@@ -22,7 +22,8 @@ pub(super) fn values_without_suspects(fitter: &Fitter, fit: &Fit, trusted: &Sele
         .values(&fitter.minimise(fitter.objective(&packed), fit.minimum.point.clone(), fitter.rough(), None).point)
 }
 
-/// An interval, with the end on that side moved out by `shift`.
-pub(super) fn stretched([low, high]: [f64; 2], shift: f64) -> [f64; 2] {
-    [low + shift.min(0.0), high + shift.max(0.0)]
+/// An interval, with each end moved out by the furthest of the `shifts` to that side.
+pub(super) fn stretched([low, high]: [f64; 2], shifts: impl Iterator<Item = f64>) -> [f64; 2] {
+    let [down, up] = shifts.fold([0.0f64; 2], |[down, up], shift| [down.min(shift), up.max(shift)]);
+    [low + down, high + up]
 }

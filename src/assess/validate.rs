@@ -5,7 +5,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::best_single::{Standings, alternatives_recur};
+use super::paired::differences;
 use super::score::{Scores, score};
+use super::score_intervals::intervals;
 use super::units::{Unit, Units};
 use crate::fit::fitter::Fitter;
 use crate::fit::selection::Selection;
@@ -16,8 +18,8 @@ const FOLDS: usize = 6;
 const RUNS_TO_HOLD_OUT: usize = 5000;
 /// Validation of a larger data set works on a sample of this many runs.
 const MOST_RUNS: usize = 50_000;
-/// The resamples of held-out problems behind a score's interval.
-const SCORE_RESAMPLES: usize = 200;
+/// A prediction that is off by more than this factor is far off, however well or badly the rest fit.
+pub(crate) const FAR_FACTOR: f64 = 2.0;
 
 /// A card's scores.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,6 +28,9 @@ const SCORE_RESAMPLES: usize = 200;
 pub struct Metrics {
     /// On the runs that were fitted.
     pub fit: Scores,
+    /// The same without the outliers that the fit left out, where it left any out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fit_without_outliers: Option<Scores>,
     /// By cross-validation, as the median over splits.
     pub held_out: Option<Validated>,
     /// On the larger half of the problems, from a fit to the smaller half.
@@ -44,6 +49,15 @@ pub struct Validated {
     pub intervals: IndexMap<String, [f64; 2]>,
     /// The scores of simpler fits.
     pub baselines: Baselines,
+    /// For the baselines `priors` and `best_single`, the 95% interval of this card's `regret` and `mape` less
+    /// theirs, paired by problem. Below zero, the card is better.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub differences: IndexMap<String, IndexMap<String, [f64; 2]>>,
+    /// The scores without the outliers that the card's fit left out, where it left any of these runs out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub without_outliers: Option<Scores>,
+    /// The runs that took over twice their predicted time, or under half. Older cards lack the count.
+    pub far_runs: Option<usize>,
     /// What was held out whole.
     pub unit: Unit,
     /// The runs that were scored.
@@ -91,7 +105,8 @@ pub(crate) struct Trial {
     pub folds: Vec<Vec<Vec<usize>>>,
 }
 
-pub(super) fn validate(fitter: &Fitter, all: &Selection) -> (Option<Trial>, Option<Trial>) {
+/// `outliers` are those of the fit to `all`, and affect only the scores that are given without them.
+pub(super) fn validate(fitter: &Fitter, all: &Selection, outliers: &[usize]) -> (Option<Trial>, Option<Trial>) {
     let (input, settings) = (fitter.input, &fitter.settings);
     let units = Units::new(&input.runs, all.sample(MOST_RUNS, settings.seed));
     let folds = FOLDS.min(units.count());
@@ -107,11 +122,11 @@ pub(super) fn validate(fitter: &Fitter, all: &Selection) -> (Option<Trial>, Opti
     fitter.monitor.stage("validating", splits.len() * folds + halves.iter().len());
     let extrapolate = |(smaller, larger): (Selection, Selection)| {
         let scored = Units::new(&input.runs, larger.clone());
-        let mut trial = run_trial(fitter, &scored, &[vec![(smaller, larger)]]);
+        let mut trial = run_trial(fitter, &scored, &[vec![(smaller, larger)]], outliers);
         trial.validated.unit = units.unit;
         trial
     };
-    rayon::join(|| Some(run_trial(fitter, &units, &splits)), || halves.map(extrapolate))
+    rayon::join(|| Some(run_trial(fitter, &units, &splits, outliers)), || halves.map(extrapolate))
 }
 
 /// The smaller half of the problems and the larger, by the model's `size` or their best time.
@@ -131,7 +146,7 @@ fn halves(fitter: &Fitter, units: &Units) -> Option<(Selection, Selection)> {
     Some((smaller, larger))
 }
 
-fn run_trial(fitter: &Fitter, scored: &Units, splits: &[Vec<(Selection, Selection)>]) -> Trial {
+fn run_trial(fitter: &Fitter, scored: &Units, splits: &[Vec<(Selection, Selection)>], outliers: &[usize]) -> Trial {
     let (input, settings) = (fitter.input, &fitter.settings);
     let predict_fold = |(fitted, held): &(Selection, Selection)| {
         let fit = fitter.fit(fitted);
@@ -150,37 +165,33 @@ fn run_trial(fitter: &Fitter, scored: &Units, splits: &[Vec<(Selection, Selectio
     };
     let (predicted, error_only, standings): (Vec<_>, Vec<_>, Vec<_>) =
         splits.par_iter().map(predict_split).collect::<Vec<_>>().into_iter().collect();
-    let score_on = |predicted: &Vec<f64>, runs: &Selection| score(&input.runs.times, predicted, runs, settings.tie);
-    let median = |splits: &[Vec<f64>]| {
-        Scores::quantile(&splits.iter().map(|split| score_on(split, &scored.runs)).collect::<Vec<_>>(), 0.5)
+    let priors = [input.model.predict(&input.priors(), &input.runs.frame)];
+    let median_on = |splits: &[Vec<f64>], runs: &Selection| {
+        let scores: Vec<_> = splits.iter().map(|split| score(&input.runs.times, split, runs, settings.tie)).collect();
+        Scores::quantile(&scores, 0.5)
     };
-    let scores = median(&predicted);
+    let median = |splits: &[Vec<f64>]| median_on(splits, &scored.runs);
+    let (scores, inliers) = (median(&predicted), scored.runs.without(outliers));
 
-    let rescore = |draw: usize| {
-        score_on(
-            &predicted[draw % predicted.len()],
-            &scored.resample(scored.count(), &mut stats::rng(settings.seed, "score", draw)),
-        )
+    let against = |baseline: &[Vec<f64>]| differences(&input.runs, &scored.runs, &predicted, baseline);
+    let mut differences = IndexMap::from([("priors".to_owned(), against(&priors))]);
+    let mut best_single = None;
+    if alternatives_recur(input, &standings[0], &scored.runs) {
+        // Standings rank the runs, and are no times.
+        best_single = Some(Scores { mape: None, median_error: None, ..median(&standings) });
+        differences.entry("best_single".to_owned()).or_insert(against(&standings)).shift_remove("mape");
+    }
+    let far_runs = |split: &Vec<f64>| {
+        let is_near = |run: &usize| (1.0 / FAR_FACTOR..=FAR_FACTOR).contains(&(split[*run] / input.runs.times[*run]));
+        scored.runs.runs().filter(|run| !is_near(run)).count() as f64
     };
-    let draws = (0..SCORE_RESAMPLES).into_par_iter().filter(|_| !fitter.monitor.is_cancelled());
-    let draws: Vec<_> = draws.map(rescore).collect();
-    let [lows, highs] = [0.025, 0.975].map(|share| Scores::quantile(&draws, share).named());
-    let interval = |(index, (name, score)): (usize, (&str, Option<f64>))| {
-        Some((name.to_owned(), [lows[index].1?.min(score?), highs[index].1?.max(score?)]))
-    };
-    let best_single = alternatives_recur(input, &standings[0], &scored.runs).then(|| Scores {
-        mape: None,
-        median_error: None,
-        ..median(&standings)
-    });
     let validated = Validated {
         scores,
-        intervals: scores.named().into_iter().enumerate().filter_map(interval).collect(),
-        baselines: Baselines {
-            priors: score_on(&input.model.predict(&input.priors(), &input.runs.frame), &scored.runs),
-            error_only: median(&error_only),
-            best_single,
-        },
+        intervals: intervals(fitter, scored, &predicted, &scores),
+        baselines: Baselines { priors: median(&priors), error_only: median(&error_only), best_single },
+        differences,
+        without_outliers: (1..scored.runs.len()).contains(&inliers.len()).then(|| median_on(&predicted, &inliers)),
+        far_runs: stats::median(predicted.iter().map(far_runs)).map(|count| count.round() as usize),
         unit: scored.unit,
         runs: scored.runs.len(),
         splits: splits.len(),

@@ -7,8 +7,9 @@ use super::wording;
 use crate::assess::assessment::Assessment;
 use crate::assess::information::least_noise;
 use crate::assess::validate::Trial;
-use crate::card::fields::{Card, Digests, Measured, Runs, Search, Uncertainty};
-use crate::card::json::{FORMAT, own_digest};
+use crate::assess::winner_noise::WinnerNoise;
+use crate::card::fields::{Card, CardVerdict, Digests, Measured, Runs, Search, Uncertainty};
+use crate::card::json::FORMAT;
 use crate::ingest::dataset::DataSet;
 use crate::model::column::{Column, ColumnKind};
 use crate::settings::Settings;
@@ -20,12 +21,13 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
     let mut card = Card {
         format: FORMAT,
         name: data.name().to_owned(),
+        verdict: CardVerdict::default(),
         coefficients: names().zip(assessment.estimates.clone()).collect(),
         matrix_rates: assessment.hardware.matrix_rates.clone(),
         streams: assessment.hardware.streams.clone(),
         peak_bytes_per_s: data.model().peak_column().map(|column| data.runs().frame.values[column][0]),
         hardware: assessment.hardware.figures.clone(),
-        runs: Runs { outliers: assessment.fit.outliers.len(), ..Runs::of(data) },
+        runs: Runs { outliers: assessment.fit.outliers.len(), time_limit: assessment.time_limit, ..Runs::of(data) },
         metrics: assessment.metrics.clone(),
         findings: wording::findings(
             data,
@@ -58,12 +60,15 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
                 .map(|index| resamples.values.iter().map(|values| short(values[index])).collect());
             Uncertainty {
                 noise: noise(data, held_out).max(stats::Z95 * least_noise(assessment.spare)),
+                winner_noise: WinnerNoise::of_trial(held_out, data.times()),
                 resampled_runs: resamples.runs,
                 resamples: names().zip(draws).collect(),
             }
         }),
+        original: None,
     };
-    card.digests.card = own_digest(&card.to_json());
+    card.verdict = card.judge();
+    card.seal();
     card
 }
 
@@ -73,6 +78,7 @@ impl Runs {
             read: data.runs().rows_timed() + data.runs().dropped.total(),
             used: data.runs().len(),
             outliers: 0,
+            time_limit: None,
             groups: if data.model().group.is_empty() { 0 } else { data.runs().group_count() },
             problems: data.runs().problem_count(),
             dropped: data.runs().dropped.counts(),

@@ -3,5 +3,6 @@
 pub(crate) mod build;
 pub(crate) mod fit;
 pub(crate) mod loss_function;
-pub(crate) mod reading;
+pub(crate) mod quality_wording;
+mod reading;
 pub(crate) mod wording;

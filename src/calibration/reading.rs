@@ -1,5 +1,7 @@
 //! Findings about how the tables were read.
 
+use std::collections::BTreeSet;
+
 use crate::assess::detail::FindingDetail;
 use crate::ingest::dataset::DataSet;
 use crate::runs::dropped::DropReason;
@@ -11,10 +13,15 @@ pub(super) fn findings(data: &DataSet) -> impl Iterator<Item = FindingDetail> {
     let tables: Vec<_> = data.unterminated_rows().iter().map(|origin| origin.table as usize).collect();
     let pairs: Vec<_> =
         data.near_misses().into_iter().map(|(column, header)| [column, header].map(str::to_owned)).collect();
+    let manifest = data.manifest();
+    let mapped: BTreeSet<_> =
+        manifest.columns.keys().chain(manifest.runs.iter().flat_map(|block| block.columns.keys())).collect();
+    let unused = data.bound.unused_mappings(mapped.into_iter());
     let findings = [
         (!counts.is_empty()).then_some(FindingDetail::Dropped { counts }),
         (!tables.is_empty()).then_some(FindingDetail::Unterminated { tables }),
         (!pairs.is_empty()).then_some(FindingDetail::DefaultedColumn { pairs }),
+        (!unused.is_empty()).then_some(FindingDetail::UnusedColumn { columns: unused }),
     ];
     findings.into_iter().flatten()
 }

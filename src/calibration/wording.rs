@@ -2,13 +2,15 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::reading;
+use super::{quality_wording, reading};
 use crate::assess::detail::{FindingDetail, FlatSweep, SuspectRow};
 use crate::assess::estimate::Estimate;
-use crate::assess::finding::Finding;
-use crate::assess::hardware::Figure;
+use crate::assess::finding::{Finding, Words};
+use crate::assess::hardware::{Figure, MODEL_MISSES};
+use crate::assess::time_limit::TimeLimit;
 use crate::ingest::dataset::DataSet;
 use crate::model::coefficient::Coefficient;
+use crate::predict::warnings::unused_columns;
 use crate::runs::dropped::DropReason;
 use crate::runs::names::Namer;
 use crate::runs::origin::Origin;
@@ -16,6 +18,8 @@ use crate::text::{self, counted, figure, first_few, percent};
 
 /// The coefficients that a message lists.
 const MOST_COEFFICIENTS: usize = 16;
+/// The terms that a remedy lists.
+const MOST_IN_REMEDY: usize = 4;
 /// The dropped rows whose lines a message lists, for each reason.
 const MOST_LINES: usize = 10;
 
@@ -28,8 +32,8 @@ pub(super) fn findings(
 ) -> Vec<Finding> {
     let mut wording = Wording { data, estimates, figures, namer: data.input.namer() };
     let worded = |detail: FindingDetail| {
-        let (message, origins) = (wording.message(&detail), origins(data, &detail));
-        Finding::new(detail, message, origins.into_iter().map(|origin| data.runs().names.place(origin)))
+        let (words, origins) = (wording.words(&detail), origins(data, &detail));
+        Finding::new(detail, words, origins.into_iter().map(|origin| data.runs().names.place(origin)))
     };
     let mut findings: Vec<_> = details.into_iter().chain(reading::findings(data)).map(worded).collect();
     findings.sort_by_key(|finding| finding.kind.place());
@@ -46,7 +50,7 @@ fn origins(data: &DataSet, detail: &FindingDetail) -> Vec<Origin> {
             rows.iter().map(|row| row.origin).collect()
         }
         FindingDetail::FlatResponse { sweeps } => sweeps.iter().flat_map(|sweep| rows_of(&sweep.runs)).collect(),
-        FindingDetail::NoisyRepeats { runs } => rows_of(runs),
+        FindingDetail::NoisyRepeats { runs } | FindingDetail::TimeLimit { runs, .. } => rows_of(runs),
         FindingDetail::Indistinguishable { pairs, .. } => rows_of(pairs.as_flattened()),
         FindingDetail::Dropped { .. } => unfiltered_drops(data).flat_map(|(_, _, origins)| origins).copied().collect(),
         FindingDetail::Unterminated { .. } => data.unterminated_rows(),
@@ -83,91 +87,135 @@ struct Wording<'d> {
 }
 
 impl Wording<'_> {
-    fn message(&mut self, detail: &FindingDetail) -> String {
+    fn words(&mut self, detail: &FindingDetail) -> Words {
         match detail {
-            FindingDetail::PoorFit { scores, held_out } => format!(
-                "The model does not describe these runs well: {}, the mean error is {}{}. Its coefficients are a compromise, not the hardware's constants. See what the residuals follow in the report, or run `calibrate propose`.",
-                if *held_out { "held out" } else { "on the fit" },
-                percent(scores.mape),
-                scores.regret.map(|regret| format!(" and the regret {}", percent(regret))).unwrap_or_default(),
+            FindingDetail::PoorFit { scores, held_out, without_outliers } => {
+                quality_wording::poor_fit(scores, *held_out, without_outliers.as_ref())
+            }
+            FindingDetail::LackOfFit { pattern, coefficient, values } => {
+                quality_wording::lack_of_fit(pattern, coefficient, *values)
+            }
+            FindingDetail::TooFewRuns { runs } => quality_wording::too_few_runs(*runs),
+            FindingDetail::FewRuns { runs } => quality_wording::few_runs(*runs),
+            FindingDetail::FewPairs { scores, single_groups } => quality_wording::few_pairs(scores, *single_groups),
+            FindingDetail::FewProblems { problems } => quality_wording::few_problems(*problems),
+            FindingDetail::NotConverged { stop } => Words::new(
+                format!("The search {stop}, so better coefficients may exist"),
+                "",
+                "Give priors nearer the truth, or raise `--starts`.",
             ),
-            FindingDetail::NotConverged { stop } => format!(
-                "The search {stop}, so better coefficients may exist. Give priors nearer the truth, or raise `--starts`."
-            ),
-            FindingDetail::FarFromPriors { factor } => format!(
-                "The fitted coefficients are typically {} times off their priors. Check the units of the times and the columns; if they are right, update the priors.",
-                figure(*factor)
+            FindingDetail::FarFromPriors { factor } => Words::new(
+                format!("The fitted coefficients are typically {} times off their priors", figure(*factor)),
+                "",
+                "Check the units of the times and the columns; if they are right, update the priors.",
             ),
             FindingDetail::ContradictedPrior { coefficients } => self.contradicted_priors(coefficients),
-            FindingDetail::TooFewRuns { runs } => format!(
-                "Too few runs: the coefficients can fit {} exactly, so nothing shows the noise and no coefficient has an interval. Measure more runs, or `--fix` some coefficients.",
-                counted(*runs, "run")
-            ),
             FindingDetail::AbovePeak { rows } => self.above_peak(rows),
             FindingDetail::FlatResponse { sweeps } => self.flat_response(sweeps),
+            FindingDetail::TimeLimit { limit, expected_to_finish, .. } => self.time_limit(limit, *expected_to_finish),
+            FindingDetail::CoarseTimer { step, runs } => Words::new(
+                format!(
+                    "The timer has a step of {}, which is 5% or more of the time of {}",
+                    self.time(*step),
+                    counted(*runs, "run")
+                ),
+                "",
+                "The intervals allow for a step either way. Time many iterations together, or use a finer timer.",
+            ),
             FindingDetail::NoisyRepeats { runs } => self.noisy_repeats(runs),
             FindingDetail::Outlier { rows, left_out } => self.outliers(rows, *left_out),
             FindingDetail::Indistinguishable { pairs, least_regret } => self.indistinguishable(pairs, *least_regret),
             FindingDetail::NoPairs { finest_key } => self.no_pairs(finest_key.as_deref()),
             FindingDetail::Dropped { counts } => self.dropped(counts.values().sum()),
-            FindingDetail::Unterminated { .. } => format!(
-                "The last line has no line end, so its last cell may be cut short: {}. It was read as it stands. Check it, then end the line.",
-                first_few(&self.data.unterminated_rows(), |&origin| self.data.runs().names.place(origin))
+            FindingDetail::Unterminated { .. } => Words::new(
+                "The last line has no line end, so its last cell may be cut short",
+                first_few(&self.data.unterminated_rows(), |&origin| self.data.runs().names.place(origin)),
+                "It was read as it stands. Check it, then end the line.",
             ),
-            FindingDetail::DefaultedColumn { pairs } => format!(
-                "{}. If that is the same column, rename it or map it with `--column`.",
-                first_few(pairs, |[column, header]| format!(
-                    "`{column}` took its default, and the table has `{header}`"
-                ))
+            FindingDetail::DefaultedColumn { pairs } => Words::new(
+                "A header is much like the name of a missing column",
+                first_few(pairs, |[column, header]| {
+                    format!("`{column}` took its default, and the table has `{header}`")
+                }),
+                "If that is the same column, rename it or map it with `--column`.",
             ),
-            FindingDetail::FewProblems { problems } => format!(
-                "With only {}, too few groups to hold out, validation holds out runs instead. Its figures say nothing of other problems; measure more problems for that.",
-                counted(*problems, "problem")
-            ),
+            FindingDetail::UnusedColumn { columns } => unused_columns(self.data.model(), columns),
             FindingDetail::UndeterminedHardware { figures } => self.undetermined(figures),
-            FindingDetail::Confounded { sets } => format!(
-                "Only a combination of each set is determined: {}. Runs in which the quantities that they multiply vary apart would settle it; if they only ever appear together, `--fix` all but one.",
-                text::list(sets.iter().map(|set| format!("({})", text::names(set))), MOST_COEFFICIENTS)
+            FindingDetail::Confounded { sets } => Words::new(
+                format!("In {} of coefficients, only a combination is determined", counted(sets.len(), "set")),
+                text::list(sets.iter().map(|set| format!("({})", text::names(set))), MOST_COEFFICIENTS),
+                "Runs in which the quantities that they multiply vary apart would settle it; if they only ever appear together, `--fix` all but one.",
             ),
             FindingDetail::OneSided { coefficients } => self.one_sided(coefficients),
-            FindingDetail::Unexercised { coefficients } => format!(
-                "No run depends on these, so they stay at their priors: {}. Runs that exercise {} would settle them.",
+            FindingDetail::Unexercised { coefficients } => Words::new(
+                "No run depends on some coefficients, so they stay at their priors",
                 text::list(coefficients.iter().map(|name| format!("`{name}`")), MOST_COEFFICIENTS),
-                self.their_terms(coefficients)
+                format!("Runs that exercise {} would settle them.", self.their_terms(coefficients)),
             ),
-            FindingDetail::OutOfRange { .. } | FindingDetail::UndeterminedTimes { .. } => {
-                unreachable!("these are of candidates, not of a data set")
+            FindingDetail::OutOfRange { .. } | FindingDetail::UndeterminedTimes { .. } | FindingDetail::EditedCard => {
+                unreachable!("these are of predictions, not of a data set")
             }
         }
     }
 
-    fn above_peak(&mut self, rows: &[SuspectRow]) -> String {
+    /// A time, with its unit if the model names one.
+    fn time(&self, time: f64) -> String {
+        let model = self.data.model();
+        let is_plural_noun = model.unit().len() > 1 && model.unit().ends_with('s');
+        match model.unit() != model.measured() || is_plural_noun {
+            true => format!("{} {}", figure(time), model.unit()),
+            false => figure(time),
+        }
+    }
+
+    fn above_peak(&mut self, rows: &[SuspectRow]) -> Words {
         let describe = |row: &&SuspectRow| {
             format!("{} at {} of it", self.namer.run(row.run), percent(row.expected / row.measured))
         };
-        format!(
-            "{} of {} rows are faster than the published peak allows: {}. Check their labels, clock and units; a simulator that is not timed does this too.",
-            rows.len(),
-            self.data.runs().rows_timed(),
+        Words::new(
+            format!(
+                "{} of {} rows are faster than the published peak allows",
+                rows.len(),
+                self.data.runs().rows_timed()
+            ),
             first_few(&one_for_each_run(rows), describe),
+            "Check their labels, clock and units; a simulator that is not timed does this too.",
         )
     }
 
-    fn flat_response(&mut self, sweeps: &[FlatSweep]) -> String {
+    fn flat_response(&mut self, sweeps: &[FlatSweep]) -> Words {
         let (model, all) = (self.data.model(), self.data.runs());
         let describe = |FlatSweep { column, runs }: &FlatSweep| {
             let (least, most) = all.time_range(runs);
             let sizes = text::list(runs.iter().filter_map(|&run| Some(all.frame.text(model.column(column)?, run))), 6);
             format!("{} takes {} to {} at `{column}` = {sizes}", self.namer.run(runs[0]), figure(least), figure(most))
         };
-        format!(
-            "In {}, the time does not move while the work doubles: {}. Check that the timer covers the work, and leave such runs out with `where` if it does not.",
-            counted(sweeps.len(), "sweep"),
+        Words::new(
+            format!("In {}, the time does not move while the work doubles", counted(sweeps.len(), "sweep")),
             first_few(sweeps, describe),
+            "Check that the timer covers the work, and leave such runs out with `where` if it does not.",
         )
     }
 
-    fn noisy_repeats(&mut self, runs: &[usize]) -> String {
+    fn time_limit(&self, limit: &TimeLimit, expected_to_finish: usize) -> Words {
+        let (runs, time) = (self.data.runs().len(), self.time(limit.time));
+        let unexpected = match expected_to_finish {
+            0 => String::new(),
+            count => {
+                format!(" The model expects {count} of them to finish well within it, so it may pick plans that hang.")
+            }
+        };
+        Words::new(
+            format!(
+                "{} of {runs} runs were stopped at a time limit of about {time}, and are neither fitted nor scored",
+                limit.runs
+            ),
+            "",
+            format!("Measure them again with a longer limit, or leave them out with `where`.{unexpected}"),
+        )
+    }
+
+    fn noisy_repeats(&mut self, runs: &[usize]) -> Words {
         let advice = match &reading::columns_that_tell_repeats_apart(self.data, runs)[..] {
             [] => "No other column tells them apart: measure them again, or record what differed.".to_owned(),
             columns => format!(
@@ -179,14 +227,11 @@ impl Wording<'_> {
             let [fastest, slowest] = self.data.runs().extreme_repeats(run).map(|repeat| figure(repeat.time));
             format!("{} from {fastest} to {slowest}", self.namer.run(run))
         };
-        format!(
-            "The repeats of {} disagree, and are scored at their median: {}. {advice}",
-            counted(runs.len(), "run"),
-            first_few(runs, describe)
-        )
+        let symptom = format!("The repeats of {} disagree, and are scored at their median", counted(runs.len(), "run"));
+        Words::new(symptom, first_few(runs, describe), advice)
     }
 
-    fn outliers(&mut self, rows: &[SuspectRow], left_out: usize) -> String {
+    fn outliers(&mut self, rows: &[SuspectRow], left_out: usize) -> Words {
         let describe = |row: &&SuspectRow| {
             format!(
                 "{} took {}, where {} was expected",
@@ -196,30 +241,34 @@ impl Wording<'_> {
             )
         };
         let left_out =
-            if left_out == 0 { String::new() } else { format!(" The fit left out {}.", counted(left_out, "run")) };
-        format!(
-            "{} {} far from the fit: {}.{left_out} Measure again; if the times hold, the model lacks a term.",
-            counted(rows.len(), "row"),
-            if rows.len() == 1 { "is" } else { "are" },
+            if left_out == 0 { String::new() } else { format!("The fit left out {}. ", counted(left_out, "run")) };
+        Words::new(
+            format!("{} {} far from the fit", counted(rows.len(), "row"), if rows.len() == 1 { "is" } else { "are" }),
             first_few(&one_for_each_run(rows), describe),
+            format!("{left_out}Measure again; if the times hold, the model lacks a term."),
         )
     }
 
-    fn indistinguishable(&mut self, pairs: &[[usize; 2]], least_regret: Option<f64>) -> String {
+    fn indistinguishable(&mut self, pairs: &[[usize; 2]], least_regret: Option<f64>) -> Words {
         let times = self.data.times();
         let describe = |&[fastest, slowest]: &[usize; 2]| {
             let gap = percent(times[slowest] / times[fastest] - 1.0);
             format!("{} takes {gap} longer than {}", self.namer.alternative(slowest), self.namer.run(fastest))
         };
-        format!(
-            "In {} of alternatives, the model sees the same quantities and the times differ: {}. That is a regret of {} which no fit can remove. Give the model a column that tells them apart.",
-            counted(pairs.len(), "set"),
+        Words::new(
+            format!(
+                "In {} of alternatives, the model sees the same quantities and the times differ",
+                counted(pairs.len(), "set")
+            ),
             first_few(pairs, describe),
-            percent(least_regret),
+            format!(
+                "That is a regret of {} which no fit can remove. Give the model a column that tells them apart.",
+                percent(least_regret)
+            ),
         )
     }
 
-    fn no_pairs(&self, finest_key: Option<&str>) -> String {
+    fn no_pairs(&self, finest_key: Option<&str>) -> Words {
         let model = self.data.model();
         let cause = match finest_key {
             Some(finest) => format!(
@@ -231,10 +280,10 @@ impl Wording<'_> {
             ),
         };
         let key = text::names(model.group.iter().map(|&column| &model.columns[column].name));
-        format!("Nothing can be ranked, so the fit uses error alone. {cause}. The key is {key}.")
+        Words::new("Nothing can be ranked, so the fit uses error alone", "", format!("{cause}. The key is {key}."))
     }
 
-    fn dropped(&self, total: usize) -> String {
+    fn dropped(&self, total: usize) -> Words {
         let lines_in_table = |origins: &[Origin]| {
             let table = &self.data.bound.of(origins[0]).table;
             let lines = text::list(origins.iter().map(|origin| table.line_at(origin.position)), MOST_LINES);
@@ -247,10 +296,14 @@ impl Wording<'_> {
             format!("{count} with {} ({}{more})", reason.description(), places.join("; "))
         };
         let reasons: Vec<_> = unfiltered_drops(self.data).map(describe).collect();
-        format!("Dropped {}: {}. Measure again any that should have a time.", counted(total, "row"), reasons.join("; "))
+        Words::new(
+            format!("Dropped {}", counted(total, "row")),
+            reasons.join("; "),
+            "Measure again any that should have a time.",
+        )
     }
 
-    fn undetermined(&self, names: &[String]) -> String {
+    fn undetermined(&self, names: &[String]) -> Words {
         let mut by_doubts = IndexMap::<_, Vec<_>>::new();
         for name in names {
             let Figure { doubts, fitted, .. } = &self.figures[name];
@@ -258,9 +311,14 @@ impl Wording<'_> {
         }
         let doubted: Vec<_> =
             by_doubts.iter().map(|(doubts, figures)| format!("{}, but {doubts}", text::list(figures, 8))).collect();
-        format!(
-            "{}. The card gives the published value, or else the prior. Runs on a timed simulator or a chip, in which that term takes most of the time, would settle it.",
-            doubted.join("; ")
+        let what_would_settle_it = match by_doubts.contains_key(MODEL_MISSES) {
+            true => "A model that fits the runs",
+            false => "Runs on a timed simulator or a chip, in which that term takes most of the time,",
+        };
+        Words::new(
+            format!("The runs do not determine {}", counted(names.len(), "hardware figure")),
+            doubted.join("; "),
+            format!("The card gives the published value, or else the prior. {what_would_settle_it} would settle it."),
         )
     }
 
@@ -270,19 +328,19 @@ impl Wording<'_> {
         all.filter(|(coefficient, _)| names.contains(&coefficient.name.to_string()))
     }
 
-    fn contradicted_priors(&self, names: &[String]) -> String {
+    fn contradicted_priors(&self, names: &[String]) -> Words {
         let describe = |(coefficient, estimate): (&Coefficient, &Estimate)| {
             let found = one_sided_limit(estimate).unwrap_or_else(|| format!("fits at {}", figure(estimate.value)));
             format!("`{}` {found} (prior {})", coefficient.name, figure(estimate.prior))
         };
-        format!(
-            "The runs contradict {}: {}. The card follows the runs. Check the units of the columns involved; if they are right, update the model file or the manifest's `[coefficients]`.",
-            counted(names.len(), "prior"),
-            text::list(self.coefficients(names).map(describe), MOST_COEFFICIENTS)
+        Words::new(
+            format!("The runs contradict {}", counted(names.len(), "prior")),
+            text::list(self.coefficients(names).map(describe), MOST_COEFFICIENTS),
+            "The card follows the runs. Check the units of the columns involved; if they are right, update the model file or the manifest's `[coefficients]`.",
         )
     }
 
-    fn one_sided(&self, names: &[String]) -> String {
+    fn one_sided(&self, names: &[String]) -> Words {
         let describe = |(coefficient, estimate): (&Coefficient, &Estimate)| {
             let limit = one_sided_limit(estimate).map(|limit| format!(" {limit}")).unwrap_or_default();
             let bound = match estimate.value {
@@ -296,10 +354,13 @@ impl Wording<'_> {
             self.coefficients(names).partition(|(_, estimate)| estimate.low.or(estimate.high).is_some());
         let lists = [limited, unlimited].into_iter().filter(|list| !list.is_empty());
         let lists: Vec<_> = lists.map(|list| text::list(list.into_iter().map(describe), MOST_COEFFICIENTS)).collect();
-        format!(
-            "The runs limit these from one side at most: {}. More runs, of more problems, in which {} take most of the time would settle them.",
+        Words::new(
+            format!("The runs limit {} from one side at most", counted(names.len(), "coefficient")),
             lists.join("; no limit was found for "),
-            self.their_terms(names)
+            format!(
+                "More runs, of more problems, in which {} take most of the time would settle them.",
+                self.their_terms(names)
+            ),
         )
     }
 
@@ -310,6 +371,10 @@ impl Wording<'_> {
             terms.find(|term| term.formula.expr.names().any(|name| name == coefficient.name.family))
         };
         let terms: IndexSet<_> = self.coefficients(names).filter_map(first_reader).map(|term| &term.name).collect();
-        if terms.is_empty() { "their terms".to_owned() } else { format!("their terms ({})", text::names(terms)) }
+        if terms.is_empty() {
+            "their terms".to_owned()
+        } else {
+            format!("their terms ({})", text::list(terms.iter().map(|term| format!("`{term}`")), MOST_IN_REMEDY))
+        }
     }
 }

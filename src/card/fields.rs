@@ -9,10 +9,13 @@ use crate::assess::estimate::Estimate;
 use crate::assess::finding::Finding;
 use crate::assess::hardware::Figure;
 use crate::assess::stability::Stability;
+use crate::assess::time_limit::TimeLimit;
 use crate::assess::validate::Metrics;
+use crate::assess::winner_noise::WinnerNoise;
 use crate::error::Result;
 use crate::fit::loss::may_rank;
 use crate::fit::solver::Stop;
+use crate::gate::Grade;
 use crate::ingest::manifest::Manifest;
 use crate::model::coefficient_name::CoefficientName;
 use crate::model::definition::Model;
@@ -28,6 +31,9 @@ pub struct Card {
     pub format: u32,
     /// The data set's name.
     pub name: String,
+    /// Whether to accept it, and why. An older card is given one when it is read.
+    #[serde(default)]
+    pub verdict: CardVerdict,
     /// Every coefficient, by name.
     pub coefficients: IndexMap<String, Estimate>,
     /// The matrix rate for each fidelity in the runs, where the model has one.
@@ -69,6 +75,29 @@ pub struct Card {
     pub digests: Digests,
     /// What the intervals of predictions come from.
     pub uncertainty: Option<Uncertainty>,
+    #[serde(skip)]
+    pub(crate) original: Option<Original>,
+}
+
+/// A card as it was read or made, which shows whether it has been edited.
+#[derive(Clone, Debug)]
+pub(crate) struct Original {
+    /// The digest that its content had, whatever digest it stated.
+    pub digest: String,
+    /// Its coefficients' values.
+    pub values: Vec<f64>,
+}
+
+/// Whether to accept a card, and why.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "serve", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct CardVerdict {
+    /// The gravest that any reason calls for.
+    pub grade: Grade,
+    /// Sentences, gravest first.
+    pub reasons: Vec<String>,
 }
 
 /// What became of the rows.
@@ -82,6 +111,9 @@ pub struct Runs {
     pub used: usize,
     /// Of those, the outliers, which are scored and not fitted.
     pub outliers: usize,
+    /// The limit at which others were stopped, if any were.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_limit: Option<TimeLimit>,
     /// Groups of alternatives; 0 for a model that ranks nothing.
     pub groups: usize,
     /// Problems.
@@ -90,6 +122,13 @@ pub struct Runs {
     pub dropped: BTreeMap<String, usize>,
     /// A digest of the runs, in any order and format.
     pub digest: String,
+}
+
+impl Runs {
+    /// The distinct runs that have a time: all but those stopped at a limit.
+    pub fn timed(&self) -> usize {
+        self.used.saturating_sub(self.time_limit.map_or(0, |limit| limit.runs))
+    }
 }
 
 /// How a search ended.
@@ -113,7 +152,7 @@ pub struct Search {
 
 impl Search {
     /// The version of the method that this release fits with.
-    pub const METHOD: u32 = 2;
+    pub const METHOD: u32 = 3;
 }
 
 fn first_method() -> u32 {
@@ -152,6 +191,9 @@ pub struct Digests {
 pub struct Uncertainty {
     /// The log ratio that 95% of held-out runs are within.
     pub noise: f64,
+    /// The error that decides which row of a group is the fastest, as a mixture. Older cards lack it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", serialize_with = "super::layout::on_one_line")]
+    pub winner_noise: Vec<WinnerNoise>,
     /// About how many runs each resample drew. Where that is not all, the spread was scaled to all.
     pub resampled_runs: usize,
     /// Each coefficient's value in every resampled fit.
@@ -163,6 +205,17 @@ impl Card {
     /// Whether it was fitted by an older method than this release's, so that a refit may do better.
     pub fn has_older_method(&self) -> bool {
         self.search.method < Search::METHOD
+    }
+
+    /// Whether it has a `poor_fit` or `lack_of_fit` finding. Its intervals are then those of the model's best
+    /// compromise, and need not hold the hardware's constants.
+    pub fn model_misses(&self) -> bool {
+        self.findings.iter().any(|finding| finding.kind.means_model_misses())
+    }
+
+    /// Whether a run with this time was stopped at the limit that the card's own runs show.
+    pub(crate) fn is_stopped(&self, time: f64) -> bool {
+        self.runs.time_limit.is_some_and(|limit| limit.stopped(time))
     }
 
     /// Whether its coefficients were fitted to the order of alternatives as well as to their times.
@@ -178,7 +231,7 @@ impl Card {
 
     /// What was chosen for the ranking term, in words; `None` where there was no choice.
     pub fn ranking_choice(&self) -> Option<String> {
-        let had_choice = !self.has_older_method() && self.could_rank();
+        let had_choice = self.search.method != first_method() && self.could_rank();
         had_choice.then(|| match self.search.pair_scale {
             Some(scale) => format!("used at a pair scale of {scale}, since it puts clearly more pairs in order"),
             None => "left out, since these runs show no clear gain from it at a fair cost in error".to_owned(),

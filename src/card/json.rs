@@ -4,9 +4,11 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::fields::Card;
+use super::fields::{Card, Original};
+use crate::assess::detail::FindingDetail;
+use crate::assess::finding::{Finding, Words};
 use crate::error::{Error, Result, json_reason};
-use crate::{digest, files, limits};
+use crate::{digest, files, limits, text};
 
 pub(crate) const FORMAT: u32 = 1;
 
@@ -22,14 +24,20 @@ impl Card {
     /// Reads a card's text.
     pub fn from_json(json: &str) -> Result<Self> {
         // The format comes first, since a newer card's fields would be reported as damage.
-        let format = serde_json::from_str::<Value>(json).map_err(damaged)?.get("format").and_then(Value::as_u64);
+        let content: Value = serde_json::from_str(json).map_err(damaged)?;
+        let format = content.get("format").and_then(Value::as_u64);
         if let Some(format) = format.filter(|&format| format != u64::from(FORMAT)) {
             return Err(Error::card(format!(
                 "the card has format {format}, and this release reads none newer than format {FORMAT}"
             ))
             .with_remedy("Upgrade calibrate, or fit the runs again with this release."));
         }
-        let card: Self = serde_json::from_str(json).map_err(damaged)?;
+        let mut card: Self = serde_json::from_str(json).map_err(damaged)?;
+        card.original = Some(Original { digest: digest_of(content), values: card.values().collect() });
+        card.findings.iter_mut().for_each(Finding::fill_headline);
+        if card.verdict.reasons.is_empty() {
+            card.verdict = card.judge();
+        }
         let model = card.keyed_model()?;
         let levels: Vec<_> = model.columns.iter().map(|column| column.declared_levels()).collect();
         match model
@@ -50,7 +58,72 @@ impl Card {
 
     /// Writes the card's file, whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        files::replace_all(&[(path.as_ref().to_owned(), self.to_json().into_bytes())])
+        files::replace_all(&[(path.as_ref().to_owned(), self.file_contents()?)])
+    }
+
+    /// The bytes of the card's file, or an error if they could not be read back.
+    pub(crate) fn file_contents(&self) -> Result<Vec<u8>> {
+        let json = self.to_json();
+        let unwritten = |why: String| {
+            format!("the card of `{}` was not written, since it could not be read back: {why}", self.name)
+        };
+        if json.len() as u64 > limits::CARD_BYTES {
+            let why = format!("it is over the limit of {} MiB", limits::CARD_BYTES >> 20);
+            return Err(
+                Error::limit(unwritten(why)).with_remedy("Lower `--resamples`, or shorten the labels of the levels.")
+            );
+        }
+        match Self::from_json(&json) {
+            Ok(_) => Ok(json.into_bytes()),
+            Err(error) => {
+                let line = error.line().and_then(|line| json.lines().nth(line as usize - 1));
+                let why = line.map_or(error.message().to_owned(), |line| {
+                    format!(
+                        "it has no finite number at {}",
+                        text::excerpt(line.trim().trim_end_matches(',').as_bytes())
+                    )
+                });
+                Err(Error::card(unwritten(why))
+                    .with_remedy("Look for extreme times, quantities or priors, and correct them or leave them out."))
+            }
+        }
+    }
+
+    /// Gives a card that was just made its digest.
+    pub(crate) fn seal(&mut self) {
+        self.digests.card = self.digest_now();
+        self.original = Some(Original { digest: self.digests.card.clone(), values: self.values().collect() });
+    }
+
+    /// The digest of what the card holds. It is `digests.card` unless the file, or a coefficient, was edited.
+    pub fn digest(&self) -> String {
+        match &self.original {
+            Some(original) if self.values().eq(original.values.iter().copied()) => original.digest.clone(),
+            Some(_) => self.digest_now(),
+            None => self.digests.card.clone(),
+        }
+    }
+
+    /// Whether it differs from what `fit` wrote.
+    pub fn is_edited(&self) -> bool {
+        self.digest() != self.digests.card
+    }
+
+    /// The warning for a card that does.
+    pub fn edit_warning(&self) -> Option<Finding> {
+        let words = || {
+            let symptom = "The card was edited after it was fitted, so its scores, intervals and verdict may not hold";
+            Words::new(symptom, "", "Fit again; to hold a coefficient at a value of your own, use `--fix`.")
+        };
+        self.is_edited().then(|| Finding::new(FindingDetail::EditedCard, words(), []))
+    }
+
+    fn values(&self) -> impl Iterator<Item = f64> {
+        self.coefficients.values().map(|estimate| estimate.value)
+    }
+
+    fn digest_now(&self) -> String {
+        digest_of(serde_json::from_str(&self.to_json()).unwrap_or_default())
     }
 }
 
@@ -64,8 +137,7 @@ fn damaged(cause: serde_json::Error) -> Error {
 
 /// The digest of a card's text without that digest. It goes by the text, not the struct, so that
 /// the fields of a later release do not change it.
-pub(crate) fn own_digest(json: &str) -> String {
-    let mut card: Value = serde_json::from_str(json).unwrap_or_default();
+fn digest_of(mut card: Value) -> String {
     card.get_mut("digests").and_then(Value::as_object_mut).map(|digests| digests.remove("card"));
     digest::of(&card)
 }

@@ -6,12 +6,12 @@ use serde_json::json;
 
 use super::input::Reading;
 use super::outcome::Outcome;
-use super::output;
+use super::output::{self, Verbosity};
 
 /// Audit the runs, and fail on times that should not be trusted
 #[derive(clap::Args)]
 #[command(
-    after_help = "Fails on above_peak, flat_response, noisy_repeats and outlier.\n\nExample:\n  calibrate check measurements/ --allow above_peak"
+    after_help = "Fails on above_peak, flat_response, noisy_repeats, outlier and time_limit.\n\nExample:\n  calibrate check measurements/ --allow above_peak"
 )]
 pub struct Check {
     /// Tables, or directories of them; - is standard input
@@ -23,6 +23,8 @@ pub struct Check {
     /// Print the findings as JSON, with the places of up to 1,000 rows each
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    verbosity: Verbosity,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -37,13 +39,14 @@ impl Check {
             let findings = calibrate::audit(data, &data.manifest().fit.settings())?;
             let passed = !findings.iter().any(fails);
             if self.json {
-                let describe = |finding: &Finding| json!({ "kind": finding.kind, "message": finding.message, "fails": fails(finding), "rows": finding.rows });
+                let describe = |finding: &Finding| json!({ "kind": finding.kind, "message": finding.message, "headline": finding.headline, "remedy": finding.remedy, "fails": fails(finding), "rows": finding.rows });
                 results.push(json!({ "name": data.name(), "passed": passed, "findings": findings.iter().map(describe).collect::<Vec<_>>() }));
             } else {
                 let verdict = if passed { "passed" } else { "failed" };
                 output::print(&format!("{}: {verdict}, with {} in {}\n", data.name(), counted(findings.len(), "finding"), counted(data.times().len(), "run")))?;
                 for finding in &findings {
-                    output::print(&format!("  {} {}\n", if fails(finding) { "FAIL" } else { "note" }, output::described(finding)))?;
+                    let lead = if fails(finding) { "  FAIL " } else { "  note " };
+                    output::print(&(output::described(lead, lead.len(), finding, self.verbosity.detail()) + "\n"))?;
                 }
             }
             Ok(if passed { Outcome::Success } else { Outcome::GateFailed })

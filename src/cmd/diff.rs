@@ -1,15 +1,14 @@
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use calibrate::diff::{self, TOLERANCE};
-use calibrate::{Card, Result, Table};
+use calibrate::{Card, Manifest, Result, text};
 use serde::Serialize;
 
 use super::input::Mapping;
 use super::outcome::Outcome;
-use super::output;
+use super::output::{self, Detail};
 
-/// Compare two cards, and fail if a figure or a winner really moved
+/// Compare two cards, and fail if the new one scores clearly worse, or a figure or prediction really moved
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  calibrate diff old.json fits/ttsim-wormhole.json --on candidates.csv --markdown")]
 pub struct Diff {
@@ -17,9 +16,12 @@ pub struct Diff {
     old: PathBuf,
     /// The card after it
     new: PathBuf,
-    /// List the groups of this table whose winner changed; - is standard input
-    #[arg(long, value_name = "TABLE")]
-    on: Option<PathBuf>,
+    /// Compare the predictions and winners on these runs or candidates: a table, a directory, or - (repeats)
+    #[arg(long, value_name = "PATH")]
+    on: Vec<PathBuf>,
+    /// More paths for --on, as a shell's pattern gives them
+    #[arg(value_name = "PATH", requires = "on")]
+    more: Vec<PathBuf>,
     /// Pass over a figure that changed by no more than this fraction
     #[arg(long, value_name = "FRACTION", default_value_t = TOLERANCE, allow_negative_numbers = true)]
     tolerance: f64,
@@ -31,6 +33,12 @@ pub struct Diff {
     json: bool,
     #[command(flatten)]
     mapping: Mapping,
+    /// A manifest to read --on with, over each card's own
+    #[arg(long, value_name = "FILE", requires = "on", help_heading = "Reading")]
+    manifest: Option<PathBuf>,
+    /// Keep only the runs of --on for which this holds
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true, requires = "on", help_heading = "Reading")]
+    filter: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -44,9 +52,16 @@ impl Diff {
     pub fn run(self) -> Result<Outcome> {
         let (old, new) = (Card::load(&self.old)?, Card::load(&self.new)?);
         let mut diff = diff::Diff::new(&old, &new, self.tolerance)?;
-        if let Some(path) = &self.on {
-            diff = diff.with_winners(&old, &new, &Arc::new(Table::read(path)?), &self.mapping.flags())?;
+        let mut flags = self.mapping.flags();
+        flags.filter = self.filter;
+        if !self.on.is_empty() {
+            let manifest = self.manifest.map(Manifest::load).transpose()?.unwrap_or_default();
+            diff = diff.with_winners_in(&old, &new, &[self.on, self.more].concat(), &manifest.overridden_by(&flags))?;
+        } else if !flags.columns.is_empty() {
+            let columns = text::list(flags.columns.keys().map(|name| format!("`{name}`")), usize::MAX);
+            output::note(&format!("warning: nothing reads {columns}, since `--column` applies to the table of `--on`"));
         }
+        diff.warnings.iter().for_each(|finding| output::warning(&new.name, finding, Detail::Whole));
         let equivalent = diff.is_equivalent();
         match (self.json, self.markdown) {
             (true, _) => output::json(&Judged { equivalent, diff: &diff })?,

@@ -5,7 +5,7 @@ use calibrate::{Card, Result};
 use serde_json::json;
 
 use super::outcome::Outcome;
-use super::output;
+use super::output::{self, Detail};
 
 /// Print the fitted cost function as source code with no dependencies
 #[derive(clap::Args)]
@@ -26,9 +26,12 @@ impl Export {
         let card = Card::load(&self.card)?;
         let source = export(&card, self.to)?;
         match self.json {
-            true => output::json(&json!({ "name": card.name, "digest": card.digests.card, "source": source }))?,
+            true => output::json(
+                &json!({ "name": card.name, "digest": card.digest(), "edited": card.is_edited(), "source": source }),
+            )?,
             false => output::print(&source)?,
         }
+        card.edit_warning().iter().for_each(|finding| output::warning(&card.name, finding, Detail::Whole));
         Ok(Outcome::Success)
     }
 }

@@ -1,18 +1,19 @@
 use std::path::PathBuf;
 
 use calibrate::report::{self, Publication};
-use calibrate::{Card, DataSet, FitOptions, Result, files};
+use calibrate::{Card, DataSet, FitOptions, Gate, Result, files};
 use serde_json::{Value, json};
 
 use super::input::Reading;
 use super::outcome::Outcome;
+use super::output::{self, Detail, Verbosity};
 use super::progress::Bar;
-use super::{output, summary};
+use super::summary;
 
 /// Fit each data set, and write its card and report
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  calibrate fit measurements/\n  calibrate fit runs.csv --model roofline.toml --column 'seconds=ms * 1e-3'\n  calibrate fit measurements/ --check"
+    after_help = "Examples:\n  calibrate fit measurements/\n  calibrate fit runs.csv --model roofline.toml --column 'seconds=ms * 1e-3'\n  calibrate fit measurements/ --check --fail-on reject --max-regret 0.05"
 )]
 pub struct Fit {
     /// Tables, or directories of them; - is standard input
@@ -25,11 +26,15 @@ pub struct Fit {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    verbosity: Verbosity,
+    #[command(flatten)]
     folders: Folders,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
     options: FitOptions,
+    #[command(flatten)]
+    gate: Gate,
 }
 
 /// Where results go.
@@ -51,10 +56,11 @@ impl Fit {
             let _paused = files::pause_writes();
             std::process::exit(130);
         });
+        self.gate.check()?;
         let Folders { fits, reports } = &self.folders;
         let mut results = Vec::new();
         let outcome = self.reading.for_each(&self.paths, &[fits, reports], &self.options, |data| {
-            let (outcome, result) = if self.check { self.check(data)? } else { (Outcome::Success, self.fit(data)?) };
+            let (outcome, result) = if self.check { self.check(data)? } else { self.fit(data)? };
             results.push(result);
             Ok(outcome)
         })?;
@@ -70,23 +76,28 @@ impl Fit {
         Ok(outcome)
     }
 
-    fn fit(&self, data: &DataSet) -> Result<Value> {
-        let calibration = calibrate::fit(data, &data.manifest().fit.settings(), &Bar::new(data.name()))?;
+    fn fit(&self, data: &DataSet) -> Result<(Outcome, Value)> {
+        let (Folders { fits, reports }, settings) = (&self.folders, data.manifest().fit.settings());
+        report::check_destination(data, &settings, fits, reports)?;
+        if !settings.quick {
+            report::check_index_destination(reports)?;
+        }
+        let calibration = calibrate::fit(data, &settings, &Bar::new(data.name()))?;
         let card = &calibration.card;
-        let Publication { card: path, report, replaced, .. } =
-            report::publish_card(&calibration, &self.folders.fits, &self.folders.reports)?;
+        let Publication { card: path, report, replaced, .. } = report::publish_card(&calibration, fits, reports)?;
         let page = report.map(|folder| folder.join("index.html").display().to_string());
         if !self.json {
-            output::print(&summary::of(card, replaced.as_ref()))?;
+            output::print(&summary::of(card, replaced.as_ref(), self.verbosity.detail()))?;
         }
-        card.findings.iter().for_each(|finding| output::warning(&card.name, finding));
-        let earlier = self.folders.reports.join(&card.name);
+        card.findings.iter().for_each(|finding| output::warning(&card.name, finding, self.verbosity.detail()));
+        let earlier = reports.join(&card.name);
         if card.settings.quick && earlier.is_dir() {
             output::note(&format!(
                 "note: {} is the report of an earlier fit; fit without --quick to renew it",
                 earlier.display()
             ));
         }
+        let (outcome, gate) = self.apply_gate(card, data);
         if !self.json {
             output::print(&format!(
                 "  wrote {}{}\n\n",
@@ -94,8 +105,10 @@ impl Fit {
                 page.as_ref().map(|page| format!(" and {page}")).unwrap_or_default()
             ))?;
         }
-        Ok(json!({
+        let result = json!({
             "name": card.name,
+            "verdict": card.verdict,
+            "gate": gate,
             "model": card.model.name(),
             "card": path.display().to_string(),
             "report": page,
@@ -105,7 +118,20 @@ impl Fit {
             "search": card.search,
             "replaced": replaced,
             "findings": card.findings,
-        }))
+        });
+        Ok((outcome, result))
+    }
+
+    /// Says how the card fails its gate. The JSON is null where no gate is set.
+    fn apply_gate(&self, card: &Card, data: &DataSet) -> (Outcome, Value) {
+        let gate = self.gate.or(&data.manifest().gate);
+        let note =
+            |lead: &str, prose: &str| output::note(&output::wrapped(&format!("{lead}: {}: ", card.name), 4, prose));
+        gate.warnings().iter().for_each(|warning| note("warning", warning));
+        let failures = card.gate_failures(&gate);
+        failures.iter().for_each(|failure| note("gate failed", failure));
+        let outcome = if failures.is_empty() { Outcome::Success } else { Outcome::GateFailed };
+        (outcome, gate.is_set().then(|| json!({ "passed": failures.is_empty(), "failures": failures })).into())
     }
 
     fn check(&self, data: &DataSet) -> Result<(Outcome, Value)> {
@@ -123,9 +149,16 @@ impl Fit {
         }
         let warnings = Card::staleness_warnings(&path);
         for warning in &warnings {
-            output::note(&format!("warning: {}: {warning}. Run `calibrate fit` to regenerate it.", path.display()));
+            let prose = format!("{}: {warning}. Run `calibrate fit` to regenerate it.", path.display());
+            output::note(&output::wrapped("warning: ", 4, &prose));
         }
-        let outcome = if reasons.is_empty() { Outcome::Success } else { Outcome::GateFailed };
+        let card = Card::load(&path).ok();
+        if let Some(card) = card.as_ref().filter(|_| reasons.is_empty() && !self.json) {
+            let has_failed = !card.gate_failures(&self.gate.or(&data.manifest().gate)).is_empty();
+            output::print(&summary::saved_verdict(card, has_failed || self.verbosity.detail() == Detail::Whole))?;
+        }
+        let (gated, gate) = card.as_ref().map_or((Outcome::Success, Value::Null), |card| self.apply_gate(card, data));
+        let outcome = if reasons.is_empty() { gated } else { Outcome::GateFailed };
         Ok((
             outcome,
             json!({
@@ -134,6 +167,8 @@ impl Fit {
                 "current": reasons.is_empty(),
                 "reasons": reasons,
                 "warnings": warnings,
+                "verdict": card.map(|card| card.verdict),
+                "gate": gate,
             }),
         ))
     }

@@ -4,6 +4,44 @@ use std::io::{self, BufWriter, StdoutLock, Write};
 
 use calibrate::{Error, Finding, Result, text};
 
+/// The columns at which prose is wrapped, whatever the terminal's width, so that logs are the same everywhere.
+const WIDTH: usize = 100;
+
+/// How much of a finding to print.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    /// Its headline and its remedy.
+    Brief,
+    /// Its whole message, with the lists.
+    Whole,
+}
+
+/// The flag that chooses that.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Verbosity {
+    /// Print each finding whole, with its list of runs or coefficients
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+impl Verbosity {
+    pub fn detail(&self) -> Detail {
+        if self.verbose { Detail::Whole } else { Detail::Brief }
+    }
+}
+
+/// Prose in lines of at most [`WIDTH`], the first after `lead` and the rest after `indent` spaces. A long word
+/// stays whole, and control characters from a user's file become spaces.
+pub fn wrapped(lead: &str, indent: usize, prose: &str) -> String {
+    let indent = " ".repeat(indent);
+    let options = textwrap::Options::new(WIDTH).initial_indent(lead).subsequent_indent(&indent);
+    let options = options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    // A file and its line stay together, so that they can be searched for.
+    let prose = prose.replace(char::is_control, " ").replace(" line ", "\u{a0}line\u{a0}");
+    textwrap::fill(&prose, options).replace('\u{a0}', " ")
+}
+
 /// Writes a result. A reader that has seen enough, such as `head`, is no error.
 pub fn write(result: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<()> {
     let mut output = BufWriter::new(io::stdout().lock());
@@ -34,13 +72,25 @@ pub fn error(error: &Error) {
     note(&format!("error: {error}"));
 }
 
-pub fn warning(data_set: &str, finding: &Finding) {
-    note(&format!("warning: {data_set}: {}", described(finding)));
+pub fn warning(data_set: &str, finding: &Finding, detail: Detail) {
+    note(&described(&format!("warning: {data_set}: "), 4, finding, detail));
 }
 
-/// A finding, with the places of its first rows unless its message has them.
-pub fn described(finding: &Finding) -> String {
-    let unplaced = !finding.rows.is_empty() && !finding.kind.message_places_rows();
-    let rows = if unplaced { format!(" See {}.", text::list(&finding.rows, 3)) } else { String::new() };
-    format!("{}: {}{rows}", finding.kind, finding.message)
+/// A finding's symptom after `lead`, and below it the remedy and the places of its first rows.
+pub fn described(lead: &str, indent: usize, finding: &Finding, detail: Detail) -> String {
+    let whole = finding.message.strip_suffix(&finding.remedy).unwrap_or(&finding.message).trim_end();
+    let (symptom, most_places) = if detail == Detail::Whole { (whole, 10) } else { (finding.headline.as_str(), 3) };
+    let is_placed = finding.rows.is_empty() || (symptom == whole && finding.kind.message_places_rows());
+    let places = (!is_placed).then(|| format!("See {}.", text::list(&finding.rows, most_places)));
+    // Each item of a long list starts a line.
+    let (symptom, list) =
+        match symptom.split_once(": ").filter(|_| symptom != finding.headline || symptom.contains("; ")) {
+            Some((symptom, list)) => (format!("{symptom}:"), list),
+            None => (symptom.to_owned(), ""),
+        };
+    let line = |lead: usize, indent: usize, prose: &str| wrapped(&" ".repeat(lead), indent, prose);
+    let mut lines = vec![wrapped(lead, indent, &format!("{}: {symptom}", finding.kind))];
+    lines.extend(list.split_inclusive("; ").map(|item| line(indent + 2, indent + 4, item.trim_end())));
+    lines.extend(std::iter::once(&finding.remedy).chain(&places).map(|prose| line(indent, indent, prose)));
+    lines.join("\n")
 }

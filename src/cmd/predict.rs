@@ -5,7 +5,7 @@ use calibrate::{Card, Result, Table};
 
 use super::input::Mapping;
 use super::outcome::Outcome;
-use super::output;
+use super::output::{self, Detail};
 
 /// Print every row of a table with its predicted time, rank and bottleneck
 #[derive(clap::Args)]
@@ -36,7 +36,7 @@ impl Predict {
             true => predictions.write_json(output, self.best, self.terms),
             false => predictions.write_csv(output, self.best, self.terms),
         })?;
-        predictions.warnings.iter().for_each(|finding| output::warning(&card.name, finding));
+        predictions.warnings.iter().for_each(|finding| output::warning(&card.name, finding, Detail::Whole));
         Ok(Outcome::Success)
     }
 }

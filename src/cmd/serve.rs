@@ -2,7 +2,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
 use calibrate::serve::{Options, Server};
-use calibrate::{FitOptions, Result, files};
+use calibrate::{FitOptions, Gate, Result, files};
 
 use super::fit::Folders;
 use super::input::Reading;
@@ -27,6 +27,8 @@ pub struct Serve {
     reading: Reading,
     #[command(flatten)]
     options: FitOptions,
+    #[command(flatten)]
+    gate: Gate,
 }
 
 fn address(flag: &str) -> Result<SocketAddr, String> {
@@ -36,6 +38,7 @@ fn address(flag: &str) -> Result<SocketAddr, String> {
 
 impl Serve {
     pub fn run(self) -> Result<Outcome> {
+        self.gate.check()?;
         // A log on a full disk must not take the server down with it.
         let log = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
         log.with_ansi(false).with_target(false).init();
@@ -43,6 +46,7 @@ impl Serve {
         options.listen = self.listen;
         options.token = std::env::var_os("CALIBRATE_TOKEN").map(|token| token.to_string_lossy().into_owned());
         options.flags = self.reading.flags(&self.options);
+        options.flags.gate = self.gate;
         options.manifest = self.reading.manifest;
         let server = Server::bind(options)?;
         output::print(&format!("listening on http://{}\n", server.address()))?;

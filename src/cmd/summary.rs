@@ -3,13 +3,16 @@
 use calibrate::text::{counted, figure, list, percent, table};
 use calibrate::{Card, Estimate, Scores, Status};
 
+use super::output::{Detail, wrapped};
+
 /// What was read of a data set.
 fn runs(card: &Card) -> String {
     let runs = &card.runs;
     let dropped: Vec<_> = runs.dropped.iter().map(|(reason, count)| format!("{count} {reason}")).collect();
     let dropped = if dropped.is_empty() { String::new() } else { format!(" (dropped: {})", dropped.join(", ")) };
     let groups = if runs.groups > 0 { format!(" in {}", counted(runs.groups, "group")) } else { String::new() };
-    format!("{} read{dropped}, {}{groups}", counted(runs.read, "row"), counted(runs.used, "distinct run"))
+    let stopped = runs.time_limit.map(|limit| format!(", {} stopped at a time limit", limit.runs)).unwrap_or_default();
+    format!("{} read{dropped}, {}{groups}{stopped}", counted(runs.read, "row"), counted(runs.used, "distinct run"))
 }
 
 fn with_interval(estimate: &Estimate) -> String {
@@ -17,39 +20,73 @@ fn with_interval(estimate: &Estimate) -> String {
     figure(estimate.value) + &interval.unwrap_or_default()
 }
 
+fn reasons(card: &Card) -> impl Iterator<Item = String> {
+    card.verdict.reasons.iter().map(|reason| wrapped("  - ", 4, reason))
+}
+
+/// The verdict of a card that was not fitted just now.
+pub fn saved_verdict(card: &Card, with_reasons: bool) -> String {
+    let lines =
+        std::iter::once(format!("  verdict: {}", card.verdict.grade)).chain(reasons(card).filter(|_| with_reasons));
+    lines.map(|line| line + "\n").collect()
+}
+
 /// `replaced` is how the card that this one replaces scores on the same runs.
-pub fn of(card: &Card, replaced: Option<&Scores>) -> String {
-    let mut lines = vec![format!("{} (model `{}`): {}", card.name, card.model.name(), runs(card))];
+pub fn of(card: &Card, replaced: Option<&Scores>, detail: Detail) -> String {
+    let line = |prose: String| wrapped("  ", 4, &prose);
+    let mut lines = vec![wrapped("", 4, &format!("{}: verdict: {}", card.name, card.verdict.grade))];
+    lines.extend(reasons(card));
+    lines.push(line(format!("model `{}`: {}", card.model.name(), runs(card))));
+    lines.push(scores(card, replaced));
+    let main_scores = card.metrics.held_out.as_ref().map_or(card.metrics.fit, |held| held.scores);
+    lines.extend(main_scores.basis().map(|basis| line(format!("ranking scores rest on {basis}"))));
+    lines.extend(card.ranking_choice().map(|choice| line(format!("ranking term: {choice}"))));
+    lines.extend(constants(card, detail).map(line));
+    lines.join("\n") + "\n"
+}
+
+fn scores(card: &Card, replaced: Option<&Scores>) -> String {
     let (held_out, extrapolated) = (card.metrics.held_out.as_ref(), card.metrics.extrapolated.as_ref());
     let rows = [
         ("held out", held_out.map(|held| &held.scores)),
+        ("  without outliers", held_out.and_then(|held| held.without_outliers.as_ref())),
         ("unfitted priors", held_out.map(|held| &held.baselines.priors)),
         ("error-only fit", held_out.map(|held| &held.baselines.error_only).filter(|scores| scores.regret.is_some())),
         ("best single", held_out.and_then(|held| held.baselines.best_single.as_ref())),
         ("replaced card", replaced),
         ("larger problems", extrapolated.map(|larger| &larger.scores)),
         ("on the fit", Some(&card.metrics.fit)),
+        ("  without outliers", card.metrics.fit_without_outliers.as_ref().filter(|_| held_out.is_none())),
     ];
     let header = ["", "regret", "top-5 regret", "pair accuracy", "mean error"].map(str::to_owned);
     let rows = rows.into_iter().filter_map(|(name, scores)| {
         let Scores { regret, regret_top_5, pair_accuracy, mape, .. } = *scores?;
         Some([format!("  {name}"), percent(regret), percent(regret_top_5), percent(pair_accuracy), percent(mape)])
     });
-    lines.push(table(std::iter::once(header).chain(rows), 1));
-    lines.extend(card.ranking_choice().map(|choice| format!("  ranking term: {choice}")));
+    let rows = std::iter::once(header).chain(rows);
+    match card.metrics.fit.regret {
+        Some(_) => table(rows, 1),
+        None => table(rows.map(|[name, .., error]| [name, error]), 1),
+    }
+}
+
+fn constants(card: &Card, detail: Detail) -> impl Iterator<Item = String> {
     let statuses = [Status::Fitted, Status::Fixed, Status::OneSided, Status::Confounded, Status::Unexercised]
         .into_iter()
         .filter_map(|status| {
             let count = card.coefficients.values().filter(|estimate| estimate.status == status).count();
             (count > 0).then(|| format!("{count} {status}"))
         });
-    lines.push(format!("  coefficients: {}; the search {}", statuses.collect::<Vec<_>>().join(", "), card.search.stop));
     let fitted = card.coefficients.iter().filter(|(_, estimate)| estimate.status == Status::Fitted);
-    let fitted = list(fitted.map(|(name, estimate)| format!("{name} {}", with_interval(estimate))), 6);
-    lines.extend((!fitted.is_empty()).then(|| format!("  fitted: {fitted}")));
+    let most = if detail == Detail::Whole { usize::MAX } else { 6 };
+    let fitted = list(fitted.map(|(name, estimate)| format!("{name} {}", with_interval(estimate))), most);
+    let standing = if card.model_misses() { "fitted, in a model that misses" } else { "fitted" };
     let determined = card.hardware.iter().filter(|(_, figure)| figure.is_determined());
-    let determined: Vec<_> =
-        determined.map(|(name, determined)| format!("{name} {}", figure(determined.fitted))).collect();
-    lines.extend((!determined.is_empty()).then(|| format!("  determined: {}", determined.join(", "))));
-    lines.join("\n") + "\n"
+    let determined = list(determined.map(|(name, determined)| format!("{name} {}", figure(determined.fitted))), most);
+    let lines = [
+        Some(format!("coefficients: {}; the search {}", statuses.collect::<Vec<_>>().join(", "), card.search.stop)),
+        (!fitted.is_empty()).then(|| format!("{standing}: {fitted}")),
+        (!determined.is_empty()).then(|| format!("determined: {determined}")),
+    ];
+    lines.into_iter().flatten()
 }

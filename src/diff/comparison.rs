@@ -1,15 +1,23 @@
 //! How a new card differs from an old one.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::figures::{self, Change, Verdict};
-use super::winners::Winners;
+use super::probe::Probe;
+use super::scores::{self, MetricChange, Regression};
+use super::times::TimeChange;
+use super::winners::{Pricing, Winners};
+use crate::assess::finding::Finding;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
+use crate::gate::Grade;
+use crate::ingest::discover::Source;
 use crate::ingest::manifest::Manifest;
 use crate::ingest::table::Table;
+use crate::predict::warnings::unused_flags;
 
 /// The relative change in a figure that [`Diff::new`] is usually told to pass over.
 pub const TOLERANCE: f64 = 0.01;
@@ -44,26 +52,23 @@ pub struct Diff {
     pub coefficients: Vec<Change>,
     /// Every hardware figure of either card.
     pub hardware: Vec<Change>,
-    /// Every score of either card. None of them decides equivalence.
+    /// Every score of either card.
     pub metrics: Vec<MetricChange>,
+    /// The grade of each card's verdict. It does not decide equivalence.
+    pub grades: [Grade; 2],
+    /// The scores that are clearly worse in the new card.
+    pub regressions: Vec<Regression>,
+    /// How far the predicted times changed: on a table, or else on random rows if the coefficients cannot all be paired.
+    pub predictions: Option<TimeChange>,
     /// What became of a table's winners, after [`Diff::with_winners`].
     pub winners: Option<Winners>,
-}
-
-/// A score in both cards.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct MetricChange {
-    /// Its place under a card's `metrics`: `held_out.regret`.
-    pub name: String,
-    /// Its value in the old card.
-    pub old: Option<f64>,
-    /// Its value in the new card.
-    pub new: Option<f64>,
+    /// Mappings that neither card reads.
+    #[serde(skip)]
+    pub warnings: Vec<Finding>,
 }
 
 impl Diff {
-    /// Compares what two cards share. A figure has moved if it changed by more than its intervals
+    /// Compares two cards' figures, scores and predictions. A figure has moved if it changed by more than its intervals
     /// allow, and by more than the fraction `tolerance`.
     pub fn new(old: &Card, new: &Card, tolerance: f64) -> Result<Self> {
         if !(0.0..1.0).contains(&tolerance) {
@@ -75,28 +80,69 @@ impl Diff {
             ("model", old.digests.model != new.digests.model),
             ("settings", old.digests.settings != new.digests.settings),
         ];
+        let coefficients = figures::coefficients(old, new, tolerance)?;
+        let shifts = match coefficients.iter().any(Change::is_unpaired) {
+            true => Probe::new(old, new, tolerance)?.shifts_by_other_card()?,
+            false => Vec::new(),
+        };
         Ok(Self {
             names: [old, new].map(|card| card.name.clone()),
             inputs_changed: inputs.into_iter().filter_map(|(input, differs)| differs.then_some(input)).collect(),
             runs: [old, new].map(|card| card.runs.used),
             tolerance,
             has_intervals: [old, new].map(|card| card.uncertainty.is_some()),
-            coefficients: figures::coefficients(old, new, tolerance)?,
+            coefficients,
             hardware: figures::hardware(old, new, tolerance),
-            metrics: metrics(old, new),
+            metrics: scores::metrics(old, new),
+            grades: [old, new].map(|card| card.verdict.grade),
+            regressions: scores::regressions(old, new),
+            predictions: TimeChange::on_random_rows([old, new], shifts, tolerance),
             winners: None,
+            warnings: Vec::new(),
         })
     }
 
     /// Adds the groups of `table` in which the same two cards pick different winners. The table is
     /// read as [`Card::predict_with`] reads it.
     pub fn with_winners(self, old: &Card, new: &Card, table: &Arc<Table>, flags: &Manifest) -> Result<Self> {
-        Ok(Self { winners: Some(Winners::new(old, new, table, flags)?), ..self })
+        let price = |card: &Card| Pricing::new(card, card.predictor_for(table, flags)?);
+        Ok(self.with_pricings(old, new, &[price(old)?, price(new)?], flags))
     }
 
-    /// Whether no figure and no winner really moved.
+    /// The same on what `fit` takes: tables, or directories, of which each gives the new card's data set. A table that
+    /// has times is filtered as its runs would be, and may have the failed runs that a fit drops.
+    pub fn with_winners_in(self, old: &Card, new: &Card, paths: &[PathBuf], flags: &Manifest) -> Result<Self> {
+        let (mut tables, mut beside) = (Vec::new(), None);
+        for path in paths {
+            let sources = Source::discover(path, &["reports".as_ref()])?;
+            let (source, found) = new.tables_in(&sources, flags)?;
+            tables.extend(found);
+            beside = beside.or(source.manifest.clone());
+        }
+        let beside = beside.map(Manifest::load).transpose()?.unwrap_or_default();
+        let price = |card: &Card| Pricing::new(card, card.predictor_for_runs(&tables, &beside, flags)?);
+        Ok(self.with_pricings(old, new, &[price(old)?, price(new)?], flags))
+    }
+
+    fn with_pricings(self, old: &Card, new: &Card, both: &[Pricing; 2], flags: &Manifest) -> Self {
+        let (winners, shifts) = Winners::new(old, new, both);
+        let unused_by_old = both[0].candidates.bound.unused_mappings(flags.columns.keys());
+        let unused = both[1].candidates.bound.unused_mappings(unused_by_old.iter());
+        Self {
+            winners: Some(winners),
+            predictions: TimeChange::on_table([old, new], shifts, self.tolerance).or(self.predictions),
+            warnings: unused_flags(&new.model, unused).into_iter().collect(),
+            ..self
+        }
+    }
+
+    /// Whether no figure, winner or prediction really moved, and no score is clearly worse.
     pub fn is_equivalent(&self) -> bool {
-        self.moved() == [0; 3]
+        self.moved() == [0; 3] && self.regressions.is_empty() && !self.predictions_moved()
+    }
+
+    pub(super) fn predictions_moved(&self) -> bool {
+        self.predictions.as_ref().is_some_and(|predictions| predictions.moved)
     }
 
     /// How many coefficients, hardware figures and winners really moved.
@@ -105,17 +151,4 @@ impl Diff {
         let winners = self.winners.iter().flat_map(|winners| &winners.changed).filter(|change| !change.is_tie);
         [moved(&self.coefficients), moved(&self.hardware), winners.count()]
     }
-}
-
-fn metrics(old: &Card, new: &Card) -> Vec<MetricChange> {
-    let [old, new] = [old, new].map(|card| {
-        let [held_out, extrapolated] = [&card.metrics.held_out, &card.metrics.extrapolated]
-            .map(|validated| validated.as_ref().map(|validated| validated.scores).unwrap_or_default());
-        let kinds = [("fit", card.metrics.fit), ("held_out", held_out), ("extrapolated", extrapolated)];
-        kinds.into_iter().flat_map(|(kind, scores)| {
-            scores.named().into_iter().map(move |(name, value)| (format!("{kind}.{name}"), value))
-        })
-    });
-    let all = old.zip(new).map(|((name, old), (_, new))| MetricChange { name, old, new });
-    all.filter(|metric| metric.old.or(metric.new).is_some()).collect()
 }

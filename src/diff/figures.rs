@@ -59,6 +59,13 @@ pub struct Change {
     pub verdict: Verdict,
 }
 
+impl Change {
+    /// Whether the other card has nothing to compare it with.
+    pub(super) fn is_unpaired(&self) -> bool {
+        matches!(self.verdict, Verdict::Added | Verdict::Removed | Verdict::OtherUnit)
+    }
+}
+
 impl Reading {
     fn of(estimate: &Estimate) -> Self {
         let has_limits = matches!(estimate.status, Status::Fitted | Status::OneSided);

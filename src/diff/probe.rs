@@ -7,6 +7,7 @@ use rand::Rng;
 use crate::card::fields::{Card, Measured};
 use crate::error::Result;
 use crate::model::column::Column;
+use crate::model::definition::Model;
 use crate::model::frame::{Frame, Level};
 use crate::predict::predictor::Predictor;
 use crate::stats;
@@ -52,6 +53,29 @@ impl<'c> Probe<'c> {
         let errors = [card, other].into_iter().filter_map(|card| card.metrics.fit.median_error);
         let times = predictor.times(&frame);
         Ok(Self { other, frame, predictor, times, unnoticed: errors.fold(tolerance, f64::max) })
+    }
+
+    /// The log ratio of the other card's prediction to this one's for each row; none unless both price the same columns.
+    pub fn shifts_by_other_card(&self) -> Result<Vec<f64>> {
+        let (ours, theirs) = (&self.predictor.model, &self.other.model);
+        let priced = |model: &Model| model.columns.iter().filter(|column| column.priced).count();
+        let shared = |column: &Column| {
+            ours.column(&column.name)
+                .filter(|&index| ours.columns[index].priced && ours.columns[index].kind == column.kind)
+        };
+        if priced(ours) != priced(theirs)
+            || theirs.columns.iter().any(|column| column.priced && shared(column).is_none())
+        {
+            return Ok(Vec::new());
+        }
+        let cells = |column: &Column| match shared(column) {
+            Some(index) => (self.frame.values[index].clone(), self.frame.levels[index].clone()),
+            None => (vec![0.0; ROWS], column.declared_levels()),
+        };
+        let (values, levels) = theirs.columns.iter().map(cells).unzip();
+        let frame = Frame { values, levels, rows: ROWS };
+        let times = Predictor::new(self.other, theirs, &frame.levels)?.times(&frame);
+        Ok(times.iter().zip(&self.times).map(|(theirs, ours)| libm::log(theirs / ours)).collect())
     }
 
     /// Whether the other card's values for a coefficient and its partners all move the times one

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
-use super::comparison::{Diff, MetricChange};
+use super::comparison::Diff;
 use super::figures::{Change, Reading, Verdict};
+use super::scores::{MetricChange, Regression};
+use super::times::TimeChange;
 use super::winners::{WinnerChange, Winners};
 use crate::text::{self, counted, excerpt, figure, interval_or_limit, percent};
 
@@ -73,6 +75,13 @@ impl Style {
         if let Some([old, new]) = winners.regret {
             summary += &format!(" Regret on the table went from {} to {}.", percent(old), percent(new));
         }
+        if let Some([old, new]) = winners.error {
+            summary += &format!(" Mean error went from {} to {}.", percent(old), percent(new));
+        }
+        if winners.unpriced_rows > 0 {
+            summary +=
+                &format!(" Left out {} that a filter or a failure excludes.", counted(winners.unpriced_rows, "row"));
+        }
         if winners.unshared_rows > 0 {
             summary += &format!(" Left out {} that only one card prices.", counted(winners.unshared_rows, "row"));
         }
@@ -111,6 +120,26 @@ fn metric(metric: &MetricChange) -> Option<[String; 4]> {
     (old != new).then(|| [metric.name.clone(), old, new, change])
 }
 
+fn regression(Regression { name, old, new, allowed }: &Regression) -> String {
+    let name = if *name == "mape" { "mean error" } else { name };
+    format!(
+        "Its {name} rose from {} to {}, where the old card allows {}.",
+        percent(*old),
+        percent(*new),
+        percent(*allowed)
+    )
+}
+
+fn moved_times(TimeChange { on_table, change, allowed, .. }: &TimeChange) -> String {
+    let [change, allowed] = [*change, *allowed].map(percent);
+    let by = if *on_table {
+        format!("by {change} in the geometric mean")
+    } else {
+        format!("by {change} or more on nine rows in ten")
+    };
+    format!("The predicted times differ {by}, where the two cards' errors allow {allowed}.")
+}
+
 impl Diff {
     /// The comparison as Markdown, for a pull request.
     pub fn to_markdown(&self) -> String {
@@ -120,10 +149,16 @@ impl Diff {
     fn headline(&self) -> String {
         let counts = self.moved().into_iter().zip(["coefficient", "hardware figure", "winner"]);
         let moved: Vec<_> = counts.filter(|&(count, _)| count > 0).map(|(count, noun)| counted(count, noun)).collect();
-        let mut figures = self.coefficients.iter().chain(&self.hardware);
-        match figures.any(|change| matches!(change.verdict, Verdict::Added | Verdict::Removed | Verdict::OtherUnit)) {
+        // Where something else moved, that is the cause of the predictions' moving.
+        let moved =
+            if moved.is_empty() && self.predictions_moved() { vec!["the predictions".to_owned()] } else { moved };
+        match self.coefficients.iter().chain(&self.hardware).any(Change::is_unpaired) {
+            _ if !self.regressions.is_empty() && moved.is_empty() => "The new card is clearly worse.".to_owned(),
+            _ if !self.regressions.is_empty() => {
+                format!("The new card is clearly worse, and {} moved.", moved.join(", "))
+            }
             _ if !moved.is_empty() => format!("The cards differ: {} moved.", moved.join(", ")),
-            true => "Nothing that the cards share has moved.".to_owned(),
+            true => "Nothing that the cards share has moved, and the new card scores no worse.".to_owned(),
             false => "The cards are equivalent.".to_owned(),
         }
     }
@@ -135,8 +170,13 @@ impl Diff {
             [] => "Same runs, model and settings".to_owned(),
             changed => format!("Changed: {}", changed.join(", ")),
         };
+        let mut lead = vec![style.strong(&self.headline())];
+        lead.extend(self.regressions.iter().map(regression));
+        lead.extend(self.predictions.iter().filter(|predictions| predictions.moved).map(moved_times));
+        let [before, after] = self.grades;
+        lead.extend((before != after).then(|| format!("The verdict went from {before} to {after}.")));
         let mut blocks = vec![
-            Some(format!("{}\nOld: {old}. New: {new}. {inputs}.", style.strong(&self.headline()))),
+            Some(format!("{}\nOld: {old}. New: {new}. {inputs}.", lead.join("\n"))),
             style.changes("Coefficient", &self.coefficients),
             style.changes("Hardware figure", &self.hardware),
             style.table(["Metric", "Old", "New", "Change"], self.metrics.iter().filter_map(metric)),

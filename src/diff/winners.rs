@@ -1,17 +1,14 @@
 //! The groups of a table in which two cards pick different winners.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 use serde::Serialize;
 
-use crate::assess::score::{ranking_key, regret};
+use crate::assess::score::{ranking_key, regret, relative_error};
 use crate::card::fields::Card;
 use crate::error::Result;
-use crate::ingest::manifest::Manifest;
-use crate::ingest::table::Table;
+use crate::ingest::candidates::Candidates;
 use crate::model::frame::hash_of;
-use crate::predict::predictions::Predictions;
+use crate::predict::predictor::Predictor;
 use crate::stats;
 
 /// What two cards make of one table.
@@ -22,10 +19,14 @@ pub struct Winners {
     pub groups: usize,
     /// The rows that only one card prices, which are left out.
     pub unshared_rows: usize,
+    /// The rows that neither prices, such as those that a filter leaves out.
+    pub unpriced_rows: usize,
     /// The mean size of the relative change in a row's predicted time.
     pub mean_change: Option<f64>,
     /// The regret of the old card and the new, among the rows whose times the table has.
     pub regret: Option<[f64; 2]>,
+    /// Their mean errors on those rows.
+    pub error: Option<[f64; 2]>,
     /// The groups whose winner changed, the costliest first.
     pub changed: Vec<WinnerChange>,
 }
@@ -60,6 +61,20 @@ pub struct Winner {
     pub measured: Option<f64>,
 }
 
+/// Tables as one card reads and prices them.
+pub(super) struct Pricing {
+    pub predictor: Predictor,
+    pub candidates: Candidates,
+    predicted: Vec<f64>,
+}
+
+impl Pricing {
+    pub fn new(card: &Card, (predictor, candidates): (Predictor, Candidates)) -> Result<Self> {
+        let predicted = predictor.checked_times(&candidates, |time| card.settings.loss.accepts(time))?;
+        Ok(Self { predictor, candidates, predicted })
+    }
+}
+
 /// A row that both cards price.
 #[derive(Clone, Copy)]
 struct Priced {
@@ -72,7 +87,7 @@ struct Priced {
 
 /// Each group's distinct rows, and the count of rows that only one card prices. The rows and
 /// groups are those of `both[keyed]`.
-fn priced_groups(both: &[Predictions; 2], keyed: usize) -> (Vec<Vec<Priced>>, usize) {
+fn priced_groups(cards: [&Card; 2], both: &[Pricing; 2], keyed: usize) -> (Vec<Vec<Priced>>, usize) {
     let places = both.each_ref().map(|card| card.candidates.origins.iter().zip(0..).collect::<HashMap<_, usize>>());
     let candidates = &both[keyed].candidates;
     let priced = |row: usize| {
@@ -83,8 +98,9 @@ fn priced_groups(both: &[Predictions; 2], keyed: usize) -> (Vec<Vec<Priced>>, us
             let values = &both[card].candidates.frame.values;
             hash_of(&(0..values.len()).collect::<Vec<_>>(), |column| values[column][rows[card]])
         });
-        let predicted = [0, 1].map(|card| both[card].rows()[rows[card]].predicted);
+        let predicted = [0, 1].map(|card| both[card].predicted[rows[card]]);
         let measured = candidates.times[row].or(both[1 - keyed].candidates.times[rows[1 - keyed]]);
+        let measured = measured.filter(|&time| !cards.iter().any(|card| card.is_stopped(time)));
         Some(Priced { row, identity: old ^ new.rotate_left(1), predicted, measured })
     };
     let mut shared = 0;
@@ -109,13 +125,20 @@ fn fastest(group: &[Priced], card: usize) -> Vec<Priced> {
 }
 
 impl Winners {
-    pub(super) fn new(old: &Card, new: &Card, table: &Arc<Table>, flags: &Manifest) -> Result<Self> {
-        let both = [old.predict_with(table, flags)?, new.predict_with(table, flags)?];
+    /// Also gives the log ratio of each distinct row's new prediction to its old one.
+    pub(super) fn new(old: &Card, new: &Card, both: &[Pricing; 2]) -> (Self, Vec<f64>) {
         let keyed = usize::from(!both[1].predictor.model.group.is_empty() || both[0].predictor.model.group.is_empty());
-        let (mut groups, unshared_rows) = priced_groups(&both, keyed);
+        let (mut groups, unshared_rows) = priced_groups([old, new], both, keyed);
         groups.sort_by_key(|group| group.first().map(|row| row.identity));
         let changes = groups.iter().flatten().map(|row| (row.predicted[1] / row.predicted[0] - 1.0).abs());
         let mean_change = stats::mean(changes.filter(|change| change.is_finite()));
+        let shifts = groups.iter().flatten().map(|row| libm::log(row.predicted[1] / row.predicted[0])).collect();
+        let mean_error = |card: usize| {
+            stats::mean(
+                groups.iter().flatten().filter_map(|row| Some(relative_error(row.measured?, row.predicted[card]))),
+            )
+        };
+        let error = mean_error(0).zip(mean_error(1)).map(<[f64; 2]>::from);
         groups.retain(|group| group.len() > 1);
 
         let mean_regret = |card: usize| {
@@ -125,7 +148,7 @@ impl Winners {
             stats::mean(timed.filter(|rows| rows.clone().count() > 1).map(regret))
         };
 
-        let Predictions { predictor, candidates, .. } = &both[keyed];
+        let Pricing { predictor, candidates, .. } = &both[keyed];
         let (model, origins) = (&predictor.model, &candidates.origins);
         let mut labels = candidates.labels(model);
         let change = |group: &Vec<Priced>| {
@@ -138,7 +161,7 @@ impl Winners {
                 let (row, origin) = (picks[0].row, origins[picks[0].row]);
                 Winner {
                     name: labels.id(row, origin).unwrap_or_else(|| candidates.place(row)),
-                    line: table.line_at(origin.position),
+                    line: candidates.bound.of(origin).table.line_at(origin.position),
                     measured: stats::mean(picks.iter().filter_map(|row| row.measured)),
                 }
             });
@@ -157,6 +180,7 @@ impl Winners {
         let cost = |change: &WinnerChange| change.cost.unwrap_or(change.predicted_cost);
         changed.sort_by(|a, b| a.is_tie.cmp(&b.is_tie).then(cost(b).total_cmp(&cost(a))));
         let regret = mean_regret(0).zip(mean_regret(1)).map(<[f64; 2]>::from);
-        Ok(Self { groups: groups.len(), unshared_rows, mean_change, regret, changed })
+        let unpriced_rows = both[0].candidates.unpriced.len().min(both[1].candidates.unpriced.len());
+        (Self { groups: groups.len(), unshared_rows, unpriced_rows, mean_change, regret, error, changed }, shifts)
     }
 }

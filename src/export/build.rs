@@ -79,13 +79,22 @@ fn header(card: &Card) -> Vec<String> {
         format!("Held out: mean error {}, regret {}.", percent(scores.mape), percent(scores.regret))
     });
     let description = Some(card.model.description()).filter(|text| !text.is_empty()).map(str::to_owned);
-    vec![
+    let caveats = [
+        (card.is_edited(), "The card was edited after it was fitted, so these scores and intervals may not hold."),
+        (
+            card.coefficients.values().any(|estimate| estimate.model_misses),
+            "The intervals are those of a model that misses its runs, not of the hardware.",
+        ),
+    ];
+    let mut lines = vec![
         "A fitted cost function, written by `calibrate export`. Export it again rather than editing it.".to_owned(),
         String::new(),
         comment(&format!("Card: {}, fitted to {}.", card.name, counted(card.runs.used, "run"))),
         remark([Some(format!("Model: {}", card.model.name())), description]),
         quality,
-    ]
+    ];
+    lines.extend(caveats.into_iter().filter(|&(applies, _)| applies).map(|(_, caveat)| caveat.to_owned()));
+    lines
 }
 
 /// What the card says of a coefficient's value.
@@ -169,7 +178,7 @@ impl<'c> Listing<'c> {
         let functions = called.into_iter().map(|function| dialect.function(function).1);
         Ok(Self {
             header: header(card),
-            digest: dialect.string(&card.digests.card),
+            digest: dialect.string(&card.digest()),
             returns: comment(&format!("The predicted time, in {}.", model.unit())),
             functions: functions.filter(|definition| !definition.is_empty()).collect(),
             reads_row: translator.reads_row,

@@ -26,6 +26,8 @@ pub(crate) enum Purpose<'a> {
     /// mapping, but for the `shadowed` ones, which the fitted tables had too and mapped over.
     Candidates {
         shadowed: &'a [String],
+        /// Whether a table with times is one of runs, to which the manifest's filter does apply.
+        as_runs: bool,
     },
 }
 
@@ -144,9 +146,10 @@ fn block(
         manifest.columns.iter().chain(&runs.columns).map(|(name, source)| (&**name, &**source)).collect();
     let resolved = |mappings: &BTreeMap<&str, &str>, source: &str| {
         let mut resolver = Resolver::new(header, model, mappings.clone());
-        resolver.filter(source).ok().filter(|_| resolver.missing.is_empty())
+        let mapping = resolver.filter(source).ok().filter(|_| resolver.missing.is_empty())?;
+        Some((mapping, resolver.used))
     };
-    if let Purpose::Candidates { shadowed } = purpose {
+    if let Purpose::Candidates { shadowed, .. } = purpose {
         let all = mappings.clone();
         mappings.retain(|&name, _| {
             let maps_over =
@@ -165,24 +168,25 @@ fn block(
             columns[index] = Mapping::Number(f64::NAN);
         }
     }
-    let block = match purpose {
-        Purpose::Runs => Block {
-            time: Some(resolver.column(model.measured())?.unwrap_or_else(|| resolver.absent(model.measured()))),
-            filters: manifest
-                .filter
-                .iter()
-                .chain(&runs.filter)
-                .map(|source| resolver.filter(source))
-                .collect::<Result<_>>()?,
-            columns,
-        },
-        Purpose::Candidates { .. } => Block {
-            time: resolved(&mappings, &quote_name(model.measured())),
-            filters: runs.filter.iter().filter_map(|source| resolved(&mappings, source)).collect(),
-            columns,
-        },
+    let (time, filters) = match purpose {
+        Purpose::Runs => {
+            let time = resolver.column(model.measured())?.unwrap_or_else(|| resolver.absent(model.measured()));
+            let filters = manifest.filter.iter().chain(&runs.filter).map(|source| resolver.filter(source));
+            (Some(time), filters.collect::<Result<_>>()?)
+        }
+        Purpose::Candidates { as_runs, .. } => {
+            let mut if_present = |source: &str| {
+                let (mapping, used) = resolved(&mappings, source)?;
+                resolver.used.extend(used);
+                Some(mapping)
+            };
+            let time = if_present(&quote_name(model.measured()));
+            let filters = manifest.filter.iter().filter(|_| as_runs && time.is_some()).chain(&runs.filter);
+            let filters = filters.filter_map(|source| if_present(source)).collect();
+            (time, filters)
+        }
     };
-    Ok((block, resolver.missing))
+    Ok((Block { filters, time, columns, mappings_used: resolver.used }, resolver.missing))
 }
 
 impl Miss<'_> {

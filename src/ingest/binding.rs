@@ -1,5 +1,6 @@
 //! A table tied to a model: its header, and the source of each of the model's columns.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use super::cells::Line;
@@ -33,6 +34,8 @@ pub(super) struct Block {
     pub filters: Vec<Mapping>,
     pub time: Option<Mapping>,
     pub columns: Vec<Mapping>,
+    /// The names of the mappings that these read.
+    pub mappings_used: BTreeSet<String>,
 }
 
 impl Binding {

@@ -39,6 +39,12 @@ impl BoundTables {
         self.headers_where(|binding, column| !binding.read.contains(&column))
     }
 
+    /// Those of the mapped names that nothing reads, in any table.
+    pub fn unused_mappings<'n>(&self, mapped: impl Iterator<Item = &'n String>) -> Vec<String> {
+        let blocks = || self.0.iter().flat_map(|binding| &binding.blocks);
+        mapped.filter(|&name| !blocks().any(|block| block.mappings_used.contains(name))).cloned().collect()
+    }
+
     fn headers_where(&self, keep: impl Fn(&Binding, usize) -> bool) -> IndexSet<&str> {
         let columns = self.0.iter().flat_map(|binding| (0..binding.header.names.len()).map(move |at| (binding, at)));
         let kept = columns.filter(|&(binding, column)| keep(binding, column));

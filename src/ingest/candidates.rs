@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::bind::{Purpose, bind};
 use super::binding::Binding;
 use super::bound_tables::BoundTables;
-use super::cells::Line;
+use super::cells::{Cells, Line};
 use super::manifest::Manifest;
 use super::mapping::Scope;
 use super::table::Table;
@@ -23,7 +23,7 @@ use crate::runs::origin::{InputRow, Origin};
 /// The rows of a table as a model's columns. A row that holds several runs appears once for each.
 #[derive(Clone, Debug)]
 pub(crate) struct Candidates {
-    /// The one table that the rows are of.
+    /// The tables that the rows are of: one, but for `diff`.
     pub bound: Arc<BoundTables>,
     pub frame: Frame,
     pub origins: Vec<Origin>,
@@ -31,7 +31,8 @@ pub(crate) struct Candidates {
     pub times: Vec<Option<f64>>,
     /// A hash of each row's group; the same for all where the model has no groups.
     pub groups: Vec<u64>,
-    /// The positions of the rows that no `[[runs]]` block takes, and that so have no price.
+    /// The positions of the rows that have no price: those that no `[[runs]]` block takes, and in a table
+    /// of runs those that a fit would drop and that cannot be priced.
     pub unpriced: Vec<u32>,
     /// The positions of the comments below the header, which may be rows whose labels start with `#`.
     pub comments: Vec<u32>,
@@ -47,20 +48,17 @@ struct Part {
 }
 
 impl Candidates {
-    pub fn read(table: &Arc<Table>, model: &Model, manifest: &Manifest, shadowed: &[String]) -> Result<Self> {
-        let (_, binding) = bind(table, std::slice::from_ref(model), manifest, Purpose::Candidates { shadowed })?;
-        let parts = table.scan(&binding.header, Part::default, |part, position, line| match line {
-            Line::Cells(cells) => part.read_row(model, &binding, Scope { cells, numbers: binding.numbers }, position),
-            Line::Comment => {
-                part.comments.push(position);
-                Ok(())
-            }
-            Line::RepeatedHeader => Ok(()),
-            Line::CutShort => Err(Error::data("the last line is cut short").with_remedy("Complete it, or remove it.")),
-        })?;
+    pub fn read(tables: &[Arc<Table>], model: &Model, manifest: &Manifest, purpose: Purpose) -> Result<Self> {
+        let bind_table = |table| Ok(bind(table, std::slice::from_ref(model), manifest, purpose)?.1);
+        let bindings = tables.iter().map(bind_table).collect::<Result<Vec<_>>>()?;
+        let as_runs = matches!(purpose, Purpose::Candidates { as_runs: true, .. });
+        let mut parts = Vec::new();
+        for (table, binding) in (0..).zip(&bindings) {
+            parts.extend(Part::read_table(model, binding, table, as_runs)?);
+        }
         let (origins, mut times): (Vec<_>, Vec<_>) = parts.iter().flat_map(|part| part.rows.iter().copied()).unzip();
         let known: Vec<f64> = times.iter().flatten().copied().collect();
-        let threshold = failure_threshold(known.into_par_iter(), binding.time_scale());
+        let threshold = failure_threshold(known.into_par_iter(), bindings.first().map_or(1.0, Binding::time_scale));
         times.iter_mut().for_each(|time| *time = time.filter(|&time| time < threshold));
 
         let chunks = parts.iter().map(|part| (&part.values[..], &part.spellings));
@@ -68,7 +66,7 @@ impl Candidates {
         let groups = (0..frame.rows).map(|row| hash_of(&model.group, |column| frame.values[column][row])).collect();
         let unpriced = parts.iter().flat_map(|part| &part.unpriced).copied().collect();
         let comments = parts.iter().flat_map(|part| &part.comments).copied().collect();
-        Ok(Self { bound: Arc::new(BoundTables(vec![binding])), frame, origins, times, groups, unpriced, comments })
+        Ok(Self { bound: Arc::new(BoundTables(bindings)), frame, origins, times, groups, unpriced, comments })
     }
 
     pub fn binding(&self) -> &Binding {
@@ -107,16 +105,50 @@ impl Candidates {
 }
 
 impl Part {
-    fn read_row(&mut self, model: &Model, binding: &Binding, scope: Scope, position: u32) -> Result<()> {
+    /// With `as_runs`, a table that has times may have the rows that a fit drops, such as failed runs with no quantities.
+    fn read_table(model: &Model, binding: &Binding, table: u32, as_runs: bool) -> Result<Vec<Self>> {
+        let has_runs = as_runs && binding.blocks.iter().any(|block| block.time.is_some());
+        let is_total = |cells: Cells, position| binding.table.text().is_some_and(|text| text.is_total(cells, position));
+        binding.table.scan(&binding.header, Self::default, |part, position, line| {
+            match line {
+                Line::Cells(cells) if has_runs && is_total(cells, position) => part.unpriced.push(position),
+                Line::Cells(cells) => {
+                    let (scope, origin) =
+                        (Scope { cells, numbers: binding.numbers }, Origin { table, block: 0, position });
+                    part.read_row(model, binding, scope, origin, has_runs)?;
+                }
+                Line::Comment => part.comments.push(position),
+                Line::RepeatedHeader => {}
+                Line::CutShort if has_runs => part.unpriced.push(position),
+                Line::CutShort => {
+                    return Err(Error::data("the last line is cut short").with_remedy("Complete it, or remove it."));
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn read_row(
+        &mut self,
+        model: &Model,
+        binding: &Binding,
+        scope: Scope,
+        origin: Origin,
+        has_runs: bool,
+    ) -> Result<()> {
         let before = self.rows.len();
-        for (index, block) in binding.blocks.iter().enumerate() {
-            if binding.keeps(block, scope)? {
-                binding.read_values(model, block, scope, &mut self.spellings, &mut self.values)?;
-                let time = block.time_in(scope).ok().and_then(Result::ok);
-                self.rows.push((Origin { table: 0, block: index as u32, position }, time));
+        for (block, index) in binding.blocks.iter().zip(0..) {
+            if !binding.keeps(block, scope)? {
+                continue;
+            }
+            let (time, start) = (block.time_in(scope).ok().and_then(Result::ok), self.values.len());
+            match binding.read_values(model, block, scope, &mut self.spellings, &mut self.values) {
+                Ok(()) => self.rows.push((Origin { block: index, ..origin }, time)),
+                Err(_) if has_runs && time.is_none() => self.values.truncate(start),
+                Err(error) => return Err(error),
             }
         }
-        self.unpriced.extend((self.rows.len() == before).then_some(position));
+        self.unpriced.extend((self.rows.len() == before).then_some(origin.position));
         Ok(())
     }
 }

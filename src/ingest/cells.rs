@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use csv::ByteRecord;
 
 use crate::runs::columns::Cell;
+use crate::spreadsheet::unescaped;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Cells<'r> {
@@ -22,7 +23,7 @@ pub(super) enum Line<'r> {
 }
 
 impl<'r> Cells<'r> {
-    /// A cell without the spaces around it.
+    /// A cell without the spaces around it, or the apostrophe that keeps a spreadsheet from running it.
     #[inline]
     pub fn get(self, column: usize) -> Cell<'r> {
         match self {
@@ -53,6 +54,7 @@ pub(super) fn trimmed_field(record: &ByteRecord, column: usize) -> &[u8] {
 #[inline]
 fn trimmed(cell: &[u8]) -> &[u8] {
     match cell.trim_ascii() {
+        cell @ [b'\'', ..] => unescaped(cell),
         cell @ ([0x80..=0xff, ..] | [.., 0x80..=0xff]) => trim_unicode(cell),
         cell => cell,
     }

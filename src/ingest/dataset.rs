@@ -117,6 +117,13 @@ impl DataSet {
         &self.input.runs
     }
 
+    /// The same data set with only the given runs, which are in ascending order.
+    pub(crate) fn only(&self, runs: &[usize]) -> Self {
+        let FitInput { model, coefficients, .. } = &self.input;
+        let input = FitInput { model: model.clone(), coefficients: coefficients.clone(), runs: self.runs().only(runs) };
+        Self { name: self.name.clone(), manifest: self.manifest.clone(), bound: self.bound.clone(), input }
+    }
+
     /// The mapped names that the tables also have as columns.
     pub(crate) fn shadowed(&self) -> Vec<String> {
         let mapped =

@@ -86,5 +86,15 @@ pub(super) fn text(mut bytes: Vec<u8>) -> Result<Vec<u8>> {
             .at_line(memchr::memchr_iter(b'\n', &bytes[..offset]).count() as u64 + 1)
             .with_remedy("Save a spreadsheet as CSV, and UTF-16 with its byte-order mark; remove what a crash left."));
     }
+    // A quoted cell may span lines, and must not depend on how the file was checked out.
+    if memchr::memchr(b'\r', &bytes).is_some() && memchr::memchr(b'"', &bytes).is_some() {
+        bytes.dedup_by(|next, previous| {
+            let is_line_end = [*previous, *next] == *b"\r\n";
+            if is_line_end {
+                *previous = b'\n';
+            }
+            is_line_end
+        });
+    }
     Ok(bytes)
 }

@@ -3,6 +3,7 @@
 use super::delimited::{Delimited, csv_reader};
 use super::lines;
 use crate::error::{Error, Result};
+use crate::spreadsheet::unescaped;
 use crate::{limits, text};
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
@@ -39,8 +40,10 @@ impl Delimited {
                 if record.len() > limits::COLUMNS {
                     return Some(Err(lines::too_many_columns().at_line(self.line_at(offset))));
                 }
-                let mut names: Vec<_> =
-                    record.iter().map(|name| String::from_utf8_lossy(name.trim_ascii()).into_owned()).collect();
+                let mut names: Vec<_> = record
+                    .iter()
+                    .map(|name| String::from_utf8_lossy(unescaped(name.trim_ascii())).into_owned())
+                    .collect();
                 while names.pop_if(|name| name.is_empty()).is_some() {}
                 let body = offset as usize + reader.position().byte() as usize;
                 Some(Ok(Header { delimiter, offset, body, ..Header::of_names(&names) }))

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::number::Decimal;
 use crate::error::{ErrorKind, Result};
+use crate::gate::Gate;
 use crate::model::coefficient::amend;
 use crate::model::definition::Model;
 use crate::model::file::CoefficientOverride;
@@ -22,7 +23,7 @@ pub const MANIFEST_NAME: &str = "calibrate.toml";
 
 /// How to read a data set and fit it. Command-line flags are a manifest too, laid over the file.
 ///
-/// A card records all of it but `model` and `fit`, which it holds in full.
+/// A card records all of it but `model` and `fit`, which it holds in full, and `gate`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
@@ -71,6 +72,9 @@ pub struct Manifest {
     /// Fitting flags, so that a bare `fit` regenerates the card.
     #[serde(skip_serializing)]
     pub fit: FitOptions,
+    /// What a card must meet for `fit` to succeed, and for the service to publish it.
+    #[serde(skip_serializing)]
+    pub gate: Gate,
     /// The folder that `model` is relative to.
     #[serde(skip)]
     folder: PathBuf,
@@ -124,6 +128,8 @@ impl Manifest {
 
     /// Parses the text of a manifest.
     pub fn parse(text: &str) -> Result<Self> {
+        // A string of several lines must not depend on how the file was checked out.
+        let text = &text.replace("\r\n", "\n");
         let manifest: Self = files::parse_toml(text, ErrorKind::Usage, "docs/data-sets.md")?;
         for (path, source) in manifest.expressions() {
             parse_expression(source).map_err(|mistake| {
@@ -132,6 +138,7 @@ impl Manifest {
             })?;
         }
         manifest.fit.settings().check()?;
+        manifest.gate.check()?;
         Ok(manifest)
     }
 
@@ -171,6 +178,7 @@ impl Manifest {
             id: flags.id.or(self.id),
             runs: if flags.runs.is_empty() { self.runs } else { flags.runs },
             fit: flags.fit.or(&self.fit),
+            gate: flags.gate.or(&self.gate),
             ..self
         }
     }
@@ -191,7 +199,14 @@ impl Manifest {
 
     /// What a card keeps of the manifest.
     pub(crate) fn recorded(&self) -> Self {
-        Self { format: None, model: None, fit: FitOptions::default(), folder: PathBuf::new(), ..self.clone() }
+        Self {
+            format: None,
+            model: None,
+            fit: FitOptions::default(),
+            gate: Gate::default(),
+            folder: PathBuf::new(),
+            ..self.clone()
+        }
     }
 
     /// What a fit of `runs` takes, with this manifest's priors, bounds and fixed values.

@@ -1,6 +1,6 @@
 //! Finds what each name means in one header: a mapping, a column, or a part of a tuple cell.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexSet;
 
@@ -21,11 +21,21 @@ pub(super) struct Resolver<'a> {
     operations: usize,
     /// The names that the header lacks.
     pub missing: IndexSet<String>,
+    /// The mappings that were read.
+    pub used: BTreeSet<String>,
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(header: &'a Header, model: &'a Model, mappings: BTreeMap<&'a str, &'a str>) -> Self {
-        Self { header, model, mappings, expanding: Vec::new(), operations: 0, missing: IndexSet::new() }
+        Self {
+            header,
+            model,
+            mappings,
+            expanding: Vec::new(),
+            operations: 0,
+            missing: IndexSet::new(),
+            used: BTreeSet::new(),
+        }
     }
 
     /// A filter, whose missing names are noted.
@@ -47,6 +57,7 @@ impl<'a> Resolver<'a> {
     fn named(&mut self, name: &str) -> Result<Option<Mapping>> {
         if let Some((&name, &source)) = self.mappings.get_key_value(name).filter(|_| !self.expanding.contains(&name)) {
             self.expanding.push(name);
+            self.used.insert(name.to_owned());
             let mapping = self.expression(source, &format!("the mapping of `{name}`"));
             self.expanding.pop();
             return mapping.map(Some);

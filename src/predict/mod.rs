@@ -6,4 +6,5 @@ pub(crate) mod pricer;
 pub(crate) mod resampled;
 pub(crate) mod scoring;
 pub(crate) mod warnings;
-pub(crate) mod write;
+pub(crate) mod winning;
+mod write;

@@ -11,6 +11,7 @@ use crate::assess::finding::Finding;
 use crate::assess::score::ranking_key;
 use crate::card::fields::Card;
 use crate::error::Result;
+use crate::ingest::bind::Purpose;
 use crate::ingest::candidates::Candidates;
 use crate::ingest::manifest::Manifest;
 use crate::ingest::table::Table;
@@ -28,7 +29,7 @@ pub struct Prediction {
     pub rank: usize,
     /// The range that 95% of new runs fall in; `None` from a quick card.
     pub interval: Option<[f64; 2]>,
-    /// The share of resampled fits in which it is the fastest of its group.
+    /// The chance that it is the fastest of its group when measured; `None` from a quick card.
     pub p_best: Option<f64>,
 }
 
@@ -37,7 +38,8 @@ pub struct Predictions {
     pub(crate) predictor: Predictor,
     pub(crate) candidates: Candidates,
     rows: Vec<Prediction>,
-    /// Rows outside the measured range, or that depend on an undetermined coefficient.
+    /// An edited card, mappings that nothing reads, and rows that are outside the measured range or that depend on an
+    /// undetermined coefficient.
     pub warnings: Vec<Finding>,
 }
 
@@ -67,10 +69,10 @@ impl Card {
             predicted: predicted[row],
             rank,
             interval: resampled.as_ref().map(|resampled| resampled.interval(row, predicted[row])),
-            p_best: resampled.as_ref().map(|resampled| resampled.win_shares[row]),
+            p_best: resampled.as_ref().map(|resampled| resampled.win_chances[row]),
         };
         let rows = ranks(&predicted, groups).into_iter().enumerate().map(prediction).collect();
-        let warnings = warnings::about(self, &predictor, &candidates, &predicted, resampled.as_ref());
+        let warnings = warnings::about(self, &predictor, &candidates, flags, &predicted, resampled.as_ref());
         Ok(Predictions { predictor, candidates, rows, warnings })
     }
 
@@ -82,11 +84,40 @@ impl Card {
     }
 
     pub(crate) fn candidates(&self, model: &Model, table: &Arc<Table>, flags: &Manifest) -> Result<Candidates> {
-        let shadowed: Vec<_> = self.shadowed.iter().chain(flags.columns.keys()).cloned().collect();
+        let shadowed = &self.mapped_over(flags);
+        let purpose = Purpose::Candidates { shadowed, as_runs: false };
+        Candidates::read(
+            std::slice::from_ref(table),
+            model,
+            &self.manifest_for_candidates().overridden_by(flags),
+            purpose,
+        )
+    }
+
+    /// The same for tables as a fit reads them, which may have times. The manifest `beside` them supplies
+    /// only what the card's own leaves open.
+    pub(crate) fn predictor_for_runs(
+        &self,
+        tables: &[Arc<Table>],
+        beside: &Manifest,
+        flags: &Manifest,
+    ) -> Result<(Predictor, Candidates)> {
+        let manifest = beside.clone().overridden_by(&self.manifest_for_candidates()).overridden_by(flags);
+        let (model, shadowed) = (self.keyed_model()?, &self.mapped_over(flags));
+        let candidates = Candidates::read(tables, &model, &manifest, Purpose::Candidates { shadowed, as_runs: true })?;
+        Ok((Predictor::new(self, &model, &candidates.frame.levels)?, candidates))
+    }
+
+    /// The mapped names whose mapping wins over a table's own column.
+    fn mapped_over(&self, flags: &Manifest) -> Vec<String> {
+        self.shadowed.iter().chain(flags.columns.keys()).cloned().collect()
+    }
+
+    fn manifest_for_candidates(&self) -> Manifest {
         // The runs' decimal mark says nothing of another table's.
         let mut manifest = self.manifest.clone();
         manifest.decimal = None;
-        Candidates::read(table, model, &manifest.overridden_by(flags), &shadowed)
+        manifest
     }
 }
 

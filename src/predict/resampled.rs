@@ -1,9 +1,9 @@
-//! What a card's resampled fits say of each row: its range of times, and how often it wins.
+//! What a card's resampled fits say of each row: its range of times, and its chance of winning.
 
 use rayon::prelude::*;
 
 use super::predictor::Predictor;
-use crate::assess::score::ranking_key;
+use super::winning::win_chances;
 use crate::card::fields::Card;
 use crate::error::Result;
 use crate::model::frame::Frame;
@@ -18,8 +18,8 @@ pub(super) struct Resampled {
     noise: f64,
     /// Each row's central 95% of times over the fits, where some fit gives it a time.
     ranges: Vec<Option<[f64; 2]>>,
-    /// The share of the fits in which each row is the fastest of its group.
-    pub win_shares: Vec<f64>,
+    /// The chance that each row is the fastest of its group.
+    pub win_chances: Vec<f64>,
 }
 
 impl Resampled {
@@ -43,19 +43,8 @@ impl Resampled {
         let all: Vec<_> = (0..frame.rows).collect();
         let ranges = all.par_chunks(JOB_ROWS).map(ranges_of).collect::<Result<Vec<Vec<_>>>>()?.concat();
 
-        let mut wins = vec![0.0; frame.rows];
-        for values in &fits {
-            monitor.check()?;
-            let times: Vec<_> = predictor.times_at(values, frame).into_iter().map(ranking_key).collect();
-            for group in groups {
-                let least = group.iter().fold(f64::INFINITY, |least, &row| least.min(times[row]));
-                let winners = || group.iter().filter(|&&row| times[row] == least);
-                let share = 1.0 / winners().count() as f64;
-                winners().for_each(|&row| wins[row] += share);
-            }
-        }
-        let win_shares = wins.into_iter().map(|wins| wins / fits.len() as f64).collect();
-        Ok(Some(Self { noise: uncertainty.noise, ranges, win_shares }))
+        let win_chances = win_chances(uncertainty, predictor, &fits, frame, groups, monitor)?;
+        Ok(Some(Self { noise: uncertainty.noise, ranges, win_chances }))
     }
 
     /// Half the width of a row's range, as a log ratio.
@@ -83,7 +72,7 @@ mod tests {
     use crate::fit::testing::assert_close;
 
     fn interval(noise: f64, range: Option<[f64; 2]>) -> [f64; 2] {
-        Resampled { noise, ranges: vec![range], win_shares: Vec::new() }.interval(0, 10.0)
+        Resampled { noise, ranges: vec![range], win_chances: Vec::new() }.interval(0, 10.0)
     }
 
     #[test]

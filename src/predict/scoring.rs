@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::predictor::Predictor;
 use crate::assess::score::{Scores, score};
+use crate::assess::time_limit::TimeLimit;
 use crate::card::fields::Card;
 use crate::error::Result;
 use crate::fit::selection::Selection;
@@ -12,9 +13,11 @@ use crate::ingest::manifest::Manifest;
 use crate::runs::origin::Origin;
 
 impl Card {
-    /// How well the card ranks and times the runs of a data set.
+    /// How well the card ranks and times the runs of a data set. Any that were stopped at the card's own time
+    /// limit are left out.
     pub fn score(&self, data: &DataSet) -> Result<Scores> {
-        Ok(score(data.times(), &self.predict_runs(data)?, &Selection::all(data.runs()), self.settings.tie))
+        let timed = TimeLimit::finished(self.runs.time_limit, Selection::all(data.runs()), data.times());
+        Ok(score(data.times(), &self.predict_runs(data)?, &timed, self.settings.tie))
     }
 
     /// The card's prediction for each run of a data set, which may be of another model.

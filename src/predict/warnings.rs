@@ -6,9 +6,10 @@ use super::predictor::Predictor;
 use super::resampled::Resampled;
 use crate::assess::detail::FindingDetail;
 use crate::assess::estimate::Status;
-use crate::assess::finding::Finding;
+use crate::assess::finding::{Finding, Words};
 use crate::card::fields::{Card, Measured};
 use crate::ingest::candidates::Candidates;
+use crate::ingest::manifest::Manifest;
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, Level};
 use crate::runs::dropped::DropReason;
@@ -24,12 +25,14 @@ pub(super) fn about(
     card: &Card,
     predictor: &Predictor,
     candidates: &Candidates,
+    flags: &Manifest,
     predicted: &[f64],
     resampled: Option<&Resampled>,
 ) -> Vec<Finding> {
     let columns = out_of_range(card, &predictor.model, &candidates.frame);
     let coefficients = undetermined(predictor, &candidates.frame, predicted, resampled);
-    let mut warnings = Vec::new();
+    let mut warnings = Vec::from_iter(card.edit_warning());
+    warnings.extend(unused_flags(&predictor.model, candidates.bound.unused_mappings(flags.columns.keys())));
     warnings.extend(skipped_comments(candidates));
     if !columns.is_empty() {
         let (count, causes, places) = worded(candidates, &columns, |name| match &card.ranges[name] {
@@ -38,10 +41,9 @@ pub(super) fn about(
             }
             Measured::Levels(seen) => format!("`{name}` was measured at {}", text::list(seen, 6)),
         });
-        let message = format!(
-            "The values of {count} are outside the measured range: {causes}. Their times are extrapolated; measure some such runs."
-        );
-        warnings.push(Finding::new(FindingDetail::OutOfRange { columns }, message, places));
+        let symptom = format!("The values of {count} are outside the measured range");
+        let words = Words::new(symptom, causes, "Their times are extrapolated; measure some such runs.");
+        warnings.push(Finding::new(FindingDetail::OutOfRange { columns }, words, places));
     }
     if !coefficients.is_empty() {
         let statuses = || predictor.coefficients.iter().zip(&predictor.statuses);
@@ -49,12 +51,32 @@ pub(super) fn about(
             let status = statuses().find(|(coefficient, _)| coefficient.name.to_string() == name);
             format!("`{name}` is {}", status.map_or(Status::Unexercised, |(_, &status)| status))
         });
-        let message = format!(
-            "Undetermined coefficients affect the predicted time of {count}: {causes}. `calibrate suggest` picks runs that would settle them."
-        );
-        warnings.push(Finding::new(FindingDetail::UndeterminedTimes { coefficients }, message, places));
+        let symptom = format!("Undetermined coefficients affect the predicted time of {count}");
+        let words = Words::new(symptom, causes, "`calibrate suggest` picks runs that would settle them.");
+        warnings.push(Finding::new(FindingDetail::UndeterminedTimes { coefficients }, words, places));
     }
     warnings
+}
+
+/// The warning for mapped `columns` that nothing reads, if there are any.
+pub(crate) fn unused_flags(model: &Model, columns: Vec<String>) -> Option<Finding> {
+    let words = (!columns.is_empty()).then(|| unused_columns(model, &columns))?;
+    Some(Finding::new(FindingDetail::UnusedColumn { columns }, words, []))
+}
+
+pub(crate) fn unused_columns(model: &Model, columns: &[String]) -> Words {
+    let is_coefficient = |name: &&String| {
+        model.coefficient_name(name).is_some_and(|name| model.file.coefficients.contains_key(&name.family))
+    };
+    let remedy = if let Some(name) = columns.iter().find(is_coefficient) {
+        format!("`{name}` is a coefficient, not a column; `calibrate fit --fix` holds one at a value.")
+    } else if let Some(name) = columns.iter().find(|name| model.column(name).is_some()) {
+        format!("The expression for `{name}` reads a column that the table lacks; check its spelling.")
+    } else {
+        let known = model.columns.iter().map(|column| format!("`{}`", column.name));
+        format!("Correct the name, or remove the mapping. The model's columns are {}.", text::list(known, 12))
+    };
+    Words::new(format!("Nothing reads {}, so mapping it has no effect", text::names(columns)), "", remedy)
 }
 
 /// A comment may be a candidate, and the fastest one.
@@ -63,13 +85,13 @@ pub(crate) fn skipped_comments(candidates: &Candidates) -> Option<Finding> {
     if count == 0 {
         return None;
     }
-    let message = format!(
-        "Left out {} below the header: {}. If a row's label starts with `#`, put it in quotes.",
-        counted(count, "comment"),
-        text::list(candidates.comment_places(), 3)
+    let words = Words::new(
+        format!("Left out {} below the header", counted(count, "comment")),
+        text::list(candidates.comment_places(), 3),
+        "If a row's label starts with `#`, put it in quotes.",
     );
     let counts = [(DropReason::Comment.key().to_owned(), count)].into();
-    Some(Finding::new(FindingDetail::Dropped { counts }, message, candidates.comment_places()))
+    Some(Finding::new(FindingDetail::Dropped { counts }, words, candidates.comment_places()))
 }
 
 /// The number of rows concerned, the first few causes, and the rows' places.

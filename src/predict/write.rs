@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::predictions::{Prediction, Predictions};
+use crate::spreadsheet::escaped;
 use crate::text::csv_writer;
 
 const ADDED: [&str; 6] = ["predicted", "rank", "bottleneck", "low", "high", "p_best"];
@@ -70,7 +71,8 @@ impl Predictions {
                 number => number.to_string(),
             };
             let added = added.into_iter().map(|cell| Cow::Owned(text(cell).into_bytes()));
-            writer.write_record(own.into_iter().chain(added)).map_err(|cause| match cause.into_kind() {
+            let cells: Vec<_> = own.into_iter().chain(added).collect();
+            writer.write_record(cells.iter().map(|cell| escaped(cell))).map_err(|cause| match cause.into_kind() {
                 csv::ErrorKind::Io(cause) => cause,
                 other => io::Error::other(format!("{other:?}")),
             })

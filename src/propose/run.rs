@@ -11,7 +11,9 @@ use super::proposal::{Change, Method, Proposal, Unseen};
 use super::refit::{Fitted, Fold};
 use super::search::{Interrupted, NOTICEABLE, REFIT_RUNS, Search};
 use crate::assess::score::score;
+use crate::assess::time_limit;
 use crate::assess::units::Units;
+use crate::calibration::fit::timed_runs;
 use crate::error::{Error, Result};
 use crate::fit::fitter::Fitter;
 use crate::fit::selection::Selection;
@@ -46,7 +48,8 @@ pub fn propose(data: &DataSet, settings: &Settings, options: &Options, progress:
     let monitor = &Monitor::new(progress);
     let deadline = Deadline { end: options.budget.and_then(|budget| Instant::now().checked_add(budget)), monitor };
     let budget = &Monitor::new(&deadline);
-    Fitter::new(&data.input, settings, monitor)?;
+    let limit = time_limit::find(&Fitter::new(&data.input, settings, monitor)?, &Selection::all(data.runs()));
+    let data = &*timed_runs(data, limit).0;
     let pool = Pool::new(data, options, settings.seed)?;
     let units = Units::new(&pool.input.runs, Selection::all(&pool.input.runs));
     if pool.input.runs.len() < LEAST_RUNS {

@@ -2,11 +2,13 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::verdict::Grade;
+use crate::card::remark::Weight;
 use crate::text::{figure, interval_or_limit, percent};
 
 /// The page may load nothing from anywhere.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
+
+pub(super) const TITLE_END: &str = " · calibrate";
 
 pub(super) fn document(title: &str, body: &Markup) -> String {
     let page = html! {
@@ -17,7 +19,7 @@ pub(super) fn document(title: &str, body: &Markup) -> String {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 link rel="icon" href="data:,";
-                title { (title) " · calibrate" }
+                title { (title) (TITLE_END) }
                 style { (PreEscaped(include_str!("page.css"))) }
             }
             body {
@@ -62,8 +64,19 @@ pub(super) fn share(value: Option<f64>) -> Markup {
     keyed(value, value.map_or("–".to_owned(), percent))
 }
 
-pub(super) fn badge(grade: Grade, text: impl maud::Render) -> Markup {
-    html! { span.badge.(grade.class()) { (text) } }
+impl Weight {
+    pub(super) fn class(self) -> &'static str {
+        ["bad", "warn", "note", "good"][self as usize]
+    }
+
+    /// A sign that does not rest on colour.
+    pub(super) fn sign(self) -> &'static str {
+        ["✕", "!", "i", "✓"][self as usize]
+    }
+}
+
+pub(super) fn badge(weight: Weight, text: impl maud::Render) -> Markup {
+    html! { span.badge.(weight.class()) { (text) } }
 }
 
 /// A message, with the names that it has in backticks set as code.

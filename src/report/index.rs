@@ -2,11 +2,11 @@
 
 use maud::html;
 
-use super::html::{self, badge, keyed, share};
+use super::html::{self, badge, keyed, prose, share};
 use super::names::PAGE;
-use super::replaced::Replaced;
-use super::verdict::{self, Grade, Verdict};
+use super::verdict;
 use crate::card::fields::Card;
+use crate::card::remark::Weight;
 use crate::text::counted;
 
 /// The address of a data set's report, whatever characters its name has.
@@ -20,17 +20,17 @@ fn link(name: &str) -> String {
 
 pub(super) fn page(cards: &[Card]) -> String {
     let rows = html! { @for card in cards {
-        @let verdict = Verdict::new(card, Replaced::Nothing);
+        @let (weight, headline) = verdict::shown(card.verdict.grade);
         @let scores = card.metrics.held_out.as_ref().map(|held| held.scores).unwrap_or_default();
-        @let (fitted, free) = verdict::determined(card);
+        @let (fitted, free) = card.determined();
         tr {
             td.key data-sort=(card.name) {
                 a href=(link(&card.name)) { b { (card.name) } } small { "model " code { (card.model.name()) } }
             }
-            td data-sort=(verdict.grade as u8) {
-                (badge(verdict.grade, html! { (verdict.grade.sign()) " " (verdict.grade.headline()) }))
-                @for reason in verdict.reasons.iter().filter(|reason| reason.grade < Grade::Note) {
-                    small { (reason.text) }
+            td data-sort=(weight as u8) {
+                (badge(weight, html! { (weight.sign()) " " (headline) }))
+                @for remark in card.remarks().iter().filter(|remark| remark.weight < Weight::Note) {
+                    small { (prose(&remark.text)) }
                 }
             }
             (keyed(Some(card.runs.used as f64), card.runs.used))

@@ -2,6 +2,7 @@
 
 mod axis;
 mod coefficients;
+mod destination;
 mod html;
 mod index;
 pub(crate) mod names;
@@ -19,4 +20,5 @@ mod terms;
 mod trends;
 mod verdict;
 
+pub use destination::{check_destination, check_index_destination};
 pub use publish::{Publication, publish, publish_card, publish_index, render};

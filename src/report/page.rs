@@ -7,10 +7,9 @@ use super::names::{PLOTS, RESIDUALS};
 use super::picks::Pick;
 use super::replaced::Replaced;
 use super::study::Study;
-use super::verdict::{self, Verdict};
-use super::{coefficients, order, scatter, tables, terms};
-use crate::assess::score::Scores;
+use super::{coefficients, order, scatter, tables, terms, verdict};
 use crate::card::fields::Card;
+use crate::card::remark::{Weight, unit};
 use crate::text::{self, counted, figure, first_few, percent};
 
 /// The wrong picks that the page lists.
@@ -35,7 +34,7 @@ pub(super) fn page(study: &Study, plots: &[&str; PLOTS.len()]) -> String {
     let sections: Vec<_> = sections.into_iter().filter_map(|(id, title, body)| Some((id, title, body?))).collect();
     let body = html! {
         (heading(card))
-        (verdict(study))
+        (verdict::section(card, study.replaced))
         nav {
             @for (id, title, _) in &sections { a href={ "#" (id) } { (title) } }
             a.apart href=(RESIDUALS) { (RESIDUALS) }
@@ -63,51 +62,9 @@ fn heading(card: &Card) -> Markup {
             @if runs.groups > 0 { " · " (counted(runs.groups, "group")) }
             " · " (counted(runs.problems, "problem"))
             @if runs.outliers > 0 { " · " (counted(runs.outliers, "outlier")) " scored and not fitted" }
+            @if let Some(limit) = runs.time_limit { " · " (limit.runs) " stopped at a time limit, and left out" }
         }
         @if let Some(source) = &card.manifest.source { p { (source) } }
-    } }
-}
-
-fn verdict(study: &Study) -> Markup {
-    let card = study.card;
-    let Verdict { grade, reasons } = Verdict::new(card, study.replaced);
-    let held_out = card.metrics.held_out.as_ref();
-    let tile = |name: &str, value: String, beside: &str| {
-        html! { div { dt { (name) } dd { b { (value) } small { (beside) } } } }
-    };
-    let score = |name: &str, of: fn(&Scores) -> Option<f64>| {
-        let (value, name, beside) = match held_out {
-            Some(held) => (
-                of(&held.scores)?,
-                format!("{name}, held out"),
-                format!("unfitted priors: {}", percent(of(&held.baselines.priors))),
-            ),
-            None => (of(&card.metrics.fit)?, format!("{name}, on the fit"), "not held out".to_owned()),
-        };
-        Some(tile(&name, percent(value), &beside))
-    };
-    let (fitted, free) = verdict::determined(card);
-    let tiles = [
-        score("Regret", |scores| scores.regret),
-        score("Pair accuracy", |scores| scores.pair_accuracy),
-        score("Mean error", |scores| scores.mape),
-        score("Median error", |scores| scores.median_error).filter(|_| card.stability.is_none()),
-        card.stability
-            .as_ref()
-            .map(|stability| tile("Decision stability", percent(stability.mean), "of resampled picks agree")),
-        (free > 0).then(|| tile("Coefficients", format!("{fitted} of {free}"), "determined by the runs")),
-    ];
-    html! { section #verdict .(grade.class()) {
-        div.banner {
-            span.sign aria-hidden="true" { (grade.sign()) }
-            div { h2 { (grade.headline()) } p { (verdict::summary(card)) } }
-        }
-        dl.tiles { @for tile in tiles.iter().flatten() { (tile) } }
-        ul.reasons { @for reason in &reasons {
-            li.(reason.grade.class()) {
-                span.sign aria-hidden="true" { (reason.grade.sign()) } a href={ "#" (reason.section) } { (reason.text) }
-            }
-        } }
     } }
 }
 
@@ -138,7 +95,7 @@ fn metrics(study: &Study) -> Markup {
             @if let Some(held) = &card.metrics.held_out {
                 b { "Held out" } " is the median over " (counted(held.splits, "split")) " of "
                 (counted(held.runs, "run")) " into "
-                (held.folds) " folds of whole " (verdict::unit(held)) ". Small figures are 95% intervals. "
+                (held.folds) " folds of whole " (unit(held)) ". Small figures are 95% intervals. "
             }
             @if card.metrics.held_out.as_ref().is_some_and(|held| held.baselines.best_single.is_some()) {
                 b { "Best single" } " always picks the alternative that was best on the training problems. "
@@ -179,6 +136,12 @@ fn cut(count: usize, most: usize, which: &str) -> Markup {
 fn constants(card: &Card, plot: &str) -> Markup {
     let count = card.coefficients.len();
     html! {
+        @if card.model_misses() {
+            p {
+                b { "These intervals are those of a model that misses the runs." }
+                " They say where its best compromise lies, and need not hold the hardware's constants."
+            }
+        }
         (tables::coefficients(card))
         p.aside {
             b { "fitted" } ": the runs determine it. " b { "one_sided" } ": they limit it from one side at most. "
@@ -186,7 +149,7 @@ fn constants(card: &Card, plot: &str) -> Markup {
             b { "unexercised" } ": no run depends on it." (cut(count, tables::MOST_CONSTANTS, "first"))
         }
         (picture(plot, html! {
-            "A bar is a 95% interval. "
+            "A bar is a 95% interval" @if card.model_misses() { ", in a model that misses" } ". "
             "A pale bar is no interval: it ends at a limit where the runs give one, or else at the model's bound."
             (cut(count, coefficients::MOST_ROWS, "first"))
         }))
@@ -273,9 +236,9 @@ fn findings(card: &Card) -> Markup {
         @if card.findings.is_empty() { p { "The audit found nothing." } }
         @for finding in &card.findings {
             div.finding {
-                div { (badge(verdict::weigh(finding.kind).0, finding.kind.to_string())) }
+                div { (badge(card.weigh(finding.kind).unwrap_or(Weight::Note), finding.kind.to_string())) }
                 div {
-                    @if let Some((lead, rest)) = verdict::lead(finding) {
+                    @if let Some((lead, rest)) = finding.message.split_once(": ").filter(|_| finding.kind.fails_check()) {
                         p { b { (prose(lead)) ":" } " " (prose(rest)) }
                     } @else {
                         p { (prose(&finding.message)) }

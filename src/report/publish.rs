@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::destination::{check_destination, check_index_destination};
 use super::names::{PAGE, PLOTS, RESIDUALS};
 use super::replaced::Replaced;
-use super::study::Study;
+use super::study::{Study, Timed};
 use super::{coefficients, index, order, page, residuals, scatter, terms};
 use crate::assess::score::Scores;
 use crate::calibration::fit::Calibration;
@@ -32,12 +33,13 @@ pub struct Publication {
 ///
 /// Every report has the same files, so none outlives the report that it came with.
 pub fn render(calibration: &Calibration, replaced: Option<&Card>) -> Result<Vec<(String, Vec<u8>)>> {
-    render_against(calibration, Replaced::new(replaced, calibration.data))
+    let timed = Timed::of(calibration);
+    render_against(&calibration.card, &timed, Replaced::new(replaced, &timed.data))
 }
 
-fn render_against(calibration: &Calibration, replaced: Replaced) -> Result<Vec<(String, Vec<u8>)>> {
-    let predictor = Predictor::new(&calibration.card, calibration.data.model(), &calibration.data.runs().frame.levels)?;
-    let study = Study::new(calibration, &predictor, replaced);
+fn render_against(card: &Card, timed: &Timed, replaced: Replaced) -> Result<Vec<(String, Vec<u8>)>> {
+    let predictor = Predictor::new(card, timed.data.model(), &timed.data.runs().frame.levels)?;
+    let study = Study::new(card, timed, &predictor, replaced);
     let painters: [fn(&Study) -> String; PLOTS.len()] =
         [scatter::predicted, scatter::residuals, order::plot, terms::plot, coefficients::plot];
     let (plots, residuals) =
@@ -48,21 +50,23 @@ fn render_against(calibration: &Calibration, replaced: Replaced) -> Result<Vec<(
 }
 
 /// Writes a card as `fits/NAME.json` and, unless it is quick, its report as `reports/NAME/`: all
-/// of it, or none.
+/// of it, or none. It refuses to replace what [`check_destination`] does.
 ///
 /// A quick card leaves `reports` alone: a report there may be of a card that is kept elsewhere.
 pub fn publish_card(calibration: &Calibration, fits: &Path, reports: &Path) -> Result<Publication> {
     let card = &calibration.card;
     let mut publication = Publication { card: Card::path_in(fits, &card.name), report: None, replaced: None };
-    let mut files = Vec::new();
+    check_destination(calibration.data, &card.settings, fits, reports)?;
+    let (mut files, contents) = (Vec::new(), card.file_contents()?);
     if !card.settings.quick {
-        let (folder, replaced) =
-            (reports.join(&card.name), Replaced::new(card.replaces(fits).as_ref(), calibration.data));
-        files
-            .extend(render_against(calibration, replaced)?.into_iter().map(|(name, bytes)| (folder.join(name), bytes)));
+        let timed = Timed::of(calibration);
+        let (folder, replaced) = (reports.join(&card.name), Replaced::new(card.replaces(fits).as_ref(), &timed.data));
+        files.extend(
+            render_against(card, &timed, replaced)?.into_iter().map(|(name, bytes)| (folder.join(name), bytes)),
+        );
         (publication.report, publication.replaced) = (Some(folder), replaced.scores());
     }
-    files.push((publication.card.clone(), card.to_json().into_bytes()));
+    files.push((publication.card.clone(), contents));
     files::replace_all(&files)?;
     Ok(publication)
 }
@@ -74,6 +78,7 @@ pub fn publish(calibration: &Calibration, fits: &Path, reports: &Path) -> Result
 
 /// Writes `reports/index.html`, over every card in `fits` that has a report.
 pub fn publish_index(fits: &Path, reports: &Path) -> Result<PathBuf> {
+    check_index_destination(reports)?;
     let entries = std::fs::read_dir(fits).map_err(|cause| Error::io("read", fits, &cause))?;
     let reported = |path: &PathBuf| {
         let name = path.file_name()?.to_str()?.strip_suffix(".json")?;

@@ -1,29 +1,17 @@
 //! `residuals.csv`: each run's row as its table has it, and what the card makes of it.
 
-use std::borrow::Cow;
 use std::fmt::Write;
 
 use rayon::prelude::*;
 
 use super::study::Study;
+use crate::spreadsheet::escaped_for_display;
 use crate::text::csv_writer;
 
-const ADDED: [&str; 7] = ["file", "line", "measured", "predicted", "error", "held_out", "bottleneck"];
+pub(super) const ADDED: [&str; 7] = ["file", "line", "measured", "predicted", "error", "held_out", "bottleneck"];
 /// Rows in one parallel job.
 const JOB_ROWS: usize = 8192;
 const IN_MEMORY: &str = "writing whole rows into memory cannot fail";
-
-/// A cell that no spreadsheet takes for a formula: such text gets an apostrophe before it.
-fn inert(cell: &[u8]) -> Cow<'_, [u8]> {
-    let is_number = || {
-        let pointed = String::from_utf8_lossy(cell).replacen(',', ".", 1);
-        pointed.parse().is_ok_and(f64::is_finite)
-    };
-    match cell.trim_ascii_start() {
-        [b'=' | b'+' | b'-' | b'@', ..] if !is_number() => [b"'", cell].concat().into(),
-        _ => cell.into(),
-    }
-}
 
 pub(super) fn table(study: &Study) -> Vec<u8> {
     let data = study.data;
@@ -38,7 +26,7 @@ pub(super) fn table(study: &Study) -> Vec<u8> {
     };
     let names = headers.iter().map(own_name).chain(ADDED.map(str::to_owned));
     let mut writer = csv_writer(Vec::new());
-    writer.write_record(names.map(|name| inert(name.as_bytes()).into_owned())).expect(IN_MEMORY);
+    writer.write_record(names.map(|name| escaped_for_display(name.as_bytes()).into_owned())).expect(IN_MEMORY);
 
     // For each table, where it has each of the headers.
     let places = |names: &[String]| headers.iter().map(|header| names.iter().position(|name| name == header)).collect();
@@ -51,9 +39,10 @@ pub(super) fn table(study: &Study) -> Vec<u8> {
             let (table, cells) = (&data.bound.of(origin).table, reader.at(origin));
             record.clear();
             for place in &places[origin.table as usize] {
-                record.push_field(&inert(&place.map(|place| cells.get(place).bytes()).unwrap_or_default()));
+                record
+                    .push_field(&escaped_for_display(&place.map(|place| cells.get(place).bytes()).unwrap_or_default()));
             }
-            record.push_field(&inert(table.file_name().as_bytes()));
+            record.push_field(&escaped_for_display(table.file_name().as_bytes()));
             let (line, measured, predicted) = (table.line_at(origin.position), data.times()[run], study.predicted[run]);
             for value in [line as f64, measured, predicted, predicted / measured - 1.0, study.held_out[run]] {
                 number.clear();
@@ -62,7 +51,7 @@ pub(super) fn table(study: &Study) -> Vec<u8> {
                 }
                 record.push_field(number.as_bytes());
             }
-            record.push_field(&inert(study.bottlenecks[run].as_bytes()));
+            record.push_field(&escaped_for_display(study.bottlenecks[run].as_bytes()));
             writer.write_byte_record(&record).expect(IN_MEMORY);
         }
         writer.into_inner().expect(IN_MEMORY)

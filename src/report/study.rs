@@ -1,10 +1,12 @@
 //! What the page, the plots and the table of residuals all draw on, worked out once.
 
+use std::borrow::Cow;
+
 use super::picks::{self, Pick};
 use super::plot::{self, Marker, Style};
 use super::replaced::Replaced;
 use crate::assess::score::regret;
-use crate::calibration::fit::Calibration;
+use crate::calibration::fit::{Calibration, timed_runs};
 use crate::card::fields::Card;
 use crate::ingest::dataset::DataSet;
 use crate::predict::predictor::Predictor;
@@ -12,6 +14,22 @@ use crate::text::figure;
 
 /// The characters of a run's name that a hover shows, which bounds the size of a page.
 const LONGEST_NAME: usize = 160;
+
+/// The runs that a report shows, which are all but those stopped at a time limit, with their predictions.
+pub(super) struct Timed<'d> {
+    pub data: Cow<'d, DataSet>,
+    predicted: Vec<f64>,
+    held_out: Vec<f64>,
+}
+
+impl<'d> Timed<'d> {
+    pub fn of(calibration: &Calibration<'d>) -> Self {
+        let (data, runs) = timed_runs(calibration.data, calibration.card.runs.time_limit);
+        let [predicted, held_out] =
+            [calibration.predicted(), calibration.held_out()].map(|times| runs.iter().map(|&run| times[run]).collect());
+        Self { data, predicted, held_out }
+    }
+}
 
 pub(super) struct Study<'c> {
     pub card: &'c Card,
@@ -30,15 +48,15 @@ pub(super) struct Study<'c> {
 }
 
 impl<'c> Study<'c> {
-    pub fn new(calibration: &'c Calibration, predictor: &'c Predictor, replaced: Replaced) -> Self {
-        let (data, predicted) = (calibration.data, calibration.predicted());
+    pub fn new(card: &'c Card, timed: &'c Timed, predictor: &'c Predictor, replaced: Replaced) -> Self {
+        let (data, predicted) = (&*timed.data, &timed.predicted[..]);
         let (bottlenecks, split) = (predictor.bottlenecks(&data.runs().frame), predictor.split(&data.runs().frame));
         Self {
-            card: &calibration.card,
+            card,
             data,
             replaced,
             predicted,
-            held_out: calibration.held_out(),
+            held_out: &timed.held_out,
             coloured: coloured(data, &bottlenecks, &split),
             bottlenecks,
             split,

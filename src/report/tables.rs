@@ -6,13 +6,13 @@ use super::html::{badge, interval, keyed, number, prose, share, table};
 use super::picks::Pick;
 use super::replaced::Replaced;
 use super::study::Study;
-use super::verdict::Grade;
 use crate::assess::estimate::Status;
 use crate::assess::hardware::Figure;
 use crate::assess::score::Scores;
 use crate::assess::stability::GroupStability;
 use crate::assess::validate::Validated;
 use crate::card::fields::Card;
+use crate::card::remark::Weight;
 use crate::quantities::hardware::{Fact, Provenance};
 use crate::text::{self, figure, percent};
 
@@ -34,7 +34,11 @@ pub(super) fn metrics(study: &Study) -> Markup {
     };
     let row = |name: &str, scored_on: &str, scores: &Scores, own: Option<&Validated>| {
         html! { tr.lead[own.is_some()] {
-            td { (name) } td.quiet { (scored_on) }
+            td { (name) }
+            td.quiet {
+                (scored_on)
+                @if let Some(own) = own { small { (text::counted(own.runs, "run")) @if let Some(basis) = scores.basis() { ", " (basis) } } }
+            }
             @for &index in &columns {
                 @let value = scores.named()[index].1;
                 (keyed(value, html! {
@@ -51,6 +55,7 @@ pub(super) fn metrics(study: &Study) -> Markup {
         @for (scored_on, validated) in [("held out", &metrics.held_out), ("larger problems", &metrics.extrapolated)] {
             @if let Some(validated) = validated {
                 (row("This card", scored_on, &validated.scores, Some(validated)))
+                @if let Some(scores) = &validated.without_outliers { (row("Without outliers", scored_on, scores, None)) }
                 (row("Unfitted priors", scored_on, &validated.baselines.priors, None))
                 @if ranks { (row("Error-only fit", scored_on, &validated.baselines.error_only, None)) }
                 @if let Some(scores) = &validated.baselines.best_single { (row("Best single", scored_on, scores, None)) }
@@ -98,8 +103,8 @@ pub(super) fn hardware(card: &Card) -> Markup {
                 @if let Some((value, provenance)) = claim { (figure(value)) small { (format!("{provenance:?}")) } }
             }))
             td {
-                @if found.is_determined() { (badge(Grade::Accept, "determined")) } @else {
-                    (badge(Grade::Check, "undetermined")) small { (prose(&doubts.join("; "))) }
+                @if found.is_determined() { (badge(Weight::Accept, "determined")) } @else {
+                    (badge(Weight::Check, "undetermined")) small { (prose(&doubts.join("; "))) }
                 }
             }
         }
@@ -111,10 +116,11 @@ pub(super) fn coefficients(card: &Card) -> Markup {
     let rows = html! { @for (name, estimate) in card.coefficients.iter().take(MOST_CONSTANTS) {
         @let declared = card.model.coefficient_name(name).and_then(|name| card.model.file.coefficients.get(&name.family));
         @let meaning = declared.and_then(|declared| declared.description.as_deref()).unwrap_or_default();
-        @let grade = match estimate.status {
-            Status::Fitted => Grade::Accept,
-            Status::OneSided | Status::Confounded => Grade::Check,
-            Status::Fixed | Status::Unexercised => Grade::Note,
+        @let weight = match estimate.status {
+            Status::Fitted if estimate.model_misses => Weight::Check,
+            Status::Fitted => Weight::Accept,
+            Status::OneSided | Status::Confounded => Weight::Check,
+            Status::Fixed | Status::Unexercised => Weight::Note,
         };
         tr {
             td.key { code { (name) } }
@@ -123,7 +129,8 @@ pub(super) fn coefficients(card: &Card) -> Markup {
             (number(Some(estimate.prior)))
             td.quiet.key { (estimate.unit.as_deref().unwrap_or_default()) }
             td {
-                (badge(grade, estimate.status.to_string()))
+                (badge(weight, estimate.status.to_string()))
+                @if estimate.model_misses { small { "in a model that misses" } }
                 @if !estimate.partners.is_empty() { small { "with " (text::list(&estimate.partners, 6)) } }
             }
             td.quiet { (text::excerpt(meaning.as_bytes())) }

@@ -69,6 +69,12 @@ impl RunSet {
             .fold((f64::INFINITY, 0.0), |(least, most), time| (least.min(time), most.max(time)))
     }
 
+    /// Replaces every time by a function of it, which must keep their order.
+    pub fn change_times(&mut self, changed: impl Fn(f64) -> f64) {
+        let times = self.times.iter_mut().chain(self.repeats.iter_mut().map(|repeat| &mut repeat.time));
+        times.for_each(|time| *time = changed(*time));
+    }
+
     /// The row that stands for a run in messages.
     pub fn origin(&self, run: usize) -> Origin {
         self.repeats(run)[0].origin

@@ -2,5 +2,7 @@
 //! is stale. The command line and the service share these.
 
 mod location;
+#[cfg(feature = "report")]
+pub(crate) mod overwriting;
 mod runs;
 mod staleness;

@@ -19,6 +19,16 @@ impl Card {
         let manifest = manifest.unwrap_or_else(|| self.manifest.clone()).overridden_by(flags);
         let model = manifest.named_model()?.unwrap_or_else(|| self.model.clone());
 
+        let (source, tables) = self.tables_in(sources, flags)?;
+        DataSet::from_tables(&source.name, &tables, &model, &manifest)
+    }
+
+    /// The source of this card's data set, and its tables that are of the card's model.
+    pub(crate) fn tables_in<'s>(
+        &self,
+        sources: &'s [Source],
+        flags: &Manifest,
+    ) -> Result<(&'s Source, Vec<Arc<Table>>)> {
         let holds_several_models = |source: &Source| self.name == Source::name_of_part(&source.name, self.model.name());
         let is_meant =
             |source: &&Source| sources.len() == 1 || source.name == self.name || holds_several_models(source);
@@ -38,6 +48,6 @@ impl Card {
         if tables.is_empty() {
             return Err(Error::data(format!("`{}` has no tables", self.name)).with_remedy("Add its first runs."));
         }
-        DataSet::from_tables(&source.name, &tables, &model, &manifest)
+        Ok((source, tables))
     }
 }

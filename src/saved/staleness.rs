@@ -5,10 +5,9 @@ use std::path::Path;
 
 use crate::calibration::build::settings_digest;
 use crate::card::fields::{Card, Runs, Search};
-use crate::card::json::own_digest;
 use crate::ingest::dataset::DataSet;
 use crate::settings::Settings;
-use crate::{files, limits, text};
+use crate::text;
 
 /// The keys whose values differ.
 fn differences<T: serde::Serialize>(old: &T, new: &T) -> Vec<String> {
@@ -37,14 +36,12 @@ impl Card {
         if !path.exists() {
             return vec!["it is missing".to_owned()];
         }
-        let read = files::read_text(path, limits::CARD_BYTES)
-            .and_then(|json| Ok((Self::from_json(&json)?, own_digest(&json))));
-        let (card, own_digest) = match read {
-            Ok(read) => read,
+        let card = match Self::load(path) {
+            Ok(card) => card,
             Err(error) => return vec![error.message().to_owned()],
         };
         let same_model = card.digests.model == data.model().digest();
-        let same_runs = Runs { outliers: 0, ..card.runs.clone() } == Runs::of(data);
+        let same_runs = Runs { outliers: 0, time_limit: None, ..card.runs.clone() } == Runs::of(data);
         let same_settings = card.digests.settings == settings_digest(data, settings);
         let gives_its_metrics = || {
             let agree = |(a, b): (Option<f64>, Option<f64>)| a.zip(b).map_or(a == b, |(a, b)| (a - b).abs() <= 1e-9);
@@ -58,7 +55,7 @@ impl Card {
             // A model that reads other columns changes the runs' digest too.
             (same_runs || !same_model, "the runs have changed"),
             (same_settings, &*settings_changed),
-            (own_digest == card.digests.card && card.name == data.name(), "it was edited"),
+            (!card.is_edited() && card.name == data.name(), "it was edited"),
             (
                 !(same_model && same_runs && same_settings) || gives_its_metrics(),
                 "its coefficients no longer give its metrics",

@@ -169,7 +169,7 @@ async fn settle(store: &Store, folder: &Folder, seconds: f64) -> Result<(), Prob
         (status = 200, description = "The card, as `calibrate schema card` describes it", body = Object, headers(("ETag" = String))),
         (status = 304, description = "The client has this card"),
         (status = 404, description = "No such data set, or no card yet", body = Problem),
-        (status = 409, description = "The refit failed, and `wait` was given or there is no earlier card", body = Problem),
+        (status = 409, description = "The refit failed or did not pass the gate, and `wait` was given or there is no earlier card", body = Problem),
         (status = 503, description = "The wait ran out", body = Problem),
     )
 )]

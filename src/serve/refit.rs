@@ -11,6 +11,7 @@ use super::store::Store;
 use crate::calibration::fit::fit;
 use crate::card::fields::Card;
 use crate::error::{Error, ErrorKind, Result};
+use crate::gate::Grade;
 use crate::ingest::dataset::DataSet;
 use crate::progress::Progress;
 use crate::report;
@@ -133,7 +134,10 @@ fn current_card(data: &DataSet, store: &Store) -> Result<(Arc<Published>, bool)>
     let stale = !has_report || !Card::staleness(&path, data, &settings).is_empty() || is_older();
     if stale {
         let start = Instant::now();
-        report::publish_card(&fit(data, &settings, store)?, &options.fits, &options.reports)?;
+        report::check_destination(data, &settings, &options.fits, &options.reports)?;
+        let calibration = fit(data, &settings, store)?;
+        check_gate(&calibration.card, data)?;
+        report::publish_card(&calibration, &options.fits, &options.reports)?;
         tracing::info!(dataset = ?data.name(), runs = data.times().len(), took = ?start.elapsed(), "refitted");
     }
     // The card is good even if the index cannot be written, and the next refit tries again.
@@ -143,5 +147,20 @@ fn current_card(data: &DataSet, store: &Store) -> Result<(Arc<Published>, bool)>
     {
         tracing::warn!(error = ?error.to_string(), "cannot write the index of reports");
     }
-    Ok((Published::read(&path)?, stale))
+    let published = Published::read(&path)?;
+    // A card that is up to date may have been fitted elsewhere, or before the gate was set.
+    check_gate(&published.card, data)?;
+    Ok((published, stale))
+}
+
+fn check_gate(card: &Card, data: &DataSet) -> Result<()> {
+    let failures = card.gate_failures(&data.manifest().gate);
+    if failures.is_empty() {
+        return Ok(());
+    }
+    let gravest = card.verdict.reasons.first().filter(|_| card.verdict.grade > Grade::Accept);
+    let reason = gravest.map(|reason| format!("{reason} ")).unwrap_or_default();
+    Err(Error::data(format!("the fit of these runs fails the data set's gate: {}", failures.join("; "))).with_remedy(
+        format!("{reason}Correct the runs or the model, or loosen the `[gate]`. `calibrate fit` writes the report."),
+    ))
 }

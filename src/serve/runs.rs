@@ -13,6 +13,7 @@ use super::folder::{self, Set};
 use super::problem::{Problem, blocking};
 use super::receipt::Receipt;
 use super::store::Store;
+use crate::card::fields::CardVerdict;
 
 /// Whether a card holds every run that was accepted.
 #[derive(Clone, Copy, PartialEq, Serialize, ToSchema)]
@@ -45,6 +46,8 @@ pub(super) struct Listed {
     runs: usize,
     /// The rows that the latest good card holds; null without one.
     card_runs: Option<usize>,
+    /// The verdict on that card; null without one.
+    verdict: Option<CardVerdict>,
     status: Freshness,
     /// Why the last refit failed, if it did.
     failure: Option<Problem>,
@@ -98,6 +101,7 @@ pub(super) async fn list_datasets(State(store): State<Arc<Store>>) -> Json<Vec<L
             model: set.model.clone(),
             runs: set.rows,
             card_runs: set.card.as_ref().map(|published| published.card.runs.read),
+            verdict: set.card.as_ref().map(|published| published.card.verdict.clone()),
             status: Freshness::of(&state, set),
             failure: set.failure.clone().map(Problem::conflict),
             refits: set.refits,

@@ -50,7 +50,7 @@ impl Store {
         };
         let mut names = BTreeMap::new();
         for (path, source) in store.walk()? {
-            remove_debris(&path);
+            files::clear_staging(&path);
             if !source.tables.is_empty()
                 && let Some(other) = names.insert(source.name.to_lowercase(), path.clone())
             {
@@ -189,14 +189,5 @@ fn lock(directory: &Path) -> Result<File> {
             .in_file(directory.display())
             .with_remedy("Post to that server, or stop it first.")),
         Err(TryLockError::Error(cause)) => Err(Error::io("lock", &path, &cause)),
-    }
-}
-
-/// Removes what a killed server was still writing. Nothing reads those files, so one may stay.
-fn remove_debris(folder: &Path) {
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(files::STAGING_PREFIX) {
-            let _ = fs::remove_file(entry.path());
-        }
     }
 }

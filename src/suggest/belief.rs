@@ -45,6 +45,8 @@ pub(super) struct Belief<'p> {
     pub fitted: Vec<f64>,
     /// The rows that stand for the runs.
     pub runs: Vec<usize>,
+    /// How many runs each of them stands for. Those stopped at a time limit do not count.
+    run_weight: f64,
     /// The variance of a run's log error.
     pub noise: f64,
 }
@@ -68,7 +70,8 @@ impl<'p> Belief<'p> {
         let outputs: Vec<_> = std::iter::once(time).chain(free.iter().map(|&index| slopes[index])).collect();
         let tape = Tape::compile(&lowered.graph, &outputs);
 
-        let runs: Vec<_> = pool.runs().step_by(data.runs().len().div_ceil(MOST_RUNS).max(1)).collect();
+        let timed: Vec<_> = pool.runs().filter(|&run| !card.is_stopped(data.times()[run - pool.first_run])).collect();
+        let runs: Vec<_> = timed.iter().copied().step_by(timed.len().div_ceil(MOST_RUNS).max(1)).collect();
         let sample: Vec<_> = runs.iter().chain(pool.open.iter().take(MOST_RUNS)).copied().collect();
         let soft = [&predictor.values[..], &[SOFTNESS]].concat();
         let sampled = tape.evaluate(&soft, &pool.frame.values, sample.len(), |index| sample[index]);
@@ -87,6 +90,7 @@ impl<'p> Belief<'p> {
             fitted: axes.iter().map(|axis| axis.coordinate(predictor.values[axis.coefficient])).collect(),
             values: predictor.values,
             axes,
+            run_weight: timed.len() as f64 / runs.len().max(1) as f64,
             runs,
             noise: 0.0,
         };
@@ -143,7 +147,7 @@ impl<'p> Belief<'p> {
     /// The covariance that the runs leave, if the coefficients are near `point`.
     pub fn covariance(&self, point: &[f64]) -> DMatrix<f64> {
         let slopes = self.at(point, &self.runs).slopes;
-        let weight = self.pool.runs().len() as f64 / self.runs.len() as f64 / self.noise;
+        let weight = self.run_weight / self.noise;
         let precision = &slopes * slopes.transpose() * weight + DMatrix::from_diagonal(&self.prior().map(f64::recip));
         let diagonal = DMatrix::from_diagonal(&precision.diagonal().map(f64::recip));
         precision.cholesky().map_or(diagonal, |factor| factor.inverse())

@@ -14,7 +14,7 @@ use crate::ingest::candidates::Candidates;
 use crate::ingest::dataset::DataSet;
 use crate::ingest::manifest::Manifest;
 use crate::ingest::table::Table;
-use crate::predict::warnings::skipped_comments;
+use crate::predict::warnings::{skipped_comments, unused_flags};
 use crate::progress::{Monitor, Progress};
 use crate::text::{self, counted};
 
@@ -57,7 +57,9 @@ pub fn suggest_with_progress(
             Suggestion { row: candidates.input_row(row).row, reason }
         });
     }
-    let notes = notes(&candidates, &belief, &design, chosen.len(), count);
+    let unused = runs.bound.unused_mappings(candidates.bound.unused_mappings(flags.columns.keys()).iter());
+    let warnings = card.edit_warning().into_iter().chain(unused_flags(model, unused)).map(|finding| finding.message);
+    let notes = warnings.chain(notes(&candidates, &belief, &design, chosen.len(), count)).collect();
     let (positions, rows) = chosen.into_iter().unzip();
     Ok(Suggestions { notes, rows, positions, bound: candidates.bound })
 }

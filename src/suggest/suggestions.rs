@@ -6,6 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use crate::ingest::bound_tables::BoundTables;
+use crate::spreadsheet::escaped;
 use crate::text::csv_writer;
 
 /// One row to measure.
@@ -54,8 +55,8 @@ impl Suggestions {
     pub fn write_csv(&self, mut output: impl Write) -> io::Result<()> {
         // The CSV writer would hide the kind of the output's own errors, such as a closed pipe.
         let mut writer = csv_writer(Vec::new());
-        writer.write_record(self.header())?;
-        self.records().try_for_each(|row| writer.write_record(row))?;
+        writer.write_record(self.header().into_iter().map(|name| escaped(name.as_bytes())))?;
+        self.records().try_for_each(|row| writer.write_record(row.iter().map(|cell| escaped(cell))))?;
         writer.flush()?;
         output.write_all(writer.get_ref())?;
         output.flush()

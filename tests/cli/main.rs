@@ -1,5 +1,7 @@
 //! The tests of the binary and the library, in one crate so that it links once.
 
+#[path = "../support/faults.rs"]
+mod faults;
 #[path = "../support/generate.rs"]
 mod generate;
 mod runs;
@@ -18,14 +20,17 @@ mod test_examples;
 mod test_export;
 mod test_expressions;
 mod test_failed_runs;
+mod test_faults;
 mod test_fit;
 mod test_formats;
+mod test_gates;
 mod test_init;
 mod test_least_squares;
 mod test_library;
 mod test_limits;
 mod test_manifests;
 mod test_measurements;
+mod test_outputs;
 mod test_predict;
 mod test_priors;
 mod test_propose;
@@ -38,4 +43,7 @@ mod test_serve;
 mod test_status;
 mod test_suggest;
 mod test_tutorial;
+mod test_verdict;
+#[path = "../support/winners.rs"]
+mod winners;
 mod workdir;

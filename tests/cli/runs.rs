@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use calibrate::{Card, DataSet, Manifest, Model, Result, Settings, Table};
 
+use crate::simple::{Noise, Simple};
+
 pub const PLANS: &str = include_str!("../../measurements/ttsim-wormhole/plans.csv");
 
 /// A model that reads one column, `x`, and is measured in `t`.
@@ -107,4 +109,18 @@ pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
 
 pub fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     std::iter::once(0xfeff).chain(text.encode_utf16()).flat_map(bytes).collect()
+}
+
+/// A table of a model's runs with normal noise.
+pub fn clean(model: &Simple, runs: usize, spread: f64) -> String {
+    model.measure(runs, Noise::Normal(spread), &mut crate::generate::rng(1)).text
+}
+
+/// A table of [`Simple`]'s columns, with each row's time replaced by what `time` makes of its index and its cells.
+pub fn retimed(table: &str, mut time: impl FnMut(usize, [f64; 4]) -> f64) -> String {
+    let row = |(index, line): (usize, &str)| {
+        let cells: Vec<f64> = line.split(',').map(|cell| cell.parse().unwrap()).collect();
+        format!("{},{},{},{:e}\n", cells[0], cells[1], cells[2], time(index, cells[..].try_into().unwrap()))
+    };
+    "problem,x,y,t\n".to_owned() + &table.lines().skip(1).enumerate().map(row).collect::<String>()
 }

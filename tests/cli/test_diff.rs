@@ -173,3 +173,59 @@ fn bad_input_is_refused_and_never_taken_for_a_difference() {
     assert_mentions(&refused(&["base.json", "--on", "short.csv"]), &["short.csv", "`hops`"]);
     assert_mentions(&refused(&["base.json", "--tolerance", "5"]), &["fraction"]);
 }
+
+#[test]
+fn a_ruined_refit_fails_whatever_its_coefficients_are_called() {
+    let renamed = MODEL.replace("launch", "start").replace("c_byte", "per_byte").replace("c_hop", "per_hop");
+    for flags in [&[][..], &["--quick"]] {
+        let dir = Workdir::new();
+        fit(&dir, "old", MODEL, [2.0, 1.0], flags);
+        fit(&dir, "new", &renamed, [2.0, 1.0], flags);
+        assert_eq!(compared(&dir, 0, &[])["regressions"], json!([]));
+
+        fit(&dir, "new", &renamed.replace("bytes * per_byte + hops", "0 * bytes * per_byte + hops"), [2.0, 1.0], flags);
+        let diff = compared(&dir, 1, &[]);
+        assert!(diff["regressions"].as_array().unwrap().iter().any(|worse| worse["name"] == "mape"), "{diff}");
+        let printed = dir.exits(1, &["diff", "old.json", "new.json"]).stdout;
+        assert_mentions(
+            &printed,
+            &["The new card is clearly worse", "Its mean error rose", "where the old card allows"],
+        );
+        // The way back is an improvement.
+        dir.ok(&["diff", "new.json", "old.json"]);
+    }
+}
+
+#[test]
+fn renamed_coefficients_of_slower_hardware_show_in_the_predictions() {
+    let dir = Workdir::new();
+    fit(&dir, "old", MODEL, [2.0, 1.0], &[]);
+    fit(&dir, "new", &MODEL.replace("c_byte", "per_byte").replace("c_hop", "per_hop"), [6.0, 3.0], &[]);
+    for flags in [&[][..], &["--on", "new.csv"]] {
+        let diff = compared(&dir, 1, flags);
+        assert_eq!((&diff["predictions"]["moved"], &diff["regressions"]), (&json!(true), &json!([])));
+    }
+}
+
+#[test]
+fn on_takes_the_directories_and_failed_runs_that_fit_takes() {
+    let dir = Workdir::new();
+    fit(&dir, "old", MODEL, [2.0, 1.0], &["--quick"]);
+    let (runs, header) = (dir.read("old.csv"), "size,label,bytes,hops,seconds\n");
+    // The two runs of each group are in different files.
+    let part = |label: &str| {
+        runs.lines().filter(|line| line.contains(label)).map(|line| format!("{line}\n")).collect::<String>()
+    };
+    dir.write("all/chip/a.csv", format!("{header}{}25,failed,,,N/A\n0,warm-up,lots,1,1\n", part("direct")));
+    dir.write("all/chip/b.csv.gz", crate::runs::gzip(format!("{header}{}26,cut", part("relayed"))));
+    dir.write("all/chip/calibrate.toml", "model = '../../model.toml'\nwhere = 'size > 0'\n")
+        .write("all/other/a.csv", "x\n");
+    dir.ok(&["fit", "all/chip", "--quick"]);
+    dir.write("old.json", dir.read("fits/chip.json")).write("new.json", dir.read("fits/chip.json"));
+    for paths in [&["all/chip"][..], &["all"], &["all/chip/a.csv", "all/chip/b.csv.gz"]] {
+        let winners = &compared(&dir, 0, &[&["--on"], paths].concat())["winners"];
+        assert_eq!([&winners["groups"], &winners["unpriced_rows"]], [24, 3]);
+        assert!(number(&winners["error"][1]) < 0.03);
+    }
+    assert_eq!(compared(&dir, 0, &["--on", "all", "--where", "size > 20"])["winners"]["groups"], 4);
+}

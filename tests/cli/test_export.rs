@@ -106,7 +106,7 @@ fn assert_exports_match(model: &str, columns: &[Column], fitted_rows: usize) {
     dir.write("card.json", card.to_string());
     for (language, file) in [("rust", "cost.rs"), ("c", "cost.h"), ("python", "cost.py")] {
         let source = dir.ok(&["export", "card.json", "--to", language]).stdout;
-        assert_mentions(&source, &[card["digests"]["card"].as_str().unwrap()]);
+        assert_mentions(&source, &[&calibrate::Card::load(dir.path("card.json")).unwrap().digest()]);
         dir.write(file, source);
     }
 

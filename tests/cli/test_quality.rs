@@ -1,6 +1,7 @@
 //! The quality suite's rules, on every real data set. `benches/quality.rs` prints its table.
 
 use crate::suite::{SUITE, faults};
+use crate::winners::{Band, held_out_wins};
 use crate::workdir::{Workdir, corpus, number};
 
 #[test]
@@ -18,6 +19,18 @@ fn on_no_data_set_does_ranking_make_the_held_out_scores_worse() {
             "{}",
             entry.name
         );
+    }
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
+fn rows_of_unseen_groups_win_as_often_as_p_best_says() {
+    for entry in SUITE.iter().filter(|entry| !entry.group.is_empty()) {
+        let (data, tables) = entry.load().unwrap();
+        let mut settings = data.manifest().fit.settings();
+        (settings.resamples, settings.splits) = (40, 1);
+        let bands = held_out_wins(&calibrate::fit(&data, &settings, &()).unwrap(), &tables, entry.group, &settings);
+        assert!(bands.iter().all(Band::is_calibrated), "{}: {bands:?}", entry.name);
     }
 }
 

@@ -189,6 +189,26 @@ fn a_failed_refit_keeps_the_last_good_card_until_the_table_is_mended() {
 }
 
 #[test]
+fn a_refit_that_fails_its_gate_is_a_failed_refit_until_the_gate_is_loosened() {
+    let dir = Workdir::new();
+    dir.write("runs/memory/good.csv", reads(1..13)).write("runs/memory/calibrate.toml", "[gate]\nfail_on = 'reject'\n");
+    let service = serve(&dir);
+    let good = service.current_card("memory");
+    assert_eq!(service.listed("memory")["verdict"], good.json()["verdict"]);
+    let wild: String = (13..40u32).map(|size| format!("{}000,1e9,{}e-4\n", size, 1 + size * size % 31)).collect();
+    service.post_runs("memory", &format!("{HEADER}{wild}")).is(201);
+    assert_mentions(&service.get("/v1/cards/memory?wait=240").refusal(409), &["gate", "the verdict is reject"]);
+    let (kept, listed) = (service.get("/v1/cards/memory").is(200), service.listed("memory"));
+    assert_eq!((&kept.body, kept.header("calibrate-status")), (&good.body, Some("failed")));
+    assert_eq!(
+        (&listed["status"], &listed["card_runs"], dir.read("fits/memory.json")),
+        (&json!("failed"), &json!(12), good.body)
+    );
+    dir.write("runs/memory/calibrate.toml", "");
+    eventually(|| service.listed("memory")["verdict"]["grade"] == "reject");
+}
+
+#[test]
 fn a_card_of_an_older_method_is_refitted_at_startup() {
     let dir = Workdir::new();
     let fixture = |name: &str| std::fs::read(repo(&format!("tests/fixtures/format-1/{name}"))).unwrap();

@@ -6,6 +6,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::simple::Simple;
+
 pub struct Workdir(tempfile::TempDir);
 
 #[derive(Debug)]
@@ -49,6 +51,11 @@ pub fn number(value: &Value) -> f64 {
 /// The message of a card's finding of this kind.
 pub fn finding<'c>(card: &'c Value, kind: &str) -> Option<&'c str> {
     card["findings"].as_array()?.iter().find(|finding| finding["kind"] == kind)?["message"].as_str()
+}
+
+/// Text as it was before the terminal wrapped it.
+pub fn unwrapped(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[track_caller]
@@ -112,6 +119,14 @@ impl Workdir {
     #[track_caller]
     pub fn refused(&self, args: &[&str]) -> String {
         self.exits(2, args).stderr
+    }
+
+    /// Writes generated runs as `runs.csv`, with their model and a manifest that names it.
+    pub fn with_runs(model: &Simple, runs: &str) -> Self {
+        let dir = Self::new();
+        dir.write("model.toml", model.file(&[2.0, 0.5, 2.0])).write("calibrate.toml", "model = 'model.toml'\n");
+        dir.write("runs.csv", runs);
+        dir
     }
 
     /// The card in `fits/`.

@@ -68,31 +68,53 @@ pub const LINE: Simple = Simple {
 /// Generated runs, as a table and as their times in its order.
 pub struct Measured {
     pub table: Arc<Table>,
+    /// The table as CSV.
+    pub text: String,
     pub times: Vec<f64>,
 }
 
 impl Simple {
     pub fn measure(&self, runs: usize, noise: Noise, rng: &mut ChaCha8Rng) -> Measured {
+        self.measure_with(runs, 1, rng, |[.., time], rng| time * noise.draw(rng))
+    }
+
+    /// Each run is measured `repeats` times by `clock`, which is given its `x`, `y` and true time.
+    pub fn measure_with(
+        &self,
+        runs: usize,
+        repeats: usize,
+        rng: &mut ChaCha8Rng,
+        clock: impl Fn([f64; 3], &mut ChaCha8Rng) -> f64,
+    ) -> Measured {
         let (mut text, mut times) = ("problem,x,y,t\n".to_owned(), Vec::new());
-        while times.len() < runs {
-            let problem = times.len();
-            for [x, y, time] in (self.group)(rng).into_iter().take(runs - times.len()) {
-                let time = time * noise.draw(rng);
-                text += &format!("{problem},{x},{y},{time:e}\n");
-                times.push(time);
+        while times.len() < runs * repeats {
+            let problem = times.len() / repeats;
+            for run @ [x, y, _] in (self.group)(rng).into_iter().take(runs - problem) {
+                for _ in 0..repeats {
+                    let time = clock(run, rng);
+                    text += &format!("{problem},{x},{y},{time:e}\n");
+                    times.push(time);
+                }
             }
         }
-        Measured { table: Arc::new(Table::from_bytes("runs", text.into_bytes()).unwrap()), times }
+        Measured { table: Arc::new(Table::from_bytes("runs", text.clone().into_bytes()).unwrap()), text, times }
+    }
+
+    /// The model file, with priors that are the truth times `offsets`.
+    pub fn file(&self, offsets: &[f64]) -> String {
+        let prior = |((name, truth), offset): (&(&str, f64), &f64)| format!("{name}.prior = {:e}\n", truth * offset);
+        let priors: String = self.truth.iter().zip(offsets).map(prior).collect();
+        format!("name = 'simple'\nmeasured = 't'\n{}\n[coefficients]\n{priors}", self.head)
+    }
+
+    pub fn data(&self, runs: &Measured, offsets: &[f64]) -> DataSet {
+        let model = Model::parse(&self.file(offsets), "simple").unwrap();
+        DataSet::from_tables("runs", std::slice::from_ref(&runs.table), &model, &Manifest::default()).unwrap()
     }
 
     /// The card from priors that are the truth times `offsets`.
     pub fn fit(&self, runs: &Measured, offsets: &[f64], settings: &Settings) -> Card {
-        let prior = |((name, truth), offset): (&(&str, f64), &f64)| format!("{name}.prior = {:e}\n", truth * offset);
-        let priors: String = self.truth.iter().zip(offsets).map(prior).collect();
-        let file = format!("name = 'simple'\nmeasured = 't'\n{}\n[coefficients]\n{priors}", self.head);
-        let model = Model::parse(&file, "simple").unwrap();
-        let data = DataSet::from_tables("runs", std::slice::from_ref(&runs.table), &model, &Manifest::default());
-        calibrate::fit(&data.unwrap(), settings, &()).unwrap().card
+        calibrate::fit(&self.data(runs, offsets), settings, &()).unwrap().card
     }
 
     /// Priors as a user would guess them, within three times the truth.

@@ -38,10 +38,12 @@ pub struct Entry {
     pub unknown: &'static str,
     /// The size of a run's problem, as pandas evaluates it.
     pub size: &'static str,
+    /// The columns of a group, where there are groups enough to test `p_best` on.
+    pub group: &'static [&'static str],
 }
 
 const fn entry(name: &'static str, runs: Place, unknown: &'static str, size: &'static str) -> Entry {
-    Entry { name, runs, manifest: None, model: None, id: &[], unknown, size }
+    Entry { name, runs, manifest: None, model: None, id: &[], unknown, size, group: &[] }
 }
 
 pub const SUITE: [Entry; 10] = [
@@ -49,15 +51,18 @@ pub const SUITE: [Entry; 10] = [
     entry("SCALE-Sim", Repository("measurements/scalesim-systolic"), "cycles", "m * n * k"),
     Entry {
         model: Some(Corpus("gemmini/model.toml")),
+        group: &["c", "k", "n", "p", "q", "r", "s", "stride"],
         ..entry("Gemmini", Corpus("gemmini/rtl_128.csv"), "cycles|label", "c * k * n * p * q * r * s")
     },
     Entry {
         manifest: Some(Repository("examples/cutlass/calibrate.toml")),
+        group: &["m", "n", "k", "split_k_slices"],
         ..entry("CUTLASS", Corpus("cutlass"), "Runtime|GB/s|GFLOPs|Disposition|Status", "m * n * k")
     },
     Entry {
         model: Some(Corpus("ttnn-op-runtime/matmul.toml")),
         id: &["num_cores"],
+        group: &["m_size", "k_size", "n_size"],
         ..entry("TTNN", Corpus("ttnn-op-runtime/matmul_height_sharded.csv"), "duration", "m_size * k_size * n_size")
     },
     Entry {

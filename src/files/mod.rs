@@ -1,15 +1,17 @@
 //! Reading files within a limit, and replacing files whole or not at all.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
-use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
+mod replace;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use rayon::prelude::*;
 use serde::de::DeserializeOwned;
-use tempfile::NamedTempFile;
 
+#[cfg(feature = "serve")]
+pub(crate) use self::replace::clear_staging;
+pub use self::replace::{pause_writes, replace_all};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Reads text as editors save it, up to one byte past `limit`. Bytes that are not UTF-8 pass
@@ -71,42 +73,4 @@ pub(crate) fn toml_offset(text: &str, path: &[impl AsRef<str>]) -> Option<usize>
     let start = value.span().start;
     let openings = ["\"\"\"\n", "'''\n", "\"\"\"", "'''", "\"", "'"];
     Some(start + openings.iter().find(|quote| text[start..].starts_with(**quote)).map_or(0, |quote| quote.len()))
-}
-
-/// How the name of a file starts until it is whole.
-pub(crate) const STAGING_PREFIX: &str = ".calibrate-";
-
-static WRITING: RwLock<()> = RwLock::new(());
-
-/// Waits for the writes under way and holds off new ones, so that a process can exit cleanly.
-pub fn pause_writes() -> RwLockWriteGuard<'static, ()> {
-    WRITING.write().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Replaces each file with its new contents. All are on disk beside their targets before the
-/// first is renamed into place, so a failure or a full disk leaves the old ones as they were.
-pub fn replace_all(files: &[(PathBuf, Vec<u8>)]) -> Result<()> {
-    let _writing = WRITING.read().unwrap_or_else(PoisonError::into_inner);
-    let staged: Vec<_> = files
-        .par_iter()
-        .map(|(path, contents)| stage(path, contents).map_err(|cause| Error::io("write", path, &cause)))
-        .collect();
-    let staged = staged.into_iter().collect::<Result<Vec<_>>>()?;
-    for (file, (path, _)) in staged.into_iter().zip(files) {
-        file.persist(path).map_err(|failure| Error::io("write", path, &failure.error))?;
-    }
-    Ok(())
-}
-
-fn stage(path: &Path, contents: &[u8]) -> io::Result<NamedTempFile> {
-    if path.is_dir() {
-        return Err(io::ErrorKind::IsADirectory.into());
-    }
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    // Created like any file, since a temporary file's usual mode would hide it from teammates.
-    let mut file = tempfile::Builder::new().prefix(STAGING_PREFIX).make_in(folder, |path| File::create_new(path))?;
-    file.write_all(contents)?;
-    file.as_file().sync_all()?;
-    Ok(file)
 }

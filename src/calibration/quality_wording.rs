@@ -1,0 +1,94 @@
+//! The words of the findings about how well the model fits, and how much the scores rest on.
+
+use crate::assess::detail::ErrorPattern;
+use crate::assess::finding::Words;
+use crate::assess::score::Scores;
+use crate::text::{counted, figure, percent};
+
+const FIND_THE_TERM: &str = "See what the residuals follow in the report, or run `calibrate propose`.";
+
+fn in_words(scores: &Scores) -> String {
+    let regret = scores.regret.map(|regret| format!(" and the regret {}", percent(regret))).unwrap_or_default();
+    format!("the mean error is {}{regret}", percent(scores.mape))
+}
+
+pub(super) fn poor_fit(scores: &Scores, held_out: bool, without_outliers: Option<&Scores>) -> Words {
+    let remedy = match without_outliers {
+        Some(rest) => format!(
+            "Without the outliers {}, so either those runs are bad or the model lacks a term for them. Measure them again.",
+            in_words(rest)
+        ),
+        None => format!("Unless the runs are that noisy, it lacks a term. {FIND_THE_TERM}"),
+    };
+    let place = if held_out { "held out" } else { "on the fit" };
+    Words::new("The model does not describe these runs well", format!("{place}, {}", in_words(scores)), remedy)
+}
+
+pub(super) fn lack_of_fit(pattern: &ErrorPattern, coefficient: &str, values: [f64; 2]) -> Words {
+    let [whole, part] = values.map(figure);
+    match pattern {
+        ErrorPattern::Follows { quantity, errors: [least, most] } => Words::new(
+            format!("The errors follow {quantity}, by enough to move `{coefficient}`"),
+            format!(
+                "along it, the times are off by {:+.0}% to {:+.0}%, and those on one side alone give {part} where all give {whole}",
+                100.0 * least,
+                100.0 * most
+            ),
+            format!("The formula has the wrong shape, or lacks a term. {FIND_THE_TERM}"),
+        ),
+        ErrorPattern::FasterRuns { share } => Words::new(
+            format!("{} of the runs are far faster than the fit, by enough to move `{coefficient}`", percent(*share)),
+            format!("they alone give {part} where the fit has {whole}"),
+            "Either the other runs were slowed down, or the model lacks a term. Measure some of each again.",
+        ),
+    }
+}
+
+pub(super) fn too_few_runs(runs: usize) -> Words {
+    Words::new(
+        "Too few runs",
+        format!(
+            "the coefficients can fit {} exactly, so nothing shows the noise and no coefficient has an interval",
+            counted(runs, "run")
+        ),
+        "Measure more runs, or `--fix` some coefficients.",
+    )
+}
+
+pub(super) fn few_runs(runs: usize) -> Words {
+    Words::new(
+        format!("The scores rest on only {}", counted(runs, "run")),
+        "",
+        "Measure more; `calibrate suggest` chooses which.",
+    )
+}
+
+pub(super) fn few_pairs(scores: &Scores, single_groups: usize) -> Words {
+    let tied_groups = scores.tied_groups.unwrap_or(0);
+    let all = scores.groups.unwrap_or(0) + tied_groups + single_groups;
+    let unranked =
+        [(tied_groups, "all ties"), (single_groups, "single runs")].into_iter().filter(|&(count, _)| count > 0);
+    let unranked: Vec<_> = unranked.map(|(count, what)| format!("{count} of {all} groups are {what}")).collect();
+    let remedy = match tied_groups > single_groups {
+        true => {
+            "Check that each time is its own run's and that the timer is fine enough; then measure alternatives that differ."
+        }
+        false => "Measure several alternatives for more problems, or check that the `group` key is not too fine.",
+    };
+    Words::new(
+        format!("The ranking scores rest on only {}", scores.basis().unwrap_or_default()),
+        unranked.join(", and "),
+        remedy,
+    )
+}
+
+pub(super) fn few_problems(problems: usize) -> Words {
+    Words::new(
+        format!(
+            "With only {}, too few groups to hold out, validation holds out runs instead",
+            counted(problems, "problem")
+        ),
+        "",
+        "Its figures say nothing of other problems; measure more problems for that.",
+    )
+}

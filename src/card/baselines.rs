@@ -1,0 +1,115 @@
+//! What a verdict says of the baselines. A card "beats" one only where the paired differences show it.
+
+use super::remark::{Remark, Weight, unit};
+use crate::assess::notes::{POOR_ERROR, POOR_REGRET};
+use crate::assess::score::Scores;
+use crate::assess::validate::Validated;
+use crate::text::percent;
+
+/// A baseline that is ahead by less than a point is not worth naming.
+const NOTICEABLE: f64 = 0.01;
+/// A gain under a tenth of a point does not show in a printed score.
+const VISIBLE: f64 = 0.001;
+/// From this ratio on, a gap is also given as a ratio.
+const NOTABLE_RATIO: f64 = 1.5;
+
+/// One score of the card and of a baseline.
+struct Contrast {
+    words: &'static str,
+    ours: f64,
+    theirs: f64,
+    /// The 95% interval of ours less theirs.
+    interval: Option<[f64; 2]>,
+    /// The score of a poor fit.
+    poor: f64,
+}
+
+impl Contrast {
+    /// The regret and the mean error, where both sides have them.
+    fn all(validated: &Validated, name: &str, baseline: &Scores) -> Vec<Self> {
+        let scores = [
+            ("regret", "regret", validated.scores.regret, baseline.regret, POOR_REGRET),
+            ("mape", "mean error", validated.scores.mape, baseline.mape, POOR_ERROR),
+        ];
+        let contrast = |(key, words, ours, theirs, poor): (&str, _, Option<f64>, Option<f64>, _)| {
+            let interval = validated.differences.get(name).and_then(|intervals| intervals.get(key)).copied();
+            Some(Self { words, ours: ours?, theirs: theirs?, interval, poor })
+        };
+        scores.into_iter().filter_map(contrast).collect()
+    }
+
+    fn is_won(&self) -> bool {
+        self.interval.is_some_and(|[_, high]| high < 0.0) && self.theirs - self.ours > VISIBLE
+    }
+
+    fn is_behind(&self) -> bool {
+        self.ours - self.theirs > NOTICEABLE
+    }
+
+    fn is_lost(&self) -> bool {
+        self.is_behind() && self.interval.is_some_and(|[low, _]| low > 0.0)
+    }
+
+    /// Whether fitting has surely cost half of what makes a poor fit.
+    fn is_ruined(&self) -> bool {
+        self.is_lost() && self.ours - self.theirs > self.poor / 2.0
+    }
+
+    fn ours_first(&self) -> String {
+        format!("{} {} against {}", self.words, percent(self.ours), percent(self.theirs))
+    }
+
+    fn theirs_first(&self) -> String {
+        let ratio = Some(self.ours / self.theirs).filter(|ratio| (NOTABLE_RATIO..100.0).contains(ratio));
+        let ratio = ratio.map(|ratio| format!(", {ratio:.1} times better")).unwrap_or_default();
+        format!("{} {} against the card's {}{ratio}", self.words, percent(self.theirs), percent(self.ours))
+    }
+}
+
+/// Those of the contrasts that `holds` for, in words; `None` of none.
+fn listed(contrasts: &[Contrast], holds: fn(&Contrast) -> bool, words: fn(&Contrast) -> String) -> Option<String> {
+    let listed: Vec<_> = contrasts.iter().filter(|contrast| holds(contrast)).map(words).collect();
+    (!listed.is_empty()).then(|| listed.join("; "))
+}
+
+pub(super) fn remarks(held: &Validated, larger: Option<&Validated>) -> Vec<Remark> {
+    let against_priors = |validated: &Validated| Contrast::all(validated, "priors", &validated.baselines.priors);
+    let (contrasts, place) = (against_priors(held), format!("On held-out {}", unit(held)));
+    let is_ruined = contrasts.iter().any(Contrast::is_ruined) && !contrasts.iter().any(Contrast::is_won);
+    let mut remarks = Vec::new();
+    remarks.extend(priors_ahead(&contrasts, &place, if is_ruined { Weight::Reject } else { Weight::Note }));
+    if let Some(won) = listed(&contrasts, Contrast::is_won, Contrast::ours_first) {
+        remarks.push(Remark::on_metrics(Weight::Accept, format!("{place} it beats the unfitted priors ({won}).")));
+    } else if let Some(all) = listed(&contrasts, |_| true, Contrast::ours_first).filter(|_| remarks.is_empty()) {
+        let text = format!("{place} it shows no sure gain over the unfitted priors ({all}).");
+        remarks.push(Remark::on_metrics(Weight::Note, text));
+    }
+    remarks.extend(larger.and_then(|larger| priors_ahead(&against_priors(larger), "On larger problems", Weight::Note)));
+    remarks.extend(best_single(held));
+    remarks
+}
+
+fn priors_ahead(contrasts: &[Contrast], place: &str, weight: Weight) -> Option<Remark> {
+    let ahead = listed(contrasts, Contrast::is_behind, Contrast::theirs_first)?;
+    let doubt = if contrasts.iter().any(Contrast::is_lost) { "" } else { ", though chance could explain it" };
+    Some(Remark::on_metrics(weight, format!("{place} the unfitted priors do better ({ahead}){doubt}.")))
+}
+
+fn best_single(held: &Validated) -> Option<Remark> {
+    let regret = Contrast::all(held, "best_single", held.baselines.best_single.as_ref()?).into_iter().next()?;
+    let (weight, text) = if regret.is_won() {
+        (Weight::Accept, format!("It beats always choosing the best single alternative ({}).", regret.ours_first()))
+    } else if regret.theirs - regret.ours > NOTICEABLE {
+        (
+            Weight::Note,
+            format!(
+                "It shows no sure gain over always choosing the best single alternative ({}).",
+                regret.ours_first()
+            ),
+        )
+    } else {
+        let how = if regret.is_lost() { "better" } else { "as well" };
+        (Weight::Note, format!("Always choosing the best single alternative does {how} ({}).", regret.theirs_first()))
+    };
+    Some(Remark::on_metrics(weight, text))
+}

@@ -1,0 +1,48 @@
+//! Holds a card to a gate.
+
+use super::fields::Card;
+use crate::gate::{Gate, Grade};
+use crate::text::percent;
+
+impl Card {
+    /// The ways in which the card fails a gate; none if it passes.
+    ///
+    /// A limit that the card has no held-out score for fails too, unless it is on the regret of a model that has no groups.
+    pub fn gate_failures(&self, gate: &Gate) -> Vec<String> {
+        let mut failures = Vec::new();
+        if let Some(least) = gate.fail_on.map(Grade::from).filter(|&least| self.verdict.grade >= least) {
+            failures.push(format!("the verdict is {}, and `fail_on` is {least}", self.verdict.grade));
+        }
+        let held_out = self.metrics.held_out.as_ref().map(|held| held.scores).unwrap_or_default();
+        let limits = [
+            ("regret", "max_regret", held_out.regret, gate.max_regret.filter(|_| self.runs.groups > 0)),
+            ("mean error", "max_error", held_out.mape, gate.max_error),
+        ];
+        for (name, key, score, limit) in limits {
+            match (score, limit) {
+                (Some(score), Some(limit)) if score > limit => {
+                    let [score, limit] = told_apart([score, limit]);
+                    failures.push(format!("the held-out {name} is {score}, over the `{key}` of {limit}"));
+                }
+                (None, Some(_)) => {
+                    let why = match &self.metrics.held_out {
+                        _ if self.settings.quick => "a quick fit holds nothing out",
+                        None => "no run was held out",
+                        Some(_) => "nothing could be ranked",
+                    };
+                    failures.push(format!("`{key}` needs a held-out {name}, and {why}"));
+                }
+                _ => {}
+            }
+        }
+        failures
+    }
+}
+
+/// Two fractions as percentages, with more digits where they would look the same.
+fn told_apart(fractions: [f64; 2]) -> [String; 2] {
+    match fractions.map(percent) {
+        [a, b] if a == b => fractions.map(|fraction| format!("{}%", (100.0 * fraction) as f32)),
+        shown => shown,
+    }
+}

@@ -1,0 +1,146 @@
+//! Whether to accept a card, and why.
+//!
+//! So that a better model never gets a worse grade, scores are held to fixed limits. Findings that are judged
+//! against the model's own errors, such as outliers, are only noted: the runs that they name count in the scores.
+
+use super::baselines;
+use super::fields::{Card, CardVerdict};
+use super::remark::{Remark, Weight, brief};
+use crate::assess::estimate::Status;
+use crate::assess::finding::FindingKind;
+use crate::assess::notes::{POOR_ERROR, POOR_REGRET, is_poor};
+use crate::assess::score::Scores;
+use crate::assess::validate::Validated;
+use crate::gate::Grade;
+use crate::text::{counted, percent};
+
+/// A card is accepted without a check up to half the mean error and the regret of a poor fit.
+const GOOD_ERROR: f64 = POOR_ERROR / 2.0;
+const GOOD_REGRET: f64 = POOR_REGRET / 2.0;
+/// And with up to this share of its held-out runs off by more than a factor of two.
+const MOST_FAR: f64 = 0.02;
+/// Up to this median error, a lack of fit is a matter for the constants and not for the predictions.
+const CLOSE_ERROR: f64 = GOOD_ERROR / 2.0;
+
+impl Card {
+    /// How grave a kind of finding is; `None` for one that the verdict leaves to the list of findings.
+    pub(crate) fn weigh(&self, kind: FindingKind) -> Option<Weight> {
+        use FindingKind::*;
+        let typical_error = self.metrics.held_out.as_ref().and_then(|held| held.scores.median_error);
+        match kind {
+            PoorFit => Some(Weight::Reject),
+            LackOfFit if typical_error.is_some_and(|error| error <= CLOSE_ERROR) => Some(Weight::Note),
+            LackOfFit | ThinEvidence | FewProblems | NoPairs | FarFromPriors => Some(Weight::Check),
+            AbovePeak | NoisyRepeats | TimeLimit | CoarseTimer | Unterminated | DefaultedColumn => Some(Weight::Check),
+            Outlier | FlatResponse | Indistinguishable | NotConverged | ContradictedPrior => Some(Weight::Note),
+            Dropped | UnusedColumn | Undetermined | Confounded | OneSided | Unexercised | OutOfRange | EditedCard => {
+                None
+            }
+        }
+    }
+
+    /// The verdict that follows from the card's other fields.
+    pub(crate) fn judge(&self) -> CardVerdict {
+        let remarks = self.remarks();
+        let grade = remarks.first().map_or(Grade::Accept, |gravest| gravest.weight.grade());
+        CardVerdict { grade, reasons: remarks.into_iter().map(|remark| remark.text).collect() }
+    }
+
+    /// The reasons for it, gravest first.
+    pub(crate) fn remarks(&self) -> Vec<Remark> {
+        let mut remarks = match &self.metrics.held_out {
+            Some(held) => self.on_validation(held),
+            None => vec![Remark::on_metrics(Weight::Check, "No run was held out, so nothing is known of new runs.")],
+        };
+        for finding in &self.findings {
+            let remark = |weight| Remark { weight, section: "findings", text: finding.headline.clone() };
+            remarks.extend(self.weigh(finding.kind).map(remark));
+        }
+        remarks.extend(self.on_constants());
+        remarks.sort_by_key(|remark| remark.weight);
+        remarks
+    }
+
+    fn on_validation(&self, held: &Validated) -> Vec<Remark> {
+        let is_poor = |validated: &&Validated| {
+            is_poor(&validated.scores, validated.without_outliers.as_ref(), self.runs.outliers, self.runs.timed())
+        };
+        let larger = self.metrics.extrapolated.as_ref();
+        let mut remarks = Vec::new();
+        if !self.findings.iter().any(|finding| finding.kind == FindingKind::PoorFit) {
+            remarks.push(on_scores(&held.scores));
+            if let Some(larger) = larger.filter(is_poor) {
+                let text = format!("It does poorly on problems larger than those fitted ({}).", brief(&larger.scores));
+                remarks.push(Remark::on_metrics(Weight::Check, text));
+            }
+        }
+        if let Some(far) = held.far_runs.filter(|&far| far as f64 > MOST_FAR * held.runs as f64) {
+            let share = percent(far as f64 / held.runs as f64);
+            let text = format!(
+                "{far} of {} held-out runs ({share}) took over twice their predicted time, or under half.",
+                held.runs
+            );
+            remarks.push(Remark::on_metrics(Weight::Check, text));
+        }
+        if let Some(inliers) = held.without_outliers.filter(|inliers| brief(inliers) != brief(&held.scores)) {
+            let outliers = counted(self.runs.outliers, "outlier");
+            let text = format!("Held out, with {outliers}: {}. Without: {}.", brief(&held.scores), brief(&inliers));
+            remarks.push(Remark::on_metrics(Weight::Note, text));
+        }
+        remarks.extend(baselines::remarks(held, larger));
+        if self.has_ranking_term() && held.ranking_helped() == Some(false) {
+            let text = "Ranking did not help on held-out groups: an error-only fit ranks as well.";
+            remarks.push(Remark::on_metrics(Weight::Note, text));
+        }
+        remarks
+    }
+
+    fn on_constants(&self) -> Vec<Remark> {
+        let figures = counted(self.hardware.len(), "hardware figure");
+        let hardware = match self.hardware.values().filter(|figure| !figure.is_determined()).count() {
+            _ if self.hardware.is_empty() => None,
+            0 => Some((Weight::Accept, format!("The runs determine its {figures}."))),
+            open => Some((Weight::Note, format!("The runs leave {open} of its {figures} undetermined."))),
+        };
+        let coefficients = match self.determined() {
+            (_, 0) => None,
+            _ if self.model_misses() => Some((
+                Weight::Note,
+                "Its intervals are those of a model that misses; do not quote its coefficients as the hardware's."
+                    .to_owned(),
+            )),
+            (fitted, free) if fitted < free => {
+                let free = counted(free, "coefficient");
+                Some((Weight::Note, format!("The runs determine {fitted} of {free}; do not quote the rest.")))
+            }
+            _ => Some((Weight::Accept, "The runs determine every free coefficient.".to_owned())),
+        };
+        let remark = |(section, said): (_, Option<_>)| said.map(|(weight, text)| Remark { weight, section, text });
+        [("hardware", hardware), ("coefficients", coefficients)].into_iter().filter_map(remark).collect()
+    }
+
+    /// The coefficients that the runs determine, and all that are not fixed.
+    pub(crate) fn determined(&self) -> (usize, usize) {
+        let count = |status| self.coefficients.values().filter(|estimate| estimate.status == status).count();
+        (count(Status::Fitted), self.coefficients.len() - count(Status::Fixed))
+    }
+}
+
+fn on_scores(scores: &Scores) -> Remark {
+    let limits = [("regret", scores.regret, GOOD_REGRET), ("mean error", scores.mape, GOOD_ERROR)];
+    let limits = limits.into_iter().filter_map(|(name, score, limit)| Some((name, score?, limit)));
+    let is_good = limits.clone().all(|(_, score, limit)| score <= limit);
+    let against_limit = |(name, score, limit): (&str, f64, f64)| {
+        format!(
+            "its {name} of {} is {} {}%",
+            percent(score),
+            if score <= limit { "within" } else { "over" },
+            100.0 * limit
+        )
+    };
+    let named: Vec<_> = limits.filter(|&(_, score, limit)| is_good || score > limit).map(against_limit).collect();
+    Remark::on_metrics(
+        if is_good { Weight::Accept } else { Weight::Check },
+        format!("Held out, {}.", named.join(", and ")),
+    )
+}

@@ -1,0 +1,51 @@
+//! Whether two cards' predictions differ by more than their own errors explain, whatever their coefficients are called.
+
+use serde::Serialize;
+
+use super::scores::main_scores;
+use crate::card::fields::Card;
+use crate::stats;
+
+/// On random rows, this share must have moved one way. Such rows may be unlike any run, so two
+/// good models can differ widely on some.
+const NEARLY_ALL: f64 = 0.9;
+
+/// How far the predicted times changed.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct TimeChange {
+    /// Whether the rows are a table's, and not random ones within the measured ranges.
+    pub on_table: bool,
+    /// The factor between a row's two predictions, less 1. On a table it is the geometric mean; on random rows,
+    /// the factor that nine in ten exceed in one direction.
+    pub change: f64,
+    /// The most that the two cards' errors and the tolerance explain.
+    pub allowed: f64,
+    /// Whether the change is more.
+    pub moved: bool,
+}
+
+impl TimeChange {
+    /// `shifts` are the log ratios of a table's predictions.
+    pub(super) fn on_table(cards: [&Card; 2], shifts: Vec<f64>, tolerance: f64) -> Option<Self> {
+        let size = stats::mean(shifts.into_iter().filter(|shift| shift.is_finite()).map(f64::abs))?;
+        Self::new(cards, true, size, tolerance)
+    }
+
+    pub(super) fn on_random_rows(cards: [&Card; 2], mut shifts: Vec<f64>, tolerance: f64) -> Option<Self> {
+        shifts.retain(|shift| shift.is_finite());
+        let [slower, faster] = [1.0 - NEARLY_ALL, NEARLY_ALL].map(|share| stats::quantile(&mut shifts, share));
+        Self::new(cards, false, slower?.max(-faster?).max(0.0), tolerance)
+    }
+
+    fn new(cards: [&Card; 2], on_table: bool, log_change: f64, tolerance: f64) -> Option<Self> {
+        if cards[0].model.unit() != cards[1].model.unit() {
+            return None;
+        }
+        // If both cards are of the same hardware, they differ by no more than the sum of their errors.
+        let errors = cards.into_iter().filter_map(|card| main_scores(card).mape);
+        let allowed = errors.chain([tolerance]).map(|error| 1.0 + error).product::<f64>() - 1.0;
+        let change = libm::expm1(log_change);
+        Some(Self { on_table, change, allowed, moved: change > allowed })
+    }
+}

@@ -1,0 +1,119 @@
+//! Replaces files whole or not at all, by writing each beside its target and renaming it.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
+
+use rayon::prelude::*;
+use tempfile::NamedTempFile;
+
+use crate::error::{Error, Result};
+
+/// Until it is whole, a file's name is this prefix and so many random letters and digits.
+const STAGING_PREFIX: &str = ".calibrate-";
+const STAGING_LETTERS: usize = 6;
+/// The longest chain of links that is followed, as in Linux.
+const MOST_LINKS: usize = 40;
+
+static WRITING: RwLock<()> = RwLock::new(());
+
+/// Waits for the writes under way and holds off new ones, so that a process can exit cleanly.
+pub fn pause_writes() -> RwLockWriteGuard<'static, ()> {
+    WRITING.write().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Replaces each file with its new contents. All are on disk beside their targets before the
+/// first is renamed into place, so a failure or a full disk leaves the old ones as they were.
+///
+/// A file keeps its permissions, and a link stays a link to it. What a killed process left half written
+/// in the same folders is removed.
+pub fn replace_all(files: &[(PathBuf, Vec<u8>)]) -> Result<()> {
+    let _writing = WRITING.read().unwrap_or_else(PoisonError::into_inner);
+    let target = |(path, _): &(PathBuf, _)| prepared_target(path).map_err(|cause| Error::io("write", path, &cause));
+    let targets = files.iter().map(target).collect::<Result<Vec<_>>>()?;
+    let folders: BTreeSet<_> = targets.iter().map(|target| folder_of(target)).collect();
+    folders.iter().for_each(|folder| clear_staging(folder));
+    let _in_use: Vec<_> = folders.into_iter().map(mark_in_use).collect();
+
+    let staged: Vec<_> = (files, &targets)
+        .into_par_iter()
+        .map(|((path, contents), target)| stage(target, contents).map_err(|cause| Error::io("write", path, &cause)))
+        .collect();
+    let staged = staged.into_iter().collect::<Result<Vec<_>>>()?;
+    for (file, target) in staged.into_iter().zip(&targets) {
+        file.persist(target).map_err(|failure| Error::io("write", target, &failure.error))?;
+    }
+    Ok(())
+}
+
+/// The file that `path` leads to, which need not exist, in a folder that does.
+fn prepared_target(path: &Path) -> io::Result<PathBuf> {
+    let mut chain =
+        std::iter::successors(Some(path.to_owned()), |link| Some(folder_of(link).join(link.read_link().ok()?)));
+    let target = chain.by_ref().take(MOST_LINKS).last().expect("the chain starts with the path");
+    if chain.next().is_some() {
+        return Err(io::Error::other("its links lead in a circle"));
+    }
+    if target.is_dir() {
+        return Err(io::ErrorKind::IsADirectory.into());
+    }
+    fs::create_dir_all(folder_of(&target))?;
+    Ok(target)
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn stage(target: &Path, contents: &[u8]) -> io::Result<NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(STAGING_PREFIX).rand_bytes(STAGING_LETTERS);
+    // Created like any file, since a temporary file's usual mode would hide it from teammates.
+    let mut file = builder.make_in(folder_of(target), |path| File::create_new(path))?;
+    if let Ok(old) = target.metadata() {
+        // Only a member of the group may keep it, and anyone who may write to the folder may replace the file.
+        #[cfg(unix)]
+        let _ = std::os::unix::fs::fchown(file.as_file(), None, Some(std::os::unix::fs::MetadataExt::gid(&old)));
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.write_all(contents)?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+/// A shared lock on a folder, which keeps [`clear_staging`] out until it is dropped or the process dies.
+fn mark_in_use(folder: &Path) -> Option<File> {
+    File::open(folder).ok().filter(|folder| folder.lock_shared().is_ok())
+}
+
+/// Removes a folder's staging files, unless some process is writing there. Nothing reads them, so one may stay.
+pub(crate) fn clear_staging(folder: &Path) {
+    let Some(_alone) = File::open(folder).ok().filter(|folder| folder.try_lock().is_ok()) else { return };
+    let is_random = |rest: &str| rest.len() == STAGING_LETTERS && rest.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().strip_prefix(STAGING_PREFIX).is_some_and(is_random) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+#[cfg(unix)]
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_staging_file_is_cleared_only_when_nobody_is_writing_in_its_folder() {
+        let folder = tempfile::tempdir().unwrap();
+        let [staged, other] = [".calibrate-aB3dE6", ".calibrate-notes.txt"].map(|name| folder.path().join(name));
+        [&staged, &other].into_iter().for_each(|path| fs::write(path, "half").unwrap());
+        let writer = mark_in_use(folder.path()).unwrap();
+        clear_staging(folder.path());
+        assert!(staged.exists());
+        drop(writer);
+        clear_staging(folder.path());
+        assert!(!staged.exists() && other.exists());
+    }
+}

@@ -1,0 +1,56 @@
+//! Checks that writing a card and its report would replace nothing but earlier ones.
+
+use std::path::Path;
+
+use super::html::TITLE_END;
+use super::names::{PAGE, PLOTS, RESIDUALS};
+use super::residuals::ADDED;
+use crate::card::fields::Card;
+use crate::error::Result;
+use crate::ingest::dataset::DataSet;
+use crate::limits;
+use crate::saved::overwriting::{check_card, check_not_input, check_ours};
+use crate::settings::Settings;
+
+const FLAG: &str = "--reports";
+/// A page's title and a plot's first two lines are within this many bytes.
+const HEAD_BYTES: u64 = 4096;
+
+/// Refuses folders in which the card or report of a fit with these settings would replace an input, a file that
+/// no release wrote, or a card of a newer format. [`publish_card`](super::publish_card) checks this too; call it
+/// first to fail before a long fit.
+pub fn check_destination(data: &DataSet, settings: &Settings, fits: &Path, reports: &Path) -> Result<()> {
+    let card = Card::path_in(fits, data.name());
+    check_not_input(&card, data, "--fits")?;
+    check_card(&card)?;
+    if settings.quick {
+        return Ok(());
+    }
+    let folder = reports.join(data.name());
+    check_not_input(&folder.join(RESIDUALS), data, FLAG)?;
+    check_ours(&folder.join(RESIDUALS), limits::LINE_BYTES as u64, FLAG, is_table_of_residuals)?;
+    check_ours(&folder.join(PAGE), HEAD_BYTES, FLAG, is_page)?;
+    PLOTS.into_iter().try_for_each(|plot| check_ours(&folder.join(plot), HEAD_BYTES, FLAG, is_plot))
+}
+
+/// The same for the index over all reports.
+pub fn check_index_destination(reports: &Path) -> Result<()> {
+    check_ours(&reports.join(PAGE), HEAD_BYTES, FLAG, is_page)
+}
+
+// Every release has written these marks, and later ones must go on recognising them.
+
+fn is_page(text: &str) -> bool {
+    text.starts_with("<!DOCTYPE html><html lang=\"en\"><head>") && text.contains(&format!("{TITLE_END}</title><style>"))
+}
+
+fn is_plot(text: &str) -> bool {
+    let mut lines = text.lines();
+    let starts = ["<svg role=\"img\" aria-label=\"", "<rect x=\"0\" y=\"0\" width=\""];
+    starts.into_iter().all(|start| lines.next().is_some_and(|line| line.starts_with(start)))
+}
+
+fn is_table_of_residuals(text: &str) -> bool {
+    let header = csv::Reader::from_reader(text.as_bytes()).headers().cloned().unwrap_or_default();
+    header.iter().collect::<Vec<_>>().ends_with(&ADDED)
+}

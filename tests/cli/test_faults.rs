@@ -1,0 +1,148 @@
+//! Time limits, coarse timers and lack of fit, and the audit's silence on clean runs. `benches/audit.rs` gives the rates.
+
+use calibrate::{FindingKind, Settings};
+use serde_json::Value;
+
+use crate::faults::{Fault, audits, clean_audits, passes_check};
+use crate::generate;
+use crate::runs::{clean, retimed};
+use crate::simple::{LINE, ROOFLINE, Simple};
+use crate::workdir::{Workdir, assert_close, assert_mentions, finding, number, records, repo, unwrapped};
+
+fn with_fault(model: &Simple, fault: Fault, runs: usize) -> Workdir {
+    Workdir::with_runs(model, &fault.measure(model, runs, &mut generate::rng(1)).text)
+}
+
+fn provenances(card: &Value) -> [&Value; 3] {
+    ["read", "rewrite", "append"].map(|stream| &card["streams"][stream]["provenance"])
+}
+
+#[test]
+fn clean_runs_pass_the_check_95_times_in_100_at_any_number_of_repeats() {
+    for (repeats, spread) in [(1, 0.1), (2, 0.02), (3, 0.05), (30, 0.02), (30, 0.1)] {
+        let audits = clean_audits(&ROOFLINE, 100, 24, repeats, spread);
+        assert!(audits.iter().filter(|kinds| passes_check(kinds)).count() >= 95, "{repeats} repeats");
+        assert!(audits.iter().filter(|kinds| kinds.is_empty()).count() >= 90, "{repeats} repeats");
+    }
+}
+
+#[test]
+fn each_planted_fault_is_found_nearly_every_time() {
+    for fault in [Fault::TimeLimit(0.2), Fault::CoarseTimer(1e-5), Fault::SumNotMax, Fault::SlowBatch(1.5)] {
+        let audits = audits(&ROOFLINE, 20, |rng| fault.measure(&ROOFLINE, 120, rng));
+        assert!(audits.iter().filter(|kinds| kinds.contains(&fault.kind())).count() >= 18, "{fault:?}");
+    }
+}
+
+#[test]
+fn repeats_that_a_hidden_setting_splits_still_disagree_when_there_are_many() {
+    let runs =
+        ROOFLINE.measure_with(24, 30, &mut generate::rng(0), |[.., time], rng| time * generate::noise(rng, 0.02));
+    let split = retimed(&runs.text, |row, [.., time]| if (30..42).contains(&row) { 1.2 * time } else { time });
+    let printed = Workdir::with_runs(&ROOFLINE, &split).exits(1, &["check", "runs.csv"]).stdout;
+    assert_mentions(&printed, &["noisy_repeats: The repeats of 1 run disagree"]);
+}
+
+#[test]
+fn runs_stopped_at_a_limit_fail_the_check_and_are_neither_fitted_nor_scored() {
+    let table = retimed(&clean(&LINE, 40, 0.01), |row, [.., time]| time.min(20.0 + 0.001 * (row % 5) as f64));
+    let stopped = records(&table).iter().filter(|row| row["t"].parse::<f64>().unwrap() >= 20.0).count();
+    let dir = Workdir::with_runs(&LINE, &table);
+    let printed = unwrapped(&dir.exits(1, &["check", "runs.csv"]).stdout);
+    assert_mentions(&printed, &[&format!("FAIL time_limit: {stopped} of 40 runs"), "about 20", "runs.csv line"]);
+    dir.ok(&["check", "runs.csv", "--allow", "time_limit"]);
+
+    dir.ok(&["fit", "runs.csv"]);
+    let card = dir.card("runs");
+    assert_close(number(&card["coefficients"]["cost"]["value"]), 0.02, 0.02);
+    assert!(number(&card["metrics"]["held_out"]["mape"]) < 0.02 && number(&card["metrics"]["fit"]["mape"]) < 0.02);
+    assert_eq!((&card["runs"]["time_limit"]["runs"], &card["verdict"]["grade"]), (&stopped.into(), &"check".into()));
+    assert_eq!(records(&dir.read("reports/runs/residuals.csv")).len(), 40 - stopped);
+    dir.ok(&["fit", "runs.csv", "--check"]);
+    let proposal: Value = serde_json::from_str(&dir.ok(&["propose", "runs.csv", "--json"]).stdout).unwrap();
+    assert!(number(&proposal["unseen"]["before"]["mape"]) < 0.02);
+}
+
+#[test]
+fn a_plateau_that_the_model_has_is_no_time_limit() {
+    let dir = Workdir::with_runs(&LINE, &retimed(&clean(&LINE, 40, 0.01), |_, [.., time]| time.min(20.0)));
+    let capped = dir.read("model.toml").replace("'latency + cost * x'", "'min(latency + cost * x, cap)'");
+    dir.write("model.toml", capped + "cap.prior = 30\n").ok(&["check", "runs.csv"]);
+}
+
+#[test]
+fn a_coarse_timer_is_named_by_its_step_and_the_intervals_hold_the_truth() {
+    let fault = Fault::CoarseTimer(1e-5);
+    let audits = audits(&ROOFLINE, 40, |rng| fault.measure(&ROOFLINE, 80, rng));
+    assert!(audits.iter().filter(|kinds| passes_check(kinds)).count() >= 38, "good runs are blamed: {audits:?}");
+    let dir = with_fault(&ROOFLINE, fault, 80);
+    dir.ok(&["check", "runs.csv"]);
+    dir.ok(&["fit", "runs.csv"]);
+    let card = dir.card("runs");
+    assert_mentions(finding(&card, "coarse_timer").unwrap(), &["step of 1e-5"]);
+    let launch = &card["coefficients"]["launch"];
+    assert!(number(&launch["value"]) > 1.2e-5 && launch["low"].as_f64().is_none_or(|low| low < 8e-6), "{launch}");
+}
+
+#[test]
+fn exact_counts_are_no_coarse_timer() {
+    let rows: String = (1..=20).map(|x| format!("{x},{},0,{}\n", 500 * x, 3 + 10 * x)).collect();
+    let printed = Workdir::with_runs(&LINE, &format!("problem,x,y,t\n{rows}")).ok(&["check", "runs.csv"]).stdout;
+    assert_mentions(&printed, &["with 0 findings"]);
+}
+
+#[test]
+fn terms_that_add_under_a_max_lack_fit_and_every_interval_says_so() {
+    let dir = with_fault(&ROOFLINE, Fault::SumNotMax, 80);
+    assert_mentions(&dir.ok(&["check", "runs.csv"]).stdout, &["note lack_of_fit"]);
+    assert_mentions(&dir.ok(&["fit", "runs.csv"]).stdout, &["fitted, in a model that misses"]);
+    let card = dir.card("runs");
+    assert_eq!(
+        (&card["coefficients"]["bandwidth"]["model_misses"], &card["verdict"]["grade"]),
+        (&true.into(), &"check".into())
+    );
+    assert_mentions(&dir.read("reports/runs/index.html"), &["those of a model that misses"]);
+    assert_mentions(&dir.ok(&["export", "fits/runs.json", "--to", "c"]).stdout, &["a model that misses"]);
+}
+
+#[test]
+fn a_pattern_too_small_to_move_a_constant_is_no_lack_of_fit() {
+    let bent = retimed(&clean(&LINE, 400, 0.002), |_, [_, x, _, time]| time * (1.0 + 0.03 * x.ln().sin()));
+    let dir = Workdir::with_runs(&LINE, &bent);
+    let data = calibrate::Source::discover(&dir.path("runs.csv"), &[]).unwrap()[0].load(&Default::default());
+    let findings = calibrate::audit(data.unwrap()[0].as_ref().unwrap(), &Settings::default()).unwrap();
+    assert!(findings.iter().all(|finding| finding.kind != FindingKind::LackOfFit));
+}
+
+#[test]
+fn nothing_is_measured_when_most_runs_are_slow_or_the_bandwidth_has_a_cliff() {
+    let streams = |slowdown: &dyn Fn(u32, f64) -> f64| {
+        let mut rng = generate::rng(0);
+        let row = |run: u32| {
+            let (bytes, mut cells) = (generate::log_uniform(&mut rng, 1e5, 1e8).round(), [0.0; 3]);
+            cells[run as usize % 3] = bytes;
+            let time = bytes / (0.6 * 2e10) * slowdown(run, bytes) * generate::noise(&mut rng, 0.01);
+            format!("{},{},{},2e10,{time:e}\n", cells[0], cells[1], cells[2])
+        };
+        let dir = Workdir::new();
+        let rows: String = (0..90).map(row).collect();
+        dir.write("runs.csv", format!("weights,rewritten,appended,peak_bytes_per_s,seconds\n{rows}"))
+            .ok(&["fit", "runs.csv"]);
+        dir.card("runs")
+    };
+    assert_eq!(provenances(&streams(&|_, _| 1.0)), ["Measured"; 3]);
+    let slow_batch = |factor: f64| streams(&|run, _| if run < 30 { 1.0 } else { factor });
+    let cliff = streams(&|_, bytes| if bytes > 1e7 { 1.6 } else { 1.0 });
+    for (card, kind) in [(slow_batch(2.0), "poor_fit"), (slow_batch(1.3), "lack_of_fit"), (cliff, "lack_of_fit")] {
+        assert!(finding(&card, kind).is_some(), "{}", card["findings"]);
+        assert!(provenances(&card).iter().all(|&provenance| provenance != "Measured"));
+    }
+}
+
+#[test]
+fn the_shipped_chips_keep_their_measured_rates() {
+    for chip in ["wormhole-n150", "blackhole-p150"] {
+        let card = calibrate::Card::load(repo(&format!("fits/{chip}.json"))).unwrap();
+        assert!(!card.model_misses() && card.hardware.values().all(calibrate::Figure::is_determined));
+    }
+}
