@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
+use super::timed::timed_runs;
 use super::wording;
 use crate::assess::assessment::Assessment;
 use crate::assess::information::least_noise;
@@ -43,7 +44,7 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
             method: Search::METHOD,
         },
         stability: assessment.stability.clone(),
-        ranges: ranges(data),
+        ranges: ranges(&timed_runs(data, assessment.time_limit).0),
         settings: settings.clone(),
         manifest: data.manifest().recorded(),
         shadowed: data.shadowed(),

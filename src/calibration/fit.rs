@@ -1,7 +1,5 @@
 //! Fits a data set, or audits it.
 
-use std::borrow::Cow;
-
 use rayon::prelude::*;
 
 use super::{build, wording};
@@ -10,7 +8,6 @@ use crate::assess::detail::SuspectRow;
 use crate::assess::finding::Finding;
 use crate::assess::hardware::Attribution;
 use crate::assess::score::{Scores, score};
-use crate::assess::time_limit::TimeLimit;
 use crate::card::fields::Card;
 use crate::error::Result;
 use crate::fit::selection::Selection;
@@ -75,12 +72,6 @@ pub fn audit(data: &DataSet, settings: &Settings) -> Result<Vec<Finding>> {
 pub fn audit_with_progress(data: &DataSet, settings: &Settings, progress: &dyn Progress) -> Result<Vec<Finding>> {
     let details = audit_runs(&data.input, settings, &Monitor::new(progress))?;
     Ok(wording::findings(data, details, &[], &Default::default()))
-}
-
-/// The data set without the runs that were stopped at a limit, and the index that each of the rest had.
-pub(crate) fn timed_runs(data: &DataSet, limit: Option<TimeLimit>) -> (Cow<'_, DataSet>, Vec<usize>) {
-    let runs: Vec<_> = TimeLimit::finished(limit, Selection::all(data.runs()), data.times()).runs().collect();
-    (if limit.is_some() { Cow::Owned(data.only(&runs)) } else { Cow::Borrowed(data) }, runs)
 }
 
 impl Calibration<'_> {

@@ -3,6 +3,7 @@
 pub(crate) mod build;
 pub(crate) mod fit;
 pub(crate) mod loss_function;
-pub(crate) mod quality_wording;
+mod quality_wording;
 mod reading;
-pub(crate) mod wording;
+pub(crate) mod timed;
+mod wording;

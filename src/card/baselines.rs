@@ -13,10 +13,13 @@ const VISIBLE: f64 = 0.001;
 /// From this ratio on, a gap is also given as a ratio.
 const NOTABLE_RATIO: f64 = 1.5;
 
+type Score = fn(&Scores) -> Option<f64>;
+
 /// One score of the card and of a baseline.
 struct Contrast {
     words: &'static str,
     ours: f64,
+    without_outliers: Option<f64>,
     theirs: f64,
     /// The 95% interval of ours less theirs.
     interval: Option<[f64; 2]>,
@@ -27,13 +30,14 @@ struct Contrast {
 impl Contrast {
     /// The regret and the mean error, where both sides have them.
     fn all(validated: &Validated, name: &str, baseline: &Scores) -> Vec<Self> {
-        let scores = [
-            ("regret", "regret", validated.scores.regret, baseline.regret, POOR_REGRET),
-            ("mape", "mean error", validated.scores.mape, baseline.mape, POOR_ERROR),
+        let scores: [(_, _, Score, _); 2] = [
+            ("regret", "regret", |scores| scores.regret, POOR_REGRET),
+            ("mape", "mean error", |scores| scores.mape, POOR_ERROR),
         ];
-        let contrast = |(key, words, ours, theirs, poor): (&str, _, Option<f64>, Option<f64>, _)| {
+        let contrast = |(key, words, of, poor): (&str, _, Score, _)| {
             let interval = validated.differences.get(name).and_then(|intervals| intervals.get(key)).copied();
-            Some(Self { words, ours: ours?, theirs: theirs?, interval, poor })
+            let without_outliers = of(validated.without_outliers.as_ref().unwrap_or(&validated.scores));
+            Some(Self { words, ours: of(&validated.scores)?, without_outliers, theirs: of(baseline)?, interval, poor })
         };
         scores.into_iter().filter_map(contrast).collect()
     }
@@ -42,12 +46,14 @@ impl Contrast {
         self.interval.is_some_and(|[_, high]| high < 0.0) && self.theirs - self.ours > VISIBLE
     }
 
+    /// A gap that is not sure, and that only the outliers make, is no evidence against the card.
     fn is_behind(&self) -> bool {
-        self.ours - self.theirs > NOTICEABLE
+        let least = self.without_outliers.map_or(self.ours, |score| score.min(self.ours));
+        self.is_lost() || least - self.theirs > NOTICEABLE
     }
 
     fn is_lost(&self) -> bool {
-        self.is_behind() && self.interval.is_some_and(|[low, _]| low > 0.0)
+        self.ours - self.theirs > NOTICEABLE && self.interval.is_some_and(|[low, _]| low > 0.0)
     }
 
     /// Whether fitting has surely cost half of what makes a poor fit.

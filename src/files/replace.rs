@@ -1,10 +1,11 @@
 //! Replaces files whole or not at all, by writing each beside its target and renaming it.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
+use std::time::Duration;
 
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
@@ -85,7 +86,16 @@ fn stage(target: &Path, contents: &[u8]) -> io::Result<NamedTempFile> {
 
 /// A shared lock on a folder, which keeps [`clear_staging`] out until it is dropped or the process dies.
 fn mark_in_use(folder: &Path) -> Option<File> {
-    File::open(folder).ok().filter(|folder| folder.lock_shared().is_ok())
+    // Clearing takes a moment. A lock that lasts longer is someone else's, as from `flock`, and keeps it out too.
+    const TRIES: usize = 200;
+    let folder = File::open(folder).ok()?;
+    for _ in 0..TRIES {
+        match folder.try_lock_shared() {
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
+            locked => return locked.ok().map(|()| folder),
+        }
+    }
+    None
 }
 
 /// Removes a folder's staging files, unless some process is writing there. Nothing reads them, so one may stay.
@@ -103,6 +113,15 @@ pub(crate) fn clear_staging(folder: &Path) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_folder_that_someone_else_has_locked_is_still_written_to() {
+        let folder = tempfile::tempdir().unwrap();
+        let (theirs, path) = (File::open(folder.path()).unwrap(), folder.path().join("card"));
+        theirs.lock().unwrap();
+        replace_all(&[(path.clone(), b"new".to_vec())]).unwrap();
+        assert_eq!(fs::read(path).unwrap(), b"new");
+    }
 
     #[test]
     fn a_staging_file_is_cleared_only_when_nobody_is_writing_in_its_folder() {

@@ -13,7 +13,7 @@ use super::search::{Interrupted, NOTICEABLE, REFIT_RUNS, Search};
 use crate::assess::score::score;
 use crate::assess::time_limit;
 use crate::assess::units::Units;
-use crate::calibration::fit::timed_runs;
+use crate::calibration::timed::timed_runs;
 use crate::error::{Error, Result};
 use crate::fit::fitter::Fitter;
 use crate::fit::selection::Selection;

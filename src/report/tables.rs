@@ -37,7 +37,7 @@ pub(super) fn metrics(study: &Study) -> Markup {
             td { (name) }
             td.quiet {
                 (scored_on)
-                @if let Some(own) = own { small { (text::counted(own.runs, "run")) @if let Some(basis) = scores.basis() { ", " (basis) } } }
+                @if let Some(own) = own { small { (scores.basis().unwrap_or_else(|| text::counted(own.runs, "run"))) } }
             }
             @for &index in &columns {
                 @let value = scores.named()[index].1;

@@ -58,6 +58,7 @@ fn runs_stopped_at_a_limit_fail_the_check_and_are_neither_fitted_nor_scored() {
     assert!(number(&card["metrics"]["held_out"]["mape"]) < 0.02 && number(&card["metrics"]["fit"]["mape"]) < 0.02);
     assert_eq!((&card["runs"]["time_limit"]["runs"], &card["verdict"]["grade"]), (&stopped.into(), &"check".into()));
     assert_eq!(records(&dir.read("reports/runs/residuals.csv")).len(), 40 - stopped);
+    assert!(number(&card["ranges"]["x"][1]) < 900.0, "what was only stopped was not measured");
     dir.ok(&["fit", "runs.csv", "--check"]);
     let proposal: Value = serde_json::from_str(&dir.ok(&["propose", "runs.csv", "--json"]).stdout).unwrap();
     assert!(number(&proposal["unseen"]["before"]["mape"]) < 0.02);
