@@ -67,7 +67,9 @@ pub(crate) fn assess(
         held_out: validated(&held_out),
         extrapolated: validated(&extrapolated),
     };
-    findings.extend(notes::on_quality(&input.runs, &timed, &metrics, &fit, &information));
+    let lacks_fit = findings.iter().any(|finding| FindingKind::of(finding) == FindingKind::LackOfFit);
+    let excuses_outliers = notes::are_bad_runs(fit.outliers.len(), timed.len(), lacks_fit);
+    findings.extend(notes::on_quality(&input.runs, &timed, &metrics, excuses_outliers, fit.minimum.stop, &information));
 
     let searched = fitter;
     let fitter = searched.with_priors(&priors::for_intervals(&searched, &fit.values, &information));
@@ -142,6 +144,7 @@ impl AuditedFit {
         let (fit, packed) = fitter.fit_all(&timed);
         fitter.monitor.check()?;
         let predicted = fitter.predict_all(&fit.values)?;
+        let time_limit = time_limit.map(|limit| limit.with_picks(&input.runs, &predicted));
 
         let timer = CoarseTimer::find(fitter, &timed, &predicted);
         // Rounding makes patterns of its own, which are not the model's fault.

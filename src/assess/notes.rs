@@ -12,7 +12,6 @@ use super::priors::factor_between;
 use super::score::Scores;
 use super::units::Unit;
 use super::validate::Metrics;
-use crate::fit::search::Fit;
 use crate::fit::selection::Selection;
 use crate::fit::solver::Stop;
 use crate::model::coefficient::Coefficient;
@@ -24,8 +23,10 @@ use crate::stats;
 pub(crate) const POOR_ERROR: f64 = 0.2;
 /// So is a regret above this: the picks cannot.
 pub(crate) const POOR_REGRET: f64 = 0.1;
-/// Up to this share of the runs, or one run, outliers are taken for bad runs and not held against the model.
+/// Outliers are taken for bad runs up to this share of the runs, or one run.
 const FEW_OUTLIERS: f64 = 0.05;
+/// In a model that lacks fit they are more likely its own misses, so only up to this share.
+const RARE_OUTLIERS: f64 = 0.02;
 
 /// Scores on fewer runs than this may be luck.
 const LEAST_RUNS: usize = 8;
@@ -53,10 +54,14 @@ fn is_over_limits(scores: &Scores) -> bool {
     scores.mape > Some(POOR_ERROR) || scores.regret > Some(POOR_REGRET)
 }
 
-/// Whether scores are poor, unless only a few `outliers` among the `runs` make them so.
-pub(crate) fn is_poor(scores: &Scores, without_outliers: Option<&Scores>, outliers: usize, runs: usize) -> bool {
-    let are_few = outliers as f64 <= (FEW_OUTLIERS * runs as f64).max(1.0);
-    is_over_limits(scores) && without_outliers.filter(|_| are_few).is_none_or(is_over_limits)
+/// Whether the `outliers` among some `runs` are taken for bad runs, and not held against the model.
+pub(crate) fn are_bad_runs(outliers: usize, runs: usize, lacks_fit: bool) -> bool {
+    outliers as f64 <= (if lacks_fit { RARE_OUTLIERS } else { FEW_OUTLIERS } * runs as f64).max(1.0)
+}
+
+/// Whether scores are poor, and still so without the outliers if those are bad runs.
+pub(crate) fn is_poor(scores: &Scores, without_bad_runs: Option<&Scores>) -> bool {
+    is_over_limits(scores) && without_bad_runs.is_none_or(is_over_limits)
 }
 
 fn few_pairs(timed: &Selection, scores: &Scores) -> Option<FindingDetail> {
@@ -72,7 +77,8 @@ pub(super) fn on_quality(
     runs: &RunSet,
     timed: &Selection,
     metrics: &Metrics,
-    fit: &Fit,
+    excuses_outliers: bool,
+    stop: Stop,
     information: &Information,
 ) -> Vec<FindingDetail> {
     let mut findings = Vec::new();
@@ -86,13 +92,13 @@ pub(super) fn on_quality(
             Some(held) => (held.scores, held.without_outliers),
             None => (metrics.fit, metrics.fit_without_outliers),
         };
-        if is_poor(&scores, rest.as_ref(), fit.outliers.len(), timed.len()) {
+        if is_poor(&scores, rest.as_ref().filter(|_| excuses_outliers)) {
             let without_outliers = rest.filter(|rest| !is_over_limits(rest));
             findings.push(FindingDetail::PoorFit { scores, held_out: metrics.held_out.is_some(), without_outliers });
         }
     }
-    if fit.minimum.stop != Stop::Converged {
-        findings.push(FindingDetail::NotConverged { stop: fit.minimum.stop });
+    if stop != Stop::Converged {
+        findings.push(FindingDetail::NotConverged { stop });
     }
     if metrics.held_out.as_ref().is_some_and(|held| held.unit == Unit::Runs) {
         findings.push(FindingDetail::FewProblems { problems: runs.problem_count() });

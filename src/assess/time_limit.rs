@@ -2,10 +2,14 @@
 //!
 //! They pile up at the top of the times. So may runs that share one bottleneck, and the model tells the two apart.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
+use super::score::regret;
 use crate::fit::fitter::Fitter;
 use crate::fit::selection::{Member, Selection};
+use crate::runs::run_set::RunSet;
 use crate::stats;
 
 /// Fewer runs may tie by chance, and fewer that finished are too few to fit.
@@ -43,12 +47,32 @@ pub struct TimeLimit {
     pub high: f64,
     /// How many distinct runs were stopped. They are neither fitted nor scored.
     pub runs: usize,
+    /// The groups in which the card picks one of them over a run that finished.
+    pub wrong_picks: usize,
+    /// The least that those picks add to the regret, which is if they had ended at the limit.
+    pub least_regret: f64,
 }
 
 impl TimeLimit {
     /// Whether a run with this time was stopped.
     pub fn stopped(&self, time: f64) -> bool {
         (self.low..=self.high).contains(&time)
+    }
+
+    /// With what these predictions, by run, cost where they pick a stopped run. No fit has seen those runs.
+    pub(super) fn with_picks(self, runs: &RunSet, predicted: &[f64]) -> Self {
+        let contests = (0..runs.group_count()).map(|group| runs.group(group)).filter(|group| group.len() > 1);
+        let least_cost = |group: Range<usize>| {
+            let (best, ordered) = (runs.times[group.start], group.map(|run| (runs.times[run], predicted[run])));
+            // Any pick that finished is charged by the scores, so here it counts as the best.
+            regret(
+                ordered
+                    .map(|(time, predicted)| (if self.stopped(time) { self.low.max(best) } else { best }, predicted)),
+            )
+        };
+        let costs: Vec<_> = contests.map(least_cost).collect();
+        let wrong_picks = costs.iter().filter(|&&cost| cost > 0.0).count();
+        Self { wrong_picks, least_regret: stats::mean(costs).unwrap_or(0.0), ..self }
     }
 
     /// Those of `runs` that were not stopped. `times` is by run.
@@ -90,7 +114,14 @@ fn pile_at_top(mut runs: Vec<(f64, u32)>) -> Option<TimeLimit> {
     let groups = |band: &[(f64, u32)]| band.iter().map(|run| run.1).collect::<foldhash::HashSet<_>>().len();
     let stands_out = pile.len() > PILE * fullest.len() || groups(pile) > PILE * groups(fullest);
     let are_enough = pile.len() >= LEAST_RUNS && runs.len() - pile.len() >= LEAST_RUNS;
-    (are_enough && stands_out).then_some(TimeLimit { time, low, high, runs: pile.len() })
+    (are_enough && stands_out).then_some(TimeLimit {
+        time,
+        low,
+        high,
+        runs: pile.len(),
+        wrong_picks: 0,
+        least_regret: 0.0,
+    })
 }
 
 /// The `count` slowest runs, slowest first.

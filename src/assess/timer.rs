@@ -45,11 +45,14 @@ impl CoarseTimer {
         let readings: Vec<_> = timed.runs().flat_map(|run| all.repeats(run)).map(|repeat| repeat.time).collect();
         let step = common_step(&readings)?;
         let short = timed.runs().filter(|&run| all.times[run] <= FEW_STEPS * step);
+        let distinct: foldhash::HashSet<_> = short.clone().map(|run| (all.times[run] / step).round() as u64).collect();
         let errors: Vec<_> = short.map(|run| (predicted[run] - all.times[run]).abs() / step).collect();
         let are_many = errors.len() as f64 >= LEAST_SHARE * timed.len() as f64;
         let are_exact = stats::mean(errors.iter().map(|error| error.min(MOST_ROUNDING)))? < LEAST_ERROR;
         let (runs, explains_errors) = (errors.len(), stats::median(errors)? <= MOST_ROUNDING);
-        (are_many && !are_exact).then_some(Self { step, runs, explains_errors })
+        // An even sweep of exact times is on a grid too. A timer also makes runs tie, or errors of its own size.
+        let is_timer = !are_exact && (distinct.len() < runs || explains_errors);
+        (are_many && is_timer).then_some(Self { step, runs, explains_errors })
     }
 
     /// Every coefficient's value if each time were a whole step shorter, and if it were one longer. A timer

@@ -96,7 +96,7 @@ pub(crate) struct Original {
 pub struct CardVerdict {
     /// The gravest that any reason calls for.
     pub grade: Grade,
-    /// Sentences, gravest first.
+    /// Sentences, with those that decide the grade first.
     pub reasons: Vec<String>,
 }
 

@@ -14,8 +14,19 @@ impl Card {
             failures.push(format!("the verdict is {}, and `fail_on` is {least}", self.verdict.grade));
         }
         let held_out = self.metrics.held_out.as_ref().map(|held| held.scores).unwrap_or_default();
+        let of_stopped_picks = self.runs.time_limit.map_or(0.0, |limit| limit.least_regret);
+        let regret = if of_stopped_picks > 0.0 {
+            "regret, with the least that its picks of stopped runs cost,"
+        } else {
+            "regret"
+        };
         let limits = [
-            ("regret", "max_regret", held_out.regret, gate.max_regret.filter(|_| self.runs.groups > 0)),
+            (
+                regret,
+                "max_regret",
+                held_out.regret.map(|regret| regret + of_stopped_picks),
+                gate.max_regret.filter(|_| self.runs.groups > 0),
+            ),
             ("mean error", "max_error", held_out.mape, gate.max_error),
         ];
         for (name, key, score, limit) in limits {

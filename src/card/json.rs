@@ -112,7 +112,7 @@ impl Card {
     /// The warning for a card that does.
     pub fn edit_warning(&self) -> Option<Finding> {
         let words = || {
-            let symptom = "The card was edited after it was fitted, so its scores, intervals and verdict may not hold";
+            let symptom = "The card was edited; its scores, intervals, `p_best` and verdict are still those of the fit";
             Words::new(symptom, "", "Fit again; to hold a coefficient at a value of your own, use `--fix`.")
         };
         self.is_edited().then(|| Finding::new(FindingDetail::EditedCard, words(), []))

@@ -8,7 +8,7 @@ use super::fields::{Card, CardVerdict};
 use super::remark::{Remark, Weight, brief};
 use crate::assess::estimate::Status;
 use crate::assess::finding::FindingKind;
-use crate::assess::notes::{POOR_ERROR, POOR_REGRET, is_poor};
+use crate::assess::notes::{POOR_ERROR, POOR_REGRET, are_bad_runs, is_poor};
 use crate::assess::score::Scores;
 use crate::assess::validate::Validated;
 use crate::gate::Grade;
@@ -46,7 +46,7 @@ impl Card {
         CardVerdict { grade, reasons: remarks.into_iter().map(|remark| remark.text).collect() }
     }
 
-    /// The reasons for it, gravest first.
+    /// The reasons for it: first what decides the grade, then the rest by their weight.
     pub(crate) fn remarks(&self) -> Vec<Remark> {
         let mut remarks = match &self.metrics.held_out {
             Some(held) => self.on_validation(held),
@@ -56,18 +56,37 @@ impl Card {
             let remark = |weight| Remark { weight, section: "findings", text: finding.headline.clone() };
             remarks.extend(self.weigh(finding.kind).map(remark));
         }
+        remarks.extend(self.on_stopped_picks());
         remarks.extend(self.on_constants());
-        remarks.sort_by_key(|remark| remark.weight);
+        // The first is on the scores. Where nothing holds the card back, it is the reason for the grade and stays first.
+        let is_accepted = remarks.iter().all(|remark| remark.weight >= Weight::Note);
+        remarks[usize::from(is_accepted)..].sort_by_key(|remark| remark.weight);
         remarks
     }
 
+    fn has(&self, kind: FindingKind) -> bool {
+        self.findings.iter().any(|finding| finding.kind == kind)
+    }
+
+    fn on_stopped_picks(&self) -> Option<Remark> {
+        let limit = self.runs.time_limit.filter(|limit| limit.wrong_picks > 0)?;
+        let text = format!(
+            "In {} it picks a run that was stopped. The scores leave that out: it adds at least {} to the regret.",
+            counted(limit.wrong_picks, "group"),
+            percent(limit.least_regret)
+        );
+        let weight = if limit.least_regret > POOR_REGRET { Weight::Reject } else { Weight::Check };
+        Some(Remark { weight, section: "findings", text })
+    }
+
     fn on_validation(&self, held: &Validated) -> Vec<Remark> {
+        let excuses_outliers = are_bad_runs(self.runs.outliers, self.runs.timed(), self.has(FindingKind::LackOfFit));
         let is_poor = |validated: &&Validated| {
-            is_poor(&validated.scores, validated.without_outliers.as_ref(), self.runs.outliers, self.runs.timed())
+            is_poor(&validated.scores, validated.without_outliers.as_ref().filter(|_| excuses_outliers))
         };
         let larger = self.metrics.extrapolated.as_ref();
         let mut remarks = Vec::new();
-        if !self.findings.iter().any(|finding| finding.kind == FindingKind::PoorFit) {
+        if !self.has(FindingKind::PoorFit) {
             remarks.push(on_scores(&held.scores));
             if let Some(larger) = larger.filter(is_poor) {
                 let text = format!("It does poorly on problems larger than those fitted ({}).", brief(&larger.scores));

@@ -18,6 +18,7 @@ use crate::ingest::discover::Source;
 use crate::ingest::manifest::Manifest;
 use crate::ingest::table::Table;
 use crate::predict::warnings::unused_flags;
+use crate::text;
 
 /// The relative change in a figure that [`Diff::new`] is usually told to pass over.
 pub const TOLERANCE: f64 = 0.01;
@@ -62,7 +63,7 @@ pub struct Diff {
     pub predictions: Option<TimeChange>,
     /// What became of a table's winners, after [`Diff::with_winners`].
     pub winners: Option<Winners>,
-    /// Mappings that neither card reads.
+    /// A new card that was edited, and mappings that neither card reads.
     #[serde(skip)]
     pub warnings: Vec<Finding>,
 }
@@ -98,7 +99,7 @@ impl Diff {
             regressions: scores::regressions(old, new),
             predictions: TimeChange::on_random_rows([old, new], shifts, tolerance),
             winners: None,
-            warnings: Vec::new(),
+            warnings: new.edit_warning().into_iter().collect(),
         })
     }
 
@@ -121,17 +122,23 @@ impl Diff {
         }
         let beside = beside.map(Manifest::load).transpose()?.unwrap_or_default();
         let price = |card: &Card| Pricing::new(card, card.predictor_for_runs(&tables, &beside, flags)?);
-        Ok(self.with_pricings(old, new, &[price(old)?, price(new)?], flags))
+        let both = [price(old)?, price(new)?];
+        if both.iter().any(|pricing| pricing.candidates.frame.rows == 0) {
+            return Err(Error::data("no row is left to compare the cards on")
+                .in_file(text::list(paths.iter().map(|path| path.display()), 3))
+                .with_remedy("Name a table that has rows, or loosen `--where`."));
+        }
+        Ok(self.with_pricings(old, new, &both, flags))
     }
 
     fn with_pricings(self, old: &Card, new: &Card, both: &[Pricing; 2], flags: &Manifest) -> Self {
-        let (winners, shifts) = Winners::new(old, new, both);
+        let (winners, shifts) = Winners::new(old, new, both, self.tolerance);
         let unused_by_old = both[0].candidates.bound.unused_mappings(flags.columns.keys());
         let unused = both[1].candidates.bound.unused_mappings(unused_by_old.iter());
         Self {
             winners: Some(winners),
             predictions: TimeChange::on_table([old, new], shifts, self.tolerance).or(self.predictions),
-            warnings: unused_flags(&new.model, unused).into_iter().collect(),
+            warnings: self.warnings.into_iter().chain(unused_flags(&new.model, unused)).collect(),
             ..self
         }
     }

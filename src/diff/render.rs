@@ -135,7 +135,7 @@ fn moved_times(TimeChange { on_table, change, allowed, .. }: &TimeChange) -> Str
     let by = if *on_table {
         format!("by {change} in the geometric mean")
     } else {
-        format!("by {change} or more on nine rows in ten")
+        format!("by {change} on random rows in the measured ranges")
     };
     format!("The predicted times differ {by}, where the two cards' errors allow {allowed}.")
 }
@@ -173,6 +173,11 @@ impl Diff {
         let mut lead = vec![style.strong(&self.headline())];
         lead.extend(self.regressions.iter().map(regression));
         lead.extend(self.predictions.iter().filter(|predictions| predictions.moved).map(moved_times));
+        let is_untried =
+            self.winners.is_none() && self.is_equivalent() && self.coefficients.iter().any(Change::is_unpaired);
+        lead.extend(is_untried.then(|| {
+            "Some coefficients have no namesake: add `--on` to compare the predictions on real rows.".to_owned()
+        }));
         let [before, after] = self.grades;
         lead.extend((before != after).then(|| format!("The verdict went from {before} to {after}.")));
         let mut blocks = vec![

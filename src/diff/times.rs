@@ -6,8 +6,8 @@ use super::scores::main_scores;
 use crate::card::fields::Card;
 use crate::stats;
 
-/// On random rows, this share must have moved one way. Such rows may be unlike any run, so two
-/// good models can differ widely on some.
+/// Random rows may be unlike any run. Cards that miss, or that leave coefficients open, can differ widely on some,
+/// so then this share must have moved one way.
 const NEARLY_ALL: f64 = 0.9;
 
 /// How far the predicted times changed.
@@ -16,8 +16,8 @@ const NEARLY_ALL: f64 = 0.9;
 pub struct TimeChange {
     /// Whether the rows are a table's, and not random ones within the measured ranges.
     pub on_table: bool,
-    /// The factor between a row's two predictions, less 1. On a table it is the geometric mean; on random rows,
-    /// the factor that nine in ten exceed in one direction.
+    /// The factor between a row's two predictions, less 1, as a geometric mean. On random rows, unless both cards
+    /// determine all their coefficients and fit, it is the factor that nine in ten exceed in one direction.
     pub change: f64,
     /// The most that the two cards' errors and the tolerance explain.
     pub allowed: f64,
@@ -26,13 +26,16 @@ pub struct TimeChange {
 }
 
 impl TimeChange {
-    /// `shifts` are the log ratios of a table's predictions.
+    /// `shifts` are the log ratios of the rows' predictions.
     pub(super) fn on_table(cards: [&Card; 2], shifts: Vec<f64>, tolerance: f64) -> Option<Self> {
-        let size = stats::mean(shifts.into_iter().filter(|shift| shift.is_finite()).map(f64::abs))?;
-        Self::new(cards, true, size, tolerance)
+        Self::new(cards, true, mean_size(&shifts)?, tolerance)
     }
 
     pub(super) fn on_random_rows(cards: [&Card; 2], mut shifts: Vec<f64>, tolerance: f64) -> Option<Self> {
+        let is_determined = |card: &Card| card.coefficients.values().all(|estimate| estimate.status.is_determined());
+        if cards.into_iter().all(|card| is_determined(card) && !card.model_misses()) {
+            return Self::new(cards, false, mean_size(&shifts)?, tolerance);
+        }
         shifts.retain(|shift| shift.is_finite());
         let [slower, faster] = [1.0 - NEARLY_ALL, NEARLY_ALL].map(|share| stats::quantile(&mut shifts, share));
         Self::new(cards, false, slower?.max(-faster?).max(0.0), tolerance)
@@ -48,4 +51,8 @@ impl TimeChange {
         let change = libm::expm1(log_change);
         Some(Self { on_table, change, allowed, moved: change > allowed })
     }
+}
+
+fn mean_size(shifts: &[f64]) -> Option<f64> {
+    stats::mean(shifts.iter().filter(|shift| shift.is_finite()).map(|shift| shift.abs()))
 }

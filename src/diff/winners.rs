@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use serde::Serialize;
 
+use super::scores::main_scores;
 use crate::assess::score::{ranking_key, regret, relative_error};
 use crate::card::fields::Card;
 use crate::error::Result;
@@ -45,7 +46,7 @@ pub struct WinnerChange {
     pub cost: Option<f64>,
     /// The same by the new card's predictions.
     pub predicted_cost: f64,
-    /// Whether the two rows tie by both cards and by any measured times, so that nothing really moved.
+    /// Whether the two rows tie by both cards, and any measured times are within the noise, so that nothing really moved.
     pub is_tie: bool,
 }
 
@@ -124,9 +125,18 @@ fn fastest(group: &[Priced], card: usize) -> Vec<Priced> {
     group.iter().filter(|row| ranking_key(row.predicted[card]) == least).copied().collect()
 }
 
+/// The gap that noise alone leaves between two runs 19 times in 20, by the closer card's median error.
+fn noise_between_runs(cards: [&Card; 2]) -> f64 {
+    /// A larger error is more likely the model's than noise.
+    const MOST: f64 = 0.15;
+    let errors = cards.into_iter().filter_map(|card| main_scores(card).median_error);
+    let spread = stats::robust_spread(&[errors.reduce(f64::min).unwrap_or(0.0)]);
+    (stats::Z95 * std::f64::consts::SQRT_2 * spread).min(MOST)
+}
+
 impl Winners {
     /// Also gives the log ratio of each distinct row's new prediction to its old one.
-    pub(super) fn new(old: &Card, new: &Card, both: &[Pricing; 2]) -> (Self, Vec<f64>) {
+    pub(super) fn new(old: &Card, new: &Card, both: &[Pricing; 2], tolerance: f64) -> (Self, Vec<f64>) {
         let keyed = usize::from(!both[1].predictor.model.group.is_empty() || both[0].predictor.model.group.is_empty());
         let (mut groups, unshared_rows) = priced_groups([old, new], both, keyed);
         groups.sort_by_key(|group| group.first().map(|row| row.identity));
@@ -150,6 +160,7 @@ impl Winners {
 
         let Pricing { predictor, candidates, .. } = &both[keyed];
         let (model, origins) = (&predictor.model, &candidates.origins);
+        let (tie, noise) = (new.settings.tie.max(tolerance), noise_between_runs([old, new]));
         let mut labels = candidates.labels(model);
         let change = |group: &Vec<Priced>| {
             let picks = [0, 1].map(|card| fastest(group, card));
@@ -169,7 +180,7 @@ impl Winners {
             let gaps = [0, 1].map(|card| is.predicted[card] / was.predicted[card] - 1.0);
             Some(WinnerChange {
                 group: labels.keys(is.row, origins[is.row], &model.group),
-                is_tie: gaps.into_iter().chain(cost).all(|gap| gap.abs() <= new.settings.tie),
+                is_tie: gaps.iter().all(|gap| gap.abs() <= tie) && cost.is_none_or(|cost| cost.abs() <= tie.max(noise)),
                 predicted_cost: gaps[1],
                 old: before,
                 new: after,

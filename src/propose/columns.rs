@@ -249,7 +249,14 @@ fn widened(base: &DataSet, unread: &[Unread], seed: u64) -> Result<FitInput> {
         let problems: HashMap<_, _> = (0..before.len()).flat_map(rows).collect();
         after.problems = (0..after.len()).map(|run| problems.get(&after.origin(run)).map_or(0, |&at| at)).collect();
     }
-    let sample: Vec<_> = Selection::all(&input.runs).sample(MOST_RUNS, seed).runs().collect();
+    let mut runs = Selection::all(&input.runs);
+    if input.runs.rows_timed() > base.runs().rows_timed() {
+        // Reading the tables again has brought back the runs that were stopped at a time limit.
+        let repeats = (0..base.runs().len()).flat_map(|run| base.runs().repeats(run));
+        let timed: foldhash::HashSet<_> = repeats.map(|repeat| repeat.origin).collect();
+        runs = runs.filter(|member| timed.contains(&input.runs.origin(member.run as usize)));
+    }
+    let sample: Vec<_> = runs.sample(MOST_RUNS, seed).runs().collect();
     Ok(FitInput { runs: input.runs.only(&sample), ..input })
 }
 

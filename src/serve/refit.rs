@@ -161,6 +161,6 @@ fn check_gate(card: &Card, data: &DataSet) -> Result<()> {
     let gravest = card.verdict.reasons.first().filter(|_| card.verdict.grade > Grade::Accept);
     let reason = gravest.map(|reason| format!("{reason} ")).unwrap_or_default();
     Err(Error::data(format!("the fit of these runs fails the data set's gate: {}", failures.join("; "))).with_remedy(
-        format!("{reason}Correct the runs or the model, or loosen the `[gate]`. `calibrate fit` writes the report."),
+        format!("{reason}Correct the runs or the model, or loosen the `[gate]`. To see its report, run `calibrate fit` with another `--fits` and `--reports`."),
     ))
 }

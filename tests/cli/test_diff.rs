@@ -120,6 +120,11 @@ fn a_changed_winner_is_listed_with_its_cost_and_a_tie_fails_nothing() {
     let tied = "size,label,bytes,hops,seconds\n1,a,100,0,\n1,b,99,1,\n2,a,1,0,\n2,b,90,1,\n";
     dir.write("tied.csv", tied).write("all.csv", format!("{tied}3,`a|@b`,50,0,250\n3,b,0,50,190\n3,b,0,50,210\n"));
     assert_eq!(compared(&dir, 0, &["--on", "tied.csv"])["winners"]["changed"][0]["is_tie"], true);
+    // The runs have 2% noise, so two times that are 3% apart may be equal, and two that are 20% apart are not.
+    for (time, code) in [(309, 0), (360, 1)] {
+        dir.write("timed.csv", tied.replace("100,0,\n", "100,0,300\n").replace("99,1,\n", &format!("99,1,{time}\n")));
+        compared(&dir, code, &["--on", "timed.csv"]);
+    }
     let winners = &compared(&dir, 1, &["--on", "all.csv"])["winners"];
     assert_close(number(&winners["changed"][0]["cost"]), 250.0 / 200.0 - 1.0, 1e-12);
     assert_eq!(winners["regret"], json!([0.0, 0.25]));
@@ -200,7 +205,7 @@ fn a_ruined_refit_fails_whatever_its_coefficients_are_called() {
 fn renamed_coefficients_of_slower_hardware_show_in_the_predictions() {
     let dir = Workdir::new();
     fit(&dir, "old", MODEL, [2.0, 1.0], &[]);
-    fit(&dir, "new", &MODEL.replace("c_byte", "per_byte").replace("c_hop", "per_hop"), [6.0, 3.0], &[]);
+    fit(&dir, "new", &MODEL.replace("c_byte", "per_byte").replace("c_hop", "per_hop"), [6.0, 1.0], &[]);
     for flags in [&[][..], &["--on", "new.csv"]] {
         let diff = compared(&dir, 1, flags);
         assert_eq!((&diff["predictions"]["moved"], &diff["regressions"]), (&json!(true), &json!([])));
@@ -227,5 +232,9 @@ fn on_takes_the_directories_and_failed_runs_that_fit_takes() {
         assert_eq!([&winners["groups"], &winners["unpriced_rows"]], [24, 3]);
         assert!(number(&winners["error"][1]) < 0.03);
     }
+    assert_mentions(
+        &dir.refused(&["diff", "old.json", "new.json", "--on", "all", "--where", "size > 99"]),
+        &["no row"],
+    );
     assert_eq!(compared(&dir, 0, &["--on", "all", "--where", "size > 20"])["winners"]["groups"], 4);
 }

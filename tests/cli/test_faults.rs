@@ -65,6 +65,23 @@ fn runs_stopped_at_a_limit_fail_the_check_and_are_neither_fitted_nor_scored() {
 }
 
 #[test]
+fn picking_plans_that_hang_fails_the_regret_gate_by_what_is_known_of_them() {
+    // In three groups of twenty, the plan that moves the fewest bytes hangs until it is stopped at 1.5 seconds.
+    let row = |run: u32| {
+        let (problem, bytes) = (run / 4, 1.1f64.powf((run / 4).into()) * f64::from(1 + run % 4) * 3e6);
+        let time = if run.is_multiple_of(4) && problem < 3 { 1.5 } else { 8e-6 + bytes / 3e11 };
+        format!("{problem},1,{bytes},{time:e}\n")
+    };
+    let dir = Workdir::with_runs(&ROOFLINE, &("problem,x,y,t\n".to_owned() + &(0..80).map(row).collect::<String>()));
+    assert_mentions(&unwrapped(&dir.exits(1, &["fit", "runs.csv", "--max-regret", "0.05"]).stderr), &["stopped runs"]);
+    let card = dir.card("runs");
+    assert_eq!((&card["runs"]["time_limit"]["wrong_picks"], &card["verdict"]["grade"]), (&3.into(), &"reject".into()));
+    let least: f64 = [28e-6, 30e-6, 32.2e-6].map(|best| 1.5 / best - 1.0).iter().sum();
+    assert_close(number(&card["runs"]["time_limit"]["least_regret"]), least / 20.0, 1e-9);
+    assert_eq!(card["metrics"]["held_out"]["regret"], 0.0);
+}
+
+#[test]
 fn a_plateau_that_the_model_has_is_no_time_limit() {
     let dir = Workdir::with_runs(&LINE, &retimed(&clean(&LINE, 40, 0.01), |_, [.., time]| time.min(20.0)));
     let capped = dir.read("model.toml").replace("'latency + cost * x'", "'min(latency + cost * x, cap)'");
@@ -79,10 +96,16 @@ fn a_coarse_timer_is_named_by_its_step_and_the_intervals_hold_the_truth() {
     let dir = with_fault(&ROOFLINE, fault, 80);
     dir.ok(&["check", "runs.csv"]);
     dir.ok(&["fit", "runs.csv"]);
-    let card = dir.card("runs");
-    assert_mentions(finding(&card, "coarse_timer").unwrap(), &["step of 1e-5"]);
-    let launch = &card["coefficients"]["launch"];
-    assert!(number(&launch["value"]) > 1.2e-5 && launch["low"].as_f64().is_none_or(|low| low < 8e-6), "{launch}");
+    assert_mentions(finding(&dir.card("runs"), "coarse_timer").unwrap(), &["step of 1e-5"]);
+
+    let launch = |seed| {
+        let card =
+            ROOFLINE.fit(&fault.measure(&ROOFLINE, 200, &mut generate::rng(seed)), &[1.0; 3], &Settings::quick());
+        card.coefficients["launch"].clone()
+    };
+    let launches: Vec<_> = (0..10).map(launch).collect();
+    assert!(launches.iter().filter(|launch| launch.value > 1.2e-5).count() > 5, "rounding up biases it");
+    assert!(launches.iter().all(|launch| launch.low.is_none_or(|low| low < 8e-6)), "{launches:?}");
 }
 
 #[test]
