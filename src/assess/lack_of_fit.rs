@@ -11,7 +11,6 @@ use super::information::Information;
 use super::patterns::{Clusters, Pattern, clipped};
 use crate::engine::tape::Tape;
 use crate::fit::fitter::Fitter;
-use crate::fit::packed::PackedRuns;
 use crate::fit::search::{Fit, WARM};
 use crate::fit::selection::Selection;
 use crate::model::column::ColumnKind;
@@ -122,14 +121,9 @@ fn by_speed(fitter: &Fitter, fit: &Fit, runs: &Selection) -> Option<Split> {
     };
     // A fit that is torn between two clusters blurs them, so they are judged by a fit to one.
     let packed = fitter.pack(&faster_under(&fit.values, SUGGESTED)?, None);
-    let faster = faster_under(&refit(fitter, fit, &packed), SEPARATE)?;
+    let faster = faster_under(&fitter.refit(fit, &packed, WARM, fitter.rough()), SEPARATE)?;
     let share = faster.len() as f64 / runs.len() as f64;
     Some(Split { pattern: ErrorPattern::FasterRuns { share }, sides: vec![faster] })
-}
-
-fn refit(fitter: &Fitter, fit: &Fit, packed: &PackedRuns) -> Vec<f64> {
-    let minimum = fitter.descend(fitter.objective(packed), fit.minimum.point.clone(), WARM, fitter.rough());
-    fitter.space().values(&minimum.point)
 }
 
 /// The axes behind the model's hardware figures, where the runs exercise any; or else all.
@@ -167,7 +161,7 @@ struct Move {
 /// Of the `watched` axes that a fit to `side` surely moves by more than a measured figure may be off, the furthest.
 fn furthest_move(fitter: &Fitter, fit: &Fit, side: &Selection, watched: &[usize]) -> Option<Move> {
     let packed = fitter.pack(side, fit.pair_scale);
-    let values = refit(fitter, fit, &packed);
+    let values = fitter.refit(fit, &packed, WARM, fitter.rough());
     let large_move = |&axis: &usize| {
         let coefficient = fitter.space().axes[axis].coefficient;
         let size = libm::log(values[coefficient] / fit.values[coefficient]).abs();

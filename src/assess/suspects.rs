@@ -4,7 +4,7 @@
 //! that bias. So intervals are stretched by what the fit would move without them.
 
 use crate::fit::fitter::Fitter;
-use crate::fit::search::Fit;
+use crate::fit::search::{EXACT, Fit};
 use crate::fit::selection::Selection;
 
 /// A smaller share of suspect runs is not worth a refit.
@@ -17,9 +17,7 @@ pub(super) fn values_without_suspects(fitter: &Fitter, fit: &Fit, trusted: &Sele
         return fit.values.clone();
     }
     let packed = fitter.pack(&trusted.without(&suspects), fit.pair_scale);
-    fitter
-        .space()
-        .values(&fitter.minimise(fitter.objective(&packed), fit.minimum.point.clone(), fitter.rough(), None).point)
+    fitter.refit(fit, &packed, EXACT, fitter.rough())
 }
 
 /// An interval, with each end moved out by the furthest of the `shifts` to that side.

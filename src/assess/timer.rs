@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 
 use crate::fit::fitter::Fitter;
-use crate::fit::search::{CLOSE, Fit};
+use crate::fit::packed::PackedRuns;
+use crate::fit::search::{CLOSE, EXACT, Fit};
 use crate::fit::selection::Selection;
 use crate::model::coefficient::Coefficient;
 use crate::stats;
@@ -63,10 +64,8 @@ impl CoarseTimer {
         let refit = |shift: f64| {
             let mut input = fitter.input.clone();
             input.runs.change_times(|time| (time + shift).max(time / 2.0));
-            let packed = fitter.with_input(&input).pack(&sample, fit.pair_scale);
-            fitter
-                .space()
-                .values(&fitter.minimise(fitter.objective(&packed), fit.minimum.point.clone(), CLOSE, None).point)
+            let packed = PackedRuns::new(&input, &fitter.program, &fitter.settings, &sample, fit.pair_scale);
+            fitter.refit(fit, &packed, EXACT, CLOSE)
         };
         let unmoved = refit(0.0);
         [-0.5, 0.5].map(|steps| {

@@ -19,7 +19,7 @@ const RUNS_TO_HOLD_OUT: usize = 5000;
 /// Validation of a larger data set works on a sample of this many runs.
 const MOST_RUNS: usize = 50_000;
 /// A prediction that is off by more than this factor is far off, however well or badly the rest fit.
-pub(crate) const FAR_FACTOR: f64 = 2.0;
+const FAR_FACTOR: f64 = 2.0;
 
 /// A card's scores.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -80,6 +80,13 @@ pub struct Baselines {
     /// Always choosing the alternative that was best on the training problems, where alternatives
     /// recur across groups by `id`. It predicts no times, so it has no errors.
     pub best_single: Option<Scores>,
+}
+
+impl Metrics {
+    /// The held-out scores, or else those on the fit.
+    pub fn main_scores(&self) -> Scores {
+        self.held_out.as_ref().map_or(self.fit, |held| held.scores)
+    }
 }
 
 impl Validated {

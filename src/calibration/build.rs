@@ -44,7 +44,7 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
             method: Search::METHOD,
         },
         stability: assessment.stability.clone(),
-        ranges: ranges(&timed_runs(data, assessment.time_limit).0),
+        ranges: ranges(&timed_runs(data, assessment.time_limit)),
         settings: settings.clone(),
         manifest: data.manifest().recorded(),
         shadowed: data.shadowed(),

@@ -13,9 +13,7 @@ pub(super) fn findings(data: &DataSet) -> impl Iterator<Item = FindingDetail> {
     let tables: Vec<_> = data.unterminated_rows().iter().map(|origin| origin.table as usize).collect();
     let pairs: Vec<_> =
         data.near_misses().into_iter().map(|(column, header)| [column, header].map(str::to_owned)).collect();
-    let manifest = data.manifest();
-    let mapped: BTreeSet<_> =
-        manifest.columns.keys().chain(manifest.runs.iter().flat_map(|block| block.columns.keys())).collect();
+    let mapped: BTreeSet<_> = data.manifest().mapped_names().collect();
     let unused = data.bound.unused_mappings(mapped.into_iter());
     let findings = [
         (!counts.is_empty()).then_some(FindingDetail::Dropped { counts }),

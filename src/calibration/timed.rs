@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 
 use crate::assess::time_limit::TimeLimit;
-use crate::fit::selection::Selection;
 use crate::ingest::dataset::DataSet;
 
-/// The data set without the runs that were stopped at a limit, and the index that each of the rest had.
-pub(crate) fn timed_runs(data: &DataSet, limit: Option<TimeLimit>) -> (Cow<'_, DataSet>, Vec<usize>) {
-    let runs: Vec<_> = TimeLimit::finished(limit, Selection::all(data.runs()), data.times()).runs().collect();
-    (if limit.is_some() { Cow::Owned(data.only(&runs)) } else { Cow::Borrowed(data) }, runs)
+/// The data set without the runs that were stopped at a limit. The rest keep their order.
+pub(crate) fn timed_runs(data: &DataSet, limit: Option<TimeLimit>) -> Cow<'_, DataSet> {
+    let Some(limit) = limit else { return Cow::Borrowed(data) };
+    let runs: Vec<_> = (0..data.times().len()).filter(|&run| !limit.stopped(data.times()[run])).collect();
+    Cow::Owned(data.only(&runs))
 }

@@ -38,8 +38,7 @@ pub fn of(card: &Card, replaced: Option<&Scores>, detail: Detail) -> String {
     lines.extend(reasons(card));
     lines.push(line(format!("model `{}`: {}", card.model.name(), runs(card))));
     lines.push(scores(card, replaced));
-    let main_scores = card.metrics.held_out.as_ref().map_or(card.metrics.fit, |held| held.scores);
-    lines.extend(main_scores.basis().map(|basis| line(format!("ranking scores rest on {basis}"))));
+    lines.extend(card.metrics.main_scores().basis().map(|basis| line(format!("ranking scores rest on {basis}"))));
     lines.extend(card.ranking_choice().map(|choice| line(format!("ranking term: {choice}"))));
     lines.extend(constants(card, detail).map(line));
     lines.join("\n") + "\n"

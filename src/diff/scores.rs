@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use crate::assess::score::Scores;
 use crate::card::fields::Card;
 
 /// A score is clearly worse beyond the old one's interval by this share of its upper end, and by a point.
@@ -38,13 +37,8 @@ pub struct Regression {
     pub allowed: f64,
 }
 
-/// The held-out scores, or else those on the fit.
-pub(super) fn main_scores(card: &Card) -> Scores {
-    card.metrics.held_out.as_ref().map_or(card.metrics.fit, |held| held.scores)
-}
-
 pub(super) fn regressions(old: &Card, new: &Card) -> Vec<Regression> {
-    let (before, after) = (main_scores(old), main_scores(new));
+    let (before, after) = (old.metrics.main_scores(), new.metrics.main_scores());
     let regression = |(name, before, after): (&'static str, Option<f64>, Option<f64>)| {
         let (before, after) = before.zip(after)?;
         let interval = old.metrics.held_out.as_ref().and_then(|held| held.intervals.get(name));

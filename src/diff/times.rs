@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::scores::main_scores;
 use crate::card::fields::Card;
 use crate::stats;
 
@@ -46,7 +45,7 @@ impl TimeChange {
             return None;
         }
         // If both cards are of the same hardware, they differ by no more than the sum of their errors.
-        let errors = cards.into_iter().filter_map(|card| main_scores(card).mape);
+        let errors = cards.into_iter().filter_map(|card| card.metrics.main_scores().mape);
         let allowed = errors.chain([tolerance]).map(|error| 1.0 + error).product::<f64>() - 1.0;
         let change = libm::expm1(log_change);
         Some(Self { on_table, change, allowed, moved: change > allowed })

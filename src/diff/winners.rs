@@ -3,7 +3,6 @@
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::scores::main_scores;
 use crate::assess::score::{ranking_key, regret, relative_error};
 use crate::card::fields::Card;
 use crate::error::Result;
@@ -129,7 +128,7 @@ fn fastest(group: &[Priced], card: usize) -> Vec<Priced> {
 fn noise_between_runs(cards: [&Card; 2]) -> f64 {
     /// A larger error is more likely the model's than noise.
     const MOST: f64 = 0.15;
-    let errors = cards.into_iter().filter_map(|card| main_scores(card).median_error);
+    let errors = cards.into_iter().filter_map(|card| card.metrics.main_scores().median_error);
     let spread = stats::robust_spread(&[errors.reduce(f64::min).unwrap_or(0.0)]);
     (stats::Z95 * std::f64::consts::SQRT_2 * spread).min(MOST)
 }

@@ -10,7 +10,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
 
 #[cfg(feature = "serve")]
-pub(crate) use self::replace::clear_staging;
+pub(crate) use self::replace::{clear_staging, replace_without_clearing};
 pub use self::replace::{pause_writes, replace_all};
 use crate::error::{Error, ErrorKind, Result};
 

@@ -31,11 +31,21 @@ pub fn pause_writes() -> RwLockWriteGuard<'static, ()> {
 /// A file keeps its permissions, and a link stays a link to it. What a killed process left half written
 /// in the same folders is removed.
 pub fn replace_all(files: &[(PathBuf, Vec<u8>)]) -> Result<()> {
+    replace(files, clear_staging)
+}
+
+/// The same without that clearing, which lists each folder, for one that may hold very many files.
+#[cfg(feature = "serve")]
+pub(crate) fn replace_without_clearing(files: &[(PathBuf, Vec<u8>)]) -> Result<()> {
+    replace(files, |_| {})
+}
+
+fn replace(files: &[(PathBuf, Vec<u8>)], prepare_folder: fn(&Path)) -> Result<()> {
     let _writing = WRITING.read().unwrap_or_else(PoisonError::into_inner);
     let target = |(path, _): &(PathBuf, _)| prepared_target(path).map_err(|cause| Error::io("write", path, &cause));
     let targets = files.iter().map(target).collect::<Result<Vec<_>>>()?;
     let folders: BTreeSet<_> = targets.iter().map(|target| folder_of(target)).collect();
-    folders.iter().for_each(|folder| clear_staging(folder));
+    folders.iter().for_each(|folder| prepare_folder(folder));
     let _in_use: Vec<_> = folders.into_iter().map(mark_in_use).collect();
 
     let staged: Vec<_> = (files, &targets)

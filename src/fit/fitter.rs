@@ -60,12 +60,6 @@ impl<'d> Fitter<'d> {
         Self { settings: self.settings.clone(), program, centres, ..*self }
     }
 
-    /// The same for an input that differs only in its times.
-    pub fn with_input<'i>(&'i self, input: &'i FitInput) -> Fitter<'i> {
-        let (settings, program, centres) = (self.settings.clone(), self.program.clone(), self.centres.clone());
-        Fitter { input, settings, program, monitor: self.monitor, centres }
-    }
-
     pub fn space(&self) -> &Space {
         &self.program.space
     }

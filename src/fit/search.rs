@@ -20,6 +20,8 @@ const SEARCH_RUNS: usize = 2048;
 const SOFTNESS: [f64; 3] = [0.04, 0.0005, 0.0];
 /// The smoothing for a start that is near its minimum already.
 pub(crate) const WARM: &[f64] = SOFTNESS.split_at(1).1;
+/// No smoothing, for a start that other runs move only a little.
+pub(crate) const EXACT: &[f64] = SOFTNESS.split_at(2).1;
 /// The smoothing of the last descent.
 const FINE_SOFTNESS: [f64; 4] = [1e-4, 1e-6, 1e-8, 0.0];
 /// How far starts lie from the priors or the natural values, as a log ratio: most are within a factor of ten.
@@ -84,6 +86,11 @@ impl Fitter<'_> {
     /// The same with the ranking term as given, and not as the runs would choose it.
     pub fn fit_with(&self, runs: &Selection, pair_scale: Option<f64>) -> Fit {
         self.search(runs, CLOSE, Ranking::Given(pair_scale)).0
+    }
+
+    /// Every coefficient's value at the minimum on other runs that is nearest to `fit`.
+    pub fn refit(&self, fit: &Fit, packed: &PackedRuns, softness: &[f64], effort: Effort) -> Vec<f64> {
+        self.space().values(&self.descend(self.objective(packed), fit.minimum.point.clone(), softness, effort).point)
     }
 
     /// The effort that tells minima apart, and that is enough for a refit.

@@ -263,7 +263,7 @@ pub(crate) fn check_mapped_names(model: &Model, manifest: &Manifest) -> Result<(
             .chain([model.measured()])
             .chain(model.file.tuples.keys().map(String::as_str))
     };
-    for name in manifest.columns.keys().chain(manifest.runs.iter().flat_map(|block| block.columns.keys())) {
+    for name in manifest.mapped_names() {
         let is_read = columns().chain(expressions.iter().flat_map(|expr| expr.names())).any(|read| read == name);
         let misspelt = text::nearest(name, columns()).filter(|meant| text::likeness(name, meant) >= MISSPELT);
         // `dram` for `dram_bytes` would leave that column at its default, with nothing missing.

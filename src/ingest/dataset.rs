@@ -126,8 +126,7 @@ impl DataSet {
 
     /// The mapped names that the tables also have as columns.
     pub(crate) fn shadowed(&self) -> Vec<String> {
-        let mapped =
-            self.manifest.columns.keys().chain(self.manifest.runs.iter().flat_map(|block| block.columns.keys()));
+        let mapped = self.manifest.mapped_names();
         let shadowed: BTreeSet<_> =
             mapped.filter(|name| self.bound.0.iter().any(|binding| binding.header.has(name))).collect();
         shadowed.into_iter().cloned().collect()

@@ -142,6 +142,11 @@ impl Manifest {
         Ok(manifest)
     }
 
+    /// The names that it maps, in `[columns]` and then in each block. One may come several times.
+    pub(crate) fn mapped_names(&self) -> impl Iterator<Item = &String> {
+        self.columns.keys().chain(self.runs.iter().flat_map(|block| block.columns.keys()))
+    }
+
     /// Every expression, with its keys in the file.
     pub(super) fn expressions(&self) -> Vec<(Vec<String>, &str)> {
         let blocks = self.runs.iter().enumerate();

@@ -6,5 +6,5 @@ pub(crate) mod pricer;
 pub(crate) mod resampled;
 pub(crate) mod scoring;
 pub(crate) mod warnings;
-pub(crate) mod winning;
+mod winning;
 mod write;

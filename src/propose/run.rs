@@ -49,7 +49,7 @@ pub fn propose(data: &DataSet, settings: &Settings, options: &Options, progress:
     let deadline = Deadline { end: options.budget.and_then(|budget| Instant::now().checked_add(budget)), monitor };
     let budget = &Monitor::new(&deadline);
     let limit = time_limit::find(&Fitter::new(&data.input, settings, monitor)?, &Selection::all(data.runs()));
-    let data = &*timed_runs(data, limit).0;
+    let data = &*timed_runs(data, limit);
     let pool = Pool::new(data, options, settings.seed)?;
     let units = Units::new(&pool.input.runs, Selection::all(&pool.input.runs));
     if pool.input.runs.len() < LEAST_RUNS {

@@ -25,10 +25,12 @@ pub(super) struct Timed<'d> {
 
 impl<'d> Timed<'d> {
     pub fn of(calibration: &Calibration<'d>) -> Self {
-        let (data, runs) = timed_runs(calibration.data, calibration.card.runs.time_limit);
-        let [predicted, held_out] =
-            [calibration.predicted(), calibration.held_out()].map(|times| runs.iter().map(|&run| times[run]).collect());
-        Self { data, predicted, held_out }
+        let Calibration { card, data, .. } = calibration;
+        let [predicted, held_out] = [calibration.predicted(), calibration.held_out()].map(|predictions| {
+            let finished = predictions.iter().zip(data.times()).filter(|&(_, &time)| !card.is_stopped(time));
+            finished.map(|(&prediction, _)| prediction).collect()
+        });
+        Self { data: timed_runs(data, card.runs.time_limit), predicted, held_out }
     }
 }
 

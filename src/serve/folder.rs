@@ -178,7 +178,8 @@ impl Folder {
                 return Err(error.with_remedy("Send it again once the data set has a run.").into());
             }
             let path = self.path.join(&file);
-            files::replace_all(&[(path.clone(), text.0.clone())]).map_err(cannot_store)?;
+            // The store cleared this folder at startup, and a post must not cost more as batches pile up.
+            files::replace_without_clearing(&[(path.clone(), text.0.clone())]).map_err(cannot_store)?;
             contents.gate.stored(&batch, pooled, &path);
             self.announce_change(&contents);
             Receipt::new(name, file, Some(&batch), false)

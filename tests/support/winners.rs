@@ -21,7 +21,7 @@ pub struct Band {
 }
 
 impl Band {
-    /// Whether they won within a tenth of their chance, or within what 2.5 standard errors allow so few rows.
+    /// Whether they won within a tenth of their chance, or within 2.5 standard errors and one win.
     pub fn is_calibrated(&self) -> bool {
         let rows = self.rows as f64;
         let allowed = 2.5 * (self.expected * (1.0 - self.expected / rows)).sqrt() + 1.0;
