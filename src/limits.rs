@@ -20,6 +20,8 @@ pub const HEADER_ROWS: usize = 1000;
 pub const LEVELS: usize = 256;
 /// Coefficients in a model, with each level of a `per` coefficient counted.
 pub const COEFFICIENTS: usize = 1024;
+/// Numbers that a correction reads of each row: columns, terms, and products of them.
+pub const FEATURES: usize = 128;
 /// Bytes in a model file or a manifest.
 pub const TOML_BYTES: u64 = 1 << 20;
 /// Bytes in a card.

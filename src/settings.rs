@@ -29,14 +29,14 @@ impl Loss {
 
 /// Declares each setting once, for the complete [`Settings`] and the optional [`FitOptions`].
 macro_rules! settings {
-    ($($(#[doc = $doc:literal])* $name:ident: $type:ty = $default:expr, [$($flag:tt)*];)*) => {
+    ($($(#[doc = $doc:literal])* $name:ident: $type:ty = $default:expr, [$($flag:tt)*] $(, omit_if $omit:literal)?;)*) => {
         /// Everything that decides a fit, beside the runs and the model.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
         #[serde(default)]
         #[non_exhaustive]
         pub struct Settings {
-            $($(#[doc = $doc])* pub $name: $type,)*
+            $($(#[doc = $doc])* $(#[serde(skip_serializing_if = $omit)])? pub $name: $type,)*
         }
 
         impl Default for Settings {
@@ -88,6 +88,8 @@ settings! {
     resamples: usize = 200, [value_name = "N"];
     /// Fit only: no validation, resampling or report.
     quick: bool = false, [num_args = 0, default_missing_value = "true"];
+    /// Also learn a factor on the formula's time, and keep it if it helps on held-out runs.
+    correct: bool = false, [num_args = 0, default_missing_value = "true"], omit_if "std::ops::Not::not";
 }
 
 impl Settings {

@@ -145,6 +145,23 @@ pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>, text_c
     table.trim_fmt()
 }
 
+/// Whether two names are one, as a header is found: exactly, or but for case, spaces and punctuation.
+pub(crate) fn same_name(a: &str, b: &str) -> bool {
+    if squash(a).is_empty() { a == b } else { squash(a) == squash(b) }
+}
+
+/// A product of powers as an expression: `m^2 * k / lanes`.
+pub(crate) fn monomial<'n>(powers: impl IntoIterator<Item = (&'n str, i32)>) -> String {
+    let (mut above, mut below) = (Vec::new(), Vec::new());
+    for (name, power) in powers.into_iter().filter(|&(_, power)| power != 0) {
+        let factor =
+            if power.unsigned_abs() == 1 { name.to_owned() } else { format!("{name}^{}", power.unsigned_abs()) };
+        if power > 0 { above.push(factor) } else { below.push(factor) }
+    }
+    let above = if above.is_empty() { "1".to_owned() } else { above.join(" * ") };
+    below.iter().fold(above, |product, divisor| format!("{product} / {divisor}"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

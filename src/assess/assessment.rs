@@ -1,6 +1,7 @@
 //! Fits runs, and gathers everything that is known about the fit.
 
 use super::audit::Audit;
+use super::corrected::{Outcome, Widened, correct};
 use super::detail::FindingDetail;
 use super::estimate::Estimate;
 use super::finding::FindingKind;
@@ -15,6 +16,7 @@ use super::time_limit::{self, TimeLimit};
 use super::timer::CoarseTimer;
 use super::validate::{Metrics, Trial, validate};
 use super::{lack_of_fit, notes, priors};
+use crate::draft::outline::Outline;
 use crate::error::Result;
 use crate::fit::fitter::Fitter;
 use crate::fit::packed::PackedRuns;
@@ -36,17 +38,23 @@ pub(crate) struct Assessment {
     pub held_out: Option<Trial>,
     pub resamples: Option<Resamples>,
     pub stability: Option<Stability>,
+    /// About the formula, whatever becomes of its correction.
     pub findings: Vec<FindingDetail>,
+    /// Where one was asked for.
+    pub correction: Option<Outcome>,
     /// The loss without the prior penalty.
     pub loss: f64,
     /// The observations that are left to measure the noise with.
     pub spare: usize,
 }
 
+/// `outline` is that of a drafted model. With `widened` runs, a correction is learned too.
 pub(crate) fn assess(
     input: &FitInput,
     settings: &Settings,
     attribution: &Attribution,
+    outline: Option<&Outline>,
+    widened: Option<Widened>,
     monitor: &Monitor,
 ) -> Result<Assessment> {
     monitor.stage("fitting", 1);
@@ -57,7 +65,11 @@ pub(crate) fn assess(
     let mut information = Information::new(&fitter, &packed, &fit.values);
     monitor.step();
 
-    let (held_out, extrapolated) = if settings.quick { (None, None) } else { validate(&fitter, &timed, &fit.outliers) };
+    let (held_out, extrapolated) =
+        if settings.quick { (None, None) } else { validate(&fitter, outline, &timed, &fit.outliers)? };
+    monitor.check()?;
+    let correction =
+        widened.map(|widened| correct(&fitter, widened, &fit, &timed, [held_out.as_ref(), extrapolated.as_ref()]));
     monitor.check()?;
     let validated = |trial: &Option<Trial>| trial.as_ref().map(|trial| trial.validated.clone());
     let score_inliers = || score(&input.runs.times, &predicted, &trusted, settings.tie);
@@ -113,6 +125,7 @@ pub(crate) fn assess(
         resamples,
         stability,
         findings,
+        correction,
     })
 }
 

@@ -198,6 +198,32 @@ pub enum FindingDetail {
     },
     /// The card is not as it was written.
     EditedCard,
+    /// The formula alone is a poor fit, and its correction makes up for that.
+    #[non_exhaustive]
+    FormulaMisses {
+        /// The formula's held-out scores.
+        scores: Scores,
+    },
+    /// Candidates are so far from the runs that their correction is weakened, or is 1.
+    #[non_exhaustive]
+    CorrectionFades {
+        /// Those candidates.
+        rows: Vec<usize>,
+    },
+    /// A correction was asked for, and the card has none.
+    #[non_exhaustive]
+    NoCorrection {
+        /// The held-out scores with one; `None` where there were too few runs to try.
+        corrected: Option<Scores>,
+        /// The same without.
+        formula: Scores,
+    },
+    /// A correction or a drafted formula was not given some columns.
+    #[non_exhaustive]
+    LeftOutColumns {
+        /// Each column, and why not.
+        columns: Vec<(String, String)>,
+    },
 }
 
 /// What sets apart the runs that a model misses in one direction.

@@ -66,10 +66,14 @@ pub enum FindingKind {
     UnusedColumn,
     /// A card that is not as it was written.
     EditedCard,
+    /// A correction that did not help, and was dropped.
+    NoCorrection,
+    /// Columns that a correction or a drafted formula was not given.
+    LeftOutColumn,
 }
 
 impl FindingKind {
-    pub(super) fn of(detail: &FindingDetail) -> Self {
+    pub(crate) fn of(detail: &FindingDetail) -> Self {
         match detail {
             FindingDetail::PoorFit { .. } => Self::PoorFit,
             FindingDetail::NotConverged { .. } => Self::NotConverged,
@@ -78,7 +82,9 @@ impl FindingKind {
             FindingDetail::TooFewRuns { .. } | FindingDetail::FewRuns { .. } | FindingDetail::FewPairs { .. } => {
                 Self::ThinEvidence
             }
-            FindingDetail::LackOfFit { .. } => Self::LackOfFit,
+            FindingDetail::LackOfFit { .. } | FindingDetail::FormulaMisses { .. } => Self::LackOfFit,
+            FindingDetail::NoCorrection { .. } => Self::NoCorrection,
+            FindingDetail::LeftOutColumns { .. } => Self::LeftOutColumn,
             FindingDetail::TimeLimit { .. } => Self::TimeLimit,
             FindingDetail::CoarseTimer { .. } => Self::CoarseTimer,
             FindingDetail::UnusedColumn { .. } => Self::UnusedColumn,
@@ -97,7 +103,7 @@ impl FindingKind {
             FindingDetail::Confounded { .. } => Self::Confounded,
             FindingDetail::OneSided { .. } => Self::OneSided,
             FindingDetail::Unexercised { .. } => Self::Unexercised,
-            FindingDetail::OutOfRange { .. } => Self::OutOfRange,
+            FindingDetail::OutOfRange { .. } | FindingDetail::CorrectionFades { .. } => Self::OutOfRange,
         }
     }
 
@@ -105,9 +111,9 @@ impl FindingKind {
     /// added at the end so that no discriminant changes.
     pub(crate) fn place(self) -> (Self, Self) {
         match self {
-            Self::ThinEvidence | Self::LackOfFit => (Self::PoorFit, self),
+            Self::ThinEvidence | Self::LackOfFit | Self::NoCorrection => (Self::PoorFit, self),
             Self::TimeLimit | Self::CoarseTimer => (Self::FlatResponse, self),
-            Self::UnusedColumn => (Self::DefaultedColumn, self),
+            Self::UnusedColumn | Self::LeftOutColumn => (Self::DefaultedColumn, self),
             Self::ContradictedPrior => (Self::FarFromPriors, self),
             _ => (self, self),
         }

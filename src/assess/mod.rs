@@ -4,6 +4,7 @@
 pub(crate) mod assessment;
 pub(crate) mod audit;
 pub(crate) mod best_single;
+pub(crate) mod corrected;
 pub(crate) mod detail;
 pub(crate) mod estimate;
 pub(crate) mod finding;

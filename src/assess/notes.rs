@@ -73,6 +73,19 @@ fn few_pairs(timed: &Selection, scores: &Scores) -> Option<FindingDetail> {
         .then_some(FindingDetail::FewPairs { scores: *scores, single_groups })
 }
 
+pub(crate) fn poor_fit(metrics: &Metrics, excuses_outliers: bool) -> Option<FindingDetail> {
+    let (scores, rest) = match &metrics.held_out {
+        Some(held) => (held.scores, held.without_outliers),
+        None => (metrics.fit, metrics.fit_without_outliers),
+    };
+    let without_outliers = rest.filter(|rest| !is_over_limits(rest));
+    is_poor(&scores, rest.as_ref().filter(|_| excuses_outliers)).then_some(FindingDetail::PoorFit {
+        scores,
+        held_out: metrics.held_out.is_some(),
+        without_outliers,
+    })
+}
+
 pub(super) fn on_quality(
     runs: &RunSet,
     timed: &Selection,
@@ -88,14 +101,7 @@ pub(super) fn on_quality(
     } else {
         let few_runs = (timed.len() < LEAST_RUNS).then_some(FindingDetail::FewRuns { runs: timed.len() });
         findings.extend(few_pairs(timed, &metrics.fit).or(few_runs));
-        let (scores, rest) = match &metrics.held_out {
-            Some(held) => (held.scores, held.without_outliers),
-            None => (metrics.fit, metrics.fit_without_outliers),
-        };
-        if is_poor(&scores, rest.as_ref().filter(|_| excuses_outliers)) {
-            let without_outliers = rest.filter(|rest| !is_over_limits(rest));
-            findings.push(FindingDetail::PoorFit { scores, held_out: metrics.held_out.is_some(), without_outliers });
-        }
+        findings.extend(poor_fit(metrics, excuses_outliers));
     }
     if stop != Stop::Converged {
         findings.push(FindingDetail::NotConverged { stop });

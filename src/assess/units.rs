@@ -24,6 +24,7 @@ pub enum Unit {
 }
 
 /// Selected runs, each assigned to its unit.
+#[derive(Clone)]
 pub(crate) struct Units {
     pub unit: Unit,
     pub runs: Selection,

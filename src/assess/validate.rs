@@ -9,8 +9,12 @@ use super::paired::differences;
 use super::score::{Scores, score};
 use super::score_intervals::intervals;
 use super::units::{Unit, Units};
+use crate::draft::outline::Outline;
+use crate::error::Result;
 use crate::fit::fitter::Fitter;
 use crate::fit::selection::Selection;
+use crate::model::definition::Model;
+use crate::runs::fit_input::FitInput;
 use crate::stats;
 
 const FOLDS: usize = 6;
@@ -49,7 +53,7 @@ pub struct Validated {
     pub intervals: IndexMap<String, [f64; 2]>,
     /// The scores of simpler fits.
     pub baselines: Baselines,
-    /// For the baselines `priors` and `best_single`, the 95% interval of this card's `regret` and `mape` less
+    /// For the baselines `priors`, `best_single` and `formula`, the 95% interval of this card's `regret` and `mape` less
     /// theirs, paired by problem. Below zero, the card is better.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub differences: IndexMap<String, IndexMap<String, [f64; 2]>>,
@@ -80,6 +84,9 @@ pub struct Baselines {
     /// Always choosing the alternative that was best on the training problems, where alternatives
     /// recur across groups by `id`. It predicts no times, so it has no errors.
     pub best_single: Option<Scores>,
+    /// The formula alone, where the card has a correction.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub formula: Option<Scores>,
 }
 
 impl Metrics {
@@ -90,12 +97,17 @@ impl Metrics {
 }
 
 impl Validated {
+    /// The scores of the formula, without any correction.
+    pub fn formula_scores(&self) -> Scores {
+        self.baselines.formula.unwrap_or(self.scores)
+    }
+
     /// Whether the ranking term lowered the regret or raised the pair accuracy, at no cost in
     /// regret beyond a tenth of a point; `None` where nothing was ranked.
     pub fn ranking_helped(&self) -> Option<bool> {
         const NOTICEABLE: f64 = 0.001;
-        let other = &self.baselines.error_only;
-        let (saved, gained) = (other.regret? - self.scores.regret?, self.scores.pair_accuracy? - other.pair_accuracy?);
+        let (ours, other) = (self.formula_scores(), &self.baselines.error_only);
+        let (saved, gained) = (other.regret? - ours.regret?, ours.pair_accuracy? - other.pair_accuracy?);
         let orders_better_at_no_cost = gained > NOTICEABLE && saved > -NOTICEABLE;
         Some(saved > NOTICEABLE || orders_better_at_no_cost)
     }
@@ -104,21 +116,46 @@ impl Validated {
 /// A validation, with what later stages draw from it.
 pub(crate) struct Trial {
     pub validated: Validated,
-    /// The runs that were scored.
-    pub runs: Selection,
+    scored: Units,
     /// For each split, each run's prediction by a fit that did not see it; NaN for runs not scored.
     pub predicted: Vec<Vec<f64>>,
-    /// For each split, the runs that each of its folds held out.
-    pub folds: Vec<Vec<Vec<usize>>>,
+    /// The folds of each split.
+    pub splits: Vec<Vec<Fold>>,
+    rivals: Rivals,
+}
+
+/// One fit of a validation.
+#[derive(Clone)]
+pub(crate) struct Fold {
+    pub fitted: Selection,
+    pub held: Selection,
+    /// Its own model, where the card's was drafted from the runs.
+    pub draft: Option<Model>,
+    /// Its coefficients.
+    pub values: Vec<f64>,
+}
+
+/// The baselines' predictions, by split and then by run.
+#[derive(Clone)]
+struct Rivals {
+    priors: Vec<Vec<f64>>,
+    error_only: Vec<Vec<f64>>,
+    standings: Vec<Vec<f64>>,
 }
 
 /// `outliers` are those of the fit to `all`, and affect only the scores that are given without them.
-pub(super) fn validate(fitter: &Fitter, all: &Selection, outliers: &[usize]) -> (Option<Trial>, Option<Trial>) {
+/// `outline` is that of a drafted model.
+pub(super) fn validate(
+    fitter: &Fitter,
+    outline: Option<&Outline>,
+    all: &Selection,
+    outliers: &[usize],
+) -> Result<(Option<Trial>, Option<Trial>)> {
     let (input, settings) = (fitter.input, &fitter.settings);
     let units = Units::new(&input.runs, all.sample(MOST_RUNS, settings.seed));
     let folds = FOLDS.min(units.count());
     if folds < 2 || settings.splits == 0 {
-        return (None, None);
+        return Ok((None, None));
     }
     // With one unit in each fold, every split is the same.
     let splits =
@@ -129,11 +166,13 @@ pub(super) fn validate(fitter: &Fitter, all: &Selection, outliers: &[usize]) -> 
     fitter.monitor.stage("validating", splits.len() * folds + halves.iter().len());
     let extrapolate = |(smaller, larger): (Selection, Selection)| {
         let scored = Units::new(&input.runs, larger.clone());
-        let mut trial = run_trial(fitter, &scored, &[vec![(smaller, larger)]], outliers);
+        let mut trial = run_trial(fitter, outline, scored, &[vec![(smaller, larger)]], outliers)?;
         trial.validated.unit = units.unit;
-        trial
+        Ok(trial)
     };
-    rayon::join(|| Some(run_trial(fitter, &units, &splits, outliers)), || halves.map(extrapolate))
+    let (held_out, extrapolated): (_, Option<Result<_>>) =
+        rayon::join(|| run_trial(fitter, outline, units.clone(), &splits, outliers), || halves.map(extrapolate));
+    Ok((Some(held_out?), extrapolated.transpose()?))
 }
 
 /// The smaller half of the problems and the larger, by the model's `size` or their best time.
@@ -153,57 +192,130 @@ fn halves(fitter: &Fitter, units: &Units) -> Option<(Selection, Selection)> {
     Some((smaller, larger))
 }
 
-fn run_trial(fitter: &Fitter, scored: &Units, splits: &[Vec<(Selection, Selection)>], outliers: &[usize]) -> Trial {
-    let (input, settings) = (fitter.input, &fitter.settings);
-    let predict_fold = |(fitted, held): &(Selection, Selection)| {
-        let fit = fitter.fit(fitted);
-        fitter.monitor.step();
-        let error_only = fitter.error_only(&fit, fitted);
-        [fitter.predict(&fit.values, held), fitter.predict(&error_only, held), Standings::new(input, fitted).rank(held)]
-    };
-    let predict_split = |folds: &Vec<(Selection, Selection)>| {
-        let mut pooled = [(); 3].map(|()| vec![f64::NAN; input.runs.len()]);
-        for (predicted, (_, held)) in folds.par_iter().map(predict_fold).collect::<Vec<_>>().into_iter().zip(folds) {
-            for (pooled, predicted) in pooled.iter_mut().zip(predicted) {
-                held.runs().zip(predicted).for_each(|(run, time)| pooled[run] = time);
-            }
-        }
-        <(_, _, _)>::from(pooled)
-    };
-    let (predicted, error_only, standings): (Vec<_>, Vec<_>, Vec<_>) =
-        splits.par_iter().map(predict_split).collect::<Vec<_>>().into_iter().collect();
-    let priors = [input.model.predict(&input.priors(), &input.runs.frame)];
-    let median_on = |splits: &[Vec<f64>], runs: &Selection| {
-        let scores: Vec<_> = splits.iter().map(|split| score(&input.runs.times, split, runs, settings.tie)).collect();
-        Scores::quantile(&scores, 0.5)
-    };
-    let median = |splits: &[Vec<f64>]| median_on(splits, &scored.runs);
-    let (scores, inliers) = (median(&predicted), scored.runs.without(outliers));
-
-    let against = |baseline: &[Vec<f64>]| differences(&input.runs, &scored.runs, &predicted, baseline);
-    let mut differences = IndexMap::from([("priors".to_owned(), against(&priors))]);
-    let mut best_single = None;
-    if alternatives_recur(input, &standings[0], &scored.runs) {
-        // Standings rank the runs, and are no times.
-        best_single = Some(Scores { mape: None, median_error: None, ..median(&standings) });
-        differences.entry("best_single".to_owned()).or_insert(against(&standings)).shift_remove("mape");
+/// A value for each of `count` runs, from those that each fold gives for the runs that it held out.
+pub(super) fn pooled(count: usize, folds: &[Fold], by_fold: Vec<Vec<f64>>) -> Vec<f64> {
+    let mut pooled = vec![f64::NAN; count];
+    for (fold, values) in folds.iter().zip(by_fold) {
+        fold.held.runs().zip(values).for_each(|(run, value)| pooled[run] = value);
     }
-    let far_runs = |split: &Vec<f64>| {
-        let is_near = |run: &usize| (1.0 / FAR_FACTOR..=FAR_FACTOR).contains(&(split[*run] / input.runs.times[*run]));
-        scored.runs.runs().filter(|run| !is_near(run)).count() as f64
+    pooled
+}
+
+/// Fits one fold. Also gives, for the runs that it held out, its predictions and those of its priors and of an
+/// error-only fit. With an `outline`, it first drafts a formula of its own.
+fn fit_fold(
+    fitter: &Fitter,
+    outline: Option<&Outline>,
+    fitted: &Selection,
+    held: &Selection,
+) -> Result<(Fold, [Vec<f64>; 3])> {
+    if let Some(outline) = outline {
+        let runs = &fitter.input.runs;
+        let model = outline.draft(&fitter.input.model, runs, &fitted.runs().collect::<Vec<_>>())?;
+        let input = FitInput { coefficients: model.coefficients(&runs.frame.levels)?, model, runs: runs.clone() };
+        let (fold, predicted) = fit_fold(&Fitter::new(&input, &fitter.settings, fitter.monitor)?, None, fitted, held)?;
+        return Ok((Fold { draft: Some(input.model), ..fold }, predicted));
+    }
+    let fit = fitter.fit(fitted);
+    fitter.monitor.step();
+    let predicted = [&fit.values, &fitter.input.priors(), &fitter.error_only(&fit, fitted)]
+        .map(|values| fitter.predict(values, held));
+    Ok((Fold { fitted: fitted.clone(), held: held.clone(), draft: None, values: fit.values }, predicted))
+}
+
+fn run_trial(
+    fitter: &Fitter,
+    outline: Option<&Outline>,
+    scored: Units,
+    splits: &[Vec<(Selection, Selection)>],
+    outliers: &[usize],
+) -> Result<Trial> {
+    let input = fitter.input;
+    let fit_split = |folds: &Vec<(Selection, Selection)>| {
+        let fits: Vec<_> = folds.par_iter().map(|(fitted, held)| fit_fold(fitter, outline, fitted, held)).collect();
+        let (folds, by_fold): (Vec<_>, Vec<_>) = fits.into_iter().collect::<Result<_>>()?;
+        let pool = |by_fold| pooled(input.runs.len(), &folds, by_fold);
+        let [predicted, priors, error_only] =
+            [0, 1, 2].map(|which| pool(by_fold.iter().map(|all| all[which].clone()).collect()));
+        let standings =
+            pool(folds.par_iter().map(|fold| Standings::new(input, &fold.fitted).rank(&fold.held)).collect());
+        Ok((folds, predicted, priors, error_only, standings))
     };
-    let validated = Validated {
-        scores,
-        intervals: intervals(fitter, scored, &predicted, &scores),
-        baselines: Baselines { priors: median(&priors), error_only: median(&error_only), best_single },
-        differences,
-        without_outliers: (1..scored.runs.len()).contains(&inliers.len()).then(|| median_on(&predicted, &inliers)),
-        far_runs: stats::median(predicted.iter().map(far_runs)).map(|count| count.round() as usize),
-        unit: scored.unit,
-        runs: scored.runs.len(),
-        splits: splits.len(),
-        folds: splits[0].len(),
-    };
-    let folds = splits.iter().map(|folds| folds.iter().map(|(_, held)| held.runs().collect()).collect()).collect();
-    Trial { validated, runs: scored.runs.clone(), predicted, folds }
+    let (splits, predicted, mut priors, error_only, standings): (Vec<Vec<Fold>>, Vec<_>, Vec<_>, _, _) =
+        splits.par_iter().map(fit_split).collect::<Vec<_>>().into_iter().collect::<Result<_>>()?;
+    if outline.is_none() {
+        // They are the same in every split.
+        priors.truncate(1);
+    }
+    let rivals = Rivals { priors, error_only, standings };
+    let validated = rivals.compared_with(fitter, &scored, &predicted, splits[0].len(), outliers);
+    Ok(Trial { validated, scored, predicted, splits, rivals })
+}
+
+impl Trial {
+    /// The runs that were scored.
+    pub fn runs(&self) -> &Selection {
+        &self.scored.runs
+    }
+
+    /// The same trial with the predictions of a corrected formula, beside which this one is a baseline.
+    pub(super) fn corrected(&self, fitter: &Fitter, predicted: Vec<Vec<f64>>, outliers: &[usize]) -> Self {
+        let mut validated = self.rivals.compared_with(fitter, &self.scored, &predicted, self.validated.folds, outliers);
+        (validated.unit, validated.baselines.formula) = (self.validated.unit, Some(self.validated.scores));
+        let gains = differences(&fitter.input.runs, self.runs(), &predicted, &self.predicted);
+        validated.differences.insert("formula".to_owned(), gains);
+        Self {
+            validated,
+            scored: self.scored.clone(),
+            predicted,
+            splits: self.splits.clone(),
+            rivals: self.rivals.clone(),
+        }
+    }
+}
+
+impl Rivals {
+    fn compared_with(
+        &self,
+        fitter: &Fitter,
+        scored: &Units,
+        predicted: &[Vec<f64>],
+        folds: usize,
+        outliers: &[usize],
+    ) -> Validated {
+        let (input, settings, Self { priors, error_only, standings }) = (fitter.input, &fitter.settings, self);
+        let median_on = |splits: &[Vec<f64>], runs: &Selection| {
+            let scores: Vec<_> =
+                splits.iter().map(|split| score(&input.runs.times, split, runs, settings.tie)).collect();
+            Scores::quantile(&scores, 0.5)
+        };
+        let median = |splits: &[Vec<f64>]| median_on(splits, &scored.runs);
+        let (scores, inliers) = (median(predicted), scored.runs.without(outliers));
+
+        let against = |baseline: &[Vec<f64>]| differences(&input.runs, &scored.runs, predicted, baseline);
+        let mut differences = IndexMap::from([("priors".to_owned(), against(priors))]);
+        let mut best_single = None;
+        if alternatives_recur(input, &standings[0], &scored.runs) {
+            // Standings rank the runs, and are no times.
+            best_single = Some(Scores { mape: None, median_error: None, ..median(standings) });
+            differences.entry("best_single".to_owned()).or_insert(against(standings)).shift_remove("mape");
+        }
+        let far_runs = |split: &Vec<f64>| {
+            let is_near =
+                |run: &usize| (1.0 / FAR_FACTOR..=FAR_FACTOR).contains(&(split[*run] / input.runs.times[*run]));
+            scored.runs.runs().filter(|run| !is_near(run)).count() as f64
+        };
+        Validated {
+            scores,
+            intervals: intervals(fitter, scored, predicted, &scores),
+            baselines: Baselines { priors: median(priors), error_only: median(error_only), best_single, formula: None },
+            differences,
+            without_outliers: (1..scored.runs.len()).contains(&inliers.len()).then(|| median_on(predicted, &inliers)),
+            far_runs: stats::median(predicted.iter().map(far_runs)).map(|count| count.round() as usize),
+            unit: scored.unit,
+            runs: scored.runs.len(),
+            splits: predicted.len(),
+            folds,
+        }
+    }
 }

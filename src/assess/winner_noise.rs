@@ -47,7 +47,7 @@ impl WinnerNoise {
 
     /// The noise that a validation shows. `times` is by run.
     pub(crate) fn of_trial(trial: &Trial, times: &[f64]) -> Vec<Self> {
-        let contests: Vec<_> = trial.runs.groups().filter(|group| group.len() > 1).take(MOST_GROUPS).collect();
+        let contests: Vec<_> = trial.runs().groups().filter(|group| group.len() > 1).take(MOST_GROUPS).collect();
         let splits = &trial.predicted[..(MOST_GROUPS / contests.len().max(1)).min(trial.predicted.len())];
         let error = |split: &[f64], run: usize| libm::log(times[run] / split[run]);
         let (mut likelihoods, mut errors) = (Vec::new(), Vec::new());
@@ -64,7 +64,7 @@ impl WinnerNoise {
             errors.extend(runs().map(|run| (error(split, run) - shared) * (size / (size - 1.0)).sqrt()));
         }
         if contests.is_empty() {
-            errors.extend(trial.runs.runs().map(|run| error(&trial.predicted[0], run)));
+            errors.extend(trial.runs().runs().map(|run| error(&trial.predicted[0], run)));
         }
         errors.retain(|error| error.is_finite());
         mixture(&likelihoods, 1.0 / splits.len() as f64, stats::robust_spread(&errors))

@@ -13,10 +13,12 @@ use crate::card::fields::{Card, CardVerdict, Digests, Measured, Runs, Search, Un
 use crate::card::json::FORMAT;
 use crate::ingest::dataset::DataSet;
 use crate::model::column::{Column, ColumnKind};
+use crate::model::definition::Model;
+use crate::model::frame::Frame;
 use crate::settings::Settings;
 use crate::{digest, limits, stats};
 
-/// The card of an assessed fit.
+/// The card of an assessed fit's formula, which has no digest yet.
 pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment) -> Card {
     let names = || data.input.coefficients.iter().map(|coefficient| coefficient.name.to_string());
     let mut card = Card {
@@ -44,7 +46,7 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
             method: Search::METHOD,
         },
         stability: assessment.stability.clone(),
-        ranges: ranges(&timed_runs(data, assessment.time_limit)),
+        ranges: ranges(data.model(), &timed_runs(data, assessment.time_limit).runs().frame),
         settings: settings.clone(),
         manifest: data.manifest().recorded(),
         shadowed: data.shadowed(),
@@ -55,10 +57,8 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
             card: String::new(),
         },
         uncertainty: assessment.resamples.as_ref().zip(assessment.held_out.as_ref()).map(|(resamples, held_out)| {
-            // Seven digits are far finer than any interval, and halve the card.
-            let short = |value: f64| format!("{value:.6e}").parse().unwrap_or(value);
             let draws = (0..data.input.coefficients.len())
-                .map(|index| resamples.values.iter().map(|values| short(values[index])).collect());
+                .map(|index| resamples.values.iter().map(|values| stats::rounded(values[index])).collect());
             Uncertainty {
                 noise: noise(data, held_out).max(stats::Z95 * least_noise(assessment.spare)),
                 winner_noise: WinnerNoise::of_trial(held_out, data.times()),
@@ -66,10 +66,10 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
                 resamples: names().zip(draws).collect(),
             }
         }),
+        correction: None,
         original: None,
     };
     card.verdict = card.judge();
-    card.seal();
     card
 }
 
@@ -96,9 +96,9 @@ pub(crate) fn settings_digest(data: &DataSet, settings: &Settings) -> String {
     digest::of(&(chosen, data.manifest().recorded()))
 }
 
-fn ranges(data: &DataSet) -> IndexMap<String, Measured> {
+pub(super) fn ranges(model: &Model, frame: &Frame) -> IndexMap<String, Measured> {
     let range = |(index, column): (usize, &Column)| {
-        let values = &data.runs().frame.values[index];
+        let values = &frame.values[index];
         let measured = if column.has_levels() {
             let codes: std::collections::BTreeSet<_> = values.iter().map(|&code| code as usize).collect();
             // A set's words are judged by their coefficients, and free text has no range.
@@ -108,7 +108,7 @@ fn ranges(data: &DataSet) -> IndexMap<String, Measured> {
             Measured::Levels(
                 codes
                     .into_iter()
-                    .map(|code| String::from_utf8_lossy(&data.runs().frame.levels[index][code]).into_owned())
+                    .map(|code| String::from_utf8_lossy(&frame.levels[index][code]).into_owned())
                     .collect(),
             )
         } else {
@@ -118,21 +118,21 @@ fn ranges(data: &DataSet) -> IndexMap<String, Measured> {
         };
         Some((column.name.clone(), measured))
     };
-    let priced = data.model().columns.par_iter().enumerate().filter(|(_, column)| column.priced);
+    let priced = model.columns.par_iter().enumerate().filter(|(_, column)| column.priced);
     priced.filter_map(range).collect::<Vec<_>>().into_iter().collect()
 }
 
 /// The size of log error that a new run exceeds one time in twenty. It goes by single
 /// measurements, since the median of repeats is steadier than a new run will be.
-fn noise(data: &DataSet, held_out: &Trial) -> f64 {
+pub(super) fn noise(data: &DataSet, held_out: &Trial) -> f64 {
     let errors = held_out.predicted.iter().enumerate().flat_map(|(split, predicted)| {
-        held_out.runs.runs().map(move |run| {
+        held_out.runs().runs().map(move |run| {
             let repeats = data.runs().repeats(run);
             libm::log(repeats[(run + split) % repeats.len()].time / predicted[run]).abs()
         })
     });
     let mut errors: Vec<_> = errors.filter(|error| error.is_finite()).collect();
     // Among n errors, a new one falls below the k-th with probability k / (n + 1).
-    let runs = held_out.runs.len() as f64;
+    let runs = held_out.runs().len() as f64;
     stats::quantile(&mut errors, 0.95 * (runs + 1.0) / runs).unwrap_or(0.0)
 }

@@ -1,10 +1,13 @@
 //! Fits a data set, or audits it.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 
-use super::{build, wording};
+use super::{build, correction, wording};
 use crate::assess::assessment::{assess, audit_runs};
-use crate::assess::detail::SuspectRow;
+use crate::assess::corrected::{Outcome, Widened};
+use crate::assess::detail::{FindingDetail, SuspectRow};
 use crate::assess::finding::Finding;
 use crate::assess::hardware::Attribution;
 use crate::assess::score::{Scores, score};
@@ -36,9 +39,32 @@ pub fn fit<'d>(data: &'d DataSet, settings: &Settings, progress: &dyn Progress) 
         provenance: manifest.provenance.unwrap_or_default(),
         cite: manifest.source.clone().unwrap_or_else(|| format!("fitted to the runs of {}", data.name())),
     };
-    let assessment = assess(&data.input, settings, &attribution, &Monitor::new(progress))?;
-    let card = build::card(data, settings, &assessment);
-    let (splits, folds) = assessment.held_out.map(|trial| (trial.predicted, trial.folds)).unwrap_or_default();
+    let (widened, survey) = match settings.correct {
+        true => data.for_correction()?,
+        false => (Cow::Borrowed(data), data.drafted.as_ref().map(|drafted| drafted.survey.clone()).unwrap_or_default()),
+    };
+    let (outline, columns) = (data.drafted.as_ref().map(|drafted| &drafted.outline), &survey.usable());
+    let to_correct = settings.correct.then_some(Widened { input: &widened.input, columns });
+    let mut assessment = assess(&data.input, settings, &attribution, outline, to_correct, &Monitor::new(progress))?;
+    if !survey.left_out.is_empty() {
+        let columns = survey.left_out.iter().map(|(name, why)| (name.clone(), why.description().to_owned())).collect();
+        assessment.findings.push(FindingDetail::LeftOutColumns { columns });
+    }
+    let correction = assessment.correction.take();
+    if let Some(Outcome::Dropped(corrected)) = correction {
+        assessment.findings.push(FindingDetail::NoCorrection { corrected, formula: assessment.metrics.main_scores() });
+    }
+    let mut card = build::card(data, settings, &assessment);
+    if let Some(Outcome::Kept(corrected)) = correction {
+        correction::add(&mut card, data, &widened, &assessment, &corrected);
+        card.verdict = card.judge();
+        assessment.held_out = corrected.held_out;
+    }
+    card.seal();
+    drop(widened);
+
+    let (splits, folds) = assessment.held_out.map(|trial| (trial.predicted, trial.splits)).unwrap_or_default();
+    let folds = folds.iter().map(|folds| folds.iter().map(|fold| fold.held.runs().collect()).collect()).collect();
     let median_over_splits = |run: usize| {
         stats::median(splits.iter().map(|split| split[run]).filter(|time| time.is_finite())).unwrap_or(f64::NAN)
     };

@@ -1,6 +1,7 @@
 //! From a data set to its card: runs the fit and the assessment, and words the findings.
 
 pub(crate) mod build;
+mod correction;
 pub(crate) mod fit;
 pub(crate) mod loss_function;
 mod quality_wording;

@@ -3,6 +3,7 @@
 use crate::assess::detail::ErrorPattern;
 use crate::assess::finding::Words;
 use crate::assess::score::Scores;
+use crate::card::remark::brief;
 use crate::text::{counted, figure, percent};
 
 const FIND_THE_TERM: &str = "See what the residuals follow in the report, or run `calibrate propose`.";
@@ -91,4 +92,25 @@ pub(super) fn few_problems(problems: usize) -> Words {
         "",
         "Its figures say nothing of other problems; measure more problems for that.",
     )
+}
+
+pub(super) fn formula_misses(scores: &Scores) -> Words {
+    Words::new(
+        "The formula alone does not describe these runs well",
+        format!("held out, {}", in_words(scores)),
+        "The correction makes up for that near the measured runs only. What it follows, in the report, hints at the missing term.",
+    )
+}
+
+pub(super) fn no_correction(corrected: Option<&Scores>, formula: &Scores) -> Words {
+    match corrected {
+        Some(corrected) => Words::new(
+            "A correction did not clearly help on held-out runs, so the card has none",
+            format!("{} with one, and {} without", brief(corrected), brief(formula)),
+            "What the formula misses is noise, or takes more runs or other columns to learn.",
+        ),
+        None => {
+            Words::new("Too few runs differ to learn a correction from, so the card has none", "", "Measure more runs.")
+        }
+    }
 }

@@ -152,7 +152,22 @@ impl Wording<'_> {
                 text::list(coefficients.iter().map(|name| format!("`{name}`")), MOST_COEFFICIENTS),
                 format!("Runs that exercise {} would settle them.", self.their_terms(coefficients)),
             ),
-            FindingDetail::OutOfRange { .. } | FindingDetail::UndeterminedTimes { .. } | FindingDetail::EditedCard => {
+            FindingDetail::FormulaMisses { scores } => quality_wording::formula_misses(scores),
+            FindingDetail::NoCorrection { corrected, formula } => {
+                quality_wording::no_correction(corrected.as_ref(), formula)
+            }
+            FindingDetail::LeftOutColumns { columns } => Words::new(
+                format!("Did not learn from {}", counted(columns.len(), "column")),
+                text::list(
+                    columns.iter().map(|(name, why)| format!("`{}` ({why})", text::excerpt(name.as_bytes()))),
+                    8,
+                ),
+                "If one is known before a run and only looks like a result, name it with `--allow`.",
+            ),
+            FindingDetail::CorrectionFades { .. }
+            | FindingDetail::OutOfRange { .. }
+            | FindingDetail::UndeterminedTimes { .. }
+            | FindingDetail::EditedCard => {
                 unreachable!("these are of predictions, not of a data set")
             }
         }

@@ -78,7 +78,21 @@ fn listed(contrasts: &[Contrast], holds: fn(&Contrast) -> bool, words: fn(&Contr
     (!listed.is_empty()).then(|| listed.join("; "))
 }
 
-pub(super) fn remarks(held: &Validated, larger: Option<&Validated>) -> Vec<Remark> {
+pub(super) fn on_correction(held: &Validated, larger: Option<&Validated>) -> Vec<Remark> {
+    let against_formula =
+        |validated: &Validated| Some(Contrast::all(validated, "formula", &validated.baselines.formula?));
+    let won = against_formula(held).and_then(|contrasts| listed(&contrasts, Contrast::is_won, Contrast::ours_first));
+    let won = won.map(|won| (Weight::Accept, format!("With its correction it beats the formula alone ({won}).")));
+    let lost = larger
+        .and_then(against_formula)
+        .and_then(|contrasts| listed(&contrasts, Contrast::is_lost, Contrast::theirs_first));
+    let lost = lost.map(|lost| {
+        (Weight::Check, format!("On larger problems the formula does better without its correction ({lost})."))
+    });
+    won.into_iter().chain(lost).map(|(weight, text)| Remark { weight, section: "correction", text }).collect()
+}
+
+pub(super) fn on_priors(held: &Validated, larger: Option<&Validated>) -> Vec<Remark> {
     let against_priors = |validated: &Validated| Contrast::all(validated, "priors", &validated.baselines.priors);
     let (contrasts, place) = (against_priors(held), format!("On held-out {}", unit(held)));
     let is_ruined = contrasts.iter().any(Contrast::is_ruined) && !contrasts.iter().any(Contrast::is_won);
@@ -91,7 +105,6 @@ pub(super) fn remarks(held: &Validated, larger: Option<&Validated>) -> Vec<Remar
         remarks.push(Remark::on_metrics(Weight::Note, text));
     }
     remarks.extend(larger.and_then(|larger| priors_ahead(&against_priors(larger), "On larger problems", Weight::Note)));
-    remarks.extend(best_single(held));
     remarks
 }
 
@@ -101,7 +114,7 @@ fn priors_ahead(contrasts: &[Contrast], place: &str, weight: Weight) -> Option<R
     Some(Remark::on_metrics(weight, format!("{place} the unfitted priors do better ({ahead}){doubt}.")))
 }
 
-fn best_single(held: &Validated) -> Option<Remark> {
+pub(super) fn best_single(held: &Validated) -> Option<Remark> {
     let regret = Contrast::all(held, "best_single", held.baselines.best_single.as_ref()?).into_iter().next()?;
     let (weight, text) = if regret.is_won() {
         (Weight::Accept, format!("It beats always choosing the best single alternative ({}).", regret.ours_first()))

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::correction::{Correction, reading};
 use crate::assess::estimate::Estimate;
 use crate::assess::finding::Finding;
 use crate::assess::hardware::Figure;
@@ -12,6 +13,7 @@ use crate::assess::stability::Stability;
 use crate::assess::time_limit::TimeLimit;
 use crate::assess::validate::Metrics;
 use crate::assess::winner_noise::WinnerNoise;
+use crate::draft::outline;
 use crate::error::Result;
 use crate::fit::loss::may_rank;
 use crate::fit::solver::Stop;
@@ -21,13 +23,14 @@ use crate::model::coefficient_name::CoefficientName;
 use crate::model::definition::Model;
 use crate::quantities::hardware::{MatrixRate, Streams};
 use crate::settings::Settings;
+use crate::text::figure;
 
 /// A fitted model, with the figures that say how far to trust it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Card {
-    /// The version of this format: 1.
+    /// The version of this format: 1, or 2 with a correction.
     pub format: u32,
     /// The data set's name.
     pub name: String,
@@ -75,6 +78,9 @@ pub struct Card {
     pub digests: Digests,
     /// What the intervals of predictions come from.
     pub uncertainty: Option<Uncertainty>,
+    /// A learned factor on the formula's time. The scores, intervals and verdict then include it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub correction: Option<Correction>,
     #[serde(skip)]
     pub(crate) original: Option<Original>,
 }
@@ -166,9 +172,9 @@ fn first_method() -> u32 {
 #[non_exhaustive]
 pub enum Measured {
     /// The least and greatest of a quantity.
-    Range(#[serde(serialize_with = "super::layout::on_one_line")] [f64; 2]),
+    Range(#[serde(serialize_with = "crate::layout::on_one_line")] [f64; 2]),
     /// The values of a text column.
-    Levels(#[serde(serialize_with = "super::layout::on_one_line")] Vec<String>),
+    Levels(#[serde(serialize_with = "crate::layout::on_one_line")] Vec<String>),
 }
 
 /// Digests of what a card was made from, beside that of the runs.
@@ -192,12 +198,12 @@ pub struct Uncertainty {
     /// The log ratio that 95% of held-out runs are within.
     pub noise: f64,
     /// The error that decides which row of a group is the fastest, as a mixture. Older cards lack it.
-    #[serde(default, skip_serializing_if = "Vec::is_empty", serialize_with = "super::layout::on_one_line")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty", serialize_with = "crate::layout::on_one_line")]
     pub winner_noise: Vec<WinnerNoise>,
     /// About how many runs each resample drew. Where that is not all, the spread was scaled to all.
     pub resampled_runs: usize,
     /// Each coefficient's value in every resampled fit.
-    #[serde(serialize_with = "super::layout::a_line_each")]
+    #[serde(serialize_with = "crate::layout::a_line_each")]
     pub resamples: IndexMap<String, Vec<f64>>,
 }
 
@@ -238,9 +244,35 @@ impl Card {
         })
     }
 
-    /// The model with the manifest's keys.
+    /// Whether its formula was drafted from the runs.
+    pub fn is_drafted(&self) -> bool {
+        self.manifest.measured.is_some() && self.model.name() == outline::NAME
+    }
+
+    /// A drafted formula on one line, with the fitted values in it.
+    pub fn drafted_formula(&self) -> Option<String> {
+        let constant = self.coefficients.values().next().filter(|_| self.is_drafted())?;
+        let term = |source: &String| {
+            let (coefficient, factors) = source.split_once(' ')?;
+            Some(format!(" + {} {factors}", figure(self.coefficients.get(coefficient)?.value)))
+        };
+        let terms: String = self.model.file.terms.values().map(term).collect::<Option<_>>()?;
+        Some(format!("{} = {}{terms}", self.model.measured(), figure(constant.value)))
+    }
+
+    /// The model with the manifest's keys, and with the columns that the correction reads.
     pub(crate) fn keyed_model(&self) -> Result<Model> {
-        self.manifest.apply_keys(&self.model)
+        Ok(self.reading_model(&self.manifest.apply_keys(&self.model)?))
+    }
+
+    /// The card's `model`, with any keys, and with the columns that the correction reads.
+    pub(crate) fn reading_model(&self, model: &Model) -> Model {
+        self.correction.as_ref().map_or_else(|| model.clone(), |correction| reading(model, &correction.factor))
+    }
+
+    /// The columns that the correction reads directly, and whether it reads each as text.
+    pub(crate) fn correction_columns(&self) -> Vec<(&str, bool)> {
+        self.correction.iter().flat_map(|correction| correction.factor.columns()).collect()
     }
 
     /// The coefficients, with their names read as families and levels.

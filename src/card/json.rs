@@ -4,13 +4,17 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::fields::{Card, Original};
+use super::correction::FormulaAlone;
+use super::fields::{Card, CardVerdict, Original};
 use crate::assess::detail::FindingDetail;
 use crate::assess::finding::{Finding, Words};
 use crate::error::{Error, Result, json_reason};
 use crate::{digest, files, limits, text};
 
 pub(crate) const FORMAT: u32 = 1;
+/// The newest format. Only a card with a correction has it, which a release that would price by the formula alone
+/// then refuses.
+pub(crate) const CORRECTED_FORMAT: u32 = 2;
 
 const REFIT: &str = "Name a card that `calibrate fit` wrote. Restore a damaged one from version control, or fit again.";
 
@@ -26,9 +30,11 @@ impl Card {
         // The format comes first, since a newer card's fields would be reported as damage.
         let content: Value = serde_json::from_str(json).map_err(damaged)?;
         let format = content.get("format").and_then(Value::as_u64);
-        if let Some(format) = format.filter(|&format| format != u64::from(FORMAT)) {
+        if let Some(format) =
+            format.filter(|&format| !(u64::from(FORMAT)..=u64::from(CORRECTED_FORMAT)).contains(&format))
+        {
             return Err(Error::card(format!(
-                "the card has format {format}, and this release reads none newer than format {FORMAT}"
+                "the card has format {format}, and this release reads none newer than format {CORRECTED_FORMAT}"
             ))
             .with_remedy("Upgrade calibrate, or fit the runs again with this release."));
         }
@@ -39,6 +45,9 @@ impl Card {
             card.verdict = card.judge();
         }
         let model = card.keyed_model()?;
+        if card.correction.as_ref().is_some_and(|correction| !correction.factor.is_valid(&model)) {
+            return Err(Error::card("the card is damaged: its correction does not fit its model").with_remedy(REFIT));
+        }
         let levels: Vec<_> = model.columns.iter().map(|column| column.declared_levels()).collect();
         match model
             .coefficients(&levels)?
@@ -87,6 +96,25 @@ impl Card {
                     .with_remedy("Look for extreme times, quantities or priors, and correct them or leave them out."))
             }
         }
+    }
+
+    /// The card of the formula alone, with the formula's own scores, intervals and verdict.
+    pub fn without_correction(&self) -> Self {
+        let mut card = self.clone();
+        let Some(FormulaAlone { grade, reasons, metrics, noise, winner_noise }) =
+            card.correction.take().map(|taken| taken.formula)
+        else {
+            return card;
+        };
+        (card.format, card.metrics, card.verdict) = (FORMAT, metrics, CardVerdict { grade, reasons });
+        card.ranges.retain(|name, _| self.model.column(name).is_some_and(|column| self.model.columns[column].priced));
+        if let Some(uncertainty) = &mut card.uncertainty {
+            (uncertainty.noise, uncertainty.winner_noise) = (noise, winner_noise);
+        }
+        if !self.is_edited() {
+            card.seal();
+        }
+        card
     }
 
     /// Gives a card that was just made its digest.

@@ -29,13 +29,16 @@ impl Card {
         let typical_error = self.metrics.held_out.as_ref().and_then(|held| held.scores.median_error);
         match kind {
             PoorFit => Some(Weight::Reject),
+            // The scores judge the corrected predictions, and the constants have a remark of their own.
+            LackOfFit if self.correction.as_ref().is_some_and(|correction| correction.validated) => Some(Weight::Note),
             LackOfFit if typical_error.is_some_and(|error| error <= CLOSE_ERROR) => Some(Weight::Note),
             LackOfFit | ThinEvidence | FewProblems | NoPairs | FarFromPriors => Some(Weight::Check),
             AbovePeak | NoisyRepeats | TimeLimit | CoarseTimer | Unterminated | DefaultedColumn => Some(Weight::Check),
-            Outlier | FlatResponse | Indistinguishable | NotConverged | ContradictedPrior => Some(Weight::Note),
-            Dropped | UnusedColumn | Undetermined | Confounded | OneSided | Unexercised | OutOfRange | EditedCard => {
-                None
+            Outlier | FlatResponse | Indistinguishable | NotConverged | ContradictedPrior | NoCorrection => {
+                Some(Weight::Note)
             }
+            Dropped | UnusedColumn | LeftOutColumn | Undetermined | Confounded | OneSided | Unexercised
+            | OutOfRange | EditedCard => None,
         }
     }
 
@@ -55,6 +58,10 @@ impl Card {
         for finding in &self.findings {
             let remark = |weight| Remark { weight, section: "findings", text: finding.headline.clone() };
             remarks.extend(self.weigh(finding.kind).map(remark));
+        }
+        if self.correction.as_ref().is_some_and(|correction| !correction.validated) {
+            let text = "Its correction is not validated, and flatters the scores on the fit.";
+            remarks.push(Remark { weight: Weight::Check, section: "correction", text: text.to_owned() });
         }
         remarks.extend(self.on_stopped_picks());
         remarks.extend(self.on_constants());
@@ -106,7 +113,12 @@ impl Card {
             let text = format!("Held out, with {outliers}: {}. Without: {}.", brief(&held.scores), brief(&inliers));
             remarks.push(Remark::on_metrics(Weight::Note, text));
         }
-        remarks.extend(baselines::remarks(held, larger));
+        remarks.extend(baselines::on_correction(held, larger));
+        // A draft's priors were fitted too.
+        if !self.is_drafted() {
+            remarks.extend(baselines::on_priors(held, larger));
+        }
+        remarks.extend(baselines::best_single(held));
         if self.has_ranking_term() && held.ranking_helped() == Some(false) {
             let text = "Ranking did not help on held-out groups: an error-only fit ranks as well.";
             remarks.push(Remark::on_metrics(Weight::Note, text));
@@ -123,6 +135,10 @@ impl Card {
         };
         let coefficients = match self.determined() {
             (_, 0) => None,
+            _ if self.is_drafted() => Some((
+                Weight::Note,
+                "Its formula was drafted from the runs; do not quote its coefficients as the hardware's.".to_owned(),
+            )),
             _ if self.model_misses() => Some((
                 Weight::Note,
                 "Its intervals are those of a model that misses; do not quote its coefficients as the hardware's."

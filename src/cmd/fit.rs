@@ -13,7 +13,7 @@ use super::summary;
 /// Fit each data set, and write its card and report
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  calibrate fit measurements/\n  calibrate fit runs.csv --model roofline.toml --column 'seconds=ms * 1e-3'\n  calibrate fit measurements/ --check --fail-on reject --max-regret 0.05"
+    after_help = "Examples:\n  calibrate fit measurements/\n  calibrate fit runs.csv --measured us --group m,n,k\n  calibrate fit runs.csv --model roofline.toml --column 'seconds=ms * 1e-3'\n  calibrate fit measurements/ --check --fail-on reject --max-regret 0.05"
 )]
 pub struct Fit {
     /// Tables, or directories of them; - is standard input
@@ -110,6 +110,10 @@ impl Fit {
             "verdict": card.verdict,
             "gate": gate,
             "model": card.model.name(),
+            "drafted_formula": card.drafted_formula(),
+            "correction": card.correction.as_ref().map(|correction| {
+                json!({ "validated": correction.validated, "inputs": correction.inputs, "influence": correction.influence })
+            }),
             "card": path.display().to_string(),
             "report": page,
             "runs": card.runs,

@@ -28,6 +28,18 @@ pub struct Reading {
     /// A built-in model or a model file (default: the built-in one that the header fits)
     #[arg(long, value_name = "NAME|FILE")]
     model: Option<String>,
+    /// The column of times; with no model, a formula is drafted from the other columns, and corrected
+    #[arg(long, value_name = "COLUMN")]
+    measured: Option<String>,
+    /// The columns that the alternatives for one problem share
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = column_name)]
+    group: Option<Vec<String>>,
+    /// Keep a column out of a correction, a draft or a proposal, such as one that is only known after a run (repeats)
+    #[arg(long, value_name = "COLUMN")]
+    ignore: Vec<String>,
+    /// Offer them a column that was left out for looking like a result of the run (repeats)
+    #[arg(long, value_name = "COLUMN")]
+    allow: Vec<String>,
     /// A manifest to use in place of the calibrate.toml beside the tables
     #[arg(long, value_name = "FILE")]
     pub manifest: Option<PathBuf>,
@@ -49,6 +61,11 @@ fn assignment(flag: &str) -> Result<(String, String), String> {
     Ok((name.trim().trim_matches('`').to_owned(), value.trim().to_owned()))
 }
 
+fn column_name(flag: &str) -> Result<String, String> {
+    let name = flag.trim().trim_matches('`');
+    if name.is_empty() { Err("a column's name is empty".to_owned()) } else { Ok(name.to_owned()) }
+}
+
 fn fixed_value(flag: &str) -> Result<(String, f64), String> {
     let (name, value) = assignment(flag)?;
     Ok((name, value.parse().map_err(|_| format!("`{value}` is not a number"))?))
@@ -67,6 +84,8 @@ impl Reading {
     pub fn flags(&self, fit: &FitOptions) -> Manifest {
         let mut flags = self.mapping.flags();
         flags.model = self.model.clone();
+        (flags.measured, flags.group) = (self.measured.clone(), self.group.clone());
+        (flags.ignore, flags.allow) = (self.ignore.clone(), self.allow.clone());
         flags.filter = self.filter.clone();
         flags.fix = self.fix.iter().cloned().collect();
         flags.fit = fit.clone();

@@ -1,14 +1,19 @@
-use calibrate::{Model, Result, text};
+use std::path::Path;
+
+use calibrate::{Card, Model, Result, text};
 use serde_json::json;
 
 use super::outcome::Outcome;
 use super::output;
 
-/// List the built-in models, or print one's file as a start for your own
+/// List the built-in models, or print the file of one, or of a card's, as a start for your own
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  calibrate models plan > my-plan.toml")]
+#[command(
+    after_help = "Examples:\n  calibrate models plan > my-plan.toml\n  calibrate models fits/runs.json > model.toml"
+)]
 pub struct Models {
-    /// The model to print
+    /// The built-in model to print, or a card
+    #[arg(value_name = "NAME|CARD")]
     name: Option<String>,
     /// Print JSON
     #[arg(long)]
@@ -22,7 +27,13 @@ impl Models {
             json!({ "name": model.name(), "description": model.description(), "measured": model.measured(), "columns": columns, "file": model.text() })
         };
         let all: Vec<_> = Model::built_in_names().map(Model::built_in).collect::<Result<_>>()?;
-        match (self.name.as_deref().map(Model::built_in).transpose()?, self.json) {
+        let find = |name: &str| match Model::built_in(name) {
+            Err(_) if Path::new(name).exists() || name.contains(['.', '/', '\\']) => {
+                Card::load(name).map(|card| card.model)
+            }
+            found => found,
+        };
+        match (self.name.as_deref().map(find).transpose()?, self.json) {
             (Some(model), false) => output::print(model.text()),
             (Some(model), true) => output::json(&describe(&model)),
             (None, false) => {

@@ -21,6 +21,9 @@ pub struct Predict {
     /// Add a column for every term
     #[arg(long)]
     terms: bool,
+    /// Price by the formula alone, without the card's correction
+    #[arg(long)]
+    no_correction: bool,
     /// Print JSON instead of CSV
     #[arg(long)]
     json: bool,
@@ -31,6 +34,7 @@ pub struct Predict {
 impl Predict {
     pub fn run(self) -> Result<Outcome> {
         let card = Card::load(&self.card)?;
+        let card = if self.no_correction { card.without_correction() } else { card };
         let predictions = card.predict_with(&Arc::new(Table::read(&self.table)?), &self.mapping.flags())?;
         output::write(|output| match self.json {
             true => predictions.write_json(output, self.best, self.terms),

@@ -28,12 +28,6 @@ pub struct Propose {
     /// Stop searching after this long, and score what has been found
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     budget: Option<Duration>,
-    /// Keep a column out of the additions, such as one that is only known after a run (repeats)
-    #[arg(long, value_name = "COLUMN")]
-    ignore: Vec<String>,
-    /// Offer a column that was left out for following the measured time (repeats)
-    #[arg(long, value_name = "COLUMN")]
-    allow: Vec<String>,
     /// Print the proposal as JSON
     #[arg(long)]
     json: bool,
@@ -55,7 +49,7 @@ impl Propose {
         self.check_target(&data)?;
         let mut options = Options::default();
         (options.max_terms, options.budget) = (self.max_terms, self.budget);
-        (options.ignore, options.allow) = (self.ignore, self.allow);
+        (options.ignore, options.allow) = (data.manifest().ignore.clone(), data.manifest().allow.clone());
         let proposal = propose(&data, &data.manifest().fit.settings(), &options, &Bar::new(data.name()))?;
         if proposal.out_of_time {
             output::note("warning: the budget cut the search, so another run may find more. Raise `--budget`.");

@@ -1,7 +1,7 @@
 //! A card in a few lines, for the terminal.
 
 use calibrate::text::{counted, figure, list, percent, table};
-use calibrate::{Card, Estimate, Scores, Status};
+use calibrate::{Card, Correction, Estimate, Scores, Status};
 
 use super::output::{Detail, wrapped};
 
@@ -37,11 +37,20 @@ pub fn of(card: &Card, replaced: Option<&Scores>, detail: Detail) -> String {
     let mut lines = vec![wrapped("", 4, &format!("{}: verdict: {}", card.name, card.verdict.grade))];
     lines.extend(reasons(card));
     lines.push(line(format!("model `{}`: {}", card.model.name(), runs(card))));
+    lines.extend(card.drafted_formula().map(|formula| line(format!("drafted formula: {formula}"))));
     lines.push(scores(card, replaced));
+    lines.extend(card.correction.as_ref().map(correction).map(line));
     lines.extend(card.metrics.main_scores().basis().map(|basis| line(format!("ranking scores rest on {basis}"))));
     lines.extend(card.ranking_choice().map(|choice| line(format!("ranking term: {choice}"))));
     lines.extend(constants(card, detail).map(line));
     lines.join("\n") + "\n"
+}
+
+fn correction(correction: &Correction) -> String {
+    let (influence, standing) = (&correction.influence, if correction.validated { "" } else { " (not validated)" });
+    let follows = list(influence.follows.iter().take(3).map(|followed| format!("`{}`", followed.quantity)), 3);
+    let follows = if follows.is_empty() { follows } else { format!(", mostly along {follows}") };
+    format!("correction{standing}: moves a typical time by {}{follows}", percent(influence.typical))
 }
 
 fn scores(card: &Card, replaced: Option<&Scores>) -> String {
@@ -49,7 +58,8 @@ fn scores(card: &Card, replaced: Option<&Scores>) -> String {
     let rows = [
         ("held out", held_out.map(|held| &held.scores)),
         ("  without outliers", held_out.and_then(|held| held.without_outliers.as_ref())),
-        ("unfitted priors", held_out.map(|held| &held.baselines.priors)),
+        ("formula alone", held_out.and_then(|held| held.baselines.formula.as_ref())),
+        ("unfitted priors", held_out.map(|held| &held.baselines.priors).filter(|_| !card.is_drafted())),
         ("error-only fit", held_out.map(|held| &held.baselines.error_only).filter(|scores| scores.regret.is_some())),
         ("best single", held_out.and_then(|held| held.baselines.best_single.as_ref())),
         ("replaced card", replaced),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::examples;
 use super::figures::{self, Change, Verdict};
 use super::probe::Probe;
 use super::scores::{self, MetricChange, Regression};
@@ -49,6 +50,8 @@ pub struct Diff {
     pub tolerance: f64,
     /// Whether each card has intervals; a quick one has none.
     pub has_intervals: [bool; 2],
+    /// Whether each card has a correction.
+    pub has_correction: [bool; 2],
     /// Every coefficient of either card.
     pub coefficients: Vec<Change>,
     /// Every hardware figure of either card.
@@ -59,7 +62,7 @@ pub struct Diff {
     pub grades: [Grade; 2],
     /// The scores that are clearly worse in the new card.
     pub regressions: Vec<Regression>,
-    /// How far the predicted times changed: on a table, or else on random rows if the coefficients cannot all be paired.
+    /// How far the predicted times changed: on a table, on a correction's runs, or else on random rows if the coefficients cannot all be paired.
     pub predictions: Option<TimeChange>,
     /// What became of a table's winners, after [`Diff::with_winners`].
     pub winners: Option<Winners>,
@@ -92,12 +95,16 @@ impl Diff {
             runs: [old, new].map(|card| card.runs.used),
             tolerance,
             has_intervals: [old, new].map(|card| card.uncertainty.is_some()),
+            has_correction: [old, new].map(|card| card.correction.is_some()),
             coefficients,
             hardware: figures::hardware(old, new, tolerance),
             metrics: scores::metrics(old, new),
             grades: [old, new].map(|card| card.verdict.grade),
             regressions: scores::regressions(old, new),
-            predictions: TimeChange::on_random_rows([old, new], shifts, tolerance),
+            predictions: match examples::shifts(old, new) {
+                Some(shifts) => TimeChange::on_examples([old, new], shifts, tolerance),
+                None => TimeChange::on_random_rows([old, new], shifts, tolerance),
+            },
             winners: None,
             warnings: new.edit_warning().into_iter().collect(),
         })
@@ -143,9 +150,12 @@ impl Diff {
         }
     }
 
-    /// Whether no figure, winner or prediction really moved, and no score is clearly worse.
+    /// Whether no figure, winner or prediction really moved, no score is clearly worse, and both or neither have a correction.
     pub fn is_equivalent(&self) -> bool {
-        self.moved() == [0; 3] && self.regressions.is_empty() && !self.predictions_moved()
+        self.moved() == [0; 3]
+            && self.regressions.is_empty()
+            && !self.predictions_moved()
+            && self.has_correction[0] == self.has_correction[1]
     }
 
     pub(super) fn predictions_moved(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Compares two cards, to review one that was fitted again.
 
 mod comparison;
+mod examples;
 mod figures;
 mod probe;
 mod render;

@@ -49,7 +49,7 @@ impl<'c> Probe<'c> {
         };
         let (values, levels) = card.model.columns.iter().map(draw).unzip();
         let frame = Frame { values, levels, rows: ROWS };
-        let predictor = Predictor::new(card, &card.model, &frame.levels)?;
+        let predictor = Predictor::of_formula(card, &card.model, &frame.levels)?;
         let errors = [card, other].into_iter().filter_map(|card| card.metrics.fit.median_error);
         let times = predictor.times(&frame);
         Ok(Self { other, frame, predictor, times, unnoticed: errors.fold(tolerance, f64::max) })
@@ -74,7 +74,7 @@ impl<'c> Probe<'c> {
         };
         let (values, levels) = theirs.columns.iter().map(cells).unzip();
         let frame = Frame { values, levels, rows: ROWS };
-        let times = Predictor::new(self.other, theirs, &frame.levels)?.times(&frame);
+        let times = Predictor::of_formula(self.other, theirs, &frame.levels)?.times(&frame);
         Ok(times.iter().zip(&self.times).map(|(theirs, ours)| libm::log(theirs / ours)).collect())
     }
 

@@ -130,10 +130,12 @@ fn regression(Regression { name, old, new, allowed }: &Regression) -> String {
     )
 }
 
-fn moved_times(TimeChange { on_table, change, allowed, .. }: &TimeChange) -> String {
+fn moved_times(TimeChange { on_table, on_examples, change, allowed, .. }: &TimeChange) -> String {
     let [change, allowed] = [*change, *allowed].map(percent);
     let by = if *on_table {
         format!("by {change} in the geometric mean")
+    } else if *on_examples {
+        format!("by {change} on the runs that a correction keeps")
     } else {
         format!("by {change} on random rows in the measured ranges")
     };
@@ -158,6 +160,12 @@ impl Diff {
                 format!("The new card is clearly worse, and {} moved.", moved.join(", "))
             }
             _ if !moved.is_empty() => format!("The cards differ: {} moved.", moved.join(", ")),
+            _ if self.has_correction == [false, true] => {
+                "The cards differ: only the new one has a correction.".to_owned()
+            }
+            _ if self.has_correction == [true, false] => {
+                "The cards differ: only the old one has a correction.".to_owned()
+            }
             true => "Nothing that the cards share has moved, and the new card scores no worse.".to_owned(),
             false => "The cards are equivalent.".to_owned(),
         }

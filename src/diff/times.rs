@@ -15,6 +15,8 @@ const NEARLY_ALL: f64 = 0.9;
 pub struct TimeChange {
     /// Whether the rows are a table's, and not random ones within the measured ranges.
     pub on_table: bool,
+    /// Whether they are instead the runs whose inputs a card's correction keeps.
+    pub on_examples: bool,
     /// The factor between a row's two predictions, less 1, as a geometric mean. On random rows, unless both cards
     /// determine all their coefficients and fit, it is the factor that nine in ten exceed in one direction.
     pub change: f64,
@@ -28,6 +30,11 @@ impl TimeChange {
     /// `shifts` are the log ratios of the rows' predictions.
     pub(super) fn on_table(cards: [&Card; 2], shifts: Vec<f64>, tolerance: f64) -> Option<Self> {
         Self::new(cards, true, mean_size(&shifts)?, tolerance)
+    }
+
+    /// The same for the runs that a correction keeps.
+    pub(super) fn on_examples(cards: [&Card; 2], shifts: Vec<f64>, tolerance: f64) -> Option<Self> {
+        Some(Self { on_examples: true, ..Self::new(cards, false, mean_size(&shifts)?, tolerance)? })
     }
 
     pub(super) fn on_random_rows(cards: [&Card; 2], mut shifts: Vec<f64>, tolerance: f64) -> Option<Self> {
@@ -48,7 +55,7 @@ impl TimeChange {
         let errors = cards.into_iter().filter_map(|card| card.metrics.main_scores().mape);
         let allowed = errors.chain([tolerance]).map(|error| 1.0 + error).product::<f64>() - 1.0;
         let change = libm::expm1(log_change);
-        Some(Self { on_table, change, allowed, moved: change > allowed })
+        Some(Self { on_table, on_examples: false, change, allowed, moved: change > allowed })
     }
 }
 

@@ -5,17 +5,19 @@ use super::tape::{Instruction, Op, Slot, Tape};
 
 /// Slots that hold any built-in model, and are cheap to set up for every row.
 const FEW_SLOTS: usize = 128;
+/// Slots that hold one with a correction's features.
+const SOME_SLOTS: usize = 512;
 /// Slots that hold any model within the limit on operations.
 const MANY_SLOTS: usize = (4 * crate::limits::OPERATIONS).next_power_of_two();
 
-/// A tape of one output, with its parameters set.
+/// A tape with its parameters set.
 #[derive(Clone, Debug)]
 pub(crate) struct ScalarMachine {
     code: Vec<Instruction>,
     /// The slots as every row finds them, with the shared values in place.
     start: Vec<f64>,
     memory: Vec<f64>,
-    output: Slot,
+    outputs: Vec<Slot>,
 }
 
 impl ScalarMachine {
@@ -23,18 +25,28 @@ impl ScalarMachine {
         assert!(tape.slots <= MANY_SLOTS, "the limit on operations bounds the slots");
         let mut start = vec![0.0; tape.inputs().len()];
         start.extend(tape.pinned_values(params));
-        start.resize(if tape.slots <= FEW_SLOTS { FEW_SLOTS } else { MANY_SLOTS }, 0.0);
-        Self { code: tape.code.clone(), start, memory: tape.memory(params), output: tape.outputs[0] }
+        start.resize([FEW_SLOTS, SOME_SLOTS].into_iter().find(|&size| tape.slots <= size).unwrap_or(MANY_SLOTS), 0.0);
+        Self { code: tape.code.clone(), start, memory: tape.memory(params), outputs: tape.outputs.clone() }
     }
 
-    /// The output for the inputs that `load` writes at the start of its slice.
+    /// The first output for the inputs that `load` writes at the start of its slice.
     #[inline]
     pub fn run(&self, load: impl FnOnce(&mut [f64])) -> f64 {
-        if self.start.len() == FEW_SLOTS { self.run_in::<FEW_SLOTS>(load) } else { self.run_in::<MANY_SLOTS>(load) }
+        self.run_for(load, &mut [])
+    }
+
+    /// The same, which also writes the outputs after the first into `rest`.
+    #[inline]
+    pub fn run_for(&self, load: impl FnOnce(&mut [f64]), rest: &mut [f64]) -> f64 {
+        match self.start.len() {
+            FEW_SLOTS => self.run_in::<FEW_SLOTS>(load, rest),
+            SOME_SLOTS => self.run_in::<SOME_SLOTS>(load, rest),
+            _ => self.run_in::<MANY_SLOTS>(load, rest),
+        }
     }
 
     #[inline(never)]
-    fn run_in<const SLOTS: usize>(&self, load: impl FnOnce(&mut [f64])) -> f64 {
+    fn run_in<const SLOTS: usize>(&self, load: impl FnOnce(&mut [f64]), rest: &mut [f64]) -> f64 {
         let mut slots: [f64; SLOTS] = self.start[..].try_into().expect("sized in `new`");
         load(&mut slots);
         // The mask changes no slot; it lets the compiler drop the bounds checks.
@@ -53,7 +65,8 @@ impl ScalarMachine {
                 Op::Lookup => look_up(&self.memory[b as usize..c as usize], x),
             };
         }
-        slots[at(self.output)]
+        rest.iter_mut().zip(&self.outputs[1..]).for_each(|(value, &slot)| *value = slots[at(slot)]);
+        slots[at(self.outputs[0])]
     }
 }
 

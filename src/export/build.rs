@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::code::{Code, Function, float};
+use super::correction::{Writer, placeholders};
 use super::dialect::Dialect;
 use super::listing::{Definition, Input, InputType, Listing};
 use super::names::{Scope, camel, comment, original, remark, snake};
@@ -80,6 +81,10 @@ fn header(card: &Card) -> Vec<String> {
     });
     let description = Some(card.model.description()).filter(|text| !text.is_empty()).map(str::to_owned);
     let caveats = [
+        (
+            card.correction.is_some(),
+            "The time is the formula's, times a learned correction that fades far from the runs.",
+        ),
         (card.is_edited(), "The card was edited after it was fitted, so these scores and intervals may not hold."),
         (
             card.coefficients.values().any(|estimate| estimate.model_misses),
@@ -107,9 +112,11 @@ fn standing(card: &Card, name: &str) -> String {
 }
 
 impl<'c> Listing<'c> {
-    pub fn new(card: &'c Card, dialect: &dyn Dialect) -> Result<Self> {
-        let (model, words) = (&card.model, dialect.words());
-        let (needed, texts) = needed(model);
+    /// `model` is the card's, with the columns that its correction reads.
+    pub fn new(card: &'c Card, model: &'c Model, dialect: &dyn Dialect) -> Result<Self> {
+        let (words, factor) = (dialect.words(), card.correction.as_ref().map(|correction| &correction.factor));
+        let (needed, mut texts) = needed(model);
+        texts.extend(card.correction_columns().into_iter().filter_map(|(name, is_text)| is_text.then_some(name)));
         let mut scope = Scope::new(&format!("{} {}", words.reserved, words.functions));
         // Inputs that are fields of a row hide nothing.
         let mut fields = (!words.row.is_empty()).then(|| Scope::new(words.reserved));
@@ -130,11 +137,12 @@ impl<'c> Listing<'c> {
             ColumnKind::Text { .. } => vec![Level::from(UNSEEN)],
             _ => column.declared_levels(),
         };
-        let predictor = Predictor::new(card, model, &model.columns.iter().map(levels).collect::<Vec<_>>())?;
+        let predictor = Predictor::of_formula(card, model, &model.columns.iter().map(levels).collect::<Vec<_>>())?;
         let values: HashMap<_, _> =
             predictor.coefficients.iter().map(|known| &known.name).zip(&predictor.values).collect();
         let value_of = |family: &str, level: Option<&str>| *values[&CoefficientName::new(family, level)];
 
+        let placeholders = factor.map(placeholders).unwrap_or_default();
         let mut translator = Translator::new(model, dialect, &inputs);
         let (mut constants, mut steps) = (Vec::new(), Vec::new());
         for (name, declared) in model.file.coefficients.iter().filter(|(name, _)| needed.contains(name.as_str())) {
@@ -172,7 +180,12 @@ impl<'c> Listing<'c> {
             translator.define(&term.name, Code::atom(&name), false);
             steps.push(Definition { comment: remark([original(&term.name, &name)]), name, value });
         }
-        let result = translator.number(&model.predict.expr).text;
+        let (mut result, mut correction) = (translator.number(&model.predict.expr).text, None);
+        if let Some(factor) = factor {
+            let writer = Writer { factor, placeholders: &placeholders, inputs: &inputs, dialect };
+            let [call, function] = writer.write(result, &mut translator, &mut scope, &mut steps);
+            (result, correction) = (call, Some(function));
+        }
         let called: BTreeSet<Function> =
             translator.called.iter().flat_map(|f| f.calls().iter().chain([f])).copied().collect();
         let functions = called.into_iter().map(|function| dialect.function(function).1);
@@ -181,6 +194,7 @@ impl<'c> Listing<'c> {
             digest: dialect.string(&card.digest()),
             returns: comment(&format!("The predicted time, in {}.", model.unit())),
             functions: functions.filter(|definition| !definition.is_empty()).collect(),
+            correction,
             reads_row: translator.reads_row,
             inputs,
             constants,

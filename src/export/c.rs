@@ -2,7 +2,7 @@
 //! include several.
 
 use super::code::{Code, Function, Precedence};
-use super::dialect::{Dialect, Words};
+use super::dialect::{Dialect, Template, Words};
 use super::listing::{Input, InputType, Listing, commented};
 
 pub(super) struct C {
@@ -96,6 +96,57 @@ static inline double calibrate_number(const char *cell, int place) {
 }
 #endif";
 
+/// Its features are separate arguments, since C++ has no literal for an array.
+const CORRECTION: &str = "/* The learned factor on the formula's time. */
+static inline double $name($parameters) {
+    /* A feature, its measured range, and the scale of distances from that. */
+    static const struct { int feature; double least, most, scale; } extents[] = {
+$extents
+    };
+    /* Each level's feature and threshold, and the leaves. */
+    static const struct { int features[6]; double thresholds[6]; long leaves[64]; } trees[] = {
+$trees
+    };
+    const double features[] = {$arguments};
+    double distance = 0.0, sum = 0.0;
+    for (unsigned at = 0; at < sizeof extents / sizeof *extents; at++) {
+        const double value = features[extents[at].feature], scale = extents[at].scale;
+        if (isnan(value)) return 1.0;
+        const double nearest = fmin(fmax(value, extents[at].least), extents[at].most);
+        distance = fmax(distance, fabs(asinh(value / scale) - asinh(nearest / scale)));
+    }
+    const double strength = fmin(($far - distance) / $fade, 1.0);
+    for (unsigned at = 0; at < sizeof trees / sizeof *trees; at++) {
+        int leaf = 0;
+        for (int level = 0; level < 6; level++) {
+            leaf = 2 * leaf + (features[trees[at].features[level]] > trees[at].thresholds[level]);
+        }
+        sum += (double)trees[at].leaves[leaf];
+    }
+    sum *= $unit;$process
+    return strength > 0.0 && isfinite(sum) ? exp(strength * sum) : 1.0;
+}";
+
+const PROCESS: &str = "
+    /* A Gaussian process: each axis's feature, scale and length, and each run's weight and place. */
+    static const struct { int feature; double scale, length; } axes[] = {
+$axes
+    };
+    static const struct { double weight, place[$dimensions]; } runs[] = {
+$runs
+    };
+    double point[$dimensions];
+    for (int axis = 0; axis < $dimensions; axis++) {
+        point[axis] = asinh(features[axes[axis].feature] / axes[axis].scale) / axes[axis].length;
+    }
+    for (unsigned at = 0; at < sizeof runs / sizeof *runs; at++) {
+        double square = 0.0;
+        for (int axis = 0; axis < $dimensions; axis++) {
+            square += (point[axis] - runs[at].place[axis]) * (point[axis] - runs[at].place[axis]);
+        }
+        sum += runs[at].weight * (1.0 + sqrt(square)) * exp(-sqrt(square));
+    }";
+
 impl C {
     fn type_of(&self, input: &Input) -> String {
         match input.input_type {
@@ -174,6 +225,11 @@ impl Dialect for C {
         }
     }
 
+    fn correction(&self) -> Template {
+        let (prefix, brackets) = (format!("{}_", self.prefix), [["{", "}"]; 2]);
+        Template { prefix, brackets, function: CORRECTION, process: PROCESS, argument: ["", ""] }
+    }
+
     fn source(&self, listing: &Listing) -> Vec<String> {
         let (prefix, digest) = (&self.prefix, format!("{}_DIGEST", self.prefix.to_ascii_uppercase()));
         let mut lines = vec!["/*".to_owned()];
@@ -183,6 +239,7 @@ impl Dialect for C {
         let headers = if reads_text { &["ctype", "math", "stdbool", "stdlib"][..] } else { &["math", "stdbool"] };
         lines.extend(headers.iter().map(|header| format!("#include <{header}.h>")));
         lines.extend(listing.functions.iter().map(|definition| format!("\n{definition}")));
+        lines.extend(listing.correction.iter().map(|definition| format!("\n{definition}")));
         for input in &listing.inputs {
             let (before, after) = match input.input_type {
                 InputType::OneOf => (format!("{prefix}_{}_", input.name), ","),

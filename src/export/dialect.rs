@@ -21,6 +21,20 @@ pub(super) struct Words {
     pub division_fails: bool,
 }
 
+/// How a language writes the function of a correction.
+pub(super) struct Template {
+    /// What goes before its name.
+    pub prefix: String,
+    /// What opens and closes a list, and a record of unlike things.
+    pub brackets: [[&'static str; 2]; 2],
+    /// The function. `$process` stands for `process`, and any other word after a `$` for a name, number or table.
+    pub function: &'static str,
+    /// The lines that add a Gaussian process.
+    pub process: &'static str,
+    /// What goes before and after the features, to make the function's argument.
+    pub argument: [&'static str; 2],
+}
+
 pub(super) trait Dialect {
     fn words(&self) -> Words;
 
@@ -41,6 +55,8 @@ pub(super) trait Dialect {
 
     /// Whether a `one_of` input is its `word`th word, or an `any_of` one holds it.
     fn has_word(&self, input: &Input, word: usize) -> Code;
+
+    fn correction(&self) -> Template;
 
     /// The lines of the whole file.
     fn source(&self, listing: &Listing) -> Vec<String>;

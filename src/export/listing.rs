@@ -47,6 +47,8 @@ pub(super) struct Listing<'c> {
     pub result: String,
     /// The definitions of the functions that the steps call.
     pub functions: Vec<&'static str>,
+    /// The function of the card's correction, which `result` then calls.
+    pub correction: Option<String>,
     pub reads_row: bool,
 }
 

@@ -6,6 +6,7 @@
 mod build;
 mod c;
 mod code;
+mod correction;
 mod dialect;
 mod listing;
 mod names;
@@ -46,5 +47,5 @@ pub fn export(card: &Card, language: Language) -> Result<String> {
         Language::C => &c::C { prefix: names::snake(&card.name) },
         Language::Python => &python::Python,
     };
-    Ok(dialect.source(&Listing::new(card, dialect)?).join("\n") + "\n")
+    Ok(dialect.source(&Listing::new(card, &card.reading_model(&card.model), dialect)?).join("\n") + "\n")
 }

@@ -4,7 +4,7 @@
 //! So the source has functions of its own for whatever could raise.
 
 use super::code::{Code, Function, Precedence, float};
-use super::dialect::{Dialect, Words};
+use super::dialect::{Dialect, Template, Words};
 use super::listing::{Input, InputType, Listing, commented};
 use crate::model::column::level_value;
 
@@ -73,6 +73,45 @@ const NUMBER: &str = r#"def number(cell: str, place: int) -> float:
     """The number at `place`, from 1, in a cell such as `32[19]`."""
     found = re.findall(r"(?:(?<![A-Za-z0-9])-)?[0-9]+\.?[0-9]*(?:[eE][+-]?[0-9]+)?", cell)
     return float(found[place - 1]) if place <= len(found) else math.nan"#;
+
+const CORRECTION: &str = r#"def $name(*features: float) -> float:
+    """The learned factor on the formula's time."""
+    # A feature, its measured range, and the scale of distances from that.
+    extents = (
+$extents
+    )
+    # Each level's feature and threshold, and the leaves.
+    trees = (
+$trees
+    )
+    distance = 0.0
+    for feature, least, most, scale in extents:
+        value = features[feature]
+        if math.isnan(value):
+            return 1.0
+        distance = max(distance, abs(math.asinh(value / scale) - math.asinh(min(max(value, least), most) / scale)))
+    strength = min(($far - distance) / $fade, 1.0)
+    log = 0.0
+    for levels, thresholds, leaves in trees:
+        leaf = 0
+        for level in range(6):
+            leaf = 2 * leaf + (features[levels[level]] > thresholds[level])
+        log += leaves[leaf]
+    log *= $unit$process
+    return math.exp(strength * log) if strength > 0 and math.isfinite(log) else 1.0"#;
+
+const PROCESS: &str = "
+    # A Gaussian process: each axis's feature, scale and length, and each run's weight and place.
+    axes = (
+$axes
+    )
+    runs = (
+$runs
+    )
+    point = [math.asinh(features[feature] / scale) / length for feature, scale, length in axes]
+    for weight, place in runs:
+        gap = math.dist(point, place)
+        log += weight * (1.0 + gap) * math.exp(-gap)";
 
 impl Python {
     fn parameter(&self, input: &Input) -> String {
@@ -182,11 +221,16 @@ impl Dialect for Python {
         Code::new(Precedence::Comparison, text)
     }
 
+    fn correction(&self) -> Template {
+        let brackets = [["(", ")"]; 2];
+        Template { prefix: String::new(), brackets, function: CORRECTION, process: PROCESS, argument: ["", ""] }
+    }
+
     fn source(&self, listing: &Listing) -> Vec<String> {
         let mut lines: Vec<_> = listing.header.iter().map(|line| format!("# {line}").trim_end().to_owned()).collect();
         let uses = |call: &str| listing.functions.iter().any(|definition| definition.contains(call));
         let imports = [
-            (uses("math."), "import math\n"),
+            (uses("math.") || listing.correction.is_some(), "import math\n"),
             (uses("re.findall"), "import re\n"),
             (
                 listing.inputs.iter().any(|input| input.input_type == InputType::AnyOf),
@@ -211,6 +255,7 @@ impl Dialect for Python {
         }
         lines.push(format!("    return {}", listing.result));
         lines.extend(listing.functions.iter().map(|definition| format!("\n\n{definition}")));
+        lines.extend(listing.correction.iter().map(|definition| format!("\n\n{definition}")));
         lines
     }
 }

@@ -1,7 +1,7 @@
 //! A Rust module, with a `Row` and `predict(&row)`.
 
 use super::code::{Code, Function, Precedence};
-use super::dialect::{Dialect, Words};
+use super::dialect::{Dialect, Template, Words};
 use super::listing::{Input, InputType, Listing, commented};
 
 pub(super) struct Rust;
@@ -67,6 +67,49 @@ fn number(cell: &str, place: usize) -> f64 {
     }
 }";
 
+const CORRECTION: &str = "// The learned factor on the formula's time.
+#[allow(clippy::approx_constant)]
+fn $name(features: &[f64; $count]) -> f64 {
+    // A feature, its measured range, and the scale of distances from that.
+    static EXTENTS: &[(usize, f64, f64, f64)] = &[
+$extents
+    ];
+    // Each level's feature and threshold, and the leaves.
+    static TREES: &[([usize; 6], [f64; 6], [i32; 64])] = &[
+$trees
+    ];
+    let mut distance = 0.0f64;
+    for &(feature, least, most, scale) in EXTENTS {
+        let value = features[feature];
+        if value.is_nan() {
+            return 1.0;
+        }
+        distance = distance.max(((value / scale).asinh() - (value.max(least).min(most) / scale).asinh()).abs());
+    }
+    let strength = (($far - distance) / $fade).min(1.0);
+    let mut log = 0.0;
+    for (levels, thresholds, leaves) in TREES {
+        let is_above = |level: usize| usize::from(features[levels[level]] > thresholds[level]);
+        log += f64::from(leaves[(0..6).fold(0, |leaf, level| 2 * leaf + is_above(level))]);
+    }
+    log *= $unit;$process
+    if strength > 0.0 && log.is_finite() { (strength * log).exp() } else { 1.0 }
+}";
+
+const PROCESS: &str = "
+    // A Gaussian process: each axis's feature, scale and length, and each run's weight and place.
+    static AXES: [(usize, f64, f64); $dimensions] = [
+$axes
+    ];
+    static RUNS: &[(f64, [f64; $dimensions])] = &[
+$runs
+    ];
+    let point = AXES.map(|(feature, scale, length)| (features[feature] / scale).asinh() / length);
+    for (weight, place) in RUNS {
+        let gap = point.iter().zip(place).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt();
+        log += weight * (1.0 + gap) * (-gap).exp();
+    }";
+
 impl Dialect for Rust {
     fn words(&self) -> Words {
         Words {
@@ -126,6 +169,11 @@ impl Dialect for Rust {
         }
     }
 
+    fn correction(&self) -> Template {
+        let brackets = [["[", "]"], ["(", ")"]];
+        Template { prefix: String::new(), brackets, function: CORRECTION, process: PROCESS, argument: ["&[", "]"] }
+    }
+
     fn source(&self, listing: &Listing) -> Vec<String> {
         let mut lines: Vec<_> = listing.header.iter().map(|line| format!("// {line}").trim_end().to_owned()).collect();
         lines.push(format!("\n#[allow(dead_code)]\npub const DIGEST: &str = {};\n", listing.digest));
@@ -166,6 +214,7 @@ impl Dialect for Rust {
         }
         lines.push(format!("    {}\n}}", listing.result));
         lines.extend(listing.functions.iter().map(|definition| format!("\n{definition}")));
+        lines.extend(listing.correction.iter().map(|definition| format!("\n{definition}")));
         lines
     }
 }

@@ -262,7 +262,7 @@ impl<'t> Translator<'t> {
         Code::atom(format!("{}({})", self.dialect.function(function).0, arguments.join(", ")))
     }
 
-    fn literal(&self, value: f64) -> Code {
+    pub fn literal(&self, value: f64) -> Code {
         match value {
             _ if !value.is_finite() => Code::atom(self.dialect.words().not_a_number),
             _ if value.is_sign_negative() => Code::new(Precedence::Prefix, float(value)),

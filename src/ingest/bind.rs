@@ -13,6 +13,7 @@ use super::mapping::Mapping;
 use super::number::Numbers;
 use super::resolve::Resolver;
 use super::table::Table;
+use crate::draft::outline;
 use crate::error::{Error, Result};
 use crate::model::definition::Model;
 use crate::model::parse::{parse_expression, quote_name};
@@ -114,11 +115,11 @@ fn blocks(
     let whole_row = [RunsBlock::default()];
     let declared = if manifest.runs.is_empty() { &whole_row[..] } else { &manifest.runs };
     let (mut blocks, mut missing, mut skipped) = (Vec::new(), IndexSet::new(), IndexSet::new());
-    for runs in declared {
+    for (index, runs) in declared.iter().enumerate() {
         match block(header, model, manifest, runs, purpose)? {
             (_, lacks) if runs.optional && !lacks.is_empty() => skipped.extend(lacks),
             (block, lacks) => {
-                blocks.push(block);
+                blocks.push(Block { declared: index, ..block });
                 missing.extend(lacks);
             }
         }
@@ -168,9 +169,10 @@ fn block(
             columns[index] = Mapping::Number(f64::NAN);
         }
     }
+    let measured = manifest.measured_for(model);
     let (time, filters) = match purpose {
         Purpose::Runs => {
-            let time = resolver.column(model.measured())?.unwrap_or_else(|| resolver.absent(model.measured()));
+            let time = resolver.column(measured)?.unwrap_or_else(|| resolver.absent(measured));
             let filters = manifest.filter.iter().chain(&runs.filter).map(|source| resolver.filter(source));
             (Some(time), filters.collect::<Result<_>>()?)
         }
@@ -180,13 +182,13 @@ fn block(
                 resolver.used.extend(used);
                 Some(mapping)
             };
-            let time = if_present(&quote_name(model.measured()));
+            let time = if_present(&quote_name(measured));
             let filters = manifest.filter.iter().filter(|_| as_runs && time.is_some()).chain(&runs.filter);
             let filters = filters.filter_map(|source| if_present(source)).collect();
             (time, filters)
         }
     };
-    Ok((Block { filters, time, columns, mappings_used: resolver.used }, resolver.missing))
+    Ok((Block { declared: 0, filters, time, columns, mappings_used: resolver.used }, resolver.missing))
 }
 
 impl Miss<'_> {
@@ -197,7 +199,11 @@ impl Miss<'_> {
     fn error(&self, table: &Table, guessed: bool) -> Error {
         let model = self.model.name();
         let mut message = match guessed {
-            true => format!("the table fits no built-in model; the closest is `{model}`, and it is missing"),
+            true if self.found <= self.missing.len() => return self.no_model(table),
+            true => {
+                format!("the table fits no built-in model; it has most of the columns of `{model}`, and is missing")
+            }
+            false if model == outline::NAME => "the table is missing".to_owned(),
             false => format!("for the model `{model}`, the table is missing"),
         };
         message += &format!(" {}:", text::counted(self.missing.len(), "column"));
@@ -236,8 +242,35 @@ impl Miss<'_> {
             true => "Correct the name in the filter or mapping. Text goes in quotes, 'like this', and a header with spaces in backticks.".to_owned(),
             false => format!("Add each to the table, or give it as a number or an expression over the headers: {}", flags.join(" ")),
         };
-        let own_model = guessed.then_some("For a model of your own, add --model FILE.");
-        let layout_hint = match self.header.names.len() {
+        let remedies =
+            [self.layout_hint(table).map(str::to_owned), Some(remedy), guessed.then(|| self.other_models(table))];
+        Error::data(message).with_remedy(remedies.into_iter().flatten().collect::<Vec<_>>().join("\n  "))
+    }
+
+    /// The error for a table that is not close to any built-in model.
+    fn no_model(&self, table: &Table) -> Error {
+        let hint = self.layout_hint(table).map(|hint| format!("{hint}\n  ")).unwrap_or_default();
+        Error::data("the table fits no built-in model").with_remedy(hint + &self.other_models(table))
+    }
+
+    fn other_models(&self, table: &Table) -> String {
+        const TIME_WORDS: [&str; 10] =
+            ["time", "runtime", "duration", "latency", "seconds", "cycles", "ms", "us", "ns", "s"];
+        let is_plain = |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c));
+        let named = |word: &str| {
+            let mut names = self.header.names.iter().map(String::as_str).filter(is_plain);
+            names.find(|name| name.split(['_', '-', '.']).any(|part| part.eq_ignore_ascii_case(word)))
+        };
+        format!(
+            "To draft a formula from the table, name its column of times, and any columns that alternatives share:\n    \
+             calibrate fit {} --measured {} [--group A,B]\n  For a model of your own, add --model FILE.",
+            Some(table.name()).filter(is_plain).filter(|&name| name != "stdin").unwrap_or("TABLE"),
+            TIME_WORDS.into_iter().find_map(named).unwrap_or("COLUMN")
+        )
+    }
+
+    fn layout_hint(&self, table: &Table) -> Option<&'static str> {
+        match self.header.names.len() {
             1 if self.missing.len() > 1 && table.text().is_some() => {
                 Some("The header is one cell: separate columns by commas, semicolons, tabs or `|`.")
             }
@@ -245,9 +278,7 @@ impl Miss<'_> {
                 Some("The table is one line; `curl -d` does that, and `--data-binary` does not.")
             }
             _ => None,
-        };
-        Error::data(message)
-            .with_remedy([layout_hint, own_model, Some(&remedy)].into_iter().flatten().collect::<Vec<_>>().join("\n  "))
+        }
     }
 }
 
@@ -260,7 +291,7 @@ pub(crate) fn check_mapped_names(model: &Model, manifest: &Manifest) -> Result<(
             .columns
             .iter()
             .map(|column| column.name.as_str())
-            .chain([model.measured()])
+            .chain([model.measured(), manifest.measured_for(model)])
             .chain(model.file.tuples.keys().map(String::as_str))
     };
     for name in manifest.mapped_names() {

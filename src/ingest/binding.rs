@@ -31,6 +31,8 @@ pub(crate) struct Binding {
 /// How a row yields one run.
 #[derive(Clone, Debug)]
 pub(super) struct Block {
+    /// Its place among the manifest's `[[runs]]`, some of which a table may lack.
+    pub declared: usize,
     pub filters: Vec<Mapping>,
     pub time: Option<Mapping>,
     pub columns: Vec<Mapping>,

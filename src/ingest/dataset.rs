@@ -9,12 +9,14 @@ use super::bound_tables::BoundTables;
 use super::manifest::Manifest;
 use super::read::read_chunks;
 use super::table::Table;
+use crate::draft::outline::Outline;
 use crate::error::{Error, Result};
 use crate::model::definition::Model;
 use crate::quantities::row::Row;
 use crate::runs::columns::Columns;
 use crate::runs::dropped::{DropReason, Dropped};
 use crate::runs::fit_input::FitInput;
+use crate::runs::left_out::Survey;
 use crate::runs::origin::{InputRow, Origin};
 use crate::runs::run_set::RunSet;
 use crate::{stats, text};
@@ -29,6 +31,15 @@ pub struct DataSet {
     manifest: Manifest,
     pub(crate) bound: Arc<BoundTables>,
     pub(crate) input: FitInput,
+    /// Where its model was drafted from its own runs.
+    pub(crate) drafted: Option<Drafted>,
+}
+
+/// What a model was drafted from.
+#[derive(Clone, Debug)]
+pub(crate) struct Drafted {
+    pub outline: Outline,
+    pub survey: Survey,
 }
 
 impl DataSet {
@@ -73,9 +84,14 @@ impl DataSet {
         let runs = RunSet::merge(&model, &read_chunks(&model, &bound.0)?, time_scale, bound.clone())
             .map_err(|dropped| no_runs(&bound.0, manifest, &dropped))?;
         let input = manifest.fit_input(model, runs)?;
-        let data = Self { name: name.to_owned(), manifest: manifest.clone(), bound, input };
+        let data = Self { name: name.to_owned(), manifest: manifest.clone(), bound, input, drafted: None };
         data.check_one_peak()?;
         Ok(data)
+    }
+
+    /// The same runs with a drafted model, which has the same columns as the one that they were read with.
+    pub(super) fn with_model(self, model: Model, manifest: Manifest, drafted: Drafted) -> Result<Self> {
+        Ok(Self { input: manifest.fit_input(model, self.input.runs)?, manifest, drafted: Some(drafted), ..self })
     }
 
     /// The tables that the runs came from.
@@ -121,7 +137,13 @@ impl DataSet {
     pub(crate) fn only(&self, runs: &[usize]) -> Self {
         let FitInput { model, coefficients, .. } = &self.input;
         let input = FitInput { model: model.clone(), coefficients: coefficients.clone(), runs: self.runs().only(runs) };
-        Self { name: self.name.clone(), manifest: self.manifest.clone(), bound: self.bound.clone(), input }
+        Self {
+            name: self.name.clone(),
+            manifest: self.manifest.clone(),
+            bound: self.bound.clone(),
+            input,
+            drafted: self.drafted.clone(),
+        }
     }
 
     /// The mapped names that the tables also have as columns.

@@ -99,7 +99,11 @@ impl Source {
             let model = &models[model];
             let name = if several { Self::name_of_part(&self.name, model.name()) } else { self.name.clone() };
             check_mapped_names(model, &manifest)?;
-            DataSet::read(&name, model.clone(), &manifest, bindings)
+            match manifest.outline() {
+                Some(outline) => DataSet::read(&name, model.clone(), &manifest.unamended(), bindings)?
+                    .with_draft(outline, manifest.clone()),
+                None => DataSet::read(&name, model.clone(), &manifest, bindings),
+            }
         };
         Ok(by_model.into_iter().map(data_set).collect())
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::number::Decimal;
+use crate::draft::outline::Outline;
 use crate::error::{ErrorKind, Result};
 use crate::gate::Gate;
 use crate::model::coefficient::amend;
@@ -35,6 +36,9 @@ pub struct Manifest {
     /// A built-in model, or the path of a model file from this file's folder.
     #[serde(skip_serializing)]
     pub model: Option<String>,
+    /// The table's column of times. With no `model`, a formula is drafted from the other columns, and corrected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measured: Option<String>,
     /// Where the runs come from; the card cites it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
@@ -56,6 +60,12 @@ pub struct Manifest {
     /// Replaces the model's `id`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Vec<String>>,
+    /// Columns that a correction or a drafted formula may not read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignore: Vec<String>,
+    /// Columns that they may read, since they are known before a run, though they look like its results.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allow: Vec<String>,
     /// Columns for the model, each an expression over the file's columns and other mappings.
     #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "expressions")]
     #[cfg_attr(feature = "schema", schemars(extend("additionalProperties" = { "type": ["string", "number", "boolean"] })))]
@@ -172,8 +182,13 @@ impl Manifest {
         }
         self.columns.extend(flags.columns);
         self.fix.extend(flags.fix);
+        for (names, added) in [(&mut self.ignore, flags.ignore), (&mut self.allow, flags.allow)] {
+            let added: Vec<_> = added.into_iter().filter(|name| !names.contains(name)).collect();
+            names.extend(added);
+        }
         self.coefficients.extend(flags.coefficients);
         Self {
+            measured: flags.measured.or(self.measured),
             source: flags.source.or(self.source),
             provenance: flags.provenance.or(self.provenance),
             filter: flags.filter.or(self.filter),
@@ -193,10 +208,29 @@ impl Manifest {
         self.model.as_ref().map(|model| Model::find(model, &self.folder)).transpose()
     }
 
-    /// The models that a table may be of, with this manifest's keys: the one named, or else the built-in ones.
+    /// What is known of the model to draft, if the manifest asks for one.
+    pub(crate) fn outline(&self) -> Option<Outline> {
+        let measured = self.measured.clone().filter(|_| self.model.is_none())?;
+        let [group, problem, id] = [&self.group, &self.problem, &self.id].map(|key| key.clone().unwrap_or_default());
+        Some(Outline { measured, columns: Vec::new(), group, problem, id })
+    }
+
+    /// The column or mapping that holds the times of a model's runs.
+    pub(super) fn measured_for<'a>(&'a self, model: &'a Model) -> &'a str {
+        self.measured.as_deref().unwrap_or(model.measured())
+    }
+
+    /// The same manifest with no changes to coefficients.
+    pub(super) fn unamended(&self) -> Self {
+        Self { fix: BTreeMap::new(), coefficients: BTreeMap::new(), ..self.clone() }
+    }
+
+    /// The models that a table may be of, with this manifest's keys: the one named, the start of a draft, or else
+    /// the built-in ones.
     pub(crate) fn models(&self) -> Result<Vec<Model>> {
         let models = match self.named_model()? {
             Some(model) => vec![model],
+            None if let Some(outline) = self.outline() => vec![outline.constant()?],
             None => Model::built_in_names().map(Model::built_in).collect::<Result<_>>()?,
         };
         models.iter().map(|model| self.apply_keys(model)).collect()

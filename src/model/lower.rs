@@ -102,7 +102,7 @@ impl<'m> Lowered<'m> {
         }
     }
 
-    fn by_level(&mut self, column: usize, value: impl Fn(&[u8]) -> f64) -> Id {
+    pub fn by_level(&mut self, column: usize, value: impl Fn(&[u8]) -> f64) -> Id {
         let code = self.graph.push(Node::Input(column));
         self.graph.lookup(code, self.levels[column].iter().map(|level| value(level)))
     }

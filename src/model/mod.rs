@@ -17,3 +17,4 @@ pub(crate) mod load;
 pub(crate) mod lower;
 pub(crate) mod mistake;
 pub(crate) mod parse;
+mod widen;

@@ -196,3 +196,8 @@ pub(crate) fn quote_name(name: &str) -> String {
         _ => format!("`{name}`"),
     }
 }
+
+/// Whether an expression can name it.
+pub(crate) fn can_spell(name: &str) -> bool {
+    parse_expression(&quote_name(name)).is_ok_and(|expr| expr.name() == Some(name))
+}

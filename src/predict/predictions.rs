@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::predictor::Predictor;
+use super::predictor::{Predictor, corrected};
 use super::resampled::Resampled;
 use super::warnings;
 use crate::assess::finding::Finding;
@@ -31,6 +31,10 @@ pub struct Prediction {
     pub interval: Option<[f64; 2]>,
     /// The chance that it is the fastest of its group when measured; `None` from a quick card.
     pub p_best: Option<f64>,
+    /// The formula's own time.
+    pub formula: f64,
+    /// The factor on that which gives `predicted`; `None` from a card without a correction.
+    pub correction: Option<f64>,
 }
 
 /// A table with a prediction for every row.
@@ -62,17 +66,23 @@ impl Card {
         progress: &dyn Progress,
     ) -> Result<Predictions> {
         let (predictor, candidates) = self.predictor_for(table, flags)?;
-        let predicted = predictor.checked_times(&candidates, |time| self.settings.loss.accepts(time))?;
+        let (formula, corrections) =
+            (predictor.times_at(&predictor.values, &candidates.frame), predictor.corrections(&candidates.frame));
+        let (corrections, predicted) = (corrections.as_deref(), corrected(formula.clone(), corrections.as_deref()));
+        predictor.check(&predicted, &candidates, |time| self.settings.loss.accepts(time))?;
         let groups = candidates.grouped();
-        let resampled = Resampled::new(self, &predictor, &candidates.frame, &groups, &Monitor::new(progress))?;
+        let resampled =
+            Resampled::new(self, &predictor, &candidates.frame, corrections, &groups, &Monitor::new(progress))?;
         let prediction = |(row, rank): (usize, usize)| Prediction {
             predicted: predicted[row],
             rank,
             interval: resampled.as_ref().map(|resampled| resampled.interval(row, predicted[row])),
             p_best: resampled.as_ref().map(|resampled| resampled.win_chances[row]),
+            formula: formula[row],
+            correction: corrections.map(|corrections| corrections[row].factor),
         };
         let rows = ranks(&predicted, groups).into_iter().enumerate().map(prediction).collect();
-        let warnings = warnings::about(self, &predictor, &candidates, flags, &predicted, resampled.as_ref());
+        let warnings = warnings::about(self, &predictor, &candidates, flags, &formula, corrections, resampled.as_ref());
         Ok(Predictions { predictor, candidates, rows, warnings })
     }
 
@@ -86,12 +96,16 @@ impl Card {
     pub(crate) fn candidates(&self, model: &Model, table: &Arc<Table>, flags: &Manifest) -> Result<Candidates> {
         let shadowed = &self.mapped_over(flags);
         let purpose = Purpose::Candidates { shadowed, as_runs: false };
-        Candidates::read(
-            std::slice::from_ref(table),
-            model,
-            &self.manifest_for_candidates().overridden_by(flags),
-            purpose,
-        )
+        let manifest = self.manifest_for_candidates().overridden_by(flags);
+        let read = |model: &Model| Candidates::read(std::slice::from_ref(table), model, &manifest, purpose);
+        read(model).map_err(|error| {
+            let formula_can = || self.manifest.apply_keys(&self.model).and_then(|formula| read(&formula)).is_ok();
+            if self.correction.is_none() || !formula_can() {
+                return error;
+            }
+            let remedy = error.remedy().unwrap_or_default().to_owned();
+            error.with_remedy(remedy + "\n  Only the card's correction needs this; `predict --no-correction` prices by the formula alone.")
+        })
     }
 
     /// The same for tables as a fit reads them, which may have times. The manifest `beside` them supplies

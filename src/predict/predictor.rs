@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use crate::assess::estimate::Status;
 use crate::assess::resample::guess;
 use crate::card::fields::{Card, Uncertainty};
+use crate::correct::factor::{Applied, Factor};
 use crate::engine::tape::Tape;
 use crate::error::Result;
 use crate::ingest::candidates::Candidates;
@@ -27,11 +28,18 @@ pub(crate) struct Predictor {
     /// Each coefficient's name in the card, whose levels may be in another letter case.
     card_names: Vec<Option<String>>,
     tape: Tape,
+    factor: Option<Factor>,
 }
 
 impl Predictor {
-    /// `model` is the card's own, with whatever keys its frames were read by.
+    /// `model` is the card's own, with whatever keys its frames were read by, and with its correction's columns.
     pub fn new(card: &Card, model: &Model, levels: &[Vec<Level>]) -> Result<Self> {
+        let factor = card.correction.as_ref().map(|correction| correction.factor.clone());
+        Ok(Self { factor, ..Self::of_formula(card, model, levels)? })
+    }
+
+    /// The same without the correction, whose columns `model` may then lack.
+    pub fn of_formula(card: &Card, model: &Model, levels: &[Vec<Level>]) -> Result<Self> {
         let mut coefficients = model.coefficients(levels)?;
         let in_lower_case =
             |name: &CoefficientName| (name.family.clone(), name.level.as_ref().map(|level| level.to_ascii_lowercase()));
@@ -53,15 +61,34 @@ impl Predictor {
         }
         let lowered = Lowered::new(model, levels);
         let tape = Tape::compile(&lowered.graph, &[lowered.prediction]);
-        Ok(Self { model: model.clone(), levels: levels.to_vec(), coefficients, values, statuses, card_names, tape })
+        Ok(Self {
+            model: model.clone(),
+            levels: levels.to_vec(),
+            coefficients,
+            values,
+            statuses,
+            card_names,
+            tape,
+            factor: None,
+        })
     }
 
     /// The time of every row.
     pub fn times(&self, frame: &Frame) -> Vec<f64> {
-        self.times_at(&self.values, frame)
+        corrected(self.times_at(&self.values, frame), self.corrections(frame).as_deref())
     }
 
-    /// The same with other coefficients.
+    pub fn is_corrected(&self) -> bool {
+        self.factor.is_some()
+    }
+
+    /// The correction of every row, if the card has one.
+    pub fn corrections(&self, frame: &Frame) -> Option<Vec<Applied>> {
+        let factor = self.factor.as_ref()?;
+        Some(factor.of_rows(&self.model, &self.values, frame, &(0..frame.rows).collect::<Vec<_>>()))
+    }
+
+    /// The formula's time for every row, with any coefficients.
     pub fn times_at(&self, values: &[f64], frame: &Frame) -> Vec<f64> {
         self.tape.evaluate(values, &frame.values, frame.rows, |row| row).swap_remove(0)
     }
@@ -74,16 +101,21 @@ impl Predictor {
     /// The time of every candidate, or the error for the first whose time `accepts` refuses.
     pub fn checked_times(&self, candidates: &Candidates, accepts: impl Fn(f64) -> bool) -> Result<Vec<f64>> {
         let times = self.times(&candidates.frame);
+        self.check(&times, candidates, accepts).map(|()| times)
+    }
+
+    /// The error for the first of the candidates' times that `accepts` refuses.
+    pub fn check(&self, times: &[f64], candidates: &Candidates, accepts: impl Fn(f64) -> bool) -> Result<()> {
         match times.iter().position(|&time| !accepts(time)) {
             Some(row) => {
                 let place = format!("the row at {}", candidates.place(row));
                 Err(self.model.blame(&self.coefficients, &self.values, &candidates.frame, row, &place))
             }
-            None => Ok(times),
+            None => Ok(()),
         }
     }
 
-    /// The cost function as a graph over [`Predictor::values`], for a tape of other inputs or of derivatives.
+    /// The formula as a graph over [`Predictor::values`], for a tape of other inputs or of derivatives.
     pub fn lowered(&self) -> Lowered<'_> {
         Lowered::new(&self.model, &self.levels)
     }
@@ -119,4 +151,10 @@ impl Predictor {
         let count = resamples.values().map(Vec::len).min().unwrap_or(0);
         (0..count).map(|draw| (0..stored.len()).map(|index| value(index, draw)).collect()).collect()
     }
+}
+
+/// The formula's times with any corrections.
+pub(super) fn corrected(mut times: Vec<f64>, corrections: Option<&[Applied]>) -> Vec<f64> {
+    times.iter_mut().zip(corrections.unwrap_or_default()).for_each(|(time, applied)| *time *= applied.factor);
+    times
 }

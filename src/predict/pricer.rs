@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use super::predictor::Predictor;
 use crate::assess::score::ranking_key;
 use crate::card::fields::Card;
+use crate::correct::factor::Factor;
 use crate::engine::scalar::ScalarMachine;
 use crate::engine::tape::Tape;
 use crate::engine::vector::{Block, LANES, Machine};
@@ -13,7 +14,7 @@ use crate::model::column::{ColumnKind, level_value};
 use crate::model::frame::Level;
 use crate::quantities::demand::Demand;
 use crate::quantities::row::Row;
-use crate::text;
+use crate::{limits, text};
 
 /// A card's cost function, compiled for one type of row.
 ///
@@ -34,13 +35,14 @@ pub struct Pricer<R> {
     coefficients: Vec<f64>,
     /// The values of the priced columns that the row lacks, which follow its own.
     defaults: Vec<f64>,
+    factor: Option<Factor>,
     row: PhantomData<fn(&R)>,
 }
 
 impl Card {
     /// Compiles the card for a type that has its model's columns.
     pub fn pricer<R: Row>(&self) -> Result<Pricer<R>> {
-        let model = &self.model;
+        let model = &self.reading_model(&self.model);
         let mut inputs: Vec<_> = R::COLUMNS.iter().map(|name| model.column(name).unwrap_or(usize::MAX)).collect();
         let (mut levels, mut defaults, mut lacking) = (Vec::<Vec<Level>>::new(), Vec::new(), Vec::new());
         for (index, column) in model.columns.iter().enumerate() {
@@ -76,12 +78,29 @@ impl Card {
                 model.name(),
                 text::names(lacking)
             ))
-            .with_remedy(format!("Load a card of the model `{}`.", R::MODEL)));
+            .with_remedy(
+                match self.correction.is_some() && self.without_correction().pricer::<R>().is_ok() {
+                    true => {
+                        "Only its correction needs that. Fit again with `--ignore`, or use `Card::without_correction`."
+                            .to_owned()
+                    }
+                    false => format!("Load a card of the model `{}`.", R::MODEL),
+                },
+            ));
         }
         let predictor = Predictor::new(self, model, &levels)?;
-        let (lowered, coefficients) = (predictor.lowered(), predictor.values.clone());
-        let tape = Tape::with_inputs(&lowered.graph, &[lowered.prediction], inputs);
-        Ok(Pricer { scalar: ScalarMachine::new(&tape, &coefficients), tape, coefficients, defaults, row: PhantomData })
+        let (mut lowered, coefficients) = (predictor.lowered(), predictor.values.clone());
+        let factor = self.correction.as_ref().map(|correction| correction.factor.clone());
+        let outputs = factor.as_ref().map_or(vec![lowered.prediction], |factor| factor.outputs(model, &mut lowered));
+        let tape = Tape::with_inputs(&lowered.graph, &outputs, inputs);
+        Ok(Pricer {
+            scalar: ScalarMachine::new(&tape, &coefficients),
+            tape,
+            coefficients,
+            defaults,
+            factor,
+            row: PhantomData,
+        })
     }
 }
 
@@ -89,11 +108,14 @@ impl<R: Row> Pricer<R> {
     /// The predicted time of one row. Allocates nothing.
     #[inline]
     pub fn price(&self, row: &R) -> f64 {
-        self.scalar.run(|inputs| {
+        let load = |inputs: &mut [f64]| {
             let (own, rest) = inputs.split_at_mut(R::COLUMNS.len());
             own.copy_from_slice(row.values().as_ref());
             rest.iter_mut().zip(&self.defaults).for_each(|(input, &default)| *input = default);
-        })
+        };
+        let Some(factor) = &self.factor else { return self.scalar.run(load) };
+        let mut features = [0.0; limits::FEATURES];
+        self.scalar.run_for(load, &mut features) * factor.of_row(&features).factor
     }
 
     /// The predicted time of each row: the same numbers as [`Pricer::price`], several times faster.
@@ -107,7 +129,14 @@ impl<R: Row> Pricer<R> {
             for (row, lane) in rows.iter().zip(0..LANES) {
                 own.iter_mut().zip(row.values().as_ref()).for_each(|(block, &value)| block[lane] = value);
             }
-            times.extend_from_slice(&machine.run(&inputs).get(0)[..rows.len()]);
+            let outputs = machine.run(&inputs);
+            let formula = &outputs.get(0)[..rows.len()];
+            match &self.factor {
+                Some(factor) => {
+                    times.extend(factor.of_block(outputs, rows.len()).zip(formula).map(|(row, time)| time * row.factor))
+                }
+                None => times.extend_from_slice(formula),
+            }
         }
         times
     }

@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use super::predictor::Predictor;
-use super::winning::win_chances;
+use super::winning::{scales, win_chances};
 use crate::card::fields::Card;
+use crate::correct::factor::Applied;
 use crate::error::Result;
 use crate::model::frame::Frame;
 use crate::progress::Monitor;
@@ -14,8 +15,8 @@ use crate::stats;
 const JOB_ROWS: usize = 1024;
 
 pub(super) struct Resampled {
-    /// The log ratio that 95% of held-out runs are within.
-    noise: f64,
+    /// For each row, the log ratio that 95% of held-out runs like it are within.
+    noise: Vec<f64>,
     /// Each row's central 95% of times over the fits, where some fit gives it a time.
     ranges: Vec<Option<[f64; 2]>>,
     /// The chance that each row is the fastest of its group.
@@ -28,6 +29,7 @@ impl Resampled {
         card: &Card,
         predictor: &Predictor,
         frame: &Frame,
+        corrections: Option<&[Applied]>,
         groups: &[Vec<usize>],
         monitor: &Monitor,
     ) -> Result<Option<Self>> {
@@ -35,16 +37,26 @@ impl Resampled {
         let fits = predictor.resampled_values(card);
         let Some(uncertainty) = card.uncertainty.as_ref().filter(|_| !fits.is_empty()) else { return Ok(None) };
 
+        let applied = |row: usize| corrections.map_or(Applied::NONE, |corrections| corrections[row]);
         let ranges_of = |rows: &[usize]| {
             monitor.check()?;
             let by_fit: Vec<_> = fits.iter().map(|values| predictor.times_of_rows_at(values, frame, rows)).collect();
-            Ok((0..rows.len()).map(|index| central_range(by_fit.iter().map(|times| times[index]))).collect())
+            let range = |(index, &row): (usize, &usize)| {
+                central_range(by_fit.iter().map(|times| times[index] * applied(row).factor))
+            };
+            Ok(rows.iter().enumerate().map(range).collect())
         };
         let all: Vec<_> = (0..frame.rows).collect();
         let ranges = all.par_chunks(JOB_ROWS).map(ranges_of).collect::<Result<Vec<Vec<_>>>>()?.concat();
 
-        let win_chances = win_chances(uncertainty, predictor, &fits, frame, groups, monitor)?;
-        Ok(Some(Self { noise: uncertainty.noise, ranges, win_chances }))
+        // Where a correction fades, the formula's errors return.
+        let formula = card.correction.as_ref().map(|correction| &correction.formula);
+        let further = formula.map_or(0.0, |formula| (formula.noise - uncertainty.noise).max(0.0));
+        let noise = (0..frame.rows).map(|row| uncertainty.noise + (1.0 - applied(row).strength) * further).collect();
+        let own = scales(&uncertainty.winner_noise, uncertainty.noise, fits.len());
+        let faded = formula.map_or(own.clone(), |formula| scales(&formula.winner_noise, formula.noise, fits.len()));
+        let win_chances = win_chances([&own, &faded], predictor, &fits, frame, &applied, groups, monitor)?;
+        Ok(Some(Self { noise, ranges, win_chances }))
     }
 
     /// Half the width of a row's range, as a log ratio.
@@ -56,7 +68,7 @@ impl Resampled {
     /// own extent on that side, which may be much wider than on the other.
     pub fn interval(&self, row: usize, predicted: f64) -> [f64; 2] {
         let [low, high] = self.ranges[row].unwrap_or([predicted; 2]);
-        let with_noise = |ratio: f64| libm::exp(libm::hypot(self.noise, libm::log(ratio).max(0.0)));
+        let with_noise = |ratio: f64| libm::exp(libm::hypot(self.noise[row], libm::log(ratio).max(0.0)));
         [predicted / with_noise(predicted / low), predicted * with_noise(high / predicted)]
     }
 }

@@ -24,7 +24,9 @@ impl Card {
     pub(crate) fn predict_runs(&self, data: &DataSet) -> Result<Vec<f64>> {
         let runs = data.runs();
         if self.model.digest() == data.model().digest() {
-            return Ok(Predictor::new(self, data.model(), &runs.frame.levels)?.times(&runs.frame));
+            let data = data.with_columns(&self.correction_columns())?;
+            let frame = &data.runs().frame;
+            return Ok(Predictor::new(self, data.model(), &frame.levels)?.times(frame));
         }
         let mut by_origin = HashMap::default();
         for (table, rows) in (0..).zip(data.tables()) {

@@ -8,6 +8,7 @@ use crate::assess::detail::FindingDetail;
 use crate::assess::estimate::Status;
 use crate::assess::finding::{Finding, Words};
 use crate::card::fields::{Card, Measured};
+use crate::correct::factor::Applied;
 use crate::ingest::candidates::Candidates;
 use crate::ingest::manifest::Manifest;
 use crate::model::definition::Model;
@@ -26,11 +27,12 @@ pub(super) fn about(
     predictor: &Predictor,
     candidates: &Candidates,
     flags: &Manifest,
-    predicted: &[f64],
+    formula: &[f64],
+    corrections: Option<&[Applied]>,
     resampled: Option<&Resampled>,
 ) -> Vec<Finding> {
     let columns = out_of_range(card, &predictor.model, &candidates.frame);
-    let coefficients = undetermined(predictor, &candidates.frame, predicted, resampled);
+    let coefficients = undetermined(predictor, &candidates.frame, formula, resampled);
     let mut warnings = Vec::from_iter(card.edit_warning());
     warnings.extend(unused_flags(&predictor.model, candidates.bound.unused_mappings(flags.columns.keys())));
     warnings.extend(skipped_comments(candidates));
@@ -45,6 +47,7 @@ pub(super) fn about(
         let words = Words::new(symptom, causes, "Their times are extrapolated; measure some such runs.");
         warnings.push(Finding::new(FindingDetail::OutOfRange { columns }, words, places));
     }
+    warnings.extend(corrections.and_then(|corrections| faded(candidates, corrections)));
     if !coefficients.is_empty() {
         let statuses = || predictor.coefficients.iter().zip(&predictor.statuses);
         let (count, causes, places) = worded(candidates, &coefficients, |name| {
@@ -56,6 +59,18 @@ pub(super) fn about(
         warnings.push(Finding::new(FindingDetail::UndeterminedTimes { coefficients }, words, places));
     }
     warnings
+}
+
+fn faded(candidates: &Candidates, corrections: &[Applied]) -> Option<Finding> {
+    let rows: Vec<_> = (0..corrections.len()).filter(|&row| corrections[row].strength < 1.0).collect();
+    let first = candidates.place(*rows.first()?);
+    let words = Words::new(
+        format!("The correction fades for {} far from the measured runs", counted(rows.len(), "row")),
+        format!("first at {first}"),
+        "Their times are partly or wholly the formula's own; measure some such runs.",
+    );
+    let places = rows.clone().into_iter().map(|row| candidates.place(row));
+    Some(Finding::new(FindingDetail::CorrectionFades { rows }, words, places))
 }
 
 /// The warning for mapped `columns` that nothing reads, if there are any.

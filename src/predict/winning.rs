@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::predictor::Predictor;
 use crate::assess::score::ranking_key;
 use crate::assess::winner_noise::{WinnerNoise, odds};
-use crate::card::fields::Uncertainty;
+use crate::correct::factor::Applied;
 use crate::error::Result;
 use crate::model::frame::{Frame, hash_of};
 use crate::progress::Monitor;
@@ -18,24 +18,32 @@ use crate::stats;
 const JOB_ROWS: usize = 4096;
 
 /// Each row's chance, as a mean over the resampled `fits`. The fits take the scales of the card's winner noise
-/// in proportion to their weights, so that each needs only one.
+/// in proportion to their weights, so that each needs only one. The second `scales` are for where a correction fades.
 pub(super) fn win_chances(
-    uncertainty: &Uncertainty,
+    scales: [&[f64]; 2],
     predictor: &Predictor,
     fits: &[Vec<f64>],
     frame: &Frame,
+    applied: &(impl Fn(usize) -> Applied + Sync),
     groups: &[Vec<usize>],
     monitor: &Monitor,
 ) -> Result<Vec<f64>> {
     let columns: Vec<_> = (0..frame.values.len()).collect();
     let identity = |row: usize| hash_of(&columns, |column| frame.values[column][row]);
-    let (scales, mut chances) = (scales(uncertainty, fits.len()).collect::<Vec<_>>(), vec![0.0; frame.rows]);
+    let mut chances = vec![0.0; frame.rows];
     let of_batch = |batch: &[Vec<usize>]| {
         let contests = Contests::new(batch, identity);
         let mut totals = vec![0.0; contests.rows.len()];
-        for (values, &scale) in fits.iter().zip(&scales) {
+        let faded = |group: &Range<usize>| {
+            stats::mean(contests.rows[group.clone()].iter().map(|&row| 1.0 - applied(row).strength))
+        };
+        let faded: Vec<_> = contests.groups.iter().map(|group| faded(group).unwrap_or(0.0)).collect();
+        for (fit, values) in fits.iter().enumerate() {
             monitor.check()?;
-            contests.add_chances(predictor.times_of_rows_at(values, frame, &contests.rows), scale, &mut totals);
+            let mut times = predictor.times_of_rows_at(values, frame, &contests.rows);
+            times.iter_mut().zip(&contests.rows).for_each(|(time, &row)| *time *= applied(row).factor);
+            let [own, formula] = scales.map(|scales| scales[fit]);
+            contests.add_chances(times, faded.iter().map(|faded| own + faded * (formula - own).max(0.0)), &mut totals);
         }
         Ok((contests.rows, totals))
     };
@@ -69,9 +77,9 @@ impl Contests {
         contests
     }
 
-    /// Adds each row's chance to its total, given one fit's `times`.
-    fn add_chances(&self, mut times: Vec<f64>, scale: f64, totals: &mut [f64]) {
-        for group in &self.groups {
+    /// Adds each row's chance to its total, given one fit's `times` and each group's scale.
+    fn add_chances(&self, mut times: Vec<f64>, scales: impl Iterator<Item = f64>, totals: &mut [f64]) {
+        for (group, scale) in self.groups.iter().zip(scales) {
             let (times, shares) = (&mut times[group.clone()], &self.shares[group.clone()]);
             let least = times.iter().fold(f64::INFINITY, |least, &time| least.min(ranking_key(time)));
             let to_odds = |(time, share): (&mut f64, &f64)| *time = share * odds(*time, least, scale);
@@ -85,19 +93,17 @@ impl Contests {
     }
 }
 
-/// `count` scales, at even quantiles of the card's mixture.
-fn scales(uncertainty: &Uncertainty, count: usize) -> impl Iterator<Item = f64> {
-    let mixture = match uncertainty.winner_noise.is_empty() {
-        true => WinnerNoise::of_spread(uncertainty.noise / stats::Z95),
-        false => uncertainty.winner_noise.clone(),
-    };
+/// `count` scales, at even quantiles of a card's mixture. An older card has only its `noise`.
+pub(super) fn scales(mixture: &[WinnerNoise], noise: f64, count: usize) -> Vec<f64> {
+    let mixture = if mixture.is_empty() { WinnerNoise::of_spread(noise / stats::Z95) } else { mixture.to_vec() };
     let total: f64 = mixture.iter().map(|part| part.weight).sum();
-    (0..count).map(move |draw| {
+    let scale = |draw: usize| {
         let mut left = total * (draw as f64 + 0.5) / count as f64;
         let reached = mixture.iter().find(|part| {
             left -= part.weight;
             left <= 0.0
         });
         reached.unwrap_or(&mixture[0]).scale
-    })
+    };
+    (0..count).map(scale).collect()
 }

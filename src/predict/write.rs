@@ -24,7 +24,8 @@ impl Predictions {
         let candidates = &self.candidates;
         let (terms, bottlenecks) = (if terms { self.terms() } else { IndexMap::new() }, self.bottlenecks());
         let added = ADDED.into_iter().chain(candidates.has_blocks().then_some("run"));
-        let added: Vec<_> = added.chain(terms.keys().copied()).collect();
+        let factors = ["formula", "correction"].into_iter().filter(|_| self.predictor.is_corrected());
+        let added: Vec<_> = added.chain(factors).chain(terms.keys().copied()).collect();
         let own = &candidates.binding().header.names;
         // A table's own column keeps its cells, under a name that leaves ours unambiguous.
         let renamed =
@@ -47,10 +48,11 @@ impl Predictions {
         for (position, row) in listed {
             let mut cells = Vec::with_capacity(added.len());
             if let Some(row) = row {
-                let Prediction { predicted, rank, interval, p_best } = self.rows()[row];
+                let Prediction { predicted, rank, interval, p_best, formula, correction } = self.rows()[row];
                 let [low, high] = [0, 1].map(|end| interval.map(|interval| interval[end]).into());
                 cells.extend([predicted.into(), rank.into(), bottlenecks[row].into(), low, high, p_best.into()]);
                 cells.extend(candidates.has_blocks().then(|| Value::from(candidates.origins[row].block + 1)));
+                cells.extend(correction.into_iter().flat_map(|correction| [formula.into(), correction.into()]));
                 cells.extend(terms.values().map(|values| Value::from(values[row])));
             }
             cells.resize(added.len(), Value::Null);

@@ -7,10 +7,10 @@ use rayon::prelude::*;
 
 use super::addition::{Addition, Gate, Join, Power, Shape, Side};
 use super::columns::Pool;
-use super::linear::{are_proportional, dot, times};
 use super::penalty::{evidence, price};
 use super::refit::Fitted;
 use super::screen::{Gain, Screen, descending};
+use crate::linear::{are_proportional, dot, times};
 use crate::model::definition::Name;
 
 /// The most columns in one term.

@@ -5,19 +5,21 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::addition::{coefficient_of, threshold_of};
-use super::linear::are_proportional;
+use super::model_text;
 use super::options::Options;
 use super::proposal::{LeftOut, Reason};
-use super::{leaks, model_text};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fit::selection::Selection;
 use crate::ingest::dataset::DataSet;
 use crate::ingest::manifest::Manifest;
+use crate::linear::are_proportional;
 use crate::model::column::{ColumnKind, level_value};
 use crate::model::definition::{Model, Name, Term};
-use crate::model::parse::{parse_expression, quote_name};
+use crate::model::parse::{can_spell, parse_expression, quote_name};
 use crate::runs::fit_input::FitInput;
-use crate::text::{self, squash};
+use crate::runs::leaks;
+use crate::runs::left_out::check_known;
+use crate::text::{same_name, squash};
 
 /// A larger data set is searched on a sample of this many runs.
 const MOST_RUNS: usize = 20_000;
@@ -64,13 +66,7 @@ impl Pool {
         let own = model.columns.iter().map(|column| &column.name).chain(model.terms.iter().map(|term| &term.name));
         let names: IndexSet<_> = own.chain(base.manifest().columns.keys()).map(String::as_str).collect();
         let names: IndexSet<_> = names.into_iter().chain(base.bound.headers()).collect();
-        for asked in options.ignore.iter().chain(&options.allow) {
-            if !names.iter().any(|name| same_name(name, asked)) {
-                let nearest = text::nearest(asked, names.iter().copied()).unwrap_or_default();
-                return Err(Error::usage(format!("the runs have no column `{asked}` to ignore or allow"))
-                    .with_remedy(format!("The nearest is `{}`.", text::excerpt(nearest.as_bytes()))));
-            }
-        }
+        check_known(options.ignore.iter().chain(&options.allow), &names.iter().copied().collect::<Vec<_>>())?;
         let taken = names.into_iter().chain(model.file.coefficients.keys().map(String::as_str)).map(squash).collect();
         let mut left_out = Vec::new();
         let unread = usable(base, unread_names(base, options, &mut left_out), options, seed, &mut left_out)?;
@@ -123,15 +119,6 @@ impl Pool {
         };
         (1..).map(|number| format!("extra_{number}")).filter(is_free)
     }
-}
-
-/// As a header is found: exactly, or but for case, spaces and punctuation.
-fn same_name(a: &str, b: &str) -> bool {
-    if squash(a).is_empty() { a == b } else { squash(a) == squash(b) }
-}
-
-fn can_spell(name: &str) -> bool {
-    parse_expression(&quote_name(name)).is_ok_and(|expr| expr.name() == Some(name))
 }
 
 /// The names that a column is computed from, itself included.

@@ -24,8 +24,6 @@ mod addition;
 mod beam;
 mod columns;
 mod edit;
-mod leaks;
-mod linear;
 mod model_text;
 mod options;
 mod penalty;

@@ -2,10 +2,10 @@
 //! explains once the old coefficients have adjusted to it.
 
 use super::addition::Side;
-use super::linear::{dot, orthonormal, remove, times};
 use super::refit::Fitted;
 use crate::fit::loss::PRIOR_SPREAD;
 use crate::fit::selection::Selection;
+use crate::linear::{dot, orthonormal, remove, times};
 use crate::stats;
 
 /// The residual and the directions of the most influential coefficients fill a row of this width.

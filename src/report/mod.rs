@@ -2,6 +2,7 @@
 
 mod axis;
 mod coefficients;
+mod correction;
 mod destination;
 mod html;
 mod index;

@@ -7,7 +7,7 @@ use super::names::{PLOTS, RESIDUALS};
 use super::picks::Pick;
 use super::replaced::Replaced;
 use super::study::Study;
-use super::{coefficients, order, scatter, tables, terms, verdict};
+use super::{coefficients, correction, order, scatter, tables, terms, verdict};
 use crate::card::fields::Card;
 use crate::card::remark::{Weight, unit};
 use crate::text::{self, counted, figure, first_few, percent};
@@ -27,6 +27,7 @@ pub(super) fn page(study: &Study, plots: &[&str; PLOTS.len()]) -> String {
         ("metrics", "Metrics", Some(metrics(study))),
         ("hardware", "Hardware", (!card.hardware.is_empty()).then(|| hardware(card))),
         ("coefficients", "Coefficients", (!card.coefficients.is_empty()).then(|| constants(card, coefficients))),
+        ("correction", "Correction", correction::section(study)),
         ("residuals", "Residuals", Some(errors(study, [predicted, residuals, terms]))),
         ("ranking", "Ranking", (!study.picks.is_empty()).then(|| ranking(study, order))),
         ("findings", "Findings", Some(findings(card))),
@@ -77,12 +78,12 @@ fn metrics(study: &Study) -> Markup {
         }
         @if let Some(held) = card.metrics.held_out.as_ref().filter(|_| card.has_ranking_term()) {
             @if let Some(helped) = held.ranking_helped() {
-                @let other = &held.baselines.error_only;
+                @let (ours, other) = (held.formula_scores(), &held.baselines.error_only);
                 p {
                     b { "Ranking " (if helped { "helped" } else { "did not help" }) " on held-out groups." }
-                    " Regret is " (percent(held.scores.regret)) " with it and " (percent(other.regret))
+                    (if card.correction.is_some() { " The formula's regret is " } else { " Regret is " }) (percent(ours.regret)) " with it and " (percent(other.regret))
                     " without; pair accuracy is "
-                    (percent(held.scores.pair_accuracy)) " and " (percent(other.pair_accuracy)) "."
+                    (percent(ours.pair_accuracy)) " and " (percent(other.pair_accuracy)) "."
                 }
             }
         }
@@ -142,6 +143,7 @@ fn constants(card: &Card, plot: &str) -> Markup {
                 " They say where its best compromise lies, and need not hold the hardware's constants."
             }
         }
+        @if let Some(formula) = card.drafted_formula() { p { "The drafted formula is " code { (formula) } "." } }
         (tables::coefficients(card))
         p.aside {
             b { "fitted" } ": the runs determine it. " b { "one_sided" } ": they limit it from one side at most. "
@@ -176,6 +178,7 @@ fn errors(study: &Study, [predicted, residuals, terms]: [&str; 3]) -> Markup {
         h3 { "Where the time goes" }
         (picture(terms, html! {
             @if runs > terms::MOST_BARS { "A bar is the mean of runs with like times." } @else { "A bar is a run." }
+            @if study.correction.is_some() { " It is the formula's time, before its correction." }
             " A term that loses a " code { "max" } " gives no time."
             @if study.split.len() > 1 && study.split.iter().any(|(name, _)| study.data.model().term(name).is_none()) {
                 " Grey is the time outside the named terms, such as a bare launch cost."

@@ -38,8 +38,8 @@ pub fn render(calibration: &Calibration, replaced: Option<&Card>) -> Result<Vec<
 }
 
 fn render_against(card: &Card, timed: &Timed, replaced: Replaced) -> Result<Vec<(String, Vec<u8>)>> {
-    let predictor = Predictor::new(card, timed.data.model(), &timed.data.runs().frame.levels)?;
-    let study = Study::new(card, timed, &predictor, replaced);
+    let predictor = Predictor::of_formula(card, timed.data.model(), &timed.data.runs().frame.levels)?;
+    let study = Study::new(card, timed, &predictor, replaced)?;
     let painters: [fn(&Study) -> String; PLOTS.len()] =
         [scatter::predicted, scatter::residuals, order::plot, terms::plot, coefficients::plot];
     let (plots, residuals) =

@@ -14,10 +14,10 @@ pub(super) const MOST_POINTS: usize = 600;
 pub(super) const WORST: usize = 150;
 /// The guides beside the diagonal are this far off it.
 const GUIDE: f64 = 0.1;
-const GUTTER: i32 = 76;
+pub(super) const GUTTER: i32 = 76;
 
 /// The area of a panel in a grid of two columns.
-fn cell(index: usize, height: i32) -> [i32; 4] {
+pub(super) fn cell(index: usize, height: i32) -> [i32; 4] {
     let (column, row) = (index as i32 % 2, index as i32 / 2);
     [column * WIDTH / 2 + GUTTER + 8, 62 + row * (height + 88), WIDTH / 2 - GUTTER - 36, height]
 }

@@ -8,7 +8,10 @@ use super::replaced::Replaced;
 use crate::assess::score::regret;
 use crate::calibration::fit::Calibration;
 use crate::calibration::timed::timed_runs;
+use crate::card::correction::Correction;
 use crate::card::fields::Card;
+use crate::correct::influence::Sampled;
+use crate::error::Result;
 use crate::ingest::dataset::DataSet;
 use crate::predict::predictor::Predictor;
 use crate::text::figure;
@@ -46,15 +49,23 @@ pub(super) struct Study<'c> {
     pub split: Vec<(String, Vec<f64>)>,
     /// The groups of two or more runs, worst first.
     pub picks: Vec<Pick>,
+    /// The card's correction of a sample of the runs.
+    pub correction: Option<Sampled>,
     /// The terms that have a colour of their own.
     coloured: Vec<String>,
 }
 
 impl<'c> Study<'c> {
-    pub fn new(card: &'c Card, timed: &'c Timed, predictor: &'c Predictor, replaced: Replaced) -> Self {
+    pub fn new(card: &'c Card, timed: &'c Timed, predictor: &'c Predictor, replaced: Replaced) -> Result<Self> {
         let (data, predicted) = (&*timed.data, &timed.predicted[..]);
         let (bottlenecks, split) = (predictor.bottlenecks(&data.runs().frame), predictor.split(&data.runs().frame));
-        Self {
+        let sample = |correction: &Correction| {
+            let data = data.with_columns(&card.correction_columns())?;
+            let (frame, runs) = (&data.runs().frame, (0..data.runs().len()).collect::<Vec<_>>());
+            Ok(Sampled::new(&correction.factor, data.model(), &predictor.values, frame, &runs))
+        };
+        Ok(Self {
+            correction: card.correction.as_ref().map(sample).transpose()?,
             card,
             data,
             replaced,
@@ -64,7 +75,7 @@ impl<'c> Study<'c> {
             bottlenecks,
             split,
             picks: picks::worst_first(data, predicted),
-        }
+        })
     }
 
     /// The terms with a colour of their own, in the order of the palette.
@@ -119,6 +130,10 @@ impl<'c> Study<'c> {
         let (fastest, picked) = (pick.fastest(), pick.picked);
         if self.predicted[fastest] <= self.predicted[picked] {
             return None;
+        }
+        let formula = |run: usize| self.split.iter().map(|(_, parts)| parts[run]).sum::<f64>();
+        if self.correction.is_some() && formula(fastest) <= formula(picked) {
+            return Some(("correction", self.predicted[fastest] - self.predicted[picked]));
         }
         let mut excess: Vec<_> = self.split.iter().map(|(_, parts)| parts[fastest] - parts[picked]).collect();
         // Where a different term wins a `max` in each run, only the gap between the two counts.

@@ -56,7 +56,8 @@ pub(super) fn metrics(study: &Study) -> Markup {
             @if let Some(validated) = validated {
                 (row("This card", scored_on, &validated.scores, Some(validated)))
                 @if let Some(scores) = &validated.without_outliers { (row("Without outliers", scored_on, scores, None)) }
-                (row("Unfitted priors", scored_on, &validated.baselines.priors, None))
+                @if let Some(scores) = &validated.baselines.formula { (row("Formula alone", scored_on, scores, None)) }
+                @if !study.card.is_drafted() { (row("Unfitted priors", scored_on, &validated.baselines.priors, None)) }
                 @if ranks { (row("Error-only fit", scored_on, &validated.baselines.error_only, None)) }
                 @if let Some(scores) = &validated.baselines.best_single { (row("Best single", scored_on, scores, None)) }
             }

@@ -60,7 +60,11 @@ fn tiles(card: &Card) -> impl Iterator<Item = Markup> {
             Some(held) => (
                 of(&held.scores)?,
                 format!("{name}, held out"),
-                format!("unfitted priors: {}", percent(of(&held.baselines.priors))),
+                match &held.baselines.formula {
+                    Some(formula) => format!("formula alone: {}", percent(of(formula))),
+                    None if card.is_drafted() => "by a drafted formula".to_owned(),
+                    None => format!("unfitted priors: {}", percent(of(&held.baselines.priors))),
+                },
             ),
             None => (of(&card.metrics.fit)?, format!("{name}, on the fit"), "not held out".to_owned()),
         };

@@ -40,7 +40,8 @@ impl Card {
             Ok(card) => card,
             Err(error) => return vec![error.message().to_owned()],
         };
-        let same_model = card.digests.model == data.model().digest();
+        // A later release may draft another formula from the same runs.
+        let same_model = card.digests.model == data.model().digest() || (card.is_drafted() && data.drafted.is_some());
         let same_runs = Runs { outliers: 0, time_limit: None, ..card.runs.clone() } == Runs::of(data);
         let same_settings = card.digests.settings == settings_digest(data, settings);
         let gives_its_metrics = || {

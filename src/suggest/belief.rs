@@ -37,6 +37,8 @@ pub(super) struct Belief<'p> {
     /// The time, then its slope in each axis's coefficient. The last parameter is the softness.
     tape: Tape,
     values: Vec<f64>,
+    /// The log of each row's correction; empty for a card without one.
+    corrections: Vec<f64>,
     axes: Vec<Axis>,
     pub names: Vec<String>,
     /// The axes that the card has no run for.
@@ -82,12 +84,14 @@ impl<'p> Belief<'p> {
         };
         let axes: Vec<_> = free.iter().enumerate().map(axis).collect();
         let is_unexercised = |axis: &usize| predictor.statuses[free[*axis]] == Status::Unexercised;
+        let corrections = predictor.corrections(&pool.frame).unwrap_or_default();
         let mut belief = Self {
             pool,
             tape,
             names: free.iter().map(|&index| coefficients[index].name.to_string()).collect(),
             unexercised: (0..axes.len()).filter(is_unexercised).collect(),
             fitted: axes.iter().map(|axis| axis.coordinate(predictor.values[axis.coefficient])).collect(),
+            corrections: corrections.iter().map(|applied| libm::log(applied.factor)).collect(),
             values: predictor.values,
             axes,
             run_weight: timed.len() as f64 / runs.len().max(1) as f64,
@@ -99,7 +103,8 @@ impl<'p> Belief<'p> {
     }
 
     fn noise_of(&self, data: &DataSet) -> f64 {
-        let logs = self.at(&self.fitted, &self.runs).logs;
+        // The coefficients were fitted without the correction, which its own runs would also flatter.
+        let logs = self.linearise(&self.fitted, 0.0, &self.runs).logs;
         let errors =
             self.runs.iter().zip(logs).map(|(&run, log)| log - libm::log(data.times()[run - self.pool.first_run]));
         let errors: Vec<_> = errors.filter(|error| error.is_finite()).collect();
@@ -111,7 +116,9 @@ impl<'p> Belief<'p> {
     }
 
     pub fn at(&self, point: &[f64], rows: &[usize]) -> Linearised {
-        self.linearise(point, 0.0, rows)
+        let mut at = self.linearise(point, 0.0, rows);
+        at.logs.iter_mut().zip(rows).for_each(|(log, &row)| *log += self.corrections.get(row).unwrap_or(&0.0));
+        at
     }
 
     /// The slopes with every `max` smoothed and no coefficient on a bound, so that nothing hides

@@ -38,7 +38,7 @@ pub fn suggest_with_progress(
     let flags = added_mappings(&card.manifest, runs.manifest());
     let (predictor, candidates) = card.predictor_for(candidates, &flags)?;
     predictor.checked_times(&candidates, f64::is_finite)?;
-    let model = &predictor.model;
+    let (model, runs) = (&predictor.model, &*runs.with_columns(&card.correction_columns())?);
     let pool = Pool::new(model, &candidates, runs, |table| card.candidates(model, table, &flags))?;
     monitor.check()?;
     let belief = Belief::new(card, &pool, runs)?;

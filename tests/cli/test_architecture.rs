@@ -6,12 +6,14 @@ use std::path::Path;
 use crate::workdir::repo;
 
 /// The stages in order. Any other module is shared by all, and comes first.
-const STAGES: [&str; 12] = [
+const STAGES: [&str; 14] = [
     "engine",
     "model",
     "runs",
+    "draft",
     "ingest",
     "fit",
+    "correct",
     "assess",
     "card",
     "predict",
@@ -118,7 +120,7 @@ fn nothing_imports_through_the_root_or_from_a_later_stage() {
         for other in imported {
             assert!(!other.is_empty(), "{module:?} imports through the crate's root");
             assert!(stage(&other) <= stage(&module), "{module:?} imports {other:?}");
-            let is_numerical = ["fit", "assess"].contains(&&*module[0]);
+            let is_numerical = ["fit", "correct", "assess"].contains(&&*module[0]);
             assert!(!is_numerical || other[0] != "ingest", "{module:?} takes numbers, and imports {other:?}");
         }
     }

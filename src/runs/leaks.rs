@@ -3,7 +3,7 @@
 //! In logarithms such a column is plus or minus the time, plus a mix of the model's quantities and
 //! at most one other column: GB/s is Bytes over the time.
 
-use super::linear::{dot, orthonormal, remove};
+use crate::linear::{dot, orthonormal, remove};
 use crate::stats;
 
 /// Rounding, or a second clock, leaves a typical log error under this.
@@ -14,7 +14,7 @@ const CLEARLY: f64 = 5.0;
 const MOST_RUNS: usize = 1000;
 
 /// For each of `unread`, whether it gives the time away.
-pub(super) fn find(times: &[f64], trusted: &[Vec<f64>], unread: &[Vec<f64>]) -> Vec<bool> {
+pub(crate) fn find(times: &[f64], trusted: &[Vec<f64>], unread: &[Vec<f64>]) -> Vec<bool> {
     let Some(time) = logarithms(times) else { return vec![false; unread.len()] };
     let trusted: Vec<_> = trusted.iter().filter_map(|values| logarithms(values)).collect();
     let unread: Vec<_> = unread.iter().map(|values| logarithms(values)).collect();

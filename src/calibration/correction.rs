@@ -1,0 +1,96 @@
+//! Adds a correction to the card of a formula.
+
+use super::build::{noise, ranges};
+use super::timed::timed_runs;
+use super::wording;
+use crate::assess::assessment::Assessment;
+use crate::assess::corrected::Corrected;
+use crate::assess::detail::{FindingDetail, SuspectRow};
+use crate::assess::finding::FindingKind;
+use crate::assess::information::least_noise;
+use crate::assess::notes;
+use crate::assess::winner_noise::WinnerNoise;
+use crate::card::correction::{Correction, Example, FormulaAlone, reading};
+use crate::card::fields::Card;
+use crate::card::json::CORRECTED_FORMAT;
+use crate::ingest::dataset::DataSet;
+use crate::stats;
+
+/// The runs whose inputs a card keeps.
+const EXAMPLES: usize = 64;
+
+/// `card` is that of the formula. `widened` is `data` with the columns that the correction reads.
+pub(super) fn add(card: &mut Card, data: &DataSet, widened: &DataSet, assessment: &Assessment, corrected: &Corrected) {
+    let Corrected { factor, influence, metrics, held_out } = corrected;
+    let (timed, model) = (timed_runs(widened, assessment.time_limit), reading(widened.model(), factor));
+    let mut formula = FormulaAlone {
+        grade: card.verdict.grade,
+        reasons: card.verdict.reasons.clone(),
+        metrics: std::mem::replace(&mut card.metrics, metrics.clone()),
+        noise: 0.0,
+        winner_noise: Vec::new(),
+    };
+    if let Some((uncertainty, held_out)) = card.uncertainty.as_mut().zip(held_out.as_ref()) {
+        let noise = noise(data, held_out).max(stats::Z95 * least_noise(assessment.spare));
+        formula.noise = std::mem::replace(&mut uncertainty.noise, noise);
+        formula.winner_noise =
+            std::mem::replace(&mut uncertainty.winner_noise, WinnerNoise::of_trial(held_out, data.times()));
+    }
+    // Resampled fits vary the formula alone, so they would overstate how sure a corrected pick is.
+    card.stability = None;
+    card.ranges = ranges(&model, &timed.runs().frame);
+
+    // Scores on the fit flatter a correction, so one that was not validated clears the formula of nothing.
+    if let Some(held_out) = &held_out {
+        let reads_further =
+            model.columns.iter().zip(&widened.model().columns).any(|(ours, formula)| ours.priced && !formula.priced);
+        let restated =
+            |detail: &FindingDetail| restated(detail, card, assessment, &held_out.predicted[0], reads_further);
+        let details: Vec<_> = assessment.findings.iter().filter_map(restated).collect();
+        card.findings = wording::findings(data, details, &assessment.estimates, &assessment.hardware.figures);
+    }
+
+    let (frame, step) = (&timed.runs().frame, timed.runs().len().div_ceil(EXAMPLES));
+    let inputs = || model.columns.iter().enumerate().filter(|(_, column)| column.priced);
+    let example = |column: usize, run: usize| match model.columns[column].has_levels() {
+        true => Example::Text(frame.text(column, run)),
+        false => Example::Number(frame.values[column][run]),
+    };
+    let examples = |column: usize| (0..frame.rows).step_by(step).map(|run| example(column, run)).collect();
+    card.format = CORRECTED_FORMAT;
+    card.correction = Some(Correction {
+        validated: held_out.is_some(),
+        inputs: inputs().map(|(_, column)| column.name.clone()).collect(),
+        examples: inputs().map(|(index, column)| (column.name.clone(), examples(index))).collect(),
+        influence: influence.clone(),
+        formula,
+        factor: factor.clone(),
+    });
+}
+
+/// A finding about the formula, as it stands for the corrected card. `held_out` has that card's predictions, by run.
+fn restated(
+    detail: &FindingDetail,
+    card: &Card,
+    assessment: &Assessment,
+    held_out: &[f64],
+    reads_further: bool,
+) -> Option<FindingDetail> {
+    match detail {
+        &FindingDetail::PoorFit { scores, .. } => {
+            let lacks_fit = assessment.findings.iter().any(|other| FindingKind::of(other) == FindingKind::LackOfFit);
+            let excuses_outliers = notes::are_bad_runs(card.runs.outliers, card.runs.timed(), lacks_fit);
+            // One finding of a kind is enough to say that the formula misses.
+            notes::poor_fit(&card.metrics, excuses_outliers)
+                .or((!lacks_fit).then_some(FindingDetail::FormulaMisses { scores }))
+        }
+        FindingDetail::Outlier { rows, left_out } => {
+            let miss = |row: &SuspectRow, predicted: f64| libm::log(row.measured / predicted).abs();
+            let is_explained = |row: &SuspectRow| miss(row, held_out[row.run]) < miss(row, row.expected) / 2.0;
+            let rows: Vec<_> = rows.iter().copied().filter(|row| !is_explained(row)).collect();
+            (!rows.is_empty()).then_some(FindingDetail::Outlier { left_out: rows.len().min(*left_out), rows })
+        }
+        FindingDetail::Indistinguishable { .. } if reads_further => None,
+        other => Some(other.clone()),
+    }
+}

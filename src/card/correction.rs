@@ -1,0 +1,67 @@
+//! A card's correction: a learned factor on its formula's time.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::assess::validate::Metrics;
+use crate::assess::winner_noise::WinnerNoise;
+use crate::correct::factor::Factor;
+use crate::correct::influence::Influence;
+use crate::gate::Grade;
+use crate::model::definition::Model;
+
+/// A learned factor on the formula's time, for what the formula misses.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Correction {
+    /// Whether it was shown to help on held-out runs. A quick fit keeps one without that.
+    pub validated: bool,
+    /// The columns that it reads, which a table must have.
+    #[serde(serialize_with = "crate::layout::on_one_line")]
+    pub inputs: Vec<String>,
+    /// How much it moves the predictions, and along what.
+    pub influence: Influence,
+    /// What holds for the formula without it.
+    pub(crate) formula: FormulaAlone,
+    /// The inputs of a few of the runs, on which `diff` compares two cards.
+    #[serde(serialize_with = "crate::layout::a_line_each")]
+    pub(crate) examples: IndexMap<String, Vec<Example>>,
+    /// What was learned.
+    pub(crate) factor: Factor,
+}
+
+/// The parts of a card that a correction changes, as they are without it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub(crate) struct FormulaAlone {
+    /// The verdict's grade.
+    pub grade: Grade,
+    /// The reasons for it.
+    pub reasons: Vec<String>,
+    /// The scores.
+    #[serde(serialize_with = "crate::layout::on_one_line")]
+    pub metrics: Metrics,
+    /// The log ratio that 95% of held-out runs are within.
+    pub noise: f64,
+    /// The error that decides which row of a group is the fastest.
+    #[serde(serialize_with = "crate::layout::on_one_line")]
+    pub winner_noise: Vec<WinnerNoise>,
+}
+
+/// One cell of a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(untagged)]
+pub(crate) enum Example {
+    Number(f64),
+    Text(String),
+}
+
+/// The model that reads a factor's columns too, and asks a table for them.
+pub(crate) fn reading(model: &Model, factor: &Factor) -> Model {
+    let mut model = model.with_columns(factor.columns());
+    let columns: Vec<_> = factor.columns().filter_map(|(name, _)| model.column(name)).collect();
+    columns.into_iter().for_each(|column| model.columns[column].priced = true);
+    model
+}

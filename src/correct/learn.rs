@@ -1,0 +1,145 @@
+//! Learns a factor from some runs: boosted trees and, where the runs are few, a Gaussian process averaged with them.
+
+use rayon::prelude::*;
+
+use super::bins::Binned;
+use super::boosting::Booster;
+use super::factor::{Extent, FAR, Factor};
+use super::feature::Feature;
+use super::products::ProductSearch;
+use super::training::{Offer, Training};
+use super::tree::Tree;
+use super::{pilot, process_fit};
+use crate::fit::selection::Selection;
+use crate::progress::Monitor;
+use crate::stats::knob;
+use crate::{limits, stats};
+
+pub(crate) use super::training::Subject;
+
+/// Fewer runs teach nothing.
+pub(crate) const LEAST_RUNS: usize = 8;
+const TREES: usize = 400;
+/// The learning rate is this at 1,000 runs. It grows as their cube root, since more runs bear a closer fit.
+const RATE: f64 = 0.12;
+const MOST_RATE: f64 = 0.3;
+/// A product or ratio of features is added after every few trees, up to this many.
+const PRODUCTS: usize = 24;
+const TREES_FOR_EACH_PRODUCT: usize = 4;
+/// The most ratios that are added to mark out where the runs were.
+const MOST_TIES: usize = 16;
+/// Up to this many runs, a Gaussian process is fitted too, and has this weight against the trees.
+const PROCESS_RUNS: usize = 500;
+const PROCESS_WEIGHT: f64 = 0.6;
+
+/// The factor that the runs show; `None` if they are too few, or do not differ.
+pub(crate) fn learn(subject: &Subject, runs: &Selection, seed: u64, monitor: &Monitor) -> Option<Factor> {
+    let mut training = Training::new(subject, runs, seed);
+    if training.targets.len() < LEAST_RUNS {
+        return None;
+    }
+    let mut chosen = pilot::choose(&training, seed, || monitor.is_cancelled()).into_iter();
+    training.offers.retain(|_| chosen.next() == Some(true));
+    // Columns come before terms, so a model with very many terms loses only the last of those.
+    training.offers.truncate(limits::FEATURES - PRODUCTS - MOST_TIES);
+    let Training { offers, targets, groups, .. } = &mut training;
+
+    let process = (targets.len() <= PROCESS_RUNS && knob("PW", 1.0) > 0.0).then(|| {
+        let features: Vec<_> =
+            offers.iter().enumerate().map(|(at, offer)| (at, scale(offer), &offer.values[..])).collect();
+        let groups: Vec<_> = groups.iter().flat_map(|group| group.clone().map(|_| group.start)).collect();
+        process_fit::fit(&features, &groups, targets, knob("PW", PROCESS_WEIGHT))
+    });
+    let process = process.flatten();
+    let extents = extents(offers);
+    let weight = if process.is_some() { 1.0 - knob("PW", PROCESS_WEIGHT) } else { 1.0 };
+    let trees = boosted(&mut training, weight, seed, monitor)?;
+    let factor =
+        Factor { features: training.offers.into_iter().map(|offer| offer.feature).collect(), extents, trees, process };
+    Some(factor).filter(|factor| !factor.extents.is_empty())
+}
+
+/// The trees, with their leaves times `weight`. The products that they use are added to the offers.
+fn boosted(training: &mut Training, weight: f64, seed: u64, monitor: &Monitor) -> Option<Vec<Tree>> {
+    let Training { offers, targets, groups, .. } = training;
+    let rate = (knob("LR", RATE) * libm::cbrt(targets.len() as f64 / 1000.0)).min(knob("MLR", MOST_RATE));
+    let mut rng = stats::rng(seed, "trees", 0);
+    let mut binned: Vec<_> = offers.par_iter().map(|offer| Binned::new(&offer.values)).collect();
+    let mut search = ProductSearch::new(targets.len(), &mut rng);
+    for (index, offer) in offers.iter().enumerate() {
+        // A feature that orders the runs as an earlier one does would only be drawn twice as often.
+        if binned[..index].iter().any(|earlier| earlier.bins == binned[index].bins) {
+            binned[index].cuts.clear();
+        } else if !matches!(offer.feature, Feature::Label { .. }) {
+            search.offer(index, &offer.values);
+        }
+    }
+    let (mut booster, mut trees) = (Booster::new(binned, targets.clone(), groups, rate), Vec::new());
+    for index in (0..knob("T", TREES as f64) as usize).take_while(|_| !monitor.is_cancelled()) {
+        let every = knob("EVERY", TREES_FOR_EACH_PRODUCT as f64) as usize;
+        let is_due = index % every == 0 && index / every < knob("NP", PRODUCTS as f64) as usize;
+        let product = is_due.then(|| search.best(&booster.moments(), &mut rng)).flatten();
+        if let Some(offer) = product.and_then(|product| derived(product, offers)) {
+            search.offer(offers.len(), &offer.values);
+            booster.add_feature(Binned::new(&offer.values));
+            offers.push(offer);
+        }
+        trees.push(booster.grow(&mut rng)?.tree(&booster.features, weight));
+    }
+    Some(trees)
+}
+
+/// A product or ratio of the offers, unless it overflows.
+fn derived(feature: Feature, offers: &[Offer]) -> Option<Offer> {
+    let ([a, b], combine): (_, fn(f64, f64) -> f64) = match feature {
+        Feature::Product(parts) => (parts, |a, b| a * b),
+        Feature::Ratio(parts) => (parts, |a, b| a / b),
+        _ => return None,
+    };
+    let values: Vec<_> = offers[a].values.iter().zip(&offers[b].values).map(|(&a, &b)| combine(a, b)).collect();
+    values.iter().all(|value| value.is_normal()).then_some(Offer { feature, values, is_optional: false })
+}
+
+fn range(values: &[f64]) -> [f64; 2] {
+    values.iter().fold([f64::MAX, f64::MIN], |[least, most], &value| [least.min(value), most.max(value)])
+}
+
+/// The size above which a feature is taken in logarithms. For one that is always positive, it is small enough to
+/// put zero far outside the measured range.
+fn scale(offer: &Offer) -> f64 {
+    /// Shares below this are all alike.
+    const SMALL_SHARE: f64 = 0.05;
+    let least_size = offer.values.iter().map(|value| value.abs()).filter(|size| size.is_normal()).reduce(f64::min);
+    let scale = match offer.feature {
+        Feature::Label { .. } => 1.0,
+        Feature::Share(_) => knob("SS", SMALL_SHARE),
+        _ if range(&offer.values)[0] > 0.0 => least_size.unwrap_or(1.0) / libm::exp(FAR),
+        _ => least_size.unwrap_or(1.0),
+    };
+    stats::rounded(scale)
+}
+
+/// Where the runs were: the range of each column, and of the ratio of columns that were swept together, as the
+/// sides of square matrices are. Those ratios are added to the offers.
+fn extents(offers: &mut Vec<Offer>) -> Vec<Extent> {
+    let width = |offer: &Offer| {
+        let [least, most] = range(&offer.values);
+        if least > 0.0 { libm::log(most / least) } else { 0.0 }
+    };
+    let mut bounded: Vec<_> = (0..offers.len()).filter(|&at| offers[at].feature.column().is_some()).collect();
+    let is_swept = |&at: &usize| matches!(offers[at].feature, Feature::Column(_)) && width(&offers[at]) > FAR / 2.0;
+    let swept: Vec<_> = bounded.iter().copied().filter(is_swept).collect();
+    let tie_to_earlier = |(place, &column): (usize, &usize)| {
+        let ratios = swept[..place].iter().filter_map(|&other| derived(Feature::Ratio([column, other]), offers));
+        ratios.min_by(|a, b| width(a).total_cmp(&width(b))).filter(|ratio| width(ratio) < width(&offers[column]) / 2.0)
+    };
+    let ties: Vec<_> =
+        swept.iter().enumerate().filter_map(tie_to_earlier).take(knob("TIES", MOST_TIES as f64) as usize).collect();
+    bounded.extend(offers.len()..offers.len() + ties.len());
+    offers.extend(ties);
+    let extent = |feature: usize| {
+        let [least, most] = range(&offers[feature].values);
+        Extent { feature, least, most, scale: scale(&offers[feature]) }
+    };
+    bounded.into_iter().map(extent).collect()
+}

@@ -1,0 +1,230 @@
+//! Finds a sum of a few monomials with positive coefficients, by stepwise least squares in the relative error.
+
+use rayon::prelude::*;
+
+use crate::linear::{dot, orthonormal, remove, times, unrolled_dot};
+use crate::stats;
+
+const MOST_TERMS: usize = 4;
+/// The most factors in one term, with a square counted twice.
+const MOST_FACTORS: i32 = 6;
+/// The monomials of each length that are extended.
+const BEAM: usize = 6;
+/// A term must leave at most this share of the squared error.
+const WORTHWHILE: f64 = 0.9;
+/// And each factor at most this share, so that the formula stays short however many runs there are.
+const WORTHWHILE_FACTOR: f64 = 0.97;
+/// A mean squared relative error below this is an exact fit.
+const EXACT: f64 = 1e-12;
+
+/// A quantity that may be a factor.
+pub(super) struct Quantity {
+    pub values: Vec<f64>,
+    /// A quantity that may be zero cannot divide.
+    pub may_divide: bool,
+}
+
+/// The power of each quantity. All zeros is the constant.
+pub(super) type Powers = Vec<i32>;
+
+struct Problem<'p> {
+    quantities: &'p [Quantity],
+    times: &'p [f64],
+    /// The square root of each run's weight.
+    weights: Vec<f64>,
+    /// The log of the share of the squared error that one factor must remove.
+    factor_cost: f64,
+}
+
+/// Each term's powers and coefficient.
+pub(super) fn search(quantities: &[Quantity], times: &[f64]) -> Vec<(Powers, f64)> {
+    let runs = times.len() as f64;
+    // Noise alone lets the best of many candidates remove about this much (the risk inflation criterion).
+    let by_chance = (2.0 * libm::log(1.0 + 2.0 * quantities.len() as f64) + 2.0) / runs;
+    let factor_cost = by_chance.max(-libm::log(WORTHWHILE_FACTOR));
+    let mut problem = Problem { quantities, times, weights: vec![1.0; times.len()], factor_cost };
+    let constant = vec![0; quantities.len()];
+    let mut terms = vec![constant.clone()];
+    for _ in 0..2 * MOST_TERMS {
+        let before = problem.cost(&terms);
+        let mut tried = terms.clone();
+        if terms.iter().filter(|&term| *term != constant).count() < MOST_TERMS && 2 * terms.len() + 2 < times.len() {
+            tried.extend(problem.best_addition(&terms));
+        }
+        // Each term was chosen to make up for those that were still missing, so it is chosen again among them.
+        for index in 0..tried.len() {
+            let mut others = tried.clone();
+            others.remove(index);
+            let replaced =
+                problem.best_addition(&others).map(|term| [&others[..index], &[term], &others[index..]].concat());
+            tried = replaced.filter(|replaced| problem.cost(replaced) < problem.cost(&tried)).unwrap_or(tried);
+        }
+        if !tried.contains(&constant) {
+            tried.insert(0, constant.clone());
+        }
+        let tried = problem.pruned(tried);
+        if problem.cost(&tried) >= before {
+            break;
+        }
+        terms = tried;
+        problem.reweigh(&terms);
+    }
+    problem.solve(&terms).0
+}
+
+impl Problem<'_> {
+    /// A term's value over the time, weighted. A perfect formula's terms sum to the weights.
+    fn column(&self, powers: &Powers) -> Vec<f64> {
+        let mut column: Vec<_> = self.weights.iter().zip(self.times).map(|(weight, time)| weight / time).collect();
+        for (quantity, &power) in self.quantities.iter().zip(powers) {
+            (0..power.abs()).for_each(|_| column = extended(&column, quantity, power.signum()));
+        }
+        column
+    }
+
+    /// The terms whose coefficients are positive, with those coefficients, and the mean squared error.
+    fn solve(&self, terms: &[Powers]) -> (Vec<(Powers, f64)>, f64) {
+        let columns: Vec<_> = terms.iter().map(|term| self.column(term)).collect();
+        let units: Vec<_> = columns.iter().map(|column| normalised(column)).collect();
+        // By the Frisch-Waugh-Lovell theorem, a coefficient is that of what the other terms leave of its own.
+        let coefficient = |index: usize| {
+            let others = orthonormal([&units[..index], &units[index + 1..]].concat());
+            let own = remove(units[index].clone(), &others);
+            let is_new = dot(&own, &own) > 1e-12;
+            if is_new { dot(&own, &self.weights) / dot(&own, &columns[index]) } else { 0.0 }
+        };
+        let coefficients: Vec<_> = (0..terms.len()).map(coefficient).collect();
+        if let Some(index) = coefficients.iter().rposition(|&value| !(value.is_normal() && value > 0.0)) {
+            return self.solve(&[&terms[..index], &terms[index + 1..]].concat());
+        }
+        let left = remove(self.weights.clone(), &orthonormal(units));
+        (terms.iter().cloned().zip(coefficients).collect(), dot(&left, &left) / left.len() as f64)
+    }
+
+    /// The log of the squared error, with a charge for each term and factor.
+    fn cost(&self, terms: &[Powers]) -> f64 {
+        let (terms, error) = self.solve(terms);
+        let charge = |(powers, _): &(Powers, f64)| match length(powers) {
+            0 => 0.0,
+            length => f64::from(length) * self.factor_cost - libm::log(WORTHWHILE / WORTHWHILE_FACTOR),
+        };
+        libm::log(error.max(EXACT)) + terms.iter().map(charge).sum::<f64>()
+    }
+
+    /// Without the terms that do not pay their way.
+    fn pruned(&self, terms: Vec<Powers>) -> Vec<Powers> {
+        let terms: Vec<_> = self.solve(&terms).0.into_iter().map(|(powers, _)| powers).collect();
+        let mut shorter = (0..terms.len()).map(|index| [&terms[..index], &terms[index + 1..]].concat());
+        shorter
+            .find(|shorter| self.cost(shorter) < self.cost(&terms))
+            .map_or(terms.clone(), |shorter| self.pruned(shorter))
+    }
+
+    /// Huber's weights, so that a few runs which are far off do not choose the next term.
+    fn reweigh(&mut self, terms: &[Powers]) {
+        let solved = self.solve(terms).0;
+        self.weights.fill(1.0);
+        let mut errors = vec![-1.0; self.times.len()];
+        for (powers, coefficient) in solved {
+            errors.iter_mut().zip(self.column(&powers)).for_each(|(error, part)| *error += coefficient * part);
+        }
+        let width = (2.0 * stats::robust_spread(&errors)).max(0.01);
+        self.weights = errors.iter().map(|error| (width / error.abs()).min(1.0).sqrt()).collect();
+    }
+
+    /// The monomial that best adds to `terms`, by a beam search that adds a factor at a time.
+    fn best_addition(&self, terms: &[Powers]) -> Option<Powers> {
+        let basis = orthonormal(terms.iter().map(|term| normalised(&self.column(term))));
+        let left = remove(self.weights.clone(), &basis);
+        let (error, runs) = (dot(&left, &left), left.len() as f64);
+        let cost = |powers: &Powers, column: &[f64]| {
+            let (size, along) = (unrolled_dot(column, column), unrolled_dot(column, &left));
+            let new = size - basis.iter().map(|direction| unrolled_dot(column, direction).powi(2)).sum::<f64>();
+            let error = ((error - along * along / new) / runs).max(EXACT);
+            (along > 0.0 && new > 1e-10 * size).then(|| libm::log(error) + f64::from(length(powers)) * self.factor_cost)
+        };
+        // The terms at hand are starts too, since a term is often another with a factor more or less.
+        let mut beam: Vec<Powers> =
+            std::iter::once(vec![0; self.quantities.len()]).chain(terms.iter().cloned()).collect();
+        let (mut seen, mut best) = (foldhash::HashSet::from_iter(beam.clone()), None::<(f64, Powers)>);
+        for _ in 0..MOST_FACTORS {
+            let mut steps = Vec::new();
+            for (parent, powers) in beam.iter().enumerate() {
+                for (index, sign) in (0..powers.len()).flat_map(|index| [(index, 1), (index, -1)]) {
+                    let mut next = powers.clone();
+                    next[index] += sign;
+                    let is_allowed = (sign > 0 || self.quantities[index].may_divide) && next[index].abs() <= 3;
+                    if is_allowed && length(&next) <= MOST_FACTORS && seen.insert(next.clone()) {
+                        steps.push((parent, index, sign, next));
+                    }
+                }
+            }
+            let columns: Vec<_> = beam.iter().map(|powers| normalised(&self.column(powers))).collect();
+            let scored = |(parent, index, sign, powers): (usize, usize, i32, Powers)| {
+                Some((cost(&powers, &extended(&columns[parent], &self.quantities[index], sign))?, powers))
+            };
+            let mut scored: Vec<_> = steps.into_par_iter().with_min_len(32).filter_map(scored).collect();
+            scored.sort_by(|a, b| a.0.total_cmp(&b.0));
+            // Quantities that are proportional give the same term.
+            scored.dedup_by(|a, b| (a.0 - b.0).abs() < 1e-9);
+            best = best.into_iter().chain(scored.first().cloned()).min_by(|a, b| a.0.total_cmp(&b.0));
+            beam = scored.into_iter().take(BEAM).map(|(_, powers)| powers).collect();
+        }
+        best.map(|(_, powers)| powers)
+    }
+}
+
+fn length(powers: &Powers) -> i32 {
+    powers.iter().map(|power| power.abs()).sum()
+}
+
+fn extended(column: &[f64], quantity: &Quantity, sign: i32) -> Vec<f64> {
+    match sign {
+        1 => times(column, &quantity.values),
+        _ => column.iter().zip(&quantity.values).map(|(value, divisor)| value / divisor).collect(),
+    }
+}
+
+/// With its largest value at 1, which keeps sums of squares finite.
+fn normalised(column: &[f64]) -> Vec<f64> {
+    let largest = column.iter().fold(f64::MIN_POSITIVE, |largest, &value| largest.max(value));
+    column.iter().map(|value| value / largest).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn quantities(count: usize, runs: usize) -> Vec<Quantity> {
+        let mut rng = stats::rng(0, "test", 0);
+        let mut values = || (0..runs).map(|_| 100.0 * stats::normal(&mut rng).exp()).collect();
+        (0..count).map(|_| Quantity { values: values(), may_divide: true }).collect()
+    }
+
+    #[test]
+    fn the_terms_behind_noisy_runs_are_recovered() {
+        let (quantities, mut rng) = (quantities(6, 400), stats::rng(1, "test", 0));
+        let time = |run: usize| {
+            let [m, n, k, cores] = [0, 1, 2, 3].map(|index| quantities[index].values[run]);
+            (500.0 + 0.2 * m * n * k / cores + 0.1 * m * k) * (0.02 * stats::normal(&mut rng)).exp()
+        };
+        let mut found = search(&quantities, &(0..400).map(time).collect::<Vec<_>>());
+        found.sort_by(|a, b| a.0.cmp(&b.0));
+        let expected = [([0; 6], 500.0), ([1, 0, 1, 0, 0, 0], 0.1), ([1, 1, 1, -1, 0, 0], 0.2)];
+        assert_eq!(found.len(), 3, "{found:?}");
+        for ((powers, value), (expected_powers, expected)) in found.into_iter().zip(expected) {
+            assert_eq!(powers, expected_powers);
+            assert!((value / expected - 1.0).abs() < 0.02);
+        }
+    }
+
+    #[test]
+    fn noise_alone_gets_a_constant() {
+        let mut rng = stats::rng(1, "test", 0);
+        for runs in [1, 2, 50] {
+            let times: Vec<_> = (0..runs).map(|_| 7.0 * (0.05 * stats::normal(&mut rng)).exp()).collect();
+            let found = search(&quantities(10, runs), &times);
+            assert!(found.len() == 1 && found[0].0 == [0; 10] && (found[0].1 - 7.0).abs() < 1.0, "{found:?}");
+        }
+    }
+}

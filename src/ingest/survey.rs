@@ -1,0 +1,195 @@
+//! Finds the columns that a correction or a drafted formula may read, beside those that the model prices.
+
+use std::collections::BTreeSet;
+
+use super::dataset::DataSet;
+use crate::error::Result;
+use crate::limits;
+use crate::model::column::level_value;
+use crate::model::frame::Level;
+use crate::model::parse::can_spell;
+use crate::runs::left_out::{Survey, Unusable};
+use crate::runs::origin::Repeat;
+use crate::runs::screen::{Suspect, screen};
+use crate::text::same_name;
+
+/// Columns are judged on about this many rows.
+const MOST_ROWS: usize = 2000;
+/// The most columns that are looked at.
+const MOST_COLUMNS: usize = 256;
+
+/// A column of some rows, read as text.
+struct Sampled {
+    name: String,
+    codes: Vec<f64>,
+    levels: Vec<Level>,
+}
+
+impl Sampled {
+    fn numeric_levels(&self) -> usize {
+        let is_number = |level: &&Level| !level.iter().all(u8::is_ascii_alphabetic) && level_value(level).is_finite();
+        self.levels.iter().filter(is_number).count()
+    }
+
+    fn numbers(&self) -> Option<Vec<f64>> {
+        let values: Vec<_> = self.levels.iter().map(|level| level_value(level)).collect();
+        (self.numeric_levels() == self.levels.len())
+            .then(|| self.codes.iter().map(|&code| values[code as usize]).collect())
+    }
+}
+
+impl DataSet {
+    /// The data set with the further columns that its correction may read, and what was found of them all.
+    pub(crate) fn for_correction(&self) -> Result<(std::borrow::Cow<'_, Self>, Survey)> {
+        let mut survey = match &self.drafted {
+            Some(drafted) => drafted.survey.clone(),
+            None => self.survey_runs()?,
+        };
+        if let Ok(data) = self.with_columns(&survey.usable()) {
+            return Ok((data, survey));
+        }
+        // A cell that is no number may lie outside the sample.
+        for (name, is_text) in std::mem::take(&mut survey.columns) {
+            match self.with_columns(&[(&name, is_text)]) {
+                Ok(_) => survey.columns.push((name, is_text)),
+                Err(_) => survey.left_out.push((name, Unusable::NotAllNumbers)),
+            }
+        }
+        Ok((self.with_columns(&survey.usable())?, survey))
+    }
+
+    /// A column must have one value in all the repeats of a run, since the run has one time.
+    fn survey_runs(&self) -> Result<Survey> {
+        let runs: Vec<_> = (0..self.runs().len()).step_by(self.runs().len().div_ceil(MOST_ROWS) | 1).collect();
+        let model = self.model();
+        let priced = model
+            .columns
+            .iter()
+            .zip(&self.runs().frame.values)
+            .filter(|(column, _)| column.priced && !column.has_levels());
+        let trusted = priced.map(|(_, values)| runs.iter().map(|&run| values[run]).collect()).collect();
+        let [fastest, slowest] =
+            [0, 1].map(|end| runs.iter().map(|&run| self.runs().extreme_repeats(run)[end]).collect::<Vec<_>>());
+        let mut survey = self.survey(&fastest, trusted)?;
+        for column in self.sampled(
+            &survey.columns.iter().map(|(name, _)| name.clone()).collect::<Vec<_>>(),
+            &[fastest, slowest].concat(),
+        ) {
+            if column.codes[..runs.len()] != column.codes[runs.len()..] {
+                survey.columns.retain(|(name, _)| *name != column.name);
+                survey.left_out.push((column.name, Unusable::VariesInRepeats));
+            }
+        }
+        Ok(survey)
+    }
+
+    /// The same for every measured row, whichever of them the model takes for repeats.
+    pub(super) fn survey_rows(&self) -> Result<Survey> {
+        let rows = (0..self.runs().len()).flat_map(|run| self.runs().repeats(run));
+        let rows: Vec<_> = rows.copied().step_by(self.runs().rows_timed().div_ceil(MOST_ROWS) | 1).collect();
+        self.survey(&rows, Vec::new())
+    }
+
+    fn survey(&self, rows: &[Repeat], mut trusted: Vec<Vec<f64>>) -> Result<Survey> {
+        let (manifest, model) = (self.manifest(), self.model());
+        let mut survey = Survey::default();
+        let mut names = self.unpriced_names()?;
+        survey.left_out.extend(names.drain(names.len().min(MOST_COLUMNS)..).map(|name| (name, Unusable::TooMany)));
+        let mut suspects = Vec::new();
+        for column in self.sampled(&names, rows).into_iter().filter(|column| column.levels.len() > 1) {
+            let is_key = model.column(&column.name).is_some_and(|index| model.group.contains(&index));
+            let is_allowed = is_key || manifest.allow.iter().any(|allowed| same_name(allowed, &column.name));
+            match column.numbers() {
+                Some(values) if is_allowed => {
+                    trusted.push(values);
+                    survey.columns.push((column.name, false));
+                }
+                Some(values) => suspects.push((column.name, values)),
+                None if column.numeric_levels() > column.levels.len() * 9 / 10 => {
+                    survey.left_out.push((column.name, Unusable::NotAllNumbers));
+                }
+                // Other text names or dates its rows.
+                None if column.levels.len() <= limits::LEVELS.min(rows.len() / 2) => {
+                    survey.columns.push((column.name, true))
+                }
+                None => {}
+            }
+        }
+        let times: Vec<_> = rows.iter().map(|row| row.time).collect();
+        let suspicions = screen(
+            &times,
+            &trusted,
+            &suspects.iter().map(|(name, values)| Suspect { name, values }).collect::<Vec<_>>(),
+        );
+        for ((name, _), suspicion) in suspects.into_iter().zip(suspicions) {
+            match suspicion {
+                Some(suspicion) => survey.left_out.push((name, Unusable::Suspected(suspicion))),
+                None => survey.columns.push((name, false)),
+            }
+        }
+        survey.columns.sort_by_key(|(name, _)| names.iter().position(|listed| listed == name));
+        Ok(survey)
+    }
+
+    /// The model's columns, mappings and headers that the formula does not read, and that are not made of the time.
+    fn unpriced_names(&self) -> Result<Vec<String>> {
+        let (manifest, model) = (self.manifest(), self.model());
+        // Sorted, so that neither the order of a table's columns nor their letter case matters.
+        let others: BTreeSet<_> = manifest
+            .mapped_names()
+            .map(String::as_str)
+            .chain(self.bound.headers())
+            .map(|name| (name.to_lowercase(), name))
+            .collect();
+        let own = model.columns.iter().map(|column| column.name.as_str());
+        let all: Vec<_> = own.chain(others.into_iter().map(|(_, name)| name)).collect();
+        crate::runs::left_out::check_known(manifest.ignore.iter().chain(&manifest.allow), &all)?;
+
+        let priced = model.columns.iter().filter(|column| column.priced).map(|column| &column.name);
+        let declared = model.file.terms.keys().chain(model.file.coefficients.keys()).chain(model.file.tuples.keys());
+        let taken = priced.chain(declared).chain(&manifest.ignore).map(String::as_str).chain([model.measured()]);
+        let mut taken: Vec<_> = taken.collect();
+        let mut names = Vec::new();
+        for name in all {
+            if !taken.iter().any(|taken| same_name(taken, name)) && can_spell(name) && self.is_apart_from_time(name) {
+                names.push(name.to_owned());
+                taken.push(name);
+            }
+        }
+        Ok(names)
+    }
+
+    /// Whether every table has the column, and it reads no cell that only the time is made of.
+    fn is_apart_from_time(&self, name: &str) -> bool {
+        self.bound.0.iter().all(|binding| {
+            let (mut timed, mut quantities) = (Vec::new(), Vec::new());
+            for block in &binding.blocks {
+                block.time.iter().for_each(|time| time.collect_cells(&mut timed));
+                let priced = block.columns.iter().zip(&self.model().columns).filter(|(_, column)| column.priced);
+                priced.for_each(|(source, _)| source.collect_cells(&mut quantities));
+            }
+            binding.blocks.iter().all(|block| {
+                let mut cells = Vec::new();
+                let source = self.source_of(name, binding, block).inspect(|source| source.collect_cells(&mut cells));
+                source.is_some() && cells.iter().all(|cell| !timed.contains(cell) || quantities.contains(cell))
+            })
+        })
+    }
+
+    /// Those of the columns whose mappings do not fail on these rows.
+    fn sampled(&self, names: &[String], rows: &[Repeat]) -> Vec<Sampled> {
+        let origins: Vec<_> = rows.iter().map(|row| row.origin).collect();
+        let columns: Vec<_> = names.iter().map(|name| (name.as_str(), true)).collect();
+        match self.read_at(&columns, &origins) {
+            Ok(frame) => {
+                let sampled =
+                    |((name, codes), levels): ((&String, _), _)| Sampled { name: name.clone(), codes, levels };
+                names.iter().zip(frame.values).zip(frame.levels).map(sampled).collect()
+            }
+            Err(_) if names.len() > 1 => {
+                names.chunks(names.len() / 2).flat_map(|some| self.sampled(some, rows)).collect()
+            }
+            Err(_) => Vec::new(),
+        }
+    }
+}

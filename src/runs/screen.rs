@@ -1,0 +1,200 @@
+//! Tells the columns that are known before a run from those that were measured with it. A model that read one of
+//! the latter would score well, and could price nothing new.
+
+use super::leaks;
+use crate::linear::{dot, orthonormal, remove};
+use crate::stats;
+
+/// A column with up to this many values, each of which recurs, is a setting.
+const FEW_VALUES: usize = 64;
+const LEAST_RECURRENCE: usize = 3;
+/// A column depends on others if, in logarithms, they leave under this share of its variance.
+const DEPENDENT: f64 = 0.5;
+/// And it was computed from them if they leave under this share.
+const EXACT: f64 = 1e-9;
+/// A column whose ranks correlate with the time's by more than this is the time on another scale.
+const SAME_ORDER: f64 = 0.99;
+/// The same clock in another unit keeps its ratio to the time to within this typical log error.
+const SAME_CLOCK: f64 = 1e-3;
+/// Words in the names of results, and of columns that number or date the rows.
+const RESULT_WORDS: &str = "time times latency duration elapsed runtime ns us ms s sec secs seconds std stddev stdev \
+    variance throughput bandwidth bw gbps flops gflops tflops tops util utilization utilisation efficiency speedup \
+    power energy temperature rank score";
+const COUNTER_WORDS: &str = "id idx index row run unnamed seq trial timestamp date";
+
+/// Why a column is left out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Suspicion {
+    FollowsTime,
+    LooksMeasured,
+    NumbersRows,
+}
+
+/// A column of numbers under suspicion.
+pub(crate) struct Suspect<'s> {
+    pub name: &'s str,
+    pub values: &'s [f64],
+}
+
+/// For each of the `suspects`, what is held against it. `trusted` columns are known before a run.
+pub(crate) fn screen(times: &[f64], trusted: &[Vec<f64>], suspects: &[Suspect]) -> Vec<Option<Suspicion>> {
+    let settings = suspects.iter().filter(|suspect| suspect.is_setting(times)).map(|suspect| suspect.values.to_vec());
+    let known: Vec<_> = trusted.iter().cloned().chain(settings).collect();
+    let follows =
+        leaks::find(times, &known, &suspects.iter().map(|suspect| suspect.values.to_vec()).collect::<Vec<_>>());
+    let is_clock: Vec<_> = suspects.iter().map(|suspect| suspect.is_same_clock(times)).collect();
+    let time_ranks = ranks(times);
+    let judge = |(index, suspect): (usize, &Suspect)| {
+        if is_clock[index] {
+            return Some(Suspicion::FollowsTime);
+        }
+        if suspect.is_setting(times) {
+            return None;
+        }
+        let order = correlation(&ranks(suspect.values), &time_ranks);
+        if suspect.numbers_rows(order) {
+            return Some(Suspicion::NumbersRows);
+        }
+        // Counts are whole numbers. Other fractions may be results themselves, so they explain nothing.
+        let is_other_count =
+            |&(other, count): &(usize, &Suspect)| other != index && !is_clock[other] && count.is_whole();
+        let counts = suspects.iter().enumerate().filter(is_other_count).map(|(_, count)| count.values);
+        let left = unexplained(suspect.values, known.iter().map(Vec::as_slice).chain(counts));
+        let is_named_as_result = suspect.has_word_of(RESULT_WORDS);
+        if left < EXACT {
+            None
+        } else if follows[index] || order.abs() > SAME_ORDER {
+            // A size that was chosen freely may set the time alone.
+            let is_cause = order > 0.0 && left > DEPENDENT && !is_named_as_result;
+            (!is_cause).then_some(Suspicion::FollowsTime)
+        } else {
+            let is_dependent = left < DEPENDENT;
+            let is_result = if suspect.is_whole() {
+                is_named_as_result && is_dependent
+            } else {
+                is_named_as_result || is_dependent
+            };
+            is_result.then_some(Suspicion::LooksMeasured)
+        }
+    };
+    suspects.iter().enumerate().map(judge).collect()
+}
+
+fn distinct(values: &[f64]) -> usize {
+    values.iter().map(|value| value.to_bits()).collect::<foldhash::HashSet<_>>().len()
+}
+
+impl Suspect<'_> {
+    /// What is computed from the time has about as many values as the time has.
+    fn is_setting(&self, times: &[f64]) -> bool {
+        distinct(self.values) <= FEW_VALUES.min(distinct(times) / LEAST_RECURRENCE) && !self.has_word_of("rank")
+    }
+
+    fn is_whole(&self) -> bool {
+        self.values.iter().all(|value| value.fract() == 0.0)
+    }
+
+    fn is_same_clock(&self, times: &[f64]) -> bool {
+        let ratios: Vec<_> = self.values.iter().zip(times).map(|(value, time)| libm::log(value / time)).collect();
+        let usual = stats::median(ratios.iter().copied()).unwrap_or(0.0);
+        let close = ratios.iter().filter(|ratio| (*ratio - usual).abs() < SAME_CLOCK);
+        10 * close.count() >= 9 * ratios.len()
+    }
+
+    /// A sweep may also take every whole number in turn, but then the time follows it.
+    fn numbers_rows(&self, order: f64) -> bool {
+        let is_unique = 10 * distinct(self.values) >= 9 * self.values.len();
+        self.has_word_of(COUNTER_WORDS) && is_unique
+            || self.is_whole() && is_unique && self.is_dense() && order.abs() < 0.3
+    }
+
+    fn is_dense(&self) -> bool {
+        let (least, most) =
+            self.values.iter().fold((f64::MAX, f64::MIN), |(a, b), &value| (a.min(value), b.max(value)));
+        most - least < 1.1 * self.values.len() as f64
+    }
+
+    fn has_word_of(&self, words: &str) -> bool {
+        let mut own = self.name.split(|c: char| !c.is_ascii_alphabetic());
+        own.any(|own| words.split_whitespace().any(|word| word.eq_ignore_ascii_case(own)))
+    }
+}
+
+/// Each value's rank. Equal values share the lowest.
+fn ranks(values: &[f64]) -> Vec<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    values.iter().map(|value| sorted.partition_point(|other| other < value) as f64).collect()
+}
+
+fn centred(values: Vec<f64>) -> Vec<f64> {
+    let constant = orthonormal([vec![1.0; values.len()]]);
+    remove(values, &constant)
+}
+
+fn correlation(a: &[f64], b: &[f64]) -> f64 {
+    let [a, b] = [a, b].map(|values| centred(values.to_vec()));
+    dot(&a, &b) / (dot(&a, &a) * dot(&b, &b)).sqrt().max(f64::MIN_POSITIVE)
+}
+
+/// The share of a column's variance that a regression on `others` leaves, in logarithms, adjusted for their number.
+fn unexplained<'o>(values: &[f64], others: impl Iterator<Item = &'o [f64]>) -> f64 {
+    let logs = |values: &[f64]| {
+        let is_positive = values.iter().all(|&value| value > 0.0);
+        centred(values.iter().map(|&value| if is_positive { libm::log(value) } else { libm::asinh(value) }).collect())
+    };
+    let (own, basis) = (logs(values), orthonormal(others.map(logs)));
+    let left = remove(own.clone(), &basis);
+    let spare = values.len().saturating_sub(1 + basis.len());
+    // With no run to spare, anything is explained, which shows nothing.
+    if spare == 0 {
+        DEPENDENT / 2.0
+    } else {
+        dot(&left, &left) / dot(&own, &own) * (values.len() - 1) as f64 / spare as f64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::Rng;
+
+    use super::Suspicion::*;
+    use super::*;
+
+    fn judged(times: &[f64], columns: &[(&str, Vec<f64>)]) -> Vec<Option<Suspicion>> {
+        screen(times, &[], &columns.iter().map(|(name, values)| Suspect { name, values }).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn sizes_and_settings_pass_and_whatever_carries_the_time_does_not() {
+        let mut rng = stats::rng(0, "test", 0);
+        let mut draw = |value: &dyn Fn(f64) -> f64| (0..400).map(|_| value(rng.random())).collect::<Vec<_>>();
+        let [m, n] = [(); 2].map(|()| draw(&|share| (64.0 * 100f64.powf(share)).round()));
+        let (cores, [noise, jitter]) =
+            (draw(&|share| (1.0 + 8.0 * share).floor()), [(); 2].map(|()| draw(&|s| 0.99 + 0.02 * s)));
+        let each = |value: &dyn Fn(usize) -> f64| (0..400).map(value).collect::<Vec<_>>();
+        let times = each(&|run| m[run] * n[run] / cores[run] * noise[run]);
+        let columns = [
+            ("m", m.clone(), None),
+            ("n", n.clone(), None),
+            ("cores", cores, None),
+            ("flops", each(&|run| 2.0 * m[run] * n[run]), None),
+            ("a", each(&|run| (times[run] * 1000.0).round()), Some(FollowsTime)),
+            ("b", each(&|run| m[run] * n[run] / times[run]), Some(FollowsTime)),
+            ("c", each(&|run| (times[run] * jitter[run] + 3.0).round()), Some(FollowsTime)),
+            ("d", each(&|run| times[run].ln()), Some(FollowsTime)),
+            ("e", each(&|run| times[run] * (jitter[run] - 0.985)), Some(LooksMeasured)),
+            ("f", each(&|run| run as f64), Some(NumbersRows)),
+        ];
+        let (columns, expected): (Vec<_>, Vec<_>) =
+            columns.into_iter().map(|(name, values, why)| ((name, values), why)).unzip();
+        assert_eq!(judged(&times, &columns), expected);
+    }
+
+    #[test]
+    fn a_lone_size_may_set_the_time() {
+        let bytes: Vec<_> = (1..=200).map(f64::from).collect();
+        let times: Vec<_> = bytes.iter().map(|bytes| 2.0 + bytes).collect();
+        assert_eq!(judged(&times, &[("bytes", bytes)]), [None]);
+    }
+}
