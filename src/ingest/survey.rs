@@ -104,27 +104,23 @@ impl DataSet {
                     trusted.push(values);
                     survey.columns.push((column.name, false));
                 }
-                Some(values) => suspects.push((column.name, values)),
+                Some(values) => suspects.push((column.name, values, false)),
                 None if column.numeric_levels() > column.levels.len() * 9 / 10 => {
                     survey.left_out.push((column.name, Unusable::NotAllNumbers));
                 }
-                // Other text names or dates its rows.
-                None if column.levels.len() <= limits::LEVELS.min(rows.len() / 2) => {
-                    survey.columns.push((column.name, true))
-                }
-                None => {}
+                // Such text names or dates its rows.
+                None if column.levels.len() > limits::LEVELS.min(rows.len() / 2) => {}
+                None if is_allowed => survey.columns.push((column.name, true)),
+                None => suspects.push((column.name, column.codes, true)),
             }
         }
         let times: Vec<_> = rows.iter().map(|row| row.time).collect();
-        let suspicions = screen(
-            &times,
-            &trusted,
-            &suspects.iter().map(|(name, values)| Suspect { name, values }).collect::<Vec<_>>(),
-        );
-        for ((name, _), suspicion) in suspects.into_iter().zip(suspicions) {
+        let screened = suspects.iter().map(|&(ref name, ref values, is_label)| Suspect { name, values, is_label });
+        let suspicions = screen(&times, &trusted, &screened.collect::<Vec<_>>());
+        for ((name, _, is_label), suspicion) in suspects.into_iter().zip(suspicions) {
             match suspicion {
                 Some(suspicion) => survey.left_out.push((name, Unusable::Suspected(suspicion))),
-                None => survey.columns.push((name, false)),
+                None => survey.columns.push((name, is_label)),
             }
         }
         survey.columns.sort_by_key(|(name, _)| names.iter().position(|listed| listed == name));

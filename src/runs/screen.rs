@@ -20,6 +20,8 @@ const SAME_CLOCK: f64 = 1e-3;
 const RESULT_WORDS: &str = "time times latency duration elapsed runtime ns us ms s sec secs seconds std stddev stdev \
     variance throughput bandwidth bw gbps flops gflops tflops tops util utilization utilisation efficiency speedup \
     power energy temperature rank score";
+/// Words in the names of columns that judge a run by its time, however few values they have.
+const VERDICT_WORDS: &str = "best winner fastest slowest outlier";
 const COUNTER_WORDS: &str = "id idx index row run unnamed seq trial timestamp date";
 
 /// Why a column is left out.
@@ -30,25 +32,38 @@ pub(crate) enum Suspicion {
     NumbersRows,
 }
 
-/// A column of numbers under suspicion.
+/// A column under suspicion.
 pub(crate) struct Suspect<'s> {
     pub name: &'s str,
     pub values: &'s [f64],
+    /// Whether it holds text, whose `values` are codes.
+    pub is_label: bool,
 }
 
 /// For each of the `suspects`, what is held against it. `trusted` columns are known before a run.
 pub(crate) fn screen(times: &[f64], trusted: &[Vec<f64>], suspects: &[Suspect]) -> Vec<Option<Suspicion>> {
-    let settings = suspects.iter().filter(|suspect| suspect.is_setting(times)).map(|suspect| suspect.values.to_vec());
+    let bands: Vec<_> = suspects.iter().map(|suspect| bands_of_time(suspect.values, times)).collect();
+    let is_plain = |index: &usize| !suspects[*index].is_label && bands[*index].is_none();
+    let plain = || (0..suspects.len()).filter(is_plain).map(|index| &suspects[index]);
+    let settings = plain().filter(|suspect| suspect.is_setting(times)).map(|suspect| suspect.values.to_vec());
     let known: Vec<_> = trusted.iter().cloned().chain(settings).collect();
     let follows =
         leaks::find(times, &known, &suspects.iter().map(|suspect| suspect.values.to_vec()).collect::<Vec<_>>());
     let is_clock: Vec<_> = suspects.iter().map(|suspect| suspect.is_same_clock(times)).collect();
     let time_ranks = ranks(times);
     let judge = |(index, suspect): (usize, &Suspect)| {
-        if is_clock[index] {
+        // A size that was swept can set the time's order alone, but it is free of the other columns, or made of them.
+        let is_effect = |band_times: &Vec<f64>| {
+            let others = || trusted.iter().map(Vec::as_slice).chain(plain().map(|other| other.values));
+            unexplained(band_times, others()) < DEPENDENT && unexplained(suspect.values, others()) > EXACT
+        };
+        if is_clock[index] || bands[index].as_ref().is_some_and(is_effect) {
             return Some(Suspicion::FollowsTime);
         }
-        if suspect.is_setting(times) {
+        if suspect.has_word_of(VERDICT_WORDS) {
+            return Some(Suspicion::LooksMeasured);
+        }
+        if suspect.is_label || suspect.is_setting(times) {
             return None;
         }
         let order = correlation(&ranks(suspect.values), &time_ranks);
@@ -57,7 +72,7 @@ pub(crate) fn screen(times: &[f64], trusted: &[Vec<f64>], suspects: &[Suspect]) 
         }
         // Counts are whole numbers. Other fractions may be results themselves, so they explain nothing.
         let is_other_count =
-            |&(other, count): &(usize, &Suspect)| other != index && !is_clock[other] && count.is_whole();
+            |&(other, count): &(usize, &Suspect)| other != index && is_plain(&other) && !is_clock[other] && count.is_whole();
         let counts = suspects.iter().enumerate().filter(is_other_count).map(|(_, count)| count.values);
         let left = unexplained(suspect.values, known.iter().map(Vec::as_slice).chain(counts));
         let is_named_as_result = suspect.has_word_of(RESULT_WORDS);
@@ -78,6 +93,25 @@ pub(crate) fn screen(times: &[f64], trusted: &[Vec<f64>], suspects: &[Suspect]) 
         }
     };
     suspects.iter().enumerate().map(judge).collect()
+}
+
+/// Where a column's values cut the runs into abutting bands of time, as "fast" and "slow" or a rounded time do, the
+/// least time in each run's band. A cause leaves gaps between its values' times, or lets them overlap.
+fn bands_of_time(values: &[f64], times: &[f64]) -> Option<Vec<f64>> {
+    let mut order: Vec<_> = (0..times.len()).collect();
+    order.sort_by(|&a, &b| times[a].total_cmp(&times[b]).then(values[a].total_cmp(&values[b])));
+    let (mut between, mut within, mut least) = (Vec::new(), Vec::new(), times.to_vec());
+    for pair in order.windows(2) {
+        let gap = libm::log(times[pair[1]] / times[pair[0]]);
+        if values[pair[0]] == values[pair[1]] {
+            within.push(gap);
+            least[pair[1]] = least[pair[0]];
+        } else {
+            between.push(gap);
+        }
+    }
+    let is_unmixed = between.len() + 1 == distinct(values);
+    (is_unmixed && stats::median(between)? <= 2.0 * stats::quantile(&mut within, 0.9)?).then_some(least)
 }
 
 fn distinct(values: &[f64]) -> usize {
@@ -162,7 +196,8 @@ mod tests {
     use super::*;
 
     fn judged(times: &[f64], columns: &[(&str, Vec<f64>)]) -> Vec<Option<Suspicion>> {
-        screen(times, &[], &columns.iter().map(|(name, values)| Suspect { name, values }).collect::<Vec<_>>())
+        let suspects = columns.iter().map(|(name, values)| Suspect { name, values, is_label: *name == "label" });
+        screen(times, &[], &suspects.collect::<Vec<_>>())
     }
 
     #[test]
@@ -185,10 +220,21 @@ mod tests {
             ("d", each(&|run| times[run].ln()), Some(FollowsTime)),
             ("e", each(&|run| times[run] * (jitter[run] - 0.985)), Some(LooksMeasured)),
             ("f", each(&|run| run as f64), Some(NumbersRows)),
+            ("g", each(&|run| times[run].ln().round()), Some(FollowsTime)),
+            ("label", each(&|run| f64::from(times[run] > 1e5)), Some(FollowsTime)),
+            ("label", each(&|run| f64::from(m[run] > 640.0)), None),
+            ("is_best", each(&|run| f64::from(run % 4 == 0)), Some(LooksMeasured)),
         ];
         let (columns, expected): (Vec<_>, Vec<_>) =
             columns.into_iter().map(|(name, values, why)| ((name, values), why)).unzip();
         assert_eq!(judged(&times, &columns), expected);
+    }
+
+    #[test]
+    fn a_swept_size_may_cut_the_times_into_bands() {
+        let (sizes, tiles): (Vec<_>, Vec<_>) = (0..32).map(|run| (f64::from(1 << (run / 4)), f64::from(run % 4))).unzip();
+        let times: Vec<_> = sizes.iter().zip(&tiles).map(|(size, tile)| size * (1.0 + 0.2 * tile)).collect();
+        assert_eq!(judged(&times, &[("size", sizes), ("tile", tiles)]), [None; 2]);
     }
 
     #[test]

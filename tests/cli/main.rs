@@ -14,8 +14,10 @@ mod test_audit;
 mod test_bad_input;
 mod test_cancel;
 mod test_columns;
+mod test_correction;
 mod test_cutlass;
 mod test_diff;
+mod test_draft;
 mod test_examples;
 mod test_export;
 mod test_expressions;
@@ -44,6 +46,8 @@ mod test_status;
 mod test_suggest;
 mod test_tutorial;
 mod test_verdict;
+#[path = "../support/tiled.rs"]
+mod tiled;
 #[path = "../support/winners.rs"]
 mod winners;
 mod workdir;

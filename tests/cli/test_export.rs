@@ -6,7 +6,7 @@ use calibrate::Model;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use crate::generate;
+use crate::{generate, tiled};
 use crate::workdir::{Workdir, assert_close, assert_mentions, records};
 
 const ROWS: usize = 40;
@@ -104,6 +104,11 @@ fn assert_exports_match(model: &str, columns: &[Column], fitted_rows: usize) {
         estimate["value"] = (estimate["prior"].as_f64().unwrap() * rng.random_range(0.5..1.0)).into();
     }
     dir.write("card.json", card.to_string());
+    assert_sources_match(&dir, columns, &rows, 1e-12);
+}
+
+/// Holds each export of `card.json` to what `predict` gives for `all.csv`, which has these `rows`.
+fn assert_sources_match(dir: &Workdir, columns: &[Column], rows: &[Vec<[String; 4]>], tolerance: f64) {
     for (language, file) in [("rust", "cost.rs"), ("c", "cost.h"), ("python", "cost.py")] {
         let source = dir.ok(&["export", "card.json", "--to", language]).stdout;
         assert_mentions(&source, &[&calibrate::Card::load(dir.path("card.json")).unwrap().digest()]);
@@ -126,18 +131,41 @@ fn assert_exports_match(model: &str, columns: &[Column], fitted_rows: usize) {
         format!("#include <stdio.h>\n#include \"cost.h\"\n#include \"cost.h\"\nint main(void) {{\n{c}}}\n"),
     );
     dir.write("main.py", "from cost import predict\n".to_owned() + &calls(3, ["print(predict(", "", "=", "))"]));
-    run(&dir, "rustc --edition 2024 -D warnings main.rs -o from_rust");
-    run(&dir, "cc -std=c99 -pedantic -Wall -Wextra -Werror main.c -o from_c -lm");
-    run(&dir, "c++ -Wall -Wextra -Werror -fsyntax-only -x c++ cost.h");
+    run(dir, "rustc --edition 2024 -D warnings main.rs -o from_rust");
+    run(dir, "cc -std=c99 -pedantic -Wall -Wextra -Werror main.c -o from_c -lm");
+    run(dir, "c++ -Wall -Wextra -Werror -fsyntax-only -x c++ cost.h");
 
     let expected = records(&dir.ok(&["predict", "card.json", "all.csv"]).stdout);
     for command in ["./from_rust", "./from_c", "python3 -W error main.py"] {
-        let times = run(&dir, command);
-        assert_eq!(times.lines().count(), ROWS);
+        let times = run(dir, command);
+        assert_eq!(times.lines().count(), rows.len());
         for (time, row) in times.lines().zip(&expected) {
             println!("{command} on {row:?}");
-            assert_close(time.parse().unwrap(), row["predicted"].parse().unwrap(), 1e-12);
+            assert_close(time.parse().unwrap(), row["predicted"].parse().unwrap(), tolerance);
         }
+    }
+}
+
+#[test]
+fn a_correction_matches_predict_in_every_language_near_the_runs_and_far_from_them() {
+    let columns = [
+        ("m", "m", Cells::Wide),
+        ("n", "n", Cells::Numbers(&[64.0, 100.0, 512.0, 3000.0])),
+        ("tile", "tile", Cells::Numbers(&[8.0, 16.0, 24.0, 64.0, 200.0])),
+        ("kernel", "kernel", Cells::Text(&["plain", "fused", "Strided", "strided", "unseen"])),
+    ];
+    // With a Gaussian process, and with trees alone.
+    for problems in [30, 150] {
+        let (dir, mut rng) = (Workdir::new(), generate::rng(0));
+        let runs = tiled::table(&tiled::runs(problems, &mut rng), tiled::Run::time, &mut rng);
+        dir.write("model.toml", tiled::MODEL).write("runs.csv", runs);
+        dir.ok(&["fit", "runs.csv", "--model", "model.toml", "--quick", "--correct"]);
+        assert_eq!(dir.card("runs")["correction"]["factor"]["process"].is_object(), problems == 30);
+        let rows: Vec<_> =
+            (0..200).map(|_| columns.map(|(_, field, cells)| draw(field, cells, &mut rng)).to_vec()).collect();
+        let line = |row: &Vec<[String; 4]>| row.iter().map(|cell| &*cell[0]).collect::<Vec<_>>().join(",") + "\n";
+        dir.write("all.csv", format!("{}\n{}", tiled::HEADER, rows.iter().map(line).collect::<String>()));
+        assert_sources_match(dir.write("card.json", dir.read("fits/runs.json")), &columns, &rows, 1e-9);
     }
 }
 

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use self::service::Service;
+use crate::tiled;
 use crate::workdir::{Workdir, assert_close, assert_mentions, number, records, repo};
 
 const HEADER: &str = "weights,peak_bytes_per_s,seconds\n";
@@ -310,4 +311,23 @@ fn every_described_route_answers_and_every_refusal_is_json() {
     for query in ["wait=soon", "wait=-1", "wait=NaN", "wait=1e30", "wiat=1"] {
         assert_mentions(&service.get(&format!("/v1/cards/memory?{query}")).refusal(400), &["wait"]);
     }
+}
+
+#[test]
+fn a_manifest_with_no_model_gets_a_drafted_and_corrected_card() {
+    let (dir, mut rng) = (Workdir::new(), crate::generate::rng(0));
+    let mut batch = |problems| tiled::table(&tiled::runs(problems, &mut rng), tiled::Run::time, &mut rng);
+    dir.write("runs/raw/calibrate.toml", "measured = 'us'\ngroup = ['m', 'n']\n");
+    let service = serve(&dir);
+    service.post_runs("raw", &batch(20)).is(201);
+    service.post_runs("raw", &batch(20)).is(201);
+    assert_mentions(&service.post_runs("raw", "m,n,kernel,us\n64,64,plain,20\n").refusal(400), &["tile"]);
+    let card = service.current_card("raw");
+    dir.ok(&["fit", "runs", "--quick", "--fits", "again"]);
+    assert!(card.body == dir.read("again/raw.json") && card.json()["correction"].is_object());
+
+    dir.write("new.csv", batch(2));
+    let served = service.send("POST", "/v1/cards/raw/predict", &[("Accept", "text/csv")], &dir.read("new.csv")).is(200);
+    assert_eq!(served.body, dir.ok(&["predict", "again/raw.json", "new.csv"]).stdout);
+    assert!(records(&served.body)[0].contains_key("correction"));
 }
