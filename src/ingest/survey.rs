@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::binding::Binding;
 use super::dataset::DataSet;
+use super::mapping::Mapping;
 use crate::error::Result;
 use crate::limits;
 use crate::model::column::level_value;
@@ -93,7 +95,9 @@ impl DataSet {
     fn survey(&self, rows: &[Repeat], mut trusted: Vec<Vec<f64>>) -> Result<Survey> {
         let (manifest, model) = (self.manifest(), self.model());
         let mut survey = Survey::default();
-        let mut names = self.unpriced_names()?;
+        let (mut names, partial): (Vec<_>, Vec<_>) =
+            self.unpriced_names()?.into_iter().partition(|name| self.sources_of(name).all(|source| source.is_some()));
+        survey.left_out.extend(partial.into_iter().map(|name| (name, Unusable::NotInEveryTable)));
         survey.left_out.extend(names.drain(names.len().min(MOST_COLUMNS)..).map(|name| (name, Unusable::TooMany)));
         let mut suspects = Vec::new();
         for column in self.sampled(&names, rows).into_iter().filter(|column| column.levels.len() > 1) {
@@ -155,21 +159,27 @@ impl DataSet {
         Ok(names)
     }
 
-    /// Whether every table has the column, and it reads no cell that only the time is made of.
+    /// Where each block of each table has the column.
+    fn sources_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Option<Mapping>> {
+        self.bound
+            .0
+            .iter()
+            .flat_map(move |binding| binding.blocks.iter().map(move |block| self.source_of(name, binding, block)))
+    }
+
+    /// Whether some table has the column, and it reads no cell that only a time is made of.
     fn is_apart_from_time(&self, name: &str) -> bool {
-        self.bound.0.iter().all(|binding| {
-            let (mut timed, mut quantities) = (Vec::new(), Vec::new());
+        let is_apart = |binding: &Binding| {
+            let (mut timed, mut quantities, mut own) = (Vec::new(), Vec::new(), Vec::new());
             for block in &binding.blocks {
                 block.time.iter().for_each(|time| time.collect_cells(&mut timed));
                 let priced = block.columns.iter().zip(&self.model().columns).filter(|(_, column)| column.priced);
                 priced.for_each(|(source, _)| source.collect_cells(&mut quantities));
+                self.source_of(name, binding, block).inspect(|source| source.collect_cells(&mut own));
             }
-            binding.blocks.iter().all(|block| {
-                let mut cells = Vec::new();
-                let source = self.source_of(name, binding, block).inspect(|source| source.collect_cells(&mut cells));
-                source.is_some() && cells.iter().all(|cell| !timed.contains(cell) || quantities.contains(cell))
-            })
-        })
+            own.iter().all(|cell| !timed.contains(cell) || quantities.contains(cell))
+        };
+        self.sources_of(name).any(|source| source.is_some()) && self.bound.0.iter().all(is_apart)
     }
 
     /// Those of the columns whose mappings do not fail on these rows.

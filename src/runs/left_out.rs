@@ -22,6 +22,7 @@ impl Survey {
 pub(crate) enum Unusable {
     Suspected(Suspicion),
     NotAllNumbers,
+    NotInEveryTable,
     VariesInRepeats,
     TooMany,
 }
@@ -33,6 +34,7 @@ impl Unusable {
             Self::Suspected(Suspicion::LooksMeasured) => "it looks like a result of the run",
             Self::Suspected(Suspicion::NumbersRows) => "it numbers the rows",
             Self::NotAllNumbers => "some of its cells are empty or no numbers",
+            Self::NotInEveryTable => "some tables lack it",
             Self::VariesInRepeats => "it varies among repeats of one run, so add it to `id` if it is a setting",
             Self::TooMany => "the table has too many columns",
         }

@@ -71,8 +71,9 @@ pub(crate) fn screen(times: &[f64], trusted: &[Vec<f64>], suspects: &[Suspect]) 
             return Some(Suspicion::NumbersRows);
         }
         // Counts are whole numbers. Other fractions may be results themselves, so they explain nothing.
-        let is_other_count =
-            |&(other, count): &(usize, &Suspect)| other != index && is_plain(&other) && !is_clock[other] && count.is_whole();
+        let is_other_count = |&(other, count): &(usize, &Suspect)| {
+            other != index && is_plain(&other) && !is_clock[other] && count.is_whole()
+        };
         let counts = suspects.iter().enumerate().filter(is_other_count).map(|(_, count)| count.values);
         let left = unexplained(suspect.values, known.iter().map(Vec::as_slice).chain(counts));
         let is_named_as_result = suspect.has_word_of(RESULT_WORDS);
@@ -232,7 +233,8 @@ mod tests {
 
     #[test]
     fn a_swept_size_may_cut_the_times_into_bands() {
-        let (sizes, tiles): (Vec<_>, Vec<_>) = (0..32).map(|run| (f64::from(1 << (run / 4)), f64::from(run % 4))).unzip();
+        let (sizes, tiles): (Vec<_>, Vec<_>) =
+            (0..32).map(|run| (f64::from(1 << (run / 4)), f64::from(run % 4))).unzip();
         let times: Vec<_> = sizes.iter().zip(&tiles).map(|(size, tile)| size * (1.0 + 0.2 * tile)).collect();
         assert_eq!(judged(&times, &[("size", sizes), ("tile", tiles)]), [None; 2]);
     }

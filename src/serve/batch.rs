@@ -1,6 +1,6 @@
 //! A posted table, read and checked by itself.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
@@ -14,6 +14,7 @@ use crate::model::frame::Frame;
 use crate::runs::chunk::frame_of;
 use crate::runs::dropped::{DropReason, Dropped};
 use crate::runs::origin::Origin;
+use crate::text::same_name;
 
 /// One table, read by itself. It may hold no run with a time.
 pub(super) struct Batch<'m> {
@@ -23,6 +24,8 @@ pub(super) struct Batch<'m> {
     pub table: Arc<Table>,
     pub frame: Frame,
     pub origins: Vec<Origin>,
+    /// Where the model is drafted, the headers that it may read, in lower case.
+    pub draft_headers: Option<BTreeSet<String>>,
     dropped: Dropped,
 }
 
@@ -32,11 +35,14 @@ impl<'m> Batch<'m> {
         let (model_index, binding) = bind(&table, models, manifest, Purpose::Runs)?;
         let model = &models[model_index];
         check_mapped_names(model, manifest)?;
+        let is_read = |name: &&String| !name.is_empty() && !manifest.ignore.iter().any(|other| same_name(other, name));
+        let headers = binding.header.names.iter().filter(is_read).map(|name| name.to_lowercase());
+        let draft_headers = manifest.outline().map(|_| headers.collect());
         let (chunks, mut dropped) = (read_chunks(model, &[binding])?, Dropped::default());
         chunks.iter().for_each(|chunk| dropped.absorb(&chunk.dropped));
         let origins: Vec<_> = chunks.iter().flat_map(|chunk| &chunk.rows).map(|repeat| repeat.origin).collect();
         let frame = frame_of(model, chunks.iter().map(|chunk| (&chunk.values[..], &chunk.spellings)), origins.len());
-        Ok(Self { model_index, model, table, frame, origins, dropped })
+        Ok(Self { model_index, model, table, frame, origins, draft_headers, dropped })
     }
 
     pub fn rows(&self) -> usize {

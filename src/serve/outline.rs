@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::batch::Batch;
 use crate::error::{Error, Result};
 use crate::model::frame::Level;
+use crate::text;
 
 /// What the tables of one data set hold between them. Its size does not grow with their rows.
 #[derive(Clone, Default)]
@@ -15,11 +16,16 @@ pub(super) struct Outline {
     peak: Option<f64>,
     /// The values of each column that splits a coefficient, in lower case.
     levels: BTreeMap<usize, BTreeSet<Level>>,
+    /// Where the model is drafted, the headers that every table has. It can read no others.
+    shared_headers: Option<BTreeSet<String>>,
 }
 
 impl Outline {
     pub fn add(&mut self, batch: &Batch) {
         self.rows += batch.rows();
+        if let Some(headers) = &batch.draft_headers {
+            self.shared_headers.get_or_insert_with(|| headers.clone()).retain(|name| headers.contains(name));
+        }
         self.peak = self.peak.or_else(|| batch.peaks()?.1.first().copied());
         for column in (0..batch.model.file.coefficients.len()).filter_map(|index| batch.model.split_column(index)) {
             let levels = batch.frame.levels[column].iter().map(|level| level.to_ascii_lowercase());
@@ -38,6 +44,13 @@ impl Outline {
                 format!("`{name}` is {} here and {usual} in other runs, and a data set has one peak", peaks[row]);
             let error = Error::data(message).with_remedy("Post each memory's runs to a data set of their own.");
             return Err(batch.table.placed(error, batch.origins[row].position));
+        }
+        if let Some((shared, own)) = self.shared_headers.as_ref().zip(batch.draft_headers.as_ref())
+            && !shared.is_subset(own)
+        {
+            let message = format!("the table lacks {}, which the other runs have", text::names(shared.difference(own)));
+            let remedy = "Send every column, or list one that says nothing of the time under `ignore` in the manifest.";
+            return Err(Error::data(message).in_file(batch.table.name()).with_remedy(remedy));
         }
         let mut levels = vec![Vec::new(); batch.model.columns.len()];
         pooled.levels.iter().for_each(|(&column, found)| levels[column].extend(found.iter().cloned()));

@@ -160,7 +160,8 @@ fn check_and_diff_see_it() {
     for tree in card["correction"]["factor"]["trees"].as_array_mut().unwrap() {
         tree["leaves"].as_array_mut().unwrap().iter_mut().for_each(|leaf| *leaf = (number(leaf) as i64 + 1000).into());
     }
-    let output = dir.write("moved.json", card.to_string()).exits(1, &["diff", "fits/runs.json", "moved.json", "--json"]);
+    let output =
+        dir.write("moved.json", card.to_string()).exits(1, &["diff", "fits/runs.json", "moved.json", "--json"]);
     let diff: serde_json::Value = serde_json::from_str(&output.stdout).unwrap();
     assert_close(number(&diff["predictions"]["change"]), 0.4f64.exp() - 1.0, 1e-6);
     dir.write("fits/runs.json", card.to_string()).exits(1, &[&FIT[..], &["--check"]].concat());

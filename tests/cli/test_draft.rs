@@ -5,8 +5,7 @@ use crate::runs::Grid;
 use crate::tiled::{self, Run};
 use crate::workdir::{Workdir, assert_close, assert_mentions, corpus, finding, number, records, unwrapped};
 
-const FIT: [&str; 10] =
-    ["fit", "runs.csv", "--measured", "us", "--group", "m,n", "--splits", "1", "--resamples", "20"];
+const FIT: [&str; 10] = ["fit", "runs.csv", "--measured", "us", "--group", "m,n", "--splits", "1", "--resamples", "20"];
 
 fn with_runs(time: fn(&Run) -> f64) -> Workdir {
     let (dir, mut rng) = (Workdir::new(), rng(0));
@@ -67,8 +66,11 @@ fn a_table_as_users_save_it_gives_the_same_draft() {
     let (grid, clean) = (Grid::of(&dir.read("runs.csv")), fit(&FIT[2..6]));
     let mut reversed = grid.clone().each(|_, row| row.reverse());
     reversed.0[1..].reverse();
-    let shouted = grid.clone().each(|line, row| row.iter_mut().filter(|_| line == 0).for_each(|n| n.make_ascii_uppercase()));
-    for table in [reversed.csv(), shouted.csv(), format!("Sweep of Monday\n\n{}", grid.joined("\t").replace('\n', "\r\n"))] {
+    let shouted =
+        grid.clone().each(|line, row| row.iter_mut().filter(|_| line == 0).for_each(|n| n.make_ascii_uppercase()));
+    for table in
+        [reversed.csv(), shouted.csv(), format!("Sweep of Monday\n\n{}", grid.joined("\t").replace('\n', "\r\n"))]
+    {
         dir.write("runs.csv", &table);
         assert_eq!(fit(&["--measured", "US", "--group", "m, n"]), clean, "{table:.80}");
     }

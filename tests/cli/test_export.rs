@@ -6,8 +6,8 @@ use calibrate::Model;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use crate::{generate, tiled};
 use crate::workdir::{Workdir, assert_close, assert_mentions, records};
+use crate::{generate, tiled};
 
 const ROWS: usize = 40;
 
