@@ -5,15 +5,18 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 
 use super::score::{regret, relative_error};
+use super::units::Unit;
 use crate::fit::selection::{Member, Selection};
 use crate::runs::run_set::RunSet;
 use crate::stats;
 
 /// The 95% interval of the card's `regret` and `mape`, each less the baseline's. Both predictors have a
-/// prediction for every run, in one split or in several. A score that rests on one problem has no interval.
+/// prediction for every run, in one split or in several. `unit` is what the errors are clustered by. A score that
+/// rests on one cluster has no interval.
 pub(super) fn differences(
     all: &RunSet,
     scored: &Selection,
+    unit: Unit,
     card: &[Vec<f64>],
     baseline: &[Vec<f64>],
 ) -> IndexMap<String, [f64; 2]> {
@@ -30,7 +33,8 @@ pub(super) fn differences(
             regrets.entry(problem).or_default().add(difference(&of_split));
         }
         for run in runs() {
-            errors.entry(problem).or_default().add(difference(&|split| relative_error(all.times[run], split[run])));
+            let cluster = if unit == Unit::Runs { run as u32 } else { problem };
+            errors.entry(cluster).or_default().add(difference(&|split| relative_error(all.times[run], split[run])));
         }
     }
     let named = |(name, clusters): (&str, BTreeMap<u32, Cluster>)| {

@@ -262,7 +262,8 @@ impl Trial {
     pub(super) fn corrected(&self, fitter: &Fitter, predicted: Vec<Vec<f64>>, outliers: &[usize]) -> Self {
         let mut validated = self.rivals.compared_with(fitter, &self.scored, &predicted, self.validated.folds, outliers);
         (validated.unit, validated.baselines.formula) = (self.validated.unit, Some(self.validated.scores));
-        let gains = differences(&fitter.input.runs, self.runs(), &predicted, &self.predicted);
+        // With too few problems to hold out whole, a correction is judged on other runs of the same ones.
+        let gains = differences(&fitter.input.runs, self.runs(), validated.unit, &predicted, &self.predicted);
         validated.differences.insert("formula".to_owned(), gains);
         Self {
             validated,
@@ -292,7 +293,7 @@ impl Rivals {
         let median = |splits: &[Vec<f64>]| median_on(splits, &scored.runs);
         let (scores, inliers) = (median(predicted), scored.runs.without(outliers));
 
-        let against = |baseline: &[Vec<f64>]| differences(&input.runs, &scored.runs, predicted, baseline);
+        let against = |baseline: &[Vec<f64>]| differences(&input.runs, &scored.runs, Unit::Problems, predicted, baseline);
         let mut differences = IndexMap::from([("priors".to_owned(), against(priors))]);
         let mut best_single = None;
         if alternatives_recur(input, &standings[0], &scored.runs) {

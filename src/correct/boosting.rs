@@ -59,6 +59,10 @@ pub(super) struct Grown {
 }
 
 impl Grown {
+    pub fn reads(&self, feature: usize) -> bool {
+        self.levels.iter().any(|level| level.0 == feature)
+    }
+
     pub fn value(&self, bin_of: impl Fn(usize) -> u8) -> f64 {
         self.leaves
             [self.levels.iter().fold(0, |leaf, &(feature, cut)| 2 * leaf + usize::from(bin_of(feature) > cut as u8))]

@@ -17,6 +17,8 @@ const BANDS: usize = 8;
 const LISTED: usize = 8;
 /// A product is listed only if it explains this much more than either of its parts.
 const PRODUCT_MARGIN: f64 = 0.05;
+/// And only if it is made of at most this many features, since a longer one hints at nothing.
+const MOST_FACTORS: usize = 3;
 
 /// How much a correction moves the predictions for the runs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -95,13 +97,16 @@ impl Sampled {
         };
         // A product is judged against the best of all that it is made of.
         let (mut listed, mut best_within) = (Vec::new(), Vec::<f64>::new());
+        let mut lengths = Vec::<usize>::new();
         for (index, feature) in factor.features.iter().enumerate() {
-            let (own, parts) = match feature {
+            let (parts, length) = match feature {
                 Feature::Product([a, b]) | Feature::Ratio([a, b]) => {
-                    (explains(index), best_within[*a].max(best_within[*b]) + PRODUCT_MARGIN)
+                    (best_within[*a].max(best_within[*b]) + PRODUCT_MARGIN, lengths[*a].saturating_add(lengths[*b]))
                 }
-                _ => (explains(index), 0.0),
+                _ => (0.0, 1),
             };
+            let own = if length <= MOST_FACTORS { explains(index) } else { 0.0 };
+            lengths.push(length);
             listed.extend((own > parts.max(0.01)).then_some((index, own)));
             best_within.push(own.max(parts - PRODUCT_MARGIN));
         }

@@ -38,7 +38,7 @@ pub(crate) fn learn(subject: &Subject, runs: &Selection, seed: u64, monitor: &Mo
     if training.targets.len() < LEAST_RUNS {
         return None;
     }
-    let mut chosen = pilot::choose(&training, seed, || monitor.is_cancelled()).into_iter();
+    let mut chosen = pilot::choose(&training, seed).into_iter();
     training.offers.retain(|_| chosen.next() == Some(true));
     // Columns come before terms, so a model with very many terms loses only the last of those.
     training.offers.truncate(limits::FEATURES - PRODUCTS - MOST_TIES);

@@ -1,38 +1,37 @@
 //! Chooses which optional columns a correction reads. Every table that it prices must then have them, so one is
-//! taken only where small cross-validated ensembles show that it is needed.
+//! taken only where small cross-validated ensembles do worse with its values shuffled (Breiman, 2001).
+
+use std::collections::BTreeMap;
 
 use rand::Rng;
+use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::bins::Binned;
-use super::boosting::Booster;
+use super::boosting::{Booster, Grown};
 use super::training::Training;
 use crate::stats;
 use crate::stats::knob;
 
 const MOST_RUNS: usize = 3000;
-const FOLDS: u32 = 3;
-const TREES: usize = 50;
-const RATE: f64 = 0.4;
-/// The columns that are still left out are needed if they surely remove this share of the error.
-const NOTICEABLE: f64 = 0.05;
-/// And surely means by this many standard errors.
-const SURE: f64 = 2.5;
-/// The most optional columns that are tried one at a time.
-const MOST_TRIED: usize = 24;
+const FOLDS: u32 = 4;
+const TREES: usize = 100;
+const RATE: f64 = 0.2;
+/// Shuffling a column must raise the error by this many standard errors, and by this share.
+const SURE: f64 = 2.0;
+const NOTICEABLE: f64 = 0.005;
+const SHUFFLES: usize = 3;
 
 struct Pilot {
     features: Vec<Binned>,
     targets: Vec<f64>,
     problems: Vec<u32>,
-    seed: u64,
 }
 
 /// For each offer, whether to use it.
-pub(super) fn choose(training: &Training, seed: u64, is_cancelled: impl Fn() -> bool) -> Vec<bool> {
-    let mut chosen: Vec<_> = training.offers.iter().map(|offer| !offer.is_optional).collect();
-    if !chosen.contains(&false) {
-        return chosen;
+pub(super) fn choose(training: &Training, seed: u64) -> Vec<bool> {
+    if !training.offers.iter().any(|offer| offer.is_optional) {
+        return vec![true; training.offers.len()];
     }
     let (count, mut rng) = (training.targets.len(), stats::rng(seed, "pilot", 0));
     let runs: Vec<_> = (0..count).filter(|_| rng.random_range(0..count) < MOST_RUNS).collect();
@@ -40,61 +39,52 @@ pub(super) fn choose(training: &Training, seed: u64, is_cancelled: impl Fn() -> 
         features: training.offers.par_iter().map(|offer| Binned::new(&offer.values).only(&runs)).collect(),
         targets: runs.iter().map(|&run| training.targets[run]).collect(),
         problems: runs.iter().map(|&run| training.problems[run]).collect(),
-        seed,
     };
-    let ((with_all, gains), (mut errors, _)) =
-        rayon::join(|| pilot.errors(&vec![true; chosen.len()]), || pilot.errors(&chosen));
-    let mut optional: Vec<_> = (0..chosen.len()).filter(|&at| !chosen[at] && gains[at] > 0.0).collect();
-    optional.sort_by(|&a, &b| gains[b].total_cmp(&gains[a]));
-    for offer in optional.into_iter().take(MOST_TRIED) {
-        if is_cancelled() || !pilot.is_clearly_lower(&with_all, &errors) {
-            break;
-        }
-        chosen[offer] = true;
-        let (with_offer, _) = pilot.errors(&chosen);
-        if with_offer.iter().sum::<f64>() < (1.0 - knob("ONE", 0.01)) * errors.iter().sum::<f64>() {
-            errors = with_offer;
-        } else {
-            chosen[offer] = false;
-        }
-    }
-    chosen
+    let ensembles: Vec<_> = (0..FOLDS).into_par_iter().map(|fold| pilot.trees_without(fold, seed)).collect();
+    let mut shuffled = || {
+        let mut order: Vec<_> = (0..runs.len()).collect();
+        order.shuffle(&mut rng);
+        order
+    };
+    let orders = [(); SHUFFLES].map(|()| shuffled());
+    let trees_for = |run: usize| ensembles[(pilot.problems[run] % FOLDS) as usize].iter();
+    let residual = |run: usize| pilot.targets[run] - pilot.sum(trees_for(run), |_| run);
+    let residuals: Vec<_> = (0..runs.len()).map(residual).collect();
+    let is_needed = |feature: usize| {
+        let rise = |run: usize| {
+            let sum_with = |other: usize| {
+                let trees = trees_for(run).filter(|tree| tree.reads(feature));
+                pilot.sum(trees, |at| if at == feature { other } else { run })
+            };
+            let without = residuals[run] + sum_with(run);
+            let errors = orders.iter().map(|order| (without - sum_with(order[run])).abs());
+            stats::mean(errors).unwrap_or(0.0) - residuals[run].abs()
+        };
+        pilot.is_clear((0..runs.len()).map(rise), residuals.iter().map(|residual| residual.abs()).sum())
+    };
+    training.offers.par_iter().enumerate().map(|(at, offer)| !offer.is_optional || is_needed(at)).collect()
 }
 
 impl Pilot {
-    /// The size of each run's held-out error with the `chosen` features, and the gain that each of those brought.
-    fn errors(&self, chosen: &[bool]) -> (Vec<f64>, Vec<f64>) {
-        let features: Vec<_> =
-            self.features.iter().zip(chosen).filter(|(_, chosen)| **chosen).map(|(one, _)| one).collect();
-        let of_fold = |fold: u32| {
-            let (held, rest): (Vec<_>, Vec<_>) =
-                (0..self.targets.len()).partition(|&run| self.problems[run] % FOLDS == fold);
-            let binned = features.iter().map(|feature| feature.only(&rest)).collect();
-            let mut booster = Booster::new(binned, rest.iter().map(|&run| self.targets[run]).collect(), &[], RATE);
-            let mut rng = stats::rng(self.seed, "pilot", 1 + fold as usize);
-            let trees: Vec<_> = (0..TREES).map_while(|_| booster.grow(&mut rng)).collect();
-            let predicted = |run: usize| trees.iter().map(|tree| tree.value(|at| features[at].bins[run])).sum::<f64>();
-            (
-                held.into_iter().map(|run| (run, (self.targets[run] - predicted(run)).abs())).collect::<Vec<_>>(),
-                booster.gains,
-            )
-        };
-        let (mut errors, mut gains) = (vec![0.0; self.targets.len()], vec![0.0; features.len()]);
-        for (held, of_fold) in (0..FOLDS).into_par_iter().map(of_fold).collect::<Vec<_>>() {
-            held.into_iter().for_each(|(run, error)| errors[run] = error);
-            gains.iter_mut().zip(of_fold).for_each(|(sum, gain)| *sum += gain);
-        }
-        (errors, gains)
+    fn trees_without(&self, fold: u32, seed: u64) -> Vec<Grown> {
+        let rest: Vec<_> = (0..self.targets.len()).filter(|&run| self.problems[run] % FOLDS != fold).collect();
+        let binned = self.features.iter().map(|feature| feature.only(&rest)).collect();
+        let mut booster = Booster::new(binned, rest.iter().map(|&run| self.targets[run]).collect(), &[], knob("PLR", RATE));
+        let mut rng = stats::rng(seed, "pilot", 1 + fold as usize);
+        (0..knob("PT", TREES as f64) as usize).map_while(|_| booster.grow(&mut rng)).collect()
     }
 
-    fn is_clearly_lower(&self, errors: &[f64], others: &[f64]) -> bool {
-        let mut by_problem = std::collections::BTreeMap::<u32, f64>::new();
-        for (run, &problem) in self.problems.iter().enumerate() {
-            *by_problem.entry(problem).or_default() += others[run] - errors[run];
-        }
-        let gains: Vec<_> = by_problem.into_values().collect();
-        let is_sure =
-            stats::mean_and_standard_error(&gains).is_some_and(|(mean, error)| mean > knob("SURE", SURE) * error);
-        is_sure && gains.iter().sum::<f64>() > knob("NOT", NOTICEABLE) * others.iter().sum::<f64>()
+    /// The sum of some trees, with each feature taken from the run that `run_for` gives.
+    fn sum<'t>(&self, trees: impl Iterator<Item = &'t Grown>, run_for: impl Fn(usize) -> usize) -> f64 {
+        trees.map(|tree| tree.value(|at| self.features[at].bins[run_for(at)])).sum()
+    }
+
+    /// Whether each run's rise in error adds up to more than chance gives, and to a noticeable share of `error`.
+    fn is_clear(&self, rises: impl Iterator<Item = f64>, error: f64) -> bool {
+        let mut by_problem = BTreeMap::<u32, f64>::new();
+        self.problems.iter().zip(rises).for_each(|(&problem, rise)| *by_problem.entry(problem).or_default() += rise);
+        let rises: Vec<_> = by_problem.into_values().collect();
+        stats::mean_and_standard_error(&rises).is_some_and(|(mean, spread)| mean > knob("SURE", SURE) * spread)
+            && rises.iter().sum::<f64>() > knob("NOT", NOTICEABLE) * error
     }
 }
