@@ -110,8 +110,8 @@ class Benchmark:
     def peer(self, *arguments: str, tries: int = 1) -> Run:
         return run(sys.executable, str(ROOT / "benches/peers.py"), *arguments, tries=tries)
 
-    def generate(self, name: str, groups: int, size: int, seed: int = 1) -> str:
-        run(self.engine, "generate", f"{name}.csv", str(groups), str(size), str(seed))
+    def generate(self, name: str, groups: int, size: int, seed: int = 1, kind: str = "generate") -> str:
+        run(self.engine, kind, f"{name}.csv", str(groups), str(size), str(seed))
         return f"{name}.csv"
 
     def loss(self) -> None:
@@ -167,6 +167,25 @@ class Benchmark:
         for name, more, fewer in steps:
             row(name, more, f"a tenth of them: {fewer}", more.seconds / fewer.seconds)
 
+    def correction(self) -> None:
+        unseen = self.generate("missed-unseen", 1000, 100, seed=2, kind="generate-missed")
+        # A correction of 400 runs has a Gaussian process beside its trees.
+        for name, groups, size in [("400", 40, 10), ("10,000", 1000, 10), ("1M", 10_000, 100)]:
+            table, tries = self.generate("missed", groups, size, kind="generate-missed"), 3 if size == 10 else 1
+            ours = self.fit(table, "--quick", "--correct", tries=tries)
+            trees = self.peer("xgboost_fit", table, unseen, "400", tries=tries)
+            Path("predicted.csv").write_text(run(self.binary, "predict", "fits/missed.json", unseen).output)
+            held_out, peer = self.peer("score", "predicted.csv").json, trees.json
+            other = f"pandas and XGBoost: {peer['seconds']:.3g} s, {trees.megabytes:.0f} MB, {scores(peer)}"
+            work = f"`fit --quick --correct`, {name} runs"
+            row(work, f"{ours}, {scores(held_out)}", other, peer["seconds"] / ours.seconds)
+            timings = run(self.engine, "price", "fits/missed.json").json
+            priced = f"{timings['batch']:.0f} ns a plan; singly, {timings['one']:.0f} ns"
+            other = f"XGBoost: {peer['pricing']:.0f} ns"
+            row("Pricing in batches with that card", priced, other, peer["pricing"] / timings["batch"])
+        full = self.fit(table, "--correct", tries=1)
+        row("Full `fit --correct`, 1M runs", full, "`--quick`", full.seconds / ours.seconds)
+
     def levels(self) -> None:
         for work, columns in [("one column", 1), ("four columns", 4)]:
             flags = {levels: write_levels(levels, columns) for levels in (50, 250)}
@@ -191,6 +210,7 @@ def main() -> None:
         benchmark.loss()
         benchmark.ttsim()
         benchmark.large()
+        benchmark.correction()
         benchmark.levels()
         benchmark.pricing()
 

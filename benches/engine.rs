@@ -4,6 +4,8 @@
 //! engine                                      price plans, against a hand-written function
 //! engine generate FILE GROUPS SIZE SEED       write generated runs of one fixed chip
 //! engine generate-unrounded ...               the same with fractions of cycles, so that no times are equal
+//! engine generate-missed ...                  the same with an effect that the model lacks
+//! engine price CARD                           time a card's pricing of 100,000 plans, in a batch and one at a time
 //! engine loss FILE RANK_WEIGHT                time the loss with its gradient and curvature
 //! engine arrays FILE                          time making a data set from arrays, and from the file
 //! ```
@@ -16,7 +18,7 @@ use std::io::Write;
 use std::time::Instant;
 
 use calibrate::{
-    Array, Columns, DataSet, LossEvaluation, LossFunction, Manifest, Model, PlanQuantities, Settings, Source,
+    Array, Card, Columns, DataSet, LossEvaluation, LossFunction, Manifest, Model, PlanQuantities, Settings, Source,
 };
 use generate::PlanConstants;
 use serde_json::json;
@@ -35,14 +37,22 @@ fn chip() -> PlanConstants {
     PlanConstants::draw(&mut generate::rng(0))
 }
 
-fn write_runs(path: &str, groups: usize, size: usize, seed: u64, round: fn(f64) -> f64) {
+/// Contention among many sites, and a spill of large results.
+fn missed_factor(plan: &PlanQuantities) -> f64 {
+    (1.0 + (plan.sites_used as f64 / 64.0).powi(2)) * if plan.problem.0 * plan.problem.1 > 1000 { 1.3 } else { 1.0 }
+}
+
+fn write_runs(path: &str, groups: usize, size: usize, seed: u64, measure: fn(&PlanQuantities, f64) -> f64) {
     let (mut file, mut rng) = (std::fs::File::create(path).unwrap(), generate::rng(seed));
     let at_once = 100_000usize.div_ceil(size);
     for first in (0..groups).step_by(at_once) {
         let mut plans = generate::plans(at_once.min(groups - first), size, &mut rng);
         plans.iter_mut().for_each(|plan| plan.problem.2 += first);
-        let runs: Vec<_> =
-            chip().measure(&plans, 0.01, &mut rng).into_iter().map(|(plan, time)| (plan, round(time))).collect();
+        let runs: Vec<_> = chip()
+            .measure(&plans, 0.01, &mut rng)
+            .into_iter()
+            .map(|(plan, time)| (plan, measure(&plan, time)))
+            .collect();
         let text = generate::csv(&runs);
         file.write_all(if first == 0 { &text } else { text.split_once('\n').unwrap().1 }.as_bytes()).unwrap();
     }
@@ -110,14 +120,30 @@ fn time_pricing() {
     println!("{timings}");
 }
 
+fn time_card(path: &str) {
+    let (pricer, plans) =
+        (Card::load(path).unwrap().pricer().unwrap(), generate::plans(1000, 100, &mut generate::rng(2)));
+    let nanoseconds = |work: &dyn Fn() -> f64| least_seconds(5, work) * 1e9 / plans.len() as f64;
+    let timings = json!({
+        "one": nanoseconds(&|| plans.iter().map(|plan| pricer.price(black_box(plan))).sum()),
+        "batch": nanoseconds(&|| black_box(pricer.price_all(black_box(&plans)))[0]),
+    });
+    println!("{timings}");
+}
+
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        [command @ ("generate" | "generate-unrounded"), path, groups, size, seed] => {
-            let round = if command == "generate" { f64::round } else { std::convert::identity };
-            write_runs(path, groups.parse().unwrap(), size.parse().unwrap(), seed.parse().unwrap(), round)
+        [command @ ("generate" | "generate-unrounded" | "generate-missed"), path, groups, size, seed] => {
+            let measure: fn(&PlanQuantities, f64) -> f64 = match command {
+                "generate" => |_, time| time.round(),
+                "generate-missed" => |plan, time| (time * missed_factor(plan)).round(),
+                _ => |_, time| time,
+            };
+            write_runs(path, groups.parse().unwrap(), size.parse().unwrap(), seed.parse().unwrap(), measure)
         }
         ["loss", path, rank_weight] => time_loss(path, rank_weight.parse().unwrap()),
+        ["price", card] => time_card(card),
         ["arrays", path] => time_arrays(path),
         _ => time_pricing(),
     }

@@ -6,6 +6,7 @@ Each runs as a process of its own, so that its peak memory can be read, and prin
 import json
 import sys
 import time
+import timeit
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -154,7 +155,7 @@ def scipy_least_squares(path: str) -> dict[str, float]:
     return {"seconds": seconds, **quality(runs, predicted)}
 
 
-def xgboost_fit(path: str, unseen_path: str) -> dict[str, float]:
+def xgboost_fit(path: str, unseen_path: str, rounds: str = "200") -> dict[str, float]:
     import xgboost
 
     def features(runs: pd.DataFrame) -> Any:
@@ -162,10 +163,13 @@ def xgboost_fit(path: str, unseen_path: str) -> dict[str, float]:
 
     began = time.perf_counter()
     runs = pd.read_csv(path)
-    trees = xgboost.train({"tree_method": "hist"}, xgboost.QuantileDMatrix(features(runs), np.log(runs.cycles)), 200)
+    training = xgboost.QuantileDMatrix(features(runs), np.log(runs.cycles))
+    trees = xgboost.train({"tree_method": "hist", "max_depth": 6}, training, int(rounds))
     seconds = time.perf_counter() - began
     unseen = pd.read_csv(unseen_path)
-    return {"seconds": seconds, **quality(unseen, np.exp(trees.inplace_predict(features(unseen))))}
+    inputs = features(unseen)
+    pricing = min(timeit.repeat(lambda: trees.inplace_predict(inputs), number=1, repeat=3)) * 1e9 / len(unseen)
+    return {"seconds": seconds, "pricing": pricing, **quality(unseen, np.exp(trees.inplace_predict(inputs)))}
 
 
 def quality(runs: pd.DataFrame, predicted: Any) -> dict[str, float]:

@@ -1,7 +1,8 @@
 //! The quality suite: held-out scores on every real data set, beside the baselines and XGBoost.
 //!
 //! `cargo bench --bench quality [-- [--no-xgboost] [--seed=N] [NAME...]]` prints the manual's tables, and
-//! fails if ranking has made any data set's fit worse, or if `p_best` is no probability.
+//! fails if ranking or the correction has made any data set's fit worse, if XGBoost does clearly better, or if
+//! `p_best` and the intervals are no probabilities.
 //! `PYTHON` names an interpreter that has
 //! `benches/requirements.txt`, and `CALIBRATE_CORPUS` the folder of the timings that are not shipped.
 
@@ -13,12 +14,13 @@ mod winners;
 use std::io::Seek;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
+use std::time::Instant;
 
 use calibrate::text::percent;
-use calibrate::{Calibration, Scores};
+use calibrate::{Calibration, Scores, Validated};
 use serde_json::json;
-use suite::{Entry, SUITE};
-use winners::{BANDS, Band, held_out_wins};
+use suite::{Entry, RAW, SUITE};
+use winners::{BANDS, Outcomes, held_out_outcomes};
 
 /// XGBoost's scores on the card's own folds, with whichever target gives it the lower error.
 fn xgboost(entry: &Entry, calibration: &Calibration, tables: &[PathBuf]) -> Result<Scores, String> {
@@ -51,63 +53,94 @@ fn print_row(data_set: &str, fit: &str, scores: &Scores) {
     println!("| {data_set} | {fit} | {} |", cells.join(" | "));
 }
 
-fn print_wins(wins: &[(&str, [Band; BANDS.len()])]) {
-    println!("\n| Data set | `p_best` | Rows | Mean `p_best` | Share that won |\n|---|---|---|---|---|");
-    for (name, bands) in wins {
+fn print_scores(title: &str, held_out: &Validated, is_drafted: bool) {
+    let baselines = &held_out.baselines;
+    let rows = [
+        ("corrected", baselines.formula.and(Some(held_out.scores))),
+        ("formula", Some(held_out.formula_scores())),
+        ("error-only fit", Some(baselines.error_only).filter(|scores| scores.regret.is_some() && !is_drafted)),
+        ("priors", Some(baselines.priors).filter(|_| !is_drafted)),
+        ("best single", baselines.best_single.filter(|_| !is_drafted)),
+    ];
+    for (index, (fit, scores)) in rows.into_iter().filter_map(|(fit, scores)| Some((fit, scores?))).enumerate() {
+        print_row(if index == 0 { title } else { "" }, fit, &scores);
+    }
+}
+
+/// The row of a table that sets a corrected card beside its formula on the larger half of the problems.
+fn larger_row(name: &str, larger: &Validated) -> Option<String> {
+    let (ours, formula) = (larger.scores, larger.baselines.formula?);
+    let cells =
+        [ours.regret, formula.regret, ours.mape, formula.mape].map(|score| score.map(percent).unwrap_or_default());
+    Some(format!("| {name} | {} |", cells.join(" | ")))
+}
+
+fn print_outcomes(all: &[(String, Outcomes)]) {
+    println!(
+        "\n| Card | In the interval | `p_best` | Rows | Mean `p_best` | Share that won |\n|---|---|---|---|---|---|"
+    );
+    for (name, Outcomes { bands, covered }) in all {
         for (index, band) in bands.iter().enumerate().filter(|(_, band)| band.rows > 0) {
             let start = index.checked_sub(1).map_or(0.0, |below| BANDS[below]);
             let [expected, won] = [band.expected, band.won].map(|sum| sum / band.rows as f64);
             let digits = if index == 0 { 3 } else { 2 };
-            let name = if index == 0 { format!("**{name}**") } else { String::new() };
-            println!("| {name} | {start} to {} | {} | {expected:.digits$} | {won:.digits$} |", BANDS[index], band.rows);
+            let card = if index == 0 { format!("{name} | {}", percent(*covered)) } else { " | ".to_owned() };
+            println!("| {card} | {start} to {} | {} | {expected:.digits$} | {won:.digits$} |", BANDS[index], band.rows);
         }
     }
+}
+
+/// Whether the error is over a tenth above the peer's, or the regret over a point.
+fn is_clearly_behind(ours: &Scores, peer: &Scores) -> bool {
+    ours.mape > peer.mape.map(|error| 1.1 * error) || ours.regret > peer.regret.map(|regret| regret + 0.01)
 }
 
 fn main() -> Result<ExitCode, String> {
     let (flags, names): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|argument| argument.starts_with("--"));
     let is_named = |entry: &Entry, name: &String| entry.name.eq_ignore_ascii_case(name);
-    if let Some(name) = names.iter().find(|name| !SUITE.iter().any(|entry| is_named(entry, name))) {
-        return Err(format!("The suite has no `{name}`. It has {}.", SUITE.map(|entry| entry.name).join(", ")));
+    let entries: Vec<_> = SUITE.iter().chain(&RAW).collect();
+    if let Some(name) = names.iter().find(|name| !entries.iter().any(|entry| is_named(entry, name))) {
+        let known: Vec<_> = entries.iter().map(|entry| entry.name).collect();
+        return Err(format!("The suite has no `{name}`. It has {}.", known.join(", ")));
     }
     let seed = flags.iter().find_map(|flag| flag.strip_prefix("--seed=")).unwrap_or("0");
     let seed = seed.parse().map_err(|_| format!("The seed `{seed}` is no whole number."))?;
-    let (mut faults, mut skipped, mut wins) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut faults, mut skipped, mut larger, mut outcomes) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     println!("| Data set | Fit | Regret | Top-5 regret | Pair accuracy | Mean error |\n|---|---|---|---|---|---|");
-    for entry in SUITE.iter().filter(|entry| names.is_empty() || names.iter().any(|name| is_named(entry, name))) {
+    for entry in entries.iter().filter(|entry| names.is_empty() || names.iter().any(|name| is_named(entry, name))) {
+        let began = Instant::now();
         let Some((data, tables)) = entry.load() else {
             skipped.push(entry.name);
             continue;
         };
         let mut settings = data.manifest().fit.settings();
-        // Intervals have a benchmark of their own.
-        (settings.seed, settings.resamples) = (seed, 0);
+        settings.seed = seed;
         let calibration = calibrate::fit(&data, &settings, &()).unwrap();
-        let held_out = calibration.card.metrics.held_out.as_ref().unwrap();
-        let baselines = &held_out.baselines;
-        print_row(&format!("**{}**, {} runs", entry.name, data.times().len()), "card", &held_out.scores);
-        if held_out.scores.regret.is_some() {
-            print_row("", "error-only fit", &baselines.error_only);
-        }
-        print_row("", "priors", &baselines.priors);
-        if let Some(scores) = &baselines.best_single {
-            print_row("", "best single", scores);
-        }
+        let (metrics, is_drafted) = (&calibration.card.metrics, calibration.card.is_drafted());
+        let (held_out, mut own_faults) = (metrics.held_out.as_ref().unwrap(), suite::faults(metrics));
+        let title = format!("**{}**, {} runs, {:.0} s", entry.name, data.times().len(), began.elapsed().as_secs_f64());
+        print_scores(&title, held_out, is_drafted);
         if !flags.iter().any(|flag| flag == "--no-xgboost") {
-            print_row("", "XGBoost", &xgboost(entry, &calibration, &tables)?);
+            let peer = xgboost(entry, &calibration, &tables)?;
+            print_row("", "XGBoost", &peer);
+            own_faults.extend(is_clearly_behind(&held_out.scores, &peer).then_some("XGBoost does clearly better"));
         }
-        faults.extend(suite::faults(held_out).into_iter().map(|fault| format!("{}: {fault}", entry.name)));
-        if !entry.group.is_empty() {
-            settings.resamples = data.manifest().fit.settings().resamples;
-            let bands = held_out_wins(&calibration, &tables, entry.group, &settings);
-            if !bands.iter().all(Band::is_calibrated) {
-                faults.push(format!("{}: rows do not win as often as `p_best` says", entry.name));
+        larger.extend(metrics.extrapolated.as_ref().and_then(|scores| larger_row(entry.name, scores)));
+        if !entry.group.is_empty() && !is_drafted {
+            let both = held_out_outcomes(&calibration, &tables, entry.group, &settings);
+            if !both.iter().all(Outcomes::are_as_promised) {
+                own_faults.push("rows do not win, or lie in their intervals, as often as the card says");
             }
-            wins.push((entry.name, bands));
+            outcomes.extend(
+                ["corrected", "formula"].map(|card| format!("**{}**, {card}", entry.name)).into_iter().zip(both),
+            );
         }
+        faults.extend(own_faults.into_iter().map(|fault| format!("{}: {fault}", entry.name)));
     }
-    if !wins.is_empty() {
-        print_wins(&wins);
+    println!("\n| Larger half of | Regret, corrected | By the formula | Mean error, corrected | By the formula |");
+    println!("|---|---|---|---|---|\n{}", larger.join("\n"));
+    if !outcomes.is_empty() {
+        print_outcomes(&outcomes);
     }
     if !skipped.is_empty() {
         eprintln!("Skipped, since CALIBRATE_CORPUS is not set: {}", skipped.join(", "));

@@ -293,7 +293,8 @@ impl Rivals {
         let median = |splits: &[Vec<f64>]| median_on(splits, &scored.runs);
         let (scores, inliers) = (median(predicted), scored.runs.without(outliers));
 
-        let against = |baseline: &[Vec<f64>]| differences(&input.runs, &scored.runs, Unit::Problems, predicted, baseline);
+        let against =
+            |baseline: &[Vec<f64>]| differences(&input.runs, &scored.runs, Unit::Problems, predicted, baseline);
         let mut differences = IndexMap::from([("priors".to_owned(), against(priors))]);
         let mut best_single = None;
         if alternatives_recur(input, &standings[0], &scored.runs) {

@@ -15,6 +15,7 @@ use crate::card::fields::Card;
 use crate::error::Result;
 use crate::fit::selection::Selection;
 use crate::ingest::dataset::DataSet;
+use crate::ingest::manifest::Manifest;
 use crate::progress::{Monitor, Progress};
 use crate::quantities::row::Row;
 use crate::runs::origin::InputRow;
@@ -86,7 +87,12 @@ pub fn fit<'d>(data: &'d DataSet, settings: &Settings, progress: &dyn Progress) 
 /// # Ok::<(), calibrate::Error>(())
 /// ```
 pub fn fit_runs<R: Row>(name: &str, runs: &[(R, f64)], settings: &Settings) -> Result<Card> {
-    Ok(fit(&DataSet::from_runs(name, runs)?, settings, &())?.card)
+    let mut manifest = Manifest::default();
+    if let Some((row, _)) = runs.first().filter(|_| settings.correct) {
+        // A pricer is given no labels, so a correction must not read them.
+        manifest.ignore = row.labels().into_iter().map(|(name, _)| name.to_owned()).collect();
+    }
+    Ok(fit(&DataSet::from_runs_with(name, runs, &manifest)?, settings, &())?.card)
 }
 
 /// Audits the runs, with a quick fit to judge them against.

@@ -69,7 +69,8 @@ impl Pilot {
     fn trees_without(&self, fold: u32, seed: u64) -> Vec<Grown> {
         let rest: Vec<_> = (0..self.targets.len()).filter(|&run| self.problems[run] % FOLDS != fold).collect();
         let binned = self.features.iter().map(|feature| feature.only(&rest)).collect();
-        let mut booster = Booster::new(binned, rest.iter().map(|&run| self.targets[run]).collect(), &[], knob("PLR", RATE));
+        let mut booster =
+            Booster::new(binned, rest.iter().map(|&run| self.targets[run]).collect(), &[], knob("PLR", RATE));
         let mut rng = stats::rng(seed, "pilot", 1 + fold as usize);
         (0..knob("PT", TREES as f64) as usize).map_while(|_| booster.grow(&mut rng)).collect()
     }

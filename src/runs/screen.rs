@@ -20,8 +20,8 @@ const SAME_CLOCK: f64 = 1e-3;
 const RESULT_WORDS: &str = "time times latency duration elapsed runtime ns us ms s sec secs seconds std stddev stdev \
     variance throughput bandwidth bw gbps flops gflops tflops tops util utilization utilisation efficiency speedup \
     power energy temperature rank score";
-/// Words in the names of columns that judge a run by its time, however few values they have.
-const VERDICT_WORDS: &str = "best winner fastest slowest outlier";
+/// Words in the names of columns that judge a run, however few values they have.
+const VERDICT_WORDS: &str = "best winner fastest slowest outlier status disposition outcome";
 const COUNTER_WORDS: &str = "id idx index row run unnamed seq trial timestamp date";
 
 /// Why a column is left out.

@@ -1,18 +1,22 @@
 //! The quality suite's rules, on every real data set. `benches/quality.rs` prints its table.
 
 use crate::suite::{SUITE, faults};
-use crate::winners::{Band, held_out_wins};
+use crate::winners::{Outcomes, held_out_outcomes};
 use crate::workdir::{Workdir, corpus, number};
 
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
-fn on_no_data_set_does_ranking_make_the_held_out_scores_worse() {
+fn on_every_data_set_the_correction_helps_and_ranking_does_no_harm() {
     for entry in &SUITE {
         let (data, _) = entry.load().unwrap();
         let mut settings = data.manifest().fit.settings();
         settings.resamples = 0;
-        let held_out = calibrate::fit(&data, &settings, &()).unwrap().card.metrics.held_out.unwrap();
-        assert_eq!(faults(&held_out), [""; 0], "{}", entry.name);
+        let metrics = calibrate::fit(&data, &settings, &()).unwrap().card.metrics;
+        assert_eq!(faults(&metrics), [""; 0], "{}", entry.name);
+        let held_out = metrics.held_out.unwrap();
+        // The DDR4 formula is within 1% by itself.
+        let bar = (0.8 * held_out.formula_scores().mape.unwrap()).max(0.01);
+        assert!(held_out.scores.mape.unwrap() < bar, "{}: {:?}", entry.name, held_out.scores);
         assert_eq!(
             held_out.baselines.best_single.is_some(),
             ["CUTLASS", "TTNN"].contains(&entry.name),
@@ -24,13 +28,13 @@ fn on_no_data_set_does_ranking_make_the_held_out_scores_worse() {
 
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
-fn rows_of_unseen_groups_win_as_often_as_p_best_says() {
+fn rows_of_unseen_groups_win_and_lie_in_their_intervals_as_often_as_the_card_says() {
     for entry in SUITE.iter().filter(|entry| !entry.group.is_empty()) {
         let (data, tables) = entry.load().unwrap();
         let mut settings = data.manifest().fit.settings();
         (settings.resamples, settings.splits) = (40, 1);
-        let bands = held_out_wins(&calibrate::fit(&data, &settings, &()).unwrap(), &tables, entry.group, &settings);
-        assert!(bands.iter().all(Band::is_calibrated), "{}: {bands:?}", entry.name);
+        let all = held_out_outcomes(&calibrate::fit(&data, &settings, &()).unwrap(), &tables, entry.group, &settings);
+        assert!(all.iter().all(Outcomes::are_as_promised), "{}: {all:?}", entry.name);
     }
 }
 

@@ -1,9 +1,9 @@
-//! The quality suite: every real data set that has a model, and what a default fit must reach on each.
+//! The quality suite: every real data set with a model or without, and what a corrected fit must reach on each.
 #![allow(dead_code, reason = "the test and the benchmark each use a part")]
 
 use std::path::PathBuf;
 
-use calibrate::{DataSet, Manifest, Source, Validated};
+use calibrate::{DataSet, Manifest, Metrics, Source};
 
 /// Where a file is.
 #[derive(Clone, Copy)]
@@ -32,6 +32,8 @@ pub struct Entry {
     runs: Place,
     manifest: Option<Place>,
     model: Option<Place>,
+    /// The column of times, where a formula is to be drafted.
+    measured: Option<&'static str>,
     /// The columns that name an alternative, where the model has none.
     id: &'static [&'static str],
     /// A regular expression for the columns that are not known before a run, which a peer may not read.
@@ -43,7 +45,7 @@ pub struct Entry {
 }
 
 const fn entry(name: &'static str, runs: Place, unknown: &'static str, size: &'static str) -> Entry {
-    Entry { name, runs, manifest: None, model: None, id: &[], unknown, size, group: &[] }
+    Entry { name, runs, manifest: None, model: None, measured: None, id: &[], unknown, size, group: &[] }
 }
 
 pub const SUITE: [Entry; 10] = [
@@ -78,6 +80,21 @@ pub const SUITE: [Entry; 10] = [
     entry("DDR4", Repository("measurements/ddr4-2400"), "seconds", "weights + rewritten + appended"),
 ];
 
+/// Tables that are fitted with no model.
+pub const RAW: [Entry; 3] = [
+    Entry { name: "Raw CUTLASS", manifest: None, measured: Some("Runtime"), ..SUITE[3] },
+    Entry { name: "Raw TTNN", model: None, id: &[], measured: Some("duration"), ..SUITE[4] },
+    Entry {
+        measured: Some("kernel_duration"),
+        ..entry(
+            "Raw exp",
+            Corpus("ttnn-op-runtime/big_exp_dataset.csv"),
+            "kernel_duration",
+            "input_shape_1 * input_shape_2 * input_shape_3.clip(1) * input_shape_4.clip(1)",
+        )
+    },
+];
+
 impl Entry {
     /// Its runs and the paths of their tables; `None` if they are in the corpus and there is none.
     pub fn load(&self) -> Option<(DataSet, Vec<PathBuf>)> {
@@ -85,14 +102,22 @@ impl Entry {
         source.manifest = self.manifest.and_then(Place::path).or(source.manifest);
         let mut flags = Manifest::default();
         flags.model = self.model.and_then(Place::path).map(|path| path.display().to_string());
-        flags.id = (!self.id.is_empty()).then(|| self.id.iter().map(|&column| column.to_owned()).collect());
+        let key =
+            |columns: &[&str]| (!columns.is_empty()).then(|| columns.iter().map(|&name| name.to_owned()).collect());
+        (flags.id, flags.measured) = (key(self.id), self.measured.map(str::to_owned));
+        flags.group = self.measured.and(key(self.group));
+        flags.fit.correct = Some(true);
         Some((source.load(&flags).unwrap().swap_remove(0).unwrap(), source.tables))
     }
 }
 
-/// The ways in which ranking has made the held-out scores worse than the error-only fit's.
-pub fn faults(held_out: &Validated) -> Vec<&'static str> {
-    let (ours, other) = (&held_out.scores, &held_out.baselines.error_only);
+/// The ways in which ranking has made the formula's held-out scores worse than the error-only fit's, and in which
+/// the correction has done harm.
+pub fn faults(metrics: &Metrics) -> Vec<&'static str> {
+    let held_out = metrics.held_out.as_ref().unwrap();
+    let on_larger = metrics.extrapolated.iter().filter_map(|larger| larger.differences.get("formula"));
+    let loses_on_larger = on_larger.flat_map(|scores| scores.values()).any(|&[low, _]| low > 0.0);
+    let (ours, other) = (&held_out.formula_scores(), &held_out.baselines.error_only);
     let [error, other_error] = [ours, other].map(|scores| scores.mape.unwrap());
     let [regret, other_regret] = [ours, other].map(|scores| scores.regret.unwrap_or(0.0));
     // Errors are given to a tenth of a point.
@@ -101,6 +126,7 @@ pub fn faults(held_out: &Validated) -> Vec<&'static str> {
         (error > 1.5 * other_error, "the error is over 1.5 times the error-only fit's"),
         (regret > other_regret + (0.1 * other_regret).max(0.01), "the regret is clearly above the error-only fit's"),
         (costs_error && held_out.ranking_helped() != Some(true), "ranking raised the error and bought nothing"),
+        (loses_on_larger, "on larger problems the correction is clearly worse than the formula"),
     ];
     rules.into_iter().filter(|&(is_broken, _)| is_broken).map(|(_, fault)| fault).collect()
 }
