@@ -21,6 +21,8 @@ pub(crate) enum Binary {
     Mul,
     Div,
     Pow,
+    /// The floored remainder, which has the divisor's sign.
+    Mod,
     Max,
     Min,
     Less,
@@ -44,6 +46,12 @@ fn truth(holds: bool) -> f64 {
 #[inline(always)]
 fn or_nan(first: f64, result: f64) -> f64 {
     if first.is_nan() { first } else { result }
+}
+
+/// As Python's `%`. Unlike `a - b * floor(a / b)`, it is exact however large the quotient is.
+fn floored_mod(a: f64, b: f64) -> f64 {
+    let rest = libm::fmod(a, b);
+    if rest != 0.0 && (rest < 0.0) != (b < 0.0) { rest + b } else { rest.copysign(b) }
 }
 
 impl Unary {
@@ -77,6 +85,7 @@ impl Binary {
             Self::Mul => a * b,
             Self::Div => a / b,
             Self::Pow => libm::pow(a, b),
+            Self::Mod => floored_mod(a, b),
             // Unlike `f64::max`, these pass a NaN on, so that a broken term cannot hide.
             Self::Max => or_nan(a, if a > b { a } else { b }),
             Self::Min => or_nan(a, if a < b { a } else { b }),
@@ -97,9 +106,9 @@ impl Binary {
         matches!(self, Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual)
     }
 
-    /// Whether the result moves only in jumps, and so has no slope.
+    /// Whether the result jumps, so that no slope says where it is going.
     pub fn is_step(self) -> bool {
-        self.is_comparison() || matches!(self, Self::And | Self::Or)
+        self.is_comparison() || matches!(self, Self::And | Self::Or | Self::Mod)
     }
 }
 
@@ -117,6 +126,15 @@ pub(super) fn look_up(table: &[f64], code: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_remainder_is_pythons() {
+        let cases = [(7.0, 3.0, 1.0), (-7.0, 3.0, 2.0), (7.0, -3.0, -2.0), (-7.0, -3.0, -1.0), (-5.5, 2.0, 0.5)];
+        for (a, b, expected) in cases.into_iter().chain([(-6.0, 3.0, 0.0), (6.0, -3.0, -0.0), (1e22, 7.0, 4.0)]) {
+            assert_eq!(Binary::Mod.apply(a, b).to_bits(), f64::to_bits(expected), "mod({a}, {b})");
+        }
+        assert!(Binary::Mod.apply(1.0, 0.0).is_nan() && Binary::Mod.apply(f64::INFINITY, 2.0).is_nan());
+    }
 
     #[test]
     fn max_and_min_pass_on_a_nan_from_either_side() {

@@ -24,7 +24,7 @@ const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool br
     main row predict";
 
 const FUNCTIONS: &str = "pow ceil floor fabs sqrt exp log log2 calibrate_max calibrate_min calibrate_overlap \
-    calibrate_same calibrate_spells calibrate_has calibrate_number";
+    calibrate_mod calibrate_same calibrate_spells calibrate_has calibrate_number";
 
 const MAX: &str = "#ifndef CALIBRATE_MAX
 #define CALIBRATE_MAX
@@ -41,6 +41,15 @@ const OVERLAP: &str = "#ifndef CALIBRATE_OVERLAP
 #define CALIBRATE_OVERLAP
 static inline double calibrate_overlap(double a, double b, double hidden) {
     return calibrate_max(a, b) + (1.0 - hidden) * calibrate_min(a, b);
+}
+#endif";
+
+const MOD: &str = "#ifndef CALIBRATE_MOD
+#define CALIBRATE_MOD
+/* Unlike fmod, this has the divisor's sign. */
+static inline double calibrate_mod(double a, double b) {
+    double rest = fmod(a, b);
+    return rest != 0.0 && (rest < 0.0) != (b < 0.0) ? rest + b : copysign(rest, b);
 }
 #endif";
 
@@ -130,6 +139,7 @@ impl Dialect for C {
             Function::Overlap => ("calibrate_overlap", OVERLAP),
             Function::Divide => unreachable!("`/` never fails here"),
             Function::Power => ("pow", ""),
+            Function::Mod => ("calibrate_mod", MOD),
             Function::Ceil => ("ceil", ""),
             Function::Floor => ("floor", ""),
             Function::Abs => ("fabs", ""),

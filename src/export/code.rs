@@ -47,6 +47,7 @@ pub(super) enum Function {
     Overlap,
     Divide,
     Power,
+    Mod,
     Ceil,
     Floor,
     Abs,

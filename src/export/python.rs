@@ -16,7 +16,8 @@ const RESERVED: &str = "and as assert async await break class continue def del e
     global if import in is lambda nonlocal not or pass raise return try while with yield row predict";
 
 const FUNCTIONS: &str =
-    "abs float set maximum minimum overlap divide power ceil floor sqrt exp ln log2 same spells has number DIGEST";
+    "abs float set maximum minimum overlap divide power floored_mod ceil floor sqrt exp ln log2 \
+    same spells has number DIGEST";
 
 const MAX: &str = "def maximum(a: float, b: float) -> float:
     return a if a > b or math.isnan(a) else b";
@@ -35,6 +36,9 @@ const POWER: &str = "def power(a: float, b: float) -> float:
         return math.pow(a, b)
     except (OverflowError, ValueError):
         return math.nan if a < 0 and b % 1 else math.copysign(math.inf, a if b % 2 == 1 else 1.0)";
+
+const MOD: &str = "def floored_mod(a: float, b: float) -> float:
+    return a % b if b else math.nan";
 
 const CEIL: &str = "def ceil(x: float) -> float:
     return float(math.ceil(x)) if math.isfinite(x) else x";
@@ -132,6 +136,7 @@ impl Dialect for Python {
             Function::Overlap => ("overlap", OVERLAP),
             Function::Divide => ("divide", DIVIDE),
             Function::Power => ("power", POWER),
+            Function::Mod => ("floored_mod", MOD),
             Function::Ceil => ("ceil", CEIL),
             Function::Floor => ("floor", FLOOR),
             Function::Abs => ("abs", ""),

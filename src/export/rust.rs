@@ -26,6 +26,12 @@ const OVERLAP: &str = "fn overlap(a: f64, b: f64, hidden: f64) -> f64 {
     max(a, b) + (1.0 - hidden) * min(a, b)
 }";
 
+const MOD: &str = "// Unlike `%`, this has the divisor's sign.
+fn floored_mod(a: f64, b: f64) -> f64 {
+    let rest = a % b;
+    if rest != 0.0 && (rest < 0.0) != (b < 0.0) { rest + b } else { rest.copysign(b) }
+}";
+
 const SAME: &str = "fn same(cell: &str, word: &str) -> bool {
     cell.eq_ignore_ascii_case(word)
 }";
@@ -76,7 +82,7 @@ impl Dialect for Rust {
             not_a_number: "f64::NAN",
             row: "row.",
             reserved: RESERVED,
-            functions: "max min overlap same spells has number DIGEST",
+            functions: "max min overlap floored_mod same spells has number DIGEST",
             shouts: true,
             division_fails: false,
         }
@@ -89,6 +95,7 @@ impl Dialect for Rust {
             Function::Overlap => ("overlap", OVERLAP),
             Function::Divide => unreachable!("`/` never fails here"),
             Function::Power => ("f64::powf", ""),
+            Function::Mod => ("floored_mod", MOD),
             Function::Ceil => ("f64::ceil", ""),
             Function::Floor => ("f64::floor", ""),
             Function::Abs => ("f64::abs", ""),

@@ -91,6 +91,7 @@ impl<'t> Translator<'t> {
             Binary::Max => return self.call(Function::Max, &[a, b]),
             Binary::Min => return self.call(Function::Min, &[a, b]),
             Binary::Pow => return self.call(Function::Power, &[a, b]),
+            Binary::Mod => return self.call(Function::Mod, &[a, b]),
             Binary::Div if may_fail => return self.call(Function::Divide, &[a, b]),
             Binary::Div => (Precedence::Product, "/"),
             Binary::Add => (Precedence::Sum, "+"),

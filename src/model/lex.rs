@@ -67,7 +67,7 @@ fn stray(found: char, at: usize) -> Mistake {
         '&' => "Write `and`.",
         '|' => "Write `or`.",
         '!' => "Write `not`, or `!=` to compare.",
-        '%' => "For a remainder write `a - b * floor(a / b)`.",
+        '%' => "For a remainder write `mod(a, b)`.",
         '‘' | '’' | '“' | '”' => "Put text in straight quotes: 'text'.",
         _ => "Put a column's name in backticks if it holds spaces or punctuation.",
     };

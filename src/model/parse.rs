@@ -6,13 +6,14 @@ use super::mistake::Mistake;
 use crate::engine::operation::{Binary, Unary};
 use crate::{limits, text};
 
-const FUNCTIONS: [(&str, &str); 13] = [
+const FUNCTIONS: [(&str, &str); 14] = [
     ("min", "min(a, b, ...)"),
     ("max", "max(a, b, ...)"),
     ("if", "if(condition, a, b)"),
     ("overlap", "overlap(a, b, hidden)"),
     ("ceil", "ceil(x)"),
     ("floor", "floor(x)"),
+    ("mod", "mod(a, b)"),
     ("abs", "abs(x)"),
     ("sqrt", "sqrt(x)"),
     ("exp", "exp(x)"),
@@ -171,6 +172,7 @@ fn applied(function: &str, arguments: Vec<Expr>, at: usize) -> Option<Kind> {
         "overlap" => arguments.try_into().ok().map(Kind::Overlap),
         "ceil" => unary(Unary::Ceil, arguments),
         "floor" => unary(Unary::Floor, arguments),
+        "mod" if arguments.len() == 2 => folded(Binary::Mod, arguments),
         "abs" => unary(Unary::Abs, arguments),
         "sqrt" => unary(Unary::Sqrt, arguments),
         "exp" => unary(Unary::Exp, arguments),

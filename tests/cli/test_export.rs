@@ -220,6 +220,17 @@ fn any_expression_name_or_level_matches_predict_in_every_language() {
     assert_exports_match(AWKWARD, &columns, 5);
 }
 
+#[test]
+fn a_remainder_of_either_sign_matches_predict_in_every_language() {
+    let model = "name = 'm'\nmeasured = 't'\npredict = 'c * (99 + if(b == 0, mod(a, b) != mod(a, b), mod(a, b)))'
+        coefficients.c.prior = 1";
+    let columns = [
+        ("a", "a", Cells::Numbers(&[-7.0, 7.0, -0.3, 0.0, 96.0, 1e22])),
+        ("b", "b", Cells::Numbers(&[3.0, -3.0, 0.1, -32.0, 0.0])),
+    ];
+    assert_exports_match(model, &columns, ROWS);
+}
+
 const ROOFLINE: &str = r#"
 name = "roofline"
 description = "Math or memory, whichever is slower"

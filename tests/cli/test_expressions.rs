@@ -61,6 +61,9 @@ fn functions_match_their_closed_forms() {
         ("if(x > 2, 5, 6) + if(0, 10, 20)", 25.0),
         ("if(x == 3, 1, 1 / (x - 3))", 1.0),
         ("ceil(-y) + floor(-y) + ceil(y)", 0.0),
+        ("mod(7, x) + mod(x, y)", 1.0),
+        ("mod(-7, x)", 2.0),
+        ("mod(7.25, -x)", -1.75),
         ("abs(y - x)", 2.5),
         ("sqrt(x * 12)", 6.0),
         ("exp(1)", std::f64::consts::E),
@@ -69,6 +72,13 @@ fn functions_match_their_closed_forms() {
     ] {
         assert_means(expression, value);
     }
+}
+
+#[test]
+fn a_filter_takes_a_remainder_and_a_percent_sign_points_to_mod() {
+    assert_eq!(times("where = 'mod(x, 2) == 1'", "x,t\n-3,1\n2,2\n5,3\n"), [1.0, 3.0]);
+    let error = Manifest::parse("where = 'x % 2'").unwrap_err();
+    assert!(error.remedy().unwrap().contains("`mod(a, b)`"), "{error}");
 }
 
 #[test]
