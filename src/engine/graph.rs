@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::operation::{Binary, Unary};
+use super::operation::{Binary, Unary, look_up, position};
 
 /// A node's position. Operands always come before the nodes that use them.
 pub(crate) type Id = usize;
@@ -24,6 +24,12 @@ pub(crate) enum Node {
         count: usize,
         code: Id,
     },
+    /// The position of a number among `count` sorted constants of the graph's tables, or else `count`.
+    Position {
+        first: usize,
+        count: usize,
+        key: Id,
+    },
     /// One of `count` parameters, chosen by a level's code.
     Gather {
         first: usize,
@@ -37,6 +43,7 @@ impl Node {
         let (ids, count) = match self {
             Self::Const(_) | Self::Param(_) | Self::Input(_) => ([0; 3], 0),
             Self::Unary(_, a) | Self::Lookup { code: a, .. } | Self::Gather { code: a, .. } => ([a, 0, 0], 1),
+            Self::Position { key, .. } => ([key, 0, 0], 1),
             Self::Binary(_, a, b) => ([a, b, 0], 2),
             Self::Select(a, b, c) => ([a, b, c], 3),
         };
@@ -50,6 +57,7 @@ impl Node {
             Self::Binary(op, a, b) => Self::Binary(op, map(a), map(b)),
             Self::Select(a, b, c) => Self::Select(map(a), map(b), map(c)),
             Self::Lookup { first, count, code } => Self::Lookup { first, count, code: map(code) },
+            Self::Position { first, count, key } => Self::Position { first, count, key: map(key) },
             Self::Gather { first, count, code } => Self::Gather { first, count, code: map(code) },
         }
     }
@@ -96,6 +104,16 @@ impl Graph {
                 Some(_) => Some(a),
                 None => (a == b).then_some(a),
             },
+            Node::Lookup { first, count, code } => {
+                self.value(code).map(|code| self.constant(look_up(&self.tables[first..][..count], code)))
+            }
+            Node::Position { first, count, key } => {
+                self.value(key).map(|key| self.constant(position(&self.tables[first..][..count], key)))
+            }
+            Node::Gather { first, count, code } => self.value(code).map(|code| match code as usize {
+                level if level < count => self.push(Node::Param(first + level)),
+                _ => self.constant(f64::NAN),
+            }),
             _ => None,
         }
     }
@@ -145,6 +163,13 @@ impl Graph {
         let first = self.tables.len();
         self.tables.extend(table);
         self.push(Node::Lookup { first, count: self.tables.len() - first, code })
+    }
+
+    /// The [`position`] of `key` in `table`.
+    pub fn position(&mut self, key: Id, table: &[f64]) -> Id {
+        let first = self.tables.len();
+        self.tables.extend(table);
+        self.push(Node::Position { first, count: table.len(), key })
     }
 
     fn value(&self, id: Id) -> Option<f64> {

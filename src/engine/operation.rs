@@ -123,6 +123,18 @@ pub(super) fn look_up(table: &[f64], code: f64) -> f64 {
     table.get(code as usize).copied().unwrap_or(f64::NAN)
 }
 
+/// A number as [`position`] tells it from others: there is one zero, and one NaN.
+pub(crate) fn canonical(value: f64) -> f64 {
+    if value.is_nan() { f64::NAN } else { value + 0.0 }
+}
+
+/// Where `key` is in a sorted table of canonical numbers, or the table's length if it is not there.
+#[inline]
+pub(crate) fn position(table: &[f64], key: f64) -> f64 {
+    let key = canonical(key);
+    table.binary_search_by(|entry| entry.total_cmp(&key)).unwrap_or(table.len()) as f64
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -134,6 +146,12 @@ mod tests {
             assert_eq!(Binary::Mod.apply(a, b).to_bits(), f64::to_bits(expected), "mod({a}, {b})");
         }
         assert!(Binary::Mod.apply(1.0, 0.0).is_nan() && Binary::Mod.apply(f64::INFINITY, 2.0).is_nan());
+    }
+
+    #[test]
+    fn a_key_is_found_whatever_the_sign_of_its_zero_or_nan() {
+        let table = [-2.0, 0.0, 5.0, f64::NAN];
+        assert_eq!([-2.0, -0.0, 5.0, -f64::NAN, 1.0].map(|key| position(&table, key)), [0.0, 1.0, 2.0, 3.0, 4.0]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Runs a tape on one row, on the stack, for callers that price plans one at a time.
 
-use super::operation::{Binary, look_up, select};
+use super::operation::{Binary, look_up, position, select};
 use super::tape::{Instruction, Op, Slot, Tape};
 
 /// Slots that hold any built-in model, and are cheap to set up for every row.
@@ -51,6 +51,7 @@ impl ScalarMachine {
                 Op::Unary(op) => op.apply(x),
                 Op::Select => select(x, y, slots[at(c)]),
                 Op::Lookup => look_up(&self.memory[b as usize..c as usize], x),
+                Op::Position => position(&self.memory[b as usize..c as usize], x),
             };
         }
         slots[at(self.output)]

@@ -16,6 +16,8 @@ pub(super) enum Op {
     Select,
     /// `memory[b..c][a]`.
     Lookup,
+    /// Where `a` is in `memory[b..c]`.
+    Position,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -111,6 +113,7 @@ impl Tape {
                 Node::Binary(op, ..) => (Op::Binary(op), node.operands().collect()),
                 Node::Unary(op, _) => (Op::Unary(op), node.operands().collect()),
                 Node::Select(..) => (Op::Select, node.operands().collect()),
+                Node::Position { .. } => (Op::Position, node.operands().collect()),
                 _ => (Op::Lookup, node.operands().collect()),
             };
             steps.push((id, op, operands));
@@ -124,7 +127,7 @@ impl Tape {
             let [a, b, c] = [0, 1, 2].map(|index| slots[operands[index.min(operands.len() - 1)]]);
             let range = |first: usize, count: usize| (first as Slot, (first + count) as Slot);
             let (b, c) = match graph.nodes[id] {
-                Node::Lookup { first, count, .. } => range(first, count),
+                Node::Lookup { first, count, .. } | Node::Position { first, count, .. } => range(first, count),
                 Node::Gather { first, count, .. } => range(self.tables.len() + first, count),
                 _ => (b, c),
             };
@@ -156,7 +159,9 @@ impl Tape {
                 Node::Unary(op, a) => op.apply(values[a]),
                 Node::Binary(op, a, b) => op.apply(values[a], values[b]),
                 Node::Select(a, b, c) => select(values[a], values[b], values[c]),
-                Node::Input(_) | Node::Lookup { .. } | Node::Gather { .. } => unreachable!("these read rows"),
+                Node::Input(_) | Node::Lookup { .. } | Node::Position { .. } | Node::Gather { .. } => {
+                    unreachable!("these read rows")
+                }
             });
         }
         self.pinned.iter().map(move |&index| values[index])

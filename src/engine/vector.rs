@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use multiversion::multiversion;
 use rayon::prelude::*;
 
-use super::operation::{Binary, Unary, look_up, select};
+use super::operation::{Binary, Unary, look_up, position, select};
 use super::tape::{Op, Slot, Tape};
 
 /// Rows in a block: enough to hide the cost of decoding an instruction, and few enough that a
@@ -123,6 +123,10 @@ fn execute(tape: &Tape, inputs: &[Block], registers: &mut [Block], memory: &[f64
             Op::Lookup => {
                 let table = &memory[b as usize..c as usize];
                 each(out, a, a, a, |code, _, _| look_up(table, code));
+            }
+            Op::Position => {
+                let table = &memory[b as usize..c as usize];
+                each(out, a, a, a, |key, _, _| position(table, key));
             }
         }
     }

@@ -13,13 +13,10 @@ use crate::card::fields::Card;
 use crate::error::Result;
 use crate::model::coefficient_name::CoefficientName;
 use crate::model::column::{Column, ColumnKind, level_value};
-use crate::model::definition::Model;
-use crate::model::frame::Level;
+use crate::model::definition::{Model, Term};
+use crate::model::frame::{Level, UNSEEN};
 use crate::predict::predictor::Predictor;
 use crate::text::{counted, figure, percent};
-
-/// A level that no card has, since a table's cells are trimmed.
-const UNSEEN: &str = " unseen";
 
 /// The names that the prediction depends on, and those of them that are read as text.
 fn needed(model: &Model) -> (HashSet<&str>, HashSet<&str>) {
@@ -27,7 +24,9 @@ fn needed(model: &Model) -> (HashSet<&str>, HashSet<&str>) {
     let mut pending = vec![&model.predict.expr];
     while let Some(expr) = pending.pop() {
         texts.extend(expr.nodes().filter_map(|node| node.text_read()));
-        let terms = expr.names().filter(|&name| names.insert(name)).filter_map(|name| model.term(name));
+        let split_by = |name| model.file.coefficients.get(name).into_iter().flat_map(|family| family.split_by());
+        let read = expr.names().chain(expr.names().flat_map(split_by).map(String::as_str));
+        let terms = read.filter(|&name| names.insert(name)).filter_map(|name| model.term(name));
         pending.extend(terms.map(|term| &model.terms[term].formula.expr));
     }
     (names, texts)
@@ -40,15 +39,15 @@ fn fitted_levels(card: &Card, family: &str) -> Vec<(String, f64)> {
 }
 
 fn input_type(card: &Card, column: &Column, is_read_as_text: bool) -> InputType {
-    let families = card.model.file.coefficients.iter().filter(|(_, family)| family.per.as_ref() == Some(&column.name));
-    let mut levels = families.flat_map(|(name, _)| fitted_levels(card, name));
+    let values = card.named_estimates().flat_map(|(name, _)| card.model.values_in(&name));
+    let mut levels = values.filter(|(part, _)| *part == column.name);
     match &column.kind {
         ColumnKind::Flag => InputType::Flag,
         ColumnKind::OneOf(words) if words[..] == ["false", "true"] => InputType::Flag,
         ColumnKind::OneOf(_) => InputType::OneOf,
         ColumnKind::AnyOf(_) => InputType::AnyOf,
         ColumnKind::Text { .. } if is_read_as_text => InputType::Text,
-        ColumnKind::Text { .. } if levels.any(|(level, _)| level_value(level.as_bytes()).is_nan()) => InputType::Text,
+        ColumnKind::Text { .. } if levels.any(|(_, level)| level_value(level.as_bytes()).is_nan()) => InputType::Text,
         _ => InputType::Number,
     }
 }
@@ -106,6 +105,12 @@ fn standing(card: &Card, name: &str) -> String {
     }
 }
 
+fn term_step<'t>(term: &'t Term, scope: &mut Scope, translator: &mut Translator<'t>) -> Definition {
+    let (name, value) = (scope.claim(&snake(&term.name)), translator.number(&term.formula.expr).text);
+    translator.define(&term.name, Code::atom(&name), false);
+    Definition { comment: remark([original(&term.name, &name)]), name, value }
+}
+
 impl<'c> Listing<'c> {
     pub fn new(card: &'c Card, dialect: &dyn Dialect) -> Result<Self> {
         let (model, words) = (&card.model, dialect.words());
@@ -137,6 +142,10 @@ impl<'c> Listing<'c> {
 
         let mut translator = Translator::new(model, dialect, &inputs);
         let (mut constants, mut steps) = (Vec::new(), Vec::new());
+        let (early, late) = model.terms_around_coefficients();
+        let is_needed = |term: &&Term| needed.contains(term.name.as_str());
+        let [early, late] = [early, late].map(|terms| terms.into_iter().map(|at| &model.terms[at]).filter(is_needed));
+        steps.extend(early.map(|term| term_step(term, &mut scope, &mut translator)));
         for (name, declared) in model.file.coefficients.iter().filter(|(name, _)| needed.contains(name.as_str())) {
             let mut constant = |level: Option<&str>, wanted: String, value: f64| {
                 let full = CoefficientName::new(name, level).to_string();
@@ -147,31 +156,33 @@ impl<'c> Listing<'c> {
                 constants.push(Definition { name: identifier.clone(), value: float(value), comment });
                 Code::atom(identifier)
             };
-            let Some(input) = inputs.iter().find(|input| declared.per.as_ref() == Some(&input.column.name)) else {
+            if declared.per.is_none() {
                 let value = value_of(name, None);
                 translator.define(name, constant(None, snake(name), value), value != 0.0);
                 continue;
-            };
-            let declared_levels = levels(input.column);
+            }
+            let column = model.file.coefficients.get_index_of(name).and_then(|index| model.split_column(index));
+            let input = column.and_then(|at| inputs.iter().find(|input| input.column.name == model.columns[at].name));
+            let declared_levels = input.map_or_else(|| vec![Level::from(UNSEEN)], |input| levels(input.column));
             let listed = declared_levels.iter().filter_map(|level| str::from_utf8(level).ok());
             let mut all: Vec<_> = listed.map(|level| (level.to_owned(), value_of(name, Some(level)))).collect();
-            if matches!(input.column.kind, ColumnKind::Text { .. }) {
+            if input.is_none_or(|input| matches!(input.column.kind, ColumnKind::Text { .. })) {
                 all.splice(0..0, fitted_levels(card, name));
             }
             let by_level = |(level, value): &(String, f64)| {
                 let wanted = snake(&format!("{name} {}", if level.is_empty() { "none" } else { level }));
                 (level.to_owned(), constant(Some(level), wanted, *value))
             };
-            let value = translator.by_level(input, all.iter().map(by_level).collect(), true).text;
+            let cases = all.iter().map(by_level).collect();
+            let value = match input {
+                Some(input) => translator.by_level(input, cases, true).text,
+                None => translator.by_combination(name, cases).text,
+            };
             let identifier = scope.claim(&snake(name));
             translator.define(name, Code::atom(&identifier), all.iter().all(|&(_, value)| value != 0.0));
             steps.push(Definition { name: identifier, value, comment: String::new() });
         }
-        for term in model.terms.iter().filter(|term| needed.contains(term.name.as_str())) {
-            let (name, value) = (scope.claim(&snake(&term.name)), translator.number(&term.formula.expr).text);
-            translator.define(&term.name, Code::atom(&name), false);
-            steps.push(Definition { comment: remark([original(&term.name, &name)]), name, value });
-        }
+        steps.extend(late.map(|term| term_step(term, &mut scope, &mut translator)));
         let result = translator.number(&model.predict.expr).text;
         let called: BTreeSet<Function> =
             translator.called.iter().flat_map(|f| f.calls().iter().chain([f])).copied().collect();

@@ -15,8 +15,7 @@ const MARKS: [&str; 2] = ["# ", ""];
 const RESERVED: &str = "and as assert async await break class continue def del elif else except finally for from \
     global if import in is lambda nonlocal not or pass raise return try while with yield row predict";
 
-const FUNCTIONS: &str =
-    "abs float set maximum minimum overlap divide power floored_mod ceil floor sqrt exp ln log2 \
+const FUNCTIONS: &str = "abs float set maximum minimum overlap divide power floored_mod ceil floor sqrt exp ln log2 \
     same spells has number DIGEST";
 
 const MAX: &str = "def maximum(a: float, b: float) -> float:

@@ -8,7 +8,9 @@ use super::code::{Code, Function, Precedence, float};
 use super::dialect::Dialect;
 use super::listing::{Input, InputType};
 use crate::engine::operation::{Binary, Unary};
+use crate::model::coefficient_name::CoefficientName;
 use crate::model::column::level_value;
+use crate::model::combination::number_of;
 use crate::model::definition::Model;
 use crate::model::expr::{Expr, Kind};
 
@@ -197,16 +199,44 @@ impl<'t> Translator<'t> {
     /// levels has them all here, in order.
     pub fn by_level(&mut self, input: &Input, mut levels: Vec<(String, Code)>, stacked: bool) -> Code {
         let (_, otherwise) = levels.pop().expect("a column has a level");
-        let case = |(code, (level, value)): (usize, (String, Code))| {
-            let condition = match input.input_type {
-                InputType::Number => compared(&self.field(input), "==", &self.literal(level_value(level.as_bytes()))),
-                InputType::Text => self.with_text(Function::Same, input, &level),
-                _ => self.is_code(input, code),
-            };
-            (condition, value)
-        };
+        let case = |(code, (level, value)): (usize, (String, Code))| (self.is_level(input, &level, code), value);
         let cases: Vec<_> = levels.into_iter().enumerate().map(case).collect();
         if cases.is_empty() { otherwise } else { self.dialect.choose(&cases, &otherwise, stacked) }
+    }
+
+    /// The code for the level of `family` that a row's columns and terms combine to; the last is for any other.
+    pub fn by_combination(&mut self, family: &str, mut levels: Vec<(String, Code)>) -> Code {
+        let (model, (_, otherwise)) = (self.model, levels.pop().expect("there is a level for any other"));
+        let case = |(level, value): (String, Code)| {
+            let values = model.values_in(&CoefficientName::new(family, Some(&level)));
+            let parts = values.iter().map(|(part, value)| self.has_value(part, value)).collect();
+            (self.joined(true, parts), value)
+        };
+        let cases: Vec<_> = levels.into_iter().map(case).collect();
+        if cases.is_empty() { otherwise } else { self.dialect.choose(&cases, &otherwise, true) }
+    }
+
+    /// Whether a column or term has the value that a level spells.
+    fn has_value(&mut self, name: &str, value: &str) -> Code {
+        if let Some(&input) = self.inputs.get(name) {
+            return self.is_level(input, value, input.column.code_of(value.as_bytes()).unwrap_or_default());
+        }
+        let term = &self.defined[name].0;
+        match number_of(value.as_bytes()) {
+            f64::INFINITY => compared(term, ">", &self.literal(f64::MAX)),
+            f64::NEG_INFINITY => compared(term, "<", &self.literal(f64::MIN)),
+            number if number.is_nan() => compared(term, "!=", term),
+            number => compared(term, "==", &self.literal(number)),
+        }
+    }
+
+    /// Whether an input has a level, whose `code` counts only if it is declared.
+    fn is_level(&mut self, input: &Input, level: &str, code: usize) -> Code {
+        match input.input_type {
+            InputType::Number => compared(&self.field(input), "==", &self.literal(level_value(level.as_bytes()))),
+            InputType::Text => self.with_text(Function::Same, input, level),
+            _ => self.is_code(input, code),
+        }
     }
 
     /// Whether an input is the declared level with this code.

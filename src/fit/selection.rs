@@ -75,7 +75,7 @@ impl Selection {
         Self(members)
     }
 
-    /// A [`Selection::sample`] with further runs, so that it has some of every level of each `per` column.
+    /// A [`Selection::sample`] with further runs, so that it has some of every level of each `per`.
     /// A level that it lacked would stay at its prior, and its runs would then pass for outliers.
     pub fn sample_of_every_level(&self, most: usize, seed: u64, input: &FitInput) -> Self {
         const LEAST_RUNS: usize = 8;
@@ -84,10 +84,11 @@ impl Selection {
             return sample;
         }
         let model = &input.model;
-        let columns: BTreeSet<_> = (0..model.file.coefficients.len()).filter_map(|at| model.split_column(at)).collect();
-        for column in columns {
-            let level = |member: &Member| input.runs.frame.values[column][member.run as usize] as usize;
-            let mut counts = vec![0; input.runs.frame.levels[column].len()];
+        let splits: BTreeSet<_> = (0..model.file.coefficients.len()).filter_map(|at| model.split_index(at)).collect();
+        for split in splits {
+            let codes = model.level_codes(split, &input.runs.frame);
+            let level = |member: &Member| codes[member.run as usize] as usize;
+            let mut counts = vec![0; input.runs.frame.levels[split].len()];
             sample.0.iter().for_each(|member| counts[level(member)] += 1);
             let sampled: foldhash::HashSet<_> = sample.runs().collect();
             for member in &self.0 {

@@ -20,6 +20,7 @@ impl Model {
             terms: ordered_terms(&source, &file)?,
             names: Default::default(),
             columns: Vec::new(),
+            combinations: Vec::new(),
             group: Vec::new(),
             problem: Vec::new(),
             id: Vec::new(),
@@ -30,6 +31,7 @@ impl Model {
         model.discover_columns()?;
         model.mark_dependencies();
         model.check()?;
+        model.list_combinations();
         Ok(model)
     }
 
@@ -83,7 +85,7 @@ impl Model {
             }
         }
         let file = &self.file;
-        let splits = file.coefficients.values().filter_map(|coefficient| coefficient.per.as_ref());
+        let splits = file.coefficients.values().flat_map(|coefficient| coefficient.split_by());
         for name in splits.chain(file.hardware.matrix_rates.iter().map(|rates| &rates.per)) {
             uses.entry(name.clone()).or_default().splits = true;
         }

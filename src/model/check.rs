@@ -31,8 +31,8 @@ impl Model {
                     "Keep `min` <= `prior` <= `max`. `min` is 0 unless you give it; `min = -inf` allows any sign.";
                 return Err(self.source.mistake(&["coefficients", name], reason, remedy));
             }
-            if let Some(per) = &coefficient.per {
-                self.column_at(&["coefficients", name, "per"], per)?;
+            if coefficient.per.is_some() {
+                self.check_per(name, coefficient.split_by())?;
             }
         }
         for (tuple, parts) in &self.file.tuples {
@@ -55,6 +55,27 @@ impl Model {
             return Err(self.source.mistake_in(formula, &mistake));
         }
         self.check_hardware()
+    }
+
+    fn check_per(&self, coefficient: &str, parts: &[String]) -> Result<()> {
+        if parts.is_empty() {
+            let remedy = "Name a column or a term, or remove `per`.";
+            return Err(self.source.mistake(&["coefficients", coefficient, "per"], "`per` lists nothing", remedy));
+        }
+        for (index, part) in parts.iter().enumerate() {
+            let fitted = "Split by columns, or by terms of columns alone.";
+            let (fault, remedy) = match self.meaning(part) {
+                _ if parts[..index].contains(part) => ("is listed twice in `per`", "Remove one."),
+                Name::Coefficient(_) => ("is a coefficient, so it cannot choose a level", fitted),
+                Name::Term(term) if self.terms[term].fitted => {
+                    ("depends on a coefficient, so it cannot choose a level", fitted)
+                }
+                _ => continue,
+            };
+            let path = ["coefficients", coefficient, "per", &index.to_string()];
+            return Err(self.source.mistake(&path, format!("`{part}` {fault}"), remedy));
+        }
+        Ok(())
     }
 
     pub(super) fn fitted_term_at(&self, path: &[&str], name: &str) -> Result<usize> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::coefficient_name::CoefficientName;
 use super::definition::Model;
 use super::file::{CoefficientDeclaration, CoefficientOverride};
-use super::frame::Level;
+use super::frame::{Level, UNSEEN};
 use crate::error::{Error, Result};
 use crate::{limits, text};
 
@@ -51,34 +51,38 @@ impl Model {
         })
     }
 
-    /// Adds the level that a name such as `flops[fp8]` has to its column's `levels`, unless it is there.
+    /// Adds the level that a name such as `flops[fp8]` has to the frame's `levels`, unless it is there.
     /// A column that declares its words has no others.
     pub(crate) fn add_level_of(&self, written: &str, levels: &mut [Vec<Level>]) {
         let Some(CoefficientName { family, level: Some(level) }) = self.coefficient_name(written) else { return };
-        let column = self.file.coefficients.get_index_of(&family).and_then(|index| self.split_column(index));
-        if let Some(column) = column.filter(|&column| self.columns[column].words().is_empty())
-            && !levels[column].iter().any(|known| known.eq_ignore_ascii_case(level.as_bytes()))
+        let is_possible = |&split: &usize| match self.columns.get(split) {
+            Some(column) => column.words().is_empty(),
+            None => self.is_combination(&self.combinations[split - self.columns.len()], level.as_bytes()),
+        };
+        let split = self.file.coefficients.get_index_of(&family).and_then(|index| self.split_index(index));
+        if let Some(split) = split.filter(is_possible)
+            && !levels[split].iter().any(|known| known.eq_ignore_ascii_case(level.as_bytes()))
         {
-            levels[column].push(level.into_bytes());
+            levels[split].push(level.into_bytes());
         }
     }
 
-    /// Every coefficient, with one for each level where it is split.
+    /// Every coefficient, with one for each level where it is split. `levels` may lack the combinations'.
     pub(crate) fn coefficients(&self, levels: &[Vec<Level>]) -> Result<Vec<Coefficient>> {
         let mut all = Vec::new();
         for (index, (name, declaration)) in self.file.coefficients.iter().enumerate() {
-            let Some(column) = self.split_column(index) else {
+            let Some(split) = self.split_index(index) else {
                 all.push(Coefficient::declared(CoefficientName::new(name, None), declaration));
                 continue;
             };
-            let (per, levels) = (&self.columns[column].name, &levels[column]);
-            if levels.len() > limits::LEVELS {
+            let (per, levels) = (declaration.split_by().join("` with `"), levels.get(split).map_or(&[][..], Vec::as_slice));
+            if levels.iter().filter(|&level| level != UNSEEN.as_bytes()).count() > limits::LEVELS {
                 let message = format!(
                     "`{per}` has {} values, over the limit of {} levels for a `per` column",
                     levels.len(),
                     limits::LEVELS
                 );
-                return Err(Error::limit(message).with_remedy(format!("Split `{name}` by a coarser column.")));
+                return Err(Error::limit(message).with_remedy(format!("Split `{name}` by a coarser column or term.")));
             }
             for level in levels {
                 let level = str::from_utf8(level).map_err(|_| {
@@ -91,9 +95,9 @@ impl Model {
                 all.push(Coefficient::declared(CoefficientName::new(name, Some(level)), declaration));
             }
         }
-        if all.len() > limits::COEFFICIENTS {
-            let message =
-                format!("the model has {} coefficients, over the limit of {}", all.len(), limits::COEFFICIENTS);
+        let count = all.iter().filter(|coefficient| coefficient.name.level.as_deref() != Some(UNSEEN)).count();
+        if count > limits::COEFFICIENTS {
+            let message = format!("the model has {count} coefficients, over the limit of {}", limits::COEFFICIENTS);
             return Err(Error::limit(message).with_remedy("Split fewer of them with `per`."));
         }
         Ok(all)

@@ -34,6 +34,8 @@ pub struct Model {
     pub(crate) columns: Vec<Column>,
     /// Each term comes after those that it reads.
     pub(crate) terms: Vec<Term>,
+    /// Each `per` that is not just one text column, as its columns and terms. See `combination.rs`.
+    pub(crate) combinations: Vec<Vec<Name>>,
     pub(crate) predict: Formula,
     pub(crate) size: Option<Formula>,
     pub(crate) hardware: Hardware,
@@ -139,9 +141,37 @@ impl Model {
         })
     }
 
-    /// The column that a coefficient is split by.
+    /// The columns and terms that a coefficient is split by.
+    pub(crate) fn split_parts(&self, coefficient: usize) -> Vec<Name> {
+        self.file.coefficients[coefficient].split_by().iter().map(|name| self.meaning(name)).collect()
+    }
+
+    /// The column that a name stands for, if its rows hold the codes of levels.
+    pub(crate) fn text_column(&self, name: Name) -> Option<usize> {
+        match name {
+            Name::Column(index) if self.columns[index].has_levels() => Some(index),
+            _ => None,
+        }
+    }
+
+    /// The column that a coefficient is split by, where one text column alone splits it.
     pub(crate) fn split_column(&self, coefficient: usize) -> Option<usize> {
-        self.column(self.file.coefficients[coefficient].per.as_ref()?)
+        match self.split_parts(coefficient)[..] {
+            [part] => self.text_column(part),
+            _ => None,
+        }
+    }
+
+    /// Where a frame lists the levels that a coefficient is split into: those of a column or a combination.
+    pub(crate) fn split_index(&self, coefficient: usize) -> Option<usize> {
+        let parts = self.split_parts(coefficient);
+        let combination = self.combinations.iter().position(|known| *known == parts);
+        combination.map(|index| self.columns.len() + index).or_else(|| self.split_column(coefficient))
+    }
+
+    /// The terms to compute before the coefficients, since a `per` may read them, and the rest.
+    pub(crate) fn terms_around_coefficients(&self) -> (Vec<usize>, Vec<usize>) {
+        (0..self.terms.len()).partition(|&term| !self.combinations.is_empty() && !self.terms[term].fitted)
     }
 
     /// The column of the peak that stream shares are of, where the model has one.
@@ -168,7 +198,7 @@ impl Model {
                 Name::Term(index) => {
                     reached.extend(self.terms[index].formula.expr.names().map(|name| self.meaning(name)))
                 }
-                Name::Coefficient(index) => reached.extend(self.split_column(index).map(Name::Column)),
+                Name::Coefficient(index) => reached.extend(self.split_parts(index)),
                 Name::Column(_) => {}
             }
         }

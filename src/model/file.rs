@@ -105,12 +105,32 @@ pub(crate) struct CoefficientDeclaration {
     pub min: Option<f64>,
     /// The greatest value allowed.
     pub max: Option<f64>,
-    /// A column with one coefficient for each of its values.
-    pub per: Option<String>,
+    /// A column or a term of columns, with one coefficient for each of its values; or a list of them, with
+    /// one for each combination that occurs.
+    pub per: Option<Per>,
     /// Its unit.
     pub unit: Option<String>,
     /// What it means.
     pub description: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(untagged, expecting = "expected the name of a column or term, or a list of them")]
+pub(crate) enum Per {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl CoefficientDeclaration {
+    /// The names that `per` gives, if any.
+    pub fn split_by(&self) -> &[String] {
+        match &self.per {
+            None => &[],
+            Some(Per::One(name)) => std::slice::from_ref(name),
+            Some(Per::Several(names)) => names,
+        }
+    }
 }
 
 /// The hardware figures that a card reports, and their published peaks.

@@ -3,10 +3,14 @@
 /// One value of a text column, in the bytes of its file.
 pub(crate) type Level = Vec<u8>;
 
+/// The level that stands for all that are not listed. No table has it, since cells are trimmed.
+pub(crate) const UNSEEN: &str = " unseen";
+
 /// Rows of a model's columns. A text column holds codes into its levels, and a key holds hashes.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Frame {
     pub values: Vec<Vec<f64>>,
+    /// The levels of each column, and then of each of the model's combinations.
     pub levels: Vec<Vec<Level>>,
     pub rows: usize,
 }

@@ -1,11 +1,12 @@
 //! Lowers a model's expressions onto the engine's graph, for one set of levels.
 
 use super::column::level_value;
+use super::combination::{number_of, values_of};
 use super::definition::{Model, Name};
 use super::expr::{Expr, Kind};
-use super::frame::{Frame, Level};
+use super::frame::{Frame, Level, UNSEEN};
 use crate::engine::graph::{Graph, Id, Node};
-use crate::engine::operation::Binary;
+use crate::engine::operation::{Binary, position};
 use crate::engine::tape::Tape;
 use crate::text;
 
@@ -41,14 +42,18 @@ impl<'m> Lowered<'m> {
             graph: Graph::default(),
             coefficients: Vec::new(),
             params: 0,
-            terms: Vec::new(),
+            terms: vec![0; model.terms.len()],
             prediction: 0,
         };
+        let (early, late) = model.terms_around_coefficients();
+        for index in early {
+            this.terms[index] = this.expr(&model.terms[index].formula.expr);
+        }
         for index in 0..model.file.coefficients.len() {
             let first = this.params;
-            let (node, count) = match model.split_column(index) {
-                Some(column) => {
-                    let (code, count) = (this.graph.push(Node::Input(column)), levels[column].len());
+            let (node, count) = match model.split_index(index) {
+                Some(split) => {
+                    let (code, count) = (this.level_code(split), levels[split].len());
                     (Node::Gather { first, count, code }, count)
                 }
                 None => (Node::Param(first), 1),
@@ -56,13 +61,14 @@ impl<'m> Lowered<'m> {
             this.coefficients.push(this.graph.push(node));
             this.params += count;
         }
-        for (index, term) in model.terms.iter().enumerate() {
+        for index in late {
+            let term = &model.terms[index];
             let mut node = this.expr(&term.formula.expr);
             if probed && term.fitted {
                 let probe = this.graph.push(Node::Param(this.params + index));
                 node = this.graph.binary(Binary::Add, node, probe);
             }
-            this.terms.push(node);
+            this.terms[index] = node;
         }
         this.prediction = this.expr(&model.predict.expr);
         this
@@ -105,6 +111,53 @@ impl<'m> Lowered<'m> {
     fn by_level(&mut self, column: usize, value: impl Fn(&[u8]) -> f64) -> Id {
         let code = self.graph.push(Node::Input(column));
         self.graph.lookup(code, self.levels[column].iter().map(|level| value(level)))
+    }
+
+    /// A row's code among the levels at `index`, which are a column's or a combination's.
+    pub(super) fn level_code(&mut self, index: usize) -> Id {
+        let Some(parts) = index.checked_sub(self.model.columns.len()).map(|at| &self.model.combinations[at]) else {
+            return self.graph.push(Node::Input(index));
+        };
+        let levels = &self.levels[index];
+        let listed = levels.len() - usize::from(levels.last().is_some_and(|last| last == UNSEEN.as_bytes()));
+        let values: Vec<_> = levels[..listed].iter().map(|level| values_of(level)).collect();
+        // The parts are taken in turn. The row and each level have a code for their values so far.
+        let (mut code, mut codes) = (self.graph.constant(0.0), vec![0.0; listed]);
+        for (at, &part) in parts.iter().enumerate() {
+            let of_part = values.iter().map(|values| values.get(at).map_or(&[][..], Vec::as_slice));
+            let (digit, digits) = self.digits(part, &of_part.collect::<Vec<_>>());
+            let radix = (listed + 1) as f64;
+            let keys: Vec<_> = codes.iter().zip(digits).map(|(code, digit)| code * radix + digit).collect();
+            let radix = self.graph.constant(radix);
+            let shifted = self.graph.binary(Binary::Mul, code, radix);
+            let key = self.graph.binary(Binary::Add, shifted, digit);
+            (code, codes) = self.numbered(key, &keys);
+        }
+        let mut level_by_code = vec![listed as f64; listed + 1];
+        codes.iter().enumerate().for_each(|(level, &code)| level_by_code[code as usize] = level as f64);
+        self.graph.lookup(code, level_by_code)
+    }
+
+    /// Numbers the distinct `values` of a column or term: the row's number, and that of each of them.
+    fn digits(&mut self, part: Name, values: &[&[u8]]) -> (Id, Vec<f64>) {
+        let Some(column) = self.model.text_column(part) else {
+            let number = self.named(part);
+            return self.numbered(number, &values.iter().map(|value| number_of(value)).collect::<Vec<_>>());
+        };
+        let mut firsts = foldhash::HashMap::default();
+        let first = |(at, value): (usize, &&[u8])| *firsts.entry(value.to_ascii_lowercase()).or_insert(at as f64);
+        let digits = values.iter().enumerate().map(first).collect();
+        let digit = |level: &[u8]| firsts.get(&level.to_ascii_lowercase()).copied().unwrap_or(values.len() as f64);
+        (self.by_level(column, digit), digits)
+    }
+
+    /// The rank of the row's `key` among the distinct `keys`, which is past the last for any other, and the
+    /// rank of each of them.
+    fn numbered(&mut self, key: Id, keys: &[f64]) -> (Id, Vec<f64>) {
+        let mut table = keys.to_vec();
+        table.sort_by(f64::total_cmp);
+        table.dedup_by_key(|key| key.to_bits());
+        (self.graph.position(key, &table), keys.iter().map(|&key| position(&table, key)).collect())
     }
 
     /// The values of `nodes` for every row of a frame.

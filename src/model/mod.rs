@@ -5,6 +5,8 @@ pub(crate) mod check;
 pub(crate) mod coefficient;
 pub(crate) mod coefficient_name;
 pub(crate) mod column;
+pub(crate) mod combination;
+pub(crate) mod combined_levels;
 pub(crate) mod definition;
 pub(crate) mod explain;
 pub(crate) mod expr;

@@ -32,6 +32,7 @@ pub(crate) struct Predictor {
 impl Predictor {
     /// `model` is the card's own, with whatever keys its frames were read by.
     pub fn new(card: &Card, model: &Model, levels: &[Vec<Level>]) -> Result<Self> {
+        let levels = &model.with_named_combinations(levels, card.named_estimates().map(|(name, _)| name));
         let mut coefficients = model.coefficients(levels)?;
         let in_lower_case =
             |name: &CoefficientName| (name.family.clone(), name.level.as_ref().map(|level| level.to_ascii_lowercase()));

@@ -40,7 +40,7 @@ pub struct Pricer<R> {
 impl Card {
     /// Compiles the card for a type that has its model's columns.
     pub fn pricer<R: Row>(&self) -> Result<Pricer<R>> {
-        let model = &self.model;
+        let model = &self.model.taking_numbers(|name| R::COLUMNS.contains(&name) && R::levels(name).is_empty());
         let mut inputs: Vec<_> = R::COLUMNS.iter().map(|name| model.column(name).unwrap_or(usize::MAX)).collect();
         let (mut levels, mut defaults, mut lacking) = (Vec::<Vec<Level>>::new(), Vec::new(), Vec::new());
         for (index, column) in model.columns.iter().enumerate() {

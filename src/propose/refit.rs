@@ -55,7 +55,7 @@ impl<'m> Fitted<'m> {
         };
         let (values, levels) = model.columns.iter().map(column).unzip();
         let mut runs = wide.runs.clone();
-        runs.frame = Frame { values, levels, rows: runs.len() };
+        runs.frame = model.with_combinations(Frame { values, levels, rows: runs.len() });
         manifest.fit_input(model, runs)
     }
 

@@ -64,6 +64,6 @@ impl Spellings {
             values[index].iter_mut().for_each(|value| *value = codes[&value.to_bits()]);
             levels[index] = used.into_iter().map(|(level, _)| level).collect();
         }
-        Frame { values, levels, rows }
+        model.with_combinations(Frame { values, levels, rows })
     }
 }

@@ -13,7 +13,7 @@ pub(super) struct Outline {
     /// Rows read, as a card counts them.
     pub rows: usize,
     peak: Option<f64>,
-    /// The values of each column that splits a coefficient, in lower case.
+    /// The values of each column or combination that splits a coefficient, in lower case.
     levels: BTreeMap<usize, BTreeSet<Level>>,
 }
 
@@ -21,7 +21,7 @@ impl Outline {
     pub fn add(&mut self, batch: &Batch) {
         self.rows += batch.rows();
         self.peak = self.peak.or_else(|| batch.peaks()?.1.first().copied());
-        for column in (0..batch.model.file.coefficients.len()).filter_map(|index| batch.model.split_column(index)) {
+        for column in (0..batch.model.file.coefficients.len()).filter_map(|index| batch.model.split_index(index)) {
             let levels = batch.frame.levels[column].iter().map(|level| level.to_ascii_lowercase());
             self.levels.entry(column).or_default().extend(levels);
         }
@@ -39,7 +39,7 @@ impl Outline {
             let error = Error::data(message).with_remedy("Post each memory's runs to a data set of their own.");
             return Err(batch.table.placed(error, batch.origins[row].position));
         }
-        let mut levels = vec![Vec::new(); batch.model.columns.len()];
+        let mut levels = vec![Vec::new(); batch.frame.levels.len()];
         pooled.levels.iter().for_each(|(&column, found)| levels[column].extend(found.iter().cloned()));
         batch.model.coefficients(&levels)?;
         Ok(pooled)

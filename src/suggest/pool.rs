@@ -147,5 +147,5 @@ fn joined(model: &Model, offered: &Frame, data: &DataSet) -> Result<Frame> {
             None => values.resize(frame.rows, 0.0),
         }
     }
-    Ok(frame)
+    Ok(model.with_combinations(frame))
 }

@@ -31,6 +31,7 @@ mod test_limits;
 mod test_manifests;
 mod test_measurements;
 mod test_outputs;
+mod test_per;
 mod test_predict;
 mod test_priors;
 mod test_propose;

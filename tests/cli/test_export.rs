@@ -231,6 +231,39 @@ fn a_remainder_of_either_sign_matches_predict_in_every_language() {
     assert_exports_match(model, &columns, ROWS);
 }
 
+#[test]
+fn a_split_by_columns_and_terms_matches_predict_in_every_language() {
+    let model = r#"
+        name = "split"
+        measured = "t"
+        predict = "mixed + 2 * bucketed + 4 * both + 8 * odd"
+        [columns]
+        layout = { one_of = ["row", "col"] }
+        units = { any_of = ["exp", "erf"] }
+        fused = { type = "flag" }
+        [coefficients]
+        mixed = { prior = 3, per = ["shape", "layout"] }
+        bucketed = { prior = 5, per = "bucket" }
+        both = { prior = 7, per = ["is_wide", "fused", "units"] }
+        odd = { prior = 9, per = ["sites", "layout"] }
+        [terms]
+        bucket = "floor(log2(halved))"
+        halved = "x / 2"
+        is_wide = "has(shape, '16')"
+    "#;
+    let columns = [
+        ("layout", "layout", Cells::OneOf("Layout", &[("row", "Row"), ("col", "Col")])),
+        ("units", "units", Cells::AnyOf("Units", &[("exp", "exp"), ("erf", "erf")])),
+        ("fused", "fused", Cells::Flag),
+        ("shape", "shape", Cells::Text(&["8,8", "16x4", "16X4", "a\\b"])),
+        ("sites", "sites", Cells::Numbers(&[1.0, 2.5, -3.0])),
+        ("x", "x", Cells::Numbers(&[-1.0, 0.0, 1.0, 8.0, 9.0])),
+    ];
+    for fitted_rows in [4, ROWS] {
+        assert_exports_match(model, &columns, fitted_rows);
+    }
+}
+
 const ROOFLINE: &str = r#"
 name = "roofline"
 description = "Math or memory, whichever is slower"
