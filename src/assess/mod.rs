@@ -8,6 +8,7 @@ pub(crate) mod detail;
 pub(crate) mod estimate;
 pub(crate) mod finding;
 pub(crate) mod flat;
+pub(crate) mod gap_profile;
 pub(crate) mod hardware;
 pub(crate) mod information;
 pub(crate) mod inverse;

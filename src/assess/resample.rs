@@ -3,11 +3,15 @@
 //! Each refit has priors of its own, drawn widely around the real ones. Where the runs say nothing
 //! the refits then scatter, so the prior penalty cannot pass for evidence.
 
+use std::ops::RangeInclusive;
+
+use rand::Rng;
 use rayon::prelude::*;
 
 use super::information::Information;
 use super::units::Units;
 use crate::fit::fitter::Fitter;
+use crate::fit::gaps::Gaps;
 use crate::fit::loss::{Objective, PRIOR_SPREAD};
 use crate::fit::minima::are_separated;
 use crate::fit::search::{Fit, WARM};
@@ -48,6 +52,7 @@ pub(super) fn resample(
     let drawn = (units.count() * MOST_RUNS).div_ceil(trusted.len()).clamp(units.count().min(100), units.count());
     let share = drawn as f64 / units.count() as f64;
     let centres = space.centres();
+    let flat_ranges = flat_ranges(fitter, fit, trusted);
     let refit = |draw: usize| {
         fitter.monitor.check().ok()?;
         let mut rng = stats::rng(settings.seed, "resample", draw);
@@ -62,7 +67,9 @@ pub(super) fn resample(
         // The refits take turns at trying the other minima that the runs do not rule out.
         let rival = fit.rivals[1..].get(draw % fit.rivals.len());
         let descend = |start: &Vec<f64>| fitter.descend(objective, start.clone(), WARM, fitter.rough());
-        let near_fit = descend(&fit.minimum.point);
+        let mut start = fit.minimum.point.clone();
+        flat_ranges.iter().for_each(|(axis, range)| start[*axis] = rng.random_range(range.clone()));
+        let near_fit = descend(&start);
         let better = rival.map(descend).filter(|other| other.value < near_fit.value);
         let is_other_solution = better.as_ref().is_some_and(|other| are_separated(objective, other, &near_fit));
         let mut point = better.unwrap_or(near_fit).point;
@@ -82,6 +89,21 @@ pub(super) fn resample(
     Some(Resamples { values, runs: (trusted.len() as f64 * share) as usize, widening: widening(units.count()) })
 }
 
+/// The coordinates over which each threshold changes no run's time, as far as the refits' priors reach. A refit
+/// starts anywhere in them, and stays unless its runs favour another gap.
+fn flat_ranges(fitter: &Fitter, fit: &Fit, trusted: &Selection) -> Vec<(usize, RangeInclusive<f64>)> {
+    if fitter.program.thresholds.is_empty() {
+        return Vec::new();
+    }
+    let (packed, point) = (fitter.pack(trusted, None), &fit.minimum.point);
+    let range = |gaps: &Gaps| {
+        let ((low, high), at) = (gaps.bounds(gaps.around(point)), point[gaps.index]);
+        let reach = stats::Z95 * WIDE_SPREAD;
+        (gaps.index, low.clamp(at - reach, at)..=high.clamp(at, at + reach))
+    };
+    Gaps::all(fitter.objective(&packed), point).iter().filter(|gaps| !gaps.has_slope).map(range).collect()
+}
+
 /// A refit to a `share` of the runs scatters more than one to all, by `1 / sqrt(share)`, and is moved
 /// back towards the fit by that: the m-out-of-n bootstrap. The scatter that the priors cause does not
 /// fall with more runs, so an axis on which the refit's own is not far below theirs is left alone.
@@ -94,7 +116,7 @@ fn rescale_to_all_runs(refit: &mut [f64], fit: &[f64], axes: &[Axis], share: f64
 }
 
 /// A value that a coefficient might have when no run says anything of it.
-pub(crate) fn guess(coefficient: &Coefficient, rng: &mut impl rand::Rng) -> f64 {
+pub(crate) fn guess(coefficient: &Coefficient, rng: &mut impl Rng) -> f64 {
     let natural = if coefficient.prior == 0.0 { 1.0 / MINOR_SHARE } else { coefficient.prior };
     let axis = Axis::new(0, coefficient, natural);
     axis.value(axis.scatter(axis.centre, WIDE_SPREAD, rng))

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::estimate::{Estimate, Status};
+use super::gap_profile::{self, GapProfile};
 use super::information::{Information, Likelihood};
 use super::resample::Resamples;
 use super::suspects::stretched;
@@ -12,7 +13,7 @@ use crate::fit::packed::PackedRuns;
 use crate::fit::search::Fit;
 use crate::fit::selection::Selection;
 use crate::fit::space::{Axis, MINOR_SHARE};
-use crate::stats::Z95;
+use crate::stats::{self, Z95};
 
 /// A move is ruled out if it raises χ² by this: three standard deviations, since a term that
 /// is the maximum in a few runs gains a little by fitting their noise.
@@ -107,9 +108,21 @@ impl Evidence<'_> {
         let loss_on_sample = fitter.objective(&sample).sums(&fit.values, Order::Value).total();
         let on_sample = Likelihood::new(loss_on_sample, &sample, self.information.rank());
         let axes = &fitter.space().axes;
-        let open: Vec<_> =
+        let mut open: Vec<_> =
             (0..axes.len()).into_par_iter().map(|axis| self.open_sides(axis, &sample, &on_sample)).collect();
-        let judge = |axis: usize| self.judge(axis, &open, &sample, estimates[axes[axis].coefficient].clone());
+        let profiles = gap_profile::profiles(fitter, fit, self.packed, self.information);
+        for &axis in profiles.iter().flat_map(|profile| &profile.idle) {
+            open[axis] = OpenSides { below: true, above: true };
+        }
+        let judge = |axis: usize| {
+            let estimate = estimates[axes[axis].coefficient].clone();
+            // Where a threshold's jumps leave it open, its slope may yet determine it.
+            let is_judged_by_gaps = |profile: &&GapProfile| !profile.has_slope || !profile.limits.contains(&None);
+            match profiles.iter().find(|profile| profile.axis == axis).filter(is_judged_by_gaps) {
+                Some(profile) => self.judge_threshold(profile, estimate),
+                None => self.judge(axis, &open, &profiles, &sample, estimate),
+            }
+        };
         for (axis, estimate) in axes.iter().zip((0..axes.len()).into_par_iter().map(judge).collect::<Vec<_>>()) {
             let model_misses = self.model_misses && estimate.low.or(estimate.high).is_some();
             estimates[axis.coefficient] = Estimate { model_misses, ..estimate };
@@ -150,7 +163,14 @@ impl Evidence<'_> {
     }
 
     /// Gives `estimate` its status, and its interval, limits or partners. `open` is for every axis.
-    fn judge(&self, index: usize, open: &[OpenSides], sample: &PackedRuns, estimate: Estimate) -> Estimate {
+    fn judge(
+        &self,
+        index: usize,
+        open: &[OpenSides],
+        profiles: &[GapProfile],
+        sample: &PackedRuns,
+        estimate: Estimate,
+    ) -> Estimate {
         let (axis, at) = self.axis_at(index);
         let mut sides =
             OpenSides { below: open[index].below || at <= axis.low, above: open[index].above || at >= axis.high };
@@ -164,6 +184,8 @@ impl Evidence<'_> {
             resamples
                 .interval(at, resamples.values.iter().map(|values| axis.coordinate(values[axis.coefficient])).collect())
         });
+        let in_other_gaps = profiles.iter().flat_map(|profile| &profile.allowed).map(|point| point[index]);
+        let bootstrap = in_other_gaps.fold(bootstrap, |[low, high], at| [low.min(at), high.max(at)]);
         let shifts = || self.unbiased.iter().map(|values| axis.coordinate(values[axis.coefficient]) - at);
         if sides.is_closed() {
             let interval = stretched(self.joined_with_likelihood(index, bootstrap, sample), shifts());
@@ -181,6 +203,27 @@ impl Evidence<'_> {
         let low = if sides.below { None } else { self.one_sided_limit(index, -1.0, bootstrap[0], sample) };
         let high = if sides.above { None } else { self.one_sided_limit(index, 1.0, bootstrap[1], sample) };
         Estimate { status: Status::OneSided, low, high, ..estimate }
+    }
+
+    /// A threshold is fitted if runs limit it on both sides, however wide the gap between them.
+    fn judge_threshold(&self, profile: &GapProfile, estimate: Estimate) -> Estimate {
+        if self.information.likelihood.spare == 0 {
+            return Estimate { status: Status::OneSided, ..estimate };
+        }
+        let (axis, at) = self.axis_at(profile.axis);
+        // The refits show where the runs of a problem err together, and the curvature what a slope leaves open.
+        let refits = self.resamples.iter().flat_map(|resamples| &resamples.values);
+        let mut draws: Vec<_> = refits.map(|values| values[axis.coefficient]).collect();
+        let half_width =
+            Some(self.information.half_width(profile.axis) / axis.slope(at)).filter(|&half| half < OPEN_SIDE);
+        let [low, high] = [(0.025, -1.0), (0.975, 1.0)].map(|(share, direction)| {
+            let wald = half_width.map(|half_width| axis.value(at + direction * half_width));
+            stats::quantile(&mut draws, share).into_iter().chain(wald)
+        });
+        let low = profile.limits[0].map(|limit| low.fold(limit, f64::min));
+        let high = profile.limits[1].map(|limit| high.fold(limit, f64::max));
+        let status = if low.is_some() && high.is_some() { Status::Fitted } else { Status::OneSided };
+        Estimate { status, low, high, ..estimate }
     }
 
     /// The axes that can undo any move of this one exactly, unless none of them matters to the runs.

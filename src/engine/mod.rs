@@ -3,6 +3,7 @@
 
 pub(crate) mod derive;
 pub(crate) mod graph;
+pub(crate) mod inequality;
 pub(crate) mod operation;
 pub(crate) mod rewrite;
 pub(crate) mod scalar;

@@ -101,6 +101,11 @@ impl Binary {
         }
     }
 
+    /// Whether it asks which operand is the larger.
+    pub fn is_inequality(self) -> bool {
+        matches!(self, Self::Less | Self::LessOrEqual | Self::Greater | Self::GreaterOrEqual)
+    }
+
     pub fn is_comparison(self) -> bool {
         use Binary::*;
         matches!(self, Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual)

@@ -2,12 +2,13 @@
 
 use rayon::prelude::*;
 
+use super::cliffs;
 use super::loss::{self, Objective};
 use super::natural::natural_values;
 use super::packed::PackedRuns;
 use super::program::Program;
 use super::selection::Selection;
-use super::solver::{self, Effort, Minimum};
+use super::solver::{Effort, Minimum};
 use super::space::{Axis, Space};
 use crate::error::{Error, Result};
 use crate::model::coefficient::Coefficient;
@@ -107,7 +108,7 @@ impl<'d> Fitter<'d> {
         if let Some(axis) = pinned {
             bounds[axis] = (start[axis], start[axis]);
         }
-        solver::minimise(&|point| objective.at(point), bounds, start, effort, self.monitor)
+        cliffs::minimise(objective, &bounds, start, effort, self.monitor)
     }
 
     /// Minimises at each softness in turn, each time from the last minimum: graduated smoothing.

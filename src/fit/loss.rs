@@ -122,16 +122,11 @@ impl Objective<'_> {
     pub fn at(&self, point: &[f64]) -> Option<Quadratic> {
         let space = &self.program.space;
         let Quadratic { value: loss, mut gradient, mut curvature } = self.data_loss(&space.values(point));
-        let (count, loss) = (self.packed.totals.observations as f64, loss + LEAST_LOSS);
-        let mut value = count * (libm::log(loss) + loss / FAR_LOSS);
-        let dj_dl = count * (1.0 / loss + 1.0 / FAR_LOSS);
+        let (mut value, dj_dl) = self.misfit(loss);
         let slopes: Vec<_> = space.axes.iter().zip(point).map(|(axis, &at)| axis.slope(at)).collect();
         gradient.iter_mut().zip(&slopes).for_each(|(entry, slope)| *entry *= slope * dj_dl);
         curvature.scale(&slopes.iter().map(|slope| slope * dj_dl.sqrt()).collect::<Vec<_>>());
-        // Runs that the coefficients can pass through say nothing against a prior.
-        let [least, most] = WRONG_PRIOR_COSTS;
-        let cost_if_wrong =
-            if count > point.len() as f64 { (WRONG_PRIOR_COST * count).clamp(least, most) } else { most };
+        let cost_if_wrong = self.cost_of_wrong_prior();
         for (axis, (at, centre)) in point.iter().zip(self.centres).enumerate() {
             let (penalty, prior_curvature) = prior_penalty(at - centre, cost_if_wrong);
             let weight = self.settings.prior_weight;
@@ -144,6 +139,27 @@ impl Objective<'_> {
             gradient,
             curvature,
         })
+    }
+
+    /// `J` alone, which costs less; infinite where it is not finite.
+    pub(super) fn value_at(&self, point: &[f64]) -> f64 {
+        let loss = self.sums(&self.program.space.values(point), Order::Value).total();
+        let cost_if_wrong = self.cost_of_wrong_prior();
+        let penalties = point.iter().zip(self.centres).map(|(at, centre)| prior_penalty(at - centre, cost_if_wrong).0);
+        let value = self.misfit(loss).0 + self.settings.prior_weight * penalties.sum::<f64>();
+        if value.is_finite() { value } else { f64::INFINITY }
+    }
+
+    /// The runs' part of `J` at the loss `L`, and its slope in `L`.
+    fn misfit(&self, loss: f64) -> (f64, f64) {
+        let (count, loss) = (self.packed.totals.observations as f64, loss + LEAST_LOSS);
+        (count * (libm::log(loss) + loss / FAR_LOSS), count * (1.0 / loss + 1.0 / FAR_LOSS))
+    }
+
+    /// C. Runs that the coefficients can pass through say nothing against a prior.
+    fn cost_of_wrong_prior(&self) -> f64 {
+        let (count, [least, most]) = (self.packed.totals.observations, WRONG_PRIOR_COSTS);
+        if count > self.centres.len() { (WRONG_PRIOR_COST * count as f64).clamp(least, most) } else { most }
     }
 }
 

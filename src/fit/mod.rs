@@ -1,8 +1,11 @@
 //! Fitting a model's coefficients to runs. The loss is written out in `loss.rs`.
 
 pub(crate) mod bundle;
+pub(crate) mod cliffs;
+pub(crate) mod crossings;
 pub(crate) mod curvature;
 pub(crate) mod fitter;
+pub(crate) mod gaps;
 pub(crate) mod gauss_newton;
 pub(crate) mod kernel;
 pub(crate) mod levels;
@@ -23,3 +26,4 @@ pub(crate) mod summation;
 pub(crate) mod sums;
 #[cfg(test)]
 pub(crate) mod testing;
+pub(crate) mod threshold;

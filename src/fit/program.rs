@@ -1,10 +1,13 @@
 //! A model compiled for one data set: which coefficients the runs can move, and the tapes that
 //! give the prediction and its slopes in them.
 
+use rand::Rng;
+
 use super::selection::Selection;
 use super::space::{Axis, Space};
+use super::threshold::Threshold;
 use crate::engine::derive::Gathered;
-use crate::engine::graph::{Graph, Id};
+use crate::engine::graph::{Graph, Id, Node};
 use crate::engine::tape::Tape;
 use crate::model::lower::Lowered;
 use crate::runs::fit_input::FitInput;
@@ -14,6 +17,9 @@ use crate::stats;
 const FIRST_LOOK: usize = 1024;
 /// The points at which a coefficient must have no slope to count as unexercised.
 const PROBES: usize = 4;
+/// Where a threshold may hide a branch, there are this many times the probes, each with its inequalities set at
+/// random. A branch behind three of them is then missed once in 5,000 times.
+const PROBES_OF_BRANCHES: usize = 16;
 /// Up to this many levels, each has a column of slopes, which is the faster way for vector instructions.
 const MOST_DENSE_LEVELS: usize = 8;
 
@@ -49,6 +55,7 @@ pub(crate) struct Program {
     pub(super) smooth: Tape,
     /// Whether there is any kink to smooth.
     pub(super) has_kinks: bool,
+    pub thresholds: Vec<Threshold>,
 }
 
 impl Program {
@@ -65,7 +72,8 @@ impl Program {
         let [exact, smooth] = [exact, smooth].map(|outputs| Tape::with_inputs(&folded.graph, &outputs, inputs.clone()));
         let (predict, fold) =
             (Tape::compile(&lowered.graph, &[lowered.prediction]), Tape::compile(&lowered.graph, &folded.inputs));
-        Self { space, predict, fold, value, layout, exact, smooth, has_kinks }
+        let thresholds = Threshold::all(&mut folded.graph, folded.output, inputs.len(), &space);
+        Self { space, predict, fold, value, layout, exact, smooth, has_kinks, thresholds }
     }
 
     /// The prediction for each selected run.
@@ -102,27 +110,37 @@ fn differentiate(graph: &mut Graph, predictions: [Id; 2], space: &Space) -> (Lay
 }
 
 /// The coefficients that are not fixed and that some run depends on, even through a term that
-/// loses its `max`.
+/// loses its `max`, or a branch that a threshold has yet to choose.
 fn free_space(input: &FitInput, natural: &[f64], lowered: &mut Lowered) -> Space {
     let movable = input.coefficients.iter().enumerate().filter(|(_, coefficient)| coefficient.fixed.is_none());
     let axes = movable.map(|(index, coefficient)| Axis::new(index, coefficient, natural[index])).collect();
     let mut space = Space { axes, held: input.priors() };
 
-    let smooth = lowered.graph.smoothed(lowered.prediction, lowered.params);
+    // Each inequality that a fit may turn becomes a parameter, after the softness.
+    let switches = (lowered.params + 1..).map(Node::Param);
+    let switches: Vec<_> = lowered.graph.inequalities(lowered.prediction).into_iter().zip(switches).collect();
+    let switched = lowered.graph.substituted(lowered.prediction, &switches);
+    let smooth = lowered.graph.smoothed(switched, lowered.params);
     let (slopes, mut families) = lowered.graph.gradient_and_gathered(smooth, lowered.params);
     let first_level = lowered.graph.constant(0.0);
     let is_lone = |index: &usize| families.iter().all(|family| !family.params.contains(index));
     let lone = (0..lowered.params).filter(is_lone);
     let lone: Vec<_> = lone.map(|at| Gathered { params: at..at + 1, code: first_level, slope: slopes[at] }).collect();
     families.extend(lone);
+    for compared in lowered.graph.compared_params(lowered.prediction) {
+        families.push(Gathered { params: compared.params, code: compared.code, slope: lowered.graph.constant(1.0) });
+    }
 
     let mut is_unexercised: Vec<_> = input.coefficients.iter().map(|coefficient| coefficient.fixed.is_none()).collect();
     let few = input.runs.len().min(FIRST_LOOK);
-    let on_all_runs = if few < input.runs.len() { 2 } else { 0 };
-    for (probe, count) in std::iter::repeat_n(few, PROBES).chain(vec![input.runs.len(); on_all_runs]).enumerate() {
+    let rounds = if switches.is_empty() { 1 } else { PROBES_OF_BRANCHES };
+    let on_all_runs = vec![input.runs.len(); if few < input.runs.len() { 2 * rounds } else { 0 }];
+    for (probe, count) in std::iter::repeat_n(few, PROBES * rounds).chain(on_all_runs).enumerate() {
         let around = if probe % 2 == 0 { space.inside() } else { space.natural_start() };
-        let point = space.scatter(&around, (probe % PROBES) as f64, &mut stats::rng(0, "probe", probe));
-        let params = [&space.values(&point)[..], &[0.1]].concat();
+        let mut rng = stats::rng(0, "probe", probe);
+        let point = space.scatter(&around, (probe % PROBES) as f64, &mut rng);
+        let mut params = [&space.values(&point)[..], &[0.1]].concat();
+        params.extend(switches.iter().map(|_| f64::from(rng.random::<bool>())));
         families.retain(|family| is_unexercised[family.params.clone()].contains(&true));
         // A few at a time, so that a large data set needs no column for each.
         for some in families.chunks(4) {

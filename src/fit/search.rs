@@ -2,7 +2,6 @@
 
 use rayon::prelude::*;
 
-use super::bundle;
 use super::fitter::Fitter;
 use super::loss::{self, Objective, Order};
 use super::minima::{distinct, fit_equally, not_ruled_out, rules_out};
@@ -11,6 +10,7 @@ use super::pair_scale::{PAIR_SCALES, Quality};
 use super::selection::Selection;
 use super::solver::{Effort, Minimum, Stop};
 use super::space::Space;
+use super::{bundle, cliffs};
 use crate::settings::Loss;
 use crate::stats;
 
@@ -104,7 +104,8 @@ impl Fitter<'_> {
         let (mut fit, packed) =
             self.search(all, if self.settings.loss == Loss::Squared { EXHAUSTIVE } else { FINAL }, Ranking::Chosen);
         if fit.minimum.stop == Stop::Stalled {
-            let (objective, bounds) = (self.objective(&packed), self.space().bounds());
+            let objective = self.objective(&packed);
+            let bounds = cliffs::within_gaps(objective, &self.space().bounds(), &fit.minimum.point);
             fit.minimum = bundle::finish(&|point| objective.at(point), &bounds, fit.minimum, self.monitor);
             fit.values = self.space().values(&fit.minimum.point);
         }
@@ -128,13 +129,21 @@ impl Fitter<'_> {
         let rivals = not_ruled_out(minima);
 
         let outliers = if sample.len() < runs.len() {
-            self.outliers(&error_only, runs)
+            self.outliers(&self.with_thresholds_placed(error_only.clone(), runs), runs)
         } else {
             runs.without(&inliers.runs().collect::<Vec<_>>()).runs().collect()
         };
         let packed = self.pack(&runs.without(&outliers), pair_scale);
         let minimum = self.polished(rivals[0].clone(), &packed, runs.len(), effort);
         (Fit { values: self.space().values(&minimum.point), minimum, outliers, pair_scale, error_only, rivals }, packed)
+    }
+
+    /// A sample leaves a wide gap around a threshold, and the runs in it would pass for outliers.
+    fn with_thresholds_placed(&self, point: Vec<f64>, runs: &Selection) -> Vec<f64> {
+        if self.program.thresholds.is_empty() {
+            return point;
+        }
+        self.minimise(self.objective(&self.pack(runs, None)), point, self.rough(), None).point
     }
 
     /// The minima of the error alone, best first, and the runs that are no outliers at the best.
@@ -196,7 +205,8 @@ impl Fitter<'_> {
                 minimum = smoothed;
             }
         }
-        minimum
+        let centred = cliffs::centred(objective, minimum.point.clone());
+        if centred == minimum.point { minimum } else { self.minimise(objective, centred, effort, None) }
     }
 
     /// The coefficients that the same runs give when nothing is ranked.
@@ -223,8 +233,10 @@ impl Fitter<'_> {
             // Smoothing can lead every start into one basin, so half of them get less of it.
             (point.unwrap_or_else(|| space.inside()), &SOFTNESS[start % 2..])
         };
+        let (count, first) = (self.settings.starts, self.settings.starts.div_ceil(STARTS_FOR_EACH_NATURAL));
         let from_priors = |start: usize| {
             let (point, softness) = start_near(&space.inside(), "start", start);
+            let point = if start == 0 { point } else { cliffs::spread(objective, point, start - 1, count - 1) };
             self.descend(objective, point, softness, effort)
         };
         let natural = space.natural_start();
@@ -234,7 +246,6 @@ impl Fitter<'_> {
             let unled = self.descend(Objective { centres: &natural, ..objective }, point, softness, effort);
             self.minimise(objective, unled.point, effort, None)
         };
-        let (count, first) = (self.settings.starts, self.settings.starts.div_ceil(STARTS_FOR_EACH_NATURAL));
         let (mut minima, mut unled): (Vec<_>, Vec<_>) = rayon::join(
             || (0..count).into_par_iter().map(from_priors).collect(),
             || (0..first).into_par_iter().map(from_natural).collect(),

@@ -134,6 +134,7 @@ impl Model {
     fn mark_dependencies(&mut self) {
         for index in 0..self.terms.len() {
             self.terms[index].fitted = self.is_fitted(&self.terms[index].formula.expr);
+            self.terms[index].has_slope = self.sloped_name(&self.terms[index].formula.expr).is_some();
         }
         for column in self.columns_read_by(&self.predict.expr) {
             self.columns[column].priced = true;
@@ -168,7 +169,11 @@ fn ordered_terms(source: &ModelText, file: &ModelFile) -> Result<Vec<Term>> {
             }
         }
     }
-    let term =
-        |index: usize| Term { name: formulas[index].path[1].clone(), formula: formulas[index].clone(), fitted: false };
+    let term = |index: usize| Term {
+        name: formulas[index].path[1].clone(),
+        formula: formulas[index].clone(),
+        fitted: false,
+        has_slope: false,
+    };
     Ok(order.into_iter().map(term).collect())
 }

@@ -131,15 +131,15 @@ impl Model {
             }
             Kind::Name(name) => return self.check_name(name, expr.at),
             Kind::Unary(op, _) if op.is_step() => expr,
-            Kind::Binary(op, ..) if op.is_step() => expr,
+            Kind::Binary(op, ..) if op.is_step() && !op.is_inequality() => expr,
             Kind::If(three) => &three[0],
             _ => return Ok(()),
         };
-        match stepped.nodes().find(|node| node.name().is_some() && self.is_fitted(node)).and_then(Expr::name) {
+        match self.sloped_name(stepped) {
             Some(name) => Err(Mistake::new(
                 expr.at,
                 format!("a step of `{name}`, which depends on a coefficient, has no slope for the fit to follow"),
-                "Round or compare columns alone, and write a cost past a threshold as `max(x - threshold, 0)`.",
+                "Compare it with `<`, `<=`, `>` or `>=`, as in `if(x > threshold, 3, 1)`. Any other step takes columns alone.",
             )),
             None => Ok(()),
         }

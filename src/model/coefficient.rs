@@ -75,7 +75,8 @@ impl Model {
                 all.push(Coefficient::declared(CoefficientName::new(name, None), declaration));
                 continue;
             };
-            let (per, levels) = (declaration.split_by().join("` with `"), levels.get(split).map_or(&[][..], Vec::as_slice));
+            let (per, levels) =
+                (declaration.split_by().join("` with `"), levels.get(split).map_or(&[][..], Vec::as_slice));
             if levels.iter().filter(|&level| level != UNSEEN.as_bytes()).count() > limits::LEVELS {
                 let message = format!(
                     "`{per}` has {} values, over the limit of {} levels for a `per` column",

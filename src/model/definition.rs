@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::column::Column;
-use super::expr::Expr;
+use super::expr::{Expr, Kind};
 use super::file::ModelFile;
 use super::formula::{Formula, ModelText};
 use super::hardware::Hardware;
@@ -58,6 +58,8 @@ pub(crate) struct Term {
     pub formula: Formula,
     /// Whether a coefficient affects it.
     pub fitted: bool,
+    /// Whether one does other than by turning an inequality.
+    pub has_slope: bool,
 }
 
 impl Model {
@@ -186,6 +188,23 @@ impl Model {
             Name::Term(index) => self.terms[index].fitted,
             Name::Column(_) => false,
         })
+    }
+
+    /// The first name through which a coefficient moves the expression other than by turning an inequality.
+    pub(super) fn sloped_name<'e>(&self, expr: &'e Expr) -> Option<&'e str> {
+        let mut pending = vec![expr];
+        while let Some(expr) = pending.pop() {
+            match &expr.kind {
+                Kind::Name(name) => match self.meaning(name) {
+                    Name::Coefficient(_) => return Some(name),
+                    Name::Term(index) if self.terms[index].has_slope => return Some(name),
+                    _ => {}
+                },
+                Kind::Binary(op, ..) if op.is_inequality() => {}
+                _ => pending.extend(expr.children().into_iter().rev()),
+            }
+        }
+        None
     }
 
     /// Every name that the expression reads, through terms too.

@@ -13,7 +13,8 @@ use crate::error::Error;
 use crate::text;
 
 impl Model {
-    /// The fitted terms named in an expression, looking through any that only chooses among others.
+    /// The fitted terms named in an expression, looking through any that only chooses among others. One that
+    /// only steps is a condition or a factor, and no part of the time.
     fn leading_terms(&self, expr: &Expr) -> Vec<usize> {
         let mut pending: Vec<_> = expr.names().collect();
         pending.reverse();
@@ -22,7 +23,7 @@ impl Model {
         while let Some(name) = pending.pop() {
             let Name::Term(index) = self.meaning(name) else { continue };
             let expr = &self.terms[index].formula.expr;
-            if !self.terms[index].fitted || !seen.insert(index) {
+            if !self.terms[index].has_slope || !seen.insert(index) {
                 continue;
             }
             let chooses = |node: &Expr| {

@@ -13,6 +13,7 @@ mod test_architecture;
 mod test_audit;
 mod test_bad_input;
 mod test_cancel;
+mod test_cliffs;
 mod test_columns;
 mod test_cutlass;
 mod test_diff;
