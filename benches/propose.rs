@@ -37,8 +37,8 @@ fn fresh_error(model: &Model, [measured, fresh]: &[String; 2]) -> Result<f64> {
 }
 
 fn terms(proposal: &Proposal) -> Vec<&str> {
-    let lines = proposal.changes.iter().flat_map(|change| &change.lines);
-    lines.filter(|line| line.starts_with("extra") || line.contains("per =")).map(String::as_str).collect()
+    // A change ends with the line that it rewrites, and what it adds comes just before.
+    proposal.changes.iter().map(|change| change.lines[change.lines.len().saturating_sub(2)].as_str()).collect()
 }
 
 fn main() -> Result<()> {

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use calibrate::propose::{Method, Options, Proposal, propose};
+use calibrate::propose::{Change, Method, Options, Proposal, propose};
 use calibrate::text::{counted, figure, list, percent};
 use calibrate::{DataSet, Error, ErrorKind, FitOptions, Result, Scores, Unit, files};
 
@@ -64,7 +64,7 @@ impl Propose {
         if !proposal.changes.is_empty() && after > before && percent(after) != percent(before) {
             output::note("warning: on unseen runs the regret rose. If the model only chooses, keep it as it is.");
         }
-        if self.json { output::json(&proposal) } else { output::print(&described(&proposal, &data)) }?;
+        if self.json { output::json(&proposal) } else { output::print(&described(&proposal, &data, self.max_terms)) }?;
         if let Some(path) = self.write {
             files::replace_all(&[(path.clone(), proposal.model.into_bytes())])?;
             let state = if proposal.changes.is_empty() { "the model unchanged" } else { "the improved model" };
@@ -112,7 +112,19 @@ fn moved(before: &Scores, after: &Scores) -> String {
     list(figures.into_iter().filter_map(worded), figures.len())
 }
 
-fn described(proposal: &Proposal, data: &DataSet) -> String {
+/// A change's coefficients; of many levels, only the extremes.
+fn fitted_values(change: &Change) -> String {
+    const MOST_LISTED: usize = 16;
+    let worded = |(name, &value): (&String, &f64)| format!("{name} = {}", figure(value));
+    let mut values: Vec<_> = change.coefficients.iter().collect();
+    if values.len() <= MOST_LISTED {
+        return list(values.into_iter().map(worded), MOST_LISTED);
+    }
+    values.sort_by(|a, b| a.1.total_cmp(b.1));
+    format!("{} levels, from {} to {}", values.len(), worded(values[0]), worded(values[values.len() - 1]))
+}
+
+fn described(proposal: &Proposal, data: &DataSet, max_terms: usize) -> String {
     let Proposal { name, changes, unseen, .. } = proposal;
     let verdict = match (changes.len(), proposal.withheld) {
         (0, 0) if proposal.out_of_time => "nothing found in the time".to_owned(),
@@ -122,10 +134,16 @@ fn described(proposal: &Proposal, data: &DataSet) -> String {
     };
     let mut lines = vec![format!("{name} (model `{}`): {verdict}", data.model().name())];
     for (index, change) in changes.iter().enumerate() {
-        let values = change.coefficients.iter().map(|(name, &value)| format!("{name} = {}", figure(value)));
-        lines.extend([String::new(), format!("  # {}. Fitted: {}", index + 1, list(values, 16))]);
+        lines.extend([String::new(), format!("  # {}. Fitted: {}", index + 1, fitted_values(change))]);
         lines.push(format!("  # In the search: {}", moved(&change.before, &change.after)));
         lines.extend(change.lines.iter().map(|line| format!("  {line}")));
+    }
+    if proposal.stopped_at_max_terms {
+        let cap = counted(max_terms, "addition");
+        lines.extend([
+            String::new(),
+            format!("The search stopped at its cap of {cap}. Raise `--max-terms` to look for more."),
+        ]);
     }
     let unit = if unseen.unit == Unit::Runs { "single runs" } else { "whole problems" };
     let method = match unseen.method {

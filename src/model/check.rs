@@ -33,6 +33,10 @@ impl Model {
             }
             if coefficient.per.is_some() {
                 self.check_per(name, coefficient.split_by())?;
+            } else if coefficient.reference.is_some() {
+                let message = format!("`{name}` has a reference level, but no `per` to give it levels");
+                let remedy = "Add `per`, or remove `reference`.";
+                return Err(self.source.mistake(&["coefficients", name, "reference"], message, remedy));
             }
         }
         for (tuple, parts) in &self.file.tuples {

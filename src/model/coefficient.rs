@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::coefficient_name::CoefficientName;
+use super::column::level_value;
 use super::definition::Model;
 use super::file::{CoefficientDeclaration, CoefficientOverride};
 use super::frame::{Level, UNSEEN};
@@ -21,12 +22,15 @@ pub(crate) struct Coefficient {
 
 impl Coefficient {
     pub(super) fn declared(name: CoefficientName, declaration: &CoefficientDeclaration) -> Self {
+        let is_reference = name.level.as_ref().zip(declaration.reference.as_ref()).is_some_and(|(level, reference)| {
+            level.eq_ignore_ascii_case(reference) || level_value(level.as_bytes()) == level_value(reference.as_bytes())
+        });
         Self {
             name,
             prior: declaration.prior,
             min: declaration.min.unwrap_or(0.0),
             max: declaration.max.unwrap_or(f64::INFINITY),
-            fixed: None,
+            fixed: is_reference.then_some(declaration.prior),
             unit: declaration.unit.clone(),
         }
     }
@@ -138,7 +142,9 @@ pub(crate) fn amend(
             ))
             .with_remedy("Choose a value inside them, or widen them in the manifest's `[coefficients]`."));
         }
-        coefficient.fixed = fixed.or((min == max).then_some(*min));
+        // Only a reference level is fixed so far, and it follows its prior.
+        let is_held = min == max || coefficient.fixed.is_some();
+        coefficient.fixed = fixed.or(is_held.then_some(coefficient.prior));
     }
     Ok(())
 }

@@ -108,6 +108,8 @@ pub(crate) struct CoefficientDeclaration {
     /// A column or a term of columns, with one coefficient for each of its values; or a list of them, with
     /// one for each combination that occurs.
     pub per: Option<Per>,
+    /// A level that is held at the prior, so that the others are relative to it.
+    pub reference: Option<String>,
     /// Its unit.
     pub unit: Option<String>,
     /// What it means.

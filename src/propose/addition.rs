@@ -41,7 +41,8 @@ impl Shape {
     }
 }
 
-/// How a new term joins an old one. Each keeps a positive time positive.
+/// How a new term joins an old one, which becomes `(old + costs) * slowdowns / speedups` however many it has.
+/// Each keeps a positive time positive.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Join {
     Plus,
@@ -63,6 +64,40 @@ pub(super) enum Addition {
         coefficient: String,
         category: usize,
     },
+    /// The coefficient `name`, by which the total is multiplied, with a level for each value of a label.
+    Factor {
+        name: String,
+        label: usize,
+        /// The level that stays at 1. Without one, the factors would be confounded with every cost.
+        reference: usize,
+    },
+}
+
+impl Addition {
+    /// The term that it joins, or `None` for the total, with how it does and its own name.
+    pub fn joining(&self) -> Option<(Option<&str>, Join, &str)> {
+        match self {
+            Self::Term { name, inside, join, .. } => Some((inside.as_deref(), *join, name)),
+            Self::Factor { name, .. } => Some((None, Join::Times, name)),
+            Self::Split { .. } => None,
+        }
+    }
+}
+
+/// What the additions write after the term `site`, or after the total, for joins of one kind.
+pub(super) fn joined(additions: &[Addition], site: Option<&str>, join: Join) -> String {
+    let operator = match join {
+        Join::Plus => '+',
+        Join::Times => '*',
+        Join::Over => '/',
+    };
+    let here = additions.iter().filter_map(Addition::joining).filter(|&(at, how, _)| at == site && how == join);
+    here.map(|(.., name)| format!(" {operator} {name}")).collect()
+}
+
+/// The same for both kinds of factor.
+pub(super) fn factors(additions: &[Addition], site: Option<&str>) -> String {
+    joined(additions, site, Join::Times) + &joined(additions, site, Join::Over)
 }
 
 /// The coefficient of a new term.

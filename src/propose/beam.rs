@@ -5,13 +5,14 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 
-use super::addition::{Addition, Gate, Join, Power, Shape, Side};
+use super::addition::{Addition, Gate, Join, Power, Shape, Side, factors};
 use super::columns::Pool;
 use super::linear::{are_proportional, dot, times};
-use super::penalty::{evidence, price};
+use super::penalty::{evidence, price, price_of};
 use super::refit::Fitted;
-use super::screen::{Gain, Screen, descending};
+use super::screen::{Gain, MOST_SHARE, Screen, descending};
 use crate::model::definition::Name;
+use crate::model::parse::parse_expression;
 
 /// The most columns in one term.
 const MOST_COLUMNS: usize = 3;
@@ -21,7 +22,7 @@ const BEAM: (usize, usize) = (20, 5);
 const PASSES: usize = 3;
 /// For each number of columns from none up, the best terms that are refitted.
 const SHORTLIST: [usize; MOST_COLUMNS + 1] = [2, 5, 7, 8];
-/// The best splits that are refitted.
+/// The best splits that are refitted, and the best factors for a label.
 const SPLITS: usize = 2;
 /// Terms whose effects have a larger cosine are near enough the same.
 const ALIKE: f64 = 0.995;
@@ -53,18 +54,20 @@ struct Beam<'a> {
     powers: Vec<Power>,
 }
 
-/// The additions to `fitted` that are worth a refit. A new term is called `name`.
-pub(super) fn shortlist(pool: &Pool, fitted: &Fitted, screen: &Screen, name: &str) -> Vec<Addition> {
+/// The additions to `fitted` that are worth a refit.
+pub(super) fn shortlist(pool: &Pool, fitted: &Fitted, screen: &Screen) -> Vec<Addition> {
     let beam = Beam::new(pool, fitted, screen);
-    let (mut room, mut effects, mut additions) = (SHORTLIST, Vec::<Vec<f64>>::new(), Vec::new());
+    let (mut room, mut effects, mut additions) = (SHORTLIST, Vec::<(f64, Vec<f64>)>::new(), Vec::new());
     for Lead { site, shape, step, .. } in beam.leads() {
         if room[shape.columns()] == 0 {
             continue;
         }
         let Some(effect) = beam.direction(site, &shape) else { continue };
-        if effects.iter().all(|other| dot(other, &effect) < ALIKE) {
+        // The screen is too rough to prefer a term to a simpler one that is much like it.
+        let price = price(pool, &shape);
+        if effects.iter().all(|(other_price, other)| price < *other_price || dot(other, &effect) < ALIKE) {
             room[shape.columns()] -= 1;
-            effects.push(effect);
+            effects.push((price, effect));
             let Site { inside, scales, .. } = &beam.sites[site];
             let join = match (scales, step > 0.0) {
                 (false, _) => Join::Plus,
@@ -72,7 +75,7 @@ pub(super) fn shortlist(pool: &Pool, fitted: &Fitted, screen: &Screen, name: &st
                 (true, false) => Join::Over,
             };
             additions.push(Addition::Term {
-                name: name.to_owned(),
+                name: String::new(),
                 inside: inside.clone(),
                 join,
                 shape,
@@ -81,7 +84,34 @@ pub(super) fn shortlist(pool: &Pool, fitted: &Fitted, screen: &Screen, name: &st
         }
     }
     additions.extend(splits(pool, fitted, screen));
-    additions
+    additions.extend(label_factors(pool, fitted, screen));
+    additions.into_iter().map(|addition| pool.named(addition, &fitted.additions)).collect()
+}
+
+fn label_factors(pool: &Pool, fitted: &Fitted, screen: &Screen) -> Vec<Addition> {
+    let (effect, runs) = (screen.weighted(&fitted.predicted()), screen.runs.len());
+    let is_unused = |index: &usize| {
+        !fitted.additions.iter().any(|addition| matches!(addition, Addition::Factor { label, .. } if label == index))
+    };
+    let scored = |label: usize| {
+        let codes = screen.pick(&pool.labels[label].codes);
+        let gains = screen.gains_by_level(&effect, &codes, pool.labels[label].levels.len());
+        let addition = Addition::Factor { name: String::new(), label, reference: reference_level(&codes, &gains) };
+        let share = gains.iter().map(|gain| gain.share).sum::<f64>().min(MOST_SHARE);
+        (evidence(runs, 1.0, (1.0 - share).sqrt()) - price_of(pool, &addition, runs), addition)
+    };
+    let mut scored: Vec<_> = (0..pool.labels.len()).filter(is_unused).map(scored).collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    scored.into_iter().take(SPLITS).filter(|(score, _)| *score > 0.0).map(|(_, addition)| addition).collect()
+}
+
+/// Of the levels with at least their share of the runs, the one that the model prices best as it is. The other
+/// coefficients then keep about their values, and a level that no run had is priced as a typical one.
+fn reference_level(codes: &[f64], gains: &[Gain]) -> usize {
+    let mut runs = vec![0; gains.len()];
+    codes.iter().for_each(|&code| runs[code as usize] += 1);
+    let common = (0..gains.len()).filter(|&level| runs[level] * gains.len() >= codes.len());
+    common.min_by(|&a, &b| gains[a].step.abs().total_cmp(&gains[b].step.abs())).unwrap_or(0)
 }
 
 fn splits(pool: &Pool, fitted: &Fitted, screen: &Screen) -> Vec<Addition> {
@@ -114,14 +144,20 @@ fn sites(pool: &Pool, fitted: &Fitted, screen: &Screen) -> Vec<Site> {
     // A hardware figure may not come to depend on other columns.
     let figures = model.hardware.matrix_rate.iter().chain(&model.hardware.shares);
     let reserved: HashSet<_> = figures.flat_map(|figure| model.reached_by(&figure.expr)).collect();
-    let open = pool.model.terms.iter().filter(|term| term.fitted).filter_map(|term| model.term(&term.name));
+    let open = pool.model.terms.iter().filter(|term| term.has_slope).filter_map(|term| model.term(&term.name));
     let terms: Vec<_> = open.filter(|&term| !reserved.contains(&Name::Term(term))).collect();
     let names = || std::iter::once(None).chain(terms.iter().map(|&term| Some(model.terms[term].name.clone())));
     let added = [vec![1.0; frame.rows]].into_iter().chain(model.term_slopes(&terms, &fitted.values, frame));
     let scaled = [model.predict(&fitted.values, frame)].into_iter().chain(model.parts(&terms, &fitted.values, frame));
     let mut sites = Vec::<Site>::new();
     for (scales, changes) in [(false, added.collect::<Vec<_>>()), (true, scaled.collect())] {
-        for (inside, change) in names().zip(changes) {
+        for (inside, mut change) in names().zip(changes) {
+            // A cost goes inside the factors that its site has.
+            if !scales
+                && let Ok(factor) = parse_expression(&format!("1{}", factors(&fitted.additions, inside.as_deref())))
+            {
+                change = times(&change, &model.evaluate(&factor, &fitted.values, frame));
+            }
             let effect = screen.weighted(&change);
             let repeats = |site: &Site| site.scales == scales && are_proportional(&site.effect, &effect);
             if dot(&effect, &effect).is_normal() && !sites.iter().any(repeats) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexSet;
 
-use super::addition::{coefficient_of, threshold_of};
+use super::labels::{self, Label};
 use super::linear::are_proportional;
 use super::options::Options;
 use super::proposal::{LeftOut, Reason};
@@ -23,7 +23,7 @@ use crate::text::{self, squash};
 const MOST_RUNS: usize = 20_000;
 /// The most columns that are taken up beside the model's own.
 const MOST_UNREAD: usize = 256;
-/// Text of more values than this names runs, and is no category.
+/// Text of more values than this is only a label: too many to try one at a time, or to split a cost by.
 const MOST_LEVELS: usize = 16;
 
 /// A number that is known before a run: a column, or a term that no coefficient affects.
@@ -50,9 +50,10 @@ pub(super) struct Pool {
     pub manifest: Manifest,
     pub quantities: Vec<Quantity>,
     pub categories: Vec<Category>,
+    pub labels: Vec<Label>,
     pub left_out: Vec<LeftOut>,
     /// Every name that the model, manifest or tables use, squashed.
-    taken: HashSet<String>,
+    pub taken: HashSet<String>,
 }
 
 /// A column that the model does not read, and whether it holds numbers.
@@ -81,6 +82,7 @@ impl Pool {
             manifest: base.manifest().clone(),
             quantities: Vec::new(),
             categories: Vec::new(),
+            labels: Vec::new(),
             left_out,
             taken,
         };
@@ -106,22 +108,13 @@ impl Pool {
                 continue;
             }
             self.categories.extend(category(&self.input, name));
+            self.labels.extend(Label::of(&self.input, name));
             let is_new = |new: &Quantity| {
                 new.values.iter().any(|&value| value != new.least)
                     && !self.quantities.iter().any(|old| are_proportional(&old.values, &new.values))
             };
             self.quantities.extend(quantity(&self.input, name).filter(is_new));
         }
-    }
-
-    /// Names for new terms that nothing else has, nor the names of their coefficients.
-    pub fn free_names(&self) -> impl Iterator<Item = String> {
-        let is_free = |name: &String| {
-            [name.clone(), coefficient_of(name), threshold_of(name)]
-                .iter()
-                .all(|name| !self.taken.contains(&squash(name)))
-        };
-        (1..).map(|number| format!("extra_{number}")).filter(is_free)
     }
 }
 
@@ -189,7 +182,7 @@ fn unread_names(base: &DataSet, options: &Options, left_out: &mut Vec<LeftOut>) 
     names
 }
 
-/// Those of `names` that hold numbers or a category, and that do not give the time away.
+/// Those of `names` that hold numbers or labels, and that do not give the time away.
 fn usable(
     base: &DataSet,
     names: Vec<String>,
@@ -199,34 +192,55 @@ fn usable(
 ) -> Result<Vec<Unread>> {
     let as_text: Vec<_> = names.into_iter().map(|name| (name, false)).collect();
     let input = widened(base, &as_text, seed)?;
-    let (mut unread, mut numbers) = (Vec::new(), Vec::new());
+    let (mut numbers, mut texts) = (Vec::new(), Vec::new());
     for (name, _) in as_text {
         let Some(column) = input.model.column(&name) else { continue };
-        let levels = &input.runs.frame.levels[column];
+        let (codes, levels) = (&input.runs.frame.values[column], &input.runs.frame.levels[column]);
+        let read = |value: fn(&[u8]) -> f64| codes.iter().map(|&code| value(&levels[code as usize])).collect();
         let is_number = |level: &Vec<u8>| !level.iter().all(u8::is_ascii_alphabetic) && level_value(level).is_finite();
         if levels.len() < 2 {
             continue;
         } else if levels.iter().all(is_number) {
-            numbers.push(
-                input.runs.frame.values[column].iter().map(|&code| level_value(&levels[code as usize])).collect(),
-            );
-            unread.insert(numbers.len() - 1, (name, true));
-        } else if levels.len() <= MOST_LEVELS {
-            unread.push((name, false));
+            numbers.push((name, read(level_value)));
+        } else if levels.len() <= MOST_LEVELS || labels::can_be_learned(&input.runs, codes, levels.len()) {
+            texts.push((name, read(|level| text::numbers_in(level).next().unwrap_or(f64::NAN))));
         } else {
             left_out.push(LeftOut { column: name, reason: Reason::Text });
         }
     }
-    let terms = base.model().terms.iter().filter(|term| !term.fitted).map(|term| &term.name);
-    let trusted = base.model().columns.iter().map(|column| &column.name).chain(terms);
-    let trusted: Vec<_> = trusted.filter_map(|name| Some(quantity(&input, name)?.values)).collect();
-    let mut leaking = leaks::find(&input.runs.times, &trusted, &numbers).into_iter();
-    unread.retain(|(name, _)| {
-        let leaks = leaking.next() == Some(true) && !options.allow.iter().any(|allowed| same_name(name, allowed));
-        left_out.extend(leaks.then(|| LeftOut { column: name.clone(), reason: Reason::FollowsTime }));
-        !leaks
-    });
+    let leaking = leaking(base.model(), &input, &numbers, &texts);
+    let numbers = numbers.into_iter().map(|(name, _)| (name, true));
+    let mut unread = Vec::new();
+    for ((name, is_number), leaks) in numbers.chain(texts.into_iter().map(|(name, _)| (name, false))).zip(leaking) {
+        if leaks && !options.allow.iter().any(|allowed| same_name(&name, allowed)) {
+            left_out.push(LeftOut { column: name, reason: Reason::FollowsTime });
+        } else {
+            unread.push((name, is_number));
+        }
+    }
     Ok(unread)
+}
+
+/// For each of `numbers` and then of `texts`, whether it gives the time away. A text comes with the first number
+/// in each cell, as in `410 GB/s`.
+fn leaking(model: &Model, input: &FitInput, numbers: &[(String, Vec<f64>)], texts: &[(String, Vec<f64>)]) -> Vec<bool> {
+    let terms = model.terms.iter().filter(|term| !term.fitted).map(|term| &term.name);
+    let trusted = model.columns.iter().map(|column| &column.name).chain(terms);
+    let trusted: Vec<_> = trusted.filter_map(|name| Some(quantity(input, name)?.values)).collect();
+    let values: Vec<_> = numbers.iter().chain(texts).map(|(_, values)| values.clone()).collect();
+    let (times, frame) = (&input.runs.times, &input.runs.frame);
+    // The digits in a name are no count, and so no evidence against a column of numbers.
+    let mut leaking = leaks::find(times, &trusted, &values[..numbers.len()]);
+    let is_time_in_words = |column: usize| {
+        let levels = frame.levels[column].len();
+        levels > MOST_LEVELS && labels::gives_the_time(times, &frame.values[column], levels)
+    };
+    if !texts.is_empty() {
+        let by_number = leaks::find(times, &trusted, &values).split_off(numbers.len());
+        let by_word = texts.iter().map(|(name, _)| input.model.column(name).is_some_and(is_time_in_words));
+        leaking.extend(by_number.into_iter().zip(by_word).map(|(by_number, by_word)| by_number || by_word));
+    }
+    leaking
 }
 
 /// The same tables, read for a model that has a term for each further column.

@@ -1,14 +1,14 @@
 //! Writes additions into a model's file.
 
-use toml_edit::{DocumentMut, InlineTable, Item, TableLike, Value};
+use toml_edit::{DocumentMut, InlineTable, Item, Value};
 
-use super::addition::{Addition, Gate, Join, Power, Shape, Side, coefficient_of, threshold_of};
+use super::addition::{Addition, Gate, Join, Power, Shape, Side, coefficient_of, factors, joined, threshold_of};
 use super::columns::Pool;
 use super::model_text::{self, document, section, set};
 use crate::engine::operation::Binary;
 use crate::error::Result;
 use crate::model::expr::Kind;
-use crate::model::parse::{parse_expression, quote_name};
+use crate::model::parse::quote_name;
 
 /// A prior is a guess, and more digits would pass it off as a result.
 fn rounded(value: f64) -> f64 {
@@ -49,45 +49,58 @@ impl Pool {
     pub fn edited(&self, additions: &[Addition]) -> Result<(String, Vec<String>)> {
         let mut file = document(&self.model)?;
         let mut lines = Vec::new();
-        for addition in additions {
+        for (index, addition) in additions.iter().enumerate() {
             lines = match addition {
-                Addition::Term { name, inside, join, shape, prior } => {
+                Addition::Term { name, join, shape, prior, .. } => {
                     let mut lines = declare_coefficients(&mut file, name, shape, *prior);
-                    lines.push(set(section(&mut file, "terms"), name, self.expression(name, shape).into()));
-                    lines.push(self.join(&mut file, name, inside.as_deref(), *join));
+                    let term = if *join == Join::Plus { "" } else { "1 + " }.to_owned() + &self.expression(name, shape);
+                    lines.push(set(section(&mut file, "terms"), name, term.into()));
                     lines
                 }
                 Addition::Split { coefficient, category } => {
                     vec![split(&mut file, coefficient, &self.categories[*category].column)]
                 }
+                Addition::Factor { name, label, reference } => {
+                    let label = &self.labels[*label];
+                    vec![declare_factor(&mut file, name, &label.column, &label.levels[*reference])]
+                }
             };
+            lines.extend(addition.joining().map(|(site, ..)| self.rewrite(&mut file, site, &additions[..=index])));
         }
+        self.keep_split(&mut file, additions);
         Ok((file.to_string(), lines))
     }
 
-    fn join(&self, file: &mut DocumentMut, name: &str, inside: Option<&str>, join: Join) -> String {
-        // A report splits the time among the terms that `predict` names, and a factor is no part of it.
-        if inside.is_none() && join != Join::Plus && !file.contains_key("split") {
+    /// Writes the term `site`, or else the total, with all that the additions join to it.
+    fn rewrite(&self, file: &mut DocumentMut, site: Option<&str>, additions: &[Addition]) -> String {
+        let old =
+            site.and_then(|name| self.model.term(name)).map_or(&self.model.predict, |at| &self.model.terms[at].formula);
+        let (costs, factors, source) =
+            (joined(additions, site, Join::Plus), factors(additions, site), old.source.trim());
+        let is_sum = !costs.is_empty() || matches!(old.expr.kind, Kind::Binary(Binary::Add | Binary::Sub, ..));
+        let new = if is_sum && !factors.is_empty() {
+            format!("({source}{costs}){factors}")
+        } else {
+            format!("{source}{costs}{factors}")
+        };
+        match site {
+            Some(term) => set(section(file, "terms"), term, new.into()),
+            None => set(file.as_table_mut(), "predict", new.into()),
+        }
+    }
+
+    /// A report splits the time among the terms that `predict` names. A cost is a part of it, and a factor is none.
+    fn keep_split(&self, file: &mut DocumentMut, additions: &[Addition]) {
+        let terms = additions.iter().filter(|addition| matches!(addition, Addition::Term { .. }));
+        let on_total = terms.filter_map(Addition::joining).filter(|(site, ..)| site.is_none());
+        let (costs, factors): (Vec<_>, Vec<_>) = on_total.partition(|&(_, join, _)| join == Join::Plus);
+        if !factors.is_empty() && !file.contains_key("split") {
             let parts = self.model.split_terms().into_iter().map(|term| self.model.terms[term].name.as_str());
             set(file.as_table_mut(), "split", parts.collect());
         }
-        if let (None, Join::Plus, Some(parts)) = (inside, join, file.get_mut("split").and_then(Item::as_array_mut)) {
-            parts.push(name);
+        if let Some(parts) = file.get_mut("split").and_then(Item::as_array_mut) {
+            costs.into_iter().for_each(|(.., name)| parts.push(name));
         }
-        let (table, key): (&mut dyn TableLike, _) = match inside {
-            Some(term) => (section(file, "terms"), term),
-            None => (file.as_table_mut(), "predict"),
-        };
-        let old = table.get(key).and_then(Item::as_str).unwrap_or_default().trim().to_owned();
-        let is_sum =
-            parse_expression(&old).is_ok_and(|old| matches!(old.kind, Kind::Binary(Binary::Add | Binary::Sub, ..)));
-        let factor = if is_sum { format!("({old})") } else { old.clone() };
-        let new = match join {
-            Join::Plus => format!("{old} + {name}"),
-            Join::Times => format!("{factor} * (1 + {name})"),
-            Join::Over => format!("{factor} / (1 + {name})"),
-        };
-        set(table, key, new.into())
     }
 }
 
@@ -107,6 +120,17 @@ fn declare_coefficients(file: &mut DocumentMut, term: &str, shape: &Shape, size:
         lines.push(set(coefficients, &threshold_of(term), prior(rounded(at)).into()));
     }
     lines
+}
+
+fn declare_factor(file: &mut DocumentMut, name: &str, column: &str, reference: &str) -> String {
+    // `label` is the default `id` only as long as nothing reads it.
+    if column == "label" && !file.contains_key("id") {
+        set(file.as_table_mut(), "id", [column].into_iter().collect());
+    }
+    let mut declaration = prior(1.0);
+    declaration.insert("per", column.into());
+    declaration.insert("reference", reference.into());
+    set(section(file, "coefficients"), name, declaration.into())
 }
 
 fn split(file: &mut DocumentMut, coefficient: &str, column: &str) -> String {

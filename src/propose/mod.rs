@@ -16,7 +16,7 @@
 //! let table = Table::from_bytes("copies", text.into_bytes())?;
 //! let data = DataSet::from_tables("copies", &[table.into()], &model, &Manifest::default())?;
 //! let proposal = propose(&data, &Settings::default(), &Options::default(), &())?;
-//! assert!(proposal.model.contains(r#"extra_1 = "c_extra_1 * hops""#));
+//! assert!(proposal.model.contains(r#"hops_cost = "c_hops_cost * hops""#));
 //! # Ok::<(), calibrate::Error>(())
 //! ```
 
@@ -24,9 +24,11 @@ mod addition;
 mod beam;
 mod columns;
 mod edit;
+mod labels;
 mod leaks;
 mod linear;
 mod model_text;
+mod names;
 mod options;
 mod penalty;
 mod proposal;

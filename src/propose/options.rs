@@ -6,7 +6,7 @@ use std::time::Duration;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// The most additions to make; 10 by default.
+    /// The most additions to make; by default 5, which a person can still review.
     pub max_terms: usize,
     /// The time after which to stop searching, and to score what has been found.
     pub budget: Option<Duration>,
@@ -18,6 +18,6 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { max_terms: 10, budget: None, ignore: Vec::new(), allow: Vec::new() }
+        Self { max_terms: 5, budget: None, ignore: Vec::new(), allow: Vec::new() }
     }
 }

@@ -9,6 +9,8 @@ const MOST_EVIDENCE: usize = 1000;
 const BASE_PRICE: f64 = 12.0;
 /// The χ² of a further number to choose: twice the log of about 8 distinct thresholds, or a level's value.
 const NUMBER_PRICE: f64 = 4.0;
+/// The χ² of a level's factor: Akaike's, twice what a useless one gains.
+const LEVEL_PRICE: f64 = 2.0;
 
 /// The χ² that a fall in the misfit stands for.
 pub(super) fn evidence(runs: usize, before: f64, after: f64) -> f64 {
@@ -24,11 +26,17 @@ pub(super) fn price(pool: &Pool, shape: &Shape) -> f64 {
     BASE_PRICE + shape.columns() as f64 * column + threshold
 }
 
-pub(super) fn price_of(pool: &Pool, addition: &Addition) -> f64 {
+/// The same for any addition, on this many runs.
+pub(super) fn price_of(pool: &Pool, addition: &Addition, runs: usize) -> f64 {
     match addition {
         Addition::Term { shape, .. } => price(pool, shape),
         Addition::Split { category, .. } => {
             BASE_PRICE + NUMBER_PRICE * pool.categories[*category].levels.len().saturating_sub(1) as f64
+        }
+        // It is one line to read however many levels it has, so they are priced for chance alone, on all the runs.
+        Addition::Factor { label, .. } => {
+            let counted = runs.min(MOST_EVIDENCE) as f64 / runs as f64;
+            BASE_PRICE + LEVEL_PRICE * (pool.labels[*label].levels.len() - 1) as f64 * counted
         }
     }
 }

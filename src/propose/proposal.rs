@@ -20,6 +20,8 @@ pub struct Proposal {
     pub withheld: usize,
     /// Whether the budget cut the search. Only then may the same input give another result.
     pub out_of_time: bool,
+    /// Whether the search ended at [`Options::max_terms`](super::Options::max_terms), so that more additions may help.
+    pub stopped_at_max_terms: bool,
     /// The columns that no addition could read.
     pub left_out: Vec<LeftOut>,
     /// The text of the model's file with every change made.
@@ -90,7 +92,7 @@ pub enum Reason {
     FollowsTime,
     /// The caller asked.
     Ignored,
-    /// It holds neither numbers throughout nor a few words.
+    /// It holds neither numbers throughout nor at most 256 labels that recur in several problems.
     Text,
     /// Some table lacks it or has it twice, or its mapping fails.
     Incomplete,
@@ -106,7 +108,7 @@ impl std::fmt::Display for Reason {
             Self::Time => "a source of the measured time",
             Self::FollowsTime => "follows the measured time; --allow one that is known before a run",
             Self::Ignored => "ignored",
-            Self::Text => "neither numbers throughout nor a few words",
+            Self::Text => "neither numbers throughout nor at most 256 labels that recur",
             Self::Incomplete => "missing or repeated in some table",
             Self::Name => "a model cannot name it; rename it",
             Self::TooMany => "too many columns; --ignore others",

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::addition::{Addition, Gate, Side, coefficient_of, threshold_of};
 use super::columns::Pool;
+use super::labels::as_levels;
 use crate::error::Result;
 use crate::fit::fitter::Fitter;
 use crate::fit::loss::Order;
@@ -12,7 +13,7 @@ use crate::fit::search::{CLOSE, WARM};
 use crate::fit::selection::Selection;
 use crate::model::coefficient::Coefficient;
 use crate::model::coefficient_name::CoefficientName;
-use crate::model::column::Column;
+use crate::model::column::{Column, ColumnKind};
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
 use crate::progress::Monitor;
@@ -49,9 +50,13 @@ impl<'m> Fitted<'m> {
         let model = manifest.apply_keys(&Model::parse(&pool.edited(additions)?.0, "the proposed model")?)?;
         let column = |column: &Column| {
             let index = wide.model.column(&column.name).expect("the pool has every column that is offered");
-            // A flag that a coefficient is split by gains levels, with the codes that it had.
-            let levels = Some(column.declared_levels()).filter(|levels| !levels.is_empty());
-            (wide.runs.frame.values[index].clone(), levels.unwrap_or_else(|| wide.runs.frame.levels[index].clone()))
+            let values = &wide.runs.frame.values[index];
+            match column.kind {
+                // A column of numbers or a flag gains levels when a coefficient is split by it.
+                ColumnKind::Text { .. } if !wide.model.columns[index].has_levels() => as_levels(values),
+                ColumnKind::OneOf(_) => (values.clone(), column.declared_levels()),
+                _ => (values.clone(), wide.runs.frame.levels[index].clone()),
+            }
         };
         let (values, levels) = model.columns.iter().map(column).unzip();
         let mut runs = wide.runs.clone();
@@ -167,9 +172,9 @@ impl<'m> Fitted<'m> {
         pooled
     }
 
-    /// The additions as they are written: numbered in order, with priors at the values found.
+    /// The additions as they are written: with priors at the values found.
     pub fn finished(&self, pool: &Pool) -> Vec<Addition> {
-        let (mut additions, mut names) = (self.additions.clone(), pool.free_names());
+        let mut additions = self.additions.clone();
         for addition in &mut additions {
             let Addition::Term { name, shape, prior, .. } = addition else { continue };
             let found = |name: String| self.value(&CoefficientName::new(&name, None)).filter(|value| value.is_normal());
@@ -177,7 +182,10 @@ impl<'m> Fitted<'m> {
             if let Some(Gate::Threshold { at, side: Side::Excess, .. }) = &mut shape.gate {
                 *at = found(threshold_of(name)).unwrap_or(*at);
             }
-            *name = names.next().unwrap_or_default();
+        }
+        // One that was dropped may have left a gap in the numbers of their names.
+        for index in 0..additions.len() {
+            additions[index] = pool.named(additions[index].clone(), &additions[..index]);
         }
         additions
     }

@@ -70,11 +70,13 @@ pub fn propose(data: &DataSet, settings: &Settings, options: &Options, progress:
         .into_par_iter()
         .map(|runs| Search::new(&pool, runs, settings, monitor, budget))
         .collect::<Result<Vec<_>>>()?;
-    let out_of_time = advance(&mut searches, options.max_terms, monitor).is_err() || budget.is_cancelled();
+    let stop = advance(&mut searches, options.max_terms, monitor);
+    let out_of_time = stop.is_err() || budget.is_cancelled();
     monitor.check()?;
 
     monitor.stage("scoring", 1);
     let mut additions = searches[0].best.finished(&pool);
+    let stopped_at_max_terms = additions.len() >= options.max_terms || matches!(stop, Ok(Stop::OutOfRounds));
     let held = units.runs.filter(|member| {
         unseen.iter().any(|(_, held)| held.0.binary_search_by_key(&member.run, |held| held.run).is_ok())
     });
@@ -103,13 +105,22 @@ pub fn propose(data: &DataSet, settings: &Settings, options: &Options, progress:
         unseen: Unseen { method, unit: units.unit, runs: held.len(), folds: unseen.len(), before, after },
         withheld,
         out_of_time,
+        stopped_at_max_terms,
         model: pool.edited(&additions)?.0,
         left_out: pool.left_out.clone(),
     })
 }
 
+/// Why the first search was taken no further.
+enum Stop {
+    /// It found no more, or had all the additions allowed.
+    Finished,
+    /// It was still replacing additions with better ones.
+    OutOfRounds,
+}
+
 /// Takes the searches forward in step, so that a budget cuts them all at the same depth.
-fn advance(searches: &mut [Search], max_terms: usize, monitor: &Monitor) -> Result<(), Interrupted> {
+fn advance(searches: &mut [Search], max_terms: usize, monitor: &Monitor) -> Result<Stop, Interrupted> {
     let mut going: Vec<_> = (0..searches.len()).collect();
     // A round may drop terms as it adds one, so more rounds than terms are allowed.
     for round in 1..=max_terms.saturating_mul(2) {
@@ -122,14 +133,14 @@ fn advance(searches: &mut [Search], max_terms: usize, monitor: &Monitor) -> Resu
         let first = improve(&going[0])?;
         // With nothing to propose there is nothing to validate.
         if going[0] == 0 && first.is_none() && searches[0].best.additions.is_empty() {
-            break;
+            return Ok(Stop::Finished);
         }
         let rest = going[1..].par_iter().map(improve).collect::<Result<Vec<_>, _>>()?;
         let improved = going.into_iter().zip([first].into_iter().chain(rest));
         going =
             improved.filter_map(|(index, next)| next.map(|next| searches[index].best = next).map(|()| index)).collect();
     }
-    Ok(())
+    Ok(if going.first() == Some(&0) { Stop::OutOfRounds } else { Stop::Finished })
 }
 
 /// Each addition's lines and values, and the scores of the model before and after it. Where the time has
@@ -166,7 +177,7 @@ fn changes(
     let change = |(index, addition): (usize, &Addition)| {
         let names = match addition {
             Addition::Term { name, .. } => vec![coefficient_of(name), threshold_of(name)],
-            Addition::Split { coefficient, .. } => vec![coefficient.clone()],
+            Addition::Split { coefficient: name, .. } | Addition::Factor { name, .. } => vec![name.clone()],
         };
         let fitted = whole.input.coefficients.iter().zip(&whole.values);
         let own = fitted.filter(|(coefficient, _)| names.contains(&coefficient.name.family));

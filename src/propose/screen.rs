@@ -12,6 +12,8 @@ use crate::stats;
 const WIDTH: usize = 32;
 /// The share of a term that is taken to be new, at least: single precision can tell no less.
 const LEAST_NOVELTY: f64 = 1e-4;
+/// No term is taken to explain more, which keeps its evidence finite.
+pub(super) const MOST_SHARE: f64 = 0.999;
 /// About this many thresholds are tried for a quantity.
 const CUTS: usize = 48;
 /// Each side of a threshold has at least this many runs.
@@ -100,11 +102,26 @@ impl Screen {
         self.solve(&along, 1.0, scale)
     }
 
+    /// For each level, the gain of `term` on that level's runs alone. The levels have no run in common, so their
+    /// shares add. What the old coefficients absorb is left out, which can only understate them.
+    pub fn gains_by_level(&self, term: &[f64], codes: &[f64], levels: usize) -> Vec<Gain> {
+        let mut sums = vec![[0.0; 2]; levels];
+        for ((value, &code), row) in term.iter().zip(codes).zip(&self.rows) {
+            let [along, square] = &mut sums[code as usize];
+            (*along, *square) = (*along + value * f64::from(row[0]), *square + value * value);
+        }
+        let gain = |[along, square]: [f64; 2]| {
+            let step = if square > 0.0 { along / square } else { 0.0 };
+            Gain { share: step * along / self.total, step }
+        };
+        sums.into_iter().map(gain).collect()
+    }
+
     /// `along` and `square` are of the term times `scale`.
     fn solve(&self, along: &Row, square: f64, scale: f64) -> Gain {
         let absorbed = f64::from(along[1..].iter().map(|part| part * part).sum::<f32>());
         let step = f64::from(along[0]) / ((square - absorbed).max(0.0) + LEAST_NOVELTY * square);
-        let gain = Gain { share: (step * f64::from(along[0]) / self.total).min(0.999), step: step * scale };
+        let gain = Gain { share: (step * f64::from(along[0]) / self.total).min(MOST_SHARE), step: step * scale };
         if gain.step.is_normal() && square > 1e-9 { gain } else { Gain::default() }
     }
 

@@ -82,18 +82,16 @@ impl<'p> Search<'p> {
         in_time()?;
         let (pool, best) = (self.pool, &self.best);
         let Some(screen) = Screen::new(best, &self.sample) else { return Ok(None) };
-        let name = pool.free_names().find(|name| best.input.model.term(name).is_none()).unwrap_or_default();
         let (misfit, alike) = (self.misfit(best), self.runs_alike());
         let refit = |addition: Addition| {
             in_time().ok()?;
-            let price = price_of(pool, &addition);
+            let price = price_of(pool, &addition, self.sample.len());
             let next = best.changed(pool, [&best.additions[..], &[addition]].concat(), &self.sample)?;
             let surplus = self.surplus(misfit, self.misfit(&next), price);
             // Among those that pay, a longer term must win on the evidence of independent runs.
             (surplus > 0.0).then_some(((surplus + price) / alike - price, next))
         };
-        let mut finalists: Vec<_> =
-            beam::shortlist(pool, best, &screen, &name).into_par_iter().filter_map(refit).collect();
+        let mut finalists: Vec<_> = beam::shortlist(pool, best, &screen).into_par_iter().filter_map(refit).collect();
         in_time()?;
         finalists.sort_by(|a, b| b.0.total_cmp(&a.0));
         let before = if finalists.is_empty() { Vec::new() } else { self.held_out(best) };
@@ -167,7 +165,7 @@ impl<'p> Search<'p> {
     fn pruned(&self, mut fitted: Fitted<'p>, before: &[f64]) -> Fitted<'p> {
         for index in (0..fitted.additions.len()).rev() {
             let mut fewer = fitted.additions.clone();
-            let price = price_of(self.pool, &fewer.remove(index));
+            let price = price_of(self.pool, &fewer.remove(index), self.sample.len());
             let Some(without) = fitted.changed(self.pool, fewer, &self.sample) else { continue };
             if self.surplus(self.misfit(&without), self.misfit(&fitted), price) < 0.0
                 && self.holds_up(before, &self.held_out(&without))

@@ -1,6 +1,6 @@
 //! A cliff at a fitted threshold, on generated runs whose threshold is known.
 
-use calibrate::{Card, Estimate, Model, Settings, Status};
+use calibrate::{Card, Estimate, Model, Row, Settings, Status};
 
 use crate::generate;
 use crate::runs::{predicted, read};
@@ -66,6 +66,18 @@ fn a_threshold_is_found_from_a_far_prior_and_its_interval_is_the_gap() {
     }
 }
 
+struct Transfer(f64);
+
+impl Row for Transfer {
+    const MODEL: &'static str = "cache";
+    const MEASURED: &'static str = "t";
+    const COLUMNS: &'static [&'static str] = &["bytes"];
+
+    fn values(&self) -> impl AsRef<[f64]> {
+        [self.0]
+    }
+}
+
 #[test]
 fn the_card_prices_the_hard_step_and_is_unsure_only_within_the_gap() {
     let sizes = sizes(24);
@@ -74,6 +86,8 @@ fn the_card_prices_the_hard_step_and_is_unsure_only_within_the_gap() {
     let times = predicted(&card, &format!("bytes\n{at}\n{}\n", at.next_up()));
     let launch = card.coefficients["launch"].value;
     assert_close((times[1] - launch) / (times[0] - launch), 3.0, 1e-9);
+    let pricer = card.pricer::<Transfer>().unwrap();
+    assert_eq!([at, at.next_up()].map(|bytes| pricer.price(&Transfer(bytes))), times[..]);
 
     let dir = Workdir::new();
     dir.write("card.json", card.to_json()).write("rows.csv", format!("bytes\n{below}\n{}\n{above}\n", below * 1.1));

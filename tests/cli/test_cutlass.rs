@@ -44,7 +44,7 @@ fn the_built_in_gemm_owns_up_to_the_warp_shapes_that_it_cannot_see() {
 
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
-fn ten_proposed_terms_halve_the_error_without_reading_the_profilers_rates() {
+fn a_factor_for_each_kernel_and_a_few_terms_halve_the_error_without_the_profilers_rates() {
     let runs = corpus("cutlass");
     let manifest = repo("examples/cutlass/calibrate.toml");
     let output = Workdir::new().ok(&["propose", &runs, "--manifest", &manifest, "--max-terms", "10", "--json"]);
@@ -52,7 +52,9 @@ fn ten_proposed_terms_halve_the_error_without_reading_the_profilers_rates() {
     let left_out = proposal["left_out"].as_array().unwrap().iter().map(|left| left["column"].as_str().unwrap());
     let mut left_out: Vec<_> = left_out.collect();
     left_out.sort_unstable();
-    assert_eq!(left_out, ["GB/s", "GFLOPs", "Operation", "Runtime"]);
+    assert_eq!(left_out, ["GB/s", "GFLOPs", "Runtime"]);
+    assert!(proposal["changes"][0]["lines"][0].as_str().unwrap().contains(r#"per = "Operation""#));
+    assert_eq!(proposal["stopped_at_max_terms"], false);
     let unseen = &proposal["unseen"];
     assert_eq!(unseen["method"], "held_back");
     assert!(number(&unseen["after"]["mape"]) <= 0.10 && number(&unseen["after"]["regret"]) <= 0.03, "{unseen}");

@@ -232,6 +232,13 @@ fn a_remainder_of_either_sign_matches_predict_in_every_language() {
 }
 
 #[test]
+fn a_cliff_matches_predict_in_every_language() {
+    let model = "name = 'm'\nmeasured = 't'\npredict = 'c * if(x > capacity, 3, 1) + c * (x / near <= 1)'
+        [coefficients]\nc.prior = 300\ncapacity = { prior = 2000, per = 'chip' }\nnear.prior = 50";
+    assert_exports_match(model, &[("x", "x", Cells::Wide), ("chip", "chip", Cells::Text(&["a", "b"]))], ROWS);
+}
+
+#[test]
 fn a_split_by_columns_and_terms_matches_predict_in_every_language() {
     let model = r#"
         name = "split"
@@ -255,7 +262,7 @@ fn a_split_by_columns_and_terms_matches_predict_in_every_language() {
         ("layout", "layout", Cells::OneOf("Layout", &[("row", "Row"), ("col", "Col")])),
         ("units", "units", Cells::AnyOf("Units", &[("exp", "exp"), ("erf", "erf")])),
         ("fused", "fused", Cells::Flag),
-        ("shape", "shape", Cells::Text(&["8,8", "16x4", "16X4", "a\\b"])),
+        ("shape", "shape", Cells::Text(&["(8,8)", "16x4", "16X4", "a\\b"])),
         ("sites", "sites", Cells::Numbers(&[1.0, 2.5, -3.0])),
         ("x", "x", Cells::Numbers(&[-1.0, 0.0, 1.0, 8.0, 9.0])),
     ];

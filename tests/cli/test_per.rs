@@ -53,7 +53,7 @@ fn each_combination_that_occurs_is_fitted_and_reported() {
     }
     assert_eq!(finding(&card, "unexercised"), None);
     #[cfg(feature = "report")]
-    assert_mentions(&dir.read("reports/runs.html"), &["cost[near,2]", "launch[1]"]);
+    assert_mentions(&dir.read("reports/runs/index.html"), &["cost[near,2]", "launch[1]"]);
 }
 
 #[test]
@@ -88,6 +88,22 @@ fn a_manifest_fixes_one_combination_and_gives_a_prior_for_another() {
         let manifest = format!("coefficients.'{name}'.prior = 5");
         assert_mentions(&refusal(MODEL, &manifest, runs(1.0)), &["no coefficient", name]);
     }
+}
+
+#[test]
+fn a_reference_level_stays_at_its_prior_and_the_others_are_relative_to_it() {
+    let model = MODEL.replace("bytes * cost", "bytes * c_byte * cost").replace("prior = 4,", "prior = 1,");
+    let model = model.replace(r#""lanes"] }"#, "'lanes'], reference = 'NEAR,1' }\nc_byte.prior = 5");
+    for (manifest, scale) in [("", 1.0), ("coefficients.cost.prior = 4", 4.0)] {
+        let card = fitted(&model, manifest, runs(1.0));
+        let [reference, far, c_byte] = ["cost[near,1]", "cost[far,1]", "c_byte"].map(|name| &card.coefficients[name]);
+        assert_eq!([reference.status, far.status, c_byte.status], [Status::Fixed, Status::Fitted, Status::Fitted]);
+        assert_eq!(reference.value, scale);
+        assert_close(far.value, 3.5 * scale, 0.01);
+        assert_close(c_byte.value, 2.0 / scale, 0.01);
+    }
+    let error = Model::parse(&MODEL.replace("per = \"is", "reference = \"is"), "model.toml").unwrap_err();
+    assert_mentions(&error.to_string(), &["line 5", "no `per`"]);
 }
 
 struct Transfer([f64; 3]);

@@ -79,20 +79,23 @@ fn a_cost_of_an_unread_column_is_found_with_its_coefficient() {
     let dir = with_copies(|copy| copy.plain() + 150.0 * copy.hops);
     let proposal = proposal(&dir, &[]);
     let change = only_change(&proposal);
-    assert_mentions(&change["lines"].to_string(), &["c_extra_1 * ", "hops"]);
-    assert_close(number(&change["coefficients"]["c_extra_1"]), 150.0, 0.05);
+    assert_mentions(&change["lines"].to_string(), &["c_hops_cost * hops"]);
+    assert_eq!(proposal["stopped_at_max_terms"], false);
+    assert_close(number(&change["coefficients"]["c_hops_cost"]), 150.0, 0.05);
     let unseen = &proposal["unseen"];
     assert!(number(&unseen["before"]["mape"]) > 0.08 && number(&unseen["after"]["mape"]) < 0.025, "{unseen}");
     assert_eq!(unseen["runs"], 120);
-    assert_mentions(&dir.ok(&command("propose", &[])).stdout, &["c_extra_1 * ", "never saw", "->"]);
+    let text = dir.ok(&command("propose", &[])).stdout;
+    assert_mentions(&text, &["c_hops_cost * ", "never saw", "->"]);
+    assert!(!text.contains("--max-terms"), "{text}");
 }
 
 #[test]
 fn the_size_of_a_buffer_that_overflows_is_fitted() {
     let proposal = proposal(&with_copies(|copy| copy.plain() + 3.0 * (copy.bytes - 2048.0).max(0.0)), &[]);
     let coefficients = &only_change(&proposal)["coefficients"];
-    assert_close(number(&coefficients["t_extra_1"]), 2048.0, 0.1);
-    assert_close(number(&coefficients["c_extra_1"]), 3.0, 0.1);
+    assert_close(number(&coefficients["t_excess_bytes_cost"]), 2048.0, 0.1);
+    assert_close(number(&coefficients["c_excess_bytes_cost"]), 3.0, 0.1);
 }
 
 #[test]
@@ -111,20 +114,90 @@ fn a_coefficient_is_split_by_a_category() {
     assert_close(number(&dir.card("runs")["coefficients"]["c_byte[dram]"]["value"]), 5.0, 0.03);
 }
 
+/// 12 jobs, each copied by every one of `kernels`, which are named by a prefix and a number. Each kernel's
+/// times are off by a factor of its own.
+fn with_kernels(kernels: usize, spread: f64, prefix: &str) -> (Workdir, Vec<f64>) {
+    let (dir, rng) = (Workdir::new(), &mut generate::rng(3));
+    let factors: Vec<_> = (0..kernels).map(|_| generate::noise(rng, spread)).collect();
+    let row = |row: usize| {
+        let (kernel, bytes) = (row % kernels, generate::log_uniform(rng, 100.0, 10_000.0).round());
+        let time = (400.0 + 2.0 * bytes) * factors[kernel] * generate::noise(rng, 0.02);
+        format!("{},{prefix}{kernel},{bytes},{time}\n", row / kernels)
+    };
+    let rows: String = (0..12 * kernels).map(row).collect();
+    dir.write("copy.toml", MODEL.replace("predict", "id = ['kernel']\npredict"));
+    dir.write("runs.csv", format!("job,kernel,bytes,cycles\n{rows}"));
+    (dir, factors)
+}
+
+#[test]
+fn each_kernel_gets_a_factor_whether_a_word_or_a_number_names_it() {
+    for (kernels, prefix) in [(256, "gemm_"), (20, "")] {
+        let (dir, factors) = with_kernels(kernels, 0.3, prefix);
+        let proposal = proposal(&dir, &["--write", "copy.toml"]);
+        let lines = &only_change(&proposal)["lines"];
+        assert_mentions(lines[0].as_str().unwrap(), &[r#"kernel_factor = { prior = 1, per = "kernel", reference ="#]);
+        assert_eq!(lines[1], r#"predict = "(launch + copy) * kernel_factor""#);
+        assert!(number(&proposal["unseen"]["after"]["mape"]) < 0.025, "{}", proposal["unseen"]);
+        dir.ok(&command("fit", &["--quick"]));
+        let card = dir.card("runs");
+        assert_eq!(card["coefficients"]["c_byte"]["status"], "fitted", "the factors may not take its place");
+        let fitted = |kernel: usize| number(&card["coefficients"][format!("kernel_factor[{prefix}{kernel}]")]["value"]);
+        (1..kernels).for_each(|kernel| assert_close(fitted(kernel) / fitted(0), factors[kernel] / factors[0], 0.04));
+    }
+}
+
+#[test]
+fn kernels_that_are_all_alike_get_no_factor() {
+    let (dir, _) = with_kernels(40, 0.0, "gemm_");
+    assert_eq!(proposal(&dir, &[])["changes"], serde_json::json!([]));
+}
+
+#[test]
+fn a_label_of_one_run_or_problem_or_that_spells_the_time_gets_no_factor() {
+    let (dir, _) = with_kernels(20, 0.3, "gemm_");
+    let row = |(run, row): (usize, &crate::workdir::Record)| {
+        let (job, bytes, cycles) = (run / 10, row["bytes"].parse::<f64>().unwrap(), &row["cycles"]);
+        let time = cycles.parse::<f64>().unwrap();
+        let step = 1.04f64.powf(time.log(1.04).round());
+        let took = if step < 3e3 { format!("{step:.0} us") } else { format!("{:.2} ms", step / 1e3) };
+        format!("{job},run_{run},job_{job},{bytes},{cycles},{took},{:.2} GB/s\n", bytes / time)
+    };
+    let rows: String = records(&dir.read("runs.csv")).iter().enumerate().map(row).collect();
+    dir.write("runs.csv", format!("job,kernel,title,bytes,cycles,took,rate\n{rows}"));
+    let proposal = proposal(&dir, &[]);
+    assert_eq!(proposal["changes"], serde_json::json!([]));
+    let named = |left: &Value| format!("{} {}", left["column"], left["reason"]).replace('"', "");
+    let left_out: Vec<_> = proposal["left_out"].as_array().unwrap().iter().map(named).collect();
+    assert_eq!(left_out, ["kernel text", "title text", "rate follows_time", "took follows_time"]);
+}
+
+#[test]
+fn costs_and_factors_on_one_term_are_written_flat_in_whatever_order_they_are_found() {
+    let dir = with_copies(|copy| (copy.plain() + 100.0 * copy.hops) * if copy.is_far { 3.0 } else { 1.0 });
+    let proposal = proposal(&dir, &[]);
+    let model: toml::Table = proposal["model"].as_str().unwrap().parse().unwrap();
+    let predict = model["predict"].as_str().unwrap();
+    assert!(predict.starts_with("(launch + copy + hops_cost) * bank_"), "{predict}");
+    assert_eq!(proposal["changes"].as_array().unwrap().len(), 2, "{predict}");
+}
+
 #[test]
 fn the_written_model_keeps_its_comments_and_fits_whatever_the_columns_are_called() {
     let dir = Workdir::new();
     let time = |copy: &Copy| copy.plain() + 300.0 * copy.hops * f64::from(copy.is_far);
-    let runs = copies(r#"job,size,"hops ""a\b"" [#]",Extra 1,ns"#, time);
+    let runs = copies(r#"job,size,"hops ""a\b"" [#]",Bank 1,ns"#, time);
+    // The last column has the name that the term would get.
+    let runs = runs.replace('\n', ",0\n").replacen(",0\n", ",Bank 1 it's far cost\n", 1);
     dir.write("copy.toml", MODEL).write("runs.csv", runs);
     let flags = ["--column", "bytes=size", "--column", "cycles=ns", "--fix", "launch=400"];
     let proposal = proposal(&dir, &[&flags[..], &["--write", "better.toml"]].concat());
     let written = dir.read("better.toml");
     assert_eq!(proposal["model"], written);
-    assert_mentions(&written, &["# A copy between", "  # nothing overlaps", "# From the data sheet.", "`Extra 1`"]);
+    assert_mentions(&written, &["# A copy between", "  # nothing overlaps", "# From the data sheet.", "`Bank 1`"]);
     dir.ok(&[&["fit", "runs.csv", "--model", "better.toml", "--quick"], &flags[..]].concat());
     let card = dir.card("runs");
-    assert_close(number(&card["coefficients"]["c_extra_2"]["value"]), 300.0, 0.05);
+    assert_close(number(&card["coefficients"]["c_bank_1_it_s_far_cost_2"]["value"]), 300.0, 0.05);
     assert_eq!(card["coefficients"]["launch"]["status"], "fixed");
 }
 
@@ -158,11 +231,12 @@ fn an_ignored_column_is_in_no_addition() {
 }
 
 #[test]
-fn max_terms_and_the_budget_cut_the_search_and_only_the_budget_warns() {
+fn max_terms_and_the_budget_cut_the_search_and_each_says_so() {
     let dir = with_copies(|copy| copy.plain() + 150.0 * copy.hops + 900.0 * f64::from(copy.is_far));
     let limited = proposal(&dir, &["--max-terms", "1", "--budget", "1e6"]);
     only_change(&limited);
-    assert_eq!(limited["out_of_time"], false);
+    assert_eq!([&limited["out_of_time"], &limited["stopped_at_max_terms"]], [false, true]);
+    assert_mentions(&dir.ok(&command("propose", &["--max-terms", "1"])).stdout, &["cap of 1 addition.", "--max-terms"]);
     let cut = dir.ok(&command("propose", &["--budget", "0"]));
     assert_mentions(&cut.stderr, &["budget cut the search"]);
     assert_mentions(&cut.stdout, &["nothing found in the time"]);
@@ -177,7 +251,7 @@ fn neither_threads_nor_row_order_change_a_byte() {
     lines[1..].reverse();
     dir.write("runs.csv", lines.join("\n") + "\n");
     assert_eq!(dir.ok(&command("propose", &["--json", "--max-terms", "2", "--threads", "3"])).stdout, first);
-    assert_mentions(&first, &["extra_1"]);
+    assert_mentions(&first, &["_slowdown"]);
 }
 
 #[test]

@@ -125,6 +125,24 @@ fn a_batch_that_would_break_or_split_the_data_set_is_refused() {
 }
 
 #[test]
+fn combinations_are_pooled_over_batches_and_limited_like_a_columns_values() {
+    let dir = Workdir::new();
+    let model = "name = 'split'\nmeasured = 't'\npredict = 'c * x'\n\
+                 coefficients.c = { prior = 1, per = ['kind', 'is_odd'] }\nterms.is_odd = 'mod(x, 2)'\n";
+    dir.write("model.toml", model).write("runs/own/calibrate.toml", "model = '../../model.toml'\n");
+    let service = serve(&dir);
+    service.post_runs("own", "kind,x,t\na,1,3\na,3,9\na,2,10\na,4,20\n").is(201);
+    service.post_runs("own", "kind,x,t\nb,1,7\nb,3,21\n").is(201);
+    let coefficients = &service.current_card("own").json()["coefficients"];
+    assert_eq!(coefficients.as_object().unwrap().len(), 3);
+    for (name, cost) in [("c[a,1]", 3.0), ("c[a,0]", 5.0), ("c[b,1]", 7.0)] {
+        assert_close(number(&coefficients[name]["value"]), cost, 1e-3);
+    }
+    let kinds: String = (0..127).map(|kind| format!("k{kind},1,2\nk{kind},2,2\n")).collect();
+    assert_mentions(&service.post_runs("own", &format!("kind,x,t\n{kinds}")).refusal(400), &["257 values", "limit"]);
+}
+
+#[test]
 fn failed_and_filtered_rows_are_stored_and_counted() {
     let dir = Workdir::new();
     dir.write("runs/memory/before.csv", reads(1..9)).write("runs/memory/calibrate.toml", "where = 'weights < 1e6'\n");
