@@ -13,6 +13,8 @@ use super::output::{self, Verbosity};
 #[command(
     after_help = "Fails on above_peak, flat_response, noisy_repeats, outlier and time_limit.\n\nExample:\n  calibrate check measurements/ --allow above_peak"
 )]
+// Here `--allow` names a kind of finding.
+#[command(mut_arg("allow_column", |arg| arg.long("allow-column")))]
 pub struct Check {
     /// Tables, or directories of them; - is standard input
     #[arg(required = true, value_name = "PATH")]

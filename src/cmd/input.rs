@@ -37,8 +37,8 @@ pub struct Reading {
     /// Keep a column out of a correction, a draft or a proposal, such as one that is only known after a run (repeats)
     #[arg(long, value_name = "COLUMN")]
     ignore: Vec<String>,
-    /// Offer them a column that was left out for looking like a result of the run (repeats)
-    #[arg(long, value_name = "COLUMN")]
+    /// Use a column that was left out for looking like a result of the run (repeats)
+    #[arg(id = "allow_column", long = "allow", value_name = "COLUMN")]
     allow: Vec<String>,
     /// A manifest to use in place of the calibrate.toml beside the tables
     #[arg(long, value_name = "FILE")]

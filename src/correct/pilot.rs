@@ -1,5 +1,6 @@
 //! Chooses which optional columns a correction reads. Every table that it prices must then have them, so one is
-//! taken only where small cross-validated ensembles do worse with its values shuffled (Breiman, 2001).
+//! taken only where small cross-validated ensembles do worse with its values shuffled (Breiman, 2001), alone or
+//! with those of all the other columns that are in doubt.
 
 use std::collections::BTreeMap;
 
@@ -50,11 +51,11 @@ pub(super) fn choose(training: &Training, seed: u64) -> Vec<bool> {
     let trees_for = |run: usize| ensembles[(pilot.problems[run] % FOLDS) as usize].iter();
     let residual = |run: usize| pilot.targets[run] - pilot.sum(trees_for(run), |_| run);
     let residuals: Vec<_> = (0..runs.len()).map(residual).collect();
-    let is_needed = |feature: usize| {
+    let are_needed = |features: &[usize]| {
         let rise = |run: usize| {
             let sum_with = |other: usize| {
-                let trees = trees_for(run).filter(|tree| tree.reads(feature));
-                pilot.sum(trees, |at| if at == feature { other } else { run })
+                let trees = trees_for(run).filter(|tree| features.iter().any(|&feature| tree.reads(feature)));
+                pilot.sum(trees, |at| if features.contains(&at) { other } else { run })
             };
             let without = residuals[run] + sum_with(run);
             let errors = orders.iter().map(|order| (without - sum_with(order[run])).abs());
@@ -62,7 +63,11 @@ pub(super) fn choose(training: &Training, seed: u64) -> Vec<bool> {
         };
         pilot.is_clear((0..runs.len()).map(rise), residuals.iter().map(|residual| residual.abs()).sum())
     };
-    training.offers.par_iter().enumerate().map(|(at, offer)| !offer.is_optional || is_needed(at)).collect()
+    let is_in_doubt = |&at: &usize| training.offers[at].is_optional && !are_needed(&[at]);
+    let in_doubt: Vec<_> = (0..training.offers.len()).into_par_iter().filter(is_in_doubt).collect();
+    // Columns that stand in for each other, or that each add a little, show their worth only together.
+    let unused = if are_needed(&in_doubt) { Vec::new() } else { in_doubt };
+    (0..training.offers.len()).map(|at| !unused.contains(&at)).collect()
 }
 
 impl Pilot {

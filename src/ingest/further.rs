@@ -33,12 +33,14 @@ impl DataSet {
         let origins: Vec<_> = (0..self.runs().len()).map(|run| self.runs().origin(run)).collect();
         let read = self.read_at(&wanted, &origins)?;
         let mut data = self.clone();
-        let frame = &mut data.input.runs.frame;
+        let mut frame = std::mem::take(&mut data.input.runs.frame);
+        frame.levels.truncate(own.len());
         frame.values.resize(model.columns.len(), Vec::new());
         frame.levels.resize(model.columns.len(), Vec::new());
         for ((index, values), levels) in new.into_iter().zip(read.values).zip(read.levels) {
             (frame.values[index], frame.levels[index]) = (values, levels);
         }
+        data.input.runs.frame = model.with_combinations(frame);
         data.input.model = model;
         Ok(Cow::Owned(data))
     }

@@ -108,23 +108,23 @@ impl DataSet {
                     trusted.push(values);
                     survey.columns.push((column.name, false));
                 }
-                Some(values) => suspects.push((column.name, values, false)),
+                Some(values) => suspects.push((column.name, values, Vec::new())),
                 None if column.numeric_levels() > column.levels.len() * 9 / 10 => {
                     survey.left_out.push((column.name, Unusable::NotAllNumbers));
                 }
                 // Such text names or dates its rows.
                 None if column.levels.len() > limits::LEVELS.min(rows.len() / 2) => {}
                 None if is_allowed => survey.columns.push((column.name, true)),
-                None => suspects.push((column.name, column.codes, true)),
+                None => suspects.push((column.name, column.codes, column.levels)),
             }
         }
         let times: Vec<_> = rows.iter().map(|row| row.time).collect();
-        let screened = suspects.iter().map(|&(ref name, ref values, is_label)| Suspect { name, values, is_label });
+        let screened = suspects.iter().map(|(name, values, levels)| Suspect { name, values, levels });
         let suspicions = screen(&times, &trusted, &screened.collect::<Vec<_>>());
-        for ((name, _, is_label), suspicion) in suspects.into_iter().zip(suspicions) {
+        for ((name, _, levels), suspicion) in suspects.into_iter().zip(suspicions) {
             match suspicion {
                 Some(suspicion) => survey.left_out.push((name, Unusable::Suspected(suspicion))),
-                None => survey.columns.push((name, is_label)),
+                None => survey.columns.push((name, !levels.is_empty())),
             }
         }
         survey.columns.sort_by_key(|(name, _)| names.iter().position(|listed| listed == name));

@@ -20,6 +20,7 @@ impl Model {
             terms: ordered_terms(&source, &file)?,
             names: Default::default(),
             columns: Vec::new(),
+            combinations: Vec::new(),
             group: Vec::new(),
             problem: Vec::new(),
             id: Vec::new(),
@@ -30,6 +31,7 @@ impl Model {
         model.discover_columns()?;
         model.mark_dependencies();
         model.check()?;
+        model.list_combinations();
         Ok(model)
     }
 
@@ -83,7 +85,7 @@ impl Model {
             }
         }
         let file = &self.file;
-        let splits = file.coefficients.values().filter_map(|coefficient| coefficient.per.as_ref());
+        let splits = file.coefficients.values().flat_map(|coefficient| coefficient.split_by());
         for name in splits.chain(file.hardware.matrix_rates.iter().map(|rates| &rates.per)) {
             uses.entry(name.clone()).or_default().splits = true;
         }
@@ -132,6 +134,7 @@ impl Model {
     fn mark_dependencies(&mut self) {
         for index in 0..self.terms.len() {
             self.terms[index].fitted = self.is_fitted(&self.terms[index].formula.expr);
+            self.terms[index].has_slope = self.sloped_name(&self.terms[index].formula.expr).is_some();
         }
         for column in self.columns_read_by(&self.predict.expr) {
             self.columns[column].priced = true;
@@ -166,7 +169,11 @@ fn ordered_terms(source: &ModelText, file: &ModelFile) -> Result<Vec<Term>> {
             }
         }
     }
-    let term =
-        |index: usize| Term { name: formulas[index].path[1].clone(), formula: formulas[index].clone(), fitted: false };
+    let term = |index: usize| Term {
+        name: formulas[index].path[1].clone(),
+        formula: formulas[index].clone(),
+        fitted: false,
+        has_slope: false,
+    };
     Ok(order.into_iter().map(term).collect())
 }

@@ -31,8 +31,12 @@ impl Model {
                     "Keep `min` <= `prior` <= `max`. `min` is 0 unless you give it; `min = -inf` allows any sign.";
                 return Err(self.source.mistake(&["coefficients", name], reason, remedy));
             }
-            if let Some(per) = &coefficient.per {
-                self.column_at(&["coefficients", name, "per"], per)?;
+            if coefficient.per.is_some() {
+                self.check_per(name, coefficient.split_by())?;
+            } else if coefficient.reference.is_some() {
+                let message = format!("`{name}` has a reference level, but no `per` to give it levels");
+                let remedy = "Add `per`, or remove `reference`.";
+                return Err(self.source.mistake(&["coefficients", name, "reference"], message, remedy));
             }
         }
         for (tuple, parts) in &self.file.tuples {
@@ -55,6 +59,27 @@ impl Model {
             return Err(self.source.mistake_in(formula, &mistake));
         }
         self.check_hardware()
+    }
+
+    fn check_per(&self, coefficient: &str, parts: &[String]) -> Result<()> {
+        if parts.is_empty() {
+            let remedy = "Name a column or a term, or remove `per`.";
+            return Err(self.source.mistake(&["coefficients", coefficient, "per"], "`per` lists nothing", remedy));
+        }
+        for (index, part) in parts.iter().enumerate() {
+            let fitted = "Split by columns, or by terms of columns alone.";
+            let (fault, remedy) = match self.meaning(part) {
+                _ if parts[..index].contains(part) => ("is listed twice in `per`", "Remove one."),
+                Name::Coefficient(_) => ("is a coefficient, so it cannot choose a level", fitted),
+                Name::Term(term) if self.terms[term].fitted => {
+                    ("depends on a coefficient, so it cannot choose a level", fitted)
+                }
+                _ => continue,
+            };
+            let path = ["coefficients", coefficient, "per", &index.to_string()];
+            return Err(self.source.mistake(&path, format!("`{part}` {fault}"), remedy));
+        }
+        Ok(())
     }
 
     pub(super) fn fitted_term_at(&self, path: &[&str], name: &str) -> Result<usize> {
@@ -110,15 +135,15 @@ impl Model {
             }
             Kind::Name(name) => return self.check_name(name, expr.at),
             Kind::Unary(op, _) if op.is_step() => expr,
-            Kind::Binary(op, ..) if op.is_step() => expr,
+            Kind::Binary(op, ..) if op.is_step() && !op.is_inequality() => expr,
             Kind::If(three) => &three[0],
             _ => return Ok(()),
         };
-        match stepped.nodes().find(|node| node.name().is_some() && self.is_fitted(node)).and_then(Expr::name) {
+        match self.sloped_name(stepped) {
             Some(name) => Err(Mistake::new(
                 expr.at,
                 format!("a step of `{name}`, which depends on a coefficient, has no slope for the fit to follow"),
-                "Round or compare columns alone, and write a cost past a threshold as `max(x - threshold, 0)`.",
+                "Compare it with `<`, `<=`, `>` or `>=`, as in `if(x > threshold, 3, 1)`. Any other step takes columns alone.",
             )),
             None => Ok(()),
         }

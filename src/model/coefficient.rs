@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::coefficient_name::CoefficientName;
+use super::column::level_value;
 use super::definition::Model;
 use super::file::{CoefficientDeclaration, CoefficientOverride};
-use super::frame::Level;
+use super::frame::{Level, UNSEEN};
 use crate::error::{Error, Result};
 use crate::{limits, text};
 
@@ -21,12 +22,15 @@ pub(crate) struct Coefficient {
 
 impl Coefficient {
     pub(super) fn declared(name: CoefficientName, declaration: &CoefficientDeclaration) -> Self {
+        let is_reference = name.level.as_ref().zip(declaration.reference.as_ref()).is_some_and(|(level, reference)| {
+            level.eq_ignore_ascii_case(reference) || level_value(level.as_bytes()) == level_value(reference.as_bytes())
+        });
         Self {
             name,
             prior: declaration.prior,
             min: declaration.min.unwrap_or(0.0),
             max: declaration.max.unwrap_or(f64::INFINITY),
-            fixed: None,
+            fixed: is_reference.then_some(declaration.prior),
             unit: declaration.unit.clone(),
         }
     }
@@ -51,34 +55,39 @@ impl Model {
         })
     }
 
-    /// Adds the level that a name such as `flops[fp8]` has to its column's `levels`, unless it is there.
+    /// Adds the level that a name such as `flops[fp8]` has to the frame's `levels`, unless it is there.
     /// A column that declares its words has no others.
     pub(crate) fn add_level_of(&self, written: &str, levels: &mut [Vec<Level>]) {
         let Some(CoefficientName { family, level: Some(level) }) = self.coefficient_name(written) else { return };
-        let column = self.file.coefficients.get_index_of(&family).and_then(|index| self.split_column(index));
-        if let Some(column) = column.filter(|&column| self.columns[column].words().is_empty())
-            && !levels[column].iter().any(|known| known.eq_ignore_ascii_case(level.as_bytes()))
+        let is_possible = |&split: &usize| match self.columns.get(split) {
+            Some(column) => column.words().is_empty(),
+            None => self.is_combination(&self.combinations[split - self.columns.len()], level.as_bytes()),
+        };
+        let split = self.file.coefficients.get_index_of(&family).and_then(|index| self.split_index(index));
+        if let Some(split) = split.filter(is_possible)
+            && !levels[split].iter().any(|known| known.eq_ignore_ascii_case(level.as_bytes()))
         {
-            levels[column].push(level.into_bytes());
+            levels[split].push(level.into_bytes());
         }
     }
 
-    /// Every coefficient, with one for each level where it is split.
+    /// Every coefficient, with one for each level where it is split. `levels` may lack the combinations'.
     pub(crate) fn coefficients(&self, levels: &[Vec<Level>]) -> Result<Vec<Coefficient>> {
         let mut all = Vec::new();
         for (index, (name, declaration)) in self.file.coefficients.iter().enumerate() {
-            let Some(column) = self.split_column(index) else {
+            let Some(split) = self.split_index(index) else {
                 all.push(Coefficient::declared(CoefficientName::new(name, None), declaration));
                 continue;
             };
-            let (per, levels) = (&self.columns[column].name, &levels[column]);
-            if levels.len() > limits::LEVELS {
+            let (per, levels) =
+                (declaration.split_by().join("` with `"), levels.get(split).map_or(&[][..], Vec::as_slice));
+            if levels.iter().filter(|&level| level != UNSEEN.as_bytes()).count() > limits::LEVELS {
                 let message = format!(
                     "`{per}` has {} values, over the limit of {} levels for a `per` column",
                     levels.len(),
                     limits::LEVELS
                 );
-                return Err(Error::limit(message).with_remedy(format!("Split `{name}` by a coarser column.")));
+                return Err(Error::limit(message).with_remedy(format!("Split `{name}` by a coarser column or term.")));
             }
             for level in levels {
                 let level = str::from_utf8(level).map_err(|_| {
@@ -91,9 +100,9 @@ impl Model {
                 all.push(Coefficient::declared(CoefficientName::new(name, Some(level)), declaration));
             }
         }
-        if all.len() > limits::COEFFICIENTS {
-            let message =
-                format!("the model has {} coefficients, over the limit of {}", all.len(), limits::COEFFICIENTS);
+        let count = all.iter().filter(|coefficient| coefficient.name.level.as_deref() != Some(UNSEEN)).count();
+        if count > limits::COEFFICIENTS {
+            let message = format!("the model has {count} coefficients, over the limit of {}", limits::COEFFICIENTS);
             return Err(Error::limit(message).with_remedy("Split fewer of them with `per`."));
         }
         Ok(all)
@@ -133,7 +142,9 @@ pub(crate) fn amend(
             ))
             .with_remedy("Choose a value inside them, or widen them in the manifest's `[coefficients]`."));
         }
-        coefficient.fixed = fixed.or((min == max).then_some(*min));
+        // Only a reference level is fixed so far, and it follows its prior.
+        let is_held = min == max || coefficient.fixed.is_some();
+        coefficient.fixed = fixed.or(is_held.then_some(coefficient.prior));
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::column::Column;
-use super::expr::Expr;
+use super::expr::{Expr, Kind};
 use super::file::ModelFile;
 use super::formula::{Formula, ModelText};
 use super::hardware::Hardware;
@@ -34,6 +34,8 @@ pub struct Model {
     pub(crate) columns: Vec<Column>,
     /// Each term comes after those that it reads.
     pub(crate) terms: Vec<Term>,
+    /// Each `per` that is not just one text column, as its columns and terms. See `combination.rs`.
+    pub(crate) combinations: Vec<Vec<Name>>,
     pub(crate) predict: Formula,
     pub(crate) size: Option<Formula>,
     pub(crate) hardware: Hardware,
@@ -56,6 +58,8 @@ pub(crate) struct Term {
     pub formula: Formula,
     /// Whether a coefficient affects it.
     pub fitted: bool,
+    /// Whether one does other than by turning an inequality.
+    pub has_slope: bool,
 }
 
 impl Model {
@@ -139,9 +143,37 @@ impl Model {
         })
     }
 
-    /// The column that a coefficient is split by.
+    /// The columns and terms that a coefficient is split by.
+    pub(crate) fn split_parts(&self, coefficient: usize) -> Vec<Name> {
+        self.file.coefficients[coefficient].split_by().iter().map(|name| self.meaning(name)).collect()
+    }
+
+    /// The column that a name stands for, if its rows hold the codes of levels.
+    pub(crate) fn text_column(&self, name: Name) -> Option<usize> {
+        match name {
+            Name::Column(index) if self.columns[index].has_levels() => Some(index),
+            _ => None,
+        }
+    }
+
+    /// The column that a coefficient is split by, where one text column alone splits it.
     pub(crate) fn split_column(&self, coefficient: usize) -> Option<usize> {
-        self.column(self.file.coefficients[coefficient].per.as_ref()?)
+        match self.split_parts(coefficient)[..] {
+            [part] => self.text_column(part),
+            _ => None,
+        }
+    }
+
+    /// Where a frame lists the levels that a coefficient is split into: those of a column or a combination.
+    pub(crate) fn split_index(&self, coefficient: usize) -> Option<usize> {
+        let parts = self.split_parts(coefficient);
+        let combination = self.combinations.iter().position(|known| *known == parts);
+        combination.map(|index| self.columns.len() + index).or_else(|| self.split_column(coefficient))
+    }
+
+    /// The terms to compute before the coefficients, since a `per` may read them, and the rest.
+    pub(crate) fn terms_around_coefficients(&self) -> (Vec<usize>, Vec<usize>) {
+        (0..self.terms.len()).partition(|&term| !self.combinations.is_empty() && !self.terms[term].fitted)
     }
 
     /// The column of the peak that stream shares are of, where the model has one.
@@ -158,6 +190,23 @@ impl Model {
         })
     }
 
+    /// The first name through which a coefficient moves the expression other than by turning an inequality.
+    pub(super) fn sloped_name<'e>(&self, expr: &'e Expr) -> Option<&'e str> {
+        let mut pending = vec![expr];
+        while let Some(expr) = pending.pop() {
+            match &expr.kind {
+                Kind::Name(name) => match self.meaning(name) {
+                    Name::Coefficient(_) => return Some(name),
+                    Name::Term(index) if self.terms[index].has_slope => return Some(name),
+                    _ => {}
+                },
+                Kind::Binary(op, ..) if op.is_inequality() => {}
+                _ => pending.extend(expr.children().into_iter().rev()),
+            }
+        }
+        None
+    }
+
     /// Every name that the expression reads, through terms too.
     pub(crate) fn reached_by(&self, expr: &Expr) -> indexmap::IndexSet<Name> {
         let mut reached: indexmap::IndexSet<_> = expr.names().map(|name| self.meaning(name)).collect();
@@ -168,7 +217,7 @@ impl Model {
                 Name::Term(index) => {
                     reached.extend(self.terms[index].formula.expr.names().map(|name| self.meaning(name)))
                 }
-                Name::Coefficient(index) => reached.extend(self.split_column(index).map(Name::Column)),
+                Name::Coefficient(index) => reached.extend(self.split_parts(index)),
                 Name::Column(_) => {}
             }
         }

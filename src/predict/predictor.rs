@@ -40,6 +40,7 @@ impl Predictor {
 
     /// The same without the correction, whose columns `model` may then lack.
     pub fn of_formula(card: &Card, model: &Model, levels: &[Vec<Level>]) -> Result<Self> {
+        let levels = &model.with_named_combinations(levels, card.named_estimates().map(|(name, _)| name));
         let mut coefficients = model.coefficients(levels)?;
         let in_lower_case =
             |name: &CoefficientName| (name.family.clone(), name.level.as_ref().map(|level| level.to_ascii_lowercase()));

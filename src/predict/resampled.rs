@@ -84,7 +84,7 @@ mod tests {
     use crate::fit::testing::assert_close;
 
     fn interval(noise: f64, range: Option<[f64; 2]>) -> [f64; 2] {
-        Resampled { noise, ranges: vec![range], win_chances: Vec::new() }.interval(0, 10.0)
+        Resampled { noise: vec![noise], ranges: vec![range], win_chances: Vec::new() }.interval(0, 10.0)
     }
 
     #[test]

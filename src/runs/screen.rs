@@ -3,7 +3,8 @@
 
 use super::leaks;
 use crate::linear::{dot, orthonormal, remove};
-use crate::stats;
+use crate::model::frame::Level;
+use crate::{stats, text};
 
 /// A column with up to this many values, each of which recurs, is a setting.
 const FEW_VALUES: usize = 64;
@@ -36,19 +37,25 @@ pub(crate) enum Suspicion {
 pub(crate) struct Suspect<'s> {
     pub name: &'s str,
     pub values: &'s [f64],
-    /// Whether it holds text, whose `values` are codes.
-    pub is_label: bool,
+    /// The words that `values` are the codes of; none for a column of numbers.
+    pub levels: &'s [Level],
 }
 
 /// For each of the `suspects`, what is held against it. `trusted` columns are known before a run.
 pub(crate) fn screen(times: &[f64], trusted: &[Vec<f64>], suspects: &[Suspect]) -> Vec<Option<Suspicion>> {
     let bands: Vec<_> = suspects.iter().map(|suspect| bands_of_time(suspect.values, times)).collect();
-    let is_plain = |index: &usize| !suspects[*index].is_label && bands[*index].is_none();
+    let is_plain = |index: &usize| !suspects[*index].is_label() && bands[*index].is_none();
     let plain = || (0..suspects.len()).filter(is_plain).map(|index| &suspects[index]);
     let settings = plain().filter(|suspect| suspect.is_setting(times)).map(|suspect| suspect.values.to_vec());
     let known: Vec<_> = trusted.iter().cloned().chain(settings).collect();
-    let follows =
-        leaks::find(times, &known, &suspects.iter().map(|suspect| suspect.values.to_vec()).collect::<Vec<_>>());
+    // The digits in a name are no count, and so no evidence against a column of numbers.
+    let [follows, quotes_time] = [false, true].map(|reads_labels| {
+        let numbers = |suspect: &Suspect| match suspect.is_label() && !reads_labels {
+            true => vec![f64::NAN; times.len()],
+            false => suspect.numbers(),
+        };
+        leaks::find(times, &known, &suspects.iter().map(numbers).collect::<Vec<_>>())
+    });
     let is_clock: Vec<_> = suspects.iter().map(|suspect| suspect.is_same_clock(times)).collect();
     let time_ranks = ranks(times);
     let judge = |(index, suspect): (usize, &Suspect)| {
@@ -57,13 +64,13 @@ pub(crate) fn screen(times: &[f64], trusted: &[Vec<f64>], suspects: &[Suspect]) 
             let others = || trusted.iter().map(Vec::as_slice).chain(plain().map(|other| other.values));
             unexplained(band_times, others()) < DEPENDENT && unexplained(suspect.values, others()) > EXACT
         };
-        if is_clock[index] || bands[index].as_ref().is_some_and(is_effect) {
+        if is_clock[index] || suspect.is_label() && quotes_time[index] || bands[index].as_ref().is_some_and(is_effect) {
             return Some(Suspicion::FollowsTime);
         }
         if suspect.has_word_of(VERDICT_WORDS) {
             return Some(Suspicion::LooksMeasured);
         }
-        if suspect.is_label || suspect.is_setting(times) {
+        if suspect.is_label() || suspect.is_setting(times) {
             return None;
         }
         let order = correlation(&ranks(suspect.values), &time_ranks);
@@ -120,6 +127,16 @@ fn distinct(values: &[f64]) -> usize {
 }
 
 impl Suspect<'_> {
+    fn is_label(&self) -> bool {
+        !self.levels.is_empty()
+    }
+
+    /// Its values or, for text, the first number in each cell, as in `410 GB/s`.
+    fn numbers(&self) -> Vec<f64> {
+        let first_in = |level: &Level| text::numbers_in(level).next().unwrap_or(f64::NAN);
+        self.values.iter().map(|&value| self.levels.get(value as usize).map_or(value, first_in)).collect()
+    }
+
     /// What is computed from the time has about as many values as the time has.
     fn is_setting(&self, times: &[f64]) -> bool {
         distinct(self.values) <= FEW_VALUES.min(distinct(times) / LEAST_RECURRENCE) && !self.has_word_of("rank")
@@ -197,7 +214,14 @@ mod tests {
     use super::*;
 
     fn judged(times: &[f64], columns: &[(&str, Vec<f64>)]) -> Vec<Option<Suspicion>> {
-        let suspects = columns.iter().map(|(name, values)| Suspect { name, values, is_label: *name == "label" });
+        let (words, rates) = (["a", "b"].map(Level::from), (0..1000).map(|rate| format!("{rate} GB/s").into_bytes()));
+        let rates: Vec<_> = rates.collect();
+        let levels = |name: &str| match name {
+            "label" => &words[..],
+            "speed" => &rates[..],
+            _ => &[],
+        };
+        let suspects = columns.iter().map(|(name, values)| Suspect { name, values, levels: levels(name) });
         screen(times, &[], &suspects.collect::<Vec<_>>())
     }
 
@@ -224,6 +248,7 @@ mod tests {
             ("g", each(&|run| times[run].ln().round()), Some(FollowsTime)),
             ("label", each(&|run| f64::from(times[run] > 1e5)), Some(FollowsTime)),
             ("label", each(&|run| f64::from(m[run] > 640.0)), None),
+            ("speed", each(&|run| (100.0 * m[run] * n[run] / times[run]).round()), Some(FollowsTime)),
             ("is_best", each(&|run| f64::from(run % 4 == 0)), Some(LooksMeasured)),
         ];
         let (columns, expected): (Vec<_>, Vec<_>) =

@@ -14,7 +14,7 @@ pub(super) struct Outline {
     /// Rows read, as a card counts them.
     pub rows: usize,
     peak: Option<f64>,
-    /// The values of each column that splits a coefficient, in lower case.
+    /// The values of each column or combination that splits a coefficient, in lower case.
     levels: BTreeMap<usize, BTreeSet<Level>>,
     /// Where the model is drafted, the headers that every table has. It can read no others.
     shared_headers: Option<BTreeSet<String>>,
@@ -27,7 +27,7 @@ impl Outline {
             self.shared_headers.get_or_insert_with(|| headers.clone()).retain(|name| headers.contains(name));
         }
         self.peak = self.peak.or_else(|| batch.peaks()?.1.first().copied());
-        for column in (0..batch.model.file.coefficients.len()).filter_map(|index| batch.model.split_column(index)) {
+        for column in (0..batch.model.file.coefficients.len()).filter_map(|index| batch.model.split_index(index)) {
             let levels = batch.frame.levels[column].iter().map(|level| level.to_ascii_lowercase());
             self.levels.entry(column).or_default().extend(levels);
         }
@@ -52,7 +52,7 @@ impl Outline {
             let remedy = "Send every column, or list one that says nothing of the time under `ignore` in the manifest.";
             return Err(Error::data(message).in_file(batch.table.name()).with_remedy(remedy));
         }
-        let mut levels = vec![Vec::new(); batch.model.columns.len()];
+        let mut levels = vec![Vec::new(); batch.frame.levels.len()];
         pooled.levels.iter().for_each(|(&column, found)| levels[column].extend(found.iter().cloned()));
         batch.model.coefficients(&levels)?;
         Ok(pooled)

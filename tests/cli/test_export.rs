@@ -248,6 +248,57 @@ fn any_expression_name_or_level_matches_predict_in_every_language() {
     assert_exports_match(AWKWARD, &columns, 5);
 }
 
+#[test]
+fn a_remainder_of_either_sign_matches_predict_in_every_language() {
+    let model = "name = 'm'\nmeasured = 't'\npredict = 'c * (99 + if(b == 0, mod(a, b) != mod(a, b), mod(a, b)))'
+        coefficients.c.prior = 1";
+    let columns = [
+        ("a", "a", Cells::Numbers(&[-7.0, 7.0, -0.3, 0.0, 96.0, 1e22])),
+        ("b", "b", Cells::Numbers(&[3.0, -3.0, 0.1, -32.0, 0.0])),
+    ];
+    assert_exports_match(model, &columns, ROWS);
+}
+
+#[test]
+fn a_cliff_matches_predict_in_every_language() {
+    let model = "name = 'm'\nmeasured = 't'\npredict = 'c * if(x > capacity, 3, 1) + c * (x / near <= 1)'
+        [coefficients]\nc.prior = 300\ncapacity = { prior = 2000, per = 'chip' }\nnear.prior = 50";
+    assert_exports_match(model, &[("x", "x", Cells::Wide), ("chip", "chip", Cells::Text(&["a", "b"]))], ROWS);
+}
+
+#[test]
+fn a_split_by_columns_and_terms_matches_predict_in_every_language() {
+    let model = r#"
+        name = "split"
+        measured = "t"
+        predict = "mixed + 2 * bucketed + 4 * both + 8 * odd"
+        [columns]
+        layout = { one_of = ["row", "col"] }
+        units = { any_of = ["exp", "erf"] }
+        fused = { type = "flag" }
+        [coefficients]
+        mixed = { prior = 3, per = ["shape", "layout"] }
+        bucketed = { prior = 5, per = "bucket" }
+        both = { prior = 7, per = ["is_wide", "fused", "units"] }
+        odd = { prior = 9, per = ["sites", "layout"] }
+        [terms]
+        bucket = "floor(log2(halved))"
+        halved = "x / 2"
+        is_wide = "has(shape, '16')"
+    "#;
+    let columns = [
+        ("layout", "layout", Cells::OneOf("Layout", &[("row", "Row"), ("col", "Col")])),
+        ("units", "units", Cells::AnyOf("Units", &[("exp", "exp"), ("erf", "erf")])),
+        ("fused", "fused", Cells::Flag),
+        ("shape", "shape", Cells::Text(&["(8,8)", "16x4", "16X4", "a\\b"])),
+        ("sites", "sites", Cells::Numbers(&[1.0, 2.5, -3.0])),
+        ("x", "x", Cells::Numbers(&[-1.0, 0.0, 1.0, 8.0, 9.0])),
+    ];
+    for fitted_rows in [4, ROWS] {
+        assert_exports_match(model, &columns, fitted_rows);
+    }
+}
+
 const ROOFLINE: &str = r#"
 name = "roofline"
 description = "Math or memory, whichever is slower"
