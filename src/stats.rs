@@ -82,12 +82,6 @@ pub(crate) fn rounded(value: f64) -> f64 {
     format!("{value:.6e}").parse().unwrap_or(value)
 }
 
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    static ALL: std::sync::LazyLock<foldhash::HashMap<String, f64>> =
-        std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k, v.parse().ok()?))).collect());
-    ALL.get(name).copied().unwrap_or(default)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -12,7 +12,6 @@ use rayon::prelude::*;
 use super::bins::Binned;
 use super::tree::{DEPTH, LEAF_UNIT, LEAVES, Tree};
 use crate::stats;
-use crate::stats::knob;
 
 /// The share of the features that a level chooses among, and the least number.
 const FEATURE_SHARE: f64 = 0.3;
@@ -27,7 +26,7 @@ const HUBER_WIDTH: f64 = 5.0;
 /// That width is at least this log ratio, so that runs which fit exactly do not silence the rest.
 const LEAST_WIDTH: f64 = 0.01;
 /// An error that a whole group shares changes no order, so this share of it is set aside at each step.
-const GROUP_DISCOUNT: f64 = 0.5;
+const GROUP_DISCOUNT: f32 = 0.5;
 /// From this many runs, features are searched in parallel.
 const PARALLEL_RUNS: usize = 2000;
 /// The median residual is taken over about this many runs.
@@ -92,17 +91,16 @@ impl<'g> Booster<'g> {
     /// Each run's weighted residual and weight, as iteratively reweighted least squares has them.
     pub fn moments(&self) -> Vec<Moments> {
         let sizes = self.residuals.iter().step_by(self.residuals.len().div_ceil(MEDIAN_RUNS) | 1).map(|r| r.abs());
-        let width = (knob("HUB", HUBER_WIDTH) * stats::median(sizes).unwrap_or(0.0)).max(LEAST_WIDTH);
+        let width = (HUBER_WIDTH * stats::median(sizes).unwrap_or(0.0)).max(LEAST_WIDTH);
         let mut moments: Vec<_> = self
             .residuals
             .iter()
             .map(|residual| [residual.clamp(-width, width) as f32, (width / residual.abs()).min(1.0) as f32])
             .collect();
-        let discount = knob("RHO", GROUP_DISCOUNT) as f32;
         for group in self.groups.iter().filter(|group| group.len() > 1 && self.groups.len() > 1) {
             let mut total = [0.0; 2];
             moments[group.clone()].iter().for_each(|&part| add(&mut total, part));
-            let shared = discount * total[0] / total[1];
+            let shared = GROUP_DISCOUNT * total[0] / total[1];
             moments[group.clone()].iter_mut().for_each(|[residual, weight]| *residual -= shared * *weight);
         }
         moments
@@ -112,9 +110,8 @@ impl<'g> Booster<'g> {
     pub fn grow(&mut self, rng: &mut impl Rng) -> Option<Grown> {
         let (runs, moments) = (self.residuals.len(), self.moments());
         let varying: Vec<_> = (0..self.features.len()).filter(|&at| !self.features[at].cuts.is_empty()).collect();
-        let tried =
-            ((knob("CS", FEATURE_SHARE) * varying.len() as f64) as usize).max(LEAST_FEATURES).min(varying.len());
-        let cuts = (runs / knob("RFC", RUNS_FOR_EACH_CUT as f64) as usize).clamp(CUTS[0], CUTS[1]);
+        let tried = ((FEATURE_SHARE * varying.len() as f64) as usize).max(LEAST_FEATURES).min(varying.len());
+        let cuts = (runs / RUNS_FOR_EACH_CUT).clamp(CUTS[0], CUTS[1]);
         let (mut leaf_of, mut levels, mut score) = (vec![0u8; runs], [(0, 0); DEPTH], 0.0);
         for (depth, level) in levels.iter_mut().enumerate() {
             let drawn = sample(rng, varying.len(), tried);

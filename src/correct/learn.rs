@@ -12,7 +12,6 @@ use super::tree::Tree;
 use super::{pilot, process_fit};
 use crate::fit::selection::Selection;
 use crate::progress::Monitor;
-use crate::stats::knob;
 use crate::{limits, stats};
 
 pub(crate) use super::training::Subject;
@@ -44,15 +43,15 @@ pub(crate) fn learn(subject: &Subject, runs: &Selection, seed: u64, monitor: &Mo
     training.offers.truncate(limits::FEATURES - PRODUCTS - MOST_TIES);
     let Training { offers, targets, groups, .. } = &mut training;
 
-    let process = (targets.len() <= PROCESS_RUNS && knob("PW", 1.0) > 0.0).then(|| {
+    let process = (targets.len() <= PROCESS_RUNS).then(|| {
         let features: Vec<_> =
             offers.iter().enumerate().map(|(at, offer)| (at, scale(offer), &offer.values[..])).collect();
         let groups: Vec<_> = groups.iter().flat_map(|group| group.clone().map(|_| group.start)).collect();
-        process_fit::fit(&features, &groups, targets, knob("PW", PROCESS_WEIGHT))
+        process_fit::fit(&features, &groups, targets, PROCESS_WEIGHT)
     });
     let process = process.flatten();
     let extents = extents(offers);
-    let weight = if process.is_some() { 1.0 - knob("PW", PROCESS_WEIGHT) } else { 1.0 };
+    let weight = if process.is_some() { 1.0 - PROCESS_WEIGHT } else { 1.0 };
     let trees = boosted(&mut training, weight, seed, monitor)?;
     let factor =
         Factor { features: training.offers.into_iter().map(|offer| offer.feature).collect(), extents, trees, process };
@@ -62,7 +61,7 @@ pub(crate) fn learn(subject: &Subject, runs: &Selection, seed: u64, monitor: &Mo
 /// The trees, with their leaves times `weight`. The products that they use are added to the offers.
 fn boosted(training: &mut Training, weight: f64, seed: u64, monitor: &Monitor) -> Option<Vec<Tree>> {
     let Training { offers, targets, groups, .. } = training;
-    let rate = (knob("LR", RATE) * libm::cbrt(targets.len() as f64 / 1000.0)).min(knob("MLR", MOST_RATE));
+    let rate = (RATE * libm::cbrt(targets.len() as f64 / 1000.0)).min(MOST_RATE);
     let mut rng = stats::rng(seed, "trees", 0);
     let mut binned: Vec<_> = offers.par_iter().map(|offer| Binned::new(&offer.values)).collect();
     let mut search = ProductSearch::new(targets.len(), &mut rng);
@@ -75,9 +74,8 @@ fn boosted(training: &mut Training, weight: f64, seed: u64, monitor: &Monitor) -
         }
     }
     let (mut booster, mut trees) = (Booster::new(binned, targets.clone(), groups, rate), Vec::new());
-    for index in (0..knob("T", TREES as f64) as usize).take_while(|_| !monitor.is_cancelled()) {
-        let every = knob("EVERY", TREES_FOR_EACH_PRODUCT as f64) as usize;
-        let is_due = index % every == 0 && index / every < knob("NP", PRODUCTS as f64) as usize;
+    for index in (0..TREES).take_while(|_| !monitor.is_cancelled()) {
+        let is_due = index % TREES_FOR_EACH_PRODUCT == 0 && index / TREES_FOR_EACH_PRODUCT < PRODUCTS;
         let product = is_due.then(|| search.best(&booster.moments(), &mut rng)).flatten();
         if let Some(offer) = product.and_then(|product| derived(product, offers)) {
             search.offer(offers.len(), &offer.values);
@@ -112,7 +110,7 @@ fn scale(offer: &Offer) -> f64 {
     let least_size = offer.values.iter().map(|value| value.abs()).filter(|size| size.is_normal()).reduce(f64::min);
     let scale = match offer.feature {
         Feature::Label { .. } => 1.0,
-        Feature::Share(_) => knob("SS", SMALL_SHARE),
+        Feature::Share(_) => SMALL_SHARE,
         _ if range(&offer.values)[0] > 0.0 => least_size.unwrap_or(1.0) / libm::exp(FAR),
         _ => least_size.unwrap_or(1.0),
     };
@@ -133,8 +131,7 @@ fn extents(offers: &mut Vec<Offer>) -> Vec<Extent> {
         let ratios = swept[..place].iter().filter_map(|&other| derived(Feature::Ratio([column, other]), offers));
         ratios.min_by(|a, b| width(a).total_cmp(&width(b))).filter(|ratio| width(ratio) < width(&offers[column]) / 2.0)
     };
-    let ties: Vec<_> =
-        swept.iter().enumerate().filter_map(tie_to_earlier).take(knob("TIES", MOST_TIES as f64) as usize).collect();
+    let ties: Vec<_> = swept.iter().enumerate().filter_map(tie_to_earlier).take(MOST_TIES).collect();
     bounded.extend(offers.len()..offers.len() + ties.len());
     offers.extend(ties);
     let extent = |feature: usize| {

@@ -12,15 +12,14 @@ use super::bins::Binned;
 use super::boosting::{Booster, Grown};
 use super::training::Training;
 use crate::stats;
-use crate::stats::knob;
 
 const MOST_RUNS: usize = 3000;
 const FOLDS: u32 = 4;
 const TREES: usize = 100;
 const RATE: f64 = 0.2;
 /// Shuffling a column must raise the error by this many standard errors, and by this share.
-const SURE: f64 = 2.0;
-const NOTICEABLE: f64 = 0.005;
+const SURE: f64 = 1.0;
+const NOTICEABLE: f64 = 0.002;
 const SHUFFLES: usize = 3;
 
 struct Pilot {
@@ -74,10 +73,9 @@ impl Pilot {
     fn trees_without(&self, fold: u32, seed: u64) -> Vec<Grown> {
         let rest: Vec<_> = (0..self.targets.len()).filter(|&run| self.problems[run] % FOLDS != fold).collect();
         let binned = self.features.iter().map(|feature| feature.only(&rest)).collect();
-        let mut booster =
-            Booster::new(binned, rest.iter().map(|&run| self.targets[run]).collect(), &[], knob("PLR", RATE));
+        let mut booster = Booster::new(binned, rest.iter().map(|&run| self.targets[run]).collect(), &[], RATE);
         let mut rng = stats::rng(seed, "pilot", 1 + fold as usize);
-        (0..knob("PT", TREES as f64) as usize).map_while(|_| booster.grow(&mut rng)).collect()
+        (0..TREES).map_while(|_| booster.grow(&mut rng)).collect()
     }
 
     /// The sum of some trees, with each feature taken from the run that `run_for` gives.
@@ -90,7 +88,7 @@ impl Pilot {
         let mut by_problem = BTreeMap::<u32, f64>::new();
         self.problems.iter().zip(rises).for_each(|(&problem, rise)| *by_problem.entry(problem).or_default() += rise);
         let rises: Vec<_> = by_problem.into_values().collect();
-        stats::mean_and_standard_error(&rises).is_some_and(|(mean, spread)| mean > knob("SURE", SURE) * spread)
-            && rises.iter().sum::<f64>() > knob("NOT", NOTICEABLE) * error
+        stats::mean_and_standard_error(&rises).is_some_and(|(mean, spread)| mean > SURE * spread)
+            && rises.iter().sum::<f64>() > NOTICEABLE * error
     }
 }

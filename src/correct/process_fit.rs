@@ -7,7 +7,6 @@ use super::cholesky;
 use super::process::{Process, ProcessAxis, kernel};
 use crate::linear::squared_distance;
 use crate::stats;
-use crate::stats::knob;
 
 /// The lengths are chosen on up to this many runs. The time grows with the cube of their number.
 const TUNING_RUNS: usize = 200;
@@ -53,7 +52,7 @@ pub(super) fn fit<'v>(
         };
         (0..targets.len()).map(|run| point(run).collect()).collect()
     };
-    let limit = knob("CLIP", CLIPPED_AT) * stats::robust_spread(targets);
+    let limit = CLIPPED_AT * stats::robust_spread(targets);
     let clipped = || targets.iter().map(|target| target.clamp(-limit, limit));
     let size = stats::mean(clipped().map(|target| target * target))?.sqrt();
     if axes.is_empty() || !size.is_normal() {
@@ -102,13 +101,13 @@ fn covariances(distances: &[Vec<f64>], groups: &[usize], [signal, group, noise]:
 }
 
 fn most_likely(runs: &Runs) -> Vec<f64> {
-    let priors = [vec![knob("PR", PRIOR_RELEVANCE); runs.points[0].len()], PRIOR_VARIANCES.to_vec()].concat();
+    let priors = [vec![PRIOR_RELEVANCE; runs.points[0].len()], PRIOR_VARIANCES.to_vec()].concat();
     let (mut parameters, mut steps, mut last) =
         (priors.clone(), vec![FIRST_STEP; priors.len()], vec![0.0; priors.len()]);
-    for _ in 0..knob("STEPS", STEPS as f64) as usize {
+    for _ in 0..STEPS {
         let Some(slopes) = likelihood_slopes(runs, &parameters) else { break };
         for (index, slope) in slopes.into_iter().enumerate() {
-            let slope = slope - (parameters[index] - priors[index]) / knob("PS", PRIOR_SPREAD).powi(2);
+            let slope = slope - (parameters[index] - priors[index]) / PRIOR_SPREAD.powi(2);
             if slope * last[index] < 0.0 {
                 (steps[index], last[index]) = (steps[index] * GROWTH[1], 0.0);
             } else {

@@ -46,8 +46,7 @@ impl ProductSearch {
         };
         let pairs = (0..self.factors.len()).flat_map(|b| (0..b).flat_map(move |a| [(a, b, 1.0), (a, b, -1.0)]));
         let mut pairs: Vec<_> = pairs.filter(|pair| !self.found.contains(&feature(pair))).collect();
-        let (tried, _) =
-            pairs.partial_shuffle(rng, crate::stats::knob("BUD", BUDGET as f64) as usize / self.runs.len().max(1));
+        let (tried, _) = pairs.partial_shuffle(rng, BUDGET / self.runs.len().max(1));
         let score =
             |&(a, b, sign): &(usize, usize, f32)| explained(&self.factors[a].1, &self.factors[b].1, sign, &moments);
         let scores: Vec<_> = tried.par_iter().with_min_len(64).map(score).collect();
