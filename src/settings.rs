@@ -89,7 +89,7 @@ settings! {
     /// Fit only: no validation, resampling or report.
     quick: bool = false, [num_args = 0, default_missing_value = "true"];
     /// Also learn a factor on the formula's time, and keep it if it helps on held-out runs.
-    correct: bool = false, [num_args = 0, default_missing_value = "true"], omit_if "std::ops::Not::not";
+    correct: bool = false, [num_args = 0..=1, require_equals = true, value_name = "BOOL", hide_possible_values = true, default_missing_value = "true"], omit_if "std::ops::Not::not";
 }
 
 impl Settings {

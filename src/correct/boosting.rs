@@ -46,8 +46,6 @@ pub(super) struct Booster<'g> {
     /// The runs of each group of alternatives.
     groups: &'g [Range<usize>],
     rate: f64,
-    /// The reduction in the loss that each feature's cuts have brought.
-    pub gains: Vec<f64>,
 }
 
 /// A tree in terms of bins.
@@ -80,12 +78,11 @@ impl Grown {
 impl<'g> Booster<'g> {
     /// `rate` is the share of each tree's step that is taken.
     pub fn new(features: Vec<Binned>, targets: Vec<f64>, groups: &'g [Range<usize>], rate: f64) -> Self {
-        Self { gains: vec![0.0; features.len()], features, residuals: targets, groups, rate }
+        Self { features, residuals: targets, groups, rate }
     }
 
     pub fn add_feature(&mut self, feature: Binned) {
         self.features.push(feature);
-        self.gains.push(0.0);
     }
 
     /// Each run's weighted residual and weight, as iteratively reweighted least squares has them.
@@ -112,7 +109,7 @@ impl<'g> Booster<'g> {
         let varying: Vec<_> = (0..self.features.len()).filter(|&at| !self.features[at].cuts.is_empty()).collect();
         let tried = ((FEATURE_SHARE * varying.len() as f64) as usize).max(LEAST_FEATURES).min(varying.len());
         let cuts = (runs / RUNS_FOR_EACH_CUT).clamp(CUTS[0], CUTS[1]);
-        let (mut leaf_of, mut levels, mut score) = (vec![0u8; runs], [(0, 0); DEPTH], 0.0);
+        let (mut leaf_of, mut levels) = (vec![0u8; runs], [(0, 0); DEPTH]);
         for (depth, level) in levels.iter_mut().enumerate() {
             let drawn = sample(rng, varying.len(), tried);
             let offer = |at: usize| {
@@ -130,8 +127,7 @@ impl<'g> Booster<'g> {
                 true => offers.par_iter().map(best_of).collect(),
                 false => offers.iter().map(best_of).collect(),
             };
-            let (best, feature, cut) = scored.into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
-            self.gains[feature] += (best - std::mem::replace(&mut score, best)).max(0.0);
+            let (_, feature, cut) = scored.into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
             let bins = &self.features[feature].bins;
             leaf_of.iter_mut().zip(bins).for_each(|(leaf, &bin)| *leaf = 2 * *leaf + u8::from(bin > cut as u8));
             *level = (feature, cut);

@@ -214,7 +214,7 @@ mod tests {
     use super::*;
 
     fn judged(times: &[f64], columns: &[(&str, Vec<f64>)]) -> Vec<Option<Suspicion>> {
-        let (words, rates) = (["a", "b"].map(Level::from), (0..1000).map(|rate| format!("{rate} GB/s").into_bytes()));
+        let (words, rates) = (["a", "b"].map(Level::from), (0..13_000).map(|rate| format!("{rate} GB/s").into_bytes()));
         let rates: Vec<_> = rates.collect();
         let levels = |name: &str| match name {
             "label" => &words[..],
@@ -240,7 +240,7 @@ mod tests {
             ("cores", cores, None),
             ("flops", each(&|run| 2.0 * m[run] * n[run]), None),
             ("a", each(&|run| (times[run] * 1000.0).round()), Some(FollowsTime)),
-            ("b", each(&|run| m[run] * n[run] / times[run]), Some(FollowsTime)),
+            ("b", each(&|run| m[run] / times[run]), Some(FollowsTime)),
             ("c", each(&|run| (times[run] * jitter[run] + 3.0).round()), Some(FollowsTime)),
             ("d", each(&|run| times[run].ln()), Some(FollowsTime)),
             ("e", each(&|run| times[run] * (jitter[run] - 0.985)), Some(LooksMeasured)),
@@ -248,7 +248,7 @@ mod tests {
             ("g", each(&|run| times[run].ln().round()), Some(FollowsTime)),
             ("label", each(&|run| f64::from(times[run] > 1e5)), Some(FollowsTime)),
             ("label", each(&|run| f64::from(m[run] > 640.0)), None),
-            ("speed", each(&|run| (100.0 * m[run] * n[run] / times[run]).round()), Some(FollowsTime)),
+            ("speed", each(&|run| (1e5 * m[run] / times[run]).round()), Some(FollowsTime)),
             ("is_best", each(&|run| f64::from(run % 4 == 0)), Some(LooksMeasured)),
         ];
         let (columns, expected): (Vec<_>, Vec<_>) =

@@ -94,7 +94,7 @@ fn a_mistake_in_a_model_file_is_pointed_at() {
         ("work = 'c * log(x)'", 13, "no function `log`"),
         ("work = 'overlap(c, x)'", 9, "overlap(a, b, hidden)"),
         ("work = 'ceil(x / c)'", 9, "no slope"),
-        ("work = 'if(x > c, 1, 2)'", 9, "no slope"),
+        ("work = 'if(x == c, 1, 2)'", 9, "no slope"),
         ("work = 'c * (1 < x < 2)'", 20, "do not chain"),
         ("work = 'c * dtype'", 13, "holds text"),
         ("work = 'c * (dtype == \"fp8\")'", 20, "never holds 'fp8'"),

@@ -97,7 +97,7 @@ fn it_fades_to_one_far_from_the_runs_and_for_an_unseen_label() {
     let factors: Vec<_> = records(&output.stdout).iter().map(|row| cell(row, "correction")).collect();
     assert!(factors[0] < 0.85 && factors[1] == factors[0], "{factors:?}");
     assert_eq!(factors[2..], [1.0; 3]);
-    assert_mentions(&unwrapped(&output.stderr), &["The correction fades for 3 rows", "new.csv:4"]);
+    assert_mentions(&unwrapped(&output.stderr), &["The correction fades for 3 rows", "new.csv line 4"]);
 }
 
 #[test]
@@ -188,16 +188,30 @@ fn a_damaged_correction_is_refused() {
 }
 
 #[test]
-fn suggest_prices_with_it() {
+fn suggest_reads_its_inputs_and_weighs_candidates_by_it() {
     let dir = quick(&measured(40, Run::time, 0));
-    dir.write("new.csv", measured(10, Run::time, 1));
-    let priced = records(&dir.ok(&["predict", "fits/runs.json", "new.csv"]).stdout);
-    let picks = records(&dir.ok(&["suggest", "fits/runs.json", "new.csv", "--runs", "runs.csv", "-n", "5"]).stdout);
-    assert_eq!(picks.len(), 5);
-    for pick in picks {
-        let row = priced.iter().find(|row| row["us"] == pick["us"]).unwrap();
-        assert_close(cell(&pick, "predicted"), cell(row, "predicted"), 1e-9);
-    }
+    dir.ok(&["fit", "runs.csv", "--quick", "--correct=false", "--fits", "plain"]);
+    dir.write("new.csv", measured(50, Run::time, 1)).write("lacking.csv", "m,n,tile\n100,100,8\n");
+    let suggest = |card, table| ["suggest", card, table, "--runs", "runs.csv", "-n", "20"];
+    let [corrected, plain] = ["fits/runs.json", "plain/runs.json"].map(|card| dir.ok(&suggest(card, "new.csv")).stdout);
+    assert!(records(&corrected).len() == 20 && corrected != plain);
+    assert_mentions(&dir.refused(&suggest("fits/runs.json", "lacking.csv")), &["kernel"]);
+}
+
+#[test]
+fn it_corrects_a_formula_with_a_cliff_and_a_coefficient_split_by_a_term() {
+    let model = MODEL
+        .replace("c_edge.prior = 1e-2", "c_edge = { prior = 1e-2, per = ['is_odd', 'tile'] }\nlimit.prior = 1e4")
+        .replace("'launch + work + edges'", "'(launch + work + edges) * if(m * tile > limit, 1.6, 1)'");
+    let dir = project(&measured(80, Run::time, 0));
+    dir.write("model.toml", model + "is_odd = 'mod(m, 2)'\n").ok(&FIT);
+    let card = Card::load(dir.path("fits/runs.json")).unwrap();
+    assert_close(card.coefficients["limit"].value, 16_000.0, 0.05);
+    let runs = tiled::runs(50, &mut rng(1));
+    let expected = predicted(&card, &tiled::table(&runs, Run::time, &mut rng(2)));
+    assert_eq!(card.pricer().unwrap().price_all(&runs), expected);
+    let error: f64 = runs.iter().zip(expected).map(|(run, time)| (time / run.time()).ln().abs()).sum();
+    assert!(error < 0.04 * runs.len() as f64, "{error}");
 }
 
 impl Row for Run {
@@ -244,12 +258,13 @@ fn a_card_of_a_simulators_own_values_prices_them() {
 #[test]
 fn the_first_card_with_a_correction_still_opens_and_prices_alike() {
     let [card, folder, table] =
-        ["card.json", "", "predicted.csv"].map(|name| repo(&format!("tests/fixtures/format-2/{name}")));
+        ["card.json", "", "predicted.txt"].map(|name| repo(&format!("tests/fixtures/format-2/{name}")));
     let (loaded, table) = (Card::load(&card).unwrap(), std::fs::read_to_string(table).unwrap());
     assert!(loaded.format == 2 && !loaded.is_edited());
     for (time, row) in predicted(&loaded, &table).into_iter().zip(records(&table)) {
         assert_close(time, cell(&row, "predicted"), 1e-12);
     }
     let dir = Workdir::new();
-    dir.write("fits/format-2.json", std::fs::read(card).unwrap()).ok(&["fit", &(folder + "runs.csv"), "--quick"]);
+    dir.write("fits/format-2.json", std::fs::read(card).unwrap()).ok(&["fit", &folder, "--check"]);
+    dir.ok(&["fit", &folder]);
 }

@@ -52,7 +52,7 @@ fn a_factor_for_each_kernel_and_a_few_terms_halve_the_error_without_the_profiler
     let left_out = proposal["left_out"].as_array().unwrap().iter().map(|left| left["column"].as_str().unwrap());
     let mut left_out: Vec<_> = left_out.collect();
     left_out.sort_unstable();
-    assert_eq!(left_out, ["GB/s", "GFLOPs", "Runtime"]);
+    assert_eq!(left_out, ["Disposition", "GB/s", "GFLOPs", "Runtime"]);
     assert!(proposal["changes"][0]["lines"][0].as_str().unwrap().contains(r#"per = "Operation""#));
     assert_eq!(proposal["stopped_at_max_terms"], false);
     let unseen = &proposal["unseen"];

@@ -170,10 +170,10 @@ fn every_shipped_card_is_equivalent_to_itself() {
 fn bad_input_is_refused_and_never_taken_for_a_difference() {
     let dir = Workdir::new();
     let mut card = quick_card(&dir);
-    card["format"] = json!(2);
+    card["format"] = json!(3);
     dir.write("newer.json", card.to_string()).write("cut.json", "{").write("short.csv", "size,bytes\n1,2\n");
     let refused = |flags: &[&str]| dir.refused(&[&["diff", "base.json"], flags].concat());
-    assert_mentions(&refused(&["newer.json"]), &["newer.json", "format 2", "Upgrade"]);
+    assert_mentions(&refused(&["newer.json"]), &["newer.json", "format 3", "Upgrade"]);
     assert_mentions(&refused(&["cut.json"]), &["cut.json", "damaged"]);
     assert_mentions(&refused(&["base.json", "--on", "short.csv"]), &["short.csv", "`hops`"]);
     assert_mentions(&refused(&["base.json", "--tolerance", "5"]), &["fraction"]);

@@ -349,8 +349,8 @@ fn python_takes_a_columns_default_and_refuses_an_unknown_word() {
 fn a_damaged_or_newer_card_is_refused() {
     let dir = roofline();
     let card = dir.read("fits/gpu.json");
-    dir.write("cut.json", &card[..99]).write("newer.json", card.replacen("\"format\": 1", "\"format\": 2", 1));
+    dir.write("cut.json", &card[..99]).write("newer.json", card.replacen("\"format\": 1", "\"format\": 3", 1));
     assert_mentions(&dir.refused(&["export", "cut.json", "--to", "c"]), &["cut.json", "damaged"]);
-    assert_mentions(&dir.refused(&["export", "newer.json", "--to", "c"]), &["format 2"]);
+    assert_mentions(&dir.refused(&["export", "newer.json", "--to", "c"]), &["format 3"]);
     assert_mentions(&dir.refused(&["export", "fits/gpu.json", "--to", "go"]), &["rust, c, python"]);
 }

@@ -28,10 +28,13 @@ fn tables_of_two_models_and_a_subdirectory_give_a_card_each() {
 }
 
 #[test]
-fn a_table_that_fits_no_model_names_the_closest() {
+fn a_table_that_nearly_fits_a_model_names_what_it_lacks() {
     let dir = Workdir::new();
     dir.write("chip/runs.csv", Grid::plans().with(1, "drains", "flushes").csv());
-    assert_mentions(&dir.refused(&["fit", "chip"]), &["runs.csv", "the closest is `plan`", "`drains`"]);
+    assert_mentions(
+        &dir.refused(&["fit", "chip"]),
+        &["runs.csv", "most of the columns of `plan`", "--measured cycles", "`drains`"],
+    );
 }
 
 #[test]

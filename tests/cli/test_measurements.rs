@@ -1,13 +1,33 @@
 //! The shipped measurements, against the figures that other fitters get on them.
 
+use calibrate::{Card, GemmRow, PlanQuantities};
 use serde_json::Value;
 
+use crate::runs::predicted;
 use crate::workdir::{Workdir, assert_mentions, assert_only_the_fit_meets, finding, number, repo};
 
+/// The card of the formula alone.
 fn fit(name: &str, flags: &[&str]) -> Value {
-    let dir = Workdir::new();
-    dir.write("distinct.toml", "id = []").ok(&[&["fit", &repo(&format!("measurements/{name}"))], flags].concat());
+    let (dir, runs) = (Workdir::new(), repo(&format!("measurements/{name}")));
+    dir.write("distinct.toml", "id = []").ok(&[&["fit", &runs, "--correct=false"], flags].concat());
     dir.card(name)
+}
+
+#[test]
+fn the_shipped_corrections_help_and_price_the_librarys_types_and_the_models_own_columns() {
+    let load = |name: &str| Card::load(repo(&format!("fits/{name}.json"))).unwrap();
+    for (name, most_error) in
+        [("ttsim-wormhole", 0.08), ("scalesim-systolic", 0.25), ("wormhole-n150", 0.05), ("blackhole-p150", 0.05)]
+    {
+        let held_out = load(name).metrics.held_out.unwrap();
+        assert!(held_out.scores.mape.unwrap() < most_error && held_out.formula_scores().mape.unwrap() > most_error);
+    }
+    load("ttsim-wormhole").pricer::<PlanQuantities>().unwrap();
+    load("scalesim-systolic").pricer::<GemmRow>().unwrap();
+    let table = "m,n,k,sites,fidelity,element_bytes,dram_bytes\n4096,4096,4096,64,HiFi4,2,3e7\n";
+    for chip in ["wormhole-n150", "blackhole-p150"] {
+        assert_eq!(predicted(&load(chip), table).len(), 1);
+    }
 }
 
 #[test]

@@ -79,14 +79,17 @@ fn a_cost_of_an_unread_column_is_found_with_its_coefficient() {
     let dir = with_copies(|copy| copy.plain() + 150.0 * copy.hops);
     let proposal = proposal(&dir, &[]);
     let change = only_change(&proposal);
-    assert_mentions(&change["lines"].to_string(), &["c_hops_cost * hops"]);
+    assert_mentions(&change["lines"].to_string(), &["hops_cost * ", "launch + copy + "]);
     assert_eq!(proposal["stopped_at_max_terms"], false);
-    assert_close(number(&change["coefficients"]["c_hops_cost"]), 150.0, 0.05);
+    // By chance, a threshold at the least number of hops may come with it.
+    let (_, cost) =
+        change["coefficients"].as_object().unwrap().iter().find(|(name, _)| name.starts_with("c_")).unwrap();
+    assert_close(number(cost), 150.0, 0.05);
     let unseen = &proposal["unseen"];
     assert!(number(&unseen["before"]["mape"]) > 0.08 && number(&unseen["after"]["mape"]) < 0.025, "{unseen}");
     assert_eq!(unseen["runs"], 120);
     let text = dir.ok(&command("propose", &[])).stdout;
-    assert_mentions(&text, &["c_hops_cost * ", "never saw", "->"]);
+    assert_mentions(&text, &["hops_cost * ", "never saw", "->"]);
     assert!(!text.contains("--max-terms"), "{text}");
 }
 
