@@ -34,7 +34,12 @@ pub(super) fn section(study: &Study) -> Option<Markup> {
         }
         @if !influence.follows.is_empty() {
             h3 { "What it follows" }
-            p { "The formula probably lacks a term in " code { (influence.follows[0].quantity) } "." }
+            @let strongest = &influence.follows[0];
+            @if strongest.explains > 0.5 {
+                p { "The formula probably lacks a term in " code { (strongest.quantity) } "." }
+            } @else {
+                p { "No one quantity explains half of it. To find a missing term, start with " code { (strongest.quantity) } "." }
+            }
             (table(&["Quantity", ">Share of the factor's variance that it explains alone"], &rows))
             figure {
                 div.scroll { (PreEscaped(plot(study, correction, sampled))) }
@@ -52,19 +57,18 @@ pub(super) fn section(study: &Study) -> Option<Markup> {
 }
 
 /// The axis of a feature, and each sampled run's place along it. A label's values are in order of their effect.
-fn axis_of(feature: &Feature, values: &[f64]) -> (Axis, Vec<f64>) {
-    let Feature::Label { values: levels, .. } = feature else { return (Axis::quantity(values, ""), values.to_vec()) };
+fn axis_of(feature: &Feature, name: &str, values: &[f64]) -> (Axis, Vec<f64>) {
+    let Feature::Label { values: levels, .. } = feature else {
+        return (Axis::quantity(values, "").titled(name), values.to_vec());
+    };
     let mut levels: Vec<_> = levels.iter().collect();
     levels.sort_by(|a, b| a.1.total_cmp(b.1));
     let count = levels.len();
-    let named = levels
-        .iter()
-        .enumerate()
-        .filter(|&(place, _)| count <= MOST_NAMED || place == count / 8 || place == count - 1 - count / 8);
-    let ticks = named
-        .map(|(place, (level, _))| (place as f64, shortened(level, if count <= MOST_NAMED { 54 / count } else { 18 })));
+    let named = levels.iter().enumerate().filter(|_| count <= MOST_NAMED);
+    let ticks = named.map(|(place, (level, _))| (place as f64, shortened(level, 54 / count)));
+    let title = format!("{}: its {count} values, by their effect", shortened(name, 24));
     let places = values.iter().map(|value| levels.partition_point(|level| level.1 < value) as f64);
-    (Axis::labelled([-0.5, count as f64 - 0.5], ticks), places.collect())
+    (Axis::labelled([-0.5, count as f64 - 0.5], ticks).titled(title), places.collect())
 }
 
 fn plot(study: &Study, correction: &Correction, sampled: &Sampled) -> String {
@@ -75,8 +79,8 @@ fn plot(study: &Study, correction: &Correction, sampled: &Sampled) -> String {
     plot::picture("The correction against the quantities that it follows most", height, |plot| {
         for (place, followed) in shown.into_iter().enumerate() {
             let Some(index) = names.iter().position(|name| *name == followed.quantity) else { continue };
-            let (x, values) = axis_of(&factor.features[index], &sampled.features[index]);
-            let panel = Panel { x: x.titled(followed.quantity.clone()), y: y.clone(), area: cell(place, HEIGHT) };
+            let (x, values) = axis_of(&factor.features[index], &followed.quantity, &sampled.features[index]);
+            let panel = Panel { x, y: y.clone(), area: cell(place, HEIGHT) };
             let title = format!("{} explains {:.0}%", shortened(&followed.quantity, 38), 100.0 * followed.explains);
             plot.heading((panel.area[0], panel.area[1] - 14), 13.0, &INK, &title);
             plot.axes(&panel, GUTTER);
