@@ -130,13 +130,13 @@ class Benchmark:
             row("The same, two threads", time_taken, other, alone["seconds"] / ours["seconds"])
 
     def ttsim(self) -> None:
-        quick = self.fit(TTSIM, "--quick", tries=10)
+        quick = self.fit(TTSIM, "--quick", "--correct=false", tries=10)
         peer = self.peer("scipy_lbfgs", TTSIM, "fits/plans.json", tries=3)
         scipy = peer.json
         other = f"SciPy L-BFGS-B: {scipy['seconds']:.3g} s, {peer.megabytes:.0f} MB, objective {scipy['objective']:.3f}"
         ratio = scipy["seconds"] / quick.seconds
         row("`fit --quick`, ttsim", f"{quick}, objective {scipy['at_card']:.3f}", other, ratio)
-        full = self.fit(TTSIM)
+        full = self.fit(TTSIM, "--correct=false")
         held_out = scores(full.json[0]["metrics"]["held_out"])
         row("Full `fit`, ttsim", f"{full}, {held_out}", "that one SciPy fit", full.seconds / scipy["seconds"])
         squares = self.peer("scipy_least_squares", TTSIM).json
