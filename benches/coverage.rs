@@ -151,8 +151,9 @@ fn run((name, checks): Scenario, draws: u64) -> [Tally; HEADINGS.len()] {
     tallies
 }
 
-/// Refits a shipped data set without each sixth of its problems, and tests the intervals on those.
-fn real(source: &Source, problem: &[&str], time: &str, unit: f64) -> Tally {
+/// Refits a shipped data set without each sixth of its problems, and tests the intervals on those: the card's, and
+/// its formula's.
+fn real(source: &Source, problem: &[&str], time: &str, unit: f64) -> [Tally; 2] {
     let manifest = source.manifest(&Manifest::default()).unwrap();
     let model: Model = manifest.named_model().unwrap().unwrap();
     let text = std::fs::read_to_string(&source.tables[0]).unwrap();
@@ -160,7 +161,7 @@ fn real(source: &Source, problem: &[&str], time: &str, unit: f64) -> Tally {
         csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect();
     let keys: Vec<Vec<_>> = rows.iter().map(|row| problem.iter().map(|&column| &row[column]).collect()).collect();
     let problems: indexmap::IndexSet<_> = keys.iter().collect();
-    let mut tally = Tally::default();
+    let mut tallies = [Tally::default(); 2];
     for fold in 0..FOLDS {
         let is_held = |row: &usize| problems.get_index_of(&keys[*row]).unwrap() % FOLDS == fold;
         let (held, kept): (Vec<_>, Vec<_>) = (0..rows.len()).partition(is_held);
@@ -169,11 +170,13 @@ fn real(source: &Source, problem: &[&str], time: &str, unit: f64) -> Tally {
             table(rows.iter().fold(lines[0].to_owned(), |text, row| text + "\n" + lines[row + 1]) + "\n")
         };
         let data = DataSet::from_tables(&source.name, &[part(&kept)], &model, &manifest).unwrap();
-        let card = calibrate::fit(&data, &Settings::default(), &()).unwrap().card;
+        let card = calibrate::fit(&data, &manifest.fit.settings(), &()).unwrap().card;
         let times: Vec<_> = held.iter().map(|&row| rows[row][time].parse::<f64>().unwrap() * unit).collect();
-        held_by_intervals(&card, &part(&held), &times).into_iter().for_each(|held| tally.add(held));
+        for (tally, card) in tallies.iter_mut().zip([&card, &card.without_correction()]) {
+            held_by_intervals(card, &part(&held), &times).into_iter().for_each(|held| tally.add(held));
+        }
     }
-    tally
+    tallies
 }
 
 fn main() -> ExitCode {
@@ -195,8 +198,13 @@ fn main() -> ExitCode {
         ("scalesim-systolic", (&["m", "n", "k"][..], "cycles", 1.0)),
     ] {
         let source = Source::folder(format!("{}/measurements/{name}", env!("CARGO_MANIFEST_DIR")).as_ref()).unwrap();
-        let tally = real(&source, problem, time, unit);
-        println!("  {name:22}{:>7} of {}", percent(tally.share()), tally.1);
+        let [card, formula] = real(&source, problem, time, unit);
+        println!(
+            "  {name:22}{:>7} of {}; by the formula alone, {}",
+            percent(card.share()),
+            card.1,
+            percent(formula.share())
+        );
     }
     ExitCode::from(u8::from(is_too_narrow || is_too_wide))
 }

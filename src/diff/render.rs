@@ -160,12 +160,7 @@ impl Diff {
                 format!("The new card is clearly worse, and {} moved.", moved.join(", "))
             }
             _ if !moved.is_empty() => format!("The cards differ: {} moved.", moved.join(", ")),
-            _ if self.has_correction == [false, true] => {
-                "The cards differ: only the new one has a correction.".to_owned()
-            }
-            _ if self.has_correction == [true, false] => {
-                "The cards differ: only the old one has a correction.".to_owned()
-            }
+            _ if !self.is_equivalent() => "The cards differ.".to_owned(),
             true => "Nothing that the cards share has moved, and the new card scores no worse.".to_owned(),
             false => "The cards are equivalent.".to_owned(),
         }
@@ -179,6 +174,12 @@ impl Diff {
             changed => format!("Changed: {}", changed.join(", ")),
         };
         let mut lead = vec![style.strong(&self.headline())];
+        if self.has_correction[0] != self.has_correction[1] {
+            lead.push(format!(
+                "Only the {} card has a correction.",
+                if self.has_correction[0] { "old" } else { "new" }
+            ));
+        }
         lead.extend(self.regressions.iter().map(regression));
         lead.extend(self.predictions.iter().filter(|predictions| predictions.moved).map(moved_times));
         let is_untried =

@@ -172,7 +172,8 @@ fn errors(study: &Study, [predicted, residuals, terms]: [&str; 3]) -> Markup {
         }))
         h3 { "What the errors follow" }
         (picture(residuals, html! {
-            "Errors on the fit, against the prediction and the quantities that explain most of their variance. "
+            @if study.has_held_out_residuals() { "Held-out errors" } @else { "Errors on the fit" }
+            ", against the prediction and the quantities that explain most of their variance. "
             "The dark line is the median; where it leaves zero, the model may lack a term."
         }))
         h3 { "Where the time goes" }

@@ -124,12 +124,13 @@ fn column_axis(study: &Study, index: usize) -> Axis {
 
 pub(super) fn residuals(study: &Study) -> String {
     const HEIGHT: i32 = 230;
-    let cloud = Cloud::new(study, study.predicted);
+    let predicted = study.for_residuals();
+    let cloud = Cloud::new(study, predicted);
     let ratios = (0..study.data.runs().len()).map(|run| cloud.ratio(run)).filter(|&ratio| ratio > 0.0);
     let errors = Axis::errors(extent(ratios)).titled("Error of the prediction");
-    let times = time_axis(study, study.predicted.iter().copied());
+    let times = time_axis(study, predicted.iter().copied());
     let times = times.titled(format!("Predicted ({})", study.data.model().unit()));
-    let mut panels = vec![("The prediction", times, study.predicted, Trend::along(study, study.predicted, false))];
+    let mut panels = vec![("The prediction", times, predicted, Trend::along(study, predicted, false))];
     panels.extend(trends::strongest(study, 3).into_iter().map(|(column, trend)| {
         let name = study.data.model().columns[column].name.as_str();
         (name, column_axis(study, column), &study.data.runs().frame.values[column][..], Some(trend))

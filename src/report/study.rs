@@ -78,6 +78,16 @@ impl<'c> Study<'c> {
         })
     }
 
+    /// Whether the residual plots show held-out errors. A correction leaves next to none on its own runs.
+    pub fn has_held_out_residuals(&self) -> bool {
+        self.correction.is_some() && self.held_out.iter().all(|time| time.is_finite())
+    }
+
+    /// The predictions whose errors the residual plots show.
+    pub fn for_residuals(&self) -> &'c [f64] {
+        if self.has_held_out_residuals() { self.held_out } else { self.predicted }
+    }
+
     /// The terms with a colour of their own, in the order of the palette.
     pub fn coloured(&self) -> &[String] {
         &self.coloured

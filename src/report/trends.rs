@@ -31,7 +31,8 @@ impl Trend {
     /// The trend along `values`; `None` where they do not vary. `discrete` gives each its own band.
     pub fn along(study: &Study, values: &[f64], discrete: bool) -> Option<Self> {
         let runs = (0..values.len()).step_by(values.len().div_ceil(MOST_RUNS));
-        let points = runs.map(|run| (values[run], libm::log(study.predicted[run] / study.data.times()[run])));
+        let predicted = study.for_residuals();
+        let points = runs.map(|run| (values[run], libm::log(predicted[run] / study.data.times()[run])));
         let mut points: Vec<_> = points.filter(|(value, residual)| value.is_finite() && residual.is_finite()).collect();
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
         let least = if discrete { 1 } else { (points.len() / MOST_BANDS).max(LEAST_IN_BAND).min(points.len() / 2) };

@@ -137,7 +137,8 @@ fn a_changed_winner_is_listed_with_its_cost_and_a_tie_fails_nothing() {
 #[test]
 fn cards_of_different_models_are_compared_on_what_they_share() {
     let dir = Workdir::new();
-    dir.write("old.json", std::fs::read(repo("fits/wormhole-n150.json")).unwrap());
+    let card = calibrate::Card::load(repo("fits/wormhole-n150.json")).unwrap();
+    card.without_correction().save(dir.path("old.json")).unwrap();
     dir.write("new.json", std::fs::read(repo("fits/ddr4-2400.json")).unwrap());
     let diff = compared(&dir, 0, &[]);
     assert_eq!(["c_launch", "c_command"].map(|name| verdict(&diff["coefficients"], name)), ["removed", "added"]);

@@ -21,7 +21,7 @@ fn a_plan_has_one_price_alone_in_a_batch_in_a_table_and_by_the_formula() {
     let rows = records(&dir.ok(&["predict", &repo("fits/ttsim-wormhole.json"), "plans.csv"]).stdout);
     for ((plan, batched), row) in plans.iter().zip(pricer.price_all(&plans)).zip(rows) {
         assert_eq!([batched, row["predicted"].parse().unwrap()], [pricer.price(plan); 2]);
-        assert_close(batched, formula.cycles(plan), 1e-12);
+        assert_close(batched / row["correction"].parse::<f64>().unwrap(), formula.cycles(plan), 1e-12);
     }
 }
 

@@ -137,8 +137,8 @@ fn it_beats_priors_that_are_off_and_hardly_ever_those_that_are_the_truth() {
 }
 
 #[test]
-fn on_blackhole_it_claims_no_gain_and_names_the_priors_lead_on_larger_problems() {
-    let reasons = Card::load(repo("fits/blackhole-p150.json")).unwrap().verdict.reasons.join(" ");
+fn on_blackhole_the_formula_claims_no_gain_and_names_the_priors_lead_on_larger_problems() {
+    let reasons = Card::load(repo("fits/blackhole-p150.json")).unwrap().without_correction().verdict.reasons.join(" ");
     assert_mentions(&reasons, &["On larger problems the unfitted priors do better", "2.5 times better"]);
     assert!(!reasons.contains("beats"));
 }
