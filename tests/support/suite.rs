@@ -115,8 +115,16 @@ impl Entry {
 /// the correction has done harm.
 pub fn faults(metrics: &Metrics) -> Vec<&'static str> {
     let held_out = metrics.held_out.as_ref().unwrap();
-    let on_larger = metrics.extrapolated.iter().filter_map(|larger| larger.differences.get("formula"));
-    let loses_on_larger = on_larger.flat_map(|scores| scores.values()).any(|&[low, _]| low > 0.0);
+    // As in the verdict, a loss must be sure, and over a point.
+    let loses_on_larger = metrics.extrapolated.as_ref().is_some_and(|larger| {
+        let (ours, formula) = (larger.scores, larger.formula_scores());
+        let is_sure = |name: &str| {
+            larger.differences.get("formula").and_then(|of| of.get(name)).is_some_and(|&[low, _]| low > 0.0)
+        };
+        [("regret", ours.regret, formula.regret), ("mape", ours.mape, formula.mape)]
+            .into_iter()
+            .any(|(name, ours, formula)| is_sure(name) && ours > formula.map(|score| score + 0.01))
+    });
     let (ours, other) = (&held_out.formula_scores(), &held_out.baselines.error_only);
     let [error, other_error] = [ours, other].map(|scores| scores.mape.unwrap());
     let [regret, other_regret] = [ours, other].map(|scores| scores.regret.unwrap_or(0.0));
