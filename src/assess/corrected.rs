@@ -33,6 +33,8 @@ pub(crate) struct Corrected {
     /// The scores of the formula times the factor.
     pub metrics: Metrics,
     pub held_out: Option<Trial>,
+    /// On the larger half of the problems.
+    pub extrapolated: Option<Trial>,
 }
 
 /// What became of a correction.
@@ -96,10 +98,16 @@ pub(super) fn correct(
         fit: score_on(timed),
         fit_without_outliers: (!fit.outliers.is_empty()).then(|| score_on(&timed.without(&fit.outliers))),
         held_out: held_out.as_ref().map(|trial| trial.validated.clone()),
-        extrapolated: extrapolated.map(|trial| trial.validated),
+        extrapolated: extrapolated.as_ref().map(|trial| trial.validated.clone()),
     };
     let sampled = Sampled::new(&factor, whole.model, &fit.values, &runs.frame, &timed.runs().collect::<Vec<_>>());
-    Outcome::Kept(Box::new(Corrected { influence: sampled.influence(&factor), factor, metrics, held_out }))
+    Outcome::Kept(Box::new(Corrected {
+        influence: sampled.influence(&factor),
+        factor,
+        metrics,
+        held_out,
+        extrapolated,
+    }))
 }
 
 /// Whether it surely and noticeably lowers the error or the regret, and clearly raises neither.

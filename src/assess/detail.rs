@@ -223,6 +223,8 @@ pub enum FindingDetail {
     LeftOutColumns {
         /// Each column, and why not.
         columns: Vec<(String, String)>,
+        /// What would make them usable.
+        remedy: String,
     },
 }
 

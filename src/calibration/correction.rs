@@ -21,7 +21,7 @@ const EXAMPLES: usize = 64;
 
 /// `card` is that of the formula. `widened` is `data` with the columns that the correction reads.
 pub(super) fn add(card: &mut Card, data: &DataSet, widened: &DataSet, assessment: &Assessment, corrected: &Corrected) {
-    let Corrected { factor, influence, metrics, held_out } = corrected;
+    let Corrected { factor, influence, metrics, held_out, extrapolated } = corrected;
     let (timed, model) = (timed_runs(widened, assessment.time_limit), reading(widened.model(), factor));
     let mut formula = FormulaAlone {
         grade: card.verdict.grade,
@@ -63,6 +63,7 @@ pub(super) fn add(card: &mut Card, data: &DataSet, widened: &DataSet, assessment
         inputs: inputs().map(|(_, column)| column.name.clone()).collect(),
         examples: inputs().map(|(index, column)| (column.name.clone(), examples(index))).collect(),
         influence: influence.clone(),
+        noise_outside: extrapolated.as_ref().map_or(0.0, |trial| noise(data, trial)),
         formula,
         factor: factor.clone(),
     });

@@ -48,8 +48,8 @@ pub fn fit<'d>(data: &'d DataSet, settings: &Settings, progress: &dyn Progress) 
     let to_correct = settings.correct.then_some(Widened { input: &widened.input, columns });
     let mut assessment = assess(&data.input, settings, &attribution, outline, to_correct, &Monitor::new(progress))?;
     if !survey.left_out.is_empty() {
-        let columns = survey.left_out.iter().map(|(name, why)| (name.clone(), why.description().to_owned())).collect();
-        assessment.findings.push(FindingDetail::LeftOutColumns { columns });
+        let columns = survey.left_out.iter().map(|(name, why)| (name.clone(), why.description())).collect();
+        assessment.findings.push(FindingDetail::LeftOutColumns { columns, remedy: survey.remedy() });
     }
     let correction = assessment.correction.take();
     if let Some(Outcome::Dropped(corrected)) = correction {

@@ -4,7 +4,7 @@ use crate::assess::detail::ErrorPattern;
 use crate::assess::finding::Words;
 use crate::assess::score::Scores;
 use crate::card::remark::brief;
-use crate::text::{counted, figure, percent};
+use crate::text::{self, counted, figure, percent};
 
 const FIND_THE_TERM: &str = "See what the residuals follow in the report, or run `calibrate propose`.";
 
@@ -113,4 +113,18 @@ pub(super) fn no_correction(corrected: Option<&Scores>, formula: &Scores) -> Wor
             Words::new("Too few runs differ to learn a correction from, so the card has none", "", "Measure more runs.")
         }
     }
+}
+
+/// `columns` are names, each with why it was left out.
+pub(super) fn left_out_columns(columns: &[(String, String)], remedy: &str) -> Words {
+    let mut by_reason = indexmap::IndexMap::<&str, Vec<_>>::new();
+    for (name, why) in columns {
+        by_reason.entry(why).or_default().push(format!("`{}`", text::excerpt(name.as_bytes())));
+    }
+    let reasons = by_reason.iter().map(|(why, names)| match columns.len() {
+        1 => (*why).to_owned(),
+        _ => format!("{} ({why})", text::list(names, 12)),
+    });
+    let names = text::list(by_reason.values().flatten(), 4);
+    Words::new(format!("Did not learn from {names}"), reasons.collect::<Vec<_>>().join("; "), remedy)
 }

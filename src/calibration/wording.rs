@@ -156,14 +156,7 @@ impl Wording<'_> {
             FindingDetail::NoCorrection { corrected, formula } => {
                 quality_wording::no_correction(corrected.as_ref(), formula)
             }
-            FindingDetail::LeftOutColumns { columns } => Words::new(
-                format!("Did not learn from {}", counted(columns.len(), "column")),
-                text::list(
-                    columns.iter().map(|(name, why)| format!("`{}` ({why})", text::excerpt(name.as_bytes()))),
-                    8,
-                ),
-                "If one is known before a run and only looks like a result, name it with `--allow`.",
-            ),
+            FindingDetail::LeftOutColumns { columns, remedy } => quality_wording::left_out_columns(columns, remedy),
             FindingDetail::CorrectionFades { .. }
             | FindingDetail::OutOfRange { .. }
             | FindingDetail::UndeterminedTimes { .. }

@@ -22,6 +22,9 @@ pub struct Correction {
     pub inputs: Vec<String>,
     /// How much it moves the predictions, and along what.
     pub influence: Influence,
+    /// The log ratio that 95% of runs are within, when the smaller problems predict the larger.
+    #[serde(default)]
+    pub(crate) noise_outside: f64,
     /// What holds for the formula without it.
     pub(crate) formula: FormulaAlone,
     /// The inputs of a few of the runs, on which `diff` compares two cards.

@@ -73,10 +73,12 @@ pub(crate) struct Applied {
     pub factor: f64,
     /// From 0, where the factor is 1, to 1 among the measured runs.
     pub strength: f64,
+    /// From 0 within the measured ranges, to 1 from twice outside them.
+    pub outside: f64,
 }
 
 impl Applied {
-    pub const NONE: Self = Self { factor: 1.0, strength: 0.0 };
+    pub const NONE: Self = Self { factor: 1.0, strength: 0.0, outside: 1.0 };
 }
 
 impl Factor {
@@ -137,7 +139,7 @@ impl Factor {
         let strength = ((FAR - distance) / (FAR - NEAR)).min(1.0);
         let log = trees + self.process.as_ref().map_or(0.0, |process| process.mean(&feature));
         if strength > 0.0 && log.is_finite() {
-            Applied { factor: libm::exp(strength * log), strength }
+            Applied { factor: libm::exp(strength * log), strength, outside: (distance / NEAR).min(1.0) }
         } else {
             Applied::NONE
         }

@@ -209,6 +209,7 @@ impl Miss<'_> {
         message += &format!(" {}:", text::counted(self.missing.len(), "column"));
         let is_spare = |name: &&str| {
             !name.is_empty()
+                && !text::same_name(name, self.model.measured())
                 && !self.model.columns.iter().any(|column| text::squash(&column.name) == text::squash(name))
         };
         let headers = || self.header.names.iter().map(String::as_str);

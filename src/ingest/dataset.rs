@@ -45,6 +45,11 @@ pub(crate) struct Drafted {
 impl DataSet {
     /// Pools tables as the runs of `model`. The manifest's own `model` is not consulted.
     pub fn from_tables(name: &str, tables: &[Arc<Table>], model: &Model, manifest: &Manifest) -> Result<Self> {
+        Self::as_declared(name, tables, model, manifest)?.with_alternatives_apart()
+    }
+
+    /// The same with no keys but those of the model and the manifest.
+    pub(crate) fn as_declared(name: &str, tables: &[Arc<Table>], model: &Model, manifest: &Manifest) -> Result<Self> {
         let model = manifest.apply_keys(model)?;
         check_mapped_names(&model, manifest)?;
         let bind_table = |table| Ok(bind(table, std::slice::from_ref(&model), manifest, Purpose::Runs)?.1);

@@ -102,7 +102,7 @@ impl Source {
             match manifest.outline() {
                 Some(outline) => DataSet::read(&name, model.clone(), &manifest.unamended(), bindings)?
                     .with_draft(outline, manifest.clone()),
-                None => DataSet::read(&name, model.clone(), &manifest, bindings),
+                None => DataSet::read(&name, model.clone(), &manifest, bindings)?.with_alternatives_apart(),
             }
         };
         Ok(by_model.into_iter().map(data_set).collect())

@@ -1,6 +1,7 @@
 //! Everything that reads or guesses at input: bytes, headers, numbers in text, manifests and
 //! mappings. What comes out is runs or candidates as numbers.
 
+mod alternatives;
 pub(crate) mod bind;
 pub(crate) mod binding;
 pub(crate) mod bound_tables;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::binding::Binding;
 use super::dataset::DataSet;
 use super::mapping::Mapping;
+use crate::draft::outline;
 use crate::error::Result;
 use crate::limits;
 use crate::model::column::level_value;
@@ -12,31 +13,42 @@ use crate::model::frame::Level;
 use crate::model::parse::can_spell;
 use crate::runs::left_out::{Survey, Unusable};
 use crate::runs::origin::Repeat;
-use crate::runs::screen::{Suspect, screen};
+use crate::runs::placings;
+use crate::runs::screen::{Suspect, Suspicion, screen};
 use crate::text::same_name;
 
 /// Columns are judged on about this many rows.
-const MOST_ROWS: usize = 2000;
+pub(super) const MOST_ROWS: usize = 2000;
+/// Whether a column gives the winners away is judged on this many of each group's fastest rows.
+const LEADING_ROWS: usize = 8;
 /// The most columns that are looked at.
 const MOST_COLUMNS: usize = 256;
 
 /// A column of some rows, read as text.
-struct Sampled {
-    name: String,
-    codes: Vec<f64>,
-    levels: Vec<Level>,
+pub(super) struct Sampled {
+    pub name: String,
+    pub codes: Vec<f64>,
+    pub levels: Vec<Level>,
+}
+
+fn is_number(level: &Level) -> bool {
+    !level.iter().all(u8::is_ascii_alphabetic) && level_value(level).is_finite()
 }
 
 impl Sampled {
-    fn numeric_levels(&self) -> usize {
-        let is_number = |level: &&Level| !level.iter().all(u8::is_ascii_alphabetic) && level_value(level).is_finite();
-        self.levels.iter().filter(is_number).count()
+    /// If it is a column of numbers with some missing, a row that has none. Among few values, a word or an empty cell
+    /// that is common is one more setting.
+    fn gap(&self) -> Option<usize> {
+        let is_gap: Vec<_> = self.levels.iter().map(|level| !is_number(level)).collect();
+        let mut rows = (0..self.codes.len()).filter(|&row| is_gap[self.codes[row] as usize]);
+        let are_few = |count: usize, all: usize| 10 * count < all;
+        let gaps = is_gap.iter().filter(|&&is_gap| is_gap).count();
+        (are_few(gaps, is_gap.len()) || are_few(rows.clone().count(), self.codes.len())).then(|| rows.next())?
     }
 
     fn numbers(&self) -> Option<Vec<f64>> {
         let values: Vec<_> = self.levels.iter().map(|level| level_value(level)).collect();
-        (self.numeric_levels() == self.levels.len())
-            .then(|| self.codes.iter().map(|&code| values[code as usize]).collect())
+        self.levels.iter().all(is_number).then(|| self.codes.iter().map(|&code| values[code as usize]).collect())
     }
 }
 
@@ -50,36 +62,44 @@ impl DataSet {
         if let Ok(data) = self.with_columns(&survey.usable()) {
             return Ok((data, survey));
         }
-        // A cell that is no number may lie outside the sample.
-        for (name, is_text) in std::mem::take(&mut survey.columns) {
-            match self.with_columns(&[(&name, is_text)]) {
-                Ok(_) => survey.columns.push((name, is_text)),
-                Err(_) => survey.left_out.push((name, Unusable::NotAllNumbers)),
+        self.leave_out_unreadable(&mut survey);
+        Ok((self.with_columns(&survey.usable())?, survey))
+    }
+
+    /// Reads every row, since a cell that is no number may lie outside the sample.
+    pub(super) fn leave_out_unreadable(&self, survey: &mut Survey) {
+        let rows = (0..self.runs().len()).flat_map(|run| self.runs().repeats(run));
+        let origins: Vec<_> = rows.map(|row| row.origin).collect();
+        if self.read_at(&survey.usable(), &origins).is_ok() {
+            return;
+        }
+        for (name, is_text) in survey.columns.clone() {
+            if let Err(error) = self.read_at(&[(&name, is_text)], &origins) {
+                let place = format!("{} line {}", error.file().unwrap_or_default(), error.line().unwrap_or_default());
+                survey.leave_out(&name, Unusable::NotAllNumbers(place));
             }
         }
-        Ok((self.with_columns(&survey.usable())?, survey))
+    }
+
+    /// The formula's columns of numbers in some runs.
+    pub(super) fn trusted_in(&self, runs: &[usize]) -> Vec<Vec<f64>> {
+        let columns = self.model().columns.iter().zip(&self.runs().frame.values);
+        let priced = columns.filter(|(column, _)| column.priced && !column.has_levels());
+        priced.map(|(_, values)| runs.iter().map(|&run| values[run]).collect()).collect()
     }
 
     /// A column must have one value in all the repeats of a run, since the run has one time.
     fn survey_runs(&self) -> Result<Survey> {
         let runs: Vec<_> = (0..self.runs().len()).step_by(self.runs().len().div_ceil(MOST_ROWS) | 1).collect();
-        let model = self.model();
-        let priced = model
-            .columns
-            .iter()
-            .zip(&self.runs().frame.values)
-            .filter(|(column, _)| column.priced && !column.has_levels());
-        let trusted = priced.map(|(_, values)| runs.iter().map(|&run| values[run]).collect()).collect();
         let [fastest, slowest] =
             [0, 1].map(|end| runs.iter().map(|&run| self.runs().extreme_repeats(run)[end]).collect::<Vec<_>>());
-        let mut survey = self.survey(&fastest, trusted)?;
+        let mut survey = self.survey(&fastest, self.trusted_in(&runs))?;
         for column in self.sampled(
             &survey.columns.iter().map(|(name, _)| name.clone()).collect::<Vec<_>>(),
             &[fastest, slowest].concat(),
         ) {
             if column.codes[..runs.len()] != column.codes[runs.len()..] {
-                survey.columns.retain(|(name, _)| *name != column.name);
-                survey.left_out.push((column.name, Unusable::VariesInRepeats));
+                survey.leave_out(&column.name, Unusable::VariesInRepeats);
             }
         }
         Ok(survey)
@@ -92,11 +112,15 @@ impl DataSet {
         self.survey(&rows, Vec::new())
     }
 
-    fn survey(&self, rows: &[Repeat], mut trusted: Vec<Vec<f64>>) -> Result<Survey> {
+    pub(super) fn survey(&self, rows: &[Repeat], mut trusted: Vec<Vec<f64>>) -> Result<Survey> {
         let (manifest, model) = (self.manifest(), self.model());
         let mut survey = Survey::default();
         let (mut names, partial): (Vec<_>, Vec<_>) =
-            self.unpriced_names()?.into_iter().partition(|name| self.sources_of(name).all(|source| source.is_some()));
+            self.unpriced_names()?.into_iter().partition(|name| self.is_in_every_table(name));
+        let is_coefficient = |name: &str| model.file.coefficients.keys().any(|own| same_name(own, name));
+        // A draft's coefficients take their names after its columns.
+        let is_misnamed = |name: &mut String| !can_spell(name) || is_coefficient(name) && model.name() != outline::NAME;
+        survey.left_out.extend(names.extract_if(.., is_misnamed).map(|name| (name, Unusable::Name)));
         survey.left_out.extend(partial.into_iter().map(|name| (name, Unusable::NotInEveryTable)));
         survey.left_out.extend(names.drain(names.len().min(MOST_COLUMNS)..).map(|name| (name, Unusable::TooMany)));
         let mut suspects = Vec::new();
@@ -109,8 +133,9 @@ impl DataSet {
                     survey.columns.push((column.name, false));
                 }
                 Some(values) => suspects.push((column.name, values, Vec::new())),
-                None if column.numeric_levels() > column.levels.len() * 9 / 10 => {
-                    survey.left_out.push((column.name, Unusable::NotAllNumbers));
+                None if let Some(row) = column.gap() => {
+                    let place = self.runs().names.place(rows[row].origin);
+                    survey.left_out.push((column.name, Unusable::NotAllNumbers(place)));
                 }
                 // Such text names or dates its rows.
                 None if column.levels.len() > limits::LEVELS.min(rows.len() / 2) => {}
@@ -128,7 +153,43 @@ impl DataSet {
             }
         }
         survey.columns.sort_by_key(|(name, _)| names.iter().position(|listed| listed == name));
+        for name in self.placings(&survey) {
+            survey.leave_out(&name, Unusable::Suspected(Suspicion::FollowsTime));
+        }
         Ok(survey)
+    }
+
+    /// The usable columns that say how a run did in its group.
+    fn placings(&self, survey: &Survey) -> Vec<String> {
+        let (all, mut leading, mut groups) = (self.runs(), Vec::new(), Vec::new());
+        let count = if self.model().group.is_empty() { 0 } else { all.group_count() };
+        for group in (0..count).step_by(count.div_ceil(MOST_ROWS / LEADING_ROWS).max(1)) {
+            // Where the formula reads nothing that differs, as before a draft, the alternatives are one run's repeats.
+            let most = if all.group(group).len() == 1 { LEADING_ROWS } else { 1 };
+            let rows_of = |run: usize| {
+                let repeats = all.repeats(run);
+                repeats[if most == 1 { repeats.len() / 2 } else { 0 }..].iter().take(most).map(move |&row| (run, row))
+            };
+            let start = leading.len();
+            leading.extend(all.group(group).take(LEADING_ROWS).flat_map(rows_of));
+            groups.push(start..leading.len());
+        }
+        let (runs, rows): (Vec<_>, Vec<_>) = leading.into_iter().unzip();
+        let names: Vec<_> = survey.columns.iter().map(|(name, _)| name.clone()).collect();
+        let columns = self.sampled(&names, &rows);
+        let numbers: Vec<_> = columns.iter().map(Sampled::numbers).collect();
+        let suspects = columns.iter().zip(&numbers).map(|(Sampled { name, codes, levels }, numbers)| match numbers {
+            Some(values) => Suspect { name, values, levels: &[] },
+            None => Suspect { name, values: codes, levels },
+        });
+        let times: Vec<_> = rows.iter().map(|row| row.time).collect();
+        let found = placings::find(&times, &groups, &self.trusted_in(&runs), &suspects.collect::<Vec<_>>());
+        let names = columns.iter().zip(found).filter(|(_, is_found)| *is_found).map(|(column, _)| column.name.clone());
+        names.filter(|name| !self.manifest().allow.iter().any(|allowed| same_name(allowed, name))).collect()
+    }
+
+    pub(super) fn is_in_every_table(&self, name: &str) -> bool {
+        self.sources_of(name).all(|source| source.is_some())
     }
 
     /// The model's columns, mappings and headers that the formula does not read, and that are not made of the time.
@@ -146,12 +207,12 @@ impl DataSet {
         crate::runs::left_out::check_known(manifest.ignore.iter().chain(&manifest.allow), &all)?;
 
         let priced = model.columns.iter().filter(|column| column.priced).map(|column| &column.name);
-        let declared = model.file.terms.keys().chain(model.file.coefficients.keys()).chain(model.file.tuples.keys());
+        let declared = model.file.terms.keys().chain(model.file.tuples.keys());
         let taken = priced.chain(declared).chain(&manifest.ignore).map(String::as_str).chain([model.measured()]);
         let mut taken: Vec<_> = taken.collect();
         let mut names = Vec::new();
         for name in all {
-            if !taken.iter().any(|taken| same_name(taken, name)) && can_spell(name) && self.is_apart_from_time(name) {
+            if !taken.iter().any(|taken| same_name(taken, name)) && !name.is_empty() && self.is_apart_from_time(name) {
                 names.push(name.to_owned());
                 taken.push(name);
             }
@@ -183,7 +244,7 @@ impl DataSet {
     }
 
     /// Those of the columns whose mappings do not fail on these rows.
-    fn sampled(&self, names: &[String], rows: &[Repeat]) -> Vec<Sampled> {
+    pub(super) fn sampled(&self, names: &[String], rows: &[Repeat]) -> Vec<Sampled> {
         let origins: Vec<_> = rows.iter().map(|row| row.origin).collect();
         let columns: Vec<_> = names.iter().map(|name| (name.as_str(), true)).collect();
         match self.read_at(&columns, &origins) {

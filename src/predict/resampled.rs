@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::predictor::Predictor;
 use super::winning::{scales, win_chances};
+use crate::card::correction::Correction;
 use crate::card::fields::Card;
 use crate::correct::factor::Applied;
 use crate::error::Result;
@@ -49,10 +50,11 @@ impl Resampled {
         let all: Vec<_> = (0..frame.rows).collect();
         let ranges = all.par_chunks(JOB_ROWS).map(ranges_of).collect::<Result<Vec<Vec<_>>>>()?.concat();
 
-        // Where a correction fades, the formula's errors return.
+        // Held-out errors say nothing of a correction outside the runs, where its trees stay level.
+        let outside = |correction: &Correction| correction.noise_outside.max(correction.formula.noise);
+        let further = card.correction.as_ref().map_or(0.0, |own| (outside(own) - uncertainty.noise).max(0.0));
+        let noise = (0..frame.rows).map(|row| uncertainty.noise + applied(row).outside * further).collect();
         let formula = card.correction.as_ref().map(|correction| &correction.formula);
-        let further = formula.map_or(0.0, |formula| (formula.noise - uncertainty.noise).max(0.0));
-        let noise = (0..frame.rows).map(|row| uncertainty.noise + (1.0 - applied(row).strength) * further).collect();
         let own = scales(&uncertainty.winner_noise, uncertainty.noise, fits.len());
         let faded = formula.map_or(own.clone(), |formula| scales(&formula.winner_noise, formula.noise, fits.len()));
         let win_chances = win_chances([&own, &faded], predictor, &fits, frame, &applied, groups, monitor)?;

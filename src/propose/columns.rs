@@ -17,9 +17,9 @@ use crate::model::column::{ColumnKind, level_value};
 use crate::model::definition::{Model, Name, Term};
 use crate::model::parse::{can_spell, parse_expression, quote_name};
 use crate::runs::fit_input::FitInput;
-use crate::runs::leaks;
 use crate::runs::left_out::check_known;
 use crate::runs::screen::{Suspect, screen};
+use crate::runs::{leaks, placings};
 use crate::text::{same_name, squash};
 
 /// A larger data set is searched on a sample of this many runs.
@@ -216,14 +216,16 @@ fn leaking(model: &Model, input: &FitInput, numbers: &[(String, Vec<f64>)], text
     let (times, frame) = (&input.runs.times, &input.runs.frame);
     let mut leaking =
         leaks::find(times, &trusted, &numbers.iter().map(|(_, values)| values.clone()).collect::<Vec<_>>());
+    let counts = numbers.iter().map(|(name, values)| Suspect { name, values, levels: &[] });
+    let labels =
+        texts.iter().map(|(name, at)| Suspect { name, values: &frame.values[*at], levels: &frame.levels[*at] });
+    let suspects: Vec<_> = counts.chain(labels).collect();
     if !texts.is_empty() {
-        let counts = numbers.iter().map(|(name, values)| Suspect { name, values, levels: &[] });
-        let labels =
-            texts.iter().map(|(name, at)| Suspect { name, values: &frame.values[*at], levels: &frame.levels[*at] });
-        let suspicions = screen(times, &trusted, &labels.chain(counts).collect::<Vec<_>>());
-        leaking.extend(suspicions[..texts.len()].iter().map(Option::is_some));
+        leaking.extend(screen(times, &trusted, &suspects)[numbers.len()..].iter().map(Option::is_some));
     }
-    leaking
+    let groups: Vec<_> = (0..input.runs.group_count()).map(|group| input.runs.group(group)).collect();
+    let placings = placings::find(times, &groups, &trusted, &suspects);
+    leaking.into_iter().zip(placings).map(|(leaks, places)| leaks || places).collect()
 }
 
 /// The same tables, read for a model that has a term for each further column.
@@ -233,7 +235,7 @@ fn reread(base: &DataSet, unread: &[Unread]) -> Result<DataSet> {
         let reading = if *is_number { quote_name(name) } else { format!("{} == ''", quote_name(name)) };
         model_text::set(model_text::section(&mut file, "terms"), &format!("`unread {index}`"), reading.into());
     }
-    DataSet::from_tables(base.name(), &base.tables(), &Model::parse(&file.to_string(), "the model")?, base.manifest())
+    DataSet::as_declared(base.name(), &base.tables(), &Model::parse(&file.to_string(), "the model")?, base.manifest())
 }
 
 /// The runs with the further columns, or a sample of them.

@@ -12,8 +12,8 @@ const WIDE: f64 = 20.0;
 /// Values are drawn within this size, so that no difference of two overflows.
 const HUGE: f64 = 1e150;
 /// The ratios that an axis of errors within two decades marks, in this order, while there is room.
-const ERROR_TICKS: [f64; 19] =
-    [1.0, 2.0, 0.5, 5.0, 0.2, 10.0, 0.1, 1.5, 1.2, 0.8, 1.1, 0.9, 1.05, 0.95, 1.02, 0.98, 1.01, 0.99, 0.7];
+const ERROR_TICKS: [f64; 21] =
+    [1.0, 2.0, 0.5, 5.0, 0.2, 10.0, 0.1, 1.5, 1.2, 0.8, 1.1, 0.9, 1.05, 0.95, 1.02, 0.98, 1.01, 0.99, 0.7, 1.4, 0.6];
 
 #[derive(Clone, Copy)]
 enum Scale {

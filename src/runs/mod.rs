@@ -13,5 +13,6 @@ pub(crate) mod levels;
 pub(crate) mod merge;
 pub(crate) mod names;
 pub(crate) mod origin;
+pub(crate) mod placings;
 pub(crate) mod run_set;
 pub(crate) mod screen;

@@ -24,6 +24,8 @@ const RESULT_WORDS: &str = "time times latency duration elapsed runtime ns us ms
 /// Words in the names of columns that judge a run, however few values they have.
 const VERDICT_WORDS: &str = "best winner fastest slowest outlier status disposition outcome";
 const COUNTER_WORDS: &str = "id idx index row run unnamed seq trial timestamp date";
+/// Words in the names of columns that say when a run was. The runs of several devices may share a value.
+const CLOCK_WORDS: &str = "ts start end begin stop call";
 
 /// Why a column is left out.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -87,8 +89,8 @@ pub(crate) fn screen(times: &[f64], trusted: &[Vec<f64>], suspects: &[Suspect]) 
         if left < EXACT {
             None
         } else if follows[index] || order.abs() > SAME_ORDER {
-            // A size that was chosen freely may set the time alone.
-            let is_cause = order > 0.0 && left > DEPENDENT && !is_named_as_result;
+            // A size that was chosen freely may set the time alone. What falls as the time rises may be a rate.
+            let is_cause = (order > 0.0 || suspect.is_evenly_swept()) && left > DEPENDENT && !is_named_as_result;
             (!is_cause).then_some(Suspicion::FollowsTime)
         } else {
             let is_dependent = left < DEPENDENT;
@@ -127,7 +129,7 @@ fn distinct(values: &[f64]) -> usize {
 }
 
 impl Suspect<'_> {
-    fn is_label(&self) -> bool {
+    pub(super) fn is_label(&self) -> bool {
         !self.levels.is_empty()
     }
 
@@ -137,12 +139,18 @@ impl Suspect<'_> {
         self.values.iter().map(|&value| self.levels.get(value as usize).map_or(value, first_in)).collect()
     }
 
-    /// What is computed from the time has about as many values as the time has.
+    /// What is computed from the time has about as many values as the time has. A coarse clock has few, but some of
+    /// them are rare, as a setting's are not.
     fn is_setting(&self, times: &[f64]) -> bool {
-        distinct(self.values) <= FEW_VALUES.min(distinct(times) / LEAST_RECURRENCE) && !self.has_word_of("rank")
+        let mut counts = foldhash::HashMap::<u64, usize>::default();
+        self.values.iter().for_each(|value| *counts.entry(value.to_bits()).or_default() += 1);
+        let are_rare = |count: &usize| 4 * count * counts.len() < self.values.len();
+        counts.len() <= FEW_VALUES.min(distinct(times) / LEAST_RECURRENCE)
+            && !self.has_word_of("rank")
+            && !(self.has_word_of(RESULT_WORDS) && !self.is_whole() && counts.values().any(are_rare))
     }
 
-    fn is_whole(&self) -> bool {
+    pub(super) fn is_whole(&self) -> bool {
         self.values.iter().all(|value| value.fract() == 0.0)
     }
 
@@ -157,6 +165,7 @@ impl Suspect<'_> {
     fn numbers_rows(&self, order: f64) -> bool {
         let is_unique = 10 * distinct(self.values) >= 9 * self.values.len();
         self.has_word_of(COUNTER_WORDS) && is_unique
+            || self.has_word_of(CLOCK_WORDS)
             || self.is_whole() && is_unique && self.is_dense() && order.abs() < 0.3
     }
 
@@ -166,10 +175,24 @@ impl Suspect<'_> {
         most - least < 1.1 * self.values.len() as f64
     }
 
-    fn has_word_of(&self, words: &str) -> bool {
-        let mut own = self.name.split(|c: char| !c.is_ascii_alphabetic());
-        own.any(|own| words.split_whitespace().any(|word| word.eq_ignore_ascii_case(own)))
+    /// Whether most of its values are a constant step, or a constant factor, from the next.
+    fn is_evenly_swept(&self) -> bool {
+        let mut values = self.values.to_vec();
+        values.sort_unstable_by(f64::total_cmp);
+        values.dedup();
+        let is_even = |three: &&[f64]| 2.0 * three[1] == three[0] + three[2] || three[1].powi(2) == three[0] * three[2];
+        4 * values.windows(3).filter(is_even).count() > 3 * values.windows(3).count()
     }
+
+    pub(super) fn has_word_of(&self, words: &str) -> bool {
+        has_word_of(self.name, words)
+    }
+}
+
+/// Whether a column's name holds one of the `words`, which are separated by spaces.
+pub(crate) fn has_word_of(name: &str, words: &str) -> bool {
+    let mut own = name.split(|c: char| !c.is_ascii_alphabetic());
+    own.any(|own| words.split_whitespace().any(|word| word.eq_ignore_ascii_case(own)))
 }
 
 /// Each value's rank. Equal values share the lowest.
@@ -268,6 +291,10 @@ mod tests {
     fn a_lone_size_may_set_the_time() {
         let bytes: Vec<_> = (1..=200).map(f64::from).collect();
         let times: Vec<_> = bytes.iter().map(|bytes| 2.0 + bytes).collect();
-        assert_eq!(judged(&times, &[("bytes", bytes)]), [None]);
+        let shared: Vec<_> = bytes.iter().map(|threads| 2.0 + 100.0 / threads).collect();
+        let rate: Vec<_> = shared.iter().map(|time| (1e6 / time).round()).collect();
+        assert_eq!(judged(&times, &[("bytes", bytes.clone())]), [None]);
+        assert_eq!(judged(&shared, &[("threads", bytes)]), [None]);
+        assert_eq!(judged(&shared, &[("a", rate)]), [Some(FollowsTime)]);
     }
 }

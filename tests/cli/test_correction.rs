@@ -118,6 +118,57 @@ fn it_reads_no_column_that_leaks_the_time_and_none_that_it_does_not_need() {
 }
 
 #[test]
+fn a_place_in_the_group_is_read_by_no_correction_draft_or_proposal() {
+    let grid = Grid::of(&measured(100, Run::time, 0));
+    let times: Vec<f64> = grid.0[1..].iter().map(|row| row[4].parse().unwrap()).collect();
+    let grid = grid.each(|line, row| {
+        let Some(run) = line.checked_sub(1) else { return row.extend(["place", "slowdown"].map(String::from)) };
+        let group = &times[run / 4 * 4..][..4];
+        row.push(group.iter().filter(|&&other| other <= times[run]).count().to_string());
+        row.push(format!("{:.3}", times[run] / group.iter().copied().fold(f64::MAX, f64::min)));
+    });
+    let [corrected, raw] = [quick(&grid.csv()), Workdir::new()];
+    raw.write("runs.csv", grid.csv()).ok(&["fit", "runs.csv", "--measured", "us", "--group", "m,n", "--quick"]);
+    for card in [corrected.card("runs"), raw.card("runs")] {
+        assert_mentions(finding(&card, "left_out_column").unwrap(), &["`place`", "`slowdown`", "--allow"]);
+        assert_eq!(card["correction"]["inputs"].as_array().unwrap().len(), 4);
+    }
+    corrected.ok(&["propose", "runs.csv", "--max-terms", "2", "-o", "new.toml"]);
+    let proposed = corrected.read("new.toml");
+    assert!(proposed.contains("kernel") && !proposed.contains("place") && !proposed.contains("slowdown"), "{proposed}");
+}
+
+#[test]
+fn rows_that_differ_only_in_an_unread_setting_are_alternatives_and_repeats_stay_repeats() {
+    let mut rng = rng(0);
+    let runs =
+        tiled::runs(40, &mut rng).into_iter().flat_map(|run| [0, 0, 1, 1, 2, 2].map(|kernel| Run { kernel, ..run }));
+    let grid = Grid::of(&tiled::table(&runs.collect::<Vec<_>>(), Run::time, &mut rng));
+    let host =
+        |line: usize, row: &mut Vec<String>| row.push(if line == 0 { "host" } else { ["a", "b"][line % 2] }.into());
+    let dir = project(&grid.each(host).csv());
+    dir.ok(&FIT);
+    let card = dir.card("runs");
+    assert_eq!((&card["runs"]["used"], &card["manifest"]["id"]), (&480.into(), &serde_json::json!(["kernel"])));
+    assert!(number(&card["metrics"]["held_out"]["mape"]) < 0.07, "{}", card["metrics"]);
+    dir.ok(&[&FIT[..], &["--check"]].concat());
+    dir.ok(&["suggest", "fits/runs.json", "runs.csv", "--runs", "runs.csv"]);
+}
+
+#[test]
+fn intervals_widen_outside_the_runs_while_the_factor_is_still_at_full_strength() {
+    let time = |run: &Run| run.formula() * run.m.powf(0.3);
+    let dir = project(&measured(100, time, 0));
+    dir.ok(&FIT);
+    let mut beyond = tiled::runs(100, &mut rng(1));
+    beyond.iter_mut().zip(0..).for_each(|(run, step)| run.m = 2100.0 + 4.0 * f64::from(step));
+    dir.write("new.csv", tiled::table(&beyond, time, &mut rng(2)));
+    let rows = records(&dir.ok(&["predict", "fits/runs.json", "new.csv"]).stdout);
+    let covered = rows.iter().filter(|row| (cell(row, "low")..=cell(row, "high")).contains(&cell(row, "us"))).count();
+    assert!(covered >= 360, "{covered} of 400");
+}
+
+#[test]
 fn predict_names_an_input_that_a_table_lacks() {
     let dir = quick(&measured(60, Run::time, 0));
     dir.write("new.csv", "m,n,tile\n100,100,8\n");

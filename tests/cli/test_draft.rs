@@ -77,6 +77,46 @@ fn a_table_as_users_save_it_gives_the_same_draft() {
 }
 
 #[test]
+fn a_column_that_cannot_be_used_is_named_with_its_place_and_remedy() {
+    // The larger table's empty cell lies outside the rows that columns are judged on.
+    for problems in [60, 1500] {
+        let (dir, mut rng) = (Workdir::new(), rng(0));
+        let grid = Grid::of(&tiled::table(&tiled::runs(problems, &mut rng), Run::time, &mut rng));
+        let grid = grid.each(|line, row| match line {
+            0 => row[3] = "ker`nel".to_owned(),
+            7 => row[2].clear(),
+            _ => {}
+        });
+        let fit = [&FIT[..6], &["--quick"]].concat();
+        assert_mentions(&unwrapped(&dir.write("runs.csv", grid.csv()).ok(&fit).stdout), &["`tile`", "`ker`nel`"]);
+        let card = dir.card("runs");
+        assert_mentions(finding(&card, "left_out_column").unwrap(), &["runs.csv line 8", "--where", "Rename"]);
+        assert_mentions(&unwrapped(&dir.ok(&[&fit[..], &["--where", "tile != ''"]].concat()).stdout), &["/ tile"]);
+    }
+}
+
+#[test]
+fn a_column_may_have_the_name_of_a_drafts_own_coefficient() {
+    let dir = with_runs(Run::formula);
+    dir.write("runs.csv", dir.read("runs.csv").replacen("tile", "overhead", 1));
+    assert_mentions(&unwrapped(&dir.ok(&FIT).stdout), &["* m * n / overhead"]);
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
+fn a_profilers_other_clocks_and_counters_are_not_read() {
+    let inputs = |table: &str, measured: &str| {
+        let dir = Workdir::new();
+        dir.write("runs.csv", std::fs::read(corpus(table)).unwrap());
+        dir.ok(&["fit", "runs.csv", "--measured", measured, "--quick"]);
+        dir.card("runs")["correction"]["inputs"].to_string()
+    };
+    assert_eq!(inputs("vidur/a100_phi2_mlp.csv", "time_stats.mlp_up_proj.median"), r#"["num_tokens"]"#);
+    let read = inputs("tt-perf-report/bh_8xp150_deepseek_v3_d_p.csv", "DEVICE KERNEL DURATION [ns]");
+    assert!(["CALL COUNT", " TS", "CYCLE", "[ns]"].iter().all(|part| !read.contains(part)), "{read}");
+}
+
+#[test]
 fn a_table_that_fits_no_model_is_given_the_command() {
     let dir = with_runs(Run::time);
     let message = dir.refused(&["fit", "runs.csv"]);
