@@ -117,14 +117,17 @@ pub(super) fn no_correction(corrected: Option<&Scores>, formula: &Scores) -> Wor
 
 /// `columns` are names, each with why it was left out.
 pub(super) fn left_out_columns(columns: &[(String, String)], remedy: &str) -> Words {
+    const MOST_REASONS: usize = 8;
     let mut by_reason = indexmap::IndexMap::<&str, Vec<_>>::new();
     for (name, why) in columns {
         by_reason.entry(why).or_default().push(format!("`{}`", text::excerpt(name.as_bytes())));
     }
-    let reasons = by_reason.iter().map(|(why, names)| match columns.len() {
-        1 => (*why).to_owned(),
-        _ => format!("{} ({why})", text::list(names, 12)),
+    let reasons = by_reason.iter().map(|(why, names)| match why.strip_prefix("it ") {
+        Some(rest) if names.len() > 1 => format!("{} (each {rest})", text::list(names, 6)),
+        _ => format!("{} ({why})", text::list(names, 6)),
     });
-    let names = text::list(by_reason.values().flatten(), 4);
-    Words::new(format!("Did not learn from {names}"), reasons.collect::<Vec<_>>().join("; "), remedy)
+    let reasons: Vec<_> = reasons.collect();
+    let more = if reasons.len() > MOST_REASONS { "; and others" } else { "" };
+    let listed = reasons[..reasons.len().min(MOST_REASONS)].join("; ");
+    Words::new(format!("Did not learn from {listed}{more}"), "", remedy)
 }

@@ -24,6 +24,7 @@ mod raw;
 pub(crate) mod read;
 pub(crate) mod resolve;
 pub(crate) mod rows;
+mod sampled;
 mod survey;
 pub(crate) mod table;
 pub(crate) mod time;

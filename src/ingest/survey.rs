@@ -5,11 +5,10 @@ use std::collections::BTreeSet;
 use super::binding::Binding;
 use super::dataset::DataSet;
 use super::mapping::Mapping;
+use super::sampled::Sampled;
 use crate::draft::outline;
 use crate::error::Result;
 use crate::limits;
-use crate::model::column::level_value;
-use crate::model::frame::Level;
 use crate::model::parse::can_spell;
 use crate::runs::left_out::{Survey, Unusable};
 use crate::runs::origin::Repeat;
@@ -23,34 +22,6 @@ pub(super) const MOST_ROWS: usize = 2000;
 const LEADING_ROWS: usize = 8;
 /// The most columns that are looked at.
 const MOST_COLUMNS: usize = 256;
-
-/// A column of some rows, read as text.
-pub(super) struct Sampled {
-    pub name: String,
-    pub codes: Vec<f64>,
-    pub levels: Vec<Level>,
-}
-
-fn is_number(level: &Level) -> bool {
-    !level.iter().all(u8::is_ascii_alphabetic) && level_value(level).is_finite()
-}
-
-impl Sampled {
-    /// If it is a column of numbers with some missing, a row that has none. Among few values, a word or an empty cell
-    /// that is common is one more setting.
-    fn gap(&self) -> Option<usize> {
-        let is_gap: Vec<_> = self.levels.iter().map(|level| !is_number(level)).collect();
-        let mut rows = (0..self.codes.len()).filter(|&row| is_gap[self.codes[row] as usize]);
-        let are_few = |count: usize, all: usize| 10 * count < all;
-        let gaps = is_gap.iter().filter(|&&is_gap| is_gap).count();
-        (are_few(gaps, is_gap.len()) || are_few(rows.clone().count(), self.codes.len())).then(|| rows.next())?
-    }
-
-    fn numbers(&self) -> Option<Vec<f64>> {
-        let values: Vec<_> = self.levels.iter().map(|level| level_value(level)).collect();
-        self.levels.iter().all(is_number).then(|| self.codes.iter().map(|&code| values[code as usize]).collect())
-    }
-}
 
 impl DataSet {
     /// The data set with the further columns that its correction may read, and what was found of them all.
@@ -241,22 +212,5 @@ impl DataSet {
             own.iter().all(|cell| !timed.contains(cell) || quantities.contains(cell))
         };
         self.sources_of(name).any(|source| source.is_some()) && self.bound.0.iter().all(is_apart)
-    }
-
-    /// Those of the columns whose mappings do not fail on these rows.
-    pub(super) fn sampled(&self, names: &[String], rows: &[Repeat]) -> Vec<Sampled> {
-        let origins: Vec<_> = rows.iter().map(|row| row.origin).collect();
-        let columns: Vec<_> = names.iter().map(|name| (name.as_str(), true)).collect();
-        match self.read_at(&columns, &origins) {
-            Ok(frame) => {
-                let sampled =
-                    |((name, codes), levels): ((&String, _), _)| Sampled { name: name.clone(), codes, levels };
-                names.iter().zip(frame.values).zip(frame.levels).map(sampled).collect()
-            }
-            Err(_) if names.len() > 1 => {
-                names.chunks(names.len() / 2).flat_map(|some| self.sampled(some, rows)).collect()
-            }
-            Err(_) => Vec::new(),
-        }
     }
 }

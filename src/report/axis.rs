@@ -207,7 +207,7 @@ mod tests {
 
     #[test]
     fn lopsided_errors_have_ticks_on_both_sides() {
-        assert_eq!(labels(&Axis::errors([0.6, 2.6])), ["0", "+100%", "+50%", "+20%", "−20%"]);
+        assert_eq!(labels(&Axis::errors([0.6, 2.6])), ["0", "+100%", "+50%", "+20%", "−20%", "−40%"]);
     }
 
     #[test]

@@ -122,7 +122,7 @@ fn a_place_in_the_group_is_read_by_no_correction_draft_or_proposal() {
     let grid = Grid::of(&measured(100, Run::time, 0));
     let times: Vec<f64> = grid.0[1..].iter().map(|row| row[4].parse().unwrap()).collect();
     let grid = grid.each(|line, row| {
-        let Some(run) = line.checked_sub(1) else { return row.extend(["place", "slowdown"].map(String::from)) };
+        let Some(run) = line.checked_sub(1) else { return row.extend(["place", "relative"].map(String::from)) };
         let group = &times[run / 4 * 4..][..4];
         row.push(group.iter().filter(|&&other| other <= times[run]).count().to_string());
         row.push(format!("{:.3}", times[run] / group.iter().copied().fold(f64::MAX, f64::min)));
@@ -130,12 +130,12 @@ fn a_place_in_the_group_is_read_by_no_correction_draft_or_proposal() {
     let [corrected, raw] = [quick(&grid.csv()), Workdir::new()];
     raw.write("runs.csv", grid.csv()).ok(&["fit", "runs.csv", "--measured", "us", "--group", "m,n", "--quick"]);
     for card in [corrected.card("runs"), raw.card("runs")] {
-        assert_mentions(finding(&card, "left_out_column").unwrap(), &["`place`", "`slowdown`", "--allow"]);
+        assert_mentions(finding(&card, "left_out_column").unwrap(), &["`place`", "`relative`", "--allow"]);
         assert_eq!(card["correction"]["inputs"].as_array().unwrap().len(), 4);
     }
-    corrected.ok(&["propose", "runs.csv", "--max-terms", "2", "-o", "new.toml"]);
+    corrected.ok(&["propose", "runs.csv", "--max-terms", "2", "--write", "new.toml"]);
     let proposed = corrected.read("new.toml");
-    assert!(proposed.contains("kernel") && !proposed.contains("place") && !proposed.contains("slowdown"), "{proposed}");
+    assert!(proposed.contains("kernel") && !proposed.contains("place") && !proposed.contains("relative"), "{proposed}");
 }
 
 #[test]

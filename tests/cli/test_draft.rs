@@ -88,10 +88,12 @@ fn a_column_that_cannot_be_used_is_named_with_its_place_and_remedy() {
             _ => {}
         });
         let fit = [&FIT[..6], &["--quick"]].concat();
-        assert_mentions(&unwrapped(&dir.write("runs.csv", grid.csv()).ok(&fit).stdout), &["`tile`", "`ker`nel`"]);
-        let card = dir.card("runs");
-        assert_mentions(finding(&card, "left_out_column").unwrap(), &["runs.csv line 8", "--where", "Rename"]);
-        assert_mentions(&unwrapped(&dir.ok(&[&fit[..], &["--where", "tile != ''"]].concat()).stdout), &["/ tile"]);
+        assert_mentions(
+            &unwrapped(&dir.write("runs.csv", grid.csv()).ok(&fit).stderr),
+            &["`tile` (it has no number at runs.csv line 8)", "--where", "`ker`nel`", "Rename"],
+        );
+        dir.ok(&[&fit[..], &["--where", "tile != ''"]].concat());
+        assert_eq!(dir.card("runs")["correction"]["inputs"], serde_json::json!(["m", "n", "tile"]));
     }
 }
 
@@ -113,7 +115,7 @@ fn a_profilers_other_clocks_and_counters_are_not_read() {
     };
     assert_eq!(inputs("vidur/a100_phi2_mlp.csv", "time_stats.mlp_up_proj.median"), r#"["num_tokens"]"#);
     let read = inputs("tt-perf-report/bh_8xp150_deepseek_v3_d_p.csv", "DEVICE KERNEL DURATION [ns]");
-    assert!(["CALL COUNT", " TS", "CYCLE", "[ns]"].iter().all(|part| !read.contains(part)), "{read}");
+    assert!(["CALL COUNT", " TS", "CYCLE", "DURATION", "LATENCY"].iter().all(|part| !read.contains(part)), "{read}");
 }
 
 #[test]
