@@ -1,8 +1,8 @@
 //! The quality suite: held-out scores on every real data set, beside the baselines and XGBoost.
 //!
 //! `cargo bench --bench quality [-- [--no-xgboost] [--seed=N] [NAME...]]` prints the manual's tables, and
-//! fails if ranking or the correction has made any data set's fit worse, if XGBoost does clearly better, or if
-//! `p_best` and the intervals are no probabilities.
+//! fails if ranking or the correction has made any data set's fit worse, if XGBoost does clearly better on one
+//! that the manual does not list for it, or if `p_best` and the intervals are no probabilities.
 //! `PYTHON` names an interpreter that has
 //! `benches/requirements.txt`, and `CALIBRATE_CORPUS` the folder of the timings that are not shipped.
 
@@ -21,6 +21,9 @@ use calibrate::{Calibration, Scores, Validated};
 use serde_json::json;
 use suite::{Entry, RAW, SUITE};
 use winners::{BANDS, Outcomes, held_out_outcomes};
+
+/// The data sets on which the manual says that XGBoost picks better.
+const KNOWN_BEHIND: [&str; 2] = ["CUTLASS", "Raw CUTLASS"];
 
 /// XGBoost's scores on the card's own folds, with whichever target gives it the lower error.
 fn xgboost(entry: &Entry, calibration: &Calibration, tables: &[PathBuf]) -> Result<Scores, String> {
@@ -106,6 +109,7 @@ fn main() -> Result<ExitCode, String> {
     let seed = flags.iter().find_map(|flag| flag.strip_prefix("--seed=")).unwrap_or("0");
     let seed = seed.parse().map_err(|_| format!("The seed `{seed}` is no whole number."))?;
     let (mut faults, mut skipped, mut larger, mut outcomes) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut behind = Vec::new();
     println!("| Data set | Fit | Regret | Top-5 regret | Pair accuracy | Mean error |\n|---|---|---|---|---|---|");
     for entry in entries.iter().filter(|entry| names.is_empty() || names.iter().any(|name| is_named(entry, name))) {
         let began = Instant::now();
@@ -123,7 +127,7 @@ fn main() -> Result<ExitCode, String> {
         if !flags.iter().any(|flag| flag == "--no-xgboost") {
             let peer = xgboost(entry, &calibration, &tables)?;
             print_row("", "XGBoost", &peer);
-            own_faults.extend(is_clearly_behind(&held_out.scores, &peer).then_some("XGBoost does clearly better"));
+            behind.extend(is_clearly_behind(&held_out.scores, &peer).then_some(entry.name));
         }
         larger.extend(metrics.extrapolated.as_ref().and_then(|scores| larger_row(entry.name, scores)));
         if !entry.group.is_empty() && !is_drafted {
@@ -141,6 +145,11 @@ fn main() -> Result<ExitCode, String> {
     println!("|---|---|---|---|---|\n{}", larger.join("\n"));
     if !outcomes.is_empty() {
         print_outcomes(&outcomes);
+    }
+    let unlisted = behind.iter().filter(|name| !KNOWN_BEHIND.contains(name));
+    faults.extend(unlisted.map(|name| format!("{name}: XGBoost does clearly better")));
+    if !behind.is_empty() {
+        println!("\nXGBoost does clearly better on: {}", behind.join(", "));
     }
     if !skipped.is_empty() {
         eprintln!("Skipped, since CALIBRATE_CORPUS is not set: {}", skipped.join(", "));

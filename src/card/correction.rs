@@ -23,7 +23,6 @@ pub struct Correction {
     /// How much it moves the predictions, and along what.
     pub influence: Influence,
     /// The log ratio that 95% of runs are within, when the smaller problems predict the larger.
-    #[serde(default)]
     pub(crate) noise_outside: f64,
     /// What holds for the formula without it.
     pub(crate) formula: FormulaAlone,
