@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::feature::{self, Feature};
-use super::process::Process;
+use super::process::{self, Process};
 use super::tree::{self, Tree};
 use crate::engine::graph::Id;
 use crate::engine::tape::Tape;
@@ -106,14 +106,17 @@ impl Factor {
 
     /// The factor for one row's features. Allocates nothing.
     pub fn of_row(&self, features: &[f64]) -> Applied {
-        self.applied(tree::sum(&self.trees, features), |index| features[index])
+        let mean = self.process.as_ref().map_or(0.0, |process| process.mean(|index| features[index]));
+        self.applied(tree::sum(&self.trees, features) + mean, |index| features[index])
     }
 
     /// The factors for the first `width` rows of a block of [`Factor::outputs`].
     pub fn of_block<'a>(&'a self, outputs: Outputs<'a>, width: usize) -> impl Iterator<Item = Applied> + 'a {
         let features: Vec<_> = (0..self.features.len()).map(|index| outputs.get(1 + index)).collect();
         let sums = tree::block_sums(&self.trees, &features);
-        (0..width).map(move |lane| self.applied(sums[lane], |index| features[index][lane]))
+        let means =
+            self.process.as_ref().map_or([0.0; LANES], |process| process::block_means(process, &features, width));
+        (0..width).map(move |lane| self.applied(sums[lane] + means[lane], |index| features[index][lane]))
     }
 
     /// The factors for some rows of a frame. `model` reads its columns, and has the coefficients `values`.
@@ -134,10 +137,9 @@ impl Factor {
     }
 
     #[inline]
-    fn applied(&self, trees: f64, feature: impl Fn(usize) -> f64) -> Applied {
+    fn applied(&self, log: f64, feature: impl Fn(usize) -> f64) -> Applied {
         let distance = self.extents.iter().map(|extent| extent.distance(feature(extent.feature))).fold(0.0, f64::max);
         let strength = ((FAR - distance) / (FAR - NEAR)).min(1.0);
-        let log = trees + self.process.as_ref().map_or(0.0, |process| process.mean(&feature));
         if strength > 0.0 && log.is_finite() {
             Applied { factor: libm::exp(strength * log), strength, outside: (distance / NEAR).min(1.0) }
         } else {

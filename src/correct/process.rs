@@ -1,9 +1,10 @@
 //! The mean of a fitted Gaussian process, with a Matérn 3/2 kernel.
 
+use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
+use crate::engine::vector::{Block, LANES};
 use crate::limits;
-use crate::linear::squared_distance;
 
 /// A sum of kernels, one around each run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,8 +39,31 @@ impl ProcessAxis {
 }
 
 /// The Matérn 3/2 kernel, with its usual factor of √3 taken into the lengths.
+#[inline(always)]
 pub(super) fn kernel(distance: f64) -> f64 {
-    (1.0 + distance) * libm::exp(-distance)
+    (1.0 + distance) * decay(distance)
+}
+
+/// `exp(-distance)`, as a power of two times a Taylor series. It has no branch or call, so loops of it are vectorised.
+#[inline(always)]
+fn decay(distance: f64) -> f64 {
+    /// Adding this rounds a number, and leaves the whole number in the lowest bits.
+    const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+    /// ln 2, in a part whose small multiples are exact, and the rest.
+    const LN_2: [f64; 2] = [0.693_359_375, -2.121_944_400_546_905_8e-4];
+    const SERIES: [f64; 14] = {
+        let (mut series, mut power) = ([1.0; 14], 1);
+        while power < series.len() {
+            series[power] = series[power - 1] / power as f64;
+            power += 1;
+        }
+        series
+    };
+    let exponent = if distance < 700.0 { -distance } else { -700.0 };
+    let rounded = exponent * std::f64::consts::LOG2_E + ROUNDER;
+    let rest = exponent - (rounded - ROUNDER) * LN_2[0] - (rounded - ROUNDER) * LN_2[1];
+    let power_of_two = f64::from_bits((rounded.to_bits() + 1023) << 52);
+    power_of_two * SERIES.iter().rev().fold(0.0, |sum, term| sum * rest + term)
 }
 
 impl Process {
@@ -52,11 +76,56 @@ impl Process {
             && self.centres.iter().all(|centre| centre.len() == self.axes.len())
     }
 
+    /// The mean for one row's features.
     pub(super) fn mean(&self, feature: impl Fn(usize) -> f64) -> f64 {
-        let mut point = [0.0; limits::FEATURES];
-        let point = &mut point[..self.axes.len()];
-        point.iter_mut().zip(&self.axes).for_each(|(at, axis)| *at = axis.coordinate(feature(axis.feature)));
-        let part = |(centre, weight): (&Vec<f64>, &f64)| weight * kernel(squared_distance(point, centre).sqrt());
-        self.centres.iter().zip(&self.weights).map(part).sum()
+        self.means::<1>(|index, _| feature(index))[0]
+    }
+
+    /// The means for several rows side by side, each exactly as it is alone. `feature` takes an index and a row.
+    #[inline(always)]
+    fn means<const ROWS: usize>(&self, feature: impl Fn(usize, usize) -> f64) -> [f64; ROWS] {
+        let (mut points, mut sums) = ([[0.0; ROWS]; limits::FEATURES], [0.0; ROWS]);
+        for (along, axis) in points.iter_mut().zip(&self.axes) {
+            *along = std::array::from_fn(|row| axis.coordinate(feature(axis.feature, row)));
+        }
+        for (centre, weight) in self.centres.iter().zip(&self.weights) {
+            let mut squares = [0.0; ROWS];
+            for (along, at) in points.iter().zip(centre) {
+                for row in 0..ROWS {
+                    squares[row] += (along[row] - at) * (along[row] - at);
+                }
+            }
+            for row in 0..ROWS {
+                sums[row] += weight * kernel(squares[row].sqrt());
+            }
+        }
+        sums
+    }
+}
+
+/// The means for the first `width` rows of a block.
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq", "x86_64+avx2"))]
+pub(super) fn block_means(process: &Process, features: &[&Block], width: usize) -> [f64; LANES] {
+    /// The sums of this many rows stay in registers.
+    const ROWS: usize = 32;
+    let mut means = [0.0; LANES];
+    for start in (0..width).step_by(ROWS) {
+        let part = process.means::<ROWS>(|index, row| features[index][start + row]);
+        means[start..start + ROWS].copy_from_slice(&part);
+    }
+    means
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_kernel_is_the_closed_form_to_the_last_digits() {
+        for distance in (0..7000).map(|step| f64::from(step) * 0.0997) {
+            let expected = (1.0 + distance) * (-distance).exp();
+            assert!((kernel(distance) / expected - 1.0).abs() < 1e-15, "{distance}");
+        }
+        assert!(kernel(1e9) < 1e-290 && kernel(f64::NAN).is_nan());
     }
 }
