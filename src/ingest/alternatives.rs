@@ -51,6 +51,11 @@ impl DataSet {
         let own = own.filter(|name| self.is_in_every_table(name));
         let mut manifest = self.manifest().clone();
         manifest.id = Some(own.chain(further).collect());
+        if self.model().group.is_empty() && self.model().problem.is_empty() {
+            // What was one run is still held out whole, or its parts would predict each other.
+            let priced = self.model().columns.iter().filter(|column| column.priced).map(|column| column.name.clone());
+            manifest.problem = Some(priced.filter(|name| self.is_in_every_table(name)).collect());
+        }
         Self::as_declared(self.name(), &self.tables(), self.model(), &manifest)
     }
 }

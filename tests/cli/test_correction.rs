@@ -153,6 +153,9 @@ fn rows_that_differ_only_in_an_unread_setting_are_alternatives_and_repeats_stay_
     assert!(number(&card["metrics"]["held_out"]["mape"]) < 0.07, "{}", card["metrics"]);
     dir.ok(&[&FIT[..], &["--check"]].concat());
     dir.ok(&["suggest", "fits/runs.json", "runs.csv", "--runs", "runs.csv"]);
+
+    dir.write("model.toml", MODEL.replace("group = ['m', 'n']", "")).ok(&["fit", "runs.csv", "--quick"]);
+    assert_eq!(["used", "problems"].map(|count| number(&dir.card("runs")["runs"][count])), [480.0, 160.0]);
 }
 
 #[test]
