@@ -48,6 +48,7 @@ pub struct Followed {
 
 /// A factor and its features on a sample of runs.
 pub(crate) struct Sampled {
+    #[cfg_attr(not(feature = "report"), expect(dead_code))]
     pub rows: Vec<usize>,
     pub factors: Vec<f64>,
     /// By feature, and then by row.
