@@ -60,7 +60,7 @@ impl Card {
             remarks.extend(self.weigh(finding.kind).map(remark));
         }
         if self.correction.as_ref().is_some_and(|correction| !correction.validated) {
-            let text = "Its correction is not validated, and flatters the scores on the fit.";
+            let text = "Its correction is not validated, and flatters the scores on the fit. The findings are of the formula alone.";
             remarks.push(Remark { weight: Weight::Check, section: "correction", text: text.to_owned() });
         }
         remarks.extend(self.on_stopped_picks());

@@ -85,7 +85,10 @@ fn runs_of_the_formula_itself_get_none_nineteen_times_in_twenty() {
 #[test]
 fn a_quick_fit_keeps_it_and_says_that_it_is_not_validated() {
     let dir = project(&measured(30, Run::formula, 0));
-    assert_mentions(&unwrapped(&dir.ok(&["fit", "runs.csv", "--quick"]).stdout), &["correction (not validated)"]);
+    assert_mentions(
+        &unwrapped(&dir.ok(&["fit", "runs.csv", "--quick"]).stdout),
+        &["correction (not validated)", "The findings are of the formula alone"],
+    );
     assert_eq!(dir.card("runs")["correction"]["validated"], false);
 }
 
