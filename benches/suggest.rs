@@ -17,7 +17,7 @@ use rayon::prelude::*;
 
 const SEEDS: u64 = 20;
 /// The runs after each batch. The first are random, and the same for both ways of choosing.
-const SIZES: [usize; 7] = [6, 8, 12, 16, 24, 32, 48];
+const SIZES: [usize; 9] = [6, 8, 12, 16, 24, 32, 48, 64, 96];
 /// One problem in this many is held out.
 const HELD_OUT: usize = 4;
 const WAYS: [&str; 2] = ["suggest", "random"];
@@ -31,14 +31,17 @@ type Curve = Vec<[f64; 2]>;
 struct Campaign {
     model: Model,
     manifest: Manifest,
+    /// Whether each fit learns a correction.
+    correct: bool,
     header: String,
     rows: Vec<(String, String)>,
 }
 
 fn cutlass() -> Option<Campaign> {
     let corpus = PathBuf::from(std::env::var_os("CALIBRATE_CORPUS")?);
-    let manifest =
+    let mut manifest =
         Manifest::load(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/cutlass/calibrate.toml")).unwrap();
+    manifest.ignore = ["Disposition", "Status", "GB/s", "GFLOPs", "row"].map(str::to_owned).into();
     let (mut header, mut rows) = (String::new(), Vec::new());
     for path in calibrate::Source::folder(&corpus.join("cutlass")).unwrap().tables {
         let text = std::fs::read_to_string(path).unwrap();
@@ -52,7 +55,7 @@ fn cutlass() -> Option<Campaign> {
             }
         }
     }
-    Some(Campaign { model: manifest.named_model().unwrap().unwrap(), manifest, header, rows })
+    Some(Campaign { model: manifest.named_model().unwrap().unwrap(), manifest, correct: false, header, rows })
 }
 
 /// 120 groups of 12 plans, with constants up to ten times from the priors, and 3% noise.
@@ -63,7 +66,7 @@ fn generated(seed: u64) -> Campaign {
     let mut lines = text.lines().map(str::to_owned);
     let header = lines.next().unwrap();
     let rows = plans.iter().map(|plan| format!("{:?}", plan.problem)).zip(lines).collect();
-    Campaign { model: Model::built_in("plan").unwrap(), manifest: Manifest::default(), header, rows }
+    Campaign { model: Model::built_in("plan").unwrap(), manifest: Manifest::default(), correct: false, header, rows }
 }
 
 impl Campaign {
@@ -88,11 +91,13 @@ impl Campaign {
         pool.shuffle(&mut rng);
         let (held_out, candidates) = (self.data(&held_out), self.table(&pool));
 
+        let mut settings = Settings::quick();
+        settings.correct = self.correct;
         WAYS.map(|way| {
             let mut measured = pool[..SIZES[0]].to_vec();
             let step = |next: Option<&usize>| {
                 let runs = self.data(&measured);
-                let card = calibrate::fit(&runs, &Settings::quick(), &()).unwrap().card;
+                let card = calibrate::fit(&runs, &settings, &()).unwrap().card;
                 match next {
                     Some(&size) if way == "random" => measured = pool[..size].to_vec(),
                     Some(&size) => {
@@ -155,7 +160,7 @@ fn plot(path: &str, results: &[(&str, [Curve; 2])]) -> Result<(), Box<dyn std::e
         let heights = 0.7 * percents().fold(f64::MAX, f64::min)..1.3 * percents().fold(0.0, f64::max);
         let ticks = [0.1, 0.3, 1.0, 2.0, 3.0, 5.0, 10.0, 20.0, 50.0, 100.0];
         let ticks = ticks.into_iter().filter(|tick| heights.contains(tick)).collect();
-        let widths = (5.5..52.0).log_scale().with_key_points(SIZES.map(|size| size as f64).to_vec());
+        let widths = (5.5..104.0).log_scale().with_key_points(SIZES.map(|size| size as f64).to_vec());
         let mut chart = ChartBuilder::on(area)
             .caption(format!("{name}: held-out {}", SCORES[score]), ("sans-serif", 19))
             .margin(12)
@@ -191,7 +196,11 @@ fn plot(path: &str, results: &[(&str, [Curve; 2])]) -> Result<(), Box<dyn std::e
 fn main() {
     let mut results = Vec::new();
     match cutlass() {
-        Some(campaign) => results.push(("CUTLASS", mean_curves(|_| campaign.clone()))),
+        Some(campaign) => {
+            for (name, correct) in [("CUTLASS", false), ("CUTLASS, corrected", true)] {
+                results.push((name, mean_curves(|_| Campaign { correct, ..campaign.clone() })));
+            }
+        }
         None => eprintln!("skipped CUTLASS: CALIBRATE_CORPUS is not set"),
     }
     results.push(("Generated plans", mean_curves(generated)));

@@ -22,6 +22,10 @@ pub const LEVELS: usize = 256;
 pub const COEFFICIENTS: usize = 1024;
 /// Numbers that a correction reads of each row: columns, terms, and products of them.
 pub const FEATURES: usize = 128;
+/// Failed runs that a card knows one by one. It judges any others by their likeness to those.
+pub const KNOWN_FAILURES: usize = 500_000;
+/// Commands that `measure` runs at once.
+pub const JOBS: usize = 1024;
 /// Bytes in a model file or a manifest.
 pub const TOML_BYTES: u64 = 1 << 20;
 /// Bytes in a card.

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::score::{Scores, score};
 use super::validate::{Fold, Metrics, Trial, Validated, pooled};
+use crate::correct::carry::Carried;
 use crate::correct::factor::Factor;
 use crate::correct::influence::{Influence, Sampled};
 use crate::correct::learn::{Subject, learn};
@@ -24,6 +25,8 @@ pub(crate) struct Widened<'w> {
     pub input: &'w FitInput,
     /// Those columns, and whether each holds text.
     pub columns: &'w [(&'w str, bool)],
+    /// The correction of the card that the fit started from.
+    pub carried: Option<&'w Carried<'w>>,
 }
 
 /// A correction that is kept.
@@ -63,7 +66,7 @@ pub(super) fn correct(
     let predict_fold = |fold: &Fold| {
         let redrafted = fold.draft.as_ref().map(|model| model.with_columns(widened.columns.iter().copied()));
         let subject = Subject { model: redrafted.as_ref().unwrap_or(whole.model), coefficients: &fold.values, ..whole };
-        let factor = learn(&subject, &fold.fitted, settings.seed, fitter.monitor);
+        let factor = learn(&subject, &fold.fitted, widened.carried, settings.seed, fitter.monitor);
         fitter.monitor.step();
         let held: Vec<_> = fold.held.runs().collect();
         match factor {
@@ -85,8 +88,10 @@ pub(super) fn correct(
     if !is_unvalidated_by_choice && !held_out.as_ref().is_some_and(|trial| helps(&trial.validated)) {
         return Outcome::Dropped(held_out.map(|trial| trial.validated.scores));
     }
-    let (extrapolated, factor) =
-        rayon::join(|| trials[1].map(corrected), || learn(&whole, timed, settings.seed, fitter.monitor));
+    let (extrapolated, factor) = rayon::join(
+        || trials[1].map(corrected),
+        || learn(&whole, timed, widened.carried, settings.seed, fitter.monitor),
+    );
     fitter.monitor.step();
     let Some(factor) = factor else { return Outcome::Dropped(None) };
 

@@ -210,6 +210,12 @@ pub enum FindingDetail {
         /// Those candidates.
         rows: Vec<usize>,
     },
+    /// Candidates cannot run, are likely not to, or have no predicted time.
+    #[non_exhaustive]
+    CannotRun {
+        /// Those candidates.
+        rows: Vec<usize>,
+    },
     /// A correction was asked for, and the card has none.
     #[non_exhaustive]
     NoCorrection {

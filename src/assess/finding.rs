@@ -70,6 +70,8 @@ pub enum FindingKind {
     NoCorrection,
     /// Columns that a correction or a drafted formula was not given.
     LeftOutColumn,
+    /// Candidates that cannot run, are likely not to, or have no predicted time.
+    CannotRun,
 }
 
 impl FindingKind {
@@ -88,6 +90,7 @@ impl FindingKind {
             FindingDetail::TimeLimit { .. } => Self::TimeLimit,
             FindingDetail::CoarseTimer { .. } => Self::CoarseTimer,
             FindingDetail::UnusedColumn { .. } => Self::UnusedColumn,
+            FindingDetail::CannotRun { .. } => Self::CannotRun,
             FindingDetail::EditedCard => Self::EditedCard,
             FindingDetail::AbovePeak { .. } => Self::AbovePeak,
             FindingDetail::FlatResponse { .. } => Self::FlatResponse,
@@ -121,7 +124,7 @@ impl FindingKind {
 
     /// Whether its message says where its first rows are.
     pub fn message_places_rows(self) -> bool {
-        matches!(self, Self::Dropped | Self::Unterminated | Self::Undetermined | Self::OutOfRange)
+        matches!(self, Self::Dropped | Self::Unterminated | Self::Undetermined | Self::OutOfRange | Self::CannotRun)
     }
 
     /// Whether it fails `calibrate check`.

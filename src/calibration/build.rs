@@ -67,6 +67,8 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
             }
         }),
         correction: None,
+        failures: None,
+        from: None,
         original: None,
     };
     card.verdict = card.judge();

@@ -4,14 +4,15 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use super::{build, correction, wording};
+use super::{build, correction, failures, wording};
 use crate::assess::assessment::{assess, audit_runs};
 use crate::assess::corrected::{Outcome, Widened};
 use crate::assess::detail::{FindingDetail, SuspectRow};
 use crate::assess::finding::Finding;
 use crate::assess::hardware::Attribution;
 use crate::assess::score::{Scores, score};
-use crate::card::fields::Card;
+use crate::card::fields::{Card, StartedFrom};
+use crate::correct::carry::Carried;
 use crate::error::Result;
 use crate::fit::selection::Selection;
 use crate::ingest::dataset::DataSet;
@@ -21,6 +22,7 @@ use crate::quantities::row::Row;
 use crate::runs::origin::InputRow;
 use crate::settings::Settings;
 use crate::stats;
+use crate::text::same_name;
 
 /// A card, with the runs and predictions behind it that a report draws.
 pub struct Calibration<'d> {
@@ -35,6 +37,16 @@ pub struct Calibration<'d> {
 
 /// Fits a data set, and assesses the fit. `progress` may cancel it.
 pub fn fit<'d>(data: &'d DataSet, settings: &Settings, progress: &dyn Progress) -> Result<Calibration<'d>> {
+    fit_from(data, settings, None, progress)
+}
+
+/// `start` is a card whose constants `data` has as its priors, with the record of that.
+pub(super) fn fit_from<'d>(
+    data: &'d DataSet,
+    settings: &Settings,
+    start: Option<(&Card, &StartedFrom)>,
+    progress: &dyn Progress,
+) -> Result<Calibration<'d>> {
     let manifest = data.manifest();
     let attribution = Attribution {
         provenance: manifest.provenance.unwrap_or_default(),
@@ -44,8 +56,17 @@ pub fn fit<'d>(data: &'d DataSet, settings: &Settings, progress: &dyn Progress) 
         true => data.for_correction()?,
         false => (Cow::Borrowed(data), data.drafted.as_ref().map(|drafted| drafted.survey.clone()).unwrap_or_default()),
     };
-    let (outline, columns) = (data.drafted.as_ref().map(|drafted| &drafted.outline), &survey.usable());
-    let to_correct = settings.correct.then_some(Widened { input: &widened.input, columns });
+    let (outline, mut columns) = (data.drafted.as_ref().map(|drafted| &drafted.outline), survey.usable());
+    let carried = start.filter(|_| settings.correct).and_then(|(card, _)| carried_correction(card, &widened));
+    let (widened, carried) = match carried {
+        Some((wider, carried)) => (Cow::Owned(wider), Some(carried)),
+        None => (widened, None),
+    };
+    columns.extend(
+        carried.iter().flat_map(|carried| carried.factor.columns()).filter(|column| !survey.usable().contains(column)),
+    );
+    let to_correct =
+        settings.correct.then_some(Widened { input: &widened.input, columns: &columns, carried: carried.as_ref() });
     let mut assessment = assess(&data.input, settings, &attribution, outline, to_correct, &Monitor::new(progress))?;
     if !survey.left_out.is_empty() {
         let columns = survey.left_out.iter().map(|(name, why)| (name.clone(), why.description())).collect();
@@ -61,6 +82,9 @@ pub fn fit<'d>(data: &'d DataSet, settings: &Settings, progress: &dyn Progress) 
         card.verdict = card.judge();
         assessment.held_out = corrected.held_out;
     }
+    card.failures = failures::learn(data, &card.reading_model(data.model()));
+    let correction = card.correction.as_ref().map_or(0.0, |correction| correction.factor.carried_weight);
+    card.from = start.map(|(_, record)| StartedFrom { correction, ..record.clone() });
     card.seal();
     drop(widened);
 
@@ -71,6 +95,17 @@ pub fn fit<'d>(data: &'d DataSet, settings: &Settings, progress: &dyn Progress) 
     };
     let held_out = (0..data.times().len()).into_par_iter().map(median_over_splits).collect();
     Ok(Calibration { predicted: card.predict_runs(data)?, held_out, folds, card, data })
+}
+
+/// A card's correction, and the runs with its columns; `None` if it has none, or cannot price them.
+fn carried_correction<'c>(card: &'c Card, data: &DataSet) -> Option<(DataSet, Carried<'c>)> {
+    let factor = &card.correction.as_ref()?.factor;
+    let is_ignored = |(name, _): (&str, bool)| data.manifest().ignore.iter().any(|ignored| same_name(ignored, name));
+    if factor.columns().any(is_ignored) {
+        return None;
+    }
+    let wider = data.with_columns(&card.correction_columns()).ok()?.into_owned();
+    Some((wider, Carried { factor, formula: card.without_correction().predict_runs(data).ok()? }))
 }
 
 /// Fits a library type's rows and their times with the type's own model.

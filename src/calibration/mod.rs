@@ -2,9 +2,11 @@
 
 pub(crate) mod build;
 mod correction;
+pub(crate) mod failures;
 pub(crate) mod fit;
 pub(crate) mod loss_function;
 mod quality_wording;
 mod reading;
 pub(crate) mod timed;
+pub(crate) mod warm_start;
 mod wording;

@@ -160,6 +160,7 @@ impl Wording<'_> {
             FindingDetail::CorrectionFades { .. }
             | FindingDetail::OutOfRange { .. }
             | FindingDetail::UndeterminedTimes { .. }
+            | FindingDetail::CannotRun { .. }
             | FindingDetail::EditedCard => {
                 unreachable!("these are of predictions, not of a data set")
             }

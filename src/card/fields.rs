@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::correction::{Correction, reading};
+use super::failures::Failures;
 use crate::assess::estimate::Estimate;
 use crate::assess::finding::Finding;
 use crate::assess::hardware::Figure;
@@ -23,7 +24,7 @@ use crate::model::coefficient_name::CoefficientName;
 use crate::model::definition::Model;
 use crate::quantities::hardware::{MatrixRate, Streams};
 use crate::settings::Settings;
-use crate::text::figure;
+use crate::text::{counted, excerpt, figure};
 
 /// A fitted model, with the figures that say how far to trust it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,8 +82,50 @@ pub struct Card {
     /// A learned factor on the formula's time. The scores, intervals and verdict then include it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub correction: Option<Correction>,
+    /// What the runs that failed show, if any did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failures: Option<Failures>,
+    /// The card that its fit started from, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<StartedFrom>,
     #[serde(skip)]
     pub(crate) original: Option<Original>,
+}
+
+/// Another chip's or build's card, and what a fit took from it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct StartedFrom {
+    /// Its name.
+    pub name: String,
+    /// Its digest.
+    pub digest: String,
+    /// The coefficients whose values became priors. There are none if it shares none, or if the runs contradict them.
+    #[serde(serialize_with = "crate::layout::on_one_line")]
+    pub priors: Vec<String>,
+    /// The weight of its correction within this card's, from 0 to 1.
+    pub correction: f64,
+}
+
+impl StartedFrom {
+    /// What was taken, in words.
+    pub fn description(&self) -> String {
+        let taken = match (self.priors.len(), self.correction > 0.0) {
+            (0, false) => {
+                "took nothing, since it shares no constant with this model or the runs contradict it".to_owned()
+            }
+            (count, false) => format!("took {} as priors", counted(count, "constant")),
+            (count, true) => {
+                format!(
+                    "took {} as priors, and its correction at a weight of {:.2}",
+                    counted(count, "constant"),
+                    self.correction
+                )
+            }
+        };
+        format!("started from `{}` ({}): {taken}", excerpt(self.name.as_bytes()), self.digest)
+    }
 }
 
 /// A card as it was read or made, which shows whether it has been edited.

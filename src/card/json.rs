@@ -48,6 +48,9 @@ impl Card {
         if card.correction.as_ref().is_some_and(|correction| !correction.factor.is_valid(&model)) {
             return Err(Error::card("the card is damaged: its correction does not fit its model").with_remedy(REFIT));
         }
+        if card.failures.as_ref().is_some_and(|failures| !failures.is_valid(&model)) {
+            return Err(Error::card("the card is damaged: its failures do not fit its model").with_remedy(REFIT));
+        }
         let levels: Vec<_> = model.columns.iter().map(|column| column.declared_levels()).collect();
         match model
             .coefficients(&levels)?

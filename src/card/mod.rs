@@ -2,6 +2,7 @@
 
 mod baselines;
 pub(crate) mod correction;
+pub(crate) mod failures;
 pub(crate) mod fields;
 mod gating;
 pub(crate) mod json;

@@ -38,7 +38,7 @@ impl Card {
                 Some(Weight::Note)
             }
             Dropped | UnusedColumn | LeftOutColumn | Undetermined | Confounded | OneSided | Unexercised
-            | OutOfRange | EditedCard => None,
+            | OutOfRange | EditedCard | CannotRun => None,
         }
     }
 

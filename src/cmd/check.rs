@@ -37,7 +37,7 @@ impl Check {
     pub fn run(self) -> Result<Outcome> {
         let fails = |finding: &Finding| finding.kind.fails_check() && !self.allow.contains(&finding.kind);
         let mut results = Vec::new();
-        let outcome = self.reading.for_each(&self.paths, &["reports".as_ref()], &self.options, |data| {
+        let outcome = self.reading.for_each(&self.paths, &["reports".as_ref()], &self.reading.flags(&self.options), |data| {
             let findings = calibrate::audit(data, &data.manifest().fit.settings())?;
             let passed = !findings.iter().any(fails);
             if self.json {

@@ -6,7 +6,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::outcome::Outcome;
 #[cfg(feature = "serve")]
 use super::serve;
-use super::{check, completions, diff, export, fit, init, models, predict, propose, schema, suggest};
+use super::{check, completions, diff, export, fit, init, measure, models, predict, propose, schema, suggest};
 
 /// Fits the constants of an accelerator's cost model to measured runs, and says which to trust.
 #[derive(Parser)]
@@ -32,6 +32,7 @@ enum Command {
     Export(export::Export),
     Propose(propose::Propose),
     Suggest(suggest::Suggest),
+    Measure(measure::Measure),
     #[cfg(feature = "serve")]
     Serve(serve::Serve),
     Init(init::Init),
@@ -55,6 +56,7 @@ impl Cli {
             Command::Export(command) => command.run(),
             Command::Propose(command) => command.run(),
             Command::Suggest(command) => command.run(),
+            Command::Measure(command) => command.run(),
             #[cfg(feature = "serve")]
             Command::Serve(command) => command.run(),
             Command::Init(command) => command.run(),

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use calibrate::{DataSet, Decimal, Error, ErrorKind, FitOptions, Manifest, Result, Source};
+use calibrate::{Card, DataSet, Decimal, Error, ErrorKind, FitOptions, MANIFEST_NAME, Manifest, Result, Source};
 use clap::Args;
 
 use super::outcome::Outcome;
@@ -16,6 +16,9 @@ pub struct Mapping {
     /// Compute a column from the table's own, as in --column 'seconds=ns * 1e-9' (repeats)
     #[arg(long, value_name = "NAME=EXPR", value_parser = assignment)]
     column: Vec<(String, String)>,
+    /// Rows for which this is false cannot run: they never win, and are never chosen
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    valid: Option<String>,
     /// The decimal mark, for a table that does not show it
     #[arg(long, value_name = "MARK")]
     decimal: Option<Decimal>,
@@ -27,7 +30,7 @@ pub struct Mapping {
 pub struct Reading {
     /// A built-in model or a model file (default: the built-in one that the header fits)
     #[arg(long, value_name = "NAME|FILE")]
-    model: Option<String>,
+    pub model: Option<String>,
     /// The column of times; with no model, a formula is drafted from the other columns, and corrected
     #[arg(long, value_name = "COLUMN")]
     measured: Option<String>,
@@ -53,6 +56,21 @@ pub struct Reading {
     mapping: Mapping,
 }
 
+/// The card to start from.
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub struct Start {
+    /// Start from what another chip's or simulator build's card knows
+    #[arg(long, value_name = "CARD")]
+    from: Option<PathBuf>,
+}
+
+impl Start {
+    pub fn card(&self) -> Result<Option<Card>> {
+        self.from.as_ref().map(Card::load).transpose()
+    }
+}
+
 fn assignment(flag: &str) -> Result<(String, String), String> {
     let (name, value) = flag
         .split_once('=')
@@ -75,7 +93,7 @@ impl Mapping {
     pub fn flags(&self) -> Manifest {
         let mut flags = Manifest::default();
         flags.columns = self.column.iter().cloned().collect();
-        flags.decimal = self.decimal;
+        (flags.valid, flags.decimal) = (self.valid.clone(), self.decimal);
         flags
     }
 }
@@ -92,12 +110,22 @@ impl Reading {
         flags
     }
 
+    /// The flags over `--manifest`, or else over the manifest beside the first of `paths` that has one.
+    pub fn manifest_beside(&self, paths: &[&Path], fit: &FitOptions) -> Result<Manifest> {
+        let beside = |path: &&Path| {
+            let folder = if path.is_dir() { path } else { path.parent()? };
+            Some(folder.join(MANIFEST_NAME)).filter(|manifest| manifest.exists())
+        };
+        let manifest = self.manifest.clone().or_else(|| paths.iter().find_map(beside));
+        Ok(manifest.map(Manifest::load).transpose()?.unwrap_or_default().overridden_by(&self.flags(fit)))
+    }
+
     /// The data sets under `paths`, each read only when its turn comes.
     pub fn data_sets(
         &self,
         paths: &[PathBuf],
         skip: &[&Path],
-        fit: &FitOptions,
+        flags: &Manifest,
     ) -> impl Iterator<Item = Result<DataSet>> {
         fn spread<T>(result: Result<Vec<Result<T>>>) -> Vec<Result<T>> {
             result.unwrap_or_else(|error| vec![Err(error)])
@@ -106,7 +134,7 @@ impl Reading {
             .iter()
             .flat_map(|path| spread(Source::discover(path, skip).map(|found| found.into_iter().map(Ok).collect())))
             .collect();
-        let (flags, manifest) = (self.flags(fit), self.manifest.clone());
+        let (flags, manifest) = (flags.clone(), self.manifest.clone());
         let load = move |source: Result<Source>| {
             let mut source = source?;
             source.manifest = manifest.clone().or(source.manifest);
@@ -120,13 +148,13 @@ impl Reading {
         &self,
         paths: &[PathBuf],
         skip: &[&Path],
-        fit: &FitOptions,
+        flags: &Manifest,
         mut action: impl FnMut(&DataSet) -> Result<Outcome>,
     ) -> Result<Outcome> {
-        fit.settings().check()?;
+        flags.fit.settings().check()?;
         let mut names = HashSet::new();
         let mut worst = Outcome::Success;
-        for data in self.data_sets(paths, skip, fit) {
+        for data in self.data_sets(paths, skip, flags) {
             let outcome = data.and_then(|data| {
                 // Some file systems do not tell letter case apart.
                 if !names.insert(data.name().to_lowercase()) {

@@ -6,4 +6,6 @@ pub enum Outcome {
     Success = 0,
     GateFailed = 1,
     BadInput = 2,
+    /// As a shell reports Ctrl-C.
+    Interrupted = 130,
 }

@@ -1,6 +1,8 @@
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use calibrate::text::counted;
 use calibrate::{Card, Result, Table};
 
 use super::input::Mapping;
@@ -18,6 +20,12 @@ pub struct Predict {
     /// Keep only each group's winner
     #[arg(long)]
     best: bool,
+    /// Keep only each group's K fastest rows
+    #[arg(long, value_name = "K", conflicts_with = "best")]
+    top: Option<NonZeroUsize>,
+    /// Price and rank only the rows for which this holds
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
+    filter: Option<String>,
     /// Add a column for every term
     #[arg(long)]
     terms: bool,
@@ -35,12 +43,17 @@ impl Predict {
     pub fn run(self) -> Result<Outcome> {
         let card = Card::load(&self.card)?;
         let card = if self.no_correction { card.without_correction() } else { card };
-        let predictions = card.predict_with(&Arc::new(Table::read(&self.table)?), &self.mapping.flags())?;
+        let table = Arc::new(Table::read(&self.table)?);
+        let mut predictions = card.predict_where(&table, &self.mapping.flags(), self.filter.as_deref(), &())?;
+        self.top.inspect(|&count| predictions.keep_top(count));
         output::write(|output| match self.json {
             true => predictions.write_json(output, self.best, self.terms),
             false => predictions.write_csv(output, self.best, self.terms),
         })?;
         predictions.warnings.iter().for_each(|finding| output::warning(&card.name, finding, Detail::Whole));
+        if predictions.filtered() > 0 {
+            output::note(&format!("note: `--where` left out {}.", counted(predictions.filtered(), "row")));
+        }
         Ok(Outcome::Success)
     }
 }

@@ -69,7 +69,10 @@ impl Propose {
 
     fn data_set(&self) -> Result<DataSet> {
         let paths = std::slice::from_ref(&self.path);
-        let found = self.reading.data_sets(paths, &["reports".as_ref()], &self.options).collect::<Result<Vec<_>>>()?;
+        let found = self
+            .reading
+            .data_sets(paths, &["reports".as_ref()], &self.reading.flags(&self.options))
+            .collect::<Result<Vec<_>>>()?;
         <[_; 1]>::try_from(found).map(|[data]| data).map_err(|found| {
             let names = list(found.iter().map(DataSet::name), 8);
             let message = format!("`propose` takes one data set, and there are {}: {names}", found.len());

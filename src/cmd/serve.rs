@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use calibrate::serve::{Options, Server};
 use calibrate::{FitOptions, Gate, Result, files};
 
-use super::fit::Folders;
+use super::fitting::Folders;
 use super::input::Reading;
 use super::outcome::Outcome;
 use super::output;

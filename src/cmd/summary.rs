@@ -38,6 +38,10 @@ pub fn of(card: &Card, replaced: Option<&Scores>, detail: Detail) -> String {
     lines.extend(reasons(card));
     lines.push(line(format!("model `{}`: {}", card.model.name(), runs(card))));
     lines.extend(card.drafted_formula().map(|formula| line(format!("drafted formula: {formula}"))));
+    lines.extend(card.from.as_ref().map(|from| line(from.description())));
+    let learned =
+        |runs: usize| format!("learned from {}: `predict` gives each row a `p_fail`", counted(runs, "failed run"));
+    lines.extend(card.failures.as_ref().map(|failures| line(learned(failures.runs))));
     lines.push(scores(card, replaced));
     lines.extend(card.correction.as_ref().map(correction).map(line));
     lines.extend(card.metrics.main_scores().basis().map(|basis| line(format!("ranking scores rest on {basis}"))));

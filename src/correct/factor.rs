@@ -39,6 +39,9 @@ pub(crate) struct Factor {
     /// A Gaussian process, where the runs were few.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub process: Option<Process>,
+    /// The weight at which it took in another card's factor, while it was learned.
+    #[serde(skip)]
+    pub carried_weight: f64,
 }
 
 /// The measured range of one feature.
@@ -159,7 +162,7 @@ mod tests {
             features: vec![Feature::Column("bytes".to_owned())],
             extents: vec![Extent { feature: 0, least: 100.0, most: 1000.0, scale: 1e-3 }],
             trees: vec![doubling],
-            process: None,
+            ..Factor::default()
         };
         let cases = [(100.0, 2.0), (2000.0, 2.0), (4000.0, 4f64.cbrt()), (12.5, 2f64.cbrt()), (16_000.0, 1.0)];
         for (bytes, expected) in cases {

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::bins::Binned;
 use super::boosting::Booster;
+use super::carry::{self, Carried};
 use super::factor::{Extent, FAR, Factor};
 use super::feature::Feature;
 use super::products::ProductSearch;
@@ -32,8 +33,28 @@ const PROCESS_RUNS: usize = 500;
 const PROCESS_WEIGHT: f64 = 0.6;
 
 /// The factor that the runs show; `None` if they are too few, or do not differ.
-pub(crate) fn learn(subject: &Subject, runs: &Selection, seed: u64, monitor: &Monitor) -> Option<Factor> {
-    let mut training = Training::new(subject, runs, seed);
+pub(crate) fn learn(
+    subject: &Subject,
+    runs: &Selection,
+    carried: Option<&Carried>,
+    seed: u64,
+    monitor: &Monitor,
+) -> Option<Factor> {
+    let on_top =
+        |carried: Factor| carry::product(learn_beyond(Some(&carried), subject, runs, seed, monitor)?, &carried);
+    let carried = carried.and_then(|carried| carried.weighted(subject, runs));
+    carried.and_then(on_top).or_else(|| learn_beyond(None, subject, runs, seed, monitor))
+}
+
+/// The factor for what the formula and a `known` factor leave.
+fn learn_beyond(
+    known: Option<&Factor>,
+    subject: &Subject,
+    runs: &Selection,
+    seed: u64,
+    monitor: &Monitor,
+) -> Option<Factor> {
+    let mut training = Training::new(subject, runs, known, seed);
     if training.targets.len() < LEAST_RUNS {
         return None;
     }
@@ -43,7 +64,8 @@ pub(crate) fn learn(subject: &Subject, runs: &Selection, seed: u64, monitor: &Mo
     training.offers.truncate(limits::FEATURES - PRODUCTS - MOST_TIES);
     let Training { offers, targets, groups, .. } = &mut training;
 
-    let process = (targets.len() <= PROCESS_RUNS).then(|| {
+    let has_process = known.is_some_and(|known| known.process.is_some());
+    let process = (targets.len() <= PROCESS_RUNS && !has_process).then(|| {
         let features: Vec<_> =
             offers.iter().enumerate().map(|(at, offer)| (at, scale(offer), &offer.values[..])).collect();
         let groups: Vec<_> = groups.iter().flat_map(|group| group.clone().map(|_| group.start)).collect();
@@ -53,8 +75,8 @@ pub(crate) fn learn(subject: &Subject, runs: &Selection, seed: u64, monitor: &Mo
     let extents = extents(offers);
     let weight = if process.is_some() { 1.0 - PROCESS_WEIGHT } else { 1.0 };
     let trees = boosted(&mut training, weight, seed, monitor)?;
-    let factor =
-        Factor { features: training.offers.into_iter().map(|offer| offer.feature).collect(), extents, trees, process };
+    let features = training.offers.into_iter().map(|offer| offer.feature).collect();
+    let factor = Factor { features, extents, trees, process, carried_weight: 0.0 };
     Some(factor).filter(|factor| !factor.extents.is_empty())
 }
 

@@ -2,7 +2,8 @@
 
 mod bins;
 mod boosting;
-mod cholesky;
+pub(crate) mod carry;
+pub(crate) mod cholesky;
 pub(crate) mod factor;
 pub(crate) mod feature;
 pub(crate) mod influence;
@@ -11,5 +12,6 @@ mod pilot;
 pub(crate) mod process;
 mod process_fit;
 mod products;
+pub(crate) mod rprop;
 mod training;
 pub(crate) mod tree;

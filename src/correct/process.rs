@@ -40,13 +40,13 @@ impl ProcessAxis {
 
 /// The Matérn 3/2 kernel, with its usual factor of √3 taken into the lengths.
 #[inline(always)]
-pub(super) fn kernel(distance: f64) -> f64 {
+pub(crate) fn kernel(distance: f64) -> f64 {
     (1.0 + distance) * decay(distance)
 }
 
 /// `exp(-distance)`, as a power of two times a Taylor series. It has no branch or call, so loops of it are vectorised.
 #[inline(always)]
-fn decay(distance: f64) -> f64 {
+pub(crate) fn decay(distance: f64) -> f64 {
     /// Adding this rounds a number, and leaves the whole number in the lowest bits.
     const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
     /// ln 2, in a part whose small multiples are exact, and the rest.

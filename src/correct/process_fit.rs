@@ -1,19 +1,14 @@
 //! Fits a Gaussian process: a length for each feature, an effect for each group, and noise.
 //!
-//! Those are chosen to make the runs most likely (Rasmussen and Williams, 2006, section 5.4), under wide priors,
-//! by resilient propagation (Blum and Riedmiller, 2013), which needs no line search.
+//! Those are chosen to make the runs most likely (Rasmussen and Williams, 2006, section 5.4), under wide priors.
 
-use super::cholesky;
 use super::process::{Process, ProcessAxis, kernel};
+use super::{cholesky, rprop};
 use crate::linear::squared_distance;
 use crate::stats;
 
 /// The lengths are chosen on up to this many runs. The time grows with the cube of their number.
 const TUNING_RUNS: usize = 200;
-const STEPS: usize = 25;
-/// The first step of each parameter, and the factors by which it grows while its slope keeps its sign, and shrinks.
-const FIRST_STEP: f64 = 0.3;
-const GROWTH: [f64; 2] = [1.2, 0.5];
 /// The priors' centres, as logarithms: of a standardised feature's inverse square length, and of the variances of
 /// the process, of a group's effect and of the noise, for targets of size 1.
 const PRIOR_RELEVANCE: f64 = -3.0;
@@ -102,21 +97,7 @@ fn covariances(distances: &[Vec<f64>], groups: &[usize], [signal, group, noise]:
 
 fn most_likely(runs: &Runs) -> Vec<f64> {
     let priors = [vec![PRIOR_RELEVANCE; runs.points[0].len()], PRIOR_VARIANCES.to_vec()].concat();
-    let (mut parameters, mut steps, mut last) =
-        (priors.clone(), vec![FIRST_STEP; priors.len()], vec![0.0; priors.len()]);
-    for _ in 0..STEPS {
-        let Some(slopes) = likelihood_slopes(runs, &parameters) else { break };
-        for (index, slope) in slopes.into_iter().enumerate() {
-            let slope = slope - (parameters[index] - priors[index]) / PRIOR_SPREAD.powi(2);
-            if slope * last[index] < 0.0 {
-                (steps[index], last[index]) = (steps[index] * GROWTH[1], 0.0);
-            } else {
-                steps[index] *= if last[index] == 0.0 { 1.0 } else { GROWTH[0] };
-                (parameters[index], last[index]) = (parameters[index] + steps[index].copysign(slope), slope);
-            }
-        }
-    }
-    parameters
+    rprop::most_probable(&priors, PRIOR_SPREAD, |parameters| likelihood_slopes(runs, parameters))
 }
 
 /// The slopes of the log marginal likelihood: half the sum of `(ααᵀ - K⁻¹)` times each slope of `K`, with `α = K⁻¹y`.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::factor::Factor;
 use super::feature::{self, Feature};
 use crate::engine::tape::Tape;
 use crate::fit::selection::{Member, Selection};
@@ -44,7 +45,7 @@ pub(super) struct Offer {
 
 pub(super) struct Training {
     pub offers: Vec<Offer>,
-    /// `ln(measured / formula)`.
+    /// `ln(measured / formula)`, with any factor that is known already in the formula.
     pub targets: Vec<f64>,
     /// The runs of each group of alternatives.
     pub groups: Vec<Range<usize>>,
@@ -53,7 +54,7 @@ pub(super) struct Training {
 }
 
 impl Training {
-    pub fn new(subject: &Subject, runs: &Selection, seed: u64) -> Self {
+    pub fn new(subject: &Subject, runs: &Selection, known: Option<&Factor>, seed: u64) -> Self {
         let Subject { model, coefficients, frame, .. } = *subject;
         let evaluate = |features: &[Feature], runs: &Selection| {
             let mut lowered = Lowered::new(model, &frame.levels);
@@ -62,7 +63,11 @@ impl Training {
             Tape::compile(&lowered.graph, &nodes).evaluate(coefficients, &frame.values, runs.len(), row)
         };
         let sample = runs.sample(MOST_RUNS, seed);
-        let formula = evaluate(&[Feature::Formula], &sample).swap_remove(0);
+        let mut formula = evaluate(&[Feature::Formula], &sample).swap_remove(0);
+        let applied = known
+            .iter()
+            .flat_map(|known| known.of_rows(model, coefficients, frame, &sample.runs().collect::<Vec<_>>()));
+        formula.iter_mut().zip(applied).for_each(|(time, applied)| *time *= applied.factor);
         let target =
             |(member, time): (Member, f64)| (member, libm::log(subject.runs.times[member.run as usize] / time));
         let priced = sample.0.iter().copied().zip(formula).map(target).filter(|(_, target)| target.is_finite());

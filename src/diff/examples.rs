@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::card::correction::Example;
 use crate::card::fields::Card;
 use crate::error::Result;
-use crate::ingest::bind::Purpose;
+use crate::ingest::bind::{Purpose, Rows};
 use crate::ingest::candidates::Candidates;
 use crate::ingest::manifest::Manifest;
 use crate::ingest::table::Table;
@@ -38,7 +38,7 @@ fn table_of(card: &Card) -> Option<Table> {
 /// The table has the model's own columns, so nothing is mapped or grouped.
 fn times(card: &Card, table: &Arc<Table>) -> Result<Vec<f64>> {
     let model = card.reading_model(&card.model.keyed(Some(&[]), Some(&[]), Some(&[]))?);
-    let purpose = Purpose::Candidates { shadowed: &[], as_runs: false };
+    let purpose = Purpose::Candidates { shadowed: &[], rows: Rows::Any };
     let frame = Candidates::read(std::slice::from_ref(table), &model, &Manifest::default(), purpose)?.frame;
     Ok(Predictor::new(card, &model, &frame.levels)?.times(&frame))
 }

@@ -8,6 +8,7 @@ use crate::card::fields::Card;
 use crate::error::Result;
 use crate::ingest::candidates::Candidates;
 use crate::model::frame::hash_of;
+use crate::predict::exclusion::Exclusion;
 use crate::predict::predictor::Predictor;
 use crate::stats;
 
@@ -70,9 +71,17 @@ pub(super) struct Pricing {
 
 impl Pricing {
     pub fn new(card: &Card, (predictor, candidates): (Predictor, Candidates)) -> Result<Self> {
-        let predicted = predictor.checked_times(&candidates, |time| card.settings.loss.accepts(time))?;
+        let predicted = predictor.times(&candidates.frame);
+        let lacks_time = |&row: &usize| can_run(&candidates, row) && !card.settings.loss.accepts(predicted[row]);
+        if let Some(row) = (0..predicted.len()).find(lacks_time) {
+            return Err(predictor.blame(&candidates, row));
+        }
         Ok(Self { predictor, candidates, predicted })
     }
+}
+
+fn can_run(candidates: &Candidates, row: usize) -> bool {
+    Exclusion::of(candidates, row, true, None).is_none()
 }
 
 /// A row that both cards price.
@@ -94,19 +103,21 @@ fn priced_groups(cards: [&Card; 2], both: &[Pricing; 2], keyed: usize) -> (Vec<V
         let origin = candidates.origins[row];
         let [old, new] = places.each_ref().map(|places| places.get(&origin).copied());
         let rows = [old?, new?];
+        if !(0..2).all(|card| can_run(&both[card].candidates, rows[card])) {
+            return None;
+        }
         let [old, new] = [0, 1].map(|card| {
             let values = &both[card].candidates.frame.values;
             hash_of(&(0..values.len()).collect::<Vec<_>>(), |column| values[column][rows[card]])
         });
         let predicted = [0, 1].map(|card| both[card].predicted[rows[card]]);
-        let measured = candidates.times[row].or(both[1 - keyed].candidates.times[rows[1 - keyed]]);
+        let measured = candidates.attempts[row].time().or(both[1 - keyed].candidates.attempts[rows[1 - keyed]].time());
         let measured = measured.filter(|&time| !cards.iter().any(|card| card.is_stopped(time)));
         Some(Priced { row, identity: old ^ new.rotate_left(1), predicted, measured })
     };
-    let mut shared = 0;
+    let shared = places[0].keys().filter(|origin| places[1].contains_key(*origin)).count();
     let distinct = |group: Vec<usize>| {
         let mut rows: Vec<_> = group.into_iter().filter_map(priced).collect();
-        shared += rows.len();
         rows.sort_by_key(|row| row.identity);
         let merged = |repeats: &[Priced]| Priced {
             measured: stats::median(repeats.iter().filter_map(|row| row.measured)),
@@ -190,7 +201,8 @@ impl Winners {
         let cost = |change: &WinnerChange| change.cost.unwrap_or(change.predicted_cost);
         changed.sort_by(|a, b| a.is_tie.cmp(&b.is_tie).then(cost(b).total_cmp(&cost(a))));
         let regret = mean_regret(0).zip(mean_regret(1)).map(<[f64; 2]>::from);
-        let unpriced_rows = both[0].candidates.unpriced.len().min(both[1].candidates.unpriced.len());
+        let cannot_run = (0..origins.len()).filter(|&row| !can_run(candidates, row)).count();
+        let unpriced_rows = both[0].candidates.unpriced.len().min(both[1].candidates.unpriced.len()) + cannot_run;
         (Self { groups: groups.len(), unshared_rows, unpriced_rows, mean_change, regret, error, changed }, shifts)
     }
 }

@@ -26,6 +26,8 @@ pub(crate) struct Outline {
     pub group: Vec<String>,
     pub problem: Vec<String>,
     pub id: Vec<String>,
+    /// A formula to take in place of a search: its constant, and each term's monomial and coefficient.
+    pub formula: Option<(f64, Vec<(String, f64)>)>,
 }
 
 impl Outline {
@@ -36,6 +38,9 @@ impl Outline {
 
     /// The model with a formula for the given runs. `model` is another of this outline, which they were read with.
     pub fn draft(&self, model: &Model, all: &RunSet, runs: &[usize]) -> Result<Model> {
+        if let Some((constant, terms)) = &self.formula {
+            return self.model(*constant, terms);
+        }
         let runs: Vec<_> = runs.iter().copied().step_by(runs.len().div_ceil(MOST_RUNS) | 1).collect();
         let (mut spellings, mut quantities) = (Vec::new(), Vec::new());
         let columns = model.columns.iter().zip(&all.frame.values);

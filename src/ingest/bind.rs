@@ -27,9 +27,19 @@ pub(crate) enum Purpose<'a> {
     /// mapping, but for the `shadowed` ones, which the fitted tables had too and mapped over.
     Candidates {
         shadowed: &'a [String],
-        /// Whether a table with times is one of runs, to which the manifest's filter does apply.
-        as_runs: bool,
+        rows: Rows<'a>,
     },
+}
+
+/// What the rows of a table of candidates are.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Rows<'a> {
+    /// Rows to choose among, so the table must have what `valid` reads. With a filter, only those that pass it.
+    Choices(Option<&'a str>),
+    /// Rows to price, whether or not they can run.
+    Any,
+    /// If the table has times, runs, to which the manifest's filter does apply.
+    Runs,
 }
 
 /// How far a header is from having a model's columns.
@@ -85,7 +95,7 @@ pub(crate) fn bind(
 
 fn cells_read(blocks: &[Block]) -> Vec<usize> {
     let mut cells = Vec::new();
-    let mappings = blocks.iter().flat_map(|block| block.filters.iter().chain(&block.time).chain(&block.columns));
+    let mappings = blocks.iter().flat_map(|block| block.conditions().chain(&block.time).chain(&block.columns));
     mappings.for_each(|mapping| mapping.collect_cells(&mut cells));
     cells.sort_unstable();
     cells.dedup();
@@ -96,7 +106,7 @@ fn cells_read(blocks: &[Block]) -> Vec<usize> {
 fn numbers_read(blocks: &[Block], model: &Model) -> Vec<usize> {
     let mut cells = Vec::new();
     for block in blocks {
-        block.filters.iter().chain(&block.time).for_each(|mapping| mapping.collect_numbers(true, &mut cells));
+        block.conditions().chain(&block.time).for_each(|mapping| mapping.collect_numbers(true, &mut cells));
         for (mapping, column) in block.columns.iter().zip(&model.columns) {
             mapping.collect_numbers(column.is_quantity(), &mut cells);
         }
@@ -128,7 +138,9 @@ fn blocks(
         missing = skipped;
     }
     if matches!(purpose, Purpose::Candidates { .. }) && !missing.is_empty() {
-        let (own, lacks) = block(header, model, &Manifest::default(), &whole_row[0], purpose)?;
+        let mut unmapped = Manifest::default();
+        unmapped.valid = manifest.valid.clone();
+        let (own, lacks) = block(header, model, &unmapped, &whole_row[0], purpose)?;
         if lacks.is_empty() {
             return Ok((vec![own], lacks));
         }
@@ -160,10 +172,16 @@ fn block(
     }
     let mut resolver = Resolver::new(header, model, mappings.clone());
     let mut columns = Vec::new();
+    let (is_choice, only) = match purpose {
+        Purpose::Candidates { rows: Rows::Choices(only), .. } => (true, only),
+        _ => (false, None),
+    };
+    let for_validity = if is_choice { model.validity_columns() } else { Vec::new() };
     for (index, column) in model.columns.iter().enumerate() {
         let known = resolver.missing.len();
         columns.push(resolver.column(&column.name)?.unwrap_or_else(|| resolver.absent(&column.name)));
-        let needed = matches!(purpose, Purpose::Runs) || column.priced || model.group.contains(&index);
+        let is_key = model.group.contains(&index) || for_validity.contains(&index);
+        let needed = matches!(purpose, Purpose::Runs) || column.priced || is_key;
         if !needed && resolver.missing.len() > known {
             resolver.missing.truncate(known);
             columns[index] = Mapping::Number(f64::NAN);
@@ -176,19 +194,22 @@ fn block(
             let filters = manifest.filter.iter().chain(&runs.filter).map(|source| resolver.filter(source));
             (Some(time), filters.collect::<Result<_>>()?)
         }
-        Purpose::Candidates { as_runs, .. } => {
+        Purpose::Candidates { rows, .. } => {
             let mut if_present = |source: &str| {
                 let (mapping, used) = resolved(&mappings, source)?;
                 resolver.used.extend(used);
                 Some(mapping)
             };
             let time = if_present(&quote_name(measured));
-            let filters = manifest.filter.iter().filter(|_| as_runs && time.is_some()).chain(&runs.filter);
+            let filters = manifest.filter.iter().filter(|_| rows == Rows::Runs && time.is_some()).chain(&runs.filter);
             let filters = filters.filter_map(|source| if_present(source)).collect();
             (time, filters)
         }
     };
-    Ok((Block { declared: 0, filters, time, columns, mappings_used: resolver.used }, resolver.missing))
+    let only = only.map(|source| resolver.filter(source)).transpose()?;
+    let is_readable = |source: &&String| is_choice || resolved(&mappings, source).is_some();
+    let valid = manifest.valid.as_ref().filter(is_readable).map(|source| resolver.validity(source)).transpose()?;
+    Ok((Block { declared: 0, filters, only, valid, time, columns, mappings_used: resolver.used }, resolver.missing))
 }
 
 impl Miss<'_> {
@@ -240,7 +261,7 @@ impl Miss<'_> {
             );
         let flags: Vec<_> = flags.take(4).collect();
         let remedy = match flags.is_empty() {
-            true => "Correct the name in the filter or mapping. Text goes in quotes, 'like this', and a header with spaces in backticks.".to_owned(),
+            true => "Correct the name in the filter, `valid` or mapping. Text goes in quotes, 'like this', and a header with spaces in backticks.".to_owned(),
             false => format!("Add each to the table, or give it as a number or an expression over the headers: {}", flags.join(" ")),
         };
         let remedies =

@@ -34,10 +34,20 @@ pub(super) struct Block {
     /// Its place among the manifest's `[[runs]]`, some of which a table may lack.
     pub declared: usize,
     pub filters: Vec<Mapping>,
+    /// The condition for a row to be read at all, which `predict --where` gives.
+    pub only: Option<Mapping>,
+    /// The manifest's `valid`.
+    pub valid: Option<Mapping>,
     pub time: Option<Mapping>,
     pub columns: Vec<Mapping>,
     /// The names of the mappings that these read.
     pub mappings_used: BTreeSet<String>,
+}
+
+impl Block {
+    pub fn conditions(&self) -> impl Iterator<Item = &Mapping> {
+        self.filters.iter().chain(&self.only).chain(&self.valid)
+    }
 }
 
 impl Binding {
@@ -60,6 +70,18 @@ impl Binding {
             let _ = self.row_positions.set(jobs.expect("these rows were read before").concat());
         }
         self.row_positions.get().expect("set above")
+    }
+
+    /// Whether the model's column at `index` comes from the table's cells, and not from a default or a constant.
+    pub fn has_column(&self, index: usize) -> bool {
+        self.blocks.iter().all(|block| !block.columns[index].cells().is_empty())
+    }
+
+    /// The headers that describe a run before it is made: all but those that only its time is read from.
+    pub fn describing_headers(&self) -> impl Iterator<Item = &str> {
+        let timed: Vec<_> = self.blocks.iter().flat_map(|block| &block.time).flat_map(Mapping::cells).collect();
+        let names = self.header.names.iter().enumerate().filter(move |(column, _)| !timed.contains(column));
+        names.map(|(_, name)| name.as_str()).filter(|name| matches!(self.header.find(name), Ok(Some(_))))
     }
 
     pub fn row_reader(&self) -> RowReader<'_> {

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::bind::{Purpose, bind};
+use super::bind::{Purpose, Rows, bind};
 use super::binding::Binding;
 use super::bound_tables::BoundTables;
 use super::cells::{Cells, Line};
 use super::manifest::Manifest;
-use super::mapping::Scope;
+use super::mapping::{Mapping, Scope};
 use super::table::Table;
+use super::time::Attempt;
 use crate::error::{Error, Result};
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, hash_of};
@@ -27,12 +28,16 @@ pub(crate) struct Candidates {
     pub bound: Arc<BoundTables>,
     pub frame: Frame,
     pub origins: Vec<Origin>,
-    /// Each row's measured time, where the table has one.
-    pub times: Vec<Option<f64>>,
+    /// What each row's measured time says, where the table has one. None is a sentinel.
+    pub attempts: Vec<Attempt>,
+    /// Whether each row meets the `valid` of the model and of the manifest.
+    pub is_valid: Vec<bool>,
+    /// How many rows were left out by a filter on choices.
+    pub filtered: usize,
     /// A hash of each row's group; the same for all where the model has no groups.
     pub groups: Vec<u64>,
-    /// The positions of the rows that have no price: those that no `[[runs]]` block takes, and in a table
-    /// of runs those that a fit would drop and that cannot be priced.
+    /// The positions of the rows that have no price: those that no `[[runs]]` block takes, and those that lack
+    /// their quantities and either cannot run or, in a table of runs, have no time.
     pub unpriced: Vec<u32>,
     /// The positions of the comments below the header, which may be rows whose labels start with `#`.
     pub comments: Vec<u32>,
@@ -41,7 +46,9 @@ pub(crate) struct Candidates {
 #[derive(Default)]
 struct Part {
     values: Vec<f64>,
-    rows: Vec<(Origin, Option<f64>)>,
+    rows: Vec<(Origin, Attempt)>,
+    is_valid: Vec<bool>,
+    filtered: usize,
     unpriced: Vec<u32>,
     comments: Vec<u32>,
     spellings: Spellings,
@@ -51,22 +58,35 @@ impl Candidates {
     pub fn read(tables: &[Arc<Table>], model: &Model, manifest: &Manifest, purpose: Purpose) -> Result<Self> {
         let bind_table = |table| Ok(bind(table, std::slice::from_ref(model), manifest, purpose)?.1);
         let bindings = tables.iter().map(bind_table).collect::<Result<Vec<_>>>()?;
-        let as_runs = matches!(purpose, Purpose::Candidates { as_runs: true, .. });
+        let as_runs = matches!(purpose, Purpose::Candidates { rows: Rows::Runs, .. });
         let mut parts = Vec::new();
         for (table, binding) in (0..).zip(&bindings) {
             parts.extend(Part::read_table(model, binding, table, as_runs)?);
         }
-        let (origins, mut times): (Vec<_>, Vec<_>) = parts.iter().flat_map(|part| part.rows.iter().copied()).unzip();
-        let known: Vec<f64> = times.iter().flatten().copied().collect();
+        let (origins, mut attempts): (Vec<_>, Vec<_>) = parts.iter().flat_map(|part| part.rows.iter().copied()).unzip();
+        let known: Vec<f64> = attempts.iter().filter_map(|attempt| attempt.time()).collect();
+        // A column of zeros alone is waiting to be filled in.
+        let sentinel = if known.is_empty() && !as_runs { Attempt::Untried } else { Attempt::Failed };
         let threshold = failure_threshold(known.into_par_iter(), bindings.first().map_or(1.0, Binding::time_scale));
-        times.iter_mut().for_each(|time| *time = time.filter(|&time| time < threshold));
+        let is_sentinel = |attempt: Attempt| attempt == Attempt::Sentinel || attempt.time() >= Some(threshold);
+        attempts.iter_mut().filter(|attempt| is_sentinel(**attempt)).for_each(|attempt| *attempt = sentinel);
 
         let chunks = parts.iter().map(|part| (&part.values[..], &part.spellings));
         let frame = frame_of(model, chunks, origins.len());
         let groups = (0..frame.rows).map(|row| hash_of(&model.group, |column| frame.values[column][row])).collect();
         let unpriced = parts.iter().flat_map(|part| &part.unpriced).copied().collect();
         let comments = parts.iter().flat_map(|part| &part.comments).copied().collect();
-        Ok(Self { bound: Arc::new(BoundTables(bindings)), frame, origins, times, groups, unpriced, comments })
+        let filtered = parts.iter().map(|part| part.filtered).sum();
+        let mut is_valid: Vec<_> = parts.iter().flat_map(|part| &part.is_valid).copied().collect();
+        let has_column =
+            |&column: &usize| model.columns[column].priced || bindings.iter().all(|binding| binding.has_column(column));
+        if matches!(purpose, Purpose::Candidates { rows: Rows::Choices(_), .. })
+            || model.validity_columns().iter().all(has_column)
+        {
+            is_valid.iter_mut().zip(model.valid_rows(&frame)).for_each(|(is_valid, by_model)| *is_valid &= by_model);
+        }
+        let bound = Arc::new(BoundTables(bindings));
+        Ok(Self { bound, frame, origins, attempts, is_valid, filtered, groups, unpriced, comments })
     }
 
     pub fn binding(&self) -> &Binding {
@@ -137,18 +157,39 @@ impl Part {
         has_runs: bool,
     ) -> Result<()> {
         let before = self.rows.len();
+        let meets = |condition: &Option<Mapping>, name: &str| {
+            condition
+                .as_ref()
+                .map_or(Ok(true), |condition| scope.holds(condition).map_err(|fault| binding.explain(fault, name)))
+        };
+        let mut is_filtered = false;
         for (block, index) in binding.blocks.iter().zip(0..) {
             if !binding.keeps(block, scope)? {
                 continue;
             }
-            let (time, start) = (block.time_in(scope).ok().and_then(Result::ok), self.values.len());
-            match binding.read_values(model, block, scope, &mut self.spellings, &mut self.values) {
-                Ok(()) => self.rows.push((Origin { block: index, ..origin }, time)),
-                Err(_) if has_runs && time.is_none() => self.values.truncate(start),
+            if !meets(&block.only, "where")? {
+                is_filtered = true;
+                continue;
+            }
+            let (attempt, start, is_valid) = (block.attempt_in(scope), self.values.len(), meets(&block.valid, "valid"));
+            // A row that cannot run may well lack its quantities.
+            let may_lack =
+                (has_runs && attempt.time().is_none()) || attempt == Attempt::Failed || matches!(is_valid, Ok(false));
+            let is_valid = if has_runs { is_valid.or(Ok(true)) } else { is_valid };
+            match binding.read_values(model, block, scope, &mut self.spellings, &mut self.values).and(is_valid) {
+                Ok(is_valid) => {
+                    self.rows.push((Origin { block: index, ..origin }, attempt));
+                    self.is_valid.push(is_valid);
+                }
+                Err(_) if may_lack => self.values.truncate(start),
                 Err(error) => return Err(error),
             }
         }
-        self.unpriced.extend((self.rows.len() == before).then_some(origin.position));
+        match self.rows.len() == before {
+            true if is_filtered => self.filtered += 1,
+            true => self.unpriced.push(origin.position),
+            false => {}
+        }
         Ok(())
     }
 }

@@ -99,7 +99,7 @@ impl DataSet {
     }
 
     /// The same runs with a drafted model, which has the same columns as the one that they were read with.
-    pub(super) fn with_model(self, model: Model, manifest: Manifest, drafted: Drafted) -> Result<Self> {
+    pub(crate) fn with_model(self, model: Model, manifest: Manifest, drafted: Drafted) -> Result<Self> {
         Ok(Self { input: manifest.fit_input(model, self.input.runs)?, manifest, drafted: Some(drafted), ..self })
     }
 

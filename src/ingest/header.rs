@@ -53,6 +53,15 @@ impl Delimited {
 }
 
 impl Header {
+    /// Of the first rows that could be a header, the widest that holds no number, for a table whose columns are not known.
+    pub(crate) fn likeliest(headers: impl Iterator<Item = Result<Self>>) -> Result<Option<Self>> {
+        const MOST_TRIED: usize = 100;
+        let is_name = |name: &String| name.is_empty() || !name.bytes().all(|byte| b"0123456789.,+-".contains(&byte));
+        let headers = headers.take(MOST_TRIED).collect::<Result<Vec<_>>>()?.into_iter();
+        let named = headers.filter(|header| header.names.iter().all(is_name));
+        Ok(named.min_by_key(|header| std::cmp::Reverse(header.names.len())))
+    }
+
     /// The header of typed columns. A delimiter and offsets apply only to text.
     pub(super) fn of_names(names: &[String]) -> Self {
         let names: Vec<_> = names.iter().map(|name| name.trim_ascii().to_owned()).collect();

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use super::number::Decimal;
@@ -17,6 +18,7 @@ use crate::quantities::hardware::Provenance;
 use crate::runs::fit_input::FitInput;
 use crate::runs::run_set::RunSet;
 use crate::settings::FitOptions;
+use crate::text::same_name;
 use crate::{files, limits};
 
 /// The name of the manifest that is found beside tables.
@@ -48,6 +50,9 @@ pub struct Manifest {
     /// Keeps the rows for which this holds, before any other cell is parsed.
     #[serde(rename = "where", skip_serializing_if = "Option::is_none")]
     pub filter: Option<String>,
+    /// False for rows that cannot run, as is the model's own `valid`. They never win, and are never suggested.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub valid: Option<String>,
     /// The tables' decimal mark, where they do not show it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decimal: Option<Decimal>,
@@ -88,6 +93,9 @@ pub struct Manifest {
     /// The folder that `model` is relative to.
     #[serde(skip)]
     folder: PathBuf,
+    /// The text of a model that a table may be of, as it may be of a built-in one.
+    #[serde(skip)]
+    pub(crate) inherited: Option<String>,
 }
 
 /// One of the runs that each row holds.
@@ -168,6 +176,7 @@ impl Manifest {
             all.extend(filter.iter().map(|source| (path(&["where"]), source.as_str())));
             all.extend(columns.iter().map(|(name, source)| (path(&["columns", name]), source.as_str())));
         }
+        all.extend(self.valid.iter().map(|source| (vec!["valid".to_owned()], source.as_str())));
         all
     }
 
@@ -192,6 +201,7 @@ impl Manifest {
             source: flags.source.or(self.source),
             provenance: flags.provenance.or(self.provenance),
             filter: flags.filter.or(self.filter),
+            valid: flags.valid.or(self.valid),
             decimal: flags.decimal.or(self.decimal),
             group: flags.group.or(self.group),
             problem: flags.problem.or(self.problem),
@@ -199,6 +209,7 @@ impl Manifest {
             runs: if flags.runs.is_empty() { self.runs } else { flags.runs },
             fit: flags.fit.or(&self.fit),
             gate: flags.gate.or(&self.gate),
+            inherited: flags.inherited.or(self.inherited),
             ..self
         }
     }
@@ -212,26 +223,50 @@ impl Manifest {
     pub(crate) fn outline(&self) -> Option<Outline> {
         let measured = self.measured.clone().filter(|_| self.model.is_none())?;
         let [group, problem, id] = [&self.group, &self.problem, &self.id].map(|key| key.clone().unwrap_or_default());
-        Some(Outline { measured, columns: Vec::new(), group, problem, id })
+        Some(Outline { measured, columns: Vec::new(), group, problem, id, formula: None })
     }
 
     /// The column or mapping that holds the times of a model's runs.
-    pub(super) fn measured_for<'a>(&'a self, model: &'a Model) -> &'a str {
+    pub(crate) fn measured_for<'a>(&'a self, model: &'a Model) -> &'a str {
         self.measured.as_deref().unwrap_or(model.measured())
     }
 
+    /// The columns that a run must add to a candidate with these `headers`, for `measured` to have a value. Where the
+    /// candidates have them all, as a table of earlier runs does, it is the first that `measured` reads.
+    pub(crate) fn result_columns(&self, measured: &str, headers: &[&str]) -> Vec<String> {
+        let mut read = IndexSet::new();
+        for block in self.runs.iter().chain(self.runs.is_empty().then_some(&RunsBlock::default())) {
+            let (mut pending, mut expanded) = (vec![measured.to_owned()], Vec::new());
+            while let Some(name) = pending.pop() {
+                let mapping =
+                    block.columns.get(&name).or(self.columns.get(&name)).filter(|_| !expanded.contains(&name));
+                match mapping.and_then(|source| parse_expression(source).ok()) {
+                    Some(expr) => pending.extend(expr.names().map(str::to_owned).collect::<Vec<_>>().into_iter().rev()),
+                    None => _ = read.insert(name.clone()),
+                }
+                expanded.push(name);
+            }
+        }
+        let lacking: Vec<_> =
+            read.iter().filter(|name| !headers.iter().any(|header| same_name(header, name))).cloned().collect();
+        if lacking.is_empty() { vec![read.first().map_or(measured, String::as_str).to_owned()] } else { lacking }
+    }
+
     /// The same manifest with no changes to coefficients.
-    pub(super) fn unamended(&self) -> Self {
+    pub(crate) fn unamended(&self) -> Self {
         Self { fix: BTreeMap::new(), coefficients: BTreeMap::new(), ..self.clone() }
     }
 
     /// The models that a table may be of, with this manifest's keys: the one named, the start of a draft, or else
-    /// the built-in ones.
+    /// any inherited one and the built-in ones.
     pub(crate) fn models(&self) -> Result<Vec<Model>> {
         let models = match self.named_model()? {
             Some(model) => vec![model],
             None if let Some(outline) = self.outline() => vec![outline.constant()?],
-            None => Model::built_in_names().map(Model::built_in).collect::<Result<_>>()?,
+            None => {
+                let inherited = self.inherited.iter().map(|text| Model::parse(text, "the card's model"));
+                inherited.chain(Model::built_in_names().map(Model::built_in)).collect::<Result<_>>()?
+            }
         };
         models.iter().map(|model| self.apply_keys(model)).collect()
     }
@@ -244,6 +279,7 @@ impl Manifest {
             fit: FitOptions::default(),
             gate: Gate::default(),
             folder: PathBuf::new(),
+            inherited: None,
             ..self.clone()
         }
     }

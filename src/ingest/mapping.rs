@@ -209,7 +209,14 @@ impl Mapping {
         }
     }
 
-    /// Adds the file's columns that this reads.
+    /// The file's columns that this reads.
+    pub fn cells(&self) -> Vec<usize> {
+        let mut cells = Vec::new();
+        self.collect_cells(&mut cells);
+        cells
+    }
+
+    /// Adds them to a list.
     pub fn collect_cells(&self, cells: &mut Vec<usize>) {
         match self {
             Self::Cell(column) => cells.push(*column),

@@ -2,11 +2,14 @@
 //! mappings. What comes out is runs or candidates as numbers.
 
 mod alternatives;
+mod attempts;
 pub(crate) mod bind;
 pub(crate) mod binding;
 pub(crate) mod bound_tables;
 pub(crate) mod candidates;
 pub(crate) mod cells;
+#[cfg(feature = "measure")]
+pub(crate) mod copied;
 pub(crate) mod dataset;
 pub(crate) mod decode;
 pub(crate) mod delimited;

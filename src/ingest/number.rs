@@ -38,32 +38,38 @@ pub(crate) struct Numbers {
     with_comma: Option<Decimal>,
 }
 
-/// What profilers, autotuners and spreadsheets write for a run with no result.
-const NOT_AVAILABLE: [&str; 22] = [
-    "",
-    "na",
-    "null",
-    "none",
-    "nil",
-    "missing",
+/// What autotuners and harnesses write for a run that failed.
+const FAILED: [&str; 15] = [
     "fail",
     "failed",
     "failure",
     "error",
+    "crash",
+    "crashed",
+    "killed",
     "timeout",
+    "timedout",
     "oom",
-    "skipped",
-    "div0",
-    "value",
-    // Visual C++ prints `-nan(ind)`, `1.#IND`, `1.#QNAN` and `1.#INF`.
-    "nanind",
-    "1ind",
-    "1qnan",
-    "1inf",
+    "outofmemory",
+    "invalid",
     "invalidconfig",
     "compilationfailedconfig",
     "runtimefailedconfig",
 ];
+
+/// What programs write for no value, which may or may not be a failure. Visual C++ prints `-nan(ind)`, `1.#IND`,
+/// `1.#QNAN` and `1.#INF`.
+const NO_VALUE: [&str; 13] =
+    ["", "na", "null", "none", "nil", "missing", "skipped", "div0", "value", "nanind", "1ind", "1qnan", "1inf"];
+
+fn is_among(words: &[&str], cell: &[u8]) -> bool {
+    words.contains(&&*text::squash(&String::from_utf8_lossy(cell)))
+}
+
+/// Whether a cell says that its run failed.
+pub(crate) fn is_failure_word(cell: &[u8]) -> bool {
+    is_among(&FAILED, cell)
+}
 
 impl Numbers {
     pub const fn declared(decimal: Decimal) -> Self {
@@ -117,9 +123,7 @@ impl Numbers {
             }
             (Some(value), _) | (_, Some(value)) => Ok(value),
             _ if cell.is_empty() => Err(NumberFault::Empty),
-            _ if NOT_AVAILABLE.contains(&&*text::squash(&String::from_utf8_lossy(cell))) => {
-                Err(NumberFault::NotAvailable)
-            }
+            _ if is_among(&NO_VALUE, cell) || is_failure_word(cell) => Err(NumberFault::NotAvailable),
             _ => Err(NumberFault::Text),
         }
     }

@@ -44,6 +44,12 @@ impl<'a> Resolver<'a> {
         self.expression(source, "`where`")
     }
 
+    /// The same for a manifest's `valid`.
+    pub fn validity(&mut self, source: &str) -> Result<Mapping> {
+        self.operations = 0;
+        self.expression(source, "`valid`")
+    }
+
     /// A column's source; `None` where neither a mapping nor the header has it.
     pub fn column(&mut self, name: &str) -> Result<Option<Mapping>> {
         self.operations = 0;

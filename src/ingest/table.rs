@@ -124,6 +124,15 @@ impl Table {
         }
     }
 
+    /// The header, where no model says what to look for.
+    pub(crate) fn likeliest_header(&self) -> Result<Header> {
+        Header::likeliest(self.headers())?.ok_or_else(|| {
+            Error::data("no row near the top is a header")
+                .in_file(&self.name)
+                .with_remedy("Start the table with its column names.")
+        })
+    }
+
     /// Visits every row with its position, in parallel jobs that each fill a state from `start`.
     /// The states come back in the order of the table, and so does the first error.
     pub(super) fn scan<S: Send>(

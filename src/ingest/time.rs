@@ -2,12 +2,46 @@
 
 use super::binding::Block;
 use super::mapping::{Fault, FaultKind, Mapping, Scope};
-use super::number::NumberFault;
+use super::number::{NumberFault, is_failure_word};
 use crate::engine::operation::Binary;
 use crate::runs::dropped::DropReason;
 use crate::runs::failed::{checked_time, is_type_maximum};
 
+/// What a row's time says became of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Attempt {
+    /// The cell is empty, or there is none.
+    Untried,
+    Timed(f64),
+    /// A word such as `OOM`.
+    Failed,
+    /// A number that is no time, such as 0 or -1. Beside real times, it stands for a failure.
+    Sentinel,
+    /// NaN, or a word such as `N/A`, which may also stand for a run that is still to make.
+    NoValue,
+}
+
+impl Attempt {
+    pub fn time(self) -> Option<f64> {
+        if let Self::Timed(time) = self { Some(time) } else { None }
+    }
+}
+
 impl Block {
+    pub(super) fn attempt_in<'r>(&'r self, scope: Scope<'r>) -> Attempt {
+        let says_failed = |time: &'r Mapping| {
+            let read = scope.value(time).and_then(|value| scope.number(value));
+            read.is_err_and(|fault| is_failure_word(fault.text))
+        };
+        match self.time_in(scope) {
+            Ok(Ok(time)) => Attempt::Timed(time),
+            Ok(Err(DropReason::EmptyTime)) | Err(_) => Attempt::Untried,
+            Ok(Err(DropReason::MissingTime)) if self.time.as_ref().is_some_and(says_failed) => Attempt::Failed,
+            Ok(Err(DropReason::MissingTime | DropReason::NanTime)) => Attempt::NoValue,
+            Ok(Err(_)) => Attempt::Sentinel,
+        }
+    }
+
     /// The row's time, or why it has none. Other faults are the user's to correct.
     pub(super) fn time_in<'r>(&'r self, scope: Scope<'r>) -> Result<Result<f64, DropReason>, Fault<'r>> {
         let Some(mapping) = &self.time else { return Ok(Err(DropReason::EmptyTime)) };

@@ -16,6 +16,7 @@ impl Model {
         let mut model = Self {
             predict: source.formula(&["predict"], &file.predict)?,
             size: file.size.as_ref().map(|size| source.formula(&["size"], size)).transpose()?,
+            valid: file.valid.as_ref().map(|valid| source.formula(&["valid"], valid)).transpose()?,
             hardware: Hardware::parse(&source, &file.hardware)?,
             terms: ordered_terms(&source, &file)?,
             names: Default::default(),

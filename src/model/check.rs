@@ -52,8 +52,12 @@ impl Model {
         for (key, names) in [("bottleneck", &self.file.bottleneck), ("split", &self.file.split)] {
             names.iter().flatten().try_for_each(|name| self.fitted_term_at(&[key], name).map(drop))?;
         }
-        if let Some(formula) =
-            self.size.iter().chain(&self.hardware.fastest).find(|formula| self.is_fitted(&formula.expr))
+        if let Some(formula) = self
+            .size
+            .iter()
+            .chain(&self.hardware.fastest)
+            .chain(&self.valid)
+            .find(|formula| self.is_fitted(&formula.expr))
         {
             let mistake = Mistake::new(0, "this may not depend on a coefficient", "Use columns and numbers alone.");
             return Err(self.source.mistake_in(formula, &mistake));

@@ -38,6 +38,7 @@ pub struct Model {
     pub(crate) combinations: Vec<Vec<Name>>,
     pub(crate) predict: Formula,
     pub(crate) size: Option<Formula>,
+    pub(crate) valid: Option<Formula>,
     pub(crate) hardware: Hardware,
     pub(crate) group: Vec<usize>,
     pub(crate) problem: Vec<usize>,
@@ -124,6 +125,7 @@ impl Model {
             .chain(self.terms.iter().map(|term| &term.formula))
             .chain(&self.size)
             .chain(hardware)
+            .chain(&self.valid)
     }
 
     /// Where the file first reads a column, for a message that says it is missing.
@@ -222,6 +224,11 @@ impl Model {
             }
         }
         reached
+    }
+
+    /// The columns that `valid` reads.
+    pub(crate) fn validity_columns(&self) -> Vec<usize> {
+        self.valid.iter().flat_map(|valid| self.columns_read_by(&valid.expr)).collect()
     }
 
     pub(crate) fn columns_read_by(&self, expr: &Expr) -> Vec<usize> {

@@ -30,6 +30,8 @@ pub(crate) struct ModelFile {
     pub id: Option<Vec<String>>,
     /// An expression that orders problems for extrapolation; by default their best time does.
     pub size: Option<String>,
+    /// An expression that is false for rows that cannot run. They never win, and are never suggested.
+    pub valid: Option<String>,
     /// The predicted time.
     pub predict: String,
     /// The terms that may be the bottleneck; by default those of the outermost `max`.

@@ -192,6 +192,12 @@ impl Model {
         lowered.evaluate(&[node], coefficients, frame).swap_remove(0)
     }
 
+    /// Whether each row meets `valid`.
+    pub(crate) fn valid_rows(&self, frame: &Frame) -> Vec<bool> {
+        let Some(valid) = &self.valid else { return vec![true; frame.rows] };
+        self.evaluate(&valid.expr, &[], frame).into_iter().map(|truth| truth != 0.0).collect()
+    }
+
     /// The predicted time of every row.
     pub(crate) fn predict(&self, coefficients: &[f64], frame: &Frame) -> Vec<f64> {
         self.evaluate(&self.predict.expr, coefficients, frame)

@@ -19,4 +19,5 @@ pub(crate) mod load;
 pub(crate) mod lower;
 pub(crate) mod mistake;
 pub(crate) mod parse;
+mod portable;
 mod widen;

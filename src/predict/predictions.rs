@@ -1,21 +1,21 @@
 //! Prices and ranks the rows of a table.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::exclusion::Exclusion;
 use super::predictor::{Predictor, corrected};
 use super::resampled::Resampled;
-use super::warnings;
+use super::{cannot_run, warnings};
 use crate::assess::finding::Finding;
 use crate::assess::score::ranking_key;
 use crate::card::fields::Card;
 use crate::error::Result;
-use crate::ingest::bind::Purpose;
 use crate::ingest::candidates::Candidates;
 use crate::ingest::manifest::Manifest;
 use crate::ingest::table::Table;
-use crate::model::definition::Model;
 use crate::progress::{Monitor, Progress};
 use crate::runs::origin::InputRow;
 
@@ -23,9 +23,9 @@ use crate::runs::origin::InputRow;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Prediction {
-    /// The time.
+    /// The time; NaN where the model gives none.
     pub predicted: f64,
-    /// 1 for the fastest of its group. Equal predictions share a rank.
+    /// 1 for the fastest of its group. Equal predictions share a rank, and excluded rows come last.
     pub rank: usize,
     /// The range that 95% of new runs fall in; `None` from a quick card.
     pub interval: Option<[f64; 2]>,
@@ -35,6 +35,10 @@ pub struct Prediction {
     pub formula: f64,
     /// The factor on that which gives `predicted`; `None` from a card without a correction.
     pub correction: Option<f64>,
+    /// The chance that it fails to run; `None` from a card that has seen no failure.
+    pub p_fail: Option<f64>,
+    /// Why it may not win, if it may not.
+    pub excluded: Option<Exclusion>,
 }
 
 /// A table with a prediction for every row.
@@ -42,8 +46,10 @@ pub struct Predictions {
     pub(crate) predictor: Predictor,
     pub(crate) candidates: Candidates,
     rows: Vec<Prediction>,
-    /// An edited card, mappings that nothing reads, and rows that are outside the measured range or that depend on an
-    /// undetermined coefficient.
+    /// How many of each group's rows are written, if not all.
+    pub(super) top: Option<NonZeroUsize>,
+    /// An edited card, mappings that nothing reads, and rows that cannot run, are outside the measured range or depend
+    /// on an undetermined coefficient.
     pub warnings: Vec<Finding>,
 }
 
@@ -65,82 +71,67 @@ impl Card {
         flags: &Manifest,
         progress: &dyn Progress,
     ) -> Result<Predictions> {
-        let (predictor, candidates) = self.predictor_for(table, flags)?;
+        self.predict_where(table, flags, None, progress)
+    }
+
+    /// The same for only the rows for which `filter` holds. They alone are ranked and written.
+    pub fn predict_where(
+        &self,
+        table: &Arc<Table>,
+        flags: &Manifest,
+        filter: Option<&str>,
+        progress: &dyn Progress,
+    ) -> Result<Predictions> {
+        let (predictor, candidates, risks) = self.choices(table, flags, filter)?;
         let (formula, corrections) =
             (predictor.times_at(&predictor.values, &candidates.frame), predictor.corrections(&candidates.frame));
         let (corrections, predicted) = (corrections.as_deref(), corrected(formula.clone(), corrections.as_deref()));
-        predictor.check(&predicted, &candidates, |time| self.settings.loss.accepts(time))?;
-        let groups = candidates.grouped();
+        let has_time = |row: usize| self.settings.loss.accepts(predicted[row]);
+        let p_fail = |row: usize| risks.as_ref().map(|risks| risks[row]);
+        let excluded: Vec<_> =
+            (0..predicted.len()).map(|row| Exclusion::of(&candidates, row, has_time(row), p_fail(row))).collect();
+        let unpriced = excluded
+            .iter()
+            .position(|&why| why == Some(Exclusion::Unpriced))
+            .map(|row| predictor.blame(&candidates, row));
+        if let Some(error) = unpriced.clone().filter(|_| !(0..predicted.len()).any(has_time)) {
+            return Err(error);
+        }
+        let mut groups = candidates.grouped();
+        let ranks = ranks(&predicted, &excluded, &mut groups);
+        groups.iter_mut().for_each(|group| group.retain(|&row| excluded[row].is_none()));
+        groups.retain(|group| !group.is_empty());
         let resampled =
             Resampled::new(self, &predictor, &candidates.frame, corrections, &groups, &Monitor::new(progress))?;
         let prediction = |(row, rank): (usize, usize)| Prediction {
-            predicted: predicted[row],
+            predicted: if has_time(row) { predicted[row] } else { f64::NAN },
             rank,
-            interval: resampled.as_ref().map(|resampled| resampled.interval(row, predicted[row])),
+            interval: resampled
+                .as_ref()
+                .filter(|_| has_time(row))
+                .map(|resampled| resampled.interval(row, predicted[row])),
             p_best: resampled.as_ref().map(|resampled| resampled.win_chances[row]),
             formula: formula[row],
             correction: corrections.map(|corrections| corrections[row].factor),
+            p_fail: p_fail(row),
+            excluded: excluded[row],
         };
-        let rows = ranks(&predicted, groups).into_iter().enumerate().map(prediction).collect();
-        let warnings = warnings::about(self, &predictor, &candidates, flags, &formula, corrections, resampled.as_ref());
-        Ok(Predictions { predictor, candidates, rows, warnings })
-    }
-
-    /// A table's rows as this card reads them, and the predictor for their levels.
-    pub(crate) fn predictor_for(&self, table: &Arc<Table>, flags: &Manifest) -> Result<(Predictor, Candidates)> {
-        let model = self.keyed_model()?;
-        let candidates = self.candidates(&model, table, flags)?;
-        Ok((Predictor::new(self, &model, &candidates.frame.levels)?, candidates))
-    }
-
-    pub(crate) fn candidates(&self, model: &Model, table: &Arc<Table>, flags: &Manifest) -> Result<Candidates> {
-        let shadowed = &self.mapped_over(flags);
-        let purpose = Purpose::Candidates { shadowed, as_runs: false };
-        let manifest = self.manifest_for_candidates().overridden_by(flags);
-        let read = |model: &Model| Candidates::read(std::slice::from_ref(table), model, &manifest, purpose);
-        read(model).map_err(|error| {
-            let formula_can = || self.manifest.apply_keys(&self.model).and_then(|formula| read(&formula)).is_ok();
-            if self.correction.is_none() || !formula_can() {
-                return error;
-            }
-            let remedy = error.remedy().unwrap_or_default().to_owned();
-            error.with_remedy(remedy + "\n  Only the card's correction needs this; `predict --no-correction` prices by the formula alone.")
-        })
-    }
-
-    /// The same for tables as a fit reads them, which may have times. The manifest `beside` them supplies
-    /// only what the card's own leaves open.
-    pub(crate) fn predictor_for_runs(
-        &self,
-        tables: &[Arc<Table>],
-        beside: &Manifest,
-        flags: &Manifest,
-    ) -> Result<(Predictor, Candidates)> {
-        let manifest = beside.clone().overridden_by(&self.manifest_for_candidates()).overridden_by(flags);
-        let (model, shadowed) = (self.keyed_model()?, &self.mapped_over(flags));
-        let candidates = Candidates::read(tables, &model, &manifest, Purpose::Candidates { shadowed, as_runs: true })?;
-        Ok((Predictor::new(self, &model, &candidates.frame.levels)?, candidates))
-    }
-
-    /// The mapped names whose mapping wins over a table's own column.
-    fn mapped_over(&self, flags: &Manifest) -> Vec<String> {
-        self.shadowed.iter().chain(flags.columns.keys()).cloned().collect()
-    }
-
-    fn manifest_for_candidates(&self) -> Manifest {
-        // The runs' decimal mark says nothing of another table's.
-        let mut manifest = self.manifest.clone();
-        manifest.decimal = None;
-        manifest
+        let rows = ranks.into_iter().enumerate().map(prediction).collect();
+        let mut warnings =
+            warnings::about(self, &predictor, &candidates, flags, &formula, corrections, resampled.as_ref());
+        warnings.extend(cannot_run::excluded(&candidates, &excluded, unpriced));
+        let winners = groups.iter().map(|group| group[0]);
+        warnings.extend(cannot_run::risky_winners(&candidates, winners.filter_map(|row| Some((row, p_fail(row)?)))));
+        Ok(Predictions { predictor, candidates, rows, top: None, warnings })
     }
 }
 
-/// Each row's rank in its group, from 1. Equal predictions share a rank.
-fn ranks(predicted: &[f64], groups: Vec<Vec<usize>>) -> Vec<usize> {
-    let key = |row: usize| ranking_key(predicted[row]);
+/// Each row's rank in its group, from 1. Equal predictions share a rank. It leaves each group in order.
+fn ranks(predicted: &[f64], excluded: &[Option<Exclusion>], groups: &mut [Vec<usize>]) -> Vec<usize> {
+    let key = |row: usize| (excluded[row].is_some(), ranking_key(predicted[row]));
     let mut ranks = vec![1; predicted.len()];
-    for mut group in groups {
-        group.sort_by(|&a, &b| key(a).total_cmp(&key(b)));
+    for group in groups {
+        group.sort_by(|&a, &b| key(a).0.cmp(&key(b).0).then(key(a).1.total_cmp(&key(b).1)));
         for (place, pair) in group.windows(2).enumerate() {
             ranks[pair[1]] = if key(pair[0]) == key(pair[1]) { ranks[pair[0]] } else { place + 2 };
         }
@@ -160,12 +151,32 @@ impl Predictions {
         (0..self.rows.len()).map(|row| self.candidates.input_row(row)).collect()
     }
 
-    /// The first row of rank 1 in each group, as ascending indices into [`Predictions::rows`].
+    /// The first row of rank 1 in each group, as ascending indices into [`Predictions::rows`]. A group whose rows are
+    /// all excluded has none.
     pub fn winners(&self) -> Vec<usize> {
-        let mut won = foldhash::HashSet::default();
-        (0..self.rows.len())
-            .filter(|&row| self.rows[row].rank == 1 && won.insert(self.candidates.groups[row]))
-            .collect()
+        self.fastest(1)
+    }
+
+    /// The same for each group's `count` fastest rows. Of equal rows, the first are taken.
+    pub fn fastest(&self, count: usize) -> Vec<usize> {
+        let of_group = |mut group: Vec<usize>| {
+            group.retain(|&row| self.rows[row].excluded.is_none() && self.rows[row].rank <= count);
+            group.sort_by_key(|&row| self.rows[row].rank);
+            group.into_iter().take(count)
+        };
+        let mut rows: Vec<_> = self.candidates.grouped().into_iter().flat_map(of_group).collect();
+        rows.sort_unstable();
+        rows
+    }
+
+    /// From now on, writes only each group's `count` fastest rows.
+    pub fn keep_top(&mut self, count: NonZeroUsize) {
+        self.top = Some(count);
+    }
+
+    /// How many rows the filter of [`Card::predict_where`] left out.
+    pub fn filtered(&self) -> usize {
+        self.candidates.filtered
     }
 
     /// For each of [`Predictions::rows`], the largest of the terms that compete to limit its speed.

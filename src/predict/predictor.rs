@@ -7,7 +7,7 @@ use crate::assess::resample::guess;
 use crate::card::fields::{Card, Uncertainty};
 use crate::correct::factor::{Applied, Factor};
 use crate::engine::tape::Tape;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ingest::candidates::Candidates;
 use crate::model::coefficient::Coefficient;
 use crate::model::coefficient_name::CoefficientName;
@@ -60,18 +60,22 @@ impl Predictor {
             statuses.push(known.map_or(Status::Unexercised, |(_, estimate)| estimate.status));
             card_names.push(known.map(|(name, _)| name.to_string()));
         }
+        Ok(Self { values, statuses, card_names, ..Self::unfitted(model, levels, coefficients) })
+    }
+
+    /// A model before any run, with a coefficient for each of those that the levels give it.
+    pub fn unfitted(model: &Model, levels: &[Vec<Level>], coefficients: Vec<Coefficient>) -> Self {
         let lowered = Lowered::new(model, levels);
-        let tape = Tape::compile(&lowered.graph, &[lowered.prediction]);
-        Ok(Self {
+        Self {
             model: model.clone(),
             levels: levels.to_vec(),
+            values: coefficients.iter().map(Coefficient::start).collect(),
+            statuses: vec![Status::Unexercised; coefficients.len()],
+            card_names: vec![None; coefficients.len()],
             coefficients,
-            values,
-            statuses,
-            card_names,
-            tape,
+            tape: Tape::compile(&lowered.graph, &[lowered.prediction]),
             factor: None,
-        })
+        }
     }
 
     /// The time of every row.
@@ -102,18 +106,13 @@ impl Predictor {
     /// The time of every candidate, or the error for the first whose time `accepts` refuses.
     pub fn checked_times(&self, candidates: &Candidates, accepts: impl Fn(f64) -> bool) -> Result<Vec<f64>> {
         let times = self.times(&candidates.frame);
-        self.check(&times, candidates, accepts).map(|()| times)
+        times.iter().position(|&time| !accepts(time)).map_or(Ok(times), |row| Err(self.blame(candidates, row)))
     }
 
-    /// The error for the first of the candidates' times that `accepts` refuses.
-    pub fn check(&self, times: &[f64], candidates: &Candidates, accepts: impl Fn(f64) -> bool) -> Result<()> {
-        match times.iter().position(|&time| !accepts(time)) {
-            Some(row) => {
-                let place = format!("the row at {}", candidates.place(row));
-                Err(self.model.blame(&self.coefficients, &self.values, &candidates.frame, row, &place))
-            }
-            None => Ok(()),
-        }
+    /// The error for a candidate that has no time.
+    pub fn blame(&self, candidates: &Candidates, row: usize) -> Error {
+        let place = format!("the row at {}", candidates.place(row));
+        self.model.blame(&self.coefficients, &self.values, &candidates.frame, row, &place)
     }
 
     /// The formula as a graph over [`Predictor::values`], for a tape of other inputs or of derivatives.

@@ -36,6 +36,8 @@ pub struct Pricer<R> {
     /// The values of the priced columns that the row lacks, which follow its own.
     defaults: Vec<f64>,
     factor: Option<Factor>,
+    /// The model's `valid`, where the row has its columns.
+    valid: Option<ScalarMachine>,
     row: PhantomData<fn(&R)>,
 }
 
@@ -94,6 +96,13 @@ impl Card {
         let (mut lowered, coefficients) = (predictor.lowered(), predictor.values.clone());
         let factor = self.correction.as_ref().map(|correction| correction.factor.clone());
         let outputs = factor.as_ref().map_or(vec![lowered.prediction], |factor| factor.outputs(model, &mut lowered));
+        let is_read = |column: &usize| {
+            inputs.contains(column) && model.columns[*column].has_levels() != levels[*column].is_empty()
+        };
+        let valid = model.valid.as_ref().filter(|_| model.validity_columns().iter().all(is_read)).map(|valid| {
+            let truth = lowered.expr(&valid.expr);
+            ScalarMachine::new(&Tape::with_inputs(&lowered.graph, &[truth], inputs.clone()), &coefficients)
+        });
         let tape = Tape::with_inputs(&lowered.graph, &outputs, inputs);
         Ok(Pricer {
             scalar: ScalarMachine::new(&tape, &coefficients),
@@ -101,20 +110,24 @@ impl Card {
             coefficients,
             defaults,
             factor,
+            valid,
             row: PhantomData,
         })
     }
 }
 
 impl<R: Row> Pricer<R> {
+    #[inline]
+    fn load(&self, row: &R, inputs: &mut [f64]) {
+        let (own, rest) = inputs.split_at_mut(R::COLUMNS.len());
+        own.copy_from_slice(row.values().as_ref());
+        rest.iter_mut().zip(&self.defaults).for_each(|(input, &default)| *input = default);
+    }
+
     /// The predicted time of one row. Allocates nothing.
     #[inline]
     pub fn price(&self, row: &R) -> f64 {
-        let load = |inputs: &mut [f64]| {
-            let (own, rest) = inputs.split_at_mut(R::COLUMNS.len());
-            own.copy_from_slice(row.values().as_ref());
-            rest.iter_mut().zip(&self.defaults).for_each(|(input, &default)| *input = default);
-        };
+        let load = |inputs: &mut [f64]| self.load(row, inputs);
         let Some(factor) = &self.factor else { return self.scalar.run(load) };
         let mut features = [0.0; limits::FEATURES];
         self.scalar.run_for(load, &mut features) * factor.of_row(&features).factor
@@ -143,9 +156,13 @@ impl<R: Row> Pricer<R> {
         times
     }
 
-    /// The rows' positions, from the fastest to the slowest. Rows with no positive, finite time come last.
+    /// The rows' positions, from the fastest to the slowest. Rows with no positive, finite time come last, as do
+    /// those that do not meet the model's `valid`.
     pub fn rank(&self, rows: &[R]) -> Vec<usize> {
-        let times = self.price_all(rows);
+        let mut times = self.price_all(rows);
+        let is_invalid =
+            |row: &R| self.valid.as_ref().is_some_and(|valid| valid.run(|inputs| self.load(row, inputs)) == 0.0);
+        times.iter_mut().zip(rows).filter(|(_, row)| is_invalid(row)).for_each(|(time, _)| *time = f64::NAN);
         let mut order: Vec<_> = (0..rows.len()).collect();
         order.sort_by(|&a, &b| ranking_key(times[a]).total_cmp(&ranking_key(times[b])));
         order

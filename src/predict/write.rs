@@ -25,7 +25,8 @@ impl Predictions {
         let (terms, bottlenecks) = (if terms { self.terms() } else { IndexMap::new() }, self.bottlenecks());
         let added = ADDED.into_iter().chain(candidates.has_blocks().then_some("run"));
         let factors = ["formula", "correction"].into_iter().filter(|_| self.predictor.is_corrected());
-        let added: Vec<_> = added.chain(factors).chain(terms.keys().copied()).collect();
+        let p_fail = self.rows().iter().any(|row| row.p_fail.is_some()).then_some("p_fail");
+        let added: Vec<_> = added.chain(factors).chain(terms.keys().copied()).chain(p_fail).collect();
         let own = &candidates.binding().header.names;
         // A table's own column keeps its cells, under a name that leaves ours unambiguous.
         let renamed =
@@ -38,22 +39,25 @@ impl Predictions {
             added.iter().enumerate().map(unique).map(Value::from).collect(),
         )?;
 
-        let priced = if best { self.winners() } else { (0..self.rows().len()).collect() };
+        let top = if best { Some(1) } else { self.top.map(usize::from) };
+        let priced = top.map_or_else(|| (0..self.rows().len()).collect(), |count| self.fastest(count));
         let mut listed: Vec<_> = priced.into_iter().map(|row| (candidates.origins[row].position, Some(row))).collect();
-        if !best {
+        if top.is_none() {
             listed.extend(candidates.unpriced.iter().map(|&position| (position, None)));
         }
         listed.sort_by_key(|&(position, _)| position);
         let mut reader = candidates.binding().row_reader();
         for (position, row) in listed {
             let mut cells = Vec::with_capacity(added.len());
-            if let Some(row) = row {
-                let Prediction { predicted, rank, interval, p_best, formula, correction } = self.rows()[row];
+            if let Some(row) = row.filter(|&row| !self.rows()[row].predicted.is_nan()) {
+                let Prediction { predicted, rank, interval, p_best, formula, correction, p_fail, .. } =
+                    self.rows()[row];
                 let [low, high] = [0, 1].map(|end| interval.map(|interval| interval[end]).into());
                 cells.extend([predicted.into(), rank.into(), bottlenecks[row].into(), low, high, p_best.into()]);
                 cells.extend(candidates.has_blocks().then(|| Value::from(candidates.origins[row].block + 1)));
                 cells.extend(correction.into_iter().flat_map(|correction| [formula.into(), correction.into()]));
                 cells.extend(terms.values().map(|values| Value::from(values[row])));
+                cells.extend(p_fail.map(Value::from));
             }
             cells.resize(added.len(), Value::Null);
             let source = reader.at(position);

@@ -59,6 +59,7 @@ fn heading(card: &Card) -> Markup {
         p {
             "Model " code { (card.model.name()) } " · " (counted(runs.read, "row")) " read"
             @if !dropped.is_empty() { " (dropped: " (dropped) ")" }
+            @if let Some(from) = &card.from { " · " (from.description()) }
             " · " (counted(runs.used, "distinct run"))
             @if runs.groups > 0 { " · " (counted(runs.groups, "group")) }
             " · " (counted(runs.problems, "problem"))

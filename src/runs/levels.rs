@@ -44,7 +44,9 @@ impl Spellings {
         }
         // Clearing the top two bits rules out infinities and NaNs.
         let hash = xxh3_64(&self.scratch) >> 2;
-        if let Some(column) = column {
+        // A number has one spelling, which is slow to write.
+        let is_known = |&column: &usize| matches!(cell, Cell::Number(_)) && self.found.contains_key(&(column, hash));
+        if let Some(column) = column.filter(|column| !is_known(column)) {
             let is_flag = matches!(&self.scratch[..], b"true" | b"false");
             let spelling = if is_flag { self.scratch.clone().into() } else { cell.bytes() };
             self.note((column, hash), &spelling);

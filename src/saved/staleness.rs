@@ -4,6 +4,8 @@
 use std::path::Path;
 
 use crate::calibration::build::settings_digest;
+use crate::calibration::failures;
+use crate::card::failures::Failures;
 use crate::card::fields::{Card, Runs, Search};
 use crate::ingest::dataset::DataSet;
 use crate::settings::Settings;
@@ -31,6 +33,12 @@ impl Card {
         older.map(warning).into_iter().collect()
     }
 
+    /// Says so if this card is neither `start` itself, which a fit may replace, nor was started from it.
+    pub fn staleness_of_start(&self, start: &Self) -> Option<String> {
+        let digests = [Some(self.digest()), self.from.as_ref().map(|from| from.digest.clone())];
+        (!digests.contains(&Some(start.digest()))).then(|| "it was not started from that card".to_owned())
+    }
+
     /// The ways in which the card at `path` is not the card of these runs and settings.
     pub fn staleness(path: &Path, data: &DataSet, settings: &Settings) -> Vec<String> {
         if !path.exists() {
@@ -43,6 +51,13 @@ impl Card {
         // A later release may draft another formula from the same runs.
         let same_model = card.digests.model == data.model().digest() || (card.is_drafted() && data.drafted.is_some());
         let same_runs = Runs { outliers: 0, time_limit: None, ..card.runs.clone() } == Runs::of(data);
+        // A card from before failures were learned has none, and is no less right for that.
+        let known = |failures: &Failures| failures.rules.last().map(|rule| rule.known.clone());
+        let same_failures = |own: &Failures| {
+            let now = card.keyed_model().ok().and_then(|model| failures::learn(data, &model));
+            now.as_ref().and_then(known) == known(own)
+        };
+        let same_runs = same_runs && card.failures.as_ref().is_none_or(same_failures);
         let same_settings = card.digests.settings == settings_digest(data, settings);
         let gives_its_metrics = || {
             let agree = |(a, b): (Option<f64>, Option<f64>)| a.zip(b).map_or(a == b, |(a, b)| (a - b).abs() <= 1e-9);

@@ -17,7 +17,8 @@ use super::runs::Freshness;
 use super::store::{self, Store};
 use crate::error::Result;
 use crate::ingest::dataset::DataSet;
-use crate::suggest;
+use crate::ingest::manifest::Manifest;
+use crate::suggest::{self, Goal};
 
 /// The longest `?wait`, in seconds.
 const LONGEST_WAIT: f64 = 3600.0;
@@ -41,6 +42,12 @@ pub(super) struct Fetching {
 pub(super) struct Predicting {
     /// Keep only each group's winner.
     best: Option<bool>,
+    /// Keep only this many of each group's fastest rows.
+    #[param(value_type = Option<usize>, minimum = 1)]
+    top: Option<std::num::NonZeroUsize>,
+    /// Price and rank only the rows for which this expression holds.
+    #[serde(rename = "where")]
+    filter: Option<String>,
     /// Add a column for every term.
     terms: Option<bool>,
     /// The answer's format; by default what `Accept` names, or else that of the request.
@@ -57,6 +64,9 @@ pub(super) struct Suggesting {
     /// How many rows to choose (default 10).
     #[param(value_type = Option<usize>, minimum = 1)]
     n: Option<std::num::NonZeroUsize>,
+    /// What to choose them for (default `card`).
+    #[param(inline)]
+    goal: Option<Goal>,
     /// As for predictions.
     #[param(inline)]
     format: Option<Format>,
@@ -215,7 +225,9 @@ pub(super) async fn predict(
     let latest = Latest::of(&store, &name, query.wait).await?;
     let format = query.format.unwrap_or(Format::implied_by(&headers));
     blocking(move || {
-        let predictions = latest.published.card.predict(&Arc::new(text.table()?))?;
+        let (table, filter) = (Arc::new(text.table()?), query.filter.as_deref());
+        let mut predictions = latest.published.card.predict_where(&table, &Manifest::default(), filter, &())?;
+        query.top.inspect(|&count| predictions.keep_top(count));
         let (mut rows, best, terms) = (Vec::new(), query.best == Some(true), query.terms == Some(true));
         let written = match format {
             Format::Csv => predictions.write_csv(&mut rows, best, terms),
@@ -253,7 +265,8 @@ pub(super) async fn suggest_runs(
     blocking(move || {
         let candidates = Arc::new(text.table()?);
         let runs = latest.runs(&store).map_err(Problem::conflict)?;
-        let chosen = suggest::suggest(&latest.published.card, &candidates, &runs, query.n.map_or(10, usize::from))?;
+        let (goal, count) = (query.goal.unwrap_or_default(), query.n.map_or(10, usize::from));
+        let chosen = suggest::suggest_for(goal, &latest.published.card, None, &candidates, &runs, count, &())?;
         let mut rows = Vec::new();
         let written = match format {
             Format::Csv => chosen.write_csv(&mut rows),

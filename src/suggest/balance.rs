@@ -50,7 +50,7 @@ impl Balance {
         (0..reference).for_each(|place| balance.add(place, 1.0 / reference as f64));
         (balance.wanted, balance.measured) = (std::mem::replace(&mut balance.met, vec![0.0; offered]), 0.0);
         let runs = (offered..rows.len()).step_by((rows.len() - offered).div_ceil(REFERENCE_ROWS).max(1));
-        let weight = pool.runs().len() as f64 / runs.len() as f64;
+        let weight = pool.runs().count() as f64 / runs.len() as f64;
         runs.for_each(|place| balance.add(place, weight));
         balance
     }

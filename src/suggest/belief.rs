@@ -5,13 +5,11 @@ use nalgebra::{DMatrix, DVector};
 
 use super::pool::Pool;
 use crate::assess::estimate::Status;
-use crate::card::fields::Card;
 use crate::engine::tape::Tape;
-use crate::error::Result;
 use crate::fit::loss::PRIOR_SPREAD;
 use crate::fit::space::Axis;
-use crate::ingest::dataset::DataSet;
-use crate::model::coefficient::Coefficient;
+use crate::ingest::manifest::Manifest;
+use crate::model::coefficient::{Coefficient, amend};
 use crate::predict::predictor::Predictor;
 use crate::stats;
 
@@ -37,15 +35,13 @@ pub(super) struct Belief<'p> {
     /// The time, then its slope in each axis's coefficient. The last parameter is the softness.
     tape: Tape,
     values: Vec<f64>,
-    /// The log of each row's correction; empty for a card without one.
-    corrections: Vec<f64>,
     axes: Vec<Axis>,
     pub names: Vec<String>,
     /// The axes that the card has no run for.
     pub unexercised: Vec<usize>,
     /// The card's coordinates.
     pub fitted: Vec<f64>,
-    /// The rows that stand for the runs.
+    /// The rows that stand for the runs, and then those that are being measured.
     pub runs: Vec<usize>,
     /// How many runs each of them stands for. Those stopped at a time limit do not count.
     run_weight: f64,
@@ -53,16 +49,21 @@ pub(super) struct Belief<'p> {
     pub noise: f64,
 }
 
+/// Applies the manifest's priors, bounds and fixed values. It may name a level that these rows lack.
+pub(super) fn amend_present(coefficients: &mut [Coefficient], manifest: &Manifest) {
+    let is_present = |name: &String| coefficients.iter().any(|coefficient| coefficient.name.is_selected_by(name));
+    let (mut changes, mut fixes) = (manifest.coefficients.clone(), manifest.fix.clone());
+    changes.retain(|name, _| is_present(name));
+    fixes.retain(|name, _| is_present(name));
+    // A value outside its bounds is refused when the runs are fitted.
+    let _ = amend(coefficients, &changes, &fixes);
+}
+
 impl<'p> Belief<'p> {
-    pub fn new(card: &Card, pool: &'p Pool<'p>, data: &DataSet) -> Result<Self> {
-        let predictor = Predictor::new(card, pool.model, &pool.frame.levels)?;
-        // The runs' coefficients have the manifest's bounds and fixed values.
-        let amended = |coefficient: &Coefficient| {
-            let same = data.input.coefficients.iter().find(|known| known.name.matches(&coefficient.name));
-            let fixed = data.manifest().fix.get(&coefficient.name.family).copied();
-            same.cloned().unwrap_or_else(|| Coefficient { fixed, ..coefficient.clone() })
-        };
-        let coefficients: Vec<_> = predictor.coefficients.iter().map(amended).collect();
+    /// `timed` are the pool's runs but for any that were stopped at a time limit.
+    pub fn new(predictor: &Predictor, pool: &'p Pool<'p>, timed: &[(usize, f64)], manifest: &Manifest) -> Self {
+        let mut coefficients = predictor.coefficients.clone();
+        amend_present(&mut coefficients, manifest);
         let is_free = |coefficient: &Coefficient| coefficient.fixed.is_none() && coefficient.min < coefficient.max;
         let free: Vec<_> = (0..coefficients.len()).filter(|&index| is_free(&coefficients[index])).collect();
 
@@ -72,8 +73,8 @@ impl<'p> Belief<'p> {
         let outputs: Vec<_> = std::iter::once(time).chain(free.iter().map(|&index| slopes[index])).collect();
         let tape = Tape::compile(&lowered.graph, &outputs);
 
-        let timed: Vec<_> = pool.runs().filter(|&run| !card.is_stopped(data.times()[run - pool.first_run])).collect();
-        let runs: Vec<_> = timed.iter().copied().step_by(timed.len().div_ceil(MOST_RUNS).max(1)).collect();
+        let thinned: Vec<_> = timed.iter().copied().step_by(timed.len().div_ceil(MOST_RUNS).max(1)).collect();
+        let runs: Vec<_> = thinned.iter().map(|&(row, _)| row).chain(pool.pending.iter().copied()).collect();
         let sample: Vec<_> = runs.iter().chain(pool.open.iter().take(MOST_RUNS)).copied().collect();
         let soft = [&predictor.values[..], &[SOFTNESS]].concat();
         let sampled = tape.evaluate(&soft, &pool.frame.values, sample.len(), |index| sample[index]);
@@ -84,29 +85,25 @@ impl<'p> Belief<'p> {
         };
         let axes: Vec<_> = free.iter().enumerate().map(axis).collect();
         let is_unexercised = |axis: &usize| predictor.statuses[free[*axis]] == Status::Unexercised;
-        let corrections = predictor.corrections(&pool.frame).unwrap_or_default();
         let mut belief = Self {
             pool,
             tape,
             names: free.iter().map(|&index| coefficients[index].name.to_string()).collect(),
             unexercised: (0..axes.len()).filter(is_unexercised).collect(),
             fitted: axes.iter().map(|axis| axis.coordinate(predictor.values[axis.coefficient])).collect(),
-            corrections: corrections.iter().map(|applied| libm::log(applied.factor)).collect(),
-            values: predictor.values,
+            values: predictor.values.clone(),
             axes,
-            run_weight: timed.len() as f64 / runs.len().max(1) as f64,
+            run_weight: timed.len().max(1) as f64 / thinned.len().max(1) as f64,
             runs,
             noise: 0.0,
         };
-        belief.noise = belief.noise_of(data);
-        Ok(belief)
+        belief.noise = belief.noise_of(&thinned);
+        belief
     }
 
-    fn noise_of(&self, data: &DataSet) -> f64 {
-        // The coefficients were fitted without the correction, which its own runs would also flatter.
+    fn noise_of(&self, timed: &[(usize, f64)]) -> f64 {
         let logs = self.linearise(&self.fitted, 0.0, &self.runs).logs;
-        let errors =
-            self.runs.iter().zip(logs).map(|(&run, log)| log - libm::log(data.times()[run - self.pool.first_run]));
+        let errors = timed.iter().zip(logs).map(|(&(_, time), log)| log - libm::log(time));
         let errors: Vec<_> = errors.filter(|error| error.is_finite()).collect();
         let squares = errors.len() as f64 * stats::robust_spread(&errors).powi(2);
         let spare = errors.len().saturating_sub(self.axes.len() - self.unexercised.len());
@@ -116,9 +113,7 @@ impl<'p> Belief<'p> {
     }
 
     pub fn at(&self, point: &[f64], rows: &[usize]) -> Linearised {
-        let mut at = self.linearise(point, 0.0, rows);
-        at.logs.iter_mut().zip(rows).for_each(|(log, &row)| *log += self.corrections.get(row).unwrap_or(&0.0));
-        at
+        self.linearise(point, 0.0, rows)
     }
 
     /// The slopes with every `max` smoothed and no coefficient on a bound, so that nothing hides

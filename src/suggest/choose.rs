@@ -1,104 +1,156 @@
 //! Chooses the rows, and says what was left out.
 
-use std::sync::Arc;
-
 use indexmap::IndexMap;
 
-use super::belief::Belief;
+use super::belief::{Belief, amend_present};
 use super::design::{Design, FILLER};
+use super::goal::Goal;
 use super::pool::Pool;
+use super::request::{Formula, Request};
+use super::searching;
 use super::suggestions::{Suggestion, Suggestions};
-use crate::card::fields::Card;
 use crate::error::Result;
 use crate::ingest::candidates::Candidates;
-use crate::ingest::dataset::DataSet;
-use crate::ingest::manifest::Manifest;
-use crate::ingest::table::Table;
+use crate::predict::predictor::Predictor;
 use crate::predict::warnings::{skipped_comments, unused_flags};
-use crate::progress::{Monitor, Progress};
-use crate::text::{self, counted};
+use crate::progress::Monitor;
+use crate::text::{self, counted, percent};
 
-/// Chooses up to `count` rows of `candidates` that are not among `runs`.
-///
-/// The candidates are read as [`Card::predict`] reads them, with any mappings that the runs were
-/// read with beyond the card's. A measured column among them has no effect.
-pub fn suggest(card: &Card, candidates: &Arc<Table>, runs: &DataSet, count: usize) -> Result<Suggestions> {
-    suggest_with_progress(card, candidates, runs, count, &())
-}
-
-/// The same, which `progress` may cancel.
-pub fn suggest_with_progress(
-    card: &Card,
-    candidates: &Arc<Table>,
-    runs: &DataSet,
-    count: usize,
-    progress: &dyn Progress,
-) -> Result<Suggestions> {
-    let monitor = Monitor::new(progress);
-    let flags = added_mappings(&card.manifest, runs.manifest());
-    let (predictor, candidates) = card.predictor_for(candidates, &flags)?;
-    predictor.checked_times(&candidates, f64::is_finite)?;
-    let (model, runs) = (&predictor.model, &*runs.with_columns(&card.correction_columns())?);
-    let pool = Pool::new(model, &candidates, runs, |table| card.candidates(model, table, &flags))?;
-    monitor.check()?;
-    let belief = Belief::new(card, &pool, runs)?;
-    let mut design = Design::new(&belief, &card.settings);
-
-    // A row that holds several runs is listed once, for the first of them.
-    let mut chosen = IndexMap::new();
-    let mut offers = design.by_ref().chain(pool.open.iter().map(|&row| (row, FILLER.to_owned())));
-    monitor.stage("choosing", count.min(pool.open.len()));
-    while chosen.len() < count
-        && let Some((row, reason)) = offers.next()
-    {
+impl Request<'_> {
+    /// `mapped` are the mappings that the user added, of which any that nothing reads get a note.
+    pub fn choose<'n>(&self, mapped: impl Iterator<Item = &'n String>, monitor: &Monitor) -> Result<Suggestions> {
+        let model = self.widened_model()?;
+        let (candidates, runs) = (self.candidates.read(&model)?, self.runs.read(&model)?);
+        let mut pool = Pool::new(&model, &candidates, &runs, self);
+        let mut notes = Vec::new();
+        let predictor = self.predictor(&pool)?;
+        if let Some(predictor) = &predictor {
+            leave_out_unpriced(&mut pool, predictor, &candidates, &mut notes)?;
+        }
         monitor.check()?;
-        chosen.entry(candidates.origins[row].position).or_insert_with(|| {
-            monitor.step();
-            Suggestion { row: candidates.input_row(row).row, reason }
+        let is_stopped = |time: f64| matches!(self.formula, Formula::Fitted(card) if card.is_stopped(time));
+        let timed: Vec<_> = pool.timed.iter().copied().filter(|&(_, time)| !is_stopped(time)).collect();
+        let belief = predictor.map(|predictor| Belief::new(&predictor, &pool, &timed, self.runs.manifest));
+
+        // A formula may point only at rows that fail, so until one runs it is not followed.
+        let may_design =
+            self.goal == Goal::Card && !pool.open.is_empty() && (!pool.timed.is_empty() || pool.failed.is_empty());
+        let mut design = belief.as_ref().filter(|_| may_design).map(|belief| Design::new(belief, self.settings));
+        let mut searched = Vec::new();
+        if (design.is_none() || self.settings.correct) && !pool.open.is_empty() {
+            let start = self
+                .start
+                .map(|card| searching::predicted_by(card, &pool, [&candidates, &runs], self.candidates.manifest));
+            if let Some(Err(error)) = &start {
+                notes.push(format!(
+                    "The card to start from cannot price the candidates, and guides nothing: {}",
+                    error.message()
+                ));
+            }
+            searched = searching::choose(&pool, belief.as_ref(), start.and_then(Result::ok), self);
+        }
+        let fillers = pool.open.iter().map(|&row| (row, FILLER.to_owned()));
+        let risky =
+            pool.risky.iter().map(|&row| (row, format!("{FILLER}; {} chance to fail", percent(pool.risks[row]))));
+        // With a correction, the coefficients only need a run each.
+        let designed = std::iter::from_fn(|| {
+            design.as_mut().filter(|design| !self.settings.correct || design.can_exercise_any())?.next()
         });
+        let mut offers = designed.fuse().chain(searched).chain(fillers).chain(risky);
+
+        // A row that holds several runs is listed once, for the first of them.
+        let mut chosen = IndexMap::new();
+        monitor.stage("choosing", self.count.min(pool.open.len() + pool.risky.len()));
+        while chosen.len() < self.count
+            && let Some((row, reason)) = offers.next()
+        {
+            monitor.check()?;
+            chosen.entry(candidates.origins[row].position).or_insert_with(|| {
+                monitor.step();
+                Suggestion { row: candidates.input_row(row).row, reason }
+            });
+        }
+        drop(offers);
+        // With no runs yet, the mapping of the time has had nothing to read.
+        let unused = runs.bound.unused_mappings(candidates.bound.unused_mappings(mapped).iter());
+        notes.extend(
+            unused_flags(self.model, unused).filter(|_| !self.runs.tables.is_empty()).map(|finding| finding.message),
+        );
+        notes.extend(left_out(&candidates, &pool));
+        let lasting_notes = notes.len();
+        if chosen.len() < self.count {
+            let found = counted(chosen.len(), "unmeasured candidate");
+            notes.push(format!("Asked for {}, and found only {found}: all are listed.", self.count));
+        }
+        notes.extend(design.iter().zip(&belief).flat_map(|(design, belief)| unexercised(belief, design)));
+        let (positions, rows) = chosen.into_iter().unzip();
+        Ok(Suggestions { notes, lasting_notes, rows, positions, bound: candidates.bound })
     }
-    let unused = runs.bound.unused_mappings(candidates.bound.unused_mappings(flags.columns.keys()).iter());
-    let warnings = card.edit_warning().into_iter().chain(unused_flags(model, unused)).map(|finding| finding.message);
-    let notes = warnings.chain(notes(&candidates, &belief, &design, chosen.len(), count)).collect();
-    let (positions, rows) = chosen.into_iter().unzip();
-    Ok(Suggestions { notes, rows, positions, bound: candidates.bound })
+
+    /// The formula alone: a correction repeats the runs that it learned from, which would hide how unsure it is.
+    fn predictor(&self, pool: &Pool) -> Result<Option<Predictor>> {
+        let (model, levels) = (pool.model, &pool.frame.levels);
+        Ok(match self.formula {
+            Formula::Fitted(card) => Some(Predictor::of_formula(card, model, levels)?),
+            Formula::Unfitted => {
+                let mut coefficients = model.coefficients(levels)?;
+                amend_present(&mut coefficients, self.runs.manifest);
+                self.start.inspect(|card| _ = card.lend_priors(&mut coefficients, self.runs.manifest));
+                Some(Predictor::unfitted(model, levels, coefficients))
+            }
+            Formula::Absent => None,
+        })
+    }
 }
 
-/// The mappings and decimal mark that `theirs` has and `own` does not.
-fn added_mappings(own: &Manifest, theirs: &Manifest) -> Manifest {
-    let mut added = Manifest::default();
-    added.columns.extend(theirs.columns.clone());
-    added.columns.retain(|name, source| own.columns.get(name) != Some(source));
-    added.decimal = theirs.decimal.filter(|_| theirs.decimal != own.decimal);
-    added
+/// A run that the model gives no time could not be fitted. Fails if every candidate is like that.
+fn leave_out_unpriced(
+    pool: &mut Pool,
+    predictor: &Predictor,
+    candidates: &Candidates,
+    notes: &mut Vec<String>,
+) -> Result<()> {
+    let times = predictor.times_at(&predictor.values, &pool.frame);
+    let is_unpriced = |row: &mut usize| !times[*row].is_finite();
+    let unpriced: Vec<_> =
+        pool.open.extract_if(.., is_unpriced).chain(pool.risky.extract_if(.., is_unpriced)).collect();
+    let Some(&first) = unpriced.iter().min() else { return Ok(()) };
+    let error = predictor.model.blame(
+        &predictor.coefficients,
+        &predictor.values,
+        &pool.frame,
+        first,
+        &format!("the row at {}", candidates.place(first)),
+    );
+    if unpriced.len() == candidates.frame.rows {
+        return Err(error);
+    }
+    notes.push(format!("Left out {}: {}.", counted(unpriced.len(), "candidate"), error.message()));
+    Ok(())
 }
 
-fn notes(candidates: &Candidates, belief: &Belief, design: &Design, chosen: usize, count: usize) -> Vec<String> {
-    let pool = belief.pool;
-    let mut notes = Vec::new();
-    let skipped = [
-        (pool.measured, "measured already"),
-        (pool.failed, "tried already, and failed"),
-        (pool.first_run - pool.measured - pool.failed - pool.open.len(), "listed twice"),
-        (candidates.unpriced.len(), "in no `[[runs]]` block"),
+fn left_out(candidates: &Candidates, pool: &Pool) -> Vec<String> {
+    let unread = [
+        ("`where` is false", candidates.filtered),
+        ("in no `[[runs]]` block, or without its quantities", candidates.unpriced.len()),
     ];
-    for (rows, why) in skipped.into_iter().filter(|&(rows, _)| rows > 0) {
-        notes.push(format!("Left out {}: {why}.", counted(rows, "candidate")));
+    let reasons = pool.left_out.iter().map(|(&why, &rows)| (why, rows)).chain(unread).filter(|&(_, rows)| rows > 0);
+    let mut notes: Vec<_> =
+        reasons.map(|(why, rows)| format!("Left out {}: {why}.", counted(rows, "candidate"))).collect();
+    if !pool.risky.is_empty() {
+        notes.push(format!("Put {} last: much like runs that failed.", counted(pool.risky.len(), "candidate")));
     }
     notes.extend(skipped_comments(candidates).map(|finding| finding.message));
-    if chosen < count {
-        notes.push(format!(
-            "Asked for {count}, and found only {}: all are listed.",
-            counted(chosen, "unmeasured candidate")
-        ));
-    }
-    let (later, never): (Vec<usize>, _) = design.unexercised.iter().partition(|&&axis| design.can_exercise(axis));
-    let named = |axes: &[usize]| text::names(axes.iter().map(|&axis| text::excerpt(belief.names[axis].as_bytes())));
-    if !later.is_empty() {
-        notes.push(format!("A larger batch would also exercise {}.", named(&later)));
-    }
-    if !never.is_empty() {
-        notes.push(format!("No run or candidate exercises {}.", named(&never)));
-    }
     notes
+}
+
+fn unexercised(belief: &Belief, design: &Design) -> impl Iterator<Item = String> {
+    let (later, never): (Vec<usize>, _) = design.unexercised.iter().partition(|&&axis| design.can_exercise(axis));
+    let note = |(start, axes): (&str, Vec<usize>)| {
+        let names = text::names(axes.iter().map(|&axis| text::excerpt(belief.names[axis].as_bytes())));
+        (!axes.is_empty()).then(|| format!("{start} {names}."))
+    };
+    [("A larger batch would also exercise", later), ("No run or candidate exercises", never)]
+        .into_iter()
+        .filter_map(note)
 }

@@ -12,6 +12,7 @@ use super::scenario::Scenario;
 use super::shortlist::{CHUNK_ROWS, shortlist};
 use crate::settings::Settings;
 use crate::stats;
+use crate::surrogate::standing::log_discount;
 use crate::text::{self, excerpt};
 
 /// The most plausible points that a row's gain is averaged over.
@@ -106,9 +107,13 @@ impl<'b> Design<'b> {
         }
     }
 
-    /// The unexercised axes that some candidate depends on.
+    /// Whether some candidate depends on an axis.
     pub fn can_exercise(&self, axis: usize) -> bool {
         self.exposure.row(axis).sum() > 0.0
+    }
+
+    pub fn can_exercise_any(&self) -> bool {
+        self.unexercised.iter().any(|&axis| self.can_exercise(axis))
     }
 
     fn exercised_by(&self, place: usize) -> impl Iterator<Item = usize> {
@@ -123,6 +128,7 @@ impl<'b> Design<'b> {
             || self.hidden.iter().any(|shows| shows[place])
             || self.balance.shortfall(place) >= least_shortfall;
         let gain: f64 = self.scenarios.iter().map(|scenario| scenario.gain(place)).sum();
+        let gain = gain * libm::exp(log_discount(self.belief.pool.risks[self.rows[place]]));
         // The bits of numbers that are not negative are in their order.
         let gain = (if newly_exercised > 0 { gain * strength } else { gain }).abs().to_bits();
         Priority { newly_exercised, is_new: !self.is_repeat[place], is_needed, gain, place }

@@ -1,16 +1,23 @@
-//! Chooses the unmeasured candidates that are most worth measuring next.
+//! Chooses the unmeasured candidates that are most worth measuring next, for a better card or to find each group's
+//! fastest alternative.
 //!
-//! The choice is a greedy Bayesian design: each row is the one that should most lower the
-//! candidates' mean error and their groups' regret, given the runs and the rows chosen before it.
+//! [`suggest`] goes by a card. A [`Chooser`] needs none: it starts from no runs, with or without a model.
 
 mod balance;
 mod belief;
 mod choose;
+pub(crate) mod chooser;
 mod design;
+mod from_card;
+pub(crate) mod goal;
 mod pool;
+mod request;
 mod scenario;
+mod searching;
 mod shortlist;
 mod suggestions;
 
-pub use choose::{suggest, suggest_with_progress};
+pub use chooser::Chooser;
+pub use from_card::{suggest, suggest_for, suggest_with_progress};
+pub use goal::Goal;
 pub use suggestions::{Suggestion, Suggestions};

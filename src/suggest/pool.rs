@@ -1,80 +1,172 @@
 //! The runs and the candidates in one frame, so that a level means the same in both.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::error::{Error, Result};
+use super::goal::Goal;
+use super::request::Request;
 use crate::ingest::candidates::Candidates;
-use crate::ingest::dataset::DataSet;
-use crate::ingest::table::Table;
-use crate::model::column::ColumnKind;
+use crate::ingest::time::Attempt;
+use crate::model::column::{ColumnKind, level_value};
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, hash_of};
-use crate::runs::dropped::DropReason;
+use crate::stats;
+use crate::surrogate::risk::Risk;
+use crate::surrogate::space::Quantity;
 
 /// Rows are near-duplicates if no quantity differs by more than this share.
 const ALIKE: f64 = 0.05;
+/// The most columns that rows are compared by.
+const MOST_QUANTITIES: usize = 64;
+/// A candidate is put off if its chance of failing is this much above the lower quartile of them all. Failures at
+/// random then put none off.
+const EXCESS_RISK: f64 = 0.15;
 
 pub(super) struct Pool<'m> {
     pub model: &'m Model,
     /// The candidates' rows, then the runs.
     pub frame: Frame,
-    pub first_run: usize,
+    /// A hash of what tells each row apart.
+    pub identities: Vec<u64>,
     /// A hash of each row's group.
     pub groups: Vec<u64>,
-    /// The distinct, unmeasured candidates, shuffled in a way that the table's order cannot affect.
+    /// The columns that describe a row, and whether each is a label.
+    described: Vec<(Vec<f64>, bool)>,
+    /// The distinct candidates to choose among, shuffled in a way that the table's order cannot affect.
     pub open: Vec<usize>,
-    /// How many candidates are runs already.
-    pub measured: usize,
-    /// How many were tried, and failed.
-    pub failed: usize,
+    /// Those that are put off as likely to fail, the least likely first.
+    pub risky: Vec<usize>,
+    /// Each candidate's chance of failing.
+    pub risks: Vec<f64>,
+    /// The distinct runs, with the median of their repeats.
+    pub timed: Vec<(usize, f64)>,
+    /// Those that were tried, and gave no time.
+    pub failed: Vec<usize>,
+    pub pending: Vec<usize>,
+    /// How many candidates were left out, by the reason in words.
+    pub left_out: BTreeMap<&'static str, usize>,
 }
 
 impl<'m> Pool<'m> {
-    /// `reread` reads one of the runs' tables as candidates are read.
-    pub fn new(
-        model: &'m Model,
-        candidates: &Candidates,
-        data: &DataSet,
-        reread: impl Fn(&Arc<Table>) -> Result<Candidates>,
-    ) -> Result<Self> {
-        let (frame, first_run) = (joined(model, &candidates.frame, data)?, candidates.frame.rows);
-        // A table that lacks a label has one value in its place, which would tell every row apart.
-        let tells_apart = |&column: &usize| {
-            let (offered, measured) = frame.values[column].split_at(first_run);
-            let varies = |values: &[f64]| values.windows(2).any(|pair| pair[0] != pair[1]);
-            let varies_in_both = || varies(offered) && varies(measured);
-            model.columns[column].priced || model.group.contains(&column) || varies_in_both()
-        };
-        let identity: Vec<_> = (0..model.columns.len()).filter(tells_apart).collect();
-        let all: Vec<_> = (0..model.columns.len()).collect();
-        let hash = |columns: &[usize], row: usize| hash_of(columns, |column| frame.values[column][row]);
+    /// `candidates` and `runs` were read with `model`.
+    pub fn new(model: &'m Model, candidates: &Candidates, runs: &Candidates, request: &Request) -> Self {
+        let (frame, offered) = (joined(model, &candidates.frame, &runs.frame), candidates.frame.rows);
+        let is_key = |column: &usize| model.columns[*column].priced || model.group.contains(column);
+        let tables = || candidates.bound.0.iter().chain(&runs.bound.0);
+        let shared =
+            (0..model.columns.len()).filter(|column| is_key(column) || tables().all(|table| table.has_column(*column)));
+        let (keys, mut others): (Vec<_>, Vec<_>) =
+            shared.partition(|column| is_key(column) || model.id.contains(column));
+        let counts: Vec<_> = frame
+            .values
+            .par_iter()
+            .map(|values| distinct(values[..offered].iter().map(|value| value.to_bits())))
+            .collect();
+        others.sort_by_key(|&column| counts[column]);
+        let identities = identities(&frame, offered, &keys, &others);
 
-        let known: HashSet<_> = (first_run..frame.rows).map(|row| hash(&identity, row)).collect();
-        let unmeasured = (0..first_run).filter(|&row| !known.contains(&hash(&identity, row)));
-        let mut open: Vec<_> = unmeasured.map(|row| (hash(&all, row), row)).collect();
-        let measured = first_run - open.len();
-        let failures = failures(model, &identity, data, reread);
-        open.retain(|&(_, row)| failures.is_empty() || !failures.contains(&spelled(model, &identity, &frame, row)));
-        let failed = first_run - measured - open.len();
-        open.sort_unstable();
-        open.dedup_by_key(|(hash, _)| *hash);
-        let groups = (0..frame.rows).map(|row| hash(&model.group, row)).collect();
-        Ok(Self {
+        // A label that hardly recurs names its row, and says nothing of others.
+        let is_name = |column: usize| {
+            frame.is_label(model, column) && 2 * counts[column] > offered && !model.group.contains(&column)
+        };
+        let described = keys.iter().chain(&others).copied().filter(|&column| counts[column] > 1 && !is_name(column));
+        let described =
+            described.take(MOST_QUANTITIES).map(|column| (frame.portable(column), frame.is_label(model, column)));
+        let mut pool = Self {
             model,
+            groups: (0..frame.rows).map(|row| hash_of(&model.group, |column| frame.values[column][row])).collect(),
+            described: described.collect(),
             frame,
-            first_run,
-            groups,
-            open: open.into_iter().map(|(_, row)| row).collect(),
-            measured,
-            failed,
-        })
+            identities,
+            open: Vec::new(),
+            risky: Vec::new(),
+            risks: vec![0.0; offered],
+            timed: Vec::new(),
+            failed: Vec::new(),
+            pending: Vec::new(),
+            left_out: BTreeMap::new(),
+        };
+        pool.add_runs(offered, &runs.attempts);
+        pool.add_candidates(candidates, request);
+        pool.put_off_risky(request.goal);
+        pool
     }
 
-    pub fn runs(&self) -> std::ops::Range<usize> {
-        self.first_run..self.frame.rows
+    fn add_runs(&mut self, first: usize, attempts: &[Attempt]) {
+        let tried = (first..).zip(attempts).filter(|(_, attempt)| **attempt != Attempt::Untried);
+        let mut tried: Vec<_> = tried.map(|(row, attempt)| (self.identities[row], row, attempt.time())).collect();
+        // A column that tells no candidates apart may yet differ between repeats.
+        tried.sort_by_key(|&(identity, _, time)| (identity, time.map(f64::to_bits)));
+        for repeats in tried.chunk_by(|a, b| a.0 == b.0) {
+            let row = repeats[repeats.len() - 1].1;
+            match stats::median(repeats.iter().filter_map(|repeat| repeat.2)) {
+                Some(time) => self.timed.push((row, time)),
+                None => self.failed.push(row),
+            }
+        }
+    }
+
+    fn add_candidates(&mut self, candidates: &Candidates, request: &Request) {
+        const MEASURED: &str = "measured already";
+        let rows_at = |listed: &[usize]| -> Vec<_> {
+            let listed: HashSet<_> = listed.iter().collect();
+            let all = 0..if listed.is_empty() { 0 } else { candidates.frame.rows };
+            all.filter(|&row| listed.contains(&candidates.input_row(row).row)).collect()
+        };
+        self.pending = rows_at(request.pending);
+        let reasons = [
+            (rows_at(request.taken), MEASURED),
+            (self.pending.clone(), "being measured"),
+            (self.failed.clone(), "tried already, and failed"),
+            (self.timed.iter().map(|&(row, _)| row).collect(), MEASURED),
+        ];
+        let identities = &self.identities;
+        let mut known: HashMap<_, _> =
+            reasons.iter().flat_map(|(rows, why)| rows.iter().map(|&row| (identities[row], *why))).collect();
+        for (row, &identity) in identities[..candidates.frame.rows].iter().enumerate() {
+            let why = known.get(&identity).copied().or((!candidates.is_valid[row]).then_some("`valid` is false"));
+            match why {
+                Some(why) => *self.left_out.entry(why).or_default() += 1,
+                None => {
+                    known.insert(identity, "listed twice");
+                    self.open.push(row);
+                }
+            }
+        }
+        self.open.sort_by_cached_key(|&row| xxh3_64_with_seed(&identities[row].to_le_bytes(), request.settings.seed));
+    }
+
+    fn put_off_risky(&mut self, goal: Goal) {
+        if self.failed.is_empty() || self.timed.is_empty() {
+            return;
+        }
+        let (quantities, ran) = (self.quantities(), self.timed.iter().map(|&(row, _)| row).collect::<Vec<_>>());
+        let risk = Risk::learn(&quantities, &self.failed, &ran);
+        let chance = |row: usize| risk.chance(|column| quantities[column].values[row]);
+        let risks: Vec<_> = (0..self.risks.len()).into_par_iter().map(chance).collect();
+        let usual =
+            stats::quantile(&mut self.open.iter().map(|&row| risks[row]).collect::<Vec<_>>(), 0.25).unwrap_or(0.0);
+        self.risky = self.open.extract_if(.., |row| risks[*row] > usual + EXCESS_RISK).collect();
+        self.risky.sort_by(|&a, &b| risks[a].total_cmp(&risks[b]));
+        if goal == Goal::Best {
+            // Every group needs a winner, so one that was never tried offers its safest row.
+            let rows = self.open.iter().chain(&self.pending).chain(&self.failed).chain(&ran);
+            let mut covered: HashSet<_> = rows.map(|&row| self.groups[row]).collect();
+            self.open.extend(self.risky.extract_if(.., |row| covered.insert(self.groups[*row])));
+        }
+        self.risks = risks;
+    }
+
+    pub fn quantities(&self) -> Vec<Quantity<'_>> {
+        self.described.iter().map(|(values, is_label)| Quantity { values, is_label: *is_label }).collect()
+    }
+
+    /// The rows that are measured, or are being.
+    pub fn runs(&self) -> impl Iterator<Item = usize> {
+        self.timed.iter().map(|&(row, _)| row).chain(self.pending.iter().copied())
     }
 
     /// Whether the model can hardly tell two rows apart.
@@ -86,66 +178,55 @@ impl<'m> Pool<'m> {
     }
 }
 
-/// A hash of some of a row's columns that is the same in any frame.
-fn spelled(model: &Model, columns: &[usize], frame: &Frame, row: usize) -> u64 {
-    hash_of(columns, |column| match model.columns[column].kind {
-        ColumnKind::Text { .. } => {
-            xxhash_rust::xxh3::xxh3_64(frame.text(column, row).to_ascii_lowercase().as_bytes()) as f64
+fn distinct(values: impl Iterator<Item = u64>) -> usize {
+    values.collect::<HashSet<_>>().len()
+}
+
+/// A hash of each row's `keys`, and of those `others` that tell more of the first `offered` rows apart. A note or a date
+/// then cannot hide that a candidate was measured.
+fn identities(frame: &Frame, offered: usize, keys: &[usize], others: &[usize]) -> Vec<u64> {
+    let with_column = |hashes: &Vec<u64>, column: usize| -> Vec<_> {
+        frame
+            .portable(column)
+            .iter()
+            .zip(hashes)
+            .map(|(value, &hash)| xxh3_64_with_seed(&value.to_le_bytes(), hash))
+            .collect()
+    };
+    let mut hashes = keys.iter().fold(vec![0; frame.rows], |hashes, &column| with_column(&hashes, column));
+    // Candidates that all have one value of a setting are not the runs that had another.
+    let is_fixed_setting = |column: usize| {
+        let values = &frame.values[column];
+        values[..offered].iter().all(|&value| value == values[0])
+            && !frame.levels[column].iter().any(|level| level_value(level).is_nan())
+    };
+    let mut count = distinct(hashes[..offered].iter().copied());
+    for &column in others {
+        let finer = with_column(&hashes, column);
+        let finer_count = distinct(finer[..offered].iter().copied());
+        if finer_count > count || is_fixed_setting(column) {
+            (hashes, count) = (finer, finer_count);
         }
-        _ => frame.values[column][row],
-    })
-}
-
-/// The rows of the runs' tables that were tried and gave no time. They would otherwise head every batch.
-fn failures(
-    model: &Model,
-    identity: &[usize],
-    data: &DataSet,
-    reread: impl Fn(&Arc<Table>) -> Result<Candidates>,
-) -> HashSet<u64> {
-    use DropReason::*;
-    let dropped = &data.runs().dropped.0;
-    let reasons = [MissingTime, NanTime, InfiniteTime, ZeroTime, NegativeTime, HugeTime, TinyTime];
-    let placed: Vec<_> =
-        reasons.iter().filter_map(|reason| dropped.get(reason)).flat_map(|(_, origins)| origins).collect();
-    // A blank may be a run still to make. Beside blanks, only the failures whose places were kept are known.
-    let has_blanks = dropped.contains_key(&EmptyTime) || dropped.contains_key(&Filtered);
-    let mut failures = HashSet::default();
-    for (table, rows) in (0..).zip(data.tables()).filter(|_| !placed.is_empty()) {
-        // A failed run may lack its quantities, and then matches no candidate.
-        let Ok(Candidates { frame, origins, times, .. }) = reread(&rows) else { continue };
-        let is_placed =
-            |row: usize| placed.iter().any(|origin| (origin.table, origin.position) == (table, origins[row].position));
-        let failed = (0..frame.rows).filter(|&row| times[row].is_none() && (!has_blanks || is_placed(row)));
-        failures.extend(failed.map(|row| spelled(model, identity, &frame, row)));
     }
-    failures
+    hashes
 }
 
-fn joined(model: &Model, offered: &Frame, data: &DataSet) -> Result<Frame> {
-    let mut frame = Frame { rows: offered.rows + data.runs().len(), ..offered.clone() };
+fn joined(model: &Model, offered: &Frame, runs: &Frame) -> Frame {
+    let mut frame = Frame { rows: offered.rows + runs.rows, ..offered.clone() };
     for (index, column) in model.columns.iter().enumerate() {
         let (values, levels) = (&mut frame.values[index], &mut frame.levels[index]);
-        match data.model().column(&column.name).filter(|&theirs| data.model().columns[theirs].kind == column.kind) {
-            Some(theirs) if matches!(column.kind, ColumnKind::Text { .. }) => {
-                let spellings = levels.iter().chain(&data.runs().frame.levels[theirs]);
-                let all: BTreeMap<_, _> = spellings.map(|level| (level.to_ascii_lowercase(), level.clone())).collect();
-                let keys: Vec<_> = all.keys().collect();
-                let code = |level: &Vec<u8>| keys.binary_search(&&level.to_ascii_lowercase()).unwrap_or(0) as f64;
-                let [own, other] = [&*levels, &data.runs().frame.levels[theirs]]
-                    .map(|levels| levels.iter().map(code).collect::<Vec<_>>());
-                values.iter_mut().for_each(|value| *value = own[*value as usize]);
-                values.extend(data.runs().frame.values[theirs].iter().map(|&value| other[value as usize]));
-                *levels = all.into_values().collect();
-            }
-            Some(theirs) => values.extend(&data.runs().frame.values[theirs]),
-            None if column.priced || model.group.contains(&index) => {
-                let (name, theirs) = (&column.name, data.model().name());
-                let message = format!("the card needs `{name}`, which the runs' model `{theirs}` does not read alike");
-                return Err(Error::usage(message).with_remedy("Read the runs with the card's own model."));
-            }
-            None => values.resize(frame.rows, 0.0),
+        if !matches!(column.kind, ColumnKind::Text { .. }) {
+            values.extend(&runs.values[index]);
+            continue;
         }
+        let spellings = levels.iter().chain(&runs.levels[index]);
+        let all: BTreeMap<_, _> = spellings.map(|level| (level.to_ascii_lowercase(), level.clone())).collect();
+        let keys: Vec<_> = all.keys().collect();
+        let code = |level: &Vec<u8>| keys.binary_search(&&level.to_ascii_lowercase()).unwrap_or(0) as f64;
+        let [own, other] = [&*levels, &runs.levels[index]].map(|levels| levels.iter().map(code).collect::<Vec<_>>());
+        values.iter_mut().for_each(|value| *value = own[*value as usize]);
+        values.extend(runs.values[index].iter().map(|&value| other[value as usize]));
+        *levels = all.into_values().collect();
     }
-    Ok(model.with_combinations(frame))
+    model.with_combinations(frame)
 }

@@ -24,6 +24,9 @@ pub struct Suggestion {
 pub struct Suggestions {
     /// What the user should know, such as that there were fewer candidates than asked for.
     pub notes: Vec<String>,
+    /// How many of the first of those are about the candidates, and not about this batch.
+    #[cfg_attr(not(feature = "measure"), expect(dead_code))]
+    pub(crate) lasting_notes: usize,
     pub(super) rows: Vec<Suggestion>,
     /// Each row's position in the one table of `bound`.
     pub(super) positions: Vec<u32>,

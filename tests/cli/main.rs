@@ -4,6 +4,8 @@
 mod faults;
 #[path = "../support/generate.rs"]
 mod generate;
+#[path = "../support/replay.rs"]
+mod replay;
 mod runs;
 #[path = "../support/simple.rs"]
 mod simple;
@@ -13,6 +15,7 @@ mod test_architecture;
 mod test_audit;
 mod test_bad_input;
 mod test_cancel;
+mod test_cannot_run;
 mod test_cliffs;
 mod test_columns;
 mod test_correction;
@@ -32,6 +35,8 @@ mod test_least_squares;
 mod test_library;
 mod test_limits;
 mod test_manifests;
+#[cfg(unix)]
+mod test_measure;
 mod test_measurements;
 mod test_outputs;
 mod test_per;
@@ -42,12 +47,14 @@ mod test_quality;
 mod test_random_tables;
 mod test_ranking;
 mod test_report;
+mod test_search;
 #[cfg(feature = "serve")]
 mod test_serve;
 mod test_status;
 mod test_suggest;
 mod test_tutorial;
 mod test_verdict;
+mod test_warm_start;
 #[path = "../support/tiled.rs"]
 mod tiled;
 #[path = "../support/winners.rs"]

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::workdir::repo;
 
 /// The stages in order. Any other module is shared by all, and comes first.
-const STAGES: [&str; 14] = [
+const STAGES: [&str; 16] = [
     "engine",
     "model",
     "runs",
@@ -14,12 +14,14 @@ const STAGES: [&str; 14] = [
     "ingest",
     "fit",
     "correct",
+    "surrogate",
     "assess",
     "card",
     "predict",
     "calibration",
     "saved",
     "report propose suggest diff export schema",
+    "measure",
     "serve cmd",
 ];
 
@@ -120,7 +122,7 @@ fn nothing_imports_through_the_root_or_from_a_later_stage() {
         for other in imported {
             assert!(!other.is_empty(), "{module:?} imports through the crate's root");
             assert!(stage(&other) <= stage(&module), "{module:?} imports {other:?}");
-            let is_numerical = ["fit", "correct", "assess"].contains(&&*module[0]);
+            let is_numerical = ["fit", "correct", "surrogate", "assess"].contains(&&*module[0]);
             assert!(!is_numerical || other[0] != "ingest", "{module:?} takes numbers, and imports {other:?}");
         }
     }

@@ -279,6 +279,9 @@ fn suggestions_are_those_of_the_command_and_leave_out_what_was_just_posted() {
     let command = ["suggest", "fits/memory.json", "candidates.csv", "--runs", "runs/memory", "-n", "2"];
     assert_eq!(chosen, dir.ok(&command).stdout);
     assert_eq!(records(&chosen).len(), 2);
+    let fastest = service.post("/v1/cards/memory/suggest?n=2&goal=best", &reads(18..24)).is(200).body;
+    assert_eq!(fastest, dir.ok(&[&command[..], &["--goal", "best"]].concat()).stdout);
+    assert_mentions(&fastest, &["chance to beat"]);
     service.post_runs("memory", &reads(20..23)).is(201);
     let left = service.post("/v1/cards/memory/suggest?format=json", &reads(18..24)).is(200).json();
     assert_eq!((left.as_array().unwrap().len(), &left[0]["weights"]), (1, &json!("23000")));

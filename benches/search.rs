@@ -1,0 +1,106 @@
+//! Replays `--goal best` on fully measured tuning spaces, on CUTLASS's many problems, and on a space with failures.
+//!
+//! `cargo bench --bench search` prints the scores as tables. `-- --json FILE` also writes those of the tuning spaces, which
+//! `benches/search_peer.py` sets beside Kernel Tuner's. `--only spaces|groups|failures` runs one part.
+
+#[path = "../tests/support/replay.rs"]
+mod replay;
+
+use calibrate::suggest::Goal;
+use calibrate::{Card, Manifest};
+use rayon::prelude::*;
+use replay::{Replay, data_set, example, in_corpus, raw};
+use serde_json::json;
+
+const SEEDS: u64 = 20;
+const SIZES: [usize; 4] = [25, 50, 100, 200];
+const BATCH: usize = 5;
+/// Each space, and the other GPU's that its search may start from.
+const SPACES: [(&str, &str, &str); 4] = [
+    ("Convolution, A100", "tuning-spaces/convolution_a100.csv.gz", "tuning-spaces/convolution_a4000.csv.gz"),
+    ("Convolution, A6000", "tuning-spaces/convolution_a6000.csv.gz", "tuning-spaces/convolution_a4000.csv.gz"),
+    ("Convolution, MI250X", "tuning-spaces/convolution_mi250x.csv.gz", "tuning-spaces/convolution_a4000.csv.gz"),
+    ("GEMM, 2080 Ti", "tuning-spaces/gemm_rtx_2080_ti.csv.gz", "kernel-tuner/gemm_rtx_3090.csv.gz"),
+];
+
+fn flag(name: &str) -> Option<String> {
+    std::env::args().skip_while(|argument| argument != name).nth(1)
+}
+
+fn means<const N: usize>(of_seed: impl Fn(u64) -> [f64; N] + Sync + Send) -> [f64; N] {
+    let all: Vec<_> = (0..SEEDS).into_par_iter().map(of_seed).collect();
+    std::array::from_fn(|index| all.iter().map(|scores| scores[index]).sum::<f64>() / SEEDS as f64)
+}
+
+fn quick_card(path: &str) -> Card {
+    let data = data_set(&in_corpus(path), &raw("time", &[]));
+    let mut settings = data.manifest().fit.settings();
+    settings.quick = true;
+    calibrate::fit(&data, &settings, &()).unwrap().card
+}
+
+fn spaces() {
+    let most = flag("--runs").map_or(SIZES[3], |runs| runs.parse().unwrap());
+    println!(
+        "| Space | Search | {} |\n|---|---|{}",
+        SIZES.map(|size| size.to_string()).join(" | "),
+        "--:|".repeat(SIZES.len())
+    );
+    let mut curves = Vec::new();
+    for (name, path, other) in SPACES {
+        let (space, start) = (Replay::read(&in_corpus(path), "time", &[], &[]), quick_card(other));
+        let mut ways =
+            vec![("calibrate", raw("time", &[]), None), ("from another GPU", raw("time", &[]), Some(&start))];
+        ways.extend(name.starts_with("GEMM").then(|| ("with a formula", example("kernel-tuner"), None)));
+        for (way, manifest, start) in ways {
+            let scores = means(|seed| {
+                let chosen = space.search(&manifest, Goal::Best, start, seed, [most, BATCH]);
+                SIZES.map(|size| chosen.get(..size).map_or(f64::NAN, |rows| space.score(rows)))
+            });
+            println!("| {name} | {way} | {} |", scores.map(|score| format!("{score:.3}")).join(" | "));
+            curves.push(json!({ "space": name, "path": path, "search": way, "scores": scores }));
+        }
+    }
+    if let Some(path) = flag("--json") {
+        std::fs::write(path, json!({ "seeds": SEEDS, "sizes": SIZES, "curves": curves }).to_string()).unwrap();
+    }
+}
+
+fn groups() {
+    const GROUP: [&str; 4] = ["m", "n", "k", "split_k_slices"];
+    const PROBLEMS: usize = 80;
+    let space = Replay::read(&in_corpus("cutlass"), "Runtime", &GROUP, &["Disposition", "Status", "GB/s", "GFLOPs"]);
+    println!("\n| CUTLASS: regret at runs a problem | 1 | 2 | 3 |\n|---|--:|--:|--:|");
+    for (way, manifest) in
+        [("With the example's formula", example("cutlass")), ("With no model", raw("Runtime", &GROUP))]
+    {
+        let regrets = means(|seed| {
+            let chosen = space.search(&manifest, Goal::Best, None, seed, [3 * PROBLEMS, 2 * BATCH]);
+            [1, 2, 3].map(|each| space.regret(&chosen[..each * PROBLEMS]))
+        });
+        println!("| {way} | {} |", regrets.map(|regret| format!("{:.2}%", 100.0 * regret)).join(" | "));
+    }
+}
+
+fn failures() {
+    let (space, folder) = (replay::tilings(), tempfile::tempdir().unwrap());
+    std::fs::write(folder.path().join("model.toml"), replay::TILING_MODEL).unwrap();
+    let mut with_model = Manifest::default();
+    with_model.model = Some(folder.path().join("model.toml").display().to_string());
+    let all = 100.0 * space.failed(&space.all());
+    println!("\n| {all:.0}% fail | Picks 21 to 60 that fail | Score |\n|---|--:|--:|");
+    for goal in [Goal::Card, Goal::Best] {
+        for (way, manifest) in [("a formula", &with_model), ("no model", &Manifest::default())] {
+            let [failed, score] = means(|seed| {
+                let chosen = space.search(manifest, goal, None, seed, [60, BATCH]);
+                [space.failed(&chosen[20..]), space.score(&chosen)]
+            });
+            println!("| {goal:?}, with {way} | {:.1}% | {score:.3} |", 100.0 * failed);
+        }
+    }
+}
+
+fn main() {
+    let parts: [(&str, fn()); 3] = [("spaces", spaces), ("groups", groups), ("failures", failures)];
+    parts.into_iter().filter(|(name, _)| flag("--only").is_none_or(|only| only == *name)).for_each(|(_, part)| part());
+}

@@ -1,0 +1,68 @@
+//! Learns from the runs of a data set that failed.
+
+use foldhash::HashSet;
+
+use crate::card::failures::{FailureRule, Failures, row_hash};
+use crate::ingest::dataset::DataSet;
+use crate::ingest::time::Attempt;
+use crate::limits;
+use crate::model::definition::Model;
+use crate::surrogate::risk::Risk;
+use crate::surrogate::space::Quantity;
+
+/// `model` is the card's, with any columns of its correction. `None` if no run failed whose quantities can be read.
+pub(crate) fn learn(data: &DataSet, model: &Model) -> Option<Failures> {
+    if !data.may_have_failures() {
+        return None;
+    }
+    let is_needed = |&column: &usize| model.columns[column].priced || model.group.contains(&column);
+    let names = |columns: Vec<usize>| columns.into_iter().map(|column| model.columns[column].name.clone()).collect();
+    let needed: Vec<String> = names((0..model.columns.len()).filter(is_needed).collect());
+    let (runs, by_formula) = rule(data, model, FailureRule { columns: needed.clone(), ..empty() })?;
+
+    let mut further = data.further_columns().unwrap_or_default();
+    further.retain(|(name, _)| !needed.contains(name));
+    further.truncate(limits::FEATURES);
+    let is_further = |column: usize| further.iter().any(|(name, _)| *name == model.columns[column].name);
+    let is_in_tables = |column: usize| data.bound.0.iter().all(|binding| binding.has_column(column));
+    let ids = model.id.iter().copied().filter(|&id| !is_needed(&id) && !is_further(id) && is_in_tables(id));
+    let columns = [needed.clone(), names(ids.collect())].concat();
+    let by_all = (columns != needed || !further.is_empty())
+        .then(|| rule(data, model, FailureRule { columns, further, ..empty() }));
+    // A column that failed runs leave empty is a result of the run.
+    let by_all = by_all.flatten().filter(|&(read, _)| read == runs).map(|(_, rule)| rule);
+    Some(Failures { runs, rules: by_all.into_iter().chain([by_formula]).collect() })
+}
+
+fn empty() -> FailureRule {
+    FailureRule { columns: Vec::new(), further: Vec::new(), known: Vec::new(), risk: Risk::default() }
+}
+
+/// Fills in a rule that has only its columns. Also counts the rows that failed.
+fn rule(data: &DataSet, model: &Model, rule: FailureRule) -> Option<(usize, FailureRule)> {
+    let model = rule.reading(model);
+    let (rows, inputs) = (data.attempts(&model).ok()?, rule.inputs(&model)?);
+    let columns: Vec<_> = inputs.iter().map(|&column| rows.frame.portable(column)).collect();
+    let hashed = |keeps: fn(Attempt) -> bool| {
+        let kept = (0..rows.frame.rows).filter(|&row| keeps(rows.attempts[row]));
+        let mut kept: Vec<_> = kept.map(|row| (row_hash(&columns, row), row)).collect();
+        kept.sort_unstable();
+        kept.into_iter().unzip::<_, _, Vec<_>, Vec<_>>()
+    };
+    let (mut known, failed) = hashed(|attempt| attempt == Attempt::Failed);
+    let (finished, ran) = hashed(|attempt| attempt.time().is_some());
+    if failed.is_empty() {
+        return None;
+    }
+    let finished: HashSet<_> = finished.into_iter().collect();
+    known.dedup();
+    known.retain(|hash| !finished.contains(hash));
+    known.truncate(limits::KNOWN_FAILURES);
+
+    let quantities = inputs
+        .iter()
+        .zip(&columns)
+        .map(|(&column, values)| Quantity { values, is_label: rows.frame.is_label(&model, column) });
+    let risk = Risk::learn(&quantities.collect::<Vec<_>>(), &failed, &ran);
+    Some((failed.len(), FailureRule { known, risk, ..rule }))
+}

@@ -1,0 +1,83 @@
+//! What a card has learned from the runs that failed.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::ingest::candidates::Candidates;
+use crate::model::definition::Model;
+use crate::model::frame::{Frame, hash_of};
+use crate::surrogate::risk::Risk;
+
+/// Which rows failed, and how likely others are to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Failures {
+    /// The rows that failed, and whose quantities could be read.
+    pub runs: usize,
+    /// By all the columns that describe a run and, if those are more, by the formula's alone. A table is judged by the
+    /// first whose columns it has.
+    #[serde(serialize_with = "crate::layout::an_item_a_line")]
+    pub(crate) rules: Vec<FailureRule>,
+}
+
+/// The failures, as some columns show them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub(crate) struct FailureRule {
+    /// The model's own columns that it reads.
+    pub columns: Vec<String>,
+    /// Its further columns, and whether each holds text.
+    pub further: Vec<(String, bool)>,
+    /// The sorted hashes of the rows that failed and never ran.
+    pub known: Vec<u64>,
+    /// The chance for any other row.
+    pub risk: Risk,
+}
+
+/// A hash of a row of some columns, which is exact as a JSON number.
+pub(crate) fn row_hash(columns: &[Vec<f64>], row: usize) -> u64 {
+    columns.iter().fold(0, |hash, values| hash_of(&[0, 1], |part| [hash as f64, values[row]][part]) >> 11)
+}
+
+impl FailureRule {
+    /// The card's model with the further columns.
+    pub fn reading(&self, model: &Model) -> Model {
+        model.with_columns(self.further.iter().map(|(name, is_text)| (name.as_str(), *is_text)))
+    }
+
+    /// Where a model that [`FailureRule::reading`] gave has its columns; `None` if it lacks one.
+    pub fn inputs(&self, model: &Model) -> Option<Vec<usize>> {
+        self.columns.iter().chain(self.further.iter().map(|(name, _)| name)).map(|name| model.column(name)).collect()
+    }
+
+    /// Whether the table has its columns.
+    pub fn applies_to(&self, model: &Model, candidates: &Candidates) -> bool {
+        let is_read = |column: usize| {
+            model.columns[column].priced || model.group.contains(&column) || candidates.binding().has_column(column)
+        };
+        self.inputs(model).is_some_and(|inputs| inputs.into_iter().all(is_read))
+    }
+
+    /// Each row's chance of failing, which is 1 only for a known failure.
+    pub fn chances(&self, model: &Model, frame: &Frame) -> Vec<f64> {
+        /// A row that was never tried is never certain to fail, nor to run.
+        const LEAST_DOUBT: f64 = 0.001;
+        let columns: Vec<_> = self.inputs(model).into_iter().flatten().map(|column| frame.portable(column)).collect();
+        let chance = |row: usize| match self.known.binary_search(&row_hash(&columns, row)) {
+            Ok(_) => 1.0,
+            Err(_) => self.risk.chance(|column| columns[column][row]).clamp(LEAST_DOUBT, 1.0 - LEAST_DOUBT),
+        };
+        (0..frame.rows).into_par_iter().map(chance).collect()
+    }
+}
+
+impl Failures {
+    pub(crate) fn is_valid(&self, model: &Model) -> bool {
+        let is_valid = |rule: &FailureRule| {
+            rule.inputs(&rule.reading(model)).is_some_and(|inputs| rule.risk.is_valid(inputs.len()))
+                && rule.known.is_sorted()
+        };
+        self.rules.iter().all(is_valid)
+    }
+}

@@ -1,0 +1,65 @@
+//! A table's rows as text, to pass to a command or to copy to another table.
+
+use std::sync::Arc;
+
+use super::cells::Line;
+use super::header::Header;
+use super::number::{Decimal, Numbers};
+use super::table::Table;
+use crate::error::Result;
+use crate::runs::columns::Cell;
+
+pub(crate) struct CopiedRows {
+    table: Arc<Table>,
+    pub header: Header,
+    positions: Vec<u32>,
+    /// Whether its numbers have a decimal comma, which neither a command nor a CSV file expects.
+    has_decimal_comma: bool,
+}
+
+impl CopiedRows {
+    /// `decimal` is the table's mark, where the user states it.
+    pub fn new(table: Arc<Table>, header: Header, decimal: Option<Decimal>) -> Result<Self> {
+        let jobs = table.scan(&header, Vec::new, |positions, position, line| {
+            positions.extend(matches!(line, Line::Cells(_)).then_some(position));
+            Ok(())
+        });
+        let all: Vec<_> = (0..header.names.len()).collect();
+        let shows_comma =
+            || header.delimiter == b';' && Numbers::infer(&table, &header, &all).parse(b"1,234") == Ok(1.234);
+        let has_decimal_comma = decimal.map_or_else(shows_comma, |decimal| decimal == Decimal::Comma);
+        Ok(Self { positions: jobs?.concat(), has_decimal_comma, table, header })
+    }
+
+    pub fn len(&self) -> usize {
+        self.positions.len()
+    }
+
+    /// Whether the table is CSV whose text is these bytes, but for a byte-order mark.
+    pub fn is_csv_of(&self, bytes: &[u8]) -> bool {
+        self.header.delimiter == b','
+            && self.table.text().is_some_and(|text| text.original_lines.is_none() && bytes.ends_with(&text.text))
+    }
+
+    /// The cells of some rows, by their indices.
+    pub fn cells(&self, rows: impl IntoIterator<Item = usize>) -> impl Iterator<Item = Vec<Vec<u8>>> {
+        let mut reader = self.table.row_reader(&self.header);
+        rows.into_iter().map(move |row| {
+            let cells = reader.at(self.positions[row]);
+            (0..self.header.names.len()).map(|column| self.with_point(cells.get(column)).bytes().into_owned()).collect()
+        })
+    }
+
+    pub fn row(&self, row: usize) -> Vec<Vec<u8>> {
+        self.cells([row]).next().unwrap_or_default()
+    }
+
+    fn with_point<'c>(&self, cell: Cell<'c>) -> Cell<'c> {
+        match cell {
+            Cell::Text(text) if self.has_decimal_comma && text.iter().any(|byte| b".,".contains(byte)) => {
+                Numbers::declared(Decimal::Comma).parse(text).map_or(cell, Cell::Number)
+            }
+            _ => cell,
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! Keeps the end of each failed run's output, beside the file of runs.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::process::Output;
+use crate::error::{Error, Result};
+
+/// The most that is kept of each output.
+const LINES: usize = 20;
+const BYTES: usize = 4000;
+
+pub(super) fn path_beside(runs: &Path) -> PathBuf {
+    runs.with_added_extension("log")
+}
+
+/// What a user needs to see why a run failed, and to try it by hand.
+pub(super) fn entry(why: &str, arguments: &[OsString], output: &Output) -> String {
+    let quoted = |argument: &OsString| {
+        let text = argument.to_string_lossy();
+        let is_plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-+=./,:".contains(c));
+        if is_plain { text.into_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    };
+    let mut entry = format!("$ {}\n", arguments.iter().map(quoted).collect::<Vec<_>>().join(" "));
+    for (name, text) in [("stdout", &output.stdout), ("stderr", &output.stderr)] {
+        let lines: Vec<_> =
+            text[text.ceil_char_boundary(text.len().saturating_sub(BYTES))..].trim_end().lines().collect();
+        entry.extend(lines[lines.len().saturating_sub(LINES)..].iter().map(|line| format!("{name}: {line}\n")));
+    }
+    (entry + &format!("failed: {why}\n")).replace(|c: char| c.is_control() && c != '\n', " ")
+}
+
+pub(super) fn append(path: &Path, entry: &str) -> Result<()> {
+    let file = File::options().append(true).create(true).open(path);
+    file.and_then(|mut file| file.write_all(format!("{entry}\n").as_bytes()))
+        .map_err(|cause| Error::io("write", path, &cause))
+}

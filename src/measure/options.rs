@@ -1,0 +1,65 @@
+//! What a campaign is asked to do, and how it tells its caller what it has done.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::suggest::goal::Goal;
+
+/// What to measure, and how.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The CSV file of runs, which is only ever appended to.
+    pub runs: PathBuf,
+    /// The runs that it should hold in the end, with the failed ones.
+    pub count: usize,
+    /// The program and its arguments, in which `{column}` stands for the candidate's cell.
+    pub command: Vec<String>,
+    /// What the runs are for.
+    pub goal: Goal,
+    /// How many commands run at once.
+    pub jobs: usize,
+    /// How long one may take.
+    pub timeout: Option<Duration>,
+    /// A regular expression whose first group is the time, in place of the last number on the last line.
+    pub time: Option<String>,
+}
+
+impl Options {
+    /// One job at a time, for a better card, with no time limit.
+    pub fn new(runs: impl Into<PathBuf>, count: usize, command: Vec<String>) -> Self {
+        Self { runs: runs.into(), count, command, goal: Goal::default(), jobs: 1, timeout: None, time: None }
+    }
+}
+
+/// A run that has just been stored.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Finished {
+    /// How many runs the file holds with it.
+    pub number: usize,
+    /// The cells that set the candidate apart, as `name=value`.
+    pub candidate: String,
+    /// Why it failed, if it did.
+    pub failure: Option<String>,
+    /// Its time, after any mapping.
+    pub time: Option<f64>,
+    /// The least time in its group so far.
+    pub best: Option<f64>,
+}
+
+/// Follows a campaign. `&()` ignores it, and never cancels.
+pub trait Observer: Sync {
+    /// A run has been stored.
+    fn finished(&self, _run: &Finished) {}
+
+    /// There is something that the user should know.
+    fn note(&self, _note: &str) {}
+
+    /// Whether to end the running commands and stop, with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled).
+    fn is_cancelled(&self) -> bool {
+        false
+    }
+}
+
+impl Observer for () {}

@@ -1,0 +1,171 @@
+//! The file of runs: locked while a campaign has it, and only ever appended to.
+
+use std::fs::{File, TryLockError};
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::output::Results;
+use crate::error::{Error, Result};
+use crate::ingest::copied::CopiedRows;
+use crate::ingest::table::Table;
+use crate::spreadsheet::escaped;
+use crate::text::{self, csv_writer, same_name};
+use crate::{files, limits};
+
+/// A row's cells, by column.
+type Record = Vec<(String, Vec<u8>)>;
+
+pub(super) struct RunFile {
+    path: PathBuf,
+    file: File,
+    /// Its content; or, while it is empty, the header so far and the runs that wait.
+    bytes: Vec<u8>,
+    names: Vec<String>,
+    /// The header is only known from the first run that succeeds, whose JSON may add columns. Failures before that wait
+    /// in this file beside it.
+    waiting: Option<PathBuf>,
+    /// The rows, and those of them that are runs.
+    rows: usize,
+    pub runs: usize,
+}
+
+fn line<'c>(cells: impl IntoIterator<Item = &'c [u8]>) -> Vec<u8> {
+    let mut writer = csv_writer(Vec::new());
+    writer.write_record(cells.into_iter().map(escaped)).expect("memory cannot fail");
+    writer.into_inner().expect("memory cannot fail")
+}
+
+impl RunFile {
+    /// Opens or creates it. It must have the candidates' `settings`, and the `results` that the time is made of.
+    pub fn open(path: &Path, settings: &[String], results: &[String]) -> Result<Self> {
+        let failed = |cause| Error::io("open", path, &cause);
+        let waiting = path.with_file_name(format!(".{}.waiting", path.file_name().unwrap_or_default().display()));
+        if !path.exists() {
+            // Whoever deleted the file meant to start again.
+            let _ = std::fs::remove_file(&waiting);
+            path.parent().map(std::fs::create_dir_all).transpose().map_err(failed)?;
+        } else if !path.metadata().is_ok_and(|found| found.is_file() && found.len() < limits::FILE_BYTES) {
+            return Err(not_csv(path));
+        }
+        let mut file = File::options().read(true).append(true).create(true).open(path).map_err(failed)?;
+        file.try_lock().map_err(|cause| match cause {
+            TryLockError::WouldBlock => Error::usage("another `calibrate measure` is using this file")
+                .in_file(path.display())
+                .with_remedy("Wait for it, or give this one a file of its own. To run more at once, raise `--jobs`."),
+            TryLockError::Error(cause) => Error::io("lock", path, &cause),
+        })?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).map_err(failed)?;
+        let names = [settings, results].concat();
+        let waiting = bytes.trim_ascii().is_empty().then_some(waiting);
+        if let Some(waiting) = &waiting {
+            bytes = std::fs::read(waiting).unwrap_or_else(|_| line(names.iter().map(String::as_bytes)));
+        }
+        let mut this = Self { path: path.to_owned(), file, bytes, names, waiting, rows: 0, runs: 0 };
+        this.adopt_header()?;
+        this.end_last_line()?;
+        let (rows, time) = (this.rows()?, this.column(&results[0]).expect("the header was checked"));
+        (this.rows, this.runs) =
+            (rows.len(), rows.cells(0..rows.len()).filter(|cells| !cells[time].is_empty()).count());
+        Ok(this)
+    }
+
+    fn adopt_header(&mut self) -> Result<()> {
+        let header = self.table()?.likeliest_header()?;
+        let lacking: Vec<_> = self.names.iter().filter(|name| !header.has(name)).collect();
+        if !lacking.is_empty() {
+            return Err(Error::data(format!("the file of runs has no column for {}", text::names(lacking)))
+                .in_file(self.path.display())
+                .with_remedy("Name a file of these candidates' runs, or a new one. If its times have another name, give that with `--measured`."));
+        }
+        self.names = header.names;
+        if self.rows()?.is_csv_of(&self.bytes) { Ok(()) } else { Err(not_csv(&self.path)) }
+    }
+
+    /// A last line that a power cut left short is filled with empty cells. It then has no time, and is measured again.
+    fn end_last_line(&mut self) -> Result<()> {
+        let last = self.bytes.rsplit(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+        if last.is_empty() {
+            return Ok(());
+        }
+        let cells = csv::ReaderBuilder::new().has_headers(false).from_reader(last).byte_records().flatten().next();
+        let quote = "\"".repeat(last.iter().filter(|&&byte| byte == b'"').count() % 2);
+        let commas = ",".repeat(self.names.len().saturating_sub(cells.map_or(0, |cells| cells.len())));
+        self.write(format!("{quote}{commas}\n").into_bytes())
+    }
+
+    pub fn column(&self, name: &str) -> Option<usize> {
+        self.names.iter().position(|own| own == name).or_else(|| self.names.iter().position(|own| same_name(own, name)))
+    }
+
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The runs as they are now.
+    pub fn table(&self) -> Result<Arc<Table>> {
+        Table::from_bytes(&self.path.display().to_string(), self.bytes.clone()).map(Arc::new)
+    }
+
+    pub fn rows(&self) -> Result<CopiedRows> {
+        let table = self.table()?;
+        CopiedRows::new(table.clone(), table.likeliest_header()?, None)
+    }
+
+    /// Stores a run durably, and returns its index among the rows. A candidate's own cell wins over a result of its name.
+    pub fn append(&mut self, mut cells: Record, results: &Results, has_succeeded: bool) -> Result<usize> {
+        if has_succeeded {
+            self.settle_header(results.iter().map(|(name, _)| name))?;
+        }
+        cells.extend(results.iter().map(|(name, cell)| (name.clone(), cell.clone().into_bytes())));
+        let mut row = vec![None; self.names.len()];
+        for (name, cell) in &cells {
+            self.column(name).inspect(|&column| _ = row[column].get_or_insert(&cell[..]));
+        }
+        self.write(line(row.into_iter().map(Option::unwrap_or_default)))?;
+        (self.rows, self.runs) = (self.rows + 1, self.runs + 1);
+        Ok(self.rows - 1)
+    }
+
+    /// Gives an empty file its header, with these columns too, and the runs that waited.
+    pub fn settle_header<'n>(&mut self, further: impl Iterator<Item = &'n String>) -> Result<()> {
+        let Some(waiting) = self.waiting.clone() else { return Ok(()) };
+        let rows = self.rows()?;
+        for name in
+            further.filter(|name| !name.trim().is_empty()).take(limits::COLUMNS.saturating_sub(self.names.len()))
+        {
+            self.names.extend(self.column(name).is_none().then(|| name.clone()));
+        }
+        let mut bytes = line(self.names.iter().map(String::as_bytes));
+        for mut cells in rows.cells(0..rows.len()) {
+            cells.resize(self.names.len(), Vec::new());
+            bytes.extend(line(cells.iter().map(Vec::as_slice)));
+        }
+        (self.waiting, self.bytes) = (None, Vec::new());
+        self.write(bytes)?;
+        // Now that the file has a header, this one is never read again.
+        let _ = std::fs::remove_file(waiting);
+        Ok(())
+    }
+
+    fn write(&mut self, bytes: Vec<u8>) -> Result<()> {
+        let failed = |cause| Error::io("write", &self.path, &cause);
+        if let Some(waiting) = &self.waiting {
+            files::replace_all(&[(waiting.clone(), [&self.bytes[..], &bytes].concat())])?;
+        } else {
+            let length = self.file.metadata().map_err(failed)?.len();
+            // A full disk may take part of a line, which would pass for a shorter time.
+            let written = self.file.write_all(&bytes).inspect_err(|_| _ = self.file.set_len(length));
+            written.and_then(|()| self.file.sync_data()).map_err(failed)?;
+        }
+        self.bytes.extend(bytes);
+        Ok(())
+    }
+}
+
+fn not_csv(path: &Path) -> Error {
+    Error::data("runs can only be appended to a plain CSV file, in UTF-8 and with commas")
+        .in_file(path.display())
+        .with_remedy("Save it as that, or name a new file with `--runs`.")
+}

@@ -1,0 +1,24 @@
+//! A frame's columns as numbers that do not depend on the frame's own codes.
+
+use super::column::{ColumnKind, level_value};
+use super::definition::Model;
+use super::frame::{Frame, Level};
+
+impl Frame {
+    /// A column's values, with each level's number, or else its hash, in place of its code. They then mean the same in
+    /// any frame.
+    pub fn portable(&self, column: usize) -> Vec<f64> {
+        // A number holds 53 bits exactly.
+        let hash = |level: &Level| (xxhash_rust::xxh3::xxh3_64(&level.to_ascii_lowercase()) >> 11) as f64;
+        let value =
+            |level: &Level| Some(level_value(level)).filter(|value| value.is_finite()).unwrap_or_else(|| hash(level));
+        let by_code: Vec<_> = self.levels[column].iter().map(value).collect();
+        self.values[column].iter().map(|&value| by_code.get(value as usize).copied().unwrap_or(value)).collect()
+    }
+
+    /// Whether those values are hashes, which are only equal or not.
+    pub fn is_label(&self, model: &Model, column: usize) -> bool {
+        model.columns[column].kind == ColumnKind::Key
+            || self.levels[column].iter().any(|level| !level_value(level).is_finite())
+    }
+}

@@ -1,0 +1,90 @@
+//! Reads tables as a card does.
+
+use std::sync::Arc;
+
+use super::predictor::Predictor;
+use crate::card::fields::Card;
+use crate::error::Result;
+use crate::ingest::bind::{Purpose, Rows};
+use crate::ingest::candidates::Candidates;
+use crate::ingest::manifest::Manifest;
+use crate::ingest::table::Table;
+use crate::model::definition::Model;
+
+impl Card {
+    /// A table's rows that pass `filter`, the predictor for their levels, and their chances of failing.
+    pub(super) fn choices(
+        &self,
+        table: &Arc<Table>,
+        flags: &Manifest,
+        filter: Option<&str>,
+    ) -> Result<(Predictor, Candidates, Option<Vec<f64>>)> {
+        let own = self.keyed_model()?;
+        let by_rule = self.failures.iter().flat_map(|failures| &failures.rules).find_map(|rule| {
+            let model = rule.reading(&own);
+            let candidates = self.candidates(&model, table, flags, Rows::Choices(filter)).ok()?;
+            rule.applies_to(&model, &candidates)
+                .then(|| (Some(rule.chances(&model, &candidates.frame)), candidates, model))
+        });
+        let (chances, candidates, model) = match by_rule {
+            Some(read) => read,
+            None => (None, self.candidates(&own, table, flags, Rows::Choices(filter))?, own),
+        };
+        Ok((Predictor::new(self, &model, &candidates.frame.levels)?, candidates, chances))
+    }
+
+    /// All of a table's rows, whether or not they can run, and the predictor for their levels.
+    pub(crate) fn predictor_for(&self, table: &Arc<Table>, flags: &Manifest) -> Result<(Predictor, Candidates)> {
+        let model = self.keyed_model()?;
+        let candidates = self.candidates(&model, table, flags, Rows::Any)?;
+        Ok((Predictor::new(self, &model, &candidates.frame.levels)?, candidates))
+    }
+
+    pub(crate) fn candidates(
+        &self,
+        model: &Model,
+        table: &Arc<Table>,
+        flags: &Manifest,
+        rows: Rows,
+    ) -> Result<Candidates> {
+        let shadowed = &self.mapped_over(flags);
+        let purpose = Purpose::Candidates { shadowed, rows };
+        let manifest = self.manifest_for_candidates().overridden_by(flags);
+        let read = |model: &Model| Candidates::read(std::slice::from_ref(table), model, &manifest, purpose);
+        read(model).map_err(|error| {
+            let formula_can = || self.manifest.apply_keys(&self.model).and_then(|formula| read(&formula)).is_ok();
+            if self.correction.is_none() || !formula_can() {
+                return error;
+            }
+            let remedy = error.remedy().unwrap_or_default().to_owned();
+            error.with_remedy(remedy + "\n  Only the card's correction needs this; `predict --no-correction` prices by the formula alone.")
+        })
+    }
+
+    /// The same for tables as a fit reads them, which may have times. The manifest `beside` them supplies
+    /// only what the card's own leaves open.
+    pub(crate) fn predictor_for_runs(
+        &self,
+        tables: &[Arc<Table>],
+        beside: &Manifest,
+        flags: &Manifest,
+    ) -> Result<(Predictor, Candidates)> {
+        let manifest = beside.clone().overridden_by(&self.manifest_for_candidates()).overridden_by(flags);
+        let (model, shadowed) = (self.keyed_model()?, &self.mapped_over(flags));
+        let candidates =
+            Candidates::read(tables, &model, &manifest, Purpose::Candidates { shadowed, rows: Rows::Runs })?;
+        Ok((Predictor::new(self, &model, &candidates.frame.levels)?, candidates))
+    }
+
+    /// The mapped names whose mapping wins over a table's own column.
+    pub(crate) fn mapped_over(&self, flags: &Manifest) -> Vec<String> {
+        self.shadowed.iter().chain(flags.columns.keys()).cloned().collect()
+    }
+
+    pub(crate) fn manifest_for_candidates(&self) -> Manifest {
+        // The runs' decimal mark says nothing of another table's.
+        let mut manifest = self.manifest.clone();
+        manifest.decimal = None;
+        manifest
+    }
+}

@@ -1,0 +1,193 @@
+//! Chooses with no card: from a model, or from the candidates' columns alone.
+
+use std::sync::Arc;
+
+use super::goal::Goal;
+use super::request::{Formula, Reading, Request};
+use super::suggestions::Suggestions;
+use crate::calibration::fit::fit;
+use crate::calibration::warm_start::WarmStart;
+use crate::card::fields::Card;
+use crate::draft::outline::Outline;
+use crate::error::{Error, Result};
+use crate::ingest::bind::{Purpose, Rows, bind, check_mapped_names};
+use crate::ingest::binding::Binding;
+use crate::ingest::candidates::Candidates;
+use crate::ingest::dataset::DataSet;
+use crate::ingest::manifest::Manifest;
+use crate::ingest::table::Table;
+use crate::model::definition::Model;
+use crate::model::parse::can_spell;
+use crate::progress::{Monitor, Progress};
+use crate::text::same_name;
+
+/// The column of times, where nothing names one.
+const MEASURED: &str = "time";
+
+/// Chooses among a table of candidates, given whatever has been measured so far. It keeps no state, so the same runs
+/// and seed give the same choice.
+///
+/// ```
+/// use std::sync::Arc;
+/// use calibrate::suggest::{Chooser, Goal};
+/// use calibrate::{Columns, Manifest, Table};
+///
+/// let table = |columns| Table::from_columns("tiles", columns).map(Arc::new);
+/// let simulate = |tile: f64| tile + 900.0 / tile;
+/// let tiles: Vec<_> = (1..=200).map(f64::from).collect();
+/// let chooser = Chooser::new(table(Columns::new().with("tile", tiles.clone())?)?, &Manifest::default(), Goal::Best, None)?;
+/// let mut measured = Vec::new();
+/// while measured.len() < 24 {
+///     let times: Vec<_> = measured.iter().copied().map(simulate).collect();
+///     let runs = table(Columns::new().with("tile", measured.clone())?.with("time", times)?)?;
+///     measured.extend(chooser.choose(&[runs], &[], 2, &())?.rows().iter().map(|chosen| tiles[chosen.row]));
+/// }
+/// assert!(measured.contains(&30.0));
+/// # Ok::<(), calibrate::Error>(())
+/// ```
+pub struct Chooser {
+    pub(crate) candidates: Arc<Table>,
+    goal: Goal,
+    model: Model,
+    has_formula: bool,
+    manifest: Manifest,
+    /// All the mapped names, since a mapping means the same for the candidates as for their runs.
+    mapped: Vec<String>,
+    start: Option<Card>,
+}
+
+impl Chooser {
+    /// The model is the manifest's, or else that of the card to `start` from or a built-in one, if the header fits. With
+    /// none, the manifest's `measured` names the column of times, which is `time` by default. Its `where` also applies
+    /// to the candidates, if they have what that reads.
+    pub fn new(candidates: Arc<Table>, manifest: &Manifest, goal: Goal, start: Option<&Card>) -> Result<Self> {
+        manifest.fit.settings().check()?;
+        let mut manifest = start.map_or_else(|| manifest.clone(), |card| card.offering_model(manifest));
+        let mapped: Vec<_> = manifest.mapped_names().cloned().collect();
+        let purpose = Purpose::Candidates { shadowed: &mapped, rows: Rows::Choices(None) };
+        let mut model = None;
+        if manifest.outline().is_none() {
+            let mut models = manifest.models()?;
+            match bind(&candidates, &models, &manifest, purpose) {
+                Ok((index, _)) => model = Some(models.swap_remove(index)),
+                Err(error) if manifest.model.is_some() => return Err(error),
+                Err(_) => {
+                    let drafted = start.filter(|card| card.is_drafted());
+                    manifest.measured = Some(drafted.map_or(MEASURED, |card| card.model.measured()).to_owned());
+                    manifest.group = manifest.group.take().or(drafted.map(|card| card.model.file.group.clone()));
+                }
+            }
+        }
+        let has_formula = model.is_some();
+        let model = model.map_or_else(|| columns_alone(&candidates, &manifest), Ok)?;
+        check_mapped_names(&model, &manifest)?;
+        let chooser = Self { candidates, goal, model, has_formula, manifest, mapped, start: start.cloned() };
+        chooser.binding().map(|_| chooser)
+    }
+
+    /// Chooses up to `count` candidates that are not among `runs`, nor among the rows that are being measured now:
+    /// `pending`, as [`Suggestion::row`](super::Suggestion::row) gives them. A formula is fitted to the runs first.
+    pub fn choose(
+        &self,
+        runs: &[Arc<Table>],
+        pending: &[usize],
+        count: usize,
+        progress: &dyn Progress,
+    ) -> Result<Suggestions> {
+        self.choose_except(runs, pending, &[], count, progress)
+    }
+
+    pub(crate) fn choose_except(
+        &self,
+        runs: &[Arc<Table>],
+        pending: &[usize],
+        taken: &[usize],
+        count: usize,
+        progress: &dyn Progress,
+    ) -> Result<Suggestions> {
+        let (card, settings) = (self.fit(runs, progress)?, self.manifest.fit.settings());
+        let unfitted = if self.has_formula { Formula::Unfitted } else { Formula::Absent };
+        let request = Request {
+            goal: self.goal,
+            count,
+            model: &self.model,
+            formula: card.as_ref().map_or(unfitted, Formula::Fitted),
+            start: self.start.as_ref(),
+            settings: &settings,
+            candidates: self.offered(),
+            runs: self.reading(runs, Rows::Runs),
+            pending,
+            taken,
+        };
+        request.choose(self.mapped.iter(), &Monitor::new(progress))
+    }
+
+    /// The manifest to fit the runs with, which names the column of times where there is no model.
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    /// The name of the column or mapping that holds the times.
+    pub fn measured(&self) -> &str {
+        self.manifest.measured_for(&self.model)
+    }
+
+    pub(crate) fn binding(&self) -> Result<Binding> {
+        Ok(self.offered().bindings(&self.model)?.remove(0))
+    }
+
+    /// Every row of some runs, with what became of it.
+    pub(crate) fn attempts(&self, runs: &[Arc<Table>]) -> Result<Candidates> {
+        self.reading(runs, Rows::Runs).read(&self.model)
+    }
+
+    fn reading<'r>(&'r self, tables: &'r [Arc<Table>], rows: Rows<'r>) -> Reading<'r> {
+        Reading { tables, manifest: &self.manifest, shadowed: &self.mapped, rows }
+    }
+
+    fn offered(&self) -> Reading<'_> {
+        let [filtered, all] = [self.manifest.filter.as_deref(), None]
+            .map(|filter| self.reading(std::slice::from_ref(&self.candidates), Rows::Choices(filter)));
+        if filtered.bindings(&self.model).is_ok() { filtered } else { all }
+    }
+
+    /// A quick card of the formula, if there is one and some run has a time. Fails on runs that `fit` would refuse.
+    fn fit(&self, runs: &[Arc<Table>], progress: &dyn Progress) -> Result<Option<Card>> {
+        for table in runs {
+            bind(table, std::slice::from_ref(&self.model), &self.manifest, Purpose::Runs)?;
+        }
+        if self.attempts(runs)?.attempts.iter().all(|attempt| attempt.time().is_none()) {
+            return Ok(None);
+        }
+        if !self.has_formula {
+            return DataSet::as_declared("runs", runs, &self.model, &self.manifest.unamended()).map(|_| None);
+        }
+        let mut settings = self.manifest.fit.settings();
+        (settings.quick, settings.correct) = (true, false);
+        let data = DataSet::as_declared("runs", runs, &self.model, &self.manifest)?;
+        Ok(Some(match &self.start {
+            Some(card) => WarmStart::new(&data, card, &settings, progress)?.fit(&settings, progress)?.card,
+            None => fit(&data, &settings, progress)?.card,
+        }))
+    }
+}
+
+/// A model with no formula, which finds the table's header and reads its groups.
+fn columns_alone(candidates: &Table, manifest: &Manifest) -> Result<Model> {
+    let (outline, header) = (manifest.outline().unwrap_or_default(), candidates.likeliest_header()?);
+    let headers: Vec<_> = header.names.iter().map(String::as_str).collect();
+    let keys = || outline.group.iter().chain(&outline.problem).chain(&outline.id);
+    let is_taken =
+        |name: &str| keys().chain(&manifest.ignore).chain([&outline.measured]).any(|own| same_name(own, name));
+    let times = manifest.result_columns(&outline.measured, &headers);
+    let is_free = |name: &&&str| {
+        can_spell(name) && !name.is_empty() && !is_taken(name) && !times.iter().any(|time| same_name(time, name))
+    };
+    // One column is enough for that. The rest are read as for any model.
+    let first = headers.iter().filter(is_free).min_by_key(|name| name.to_lowercase());
+    if first.is_none() && outline.group.is_empty() {
+        let error = Error::data("the table has no column that describes a candidate").in_file(candidates.name());
+        return Err(error.with_remedy("Give it a column for each setting, and a row for each candidate."));
+    }
+    Outline { columns: first.map(|name| (name.to_string(), true)).into_iter().collect(), ..outline }.constant()
+}

@@ -1,0 +1,81 @@
+//! Choosing with no card, for either goal.
+
+use calibrate::Manifest;
+use calibrate::suggest::{Chooser, Goal};
+
+use crate::replay::{Replay, TILING_MODEL, example, in_corpus, raw, tilings};
+use crate::workdir::{Workdir, assert_mentions, records};
+
+fn mean(seeds: u64, of_seed: impl Fn(u64) -> f64) -> f64 {
+    (0..seeds).map(of_seed).sum::<f64>() / seeds as f64
+}
+
+#[test]
+fn where_28_percent_fail_by_size_few_picks_do_after_the_first_twenty() {
+    let (dir, space, mut with_model) = (Workdir::new(), tilings(), Manifest::default());
+    assert!((space.failed(&space.all()) - 0.28).abs() < 0.01);
+    with_model.model = Some(dir.write("model.toml", TILING_MODEL).path("model.toml").display().to_string());
+    for (goal, manifest) in [(Goal::Card, &with_model), (Goal::Best, &with_model), (Goal::Best, &Manifest::default())] {
+        let failed = mean(4, |seed| space.failed(&space.search(manifest, goal, None, seed, [60, 5])[20..]));
+        assert!(failed <= 0.15, "{goal:?}: {failed}");
+    }
+}
+
+#[test]
+fn suggest_starts_from_nothing_with_a_model_or_without_whatever_the_order_of_the_rows() {
+    let (dir, space) = (Workdir::new(), tilings());
+    let mut rows = space.all();
+    dir.write("model.toml", TILING_MODEL).write("first.csv", space.text(&rows));
+    rows.reverse();
+    dir.write("second.csv", space.text(&rows))
+        .write("runs.csv", space.text(&(0..4096).step_by(131).collect::<Vec<_>>()));
+    for (model, runs) in [
+        (&["model.toml"][..], &[][..]),
+        (&[], &[]),
+        (&["model.toml"], &["--runs", "runs.csv"]),
+        (&[], &["--runs", "runs.csv"]),
+    ] {
+        for goal in ["card", "best"] {
+            let [first, second] = [("first.csv", "1"), ("second.csv", "3")].map(|(table, threads)| {
+                dir.ok(&[&["suggest"], model, &[table, "--goal", goal, "--threads", threads], runs].concat()).stdout
+            });
+            assert_eq!((records(&first).len(), &first), (10, &second));
+        }
+    }
+    dir.ok(&["fit", "runs.csv", "--model", "model.toml", "--quick"]);
+    assert_mentions(&dir.refused(&["suggest", "fits/runs.json", "first.csv"]), &["needs `--runs`", "--from"]);
+}
+
+#[test]
+fn rows_that_are_being_measured_are_not_chosen_again() {
+    let space = tilings();
+    let chooser = Chooser::new(space.table(&space.all()), &Manifest::default(), Goal::Best, None).unwrap();
+    let runs = [space.table(&(0..4096).step_by(131).collect::<Vec<_>>())];
+    let rows = |pending: &[usize]| {
+        chooser.choose(&runs, pending, 4, &()).unwrap().rows().iter().map(|row| row.row).collect::<Vec<_>>()
+    };
+    let first = rows(&[]);
+    assert!(rows(&first).iter().all(|row| !first.contains(row)));
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
+fn fifty_runs_of_a_real_tuning_space_beat_random_choice() {
+    // Random choice scores 0.84.
+    let space = Replay::read(&in_corpus("tuning-spaces/gemm_rtx_2080_ti.csv.gz"), "time", &[], &[]);
+    let score = mean(6, |seed| space.score(&space.search(&raw("time", &[]), Goal::Best, None, seed, [50, 5])));
+    assert!(score > 0.9, "{score}");
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
+fn three_runs_a_problem_find_cutlass_kernels_within_one_percent() {
+    let space = Replay::read(
+        &in_corpus("cutlass"),
+        "Runtime",
+        &["m", "n", "k", "split_k_slices"],
+        &["Disposition", "Status", "GB/s", "GFLOPs"],
+    );
+    let regret = mean(2, |seed| space.regret(&space.search(&example("cutlass"), Goal::Best, None, seed, [240, 10])));
+    assert!(regret < 0.01, "{regret}");
+}
