@@ -12,6 +12,7 @@ use crate::model::coefficient::Coefficient;
 use crate::model::definition::Model;
 use crate::progress::Progress;
 use crate::settings::Settings;
+use crate::stats;
 
 /// The card's constants are dropped if they cost this much more χ² than the model's own priors: strong evidence, on
 /// Kass and Raftery's (1995) scale.
@@ -49,7 +50,9 @@ impl<'c> WarmStart<'c> {
             Ok(search.objective.unwrap_or(f64::INFINITY) + runs * libm::log(EXACT / search.loss.max(1e-28)).max(0.0))
         };
         let mut carried = if data.drafted.is_some() { with_formula(data, card) } else { with_priors(data, card) };
-        if let Some((warm, _)) = &carried {
+        // A draft is only a part of its card, and may lose to one that follows a few runs closely.
+        let is_sure = data.drafted.is_some() && foretells(card, data);
+        if let Some((warm, _)) = carried.as_ref().filter(|_| !is_sure) {
             let factors = data.model().terms.iter().map(|term| term.formula.expr.names().count().saturating_sub(1));
             let chance_gain = if data.drafted.is_some() { CHANCE_GAIN * factors.sum::<usize>() as f64 } else { 0.0 };
             let limit = cost(data)? + chance_gain + CONTRADICTED;
@@ -72,10 +75,15 @@ impl<'c> WarmStart<'c> {
 }
 
 impl Card {
-    /// `flags` for reading runs that start from this card: where nothing names a model, the card's own is tried too.
+    /// `flags` for reading runs that start from this card: where nothing names a model, the card's own is tried too, and
+    /// else its way of drafting one.
     pub fn offering_model(&self, flags: &Manifest) -> Manifest {
         let mut flags = flags.clone();
         flags.inherited = (!self.is_drafted()).then(|| self.model.text().to_owned());
+        let mut draft = Manifest::default();
+        (draft.measured, draft.group, draft.allow) =
+            (self.manifest.measured.clone(), self.manifest.group.clone(), self.manifest.allow.clone());
+        flags.inherited_draft = self.is_drafted().then(|| Box::new(draft));
         flags
     }
 
@@ -107,6 +115,15 @@ impl Card {
         };
         coefficients.iter_mut().filter_map(lend).collect()
     }
+}
+
+/// Whether the card explains nine tenths of the variance of the log times, but for a constant factor.
+fn foretells(card: &Card, data: &DataSet) -> bool {
+    let spread = |logs: Vec<f64>| stats::mean_and_standard_error(&logs).map_or(f64::NAN, |(_, error)| error);
+    let ratios =
+        card.predict_runs(data).unwrap_or_default().into_iter().zip(data.times()).map(|(own, time)| time / own);
+    10.0 * spread(ratios.map(libm::log).collect()).powi(2)
+        < spread(data.times().iter().copied().map(libm::log).collect()).powi(2)
 }
 
 fn with_priors(data: &DataSet, card: &Card) -> Option<(DataSet, Vec<String>)> {

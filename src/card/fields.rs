@@ -113,7 +113,7 @@ impl StartedFrom {
     pub fn description(&self) -> String {
         let taken = match (self.priors.len(), self.correction > 0.0) {
             (0, false) => {
-                "took nothing, since it shares no constant with this model or the runs contradict it".to_owned()
+                "took no constant: it shares none with this model, or reads a column that is not used here, or the runs contradict it".to_owned()
             }
             (count, false) => format!("took {} as priors", counted(count, "constant")),
             (count, true) => {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use calibrate::measure::{Campaign, Finished, Observer, Options, Standings};
 use calibrate::suggest::Goal;
 use calibrate::text::{counted, excerpt, figure};
-use calibrate::{ErrorKind, Result, Source, Table, files, report};
+use calibrate::{ErrorKind, Result, Table, files, report};
 use serde_json::json;
 
 use super::fitting::Fitting;
@@ -106,9 +106,7 @@ impl Measure {
         IS_ENDING.store(true, Ordering::Relaxed);
 
         let fit = || {
-            let mut source = Source::discover(&self.runs, &[])?.remove(0);
-            source.manifest = None;
-            let (outcome, result) = fitting.fit(&source.load(&campaign.manifest())?.remove(0)?, start.as_ref())?;
+            let (outcome, result) = fitting.fit(&campaign.data_set()?, start.as_ref())?;
             if result["report"].is_string() {
                 report::publish_index(&fitting.folders.fits, &fitting.folders.reports)?;
             }

@@ -87,8 +87,13 @@ impl Source {
     /// Reads the tables, as one data set for each model that they hold.
     pub fn load(&self, flags: &Manifest) -> Result<Vec<Result<DataSet>>> {
         let manifest = self.manifest(flags)?;
+        self.load_with(&manifest)
+            .or_else(|error| manifest.over_inherited_draft().and_then(|draft| self.load_with(&draft).ok()).ok_or(error))
+    }
+
+    fn load_with(&self, manifest: &Manifest) -> Result<Vec<Result<DataSet>>> {
         let models = manifest.models()?;
-        let bind_table = |path| bind(&Arc::new(Table::read(path)?), &models, &manifest, Purpose::Runs);
+        let bind_table = |path| bind(&Arc::new(Table::read(path)?), &models, manifest, Purpose::Runs);
         let mut by_model = BTreeMap::<usize, Vec<_>>::new();
         for bound in self.tables.par_iter().map(bind_table).collect::<Vec<_>>() {
             let (model, binding) = bound?;
@@ -98,11 +103,11 @@ impl Source {
         let data_set = |(model, bindings): (usize, _)| {
             let model = &models[model];
             let name = if several { Self::name_of_part(&self.name, model.name()) } else { self.name.clone() };
-            check_mapped_names(model, &manifest)?;
+            check_mapped_names(model, manifest)?;
             match manifest.outline() {
                 Some(outline) => DataSet::read(&name, model.clone(), &manifest.unamended(), bindings)?
                     .with_draft(outline, manifest.clone()),
-                None => DataSet::read(&name, model.clone(), &manifest, bindings)?.with_alternatives_apart(),
+                None => DataSet::read(&name, model.clone(), manifest, bindings)?.with_alternatives_apart(),
             }
         };
         Ok(by_model.into_iter().map(data_set).collect())

@@ -96,6 +96,9 @@ pub struct Manifest {
     /// The text of a model that a table may be of, as it may be of a built-in one.
     #[serde(skip)]
     pub(crate) inherited: Option<String>,
+    /// What to draft a formula by, for a table that is of none of those.
+    #[serde(skip)]
+    pub(crate) inherited_draft: Option<Box<Self>>,
 }
 
 /// One of the runs that each row holds.
@@ -210,6 +213,7 @@ impl Manifest {
             fit: flags.fit.or(&self.fit),
             gate: flags.gate.or(&self.gate),
             inherited: flags.inherited.or(self.inherited),
+            inherited_draft: flags.inherited_draft.or(self.inherited_draft),
             ..self
         }
     }
@@ -224,6 +228,12 @@ impl Manifest {
         let measured = self.measured.clone().filter(|_| self.model.is_none())?;
         let [group, problem, id] = [&self.group, &self.problem, &self.id].map(|key| key.clone().unwrap_or_default());
         Some(Outline { measured, columns: Vec::new(), group, problem, id, formula: None })
+    }
+
+    /// This manifest over its inherited draft, if it names neither a model nor a column of times.
+    pub(crate) fn over_inherited_draft(&self) -> Option<Self> {
+        let draft = self.inherited_draft.clone().filter(|_| self.model.is_none() && self.measured.is_none())?;
+        Some(draft.overridden_by(self))
     }
 
     /// The column or mapping that holds the times of a model's runs.
@@ -280,6 +290,7 @@ impl Manifest {
             gate: Gate::default(),
             folder: PathBuf::new(),
             inherited: None,
+            inherited_draft: None,
             ..self.clone()
         }
     }

@@ -77,7 +77,7 @@ impl DataSet {
     }
 
     /// The same for every measured row, whichever of them the model takes for repeats.
-    pub(super) fn survey_rows(&self) -> Result<Survey> {
+    pub(crate) fn survey_rows(&self) -> Result<Survey> {
         let rows = (0..self.runs().len()).flat_map(|run| self.runs().repeats(run));
         let rows: Vec<_> = rows.copied().step_by(self.runs().rows_timed().div_ceil(MOST_ROWS) | 1).collect();
         self.survey(&rows, Vec::new())

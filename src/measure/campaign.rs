@@ -18,6 +18,7 @@ use crate::card::fields::Card;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ingest::bind::{Purpose, bind};
 use crate::ingest::copied::CopiedRows;
+use crate::ingest::dataset::DataSet;
 use crate::ingest::manifest::Manifest;
 use crate::ingest::table::Table;
 use crate::limits;
@@ -50,6 +51,8 @@ struct State {
     /// The candidates that are being measured, and those that have been, by row.
     pending: Vec<usize>,
     taken: Vec<usize>,
+    /// How many candidates the last choice passed over, as likely to fail.
+    put_off: usize,
 }
 
 /// A run that a job has stored.
@@ -116,7 +119,7 @@ impl Campaign {
         let done: HashSet<_> = runs.map(|cells| key(cells, &places)).collect();
         let rows = (0..).zip(candidates.cells(0..if done.is_empty() { 0 } else { candidates.len() }));
         let taken = rows.filter_map(|(row, cells)| done.contains(&key(cells, &settings)).then_some(row)).collect();
-        let state = Mutex::new(State { file, pending: Vec::new(), taken });
+        let state = Mutex::new(State { file, pending: Vec::new(), taken, put_off: 0 });
         Ok(Self { options, plan, candidates, settings, results, template, parser, state })
     }
 
@@ -125,20 +128,12 @@ impl Campaign {
         log::path_beside(&self.options.runs)
     }
 
-    /// The manifest to fit the file with. It keeps whatever the command reported beside the time out of a correction,
-    /// since no candidate has that.
-    pub fn manifest(&self) -> Manifest {
-        let (mut manifest, state) = (self.plan.manifest.clone(), self.state());
+    /// The file's runs, to fit.
+    pub fn data_set(&self) -> Result<DataSet> {
         let is_known =
-            |name: &str| self.candidates.header.has(name) || self.results.iter().any(|own| same_name(own, name));
-        let reported = state
-            .file
-            .names()
-            .iter()
-            .filter(|name| !is_known(name) && !name.is_empty() && !manifest.ignore.contains(name));
-        let reported: Vec<_> = reported.cloned().collect();
-        manifest.ignore.extend(reported);
-        manifest
+            |name: &String| self.candidates.header.has(name) || self.results.iter().any(|own| same_name(own, name));
+        let reported: Vec<_> = self.state().file.names().iter().filter(|name| !is_known(name)).cloned().collect();
+        self.plan.data_set(&self.options.runs, &self.candidates.header, reported)
     }
 
     /// Measures until the file holds enough runs, or no candidate is left. On any error, it ends the running commands.
@@ -229,10 +224,23 @@ impl Campaign {
             failures += stored.len();
             last_entry = stored.into_iter().filter_map(|run| run.failure).next_back().map(|(_, entry)| entry);
         }
+        let (runs, put_off) = {
+            let state = self.state();
+            (state.file.runs, state.put_off)
+        };
         if let Some(entry) = last_entry.filter(|_| !has_succeeded) {
-            return Err(self.all_failed(failures, &entry));
+            return Err(self.all_failed(runs, &entry));
         }
-        let runs = self.state().file.runs;
+        if runs == 0 {
+            let error = Error::data("there is no candidate to measure");
+            return Err(error.with_remedy("Check that the table has rows, and that `where` and `valid` hold for some."));
+        }
+        if put_off > 0 {
+            let avoided = counted(put_off, "candidate");
+            observer.note(&format!(
+                "Avoided {avoided} much like runs that failed. The card's scores say nothing of those."
+            ));
+        }
         if runs < self.options.count {
             observer.note(&format!(
                 "No candidate is left, so the file holds {} of the {} asked for.",
@@ -254,7 +262,9 @@ impl Campaign {
         drop(state);
         let chosen = self.chooser().choose_except(&[runs], &pending, &taken, count, &Cancellation(observer))?;
         let rows: Vec<_> = chosen.rows().iter().map(|chosen| chosen.row).collect();
-        self.state().pending.extend(&rows);
+        let mut state = self.state();
+        state.pending.extend(&rows);
+        state.put_off = chosen.put_off.saturating_sub(rows.len());
         Ok((rows, chosen.notes[..chosen.lasting_notes].to_vec()))
     }
 

@@ -77,7 +77,9 @@ impl Parser {
         results.splice(0..0, time.map(|time| (self.columns[0].clone(), time)));
         for column in &self.columns {
             let Some((_, cell)) = results.iter().find(|(name, _)| same_name(name, column)) else {
-                return Err(format!("its last line is no JSON object with `{column}`"));
+                return Err(format!(
+                    "its last line is no JSON object with `{column}`; `--measured` names the time's key"
+                ));
             };
             // One of several columns may be a start of zero.
             if !cell.trim().parse().is_ok_and(|time: f64| time.is_finite() && (time > 0.0 || self.columns.len() > 1)) {
@@ -88,10 +90,12 @@ impl Parser {
     }
 }
 
-/// The first group of the last match, or else all of it.
+/// The first group of the last match, or else the last number in it.
 fn matched(time: &Regex, text: &str) -> Option<String> {
     let found = time.captures_iter(text).last()?;
-    let time = found.iter().skip(1).flatten().next().unwrap_or(found.get_match()).as_str().trim();
+    let Some(time) = found.iter().skip(1).flatten().next().map(|group| group.as_str().trim()) else {
+        return last_number(&found[0]).ok();
+    };
     Some(if THOUSANDS.is_match(time) { time.replace(',', "") } else { time.to_owned() })
 }
 
@@ -148,5 +152,6 @@ mod tests {
     fn an_expression_takes_its_last_match_and_then_looks_at_standard_error() {
         assert_eq!(time(Some(r"^total: (\S+)$"), "total: 1\r\ntotal: 12,345\r\n3 left").as_deref(), Ok("12345"));
         assert_eq!(time(Some(r"took (\d+)"), "").as_deref(), Ok("7"));
+        assert_eq!(time(Some(r"cycles: \d+"), "cycles: 8, of 9").as_deref(), Ok("8"));
     }
 }

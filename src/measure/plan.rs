@@ -1,12 +1,18 @@
 //! Decides what a campaign chooses by, and what its runs are fitted with.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::card::fields::Card;
 use crate::error::{ErrorKind, Result};
+use crate::ingest::dataset::DataSet;
+use crate::ingest::discover::Source;
+use crate::ingest::header::Header;
 use crate::ingest::manifest::Manifest;
 use crate::ingest::table::Table;
 use crate::model::definition::Model;
+use crate::runs::left_out::Unusable;
+use crate::runs::screen::Suspicion;
 use crate::suggest::chooser::Chooser;
 use crate::suggest::goal::Goal;
 
@@ -37,5 +43,30 @@ impl Plan {
             error.message()
         );
         Ok(Self { chooser, manifest: manifest.clone(), model: Some(model), note: Some(note) })
+    }
+
+    /// The runs in a file. A correction or a draft may not read what the command `reported`, which no candidate has. It
+    /// may read a column of the `candidates` that follows the time, since that is known before a run.
+    pub fn data_set(&self, runs: &Path, candidates: &Header, reported: Vec<String>) -> Result<DataSet> {
+        let (mut source, mut manifest) = (Source::discover(runs, &[])?.remove(0), self.manifest.clone());
+        source.manifest = None;
+        if manifest.outline().is_none() && manifest.fit.correct != Some(true) {
+            return source.load(&manifest)?.remove(0);
+        }
+        manifest.ignore.extend(reported.into_iter().filter(|name| !name.is_empty()));
+        let tables = [Arc::new(Table::read(runs)?)];
+        let left_out = DataSet::as_declared(
+            "",
+            &tables,
+            self.model.as_ref().unwrap_or(self.chooser.model()),
+            &manifest.unamended(),
+        )?
+        .survey_rows()?
+        .left_out;
+        let follows = left_out
+            .into_iter()
+            .filter(|(name, why)| *why == Unusable::Suspected(Suspicion::FollowsTime) && candidates.has(name));
+        manifest.allow.extend(follows.map(|(name, _)| name));
+        source.load(&manifest)?.remove(0)
     }
 }

@@ -40,7 +40,7 @@ impl DropReason {
             Self::Total => ("total", "a total of the rows above"),
             Self::CutShort => ("cut_short", "a last line cut short"),
             Self::EmptyTime => ("empty_time", "an empty time"),
-            Self::MissingTime => ("missing_time", "a word such as N/A for a time"),
+            Self::MissingTime => ("missing_time", "a word such as N/A or failed for a time"),
             Self::NanTime => ("nan_time", "a NaN time"),
             Self::InfiniteTime => ("infinite_time", "an infinite time"),
             Self::ZeroTime => ("zero_time", "a zero time"),

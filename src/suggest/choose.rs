@@ -84,7 +84,7 @@ impl Request<'_> {
         }
         notes.extend(design.iter().zip(&belief).flat_map(|(design, belief)| unexercised(belief, design)));
         let (positions, rows) = chosen.into_iter().unzip();
-        Ok(Suggestions { notes, lasting_notes, rows, positions, bound: candidates.bound })
+        Ok(Suggestions { notes, lasting_notes, put_off: pool.risky.len(), rows, positions, bound: candidates.bound })
     }
 
     /// The formula alone: a correction repeats the runs that it learned from, which would hide how unsure it is.

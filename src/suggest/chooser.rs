@@ -46,7 +46,7 @@ const MEASURED: &str = "time";
 /// # Ok::<(), calibrate::Error>(())
 /// ```
 pub struct Chooser {
-    pub(crate) candidates: Arc<Table>,
+    candidates: Arc<Table>,
     goal: Goal,
     model: Model,
     has_formula: bool,
@@ -72,9 +72,8 @@ impl Chooser {
                 Ok((index, _)) => model = Some(models.swap_remove(index)),
                 Err(error) if manifest.model.is_some() => return Err(error),
                 Err(_) => {
-                    let drafted = start.filter(|card| card.is_drafted());
-                    manifest.measured = Some(drafted.map_or(MEASURED, |card| card.model.measured()).to_owned());
-                    manifest.group = manifest.group.take().or(drafted.map(|card| card.model.file.group.clone()));
+                    manifest = manifest.over_inherited_draft().unwrap_or(manifest);
+                    manifest.measured.get_or_insert(MEASURED.to_owned());
                 }
             }
         }
@@ -130,6 +129,11 @@ impl Chooser {
     /// The name of the column or mapping that holds the times.
     pub fn measured(&self) -> &str {
         self.manifest.measured_for(&self.model)
+    }
+
+    #[cfg(feature = "measure")]
+    pub(crate) fn model(&self) -> &Model {
+        &self.model
     }
 
     pub(crate) fn binding(&self) -> Result<Binding> {

@@ -12,7 +12,6 @@ use super::scenario::Scenario;
 use super::shortlist::{CHUNK_ROWS, shortlist};
 use crate::settings::Settings;
 use crate::stats;
-use crate::surrogate::standing::log_discount;
 use crate::text::{self, excerpt};
 
 /// The most plausible points that a row's gain is averaged over.
@@ -128,7 +127,6 @@ impl<'b> Design<'b> {
             || self.hidden.iter().any(|shows| shows[place])
             || self.balance.shortfall(place) >= least_shortfall;
         let gain: f64 = self.scenarios.iter().map(|scenario| scenario.gain(place)).sum();
-        let gain = gain * libm::exp(log_discount(self.belief.pool.risks[self.rows[place]]));
         // The bits of numbers that are not negative are in their order.
         let gain = (if newly_exercised > 0 { gain * strength } else { gain }).abs().to_bits();
         Priority { newly_exercised, is_new: !self.is_repeat[place], is_needed, gain, place }

@@ -24,6 +24,10 @@ const MOST_QUANTITIES: usize = 64;
 /// A candidate is put off if its chance of failing is this much above the lower quartile of them all. Failures at
 /// random then put none off.
 const EXCESS_RISK: f64 = 0.15;
+/// A card must also hold near the limits, and a few failures leave those unsure. So while under this share of its runs
+/// have failed, its candidates may have the wider excess.
+const AFFORDABLE_FAILURES: f64 = 0.1;
+const WIDER_EXCESS_RISK: f64 = 0.5;
 
 pub(super) struct Pool<'m> {
     pub model: &'m Model,
@@ -149,7 +153,10 @@ impl<'m> Pool<'m> {
         let risks: Vec<_> = (0..self.risks.len()).into_par_iter().map(chance).collect();
         let usual =
             stats::quantile(&mut self.open.iter().map(|&row| risks[row]).collect::<Vec<_>>(), 0.25).unwrap_or(0.0);
-        self.risky = self.open.extract_if(.., |row| risks[*row] > usual + EXCESS_RISK).collect();
+        let failed_share = self.failed.len() as f64 / (self.failed.len() + ran.len()) as f64;
+        let excess =
+            if goal == Goal::Card && failed_share < AFFORDABLE_FAILURES { WIDER_EXCESS_RISK } else { EXCESS_RISK };
+        self.risky = self.open.extract_if(.., |row| risks[*row] > usual + excess).collect();
         self.risky.sort_by(|&a, &b| risks[a].total_cmp(&risks[b]));
         if goal == Goal::Best {
             // Every group needs a winner, so one that was never tried offers its safest row.

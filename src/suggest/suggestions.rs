@@ -27,6 +27,9 @@ pub struct Suggestions {
     /// How many of the first of those are about the candidates, and not about this batch.
     #[cfg_attr(not(feature = "measure"), expect(dead_code))]
     pub(crate) lasting_notes: usize,
+    /// How many candidates were put last, as likely to fail.
+    #[cfg_attr(not(feature = "measure"), expect(dead_code))]
+    pub(crate) put_off: usize,
     pub(super) rows: Vec<Suggestion>,
     /// Each row's position in the one table of `bound`.
     pub(super) positions: Vec<u32>,

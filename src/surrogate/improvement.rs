@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::posterior::{Doubts, MOST_RUNS, Posterior};
 use super::space::compressed;
-use super::standing::{Standing, Why, log_discount};
+use super::standing::{Standing, Why};
 
 /// The most candidates that are weighed against each other.
 const MOST_ROWS: usize = 2048;
@@ -152,6 +152,12 @@ impl Batch<'_> {
         let worths = left.iter().map(|&place| worth(place)).enumerate();
         worths.min_by(|a, b| b.1.total_cmp(&a.1)).map_or(0, |(at, _)| at)
     }
+}
+
+/// The logarithm of the factor by which a chance of failing lowers a row's worth. That is the fourth power of its chance
+/// of running, since the most promising rows often lie along a limit, and a failure teaches nothing of times.
+fn log_discount(risk: f64) -> f64 {
+    4.0 * libm::log1p(-risk.min(0.999))
 }
 
 fn normal_below(z: f64) -> f64 {

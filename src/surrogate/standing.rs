@@ -52,9 +52,3 @@ impl Standing<'_> {
         Some(rows.into_iter().take(count).map(|(_, row)| (row, Why::Random)).collect())
     }
 }
-
-/// The logarithm of the factor by which a chance of failing lowers a row's worth. That is the fourth power of its chance
-/// of running, since the most promising rows often lie along a limit, and a failure teaches nothing of times.
-pub(crate) fn log_discount(risk: f64) -> f64 {
-    4.0 * libm::log1p(-risk.min(0.999))
-}

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::posterior::Posterior;
-use super::standing::{Standing, Why, log_discount};
+use super::standing::{Standing, Why};
 use crate::linear::unrolled_dot;
 
 /// The candidates that stand for them all, and are chosen among.
@@ -25,8 +25,7 @@ pub(crate) fn choose(standing: &Standing, count: usize) -> Vec<(usize, Why)> {
     let (mut left, mut chosen): (Vec<_>, _) = ((0..offered.len()).collect(), Vec::new());
     while chosen.len() < count {
         let worth = |&place: &usize| {
-            let removed = unrolled_dot(&covariances[place], &covariances[place]) / doubts.variances[place].max(1e-12);
-            libm::log(removed) + log_discount(standing.risks[offered[place]])
+            unrolled_dot(&covariances[place], &covariances[place]) / doubts.variances[place].max(1e-12)
         };
         let Some((at, _)) = left.iter().map(worth).enumerate().min_by(|a, b| b.1.total_cmp(&a.1)) else { break };
         let place = left.remove(at);

@@ -22,6 +22,17 @@ fn where_28_percent_fail_by_size_few_picks_do_after_the_first_twenty() {
 }
 
 #[test]
+fn early_failures_do_not_keep_a_card_from_a_setting_that_often_runs() {
+    let (dir, space, mut manifest) = (Workdir::new(), tilings(), Manifest::default());
+    manifest.model = Some(dir.write("model.toml", TILING_MODEL).path("model.toml").display().to_string());
+    for seed in 0..4 {
+        let later = records(&space.text(&space.search(&manifest, Goal::Card, None, seed, [60, 5])[20..]));
+        let deep = later.iter().filter(|row| ["3", "4"].contains(&&*row["stages"]) && row["time"] != "OOM").count();
+        assert!(deep >= 8, "{seed}: {deep}");
+    }
+}
+
+#[test]
 fn suggest_starts_from_nothing_with_a_model_or_without_whatever_the_order_of_the_rows() {
     let (dir, space) = (Workdir::new(), tilings());
     let mut rows = space.all();

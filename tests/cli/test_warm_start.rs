@@ -117,4 +117,6 @@ fn a_search_begins_at_the_other_cards_fastest_row() {
     dir.write("old.csv", format!("tile,us\n{rows}")).ok(&["fit", "old.csv", "--measured", "us", "--quick"]);
     let output = dir.ok(&["suggest", "old.csv", "--from", "fits/old.json", "--goal", "best", "-n", "1"]);
     assert!(records(&output.stdout)[0]["us"].parse::<f64>().unwrap() < 66.0, "{}", output.stdout);
+    dir.ok(&["fit", "old.csv", "--from", "fits/old.json", "--quick", "--fits", "again"]);
+    assert_mentions(&dir.read("again/old.json"), &[r#""priors": ["overhead""#]);
 }
