@@ -113,7 +113,7 @@ def time_a_batch(binary: str) -> None:
         runs.to_csv(Path(scratch, "runs.csv"), index=False)
 
         def ours() -> None:
-            command = [Path(binary).resolve(), "suggest", "candidates.csv", "--runs", "runs.csv", "--goal", "best"]
+            command = [os.path.abspath(binary), "suggest", "candidates.csv", "--runs", "runs.csv", "--goal", "best"]
             subprocess.run(command, cwd=scratch, check=True, capture_output=True)
 
         def peer() -> None:
