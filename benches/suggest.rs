@@ -183,6 +183,10 @@ fn plot(path: &str, results: &[(&str, [Curve; 2])]) -> Result<(), Box<dyn std::e
                 .label(way)
                 .legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], colour.stroke_width(2)));
         }
+        // One legend serves all, and would hide points in the others.
+        if panel > 0 {
+            continue;
+        }
         let mut legend = chart.configure_series_labels();
         legend
             .position(SeriesLabelPosition::UpperRight)
