@@ -27,8 +27,11 @@ fn flag(name: &str) -> Option<String> {
     std::env::args().skip_while(|argument| argument != name).nth(1)
 }
 
-fn means<const N: usize>(of_seed: impl Fn(u64) -> [f64; N] + Sync + Send) -> [f64; N] {
-    let all: Vec<_> = (0..SEEDS).into_par_iter().map(of_seed).collect();
+fn by_seed<const N: usize>(of_seed: impl Fn(u64) -> [f64; N] + Sync + Send) -> Vec<[f64; N]> {
+    (0..SEEDS).into_par_iter().map(of_seed).collect()
+}
+
+fn means<const N: usize>(all: &[[f64; N]]) -> [f64; N] {
     std::array::from_fn(|index| all.iter().map(|scores| scores[index]).sum::<f64>() / SEEDS as f64)
 }
 
@@ -53,10 +56,10 @@ fn spaces() {
             vec![("calibrate", raw("time", &[]), None), ("from another GPU", raw("time", &[]), Some(&start))];
         ways.extend(name.starts_with("GEMM").then(|| ("with a formula", example("kernel-tuner"), None)));
         for (way, manifest, start) in ways {
-            let scores = means(|seed| {
+            let scores = means(&by_seed(|seed| {
                 let chosen = space.search(&manifest, Goal::Best, start, seed, [most, BATCH]);
                 SIZES.map(|size| chosen.get(..size).map_or(f64::NAN, |rows| space.score(rows)))
-            });
+            }));
             println!("| {name} | {way} | {} |", scores.map(|score| format!("{score:.3}")).join(" | "));
             curves.push(json!({ "space": name, "path": path, "search": way, "scores": scores }));
         }
@@ -70,15 +73,18 @@ fn groups() {
     const GROUP: [&str; 4] = ["m", "n", "k", "split_k_slices"];
     const PROBLEMS: usize = 80;
     let space = Replay::read(&in_corpus("cutlass"), "Runtime", &GROUP, &["Disposition", "Status", "GB/s", "GFLOPs"]);
-    println!("\n| CUTLASS: regret at runs a problem | 1 | 2 | 3 |\n|---|--:|--:|--:|");
+    println!("\n| CUTLASS: regret at runs a problem | 1 | 2 | 3 | 3, best to worst seed |\n|---|--:|--:|--:|--:|");
     for (way, manifest) in
         [("With the example's formula", example("cutlass")), ("With no model", raw("Runtime", &GROUP))]
     {
-        let regrets = means(|seed| {
+        let regrets = by_seed(|seed| {
             let chosen = space.search(&manifest, Goal::Best, None, seed, [3 * PROBLEMS, 2 * BATCH]);
             [1, 2, 3].map(|each| space.regret(&chosen[..each * PROBLEMS]))
         });
-        println!("| {way} | {} |", regrets.map(|regret| format!("{:.2}%", 100.0 * regret)).join(" | "));
+        let percent = |regret: f64| format!("{:.2}%", 100.0 * regret);
+        let [best, worst] =
+            [f64::min, f64::max].map(|pick| regrets.iter().map(|of_seed| of_seed[2]).reduce(pick).unwrap());
+        println!("| {way} | {} | {} to {} |", means(&regrets).map(percent).join(" | "), percent(best), percent(worst));
     }
 }
 
@@ -91,10 +97,10 @@ fn failures() {
     println!("\n| {all:.0}% fail | Picks 21 to 60 that fail | Score |\n|---|--:|--:|");
     for goal in [Goal::Card, Goal::Best] {
         for (way, manifest) in [("a formula", &with_model), ("no model", &Manifest::default())] {
-            let [failed, score] = means(|seed| {
+            let [failed, score] = means(&by_seed(|seed| {
                 let chosen = space.search(manifest, goal, None, seed, [60, BATCH]);
                 [space.failed(&chosen[20..]), space.score(&chosen)]
-            });
+            }));
             println!("| {goal:?}, with {way} | {:.1}% | {score:.3} |", 100.0 * failed);
         }
     }

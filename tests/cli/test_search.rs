@@ -87,6 +87,7 @@ fn three_runs_a_problem_find_cutlass_kernels_within_one_percent() {
         &["m", "n", "k", "split_k_slices"],
         &["Disposition", "Status", "GB/s", "GFLOPs"],
     );
-    let regret = mean(2, |seed| space.regret(&space.search(&example("cutlass"), Goal::Best, None, seed, [240, 10])));
+    // Single seeds fall on both sides of the bound, so this takes as many as the benchmark.
+    let regret = mean(20, |seed| space.regret(&space.search(&example("cutlass"), Goal::Best, None, seed, [240, 10])));
     assert!(regret < 0.01, "{regret}");
 }
