@@ -8,8 +8,7 @@ mod replay;
 
 use calibrate::suggest::Goal;
 use calibrate::{Card, Manifest};
-use rayon::prelude::*;
-use replay::{Replay, data_set, example, in_corpus, raw};
+use replay::{CUTLASS_GROUP, Replay, by_seed, data_set, example, in_corpus, means, raw};
 use serde_json::json;
 
 const SEEDS: u64 = 20;
@@ -25,14 +24,6 @@ const SPACES: [(&str, &str, &str); 4] = [
 
 fn flag(name: &str) -> Option<String> {
     std::env::args().skip_while(|argument| argument != name).nth(1)
-}
-
-fn by_seed<const N: usize>(of_seed: impl Fn(u64) -> [f64; N] + Sync + Send) -> Vec<[f64; N]> {
-    (0..SEEDS).into_par_iter().map(of_seed).collect()
-}
-
-fn means<const N: usize>(all: &[[f64; N]]) -> [f64; N] {
-    std::array::from_fn(|index| all.iter().map(|scores| scores[index]).sum::<f64>() / SEEDS as f64)
 }
 
 fn quick_card(path: &str) -> Card {
@@ -56,7 +47,7 @@ fn spaces() {
             vec![("calibrate", raw("time", &[]), None), ("from another GPU", raw("time", &[]), Some(&start))];
         ways.extend(name.starts_with("GEMM").then(|| ("with a formula", example("kernel-tuner"), None)));
         for (way, manifest, start) in ways {
-            let scores = means(&by_seed(|seed| {
+            let scores = means(&by_seed(SEEDS, |seed| {
                 let chosen = space.search(&manifest, Goal::Best, start, seed, [most, BATCH]);
                 SIZES.map(|size| chosen.get(..size).map_or(f64::NAN, |rows| space.score(rows)))
             }));
@@ -70,14 +61,13 @@ fn spaces() {
 }
 
 fn groups() {
-    const GROUP: [&str; 4] = ["m", "n", "k", "split_k_slices"];
     const PROBLEMS: usize = 80;
-    let space = Replay::read(&in_corpus("cutlass"), "Runtime", &GROUP, &["Disposition", "Status", "GB/s", "GFLOPs"]);
+    let space = replay::cutlass();
     println!("\n| CUTLASS: regret at runs a problem | 1 | 2 | 3 | 3, best to worst seed |\n|---|--:|--:|--:|--:|");
     for (way, manifest) in
-        [("With the example's formula", example("cutlass")), ("With no model", raw("Runtime", &GROUP))]
+        [("With the example's formula", example("cutlass")), ("With no model", raw("Runtime", &CUTLASS_GROUP))]
     {
-        let regrets = by_seed(|seed| {
+        let regrets = by_seed(SEEDS, |seed| {
             let chosen = space.search(&manifest, Goal::Best, None, seed, [3 * PROBLEMS, 2 * BATCH]);
             [1, 2, 3].map(|each| space.regret(&chosen[..each * PROBLEMS]))
         });
@@ -97,7 +87,7 @@ fn failures() {
     println!("\n| {all:.0}% fail | Picks 21 to 60 that fail | Score |\n|---|--:|--:|");
     for goal in [Goal::Card, Goal::Best] {
         for (way, manifest) in [("a formula", &with_model), ("no model", &Manifest::default())] {
-            let [failed, score] = means(&by_seed(|seed| {
+            let [failed, score] = means(&by_seed(SEEDS, |seed| {
                 let chosen = space.search(manifest, goal, None, seed, [60, BATCH]);
                 [space.failed(&chosen[20..]), space.score(&chosen)]
             }));

@@ -3,11 +3,11 @@
 use calibrate::Manifest;
 use calibrate::suggest::{Chooser, Goal};
 
-use crate::replay::{Replay, TILING_MODEL, example, in_corpus, raw, tilings};
+use crate::replay::{Replay, TILING_MODEL, by_seed, cutlass, example, in_corpus, means, raw, tilings};
 use crate::workdir::{Workdir, assert_mentions, records};
 
-fn mean(seeds: u64, of_seed: impl Fn(u64) -> f64) -> f64 {
-    (0..seeds).map(of_seed).sum::<f64>() / seeds as f64
+fn mean(seeds: u64, of_seed: impl Fn(u64) -> f64 + Sync) -> f64 {
+    means(&by_seed(seeds, |seed| [of_seed(seed)]))[0]
 }
 
 #[test]
@@ -81,12 +81,7 @@ fn fifty_runs_of_a_real_tuning_space_beat_random_choice() {
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
 fn three_runs_a_problem_find_cutlass_kernels_within_one_percent() {
-    let space = Replay::read(
-        &in_corpus("cutlass"),
-        "Runtime",
-        &["m", "n", "k", "split_k_slices"],
-        &["Disposition", "Status", "GB/s", "GFLOPs"],
-    );
+    let space = cutlass();
     // Single seeds fall on both sides of the bound, so this takes as many as the benchmark.
     let regret = mean(20, |seed| space.regret(&space.search(&example("cutlass"), Goal::Best, None, seed, [240, 10])));
     assert!(regret < 0.01, "{regret}");

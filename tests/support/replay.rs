@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use calibrate::suggest::{Chooser, Goal};
 use calibrate::{Card, DataSet, Manifest, Source, Table};
+use rayon::prelude::*;
 
 /// A table of plain CSV, with no quoted cells.
 pub struct Replay {
@@ -35,6 +36,15 @@ pub fn raw(measured: &str, group: &[&str]) -> Manifest {
 /// The runs in a file or a folder, read with `manifest`.
 pub fn data_set(path: &Path, manifest: &Manifest) -> DataSet {
     Source::discover(path, &[]).unwrap()[0].load(manifest).unwrap().remove(0).unwrap()
+}
+
+/// The scores of each seed below `seeds`, in order.
+pub fn by_seed<const N: usize>(seeds: u64, of_seed: impl Fn(u64) -> [f64; N] + Sync + Send) -> Vec<[f64; N]> {
+    (0..seeds).into_par_iter().map(of_seed).collect()
+}
+
+pub fn means<const N: usize>(all: &[[f64; N]]) -> [f64; N] {
+    std::array::from_fn(|index| all.iter().map(|scores| scores[index]).sum::<f64>() / all.len() as f64)
 }
 
 impl Replay {
@@ -130,6 +140,13 @@ impl Replay {
     pub fn failed(&self, rows: &[usize]) -> f64 {
         rows.iter().filter(|&&row| self.times[row].is_none()).count() as f64 / rows.len() as f64
     }
+}
+
+pub const CUTLASS_GROUP: [&str; 4] = ["m", "n", "k", "split_k_slices"];
+
+/// The CUTLASS profiler's runs in the corpus, with one group a problem.
+pub fn cutlass() -> Replay {
+    Replay::read(&in_corpus("cutlass"), "Runtime", &CUTLASS_GROUP, &["Disposition", "Status", "GB/s", "GFLOPs"])
 }
 
 /// 4,096 generated tilings, whose time falls with the tile. The 28% whose buffers are largest run out of memory, so the
