@@ -133,9 +133,15 @@ impl Error {
         self.0.file.as_deref()
     }
 
-    /// The line, from 1. For arrays and Parquet, the row, from 1.
+    /// The line, from 1. For arrays and Parquet, the row, from 1 unless the table is
+    /// [counted from zero](crate::Table::counted_from_zero).
     pub fn line(&self) -> Option<u64> {
         self.0.line
+    }
+
+    /// Whether [`Error::line`] is a row of arrays, and not a line of a file.
+    pub fn counts_rows(&self) -> bool {
+        self.0.counts_rows
     }
 
     /// The column, from 1: a cell in a table, a character elsewhere.

@@ -23,9 +23,15 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+// The command line names the library as any other program does.
+#[cfg(feature = "cli")]
+extern crate self as calibrate;
+
 mod assess;
 mod calibration;
 mod card;
+#[cfg(feature = "cli")]
+pub mod cmd;
 mod correct;
 pub mod diff;
 mod digest;
@@ -74,6 +80,7 @@ pub use assess::validate::{Baselines, Metrics, Validated};
 pub use assess::winner_noise::WinnerNoise;
 pub use calibration::fit::{Calibration, audit, audit_with_progress, fit, fit_runs};
 pub use calibration::loss_function::{LossEvaluation, LossFunction};
+pub use calibration::owned::OwnedCalibration;
 pub use calibration::warm_start::WarmStart;
 pub use card::correction::Correction;
 pub use card::failures::Failures;
@@ -82,6 +89,7 @@ pub use correct::influence::{Followed, Influence};
 pub use error::{Error, ErrorKind, Result};
 pub use fit::solver::Stop;
 pub use gate::{FailOn, Gate, Grade};
+pub use ingest::copied::TextColumns;
 pub use ingest::dataset::DataSet;
 pub use ingest::discover::Source;
 pub use ingest::manifest::{MANIFEST_NAME, Manifest, RunsBlock};
@@ -92,6 +100,7 @@ pub use model::file::CoefficientOverride;
 pub use predict::exclusion::Exclusion;
 pub use predict::predictions::{Prediction, Predictions};
 pub use predict::pricer::Pricer;
+pub use predict::table::{AddedColumn, PredictedTable};
 pub use progress::Progress;
 pub use quantities::demand::{Demand, DemandRow};
 pub use quantities::gemm::GemmRow;
@@ -99,7 +108,8 @@ pub use quantities::hardware::{Fact, MatrixRate, PerCycle, Provenance, Streams};
 pub use quantities::plan::{Fidelity, PlanQuantities};
 pub use quantities::row::{Row, write_csv};
 pub use quantities::rowwise::{ComputeFacts, RowwiseRow, SfpuKind};
-pub use runs::columns::{Array, Columns};
+pub use runs::array::{Array, Buffer, Scalar};
+pub use runs::columns::Columns;
 pub use runs::origin::InputRow;
 pub use settings::{FitOptions, Loss, Settings};
 

@@ -30,9 +30,9 @@ pub struct Calibration<'d> {
     pub card: Card,
     /// The runs.
     pub data: &'d DataSet,
-    predicted: Vec<f64>,
-    held_out: Vec<f64>,
-    folds: Vec<Vec<Vec<usize>>>,
+    pub(super) predicted: Vec<f64>,
+    pub(super) held_out: Vec<f64>,
+    pub(super) folds: Vec<Vec<Vec<usize>>>,
 }
 
 /// Fits a data set, and assesses the fit. `progress` may cancel it.

@@ -5,6 +5,7 @@ mod correction;
 pub(crate) mod failures;
 pub(crate) mod fit;
 pub(crate) mod loss_function;
+pub(crate) mod owned;
 mod quality_wording;
 mod reading;
 pub(crate) mod timed;

@@ -21,8 +21,14 @@ const REFIT: &str = "Name a card that `calibrate fit` wrote. Restore a damaged o
 impl Card {
     /// Reads a card's file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::load_with_text(path).map(|(card, _)| card)
+    }
+
+    /// The same with the file's text, which for an older card lacks fields that [`Card::to_json`] would add.
+    pub fn load_with_text(path: impl AsRef<Path>) -> Result<(Self, String)> {
         let path = path.as_ref();
-        Self::from_json(&files::read_text(path, limits::CARD_BYTES)?).map_err(|error| error.in_file(path.display()))
+        let text = files::read_text(path, limits::CARD_BYTES)?;
+        Ok((Self::from_json(&text).map_err(|error| error.in_file(path.display()))?, text))
     }
 
     /// Reads a card's text.

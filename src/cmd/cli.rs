@@ -1,9 +1,12 @@
 //! The commands, and the flags that they all share.
 
+use std::ffi::OsString;
+
 use calibrate::{Error, ErrorKind, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::outcome::Outcome;
+use super::output;
 #[cfg(feature = "serve")]
 use super::serve;
 use super::{check, completions, diff, export, fit, init, measure, models, predict, propose, schema, suggest};
@@ -12,9 +15,10 @@ use super::{check, completions, diff, export, fit, init, measure, models, predic
 #[derive(Parser)]
 #[command(
     version,
+    bin_name = "calibrate",
     after_help = "Example:\n  calibrate fit measurements/\n\nExit status: 0 success, 1 a failed gate, 2 bad input or usage."
 )]
-pub struct Cli {
+struct Cli {
     #[command(subcommand)]
     command: Command,
     /// The number of threads; it changes no result (default: one for each core)
@@ -40,8 +44,15 @@ enum Command {
     Schema(schema::Schema),
 }
 
+/// Runs the `calibrate` command, whose own name is the first of `arguments`, and returns its exit status.
+///
+/// It is a whole program's `main`: it sets the global thread pool and the handler of Ctrl-C, and may exit.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    Cli::parse_from(arguments).run().inspect_err(output::error).unwrap_or(Outcome::BadInput) as u8
+}
+
 impl Cli {
-    pub fn run(self) -> Result<Outcome> {
+    fn run(self) -> Result<Outcome> {
         // Long chains of mappings are evaluated recursively.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0).into()).stack_size(8 << 20);
         pool.build_global().map_err(|cause| {

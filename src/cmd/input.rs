@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use calibrate::{Card, DataSet, Decimal, Error, ErrorKind, FitOptions, MANIFEST_NAME, Manifest, Result, Source};
+use calibrate::{Card, DataSet, Decimal, Error, ErrorKind, FitOptions, Manifest, Result, Source};
 use clap::Args;
 
 use super::outcome::Outcome;
@@ -112,12 +112,7 @@ impl Reading {
 
     /// The flags over `--manifest`, or else over the manifest beside the first of `paths` that has one.
     pub fn manifest_beside(&self, paths: &[&Path], fit: &FitOptions) -> Result<Manifest> {
-        let beside = |path: &&Path| {
-            let folder = if path.is_dir() { path } else { path.parent()? };
-            Some(folder.join(MANIFEST_NAME)).filter(|manifest| manifest.exists())
-        };
-        let manifest = self.manifest.clone().or_else(|| paths.iter().find_map(beside));
-        Ok(manifest.map(Manifest::load).transpose()?.unwrap_or_default().overridden_by(&self.flags(fit)))
+        self.flags(fit).over_file(self.manifest.as_deref(), paths)
     }
 
     /// The data sets under `paths`, each read only when its turn comes.

@@ -1,7 +1,7 @@
-//! The command line: one file for each command, over the library.
+//! The command line: one file for each command, over the library. Nothing else in the crate prints.
 
 mod check;
-pub mod cli;
+mod cli;
 mod completions;
 mod diff;
 mod export;
@@ -11,8 +11,8 @@ mod init;
 mod input;
 mod measure;
 mod models;
-pub mod outcome;
-pub mod output;
+mod outcome;
+mod output;
 mod predict;
 mod progress;
 mod propose;
@@ -21,3 +21,6 @@ mod schema;
 mod serve;
 mod suggest;
 mod summary;
+
+pub use cli::run;
+pub use summary::summary;

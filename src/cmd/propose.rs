@@ -1,10 +1,9 @@
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use calibrate::propose::{Change, Method, Options, Proposal, propose};
-use calibrate::text::{counted, figure, list, percent};
-use calibrate::{DataSet, Error, ErrorKind, FitOptions, Result, Scores, Unit, files};
+use calibrate::propose::{Options, propose};
+use calibrate::text::list;
+use calibrate::{DataSet, Error, ErrorKind, FitOptions, Result, files};
 
 use super::input::Reading;
 use super::outcome::Outcome;
@@ -51,14 +50,12 @@ impl Propose {
         (options.max_terms, options.budget) = (self.max_terms, self.budget);
         (options.ignore, options.allow) = (data.manifest().ignore.clone(), data.manifest().allow.clone());
         let proposal = propose(&data, &data.manifest().fit.settings(), &options, &Bar::new(data.name()))?;
-        if proposal.out_of_time {
-            output::note("warning: the budget cut the search, so another run may find more. Raise `--budget`.");
-        }
-        let (before, after) = (proposal.unseen.before.regret, proposal.unseen.after.regret);
-        if !proposal.changes.is_empty() && after > before && percent(after) != percent(before) {
-            output::note("warning: on unseen runs the regret rose. If the model only chooses, keep it as it is.");
-        }
-        if self.json { output::json(&proposal) } else { output::print(&described(&proposal, &data, self.max_terms)) }?;
+        proposal.warnings().into_iter().for_each(|warning| output::note(&format!("warning: {warning}")));
+        if self.json {
+            output::json(&proposal)
+        } else {
+            output::print(&proposal.describe(data.model(), self.max_terms))
+        }?;
         if let Some(path) = self.write {
             files::replace_all(&[(path.clone(), proposal.model.into_bytes())])?;
             let state = if proposal.changes.is_empty() { "the model unchanged" } else { "the improved model" };
@@ -94,69 +91,4 @@ impl Propose {
             _ => Ok(()),
         }
     }
-}
-
-fn moved(before: &Scores, after: &Scores) -> String {
-    let figures = [
-        ("mean error", before.mape, after.mape),
-        ("regret", before.regret, after.regret),
-        ("pair accuracy", before.pair_accuracy, after.pair_accuracy),
-    ];
-    let worded = |(name, old, new): (&str, Option<f64>, Option<f64>)| {
-        let change = if before == after { String::new() } else { format!(" -> {}", percent(new)) };
-        old.map(|old| format!("{name} {}{change}", percent(old)))
-    };
-    list(figures.into_iter().filter_map(worded), figures.len())
-}
-
-/// A change's coefficients; of many levels, only the extremes.
-fn fitted_values(change: &Change) -> String {
-    const MOST_LISTED: usize = 16;
-    let worded = |(name, &value): (&String, &f64)| format!("{name} = {}", figure(value));
-    let mut values: Vec<_> = change.coefficients.iter().collect();
-    if values.len() <= MOST_LISTED {
-        return list(values.into_iter().map(worded), MOST_LISTED);
-    }
-    values.sort_by(|a, b| a.1.total_cmp(b.1));
-    format!("{} levels, from {} to {}", values.len(), worded(values[0]), worded(values[values.len() - 1]))
-}
-
-fn described(proposal: &Proposal, data: &DataSet, max_terms: usize) -> String {
-    let Proposal { name, changes, unseen, .. } = proposal;
-    let verdict = match (changes.len(), proposal.withheld) {
-        (0, 0) if proposal.out_of_time => "nothing found in the time".to_owned(),
-        (0, 0) => "nothing to propose; no addition clearly helps on held-out runs".to_owned(),
-        (0, found) => format!("nothing to propose; found {}, with no gain on unseen runs", counted(found, "addition")),
-        (count, _) => counted(count, "addition"),
-    };
-    let mut lines = vec![format!("{name} (model `{}`): {verdict}", data.model().name())];
-    for (index, change) in changes.iter().enumerate() {
-        lines.extend([String::new(), format!("  # {}. Fitted: {}", index + 1, fitted_values(change))]);
-        lines.push(format!("  # In the search: {}", moved(&change.before, &change.after)));
-        lines.extend(change.lines.iter().map(|line| format!("  {line}")));
-    }
-    if proposal.stopped_at_max_terms {
-        let cap = counted(max_terms, "addition");
-        lines.extend([
-            String::new(),
-            format!("The search stopped at its cap of {cap}. Raise `--max-terms` to look for more."),
-        ]);
-    }
-    let unit = if unseen.unit == Unit::Runs { "single runs" } else { "whole problems" };
-    let method = match unseen.method {
-        _ if changes.is_empty() && proposal.withheld == 0 => format!("held out as {unit}"),
-        Method::HeldBack => format!("held back as {unit}"),
-        _ => format!("by repeating the search without each of {} folds of {unit}", unseen.folds),
-    };
-    lines.extend([
-        String::new(),
-        format!("On runs that the search never saw: {}", moved(&unseen.before, &unseen.after)),
-    ]);
-    lines.push(format!("  {}, {method}", counted(unseen.runs, "run")));
-    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
-    for left in &proposal.left_out {
-        by_reason.entry(left.reason).or_default().push(format!("`{}`", left.column));
-    }
-    lines.extend(by_reason.into_iter().map(|(reason, columns)| format!("Left out: {} ({reason})", list(columns, 24))));
-    lines.iter().map(|line| line.replace(char::is_control, " ") + "\n").collect()
 }

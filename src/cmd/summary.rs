@@ -31,6 +31,11 @@ pub fn saved_verdict(card: &Card, with_reasons: bool) -> String {
     lines.map(|line| line + "\n").collect()
 }
 
+/// What `fit` prints of a card.
+pub fn summary(card: &Card) -> String {
+    of(card, None, Detail::Brief)
+}
+
 /// `replaced` is how the card that this one replaces scores on the same runs.
 pub fn of(card: &Card, replaced: Option<&Scores>, detail: Detail) -> String {
     let line = |prose: String| wrapped("  ", 4, &prose);

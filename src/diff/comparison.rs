@@ -128,11 +128,23 @@ impl Diff {
             beside = beside.or(source.manifest.clone());
         }
         let beside = beside.map(Manifest::load).transpose()?.unwrap_or_default();
-        let price = |card: &Card| Pricing::new(card, card.predictor_for_runs(&tables, &beside, flags)?);
+        self.with_winners_among(old, new, &tables, &beside, flags)
+    }
+
+    /// The same for tables in memory. The manifest `beside` them supplies only what a card's own leaves open.
+    pub fn with_winners_among(
+        self,
+        old: &Card,
+        new: &Card,
+        tables: &[Arc<Table>],
+        beside: &Manifest,
+        flags: &Manifest,
+    ) -> Result<Self> {
+        let price = |card: &Card| Pricing::new(card, card.predictor_for_runs(tables, beside, flags)?);
         let both = [price(old)?, price(new)?];
         if both.iter().any(|pricing| pricing.candidates.frame.rows == 0) {
             return Err(Error::data("no row is left to compare the cards on")
-                .in_file(text::list(paths.iter().map(|path| path.display()), 3))
+                .in_file(text::list(tables.iter().map(|table| table.name()), 3))
                 .with_remedy("Name a table that has rows, or loosen `--where`."));
         }
         Ok(self.with_pricings(old, new, &both, flags))

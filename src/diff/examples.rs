@@ -11,7 +11,8 @@ use crate::ingest::candidates::Candidates;
 use crate::ingest::manifest::Manifest;
 use crate::ingest::table::Table;
 use crate::predict::predictor::Predictor;
-use crate::runs::columns::{Array, Columns};
+use crate::runs::array::Array;
+use crate::runs::columns::Columns;
 
 /// The log ratio of the new card's prediction to the old one's, on the first card's runs that both can price;
 /// `None` if there are none.

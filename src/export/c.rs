@@ -173,6 +173,7 @@ impl Dialect for C {
         Words {
             and: " && ",
             or: " || ",
+            joins: Precedence::Logic,
             truths: ["false", "true"],
             not_a_number: "NAN",
             row: "row->",

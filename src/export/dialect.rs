@@ -7,6 +7,8 @@ use super::listing::{Input, Listing};
 pub(super) struct Words {
     pub and: &'static str,
     pub or: &'static str,
+    /// What those two join goes in brackets, unless it binds more tightly than this.
+    pub joins: Precedence,
     pub truths: [&'static str; 2],
     pub not_a_number: &'static str,
     /// What goes before an input's name.

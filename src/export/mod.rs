@@ -10,6 +10,7 @@ mod correction;
 mod dialect;
 mod listing;
 mod names;
+mod numpy;
 mod python;
 mod rust;
 mod translate;
@@ -42,10 +43,12 @@ pub enum Language {
 /// # Ok::<(), calibrate::Error>(())
 /// ```
 pub fn export(card: &Card, language: Language) -> Result<String> {
-    let dialect: &dyn Dialect = match language {
-        Language::Rust => &rust::Rust,
-        Language::C => &c::C { prefix: names::snake(&card.name) },
-        Language::Python => &python::Python,
+    let dialects: &[&dyn Dialect] = match language {
+        Language::Rust => &[&rust::Rust],
+        Language::C => &[&c::C { prefix: names::snake(&card.name) }],
+        Language::Python => &[&python::Python, &numpy::NumPy],
     };
-    Ok(dialect.source(&Listing::new(card, &card.reading_model(&card.model), dialect)?).join("\n") + "\n")
+    let model = card.reading_model(&card.model);
+    let part = |&dialect: &&dyn Dialect| Ok(dialect.source(&Listing::new(card, &model, dialect)?).join("\n") + "\n");
+    dialects.iter().map(part).collect()
 }

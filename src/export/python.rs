@@ -1,4 +1,4 @@
-//! A Python module, whose `predict` takes the columns by keyword.
+//! A Python module, whose `predict` takes the columns by keyword. [`NumPy`](super::numpy::NumPy) writes the rest of it.
 //!
 //! Python raises where a card gives an infinity or a NaN, which a `min` or an `if` may yet discard.
 //! So the source has functions of its own for whatever could raise.
@@ -79,45 +79,50 @@ const NUMBER: &str = r#"def number(cell: str, place: int) -> float:
 
 const CORRECTION: &str = r#"def $name(*features: float) -> float:
     """The learned factor on the formula's time."""
-    # A feature, its measured range, and the scale of distances from that.
-    extents = (
-$extents
-    )
-    # Each level's feature and threshold, and the leaves.
-    trees = (
-$trees
-    )
     distance = 0.0
-    for feature, least, most, scale in extents:
+    for feature, least, most, scale in _EXTENTS:
         value = features[feature]
         if math.isnan(value):
             return 1.0
         distance = max(distance, abs(math.asinh(value / scale) - math.asinh(min(max(value, least), most) / scale)))
     strength = min(($far - distance) / $fade, 1.0)
     log = 0.0
-    for levels, thresholds, leaves in trees:
+    for levels, thresholds, leaves in _TREES:
         leaf = 0
         for level in range(6):
             leaf = 2 * leaf + (features[levels[level]] > thresholds[level])
         log += leaves[leaf]
-    log *= $unit$process
-    return math.exp(strength * log) if strength > 0 and math.isfinite(log) else 1.0"#;
+    log *= $unit
+    point = [math.asinh(features[feature] / scale) / length for feature, scale, length in _AXES]
+    for weight, place in _RUNS:
+        gap = math.dist(point, place)
+        log += weight * (1.0 + gap) * math.exp(-gap)
+    return math.exp(strength * log) if strength > 0 and math.isfinite(log) else 1.0
+
+
+# A feature, its measured range, and the scale of distances from that.
+_EXTENTS = (
+$extents
+)
+# Each level's feature and threshold, and the leaves.
+_TREES = (
+$trees
+)
+# A Gaussian process, if there is one: each axis's feature, scale and length, and each run's weight and place.
+_AXES: tuple = ()
+_RUNS: tuple = ()$process"#;
 
 const PROCESS: &str = "
-    # A Gaussian process: each axis's feature, scale and length, and each run's weight and place.
-    axes = (
+_AXES = (
 $axes
-    )
-    runs = (
+)
+_RUNS = (
 $runs
-    )
-    point = [math.asinh(features[feature] / scale) / length for feature, scale, length in axes]
-    for weight, place in runs:
-        gap = math.dist(point, place)
-        log += weight * (1.0 + gap) * math.exp(-gap)";
+)";
 
 impl Python {
-    fn parameter(&self, input: &Input) -> String {
+    /// An argument's default after `sign`, if its column has one.
+    pub fn default(&self, input: &Input, sign: &str) -> String {
         let column = input.column;
         let default = column.default.as_ref().and_then(|cell| {
             let (code, value) = (column.code_of(cell.as_bytes()).unwrap_or_default(), level_value(cell.as_bytes()));
@@ -130,22 +135,30 @@ impl Python {
                 InputType::AnyOf => format!("({})", held.map(|(_, word)| self.string(word) + ",").collect::<String>()),
             })
         });
+        default.map(|default| format!("{sign}{default}")).unwrap_or_default()
+    }
+
+    /// The words that an input may hold, as a set.
+    pub fn word_set(&self, input: &Input) -> String {
+        format!("{{{}}}", input.column.words().iter().map(|word| self.string(word)).collect::<Vec<_>>().join(", "))
+    }
+
+    fn parameter(&self, input: &Input) -> String {
         let type_name = match input.input_type {
             InputType::Number => "float",
             InputType::Flag => "bool",
             InputType::Text | InputType::OneOf => "str",
             InputType::AnyOf => "Collection[str]",
         };
-        format!("{}: {type_name}{},", input.name, default.map(|default| format!(" = {default}")).unwrap_or_default())
+        format!("{}: {type_name}{},", input.name, self.default(input, " = "))
     }
 
     /// Refuses a word that the model does not have, which would otherwise be priced as the last.
     fn guard(&self, input: &Input) -> Option<String> {
-        let words = input.column.words().iter().map(|word| self.string(word)).collect::<Vec<_>>().join(", ");
-        let name = &input.name;
+        let (name, words) = (&input.name, self.word_set(input));
         let is_unknown = match input.input_type {
-            InputType::OneOf => format!("{name} not in {{{words}}}"),
-            InputType::AnyOf => format!("set({name}) - {{{words}}}"),
+            InputType::OneOf => format!("{name} not in {words}"),
+            InputType::AnyOf => format!("set({name}) - {words}"),
             _ => return None,
         };
         Some(format!("    if {is_unknown}:\n        raise ValueError(f\"unknown {name}: {{{name}!r}}\")"))
@@ -157,6 +170,7 @@ impl Dialect for Python {
         Words {
             and: " and ",
             or: " or ",
+            joins: Precedence::Logic,
             truths: ["False", "True"],
             not_a_number: "float(\"nan\")",
             row: "",
@@ -234,6 +248,7 @@ impl Dialect for Python {
         let mut lines: Vec<_> = listing.header.iter().map(|line| format!("# {line}").trim_end().to_owned()).collect();
         let uses = |call: &str| listing.functions.iter().any(|definition| definition.contains(call));
         let imports = [
+            (true, "import functools\n"),
             (uses("math.") || listing.correction.is_some(), "import math\n"),
             (uses("re.findall"), "import re\n"),
             (
@@ -242,7 +257,7 @@ impl Dialect for Python {
             ),
         ];
         let imports: String = imports.into_iter().filter_map(|(is_used, line)| is_used.then_some(line)).collect();
-        lines.push(if imports.is_empty() { imports } else { format!("\n{imports}") });
+        lines.push(format!("\n{imports}"));
         lines.push(format!("DIGEST = {}\n", listing.digest));
         for constant in &listing.constants {
             lines.push(commented("", MARKS, &constant.comment, &format!("{} = {}", constant.name, constant.value)));

@@ -121,6 +121,7 @@ impl Dialect for Rust {
         Words {
             and: " && ",
             or: " || ",
+            joins: Precedence::Logic,
             truths: ["false", "true"],
             not_a_number: "f64::NAN",
             row: "row.",

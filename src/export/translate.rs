@@ -267,7 +267,7 @@ impl<'t> Translator<'t> {
         if parts.len() < 2 {
             return parts.pop().unwrap_or_else(|| Code::atom(words.truths[usize::from(all)]));
         }
-        let parts: Vec<_> = parts.iter().map(|part| part.inside(Precedence::Logic)).collect();
+        let parts: Vec<_> = parts.iter().map(|part| part.inside(words.joins)).collect();
         Code::new(Precedence::Logic, parts.join(if all { words.and } else { words.or }))
     }
 

@@ -38,6 +38,8 @@ pub(crate) enum Rows<'a> {
     Choices(Option<&'a str>),
     /// Rows to price, whether or not they can run.
     Any,
+    /// The same, of which nothing is read but what the time depends on.
+    Priced,
     /// If the table has times, runs, to which the manifest's filter does apply.
     Runs,
 }
@@ -177,7 +179,12 @@ fn block(
         _ => (false, None),
     };
     let for_validity = if is_choice { model.validity_columns() } else { Vec::new() };
+    let is_only_priced = matches!(purpose, Purpose::Candidates { rows: Rows::Priced, .. });
     for (index, column) in model.columns.iter().enumerate() {
+        if is_only_priced && !column.priced {
+            columns.push(Mapping::Number(f64::NAN));
+            continue;
+        }
         let known = resolver.missing.len();
         columns.push(resolver.column(&column.name)?.unwrap_or_else(|| resolver.absent(&column.name)));
         let is_key = model.group.contains(&index) || for_validity.contains(&index);
@@ -200,14 +207,14 @@ fn block(
                 resolver.used.extend(used);
                 Some(mapping)
             };
-            let time = if_present(&quote_name(measured));
+            let time = if is_only_priced { None } else { if_present(&quote_name(measured)) };
             let filters = manifest.filter.iter().filter(|_| rows == Rows::Runs && time.is_some()).chain(&runs.filter);
             let filters = filters.filter_map(|source| if_present(source)).collect();
             (time, filters)
         }
     };
     let only = only.map(|source| resolver.filter(source)).transpose()?;
-    let is_readable = |source: &&String| is_choice || resolved(&mappings, source).is_some();
+    let is_readable = |source: &&String| is_choice || (!is_only_priced && resolved(&mappings, source).is_some());
     let valid = manifest.valid.as_ref().filter(is_readable).map(|source| resolver.validity(source)).transpose()?;
     Ok((Block { declared: 0, filters, only, valid, time, columns, mappings_used: resolver.used }, resolver.missing))
 }

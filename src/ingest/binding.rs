@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use super::cells::Line;
+use super::copied::{CopiedRows, TextColumns};
 use super::header::Header;
 use super::mapping::Mapping;
 use super::number::Numbers;
 use super::table::{RowReader, Table};
+use crate::error::Result;
 use crate::model::definition::Model;
 use crate::runs::origin::{InputRow, Origin};
 use crate::text;
@@ -53,11 +55,15 @@ impl Block {
 impl Binding {
     /// The caller's row at an origin in this table.
     pub fn input_row(&self, origin: Origin) -> InputRow {
-        let row = match self.table.text() {
-            Some(_) => self.row_positions().partition_point(|&position| position < origin.position),
-            None => origin.position as usize,
-        };
-        InputRow { table: origin.table as usize, row, block: origin.block as usize }
+        InputRow { table: origin.table as usize, row: self.row_at(origin.position), block: origin.block as usize }
+    }
+
+    /// The index of the row at a position.
+    pub fn row_at(&self, position: u32) -> usize {
+        match self.table.text() {
+            Some(_) => self.row_positions().partition_point(|&earlier| earlier < position),
+            None => position as usize,
+        }
     }
 
     fn row_positions(&self) -> &[u32] {
@@ -82,6 +88,11 @@ impl Binding {
         let timed: Vec<_> = self.blocks.iter().flat_map(|block| &block.time).flat_map(Mapping::cells).collect();
         let names = self.header.names.iter().enumerate().filter(move |(column, _)| !timed.contains(column));
         names.map(|(_, name)| name.as_str()).filter(|name| matches!(self.header.find(name), Ok(Some(_))))
+    }
+
+    /// Every row's cells.
+    pub fn cells(&self) -> Result<TextColumns> {
+        Ok(CopiedRows::new(self.table.clone(), self.header.clone(), None)?.columns())
     }
 
     pub fn row_reader(&self) -> RowReader<'_> {

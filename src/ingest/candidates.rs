@@ -57,7 +57,10 @@ struct Part {
 impl Candidates {
     pub fn read(tables: &[Arc<Table>], model: &Model, manifest: &Manifest, purpose: Purpose) -> Result<Self> {
         let bind_table = |table| Ok(bind(table, std::slice::from_ref(model), manifest, purpose)?.1);
-        let bindings = tables.iter().map(bind_table).collect::<Result<Vec<_>>>()?;
+        Self::of_bindings(tables.iter().map(bind_table).collect::<Result<_>>()?, model, purpose)
+    }
+
+    pub(super) fn of_bindings(bindings: Vec<Binding>, model: &Model, purpose: Purpose) -> Result<Self> {
         let as_runs = matches!(purpose, Purpose::Candidates { rows: Rows::Runs, .. });
         let mut parts = Vec::new();
         for (table, binding) in (0..).zip(&bindings) {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use csv::ByteRecord;
 
-use crate::runs::columns::Cell;
+use crate::runs::array::Cell;
 use crate::spreadsheet::unescaped;
 
 #[derive(Clone, Copy)]

@@ -7,7 +7,10 @@ use super::header::Header;
 use super::number::{Decimal, Numbers};
 use super::table::Table;
 use crate::error::Result;
-use crate::runs::columns::Cell;
+use crate::runs::array::Cell;
+
+/// A table's columns by name, as text. Cells have no spaces around them, and numbers have a decimal point.
+pub type TextColumns = Vec<(String, Vec<String>)>;
 
 pub(crate) struct CopiedRows {
     table: Arc<Table>,
@@ -36,6 +39,7 @@ impl CopiedRows {
     }
 
     /// Whether the table is CSV whose text is these bytes, but for a byte-order mark.
+    #[cfg(feature = "measure")]
     pub fn is_csv_of(&self, bytes: &[u8]) -> bool {
         self.header.delimiter == b','
             && self.table.text().is_some_and(|text| text.original_lines.is_none() && bytes.ends_with(&text.text))
@@ -50,6 +54,23 @@ impl CopiedRows {
         })
     }
 
+    /// Places an error at a row.
+    #[cfg(feature = "measure")]
+    pub fn placed(&self, error: crate::error::Error, row: usize) -> crate::error::Error {
+        self.table.placed(error, self.positions[row])
+    }
+
+    pub fn columns(&self) -> TextColumns {
+        let mut columns: TextColumns = self.header.names.iter().map(|name| (name.clone(), Vec::new())).collect();
+        for cells in self.cells(0..self.len()) {
+            for ((_, column), cell) in columns.iter_mut().zip(cells) {
+                column.push(String::from_utf8_lossy(&cell).into_owned());
+            }
+        }
+        columns
+    }
+
+    #[cfg(feature = "measure")]
     pub fn row(&self, row: usize) -> Vec<Vec<u8>> {
         self.cells([row]).next().unwrap_or_default()
     }

@@ -113,6 +113,11 @@ impl DataSet {
         &self.name
     }
 
+    /// The same runs under another name.
+    pub fn renamed(self, name: &str) -> Self {
+        Self { name: name.to_owned(), ..self }
+    }
+
     /// The model, with the manifest's keys.
     pub fn model(&self) -> &Model {
         &self.input.model

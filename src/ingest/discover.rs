@@ -1,14 +1,12 @@
 //! Finds the data sets under the paths that a user names.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
-use super::bind::{Purpose, bind, check_mapped_names};
 use super::dataset::DataSet;
 use super::manifest::{MANIFEST_NAME, Manifest};
+use super::pooling::data_sets;
 use super::table::Table;
 use crate::error::{Error, Result};
 
@@ -38,11 +36,8 @@ impl Source {
             let folders = Self::folders(path, skip)?.into_iter();
             sources.extend(folders.map(|(_, source)| source).filter(|source| !source.tables.is_empty()));
         } else {
-            let file_name = path.file_name().unwrap_or_default().to_string_lossy();
-            let stem = table_stem(&file_name).map(Into::into).or(path.file_stem().map(|stem| stem.to_string_lossy()));
-            let name = stem.filter(|stem| !stem.trim_matches('.').is_empty()).unwrap_or("runs".into()).into_owned();
             sources.push(Self {
-                name,
+                name: Self::name_of_file(path),
                 tables: vec![path.to_owned()],
                 manifest: manifest_in(path.parent().unwrap_or(path)),
             });
@@ -53,6 +48,13 @@ impl Source {
             ));
         }
         Ok(sources)
+    }
+
+    /// The name of the data set in one file.
+    pub(crate) fn name_of_file(path: &Path) -> String {
+        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
+        let stem = table_stem(&file_name).map(Into::into).or(path.file_stem().map(|stem| stem.to_string_lossy()));
+        stem.filter(|stem| !stem.trim_matches('.').is_empty()).unwrap_or("runs".into()).into_owned()
     }
 
     /// Every folder at or under `path` but those in `skip`, with or without tables.
@@ -74,11 +76,6 @@ impl Source {
         Ok(Self { name, tables: entries(path)?.into_iter().filter(is_table).collect(), manifest: manifest_in(path) })
     }
 
-    /// The name of one model's data set, where the source `name` holds tables of several.
-    pub(crate) fn name_of_part(name: &str, model: &str) -> String {
-        format!("{name}-{model}")
-    }
-
     /// The manifest, with `flags` over it.
     pub fn manifest(&self, flags: &Manifest) -> Result<Manifest> {
         Ok(self.manifest.as_ref().map(Manifest::load).transpose()?.unwrap_or_default().overridden_by(flags))
@@ -86,31 +83,7 @@ impl Source {
 
     /// Reads the tables, as one data set for each model that they hold.
     pub fn load(&self, flags: &Manifest) -> Result<Vec<Result<DataSet>>> {
-        let manifest = self.manifest(flags)?;
-        self.load_with(&manifest)
-            .or_else(|error| manifest.over_inherited_draft().and_then(|draft| self.load_with(&draft).ok()).ok_or(error))
-    }
-
-    fn load_with(&self, manifest: &Manifest) -> Result<Vec<Result<DataSet>>> {
-        let models = manifest.models()?;
-        let bind_table = |path| bind(&Arc::new(Table::read(path)?), &models, manifest, Purpose::Runs);
-        let mut by_model = BTreeMap::<usize, Vec<_>>::new();
-        for bound in self.tables.par_iter().map(bind_table).collect::<Vec<_>>() {
-            let (model, binding) = bound?;
-            by_model.entry(model).or_default().push(binding);
-        }
-        let several = by_model.len() > 1;
-        let data_set = |(model, bindings): (usize, _)| {
-            let model = &models[model];
-            let name = if several { Self::name_of_part(&self.name, model.name()) } else { self.name.clone() };
-            check_mapped_names(model, manifest)?;
-            match manifest.outline() {
-                Some(outline) => DataSet::read(&name, model.clone(), &manifest.unamended(), bindings)?
-                    .with_draft(outline, manifest.clone()),
-                None => DataSet::read(&name, model.clone(), manifest, bindings)?.with_alternatives_apart(),
-            }
-        };
-        Ok(by_model.into_iter().map(data_set).collect())
+        data_sets(&self.name, &self.tables, |path| Table::read(path).map(Arc::new), &self.manifest(flags)?)
     }
 }
 

@@ -93,6 +93,9 @@ pub struct Manifest {
     /// The folder that `model` is relative to.
     #[serde(skip)]
     folder: PathBuf,
+    /// The text and origin of the model that `model` names, where it is in no file.
+    #[serde(skip)]
+    given_model: Option<(String, String)>,
     /// The text of a model that a table may be of, as it may be of a built-in one.
     #[serde(skip)]
     pub(crate) inherited: Option<String>,
@@ -187,7 +190,7 @@ impl Manifest {
     pub fn overridden_by(mut self, flags: &Self) -> Self {
         let flags = flags.clone();
         if flags.model.is_some() {
-            (self.model, self.folder) = (flags.model, flags.folder);
+            (self.model, self.folder, self.given_model) = (flags.model, flags.folder, flags.given_model);
         }
         for block in &mut self.runs {
             block.columns.retain(|name, _| !flags.columns.contains_key(name));
@@ -220,7 +223,27 @@ impl Manifest {
 
     /// The model that the manifest names, if it names one.
     pub fn named_model(&self) -> Result<Option<Model>> {
-        self.model.as_ref().map(|model| Model::find(model, &self.folder)).transpose()
+        let find = |name: &String| match self.given_model.as_ref().filter(|(_, origin)| origin == name) {
+            Some((text, origin)) => Model::parse(text, origin),
+            None => Model::find(name, &self.folder),
+        };
+        self.model.as_ref().map(find).transpose()
+    }
+
+    /// This manifest with a model that need be in no file.
+    pub fn with_model(self, model: &Model) -> Self {
+        let origin = model.origin().to_owned();
+        Self { model: Some(origin.clone()), given_model: Some((model.text().to_owned(), origin)), ..self }
+    }
+
+    /// These flags over the manifest at `path`, or else over the one beside the first of `tables` that has one.
+    pub fn over_file(&self, path: Option<&Path>, tables: &[&Path]) -> Result<Self> {
+        let beside = |path: &&Path| {
+            let folder = if path.is_dir() { path } else { path.parent()? };
+            Some(folder.join(MANIFEST_NAME)).filter(|manifest| manifest.exists())
+        };
+        let path = path.map(Path::to_owned).or_else(|| tables.iter().find_map(beside));
+        Ok(path.map(Self::load).transpose()?.unwrap_or_default().overridden_by(self))
     }
 
     /// What is known of the model to draft, if the manifest asks for one.
@@ -289,6 +312,7 @@ impl Manifest {
             fit: FitOptions::default(),
             gate: Gate::default(),
             folder: PathBuf::new(),
+            given_model: None,
             inherited: None,
             inherited_draft: None,
             ..self.clone()

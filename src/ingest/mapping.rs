@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::cells::Cells;
 use super::number::{NumberFault, Numbers, parse_flag};
 use crate::engine::operation::{Binary, Unary};
-use crate::runs::columns::Cell;
+use crate::runs::array::Cell;
 use crate::text;
 
 /// An expression whose names have been found in a header.

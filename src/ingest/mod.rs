@@ -8,7 +8,7 @@ pub(crate) mod binding;
 pub(crate) mod bound_tables;
 pub(crate) mod candidates;
 pub(crate) mod cells;
-#[cfg(feature = "measure")]
+pub(crate) mod columnar;
 pub(crate) mod copied;
 pub(crate) mod dataset;
 pub(crate) mod decode;
@@ -23,6 +23,7 @@ pub(crate) mod mapping;
 pub(crate) mod number;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod pooling;
 mod raw;
 pub(crate) mod read;
 pub(crate) mod resolve;

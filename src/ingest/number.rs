@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::cells::Cells;
 use super::header::Header;
 use super::table::Table;
-use crate::runs::columns::Cell;
+use crate::runs::array::Cell;
 use crate::text;
 
 /// The mark before a number's fraction.
@@ -79,7 +80,8 @@ impl Numbers {
     /// Goes by the cells of `columns` that can be read only one way.
     pub fn infer(table: &Table, header: &Header, columns: &[usize]) -> Self {
         let (mut point, mut comma) = (false, false);
-        table.glance(header, |cells| {
+        let may_show = |&column: &usize| table.columns().is_none_or(|typed| typed.arrays()[column].has_text());
+        let look = |cells: Cells| {
             for &column in columns {
                 let Cell::Text(cell) = cells.get(column) else { continue };
                 if memchr::memchr2(b'.', b',', cell).is_none() {
@@ -91,7 +93,10 @@ impl Numbers {
                     _ => {}
                 }
             }
-        });
+        };
+        if columns.iter().any(may_show) {
+            table.glance(header, look);
+        }
         match (point, comma, header.delimiter) {
             (true, false, _) | (false, false, b',') => Self::declared(Decimal::Point),
             (false, true, b',') => Self { with_point: None, with_comma: Some(Decimal::Comma) },

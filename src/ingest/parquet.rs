@@ -7,7 +7,8 @@ use polars::prelude::{AnyValue, Column, DataType, ParquetReader, PolarsError, Po
 use super::lines::too_many_columns;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::runs::columns::{Array, Columns};
+use crate::runs::array::Array;
+use crate::runs::columns::Columns;
 
 pub(super) fn columns(bytes: Vec<u8>) -> Result<Columns> {
     let damaged = |cause: PolarsError| {
@@ -35,19 +36,13 @@ pub(super) fn columns(bytes: Vec<u8>) -> Result<Columns> {
 fn array(column: &Column) -> PolarsResult<Array> {
     Ok(match column.dtype() {
         DataType::Float64 => Array::numbers(column.f64()?.iter()),
-        DataType::Float32 => Array::numbers(column.f32()?.iter().map(|number| number.map(widened))),
+        DataType::Float32 => Array::singles(column.f32()?.iter()),
         kind if kind.is_integer() => {
             let integers = (0..column.len()).map(|row| Ok(column.get(row)?.extract::<i128>()));
             Array::integers(integers.collect::<PolarsResult<Vec<_>>>()?)
         }
         _ => Array::text((0..column.len()).map(|row| column.get(row).map(label)).collect::<PolarsResult<Vec<_>>>()?),
     })
-}
-
-/// The shortest decimal that rounds to `number`, so that a stored 0.1 equals the 0.1 of a filter or
-/// of the same table as CSV. A plain cast would give 0.10000000149.
-fn widened(number: f32) -> f64 {
-    number.to_string().parse().unwrap_or(number.into())
 }
 
 fn label(value: AnyValue) -> String {

@@ -12,7 +12,7 @@ use super::header::Header;
 use super::lines;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::runs::columns::Cell;
+use crate::runs::array::Cell;
 
 /// Bytes in one parallel job. Jobs do not depend on the thread count, so no message does.
 const JOB_BYTES: usize = 1 << 20;

@@ -11,7 +11,8 @@ use super::rows::RecordReader;
 use super::{decode, json_lines, lines};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::runs::columns::{Cell, Columns};
+use crate::runs::array::Cell;
+use crate::runs::columns::Columns;
 
 /// Rows of typed columns in one parallel job.
 const JOB_ROWS: usize = 8192;
@@ -23,6 +24,8 @@ const TILE_ROWS: usize = 64;
 pub struct Table {
     name: String,
     content: Content,
+    /// The number that messages give the first row of typed columns.
+    first_row: u64,
 }
 
 #[derive(Debug)]
@@ -53,7 +56,11 @@ impl Table {
             true => json_lines::convert(&text),
             false => Delimited::new(text, None),
         });
-        Ok(Self { name: name.to_owned(), content: Content::Text(text.map_err(|error| error.in_file(name))?) })
+        Ok(Self {
+            name: name.to_owned(),
+            content: Content::Text(text.map_err(|error| error.in_file(name))?),
+            first_row: 1,
+        })
     }
 
     /// A table of arrays, which messages call `name`. Every row is data: none is taken for a header,
@@ -67,9 +74,14 @@ impl Table {
             Error::limit(format!("the table is over the limit of {} rows", limits::LINES))
                 .with_remedy("Split it into several tables; those of one data set are pooled.")
         } else {
-            return Ok(Self { name: name.to_owned(), content: Content::Typed(columns) });
+            return Ok(Self { name: name.to_owned(), content: Content::Typed(columns), first_row: 1 });
         };
         Err(error.in_file(name))
+    }
+
+    /// The same table of arrays, whose rows messages count from 0, as Python does.
+    pub fn counted_from_zero(self) -> Self {
+        Self { first_row: 0, ..self }
     }
 
     /// What messages call the table.
@@ -90,9 +102,17 @@ impl Table {
         }
     }
 
-    /// The line of the user's file that holds the row at `position`, or its row in typed columns. Both are from 1.
+    /// The table's arrays, if it is typed.
+    pub(super) fn columns(&self) -> Option<&Columns> {
+        match &self.content {
+            Content::Text(_) => None,
+            Content::Typed(columns) => Some(columns),
+        }
+    }
+
+    /// The line of the user's file that holds the row at `position`, or its row in typed columns.
     pub(crate) fn line_at(&self, position: u32) -> u64 {
-        self.text().map_or(u64::from(position) + 1, |text| text.line_at(position))
+        self.text().map_or(u64::from(position) + self.first_row, |text| text.line_at(position))
     }
 
     /// What [`Table::line_at`] counts.

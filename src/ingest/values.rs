@@ -7,7 +7,7 @@ use super::number::NumberFault;
 use crate::error::{Error, Result};
 use crate::model::column::{Column, ColumnKind};
 use crate::model::definition::Model;
-use crate::runs::columns::{Cell, EXACT_INTEGERS};
+use crate::runs::array::{Cell, EXACT_INTEGERS};
 use crate::runs::levels::Spellings;
 use crate::text;
 

@@ -6,6 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::process::Output;
+use super::results::Failure;
 use crate::error::{Error, Result};
 
 /// The most that is kept of each output.
@@ -17,7 +18,7 @@ pub(super) fn path_beside(runs: &Path) -> PathBuf {
 }
 
 /// What a user needs to see why a run failed, and to try it by hand.
-pub(super) fn entry(why: &str, arguments: &[OsString], output: &Output) -> String {
+pub(super) fn transcript(arguments: &[OsString], output: &Output) -> String {
     let quoted = |argument: &OsString| {
         let text = argument.to_string_lossy();
         let is_plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-+=./,:".contains(c));
@@ -29,7 +30,13 @@ pub(super) fn entry(why: &str, arguments: &[OsString], output: &Output) -> Strin
             text[text.ceil_char_boundary(text.len().saturating_sub(BYTES))..].trim_end().lines().collect();
         entry.extend(lines[lines.len().saturating_sub(LINES)..].iter().map(|line| format!("{name}: {line}\n")));
     }
-    (entry + &format!("failed: {why}\n")).replace(|c: char| c.is_control() && c != '\n', " ")
+    entry
+}
+
+/// The log's entry for a failure of the candidate with these `settings`.
+pub(super) fn entry(settings: &str, Failure { why, details, .. }: &Failure) -> String {
+    let details = if details.is_empty() { settings } else { details.trim_end() };
+    format!("{details}\nfailed: {why}\n").replace(|c: char| c.is_control() && c != '\n', " ")
 }
 
 pub(super) fn append(path: &Path, entry: &str) -> Result<()> {

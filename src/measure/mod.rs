@@ -1,7 +1,9 @@
 //! Drives a simulator: chooses candidates, runs a command for each, and appends the results to a file of runs.
 //!
-//! That file is all the state there is, so a campaign that was stopped in any way goes on from it.
+//! That file is all the state there is, so a campaign that was stopped in any way goes on from it. A [`Search`]
+//! is the same without the command, for a caller that makes the runs itself.
 
+mod budget;
 mod campaign;
 mod command;
 mod log;
@@ -9,9 +11,15 @@ mod options;
 mod output;
 mod plan;
 mod process;
+mod results;
 mod run_file;
+mod search;
 mod standings;
+mod told;
 
+pub use budget::Budget;
 pub use campaign::Campaign;
 pub use options::{Finished, Observer, Options};
+pub use results::{Failure, Results};
+pub use search::Search;
 pub use standings::Standings;

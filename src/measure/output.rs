@@ -6,8 +6,8 @@ use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
 use super::process::{Ending, Output};
+use super::results::{Results, check_times};
 use crate::error::{Error, Result};
-use crate::text::{excerpt, same_name};
 
 fn compiled(expression: &str) -> Regex {
     Regex::new(expression).expect("a valid expression")
@@ -19,9 +19,6 @@ static NUMERAL: LazyLock<Regex> = LazyLock::new(|| {
     compiled(r"(?:^|[^\w.])(-?(?:[0-9]|\.[0-9])(?:[0-9]|[.,][0-9]|\.?[eE][-+]?[0-9])*|(?i:nan|inf)\b)( ?[[:alpha:]µ])?")
 });
 static THOUSANDS: LazyLock<Regex> = LazyLock::new(|| compiled(r"^[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?$"));
-
-/// A run's results as cells, by column.
-pub(super) type Results = Vec<(String, String)>;
 
 pub(super) struct Parser {
     /// The columns that the time is made of. All but the first can only come from JSON.
@@ -48,23 +45,16 @@ impl Parser {
         }
     }
 
-    /// The cells of a run that failed.
-    pub fn failure(&self, output: &Output) -> Results {
-        let word = if matches!(output.ending, Ending::TimedOut) { "timeout" } else { "failed" };
-        self.columns.iter().map(|column| (column.clone(), word.to_owned())).collect()
-    }
-
     fn read(&self, stdout: &str, stderr: &str) -> Result<Results, String> {
         let [stdout, stderr] = [stdout, stderr].map(|text| COLOUR.replace_all(text, ""));
         let last_line = stdout.rsplit(['\n', '\r']).map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
         let object = serde_json::from_str::<serde_json::Map<_, _>>(last_line).ok();
         let cell = |value: &Value| match value {
             Value::Null => String::new(),
-            Value::String(text) => text.replace(char::is_control, " "),
+            Value::String(text) => text.clone(),
             other => other.to_string(),
         };
-        let mut results: Results =
-            object.iter().flatten().map(|(name, value)| (name.replace(char::is_control, " "), cell(value))).collect();
+        let mut results: Results = object.iter().flatten().map(|(name, value)| (name.clone(), cell(value))).collect();
         let time = match &self.time {
             Some(time) => Some(
                 matched(time, &stdout)
@@ -75,17 +65,7 @@ impl Parser {
             None => Some(last_number(last_line)?),
         };
         results.splice(0..0, time.map(|time| (self.columns[0].clone(), time)));
-        for column in &self.columns {
-            let Some((_, cell)) = results.iter().find(|(name, _)| same_name(name, column)) else {
-                return Err(format!(
-                    "its last line is no JSON object with `{column}`; `--measured` names the time's key"
-                ));
-            };
-            // One of several columns may be a start of zero.
-            if !cell.trim().parse().is_ok_and(|time: f64| time.is_finite() && (time > 0.0 || self.columns.len() > 1)) {
-                return Err(format!("it gave `{}`, which is no time", excerpt(cell.as_bytes())));
-            }
-        }
+        check_times(&results, &self.columns, "its last line is no JSON object with")?;
         Ok(results)
     }
 }
@@ -111,6 +91,7 @@ fn last_number(line: &str) -> Result<String, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::text::same_name;
 
     fn time(expression: Option<&str>, stdout: &str) -> Result<String, String> {
         let results = Parser::new(vec!["us".to_owned()], expression).unwrap().read(stdout, "took 7 s")?;

@@ -1,12 +1,10 @@
 //! Decides what a campaign chooses by, and what its runs are fitted with.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use crate::card::fields::Card;
 use crate::error::{ErrorKind, Result};
 use crate::ingest::dataset::DataSet;
-use crate::ingest::discover::Source;
 use crate::ingest::header::Header;
 use crate::ingest::manifest::Manifest;
 use crate::ingest::table::Table;
@@ -45,19 +43,23 @@ impl Plan {
         Ok(Self { chooser, manifest: manifest.clone(), model: Some(model), note: Some(note) })
     }
 
-    /// The runs in a file. A correction or a draft may not read what the command `reported`, which no candidate has. It
+    /// The runs in a table. A correction or a draft may not read what the command `reported`, which no candidate has. It
     /// may read a column of the `candidates` that follows the time, since that is known before a run.
-    pub fn data_set(&self, runs: &Path, candidates: &Header, reported: Vec<String>) -> Result<DataSet> {
-        let (mut source, mut manifest) = (Source::discover(runs, &[])?.remove(0), self.manifest.clone());
-        source.manifest = None;
+    pub fn data_set(
+        &self,
+        name: &str,
+        runs: &Arc<Table>,
+        candidates: &Header,
+        reported: Vec<String>,
+    ) -> Result<DataSet> {
+        let mut manifest = self.manifest.clone();
         if manifest.outline().is_none() && manifest.fit.correct != Some(true) {
-            return source.load(&manifest)?.remove(0);
+            return DataSet::from_table(name, runs, &manifest);
         }
         manifest.ignore.extend(reported.into_iter().filter(|name| !name.is_empty()));
-        let tables = [Arc::new(Table::read(runs)?)];
         let left_out = DataSet::as_declared(
             "",
-            &tables,
+            std::slice::from_ref(runs),
             self.model.as_ref().unwrap_or(self.chooser.model()),
             &manifest.unamended(),
         )?
@@ -67,6 +69,6 @@ impl Plan {
             .into_iter()
             .filter(|(name, why)| *why == Unusable::Suspected(Suspicion::FollowsTime) && candidates.has(name));
         manifest.allow.extend(follows.map(|(name, _)| name));
-        source.load(&manifest)?.remove(0)
+        DataSet::from_table(name, runs, &manifest)
     }
 }

@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::output::Results;
+use super::results::Results;
 use crate::error::{Error, Result};
 use crate::ingest::copied::CopiedRows;
 use crate::ingest::table::Table;
@@ -14,17 +14,16 @@ use crate::text::{self, csv_writer, same_name};
 use crate::{files, limits};
 
 /// A row's cells, by column.
-type Record = Vec<(String, Vec<u8>)>;
+pub(super) type Record = Vec<(String, Vec<u8>)>;
 
 pub(super) struct RunFile {
-    path: PathBuf,
-    file: File,
+    /// `None` for runs that are kept in memory alone.
+    file: Option<Locked>,
     /// Its content; or, while it is empty, the header so far and the runs that wait.
     bytes: Vec<u8>,
     names: Vec<String>,
-    /// The header is only known from the first run that succeeds, whose JSON may add columns. Failures before that wait
-    /// in this file beside it.
-    waiting: Option<PathBuf>,
+    /// The header is only known from the first run that succeeds, whose results may add columns.
+    has_header: bool,
     /// The rows, and those of them that are runs.
     rows: usize,
     pub runs: usize,
@@ -36,9 +35,16 @@ fn line<'c>(cells: impl IntoIterator<Item = &'c [u8]>) -> Vec<u8> {
     writer.into_inner().expect("memory cannot fail")
 }
 
-impl RunFile {
-    /// Opens or creates it. It must have the candidates' `settings`, and the `results` that the time is made of.
-    pub fn open(path: &Path, settings: &[String], results: &[String]) -> Result<Self> {
+struct Locked {
+    path: PathBuf,
+    file: File,
+    /// The file beside it in which failures wait until it has a header.
+    waiting: PathBuf,
+}
+
+impl Locked {
+    /// Opens or creates the file, and reads it.
+    fn open(path: &Path) -> Result<(Self, Vec<u8>)> {
         let failed = |cause| Error::io("open", path, &cause);
         let waiting = path.with_file_name(format!(".{}.waiting", path.file_name().unwrap_or_default().display()));
         if !path.exists() {
@@ -46,7 +52,7 @@ impl RunFile {
             let _ = std::fs::remove_file(&waiting);
             path.parent().map(std::fs::create_dir_all).transpose().map_err(failed)?;
         } else if !path.metadata().is_ok_and(|found| found.is_file() && found.len() < limits::FILE_BYTES) {
-            return Err(not_csv(path));
+            return Err(not_csv(path.display()));
         }
         let mut file = File::options().read(true).append(true).create(true).open(path).map_err(failed)?;
         file.try_lock().map_err(|cause| match cause {
@@ -57,12 +63,29 @@ impl RunFile {
         })?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).map_err(failed)?;
-        let names = [settings, results].concat();
-        let waiting = bytes.trim_ascii().is_empty().then_some(waiting);
-        if let Some(waiting) = &waiting {
-            bytes = std::fs::read(waiting).unwrap_or_else(|_| line(names.iter().map(String::as_bytes)));
+        Ok((Self { path: path.to_owned(), file, waiting }, bytes))
+    }
+
+    fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        let failed = |cause| Error::io("write", &self.path, &cause);
+        let length = self.file.metadata().map_err(failed)?.len();
+        // A full disk may take part of a line, which would pass for a shorter time.
+        let written = self.file.write_all(bytes).inspect_err(|_| _ = self.file.set_len(length));
+        written.and_then(|()| self.file.sync_data()).map_err(failed)
+    }
+}
+
+impl RunFile {
+    /// Opens or creates it. It must have the candidates' `settings`, and the `results` that the time is made of.
+    pub fn open(path: Option<&Path>, settings: &[String], results: &[String]) -> Result<Self> {
+        let (file, bytes) = path.map(Locked::open).transpose()?.unzip();
+        let (names, mut bytes) = ([settings, results].concat(), bytes.unwrap_or_default());
+        let has_header = !bytes.trim_ascii().is_empty();
+        if !has_header {
+            let waiting = file.as_ref().and_then(|file| std::fs::read(&file.waiting).ok());
+            bytes = waiting.unwrap_or_else(|| line(names.iter().map(String::as_bytes)));
         }
-        let mut this = Self { path: path.to_owned(), file, bytes, names, waiting, rows: 0, runs: 0 };
+        let mut this = Self { file, bytes, names, has_header, rows: 0, runs: 0 };
         this.adopt_header()?;
         this.end_last_line()?;
         let (rows, time) = (this.rows()?, this.column(&results[0]).expect("the header was checked"));
@@ -76,11 +99,11 @@ impl RunFile {
         let lacking: Vec<_> = self.names.iter().filter(|name| !header.has(name)).collect();
         if !lacking.is_empty() {
             return Err(Error::data(format!("the file of runs has no column for {}", text::names(lacking)))
-                .in_file(self.path.display())
+                .in_file(self.name())
                 .with_remedy("Name a file of these candidates' runs, or a new one. If its times have another name, give that with `--measured`."));
         }
         self.names = header.names;
-        if self.rows()?.is_csv_of(&self.bytes) { Ok(()) } else { Err(not_csv(&self.path)) }
+        if self.rows()?.is_csv_of(&self.bytes) { Ok(()) } else { Err(not_csv(self.name())) }
     }
 
     /// A last line that a power cut left short is filled with empty cells. It then has no time, and is measured again.
@@ -95,6 +118,10 @@ impl RunFile {
         self.write(format!("{quote}{commas}\n").into_bytes())
     }
 
+    fn name(&self) -> String {
+        self.file.as_ref().map_or("runs".to_owned(), |file| file.path.display().to_string())
+    }
+
     pub fn column(&self, name: &str) -> Option<usize> {
         self.names.iter().position(|own| own == name).or_else(|| self.names.iter().position(|own| same_name(own, name)))
     }
@@ -105,7 +132,7 @@ impl RunFile {
 
     /// The runs as they are now.
     pub fn table(&self) -> Result<Arc<Table>> {
-        Table::from_bytes(&self.path.display().to_string(), self.bytes.clone()).map(Arc::new)
+        Table::from_bytes(&self.name(), self.bytes.clone()).map(Arc::new)
     }
 
     pub fn rows(&self) -> Result<CopiedRows> {
@@ -130,7 +157,9 @@ impl RunFile {
 
     /// Gives an empty file its header, with these columns too, and the runs that waited.
     pub fn settle_header<'n>(&mut self, further: impl Iterator<Item = &'n String>) -> Result<()> {
-        let Some(waiting) = self.waiting.clone() else { return Ok(()) };
+        if self.has_header {
+            return Ok(());
+        }
         let rows = self.rows()?;
         for name in
             further.filter(|name| !name.trim().is_empty()).take(limits::COLUMNS.saturating_sub(self.names.len()))
@@ -142,30 +171,28 @@ impl RunFile {
             cells.resize(self.names.len(), Vec::new());
             bytes.extend(line(cells.iter().map(Vec::as_slice)));
         }
-        (self.waiting, self.bytes) = (None, Vec::new());
-        self.write(bytes)?;
-        // Now that the file has a header, this one is never read again.
-        let _ = std::fs::remove_file(waiting);
+        if let Some(file) = &mut self.file {
+            file.append(&bytes)?;
+            // Now that the file has a header, this one is never read again.
+            let _ = std::fs::remove_file(&file.waiting);
+        }
+        (self.has_header, self.bytes) = (true, bytes);
         Ok(())
     }
 
     fn write(&mut self, bytes: Vec<u8>) -> Result<()> {
-        let failed = |cause| Error::io("write", &self.path, &cause);
-        if let Some(waiting) = &self.waiting {
-            files::replace_all(&[(waiting.clone(), [&self.bytes[..], &bytes].concat())])?;
-        } else {
-            let length = self.file.metadata().map_err(failed)?.len();
-            // A full disk may take part of a line, which would pass for a shorter time.
-            let written = self.file.write_all(&bytes).inspect_err(|_| _ = self.file.set_len(length));
-            written.and_then(|()| self.file.sync_data()).map_err(failed)?;
+        match &mut self.file {
+            Some(file) if self.has_header => file.append(&bytes)?,
+            Some(file) => files::replace_all(&[(file.waiting.clone(), [&self.bytes[..], &bytes].concat())])?,
+            None => {}
         }
         self.bytes.extend(bytes);
         Ok(())
     }
 }
 
-fn not_csv(path: &Path) -> Error {
+fn not_csv(name: impl std::fmt::Display) -> Error {
     Error::data("runs can only be appended to a plain CSV file, in UTF-8 and with commas")
-        .in_file(path.display())
+        .in_file(name)
         .with_remedy("Save it as that, or name a new file with `--runs`.")
 }

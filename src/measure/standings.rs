@@ -16,6 +16,9 @@ pub struct Standings {
     pub failed: usize,
     /// Each group's fastest run, as its cells by column, in the order of the groups' first runs.
     pub best: Vec<IndexMap<String, String>>,
+    /// The index of each of those among the file's rows.
+    #[serde(skip)]
+    pub best_rows: Vec<usize>,
 }
 
 /// By group, the index among `runs` and the time of its fastest.
@@ -34,11 +37,13 @@ impl Standings {
         let text = |cell: &Vec<u8>| String::from_utf8_lossy(cell).into_owned();
         let times: Vec<_> =
             rows.cells(0..rows.len()).map(|cells| text(&cells[time])).filter(|time| !time.is_empty()).collect();
-        let best = rows.cells(fastest(runs).into_values().map(|(row, _)| runs.input_row(row).row));
+        let best_rows: Vec<_> = fastest(runs).into_values().map(|(row, _)| runs.input_row(row).row).collect();
+        let best = rows.cells(best_rows.clone());
         Self {
             runs: times.len(),
             failed: times.iter().filter(|time| !time.parse().is_ok_and(|time: f64| time > 0.0)).count(),
             best: best.map(|cells| rows.header.names.iter().cloned().zip(cells.iter().map(text)).collect()).collect(),
+            best_rows,
         }
     }
 }

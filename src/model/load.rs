@@ -53,6 +53,11 @@ impl Model {
         }
     }
 
+    /// What messages call its file.
+    pub(crate) fn origin(&self) -> &str {
+        &self.source.origin
+    }
+
     /// The model with a manifest's keys in place of its own.
     pub(crate) fn keyed(
         &self,

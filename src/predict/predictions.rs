@@ -14,6 +14,7 @@ use crate::assess::score::ranking_key;
 use crate::card::fields::Card;
 use crate::error::Result;
 use crate::ingest::candidates::Candidates;
+use crate::ingest::copied::TextColumns;
 use crate::ingest::manifest::Manifest;
 use crate::ingest::table::Table;
 use crate::progress::{Monitor, Progress};
@@ -172,6 +173,11 @@ impl Predictions {
     /// From now on, writes only each group's `count` fastest rows.
     pub fn keep_top(&mut self, count: NonZeroUsize) {
         self.top = Some(count);
+    }
+
+    /// The cells of the table's own columns, for every one of its rows.
+    pub fn own_cells(&self) -> Result<TextColumns> {
+        self.candidates.binding().cells()
     }
 
     /// How many rows the filter of [`Card::predict_where`] left out.

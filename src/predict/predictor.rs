@@ -1,12 +1,14 @@
 //! The one way from a card to times. Whatever prices rows goes through it.
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use crate::assess::estimate::Status;
 use crate::assess::resample::guess;
 use crate::card::fields::{Card, Uncertainty};
 use crate::correct::factor::{Applied, Factor};
 use crate::engine::tape::Tape;
+use crate::engine::vector::{Block, LANES, Machine};
 use crate::error::{Error, Result};
 use crate::ingest::candidates::Candidates;
 use crate::model::coefficient::Coefficient;
@@ -14,7 +16,11 @@ use crate::model::coefficient_name::CoefficientName;
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, Level};
 use crate::model::lower::Lowered;
+use crate::progress::Monitor;
 use crate::stats;
+
+/// Rows in one parallel job of [`Predictor::times_of_blocks`].
+const JOB_ROWS: usize = 64 * LANES;
 
 /// A card's cost function for frames with given levels, which the card may not all have seen.
 pub(crate) struct Predictor {
@@ -81,6 +87,40 @@ impl Predictor {
     /// The time of every row.
     pub fn times(&self, frame: &Frame) -> Vec<f64> {
         corrected(self.times_at(&self.values, frame), self.corrections(frame).as_deref())
+    }
+
+    /// The same for rows that are in no frame. `load` writes a column's values from a row on, and returns whether they
+    /// are allowed. `None` if some were not, or if the call was cancelled.
+    pub fn times_of_blocks(
+        &self,
+        rows: usize,
+        load: impl Fn(usize, usize, &mut [f64]) -> bool + Sync,
+        monitor: &Monitor,
+    ) -> Option<Vec<f64>> {
+        let with_features = self.factor.as_ref().map(|factor| {
+            let mut lowered = self.lowered();
+            let outputs = factor.outputs(&self.model, &mut lowered);
+            Tape::compile(&lowered.graph, &outputs)
+        });
+        let tape = with_features.as_ref().unwrap_or(&self.tape);
+        let job = |(job, times): (usize, &mut [f64])| {
+            let (mut machine, mut inputs) = (Machine::new(tape, &self.values), vec![Block::ZERO; tape.inputs().len()]);
+            let blocks = (job * JOB_ROWS..).step_by(LANES).zip(times.chunks_mut(LANES));
+            for (first, times) in blocks {
+                let (width, mut columns) = (times.len(), tape.inputs().iter().zip(&mut inputs));
+                if !columns.all(|(&column, block)| load(column, first, &mut block[..width])) {
+                    return false;
+                }
+                let outputs = machine.run(&inputs);
+                times.copy_from_slice(&outputs.get(0)[..width]);
+                if let Some(factor) = &self.factor {
+                    times.iter_mut().zip(factor.of_block(outputs, width)).for_each(|(time, row)| *time *= row.factor);
+                }
+            }
+            !monitor.is_cancelled()
+        };
+        let mut times = vec![0.0; rows];
+        times.par_chunks_mut(JOB_ROWS).enumerate().all(job).then_some(times)
     }
 
     pub fn is_corrected(&self) -> bool {

@@ -6,11 +6,20 @@ use std::io::{self, Write};
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::predictions::{Prediction, Predictions};
+use super::predictions::Predictions;
+use super::table::AddedColumn;
 use crate::spreadsheet::escaped;
 use crate::text::csv_writer;
 
-const ADDED: [&str; 6] = ["predicted", "rank", "bottleneck", "low", "high", "p_best"];
+impl AddedColumn {
+    fn cell(&self, row: usize) -> Value {
+        match self {
+            Self::Numbers(numbers) => numbers[row].into(),
+            Self::Ordinals(ordinals) => Some(ordinals[row]).filter(|&ordinal| ordinal > 0).into(),
+            Self::Names(codes, names) => names.get(codes[row] as usize).cloned().into(),
+        }
+    }
+}
 
 impl Predictions {
     /// Visits the header, then each row's own cells and added ones. `best` keeps one winner of
@@ -21,47 +30,14 @@ impl Predictions {
         terms: bool,
         mut visit: impl FnMut(Vec<Cow<[u8]>>, Vec<Value>) -> io::Result<()>,
     ) -> io::Result<()> {
-        let candidates = &self.candidates;
-        let (terms, bottlenecks) = (if terms { self.terms() } else { IndexMap::new() }, self.bottlenecks());
-        let added = ADDED.into_iter().chain(candidates.has_blocks().then_some("run"));
-        let factors = ["formula", "correction"].into_iter().filter(|_| self.predictor.is_corrected());
-        let p_fail = self.rows().iter().any(|row| row.p_fail.is_some()).then_some("p_fail");
-        let added: Vec<_> = added.chain(factors).chain(terms.keys().copied()).chain(p_fail).collect();
-        let own = &candidates.binding().header.names;
-        // A table's own column keeps its cells, under a name that leaves ours unambiguous.
-        let renamed =
-            |name: &String| if added.contains(&name.as_str()) { format!("{name}_input") } else { name.clone() };
-        let unique = |(index, name): (usize, &&str)| {
-            if added[..index].contains(name) { format!("{name}_term") } else { (*name).to_owned() }
-        };
-        visit(
-            own.iter().map(|name| renamed(name).into_bytes().into()).collect(),
-            added.iter().enumerate().map(unique).map(Value::from).collect(),
-        )?;
-
-        let top = if best { Some(1) } else { self.top.map(usize::from) };
-        let priced = top.map_or_else(|| (0..self.rows().len()).collect(), |count| self.fastest(count));
-        let mut listed: Vec<_> = priced.into_iter().map(|row| (candidates.origins[row].position, Some(row))).collect();
-        if top.is_none() {
-            listed.extend(candidates.unpriced.iter().map(|&position| (position, None)));
-        }
-        listed.sort_by_key(|&(position, _)| position);
-        let mut reader = candidates.binding().row_reader();
-        for (position, row) in listed {
-            let mut cells = Vec::with_capacity(added.len());
-            if let Some(row) = row.filter(|&row| !self.rows()[row].predicted.is_nan()) {
-                let Prediction { predicted, rank, interval, p_best, formula, correction, p_fail, .. } =
-                    self.rows()[row];
-                let [low, high] = [0, 1].map(|end| interval.map(|interval| interval[end]).into());
-                cells.extend([predicted.into(), rank.into(), bottlenecks[row].into(), low, high, p_best.into()]);
-                cells.extend(candidates.has_blocks().then(|| Value::from(candidates.origins[row].block + 1)));
-                cells.extend(correction.into_iter().flat_map(|correction| [formula.into(), correction.into()]));
-                cells.extend(terms.values().map(|values| Value::from(values[row])));
-                cells.extend(p_fail.map(Value::from));
-            }
-            cells.resize(added.len(), Value::Null);
+        let table = self.table(best, terms);
+        let own_names = table.own_names.iter().map(|name| name.as_bytes().into());
+        visit(own_names.collect(), table.added.iter().map(|(name, _)| name.as_str().into()).collect())?;
+        let mut reader = self.candidates.binding().row_reader();
+        for (row, &position) in table.positions.iter().enumerate() {
             let source = reader.at(position);
-            visit((0..own.len()).map(|column| source.raw(column)).collect(), cells)?;
+            let own = (0..table.own_names.len()).map(|column| source.raw(column));
+            visit(own.collect(), table.added.iter().map(|(_, column)| column.cell(row)).collect())?;
         }
         Ok(())
     }

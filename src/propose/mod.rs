@@ -34,6 +34,7 @@ mod refit;
 mod run;
 mod screen;
 mod search;
+mod wording;
 
 pub use options::Options;
 pub use proposal::{Change, LeftOut, Method, Proposal, Reason, Unseen};

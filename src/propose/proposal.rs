@@ -106,12 +106,12 @@ impl std::fmt::Display for Reason {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
             Self::Time => "a source of the measured time",
-            Self::FollowsTime => "follows the measured time; --allow one that is known before a run",
+            Self::FollowsTime => "follows the measured time; `--allow` one that is known before a run",
             Self::Ignored => "ignored",
             Self::Text => "neither numbers throughout nor at most 256 labels that recur",
             Self::Incomplete => "missing or repeated in some table",
             Self::Name => "a model cannot name it; rename it",
-            Self::TooMany => "too many columns; --ignore others",
+            Self::TooMany => "too many columns; `--ignore` others",
         })
     }
 }

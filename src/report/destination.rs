@@ -26,11 +26,19 @@ pub fn check_destination(data: &DataSet, settings: &Settings, fits: &Path, repor
     if settings.quick {
         return Ok(());
     }
-    let folder = reports.join(data.name());
+    check_report_destination(data, &reports.join(data.name()))
+}
+
+pub(super) fn check_report_destination(data: &DataSet, folder: &Path) -> Result<()> {
     check_not_input(&folder.join(RESIDUALS), data, FLAG)?;
     check_ours(&folder.join(RESIDUALS), limits::LINE_BYTES as u64, FLAG, is_table_of_residuals)?;
     check_ours(&folder.join(PAGE), HEAD_BYTES, FLAG, is_page)?;
     PLOTS.into_iter().try_for_each(|plot| check_ours(&folder.join(plot), HEAD_BYTES, FLAG, is_plot))
+}
+
+/// The same for one card's file.
+pub fn check_card_destination(path: &Path) -> Result<()> {
+    check_card(path)
 }
 
 /// The same for the index over all reports.

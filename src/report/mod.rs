@@ -21,5 +21,5 @@ mod terms;
 mod trends;
 mod verdict;
 
-pub use destination::{check_destination, check_index_destination};
-pub use publish::{Publication, publish, publish_card, publish_index, render};
+pub use destination::{check_card_destination, check_destination, check_index_destination};
+pub use publish::{Publication, publish, publish_card, publish_index, publish_report, render};

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::destination::{check_destination, check_index_destination};
+use super::destination::{check_destination, check_index_destination, check_report_destination};
 use super::names::{PAGE, PLOTS, RESIDUALS};
 use super::replaced::Replaced;
 use super::study::{Study, Timed};
@@ -71,7 +71,15 @@ pub fn publish_card(calibration: &Calibration, fits: &Path, reports: &Path) -> R
     Ok(publication)
 }
 
-/// The same, which returns only the card's path and the report's.
+/// Writes a report alone, into `folder` itself, with the same care.
+pub fn publish_report(calibration: &Calibration, folder: &Path) -> Result<PathBuf> {
+    check_report_destination(calibration.data, folder)?;
+    let files: Vec<_> =
+        render(calibration, None)?.into_iter().map(|(name, bytes)| (folder.join(name), bytes)).collect();
+    files::replace_all(&files).map(|()| folder.join(PAGE))
+}
+
+/// The same as [`publish_card`], which returns only the card's path and the report's.
 pub fn publish(calibration: &Calibration, fits: &Path, reports: &Path) -> Result<(PathBuf, Option<PathBuf>)> {
     publish_card(calibration, fits, reports).map(|publication| (publication.card, publication.report))
 }

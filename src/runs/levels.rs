@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::columns::Cell;
+use super::array::Cell;
 use crate::model::column::{Column, ColumnKind};
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, Level};

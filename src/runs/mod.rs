@@ -1,6 +1,7 @@
 //! Runs as numbers: typed columns, distinct runs, and the input rows that each came from.
 //! Nothing here knows of files or of how text writes a number.
 
+pub(crate) mod array;
 pub(crate) mod chunk;
 pub(crate) mod columns;
 pub(crate) mod dropped;

@@ -16,11 +16,21 @@ impl Card {
     /// They are read with `flags` over `manifest`, or over the card's own where none is given, and
     /// with the card's model unless those name another.
     pub fn runs_in(&self, sources: &[Source], manifest: Option<Manifest>, flags: &Manifest) -> Result<DataSet> {
+        let (source, tables) = self.tables_in(sources, flags)?;
+        self.runs_of(&source.name, &tables, manifest, flags)
+    }
+
+    /// The same for tables in memory, as the data set `name`.
+    pub fn runs_of(
+        &self,
+        name: &str,
+        tables: &[Arc<Table>],
+        manifest: Option<Manifest>,
+        flags: &Manifest,
+    ) -> Result<DataSet> {
         let manifest = manifest.unwrap_or_else(|| self.manifest.clone()).overridden_by(flags);
         let model = manifest.named_model()?.unwrap_or_else(|| self.model.clone());
-
-        let (source, tables) = self.tables_in(sources, flags)?;
-        DataSet::from_tables(&source.name, &tables, &model, &manifest)
+        DataSet::from_tables(name, tables, &model, &manifest)
     }
 
     /// The source of this card's data set, and its tables that are of the card's model.
@@ -29,7 +39,8 @@ impl Card {
         sources: &'s [Source],
         flags: &Manifest,
     ) -> Result<(&'s Source, Vec<Arc<Table>>)> {
-        let holds_several_models = |source: &Source| self.name == Source::name_of_part(&source.name, self.model.name());
+        let holds_several_models =
+            |source: &Source| self.name == DataSet::name_of_part(&source.name, self.model.name());
         let is_meant =
             |source: &&Source| sources.len() == 1 || source.name == self.name || holds_several_models(source);
         let source = sources.iter().find(is_meant).ok_or_else(|| {

@@ -8,6 +8,7 @@ use super::batch::Batch;
 use super::outline::Outline;
 use super::problem::Problem;
 use crate::error::{Error, Result};
+use crate::ingest::dataset::DataSet;
 use crate::ingest::discover::Source;
 use crate::ingest::manifest::Manifest;
 use crate::ingest::table::Table;
@@ -81,7 +82,7 @@ impl Gate {
         };
         let member = |(&index, outline): (&usize, &Outline)| {
             let model = rules.models[index].name();
-            let name = if self.outlines.len() > 1 { Source::name_of_part(name, model) } else { name.to_owned() };
+            let name = if self.outlines.len() > 1 { DataSet::name_of_part(name, model) } else { name.to_owned() };
             Member { name, model: Some(model.to_owned()), rows: outline.rows }
         };
         self.outlines.iter().map(member).collect()

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use crate::error::Result;
 use crate::ingest::bound_tables::BoundTables;
+use crate::ingest::copied::TextColumns;
 use crate::spreadsheet::escaped;
 use crate::text::csv_writer;
 
@@ -40,6 +42,11 @@ impl Suggestions {
     /// The chosen rows, most valuable first.
     pub fn rows(&self) -> &[Suggestion] {
         &self.rows
+    }
+
+    /// The cells of the table's own columns, for every one of its rows.
+    pub fn own_cells(&self) -> Result<TextColumns> {
+        self.bound.0[0].cells()
     }
 
     /// The table's own header, then `reason`.

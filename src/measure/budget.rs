@@ -1,0 +1,118 @@
+//! Keeps a number of jobs supplied until there are enough runs, reports each, and says how it ended.
+
+use super::options::{Finished, Observer};
+use super::search::{Search, State};
+use super::standings::{Standings, fastest};
+use crate::error::{Error, Result};
+use crate::ingest::bind::{Purpose, bind};
+use crate::limits;
+use crate::text::counted;
+
+/// It stops if the first wave of jobs fails, and then this many more, which are chosen at random. Where a third of all
+/// candidates fail, chance does that once in 2,000 campaigns.
+const FURTHER_FAILURES: usize = 7;
+
+/// How much to measure, and how much of it at once.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    count: usize,
+    jobs: usize,
+}
+
+impl Budget {
+    /// Until there are `count` runs, with the failed ones, and `jobs` at a time.
+    pub fn new(count: usize, jobs: usize) -> Result<Self> {
+        if !(1..=limits::JOBS).contains(&jobs) {
+            let message = format!("`--jobs` is {jobs}, and must be from 1 to {}", limits::JOBS);
+            return Err(Error::limit(message).with_remedy("Correct the flag."));
+        }
+        Ok(Self { count, jobs })
+    }
+}
+
+impl Search {
+    /// Asks for as many rows as there are free jobs, and `ahead` more to have ready. When it gives none and none is under
+    /// way, it is time to [conclude](Search::conclude).
+    pub fn next_jobs(&self, budget: Budget, ahead: usize, observer: &dyn Observer) -> Result<Vec<usize>> {
+        let count = |state: &State| {
+            let mut most = (budget.jobs + ahead).min(budget.count.saturating_sub(state.file.runs));
+            if !state.has_succeeded {
+                most = most.min((budget.jobs + FURTHER_FAILURES).saturating_sub(state.failures.0));
+            }
+            most.saturating_sub(state.pending.len())
+        };
+        self.ask_for(count, observer)
+    }
+
+    /// Tells the observer of the runs that were stored since the last call.
+    pub fn report(&self, observer: &dyn Observer) -> Result<()> {
+        let mut state = self.state();
+        let (stored, table) = (std::mem::take(&mut state.unreported), state.file.table()?);
+        drop(state);
+        let runs = self.plan.chooser.attempts(std::slice::from_ref(&table))?;
+        let best = fastest(&runs);
+        for run in stored {
+            let read = (0..runs.frame.rows).rfind(|&row| runs.input_row(row).row == run.row);
+            observer.finished(&Finished {
+                number: run.number,
+                candidate: run.candidate,
+                failure: run.failure,
+                time: read.and_then(|row| runs.attempts[row].time()),
+                best: read.and_then(|row| best.get(&runs.groups[row])).map(|&(_, time)| time),
+            });
+        }
+        self.give_notes(observer);
+        // A model that reads what the runs report is checked as soon as that is known.
+        let unchecked = self.plan.model.as_ref().filter(|_| !best.is_empty());
+        unchecked
+            .map(|model| bind(&table, std::slice::from_ref(model), &self.plan.manifest, Purpose::Runs))
+            .transpose()
+            .map(drop)
+    }
+
+    /// Completes the file, and fails if it has no run with a time.
+    pub fn conclude(&self, budget: Budget, observer: &dyn Observer) -> Result<Standings> {
+        self.settle()?;
+        self.give_notes(observer);
+        let state = self.state();
+        let (runs, put_off) = (state.file.runs, state.put_off);
+        if !state.has_succeeded && state.failures.0 > 0 {
+            return Err(self.all_failed(runs, &state.failures.1));
+        }
+        drop(state);
+        if runs == 0 {
+            let error = Error::data("there is no candidate to measure");
+            return Err(error.with_remedy("Check that the table has rows, and that `where` and `valid` hold for some."));
+        }
+        if put_off > 0 {
+            let avoided = counted(put_off, "candidate");
+            observer.note(&format!(
+                "Avoided {avoided} much like runs that failed. The card's scores say nothing of those."
+            ));
+        }
+        if runs < budget.count {
+            observer
+                .note(&format!("No candidate is left, so the file holds {runs} of the {} asked for.", budget.count));
+        }
+        self.standings()
+    }
+
+    /// Gives the file the failures that were waiting for its header.
+    pub(super) fn settle(&self) -> Result<()> {
+        let file = &mut self.state().file;
+        if file.runs > 0 { file.settle_header([].iter()) } else { Ok(()) }
+    }
+
+    fn all_failed(&self, count: usize, entry: &str) -> Error {
+        let shown: String = entry.lines().map(|line| format!("\n    {line}")).collect();
+        let error =
+            Error::usage(format!("stopped, since the first {} failed. The last:{shown}", counted(count, "run")));
+        let Some((log, runs)) = self.log().zip(self.path.as_ref()) else { return error };
+        error.with_remedy(format!(
+            "{} has each one's output. If the command was at fault, correct it and delete {}, which records those candidates as failed. \
+             Otherwise, run this again to go on.",
+            log.display(),
+            runs.display()
+        ))
+    }
+}

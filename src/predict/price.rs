@@ -1,0 +1,99 @@
+//! The time of each row of a table, and nothing else.
+
+use std::sync::Arc;
+
+use super::predictor::Predictor;
+use crate::card::fields::Card;
+use crate::error::{Error, Result};
+use crate::ingest::bind::{Purpose, Rows, bind};
+use crate::ingest::binding::Binding;
+use crate::ingest::columnar::Columnar;
+use crate::ingest::manifest::Manifest;
+use crate::ingest::table::Table;
+use crate::model::definition::Model;
+use crate::progress::{Monitor, Progress};
+use crate::runs::array::Array;
+use crate::runs::columns::Columns;
+
+impl Card {
+    /// The `predicted` of [`Card::predict_with`] for each row of a table, or NaN where it has none. It neither ranks
+    /// nor warns, so it needs no groups, and reads typed columns in place.
+    ///
+    /// ```
+    /// use calibrate::{Card, Columns, Manifest, Table};
+    ///
+    /// let columns = Columns::new().with("weights", vec![1e6, 4e6])?.with("peak_bytes_per_s", vec![2e10; 2])?;
+    /// let columns = columns.with("rewritten", vec![0.0; 2])?.with("appended", vec![0.0; 2])?;
+    /// let table = Table::from_columns("reads", columns)?.into();
+    /// let times = Card::load("fits/ddr4-2400.json")?.price(&table, &Manifest::default(), &())?;
+    /// assert!(times[0] < times[1]);
+    /// # Ok::<(), calibrate::Error>(())
+    /// ```
+    pub fn price(&self, table: &Arc<Table>, flags: &Manifest, progress: &dyn Progress) -> Result<Vec<f64>> {
+        let (model, monitor) = (self.keyed_model()?, Monitor::new(progress));
+        let mut times = match self.price_in_place(&model, table, flags, &monitor) {
+            Some(times) => times,
+            None => monitor.check().and_then(|()| self.price_by_rows(&model, table, flags, &monitor))?,
+        };
+        times.iter_mut().filter(|time| !self.settings.loss.accepts(**time)).for_each(|time| *time = f64::NAN);
+        Ok(times)
+    }
+
+    /// Which columns of a table with these `names` [`Card::price`] reads. The rest may be [`Array::blank`].
+    pub fn priced_columns(&self, names: &[String], flags: &Manifest) -> Result<Vec<usize>> {
+        let columns = names.iter().try_fold(Columns::new(), |columns, name| columns.with(name, Array::blank(0)))?;
+        let (model, table) = (self.keyed_model()?, Arc::new(Table::from_columns("", columns)?));
+        // Where columns are missing, `price` says so with the table's name.
+        Ok(self.priced_binding(&model, &table, flags).map_or_else(|_| (0..names.len()).collect(), |found| found.read))
+    }
+
+    fn priced_binding(&self, model: &Model, table: &Arc<Table>, flags: &Manifest) -> Result<Binding> {
+        let purpose = Purpose::Candidates { shadowed: &self.mapped_over(flags), rows: rows_for(model) };
+        let manifest = self.manifest_for_candidates().overridden_by(flags);
+        Ok(bind(table, std::slice::from_ref(model), &manifest, purpose)?.1)
+    }
+
+    fn price_in_place(
+        &self,
+        model: &Model,
+        table: &Arc<Table>,
+        flags: &Manifest,
+        monitor: &Monitor,
+    ) -> Option<Vec<f64>> {
+        let binding = self.priced_binding(model, table, flags).ok()?;
+        let columns = Columnar::new(&binding, model, Purpose::Candidates { shadowed: &[], rows: Rows::Priced })?;
+        let predictor = Predictor::new(self, model, &columns.levels).ok()?;
+        predictor.times_of_blocks(columns.rows, |column, first, out| columns.load(column, first, out), monitor)
+    }
+
+    fn price_by_rows(
+        &self,
+        model: &Model,
+        table: &Arc<Table>,
+        flags: &Manifest,
+        monitor: &Monitor,
+    ) -> Result<Vec<f64>> {
+        let candidates = self.candidates(model, table, flags, rows_for(model))?;
+        if candidates.has_blocks() {
+            let error = Error::data("each row holds several runs, and so has no one price").in_file(table.name());
+            return Err(error.with_remedy("Use `predict`, which gives each run a row."));
+        }
+        let (predictor, frame) = (Predictor::new(self, model, &candidates.frame.levels)?, &candidates.frame);
+        let load = |column: usize, first: usize, out: &mut [f64]| {
+            out.copy_from_slice(&frame.values[column][first..first + out.len()]);
+            true
+        };
+        let priced = predictor.times_of_blocks(frame.rows, load, monitor);
+        monitor.check()?;
+        let mut times = vec![f64::NAN; frame.rows + candidates.unpriced.len()];
+        for (row, time) in priced.into_iter().flatten().enumerate() {
+            times[candidates.input_row(row).row] = time;
+        }
+        Ok(times)
+    }
+}
+
+/// A formula that reads no column has only its keys to find the header by.
+fn rows_for(model: &Model) -> Rows<'static> {
+    if model.columns.iter().any(|column| column.priced) { Rows::Priced } else { Rows::Any }
+}

@@ -1,0 +1,100 @@
+//! A table with its predictions, as columns.
+
+use indexmap::IndexSet;
+
+use super::predictions::{Prediction, Predictions};
+
+/// What `predict` prints: some rows of the caller's table, and the columns that it adds to them.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PredictedTable {
+    /// The names of the table's own columns. One that an added column has too ends in `_input`.
+    pub own_names: Vec<String>,
+    /// The table's row for each of these, from 0.
+    pub rows: Vec<usize>,
+    /// The added columns, by name.
+    pub added: Vec<(String, AddedColumn)>,
+    /// What finds each row in its table.
+    pub(super) positions: Vec<u32>,
+}
+
+/// A column of a [`PredictedTable`]. A row that has no prediction lacks a value in each.
+#[derive(Clone, Debug)]
+pub enum AddedColumn {
+    /// Numbers, with NaN for none.
+    Numbers(Vec<f64>),
+    /// Whole numbers from 1, with 0 for none.
+    Ordinals(Vec<usize>),
+    /// Each row's index into some names, with -1 for none, and those names.
+    Names(Vec<i32>, Vec<String>),
+}
+
+impl Predictions {
+    /// The rows and columns that [`Predictions::write_csv`] writes. `best` keeps one winner of each group, and `terms`
+    /// adds every term.
+    pub fn table(&self, best: bool, terms: bool) -> PredictedTable {
+        let candidates = &self.candidates;
+        let top = if best { Some(1) } else { self.top.map(usize::from) };
+        let priced = top.map_or_else(|| (0..self.rows().len()).collect(), |count| self.fastest(count));
+        let mut listed: Vec<_> = priced.into_iter().map(|row| (candidates.origins[row].position, Some(row))).collect();
+        if top.is_none() {
+            listed.extend(candidates.unpriced.iter().map(|&position| (position, None)));
+        }
+        listed.sort_by_key(|&(position, _)| position);
+        let has_time = |&row: &usize| !self.rows()[row].predicted.is_nan();
+        let (positions, rows): (Vec<_>, Vec<_>) =
+            listed.into_iter().map(|(at, row)| (at, row.filter(has_time))).unzip();
+
+        let mut added = Vec::<(String, AddedColumn)>::new();
+        for (name, column) in self.added_columns(&rows, terms) {
+            let is_taken = added.iter().any(|(earlier, _)| earlier == name);
+            added.push((if is_taken { format!("{name}_term") } else { name.to_owned() }, column));
+        }
+        // A table's own column keeps its cells, under a name that leaves ours unambiguous.
+        let renamed = |name: &String| match added.iter().any(|(ours, _)| ours == name) {
+            true => format!("{name}_input"),
+            false => name.clone(),
+        };
+        let binding = candidates.binding();
+        PredictedTable {
+            own_names: binding.header.names.iter().map(renamed).collect(),
+            rows: positions.iter().map(|&position| binding.row_at(position)).collect(),
+            added,
+            positions,
+        }
+    }
+
+    /// `rows` are indices into [`Predictions::rows`], for those that have a prediction.
+    fn added_columns(&self, rows: &[Option<usize>], terms: bool) -> Vec<(&str, AddedColumn)> {
+        let numbers = |of: &dyn Fn(usize) -> Option<f64>| {
+            AddedColumn::Numbers(rows.iter().map(|row| row.and_then(of).unwrap_or(f64::NAN)).collect())
+        };
+        let figures = |of: fn(&Prediction) -> Option<f64>| numbers(&|row| of(&self.rows()[row]));
+        let ordinals =
+            |of: &dyn Fn(usize) -> usize| AddedColumn::Ordinals(rows.iter().map(|row| row.map_or(0, of)).collect());
+        let (bottlenecks, mut names) = (self.bottlenecks(), IndexSet::<_, foldhash::fast::RandomState>::default());
+        let codes = rows.iter().map(|row| row.map_or(-1, |row| names.insert_full(bottlenecks[row]).0 as i32)).collect();
+        let mut columns = vec![
+            ("predicted", figures(|row| Some(row.predicted))),
+            ("rank", ordinals(&|row| self.rows()[row].rank)),
+            ("bottleneck", AddedColumn::Names(codes, names.into_iter().map(str::to_owned).collect())),
+            ("low", figures(|row| Some(row.interval?[0]))),
+            ("high", figures(|row| Some(row.interval?[1]))),
+            ("p_best", figures(|row| row.p_best)),
+        ];
+        if self.candidates.has_blocks() {
+            columns.push(("run", ordinals(&|row| self.candidates.origins[row].block as usize + 1)));
+        }
+        if self.predictor.is_corrected() {
+            columns.push(("formula", figures(|row| Some(row.formula))));
+            columns.push(("correction", figures(|row| row.correction)));
+        }
+        if terms {
+            columns.extend(self.terms().into_iter().map(|(name, values)| (name, numbers(&|row| Some(values[row])))));
+        }
+        if self.rows().iter().any(|row| row.p_fail.is_some()) {
+            columns.push(("p_fail", figures(|row| row.p_fail)));
+        }
+        columns
+    }
+}
