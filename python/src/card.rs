@@ -1,0 +1,220 @@
+//! A card, with its runs if it was fitted in this process.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use calibrate::export::{Language, export};
+use calibrate::{
+    AddedColumn, DataSet, Error, ErrorKind, Manifest, OwnedCalibration, Result, TextColumns, files, report,
+};
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::fault;
+use crate::reading::{Reading, sources};
+use crate::table::Rows;
+use crate::work::Call;
+
+#[pyclass(frozen, module = "calibrate._native")]
+pub struct Card {
+    held: Held,
+    /// The text of its file.
+    #[pyo3(get)]
+    text: String,
+}
+
+enum Held {
+    Alone(calibrate::Card),
+    WithRuns(OwnedCalibration),
+}
+
+/// The table's own names, any cells that were read from a file, the rows to keep, the added columns, the findings, and
+/// how many rows the filter left out.
+type Predicted<'py> = (Vec<String>, Option<TextColumns>, Vec<usize>, Vec<(String, Bound<'py, PyAny>)>, String, usize);
+
+impl Card {
+    pub fn fitted(calibration: OwnedCalibration) -> Self {
+        Self { text: calibration.card().to_json(), held: Held::WithRuns(calibration) }
+    }
+
+    pub fn card(&self) -> &calibrate::Card {
+        match &self.held {
+            Held::Alone(card) => card,
+            Held::WithRuns(calibration) => calibration.card(),
+        }
+    }
+
+    /// Its runs, read as they were for its fit but for any flags.
+    pub fn runs_in(&self, runs: &Rows, reading: &Reading) -> Result<DataSet> {
+        let (card, manifest) = (self.card(), reading.manifest.as_ref().map(Manifest::load).transpose()?);
+        match runs.path() {
+            Some(path) => card.runs_in(&sources(path)?, manifest, &reading.flags),
+            None => card.runs_of(&card.name, &[runs.table()?], manifest, &reading.flags),
+        }
+    }
+
+    fn calibration(&self) -> Result<calibrate::Calibration<'_>> {
+        match &self.held {
+            Held::WithRuns(calibration) => Ok(calibration.calibration()),
+            Held::Alone(_) => {
+                Err(Error::new(ErrorKind::Usage, "a saved card does not hold its runs, which a report draws")
+                    .with_remedy("Give them with `card.with_runs(runs)`, or fit them again."))
+            }
+        }
+    }
+}
+
+#[pymethods]
+impl Card {
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        let (card, text) = Call::BRIEF.run(py, |_| calibrate::Card::load_with_text(path))?;
+        Ok(Self { held: Held::Alone(card), text })
+    }
+
+    #[staticmethod]
+    fn parse(py: Python<'_>, text: String) -> PyResult<Self> {
+        Ok(Self { held: Held::Alone(Call::BRIEF.run(py, |_| calibrate::Card::from_json(&text))?), text })
+    }
+
+    /// Its fields as JSON, with those that an older card's file lacks.
+    fn fields(&self) -> String {
+        self.card().to_json()
+    }
+
+    #[getter]
+    fn has_runs(&self) -> bool {
+        matches!(self.held, Held::WithRuns(_))
+    }
+
+    #[getter]
+    fn is_edited(&self) -> bool {
+        self.card().is_edited()
+    }
+
+    #[getter]
+    fn digest(&self) -> String {
+        self.card().digest()
+    }
+
+    #[getter]
+    fn drafted_formula(&self) -> Option<String> {
+        self.card().drafted_formula()
+    }
+
+    /// Its findings, and the warning of an edit.
+    fn warnings(&self) -> (String, String) {
+        (fault::findings(&self.card().findings), fault::findings(self.card().edit_warning().as_slice()))
+    }
+
+    fn summary(&self, py: Python<'_>) -> PyResult<String> {
+        Call::BRIEF.run(py, |_| Ok(calibrate::cmd::summary(self.card())))
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        Call::BRIEF.run(py, |_| {
+            report::check_card_destination(&path)?;
+            match &self.held {
+                Held::WithRuns(_) if self.text == self.card().to_json() => self.card().save(path),
+                _ => files::replace_all(&[(path, self.text.clone().into_bytes())]),
+            }
+        })
+    }
+
+    fn without_correction(&self, py: Python<'_>) -> PyResult<Self> {
+        let card = Call::BRIEF.run(py, |_| Ok(self.card().without_correction()))?;
+        Ok(Self { text: card.to_json(), held: Held::Alone(card) })
+    }
+
+    fn with_runs(&self, py: Python<'_>, runs: Rows, reading: &Reading, call: Call) -> PyResult<Self> {
+        let held = call.run(py, |_| OwnedCalibration::of_card(self.card().clone(), self.runs_in(&runs, reading)?))?;
+        Ok(Self { held: Held::WithRuns(held), text: self.text.clone() })
+    }
+
+    fn priced_columns(&self, py: Python<'_>, names: Vec<String>, reading: &Reading) -> PyResult<Vec<usize>> {
+        Call::BRIEF.run(py, |_| self.card().priced_columns(&names, &reading.flags))
+    }
+
+    fn price<'py>(
+        &self,
+        py: Python<'py>,
+        rows: Rows,
+        reading: &Reading,
+        call: Call,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        Ok(call.run(py, |watch| self.card().price(&rows.table()?, &reading.flags, watch))?.into_pyarray(py))
+    }
+
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        rows: Rows,
+        reading: &Reading,
+        top: Option<NonZeroUsize>,
+        terms: bool,
+        call: Call,
+    ) -> PyResult<Predicted<'py>> {
+        let (table, cells, findings, filtered) = call.run(py, |watch| {
+            let mut flags = reading.flags.clone();
+            let filter = flags.filter.take();
+            let mut predictions = self.card().predict_where(&rows.table()?, &flags, filter.as_deref(), watch)?;
+            top.inspect(|&count| predictions.keep_top(count));
+            let cells = rows.path().map(|_| predictions.own_cells()).transpose()?;
+            Ok((predictions.table(false, terms), cells, fault::findings(&predictions.warnings), predictions.filtered()))
+        })?;
+        let column = |(name, column)| {
+            let values = match column {
+                AddedColumn::Numbers(numbers) => numbers.into_pyarray(py).into_any(),
+                AddedColumn::Ordinals(ordinals) => ordinals.into_pyarray(py).into_any(),
+                AddedColumn::Names(codes, names) => (codes.into_pyarray(py), names).into_bound_py_any(py)?,
+            };
+            Ok((name, values))
+        };
+        let added = table.added.into_iter().map(column).collect::<PyResult<_>>()?;
+        Ok((table.own_names, cells, table.rows, added, findings, filtered))
+    }
+
+    fn export(&self, py: Python<'_>, to: &str) -> PyResult<String> {
+        Call::BRIEF.run(py, |_| {
+            let language = match &*to.to_lowercase() {
+                "rust" => Language::Rust,
+                "c" => Language::C,
+                "python" => Language::Python,
+                _ => {
+                    let error = Error::new(ErrorKind::Usage, format!("`{to}` is no language that it writes"));
+                    return Err(error.with_remedy("Choose \"rust\", \"c\" or \"python\"."));
+                }
+            };
+            export(self.card(), language)
+        })
+    }
+
+    /// How it fails the gate of `reading`, or else that of its runs' manifest, and any doubts about that gate.
+    fn gate(&self, reading: &Reading) -> (Vec<String>, Vec<String>) {
+        let gate = match &self.held {
+            Held::WithRuns(calibration) => reading.flags.gate.or(&calibration.data().manifest().gate),
+            Held::Alone(_) => reading.flags.gate,
+        };
+        (self.card().gate_failures(&gate), gate.warnings())
+    }
+
+    /// The report's files.
+    fn render<'py>(&self, py: Python<'py>, call: Call) -> PyResult<Vec<(String, Bound<'py, PyBytes>)>> {
+        let files = call.run(py, |_| report::render(&self.calibration()?, None))?;
+        Ok(files.into_iter().map(|(name, bytes)| (name, PyBytes::new(py, &bytes))).collect())
+    }
+
+    fn save_report(&self, py: Python<'_>, folder: PathBuf, call: Call) -> PyResult<PathBuf> {
+        call.run(py, |_| report::publish_report(&self.calibration()?, &folder))
+    }
+
+    /// Writes it and its report as the command does.
+    fn publish(&self, py: Python<'_>, fits: PathBuf, reports: PathBuf, call: Call) -> PyResult<()> {
+        call.run(py, |_| match report::publish_card(&self.calibration()?, &fits, &reports)?.report {
+            Some(_) => report::publish_index(&fits, &reports).map(drop),
+            None => Ok(()),
+        })
+    }
+}

@@ -1,0 +1,161 @@
+//! The calls that stand for a command each.
+
+use std::ffi::OsString;
+use std::sync::Arc;
+use std::time::Duration;
+
+use calibrate::diff::Diff;
+use calibrate::suggest::{Chooser, Goal, suggest_for};
+use calibrate::{Error, ErrorKind, Model, OwnedCalibration, Result, Table, TextColumns};
+use pyo3::prelude::*;
+use serde_json::json;
+
+use crate::card::Card;
+use crate::fault;
+use crate::reading::{Reading, sources};
+use crate::table::Rows;
+use crate::work::Call;
+
+#[pyfunction]
+pub fn fit(
+    py: Python<'_>,
+    runs: Rows,
+    name: Option<&str>,
+    reading: &Reading,
+    start: Option<&Card>,
+    call: Call,
+) -> PyResult<Card> {
+    let start = start.map(Card::card);
+    call.run(py, |watch| OwnedCalibration::fit(reading.data_set(&runs, name, start)?, start, watch).map(Card::fitted))
+}
+
+/// The data set's name, the count of its runs, and the findings.
+#[pyfunction]
+pub fn check(
+    py: Python<'_>,
+    runs: Rows,
+    name: Option<&str>,
+    reading: &Reading,
+    call: Call,
+) -> PyResult<(String, usize, String)> {
+    call.run(py, |watch| {
+        let data = reading.data_set(&runs, name, None)?;
+        let findings = calibrate::audit_with_progress(&data, &data.manifest().fit.settings(), watch)?;
+        Ok((data.name().to_owned(), data.times().len(), fault::findings(&findings)))
+    })
+}
+
+/// The proposal as JSON and in words, and its warnings.
+#[pyfunction]
+pub fn propose(
+    py: Python<'_>,
+    runs: Rows,
+    name: Option<&str>,
+    reading: &Reading,
+    max_terms: usize,
+    budget: Option<Duration>,
+    call: Call,
+) -> PyResult<(String, String, Vec<&'static str>)> {
+    call.run(py, |watch| {
+        let (data, mut options) = (reading.data_set(&runs, name, None)?, calibrate::propose::Options::default());
+        (options.max_terms, options.budget) = (max_terms, budget);
+        (options.ignore, options.allow) = (data.manifest().ignore.clone(), data.manifest().allow.clone());
+        let proposal = calibrate::propose::propose(&data, &data.manifest().fit.settings(), &options, watch)?;
+        Ok((json!(proposal).to_string(), proposal.describe(data.model(), max_terms), proposal.warnings()))
+    })
+}
+
+/// The comparison as JSON, with its words in it, and its findings.
+#[pyfunction]
+pub fn diff(
+    py: Python<'_>,
+    old: &Card,
+    new: &Card,
+    on: Option<Rows>,
+    tolerance: f64,
+    reading: &Reading,
+    call: Call,
+) -> PyResult<(String, String)> {
+    let (old, new) = (old.card(), new.card());
+    call.run(py, |_| {
+        let (diff, flags) = (Diff::new(old, new, tolerance)?, reading.manifest_beside(&[])?);
+        let diff = match on {
+            Some(Rows::File(path)) => diff.with_winners_in(old, new, &[path], &flags)?,
+            Some(rows) => diff.with_winners_among(old, new, &[rows.table()?], &Default::default(), &flags)?,
+            None => diff,
+        };
+        let mut fields = json!(diff);
+        fields["equivalent"] = diff.is_equivalent().into();
+        (fields["text"], fields["markdown"]) = (diff.to_string().into(), diff.to_markdown().into());
+        Ok((fields.to_string(), fault::findings(&diff.warnings)))
+    })
+}
+
+/// The chosen rows with their reasons, any cells that were read from a file, and notes.
+type Suggested = (Vec<(usize, String)>, Option<TextColumns>, Vec<String>);
+
+#[pyfunction]
+#[expect(clippy::too_many_arguments)]
+pub fn suggest(
+    py: Python<'_>,
+    candidates: Rows,
+    runs: Option<Rows>,
+    card: Option<&Card>,
+    start: Option<&Card>,
+    goal: &str,
+    count: usize,
+    reading: &Reading,
+    call: Call,
+) -> PyResult<Suggested> {
+    call.run(py, |watch| {
+        let (goal, start, table) = (goal_named(goal)?, start.map(Card::card), candidates.table()?);
+        let chosen = match (card, &runs) {
+            (Some(card), Some(runs)) => {
+                suggest_for(goal, card.card(), start, &table, &card.runs_in(runs, reading)?, count, watch)?
+            }
+            (Some(_), None) => {
+                return Err(Error::new(
+                    ErrorKind::Usage,
+                    "a card needs `--runs`, so that they are not suggested again",
+                )
+                .with_remedy("Give its runs. For a chip with none yet, give the card as `--from`."));
+            }
+            (None, runs) => {
+                let manifest = reading.manifest_beside(&[runs.as_ref().and_then(Rows::path), candidates.path()])?;
+                let runs = runs.as_ref().map_or(Ok(Vec::new()), tables_of)?;
+                Chooser::new(table, &manifest, goal, start)?.choose(&runs, &[], count, watch)?
+            }
+        };
+        let rows = chosen.rows().iter().map(|chosen| (chosen.row, chosen.reason.clone())).collect();
+        Ok((rows, candidates.path().map(|_| chosen.own_cells()).transpose()?, chosen.notes))
+    })
+}
+
+fn tables_of(runs: &Rows) -> Result<Vec<Arc<Table>>> {
+    let Some(path) = runs.path() else { return Ok(vec![runs.table()?]) };
+    match &sources(path)?[..] {
+        [source] => source.tables.iter().map(|path| Table::read(path).map(Arc::new)).collect(),
+        _ => Err(Error::new(ErrorKind::Usage, "`--runs` holds several data sets").with_remedy("Name one's directory.")),
+    }
+}
+
+pub fn goal_named(name: &str) -> Result<Goal> {
+    serde_json::from_value(name.to_lowercase().into()).map_err(|_| {
+        Error::new(ErrorKind::Usage, format!("`{name}` is no goal")).with_remedy("Choose \"card\" or \"best\".")
+    })
+}
+
+/// Each built-in model's name and text.
+#[pyfunction]
+pub fn models(py: Python<'_>) -> PyResult<Vec<(&'static str, String)>> {
+    let named = |name| Ok((name, Model::built_in(name)?.text().to_owned()));
+    Call::BRIEF.run(py, |_| Model::built_in_names().map(named).collect())
+}
+
+/// Runs the `calibrate` command, and returns its exit status.
+#[pyfunction]
+pub fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    drop(std::panic::take_hook());
+    // As a Rust program's own status after a panic.
+    py.detach(|| std::panic::catch_unwind(|| calibrate::cmd::run(arguments)).unwrap_or(101))
+}

@@ -1,0 +1,36 @@
+//! The native module of the Python package. It converts values and waits; the library does the work.
+
+mod card;
+mod commands;
+mod fault;
+mod reading;
+mod search;
+mod table;
+mod work;
+
+use pyo3::prelude::*;
+
+#[pymodule(gil_used = true)]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::card::Card;
+    #[pymodule_export]
+    use super::commands::{check, diff, fit, models, propose, run_command, suggest};
+    #[pymodule_export]
+    use super::fault::Fault;
+    #[pymodule_export]
+    use super::reading::Reading;
+    #[pymodule_export]
+    use super::search::Search;
+    #[pymodule_export]
+    use super::table::Table;
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        // A panic is raised as an error, with its message.
+        std::panic::set_hook(Box::new(|_| {}));
+        module.add("VERSION", env!("CARGO_PKG_VERSION"))
+    }
+}
