@@ -31,6 +31,8 @@ mod _native {
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         // A panic is raised as an error, with its message.
         std::panic::set_hook(Box::new(|_| {}));
+        module.add("MAX_TERMS", calibrate::propose::Options::default().max_terms)?;
+        module.add("TOLERANCE", calibrate::diff::TOLERANCE)?;
         module.add("VERSION", env!("CARGO_PKG_VERSION"))
     }
 }

@@ -112,6 +112,11 @@ impl Search {
         self.search().map(|search| search.withdraw(&rows))
     }
 
+    fn withdraw_table(&self, py: Python<'_>, batch: Rows) -> PyResult<()> {
+        let search = self.search()?;
+        Call::BRIEF.run(py, |_| search.withdraw_table(&batch.table()?))
+    }
+
     fn pending(&self) -> PyResult<Vec<usize>> {
         Ok(self.search()?.pending())
     }

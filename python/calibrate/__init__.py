@@ -1,0 +1,49 @@
+"""Fits the constants of an accelerator's cost model to measured runs, and says which of them to trust.
+
+    card = calibrate.fit(runs, model="roofline.toml")
+    card.verdict.grade, card.coefficients["flops"].value
+    card.price(candidates)
+
+A table is a pandas, polars or Arrow table, a dict of arrays, a list of dicts, or a file's path. Keyword arguments are
+named as the command's flags are, but `--from` is `start_from`. Bad input raises `Error`.
+"""
+
+from . import records
+from ._card import Card
+from ._commands import check, diff, export, fit, models, propose, suggest
+from ._errors import CalibrateWarning, Error
+from ._fitting import GateFailed
+from ._measure import Campaign, measure
+from ._native import VERSION as __version__
+from ._ray import RayExecutor
+from ._report import Report
+from ._results import Audit, Diff, Proposal
+from ._search import Search
+
+__all__ = [
+    "Audit",
+    "CalibrateWarning",
+    "Campaign",
+    "Card",
+    "Diff",
+    "Error",
+    "GateFailed",
+    "Proposal",
+    "RayExecutor",
+    "Report",
+    "Search",
+    "__version__",
+    "check",
+    "diff",
+    "export",
+    "fit",
+    "measure",
+    "models",
+    "propose",
+    "records",
+    "suggest",
+]
+
+# Pickles and tracebacks name a class by this, so it must outlast any moving of private modules.
+for _class in (CalibrateWarning, Card, Error, GateFailed):
+    _class.__module__ = __name__

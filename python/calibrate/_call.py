@@ -1,0 +1,65 @@
+"""One call of the native module: its tables, options and progress, and its errors in Python's words."""
+
+import json
+import os
+from collections.abc import Mapping
+from types import TracebackType
+from typing import Any
+
+from . import _native
+from ._errors import Error, warn
+from ._options import check_names, is_argument, reading_of, threads_of
+from ._progress import ProgressLine
+from ._tables import Table, TableLike, is_path, table_of
+from ._wording import in_python
+
+
+class Call:
+    """A context in which a native fault becomes an `Error`. The native module reads `threads` and `progress`."""
+
+    def __init__(self, name: str = "", options: Mapping[str, Any] | None = None, known: type | None = None) -> None:
+        self._options = options or {}
+        if known is not None:
+            check_names(name, self._options, known.__annotations__)
+        self.threads = threads_of(self._options)
+        self._line = ProgressLine(self._options.get("progress"))
+        self.progress = self._line.show if self._line.is_on else None
+        self.tables: dict[str, Table] = {}
+
+    def reading(self) -> _native.Reading:
+        return reading_of(self._options)
+
+    def rows(self, role: str, table: TableLike, *, copy: bool = False) -> _native.Table | str:
+        """A table or a path, as the native module takes it. A table is kept in `tables`, under its role."""
+        if is_path(table):
+            return str(os.path.expanduser(table))
+        self.tables[role] = table_of(role, table)
+        return self.tables[role].native(copy=copy)
+
+    def __enter__(self) -> "Call":
+        return self
+
+    def __exit__(self, kind: object, raised: BaseException | None, traceback: TracebackType | None) -> None:
+        self._line.clear()
+        if isinstance(raised, _native.Fault):
+            raise self._error(json.loads(raised.args[0])) from None
+
+    def _error(self, fault: dict[str, Any]) -> Error:
+        file, row, remedy = fault.get("file"), fault.get("row"), fault.get("remedy")
+        table = self.tables.get(file or "")
+        return Error(
+            in_python(fault["message"]),
+            remedy and in_python(remedy),
+            kind=fault["kind"],
+            file=file,
+            line=None if is_argument(file) else fault.get("line"),
+            row=row,
+            label=table.label(row) if table is not None and row is not None and row < len(table) else None,
+            column=fault.get("column"),
+        )
+
+
+def warn_of(findings: str) -> None:
+    """Gives a warning for each of the native module's findings."""
+    for finding in json.loads(findings):
+        warn(finding["message"], finding["kind"])

@@ -1,0 +1,193 @@
+"""A fitted model: its fields, its prices and its files."""
+
+from __future__ import annotations
+
+import functools
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native, records
+from ._call import Call, warn_of
+from ._display import card_html, scores_of
+from ._errors import Error, warn
+from ._options import MappingOptions, PathLike, PredictOptions, ReadingOptions, count, path_of
+from ._record import decode
+from ._report import Report
+from ._tables import Added, TableLike, is_path, of_cells, table_of
+from ._wording import in_python
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+# Fewer rows are priced sooner than threads start.
+_ROWS_FOR_THREADS = 4096
+
+
+class Card(records.CardFields):
+    """A fitted model, with the figures that say how far to trust it. `fit` makes one, and `Card.load` reads one.
+
+    Every field of its file is an attribute, which cannot be set. `print(card)` gives the command's summary. A card that
+    was fitted in this process also holds its runs, for its plots; one that was loaded or unpickled does not.
+    """
+
+    _native: _native.Card
+
+    def __init__(self, native: _native.Card) -> None:
+        if not isinstance(native, _native.Card):
+            raise TypeError("a card comes from `calibrate.fit`, or from `Card.load(path)`")
+        vars(self).update(vars(decode(records.CardFields, json.loads(native.fields()))), _native=native)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Card:
+        """Reads a card of any release. It warns if the file was edited."""
+        with Call():
+            native = _native.Card.load(path_of("path", path))
+        warn_of(native.warnings()[1])
+        return cls(native)
+
+    @classmethod
+    def from_json(cls, text: str) -> Card:
+        """Reads the text of a card's file."""
+        with Call():
+            return cls(_native.Card.parse(text))
+
+    def save(self, path: PathLike) -> None:
+        """Writes the card's file, whole or not at all. It replaces nothing but another card."""
+        with Call():
+            self._native.save(path_of("path", path))
+
+    def to_json(self) -> str:
+        """The text of its file."""
+        return self._native.text
+
+    @property
+    def digest(self) -> str:
+        """The digest of its content, which exported source also holds."""
+        return self._native.digest
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether its file was changed after the fit, so that its scores may not hold."""
+        return self._native.is_edited
+
+    @property
+    def drafted_formula(self) -> str | None:
+        """The formula, if it was drafted for a table with no model."""
+        return self._native.drafted_formula
+
+    def price(
+        self, rows: TableLike, *, no_correction: bool = False, **options: Unpack[MappingOptions]
+    ) -> NDArray[np.float64]:
+        """The predicted time of each row, in the rows' order, or NaN where the model gives none.
+
+        It reads arrays in place, and only the columns that it needs. It neither ranks nor warns: `predict` does.
+        """
+        card = (self.without_correction() if no_correction else self)._native
+        with Call("price", options, MappingOptions) as call:
+            reading = call.reading()
+            if is_path(rows):
+                return card.price(call.rows("rows", rows), reading, call)
+            table = call.tables["rows"] = table_of("rows", rows)
+            if len(table) < _ROWS_FOR_THREADS:
+                call.threads = 1
+            return card.price(table.native(copy=False, only=card.priced_columns(table.names, reading)), reading, call)
+
+    def predict(
+        self,
+        rows: TableLike,
+        *,
+        best: bool = False,
+        top: int | None = None,
+        terms: bool = False,
+        no_correction: bool = False,
+        **options: Unpack[PredictOptions],
+    ) -> Any:
+        """The same kind of table in the same order, with `predicted`, `rank`, `bottleneck`, `low`, `high` and `p_best`.
+
+        `best` keeps each group's winner, and `top` its fastest few. `terms` adds a column for every term. A path gives
+        a dict of arrays. Findings, such as rows outside the measured range, are warnings.
+        """
+        if best and top is not None:
+            raise Error("`best=` and `top=` are both given", "Give one; `best=True` is `top=1`.")
+        kept = 1 if best else None if top is None else count("top", top)
+        card = (self.without_correction() if no_correction else self)._native
+        with Call("predict", options, PredictOptions) as call:
+            found = card.predict(call.rows("rows", rows), call.reading(), kept, bool(terms), call)
+        names, cells, kept_rows, added, findings, filtered = found
+        warn_of(findings)
+        if filtered:
+            warn(f"`where=` left out {filtered} of the rows.")
+        table = call.tables["rows"] if cells is None else of_cells("rows", cells)
+        return table.take(kept_rows, names, {name: _added(values) for name, values in added})
+
+    def without_correction(self) -> Card:
+        """The card of the formula alone, with the formula's own scores and verdict."""
+        return self if self.correction is None else self._uncorrected
+
+    @functools.cached_property
+    def _uncorrected(self) -> Card:
+        with Call():
+            return Card(self._native.without_correction())
+
+    def with_runs(self, runs: TableLike, **options: Unpack[ReadingOptions]) -> Card:
+        """The same card with the runs that it was fitted to, so that it can draw its plots. It does not fit again."""
+        with Call("with_runs", options, ReadingOptions) as call:
+            return Card(self._native.with_runs(call.rows("runs", runs, copy=True), call.reading(), call))
+
+    def report(self) -> Report:
+        """The report's page and plots. It needs the runs; see `with_runs`."""
+        with Call() as call:
+            files = {name: content.decode() for name, content in self._native.render(call)}
+        return Report(files, self._save_report)
+
+    def _save_report(self, folder: PathLike) -> Path:
+        with Call() as call:
+            return Path(self._native.save_report(path_of("folder", folder), call))
+
+    def export(self, to: Literal["rust", "c", "python"]) -> str:
+        """The fitted cost function, as source that needs only its language's standard library."""
+        with Call():
+            return self._native.export(to)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Card.from_json, (self.to_json(),)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Card) and self.to_json() == other.to_json()
+
+    def __hash__(self) -> int:
+        return hash(self.to_json())
+
+    def __repr__(self) -> str:
+        about = f"{self.verdict.grade}, {self.runs.used} runs of the model {self.model.name!r}"
+        return f"<calibrate.Card {self.name!r}: {about}; {scores_of(self)}>"
+
+    def __str__(self) -> str:
+        with Call():
+            return in_python(self._native.summary()).rstrip()
+
+    def _repr_html_(self) -> str:
+        return card_html(self, self.drafted_formula, self.report().plots["residuals"] if self._native.has_runs else None)
+
+
+def _added(values: NDArray[Any] | tuple[NDArray[np.int32], list[str]]) -> Added:
+    """The native module marks a missing name by -1, a missing number by NaN, and a missing rank by 0."""
+    if isinstance(values, tuple):
+        codes, names = values
+        return Added(np.array([*names, None], dtype=object)[codes], codes < 0)
+    return Added(values, np.isnan(values)) if values.dtype.kind == "f" else Added(values.astype(np.int64), values == 0)
+
+
+def card_of(name: str, card: Card | PathLike) -> _native.Card:
+    """An argument that is a card, or the path of one."""
+    if not isinstance(card, Card) and not is_path(card):
+        raise Error(f"`{name}=` is a `{type(card).__name__}`", "Give a `calibrate.Card`, or the path of one.")
+    return (card if isinstance(card, Card) else Card.load(card))._native
+
+
+def optional_card(name: str, card: Card | PathLike | None) -> _native.Card | None:
+    return None if card is None else card_of(name, card)

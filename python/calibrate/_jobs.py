@@ -1,0 +1,124 @@
+"""Keeps jobs running on an executor, and stores each result as soon as it is back."""
+
+import contextlib
+import os
+import queue
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from . import _job
+from ._errors import Error
+
+# A job that loses its worker this often, while other work still gets through, is what kills the worker.
+_ATTEMPTS = 3
+# How often a wait looks for Ctrl-C, where a lock would not.
+_POLL_SECONDS = 0.2
+
+
+def workers_of(executor: Any) -> int:
+    """How many jobs an executor runs at once, where it says; otherwise the cores of this machine."""
+    client = getattr(executor, "_client", None)
+    if hasattr(client, "nthreads"):
+        return max(1, sum(client.nthreads().values()))  # type: ignore[union-attr]
+    return int(getattr(executor, "max_workers", 0) or getattr(executor, "_max_workers", 0) or os.cpu_count() or 1)
+
+
+class Jobs:
+    """At most `slots` are on the executor at once; any more wait here, and start when a slot is free.
+
+    Each has a thread that waits for its `result()`, since that is all that every kind of future has.
+    """
+
+    def __init__(self, executor: Any, slots: int, probe: Callable[[], None]) -> None:
+        self._executor, self._probe, self._slots = executor, probe, threading.Semaphore(slots)
+        self._ended: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+        self._futures: dict[int, Any] = {}
+        self._submitting, self._storing, self._is_stopped = threading.Lock(), threading.Lock(), False
+        self.under_way = 0
+        self.durations: list[float] = []
+
+    def start(self, job: Callable[[], _job.Outcome], store: Callable[[_job.Outcome], None]) -> None:
+        # A process pool forks at its first job, which is safest before there is any other thread.
+        future = self._submit(job) if self._slots.acquire(blocking=False) else None
+        self.under_way += 1
+        threading.Thread(target=self._attend, args=(job, store, future), daemon=True).start()
+
+    def wait(self) -> None:
+        """Returns once a job has been stored, or raises what kept it from that."""
+        before = self.under_way
+        while self.under_way == before or not self._ended.empty():
+            with contextlib.suppress(queue.Empty):
+                error = self._ended.get(timeout=_POLL_SECONDS)
+                self.under_way -= 1
+                if error is not None:
+                    raise error
+
+    def stop(self) -> None:
+        """Cancels whatever the executor can. Nothing is stored after this."""
+        with self._storing, self._submitting:
+            self._is_stopped, futures = True, list(self._futures.values())
+        for future in futures:
+            # An executor that is broken has nothing left to cancel.
+            with contextlib.suppress(Exception):
+                future.cancel()
+
+    def _submit(self, job: Callable[[], Any]) -> Any:
+        with self._submitting:
+            if self._is_stopped:
+                raise Error("the campaign was stopped")
+            try:
+                future = self._executor.submit(job)
+            except Exception as cause:
+                raise _unusable(cause) from cause
+            self._futures[id(future)] = future
+            return future
+
+    def _result(self, future: Any) -> Any:
+        try:
+            return future.result()
+        finally:
+            with self._submitting:
+                del self._futures[id(future)]
+
+    def _attend(self, job: Callable[[], _job.Outcome], store: Callable[[_job.Outcome], None], future: Any) -> None:
+        try:
+            if future is None:
+                self._slots.acquire()
+            began = time.monotonic()
+            try:
+                outcome = self._outcome(job, future)
+            finally:
+                self._slots.release()
+            self.durations.append(time.monotonic() - began)
+            with self._storing:
+                if not self._is_stopped:
+                    store(outcome)
+            self._ended.put(None)
+        except BaseException as error:  # noqa: BLE001 - `wait` raises it.
+            self._ended.put(error)
+
+    def _outcome(self, job: Callable[[], _job.Outcome], future: Any) -> _job.Outcome:
+        """A job never raises for its simulator, so any error here is the executor's."""
+        for _ in range(_ATTEMPTS):
+            submitted, future = self._submit(job) if future is None else future, None
+            try:
+                outcome: _job.Outcome = self._result(submitted)
+                return outcome
+            except Exception as cause:  # noqa: BLE001 - each executor has errors of its own.
+                loss = f"{type(cause).__name__}: {cause}"
+            probe = self._submit(self._probe)
+            try:
+                self._result(probe)
+            except Exception as cause:
+                raise _unusable(cause) from cause
+        return "failed", [], f"its worker was lost {_ATTEMPTS} times", loss
+
+
+def _unusable(cause: BaseException) -> Error:
+    return Error(
+        f"the executor cannot run jobs: {type(cause).__name__}: {cause}",
+        "Workers must be able to load the function: for a process pool, define it at the top of a module. If the "
+        "simulator can crash its worker, run it with `subprocess`. With `runs=`, call this again to go on.",
+    )

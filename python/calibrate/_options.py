@@ -1,0 +1,197 @@
+"""Keyword arguments. Each is named as a flag is, and reaches the library as a key of a manifest."""
+
+import difflib
+import numbers
+import os
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Literal, TypeAlias, TypedDict
+
+import numpy as np
+
+from . import _native, records
+from ._errors import Error
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Names: TypeAlias = str | Sequence[str]
+Expressions: TypeAlias = Mapping[str, str | float | bool] | Names
+ModelLike: TypeAlias = PathLike | Mapping[str, Any] | records.StoredModel
+
+
+class RunningOptions(TypedDict, total=False):
+    threads: int | None
+    progress: bool | None
+
+
+class MappingOptions(RunningOptions, total=False):
+    columns: Expressions | None
+    column: Expressions | None
+    decimal: Literal["point", "comma"] | None
+
+
+class PredictOptions(MappingOptions, total=False):
+    valid: str | None
+    where: str | None
+
+
+class DiffOptions(PredictOptions, total=False):
+    manifest: PathLike | Mapping[str, Any] | None
+
+
+class ReadingOptions(DiffOptions, total=False):
+    model: ModelLike | None
+    measured: str | None
+    group: Names | None
+    problem: Names | None
+    id: Names | None
+    ignore: Names | None
+    fix: Mapping[str, float] | Names | None
+    coefficients: Mapping[str, Mapping[str, float]] | None
+    source: str | None
+    provenance: Literal["Measured", "Modeled"] | None
+
+
+class SettingOptions(TypedDict, total=False):
+    rank_weight: float | None
+    tie: float | None
+    loss: Literal["robust", "log", "squared"] | None
+    prior_weight: float | None
+    seed: int | None
+    starts: int | None
+    splits: int | None
+    resamples: int | None
+    quick: bool | None
+    correct: bool | None
+
+
+class GateOptions(TypedDict, total=False):
+    fail_on: Literal["check", "reject"] | None
+    max_regret: float | None
+    max_error: float | None
+
+
+class CheckOptions(ReadingOptions, SettingOptions, total=False):
+    allow_column: Names | None
+
+
+class RunsOptions(ReadingOptions, SettingOptions, total=False):
+    allow: Names | None
+
+
+class FitOptions(RunsOptions, GateOptions, total=False):
+    pass
+
+
+_MANIFEST_KEYS = {"column": "columns", "allow_column": "allow"}
+_MAX_THREADS = 1024
+
+
+def check_names(call: str, given: Collection[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            near = ["start_from"] if name.strip("_") == "from" else difflib.get_close_matches(name, known, 1)
+            hint = f"; did you mean `{near[0]}`?" if near else ""
+            raise TypeError(f"{call}() got an unexpected keyword argument `{name}`{hint}")
+
+
+def count(name: str, value: object, least: int = 1, most: int = 2**53) -> int:
+    """A whole number within its limits."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        limits = f"{least} or more" if most == 2**53 else f"from {least} to {most}"
+        raise Error(f"`{name}=` is {value!r}", f"Give a whole number, {limits}.")
+    return int(value)
+
+
+def seconds(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 <= float(value) < 1e9:
+        raise Error(f"`{name}=` is {value!r}", "Give a number of seconds, or None for no limit.")
+    return float(value)
+
+
+def threads_of(options: Mapping[str, Any]) -> int:
+    return count("threads", options.get("threads") or 0, 0, _MAX_THREADS)
+
+
+def is_argument(origin: str | None) -> bool:
+    """Whether the file that an error names is text that was made of an argument, whose lines mean nothing."""
+    return origin is not None and origin.startswith("`") and origin.endswith("=`")
+
+
+def reading_of(options: Mapping[str, Any]) -> _native.Reading:
+    given = {name: value for name, value in options.items() if value is not None}
+    texts, model, path = [], None, None
+    manifest = given.pop("manifest", None)
+    if isinstance(manifest, Mapping):
+        texts.append(_toml("manifest", manifest))
+    elif manifest is not None:
+        path = path_of("manifest", manifest)
+    for name, value in given.items():
+        if name == "model" and (model := _model_text(value)):
+            continue
+        if name not in RunningOptions.__annotations__:
+            texts.append(_toml(name, _manifest_entry(name, value)))
+    return _native.Reading(texts, model, path)
+
+
+def path_of(name: str, value: Any) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise Error(f"`{name}=` is a `{type(value).__name__}`", "Give a path.")
+    return os.path.expanduser(value)
+
+
+def _model_text(model: object) -> tuple[str, str] | None:
+    """The text and origin of a model that is in no file."""
+    if isinstance(model, Mapping):
+        return _toml("model", {"format": 1, "name": "model", **model})
+    if isinstance(model, records.StoredModel):
+        return "".join(line + "\n" for line in model.file), "the card's model"
+    return (model, "the model's text") if isinstance(model, str) and "\n" in model else None
+
+
+def _manifest_entry(name: str, value: Any) -> dict[str, Any]:
+    key = _MANIFEST_KEYS.get(name, name)
+    if key in ("group", "problem", "id") and isinstance(value, str):
+        value = [part.strip() for part in value.split(",")]
+    elif key in ("ignore", "allow") and isinstance(value, str):
+        value = [value]
+    elif key in ("columns", "fix") and not isinstance(value, Mapping):
+        value = dict(_assignment(name, text) for text in (value if isinstance(value, list | tuple) else [value]))
+    if key in SettingOptions.__annotations__:
+        return {"fit": {key: value}}
+    return {"gate": {key: value}} if key in GateOptions.__annotations__ else {key: value}
+
+
+def _assignment(keyword: str, text: object) -> tuple[str, str | float]:
+    """Reads `name=value`, as the flag has it."""
+    name, sign, value = str(text).partition("=")
+    try:
+        if sign:
+            return name.strip(), float(value) if keyword == "fix" else value.strip()
+    except ValueError:
+        pass
+    example = '{"flops": 1e13}' if keyword == "fix" else '{"seconds": "ms * 1e-3"}'
+    raise Error(f"`{keyword}=` has {text!r}", f"Give a dict, such as {example}.")
+
+
+def _toml(keyword: str, keys: Mapping[str, Any]) -> tuple[str, str]:
+    origin = f"`{keyword}=`"
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if isinstance(value, int) and not -(2**63) <= value < 2**63:
+            return float(value)
+        if isinstance(value, str | int | float):
+            return value
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        if isinstance(value, Mapping):
+            return {str(key): plain(item) for key, item in value.items() if item is not None}
+        if is_list(value):
+            return [plain(item) for item in (sorted(value) if isinstance(value, set | frozenset) else value)]
+        remedy = "Use numbers, text, lists and dicts. An expression is text, such as 'm > 64'."
+        raise Error(f"it holds a `{type(value).__name__}`", remedy, file=origin)
+
+    def is_list(value: Any) -> bool:
+        return isinstance(value, Collection) and not isinstance(value, bytes) and getattr(value, "ndim", 1) == 1
+
+    return _native.Reading.to_toml(plain(keys)), origin

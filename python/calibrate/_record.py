@@ -1,0 +1,60 @@
+"""Read-only objects made from the library's JSON."""
+
+import dataclasses
+import functools
+import itertools
+import types
+import typing
+from typing import Any, TypeVar
+
+R = TypeVar("R", bound="Record")
+
+# A `repr` shows this many items of a list or dict.
+_SHOWN_ITEMS = 6
+# Keys that are keywords of Python.
+ATTRIBUTES = {"from": "start_from"}
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Record:
+    """Its fields are attributes, and cannot be set."""
+
+    def __repr__(self) -> str:
+        values = ((field.name, getattr(self, field.name)) for field in dataclasses.fields(self))
+        shown = (f"{name}={_brief(value)}" for name, value in values if value not in (None, [], {}))
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    if not isinstance(value, list | dict):
+        return repr(value)
+    if isinstance(value, dict):
+        items, brackets = (f"{key!r}: {_brief(item)}" for key, item in value.items()), "{}"
+    else:
+        items, brackets = (_brief(item) for item in value), "[]"
+    more = [f"... {len(value) - _SHOWN_ITEMS} more"] if len(value) > _SHOWN_ITEMS else []
+    return brackets[0] + ", ".join([*itertools.islice(items, _SHOWN_ITEMS), *more]) + brackets[1]
+
+
+_hints = functools.cache(typing.get_type_hints)
+
+
+def decode(record: type[R], fields: dict[str, Any]) -> R:
+    named = {ATTRIBUTES.get(key, key): value for key, value in fields.items()}
+    return record(**{name: _decoded(hint, named.get(name)) for name, hint in _hints(record).items()})
+
+
+def _decoded(hint: Any, value: Any) -> Any:
+    """JSON leaves out an empty list or dict, and a flag that is false."""
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin is list:
+        return [_decoded(arguments[0], item) for item in value or []]
+    if origin is dict:
+        return {key: _decoded(arguments[1], item) for key, item in (value or {}).items()}
+    if origin in (types.UnionType, typing.Union) and len(arguments) == 2 and arguments[1] is types.NoneType:
+        return None if value is None else _decoded(arguments[0], value)
+    if origin is None and isinstance(hint, type) and issubclass(hint, Record):
+        return decode(hint, value)
+    return bool(value) if hint is bool else value

@@ -1,0 +1,50 @@
+"""The library's messages name the command's flags. This puts them into Python's words."""
+
+import json
+import re
+from collections.abc import Callable
+
+# Only these are replaced, since a message may quote a cell that looks like a flag.
+_FLAGS = (
+    "allow|budget|column|decimal|fits|fix|from|ignore|jobs|max-error|max-regret|max-terms|measured|model|on|prior-weight"
+    "|rank-weight|reports|resamples|runs|splits|starts|threads|tie|top|where"
+)
+_RENAMED = {"from": "start_from", "column": "columns"}
+
+
+def _keyword(flag: str) -> str:
+    return _RENAMED.get(flag, flag.replace("-", "_"))
+
+
+def _with_value(found: re.Match[str]) -> str:
+    flag, value = found[1], found[2] or ""
+    is_placeholder = value == "" or value.isupper() and value.isalpha()
+    shown = "" if is_placeholder else value if value.startswith('"') else f'"{value}"'
+    return f"`{_keyword(flag)}={shown}`"
+
+
+def _mappings(found: re.Match[str]) -> str:
+    pairs = (pair.strip().rsplit("=", 1) for pair in found[0].split("--column ")[1:])
+    return "columns=" + json.dumps(dict(pairs), ensure_ascii=False)
+
+
+_RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
+    (r"calibrate fit \S+ --measured (\S+) \[--group A,B\]", r'calibrate.fit(runs, measured="\1", group=["a", "b"])'),
+    (r"--model FILE", "`model=`"),
+    (r"(?<=headers: )--column .*", _mappings),
+    (r"--where '(.*)'\.", r"`where='\1'`."),
+    (r"`predict --no-correction`|`Card::without_correction`", "`card.without_correction()`"),
+    (r"`calibrate fit --fix`", "`fix=`"),
+    (r"`calibrate (fit|measure|propose|suggest)`", r"`calibrate.\1`"),
+    (r"Build or install calibrate with `--features parquet`", "Read it with pandas, polars or pyarrow, and give that"),
+    (r"`curl -d` does that, and `--data-binary` does not", "give each run a line of its own"),
+    (r"(Correct|in) the flag\b", r"\1 the argument"),
+    (r"If the command was at fault", "If the function was at fault"),
+    (rf"`--({_FLAGS})(?: ([^`]+))?`", _with_value),
+]
+
+
+def in_python(text: str) -> str:
+    for pattern, replacement in _RULES:
+        text = re.sub(pattern, replacement, text)
+    return text

@@ -1,0 +1,702 @@
+"""The parts of a card. Written from the card's JSON Schema by write_records.py; do not edit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ._record import Record
+
+
+@dataclass(frozen=True, repr=False)
+class CardFields(Record):
+    """A fitted model, with the figures that say how far to trust it."""
+
+    format: int
+    """The version of this format: 1, or 2 with a correction."""
+    name: str
+    """The data set's name."""
+    verdict: Verdict
+    """Whether to accept it, and why. An older card is given one when it is read."""
+    coefficients: dict[str, Estimate]
+    """Every coefficient, by name."""
+    matrix_rates: dict[str, MatrixRate]
+    """The matrix rate for each fidelity in the runs, where the model has one."""
+    streams: Streams | None
+    """Each stream's share of the peak, where the model has them."""
+    peak_bytes_per_s: float | None
+    """The peak that the streams are shares of."""
+    hardware: dict[str, Figure]
+    """What the runs say of each of those figures, by its place in the card: `streams.read`."""
+    runs: Runs
+    """What was read."""
+    metrics: Metrics
+    """How well the model ranks and times the runs."""
+    findings: list[Finding]
+    """What a reader should know."""
+    search: Search
+    """How the search ended."""
+    stability: Stability | None
+    """How often resampled fits pick the same winners."""
+    ranges: dict[str, list[float] | list[str]]
+    """The values that each priced column took in the runs."""
+    settings: Settings
+    """The settings of the fit."""
+    manifest: Manifest
+    """The filter, mappings, keys and fixed values that the runs were read with."""
+    shadowed: list[str]
+    """The mapped columns that the tables also had, which `predict` must map again."""
+    model: StoredModel
+    """The model's name and file."""
+    digests: Digests
+    """What `fit --check` compares."""
+    uncertainty: Uncertainty | None
+    """What the intervals of predictions come from."""
+    correction: Correction | None
+    """A learned factor on the formula's time. The scores, intervals and verdict then include it."""
+    failures: Failures | None
+    """What the runs that failed show, if any did."""
+    start_from: StartedFrom | None
+    """The card that its fit started from, if any."""
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict(Record):
+    """Whether to accept a card, and why."""
+
+    grade: Literal["accept", "check", "reject"]
+    """The gravest that any reason calls for."""
+    reasons: list[str]
+    """Sentences, with those that decide the grade first."""
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate(Record):
+    """A coefficient as a card gives it."""
+
+    value: float
+    """The value that predictions use."""
+    prior: float
+    """The guess before any run."""
+    low: float | None
+    """The low end of its 95% interval, or its lower limit."""
+    high: float | None
+    """The high end of its 95% interval, or its upper limit."""
+    status: Literal["fitted", "fixed", "unexercised", "one_sided", "confounded"]
+    """What the runs say of it."""
+    model_misses: bool
+    """Whether the model misses the runs. The interval or limit is then that of the model's best compromise, and
+    need not hold the hardware's value."""
+    partners: list[str]
+    """The coefficients that it is confounded with."""
+    unit: str | None
+    """Its unit."""
+
+
+@dataclass(frozen=True, repr=False)
+class MatrixRate(Record):
+    """The matrix unit's rate at one fidelity."""
+
+    per_cycle: PerCycle
+    """Operations a cycle, with every pass counted."""
+    chip_wide: bool
+    """Whether the rate is of the whole chip, not one site."""
+    ops_per_issue: float
+    """The operations that one issue counts as."""
+    arithmetic_per_issue: float
+    """The useful arithmetic of one issue."""
+
+
+@dataclass(frozen=True, repr=False)
+class Streams(Record):
+    """The share of a memory's peak bandwidth that each kind of stream gets."""
+
+    read: Fact
+    """Bytes that are only read."""
+    rewrite: Fact
+    """Bytes that are read and written back."""
+    append: Fact
+    """Bytes of a growing buffer."""
+
+
+@dataclass(frozen=True, repr=False)
+class Figure(Record):
+    """What the runs say of a matrix rate or a stream's share."""
+
+    fitted: float
+    """The value at the fitted coefficients, which predictions use."""
+    low: float | None
+    """The low end of its 95% interval, where it is determined."""
+    high: float | None
+    """The high end."""
+    peak: float | None
+    """The published peak."""
+    dominant_runs: int
+    """The runs in which its term gives over half the time."""
+    doubts: list[str]
+    """Why the runs do not determine it; empty if they do."""
+
+
+@dataclass(frozen=True, repr=False)
+class Runs(Record):
+    """What became of the rows."""
+
+    read: int
+    """Rows read; a row that holds several runs counts once for each."""
+    used: int
+    """Distinct runs, after repeats merge."""
+    outliers: int
+    """Of those, the outliers, which are scored and not fitted."""
+    time_limit: TimeLimit | None
+    """The limit at which others were stopped, if any were."""
+    groups: int
+    """Groups of alternatives; 0 for a model that ranks nothing."""
+    problems: int
+    """Problems."""
+    dropped: dict[str, int]
+    """Rows dropped, by reason."""
+    digest: str
+    """A digest of the runs, in any order and format."""
+
+
+@dataclass(frozen=True, repr=False)
+class Metrics(Record):
+    """A card's scores."""
+
+    fit: Scores
+    """On the runs that were fitted."""
+    fit_without_outliers: Scores | None
+    """The same without the outliers that the fit left out, where it left any out."""
+    held_out: Validated | None
+    """By cross-validation, as the median over splits."""
+    extrapolated: Validated | None
+    """On the larger half of the problems, from a fit to the smaller half."""
+
+
+@dataclass(frozen=True, repr=False)
+class Finding(Record):
+    """Something that a reader of the card should know."""
+
+    kind: Literal[
+        "poor_fit",
+        "not_converged",
+        "far_from_priors",
+        "above_peak",
+        "flat_response",
+        "noisy_repeats",
+        "outlier",
+        "indistinguishable",
+        "no_pairs",
+        "dropped",
+        "unterminated",
+        "defaulted_column",
+        "few_problems",
+        "undetermined",
+        "confounded",
+        "one_sided",
+        "unexercised",
+        "out_of_range",
+        "thin_evidence",
+        "contradicted_prior",
+        "lack_of_fit",
+        "time_limit",
+        "coarse_timer",
+        "unused_column",
+        "edited_card",
+        "no_correction",
+        "left_out_column",
+        "cannot_run",
+    ]
+    """What it is about."""
+    message: str
+    """The symptom, its likely cause and what to do."""
+    headline: str
+    """The symptom alone, as one short sentence."""
+    remedy: str
+    """What to do, which ends the message. It is empty in an older card."""
+
+
+@dataclass(frozen=True, repr=False)
+class Search(Record):
+    """How a search ended."""
+
+    stop: Literal["converged", "iteration_limit", "not_finite", "stalled"]
+    """Why it stopped."""
+    loss: float
+    """The error and ranking loss there."""
+    objective: float | None
+    """What was minimised: that loss as a log-likelihood with the prior penalty, in units of χ²."""
+    pair_scale: float | None
+    """The scale that was chosen for the ranking term, as a log ratio; null where the fit has no such term. Method 1
+    did not choose, and always used 0.03."""
+    method: int
+    """The version of the fitting method. It rises when a release would fit the same runs differently."""
+
+
+@dataclass(frozen=True, repr=False)
+class Stability(Record):
+    """How often resampled fits pick the winner that the card picks."""
+
+    mean: float
+    """The mean over groups of two or more runs."""
+    groups: list[GroupStability]
+    """Up to 200 groups, least stable first."""
+
+
+@dataclass(frozen=True, repr=False)
+class Settings(Record):
+    """Everything that decides a fit, beside the runs and the model."""
+
+    rank_weight: float
+    """The weight of ranking against error; 0 is error only (default 2)."""
+    tie: float
+    """Times within this fraction of each other tie (default 0.01)."""
+    loss: Literal["robust", "log", "squared"]
+    """The error to minimise (default robust)."""
+    prior_weight: float
+    """The weight of the penalty for leaving the priors; 0 is none (default 1)."""
+    seed: int
+    """The seed of the starts, folds and resamples (default 0)."""
+    starts: int
+    """The number of points that the search starts from (default 8)."""
+    splits: int
+    """The most splits into folds that validation makes (default 10)."""
+    resamples: int
+    """The number of resampled fits behind the intervals (default 200)."""
+    quick: bool
+    """Fit only: no validation, resampling or report."""
+    correct: bool
+    """Also learn a factor on the formula's time, and keep it if it helps on held-out runs."""
+
+
+@dataclass(frozen=True, repr=False)
+class Manifest(Record):
+    """How to read a data set and fit it. Command-line flags are a manifest too, laid over the file.  A card records
+    all of it but `model` and `fit`, which it holds in full, and `gate`."""
+
+    measured: str | None
+    """The table's column of times. With no `model`, a formula is drafted from the other columns, and corrected."""
+    source: str | None
+    """Where the runs come from; the card cites it."""
+    provenance: Literal["Published", "Derived", "Measured", "Modeled"] | None
+    """`Measured`, the default, or `Modeled` for runs that a model produced."""
+    where: str | None
+    """Keeps the rows for which this holds, before any other cell is parsed."""
+    valid: str | None
+    """False for rows that cannot run, as is the model's own `valid`. They never win, and are never suggested."""
+    decimal: Literal["point", "comma"] | None
+    """The tables' decimal mark, where they do not show it."""
+    group: list[str] | None
+    """Replaces the model's `group`."""
+    problem: list[str] | None
+    """Replaces the model's `problem`."""
+    id: list[str] | None
+    """Replaces the model's `id`."""
+    ignore: list[str]
+    """Columns that a correction or a drafted formula may not read."""
+    allow: list[str]
+    """Columns that they may read, since they are known before a run, though they look like its results."""
+    columns: dict[str, str | float | bool]
+    """Columns for the model, each an expression over the file's columns and other mappings."""
+    runs: list[RunsBlock]
+    """Where one row holds several runs, a block for each."""
+    fix: dict[str, float]
+    """Coefficients to hold at a value."""
+    coefficients: dict[str, CoefficientOverride]
+    """Changes to the model's priors and bounds."""
+
+
+@dataclass(frozen=True, repr=False)
+class StoredModel(Record):
+    name: str
+    """The model's name."""
+    file: list[str]
+    """The lines of its file."""
+
+
+@dataclass(frozen=True, repr=False)
+class Digests(Record):
+    """Digests of what a card was made from, beside that of the runs."""
+
+    model: str
+    """Of the model file, whatever its comments and layout."""
+    settings: str
+    """Of the settings and the manifest."""
+    card: str
+    """Of all the rest of the card."""
+
+
+@dataclass(frozen=True, repr=False)
+class Uncertainty(Record):
+    """The resampled fits, and the error that is left even with the right coefficients."""
+
+    noise: float
+    """The log ratio that 95% of held-out runs are within."""
+    winner_noise: list[WinnerNoise]
+    """The error that decides which row of a group is the fastest, as a mixture. Older cards lack it."""
+    resampled_runs: int
+    """About how many runs each resample drew. Where that is not all, the spread was scaled to all."""
+    resamples: dict[str, list[float]]
+    """Each coefficient's value in every resampled fit."""
+
+
+@dataclass(frozen=True, repr=False)
+class Correction(Record):
+    """A learned factor on the formula's time, for what the formula misses."""
+
+    validated: bool
+    """Whether it was shown to help on held-out runs. A quick fit keeps one without that."""
+    inputs: list[str]
+    """The columns that it reads, which a table must have."""
+    influence: Influence
+    """How much it moves the predictions, and along what."""
+    noise_outside: float
+    """The log ratio that 95% of runs are within, when the smaller problems predict the larger."""
+    formula: FormulaAlone
+    """What holds for the formula without it."""
+    examples: dict[str, list[float | str]]
+    """The inputs of a few of the runs, on which `diff` compares two cards."""
+    factor: Factor
+    """What was learned."""
+
+
+@dataclass(frozen=True, repr=False)
+class Failures(Record):
+    """Which rows failed, and how likely others are to."""
+
+    runs: int
+    """The rows that failed, and whose quantities could be read."""
+    rules: list[FailureRule]
+    """By all the columns that describe a run and, if those are more, by the formula's alone. A table is judged by
+    the first whose columns it has."""
+
+
+@dataclass(frozen=True, repr=False)
+class StartedFrom(Record):
+    """Another chip's or build's card, and what a fit took from it."""
+
+    name: str
+    """Its name."""
+    digest: str
+    """Its digest."""
+    priors: list[str]
+    """The coefficients whose values became priors. There are none if it shares none, or if the runs contradict
+    them."""
+    correction: float
+    """The weight of its correction within this card's, from 0 to 1."""
+
+
+@dataclass(frozen=True, repr=False)
+class PerCycle(Record):
+    """Operations a cycle."""
+
+    value: float
+    """The rate."""
+    provenance: Literal["Published", "Derived", "Measured", "Modeled"]
+    """Where it comes from."""
+
+
+@dataclass(frozen=True, repr=False)
+class Fact(Record):
+    """A figure with its source."""
+
+    value: float
+    """The figure."""
+    provenance: Literal["Published", "Derived", "Measured", "Modeled"]
+    """Where it comes from."""
+    cite: str
+    """The source, in words."""
+
+
+@dataclass(frozen=True, repr=False)
+class TimeLimit(Record):
+    """A time at which runs were stopped."""
+
+    time: float
+    """The median of their times."""
+    low: float
+    """The least of them."""
+    high: float
+    """The greatest."""
+    runs: int
+    """How many distinct runs were stopped. They are neither fitted nor scored."""
+    wrong_picks: int
+    """The groups in which the card picks one of them over a run that finished."""
+    least_regret: float
+    """The least that those picks add to the regret, which is if they had ended at the limit."""
+
+
+@dataclass(frozen=True, repr=False)
+class Scores(Record):
+    """Ranking and timing quality, as fractions; `None` where undefined."""
+
+    regret: float | None
+    """The chosen run's time over the best run's, less 1, as a mean over groups of two or more."""
+    regret_top_5: float | None
+    """The regret of the best of the five runs predicted fastest."""
+    worst_regret: float | None
+    """The regret of the worst group."""
+    pair_accuracy: float | None
+    """The mean over groups of the share of untied pairs in the right order."""
+    kendall_tau: float | None
+    """The mean over groups of Kendall's tau-b."""
+    mape: float | None
+    """The mean of `|predicted / measured - 1|`."""
+    median_error: float | None
+    """The median of the same."""
+    groups: int | None
+    """The groups that have an untied pair, on which the ranking scores rest. Older cards lack the counts."""
+    pairs: int | None
+    """The untied pairs in those groups."""
+    tied_groups: int | None
+    """The other groups of two or more runs, whose times all tie."""
+
+
+@dataclass(frozen=True, repr=False)
+class Validated(Record):
+    """Scores on unseen runs, beside what simpler fits get on the same runs."""
+
+    regret: float | None
+    """The chosen run's time over the best run's, less 1, as a mean over groups of two or more."""
+    regret_top_5: float | None
+    """The regret of the best of the five runs predicted fastest."""
+    worst_regret: float | None
+    """The regret of the worst group."""
+    pair_accuracy: float | None
+    """The mean over groups of the share of untied pairs in the right order."""
+    kendall_tau: float | None
+    """The mean over groups of Kendall's tau-b."""
+    mape: float | None
+    """The mean of `|predicted / measured - 1|`."""
+    median_error: float | None
+    """The median of the same."""
+    groups: int | None
+    """The groups that have an untied pair, on which the ranking scores rest. Older cards lack the counts."""
+    pairs: int | None
+    """The untied pairs in those groups."""
+    tied_groups: int | None
+    """The other groups of two or more runs, whose times all tie."""
+    intervals: dict[str, list[float]]
+    """Each defined score's 95% interval."""
+    baselines: Baselines
+    """The scores of simpler fits."""
+    differences: dict[str, dict[str, list[float]]]
+    """For the baselines `priors`, `best_single` and `formula`, the 95% interval of this card's `regret` and `mape`
+    less theirs, paired by problem. Below zero, the card is better."""
+    without_outliers: Scores | None
+    """The scores without the outliers that the card's fit left out, where it left any of these runs out."""
+    far_runs: int | None
+    """The runs that took over twice their predicted time, or under half. Older cards lack the count."""
+    unit: Literal["problems", "runs"]
+    """What was held out whole."""
+    runs: int
+    """The runs that were scored."""
+    splits: int
+    """The random splits; 1 for extrapolation."""
+    folds: int
+    """The fits in each split."""
+
+
+@dataclass(frozen=True, repr=False)
+class GroupStability(Record):
+    """One group's winner, and how sure it is."""
+
+    group: str
+    """The group's key."""
+    winner: str
+    """The run that the card picks: its `id`, or else its measured time."""
+    share: float
+    """The share of resampled fits that pick it too."""
+
+
+@dataclass(frozen=True, repr=False)
+class RunsBlock(Record):
+    """One of the runs that each row holds."""
+
+    where: str | None
+    """Keeps the rows for which this holds too."""
+    columns: dict[str, str | float | bool]
+    """Mappings over the manifest's own."""
+    optional: bool
+    """Whether to skip the block for a file that lacks its columns."""
+
+
+@dataclass(frozen=True, repr=False)
+class CoefficientOverride(Record):
+    """A manifest's changes to one coefficient, or to one level such as `flops[bf16]`."""
+
+    prior: float | None
+    """The best guess before any run."""
+    min: float | None
+    """The least value allowed."""
+    max: float | None
+    """The greatest value allowed."""
+
+
+@dataclass(frozen=True, repr=False)
+class WinnerNoise(Record):
+    """One part of the error that decides which row of a group is the fastest."""
+
+    scale: float
+    """The scale of a Gumbel error in each row's log time."""
+    weight: float
+    """The share of groups that have it."""
+
+
+@dataclass(frozen=True, repr=False)
+class Influence(Record):
+    """How much a correction moves the predictions for the runs."""
+
+    typical: float
+    """The median of `|factor - 1|`."""
+    range: list[float]
+    """The factors that the middle 90% of the runs are between."""
+    follows: list[Followed]
+    """What the factor follows most, strongest first."""
+
+
+@dataclass(frozen=True, repr=False)
+class FormulaAlone(Record):
+    """The parts of a card that a correction changes, as they are without it."""
+
+    grade: Literal["accept", "check", "reject"]
+    """The verdict's grade."""
+    reasons: list[str]
+    """The reasons for it."""
+    metrics: Metrics
+    """The scores."""
+    noise: float
+    """The log ratio that 95% of held-out runs are within."""
+    winner_noise: list[WinnerNoise]
+    """The error that decides which row of a group is the fastest."""
+
+
+@dataclass(frozen=True, repr=False)
+class Factor(Record):
+    """What a correction has learned."""
+
+    features: list[str | dict[str, Any]]
+    """What it reads of each row."""
+    extents: list[Extent]
+    """Where the runs were."""
+    trees: list[Tree]
+    """Boosted trees."""
+    process: Process | None
+    """A Gaussian process, where the runs were few."""
+
+
+@dataclass(frozen=True, repr=False)
+class FailureRule(Record):
+    """The failures, as some columns show them."""
+
+    columns: list[str]
+    """The model's own columns that it reads."""
+    further: list[list[Any]]
+    """Its further columns, and whether each holds text."""
+    known: list[int]
+    """The sorted hashes of the rows that failed and never ran."""
+    risk: Risk
+    """The chance for any other row."""
+
+
+@dataclass(frozen=True, repr=False)
+class Baselines(Record):
+    """What a card has to beat."""
+
+    priors: Scores
+    """The model at its priors, unfitted."""
+    error_only: Scores
+    """The same fit with no ranking term."""
+    best_single: Scores | None
+    """Always choosing the alternative that was best on the training problems, where alternatives recur across
+    groups by `id`. It predicts no times, so it has no errors."""
+    formula: Scores | None
+    """The formula alone, where the card has a correction."""
+
+
+@dataclass(frozen=True, repr=False)
+class Followed(Record):
+    """A quantity that a correction follows."""
+
+    quantity: str
+    """A column, a term, or a product of them. `formula` is the formula's time."""
+    explains: float
+    """The share of the log factor's variance that it explains alone."""
+
+
+@dataclass(frozen=True, repr=False)
+class Extent(Record):
+    """The measured range of one feature."""
+
+    feature: int
+    """The feature, by index."""
+    least: float
+    """Its least value."""
+    most: float
+    """Its greatest value."""
+    scale: float
+    """Distances are differences of `asinh(value / scale)`, which are log ratios well above this size."""
+
+
+@dataclass(frozen=True, repr=False)
+class Tree(Record):
+    """One tree. Each level adds a binary digit to the leaf's index: 1 if its feature is above its threshold."""
+
+    features: list[int]
+    """The feature of each level, by index."""
+    thresholds: list[float]
+    """The threshold of each level."""
+    leaves: list[int]
+    """The 64 leaves, in millionths of a log ratio."""
+
+
+@dataclass(frozen=True, repr=False)
+class Process(Record):
+    """A sum of kernels, one around each run."""
+
+    axes: list[ProcessAxis]
+    """The coordinates that distances are measured in."""
+    centres: list[list[float]]
+    """Each run's coordinates."""
+    weights: list[float]
+    """Each run's weight."""
+
+
+@dataclass(frozen=True, repr=False)
+class Risk(Record):
+    """The log odds that a row fails. Columns are given by index."""
+
+    sizes: list[Size]
+    """The columns of numbers."""
+    values: list[list[Any]]
+    """Single values, each after its column. Text is given by its hash."""
+    bumps: list[list[float]]
+    """The centres of the bumps, in the sizes' coordinates."""
+    weights: list[float]
+    """One for a constant, and then one for each of those."""
+
+
+@dataclass(frozen=True, repr=False)
+class ProcessAxis(Record):
+    """A coordinate: `asinh(feature / scale) / length`."""
+
+    feature: int
+    """The feature, by index."""
+    scale: float
+    """Well above this size, the coordinate is logarithmic."""
+    length: float
+    """The kernel's length along it."""
+
+
+@dataclass(frozen=True, repr=False)
+class Size(Record):
+    """A column's standardised logarithm."""
+
+    column: int
+    """The column."""
+    least: float
+    """Its least size but for zero."""
+    centre: float
+    """The mean of its logarithm."""
+    spread: float
+    """The standard deviation of that."""
