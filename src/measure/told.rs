@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::results::{Failure, Results};
+use super::run_file::Record;
 use super::search::Search;
 use crate::error::{Error, Result};
 use crate::ingest::copied::CopiedRows;
@@ -21,39 +22,67 @@ fn comparable(cell: &[u8]) -> Vec<u8> {
     }
 }
 
+fn key(settings: &Record) -> Vec<Vec<u8>> {
+    settings.iter().map(|(_, cell)| comparable(cell)).collect()
+}
+
 impl Search {
     /// Stores every row of a table as a run, or none if any is at fault. It has the candidates' columns and the results.
     /// A row settles the candidate under way that has the same cells; any other is a run all the same.
     pub fn tell_table(&self, table: &Arc<Table>) -> Result<()> {
         let rows = CopiedRows::new(table.clone(), table.likeliest_header()?, None)?;
-        let names = self.settings.iter().map(|&column| &self.candidates.header.names[column]);
-        let [settings, times] = [names.clone().collect(), self.results.iter().collect::<Vec<_>>()].map(|names| {
-            let lacking: Vec<_> = names.iter().filter(|name| !rows.header.has(name)).collect();
-            if !lacking.is_empty() {
-                return Err(Error::data(format!("the runs have no column for {}", text::names(lacking)))
-                    .in_file(table.name())
-                    .with_remedy("Give the candidates' columns and the times. If those have another name, give it with `--measured`."));
-            }
-            names.iter().filter_map(|name| rows.header.find(name).transpose()).collect::<Result<Vec<_>>>()
-        });
-        let (settings, times) = (settings?, times?);
+        let settings = self.setting_columns(table, &rows)?;
+        let remedy = "Add the times. If they have another name, give it with `--measured`.";
+        let times = columns_named(table, &rows, self.results.iter().collect(), remedy)?;
         self.plan.chooser.attempts(std::slice::from_ref(table))?;
         let outcome = |(row, cells): (usize, Vec<Vec<u8>>)| {
             let outcome =
                 outcome_of(&rows.header.names, &cells, &settings, &times).map_err(|error| rows.placed(error, row))?;
-            Ok((names.clone().cloned().zip(settings.iter().map(|&at| cells[at].clone())).collect::<Vec<_>>(), outcome))
+            Ok((self.record(&cells, &settings), outcome))
         };
         let runs = rows.cells(0..rows.len()).enumerate().map(outcome).collect::<Result<Vec<_>>>()?;
 
-        let key = |cells: &[(String, Vec<u8>)]| cells.iter().map(|(_, cell)| comparable(cell)).collect::<Vec<_>>();
-        let mut pending: foldhash::HashMap<_, _> =
-            self.pending().into_iter().map(|row| (key(&self.settings_of(row)), row)).collect();
+        let mut pending = self.pending_by_key();
         for (cells, outcome) in runs {
             let candidate = pending.remove(&key(&cells));
             self.store(candidate, candidate.map_or(cells, |row| self.settings_of(row)), outcome)?;
         }
         Ok(())
     }
+
+    /// [Withdraws](Search::withdraw) each candidate under way that has the cells of a row of this table.
+    pub fn withdraw_table(&self, table: &Arc<Table>) -> Result<()> {
+        let rows = CopiedRows::new(table.clone(), table.likeliest_header()?, None)?;
+        let (settings, mut pending) = (self.setting_columns(table, &rows)?, self.pending_by_key());
+        let found = rows.cells(0..rows.len()).filter_map(|cells| pending.remove(&key(&self.record(&cells, &settings))));
+        self.withdraw(&found.collect::<Vec<_>>());
+        Ok(())
+    }
+
+    fn setting_names(&self) -> impl Iterator<Item = &String> {
+        self.settings.iter().map(|&column| &self.candidates.header.names[column])
+    }
+
+    fn setting_columns(&self, table: &Table, rows: &CopiedRows) -> Result<Vec<usize>> {
+        columns_named(table, rows, self.setting_names().collect(), "Give every column of the candidates.")
+    }
+
+    fn record(&self, cells: &[Vec<u8>], settings: &[usize]) -> Record {
+        self.setting_names().cloned().zip(settings.iter().map(|&column| cells[column].clone())).collect()
+    }
+
+    fn pending_by_key(&self) -> foldhash::HashMap<Vec<Vec<u8>>, usize> {
+        self.pending().into_iter().map(|row| (key(&self.settings_of(row)), row)).collect()
+    }
+}
+
+fn columns_named(table: &Table, rows: &CopiedRows, names: Vec<&String>, remedy: &str) -> Result<Vec<usize>> {
+    let lacking: Vec<_> = names.iter().filter(|name| !rows.header.has(name)).collect();
+    if !lacking.is_empty() {
+        let error = Error::data(format!("it has no column for {}", text::names(lacking)));
+        return Err(error.in_file(table.name()).with_remedy(remedy));
+    }
+    names.iter().filter_map(|name| rows.header.find(name).transpose()).collect()
 }
 
 /// A row's results, which are all its cells but the `settings`. Fails on a time that is neither a number nor a failure.
