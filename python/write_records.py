@@ -1,6 +1,6 @@
 """Prints calibrate/records.py, the classes of a card's fields, from the card's JSON Schema.
 
-    python python/write_records.py | ruff format --stdin-filename records.py > python/calibrate/records.py
+python python/write_records.py | ruff format --stdin-filename records.py > python/calibrate/records.py
 """
 
 import json

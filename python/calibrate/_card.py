@@ -34,12 +34,12 @@ class Card(records.CardFields):
     was fitted in this process also holds its runs, for its plots; one that was loaded or unpickled does not.
     """
 
-    _native: _native.Card
+    _handle: _native.Card
 
     def __init__(self, native: _native.Card) -> None:
         if not isinstance(native, _native.Card):
             raise TypeError("a card comes from `calibrate.fit`, or from `Card.load(path)`")
-        vars(self).update(vars(decode(records.CardFields, json.loads(native.fields()))), _native=native)
+        vars(self).update(vars(decode(records.CardFields, json.loads(native.fields()))), _handle=native)
 
     @classmethod
     def load(cls, path: PathLike) -> Card:
@@ -58,26 +58,26 @@ class Card(records.CardFields):
     def save(self, path: PathLike) -> None:
         """Writes the card's file, whole or not at all. It replaces nothing but another card."""
         with Call():
-            self._native.save(path_of("path", path))
+            self._handle.save(path_of("path", path))
 
     def to_json(self) -> str:
         """The text of its file."""
-        return self._native.text
+        return self._handle.text
 
     @property
     def digest(self) -> str:
         """The digest of its content, which exported source also holds."""
-        return self._native.digest
+        return self._handle.digest
 
     @property
     def is_edited(self) -> bool:
         """Whether its file was changed after the fit, so that its scores may not hold."""
-        return self._native.is_edited
+        return self._handle.is_edited
 
     @property
     def drafted_formula(self) -> str | None:
         """The formula, if it was drafted for a table with no model."""
-        return self._native.drafted_formula
+        return self._handle.drafted_formula
 
     def price(
         self, rows: TableLike, *, no_correction: bool = False, **options: Unpack[MappingOptions]
@@ -86,7 +86,7 @@ class Card(records.CardFields):
 
         It reads arrays in place, and only the columns that it needs. It neither ranks nor warns: `predict` does.
         """
-        card = (self.without_correction() if no_correction else self)._native
+        card = (self.without_correction() if no_correction else self)._handle
         with Call("price", options, MappingOptions) as call:
             reading = call.reading()
             if is_path(rows):
@@ -114,7 +114,7 @@ class Card(records.CardFields):
         if best and top is not None:
             raise Error("`best=` and `top=` are both given", "Give one; `best=True` is `top=1`.")
         kept = 1 if best else None if top is None else count("top", top)
-        card = (self.without_correction() if no_correction else self)._native
+        card = (self.without_correction() if no_correction else self)._handle
         with Call("predict", options, PredictOptions) as call:
             found = card.predict(call.rows("rows", rows), call.reading(), kept, bool(terms), call)
         names, cells, kept_rows, added, findings, filtered = found
@@ -131,27 +131,27 @@ class Card(records.CardFields):
     @functools.cached_property
     def _uncorrected(self) -> Card:
         with Call():
-            return Card(self._native.without_correction())
+            return Card(self._handle.without_correction())
 
     def with_runs(self, runs: TableLike, **options: Unpack[ReadingOptions]) -> Card:
         """The same card with the runs that it was fitted to, so that it can draw its plots. It does not fit again."""
         with Call("with_runs", options, ReadingOptions) as call:
-            return Card(self._native.with_runs(call.rows("runs", runs, copy=True), call.reading(), call))
+            return Card(self._handle.with_runs(call.rows("runs", runs, copy=True), call.reading(), call))
 
     def report(self) -> Report:
         """The report's page and plots. It needs the runs; see `with_runs`."""
         with Call() as call:
-            files = {name: content.decode() for name, content in self._native.render(call)}
+            files = {name: content.decode() for name, content in self._handle.render(call)}
         return Report(files, self._save_report)
 
     def _save_report(self, folder: PathLike) -> Path:
         with Call() as call:
-            return Path(self._native.save_report(path_of("folder", folder), call))
+            return Path(self._handle.save_report(path_of("folder", folder), call))
 
     def export(self, to: Literal["rust", "c", "python"]) -> str:
         """The fitted cost function, as source that needs only its language's standard library."""
         with Call():
-            return self._native.export(to)
+            return self._handle.export(to)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Card.from_json, (self.to_json(),)
@@ -168,10 +168,12 @@ class Card(records.CardFields):
 
     def __str__(self) -> str:
         with Call():
-            return in_python(self._native.summary()).rstrip()
+            return in_python(self._handle.summary()).rstrip()
 
     def _repr_html_(self) -> str:
-        return card_html(self, self.drafted_formula, self.report().plots["residuals"] if self._native.has_runs else None)
+        return card_html(
+            self, self.drafted_formula, self.report().plots["residuals"] if self._handle.has_runs else None
+        )
 
 
 def _added(values: NDArray[Any] | tuple[NDArray[np.int32], list[str]]) -> Added:
@@ -186,7 +188,7 @@ def card_of(name: str, card: Card | PathLike) -> _native.Card:
     """An argument that is a card, or the path of one."""
     if not isinstance(card, Card) and not is_path(card):
         raise Error(f"`{name}=` is a `{type(card).__name__}`", "Give a `calibrate.Card`, or the path of one.")
-    return (card if isinstance(card, Card) else Card.load(card))._native
+    return (card if isinstance(card, Card) else Card.load(card))._handle
 
 
 def optional_card(name: str, card: Card | PathLike | None) -> _native.Card | None:

@@ -29,7 +29,7 @@ def is_from(value: object, module: str, *classes: str) -> bool:
 def convert(values: Any, copy: bool) -> Column:
     """Unless `copy` is set, the result may share the caller's memory."""
     column: Any = _of_any(values)
-    return (np.require(column[0].copy() if copy else column[0], requirements="CA"), *column[1:])
+    return (np.require(column[0].copy() if copy else column[0], requirements=["C", "A"]), *column[1:])
 
 
 def _of_any(values: Any) -> Column:

@@ -59,7 +59,9 @@ def check(runs: TableLike, *, name: str | None = None, allow: Names = (), **opti
     `allow` names kinds of finding that do not fail it. The other options are those of `fit`, whose `allow` is
     `allow_column` here.
     """
-    allowed = [kind.strip().lower().replace("-", "_") for kind in (allow.split(",") if isinstance(allow, str) else allow)]
+    allowed = [
+        kind.strip().lower().replace("-", "_") for kind in (allow.split(",") if isinstance(allow, str) else allow)
+    ]
     kinds = typing.get_args(typing.get_type_hints(records.Finding)["kind"])
     for kind in allowed:
         if kind not in kinds:

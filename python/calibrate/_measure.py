@@ -141,7 +141,7 @@ class _Driver:
 
     def _run_here(self, call: Call) -> None:
         while rows := self._choose(0, call):
-            self._store(rows[0], self._job(rows[0])())
+            self._store(rows[0], self._job_for(rows[0])())
             self._report()
 
     def _run_on(self, jobs: Jobs, call: Call) -> None:
@@ -152,7 +152,7 @@ class _Driver:
                 rows = self._choose(ahead, call)
                 choosing = time.monotonic() - began
                 for row in rows:
-                    jobs.start(self._job(row), functools.partial(self._store, row))
+                    jobs.start(self._job_for(row), functools.partial(self._store, row))
                 if not jobs.under_way:
                     return self._report()
                 self._report()
@@ -168,7 +168,7 @@ class _Driver:
             warn(note)
         return rows
 
-    def _job(self, row: int) -> functools.partial[_job.Outcome]:
+    def _job_for(self, row: int) -> functools.partial[_job.Outcome]:
         candidate, column = self._search._candidates.row(row), self._search._results[0]
         return functools.partial(_job.run, self._simulate, candidate, column, self._timeout)
 

@@ -22,14 +22,16 @@ class RayExecutor(concurrent.futures.Executor):
         except ImportError as cause:
             raise Error("Ray is not installed", "Run `pip install ray`.") from cause
         if not ray.is_initialized():
-            ray.init()
+            raise Error(
+                "this process has joined no Ray cluster", "Call `ray.init()` first, with your cluster's address."
+            )
         ray.cloudpickle.register_pickle_by_value(_job)
 
         def calibrate_job(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
             return function(*arguments, **keywords)
 
         # `measure` itself submits a lost job again.
-        self._options = {"num_cpus": 1, "max_retries": 0} | options
+        self._options: dict[str, Any] = {"num_cpus": 1, "max_retries": 0} | options
         self._task = ray.remote(**self._options)(calibrate_job)
         self._futures: weakref.WeakSet[_Future] = weakref.WeakSet()
         self._is_shut_down = False

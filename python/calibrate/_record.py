@@ -5,6 +5,7 @@ import functools
 import itertools
 import types
 import typing
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 R = TypeVar("R", bound="Record")
@@ -38,7 +39,7 @@ def _brief(value: object) -> str:
     return brackets[0] + ", ".join([*itertools.islice(items, _SHOWN_ITEMS), *more]) + brackets[1]
 
 
-_hints = functools.cache(typing.get_type_hints)
+_hints: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
 
 
 def decode(record: type[R], fields: dict[str, Any]) -> R:

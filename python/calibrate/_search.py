@@ -183,7 +183,9 @@ class Search:
             (_, runs, failed, _), pending = self._native.standings(), len(self._native.pending())
         except _native.Fault:
             return "<calibrate.Search, closed>"
-        return f"<calibrate.Search of {len(self._candidates)} candidates: {runs} runs, {failed} failed, {pending} pending>"
+        return (
+            f"<calibrate.Search of {len(self._candidates)} candidates: {runs} runs, {failed} failed, {pending} pending>"
+        )
 
 
 def _are_times(told: Any, candidates: Table) -> bool:
@@ -193,7 +195,9 @@ def _are_times(told: Any, candidates: Table) -> bool:
         return not set(map(str, first)) & set(candidates.names)
     if isinstance(told, list | tuple):
         return bool(told)
-    is_table = hasattr(told, "columns") or hasattr(told, "schema") or getattr(getattr(told, "dtype", None), "names", None)
+    is_table = (
+        hasattr(told, "columns") or hasattr(told, "schema") or getattr(getattr(told, "dtype", None), "names", None)
+    )
     return not is_table and not is_path(told)
 
 

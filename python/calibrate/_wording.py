@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 # Only these are replaced, since a message may quote a cell that looks like a flag.
 _FLAGS = (
-    "allow|budget|column|decimal|fits|fix|from|ignore|jobs|max-error|max-regret|max-terms|measured|model|on|prior-weight"
-    "|rank-weight|reports|resamples|runs|splits|starts|threads|tie|top|where"
+    "allow|budget|column|decimal|fix|from|ignore|jobs|max-error|max-regret|max-terms|measured|model|on|prior-weight"
+    "|rank-weight|resamples|runs|splits|starts|threads|tie|top|where"
 )
 _RENAMED = {"from": "start_from", "column": "columns"}
 
@@ -30,6 +30,7 @@ def _mappings(found: re.Match[str]) -> str:
 
 _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"calibrate fit \S+ --measured (\S+) \[--group A,B\]", r'calibrate.fit(runs, measured="\1", group=["a", "b"])'),
+    (r"(?<=rite elsewhere) with `--(fits|reports) DIR`", ""),
     (r"--model FILE", "`model=`"),
     (r"(?<=headers: )--column .*", _mappings),
     (r"--where '(.*)'\.", r"`where='\1'`."),

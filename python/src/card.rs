@@ -26,8 +26,8 @@ pub struct Card {
 }
 
 enum Held {
-    Alone(calibrate::Card),
-    WithRuns(OwnedCalibration),
+    Alone(Box<calibrate::Card>),
+    WithRuns(Box<OwnedCalibration>),
 }
 
 /// The table's own names, any cells that were read from a file, the rows to keep, the added columns, the findings, and
@@ -36,7 +36,7 @@ type Predicted<'py> = (Vec<String>, Option<TextColumns>, Vec<usize>, Vec<(String
 
 impl Card {
     pub fn fitted(calibration: OwnedCalibration) -> Self {
-        Self { text: calibration.card().to_json(), held: Held::WithRuns(calibration) }
+        Self { text: calibration.card().to_json(), held: Held::WithRuns(calibration.into()) }
     }
 
     pub fn card(&self) -> &calibrate::Card {
@@ -71,12 +71,12 @@ impl Card {
     #[staticmethod]
     fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
         let (card, text) = Call::BRIEF.run(py, |_| calibrate::Card::load_with_text(path))?;
-        Ok(Self { held: Held::Alone(card), text })
+        Ok(Self { held: Held::Alone(card.into()), text })
     }
 
     #[staticmethod]
     fn parse(py: Python<'_>, text: String) -> PyResult<Self> {
-        Ok(Self { held: Held::Alone(Call::BRIEF.run(py, |_| calibrate::Card::from_json(&text))?), text })
+        Ok(Self { held: Held::Alone(Call::BRIEF.run(py, |_| calibrate::Card::from_json(&text))?.into()), text })
     }
 
     /// Its fields as JSON, with those that an older card's file lacks.
@@ -125,12 +125,12 @@ impl Card {
 
     fn without_correction(&self, py: Python<'_>) -> PyResult<Self> {
         let card = Call::BRIEF.run(py, |_| Ok(self.card().without_correction()))?;
-        Ok(Self { text: card.to_json(), held: Held::Alone(card) })
+        Ok(Self { text: card.to_json(), held: Held::Alone(card.into()) })
     }
 
     fn with_runs(&self, py: Python<'_>, runs: Rows, reading: &Reading, call: Call) -> PyResult<Self> {
         let held = call.run(py, |_| OwnedCalibration::of_card(self.card().clone(), self.runs_in(&runs, reading)?))?;
-        Ok(Self { held: Held::WithRuns(held), text: self.text.clone() })
+        Ok(Self { held: Held::WithRuns(held.into()), text: self.text.clone() })
     }
 
     fn priced_columns(&self, py: Python<'_>, names: Vec<String>, reading: &Reading) -> PyResult<Vec<usize>> {

@@ -111,7 +111,9 @@ def test_a_model_is_a_dict_a_text_a_path_or_a_cards(card):
     for model in [text, "model.toml", Path("model.toml"), card.model]:
         assert calibrate.fit(runs(), model=model) == card
     streams = ROOT / "measurements/ddr4-2400/streams.csv"
-    by_name, by_text = (calibrate.fit(streams, model=one, quick=True) for one in ["demand", calibrate.models()["demand"]])
+    by_name, by_text = (
+        calibrate.fit(streams, model=one, quick=True) for one in ["demand", calibrate.models()["demand"]]
+    )
     assert by_name == by_text
 
 
@@ -194,7 +196,9 @@ def test_propose_finds_a_missing_term_as_the_command_does():
     assert calibrate.fit(frame, model=proposal.model).metrics.held_out.mape < 0.02
     frame.to_csv("runs.csv", index=False)
     Path("model.toml").write_text("\n".join(calibrate.fit(frame, model=MODEL, quick=True).model.file) + "\n")
-    assert_holds(proposal, json.loads(command("propose", "runs.csv", "--model", "model.toml", "--max-terms", 1, "--json")))
+    assert_holds(
+        proposal, json.loads(command("propose", "runs.csv", "--model", "model.toml", "--max-terms", 1, "--json"))
+    )
 
 
 def test_diff_is_the_commands(card):
@@ -220,7 +224,11 @@ def test_suggest_is_the_commands(card):
 
 def exported(card):
     card.save("card.json")
-    assert calibrate.export("card.json", "python") == card.export("python") == command("export", "card.json", "--to", "python")
+    assert (
+        calibrate.export("card.json", "python")
+        == card.export("python")
+        == command("export", "card.json", "--to", "python")
+    )
     Path("cost.py").write_text(card.export("python"))
     return runpy.run_path("cost.py")["predict"]
 
@@ -232,7 +240,11 @@ def test_the_exported_python_prices_columns_by_their_own_names(kind):
     model = MODEL | {"group": ["rows [x]"], "terms": terms}
     card = calibrate.fit(runs().rename(columns=renamed), model=model, quick=True)
     predict, frame = exported(card), candidates()
-    table = KINDS[kind](frame.rename(columns=renamed)) if "categ" not in kind else KINDS[kind](frame).rename(columns=renamed)
+    table = (
+        KINDS[kind](frame.rename(columns=renamed))
+        if "categ" not in kind
+        else KINDS[kind](frame).rename(columns=renamed)
+    )
     expected = card.price(table)
     assert predict(table) == pytest.approx(expected, rel=1e-12)
     columns = {name: table[name] for name in ["MWG", "rows [x]", "dtype", "fused"]}

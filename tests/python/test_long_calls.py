@@ -90,7 +90,19 @@ def test_the_command_is_installed():
 
 def test_ctrl_c_stops_the_command_as_it_does_the_binary():
     candidates().to_csv("candidates.csv", index=False)
-    call = [COMMAND, "measure", "candidates.csv", "--runs", "runs.csv", "-n", "99", "--", "sh", "-c", "sleep 0.2; echo {m}"]
+    call = [
+        COMMAND,
+        "measure",
+        "candidates.csv",
+        "--runs",
+        "runs.csv",
+        "-n",
+        "99",
+        "--",
+        "sh",
+        "-c",
+        "sleep 0.2; echo {m}",
+    ]
     with subprocess.Popen(call, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if line.startswith("[1/99]"))
         process.send_signal(signal.SIGINT)

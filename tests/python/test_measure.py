@@ -176,7 +176,9 @@ def test_it_resumes_after_a_stop_even_while_orphaned_workers_live(where, stop, s
         assert process.wait(60) == status
         before, made = path.read_text(), []
         count = before.count("\n") - 1
-        calibrate.measure(lambda row: made.append(row) or simulate(row), candidates(), runs=path, n=count + 4, model=MODEL)
+        calibrate.measure(
+            lambda row: made.append(row) or simulate(row), candidates(), runs=path, n=count + 4, model=MODEL
+        )
     finally:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)

@@ -47,6 +47,8 @@ def cluster(monkeypatch):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     from ray.cluster_utils import Cluster
 
+    # Tasks do not need this server, which asks cloud metadata addresses where it runs even with usage stats off.
+    monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
     node = {"num_cpus": 2, "node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20}
     quick_to_notice = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 1000}
     head = node | {"include_dashboard": False, "_system_config": quick_to_notice}
@@ -59,7 +61,9 @@ def cluster(monkeypatch):
 
 def stored():
     path = Path("runs.csv")
-    return [" ".join(line.split(",")[:4]).lower() for line in path.read_text().splitlines()[1:]] if path.exists() else []
+    return (
+        [" ".join(line.split(",")[:4]).lower() for line in path.read_text().splitlines()[1:]] if path.exists() else []
+    )
 
 
 def noted(file, event, node=""):
