@@ -7,13 +7,13 @@ import json
 import sys
 import time
 import timeit
+import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import tomllib
 
 MODEL = tomllib.loads((Path(__file__).parent.parent / "models/plan.toml").read_text())
 NAMES = list(MODEL["coefficients"])

@@ -1,10 +1,12 @@
 """One call of the native module: its tables, options and progress, and its errors in Python's words."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Mapping
 from types import TracebackType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._errors import Error, warn
@@ -12,6 +14,9 @@ from ._options import check_names, is_argument, reading_of, threads_of
 from ._progress import ProgressLine
 from ._tables import Table, TableLike, is_path, table_of
 from ._wording import in_python
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 class Call:
@@ -36,7 +41,7 @@ class Call:
         self.tables[role] = table_of(role, table)
         return self.tables[role].native(copy=copy)
 
-    def __enter__(self) -> "Call":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, raised: BaseException | None, traceback: TracebackType | None) -> None:

@@ -68,7 +68,7 @@ class Table:
 
     def __init__(self, role: str, keys: Sequence[Any], columns: Sequence[Any]) -> None:
         self.role, self.keys, self.columns = role, list(keys), list(columns)
-        self.names = [str(key) for key in keys]
+        self.names = [str(key).encode(errors="replace").decode() for key in keys]
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0

@@ -105,8 +105,10 @@ impl Search {
 
     fn all_failed(&self, count: usize, entry: &str) -> Error {
         let shown: String = entry.lines().map(|line| format!("\n    {line}")).collect();
-        let error =
-            Error::usage(format!("stopped, since the first {} failed. The last:{shown}", counted(count, "run")));
+        let error = Error::usage(match count {
+            1 => format!("stopped, since the only run failed:{shown}"),
+            _ => format!("stopped, since the first {count} runs failed. The last:{shown}"),
+        });
         let Some((log, runs)) = self.log().zip(self.path.as_ref()) else { return error };
         error.with_remedy(format!(
             "{} has each one's output. If the command was at fault, correct it and delete {}, which records those candidates as failed. \

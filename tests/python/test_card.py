@@ -210,7 +210,7 @@ def test_diff_is_the_commands(card):
     assert_holds(calibrate.diff("old.json", new, on="on.csv"), expected)
     found = calibrate.diff(card, new, on=slower)
     assert not found.equivalent and found.winners.regret == expected["winners"]["regret"]
-    assert found.winners.changed and found.markdown.startswith("#")
+    assert found.winners.changed and found.markdown.startswith("**The cards differ")
 
 
 def test_suggest_is_the_commands(card):

@@ -49,7 +49,7 @@ EXECUTORS = {
 def test_any_executor_stores_each_run_once_with_its_own_time(executor):
     with executor() as pool:
         done = calibrate.measure(simulate, candidates(), runs="runs.csv", n=12, model=MODEL, executor=pool, fits="fits")
-    stored = pd.read_csv("runs.csv", float_precision="round_trip")
+    stored = pd.read_csv("runs.csv")
     assert len(stored) == len(stored.drop_duplicates(KEYS)) == 12
     assert stored["us"].tolist() == true_time(stored).tolist() == done.runs["us"].tolist()
     assert done.card == calibrate.Card.load("fits/runs.json")

@@ -29,7 +29,7 @@ def test_a_data_frame_gives_the_commands_card_and_report_byte_for_byte(card):
     runs().to_csv("runs.csv", index=False)
     command("fit", "runs.csv", "--model", write_model(card))
     assert card.to_json() == Path("fits/runs.json").read_text()
-    assert card.report().plots["predicted"].svg.count("<circle") >= len(runs())
+    assert card.report().plots["predicted"].svg.count("<title>runs row ") == len(runs())
     calibrate.fit("runs.csv", model="model.toml", fits="ours/fits", reports="ours/reports")
     for name in ["fits/runs.json", "reports/runs/index.html", "reports/runs/residuals.csv"]:
         assert Path("ours", name).read_bytes() == Path(name).read_bytes()
@@ -40,11 +40,9 @@ def test_every_kind_of_table_in_any_order_gives_the_same_card(card, kind):
     assert calibrate.fit(kind(runs().sample(frac=1, random_state=1)), model=MODEL).to_json() == card.to_json()
 
 
-@pytest.mark.parametrize("folder", sorted((ROOT / "measurements").glob("*/")), ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", sorted(path.parent for path in ROOT.glob("measurements/*/*.csv")), ids=lambda folder: folder.name)
 def test_the_shipped_runs_give_the_shipped_card_from_a_data_frame(folder):
-    if not folder.is_dir():
-        pytest.skip("no data set")
-    frame = pd.read_csv(next(folder.glob("*.csv")), float_precision="round_trip")
+    frame = pd.read_csv(next(folder.glob("*.csv")))
     card = calibrate.fit(frame, name=folder.name, manifest=folder / "calibrate.toml")
     shipped = calibrate.Card.load(ROOT / "fits" / f"{folder.name}.json")
     # A finding's message names a line of the file, or a row of the table.
@@ -65,8 +63,9 @@ def test_predictions_are_the_commands_in_the_callers_order_and_kind(card, kind):
         found = card.predict(table, **options)
         assert type(found) is type(table)
         assert list(as_frame(found)) == list(expected)
-        for name in expected:
-            assert as_frame(found)[name].tolist() == pytest.approx(expected[name].tolist(), rel=1e-12), name
+        for name, column in expected.items():
+            cells = pytest.approx(column.tolist(), rel=1e-12) if column.dtype == float else column.tolist()
+            assert as_frame(found)[name].tolist() == cells, name
     assert card.price(table).tolist() == as_frame(card.predict(table))["predicted"].tolist()
 
 
