@@ -6,6 +6,7 @@
 //! engine generate-unrounded ...               the same with fractions of cycles, so that no times are equal
 //! engine generate-missed ...                  the same with an effect that the model lacks
 //! engine price CARD                           time a card's pricing of 100,000 plans, in a batch and one at a time
+//! engine price-batch CARD GROUPS SIZE SEED    the same for any number of plans, in one batch
 //! engine loss FILE RANK_WEIGHT                time the loss with its gradient and curvature
 //! engine arrays FILE                          time making a data set from arrays, and from the file
 //! ```
@@ -131,6 +132,12 @@ fn time_card(path: &str) {
     println!("{timings}");
 }
 
+fn time_batch(path: &str, groups: usize, size: usize, seed: u64) {
+    let (pricer, plans) =
+        (Card::load(path).unwrap().pricer().unwrap(), generate::plans(groups, size, &mut generate::rng(seed)));
+    println!("{}", json!({ "seconds": least_seconds(9, || pricer.price_all(black_box(&plans))) }));
+}
+
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
@@ -144,6 +151,9 @@ fn main() {
         }
         ["loss", path, rank_weight] => time_loss(path, rank_weight.parse().unwrap()),
         ["price", card] => time_card(card),
+        ["price-batch", card, groups, size, seed] => {
+            time_batch(card, groups.parse().unwrap(), size.parse().unwrap(), seed.parse().unwrap())
+        }
         ["arrays", path] => time_arrays(path),
         _ => time_pricing(),
     }

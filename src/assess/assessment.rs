@@ -131,6 +131,7 @@ pub(crate) fn assess(
 
 /// The findings about the runs alone, with a quick fit to judge them against.
 pub(crate) fn audit_runs(input: &FitInput, settings: &Settings, monitor: &Monitor) -> Result<Vec<FindingDetail>> {
+    monitor.stage("auditing", 1);
     Ok(AuditedFit::new(&Fitter::new(input, settings, monitor)?)?.0.findings)
 }
 

@@ -24,8 +24,8 @@ const TILE_ROWS: usize = 64;
 pub struct Table {
     name: String,
     content: Content,
-    /// The number that messages give the first row of typed columns.
-    first_row: u64,
+    /// The number that messages give the first row, if they are not to name a file's lines, or count from 1.
+    first_row: Option<u64>,
 }
 
 #[derive(Debug)]
@@ -59,7 +59,7 @@ impl Table {
         Ok(Self {
             name: name.to_owned(),
             content: Content::Text(text.map_err(|error| error.in_file(name))?),
-            first_row: 1,
+            first_row: None,
         })
     }
 
@@ -74,14 +74,15 @@ impl Table {
             Error::limit(format!("the table is over the limit of {} rows", limits::LINES))
                 .with_remedy("Split it into several tables; those of one data set are pooled.")
         } else {
-            return Ok(Self { name: name.to_owned(), content: Content::Typed(columns), first_row: 1 });
+            return Ok(Self { name: name.to_owned(), content: Content::Typed(columns), first_row: None });
         };
         Err(error.in_file(name))
     }
 
-    /// The same table of arrays, whose rows messages count from 0, as Python does.
+    /// The same table, whose rows messages count from 0, as Python does. Text must have its header on its first line,
+    /// and a row on each other.
     pub fn counted_from_zero(self) -> Self {
-        Self { first_row: 0, ..self }
+        Self { first_row: Some(0), ..self }
     }
 
     /// What messages call the table.
@@ -112,12 +113,20 @@ impl Table {
 
     /// The line of the user's file that holds the row at `position`, or its row in typed columns.
     pub(crate) fn line_at(&self, position: u32) -> u64 {
-        self.text().map_or(u64::from(position) + self.first_row, |text| text.line_at(position))
+        match (self.text(), self.first_row) {
+            (Some(text), None) => text.line_at(position),
+            (Some(text), Some(first)) => text.line_at(position).saturating_sub(2) + first,
+            (None, first) => u64::from(position) + first.unwrap_or(1),
+        }
+    }
+
+    fn has_lines(&self) -> bool {
+        self.text().is_some() && self.first_row.is_none()
     }
 
     /// What [`Table::line_at`] counts.
     pub(crate) fn line_noun(&self) -> &'static str {
-        if self.text().is_some() { "line" } else { "row" }
+        if self.has_lines() { "line" } else { "row" }
     }
 
     /// Where the row at `position` is, for a person to find it.
@@ -128,12 +137,12 @@ impl Table {
     /// Places an error at the row at `position`.
     pub(crate) fn placed(&self, error: Error, position: u32) -> Error {
         let (error, line) = (error.in_file(&self.name), self.line_at(position));
-        if self.text().is_some() { error.at_line(line) } else { error.at_row(line) }
+        if self.has_lines() { error.at_line(line) } else { error.at_row(line) }
     }
 
     /// Places an error at a header, which in typed columns is no row.
     pub(super) fn placed_at_header(&self, error: Error, header: &Header) -> Error {
-        if self.text().is_some() { self.placed(error, header.offset) } else { error.in_file(&self.name) }
+        if self.has_lines() { self.placed(error, header.offset) } else { error.in_file(&self.name) }
     }
 
     /// The rows that could be the header.

@@ -132,7 +132,9 @@ impl RunFile {
 
     /// The runs as they are now.
     pub fn table(&self) -> Result<Arc<Table>> {
-        Table::from_bytes(&self.name(), self.bytes.clone()).map(Arc::new)
+        let table = Table::from_bytes(&self.name(), self.bytes.clone())?;
+        // Runs that are in no file have no lines to look up.
+        Ok(Arc::new(if self.file.is_some() { table } else { table.counted_from_zero() }))
     }
 
     pub fn rows(&self) -> Result<CopiedRows> {

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use calibrate::suggest::suggest;
+use calibrate::measure::{Failure, Search};
+use calibrate::suggest::{Goal, suggest};
 use calibrate::{Array, Card, Columns, DataSet, FindingDetail, FindingKind, Manifest, Model, Row, Settings, Table};
 
 use crate::generate::{self, PlanConstants};
@@ -209,4 +210,43 @@ fn an_outlier_names_the_repeat_that_it_is() {
     let outliers = quick(&data).findings.into_iter().find(|finding| finding.kind == FindingKind::Outlier);
     let Some(FindingDetail::Outlier { rows, .. }) = outliers.unwrap().detail else { panic!("no detail") };
     assert_eq!(rows.iter().map(|row| row.input_row(&data).row).collect::<Vec<_>>(), [20]);
+}
+
+#[test]
+fn a_price_is_the_prediction_for_arrays_and_for_a_file() {
+    for (name, file) in [("ttsim-wormhole", "plans"), ("scalesim-systolic", "gemm_rows"), ("wormhole-n150", "matmuls")]
+    {
+        let card = Card::load(repo(&format!("fits/{name}.json"))).unwrap();
+        let path = repo(&format!("measurements/{name}/{file}.csv"));
+        let rows = records(&std::fs::read_to_string(&path).unwrap());
+        let arrays = rows[0].keys().fold(Columns::new(), |arrays, name| {
+            let cells = rows.iter().map(|row| &row[name]);
+            let numbers: Result<Vec<f64>, _> = cells.clone().map(|cell| cell.parse()).collect();
+            arrays.with(name, numbers.map_or_else(|_| Array::text(cells), Array::from)).unwrap()
+        });
+        for table in [Table::read(&path), Table::from_columns("rows", arrays)].map(|table| Arc::new(table.unwrap())) {
+            let predicted: Vec<_> = card.predict(&table).unwrap().rows().iter().map(|row| row.predicted).collect();
+            assert_eq!(card.price(&table, &Manifest::default(), &()).unwrap(), predicted, "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_search_takes_results_late_and_as_a_table() {
+    let table = |arrays| Arc::new(Table::from_columns("table", arrays).unwrap());
+    let sizes: Vec<_> = (1..=6).map(f64::from).collect();
+    let candidates = table(columns([("x", sizes.clone().into())]));
+    let search = Search::open(candidates, &Manifest::default(), None, Goal::Best, None).unwrap();
+    let asked = search.ask(6, &()).unwrap();
+    assert!(search.ask(1, &()).unwrap().is_empty());
+
+    let x = |rows: &[usize]| Array::from(rows.iter().map(|&row| sizes[row]).collect::<Vec<_>>());
+    search.tell(asked[5], Err(Failure::new("no room"))).unwrap();
+    search.tell_table(&table(columns([("x", x(&asked[3..5])), ("time", vec![7.0, 2.0].into())]))).unwrap();
+    search.withdraw_table(&table(columns([("x", x(&asked[..1]))]))).unwrap();
+    assert_eq!(search.pending(), asked[1..3]);
+    assert_eq!(search.ask(6, &()).unwrap(), asked[..1]);
+    let standings = search.standings().unwrap();
+    assert_eq!((standings.runs, standings.failed), (3, 1));
+    assert_eq!(standings.best[0]["x"], sizes[asked[4]].to_string());
 }

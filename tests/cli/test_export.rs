@@ -135,8 +135,21 @@ fn assert_sources_match(dir: &Workdir, columns: &[Column], rows: &[Vec<[String; 
     run(dir, "cc -std=c99 -pedantic -Wall -Wextra -Werror main.c -o from_c -lm");
     run(dir, "c++ -Wall -Wextra -Werror -fsyntax-only -x c++ cost.h");
 
+    // By the columns' own names: a row at a time, and then as arrays.
+    let lists = columns.iter().enumerate().map(|(index, column)| {
+        format!("{:?}: [{}],\n", column.0, rows.iter().map(|row| row[index][3].clone() + ",").collect::<String>())
+    });
+    let table = format!("from cost import predict\ntable = {{\n{}}}\n", lists.collect::<String>());
+    let by_name = "for row in zip(*table.values()): print(predict(**dict(zip(table, row))))";
+    let as_arrays = "import numpy
+arrays = {name: numpy.fromiter(cells, object if list in map(type, cells) else numpy.array(cells).dtype) for name, cells in table.items()}
+print(*predict(arrays), sep='\\n')";
+    dir.write("by_name.py", table.clone() + by_name).write("as_arrays.py", table + as_arrays);
+    let with_numpy = std::env::var("CALIBRATE_NUMPY_PYTHON").ok().map(|python| python + " -W error as_arrays.py");
+
     let expected = records(&dir.ok(&["predict", "card.json", "all.csv"]).stdout);
-    for command in ["./from_rust", "./from_c", "python3 -W error main.py"] {
+    let commands = ["./from_rust", "./from_c", "python3 -W error main.py", "python3 -W error by_name.py"];
+    for command in commands.into_iter().chain(with_numpy.as_deref()) {
         let times = run(dir, command);
         assert_eq!(times.lines().count(), rows.len());
         for (time, row) in times.lines().zip(&expected) {

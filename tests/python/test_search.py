@@ -1,4 +1,5 @@
 import concurrent.futures
+import re
 import sys
 from pathlib import Path
 
@@ -31,7 +32,9 @@ def test_it_chooses_what_the_command_does_and_ends_with_its_card(card, goal):
     for _ in range(16):
         search.tell(time(search.ask()))
     pd.testing.assert_frame_equal(search.runs, pd.read_csv("runs.csv"), check_dtype=False)
-    assert search.fit().to_json() == Path("fits/runs.json").read_text()
+    expected = Path("fits/runs.json").read_text()
+    by_row = re.sub(r"runs\.csv line (\d+)", lambda found: f"runs row {int(found[1]) - 2}", expected)
+    assert search.fit().to_json() == by_row
     assert calibrate.measure(time, candidates(), n=16, model=MODEL, goal=goal, seed=4).card == search.fit()
 
 

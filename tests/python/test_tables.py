@@ -40,7 +40,9 @@ def test_every_kind_of_table_in_any_order_gives_the_same_card(card, kind):
     assert calibrate.fit(kind(runs().sample(frac=1, random_state=1)), model=MODEL).to_json() == card.to_json()
 
 
-@pytest.mark.parametrize("folder", sorted(path.parent for path in ROOT.glob("measurements/*/*.csv")), ids=lambda folder: folder.name)
+@pytest.mark.parametrize(
+    "folder", sorted(path.parent for path in ROOT.glob("measurements/*/*.csv")), ids=lambda folder: folder.name
+)
 def test_the_shipped_runs_give_the_shipped_card_from_a_data_frame(folder):
     frame = pd.read_csv(next(folder.glob("*.csv")))
     card = calibrate.fit(frame, name=folder.name, manifest=folder / "calibrate.toml")
