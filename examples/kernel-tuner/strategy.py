@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import kernel_tuner
+import numpy as np
 from kernel_tuner.strategies.wrapper import OptAlg, OptAlgWrapper
 
 import calibrate
@@ -56,9 +57,10 @@ def replay(cache_file: Path, runs: int, **options: Any) -> tuple[list[float], li
         copy.write_text(json.dumps(cache))
         tried, _ = kernel_tuner.tune_kernel(
             cache["kernel_name"],
-            f"__global__ void {cache['kernel_name']}() {{}}",
+            # A replay compiles nothing, so any kernel will do.
+            f"__global__ void {cache['kernel_name']}(int size) {{}}",
             cache["problem_size"],
-            [],
+            [np.int32(0)],
             {name: cache["tune_params"][name] for name in names},
             restrictions=is_in_cache,
             cache=str(copy),
