@@ -41,7 +41,8 @@ def _prose(text: str) -> str:
 
 def _coefficients(coefficients: dict[str, records.Estimate]) -> str:
     def row(tag: str, cells: list[str]) -> str:
-        return "<tr>" + "".join(f'<{tag} style="text-align:left">{escape(cell)}</{tag}>' for cell in cells) + "</tr>"
+        style = "text-align:left;padding:0.3em 0.7em"
+        return "<tr>" + "".join(f'<{tag} style="{style}">{escape(cell)}</{tag}>' for cell in cells) + "</tr>"
 
     rows = [row("th", ["Coefficient", "Value", "95% interval", "Status"])]
     for name, estimate in list(coefficients.items())[:_SHOWN_COEFFICIENTS]:

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 R = TypeVar("R", bound="Record")
 
-# A `repr` shows this many items of a list or dict.
-_SHOWN_ITEMS = 6
+# A `repr` shows this many items of a list or dict, and goes this many levels deep.
+_SHOWN_ITEMS, _SHOWN_LEVELS = 6, 2
 # Keys that are keywords of Python.
 ATTRIBUTES = {"from": "start_from"}
 
@@ -21,20 +21,23 @@ class Record:
     """Its fields are attributes, and cannot be set."""
 
     def __repr__(self) -> str:
-        values = ((field.name, getattr(self, field.name)) for field in dataclasses.fields(self))
-        shown = (f"{name}={_brief(value)}" for name, value in values if value not in (None, [], {}))
-        return f"{type(self).__name__}({', '.join(shown)})"
+        return _brief(self, _SHOWN_LEVELS)
 
 
-def _brief(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.6g}"
+def _brief(value: object, levels: int) -> str:
+    """Below the last of `levels`, it leaves out what a record, list or dict holds."""
+    if isinstance(value, Record):
+        values = ((field.name, getattr(value, field.name)) for field in dataclasses.fields(value))
+        shown = (f"{name}={_brief(item, levels - 1)}" for name, item in values if item not in (None, [], {}))
+        return f"{type(value).__name__}({', '.join(shown) if levels else '...'})"
     if not isinstance(value, list | dict):
-        return repr(value)
+        return f"{value:.6g}" if isinstance(value, float) else repr(value)
     if isinstance(value, dict):
-        items, brackets = (f"{key!r}: {_brief(item)}" for key, item in value.items()), "{}"
+        items, brackets = (f"{key!r}: {_brief(item, levels - 1)}" for key, item in value.items()), "{}"
     else:
-        items, brackets = (_brief(item) for item in value), "[]"
+        items, brackets = (_brief(item, levels - 1) for item in value), "[]"
+    if not levels:
+        return "...".join(brackets)
     more = [f"... {len(value) - _SHOWN_ITEMS} more"] if len(value) > _SHOWN_ITEMS else []
     return brackets[0] + ", ".join([*itertools.islice(items, _SHOWN_ITEMS), *more]) + brackets[1]
 
