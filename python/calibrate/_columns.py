@@ -80,9 +80,14 @@ def _of_pandas(values: Any) -> Column:
 
 def _of_polars(series: Any) -> Column:
     polars = sys.modules["polars"]
-    if series.dtype in (polars.String, polars.Categorical):
-        text = series.cast(polars.String)
-        series = text.cast(polars.Enum(text.drop_nulls().unique()))
+    if series.dtype == polars.String:
+        series = series.cast(polars.Categorical)
+    if series.dtype == polars.Categorical:
+        # Its codes may be shared with other columns, and so have gaps.
+        present = series.unique().drop_nulls()
+        names = dict(zip(present.to_physical(), present, strict=True))
+        codes = series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
+        return codes, [names.get(code, "") for code in range(max(names, default=-1) + 1)]
     if series.dtype == polars.Enum:
         return series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy(), series.dtype.categories.to_list()
     if series.dtype == polars.Duration:

@@ -144,7 +144,10 @@ impl Card {
         reading: &Reading,
         call: Call,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        Ok(call.run(py, |watch| self.card().price(&rows.table()?, &reading.flags, watch))?.into_pyarray(py))
+        // This thread's allocator has memory to use again, where a new thread's would ask the system for it.
+        let mut times = Vec::with_capacity(rows.count().unwrap_or(0));
+        call.run(py, |watch| self.card().price_into(&rows.table()?, &reading.flags, watch, &mut times))?;
+        Ok(times.into_pyarray(py))
     }
 
     fn predict<'py>(

@@ -13,7 +13,10 @@ use crate::fault::raised;
 
 /// A table of arrays. They are read in place, so they must not change while it lives.
 #[pyclass(frozen, module = "calibrate._native")]
-pub struct Table(Arc<calibrate::Table>);
+pub struct Table {
+    table: Arc<calibrate::Table>,
+    rows: usize,
+}
 
 /// What a call takes as a table.
 #[derive(FromPyObject)]
@@ -96,15 +99,24 @@ impl Table {
         for (column, values) in columns {
             all = all.with(&column, values.into_array()?).map_err(|error| raised(error.in_file(name)))?;
         }
-        Ok(Self(Arc::new(calibrate::Table::from_columns(name, all).map_err(raised)?.counted_from_zero())))
+        let rows = all.rows();
+        Ok(Self { table: calibrate::Table::from_columns(name, all).map_err(raised)?.counted_from_zero().into(), rows })
     }
 }
 
 impl Rows {
     pub fn table(&self) -> calibrate::Result<Arc<calibrate::Table>> {
         match self {
-            Self::Arrays(table) => Ok(table.get().0.clone()),
+            Self::Arrays(table) => Ok(table.get().table.clone()),
             Self::File(path) => calibrate::Table::read(path).map(Arc::new),
+        }
+    }
+
+    /// How many there are, if that is known without reading a file.
+    pub fn count(&self) -> Option<usize> {
+        match self {
+            Self::Arrays(table) => Some(table.get().rows),
+            Self::File(_) => None,
         }
     }
 

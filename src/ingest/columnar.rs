@@ -111,14 +111,51 @@ fn load<'t>(source: &Source<'t>, first: usize, out: &mut [f64]) -> bool {
         }
         Source::Numbers(numbers, [least, most]) => {
             match numbers {
-                // Adding zero makes -0 into 0, as the reader of rows does.
-                Numbers::Floats(values) => out.iter_mut().zip(&values[first..]).for_each(|(out, at)| *out = at + 0.0),
-                Numbers::Integers(values) => {
-                    out.iter_mut().zip(&values[first..]).for_each(|(out, &at)| *out = at as f64)
+                Numbers::Floats(values) => {
+                    for (out, value) in out.iter_mut().zip(&values[first..]) {
+                        // Adding zero makes -0 into 0, as the reader of rows does.
+                        *out = value + 0.0;
+                    }
                 }
+                Numbers::Integers(values) => widen(&values[first..first + out.len()], out),
             }
-            return out.iter().fold(true, |all, value| all & (value >= least) & (value <= most));
+            // A count as wide as the values, which the compiler can keep in a vector.
+            let mut allowed = 0;
+            for value in out.iter() {
+                allowed += usize::from((value >= least) & (value <= most));
+            }
+            return allowed == out.len();
         }
     }
     true
+}
+
+/// Integers as floats. Before AVX-512 no vector instruction does that, so where they allow it, each is written into
+/// the fraction of 2^52, whose last bit counts 1.
+#[inline(always)]
+fn widen(values: &[i64], out: &mut [f64]) {
+    const FRACTION_BITS: u32 = 52;
+    const BASE: f64 = (1u64 << FRACTION_BITS) as f64;
+    let mut used_bits = 0;
+    for (out, &value) in out.iter_mut().zip(values) {
+        used_bits |= value as u64;
+        *out = f64::from_bits(BASE.to_bits() | value as u64) - BASE;
+    }
+    if used_bits >> FRACTION_BITS != 0 {
+        out.iter_mut().zip(values).for_each(|(out, &value)| *out = value as f64);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn widening_is_the_plain_cast() {
+        for value in [0, 1, 12345, (1 << 52) - 1, 1 << 52, (1 << 53) + 1, i64::MAX, -1, i64::MIN] {
+            let mut out = [f64::NAN; 2];
+            widen(&[7, value], &mut out);
+            assert_eq!(out.map(f64::to_bits), [7.0, value as f64].map(f64::to_bits));
+        }
+    }
 }

@@ -17,10 +17,12 @@ use crate::model::definition::Model;
 use crate::model::frame::{Frame, Level};
 use crate::model::lower::Lowered;
 use crate::progress::Monitor;
+use crate::settings::Loss;
 use crate::stats;
 
-/// Rows in one parallel job of [`Predictor::times_of_blocks`].
-const JOB_ROWS: usize = 64 * LANES;
+/// [`Predictor::write_times`] reads this many rows of one column before the next. Fewer would defeat the processor's
+/// prefetching, and more would leave its cache.
+const STRETCH_ROWS: usize = 16 * LANES;
 
 /// A card's cost function for frames with given levels, which the card may not all have seen.
 pub(crate) struct Predictor {
@@ -89,38 +91,44 @@ impl Predictor {
         corrected(self.times_at(&self.values, frame), self.corrections(frame).as_deref())
     }
 
-    /// The same for rows that are in no frame. `load` writes a column's values from a row on, and returns whether they
-    /// are allowed. `None` if some were not, or if the call was cancelled.
-    pub fn times_of_blocks(
+    /// The same for rows that are in no frame, into `times`, with NaN for a time that `loss` does not accept. `load`
+    /// writes a column's values from a row on, and returns whether they are allowed. False if some were not, or if the
+    /// call was cancelled.
+    pub fn write_times(
         &self,
-        rows: usize,
+        times: &mut [f64],
+        loss: Loss,
         load: impl Fn(usize, usize, &mut [f64]) -> bool + Sync,
         monitor: &Monitor,
-    ) -> Option<Vec<f64>> {
+    ) -> bool {
         let with_features = self.factor.as_ref().map(|factor| {
             let mut lowered = self.lowered();
             let outputs = factor.outputs(&self.model, &mut lowered);
             Tape::compile(&lowered.graph, &outputs)
         });
         let tape = with_features.as_ref().unwrap_or(&self.tape);
-        let job = |(job, times): (usize, &mut [f64])| {
-            let (mut machine, mut inputs) = (Machine::new(tape, &self.values), vec![Block::ZERO; tape.inputs().len()]);
-            let blocks = (job * JOB_ROWS..).step_by(LANES).zip(times.chunks_mut(LANES));
-            for (first, times) in blocks {
-                let (width, mut columns) = (times.len(), tape.inputs().iter().zip(&mut inputs));
-                if !columns.all(|(&column, block)| load(column, first, &mut block[..width])) {
+        let columns = tape.inputs();
+        let scratch =
+            || (Machine::new(tape, &self.values), vec![vec![Block::ZERO; columns.len()]; STRETCH_ROWS / LANES]);
+        let stretch = |(machine, blocks): &mut (Machine, Vec<Vec<Block>>), (index, times): (usize, &mut [f64])| {
+            for (slot, &column) in columns.iter().enumerate() {
+                let firsts = (index * STRETCH_ROWS..).step_by(LANES);
+                let mut parts = blocks.iter_mut().zip(firsts).zip(times.chunks(LANES));
+                if !parts.all(|((inputs, first), part)| load(column, first, &mut inputs[slot][..part.len()])) {
                     return false;
                 }
-                let outputs = machine.run(&inputs);
+            }
+            for (inputs, times) in blocks.iter().zip(times.chunks_mut(LANES)) {
+                let (width, outputs) = (times.len(), machine.run(inputs));
                 times.copy_from_slice(&outputs.get(0)[..width]);
                 if let Some(factor) = &self.factor {
                     times.iter_mut().zip(factor.of_block(outputs, width)).for_each(|(time, row)| *time *= row.factor);
                 }
+                times.iter_mut().for_each(|time| *time = if loss.accepts(*time) { *time } else { f64::NAN });
             }
             !monitor.is_cancelled()
         };
-        let mut times = vec![0.0; rows];
-        times.par_chunks_mut(JOB_ROWS).enumerate().all(job).then_some(times)
+        times.par_chunks_mut(STRETCH_ROWS).enumerate().map_init(scratch, stretch).all(|is_done| is_done)
     }
 
     pub fn is_corrected(&self) -> bool {

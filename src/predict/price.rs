@@ -30,13 +30,24 @@ impl Card {
     /// # Ok::<(), calibrate::Error>(())
     /// ```
     pub fn price(&self, table: &Arc<Table>, flags: &Manifest, progress: &dyn Progress) -> Result<Vec<f64>> {
+        let mut times = Vec::new();
+        self.price_into(table, flags, progress, &mut times).map(|()| times)
+    }
+
+    /// The same in place of what `times` holds, so that a caller can use its memory again.
+    pub fn price_into(
+        &self,
+        table: &Arc<Table>,
+        flags: &Manifest,
+        progress: &dyn Progress,
+        times: &mut Vec<f64>,
+    ) -> Result<()> {
         let (model, monitor) = (self.keyed_model()?, Monitor::new(progress));
-        let mut times = match self.price_in_place(&model, table, flags, &monitor) {
-            Some(times) => times,
-            None => monitor.check().and_then(|()| self.price_by_rows(&model, table, flags, &monitor))?,
-        };
-        times.iter_mut().filter(|time| !self.settings.loss.accepts(**time)).for_each(|time| *time = f64::NAN);
-        Ok(times)
+        if self.price_in_place(&model, table, flags, &monitor, times).is_none() {
+            monitor.check()?;
+            *times = self.price_by_rows(&model, table, flags, &monitor)?;
+        }
+        Ok(())
     }
 
     /// Which columns of a table with these `names` [`Card::price`] reads. The rest may be [`Array::blank`].
@@ -59,11 +70,14 @@ impl Card {
         table: &Arc<Table>,
         flags: &Manifest,
         monitor: &Monitor,
-    ) -> Option<Vec<f64>> {
+        times: &mut Vec<f64>,
+    ) -> Option<()> {
         let binding = self.priced_binding(model, table, flags).ok()?;
         let columns = Columnar::new(&binding, model, Purpose::Candidates { shadowed: &[], rows: Rows::Priced })?;
         let predictor = Predictor::new(self, model, &columns.levels).ok()?;
-        predictor.times_of_blocks(columns.rows, |column, first, out| columns.load(column, first, out), monitor)
+        times.resize(columns.rows, 0.0);
+        let load = |column: usize, first: usize, out: &mut [f64]| columns.load(column, first, out);
+        predictor.write_times(times, self.settings.loss, load, monitor).then_some(())
     }
 
     fn price_by_rows(
@@ -83,10 +97,11 @@ impl Card {
             out.copy_from_slice(&frame.values[column][first..first + out.len()]);
             true
         };
-        let priced = predictor.times_of_blocks(frame.rows, load, monitor);
+        let mut priced = vec![0.0; frame.rows];
+        predictor.write_times(&mut priced, self.settings.loss, load, monitor);
         monitor.check()?;
         let mut times = vec![f64::NAN; frame.rows + candidates.unpriced.len()];
-        for (row, time) in priced.into_iter().flatten().enumerate() {
+        for (row, time) in priced.into_iter().enumerate() {
             times[candidates.input_row(row).row] = time;
         }
         Ok(times)

@@ -281,8 +281,8 @@ impl Array {
             }
         };
         let mut first_rows = vec![None; count + 1];
-        for (row, &code) in codes.iter().enumerate().rev() {
-            first_rows[(code as usize).min(count)] = Some(row);
+        for (row, &code) in codes.iter().enumerate() {
+            first_rows[(code as usize).min(count)].get_or_insert(row);
         }
         Distinct { codes, first_rows }
     }
