@@ -1,6 +1,7 @@
 import datetime
 import decimal
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,8 @@ def test_a_data_frame_gives_the_commands_card_and_report_byte_for_byte(card):
     runs().to_csv("runs.csv", index=False)
     command("fit", "runs.csv", "--model", write_model(card))
     assert card.to_json() == Path("fits/runs.json").read_text()
-    assert card.report().plots["predicted"].svg.count("<title>runs row ") == len(runs())
+    named = re.findall(r"<title>runs row (\d+)", card.report().plots["predicted"].svg)
+    assert set(map(int, named)) == set(range(len(runs())))
     calibrate.fit("runs.csv", model="model.toml", fits="ours/fits", reports="ours/reports")
     for name in ["fits/runs.json", "reports/runs/index.html", "reports/runs/residuals.csv"]:
         assert Path("ours", name).read_bytes() == Path(name).read_bytes()
