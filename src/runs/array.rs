@@ -265,8 +265,14 @@ impl Array {
     }
 
     pub(crate) fn distinct(&self) -> Distinct<'_> {
+        // Flags are often saved as 0 and 1. Such integers serve as codes, which is far quicker than hashing them.
+        const SMALL: usize = 256;
+        let are_small = |values: &[i64]| values.iter().all(|&value| (value as u64) < SMALL as u64);
         let (codes, count) = match &self.storage {
             Storage::Coded(codes, levels) if self.missing.is_empty() => (Cow::Borrowed(codes.slice()), levels.len()),
+            Storage::Integers(values, _) if self.missing.is_empty() && are_small(values.slice()) => {
+                (values.slice().iter().map(|&value| value as i32).collect(), SMALL)
+            }
             _ => {
                 let mut known = HashMap::default();
                 let code = |row: usize| {
@@ -357,7 +363,11 @@ mod tests {
     fn distinct_values_have_their_first_rows() {
         let coded = Array::from_codes(vec![2, -1, 2, 0], vec![Scalar::Number(1.0); 3]);
         assert_eq!(coded.distinct().first_rows, [Some(3), None, Some(0), Some(1)]);
-        let numbers = Array::from_integers(vec![8, 8, 4]);
-        assert_eq!(numbers.distinct().codes[..], [0, 0, 1]);
+        for other in [0, 255, 256, -1, 1 << 32] {
+            let numbers = Array::from_integers(vec![8, 8, other]);
+            let Distinct { codes, first_rows } = numbers.distinct();
+            let firsts: Vec<_> = codes.iter().map(|&code| first_rows[code as usize]).collect();
+            assert_eq!(firsts, [Some(0), Some(0), Some(2)]);
+        }
     }
 }
