@@ -65,6 +65,7 @@ const DISPATCH: &str = r#"def _is_column(value):
 
 def _with_columns(of_row):
     keywords, plain = set(_KEYWORDS.values()), {float, int, bool, str}
+    _predict_columns.__qualname__ = "predict"  # as the error for a missing column names it
 
     @functools.wraps(of_row)
     def predict(table=None, /, **given):

@@ -68,6 +68,10 @@ fn stray(found: char, at: usize) -> Mistake {
         '|' => "Write `or`.",
         '!' => "Write `not`, or `!=` to compare.",
         '%' => "For a remainder write `mod(a, b)`.",
+        '.' => "Write a function alone, as `ln(x)`. Put a column's name in backticks if it holds punctuation.",
+        '[' => {
+            "For one of several values write `a == 1 or a == 2`. Put a column's name in backticks if it holds brackets."
+        }
         '‘' | '’' | '“' | '”' => "Put text in straight quotes: 'text'.",
         _ => "Put a column's name in backticks if it holds spaces or punctuation.",
     };

@@ -53,12 +53,16 @@ pub(crate) fn parse_expression(source: &str) -> Result<Expr, Mistake> {
     match parser.peek() {
         (Token::End, _) => Ok(expr),
         (Token::Symbol(")"), at) => Err(Mistake::new(at, "this `)` closes nothing", "Remove it, or add its `(`.")),
-        (_, at) => Err(no_operator(at)),
+        (found, at) => Err(no_operator(found, at)),
     }
 }
 
-fn no_operator(at: usize) -> Mistake {
-    let remedy = "Write `*` to multiply and `.` for a decimal point, and put a name with spaces in backticks.";
+fn no_operator(found: Token, at: usize) -> Mistake {
+    let remedy = match found {
+        Token::Word("if") => "Write `if(condition, a, b)`.",
+        Token::Word("in") => "For one of several values write `a == 1 or a == 2`. Put a name with spaces in backticks.",
+        _ => "Write `*` to multiply and `.` for a decimal point, and put a name with spaces in backticks.",
+    };
     Mistake::new(at, "expected an operator", remedy)
 }
 
@@ -124,6 +128,9 @@ impl<'s> Parser<'s> {
             Token::Symbol("*") if matches!(self.tokens[..self.next], [.., (Token::Symbol("*"), _), _]) => {
                 return Err(Mistake::new(at, "expected a value", "Write `^` for a power."));
             }
+            Token::Symbol("/") if matches!(self.tokens[..self.next], [.., (Token::Symbol("/"), _), _]) => {
+                return Err(Mistake::new(at, "expected a value", "Write `floor(a / b)` to divide and round down."));
+            }
             _ => return Err(Mistake::new(at, "expected a value", "Put a number, a name or a bracket here.")),
         };
         Ok(Expr { kind, at })
@@ -133,7 +140,7 @@ impl<'s> Parser<'s> {
         match self.peek() {
             _ if self.take(")") => Ok(()),
             (Token::End, _) => Err(Mistake::new(opened_at, "this bracket is never closed", "Add its `)`.")),
-            (_, at) => Err(no_operator(at)),
+            (found, at) => Err(no_operator(found, at)),
         }
     }
 
