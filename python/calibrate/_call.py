@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._errors import Error, warn
-from ._options import check_names, is_argument, reading_of, threads_of
+from ._options import check_names, is_argument, key_at, reading_of, threads_of
 from ._progress import ProgressLine
 from ._tables import Table, TableLike, is_path, table_of
-from ._wording import in_python
+from ._wording import in_python, of_argument
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -24,6 +25,7 @@ class Call:
 
     def __init__(self, name: str = "", options: Mapping[str, Any] | None = None, known: type | None = None) -> None:
         self._options = options or {}
+        self._takes_where = known is not None and "where" in known.__annotations__
         if known is not None:
             check_names(name, self._options, known.__annotations__)
         self.threads = threads_of(self._options)
@@ -50,18 +52,29 @@ class Call:
             raise self._error(json.loads(raised.args[0])) from None
 
     def _error(self, fault: dict[str, Any]) -> Error:
-        file, row, remedy = fault.get("file"), fault.get("row"), fault.get("remedy")
+        file, line, row = fault.get("file"), fault.get("line"), fault.get("row")
+        message = re.sub(r"(`\w+=`), line (\d+), column \d+", self._keyed, in_python(fault["message"]))
+        remedy = in_python(fault.get("remedy") or "")
+        if is_argument(file):
+            key = line and key_at(fault["file"], line, self._options)
+            message, remedy, line = (f"at `{key}`: " if key else "") + of_argument(message), of_argument(remedy), None
+        if not self._takes_where:
+            remedy = remedy.replace("the row out with `where=`", "the row out of the table")
         table = self.tables.get(file or "")
         return Error(
-            in_python(fault["message"]),
-            remedy and in_python(remedy),
+            message,
+            remedy or None,
             kind=fault["kind"],
             file=file,
-            line=None if is_argument(file) else fault.get("line"),
+            line=line,
             row=row,
             label=table.label(row) if table is not None and row is not None and row < len(table) else None,
             column=fault.get("column"),
         )
+
+    def _keyed(self, place: re.Match[str]) -> str:
+        key = key_at(place[1], int(place[2]), self._options)
+        return f"`{key}` of {place[1]}" if key else place[1]
 
 
 def warn_of(findings: str) -> None:

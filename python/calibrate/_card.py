@@ -164,6 +164,7 @@ class Card(records.CardFields):
 
     def __repr__(self) -> str:
         about = f"{self.verdict.grade}, {self.runs.used} runs of the model {self.model.name!r}"
+        about += ", corrected" if self.correction else ""
         return f"<calibrate.Card {self.name!r}: {about}; {scores_of(self)}>"
 
     def __str__(self) -> str:

@@ -17,6 +17,10 @@ _ATTEMPTS = 3
 _POLL_SECONDS = 0.2
 
 
+class Unusable(Exception):
+    """The executor runs no job at all. Its argument is the executor's own error."""
+
+
 def workers_of(executor: Any) -> int:
     """How many jobs an executor runs at once, where it says; otherwise the cores of this machine."""
     client = getattr(executor, "_client", None)
@@ -71,7 +75,7 @@ class Jobs:
             try:
                 future = self._executor.submit(job)
             except Exception as cause:
-                raise _unusable(cause) from cause
+                raise Unusable(cause) from cause
             self._futures[id(future)] = future
             return future
 
@@ -112,13 +116,5 @@ class Jobs:
             try:
                 self._result(probe)
             except Exception as cause:
-                raise _unusable(cause) from cause
+                raise Unusable(cause) from cause
         return "failed", [], f"its worker was lost {_ATTEMPTS} times", loss
-
-
-def _unusable(cause: BaseException) -> Error:
-    return Error(
-        f"the executor cannot run jobs: {type(cause).__name__}: {cause}",
-        "Workers must be able to load the function: for a process pool, define it at the top of a module. If the "
-        "simulator can crash its worker, run it with `subprocess`. With `runs=`, call this again to go on.",
-    )

@@ -13,7 +13,7 @@ from ._call import Call
 from ._card import Card
 from ._errors import Error, warn
 from ._fitting import GateFailed
-from ._jobs import Jobs, workers_of
+from ._jobs import Jobs, Unusable, workers_of
 from ._options import FitOptions, PathLike, check_names, count, path_of, seconds
 from ._progress import ProgressLine
 from ._search import Search
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 # choice knows fewer results.
 _IDLE_SHARE = 0.03
 _MAX_JOBS = 1024
+_MAX_LISTED = 16
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
@@ -94,16 +95,19 @@ def measure(
         fitted: Card | Error
         try:
             fitted = search.fit(name=name, fits=fits, reports=reports)
-        except GateFailed:
+        except GateFailed as failed:
+            failed.runs, failed.best, _ = search._standings()
             raise
         except Error as error:
             # The runs are worth having even so.
             fitted = error
             warn(f"The runs give no card: {error}")
-        return Campaign(*search._standings(), fitted)
+    return Campaign(*search._standings(), fitted)
 
 
 def _slots(executor: Any, jobs: int | None) -> int:
+    if isinstance(executor, type):
+        raise Error("`executor=` is a class", f"Make one, as in `executor={executor.__name__}()`.")
     if executor is not None and not hasattr(executor, "submit"):
         remedy = "Give a `concurrent.futures.Executor`, or `calibrate.RayExecutor()` for Ray."
         raise Error(f"`executor=` is a `{type(executor).__name__}`, which has no `submit`", remedy)
@@ -159,8 +163,24 @@ class _Driver:
                 jobs.wait()
                 if rows and self._slots > 1:
                     ahead = self._slots if choosing > _IDLE_SHARE * statistics.median(jobs.durations[-99:]) else 0
+        except Unusable as unusable:
+            raise self._stuck(unusable.args[0]) from unusable.args[0]
         finally:
             jobs.stop()
+
+    def _stuck(self, cause: Exception) -> Error:
+        rows = self._native.pending()
+        listed = "".join(f"\n    {self._named(row)}" for row in rows[:_MAX_LISTED])
+        more = f"\n    and {len(rows) - _MAX_LISTED} more" if len(rows) > _MAX_LISTED else ""
+        return Error(
+            f"the executor cannot run jobs: {type(cause).__name__}: {cause}\n  These were under way:{listed}{more}",
+            "Workers must be able to load the function: for a process pool, define it at the top of a module. If a "
+            "candidate crashes its worker, it will again: run the simulator with `subprocess`, or rule it out with "
+            "`valid=`. Then, with `runs=`, call this again to go on.",
+        )
+
+    def _named(self, row: int) -> str:
+        return " ".join(f"{name}={cell}" for name, cell in self._search._candidates.row(row).items())
 
     def _choose(self, ahead: int, call: Call) -> list[int]:
         rows, notes = self._native.next_jobs(self._n, self._slots, ahead, call)
@@ -177,7 +197,7 @@ class _Driver:
         if status == "ok":
             self._native.tell(row, results)
         else:
-            self._native.tell_failure(row, why, details, status == "timeout")
+            self._native.tell_failure(row, why, f"{self._named(row)}\n{details}", status == "timeout")
 
     def _report(self) -> None:
         finished, notes = self._native.report()

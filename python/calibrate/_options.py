@@ -3,6 +3,7 @@
 import difflib
 import numbers
 import os
+import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict
 
@@ -83,6 +84,12 @@ class FitOptions(RunsOptions, GateOptions, total=False):
 
 _MANIFEST_KEYS = {"column": "columns", "allow_column": "allow"}
 _MAX_THREADS = 1024
+_EXPRESSION = "An expression is text, such as 'm > 64'."
+_TEXT_REMEDIES = {
+    "where": f"{_EXPRESSION} With a mask, filter the table itself.",
+    "valid": _EXPRESSION,
+    "measured": "Give the name of the column of times.",
+}
 
 
 def check_names(call: str, given: Collection[str], known: Collection[str]) -> None:
@@ -116,6 +123,22 @@ def is_argument(origin: str | None) -> bool:
     return origin is not None and origin.startswith("`") and origin.endswith("=`")
 
 
+def key_at(origin: str, line: int, options: Mapping[str, Any]) -> str | None:
+    """The key of a dict argument that such a line was made of, as `coefficients.rate.prior`."""
+    name = origin.strip("`=")
+    value = options.get(name)
+    if not isinstance(value, Mapping):
+        return None
+    text, _ = _toml(name, _keys_of(name, value))
+    keys: list[str] = []
+    for before in reversed(text.splitlines()[:line]):
+        if heading := re.fullmatch(r"\[+(.*?)\]+", before):
+            return ".".join([heading[1], *keys])
+        if not keys and (key := re.match(r'("[^"]*"|[\w-]+) = ', before)):
+            keys.append(key[1])
+    return ".".join(keys) or None
+
+
 def reading_of(options: Mapping[str, Any]) -> _native.Reading:
     given = {name: value for name, value in options.items() if value is not None}
     texts, model, path = [], None, None
@@ -134,21 +157,32 @@ def reading_of(options: Mapping[str, Any]) -> _native.Reading:
 
 def path_of(name: str, value: Any) -> str:
     if not isinstance(value, str | os.PathLike):
-        raise Error(f"`{name}=` is a `{type(value).__name__}`", "Give a path.")
+        raise Error(f"`{name}=` is of type `{type(value).__name__}`", "Give a path.")
     return os.path.expanduser(value)
 
 
 def _model_text(model: object) -> tuple[str, str] | None:
     """The text and origin of a model that is in no file."""
     if isinstance(model, Mapping):
-        return _toml("model", {"format": 1, "name": "model", **model})
+        return _toml("model", _keys_of("model", model))
+    if isinstance(model, records.CardFields):
+        raise Error("`model=` is a card", "Give its `.model`. To start from its constants too, use `start_from=`.")
     if isinstance(model, records.StoredModel):
         return "".join(line + "\n" for line in model.file), "the card's model"
     return (model, "the model's text") if isinstance(model, str) and "\n" in model else None
 
 
+def _keys_of(name: str, value: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The model file or manifest that a dict argument stands for."""
+    if name == "model":
+        return {"format": 1, "name": "model", **value}
+    return value if name == "manifest" else _manifest_entry(name, value)
+
+
 def _manifest_entry(name: str, value: Any) -> dict[str, Any]:
     key = _MANIFEST_KEYS.get(name, name)
+    if key in _TEXT_REMEDIES and not isinstance(value, str):
+        raise Error(f"`{name}=` is of type `{type(value).__name__}`", _TEXT_REMEDIES[key])
     if key in ("group", "problem", "id") and isinstance(value, str):
         value = [part.strip() for part in value.split(",")]
     elif key in ("ignore", "allow") and isinstance(value, str):
@@ -188,7 +222,7 @@ def _toml(keyword: str, keys: Mapping[str, Any]) -> tuple[str, str]:
             return {str(key): plain(item) for key, item in value.items() if item is not None}
         if is_list(value):
             return [plain(item) for item in (sorted(value) if isinstance(value, set | frozenset) else value)]
-        remedy = "Use numbers, text, lists and dicts. An expression is text, such as 'm > 64'."
+        remedy = f"Use numbers, text, lists and dicts. {_EXPRESSION}"
         raise Error(f"it holds a `{type(value).__name__}`", remedy, file=origin)
 
     def is_list(value: Any) -> bool:

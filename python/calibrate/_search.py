@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
-
-import numpy as np
 
 from . import _native
 from ._call import Call
@@ -15,7 +14,8 @@ from ._card import Card, optional_card
 from ._errors import Error, warn
 from ._fitting import finish
 from ._options import FitOptions, PathLike, RunningOptions, count, path_of
-from ._tables import Added, Table, TableLike, is_column, is_path, of_cells, table_of, typed
+from ._stored import StoredRuns
+from ._tables import Table, TableLike, aligned, is_column, is_path, of_cells, table_of
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -26,7 +26,7 @@ _WITH_FILES: weakref.WeakSet[Search] = weakref.WeakSet()
 def _close_files() -> None:
     """A forked worker that kept a file of runs would keep its lock too, even after its parent was killed."""
     for search in list(_WITH_FILES):
-        search.close()
+        search._native.close()
 
 
 if hasattr(os, "register_at_fork"):
@@ -67,7 +67,9 @@ class Search:
             given = call.tables.get("candidates")
             self._candidates = of_cells("candidates", self._native.candidates()) if given is None else given.copy()
             self._results = self._native.result_columns()
+        self._stored = StoredRuns(self._native, self._candidates)
         self._last_batch: list[int] = []
+        self._at_close: tuple[Any, Any, int] | None = None
         if path is not None:
             _WITH_FILES.add(self)
         elif runs is not None:
@@ -98,7 +100,7 @@ class Search:
         - `tell(times)`, if the last batch is all that is under way.
 
         A run has failed if its time is None, NaN, infinite, not positive, a word such as "OOM", or an exception. In
-        `times`, a dict gives a run's results by column.
+        `times`, a dict gives a run's results by column. A pandas Series is matched to a DataFrame's rows by its index.
         """
         with self._call() as call:
             if times is ... and _are_times(runs, self._candidates):
@@ -107,7 +109,7 @@ class Search:
                 return self._native.tell_table(call.rows("runs", runs))
             table = call.tables["runs"] = table_of("runs", runs)
             if times is not ...:
-                table = table.with_columns(self._result_columns(times, len(table)))
+                table = table.with_columns(self._result_columns(times, table))
             if len(table):
                 self._native.tell_table(table.native(copy=False))
 
@@ -117,15 +119,19 @@ class Search:
             raise Error("these are times alone, and what is under way is not one whole batch", remedy)
         return self._candidates.take(self._last_batch)
 
-    def _result_columns(self, times: Any, rows: int) -> dict[str, Any]:
+    def _result_columns(self, times: Any, batch: Table) -> dict[str, Any]:
+        rows = len(batch)
         if isinstance(times, Mapping):
-            table = table_of("times", times)
+            table = table_of("times", {name: aligned(one, batch.index, "times", name) for name, one in times.items()})
         else:
+            times = list(times) if isinstance(times, Iterator) else aligned(times, batch.index, "times")
             cells = list(times.to_pylist() if hasattr(times, "to_pylist") else times) if is_column(times) else [times]
             cells = [_word_for(cell) if isinstance(cell, BaseException) else cell for cell in cells]
             table = table_of("times", [one if isinstance(one, Mapping) else {self._results[0]: one} for one in cells])
         if len(table) != rows:
-            raise Error(f"there are {len(table)} times for {rows} rows", "Give one for each, with None for a failure.")
+            raise Error(
+                f"`times` has {len(table)}, and the rows number {rows}", "Give one for each, with None for a failure."
+            )
         return dict(zip(table.names, table.columns, strict=True))
 
     def withdraw(self, batch: TableLike | None = None) -> None:
@@ -155,10 +161,7 @@ class Search:
     def _standings(self) -> tuple[Any, Any, int]:
         """The runs, each group's best, and how many failed."""
         with self._call():
-            cells, _, failed, best_rows = self._native.standings()
-        columns = {name: _times(column) if name in self._results else typed(column) for name, column in cells}
-        best = {name: Added(one.values[best_rows], one.missing[best_rows]) for name, one in columns.items()}
-        return self._candidates.like(columns), self._candidates.like(best), failed
+            return self._at_close or self._stored.standings()
 
     def fit(self, *, name: str | None = None, fits: PathLike | None = None, reports: PathLike | None = None) -> Card:
         """The card of the runs so far, failed ones included, as `calibrate.fit` gives it."""
@@ -166,8 +169,12 @@ class Search:
             return finish(self._native.fit(name, call), self._reading, call, fits, reports)
 
     def close(self) -> None:
-        """Lets go of the file of runs. Nothing more can be asked of it."""
-        self._native.close()
+        """Lets go of the file of runs. After this, only `runs` and `best` still answer."""
+        try:
+            with contextlib.suppress(Error):
+                self._at_close = self._standings()
+        finally:
+            self._native.close()
 
     def __enter__(self) -> Self:
         return self
@@ -203,9 +210,3 @@ def _are_times(told: Any, candidates: Table) -> bool:
 
 def _word_for(failure: BaseException) -> str:
     return "timeout" if "timeout" in type(failure).__name__.lower() else "failed"
-
-
-def _times(cells: list[str]) -> Added:
-    numbers = (typed([cell]).plain() for cell in cells)
-    times = np.array([one[0] if one.dtype.kind in "if" else np.nan for one in numbers], dtype=float)
-    return Added(times, np.isnan(times))

@@ -26,7 +26,7 @@ _NUMBER = re.compile(r"[-+]?(?!0\d)(\d{1,15}|(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][-
 
 
 class Added(NamedTuple):
-    """A column of results. Text is an array of objects."""
+    """A column of results. Text is an array of objects, as are a caller's own cells, such as tuples."""
 
     values: NDArray[Any]
     missing: NDArray[np.bool_]
@@ -39,6 +39,9 @@ class Added(NamedTuple):
 
     def cells(self) -> list[Any]:
         return [None if lacks else cell for cell, lacks in zip(self.values.tolist(), self.missing, strict=True)]
+
+    def is_text(self) -> bool:
+        return self.values.dtype == object and all(isinstance(cell, str) for cell in self.values[~self.missing])
 
 
 def typed(cells: list[str]) -> Added:
@@ -68,6 +71,7 @@ class Table:
 
     def __init__(self, role: str, keys: Sequence[Any], columns: Sequence[Any]) -> None:
         self.role, self.keys, self.columns = role, list(keys), list(columns)
+        self.index: Any = None
         self.names = [str(key).encode(errors="replace").decode() for key in keys]
 
     def __len__(self) -> int:
@@ -103,6 +107,11 @@ class Table:
     def row(self, row: int) -> dict[str, Any]:
         """One row, as Python's own values."""
         return {name: _cell(self.column(index), row) for index, name in enumerate(self.names)}
+
+    def cells(self, column: int, rows: Sequence[int]) -> list[Any]:
+        """Some of one column, likewise."""
+        values = self.column(column)
+        return [_cell(values, row) for row in rows]
 
     def take(self, rows: Rows, names: Sequence[str] | None = None, added: Mapping[str, Added] | None = None) -> Any:
         """Some rows in the caller's kind of table, with its columns under new `names`, and then the `added` ones."""
@@ -178,6 +187,7 @@ class _Pandas(Table):
         self.frame = frame.copy(deep=False)
         levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
         super().__init__(role, [*frame.columns, *levels], [])
+        self.index = frame.index
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -217,7 +227,7 @@ class _Polars(Table):
     def _series(name: str, column: Added) -> Any:
         polars = sys.modules["polars"]
         if column.values.dtype == object:
-            return polars.Series(name, column.cells(), dtype=polars.String)
+            return polars.Series(name, column.cells(), dtype=polars.String if column.is_text() else None)
         return polars.Series(name, column.values).scatter(np.flatnonzero(column.missing), None)
 
 
@@ -236,7 +246,7 @@ class _Arrow(Table):
     @staticmethod
     def _array(column: Added) -> Any:
         arrow = sys.modules["pyarrow"]
-        return arrow.array(column.values, arrow.string() if column.values.dtype == object else None, column.missing)
+        return arrow.array(column.values, arrow.string() if column.is_text() else None, column.missing)
 
 
 def of_cells(role: str, cells: TextColumns) -> Table:
@@ -257,10 +267,24 @@ def _of_mapping(role: str, columns: Mapping[Any, Any]) -> Table:
             remedy = 'Give each column as a list or an array, as `to_dict("list")` does.'
             raise Error("it is a dict", remedy, kind="data", file=role, column=str(name))
 
-    def filled(cell: Any) -> Any:
-        return np.full(rows, cell) if isinstance(cell, int | float | np.generic | np.ndarray) else [cell] * rows
+    index = next((column.index for column in columns.values() if is_from(column, "pandas", "Series")), None)
 
-    return Table(role, list(columns), [column if is_column(column) else filled(column) for column in columns.values()])
+    def whole(name: Any, cells: Any) -> Any:
+        if is_column(cells):
+            return aligned(cells, index, role, str(name))
+        return np.full(rows, cells) if isinstance(cells, int | float | np.generic | np.ndarray) else [cells] * rows
+
+    return Table(role, list(columns), [whole(name, cells) for name, cells in columns.items()])
+
+
+def aligned(column: Any, index: Any, role: str, name: str | None = None) -> Any:
+    """A pandas Series in the order of the rows' `index`, as pandas would match them. Any other column goes by position."""
+    if index is None or not is_from(column, "pandas", "Series") or column.index.equals(index):
+        return column
+    if len(column) == len(index) and index.is_unique and index.isin(column.index).all():
+        return column.loc[index]
+    remedy = "Give it the rows' index, or give its `.to_numpy()` to match them by position."
+    raise Error("its index is not that of the rows", remedy, kind="data", file=role, column=name)
 
 
 def table_of(role: str, table: TableLike) -> Table:
@@ -281,4 +305,6 @@ def table_of(role: str, table: TableLike) -> Table:
     is_series = is_from(table, "pandas", "Series") or is_from(table, "polars", "Series")
     if hasattr(table, "__arrow_c_stream__") and not is_series and importlib.util.find_spec("pyarrow"):
         return _Arrow(role, importlib.import_module("pyarrow").table(table))
-    raise Error(f"a `{type(table).__name__}` of this shape is no table", _KINDS, file=role)
+    may_be_row = is_from(table, "pandas", "Series") or hasattr(table, "_asdict")
+    remedy = _KINDS + (" One row is a dict, as `to_dict()` or `_asdict()` gives it." if may_be_row else "")
+    raise Error(f"this `{type(table).__name__}` is no table", remedy, file=role)

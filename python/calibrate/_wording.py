@@ -35,6 +35,9 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"(?<=headers: )--column .*", _mappings),
     (r"--where '(.*)'\.", r"`where='\1'`."),
     (r"`predict --no-correction`|`Card::without_correction`", "`card.without_correction()`"),
+    (r"another `calibrate measure` is using", "another `Search` or `measure` is using"),
+    (r"Wait for it, or give this one", "`close()` that search, or wait for it to end, or give this one"),
+    (r"\brows row (?=\d)", "row "),
     (r"`calibrate fit --fix`", "`fix=`"),
     (r"`calibrate (fit|measure|propose|suggest)`", r"`calibrate.\1`"),
     (r"Build or install calibrate with `--features parquet`", "Read it with pandas, polars or pyarrow, and give that"),
@@ -47,5 +50,23 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
 
 def in_python(text: str) -> str:
     for pattern, replacement in _RULES:
+        text = re.sub(pattern, replacement, text)
+    return text
+
+
+# An argument reaches the library as a file's text, whose reader speaks of TOML's and Rust's types.
+_ARGUMENT_RULES = [
+    (r"Correct the file\b", "Correct the argument"),
+    (r"\b(u64|u32|usize)\b", "a whole number, 0 or more"),
+    (r"\bf64\b", "a number"),
+    (r"(type:|expected a) sequence\b", r"\1 list"),
+    (r"(type:|expected a) (map|table)\b", r"\1 dict"),
+    (r"\{ (\w+) = (\S+) \}", r'{"\1": \2}'),
+    (r"unknown variant\b", "unknown value"),
+]
+
+
+def of_argument(text: str) -> str:
+    for pattern, replacement in _ARGUMENT_RULES:
         text = re.sub(pattern, replacement, text)
     return text

@@ -35,7 +35,7 @@ def test_a_missing_cell_is_never_priced_as_zero(card, kind):
     frame = candidates().astype({"tile": "Int64"})
     frame.loc[9, "tile"] = None
     error = refusal(card.price, KINDS[kind](frame))
-    assert (error.row, error.column) == (9, "tile")
+    assert (error.row, error.column) == (9, "tile") and "where=" not in error.remedy
 
 
 def test_a_bad_cell_of_a_file_is_named_by_line():
@@ -56,7 +56,15 @@ def test_a_bad_cell_of_a_file_is_named_by_line():
         (runs(), {"where": "m > 1e9"}, "`where=`"),
         (runs(), {"where": "m >"}, "`where=`"),
         (runs(), {"where": lambda row: True}, "An expression is text"),
-        (runs(), {"where": runs()["m"] > 4}, "`where=`"),
+        (runs(), {"where": runs()["m"] > 4}, "filter the table itself"),
+        (runs(), {"measured": runs()["us"]}, "the name of the column"),
+        (runs(), {"seed": -1}, "a whole number, 0 or more\n  Correct the argument"),
+        (runs(), {"fix": {"launch": "a"}}, "at `fix.launch`: "),
+        (runs(), {"model": MODEL | {"group": "m"}}, 'at `group`: invalid type: string "m", expected a list'),
+        (runs(), {"model": MODEL | {"coefficients": {"bw": 50}}}, "at `coefficients.bw`: "),
+        (runs(), {"model": MODEL | {"coefficients": {"bw": 50}}}, 'a dict such as {"prior": 5e-6}'),
+        (runs().drop(columns="tile"), {}, "read at `terms.math` of `model=`"),
+        (runs().iloc[0], {}, "One row is a dict"),
         (runs(), {"starts": 0}, "`starts=` is 0"),
         (runs(), {"seed": "x"}, "`seed=`"),
         (runs(), {"loss": "huber"}, "robust"),
@@ -80,6 +88,10 @@ def test_a_bad_cell_of_a_file_is_named_by_line():
 )
 def test_bad_input_is_refused_in_pythons_words(table, options, expected):
     assert expected in str(refusal(calibrate.fit, table, **{"model": MODEL} | options))
+
+
+def test_a_card_is_no_model(card):
+    assert "`.model`" in refusal(calibrate.fit, runs(), model=card).remedy
 
 
 def test_an_unknown_keyword_names_the_nearest():

@@ -2,6 +2,7 @@ import concurrent.futures
 import contextlib
 import multiprocessing
 import os
+import pickle
 import signal
 import subprocess
 import threading
@@ -184,3 +185,19 @@ def test_it_resumes_after_a_stop_even_while_orphaned_workers_live(where, stop, s
             os.killpg(process.pid, signal.SIGKILL)
     assert path.read_text().startswith(before) and len(made) == 4
     assert len(pd.read_csv(path).drop_duplicates(KEYS)) == count + 4
+
+
+def test_a_failed_gate_keeps_the_runs():
+    with pytest.raises(calibrate.GateFailed) as raised:
+        calibrate.measure(lambda row: simulate(row) ** 1.2, candidates(), n=20, model=MODEL, max_error=1e-6)
+    failed = pickle.loads(pickle.dumps(raised.value))
+    assert len(failed.runs) == 20
+    assert sorted(failed.best["us"]) == sorted(failed.runs.groupby("m")["us"].min())
+
+
+def test_a_failure_names_its_candidate():
+    one = candidates()[:1]
+    with pytest.raises(calibrate.Error, match=r"m=4 tile=4 dtype=bf16 fused=False\s+Traceback"):
+        calibrate.measure(lambda row: row["tiel"], one, n=1)
+    with pytest.raises(calibrate.Error, match=r"under way:\s+m=4 tile=4 dtype=bf16 fused=False\n"):
+        calibrate.measure(simulate, one, n=1, executor=Losing(lambda _: True))

@@ -130,3 +130,31 @@ def test_a_search_with_no_model_finds_the_best_of_a_smooth_space():
         search.tell(time(search.ask(4)))
     # The least is 2 * 20 + 2 * 9, and one row in 80 is within 0.5% of it.
     assert search.best["time"].item() <= 58 * 1.005
+
+
+def test_a_series_is_matched_to_the_rows_by_its_index():
+    search = calibrate.Search(candidates(), model=MODEL)
+    for told in [lambda times: times, lambda times: {"us": times}]:
+        batch = search.ask(6)
+        with pytest.raises(calibrate.Error, match="to_numpy"):
+            search.tell(batch, told(true_time(batch).reset_index(drop=True)))
+        search.tell(batch, told(true_time(batch)[::-1]))
+    search.tell(true_time(search.ask(6))[::-1])
+    assert len(search.runs) == 18 and np.allclose(search.runs["us"], true_time(search.runs))
+
+
+def test_a_dict_of_series_is_matched_by_index_too(card):
+    columns = dict(runs().items()) | {"tile": runs()["tile"].sort_values()}
+    assert card.price(columns).tolist() == card.price(runs()).tolist()
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars", "arrow", "records"])
+def test_runs_have_the_candidates_own_cells_even_once_it_is_closed(kind):
+    offered = pd.DataFrame(
+        {"shape": [[16, 16], [16, 32], [64, 32]], "version": ["1.10", "2", "3"], "stages": [1, 2, 3]}
+    )
+    with calibrate.Search(KINDS[kind](offered), goal="best", runs="runs.csv") as search:
+        batch = search.ask(3)
+        search.tell(batch, iter(as_frame(batch)["stages"].tolist()))
+    best = as_frame(search.best).iloc[0]
+    assert (list(best["shape"]), best["version"], best["stages"]) == ([16, 16], "1.10", 1)
