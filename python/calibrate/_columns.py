@@ -40,7 +40,7 @@ def _of_any(values: Any) -> Column:
     if is_from(values, "pyarrow", "Array", "ChunkedArray"):
         return _of_arrow(values)
     if isinstance(values, np.ma.MaskedArray):
-        return _of_numpy(values.data, np.ma.getmaskarray(values))
+        return _of_numpy(values.data, np.broadcast_to(values.mask, values.shape))
     return _of_numpy(np.asarray(values)) if hasattr(values, "__array__") else _of_objects(list(values))
 
 
