@@ -18,14 +18,14 @@ class GateFailed(Error):
     """The card. It was written all the same, if that was asked for."""
     failures: list[str]
     """A sentence for each limit that it fails."""
-    runs: Any = None
-    """From `measure`, the runs that it made."""
-    best: Any = None
-    """From `measure`, each group's fastest run."""
+    runs: Any
+    """From `measure`, the runs that it made; otherwise None."""
+    best: Any
+    """From `measure`, each group's fastest run; otherwise None."""
 
     def __init__(self, card: Card, failures: list[str]) -> None:
         super().__init__("the card fails its gate: " + " ".join(failures), "This error's `card` has it.", kind="card")
-        self.card, self.failures = card, failures
+        self.card, self.failures, self.runs, self.best = card, failures, None, None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GateFailed, (self.card, self.failures), self.__dict__
