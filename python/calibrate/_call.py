@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Mapping
 from types import TracebackType
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._errors import Error, warn
-from ._options import check_names, is_argument, key_at, reading_of, threads_of
+from ._options import check_names, is_argument, key_at, path_of, reading_of, threads_of
 from ._progress import ProgressLine
 from ._tables import Table, TableLike, is_path, table_of
 from ._wording import in_python, of_argument
@@ -39,7 +38,7 @@ class Call:
     def rows(self, role: str, table: TableLike, *, copy: bool = False) -> _native.Table | str:
         """A table or a path, as the native module takes it. A table is kept in `tables`, under its role."""
         if is_path(table):
-            return str(os.path.expanduser(table))
+            return path_of(role, table)
         self.tables[role] = table_of(role, table)
         return self.tables[role].native(copy=copy)
 

@@ -27,9 +27,14 @@ def run(simulate: Simulator, row: dict[str, Any], column: str, timeout: float | 
     except _OutOfTime:
         return "timeout", [], f"it took over {timeout:g} s", ""
     except (Exception, SystemExit) as error:  # noqa: BLE001 - whatever the simulator raises is its run's failure.
-        status = "timeout" if "timeout" in type(error).__name__.lower() else "failed"
         first_line = str(error).partition("\n")[0][:200]
-        return status, [], f"it raised {type(error).__name__}: {first_line}", traceback.format_exc() + _output_of(error)
+        why = f"it raised {type(error).__name__}: {first_line}"
+        return status_of(error), [], why, traceback.format_exc() + _output_of(error)
+
+
+def status_of(error: BaseException) -> str:
+    """How a run that raised this is stored. Each library has a class of its own for a timeout."""
+    return "timeout" if "timeout" in type(error).__name__.lower() else "failed"
 
 
 def receive(simulate: Simulator) -> None:

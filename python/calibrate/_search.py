@@ -13,6 +13,7 @@ from ._call import Call
 from ._card import Card, optional_card
 from ._errors import Error, warn
 from ._fitting import finish
+from ._job import status_of
 from ._options import FitOptions, PathLike, RunningOptions, count, path_of
 from ._stored import StoredRuns
 from ._tables import Table, TableLike, aligned, is_column, is_path, of_cells, table_of
@@ -126,7 +127,7 @@ class Search:
         else:
             times = list(times) if isinstance(times, Iterator) else aligned(times, batch.index, "times")
             cells = list(times.to_pylist() if hasattr(times, "to_pylist") else times) if is_column(times) else [times]
-            cells = [_word_for(cell) if isinstance(cell, BaseException) else cell for cell in cells]
+            cells = [status_of(cell) if isinstance(cell, BaseException) else cell for cell in cells]
             table = table_of("times", [one if isinstance(one, Mapping) else {self._results[0]: one} for one in cells])
         if len(table) != rows:
             raise Error(
@@ -206,7 +207,3 @@ def _are_times(told: Any, candidates: Table) -> bool:
         hasattr(told, "columns") or hasattr(told, "schema") or getattr(getattr(told, "dtype", None), "names", None)
     )
     return not is_table and not is_path(told)
-
-
-def _word_for(failure: BaseException) -> str:
-    return "timeout" if "timeout" in type(failure).__name__.lower() else "failed"
