@@ -62,10 +62,12 @@ pub struct Gate {
     /// Fail if the held-out regret is over this fraction: 0.05 for 5%.
     #[serde(alias = "max-regret")]
     #[cfg_attr(feature = "cli", arg(long, value_name = "FRACTION", allow_negative_numbers = true, value_parser = fraction))]
+    #[cfg_attr(feature = "schema", schemars(range(min = 0)))]
     pub max_regret: Option<f64>,
     /// Fail if the held-out mean error is over this fraction: 0.1 for 10%.
     #[serde(alias = "max-error")]
     #[cfg_attr(feature = "cli", arg(long, value_name = "FRACTION", allow_negative_numbers = true, value_parser = fraction))]
+    #[cfg_attr(feature = "schema", schemars(range(min = 0)))]
     pub max_error: Option<f64>,
 }
 

@@ -48,6 +48,7 @@ pub mod limits;
 mod linear;
 #[cfg(feature = "measure")]
 pub mod measure;
+mod memory;
 mod model;
 mod predict;
 mod progress;
@@ -92,6 +93,7 @@ pub use gate::{FailOn, Gate, Grade};
 pub use ingest::copied::TextColumns;
 pub use ingest::dataset::DataSet;
 pub use ingest::discover::Source;
+pub use ingest::layout_keys::Pivot;
 pub use ingest::manifest::{MANIFEST_NAME, Manifest, RunsBlock};
 pub use ingest::number::Decimal;
 pub use ingest::table::Table;

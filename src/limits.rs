@@ -2,9 +2,9 @@
 
 /// Bytes in one table file.
 pub const FILE_BYTES: u64 = 4 << 30;
-/// Bytes in a table that arrives through a pipe or is unpacked, where the size is not known ahead.
+/// Bytes in a JSON document, and in a table that arrives through a pipe, is unpacked or is converted.
 pub const STREAM_BYTES: u64 = 512 << 20;
-/// A gzip file may always unpack to this many bytes.
+/// A gzip, zstd or xlsx file may always unpack to this many bytes.
 pub const GZIP_FREE_BYTES: u64 = 32 << 20;
 /// Beyond that, it may unpack to this many times its size. Real tables reach about 30.
 pub const GZIP_RATIO: u64 = 100;
@@ -14,6 +14,8 @@ pub const LINE_BYTES: usize = 1 << 20;
 pub const LINES: usize = 50_000_000;
 /// Columns in one table.
 pub const COLUMNS: usize = 4096;
+/// Depth of arrays and objects in JSON.
+pub const JSON_NESTING: usize = 127;
 /// Rows searched for the header.
 pub const HEADER_ROWS: usize = 1000;
 /// Values of a `per` column.
@@ -40,3 +42,5 @@ pub const NESTING: usize = 64;
 pub const OPERATIONS: usize = 4000;
 /// Bytes in the body of a request to the service.
 pub const BODY_BYTES: usize = 16 << 20;
+/// Connections that the service holds at once, if the process may open twice as many files.
+pub const CONNECTIONS: usize = 4096;

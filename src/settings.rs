@@ -29,7 +29,7 @@ impl Loss {
 
 /// Declares each setting once, for the complete [`Settings`] and the optional [`FitOptions`].
 macro_rules! settings {
-    ($($(#[doc = $doc:literal])* $name:ident: $type:ty = $default:expr, [$($flag:tt)*] $(, omit_if $omit:literal)?;)*) => {
+    ($($(#[doc = $doc:literal])* $name:ident: $type:ty = $default:expr, [$($flag:tt)*] $(, from $least:literal to $most:literal)? $(, omit_if $omit:literal)?;)*) => {
         /// Everything that decides a fit, beside the runs and the model.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -37,6 +37,13 @@ macro_rules! settings {
         #[non_exhaustive]
         pub struct Settings {
             $($(#[doc = $doc])* $(#[serde(skip_serializing_if = $omit)])? pub $name: $type,)*
+        }
+
+        impl Settings {
+            /// Each setting that has a range: its name, its value and that range.
+            fn ranges(&self) -> impl Iterator<Item = (&'static str, f64, [f64; 2])> {
+                [$($((stringify!($name), self.$name as f64, [$least as f64, $most as f64]),)?)*].into_iter()
+            }
         }
 
         impl Default for Settings {
@@ -52,7 +59,8 @@ macro_rules! settings {
         #[serde(deny_unknown_fields)]
         #[non_exhaustive]
         pub struct FitOptions {
-            $($(#[doc = $doc])* #[cfg_attr(feature = "cli", arg(long, $($flag)*))] pub $name: Option<$type>,)*
+            $($(#[doc = $doc])* #[cfg_attr(feature = "cli", arg(long, $($flag)*))]
+            $(#[cfg_attr(feature = "schema", schemars(range(min = $least, max = $most)))])? pub $name: Option<$type>,)*
         }
 
         impl FitOptions {
@@ -71,21 +79,21 @@ macro_rules! settings {
 
 settings! {
     /// The weight of ranking against error; 0 is error only (default 2).
-    rank_weight: f64 = 2.0, [value_name = "W", allow_negative_numbers = true];
+    rank_weight: f64 = 2.0, [value_name = "W", allow_negative_numbers = true], from 0.0 to 1e6;
     /// Times within this fraction of each other tie (default 0.01).
-    tie: f64 = 0.01, [value_name = "FRACTION", allow_negative_numbers = true];
+    tie: f64 = 0.01, [value_name = "FRACTION", allow_negative_numbers = true], from 0.0 to 0.99;
     /// The error to minimise (default robust).
     loss: Loss = Loss::Robust, [];
     /// The weight of the penalty for leaving the priors; 0 is none (default 1).
-    prior_weight: f64 = 1.0, [value_name = "W", allow_negative_numbers = true];
+    prior_weight: f64 = 1.0, [value_name = "W", allow_negative_numbers = true], from 0.0 to 1e12;
     /// The seed of the starts, folds and resamples (default 0).
     seed: u64 = 0, [value_name = "N"];
     /// The number of points that the search starts from (default 8).
-    starts: usize = 8, [value_name = "N"];
+    starts: usize = 8, [value_name = "N"], from 1 to 1000;
     /// The most splits into folds that validation makes (default 10).
-    splits: usize = 10, [value_name = "N"];
+    splits: usize = 10, [value_name = "N"], from 0 to 100;
     /// The number of resampled fits behind the intervals (default 200).
-    resamples: usize = 200, [value_name = "N"];
+    resamples: usize = 200, [value_name = "N"], from 0 to 2000;
     /// Fit only: no validation, resampling or report.
     quick: bool = false, [num_args = 0, default_missing_value = "true"];
     /// Also learn a factor on the formula's time, and keep it if it helps on held-out runs.
@@ -100,19 +108,12 @@ impl Settings {
 
     /// Refuses a setting outside its range.
     pub fn check(&self) -> Result<()> {
-        let ranges = [
-            ("rank-weight", self.rank_weight, 0.0, 1e6),
-            ("prior-weight", self.prior_weight, 0.0, 1e12),
-            ("tie", self.tie, 0.0, 0.99),
-            ("starts", self.starts as f64, 1.0, 1000.0),
-            ("splits", self.splits as f64, 0.0, 100.0),
-            ("resamples", self.resamples as f64, 0.0, 2000.0),
-        ];
-        match ranges.into_iter().find(|(_, value, least, most)| !(least..=most).contains(&value)) {
-            Some((name, value, least, most)) => Err(Error::usage(format!(
-                "`--{name}` is {value}, and must be from {least} to {most}"
-            ))
-            .with_remedy(format!("Correct the flag, or `{}` in the manifest's `[fit]`.", name.replace('-', "_")))),
+        match self.ranges().find(|(_, value, [least, most])| !(least..=most).contains(&value)) {
+            Some((name, value, [least, most])) => {
+                let flag = name.replace('_', "-");
+                Err(Error::usage(format!("`--{flag}` is {value}, and must be from {least} to {most}"))
+                    .with_remedy(format!("Correct the flag, or `{name}` in the manifest's `[fit]`.")))
+            }
             None => Ok(()),
         }
     }

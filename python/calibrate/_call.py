@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Mapping
 from types import TracebackType
@@ -38,7 +39,10 @@ class Call:
     def rows(self, role: str, table: TableLike, *, copy: bool = False) -> _native.Table | str:
         """A table or a path, as the native module takes it. A table is kept in `tables`, under its role."""
         if is_path(table):
-            return path_of(role, table)
+            path = path_of(role, table)
+            for warning in self.reading().skipped(path) if os.path.isdir(path) else []:
+                warn(warning)
+            return path
         self.tables[role] = table_of(role, table)
         return self.tables[role].native(copy=copy)
 

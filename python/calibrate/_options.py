@@ -27,6 +27,8 @@ class MappingOptions(RunningOptions, total=False):
     columns: Expressions | None
     column: Expressions | None
     decimal: Literal["point", "comma"] | None
+    header: Names | None
+    rows_at: str | None
 
 
 class PredictOptions(MappingOptions, total=False):
@@ -36,6 +38,7 @@ class PredictOptions(MappingOptions, total=False):
 
 class DiffOptions(PredictOptions, total=False):
     manifest: PathLike | Mapping[str, Any] | None
+    rows: str | None
 
 
 class ReadingOptions(DiffOptions, total=False):
@@ -47,6 +50,10 @@ class ReadingOptions(DiffOptions, total=False):
     ignore: Names | None
     fix: Mapping[str, float] | Names | None
     coefficients: Mapping[str, Mapping[str, float]] | None
+    tables: Names | None
+    pivot: Mapping[str, Names] | None
+    sections: Mapping[str, str] | None
+    defaults: Mapping[str, str | float | bool] | None
     source: str | None
     provenance: Literal["Measured", "Modeled"] | None
 
@@ -82,7 +89,8 @@ class FitOptions(RunsOptions, GateOptions, total=False):
     pass
 
 
-_MANIFEST_KEYS = {"column": "columns", "allow_column": "allow"}
+# `price` and `predict` call their table `rows`, and `check` has an `allow` of its own.
+_MANIFEST_KEYS = {"column": "columns", "allow_column": "allow", "rows_at": "rows"}
 _MAX_THREADS = 1024
 _EXPRESSION = "An expression is text, such as 'm > 64'."
 _TEXT_REMEDIES = {

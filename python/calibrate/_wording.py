@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 # Only these are replaced, since a message may quote a cell that looks like a flag.
 _FLAGS = (
-    "allow|budget|column|decimal|fix|from|ignore|jobs|max-error|max-regret|max-terms|measured|model|on|prior-weight"
-    "|rank-weight|resamples|runs|splits|starts|threads|tie|top|where"
+    "allow|budget|column|decimal|fix|from|header|ignore|jobs|max-error|max-regret|max-terms|measured|model|on"
+    "|prior-weight|rank-weight|resamples|rows|runs|splits|starts|threads|tie|top|where"
 )
-_RENAMED = {"from": "start_from", "column": "columns"}
+_RENAMED = {"from": "start_from", "column": "columns", "rows": "rows_at"}
 
 
 def _keyword(flag: str) -> str:
@@ -31,6 +31,7 @@ def _mappings(found: re.Match[str]) -> str:
 _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"calibrate fit \S+ --measured (\S+) \[--group A,B\]", r'calibrate.fit(runs, measured="\1", group=["a", "b"])'),
     (r"(?<=rite elsewhere) with `--(fits|reports) DIR`", ""),
+    (r"`--header A,B,C`", '`header=["a", "b", "c"]`'),
     (r"--model FILE", "`model=`"),
     (r"(?<=headers: )--column .*", _mappings),
     (r"--where '(.*)'\.", r"`where='\1'`."),
@@ -40,7 +41,7 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\brows row (?=\d)", "row "),
     (r"`calibrate fit --fix`", "`fix=`"),
     (r"`calibrate (fit|measure|propose|suggest)`", r"`calibrate.\1`"),
-    (r"Build or install calibrate with `--features parquet`", "Read it with pandas, polars or pyarrow, and give that"),
+    (r"Build or install calibrate with `--features \S+`", "Read it with pandas, polars or pyarrow, and give that"),
     (r"`curl -d` does that, and `--data-binary` does not", "give each run a line of its own"),
     (r"(Correct|in) the flag\b", r"\1 the argument"),
     (r"If the command was at fault", "If the function was at fault"),

@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::fault;
-use crate::reading::{Reading, sources};
+use crate::reading::Reading;
 use crate::table::Rows;
 use crate::work::Call;
 
@@ -50,7 +50,7 @@ impl Card {
     pub fn runs_in(&self, runs: &Rows, reading: &Reading) -> Result<DataSet> {
         let (card, manifest) = (self.card(), reading.manifest.as_ref().map(Manifest::load).transpose()?);
         match runs.path() {
-            Some(path) => card.runs_in(&sources(path)?, manifest, &reading.flags),
+            Some(path) => card.runs_in(&reading.sources(path)?, manifest, &reading.flags),
             None => card.runs_of(&card.name, &[runs.table()?], manifest, &reading.flags),
         }
     }

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::card::Card;
 use crate::fault;
-use crate::reading::{Reading, sources};
+use crate::reading::Reading;
 use crate::table::Rows;
 use crate::work::Call;
 
@@ -122,7 +122,7 @@ pub fn suggest(
             }
             (None, runs) => {
                 let manifest = reading.manifest_beside(&[runs.as_ref().and_then(Rows::path), candidates.path()])?;
-                let runs = runs.as_ref().map_or(Ok(Vec::new()), tables_of)?;
+                let runs = runs.as_ref().map_or(Ok(Vec::new()), |runs| tables_of(runs, reading))?;
                 Chooser::new(table, &manifest, goal, start)?.choose(&runs, &[], count, watch)?
             }
         };
@@ -131,9 +131,9 @@ pub fn suggest(
     })
 }
 
-fn tables_of(runs: &Rows) -> Result<Vec<Arc<Table>>> {
+fn tables_of(runs: &Rows, reading: &Reading) -> Result<Vec<Arc<Table>>> {
     let Some(path) = runs.path() else { return Ok(vec![runs.table()?]) };
-    match &sources(path)?[..] {
+    match &reading.sources(path)?[..] {
         [source] => source.tables.iter().map(|path| Table::read(path).map(Arc::new)).collect(),
         _ => Err(Error::new(ErrorKind::Usage, "`--runs` holds several data sets").with_remedy("Name one's directory.")),
     }

@@ -66,6 +66,11 @@ impl Reading {
         Ok(Self { flags, manifest })
     }
 
+    /// A warning for each directory under `path` whose tables are not all read. Faults are left to the call that reads.
+    fn skipped(&self, path: PathBuf) -> Vec<String> {
+        self.sources(&path).iter().flatten().filter_map(Source::warning).collect()
+    }
+
     /// The text of a model file or manifest that has these keys.
     #[staticmethod]
     fn to_toml(keys: Value<'_>) -> PyResult<String> {
@@ -90,11 +95,10 @@ impl Reading {
             let error = Error::new(ErrorKind::Usage, format!("it holds several data sets: {names}"));
             error.in_file(path.display()).with_remedy(remedy)
         };
-        let mut source = match <[_; 1]>::try_from(sources(path)?) {
+        let source = match <[_; 1]>::try_from(self.sources(path)?) {
             Ok([source]) => source,
             Err(all) => return Err(several(list(all.iter().map(|one| &one.name), 8), "Name the directory of one.")),
         };
-        source.manifest = self.manifest.clone().or(source.manifest);
         let mut found = source.load(&flags)?.into_iter().collect::<Result<Vec<_>>>()?;
         match found.iter().position(|data| name.map_or(found.len() == 1, |name| name == data.name())) {
             Some(index) => Ok(found.swap_remove(index)),
@@ -102,8 +106,8 @@ impl Reading {
             None => Err(several(list(found.iter().map(DataSet::name), 8), "Choose one with `name=`.")),
         }
     }
-}
 
-pub fn sources(path: &Path) -> Result<Vec<Source>> {
-    Source::discover(path, &["reports".as_ref()])
+    pub fn sources(&self, path: &Path) -> Result<Vec<Source>> {
+        Source::discover_with(path, &["reports".as_ref()], self.manifest.as_deref(), &self.flags)
+    }
 }

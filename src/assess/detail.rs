@@ -232,6 +232,24 @@ pub enum FindingDetail {
         /// What would make them usable.
         remedy: String,
     },
+    /// `number` drops a column's unit, which changes from row to row.
+    #[non_exhaustive]
+    MixedUnits {
+        /// The column.
+        column: String,
+        /// Its units.
+        units: Vec<String>,
+        /// The mapping that reads them.
+        mapping: String,
+    },
+    /// Rows that give the spread of other rows were taken for their repeats.
+    #[non_exhaustive]
+    SummaryRows {
+        /// The column that marks them.
+        column: String,
+        /// The filter that leaves them out.
+        filter: String,
+    },
 }
 
 /// What sets apart the runs that a model misses in one direction.

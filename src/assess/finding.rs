@@ -72,6 +72,10 @@ pub enum FindingKind {
     LeftOutColumn,
     /// Candidates that cannot run, are likely not to, or have no predicted time.
     CannotRun,
+    /// A column whose units differ, and were dropped.
+    MixedUnits,
+    /// Rows of statistics, such as a standard deviation, that were taken for times.
+    SummaryRows,
 }
 
 impl FindingKind {
@@ -91,6 +95,8 @@ impl FindingKind {
             FindingDetail::CoarseTimer { .. } => Self::CoarseTimer,
             FindingDetail::UnusedColumn { .. } => Self::UnusedColumn,
             FindingDetail::CannotRun { .. } => Self::CannotRun,
+            FindingDetail::MixedUnits { .. } => Self::MixedUnits,
+            FindingDetail::SummaryRows { .. } => Self::SummaryRows,
             FindingDetail::EditedCard => Self::EditedCard,
             FindingDetail::AbovePeak { .. } => Self::AbovePeak,
             FindingDetail::FlatResponse { .. } => Self::FlatResponse,
@@ -112,14 +118,21 @@ impl FindingKind {
 
     /// Where it goes in a card's list. Kinds are declared in that order, but for later ones, which are
     /// added at the end so that no discriminant changes.
-    pub(crate) fn place(self) -> (Self, Self) {
-        match self {
-            Self::ThinEvidence | Self::LackOfFit | Self::NoCorrection => (Self::PoorFit, self),
-            Self::TimeLimit | Self::CoarseTimer => (Self::FlatResponse, self),
-            Self::UnusedColumn | Self::LeftOutColumn => (Self::DefaultedColumn, self),
-            Self::ContradictedPrior => (Self::FarFromPriors, self),
-            _ => (self, self),
-        }
+    pub(crate) fn place(self) -> impl Ord {
+        let after = match self {
+            Self::ThinEvidence | Self::LackOfFit | Self::NoCorrection => Self::PoorFit,
+            Self::TimeLimit | Self::CoarseTimer => Self::FlatResponse,
+            Self::UnusedColumn | Self::LeftOutColumn => Self::DefaultedColumn,
+            Self::ContradictedPrior => Self::FarFromPriors,
+            _ => self,
+        };
+        // A table that was misread explains the other findings.
+        (!self.means_misread(), after, self)
+    }
+
+    /// Whether it says that the fit was given other numbers than the table means.
+    pub(crate) fn means_misread(self) -> bool {
+        matches!(self, Self::MixedUnits | Self::SummaryRows)
     }
 
     /// Whether its message says where its first rows are.
@@ -130,6 +143,7 @@ impl FindingKind {
     /// Whether it fails `calibrate check`.
     pub fn fails_check(self) -> bool {
         matches!(self, Self::AbovePeak | Self::FlatResponse | Self::NoisyRepeats | Self::Outlier | Self::TimeLimit)
+            || self.means_misread()
     }
 
     /// Whether it says that the model misses the runs, so that its constants are not the hardware's.

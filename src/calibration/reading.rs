@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::assess::detail::FindingDetail;
 use crate::ingest::dataset::DataSet;
+use crate::ingest::suspect_rows::{MixedUnits, SummaryRows};
 use crate::runs::dropped::DropReason;
 use crate::runs::origin::Origin;
 
@@ -16,6 +17,12 @@ pub(super) fn findings(data: &DataSet) -> impl Iterator<Item = FindingDetail> {
     let mapped: BTreeSet<_> = data.manifest().mapped_names().collect();
     let unused = data.bound.unused_mappings(mapped.into_iter());
     let findings = [
+        data.mixed_units().map(|MixedUnits { column, units, mapping }| FindingDetail::MixedUnits {
+            column,
+            units,
+            mapping,
+        }),
+        data.summary_rows().map(|SummaryRows { column, filter }| FindingDetail::SummaryRows { column, filter }),
         (!counts.is_empty()).then_some(FindingDetail::Dropped { counts }),
         (!tables.is_empty()).then_some(FindingDetail::Unterminated { tables }),
         (!pairs.is_empty()).then_some(FindingDetail::DefaultedColumn { pairs }),

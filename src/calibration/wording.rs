@@ -139,6 +139,16 @@ impl Wording<'_> {
                 }),
                 "If that is the same column, rename it or map it with `--column`.",
             ),
+            FindingDetail::MixedUnits { column, units, mapping } => Words::new(
+                format!("The column `{column}` mixes the units {}, and `number` drops them", text::names(units)),
+                "",
+                format!("Map it as {mapping} instead."),
+            ),
+            FindingDetail::SummaryRows { column, filter } => Words::new(
+                format!("The column `{column}` marks some rows as a spread, and they were taken for times"),
+                "",
+                format!("Leave them out with `--where \"{filter}\"`."),
+            ),
             FindingDetail::UnusedColumn { columns } => unused_columns(self.data.model(), columns),
             FindingDetail::UndeterminedHardware { figures } => self.undetermined(figures),
             FindingDetail::Confounded { sets } => Words::new(

@@ -28,7 +28,7 @@ impl Card {
         use FindingKind::*;
         let typical_error = self.metrics.held_out.as_ref().and_then(|held| held.scores.median_error);
         match kind {
-            PoorFit => Some(Weight::Reject),
+            PoorFit | MixedUnits | SummaryRows => Some(Weight::Reject),
             // The scores judge the corrected predictions, and the constants have a remark of their own.
             LackOfFit if self.correction.as_ref().is_some_and(|correction| correction.validated) => Some(Weight::Note),
             LackOfFit if typical_error.is_some_and(|error| error <= CLOSE_ERROR) => Some(Weight::Note),

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use calibrate::diff::{self, TOLERANCE};
-use calibrate::{Card, Manifest, Result, text};
+use calibrate::{Card, Manifest, Result, Source, text};
 use serde::Serialize;
 
 use super::input::Mapping;
@@ -56,7 +56,11 @@ impl Diff {
         flags.filter = self.filter;
         if !self.on.is_empty() {
             let manifest = self.manifest.map(Manifest::load).transpose()?.unwrap_or_default();
-            diff = diff.with_winners_in(&old, &new, &[self.on, self.more].concat(), &manifest.overridden_by(&flags))?;
+            let (paths, flags) = ([self.on, self.more].concat(), manifest.overridden_by(&flags));
+            diff = diff.with_winners_in(&old, &new, &paths, &flags)?;
+            let sources =
+                paths.iter().flat_map(|path| Source::discover_with(path, &["reports".as_ref()], None, &flags));
+            sources.flatten().for_each(|source| output::skipped_tables(&source));
         } else if !flags.columns.is_empty() {
             let columns = text::list(flags.columns.keys().map(|name| format!("`{name}`")), usize::MAX);
             output::note(&format!("warning: nothing reads {columns}, since `--column` applies to the table of `--on`"));

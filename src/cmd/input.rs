@@ -22,6 +22,12 @@ pub struct Mapping {
     /// The decimal mark, for a table that does not show it
     #[arg(long, value_name = "MARK")]
     decimal: Option<Decimal>,
+    /// Name the columns of a table that has no header
+    #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
+    header: Option<Vec<String>>,
+    /// Where a JSON document keeps its runs, or a workbook's sheet, if it has several
+    #[arg(long, value_name = "PATH")]
+    rows: Option<String>,
 }
 
 /// How to read runs. Each flag overrides the manifest.
@@ -94,6 +100,7 @@ impl Mapping {
         let mut flags = Manifest::default();
         flags.columns = self.column.iter().cloned().collect();
         (flags.valid, flags.decimal) = (self.valid.clone(), self.decimal);
+        (flags.header, flags.rows) = (self.header.clone(), self.rows.clone());
         flags
     }
 }
@@ -125,17 +132,17 @@ impl Reading {
         fn spread<T>(result: Result<Vec<Result<T>>>) -> Vec<Result<T>> {
             result.unwrap_or_else(|error| vec![Err(error)])
         }
-        let sources: Vec<_> = paths
-            .iter()
-            .flat_map(|path| spread(Source::discover(path, skip).map(|found| found.into_iter().map(Ok).collect())))
-            .collect();
-        let (flags, manifest) = (flags.clone(), self.manifest.clone());
-        let load = move |source: Result<Source>| {
-            let mut source = source?;
-            source.manifest = manifest.clone().or(source.manifest);
-            source.load(&flags)
-        };
-        sources.into_iter().map(load).flat_map(spread)
+        let found =
+            |path: &PathBuf| spread(self.sources(path, skip, flags).map(|found| found.into_iter().map(Ok).collect()));
+        let (sources, flags) = (paths.iter().flat_map(found).collect::<Vec<_>>(), flags.clone());
+        sources.into_iter().map(move |source| source?.load(&flags)).flat_map(spread)
+    }
+
+    /// The sources under `path`, with a warning for each that has tables which are not read.
+    pub fn sources(&self, path: &Path, skip: &[&Path], flags: &Manifest) -> Result<Vec<Source>> {
+        let sources = Source::discover_with(path, skip, self.manifest.as_deref(), flags)?;
+        sources.iter().for_each(output::skipped_tables);
+        Ok(sources)
     }
 
     /// Runs `action` on every data set. One that fails does not stop the others.

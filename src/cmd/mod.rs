@@ -23,4 +23,5 @@ mod suggest;
 mod summary;
 
 pub use cli::run;
+pub use output::out_of_memory;
 pub use summary::summary;

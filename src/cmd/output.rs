@@ -2,7 +2,10 @@
 
 use std::io::{self, BufWriter, StdoutLock, Write};
 
-use calibrate::{Error, Finding, Result, text};
+use calibrate::{Error, Finding, Result, Source, text};
+
+use super::outcome::Outcome;
+use crate::memory;
 
 /// The columns at which prose is wrapped, whatever the terminal's width, so that logs are the same everywhere.
 const WIDTH: usize = 100;
@@ -74,6 +77,26 @@ pub fn error(error: &Error) {
 
 pub fn warning(data_set: &str, finding: &Finding, detail: Detail) {
     note(&described(&format!("warning: {data_set}: "), 4, finding, detail));
+}
+
+pub fn skipped_tables(source: &Source) {
+    source.warning().inspect(|warning| note(&wrapped(&format!("warning: {}: ", source.name), 4, warning)));
+}
+
+/// Ends the process as for bad input, unless the code that asked for the memory copes without it. For an allocator to
+/// call when it fails, so it allocates nothing itself.
+pub fn out_of_memory() {
+    static IS_ENDING: std::sync::Once = std::sync::Once::new();
+    if !memory::is_fallible() {
+        IS_ENDING.call_once(|| {
+            let _ = writeln!(
+                io::stderr(),
+                "error: the input is too large for the memory that is left\n  {}",
+                memory::REMEDY
+            );
+            std::process::exit(Outcome::BadInput as i32)
+        });
+    }
 }
 
 /// A finding's symptom after `lead`, and below it the remedy and the places of its first rows.

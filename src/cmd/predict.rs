@@ -35,6 +35,9 @@ pub struct Predict {
     /// Print JSON instead of CSV
     #[arg(long)]
     json: bool,
+    /// Give the table's own values their types, in place of text
+    #[arg(long, requires = "json")]
+    typed: bool,
     #[command(flatten)]
     mapping: Mapping,
 }
@@ -47,6 +50,7 @@ impl Predict {
         let mut predictions = card.predict_where(&table, &self.mapping.flags(), self.filter.as_deref(), &())?;
         self.top.inspect(|&count| predictions.keep_top(count));
         output::write(|output| match self.json {
+            true if self.typed => predictions.write_typed_json(output, self.best, self.terms),
             true => predictions.write_json(output, self.best, self.terms),
             false => predictions.write_csv(output, self.best, self.terms),
         })?;

@@ -66,7 +66,9 @@ impl Suggest {
     }
 
     fn sources(&self) -> Result<Vec<Source>> {
-        self.runs.as_ref().map_or(Ok(Vec::new()), |runs| Source::discover(runs, &["reports".as_ref()]))
+        self.runs
+            .as_ref()
+            .map_or(Ok(Vec::new()), |runs| self.reading.sources(runs, &["reports".as_ref()], &Manifest::default()))
     }
 
     fn by_card(

@@ -122,7 +122,7 @@ impl Diff {
     pub fn with_winners_in(self, old: &Card, new: &Card, paths: &[PathBuf], flags: &Manifest) -> Result<Self> {
         let (mut tables, mut beside) = (Vec::new(), None);
         for path in paths {
-            let sources = Source::discover(path, &["reports".as_ref()])?;
+            let sources = Source::discover_with(path, &["reports".as_ref()], None, flags)?;
             let (source, found) = new.tables_in(&sources, flags)?;
             tables.extend(found);
             beside = beside.or(source.manifest.clone());

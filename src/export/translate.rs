@@ -82,7 +82,9 @@ impl<'t> Translator<'t> {
                 let arguments = three.each_ref().map(|part| self.number(part));
                 self.call(Function::Overlap, &arguments)
             }
-            Kind::Text(_) | Kind::Has(..) => unreachable!("these are truths, or refused when the model is checked"),
+            Kind::Text(_) | Kind::Has(..) | Kind::Convert(..) | Kind::Capture(..) => {
+                unreachable!("these are truths, or refused when the model is checked")
+            }
         }
     }
 

@@ -1,20 +1,22 @@
 //! Ties a table to a model: finds the header, and where each of the model's columns comes from.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 
 use super::binding::{Binding, Block, MISSPELT};
-use super::delimited::Delimited;
 use super::header::Header;
+use super::header_search::no_header;
 use super::manifest::{Manifest, RunsBlock};
 use super::mapping::Mapping;
+use super::miss::Miss;
 use super::number::Numbers;
+use super::readings::{Unfit, read_one};
 use super::resolve::Resolver;
 use super::table::Table;
-use crate::draft::outline;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::definition::Model;
 use crate::model::parse::{parse_expression, quote_name};
 use crate::text;
@@ -44,61 +46,77 @@ pub(crate) enum Rows<'a> {
     Runs,
 }
 
-/// How far a header is from having a model's columns.
-struct Miss<'m> {
-    header: Header,
-    model: &'m Model,
-    missing: IndexSet<String>,
-    found: usize,
-}
-
-/// Binds a table to the first of `models` that one of its rows is a header for.
+/// Binds the table in a file to the first of `models` that one of its rows is a header for.
 pub(crate) fn bind(
-    table: &Arc<Table>,
+    file: &Arc<Table>,
     models: &[Model],
     manifest: &Manifest,
     purpose: Purpose,
 ) -> Result<(usize, Binding)> {
+    let is_for_runs = matches!(purpose, Purpose::Runs);
+    let mut layout = Cow::Borrowed(manifest);
+    // The caller will set results beside its own rows, which must then stay as they are.
+    if manifest.pivot.is_some() && file.is_counted_from_zero() && !is_for_runs {
+        layout.to_mut().pivot = None;
+    }
+    read_one(file, &layout, |table| {
+        bind_table(if is_for_runs { table.without_objects() } else { table }, models, manifest, purpose)
+    })
+}
+
+fn bind_table(
+    table: Arc<Table>,
+    models: &[Model],
+    manifest: &Manifest,
+    purpose: Purpose,
+) -> Result<(usize, Binding), Unfit> {
     let mut closest: Option<Miss> = None;
-    for header in table.headers() {
-        let header = header?;
+    for header in table.headers(manifest)? {
+        let mut header = match header {
+            // The given names are for other tables, and this one's own header lacks something.
+            Err(error)
+                if error.kind() == ErrorKind::Data
+                    && closest.as_ref().is_some_and(|miss| miss.found > 0 && !table.has_comment_at(&miss.header)) =>
+            {
+                break;
+            }
+            header => header?,
+        };
         let mut fitting = Vec::new();
         for (index, model) in models.iter().enumerate() {
-            let (blocks, missing) =
-                blocks(&header, model, manifest, purpose).map_err(|error| match error.column() {
-                    Some(_) => table.placed_at_header(error, &header),
-                    None => error,
-                })?;
+            let (blocks, missing) = match blocks(&header, model, manifest, purpose) {
+                Ok(found) => found,
+                Err(error) if error.column().is_none() => return Err(error.into()),
+                // Names are given to replace a header that has one of them twice.
+                Err(_) if manifest.header.is_some() && !header.is_given && table.text().is_some() => continue,
+                Err(error) => return Err(table.placed_at_header(error, &header).into()),
+            };
             let read = cells_read(&blocks);
             if missing.is_empty() && !read.is_empty() {
                 fitting.push((index, blocks, read));
             } else {
                 let miss = Miss { header: header.clone(), model, missing, found: read.len() };
-                closest = closest.filter(|closest| closest.closeness() >= miss.closeness()).or(Some(miss));
+                closest = closest.filter(|closest| closest.is_closer_than(&miss)).or(Some(miss));
             }
         }
         if let Some((index, blocks, read)) = fitting.into_iter().min_by_key(|(.., read)| std::cmp::Reverse(read.len()))
         {
-            let inferred = || Numbers::infer(table, &header, &numbers_read(&blocks, &models[index]));
+            header.needs(read.iter().copied());
+            table.load(&header, read.iter().copied())?;
+            let inferred = || Numbers::infer(&table, &header, &numbers_read(&blocks, &models[index]));
             let numbers = manifest.decimal.map_or_else(inferred, Numbers::declared);
-            return Ok((
-                index,
-                Binding { table: table.clone(), header, numbers, blocks, read, row_positions: Default::default() },
-            ));
+            let row_positions = Default::default();
+            return Ok((index, Binding { table: table.clone(), header, numbers, blocks, read, row_positions }));
         }
     }
-    Err(match closest {
-        Some(miss) => table.placed_at_header(miss.error(table, models.len() > 1), &miss.header),
-        None => Error::data("no row near the top is a header")
-            .in_file(table.name())
-            .with_remedy("Start the table with its column names."),
-    })
+    let Some(miss) = closest else { return Err(no_header().in_file(table.name()).into()) };
+    let error = table.placed_at_header(miss.error(&table, manifest, models.len() > 1), &miss.header);
+    Err(Unfit { error, found: miss.found })
 }
 
 fn cells_read(blocks: &[Block]) -> Vec<usize> {
     let mut cells = Vec::new();
-    let mappings = blocks.iter().flat_map(|block| block.conditions().chain(&block.time).chain(&block.columns));
-    mappings.for_each(|mapping| mapping.collect_cells(&mut cells));
+    blocks.iter().flat_map(Block::mappings).for_each(|mapping| mapping.collect_cells(&mut cells));
     cells.sort_unstable();
     cells.dedup();
     cells
@@ -160,7 +178,7 @@ fn block(
     let mut mappings: BTreeMap<_, _> =
         manifest.columns.iter().chain(&runs.columns).map(|(name, source)| (&**name, &**source)).collect();
     let resolved = |mappings: &BTreeMap<&str, &str>, source: &str| {
-        let mut resolver = Resolver::new(header, model, mappings.clone());
+        let mut resolver = Resolver::new(header, model, mappings.clone(), &manifest.defaults);
         let mapping = resolver.filter(source).ok().filter(|_| resolver.missing.is_empty())?;
         Some((mapping, resolver.used))
     };
@@ -172,7 +190,7 @@ fn block(
             !header.has(name) || maps_over
         });
     }
-    let mut resolver = Resolver::new(header, model, mappings.clone());
+    let mut resolver = Resolver::new(header, model, mappings.clone(), &manifest.defaults);
     let mut columns = Vec::new();
     let (is_choice, only) = match purpose {
         Purpose::Candidates { rows: Rows::Choices(only), .. } => (true, only),
@@ -217,98 +235,6 @@ fn block(
     let is_readable = |source: &&String| is_choice || (!is_only_priced && resolved(&mappings, source).is_some());
     let valid = manifest.valid.as_ref().filter(is_readable).map(|source| resolver.validity(source)).transpose()?;
     Ok((Block { declared: 0, filters, only, valid, time, columns, mappings_used: resolver.used }, resolver.missing))
-}
-
-impl Miss<'_> {
-    fn closeness(&self) -> impl Ord {
-        (self.found, std::cmp::Reverse(self.missing.len()), self.header.names.len())
-    }
-
-    fn error(&self, table: &Table, guessed: bool) -> Error {
-        let model = self.model.name();
-        let mut message = match guessed {
-            true if self.found <= self.missing.len() => return self.no_model(table),
-            true => {
-                format!("the table fits no built-in model; it has most of the columns of `{model}`, and is missing")
-            }
-            false if model == outline::NAME => "the table is missing".to_owned(),
-            false => format!("for the model `{model}`, the table is missing"),
-        };
-        message += &format!(" {}:", text::counted(self.missing.len(), "column"));
-        let is_spare = |name: &&str| {
-            !name.is_empty()
-                && !text::same_name(name, self.model.measured())
-                && !self.model.columns.iter().any(|column| text::squash(&column.name) == text::squash(name))
-        };
-        let headers = || self.header.names.iter().map(String::as_str);
-        let nearest = |name| text::nearest(name, headers().filter(is_spare)).or_else(|| text::nearest(name, headers()));
-        for name in &self.missing {
-            message += &format!(
-                "\n    `{name}` (the nearest header is `{}`)",
-                text::excerpt(nearest(name).unwrap_or_default().as_bytes())
-            );
-            if let Some(place) = self.model.first_use(name) {
-                let declared =
-                    self.model.file.coefficients.keys().chain(self.model.file.terms.keys()).map(String::as_str);
-                let meant = text::nearest(name, declared).filter(|other| text::likeness(name, other) > 0.6);
-                message += &format!(
-                    ", read at {place}{}",
-                    meant.map(|other| format!(": is it `{other}`?")).unwrap_or_default()
-                );
-            }
-        }
-        let flags =
-            self.missing.iter().filter(|name| self.model.column(name).is_some() || *name == self.model.measured()).map(
-                |name| {
-                    let source =
-                        nearest(name).filter(|header| text::likeness(name, header) >= MISSPELT && is_spare(header));
-                    let source = source.filter(|header| quote_name(header) == *header);
-                    format!("--column {name}={}", source.unwrap_or("VALUE"))
-                },
-            );
-        let flags: Vec<_> = flags.take(4).collect();
-        let remedy = match flags.is_empty() {
-            true => "Correct the name in the filter, `valid` or mapping. Text goes in quotes, 'like this', and a header with spaces in backticks.".to_owned(),
-            false => format!("Add each to the table, or give it as a number or an expression over the headers: {}", flags.join(" ")),
-        };
-        let remedies =
-            [self.layout_hint(table).map(str::to_owned), Some(remedy), guessed.then(|| self.other_models(table))];
-        Error::data(message).with_remedy(remedies.into_iter().flatten().collect::<Vec<_>>().join("\n  "))
-    }
-
-    /// The error for a table that is not close to any built-in model.
-    fn no_model(&self, table: &Table) -> Error {
-        let hint = self.layout_hint(table).map(|hint| format!("{hint}\n  ")).unwrap_or_default();
-        Error::data("the table fits no built-in model").with_remedy(hint + &self.other_models(table))
-    }
-
-    fn other_models(&self, table: &Table) -> String {
-        const TIME_WORDS: [&str; 10] =
-            ["time", "runtime", "duration", "latency", "seconds", "cycles", "ms", "us", "ns", "s"];
-        let is_plain = |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c));
-        let named = |word: &str| {
-            let mut names = self.header.names.iter().map(String::as_str).filter(is_plain);
-            names.find(|name| name.split(['_', '-', '.']).any(|part| part.eq_ignore_ascii_case(word)))
-        };
-        format!(
-            "To draft a formula from the table, name its column of times, and any columns that alternatives share:\n    \
-             calibrate fit {} --measured {} [--group A,B]\n  For a model of your own, add --model FILE.",
-            Some(table.name()).filter(is_plain).filter(|&name| name != "stdin").unwrap_or("TABLE"),
-            TIME_WORDS.into_iter().find_map(named).unwrap_or("COLUMN")
-        )
-    }
-
-    fn layout_hint(&self, table: &Table) -> Option<&'static str> {
-        match self.header.names.len() {
-            1 if self.missing.len() > 1 && table.text().is_some() => {
-                Some("The header is one cell: separate columns by commas, semicolons, tabs or `|`.")
-            }
-            _ if table.text().and_then(Delimited::unterminated_line) == Some(0) => {
-                Some("The table is one line; `curl -d` does that, and `--data-binary` does not.")
-            }
-            _ => None,
-        }
-    }
 }
 
 /// Refuses a mapping that nothing reads and that looks like one of the model's columns misspelt.

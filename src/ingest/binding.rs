@@ -50,6 +50,11 @@ impl Block {
     pub fn conditions(&self) -> impl Iterator<Item = &Mapping> {
         self.filters.iter().chain(&self.only).chain(&self.valid)
     }
+
+    /// Those, the time and the columns.
+    pub fn mappings(&self) -> impl Iterator<Item = &Mapping> {
+        self.conditions().chain(&self.time).chain(&self.columns)
+    }
 }
 
 impl Binding {
@@ -102,8 +107,8 @@ impl Binding {
     /// The position of a last line that has no line end, where its last cell is read.
     pub(super) fn unterminated_row(&self) -> Option<u32> {
         let position = self.table.text()?.unterminated_line()?;
-        let reads_last_cell = self.read.contains(&(self.header.names.len() - 1));
-        (reads_last_cell && position != self.header.offset).then_some(position)
+        let reads_last_cell = self.read.contains(&(self.header.width - 1));
+        (reads_last_cell && position as usize >= self.header.body).then_some(position)
     }
 
     /// The constant by which the mapping of the time changes the file's unit.

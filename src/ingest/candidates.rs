@@ -13,9 +13,11 @@ use super::mapping::{Mapping, Scope};
 use super::table::Table;
 use super::time::Attempt;
 use crate::error::{Error, Result};
+use crate::memory;
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, hash_of};
 use crate::runs::chunk::frame_of;
+use crate::runs::dropped::DropReason;
 use crate::runs::failed::failure_threshold;
 use crate::runs::labels::{Labels, RowNames};
 use crate::runs::levels::Spellings;
@@ -39,8 +41,8 @@ pub(crate) struct Candidates {
     /// The positions of the rows that have no price: those that no `[[runs]]` block takes, and those that lack
     /// their quantities and either cannot run or, in a table of runs, have no time.
     pub unpriced: Vec<u32>,
-    /// The positions of the comments below the header, which may be rows whose labels start with `#`.
-    pub comments: Vec<u32>,
+    /// The positions of the comments and notes below the header, which may have been meant as rows.
+    pub remarks: Vec<(u32, DropReason)>,
 }
 
 #[derive(Default)]
@@ -50,7 +52,7 @@ struct Part {
     is_valid: Vec<bool>,
     filtered: usize,
     unpriced: Vec<u32>,
-    comments: Vec<u32>,
+    remarks: Vec<(u32, DropReason)>,
     spellings: Spellings,
 }
 
@@ -78,7 +80,7 @@ impl Candidates {
         let frame = frame_of(model, chunks, origins.len());
         let groups = (0..frame.rows).map(|row| hash_of(&model.group, |column| frame.values[column][row])).collect();
         let unpriced = parts.iter().flat_map(|part| &part.unpriced).copied().collect();
-        let comments = parts.iter().flat_map(|part| &part.comments).copied().collect();
+        let remarks = parts.iter().flat_map(|part| &part.remarks).copied().collect();
         let filtered = parts.iter().map(|part| part.filtered).sum();
         let mut is_valid: Vec<_> = parts.iter().flat_map(|part| &part.is_valid).copied().collect();
         let has_column =
@@ -89,7 +91,7 @@ impl Candidates {
             is_valid.iter_mut().zip(model.valid_rows(&frame)).for_each(|(is_valid, by_model)| *is_valid &= by_model);
         }
         let bound = Arc::new(BoundTables(bindings));
-        Ok(Self { bound, frame, origins, attempts, is_valid, filtered, groups, unpriced, comments })
+        Ok(Self { bound, frame, origins, attempts, is_valid, filtered, groups, unpriced, remarks })
     }
 
     pub fn binding(&self) -> &Binding {
@@ -105,9 +107,9 @@ impl Candidates {
         self.bound.place(self.origins[row])
     }
 
-    /// The file and line of each comment.
-    pub fn comment_places(&self) -> impl Iterator<Item = String> {
-        self.comments.iter().map(|&position| self.binding().table.place(position))
+    /// The file and line of each comment and note.
+    pub fn remark_places(&self) -> impl Iterator<Item = String> {
+        self.remarks.iter().map(|&(position, _)| self.binding().table.place(position))
     }
 
     pub fn input_row(&self, row: usize) -> InputRow {
@@ -140,12 +142,12 @@ impl Part {
                         (Scope { cells, numbers: binding.numbers }, Origin { table, block: 0, position });
                     part.read_row(model, binding, scope, origin, has_runs)?;
                 }
-                Line::Comment => part.comments.push(position),
-                Line::RepeatedHeader => {}
-                Line::CutShort if has_runs => part.unpriced.push(position),
-                Line::CutShort => {
+                Line::NoRun(DropReason::RepeatedHeader) => {}
+                Line::NoRun(DropReason::CutShort) if has_runs => part.unpriced.push(position),
+                Line::NoRun(DropReason::CutShort) => {
                     return Err(Error::data("the last line is cut short").with_remedy("Complete it, or remove it."));
                 }
+                Line::NoRun(reason) => part.remarks.push((position, reason)),
             }
             Ok(())
         })
@@ -174,6 +176,7 @@ impl Part {
                 is_filtered = true;
                 continue;
             }
+            memory::reserve(&mut self.values, model.columns.len())?;
             let (attempt, start, is_valid) = (block.attempt_in(scope), self.values.len(), meets(&block.valid, "valid"));
             // A row that cannot run may well lack its quantities.
             let may_lack =

@@ -5,35 +5,38 @@ use std::borrow::Cow;
 use csv::ByteRecord;
 
 use crate::runs::array::Cell;
+use crate::runs::columns::Columns;
+use crate::runs::dropped::DropReason;
 use crate::spreadsheet::unescaped;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Cells<'r> {
     Text(&'r ByteRecord),
     Typed(&'r [Cell<'r>]),
+    /// A row whose cells are looked up one by one.
+    InColumns(&'r Columns, usize),
 }
 
 /// A row below the header that is not blank.
 pub(super) enum Line<'r> {
     Cells(Cells<'r>),
-    Comment,
-    RepeatedHeader,
-    /// The last line, with cells missing and no line end.
-    CutShort,
+    NoRun(DropReason),
 }
 
 impl<'r> Cells<'r> {
     /// A cell without the spaces around it, or the apostrophe that keeps a spreadsheet from running it.
     #[inline]
     pub fn get(self, column: usize) -> Cell<'r> {
-        match self {
-            Self::Text(record) => Cell::Text(trimmed_field(record, column)),
-            Self::Typed(cells) => match cells[column] {
-                Cell::Text(text) => Cell::Text(trimmed(text)),
-                // As a word, NaN equals itself in a filter or a label, as it does in a text file.
-                Cell::Number(number) if number.is_nan() => Cell::Text(b"NaN"),
-                number => number,
-            },
+        let typed = match self {
+            Self::Text(record) => return Cell::Text(trimmed_field(record, column)),
+            Self::Typed(cells) => cells[column],
+            Self::InColumns(columns, row) => columns.arrays()[column].cell(row),
+        };
+        match typed {
+            Cell::Text(text) => Cell::Text(trimmed(text)),
+            // As a word, NaN equals itself in a filter or a label, as it does in a text file.
+            Cell::Number(number) if number.is_nan() => Cell::Text(b"NaN"),
+            number => number,
         }
     }
 
@@ -42,6 +45,7 @@ impl<'r> Cells<'r> {
         match self {
             Self::Text(record) => record.get(column).unwrap_or_default().into(),
             Self::Typed(cells) => cells[column].bytes(),
+            Self::InColumns(columns, row) => columns.arrays()[column].cell(row).bytes(),
         }
     }
 }

@@ -34,6 +34,13 @@ impl CopiedRows {
         Ok(Self { positions: jobs?.concat(), has_decimal_comma, table, header })
     }
 
+    /// The rows of a file whose columns are not known.
+    #[cfg(feature = "measure")]
+    pub fn of_file(file: &Arc<Table>) -> Result<Self> {
+        let (table, header) = super::readings::likeliest(file, &Default::default())?;
+        Self::new(table, header, None)
+    }
+
     pub fn len(&self) -> usize {
         self.positions.len()
     }
@@ -42,7 +49,7 @@ impl CopiedRows {
     #[cfg(feature = "measure")]
     pub fn is_csv_of(&self, bytes: &[u8]) -> bool {
         self.header.delimiter == b','
-            && self.table.text().is_some_and(|text| text.original_lines.is_none() && bytes.ends_with(&text.text))
+            && self.table.text().is_some_and(|text| text.original_lines.is_empty() && bytes.ends_with(&text.text))
     }
 
     /// The cells of some rows, by their indices.

@@ -19,7 +19,7 @@ use crate::runs::fit_input::FitInput;
 use crate::runs::left_out::Survey;
 use crate::runs::origin::{InputRow, Origin};
 use crate::runs::run_set::RunSet;
-use crate::{stats, text};
+use crate::{memory, stats, text};
 
 /// The runs that one model is fitted to, with failed runs dropped and repeats merged.
 ///
@@ -90,8 +90,12 @@ impl DataSet {
     pub(super) fn read(name: &str, model: Model, manifest: &Manifest, bindings: Vec<Binding>) -> Result<Self> {
         let bound = Arc::new(BoundTables(bindings));
         let time_scale = bound.0.first().map_or(1.0, Binding::time_scale);
-        let runs = RunSet::merge(&model, &read_chunks(&model, &bound.0)?, time_scale, bound.clone())
-            .map_err(|dropped| no_runs(&bound.0, manifest, &dropped))?;
+        let chunks = read_chunks(&model, &bound.0)?;
+        let names = || text::list(bound.0.iter().map(|binding| binding.table.name()), 3);
+        memory::check(RunSet::least_bytes_to_merge(&chunks)).map_err(|error| error.in_file(names()))?;
+        let runs = RunSet::merge(&model, &chunks, time_scale, bound.clone())
+            .map_err(|dropped| no_runs(manifest, &dropped).in_file(names()))?;
+        drop(chunks);
         let input = manifest.fit_input(model, runs)?;
         let data = Self { name: name.to_owned(), manifest: manifest.clone(), bound, input, drafted: None };
         data.check_one_peak()?;
@@ -200,12 +204,12 @@ impl DataSet {
     }
 }
 
-fn no_runs(bindings: &[Binding], manifest: &Manifest, dropped: &Dropped) -> Error {
+fn no_runs(manifest: &Manifest, dropped: &Dropped) -> Error {
     let reasons = dropped
         .0
         .iter()
         .map(|(reason, (count, _))| format!("{} ({})", text::counted(*count, "row"), reason.description()));
-    let error = match (&manifest.filter, dropped.total()) {
+    match (&manifest.filter, dropped.total()) {
         (_, 0) => Error::data("the table has a header and no rows").with_remedy("Add one row for each run."),
         (Some(filter), _) if dropped.0.contains_key(&DropReason::Filtered) => {
             Error::data(format!("no rows are left after the filter `{filter}`: dropped {}", text::list(reasons, 11)))
@@ -213,6 +217,5 @@ fn no_runs(bindings: &[Binding], manifest: &Manifest, dropped: &Dropped) -> Erro
         }
         _ => Error::data(format!("no rows are left: dropped {}", text::list(reasons, 11)))
             .with_remedy("Check that the measured column holds positive times."),
-    };
-    error.in_file(text::list(bindings.iter().map(|binding| binding.table.name()), 3))
+    }
 }

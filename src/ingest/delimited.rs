@@ -1,31 +1,70 @@
 //! Delimited text in memory, and the lines that it is made of.
 
 use super::lines;
+use super::number::Numbers;
 use crate::error::{Error, Result};
+use crate::runs::dropped::DropReason;
+
+/// What some delimited text was made from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Form {
+    /// Nothing: it is the file's own.
+    Written,
+    /// A sheet, which may have titles and notes as text does.
+    Sheet,
+    /// JSON or a pivot: a header, and then only runs.
+    Records,
+}
 
 #[derive(Debug)]
 pub(crate) struct Delimited {
     pub(super) text: Vec<u8>,
     /// Where each line of `text` starts.
     pub(super) line_starts: Vec<u32>,
-    /// Where `text` was converted from JSON Lines, the original line of each of its lines.
-    pub(super) original_lines: Option<Vec<u32>>,
+    pub(super) form: Form,
+    /// Where `text` was converted, the original line of each of its lines.
+    pub(super) original_lines: Vec<u32>,
+    /// The blank lines that stand for what a conversion passed over.
+    pub(super) passed_over: Vec<(u32, DropReason)>,
+    /// For a pivot, each column's base unit, if it has one, and how the long table wrote numbers.
+    pub(super) units: Vec<Option<&'static str>>,
+    pub(super) numbers: Option<Numbers>,
 }
 
 impl Delimited {
-    pub(super) fn new(text: Vec<u8>, original_lines: Option<Vec<u32>>) -> Result<Self> {
+    pub(super) fn new(text: Vec<u8>) -> Result<Self> {
         if text.trim_ascii().is_empty() {
             return Err(
                 Error::data("the file is empty").with_remedy("Give it a header row, then one row for each run.")
             );
         }
-        Ok(Self { line_starts: lines::starts(&text)?, text, original_lines })
+        Ok(Self {
+            line_starts: lines::starts(&text)?,
+            text,
+            form: Form::Written,
+            original_lines: Vec::new(),
+            passed_over: Vec::new(),
+            units: Vec::new(),
+            numbers: None,
+        })
     }
 
     /// The line of the user's file, from 1, that holds a byte of the text.
     pub(super) fn line_at(&self, offset: u32) -> u64 {
         let line = self.line_starts.partition_point(|&start| start <= offset);
-        self.original_lines.as_ref().map_or(line as u64, |lines| u64::from(lines[line - 1]))
+        self.original_lines.get(line - 1).map_or(line as u64, |&line| line.into())
+    }
+
+    /// The text from `offset` to its line's end.
+    pub(super) fn line_from(&self, offset: usize) -> &[u8] {
+        let rest = &self.text[offset..];
+        &rest[..memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())]
+    }
+
+    /// Where the first line at or after `offset` starts, or else the text's end.
+    pub(super) fn line_start_from(&self, offset: usize) -> usize {
+        let line = self.line_starts.partition_point(|&start| (start as usize) < offset);
+        self.line_starts.get(line).map_or(self.text.len(), |&start| start as usize)
     }
 
     /// Where the last line starts, if no line end follows it.

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::dataset::DataSet;
+use super::listing::{Listing, entries, file_name, is_always_read, table_stem};
 use super::manifest::{MANIFEST_NAME, Manifest};
 use super::pooling::data_sets;
 use super::table::Table;
 use crate::error::{Error, Result};
+use crate::text;
 
 /// The tables that pool into a data set, or into one for each model that they hold.
 #[derive(Clone, Debug)]
@@ -20,60 +22,104 @@ pub struct Source {
     pub tables: Vec<PathBuf>,
     /// The manifest to read; at first, the one beside the tables.
     pub manifest: Option<PathBuf>,
+    /// The files beside the tables that look like tables too, and are not read.
+    pub skipped: Vec<PathBuf>,
 }
 
 impl Source {
     /// The sources at or under `path`, leaving out the folders in `skip`, such as those of outputs.
     pub fn discover(path: &Path, skip: &[&Path]) -> Result<Vec<Self>> {
-        let mut sources = Vec::new();
+        Self::discover_with(path, skip, None, &Manifest::default())
+    }
+
+    /// The same with a `manifest` in place of each folder's own, and `flags` over it. Their `tables` choose the files.
+    pub fn discover_with(path: &Path, skip: &[&Path], manifest: Option<&Path>, flags: &Manifest) -> Result<Vec<Self>> {
+        let one_file = |name: String, beside: Option<PathBuf>| {
+            let manifest = manifest.map(Path::to_owned).or(beside);
+            Ok(vec![Self { name, tables: vec![path.to_owned()], manifest, skipped: Vec::new() }])
+        };
         if path == Path::new("-") {
-            sources.push(Self { name: "stdin".to_owned(), tables: vec![path.to_owned()], manifest: None });
-        } else if path
-            .metadata()
-            .map_err(|cause| Error::io("read", path, &cause).with_remedy("Check the path."))?
-            .is_dir()
-        {
-            let folders = Self::folders(path, skip)?.into_iter();
-            sources.extend(folders.map(|(_, source)| source).filter(|source| !source.tables.is_empty()));
-        } else {
-            sources.push(Self {
-                name: Self::name_of_file(path),
-                tables: vec![path.to_owned()],
-                manifest: manifest_in(path.parent().unwrap_or(path)),
-            });
+            return one_file("stdin".to_owned(), None);
         }
-        if sources.is_empty() {
-            return Err(Error::data("the directory holds no tables").in_file(path.display()).with_remedy(
-                "Tables end in .csv, .tsv, .jsonl or .parquet, perhaps with .gz. Name any other file itself.",
-            ));
+        if !path.metadata().map_err(|cause| Error::io("read", path, &cause).with_remedy("Check the path."))?.is_dir() {
+            return one_file(Self::name_of_file(path), manifest_in(path.parent().unwrap_or(path)));
         }
-        Ok(sources)
+        let folders = Self::folders(path, skip, manifest, flags)?.into_iter();
+        let sources: Vec<_> = folders.map(|(_, source)| source).filter(|source| !source.tables.is_empty()).collect();
+        if !sources.is_empty() {
+            return Ok(sources);
+        }
+        let error = match Self::folder_with(path, manifest, flags)?.manifest(flags)?.tables {
+            Some(named) => {
+                Error::data(format!("the directory holds none of the manifest's `tables`: {}", text::names(named)))
+                    .with_remedy("Correct the list, or name the files themselves.")
+            }
+            None => Error::data("the directory holds no tables").with_remedy(
+                "Tables end in .csv, .tsv, .jsonl, .json, .parquet or .xlsx, perhaps with .gz or .zst. Name any other \
+                 file itself, or in the manifest's `tables`; so too JSON files of one run each.",
+            ),
+        };
+        Err(error.in_file(path.display()))
+    }
+
+    /// A sentence that names the skipped files, if there are any.
+    pub fn warning(&self) -> Option<String> {
+        let names =
+            text::list(self.skipped.iter().map(|path| format!("`{}`", text::excerpt(file_name(path).as_bytes()))), 24);
+        let reason = match is_always_read(self.skipped.first()?) {
+            true => "the manifest's `tables` leaves that out",
+            false => "that may be the source or a copy of a table that was read",
+        };
+        Some(format!(
+            "Did not read {names}, since {reason}. To choose the files, list them all in the manifest: `tables = [...]`."
+        ))
     }
 
     /// The name of the data set in one file.
     pub(crate) fn name_of_file(path: &Path) -> String {
-        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
+        let file_name = file_name(path);
         let stem = table_stem(&file_name).map(Into::into).or(path.file_stem().map(|stem| stem.to_string_lossy()));
         stem.filter(|stem| !stem.trim_matches('.').is_empty()).unwrap_or("runs".into()).into_owned()
     }
 
     /// Every folder at or under `path` but those in `skip`, with or without tables.
-    pub(crate) fn folders(path: &Path, skip: &[&Path]) -> Result<Vec<(PathBuf, Self)>> {
+    pub(crate) fn folders(
+        path: &Path,
+        skip: &[&Path],
+        manifest: Option<&Path>,
+        flags: &Manifest,
+    ) -> Result<Vec<(PathBuf, Self)>> {
         let mut seen: HashSet<_> = skip.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
         seen.remove(&path.canonicalize().unwrap_or_default());
         let mut folders = Vec::new();
         walk(path, &mut seen, &mut folders)?;
-        Ok(folders)
+        folders
+            .into_iter()
+            .map(|folder| Self::folder_with(&folder, manifest, flags).map(|source| (folder, source)))
+            .collect()
     }
 
     /// The tables directly inside a folder, of which there may be none.
     pub fn folder(path: &Path) -> Result<Self> {
-        let is_table = |entry: &PathBuf| {
-            entry.file_name().is_some_and(|name| table_stem(&name.to_string_lossy()).is_some()) && !entry.is_dir()
-        };
+        Self::folder_with(path, None, &Manifest::default())
+    }
+
+    pub(crate) fn folder_with(path: &Path, manifest: Option<&Path>, flags: &Manifest) -> Result<Self> {
         let named = if path.file_name().is_some() { path.to_owned() } else { path.canonicalize().unwrap_or_default() };
         let name = named.file_name().map_or("runs".into(), |name| name.to_string_lossy()).into_owned();
-        Ok(Self { name, tables: entries(path)?.into_iter().filter(is_table).collect(), manifest: manifest_in(path) })
+        let is_own = manifest.is_none() && flags.tables.is_none();
+        let source = Self {
+            name,
+            tables: Vec::new(),
+            manifest: manifest.map(Path::to_owned).or(manifest_in(path)),
+            skipped: Vec::new(),
+        };
+        // A manifest that cannot be read is reported when the tables are loaded.
+        let chosen = source.manifest(flags).ok().and_then(|manifest| manifest.tables);
+        let Listing { tables, skipped } = Listing::of(path, chosen.as_deref())?;
+        // A list that serves many folders does not make a data set of one that has none of its files.
+        let is_data_set = is_own || chosen.is_none() || tables.iter().any(|table| table.exists());
+        Ok(if is_data_set { Self { tables, skipped, ..source } } else { source })
     }
 
     /// The manifest, with `flags` over it.
@@ -91,31 +137,11 @@ fn manifest_in(folder: &Path) -> Option<PathBuf> {
     Some(folder.join(MANIFEST_NAME)).filter(|path| path.exists())
 }
 
-/// A folder's entries in order, without hidden files, editors' lock files or archive debris.
-fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let listed = folder.read_dir().and_then(|entries| entries.collect::<Result<Vec<_>, _>>());
-    let is_stray = |name: &str| name.starts_with(['.', '~', '#']) || name == "__MACOSX";
-    let entries = listed.map_err(|cause| Error::io("read", folder, &cause))?.into_iter();
-    let mut paths: Vec<_> =
-        entries.filter(|entry| !is_stray(&entry.file_name().to_string_lossy())).map(|entry| entry.path()).collect();
-    paths.sort();
-    Ok(paths)
-}
-
-fn walk(folder: &Path, seen: &mut HashSet<PathBuf>, sources: &mut Vec<(PathBuf, Source)>) -> Result<()> {
+fn walk(folder: &Path, seen: &mut HashSet<PathBuf>, folders: &mut Vec<PathBuf>) -> Result<()> {
     // Links may lead in a circle.
     if !seen.insert(folder.canonicalize().map_err(|cause| Error::io("read", folder, &cause))?) {
         return Ok(());
     }
-    sources.push((folder.to_owned(), Source::folder(folder)?));
-    entries(folder)?.iter().filter(|entry| entry.is_dir()).try_for_each(|inner| walk(inner, seen, sources))
-}
-
-/// The name of a table file without its format's endings; `None` for a file that is no table.
-fn table_stem(file_name: &str) -> Option<&str> {
-    fn without<'n>(name: &'n str, ending: &str) -> Option<&'n str> {
-        name.rsplit_once('.').filter(|(_, found)| found.eq_ignore_ascii_case(ending)).map(|(stem, _)| stem)
-    }
-    let name = without(file_name, "gz").unwrap_or(file_name);
-    ["csv", "tsv", "jsonl", "ndjson", "parquet"].into_iter().find_map(|ending| without(name, ending))
+    folders.push(folder.to_owned());
+    entries(folder)?.iter().filter(|entry| entry.is_dir()).try_for_each(|inner| walk(inner, seen, folders))
 }

@@ -50,7 +50,7 @@ impl DataSet {
         let own = self.manifest().runs.get(block.declared).map(|runs| &runs.columns);
         let mappings = self.manifest().columns.iter().chain(own.into_iter().flatten());
         let mappings = mappings.map(|(name, source)| (&**name, &**source)).collect();
-        let mut resolver = Resolver::new(&binding.header, self.model(), mappings);
+        let mut resolver = Resolver::new(&binding.header, self.model(), mappings, &self.manifest().defaults);
         resolver.column(name).ok()?.filter(|_| resolver.missing.is_empty())
     }
 

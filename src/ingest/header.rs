@@ -1,74 +1,79 @@
-//! The rows that could be a table's header, and finding a column in one.
+//! A table's header, and finding a column in it.
 
-use super::delimited::{Delimited, csv_reader};
-use super::lines;
+use std::sync::Arc;
+
+use super::sections::Section;
 use crate::error::{Error, Result};
-use crate::spreadsheet::unescaped;
-use crate::{limits, text};
-
-const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
+use crate::text;
 
 /// A row read as a header, with the delimiter that it was split by.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Header {
+    /// The table's own columns, and then its sections.
     pub names: Vec<String>,
-    squashed: Vec<String>,
+    pub(super) squashed: Vec<String>,
     /// The names that start with a digit.
-    numeric_names: Vec<String>,
+    pub(super) numeric_names: Vec<String>,
+    /// The cells of a whole row.
+    pub(super) width: usize,
+    /// The cells that a row must have for all that is read to be there.
+    pub(super) needed: usize,
     pub(super) delimiter: u8,
     /// Where the header's row starts.
     pub offset: u32,
     /// Where the row after it starts.
     pub(super) body: usize,
+    /// Whether the user gave the names, and the table has no such row.
+    pub(super) is_given: bool,
+    /// With given names, where the first run starts. The rows above it are notes.
+    pub(super) first_run: u32,
+    /// For aligned columns, whether more than one space parts them.
+    pub(super) is_padded: bool,
+    /// The indices among `all_sections` of those that are not among the table's own columns.
+    pub(super) sections: Vec<usize>,
+    pub(super) all_sections: Arc<[Section]>,
+    /// The base unit of each column that a pivot converted.
+    pub(super) units: Vec<Option<&'static str>>,
 }
 
-impl Delimited {
-    /// Each of the first rows, split by each delimiter that it holds. A row is read from its own
-    /// line, so a stray quote in a title cannot swallow the header.
-    pub(super) fn headers(&self) -> impl Iterator<Item = Result<Header>> {
-        let rows = if self.original_lines.is_some() { 1 } else { limits::HEADER_ROWS };
-        let starts = self.line_starts.iter().take(rows).take_while(|&&start| (start as usize) < 2 * limits::LINE_BYTES);
-        starts.flat_map(move |&offset| {
-            let rest = &self.text[offset as usize..self.text.len().min(offset as usize + limits::LINE_BYTES)];
-            let line = &rest[..memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())];
-            let held =
-                DELIMITERS.into_iter().filter(move |byte| !line.is_empty() && (*byte == b',' || line.contains(byte)));
-            held.filter_map(move |delimiter| {
-                let mut reader = csv_reader(delimiter, rest);
-                let mut record = csv::ByteRecord::new();
-                reader.read_byte_record(&mut record).ok().filter(|&read| read)?;
-                if record.len() > limits::COLUMNS {
-                    return Some(Err(lines::too_many_columns().at_line(self.line_at(offset))));
-                }
-                let mut names: Vec<_> = record
-                    .iter()
-                    .map(|name| String::from_utf8_lossy(unescaped(name.trim_ascii())).into_owned())
-                    .collect();
-                while names.pop_if(|name| name.is_empty()).is_some() {}
-                let body = offset as usize + reader.position().byte() as usize;
-                Some(Ok(Header { delimiter, offset, body, ..Header::of_names(&names) }))
-            })
-        })
-    }
+/// The first name without the counter of a header that is printed for each run, as `[3]:transA` is.
+pub(super) fn without_counter(name: &[u8]) -> &[u8] {
+    let Some(rest) = name.strip_prefix(b"[") else { return name };
+    let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let after = rest[digits..].strip_prefix(b"]").map(|after| after.strip_prefix(b":").unwrap_or(after).trim_ascii());
+    after.filter(|after| digits > 0 && !after.is_empty()).unwrap_or(name)
 }
 
 impl Header {
-    /// Of the first rows that could be a header, the widest that holds no number, for a table whose columns are not known.
-    pub(crate) fn likeliest(headers: impl Iterator<Item = Result<Self>>) -> Result<Option<Self>> {
-        const MOST_TRIED: usize = 100;
-        let is_name = |name: &String| name.is_empty() || !name.bytes().all(|byte| b"0123456789.,+-".contains(&byte));
-        let headers = headers.take(MOST_TRIED).collect::<Result<Vec<_>>>()?.into_iter();
-        let named = headers.filter(|header| header.names.iter().all(is_name));
-        Ok(named.min_by_key(|header| std::cmp::Reverse(header.names.len())))
-    }
-
-    /// The header of typed columns. A delimiter and offsets apply only to text.
+    /// A header of these names. A delimiter and offsets apply only to text.
     pub(super) fn of_names(names: &[String]) -> Self {
         let names: Vec<_> = names.iter().map(|name| name.trim_ascii().to_owned()).collect();
         let squashed = names.iter().map(|name| text::squash(name)).collect();
         let numeric_names =
             names.iter().filter(|name| name.starts_with(|c: char| c.is_ascii_digit())).cloned().collect();
-        Self { names, squashed, numeric_names, delimiter: b',', offset: 0, body: 0 }
+        Self {
+            width: names.len(),
+            needed: names.len(),
+            names,
+            squashed,
+            numeric_names,
+            delimiter: b',',
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn with_sections(mut self, sections: &Arc<[Section]>) -> Self {
+        self.sections = (0..sections.len()).filter(|&index| !self.has(&sections[index].name)).collect();
+        for name in self.sections.iter().map(|&index| &sections[index].name) {
+            self.names.push(name.clone());
+            self.squashed.push(text::squash(name));
+        }
+        Self { all_sections: sections.clone(), ..self }
+    }
+
+    /// Lets a row leave off the cells after the last of these columns.
+    pub(super) fn needs(&mut self, columns: impl Iterator<Item = usize>) {
+        self.needed = columns.filter(|&column| column < self.width).max().map_or(1, |last| last + 1);
     }
 
     /// The column of this name: spelled exactly, or else but for case, spaces and punctuation.
@@ -80,6 +85,9 @@ impl Header {
         if found.is_empty() {
             found = matching(&self.squashed, &text::squash(name));
         }
+        if let (true, Ok(plain)) = (found.is_empty(), str::from_utf8(without_counter(name.as_bytes()))) {
+            found = matching(&self.names, plain);
+        }
         match found[..] {
             [first, second, ..] => Err(Error::data(format!(
                 "the column `{name}` is duplicated: both column {} and column {} have that name",
@@ -87,7 +95,7 @@ impl Header {
                 second + 1
             ))
             .at_column(second + 1, Some(&self.names[second]))
-            .with_remedy("Rename or remove one of them.")),
+            .with_remedy("Rename or remove one of them, or name every column anew with `--header A,B,C`.")),
             _ => Ok(found.first().copied()),
         }
     }
@@ -103,9 +111,11 @@ impl Header {
         if cells.iter().any(|cell| cell.first().is_some_and(u8::is_ascii_digit) && !is_name(cell)) {
             return None;
         }
-        let squashed: Vec<_> = cells.iter().map(|cell| text::squash(&String::from_utf8_lossy(cell))).collect();
-        let known = squashed.iter().filter(|name| !name.is_empty() && self.squashed.contains(name)).count();
-        let same = squashed.starts_with(&self.squashed) && squashed[self.squashed.len()..].iter().all(String::is_empty);
-        (same || 2 * known > self.names.len()).then_some(same)
+        let own = &self.squashed[..self.width];
+        let squashed: Vec<_> =
+            cells.iter().map(|cell| text::squash(&String::from_utf8_lossy(without_counter(cell)))).collect();
+        let known = squashed.iter().filter(|name| !name.is_empty() && own.contains(name)).count();
+        let same = squashed.starts_with(own) && squashed[own.len()..].iter().all(String::is_empty);
+        (same || 2 * known > self.width).then_some(same)
     }
 }

@@ -3,17 +3,19 @@
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::limits;
+use crate::{limits, memory};
 
 const JOB_BYTES: usize = 1 << 20;
 
 pub(super) fn starts(text: &[u8]) -> Result<Vec<u32>> {
     let jobs = || text.par_chunks(JOB_BYTES).enumerate();
     let count = |end: u8| jobs().map(|(_, part)| memchr::memchr_iter(end, part).count()).sum::<usize>();
-    if count(b'\n').max(count(b'\r')) > limits::LINES {
-        return Err(Error::limit(format!("the table is over the limit of {} lines", limits::LINES))
-            .with_remedy("Split it into several files; the tables of one directory are pooled."));
+    let ends = count(b'\n').max(count(b'\r'));
+    if ends > limits::LINES {
+        return Err(too_many_lines());
     }
+    // They are gathered in parts, and then joined.
+    memory::check(2 * ends * size_of::<u32>())?;
     let later = jobs().flat_map_iter(|(job, part)| {
         let after_ends = memchr::memchr2_iter(b'\n', b'\r', part).map(move |at| job * JOB_BYTES + at + 1);
         after_ends.filter(|&start| start < text.len() && text[start - 1..=start] != *b"\r\n").map(|start| start as u32)
@@ -34,4 +36,9 @@ pub(super) fn line_too_long() -> Error {
 pub(super) fn too_many_columns() -> Error {
     Error::limit(format!("the table is over the limit of {} columns", limits::COLUMNS))
         .with_remedy("Leave out the columns that the model does not read.")
+}
+
+pub(super) fn too_many_lines() -> Error {
+    Error::limit(format!("the table is over the limit of {} lines", limits::LINES))
+        .with_remedy("Split it into several files; the tables of one directory are pooled.")
 }

@@ -6,7 +6,11 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+#[cfg(feature = "schema")]
+use super::layout_keys::Names;
+use super::layout_keys::{Pivot, header_names, optional_names};
 use super::number::Decimal;
+use super::sections;
 use crate::draft::outline::Outline;
 use crate::error::{ErrorKind, Result};
 use crate::gate::Gate;
@@ -26,7 +30,7 @@ pub const MANIFEST_NAME: &str = "calibrate.toml";
 
 /// How to read a data set and fit it. Command-line flags are a manifest too, laid over the file.
 ///
-/// A card records all of it but `model` and `fit`, which it holds in full, and `gate`.
+/// A card records all of it but `model` and `fit`, which it holds in full, and `tables` and `gate`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
@@ -34,6 +38,7 @@ pub const MANIFEST_NAME: &str = "calibrate.toml";
 pub struct Manifest {
     /// The version of this syntax: 1.
     #[serde(skip_serializing)]
+    #[cfg_attr(feature = "schema", schemars(range(min = 1, max = 1)))]
     pub format: Option<u32>,
     /// A built-in model, or the path of a model file from this file's folder.
     #[serde(skip_serializing)]
@@ -47,6 +52,23 @@ pub struct Manifest {
     /// `Measured`, the default, or `Modeled` for runs that a model produced.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provenance: Option<Provenance>,
+    /// The files of a directory to read, in place of those that its endings choose. `*` stands for any text.
+    #[serde(skip_serializing, deserialize_with = "optional_names")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<Names>"))]
+    pub tables: Option<Vec<String>>,
+    /// Where a JSON document keeps its runs, or a workbook's sheet, if it has several that fit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rows: Option<String>,
+    /// The names of the columns, for tables that have no header.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "header_names")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<Names>"))]
+    pub header: Option<Vec<String>>,
+    /// Columns that a log gives in a title above its rows, each with the regular expression that finds the value.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sections: BTreeMap<String, String>,
+    /// Joins the rows of a long table, one metric each, into runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pivot: Option<Pivot>,
     /// Keeps the rows for which this holds, before any other cell is parsed.
     #[serde(rename = "where", skip_serializing_if = "Option::is_none")]
     pub filter: Option<String>,
@@ -75,6 +97,10 @@ pub struct Manifest {
     #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "expressions")]
     #[cfg_attr(feature = "schema", schemars(extend("additionalProperties" = { "type": ["string", "number", "boolean"] })))]
     pub columns: BTreeMap<String, String>,
+    /// For a table that lacks one of these columns, the expression to read in its place.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "expressions")]
+    #[cfg_attr(feature = "schema", schemars(extend("additionalProperties" = { "type": ["string", "number", "boolean"] })))]
+    pub defaults: BTreeMap<String, String>,
     /// Where one row holds several runs, a block for each.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub runs: Vec<RunsBlock>,
@@ -161,6 +187,10 @@ impl Manifest {
                 error.at_offset(text, files::toml_offset(text, &path).unwrap_or(0) + mistake.at)
             })?;
         }
+        for (name, source) in &manifest.sections {
+            let at = || files::toml_offset(text, &["sections", name]).unwrap_or(0);
+            sections::pattern(name, source).map_err(|error| error.at_offset(text, at()))?;
+        }
         manifest.fit.settings().check()?;
         manifest.gate.check()?;
         Ok(manifest)
@@ -182,6 +212,9 @@ impl Manifest {
             all.extend(filter.iter().map(|source| (path(&["where"]), source.as_str())));
             all.extend(columns.iter().map(|(name, source)| (path(&["columns", name]), source.as_str())));
         }
+        all.extend(
+            self.defaults.iter().map(|(name, source)| (vec!["defaults".to_owned(), name.clone()], source.as_str())),
+        );
         all.extend(self.valid.iter().map(|source| (vec!["valid".to_owned()], source.as_str())));
         all
     }
@@ -196,6 +229,8 @@ impl Manifest {
             block.columns.retain(|name, _| !flags.columns.contains_key(name));
         }
         self.columns.extend(flags.columns);
+        self.defaults.extend(flags.defaults);
+        self.sections.extend(flags.sections);
         self.fix.extend(flags.fix);
         for (names, added) in [(&mut self.ignore, flags.ignore), (&mut self.allow, flags.allow)] {
             let added: Vec<_> = added.into_iter().filter(|name| !names.contains(name)).collect();
@@ -206,6 +241,10 @@ impl Manifest {
             measured: flags.measured.or(self.measured),
             source: flags.source.or(self.source),
             provenance: flags.provenance.or(self.provenance),
+            tables: flags.tables.or(self.tables),
+            rows: flags.rows.or(self.rows),
+            header: flags.header.or(self.header),
+            pivot: flags.pivot.or(self.pivot),
             filter: flags.filter.or(self.filter),
             valid: flags.valid.or(self.valid),
             decimal: flags.decimal.or(self.decimal),
@@ -309,6 +348,7 @@ impl Manifest {
         Self {
             format: None,
             model: None,
+            tables: None,
             fit: FitOptions::default(),
             gate: Gate::default(),
             folder: PathBuf::new(),

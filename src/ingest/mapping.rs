@@ -3,9 +3,13 @@
 use std::cmp::Ordering;
 
 use super::cells::Cells;
+use super::exact::{self, Exact};
 use super::number::{NumberFault, Numbers, parse_flag};
+use super::units::{Unit, split_unit};
 use crate::engine::operation::{Binary, Unary};
-use crate::runs::array::Cell;
+use crate::model::expr::Dimension;
+use crate::model::pattern::Pattern;
+use crate::runs::array::{Cell, EXACT_INTEGERS};
 use crate::text;
 
 /// An expression whose names have been found in a header.
@@ -25,6 +29,9 @@ pub(super) enum Mapping {
         index: usize,
         count: Option<usize>,
     },
+    /// A cell in its base unit, and the unit to assume where it has none of its own.
+    Convert(Dimension, Box<[Mapping; 2]>),
+    Capture(Box<Mapping>, Pattern),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +54,10 @@ pub(super) enum FaultKind {
     Number(NumberFault),
     /// The cell does not hold this many numbers.
     Count(usize),
+    /// The number has no unit.
+    NoUnit(Dimension),
+    /// The text is no unit of this kind.
+    WrongUnit(Dimension),
 }
 
 /// One row, and how its table writes numbers.
@@ -81,6 +92,11 @@ impl<'r> Scope<'r> {
             Mapping::Binary(op, two) if op.is_comparison() => {
                 self.compare(*op, self.value(&two[0])?, self.value(&two[1])?)?
             }
+            Mapping::Binary(Binary::Sub, two) => {
+                let (a, b) = (self.operand(&two[0])?, self.operand(&two[1])?);
+                let exact = || self.exact(mapping).filter(|difference| difference.is_long);
+                if a.abs().min(b.abs()) < exact::LEAST { a - b } else { exact().map_or(a - b, Exact::value) }
+            }
             Mapping::Binary(op, two) => op.apply(self.operand(&two[0])?, self.operand(&two[1])?),
             Mapping::Overlap(three) => {
                 let (a, b, hidden) = (self.operand(&three[0])?, self.operand(&three[1])?, self.operand(&three[2])?);
@@ -88,7 +104,75 @@ impl<'r> Scope<'r> {
             }
             Mapping::Has(cell, part) => f64::from(text::holds(&self.value(cell)?.bytes(), part.as_bytes())),
             Mapping::NumberIn { cell, index, count } => self.number_in(self.value(cell)?, *index, *count)?,
+            Mapping::Convert(dimension, two) => {
+                self.converted(*dimension, self.value(&two[0])?, self.value(&two[1])?)?
+            }
+            Mapping::Capture(cell, pattern) => return Ok(self.captured(self.value(cell)?, pattern)),
         }))
+    }
+
+    /// The value with all its digits, if it is made of plain numerals by adding, subtracting and choosing.
+    fn exact(self, mapping: &'r Mapping) -> Option<Exact> {
+        let Mapping::Binary(op @ (Binary::Add | Binary::Sub | Binary::Min | Binary::Max), two) = mapping else {
+            return match mapping {
+                Mapping::If(three) => self.exact(if self.holds(&three[0]).ok()? { &three[1] } else { &three[2] }),
+                Mapping::Cell(_) | Mapping::Capture(..) | Mapping::Number(_) => {
+                    self.exact_value(self.value(mapping).ok()?)
+                }
+                _ => None,
+            };
+        };
+        let (a, b) = (self.exact(&two[0])?, self.exact(&two[1])?);
+        let scaled = match op {
+            Binary::Add => a.scaled.checked_add(b.scaled)?,
+            Binary::Sub => a.scaled.checked_sub(b.scaled)?,
+            Binary::Min => a.scaled.min(b.scaled),
+            _ => a.scaled.max(b.scaled),
+        };
+        Some(Exact { scaled, is_long: a.is_long || b.is_long })
+    }
+
+    fn exact_value(self, value: Value<'r>) -> Option<Exact> {
+        // In `1.234` the point may group thousands.
+        Exact::parse(&value.bytes())
+            .filter(|exact| exact.is_long || self.number(value).is_ok_and(|number| number == exact.value()))
+    }
+
+    /// Empty text where the pattern does not match.
+    fn captured(self, cell: Value<'r>, pattern: &Pattern) -> Value<'r> {
+        match cell {
+            Value::Text(text, column) => Value::Text(pattern.captured(text).unwrap_or_default(), column),
+            Value::Number(_) => {
+                let number = pattern.captured(&cell.bytes()).and_then(|part| fast_float2::parse(part).ok());
+                number.map_or(Value::Text(b"", None), Value::Number)
+            }
+        }
+    }
+
+    fn converted(self, dimension: Dimension, cell: Value<'r>, assumed: Value<'r>) -> Result<f64, Fault<'r>> {
+        let (text, column) = if let Value::Text(text, column) = cell { (text, column) } else { (&[][..], None) };
+        let (number, spelling) = match self.number(cell) {
+            Ok(number) => (number, assumed),
+            Err(fault) if fault.kind == FaultKind::Number(NumberFault::Text) => match split_unit(text) {
+                (numeral @ [_, ..], unit) => {
+                    let number = self.number(Value::Text(numeral, column)).map_err(|fault| Fault { text, ..fault })?;
+                    (number, Value::Text(unit, column))
+                }
+                _ => return Err(fault),
+            },
+            Err(fault) => return Err(fault),
+        };
+        let (spelling, unit_column) =
+            if let Value::Text(text, column) = spelling { (text, column) } else { (&[][..], None) };
+        match Unit::parse(spelling).filter(|unit| unit.base == dimension.base()) {
+            Some(unit) => Ok(unit.in_base(number)),
+            // A failed run's 0, -1 or NaN has no unit, and needs none.
+            None if spelling.is_empty() && (number <= 0.0 || !number.is_finite()) => Ok(number),
+            None if spelling.is_empty() => Err(Fault { text, column, kind: FaultKind::NoUnit(dimension) }),
+            None => {
+                Err(Fault { text: spelling.trim_ascii(), column: unit_column, kind: FaultKind::WrongUnit(dimension) })
+            }
+        }
     }
 
     fn number_in(self, cell: Value<'r>, index: usize, count: Option<usize>) -> Result<f64, Fault<'r>> {
@@ -114,6 +198,13 @@ impl<'r> Scope<'r> {
             // Two letters are codes, such as a layout's `N` and `F`, and not both false; nor is `nan` unequal to itself.
             (.., Value::Text(a, _), Value::Text(b, _)) if a.eq_ignore_ascii_case(b) => Ordering::Equal,
             (.., Value::Text([a], _), Value::Text([b], _)) => a.to_ascii_lowercase().cmp(&b.to_ascii_lowercase()),
+            (Ok(x), Ok(y), ..)
+                if x == y
+                    && x.abs() >= EXACT_INTEGERS
+                    && let Some((a, b)) = self.exact_value(a).zip(self.exact_value(b)) =>
+            {
+                a.scaled.cmp(&b.scaled)
+            }
             (Ok(a), Ok(b), ..) => return Ok(op.apply(a, b)),
             (Err(fault), ..) | (_, Err(fault), ..) if fault.kind == FaultKind::Number(NumberFault::Ambiguous) => {
                 return Err(fault);
@@ -196,7 +287,8 @@ impl Mapping {
             Self::Cell(column) if is_number => cells.push(*column),
             Self::Cell(_) | Self::Number(_) | Self::Text(_) => {}
             Self::Unary(_, a) => a.collect_numbers(true, cells),
-            Self::Has(a, _) | Self::NumberIn { cell: a, .. } => a.collect_numbers(false, cells),
+            Self::Has(a, _) | Self::Capture(a, _) | Self::NumberIn { cell: a, .. } => a.collect_numbers(false, cells),
+            Self::Convert(_, two) => two[0].collect_numbers(true, cells),
             Self::Binary(_, two) => {
                 let is_number = !two.iter().any(|part| matches!(part, Self::Text(_)));
                 two.iter().for_each(|part| part.collect_numbers(is_number, cells));
@@ -218,12 +310,20 @@ impl Mapping {
 
     /// Adds them to a list.
     pub fn collect_cells(&self, cells: &mut Vec<usize>) {
-        match self {
-            Self::Cell(column) => cells.push(*column),
-            Self::Number(_) | Self::Text(_) => {}
-            Self::Unary(_, a) | Self::Has(a, _) | Self::NumberIn { cell: a, .. } => a.collect_cells(cells),
-            Self::Binary(_, two) => two.iter().for_each(|part| part.collect_cells(cells)),
-            Self::If(three) | Self::Overlap(three) => three.iter().for_each(|part| part.collect_cells(cells)),
-        }
+        self.visit(&mut |part| cells.extend(if let Self::Cell(column) = part { Some(*column) } else { None }));
+    }
+
+    /// Visits this and every part of it, from left to right.
+    pub fn visit<'m>(&'m self, visit: &mut impl FnMut(&'m Self)) {
+        visit(self);
+        let parts: &[Self] = match self {
+            Self::Cell(_) | Self::Number(_) | Self::Text(_) => &[],
+            Self::Unary(_, a) | Self::Has(a, _) | Self::Capture(a, _) | Self::NumberIn { cell: a, .. } => {
+                std::slice::from_ref(a)
+            }
+            Self::Binary(_, two) | Self::Convert(_, two) => &two[..],
+            Self::If(three) | Self::Overlap(three) => &three[..],
+        };
+        parts.iter().for_each(|part| part.visit(visit));
     }
 }

@@ -1,6 +1,7 @@
 //! Everything that reads or guesses at input: bytes, headers, numbers in text, manifests and
 //! mappings. What comes out is runs or candidates as numbers.
 
+mod aligned;
 mod alternatives;
 mod attempts;
 pub(crate) mod bind;
@@ -8,28 +9,39 @@ pub(crate) mod binding;
 pub(crate) mod bound_tables;
 pub(crate) mod candidates;
 pub(crate) mod cells;
+mod classify;
 pub(crate) mod columnar;
 pub(crate) mod copied;
 pub(crate) mod dataset;
-pub(crate) mod decode;
+mod decimal_mark;
 pub(crate) mod delimited;
 pub(crate) mod discover;
+mod exact;
+pub(crate) mod formats;
 mod further;
 pub(crate) mod header;
-pub(crate) mod json_lines;
+mod header_search;
+pub(crate) mod layout_keys;
 pub(crate) mod lines;
+pub(crate) mod listing;
 pub(crate) mod manifest;
 pub(crate) mod mapping;
+mod miss;
 pub(crate) mod number;
-#[cfg(feature = "parquet")]
-mod parquet;
+mod pivot;
 mod pooling;
 mod raw;
 pub(crate) mod read;
+pub(crate) mod readings;
+mod records;
 pub(crate) mod resolve;
 pub(crate) mod rows;
 mod sampled;
+mod sections;
 mod survey;
+pub(crate) mod suspect_rows;
 pub(crate) mod table;
 pub(crate) mod time;
+pub(crate) mod typed;
+mod units;
 pub(crate) mod values;

@@ -2,9 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::cells::Cells;
-use super::header::Header;
-use super::table::Table;
 use crate::runs::array::Cell;
 use crate::text;
 
@@ -34,9 +31,9 @@ pub(crate) enum NumberFault {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Numbers {
     /// For `1.234`.
-    with_point: Option<Decimal>,
+    pub(super) with_point: Option<Decimal>,
     /// For `1,234`.
-    with_comma: Option<Decimal>,
+    pub(super) with_comma: Option<Decimal>,
 }
 
 /// What autotuners and harnesses write for a run that failed.
@@ -72,38 +69,30 @@ pub(crate) fn is_failure_word(cell: &[u8]) -> bool {
     is_among(&FAILED, cell)
 }
 
+/// Whether a cell stands where a number would, had the run given one.
+pub(super) fn is_no_value(cell: &[u8]) -> bool {
+    is_among(&NO_VALUE, cell) || is_failure_word(cell)
+}
+
+/// Whether a cell is a number in any of the ways that tables write them.
+pub(super) fn is_number(cell: &[u8]) -> bool {
+    Numbers::declared(Decimal::Point).parse(cell).is_ok()
+}
+
+/// Whether a cell starts as a number does, as `4.2us` does too.
+pub(super) fn starts_with_number(cell: &[u8]) -> bool {
+    cell.iter().find(|byte| !b"+-.".contains(byte)).is_some_and(u8::is_ascii_digit)
+}
+
 impl Numbers {
     pub const fn declared(decimal: Decimal) -> Self {
         Self { with_point: Some(decimal), with_comma: Some(decimal) }
     }
 
-    /// Goes by the cells of `columns` that can be read only one way.
-    pub fn infer(table: &Table, header: &Header, columns: &[usize]) -> Self {
-        let (mut point, mut comma) = (false, false);
-        let may_show = |&column: &usize| table.columns().is_none_or(|typed| typed.arrays()[column].has_text());
-        let look = |cells: Cells| {
-            for &column in columns {
-                let Cell::Text(cell) = cells.get(column) else { continue };
-                if memchr::memchr2(b'.', b',', cell).is_none() {
-                    continue;
-                }
-                match (read_as(cell, Decimal::Point), read_as(cell, Decimal::Comma)) {
-                    (Some(_), None) => point = true,
-                    (None, Some(_)) => comma = true,
-                    _ => {}
-                }
-            }
-        };
-        if columns.iter().any(may_show) {
-            table.glance(header, look);
-        }
-        match (point, comma, header.delimiter) {
-            (true, false, _) | (false, false, b',') => Self::declared(Decimal::Point),
-            (false, true, b',') => Self { with_point: None, with_comma: Some(Decimal::Comma) },
-            (false, true, _) => Self::declared(Decimal::Comma),
-            // Semicolons come from places where a point may group thousands.
-            (_, _, b';') => Self { with_point: None, with_comma: None },
-            _ => Self { with_point: Some(Decimal::Point), with_comma: None },
+    pub fn of_cell(self, cell: Cell) -> Result<f64, NumberFault> {
+        match cell {
+            Cell::Number(number) => Ok(number),
+            Cell::Text(text) => self.parse(text),
         }
     }
 
@@ -128,14 +117,14 @@ impl Numbers {
             }
             (Some(value), _) | (_, Some(value)) => Ok(value),
             _ if cell.is_empty() => Err(NumberFault::Empty),
-            _ if is_among(&NO_VALUE, cell) || is_failure_word(cell) => Err(NumberFault::NotAvailable),
+            _ if is_no_value(cell) => Err(NumberFault::NotAvailable),
             _ => Err(NumberFault::Text),
         }
     }
 }
 
 /// The cell's value if `decimal` is its mark; its separators must then group digits properly.
-fn read_as(cell: &[u8], decimal: Decimal) -> Option<f64> {
+pub(super) fn read_as(cell: &[u8], decimal: Decimal) -> Option<f64> {
     let cell = str::from_utf8(cell).ok()?.trim();
     let (sign, cell) = cell.strip_prefix(['-', '−']).map_or(("", cell), |rest| ("-", rest));
     let (mark, other) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };

@@ -6,6 +6,7 @@ use super::binding::Binding;
 use super::cells::Line;
 use super::mapping::Scope;
 use crate::error::Result;
+use crate::memory;
 use crate::model::definition::Model;
 use crate::runs::chunk::Chunk;
 use crate::runs::dropped::DropReason;
@@ -21,9 +22,7 @@ pub(crate) fn read_chunks(model: &Model, bindings: &[Binding]) -> Result<Vec<Chu
                 Line::Cells(cells) => {
                     return read_row(model, binding, Scope { cells, numbers: binding.numbers }, origin, chunk);
                 }
-                Line::Comment => DropReason::Comment,
-                Line::RepeatedHeader => DropReason::RepeatedHeader,
-                Line::CutShort => DropReason::CutShort,
+                Line::NoRun(reason) => reason,
             };
             chunk.dropped.add(reason, 1, &[origin]);
             Ok(())
@@ -44,6 +43,8 @@ fn read_row(model: &Model, binding: &Binding, scope: Scope, origin: Origin, chun
         };
         match time {
             Ok(time) => {
+                memory::reserve(&mut chunk.values, model.columns.len())?;
+                memory::reserve(&mut chunk.rows, 1)?;
                 binding.read_values(model, block, scope, &mut chunk.spellings, &mut chunk.values)?;
                 chunk.rows.push(Repeat { time, origin });
             }

@@ -16,6 +16,7 @@ pub(super) struct Resolver<'a> {
     header: &'a Header,
     model: &'a Model,
     mappings: BTreeMap<&'a str, &'a str>,
+    defaults: &'a BTreeMap<String, String>,
     /// The mappings being expanded. Inside its own expression, a name is the file's column.
     expanding: Vec<&'a str>,
     operations: usize,
@@ -26,11 +27,17 @@ pub(super) struct Resolver<'a> {
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(header: &'a Header, model: &'a Model, mappings: BTreeMap<&'a str, &'a str>) -> Self {
+    pub fn new(
+        header: &'a Header,
+        model: &'a Model,
+        mappings: BTreeMap<&'a str, &'a str>,
+        defaults: &'a BTreeMap<String, String>,
+    ) -> Self {
         Self {
             header,
             model,
             mappings,
+            defaults,
             expanding: Vec::new(),
             operations: 0,
             missing: IndexSet::new(),
@@ -71,6 +78,13 @@ impl<'a> Resolver<'a> {
         if let Some(column) = self.header.find(name)? {
             return Ok(Some(Mapping::Cell(column)));
         }
+        if let Some((name, source)) = self.defaults.iter().find(|(own, _)| text::same_name(own, name)) {
+            // One that names itself runs into the limit on nesting.
+            self.expanding.push(name);
+            let mapping = self.expression(source, &format!("the default of `{name}`"));
+            self.expanding.pop();
+            return mapping.map(Some);
+        }
         if !self.expanding.is_empty() && self.expanding[..self.expanding.len() - 1].contains(&name) {
             return Err(Error::usage(format!("the mappings {} form a cycle", text::names(&self.expanding)))
                 .with_remedy("Define one of them from the file's own columns."));
@@ -104,6 +118,19 @@ impl<'a> Resolver<'a> {
             Kind::NumberIn(cell, index) => {
                 Mapping::NumberIn { cell: Box::new(self.convert(cell)?), index: *index, count: None }
             }
+            Kind::Convert(dimension, cell, unit) => {
+                let cell = self.convert(cell)?;
+                let assumed = match (&cell, unit) {
+                    // A pivot has converted it already.
+                    (&Mapping::Cell(column), _) if let Some(Some(base)) = self.header.units.get(column) => {
+                        Mapping::Text((*base).into())
+                    }
+                    (_, Some(unit)) => self.convert(unit)?,
+                    (_, None) => Mapping::Text(Vec::new()),
+                };
+                Mapping::Convert(*dimension, Box::new([cell, assumed]))
+            }
+            Kind::Capture(cell, pattern) => Mapping::Capture(Box::new(self.convert(cell)?), pattern.clone()),
         })
     }
 

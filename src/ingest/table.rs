@@ -1,17 +1,22 @@
 //! A table of runs or candidates: delimited text as people save it, or typed columns.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::cells::{Cells, Line};
 use super::delimited::Delimited;
+use super::formats::container::{Container, part_of};
+use super::formats::decode::{self, Binary};
+use super::formats::document::Document;
+use super::formats::json::Json;
+use super::formats::objects::{Fields, Objects};
 use super::header::Header;
-use super::rows::RecordReader;
-use super::{decode, json_lines, lines};
+use super::lines;
+use super::records::RecordReader;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::runs::array::Cell;
 use crate::runs::columns::Columns;
 
 /// Rows of typed columns in one parallel job.
@@ -19,18 +24,24 @@ const JOB_ROWS: usize = 8192;
 /// Rows of typed columns that are copied out together, few enough to stay in the cache.
 const TILE_ROWS: usize = 64;
 
-/// Runs or candidates, in memory. From a file, it is CSV, TSV, JSON Lines or Parquet, gzipped or not.
+/// Runs or candidates, in memory. From a file, it is delimited or aligned text, JSON, xlsx or Parquet, perhaps
+/// compressed. Where the file holds several tables, the model and manifest that it is read with choose one.
 #[derive(Debug)]
 pub struct Table {
     name: String,
     content: Content,
-    /// The number that messages give the first row, if they are not to name a file's lines, or count from 1.
-    first_row: Option<u64>,
+    /// The file's tables, if it may have several. It then has no content of its own.
+    container: Option<Container>,
+    /// The JSON that the content was made of, which knows its values' types.
+    objects: Option<Objects>,
+    /// Whether messages name rows, and not a file's lines.
+    counts_rows: bool,
+    is_counted_from_zero: bool,
 }
 
 #[derive(Debug)]
 enum Content {
-    Text(Delimited),
+    Text(Arc<Delimited>),
     Typed(Columns),
 }
 
@@ -44,23 +55,90 @@ impl Table {
 
     /// Reads the bytes of a file, which messages call `name`.
     pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Result<Self> {
-        if decode::is_parquet(&bytes) {
+        Self::of_format(name, bytes).map_err(|error| error.in_file(name))
+    }
+
+    fn of_format(name: &str, bytes: Vec<u8>) -> Result<Self> {
+        let bytes = decode::unpacked(bytes)?;
+        let empty = Self::of_content(name, Content::Typed(Columns::new()));
+        let holding =
+            |container| Self { container: Some(container), ..Self::of_content(name, Content::Typed(Columns::new())) };
+        match Binary::of(&bytes) {
             #[cfg(feature = "parquet")]
-            return Self::from_columns(name, super::parquet::columns(bytes).map_err(|error| error.in_file(name))?);
+            Some(Binary::Parquet) => return Self::from_columns(name, super::formats::parquet::columns(bytes)?),
             #[cfg(not(feature = "parquet"))]
-            return Err(Error::data("this is a Parquet file, and this build does not read Parquet")
-                .in_file(name)
-                .with_remedy("Build or install calibrate with `--features parquet`."));
+            Some(Binary::Parquet) => return Err(decode::not_built("Parquet", "parquet")),
+            #[cfg(feature = "xlsx")]
+            Some(Binary::Zip) => {
+                return Ok(holding(Container::Workbook(Box::new(super::formats::workbook::Workbook::new(bytes)?))));
+            }
+            #[cfg(not(feature = "xlsx"))]
+            Some(Binary::Zip) => return Err(decode::not_built("zip or xlsx", "xlsx")),
+            _ => {}
         }
-        let text = decode::text(bytes).and_then(|text| match json_lines::is_json(&text) {
-            true => json_lines::convert(&text),
-            false => Delimited::new(text, None),
-        });
-        Ok(Self {
+        let text = decode::text(bytes)?;
+        let (text, objects) = match Json::of(&text) {
+            None => (Delimited::new(text)?, None),
+            Some(Json::Lines) => part_of(Objects::of_lines(Arc::new(Json::Lines.prepared(text)?))?)?,
+            Some(json) => return Ok(holding(Container::Document(Document::new(json, text)?))),
+        };
+        Ok(empty.with_text(text, objects))
+    }
+
+    fn of_content(name: &str, content: Content) -> Self {
+        Self {
             name: name.to_owned(),
-            content: Content::Text(text.map_err(|error| error.in_file(name))?),
-            first_row: None,
-        })
+            content,
+            container: None,
+            objects: None,
+            counts_rows: false,
+            is_counted_from_zero: false,
+        }
+    }
+
+    /// A table that was made of this one, and whose `original_lines` are this one's.
+    pub(super) fn with_text(&self, text: Delimited, objects: Option<Objects>) -> Self {
+        Self { objects, counts_rows: self.counts_rows, ..Self::of_content(&self.name, Content::Text(Arc::new(text))) }
+    }
+
+    /// The same table without its JSON, which a fit has no use for, and which is larger than the rest.
+    pub(super) fn without_objects(self: Arc<Self>) -> Arc<Self> {
+        match (&self.content, &self.objects) {
+            (Content::Text(text), Some(_)) => Arc::new(Self::of_content(&self.name, Content::Text(text.clone()))),
+            _ => self,
+        }
+    }
+
+    pub(super) fn container(&self) -> Option<&Container> {
+        self.container.as_ref()
+    }
+
+    /// The object that the row at `position` was made of, if the table is JSON.
+    pub(super) fn object_at(&self, position: u32) -> Option<Fields> {
+        let line = self.text()?.line_starts.binary_search(&position).ok()?;
+        self.objects.as_ref()?.fields(line.checked_sub(1)?).ok()?
+    }
+
+    /// Whether a caller holds its rows, and knows them by their indices.
+    pub(super) fn is_counted_from_zero(&self) -> bool {
+        self.is_counted_from_zero
+    }
+
+    /// Decodes some columns of a Parquet file. A scan sees no others.
+    pub(super) fn load(&self, header: &Header, columns: impl Iterator<Item = usize>) -> Result<()> {
+        let Some(typed) = self.columns() else { return Ok(()) };
+        let deferred: Vec<_> = columns.filter(|&column| typed.arrays()[column].is_deferred()).collect();
+        // Checked from the footer, before a small file can unpack into a huge table.
+        if typed.rows().saturating_mul(size_of::<f64>() * deferred.len()) as u64 > limits::STREAM_BYTES {
+            return Err(
+                decode::too_large("unpacked, what is read of the table", limits::STREAM_BYTES).in_file(&self.name)
+            );
+        }
+        let load = |&column: &usize| {
+            let placed = |error: Error| error.in_file(&self.name).at_column(column + 1, Some(&header.names[column]));
+            typed.arrays()[column].load().map_err(placed)
+        };
+        deferred.par_iter().map(load).collect::<Vec<_>>().into_iter().collect()
     }
 
     /// A table of arrays, which messages call `name`. Every row is data: none is taken for a header,
@@ -74,7 +152,7 @@ impl Table {
             Error::limit(format!("the table is over the limit of {} rows", limits::LINES))
                 .with_remedy("Split it into several tables; those of one data set are pooled.")
         } else {
-            return Ok(Self { name: name.to_owned(), content: Content::Typed(columns), first_row: None });
+            return Ok(Self { counts_rows: true, ..Self::of_content(name, Content::Typed(columns)) });
         };
         Err(error.in_file(name))
     }
@@ -82,7 +160,7 @@ impl Table {
     /// The same table, whose rows messages count from 0, as Python does. Text must have its header on its first line,
     /// and a row on each other.
     pub fn counted_from_zero(self) -> Self {
-        Self { first_row: Some(0), ..self }
+        Self { counts_rows: true, is_counted_from_zero: true, ..self }
     }
 
     /// What messages call the table.
@@ -113,15 +191,15 @@ impl Table {
 
     /// The line of the user's file that holds the row at `position`, or its row in typed columns.
     pub(crate) fn line_at(&self, position: u32) -> u64 {
-        match (self.text(), self.first_row) {
-            (Some(text), None) => text.line_at(position),
-            (Some(text), Some(first)) => text.line_at(position).saturating_sub(2) + first,
-            (None, first) => u64::from(position) + first.unwrap_or(1),
+        match (self.text(), self.is_counted_from_zero) {
+            (Some(text), false) => text.line_at(position),
+            (Some(text), true) => text.line_at(position).saturating_sub(2),
+            (None, from_zero) => u64::from(position) + u64::from(!from_zero),
         }
     }
 
     fn has_lines(&self) -> bool {
-        self.text().is_some() && self.first_row.is_none()
+        !self.counts_rows
     }
 
     /// What [`Table::line_at`] counts.
@@ -143,23 +221,6 @@ impl Table {
     /// Places an error at a header, which in typed columns is no row.
     pub(super) fn placed_at_header(&self, error: Error, header: &Header) -> Error {
         if self.has_lines() { self.placed(error, header.offset) } else { error.in_file(&self.name) }
-    }
-
-    /// The rows that could be the header.
-    pub(super) fn headers(&self) -> Box<dyn Iterator<Item = Result<Header>> + '_> {
-        match &self.content {
-            Content::Text(text) => Box::new(text.headers().map(|header| header.map_err(|e| e.in_file(&self.name)))),
-            Content::Typed(columns) => Box::new(std::iter::once(Ok(Header::of_names(columns.names())))),
-        }
-    }
-
-    /// The header, where no model says what to look for.
-    pub(crate) fn likeliest_header(&self) -> Result<Header> {
-        Header::likeliest(self.headers())?.ok_or_else(|| {
-            Error::data("no row near the top is a header")
-                .in_file(&self.name)
-                .with_remedy("Start the table with its column names.")
-        })
     }
 
     /// Visits every row with its position, in parallel jobs that each fill a state from `start`.
@@ -195,16 +256,15 @@ impl Table {
         match &self.content {
             Content::Text(text) => text.glance(header, visit),
             Content::Typed(columns) => {
-                let mut reader = self.row_reader(header);
-                (0..columns.rows().min(JOB_ROWS)).for_each(|row| visit(reader.at(row as u32)))
+                (0..columns.rows().min(JOB_ROWS)).for_each(|row| visit(Cells::InColumns(columns, row)))
             }
         }
     }
 
-    pub(crate) fn row_reader(&self, header: &Header) -> RowReader<'_> {
+    pub(crate) fn row_reader<'t>(&'t self, header: &'t Header) -> RowReader<'t> {
         match &self.content {
             Content::Text(text) => RowReader::Text(Box::new(text.record_reader(header))),
-            Content::Typed(columns) => RowReader::Typed(columns, Vec::new()),
+            Content::Typed(columns) => RowReader::Typed(columns),
         }
     }
 }
@@ -212,18 +272,14 @@ impl Table {
 /// Reads single rows again by their positions, so that their labels need no memory of their own.
 pub(crate) enum RowReader<'t> {
     Text(Box<RecordReader<'t>>),
-    /// The columns, and the last row read.
-    Typed(&'t Columns, Vec<Cell<'t>>),
+    Typed(&'t Columns),
 }
 
 impl RowReader<'_> {
     pub fn at(&mut self, position: u32) -> Cells<'_> {
         match self {
             Self::Text(reader) => Cells::Text(reader.at(position)),
-            Self::Typed(columns, cells) => {
-                columns.copy_rows(position as usize..position as usize + 1, cells);
-                Cells::Typed(cells)
-            }
+            Self::Typed(columns) => Cells::InColumns(columns, position as usize),
         }
     }
 }

@@ -64,7 +64,7 @@ fn computed_from_type_maximum<'r>(scope: Scope<'r>, mapping: &'r Mapping) -> boo
     };
     match mapping {
         Mapping::Binary(Binary::Mul | Binary::Add | Binary::Max, two) => two.iter().any(is_marker),
-        Mapping::Binary(Binary::Div | Binary::Sub, two) => is_marker(&two[0]),
+        Mapping::Binary(Binary::Div | Binary::Sub, two) | Mapping::Convert(_, two) => is_marker(&two[0]),
         Mapping::Binary(Binary::Min, two) => two.iter().all(is_marker),
         Mapping::Unary(_, operand) => is_marker(operand),
         Mapping::If(three) => scope.holds(&three[0]).is_ok_and(|holds| is_marker(&three[if holds { 1 } else { 2 }])),

@@ -4,9 +4,13 @@ use super::binding::{Binding, Block};
 use super::cells::Cells;
 use super::mapping::{Fault, FaultKind, Mapping, Scope, Value};
 use super::number::NumberFault;
+use super::pivot::BETWEEN_VALUES;
+use super::units::{Unit, split_unit};
 use crate::error::{Error, Result};
 use crate::model::column::{Column, ColumnKind};
 use crate::model::definition::Model;
+use crate::model::expr::Dimension;
+use crate::model::parse::quote_name;
 use crate::runs::array::{Cell, EXACT_INTEGERS};
 use crate::runs::levels::Spellings;
 use crate::text;
@@ -133,32 +137,59 @@ impl Binding {
     #[cold]
     pub(super) fn explain(&self, fault: Fault, reader: &str) -> Error {
         let cell = text::excerpt(fault.text);
-        let correct = "Correct the cell, or leave the row out with `--where`.";
+        let correct = "Correct the cell, or leave the row out with `--where`.".to_owned();
         let (message, remedy) = match fault.kind {
-            FaultKind::Number(NumberFault::Empty) => {
-                (format!("the cell is empty, and `{reader}` needs a number"), correct)
-            }
+            FaultKind::Number(NumberFault::Empty) if self.is_captured_from(fault.column) => (
+                format!("the cell is empty or the pattern of `capture` does not match it, and `{reader}` needs a number"),
+                "Correct the pattern, or leave the row out with `--where`.".to_owned(),
+            ),
+            FaultKind::Number(NumberFault::Empty) => (format!("the cell is empty, and `{reader}` needs a number"), correct),
             FaultKind::Number(NumberFault::Ambiguous) => (
                 format!(
                     "`{cell}` is ambiguous: its mark may be a decimal mark or a thousands separator, and the table does not show which"
                 ),
-                "Add `--decimal point` or `--decimal comma`, or set `decimal` in the manifest.",
+                "Add `--decimal point` or `--decimal comma`, or set `decimal` in the manifest.".to_owned(),
             ),
-            FaultKind::Number(_) => (
-                format!("`{cell}` is not a number, and `{reader}` needs one"),
-                match fault.text.first().is_some_and(u8::is_ascii_digit) {
-                    true => {
-                        "Correct the cell, or leave the row out with `--where`. If every cell has a unit, map the column with `number(COLUMN, 1)`."
-                    }
-                    false => correct,
-                },
+            FaultKind::Number(_) if !self.header.units.is_empty() && cell.contains(BETWEEN_VALUES) => (
+                format!("the run has this metric more than once, as {cell}, and `{reader}` needs one number"),
+                "In `[pivot]`, add the column that tells its rows apart: to `by` if they are of different runs, or else to `name`.".to_owned(),
             ),
+            FaultKind::Number(_) => (format!("`{cell}` is not a number, and `{reader}` needs one"), correct + &self.unit_hint(fault)),
             FaultKind::Count(count) => (
                 format!("`{cell}` does not hold the {} that `{reader}` needs", text::counted(count, "number")),
                 correct,
             ),
+            FaultKind::NoUnit(dimension) => (
+                format!("the number has no unit, and `{reader}` needs one"),
+                format!("Give the unit, or its column, as in `{}(COLUMN, '{}')`; or leave the row out with `--where`.", dimension.function(), dimension.example()),
+            ),
+            FaultKind::WrongUnit(dimension) => (
+                format!("`{cell}` is no unit that `{}` knows, and `{reader}` needs one", dimension.function()),
+                format!("Write it as `{}` is written, or leave the row out with `--where`.", dimension.example()),
+            ),
         };
-        self.refuse(Value::Text(fault.text, fault.column), message, remedy)
+        self.refuse(Value::Text(fault.text, fault.column), message, &remedy)
+    }
+
+    fn is_captured_from(&self, column: Option<usize>) -> bool {
+        let mut is_captured = false;
+        for mapping in self.blocks.iter().flat_map(Block::mappings) {
+            mapping.visit(&mut |part| {
+                is_captured |= matches!(part, Mapping::Capture(..)) && part.cells().first().copied() == column
+            });
+        }
+        is_captured
+    }
+
+    /// How to read a number with a unit after it.
+    fn unit_hint(&self, fault: Fault) -> String {
+        let name = fault.column.map_or("COLUMN".to_owned(), |column| quote_name(&self.header.names[column]));
+        let base = Unit::parse(split_unit(fault.text).1).map(|unit| unit.base);
+        match [Dimension::Time, Dimension::Size].into_iter().find(|dimension| Some(dimension.base()) == base) {
+            _ if !fault.text.first().is_some_and(u8::is_ascii_digit) => String::new(),
+            Some(dimension) => format!(" To read its unit, map the column as {}({name}).", dimension.function()),
+            None => format!(" If every cell has the same unit, map the column as number({name}, 1)."),
+        }
     }
 
     /// Whether the row passes every filter of a block.

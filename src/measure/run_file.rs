@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::results::Results;
 use crate::error::{Error, Result};
 use crate::ingest::copied::CopiedRows;
+use crate::ingest::readings::likeliest;
 use crate::ingest::table::Table;
 use crate::spreadsheet::escaped;
 use crate::text::{self, csv_writer, same_name};
@@ -95,7 +96,7 @@ impl RunFile {
     }
 
     fn adopt_header(&mut self) -> Result<()> {
-        let header = self.table()?.likeliest_header()?;
+        let (_, header) = likeliest(&self.table()?, &Default::default())?;
         let lacking: Vec<_> = self.names.iter().filter(|name| !header.has(name)).collect();
         if !lacking.is_empty() {
             return Err(Error::data(format!("the file of runs has no column for {}", text::names(lacking)))
@@ -138,8 +139,7 @@ impl RunFile {
     }
 
     pub fn rows(&self) -> Result<CopiedRows> {
-        let table = self.table()?;
-        CopiedRows::new(table.clone(), table.likeliest_header()?, None)
+        CopiedRows::of_file(&self.table()?)
     }
 
     /// Stores a run durably, and returns its index among the rows. A candidate's own cell wins over a result of its name.

@@ -125,7 +125,8 @@ impl Search {
             return Err(error.in_file(candidates.name()).with_remedy("Name another with `--runs`."));
         }
         let plan = Plan::new(&candidates, manifest, start, goal)?;
-        let candidates = CopiedRows::new(candidates, plan.chooser.binding()?.header, manifest.decimal)?;
+        let binding = plan.chooser.binding()?;
+        let candidates = CopiedRows::new(binding.table, binding.header, manifest.decimal)?;
         let names: Vec<_> = candidates.header.names.iter().map(String::as_str).collect();
         let results = manifest.result_columns(plan.chooser.measured(), &names);
         let is_setting = |&column: &usize| {

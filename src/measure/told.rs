@@ -30,7 +30,7 @@ impl Search {
     /// Stores every row of a table as a run, or none if any is at fault. It has the candidates' columns and the results.
     /// A row settles the candidate under way that has the same cells; any other is a run all the same.
     pub fn tell_table(&self, table: &Arc<Table>) -> Result<()> {
-        let rows = CopiedRows::new(table.clone(), table.likeliest_header()?, None)?;
+        let rows = CopiedRows::of_file(table)?;
         let settings = self.setting_columns(table, &rows)?;
         let remedy = "Add the times. If they have another name, give it with `--measured`.";
         let times = columns_named(table, &rows, self.results.iter().collect(), remedy)?;
@@ -52,7 +52,7 @@ impl Search {
 
     /// [Withdraws](Search::withdraw) each candidate under way that has the cells of a row of this table.
     pub fn withdraw_table(&self, table: &Arc<Table>) -> Result<()> {
-        let rows = CopiedRows::new(table.clone(), table.likeliest_header()?, None)?;
+        let rows = CopiedRows::of_file(table)?;
         let (settings, mut pending) = (self.setting_columns(table, &rows)?, self.pending_by_key());
         let found = rows.cells(0..rows.len()).filter_map(|cells| pending.remove(&key(&self.record(&cells, &settings))));
         self.withdraw(&found.collect::<Vec<_>>());

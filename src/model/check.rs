@@ -137,6 +137,14 @@ impl Model {
                 let remedy = "In a model, text may only be compared with a column: `dtype == 'bf16'`.";
                 return Err(Mistake::new(expr.at, "text is used as a number", remedy));
             }
+            Kind::Convert(..) | Kind::Capture(..) => {
+                let remedy = "Give the result a name under the manifest's `[columns]`, and use that name here.";
+                return Err(Mistake::new(
+                    expr.at,
+                    "this function reads a table's cells, which only a mapping or a filter may do",
+                    remedy,
+                ));
+            }
             Kind::Name(name) => return self.check_name(name, expr.at),
             Kind::Unary(op, _) if op.is_step() => expr,
             Kind::Binary(op, ..) if op.is_step() && !op.is_inequality() => expr,

@@ -1,5 +1,6 @@
 //! The syntax tree of an expression, as models, mappings and filters share it.
 
+use super::pattern::Pattern;
 use crate::engine::operation::{Binary, Unary};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,13 +25,42 @@ pub(crate) enum Kind {
     Has(Box<Expr>, String),
     /// `number(cell, i)`, with the index from 0.
     NumberIn(Box<Expr>, usize),
+    /// `to_seconds(cell)` or `to_bytes(cell)`, perhaps with a unit.
+    Convert(Dimension, Box<Expr>, Option<Box<Expr>>),
+    /// `capture(cell, 'regex')`.
+    Capture(Box<Expr>, Pattern),
+}
+
+/// What a cell with a unit measures.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Dimension {
+    Time,
+    Size,
+}
+
+impl Dimension {
+    pub fn function(self) -> &'static str {
+        match self {
+            Self::Time => "to_seconds",
+            Self::Size => "to_bytes",
+        }
+    }
+
+    /// One of its units.
+    pub fn example(self) -> &'static str {
+        match self {
+            Self::Time => "us",
+            Self::Size => "KiB",
+        }
+    }
 }
 
 impl Expr {
     pub fn children(&self) -> Vec<&Expr> {
         match &self.kind {
             Kind::Number(_) | Kind::Text(_) | Kind::Name(_) => Vec::new(),
-            Kind::Unary(_, a) | Kind::Has(a, _) | Kind::NumberIn(a, _) => vec![a],
+            Kind::Unary(_, a) | Kind::Has(a, _) | Kind::NumberIn(a, _) | Kind::Capture(a, _) => vec![a],
+            Kind::Convert(_, cell, unit) => std::iter::once(cell).chain(unit).map(Box::as_ref).collect(),
             Kind::Binary(_, a, b) => vec![a, b],
             Kind::If(three) | Kind::Overlap(three) => three.iter().collect(),
         }

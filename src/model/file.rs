@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct ModelFile {
     /// The version of this syntax: 1.
     #[serde(rename = "format")]
+    #[cfg_attr(feature = "schema", schemars(range(min = 1, max = 1)))]
     pub _format: Option<u32>,
     /// The model's name.
     pub name: String,

@@ -19,5 +19,6 @@ pub(crate) mod load;
 pub(crate) mod lower;
 pub(crate) mod mistake;
 pub(crate) mod parse;
+pub(crate) mod pattern;
 mod portable;
 mod widen;

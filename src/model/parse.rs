@@ -1,12 +1,13 @@
 //! Parses an expression by precedence climbing, to a bounded depth.
 
-use super::expr::{Expr, Kind};
+use super::expr::{Dimension, Expr, Kind};
 use super::lex::{Token, tokens};
 use super::mistake::Mistake;
+use super::pattern::Pattern;
 use crate::engine::operation::{Binary, Unary};
 use crate::{limits, text};
 
-const FUNCTIONS: [(&str, &str); 14] = [
+const FUNCTIONS: [(&str, &str); 17] = [
     ("min", "min(a, b, ...)"),
     ("max", "max(a, b, ...)"),
     ("if", "if(condition, a, b)"),
@@ -21,6 +22,9 @@ const FUNCTIONS: [(&str, &str); 14] = [
     ("log2", "log2(x)"),
     ("has", "has(cell, 'part')"),
     ("number", "number(cell, 1)"),
+    ("capture", "capture(cell, 'regex')"),
+    ("to_seconds", "to_seconds(cell) or to_seconds(cell, unit)"),
+    ("to_bytes", "to_bytes(cell) or to_bytes(cell, unit)"),
 ];
 
 // How tightly each operator binds. A minus sign binds less than `^`, so `-2^2` is -4.
@@ -159,6 +163,11 @@ impl<'s> Parser<'s> {
                 format!("The functions are {known}. Put a header that holds brackets in backticks."),
             ));
         };
+        if let ("capture", [cell, Expr { kind: Kind::Text(source), at: pattern_at }]) = (&*name, &arguments[..]) {
+            let remedy = "Put `\\` before a bracket that is meant as text.";
+            let pattern = Pattern::new(source).map_err(|reason| Mistake::new(*pattern_at, reason, remedy))?;
+            return Ok(Expr { kind: Kind::Capture(Box::new(cell.clone()), pattern), at });
+        }
         applied(&name, arguments, at).map(|kind| Expr { kind, at }).ok_or_else(|| {
             Mistake::new(at, format!("these are not the arguments of `{name}`"), format!("Write `{usage}`."))
         })
@@ -172,7 +181,14 @@ fn applied(function: &str, arguments: Vec<Expr>, at: usize) -> Option<Kind> {
         let pair = |a, b| Expr { kind: Kind::Binary(op, Box::new(a), Box::new(b)), at };
         arguments.into_iter().reduce(pair).map(|expr| expr.kind)
     };
+    let converted = |dimension, arguments: Vec<Expr>| {
+        let mut arguments = arguments.into_iter().map(Box::new);
+        let kind = Kind::Convert(dimension, arguments.next()?, arguments.next());
+        arguments.next().is_none().then_some(kind)
+    };
     match function {
+        "to_seconds" => converted(Dimension::Time, arguments),
+        "to_bytes" => converted(Dimension::Size, arguments),
         "min" => folded(Binary::Min, arguments),
         "max" => folded(Binary::Max, arguments),
         "if" => arguments.try_into().ok().map(Kind::If),

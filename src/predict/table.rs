@@ -29,6 +29,11 @@ pub enum AddedColumn {
     Names(Vec<i32>, Vec<String>),
 }
 
+/// A table's own column keeps its cells, under a name that leaves the added ones unambiguous.
+pub(super) fn own_name(name: String, added: &[(String, AddedColumn)]) -> String {
+    if added.iter().any(|(ours, _)| *ours == name) { name + "_input" } else { name }
+}
+
 impl Predictions {
     /// The rows and columns that [`Predictions::write_csv`] writes. `best` keeps one winner of each group, and `terms`
     /// adds every term.
@@ -50,14 +55,9 @@ impl Predictions {
             let is_taken = added.iter().any(|(earlier, _)| earlier == name);
             added.push((if is_taken { format!("{name}_term") } else { name.to_owned() }, column));
         }
-        // A table's own column keeps its cells, under a name that leaves ours unambiguous.
-        let renamed = |name: &String| match added.iter().any(|(ours, _)| ours == name) {
-            true => format!("{name}_input"),
-            false => name.clone(),
-        };
         let binding = candidates.binding();
         PredictedTable {
-            own_names: binding.header.names.iter().map(renamed).collect(),
+            own_names: binding.header.names.iter().map(|name| own_name(name.clone(), &added)).collect(),
             rows: positions.iter().map(|&position| binding.row_at(position)).collect(),
             added,
             positions,

@@ -1,6 +1,6 @@
 //! What to distrust among a table's predictions.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::predictor::Predictor;
 use super::resampled::Resampled;
@@ -35,7 +35,7 @@ pub(super) fn about(
     let coefficients = undetermined(predictor, &candidates.frame, formula, resampled);
     let mut warnings = Vec::from_iter(card.edit_warning());
     warnings.extend(unused_flags(&predictor.model, candidates.bound.unused_mappings(flags.columns.keys())));
-    warnings.extend(skipped_comments(candidates));
+    warnings.extend(skipped_remarks(candidates));
     if !columns.is_empty() {
         let (count, causes, places) = worded(candidates, &columns, |name| match &card.ranges[name] {
             Measured::Range([least, most]) => {
@@ -94,19 +94,18 @@ pub(crate) fn unused_columns(model: &Model, columns: &[String]) -> Words {
     Words::new(format!("Nothing reads {}, so mapping it has no effect", text::names(columns)), "", remedy)
 }
 
-/// A comment may be a candidate, and the fastest one.
-pub(crate) fn skipped_comments(candidates: &Candidates) -> Option<Finding> {
-    let count = candidates.comments.len();
-    if count == 0 {
-        return None;
-    }
-    let words = Words::new(
-        format!("Left out {} below the header", counted(count, "comment")),
-        text::list(candidates.comment_places(), 3),
-        "If a row's label starts with `#`, put it in quotes.",
-    );
-    let counts = [(DropReason::Comment.key().to_owned(), count)].into();
-    Some(Finding::new(FindingDetail::Dropped { counts }, words, candidates.comment_places()))
+/// A comment or a note may be a candidate, and the fastest one.
+pub(crate) fn skipped_remarks(candidates: &Candidates) -> Option<Finding> {
+    let mut counts = BTreeMap::<String, usize>::new();
+    candidates.remarks.iter().for_each(|(_, reason)| *counts.entry(reason.key().to_owned()).or_default() += 1);
+    let remedy = match counts.keys().next()? == DropReason::Comment.key() {
+        true => "If a row's label starts with `#`, put it in quotes.",
+        false => "If one is meant as a row, give it its other cells.",
+    };
+    let kinds: Vec<_> = counts.iter().map(|(noun, &count)| counted(count, noun)).collect();
+    let symptom = format!("Left out {} below the header", kinds.join(" and "));
+    let words = Words::new(symptom, text::list(candidates.remark_places(), 3), remedy);
+    Some(Finding::new(FindingDetail::Dropped { counts }, words, candidates.remark_places()))
 }
 
 /// The number of rows concerned, the first few causes, and the rows' places.

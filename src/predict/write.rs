@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use indexmap::IndexMap;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::predictions::Predictions;
-use super::table::AddedColumn;
+use super::table::{AddedColumn, own_name};
+use crate::ingest::cells::Cells;
+use crate::ingest::typed::Types;
 use crate::spreadsheet::escaped;
 use crate::text::csv_writer;
 
@@ -22,59 +23,73 @@ impl AddedColumn {
 }
 
 impl Predictions {
-    /// Visits the header, then each row's own cells and added ones. `best` keeps one winner of
-    /// each group, and `terms` adds every term.
-    fn each_row(
-        &self,
-        best: bool,
-        terms: bool,
-        mut visit: impl FnMut(Vec<Cow<[u8]>>, Vec<Value>) -> io::Result<()>,
-    ) -> io::Result<()> {
-        let table = self.table(best, terms);
-        let own_names = table.own_names.iter().map(|name| name.as_bytes().into());
-        visit(own_names.collect(), table.added.iter().map(|(name, _)| name.as_str().into()).collect())?;
-        let mut reader = self.candidates.binding().row_reader();
-        for (row, &position) in table.positions.iter().enumerate() {
-            let source = reader.at(position);
-            let own = (0..table.own_names.len()).map(|column| source.raw(column));
-            visit(own.collect(), table.added.iter().map(|(_, column)| column.cell(row)).collect())?;
-        }
-        Ok(())
-    }
-
     /// Writes the table's rows as CSV, with their predictions. `best` keeps one winner of each
     /// group, and `terms` adds every term.
     pub fn write_csv(&self, output: impl Write, best: bool, terms: bool) -> io::Result<()> {
-        let mut writer = csv_writer(output);
-        self.each_row(best, terms, |own, added| {
-            let text = |cell: Value| match cell {
-                Value::Null => String::new(),
-                Value::String(text) => text,
-                number => number.to_string(),
-            };
-            let added = added.into_iter().map(|cell| Cow::Owned(text(cell).into_bytes()));
-            let cells: Vec<_> = own.into_iter().chain(added).collect();
+        let (table, mut writer) = (self.table(best, terms), csv_writer(output));
+        let mut write = |cells: Vec<Cow<[u8]>>| {
             writer.write_record(cells.iter().map(|cell| escaped(cell))).map_err(|cause| match cause.into_kind() {
                 csv::ErrorKind::Io(cause) => cause,
                 other => io::Error::other(format!("{other:?}")),
             })
-        })?;
+        };
+        let text = |cell: Value| match cell {
+            Value::Null => String::new(),
+            Value::String(text) => text,
+            number => number.to_string(),
+        };
+        write(
+            table
+                .own_names
+                .iter()
+                .chain(table.added.iter().map(|(name, _)| name))
+                .map(|name| name.as_bytes().into())
+                .collect(),
+        )?;
+        let mut reader = self.candidates.binding().row_reader();
+        for (row, &position) in table.positions.iter().enumerate() {
+            let cells = reader.at(position);
+            let added = table.added.iter().map(|(_, column)| text(column.cell(row)).into_bytes().into());
+            write((0..table.own_names.len()).map(|column| cells.raw(column)).chain(added).collect())?;
+        }
         writer.flush()
     }
 
     /// Writes the same as a JSON array of objects, in which the table's own cells are text.
-    pub fn write_json(&self, mut output: impl Write, best: bool, terms: bool) -> io::Result<()> {
-        let (mut names, mut separator) = (None::<Vec<String>>, "");
+    pub fn write_json(&self, output: impl Write, best: bool, terms: bool) -> io::Result<()> {
+        let names = &self.candidates.binding().header.names;
+        self.write_objects(output, best, terms, |_, cells| {
+            let field =
+                |(column, name): (usize, &String)| (name.clone(), String::from_utf8_lossy(&cells.raw(column)).into());
+            names.iter().enumerate().map(field).collect()
+        })
+    }
+
+    /// The same, in which the table's own values have their types: as JSON gave them, or else as the model declares
+    /// them or they look. A row of `plan` then deserializes as a [`PlanQuantities`](crate::PlanQuantities).
+    pub fn write_typed_json(&self, output: impl Write, best: bool, terms: bool) -> io::Result<()> {
+        let types = Types::new(self.candidates.binding(), &self.predictor.model);
+        self.write_objects(output, best, terms, |position, cells| types.fields(position, cells))
+    }
+
+    /// An array with an object on each line. `own` gives the table's own fields of the row at a position.
+    fn write_objects(
+        &self,
+        mut output: impl Write,
+        best: bool,
+        terms: bool,
+        own: impl Fn(u32, Cells) -> Map<String, Value>,
+    ) -> io::Result<()> {
+        let (table, mut reader) = (self.table(best, terms), self.candidates.binding().row_reader());
         output.write_all(b"[")?;
-        self.each_row(best, terms, |own, added| {
-            let cells = own.iter().map(|cell| Value::from(String::from_utf8_lossy(cell))).chain(added);
-            let Some(names) = &names else {
-                names = Some(cells.map(|name| name.as_str().unwrap_or_default().to_owned()).collect());
-                return Ok(());
-            };
-            writeln!(output, "{}", std::mem::replace(&mut separator, ","))?;
-            Ok(serde_json::to_writer(&mut output, &names.iter().zip(cells).collect::<IndexMap<_, _>>())?)
-        })?;
+        for (row, &position) in table.positions.iter().enumerate() {
+            let own = own(position, reader.at(position))
+                .into_iter()
+                .map(|(name, value)| (own_name(name, &table.added), value));
+            let added = table.added.iter().map(|(name, column)| (name.clone(), column.cell(row)));
+            writeln!(output, "{}", if row > 0 { "," } else { "" })?;
+            serde_json::to_writer(&mut output, &own.chain(added).collect::<Map<_, _>>())?;
+        }
         output.write_all(b"\n]\n")?;
         output.flush()
     }

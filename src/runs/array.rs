@@ -8,6 +8,8 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
+use crate::error::{Error, Result};
+
 /// Every integer below this size is exact as an `f64`.
 pub(crate) const EXACT_INTEGERS: f64 = (1u64 << 53) as f64;
 /// The same for an `f32`.
@@ -21,6 +23,8 @@ pub(crate) enum Cell<'r> {
 }
 
 const MISSING: Cell = Cell::Text(b"");
+/// Shown for a column that cannot be decoded, and that no result depends on.
+const UNREADABLE: Cell = Cell::Text(b"(unreadable)");
 
 impl<'r> Cell<'r> {
     /// The value as a message or an output table shows it.
@@ -98,6 +102,27 @@ enum Storage {
     /// Each row's index into the levels.
     Coded(Shared<i32>, Vec<Scalar>),
     Blank(usize),
+    #[cfg_attr(not(feature = "parquet"), expect(dead_code))]
+    Deferred(Arc<Deferred>),
+}
+
+/// An array that is decoded when it is first read.
+struct Deferred {
+    rows: usize,
+    decode: Box<dyn Fn() -> Result<Array> + Send + Sync + RefUnwindSafe>,
+    decoded: OnceLock<Result<Array>>,
+}
+
+impl std::fmt::Debug for Deferred {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.decoded.fmt(f)
+    }
+}
+
+impl Deferred {
+    fn array(&self) -> Result<&Array, &Error> {
+        self.decoded.get_or_init(&self.decode).as_ref()
+    }
 }
 
 /// The numbers of an array that lacks none.
@@ -175,6 +200,37 @@ impl Array {
         Self::of(Storage::Blank(rows))
     }
 
+    /// A column that `decode` gives once it is read. That must use no thread pool, whose other jobs may wait for it.
+    #[cfg(feature = "parquet")]
+    pub(crate) fn deferred(
+        rows: usize,
+        decode: impl Fn() -> Result<Self> + Send + Sync + RefUnwindSafe + 'static,
+    ) -> Self {
+        Self::of(Storage::Deferred(Arc::new(Deferred { rows, decode: Box::new(decode), decoded: OnceLock::new() })))
+    }
+
+    pub(crate) fn is_deferred(&self) -> bool {
+        matches!(self.storage, Storage::Deferred(_))
+    }
+
+    /// Decodes it now, if it is deferred.
+    pub(crate) fn load(&self) -> Result<()> {
+        if let Storage::Deferred(deferred) = &self.storage {
+            deferred.array().map(drop).map_err(Error::clone)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether reading it would decode nothing.
+    pub(crate) fn is_loaded(&self) -> bool {
+        !matches!(&self.storage, Storage::Deferred(deferred) if deferred.decoded.get().is_none())
+    }
+
+    fn decoded(&self) -> &Self {
+        if let Storage::Deferred(deferred) = &self.storage { deferred.array().unwrap_or(self) } else { self }
+    }
+
     /// The same column without a value in each row for which `missing` is true.
     pub fn with_missing(self, missing: &[bool]) -> Self {
         Self { missing: if missing.contains(&true) { missing.to_vec() } else { Vec::new() }, ..self }
@@ -191,17 +247,22 @@ impl Array {
             Storage::Integers(values, _) => values.slice().len(),
             Storage::Coded(codes, _) => codes.slice().len(),
             Storage::Blank(rows) => *rows,
+            Storage::Deferred(deferred) => deferred.rows,
         }
     }
 
     /// Whether a cell may be text that spells a fraction.
     pub(crate) fn has_text(&self) -> bool {
         let has_mark = |level: &Scalar| matches!(level, Scalar::Text(text) if text.contains(['.', ',']));
-        matches!(&self.storage, Storage::Coded(_, levels) if levels.iter().any(has_mark))
+        matches!(&self.decoded().storage, Storage::Coded(_, levels) if levels.iter().any(has_mark))
     }
 
     /// Writes the cells of `rows` to `out`.
     pub(crate) fn copy<'a: 'o, 'o>(&'a self, rows: Range<usize>, out: impl Iterator<Item = &'o mut Cell<'a>>) {
+        self.decoded().copy_decoded(rows, out)
+    }
+
+    fn copy_decoded<'a: 'o, 'o>(&'a self, rows: Range<usize>, out: impl Iterator<Item = &'o mut Cell<'a>>) {
         let is_missing = |row: usize| self.missing.get(row) == Some(&true);
         let out = out.zip(rows);
         match &self.digits().unwrap_or(self).storage {
@@ -223,6 +284,7 @@ impl Array {
                 out.for_each(|(cell, row)| *cell = level(row).map_or(MISSING, Scalar::cell))
             }
             Storage::Blank(_) => out.for_each(|(cell, _)| *cell = MISSING),
+            Storage::Deferred(_) => out.for_each(|(cell, _)| *cell = UNREADABLE),
         }
     }
 
@@ -236,7 +298,7 @@ impl Array {
         digits.get_or_init(as_text).as_deref()
     }
 
-    fn cell(&self, row: usize) -> Cell<'_> {
+    pub(crate) fn cell(&self, row: usize) -> Cell<'_> {
         let mut cell = MISSING;
         self.copy(row..row + 1, std::iter::once(&mut cell));
         cell
@@ -257,9 +319,10 @@ impl Array {
 
     /// Its numbers, if it is of numbers and none is marked as missing.
     pub(crate) fn as_numbers(&self) -> Option<Numbers<'_>> {
-        match &self.storage {
-            Storage::Floats(values) if self.missing.is_empty() => Some(Numbers::Floats(values.slice())),
-            Storage::Integers(values, _) if self.missing.is_empty() => Some(Numbers::Integers(values.slice())),
+        let Self { storage, missing, .. } = self.decoded();
+        match storage {
+            Storage::Floats(values) if missing.is_empty() => Some(Numbers::Floats(values.slice())),
+            Storage::Integers(values, _) if missing.is_empty() => Some(Numbers::Integers(values.slice())),
             _ => None,
         }
     }
@@ -268,9 +331,10 @@ impl Array {
         // Flags are often saved as 0 and 1. Such integers serve as codes, which is far quicker than hashing them.
         const SMALL: usize = 256;
         let are_small = |values: &[i64]| values.iter().all(|&value| (value as u64) < SMALL as u64);
-        let (codes, count) = match &self.storage {
-            Storage::Coded(codes, levels) if self.missing.is_empty() => (Cow::Borrowed(codes.slice()), levels.len()),
-            Storage::Integers(values, _) if self.missing.is_empty() && are_small(values.slice()) => {
+        let Self { storage, missing, .. } = self.decoded();
+        let (codes, count) = match storage {
+            Storage::Coded(codes, levels) if missing.is_empty() => (Cow::Borrowed(codes.slice()), levels.len()),
+            Storage::Integers(values, _) if missing.is_empty() && are_small(values.slice()) => {
                 (values.slice().iter().map(|&value| value as i32).collect(), SMALL)
             }
             _ => {

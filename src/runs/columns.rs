@@ -83,11 +83,11 @@ impl Columns {
     }
 
     /// Replaces `cells` with those of `rows`, a row at a time. It reads a column at a time, since a row
-    /// of many long arrays misses the cache in each.
+    /// of many long arrays misses the cache in each. A column that is not loaded is left empty.
     pub(crate) fn copy_rows<'c>(&'c self, rows: Range<usize>, cells: &mut Vec<Cell<'c>>) {
         let width = self.arrays.len();
         cells.resize(rows.len() * width, Cell::Text(b""));
-        for (column, array) in self.arrays.iter().enumerate() {
+        for (column, array) in self.arrays.iter().enumerate().filter(|(_, array)| array.is_loaded()) {
             array.copy(rows.clone(), cells.iter_mut().skip(column).step_by(width));
         }
     }

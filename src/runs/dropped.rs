@@ -9,6 +9,7 @@ use super::origin::Origin;
 pub(crate) enum DropReason {
     Filtered,
     Comment,
+    Note,
     RepeatedHeader,
     Total,
     CutShort,
@@ -36,6 +37,7 @@ impl DropReason {
         match self {
             Self::Filtered => ("filtered", "left out by `where`"),
             Self::Comment => ("comment", "a comment"),
+            Self::Note => ("note", "a note in place of a run"),
             Self::RepeatedHeader => ("repeated_header", "a repeated header"),
             Self::Total => ("total", "a total of the rows above"),
             Self::CutShort => ("cut_short", "a last line cut short"),

@@ -39,6 +39,11 @@ struct Run {
 }
 
 impl RunSet {
+    /// The memory that merging takes even if every row is a repeat.
+    pub fn least_bytes_to_merge(chunks: &[Chunk]) -> usize {
+        chunks.iter().map(|chunk| chunk.rows.len()).sum::<usize>() * (size_of::<Record>() + size_of::<Repeat>())
+    }
+
     /// Merges measurements into runs. `time_scale` is the factor by which the input's own times were
     /// multiplied. Where no run is left, the error is the rows that were dropped.
     pub fn merge(model: &Model, chunks: &[Chunk], time_scale: f64, names: Arc<dyn RowNames>) -> Result<Self, Dropped> {

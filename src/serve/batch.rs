@@ -31,9 +31,8 @@ pub(super) struct Batch<'m> {
 
 impl<'m> Batch<'m> {
     pub fn read(table: Table, models: &'m [Model], manifest: &Manifest) -> Result<Self> {
-        let table = Arc::new(table);
-        let (model_index, binding) = bind(&table, models, manifest, Purpose::Runs)?;
-        let model = &models[model_index];
+        let (model_index, binding) = bind(&Arc::new(table), models, manifest, Purpose::Runs)?;
+        let (model, table) = (&models[model_index], binding.table.clone());
         check_mapped_names(model, manifest)?;
         let is_read = |name: &&String| !name.is_empty() && !manifest.ignore.iter().any(|other| same_name(other, name));
         let headers = binding.header.names.iter().filter(is_read).map(|name| name.to_lowercase());

@@ -2,30 +2,36 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
 use axum::extract::{FromRequest, Request};
-use axum::http::header::{CONTENT_TYPE, EXPECT};
-use axum::http::{HeaderMap, HeaderName, StatusCode};
+use axum::http::StatusCode;
+use axum::http::header::EXPECT;
 use serde_json::value::RawValue;
 use tokio::time::timeout;
 
+use super::connections::Activity;
+use super::media;
 use super::problem::Problem;
 use crate::error::{Error, Result};
-use crate::ingest::decode::is_parquet;
+use crate::ingest::formats::decode::Binary;
+use crate::ingest::formats::json::Json;
 use crate::ingest::table::Table;
 use crate::limits::BODY_BYTES;
 
 /// How long a body may take to arrive.
 const ARRIVAL: Duration = Duration::from_secs(120);
+/// How long it may pause.
+const PAUSE: Duration = Duration::from_secs(30);
 /// How long a body that is too large is read and thrown away. Many clients read no answer until
 /// they have sent it all, and would see a broken connection in place of the reason.
 const DISCARDING: Duration = Duration::from_secs(2);
 /// What errors call the body.
 const NAME: &str = "request";
 
-/// CSV or JSON Lines. A JSON array of objects becomes JSON Lines, an object to a line.
+/// A table as text. An array of objects that is said to be JSON becomes JSON Lines, an object to a line.
 pub(super) struct TableText(pub Vec<u8>);
 
 impl TableText {
@@ -34,13 +40,12 @@ impl TableText {
     }
 
     pub fn extension(&self) -> &'static str {
-        if self.0.trim_ascii_start().starts_with(b"{") { "jsonl" } else { "csv" }
+        match Json::of(&self.0) {
+            Some(Json::Document) => "json",
+            Some(Json::Lines | Json::OneLine) => "jsonl",
+            None => "csv",
+        }
     }
-}
-
-/// Whether a header names this media type.
-pub(super) fn names_type(headers: &HeaderMap, header: HeaderName, media: &str) -> bool {
-    headers.get(header).and_then(|value| value.to_str().ok()).is_some_and(|value| value.contains(media))
 }
 
 impl<S: Sync> FromRequest<S> for TableText {
@@ -50,13 +55,23 @@ impl<S: Sync> FromRequest<S> for TableText {
         let (head, mut body) = request.into_parts();
         let mut bytes = Vec::new();
         let announced_too_much = body.size_hint().lower() > BODY_BYTES as u64;
+        let activity = head.extensions.get::<Arc<Activity>>().cloned().unwrap_or_default();
+        let too_slow = |_| {
+            Problem::new(
+                StatusCode::REQUEST_TIMEOUT,
+                "the body took too long to arrive",
+                "Send it again, without pauses.",
+            )
+        };
         let read = async {
-            while !announced_too_much && bytes.len() <= BODY_BYTES && read_more(&mut body, &mut bytes).await? {}
+            let mut has_more = !announced_too_much;
+            while has_more && bytes.len() <= BODY_BYTES {
+                activity.waits();
+                has_more = timeout(PAUSE, read_more(&mut body, &mut bytes)).await.map_err(too_slow)??;
+            }
             Ok::<_, Problem>(())
         };
-        timeout(ARRIVAL, read).await.map_err(|_| {
-            Problem::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive", "Send it again.")
-        })??;
+        timeout(ARRIVAL, read).await.map_err(too_slow)??;
         if announced_too_much || bytes.len() > BODY_BYTES {
             if !(announced_too_much && head.headers.contains_key(EXPECT)) {
                 let discard = async { while read_more(&mut body, &mut Vec::new()).await.unwrap_or(false) {} };
@@ -65,12 +80,18 @@ impl<S: Sync> FromRequest<S> for TableText {
             let message = format!("the body is over the limit of {} MiB", BODY_BYTES >> 20);
             return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, message, "Send the rows in several requests."));
         }
+        activity.works();
+        media::check_encoding(&head.headers)?;
         // Packed, a body within the limit could stand for a table far past it.
-        if bytes.starts_with(b"\x1f\x8b") || is_parquet(&bytes) {
-            let remedy = "Send plain CSV or JSON Lines, or copy the file into the data set's directory.";
-            return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "the body is gzip or Parquet", remedy));
+        if let Some(format) = Binary::of(&bytes) {
+            let remedy = "Send plain CSV or JSON, or copy the file into the data set's directory.";
+            return Err(Problem::new(
+                StatusCode::UNSUPPORTED_MEDIA_TYPE,
+                format!("the body is {}", format.name()),
+                remedy,
+            ));
         }
-        if names_type(&head.headers, CONTENT_TYPE, "application/json") && bytes.trim_ascii_start().starts_with(b"[") {
+        if media::is_json(&head.headers) && bytes.trim_ascii_start().starts_with(b"[") {
             bytes = json_lines(&bytes)?;
         }
         Ok(Self(bytes))

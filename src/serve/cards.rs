@@ -4,17 +4,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{Path, Query, State};
-use axum::http::header::{ACCEPT, CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
-use axum::response::{AppendHeaders, IntoResponse, Response};
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH, VARY};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
-use super::body::{TableText, names_type};
+use super::body::TableText;
 use super::folder::{Folder, Published};
+use super::media::{self, Format};
 use super::problem::{Problem, blocking};
 use super::runs::Freshness;
 use super::store::{self, Store};
+use super::wording::warning_headers;
 use crate::error::Result;
 use crate::ingest::dataset::DataSet;
 use crate::ingest::manifest::Manifest;
@@ -24,9 +26,6 @@ use crate::suggest::{self, Goal};
 const LONGEST_WAIT: f64 = 3600.0;
 /// How long a request may still wait for a card once the server is told to stop.
 const LAST_WAIT: Duration = Duration::from_secs(10);
-/// The most warnings in an answer, and characters in each: proxies refuse long headers.
-const WARNINGS: (usize, usize) = (6, 500);
-const JSON: &str = "application/json";
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -50,6 +49,8 @@ pub(super) struct Predicting {
     filter: Option<String>,
     /// Add a column for every term.
     terms: Option<bool>,
+    /// Answer in JSON, in which the table's own values have their types.
+    typed: Option<bool>,
     /// The answer's format; by default what `Accept` names, or else that of the request.
     #[param(inline)]
     format: Option<Format>,
@@ -74,17 +75,14 @@ pub(super) struct Suggesting {
     wait: Option<f64>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-enum Format {
-    Csv,
-    Json,
-}
-
-impl Format {
-    fn implied_by(headers: &HeaderMap) -> Self {
-        let sent_json = names_type(headers, CONTENT_TYPE, "json") && !names_type(headers, ACCEPT, "text/csv");
-        if sent_json || names_type(headers, ACCEPT, JSON) { Self::Json } else { Self::Csv }
+/// The format that the query names, or else that `Accept` prefers, or else the request's own.
+fn format_of(named: Option<Format>, headers: &HeaderMap, is_typed: bool) -> Result<Format, Problem> {
+    let usual = if is_typed || media::is_json(headers) { Format::Json } else { Format::Csv };
+    match named.map_or_else(|| Format::negotiated(headers, usual), Ok)? {
+        Format::Csv if is_typed => {
+            Err(Problem::new(StatusCode::BAD_REQUEST, "CSV has no types", "Leave out `typed`, or ask for JSON."))
+        }
+        format => Ok(format),
     }
 }
 
@@ -128,13 +126,8 @@ impl Latest {
 
     /// An answer of rows, with what the command would print as warnings.
     fn rows(&self, format: Format, rows: Vec<u8>, warnings: impl Iterator<Item = String>) -> Response {
-        let header = |warning: String| {
-            let plain = warning.chars().map(|letter| if letter.is_ascii_graphic() { letter } else { ' ' });
-            Some(("calibrate-warning", HeaderValue::try_from(plain.take(WARNINGS.1).collect::<String>()).ok()?))
-        };
-        let warnings = AppendHeaders(warnings.take(WARNINGS.0).filter_map(header));
-        let media = if format == Format::Json { JSON } else { "text/csv; charset=utf-8" };
-        (self.status_header(), [(CONTENT_TYPE, media)], warnings, rows).into_response()
+        let media = [(CONTENT_TYPE, format.content_type()), (VARY, "Accept")];
+        (self.status_header(), media, warning_headers(warnings), rows).into_response()
     }
 
     /// The runs as they are on disk now, which may be more than the card holds.
@@ -154,9 +147,11 @@ async fn settle(store: &Store, folder: &Folder, seconds: f64) -> Result<(), Prob
     let mut state = folder.state.subscribe();
     let wanted = state.borrow().version;
     let settled = async { drop(state.wait_for(|state| state.settled >= wanted).await) };
+    let place = store.waiting_places.try_acquire();
     let message = tokio::select! {
         biased;
         () = settled => return Ok(()),
+        () = async {}, if place.is_err() => "too many requests are waiting for cards",
         () = tokio::time::sleep(Duration::from_secs_f64(seconds)) => "the refit did not end in time",
         () = store.stopped_for(LAST_WAIT) => "the server is stopping",
     };
@@ -180,7 +175,7 @@ async fn settle(store: &Store, folder: &Folder, seconds: f64) -> Result<(), Prob
         (status = 304, description = "The client has this card"),
         (status = 404, description = "No such data set, or no card yet", body = Problem),
         (status = 409, description = "The refit failed or did not pass the gate, and `wait` was given or there is no earlier card", body = Problem),
-        (status = 503, description = "The wait ran out", body = Problem),
+        (status = 503, description = "The wait ran out, or too many are waiting", body = Problem),
     )
 )]
 pub(super) async fn get_card(
@@ -198,7 +193,8 @@ pub(super) async fn get_card(
     let caching = [(ETAG, etag.as_str()), (CACHE_CONTROL, "no-cache")];
     Ok(match is_held {
         true => (StatusCode::NOT_MODIFIED, latest.status_header(), caching).into_response(),
-        false => (latest.status_header(), caching, [(CONTENT_TYPE, JSON)], json.clone()).into_response(),
+        false => (latest.status_header(), caching, [(CONTENT_TYPE, Format::Json.content_type())], json.clone())
+            .into_response(),
     })
 }
 
@@ -212,7 +208,11 @@ pub(super) async fn get_card(
     request_body(content((String = "text/csv"), (String = "application/x-ndjson"), (Vec<Object> = "application/json"))),
     responses(
         (status = 200, description = "Every row, with its prediction", content((String = "text/csv"), (Vec<Object> = "application/json"))),
-        (status = "default", description = "A bad table, or as for the card", body = Problem),
+        (status = 400, description = "A bad table or parameter", body = Problem),
+        (status = 404, description = "No such data set, or no card yet", body = Problem),
+        (status = 406, description = "`Accept` rules out both CSV and JSON", body = Problem),
+        (status = 409, description = "The refit failed, as for the card; or the stored runs cannot be read", body = Problem),
+        (status = 503, description = "The wait ran out, or too many are waiting", body = Problem),
     )
 )]
 pub(super) async fn predict(
@@ -223,7 +223,7 @@ pub(super) async fn predict(
     text: TableText,
 ) -> Result<Response, Problem> {
     let latest = Latest::of(&store, &name, query.wait).await?;
-    let format = query.format.unwrap_or(Format::implied_by(&headers));
+    let format = format_of(query.format, &headers, query.typed == Some(true))?;
     blocking(move || {
         let (table, filter) = (Arc::new(text.table()?), query.filter.as_deref());
         let mut predictions = latest.published.card.predict_where(&table, &Manifest::default(), filter, &())?;
@@ -231,6 +231,7 @@ pub(super) async fn predict(
         let (mut rows, best, terms) = (Vec::new(), query.best == Some(true), query.terms == Some(true));
         let written = match format {
             Format::Csv => predictions.write_csv(&mut rows, best, terms),
+            Format::Json if query.typed == Some(true) => predictions.write_typed_json(&mut rows, best, terms),
             Format::Json => predictions.write_json(&mut rows, best, terms),
         };
         written.map_err(Problem::internal)?;
@@ -250,7 +251,11 @@ pub(super) async fn predict(
     request_body(content((String = "text/csv"), (String = "application/x-ndjson"), (Vec<Object> = "application/json"))),
     responses(
         (status = 200, description = "The chosen rows, each with a reason", content((String = "text/csv"), (Vec<Object> = "application/json"))),
-        (status = "default", description = "A bad table, or as for the card", body = Problem),
+        (status = 400, description = "A bad table or parameter", body = Problem),
+        (status = 404, description = "No such data set, or no card yet", body = Problem),
+        (status = 406, description = "`Accept` rules out both CSV and JSON", body = Problem),
+        (status = 409, description = "The refit failed, as for the card; or the stored runs cannot be read", body = Problem),
+        (status = 503, description = "The wait ran out, or too many are waiting", body = Problem),
     )
 )]
 pub(super) async fn suggest_runs(
@@ -261,7 +266,7 @@ pub(super) async fn suggest_runs(
     text: TableText,
 ) -> Result<Response, Problem> {
     let latest = Latest::of(&store, &name, query.wait).await?;
-    let format = query.format.unwrap_or(Format::implied_by(&headers));
+    let format = format_of(query.format, &headers, false)?;
     blocking(move || {
         let candidates = Arc::new(text.table()?);
         let runs = latest.runs(&store).map_err(Problem::conflict)?;

@@ -1,21 +1,16 @@
-//! One folder of tables: storing a batch in it, and what the service knows of its cards.
+//! One folder of tables: what the service knows of them, and of its cards.
 
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 
 use axum::body::Bytes;
-use axum::http::StatusCode;
 use indexmap::IndexMap;
 use tokio::sync::watch;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::body::TableText;
 use super::gate::{self, Gate, Rules};
 use super::options::Options;
-use super::problem::Problem;
-use super::receipt::Receipt;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
 use crate::ingest::discover::Source;
@@ -25,15 +20,15 @@ use crate::{files, limits};
 pub(super) struct Folder {
     pub name: String,
     pub path: PathBuf,
-    options: Arc<Options>,
+    pub options: Arc<Options>,
     /// Held while a batch is checked and stored. Reads never take it.
     contents: Mutex<Contents>,
     pub state: watch::Sender<State>,
 }
 
-struct Contents {
-    rules: Result<Arc<Rules>>,
-    gate: Gate,
+pub(super) struct Contents {
+    pub rules: Result<Arc<Rules>>,
+    pub gate: Gate,
 }
 
 #[derive(Default)]
@@ -48,6 +43,8 @@ pub(super) struct State {
     pub pending: Option<(Instant, Instant)>,
     /// When to try again after a failure that may pass, such as a full disk.
     pub retry: Option<Instant>,
+    /// Names the files that look like tables and are not read.
+    pub warning: Option<String>,
 }
 
 #[derive(Clone, Default)]
@@ -85,14 +82,28 @@ impl Folder {
         folder
     }
 
-    fn lock(&self) -> MutexGuard<'_, Contents> {
+    pub fn lock(&self) -> MutexGuard<'_, Contents> {
         self.contents.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The same, once any change to the manifest or the model is taken in.
+    pub fn lock_current(&self) -> MutexGuard<'_, Contents> {
+        let mut contents = self.lock();
+        if self.rules_changed(&contents) {
+            self.read_again(&mut contents);
+        }
+        contents
     }
 
     /// The folder's manifest, without the cost of listing its tables.
     fn bare_source(&self) -> Source {
         let own = Some(self.path.join(MANIFEST_NAME)).filter(|path| path.exists());
-        Source { name: self.name.clone(), tables: Vec::new(), manifest: self.options.manifest.clone().or(own) }
+        Source {
+            name: self.name.clone(),
+            tables: Vec::new(),
+            manifest: self.options.manifest.clone().or(own),
+            skipped: Vec::new(),
+        }
     }
 
     fn manifest(&self) -> Result<Manifest> {
@@ -101,18 +112,28 @@ impl Folder {
 
     /// The tables that are there now.
     pub fn source(&self) -> Result<Source> {
-        Ok(Source { tables: Source::folder(&self.path)?.tables, ..self.bare_source() })
+        let source = Source::folder_with(&self.path, self.options.manifest.as_deref(), &self.options.flags)?;
+        Ok(Source { name: self.name.clone(), ..source })
     }
 
-    fn read_again(&self, contents: &mut Contents) {
+    pub fn read_again(&self, contents: &mut Contents) {
         contents.rules = self.manifest().and_then(Rules::of).map(Arc::new);
         let source = self.source().unwrap_or_else(|_| self.bare_source());
         contents.gate = Gate::read(&source, contents.rules.as_deref().ok());
         self.announce_change(contents);
+        self.note_skipped(&source);
+    }
+
+    fn note_skipped(&self, source: &Source) {
+        let warning = source.warning();
+        if self.state.borrow().warning != warning {
+            warning.iter().for_each(|warning| tracing::warn!(folder = ?self.name, ?warning, "skipped tables"));
+            self.state.send_modify(|state| state.warning = warning);
+        }
     }
 
     /// Calls for a refit.
-    fn announce_change(&self, contents: &Contents) {
+    pub fn announce_change(&self, contents: &Contents) {
         let members = contents.gate.members(&self.name, contents.rules.as_deref().ok());
         self.state.send_modify(|state| {
             let mut known = std::mem::take(&mut state.sets);
@@ -141,7 +162,8 @@ impl Folder {
     /// Reads the folder again if someone else changed its tables, manifest or model.
     pub fn follow_edits(&self) {
         let before = self.lock().gate.stamp;
-        let found = self.source().map_or(0, |source| gate::stamp_of(&source));
+        let found =
+            self.source().inspect(|source| self.note_skipped(source)).map_or(0, |source| gate::stamp_of(&source));
         let mut contents = self.lock();
         // After a post in between, the difference may be that post; the next look will tell.
         let tables_changed = contents.gate.stamp == before && found != before;
@@ -150,67 +172,4 @@ impl Folder {
             self.read_again(&mut contents);
         }
     }
-
-    /// Checks a batch for the data set `name` and stores it. It is on disk when this returns.
-    pub fn post(&self, name: &str, key: Option<&[u8]>, text: &TableText) -> Result<Receipt, Problem> {
-        let table = text.table();
-        let mut contents = self.lock();
-        if self.rules_changed(&contents) {
-            self.read_again(&mut contents);
-        }
-        // The key lives in the table's name, so that one rename stores both or neither.
-        let stem = key.map_or_else(|| self.unused_stem(), |key| format!("batch-{:032x}", xxh3_128(key)));
-        let file = format!("{stem}.{}", text.extension());
-        let receipt = if let Some(earlier) = self.table_named(&stem) {
-            if fs::read(&earlier).map_err(|cause| Problem::conflict(Error::io("read", &earlier, &cause)))? != text.0 {
-                let message = "this `Idempotency-Key` was used before, with another body";
-                return Err(Problem::new(StatusCode::CONFLICT, message, "Give each batch a key of its own."));
-            }
-            let batch = contents.rules.as_ref().ok().and_then(|rules| rules.read(table.ok()?).ok());
-            Receipt::new(name, file, batch.as_ref(), true)
-        } else {
-            let rules = contents.rules.clone().map_err(Problem::conflict)?;
-            let batch = rules.read(table?)?;
-            let model = self.state.borrow().sets.get(name).and_then(|set| set.model.clone());
-            let pooled = contents.gate.admit(&batch, &rules, model.as_deref())?;
-            if !self.path.exists() && !batch.has_runs() {
-                let error = Error::data("no row is a run with a time, so the batch cannot start a data set");
-                return Err(error.with_remedy("Send it again once the data set has a run.").into());
-            }
-            let path = self.path.join(&file);
-            // The store cleared this folder at startup, and a post must not cost more as batches pile up.
-            files::replace_without_clearing(&[(path.clone(), text.0.clone())]).map_err(cannot_store)?;
-            contents.gate.stored(&batch, pooled, &path);
-            self.announce_change(&contents);
-            Receipt::new(name, file, Some(&batch), false)
-        };
-        drop(contents);
-        // A retry does this too, since the first try may have ended just before it.
-        sync_names(&self.path).and_then(|()| sync_names(&self.options.directory)).map_err(cannot_store)?;
-        Ok(receipt)
-    }
-
-    fn table_named(&self, stem: &str) -> Option<PathBuf> {
-        ["csv", "jsonl"].map(|ending| self.path.join(format!("{stem}.{ending}"))).into_iter().find(|path| path.exists())
-    }
-
-    /// Named by the time, so that the batches of two servers' directories can be merged.
-    fn unused_stem(&self) -> String {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-        let mut stems = (now..).map(|time| format!("batch-{time}"));
-        stems.find(|stem| self.table_named(stem).is_none()).expect("the times do not run out")
-    }
-}
-
-/// Puts a folder's list of names on disk, without which a power cut could undo a rename.
-fn sync_names(folder: &Path) -> Result<()> {
-    if cfg!(unix) {
-        File::open(folder).and_then(|names| names.sync_all()).map_err(|cause| Error::io("write", folder, &cause))?;
-    }
-    Ok(())
-}
-
-fn cannot_store(error: Error) -> Problem {
-    let remedy = "Make room on the server's disk, or check its permissions; then send the batch again.";
-    Problem::of(StatusCode::INSUFFICIENT_STORAGE, &error.with_remedy(remedy))
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::batch::Batch;
 use super::outline::Outline;
-use super::problem::Problem;
 use crate::error::{Error, Result};
 use crate::ingest::dataset::DataSet;
 use crate::ingest::discover::Source;
+use crate::ingest::listing::is_always_read;
 use crate::ingest::manifest::Manifest;
 use crate::ingest::table::Table;
 use crate::model::definition::Model;
@@ -51,6 +51,8 @@ pub(super) struct Gate {
     outlines: BTreeMap<usize, Outline>,
     /// The sum of the tables' stamps, which shows a change made by anyone else.
     pub stamp: u64,
+    /// A table that would be skipped if the folder had a batch.
+    pub read_for_want_of_others: Option<PathBuf>,
 }
 
 /// Stands for a table's name, size and time of change.
@@ -68,7 +70,10 @@ impl Gate {
     /// Passes over a table that cannot be read. The refit reports it, and meanwhile good runs are
     /// still taken.
     pub fn read(source: &Source, rules: Option<&Rules>) -> Self {
-        let mut gate = Self { outlines: BTreeMap::new(), stamp: stamp_of(source) };
+        let is_unnamed = rules.is_some_and(|rules| rules.manifest.tables.is_none());
+        let read_for_want_of_others =
+            source.tables.first().filter(|table| is_unnamed && !is_always_read(table)).cloned();
+        let mut gate = Self { outlines: BTreeMap::new(), stamp: stamp_of(source), read_for_want_of_others };
         for batch in source.tables.iter().filter_map(|path| rules?.read(Table::read(path).ok()?).ok()) {
             gate.outlines.entry(batch.model_index).or_default().add(&batch);
         }
@@ -90,7 +95,7 @@ impl Gate {
 
     /// The outline that the batch's data set would have with it, or why it cannot join. `model` is
     /// that of the data set which it was posted to, if that has one yet.
-    pub fn admit(&self, batch: &Batch, rules: &Rules, model: Option<&str>) -> Result<Outline, Problem> {
+    pub fn admit(&self, batch: &Batch, rules: &Rules, model: Option<&str>) -> Result<Outline> {
         let name = |index: usize| rules.models[index].name();
         let open: Vec<_> = self.outlines.keys().map(|&index| name(index)).collect();
         let open = model.map_or(open, |model| vec![model]);
@@ -98,10 +103,10 @@ impl Gate {
         if !open.is_empty() && !open.contains(&own) {
             let message =
                 format!("these runs are of the model `{own}`, and the data set's are of {}", text::names(open));
-            return Err(Error::data(message).with_remedy("Post them to a data set of their own.").into());
+            return Err(Error::data(message).with_remedy("Post them to a data set of their own."));
         }
         batch.check(&rules.manifest)?;
-        Ok(self.outlines.get(&batch.model_index).unwrap_or(&Outline::default()).pooled_with(batch)?)
+        self.outlines.get(&batch.model_index).unwrap_or(&Outline::default()).pooled_with(batch)
     }
 
     /// Takes note of an admitted batch, which is now the table at `path`.

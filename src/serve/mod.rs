@@ -13,11 +13,16 @@
 
 mod api;
 mod batch;
+mod batches;
 mod body;
 mod cards;
+mod changes;
+mod connections;
+mod distance;
 mod folder;
 mod gate;
 mod guard;
+mod media;
 mod options;
 mod outline;
 mod pages;
@@ -27,6 +32,8 @@ mod refit;
 mod runs;
 mod server;
 mod store;
+mod stored;
+mod wording;
 
 pub use options::Options;
 pub use server::Server;

@@ -40,6 +40,16 @@ pub(super) async fn add_slash(uri: axum::http::Uri) -> Redirect {
     Redirect::permanent(&format!("{}/", uri.path()))
 }
 
+/// A plot or table of a report
+#[utoipa::path(
+    get,
+    path = "/reports/{name}/{file}",
+    params(("name" = String, Path, description = "The data set"), ("file" = String, Path, description = "The file's name")),
+    responses(
+        (status = 200, description = "The file", content((String = "image/svg+xml"), (String = "text/csv"), (String = "text/html"))),
+        (status = 404, description = "No such file", body = Problem),
+    )
+)]
 pub(super) async fn file(
     State(store): State<Arc<Store>>,
     Path((name, file)): Path<(String, String)>,

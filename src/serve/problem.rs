@@ -2,13 +2,15 @@
 
 use axum::Json;
 use axum::http::StatusCode;
+use axum::http::header::{ACCEPT_ENCODING, CONNECTION};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::wording::in_http;
 use crate::error::Error;
 
-/// A refusal, with the place and remedy that the command line would give.
+/// A refusal, with its place and remedy.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub(super) struct Problem {
     #[serde(skip)]
@@ -35,12 +37,12 @@ impl Problem {
     pub fn of(status: StatusCode, error: &Error) -> Self {
         Self {
             status,
-            error: error.message().to_owned(),
+            error: in_http(error.message()),
             file: error.file().map(Box::from),
             line: error.line(),
             column: error.column(),
             column_name: error.column_name().map(Box::from),
-            remedy: error.remedy().map(Box::from),
+            remedy: error.remedy().map(|remedy| in_http(remedy).into()),
         }
     }
 
@@ -64,7 +66,12 @@ impl From<Error> for Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         tracing::warn!(status = self.status.as_u16(), error = ?self.error, "refused");
-        (self.status, Json(self)).into_response()
+        let advice = match self.status {
+            StatusCode::UNSUPPORTED_MEDIA_TYPE => Some([(ACCEPT_ENCODING, "identity")]),
+            StatusCode::REQUEST_TIMEOUT => Some([(CONNECTION, "close")]),
+            _ => None,
+        };
+        (self.status, advice, Json(self)).into_response()
     }
 }
 

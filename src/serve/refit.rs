@@ -29,7 +29,7 @@ const RETRY: Duration = Duration::from_secs(10);
 const TICK: Duration = Duration::from_millis(25);
 /// The least pause between looks at the directory.
 const LOOK: Duration = Duration::from_secs(1);
-/// The pause is also this many times the last look, so that looking takes little of a core.
+/// The pause is also this many times the last look or write of the index, so that each takes little of a core.
 const LOOK_PAUSES: u32 = 20;
 
 pub(super) fn start(store: &Arc<Store>) -> io::Result<()> {
@@ -37,14 +37,18 @@ pub(super) fn start(store: &Arc<Store>) -> io::Result<()> {
     let threads = rayon::current_num_threads().saturating_sub(1).max(1);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
     let pool = pool.map_err(io::Error::other)?;
+    let mut index = Index::default();
     repeat(store, move |store| {
-        let folders = store.folders().into_iter().filter_map(|folder| {
-            let due = due(&folder.state.borrow())?;
-            Some((due, folder))
-        });
-        match folders.min_by_key(|&(due, _)| due).filter(|&(due, _)| due <= Instant::now()) {
-            Some((_, folder)) => pool.install(|| refit(&folder, store)),
-            None => thread::sleep(TICK),
+        let (now, folders) = (Instant::now(), store.folders());
+        let due_by_now =
+            |folder: &'_ Arc<Folder>| Some((due(&folder.state.borrow()).filter(|&due| due <= now)?, folder.clone()));
+        let queue: Vec<_> = folders.iter().filter_map(due_by_now).collect();
+        match queue.iter().min_by_key(|&(due, _)| due) {
+            Some((_, folder)) => pool.install(|| refit(folder, store, &mut index, queue.len() == 1)),
+            None => {
+                pool.install(|| index.update(store, true));
+                thread::sleep(TICK);
+            }
         }
     })?;
     repeat(store, |store| {
@@ -58,7 +62,7 @@ pub(super) fn start(store: &Arc<Store>) -> io::Result<()> {
 }
 
 /// Does a step again and again on a thread of its own, until the server stops.
-fn repeat(store: &Arc<Store>, step: impl Fn(&Store) + Send + 'static) -> io::Result<()> {
+fn repeat(store: &Arc<Store>, mut step: impl FnMut(&Store) + Send + 'static) -> io::Result<()> {
     let store = store.clone();
     let work = move || {
         while !store.is_cancelled() {
@@ -80,7 +84,29 @@ fn due(state: &State) -> Option<Instant> {
     state.pending.map(|(first, last)| (last + QUIET).min(first + LONGEST_DELAY)).or(state.retry)
 }
 
-fn refit(folder: &Folder, store: &Store) {
+/// The page over all reports. Writing it reads every card, so a queue of refits shares a few writes.
+#[derive(Default)]
+struct Index {
+    is_stale: bool,
+    /// No write is due before this, while refits are waiting.
+    next: Option<Instant>,
+}
+
+impl Index {
+    fn update(&mut self, store: &Store, is_idle: bool) {
+        let start = Instant::now();
+        if !self.is_stale || (!is_idle && self.next.is_some_and(|next| start < next)) {
+            return;
+        }
+        // The cards are good even if this fails, and the next refit tries again.
+        if let Err(error) = report::publish_index(&store.options.fits, &store.options.reports) {
+            tracing::warn!(error = ?error.to_string(), "cannot write the index of reports");
+        }
+        *self = Self { is_stale: false, next: Some(Instant::now() + start.elapsed() * LOOK_PAUSES) };
+    }
+}
+
+fn refit(folder: &Folder, store: &Store, index: &mut Index, is_last: bool) {
     // The version is taken before the tables are listed, so the card holds at least that much.
     let (mut version, mut names) = (0, Vec::new());
     folder.state.send_modify(|state| {
@@ -88,7 +114,7 @@ fn refit(folder: &Folder, store: &Store) {
         (version, names) = (state.version, state.sets.keys().cloned().collect());
     });
     let fit_all = || {
-        let card_of = |data: Result<DataSet>| data.and_then(|data| current_card(&data, store));
+        let card_of = |data: Result<DataSet>| data.and_then(|data| current_card(&data, store, index));
         Ok(folder.source()?.load(&store.options.flags)?.into_iter().map(card_of).collect::<Vec<_>>())
     };
     let crashed = |_| Err(Error::data("the refit crashed").with_remedy("Please report this bug, with the log."));
@@ -96,13 +122,14 @@ fn refit(folder: &Folder, store: &Store) {
     if store.is_cancelled() {
         return;
     }
+    index.update(store, is_last);
+    let is_empty = outcomes.as_ref().is_ok_and(Vec::is_empty);
     let outcome_of = |index: usize, name: &str| {
         let outcomes = outcomes.as_ref().map_err(Error::clone)?;
         let named = outcomes.iter().find(|outcome| outcome.as_ref().is_ok_and(|(new, _)| new.card.name == name));
-        named
-            .or(outcomes.get(index).filter(|outcome| outcome.is_err()))
-            .cloned()
-            .unwrap_or_else(|| Err(Error::data("the data set has no tables").with_remedy("Post its first runs.")))
+        named.or(outcomes.get(index).filter(|outcome| outcome.is_err())).cloned().unwrap_or_else(|| {
+            Err(Error::data("the data set has no tables").with_remedy("Post runs to it, or restore a batch."))
+        })
     };
     folder.state.send_modify(|state| {
         state.settled = version;
@@ -114,7 +141,10 @@ fn refit(folder: &Folder, store: &Store) {
                     set.refits += u64::from(fitted);
                 }
                 Err(error) => {
-                    tracing::warn!(dataset = ?name, error = ?error.to_string(), "the refit failed");
+                    match is_empty {
+                        true => tracing::info!(dataset = ?name, "waiting for runs"),
+                        false => tracing::warn!(dataset = ?name, error = ?error.to_string(), "the refit failed"),
+                    }
                     if error.kind() == ErrorKind::Io {
                         state.retry = Some(Instant::now() + RETRY);
                     }
@@ -126,7 +156,7 @@ fn refit(folder: &Folder, store: &Store) {
 }
 
 /// The data set's card, and whether it had to be fitted.
-fn current_card(data: &DataSet, store: &Store) -> Result<(Arc<Published>, bool)> {
+fn current_card(data: &DataSet, store: &Store, index: &mut Index) -> Result<(Arc<Published>, bool)> {
     let options = &store.options;
     let (path, settings) = (Card::path_in(&options.fits, data.name()), data.manifest().fit.settings());
     let has_report = settings.quick || options.reports.join(data.name()).join(PAGE).exists();
@@ -140,13 +170,7 @@ fn current_card(data: &DataSet, store: &Store) -> Result<(Arc<Published>, bool)>
         report::publish_card(&calibration, &options.fits, &options.reports)?;
         tracing::info!(dataset = ?data.name(), runs = data.times().len(), took = ?start.elapsed(), "refitted");
     }
-    // The card is good even if the index cannot be written, and the next refit tries again.
-    if !settings.quick
-        && (stale || !options.reports.join(PAGE).exists())
-        && let Err(error) = report::publish_index(&options.fits, &options.reports)
-    {
-        tracing::warn!(error = ?error.to_string(), "cannot write the index of reports");
-    }
+    index.is_stale |= !settings.quick && (stale || !options.reports.join(PAGE).exists());
     let published = Published::read(&path)?;
     // A card that is up to date may have been fitted elsewhere, or before the gate was set.
     check_gate(&published.card, data)?;

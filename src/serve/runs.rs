@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -13,6 +14,7 @@ use super::folder::{self, Set};
 use super::problem::{Problem, blocking};
 use super::receipt::Receipt;
 use super::store::Store;
+use super::wording::warning_headers;
 use crate::card::fields::CardVerdict;
 
 /// Whether a card holds every run that was accepted.
@@ -53,6 +55,8 @@ pub(super) struct Listed {
     failure: Option<Problem>,
     /// The cards made since the server started.
     refits: u64,
+    /// Names any files in its folder that look like tables and are not read.
+    warnings: Vec<String>,
 }
 
 /// Store a batch of runs
@@ -70,8 +74,7 @@ pub(super) struct Listed {
         (status = 201, description = "The runs are on disk", body = Receipt),
         (status = 200, description = "An earlier request with this key stored them", body = Receipt),
         (status = 400, description = "A bad name, or a batch that cannot join the data set", body = Problem),
-        (status = 409, description = "The key was used with another body, or the manifest is broken", body = Problem),
-        (status = 413, description = "The body is over 16 MiB", body = Problem),
+        (status = 409, description = "The key was used with another body, the name is taken, or the stored files are in the way", body = Problem),
         (status = 507, description = "The runs could not be written", body = Problem),
     )
 )]
@@ -80,14 +83,15 @@ pub(super) async fn post_runs(
     Path(name): Path<String>,
     headers: HeaderMap,
     text: TableText,
-) -> Result<(StatusCode, Json<Receipt>), Problem> {
+) -> Result<Response, Problem> {
     let key = headers.get("idempotency-key").map(|key| key.as_bytes().to_vec());
     if key.as_ref().is_some_and(Vec::is_empty) {
         let remedy = "Give each batch a key of its own, or leave the header out.";
         return Err(Problem::new(StatusCode::BAD_REQUEST, "the `Idempotency-Key` is empty", remedy));
     }
     let receipt = blocking(move || store.post(&name, key.as_deref(), &text)).await?;
-    Ok((if receipt.replayed { StatusCode::OK } else { StatusCode::CREATED }, Json(receipt)))
+    let status = if receipt.replayed { StatusCode::OK } else { StatusCode::CREATED };
+    Ok((status, warning_headers(receipt.warnings.iter().cloned()), Json(receipt)).into_response())
 }
 
 /// List the data sets
@@ -105,6 +109,7 @@ pub(super) async fn list_datasets(State(store): State<Arc<Store>>) -> Json<Vec<L
             status: Freshness::of(&state, set),
             failure: set.failure.clone().map(Problem::conflict),
             refits: set.refits,
+            warnings: Vec::from_iter(state.warning.clone()),
         }));
     }
     Json(all)

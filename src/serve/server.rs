@@ -5,13 +5,13 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::runtime::Runtime;
 
 use super::options::Options;
 use super::refit::{self, STACK_BYTES};
 use super::store::Store;
-use super::{api, guard};
+use super::{api, connections, guard};
 use crate::error::{Error, ErrorKind, Result};
 
 /// How long requests in flight may take once the server is told to stop. Schedulers commonly
@@ -19,6 +19,8 @@ use crate::error::{Error, ErrorKind, Result};
 const GRACE: Duration = Duration::from_secs(25);
 /// The most requests that are worked on at once; the others queue.
 const WORKERS: usize = 64;
+/// The connections that the system may queue while the server is full.
+const BACKLOG: u32 = 4096;
 
 /// A service that holds its directory and its address. It logs with `tracing`.
 pub struct Server {
@@ -39,7 +41,7 @@ impl Server {
         let runtime = builder.enable_all().thread_stack_size(STACK_BYTES).max_blocking_threads(WORKERS).build();
         let runtime = runtime.map_err(cannot_start)?;
         let listen = store.options.listen;
-        let listener = runtime.block_on(TcpListener::bind(listen)).map_err(|cause| {
+        let listener = runtime.block_on(async { listen_on(listen) }).map_err(|cause| {
             Error::new(ErrorKind::Io, format!("cannot listen on {listen}: {cause}"))
                 .with_remedy("Choose another `--listen`; port 0 takes any that is free.")
         })?;
@@ -64,19 +66,23 @@ impl Server {
     pub fn run(self) -> Result<()> {
         let Self { store, listener, runtime, .. } = self;
         refit::start(&store).map_err(cannot_start)?;
-        let served = runtime.block_on(async {
-            let serving = axum::serve(listener, api::router(&store));
+        runtime.block_on(async {
             tokio::select! {
-                served = serving.with_graceful_shutdown(store.stopped_for(Duration::ZERO)).into_future() => served,
-                () = store.stopped_for(GRACE) => {
-                    tracing::warn!("gave up on requests that were still in flight");
-                    Ok(())
-                }
+                () = connections::serve(listener, api::router(&store), store.stopping.subscribe()) => {}
+                () = store.stopped_for(GRACE) => tracing::warn!("gave up on requests that were still in flight"),
             }
         });
         runtime.shutdown_background();
-        served.map_err(cannot_start)
+        Ok(())
     }
+}
+
+fn listen_on(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // A restart must not wait for the last connections to time out. On Windows this would share the port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
 }
 
 fn cannot_start(cause: io::Error) -> Error {

@@ -7,13 +7,15 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
 use super::body::TableText;
+use super::connections::most_connections;
 use super::folder::Folder;
 use super::options::Options;
 use super::problem::Problem;
 use super::receipt::Receipt;
+use super::stored::Stored;
 use crate::error::{Error, Result};
 use crate::ingest::discover::Source;
 use crate::ingest::manifest::MANIFEST_NAME;
@@ -26,6 +28,8 @@ const NAME_BYTES: usize = 100;
 pub(super) struct Store {
     pub options: Arc<Options>,
     pub stopping: watch::Sender<bool>,
+    /// For requests that wait for a card, which must leave connections for the rest.
+    pub waiting_places: Semaphore,
     /// By name in lower case, since some file systems do not tell letter case apart.
     folders: RwLock<BTreeMap<String, Arc<Folder>>>,
     /// Held while folders are added or removed, so that none is opened twice.
@@ -44,6 +48,7 @@ impl Store {
         let store = Self {
             options: Arc::new(options),
             stopping: watch::Sender::new(false),
+            waiting_places: Semaphore::new(most_connections() * 3 / 4),
             folders: RwLock::default(),
             changing: Mutex::default(),
             _lock,
@@ -63,13 +68,17 @@ impl Store {
     }
 
     fn walk(&self) -> Result<Vec<(PathBuf, Source)>> {
-        Source::folders(&self.options.directory, &[&self.options.fits, &self.options.reports])
+        let Options { directory, fits, reports, manifest, flags, .. } = &*self.options;
+        Source::folders(directory, &[fits, reports], manifest.as_deref(), flags)
     }
 
-    /// Takes in the folders that have tables or a manifest, and forgets those that are gone.
+    /// Takes in the folders that have tables, a manifest or withdrawn batches, and forgets those that are gone.
     pub fn find_folders(&self) -> Result<()> {
         let mut found = self.walk()?;
-        found.retain(|(_, source)| !source.tables.is_empty() || source.manifest.is_some());
+        let has_batches = |path: &Path| Stored::all_in(path).is_ok_and(|batches| !batches.is_empty());
+        found.retain(|(path, source)| {
+            !source.tables.is_empty() || path.join(MANIFEST_NAME).exists() || has_batches(path)
+        });
         found.sort_by_key(|(_, source)| source.tables.is_empty());
         let _changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
         self.folders.write().unwrap_or_else(PoisonError::into_inner).retain(|_, folder| folder.path.exists());
@@ -94,7 +103,9 @@ impl Store {
     fn folder_like(&self, name: &str) -> Option<Arc<Folder>> {
         let (folders, name) = (self.folders.read().unwrap_or_else(PoisonError::into_inner), name.to_lowercase());
         let holds = |folder: &&Arc<Folder>| folder.state.borrow().sets.keys().any(|set| set.to_lowercase() == name);
-        folders.get(&name).or_else(|| folders.values().find(holds)).cloned()
+        // A folder of several models names each data set `FOLDER-MODEL`.
+        let mut by_prefix = name.match_indices('-').filter_map(|(end, _)| folders.get(&name[..end]));
+        folders.get(&name).or_else(|| by_prefix.find(holds)).cloned()
     }
 
     /// The folder of the data set `name`.
@@ -102,6 +113,12 @@ impl Store {
         self.folder_like(name)
             .filter(|folder| folder.state.borrow().sets.contains_key(name))
             .ok_or_else(|| unknown(name))
+    }
+
+    /// The same, if requests may change it.
+    pub fn writable_folder(&self, name: &str) -> Result<Arc<Folder>, Problem> {
+        let folder = self.folder_of(name)?;
+        self.check_inside(&folder.path).map(|()| folder)
     }
 
     /// Stores a batch, in a new folder if no data set has this name.

@@ -12,7 +12,7 @@ use super::suggestions::{Suggestion, Suggestions};
 use crate::error::Result;
 use crate::ingest::candidates::Candidates;
 use crate::predict::predictor::Predictor;
-use crate::predict::warnings::{skipped_comments, unused_flags};
+use crate::predict::warnings::{skipped_remarks, unused_flags};
 use crate::progress::Monitor;
 use crate::text::{self, counted, percent};
 
@@ -140,7 +140,7 @@ fn left_out(candidates: &Candidates, pool: &Pool) -> Vec<String> {
     if !pool.risky.is_empty() {
         notes.push(format!("Put {} last: much like runs that failed.", counted(pool.risky.len(), "candidate")));
     }
-    notes.extend(skipped_comments(candidates).map(|finding| finding.message));
+    notes.extend(skipped_remarks(candidates).map(|finding| finding.message));
     notes
 }
 

@@ -15,6 +15,7 @@ use crate::ingest::binding::Binding;
 use crate::ingest::candidates::Candidates;
 use crate::ingest::dataset::DataSet;
 use crate::ingest::manifest::Manifest;
+use crate::ingest::readings::likeliest;
 use crate::ingest::table::Table;
 use crate::model::definition::Model;
 use crate::model::parse::can_spell;
@@ -81,7 +82,8 @@ impl Chooser {
         let model = model.map_or_else(|| columns_alone(&candidates, &manifest), Ok)?;
         check_mapped_names(&model, &manifest)?;
         let chooser = Self { candidates, goal, model, has_formula, manifest, mapped, start: start.cloned() };
-        chooser.binding().map(|_| chooser)
+        // The table that was chosen of the file, so that it is converted only once.
+        Ok(Self { candidates: chooser.binding()?.table, ..chooser })
     }
 
     /// Chooses up to `count` candidates that are not among `runs`, nor among the rows that are being measured now:
@@ -177,8 +179,8 @@ impl Chooser {
 }
 
 /// A model with no formula, which finds the table's header and reads its groups.
-fn columns_alone(candidates: &Table, manifest: &Manifest) -> Result<Model> {
-    let (outline, header) = (manifest.outline().unwrap_or_default(), candidates.likeliest_header()?);
+fn columns_alone(candidates: &Arc<Table>, manifest: &Manifest) -> Result<Model> {
+    let (outline, header) = (manifest.outline().unwrap_or_default(), likeliest(candidates, manifest)?.1);
     let headers: Vec<_> = header.names.iter().map(String::as_str).collect();
     let keys = || outline.group.iter().chain(&outline.problem).chain(&outline.id);
     let is_taken =

@@ -1,8 +1,11 @@
 //! The manifests of `examples/`, on the corpus of public timings. Counts are from pandas.
 
+use calibrate::{DataSet, Manifest, Table};
 use serde_json::{Value, json};
 
-use crate::workdir::{Workdir, assert_mentions, assert_only_the_fit_meets, corpus, finding, number, repo};
+use crate::workdir::{
+    Workdir, assert_close, assert_mentions, assert_only_the_fit_meets, corpus, finding, number, records, repo,
+};
 
 fn fit(dir: &Workdir, path: &str, example: &str, name: &str) -> Value {
     let manifest = repo(&format!("examples/{example}/calibrate.toml"));
@@ -57,6 +60,70 @@ fn both_of_the_tt_metal_profilers_headers_map_onto_the_same_matmul() {
     assert_eq!((&runs["used"], &runs["dropped"]), (&json!(1), &json!({ "filtered": 2 })));
 }
 
+/// How many of a table's runs meet a condition, as an example reads them.
+fn runs_where(manifest: &str, table: &str, condition: &str) -> usize {
+    let mut manifest = Manifest::load(repo(&format!("examples/{manifest}"))).unwrap();
+    manifest.filter = Some(format!("{} and ({condition})", manifest.filter.as_deref().unwrap_or("true")));
+    let table = Table::from_bytes("runs", table.into()).unwrap().into();
+    DataSet::from_table("runs", &table, &manifest).map_or(0, |data| data.times().len())
+}
+
+#[test]
+fn a_tt_metal_trace_gives_its_own_clock_and_a_dram_sharded_matmul_has_twelve_cores() {
+    let sizes = "INPUT_0_W,INPUT_0_Z,INPUT_0_Y,INPUT_0_X,INPUT_1_W,INPUT_1_Z,INPUT_1_X";
+    let tensors =
+        ["INPUT_0", "INPUT_1", "OUTPUT_0"].map(|tensor| format!("{tensor}_DATATYPE,{tensor}_MEMORY")).join(",");
+    for (arch, config, expected) in [
+        ("wormhole_b0", "MatmulMultiCoreReuseMultiCastDRAMShardedProgramConfig", "clock_hz == 1e9 and sites == 12"),
+        ("blackhole", "MatmulMultiCoreReuseMultiCastProgramConfig", "clock_hz == 1.35e9 and sites == 64"),
+    ] {
+        let table = format!(
+            "OP CODE,DEVICE ARCH,ATTRIBUTES,MATH FIDELITY,CORE COUNT,DEVICE KERNEL DURATION [ns],{sizes},{tensors}\n\
+             Matmul,{arch},{config}(in0_block_w=4),HiFi2,64,9000,1,1,32,64,1,1,128{}\n",
+            ",BFLOAT16,DEV_0_L1".repeat(3)
+        );
+        assert_eq!(runs_where("tt-metal-profiler/calibrate.toml", &table, expected), 1, "{arch}");
+        assert_eq!(runs_where("tt-metal-profiler/calibrate.toml", &table.replace(arch, "quasar"), "true"), 0);
+    }
+}
+
+#[test]
+fn cutlass_kernels_with_wrong_results_are_no_runs_and_a_batch_multiplies_the_work() {
+    let row = |disposition: &str, batch: u32| {
+        format!("k{disposition},{disposition},2176,256,64,1,{batch},128,64,32,2,2,0.5\n")
+    };
+    let table = "Operation,Disposition,m,n,k,split_k_slices,batch_count,cta_m,cta_n,cta_k,warps_m,warps_n,Runtime\n"
+        .to_owned()
+        + &[row("passed", 1), row("passed", 3), row("incorrect", 1)].concat();
+    assert_eq!(runs_where("cutlass/calibrate.toml", &table, "true"), 2);
+    // 17 x 4 blocks fill the 68 SMs once for each matrix of the batch, and take two steps.
+    assert_eq!(runs_where("cutlass/gemm.toml", &table, "chunks_in_sequence == 2 * batch_count"), 2);
+    let dir = Workdir::new();
+    dir.write("runs.csv", &table).ok(&[
+        "fit",
+        "runs.csv",
+        "--quick",
+        "--manifest",
+        &repo("examples/cutlass/calibrate.toml"),
+    ]);
+    assert_eq!(dir.card("runs")["runs"]["groups"], 2);
+    let rows = records(&dir.ok(&["predict", "fits/runs.json", "runs.csv", "--terms"]).stdout);
+    assert_close(rows[1]["main_loop"].parse().unwrap(), 3.0 * rows[0]["main_loop"].parse::<f64>().unwrap(), 1e-9);
+}
+
+#[test]
+fn phis_add_is_two_kernels_and_llamas_is_one() {
+    let times = ["input_layernorm", "add", "mlp_act"].map(|op| format!("time_stats.{op}.median")).join(",");
+    let table = |gated: &str| {
+        format!(
+            "{times},n_embd,n_expanded_embd,use_gated_mlp,num_tokens,num_tensor_parallel_workers\n1,2,3,64,256,{gated},8,1\n"
+        )
+    };
+    let add = |expected: &str| format!("op == 'add' and {expected}");
+    assert_eq!(runs_where("vidur/calibrate.toml", &table("False"), &add("stages == 2 and bytes_per_element == 12")), 1);
+    assert_eq!(runs_where("vidur/calibrate.toml", &table("True"), &add("stages == 1 and bytes_per_element == 6")), 1);
+}
+
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
 fn each_of_vidurs_rows_gives_several_rowwise_runs() {
@@ -64,7 +131,7 @@ fn each_of_vidurs_rows_gives_several_rowwise_runs() {
     let card = fit(&Workdir::new(), &tables, "vidur", "vidur");
     // Llama's rows hold four runs; Phi's lack the second norm.
     assert_eq!(card["runs"]["read"], 1044 * 4 + 261 * 3);
-    assert_only_the_fit_meets(&card, |scores| number(&scores["mape"]) < 0.2);
+    assert_only_the_fit_meets(&card, |scores| number(&scores["mape"]) < 0.13);
 }
 
 #[test]

@@ -160,7 +160,7 @@ fn a_last_line_cut_at_any_byte_is_dropped_or_warned_of() {
 
 #[test]
 fn a_line_cut_short_before_other_rows_is_refused() {
-    assert_mentions(&refusal(LINE, "", "x,t,host\n1,10,a\n2,2\n3,30,a\n"), &["line 3", "2 cells", "header has 3"]);
+    assert_mentions(&refusal(LINE, "", "host,x,t\na,1,10\na,2\na,3,30\n"), &["line 3", "2 cells", "header has 3"]);
     assert_mentions(&refusal(LINE, "", "x,t\n1,10\n2,23,30\n"), &["line 3", "two lines ran together"]);
     assert_mentions(&refusal(LINE, "", "x,t,note\n1,10,\"a\n2,20,b\n"), &["line 2, column 3", "quote"]);
 }

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::sync::LazyLock;
 
 use crate::generate::{self, PlanConstants};
-use crate::runs::{Grid, LINE, PLANS, fitted, gzip, read, refusal, times, utf16, values};
-use crate::workdir::{Workdir, assert_mentions, repo};
+use crate::runs::{Grid, LINE, PLANS, fitted, fixture, gzip, read, refusal, times, utf16, values, zip, zstd};
+use crate::workdir::{Workdir, assert_mentions};
 
 #[track_caller]
 fn assert_same_fit(table: impl AsRef<[u8]>) {
@@ -197,19 +197,50 @@ fn a_dash_reads_standard_input() {
     assert_eq!(dir.card("stdin")["coefficients"], dir.card("plans")["coefficients"]);
 }
 
-/// The fixture is pyarrow's `write_table` of `measurements/ddr4-2400/streams.csv`.
-const PARQUET: &str = "tests/fixtures/formats/streams.parquet";
-
-#[cfg(feature = "parquet")]
 #[test]
-fn parquet_gives_the_same_coefficients_as_csv() {
-    let [parquet, csv] = [PARQUET, "measurements/ddr4-2400/streams.csv"].map(|path| std::fs::read(repo(path)).unwrap());
-    assert_eq!(values(&fitted("demand", "", &parquet)), values(&fitted("demand", "", csv)));
-    assert_mentions(&refusal("demand", "", &parquet[..parquet.len() / 2]), &["Parquet file cannot be read"]);
+fn zstd_gives_the_same_coefficients_in_one_frame_or_several() {
+    let (first, second) = PLANS.split_at(20_000);
+    assert_same_fit(zstd(PLANS));
+    assert_same_fit([b"\x50\x2a\x4d\x18\0\0\0\0".to_vec(), zstd(first), zstd(second)].concat());
+    assert_mentions(&refusal("plan", "", &zstd(PLANS)[..500]), &["zstd", "cut short"]);
+}
+
+#[test]
+fn a_workbook_gives_the_sheet_that_has_the_models_columns() {
+    let (one, two) = (fixture("runs.xlsx"), fixture("two_sheets.xlsx"));
+    for manifest in ["", "columns.t = 'duration'", "where = \"x == 200 or has(at, '2026-03-01')\"", "rows = 'runs'"] {
+        assert_eq!(times(manifest, &one), [3.2, 3.4, 4.0, 5.0], "{manifest}");
+    }
+    assert_eq!(fitted(LINE, "", &one).runs.dropped["missing_time"], 1);
+    assert_mentions(&refusal(LINE, "columns.x = 'at'", &one), &["line 4, column 5 (`at`)"]);
+    assert_mentions(&refusal(LINE, "", &two), &["several sheets", "`Runs`, `Again`", "--rows"]);
+    assert_eq!(times("rows = 'Again'\ndecimal = 'comma'", &two), [1.234, 3.4, 4.0, 5.0]);
+    assert_mentions(&refusal(LINE, "", &one[..one.len() / 2]), &["xlsx", "cut short"]);
+}
+
+#[test]
+fn another_archive_is_named_for_what_it_is() {
+    let tar = [&b"runs.csv"[..], &[0; 249], b"ustar\0", &[0; 249]].concat();
+    for (bytes, name) in [
+        (zip(&[("runs.csv", PLANS)]), "is zip"),
+        (b"\xfd7zXZ\0\0\x04\xe6\xd6".to_vec(), "is xz"),
+        (b"BZh91AY&SY\x81\0\x02".to_vec(), "is bzip2"),
+        (b"7z\xbc\xaf\x27\x1c\0\x04".to_vec(), "is 7z"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0".to_vec(), "is xls"),
+        (gzip(&tar), "is tar"),
+        (gzip(gzip(PLANS)), "compress the table once"),
+    ] {
+        let message = refusal(LINE, "", bytes);
+        assert!(message.contains(name) && !message.contains("NUL"), "{message}");
+    }
+    assert_eq!(times("", "BZh,x,t\nBM,1,2\n"), [2.0]);
 }
 
 #[cfg(not(feature = "parquet"))]
 #[test]
 fn a_build_without_parquet_names_the_flag_to_add() {
-    assert_mentions(&Workdir::new().refused(&["fit", &repo(PARQUET)]), &["streams.parquet", "--features parquet"]);
+    assert_mentions(
+        &Workdir::new().refused(&["fit", &crate::workdir::repo("tests/fixtures/formats/streams.parquet")]),
+        &["streams.parquet", "--features parquet"],
+    );
 }

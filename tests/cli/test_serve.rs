@@ -1,7 +1,11 @@
 //! The service's routes. What it keeps and whom it lets in are in the modules beside this file.
 
 mod access;
+mod batches;
+#[cfg(unix)]
+mod connections;
 mod durability;
+mod protocol;
 #[path = "../support/service.rs"]
 mod service;
 
@@ -316,10 +320,12 @@ fn every_described_route_answers_and_every_refusal_is_json() {
     service.current_card("memory");
     let api = service.get("/openapi.json").is(200).json();
     let paths = api["paths"].as_object().unwrap();
-    assert_eq!(paths.len(), 9);
+    assert_eq!(paths.len(), 13);
+    let batch = service.post_runs("memory", &reads(28..30)).json()["file"].as_str().unwrap().to_owned();
     for (path, methods) in paths {
+        let file = if path.starts_with("/reports") { "index.html" } else { &batch };
         let (method, body) = if methods["post"].is_object() { ("POST", reads(30..32)) } else { ("GET", String::new()) };
-        let answer = service.send(method, &path.replace("{name}", "memory"), &[], &body);
+        let answer = service.send(method, &path.replace("{name}", "memory").replace("{file}", file), &[], &body);
         assert!(
             methods[method.to_lowercase()]["responses"][answer.status.to_string()].is_object(),
             "{path}: {answer:?}"

@@ -58,7 +58,7 @@ pub const SUITE: [Entry; 10] = [
     },
     Entry {
         manifest: Some(Repository("examples/cutlass/calibrate.toml")),
-        group: &["m", "n", "k", "split_k_slices"],
+        group: &["m", "n", "k", "split_k_slices", "batch_count"],
         ..entry("CUTLASS", Corpus("cutlass"), "Runtime|GB/s|GFLOPs|Disposition|Status", "m * n * k")
     },
     Entry {
@@ -82,7 +82,13 @@ pub const SUITE: [Entry; 10] = [
 
 /// Tables that are fitted with no model.
 pub const RAW: [Entry; 3] = [
-    Entry { name: "Raw CUTLASS", manifest: None, measured: Some("Runtime"), ..SUITE[3] },
+    Entry {
+        name: "Raw CUTLASS",
+        manifest: None,
+        measured: Some("Runtime"),
+        group: &["m", "n", "k", "split_k_slices"],
+        ..SUITE[3]
+    },
     Entry { name: "Raw TTNN", model: None, id: &[], measured: Some("duration"), ..SUITE[4] },
     Entry {
         measured: Some("kernel_duration"),

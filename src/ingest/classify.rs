@@ -1,0 +1,168 @@
+//! Decides what each row below a header is: a run, something to count and pass over, or a fault.
+
+use csv::ByteRecord;
+
+use super::aligned::{self, SPACES};
+use super::cells::trimmed_field;
+use super::delimited::{Delimited, Form};
+use super::header::Header;
+use super::lines;
+use super::number::{is_number, starts_with_number};
+use super::records::Record;
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::runs::dropped::DropReason;
+
+pub(super) struct Classifier<'t> {
+    text: &'t Delimited,
+    header: &'t Header,
+    /// Where the last column is left empty, as notes are, a stray separator pushes a cell into it and looks like a
+    /// trailing one. A row may then have no more cells than the first has.
+    most_cells: usize,
+    /// Whether the first row leaves off cells, so that a last row which does is not suspect.
+    starts_short: bool,
+}
+
+impl<'t> Classifier<'t> {
+    pub fn new(text: &'t Delimited, header: &'t Header) -> Self {
+        let rows = header.body.max(header.first_run as usize)..text.text.len();
+        let first = text.each_record(header, rows, |row| Err((row.offset, row.cells.clone()))).err();
+        let last = header.width.saturating_sub(1);
+        let ends_empty = |(_, first): &&(u32, ByteRecord)| first.len() > last && trimmed_field(first, last).is_empty();
+        Self {
+            text,
+            header,
+            most_cells: first.as_ref().filter(ends_empty).map_or(usize::MAX, |(_, first)| first.len()),
+            starts_short: first
+                .is_some_and(|(at, first)| first.len() < header.width && text.unterminated_line() != Some(at)),
+        }
+    }
+
+    /// Why the row is no run; `None` if it is one.
+    #[inline]
+    pub fn reason_to_drop(&self, row: &Record) -> Result<Option<DropReason>> {
+        let (header, cells, width) = (self.header, &*row.cells, self.header.width);
+        if self.text.form == Form::Records {
+            return Ok(None);
+        }
+        if cells.as_slice().len() > limits::LINE_BYTES {
+            return Err(lines::line_too_long());
+        }
+        if memchr::memchr(b'\n', cells.as_slice()).is_some() {
+            self.check_quotes(row)?;
+        }
+        let is_aligned = header.delimiter == SPACES;
+        let first = trimmed_field(cells, 0);
+        let filled = |column: usize| !trimmed_field(cells, column).is_empty();
+        let shifted =
+            cells.len() > self.most_cells && filled(width.saturating_sub(1)) && self.text.form == Form::Written;
+        let fits = cells.len() >= width && !shifted && !(width..cells.len()).any(filled);
+        // A whole row may be commented out too, but not by a run's number, a spreadsheet's error or a quoted `#`.
+        let is_value = || matches!(first, [_, b'0'..=b'9', ..] | b"#N/A" | [.., b'!' | b'?']) || row.source[0] == b'"';
+        let may_be_run = || fits || (cells.len() < width && self.has_what_is_read(cells));
+        let is_comment = first.starts_with(b"#") && !(may_be_run() && is_value() && (1..width).any(filled));
+        if row.offset < header.first_run || (is_comment && is_aligned) {
+            return Ok(Some(if is_comment { DropReason::Comment } else { DropReason::Note }));
+        }
+        match header.repeated_by(cells) {
+            Some(true) => return Ok(Some(DropReason::RepeatedHeader)),
+            Some(false) => {
+                return Err(Error::data("this is a second header, and its columns differ from the first's")
+                    .with_remedy("Keep the two tables as separate files; the tables of one directory are pooled."));
+            }
+            None => {}
+        }
+        Ok(if is_comment {
+            Some(DropReason::Comment)
+        } else if is_aligned && aligned::is_note(row.source, cells, width, header.is_padded) {
+            Some(DropReason::Note)
+        } else if fits {
+            None
+        } else {
+            self.misfit(row)?
+        })
+    }
+
+    /// A row with too few or too many cells.
+    fn misfit(&self, row: &Record) -> Result<Option<DropReason>> {
+        let (header, cells, width) = (self.header, &*row.cells, self.header.width);
+        let is_short = cells.len() < width;
+        let is_last_cell_unread = self.starts_short && cells.len() > header.needed;
+        if is_short && self.text.unterminated_line() == Some(row.offset) && !is_last_cell_unread {
+            return Ok(Some(DropReason::CutShort));
+        }
+        let is_title = header.sections.iter().any(|&index| header.all_sections[index].has_title_at(row.offset));
+        if is_title || (cells.len() == 1 && is_note(trimmed_field(cells, 0), width)) {
+            return Ok(Some(DropReason::Note));
+        }
+        if is_short && self.has_what_is_read(cells) {
+            return Ok(None);
+        }
+        let (column, remedy) = match (is_short, header.delimiter) {
+            (true, SPACES) => {
+                (cells.len(), "Give the row a word for each column, such as N/A; or remove it if it is no run.")
+            }
+            (true, _) => (cells.len(), "Complete the row, or remove it if it was cut short or is no run."),
+            (false, SPACES) => {
+                (width, "Put two spaces between columns if a cell holds one, or remove the row if it is no run.")
+            }
+            (false, _) => {
+                (width, "Quote any cell that holds the separator, or remove the row if two lines ran together.")
+            }
+        };
+        Err(Error::data(format!("the row has {} cells, and the header has {width}", cells.len()))
+            .at_column(column + 1, header.names[..width].get(column).map(String::as_str))
+            .with_remedy(remedy))
+    }
+
+    /// Of a short row. A sheet stores no empty cells, and between spaces nothing shows which cell is missing.
+    fn has_what_is_read(&self, cells: &ByteRecord) -> bool {
+        self.text.form == Form::Sheet || (cells.len() >= self.header.needed && self.header.delimiter != SPACES)
+    }
+
+    /// Refuses a row of several lines whose quotes are not valid, and which seems to have taken in other rows.
+    #[cold]
+    fn check_quotes(&self, row: &Record) -> Result<()> {
+        let header = self.header;
+        let is_row = |line: &[u8]| {
+            memchr::memchr_iter(header.delimiter, line).count() + 1 >= header.needed.max(2).min(header.width)
+        };
+        let swallowing = row.cells.iter().position(|cell| cell.split(|&byte| byte == b'\n').skip(1).any(is_row));
+        match swallowing.filter(|_| !has_valid_quotes(row.source, header.delimiter)) {
+            Some(column) => {
+                Err(Error::data("a quote opens here and is not closed, so the cell swallows the rows below")
+                    .at_column(column + 1, header.names.get(column).map(String::as_str))
+                    .with_remedy("Close the quote, or remove it."))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// Whether a line's only cell is a remark. A number is not, and nor is a run with another separator.
+fn is_note(cell: &[u8], width: usize) -> bool {
+    let parts = || cell.split(|byte| b",;\t|".contains(byte)).map(<[u8]>::trim_ascii);
+    let is_other_row = parts().count() == width && parts().any(starts_with_number);
+    !is_other_row && !is_number(cell) && !aligned::words(cell).all(is_number)
+}
+
+/// Whether each quoted cell is closed, and ends there, as RFC 4180 has it. The `csv` crate takes any other too.
+fn has_valid_quotes(mut rest: &[u8], delimiter: u8) -> bool {
+    loop {
+        if let Some(quoted) = rest.strip_prefix(b"\"") {
+            let mut is_open = true;
+            let end = quoted.iter().position(|&byte| {
+                is_open ^= byte == b'"';
+                !is_open && byte != b'"'
+            });
+            rest = &quoted[end.unwrap_or(quoted.len())..];
+            if is_open || rest.first().is_some_and(|&next| next != delimiter && !rest.trim_ascii().is_empty()) {
+                return false;
+            }
+        }
+        match memchr::memchr(delimiter, rest) {
+            Some(end) => rest = &rest[end + 1..],
+            None => return true,
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! File formats. Each becomes delimited text or typed columns, which is all that the rest of `ingest` reads.
+
+pub(super) mod container;
+pub(super) mod converted;
+pub(crate) mod decode;
+pub(super) mod document;
+pub(crate) mod json;
+pub(super) mod objects;
+#[cfg(feature = "parquet")]
+pub(super) mod parquet;
+#[cfg(feature = "xlsx")]
+pub(super) mod workbook;

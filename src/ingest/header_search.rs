@@ -1,0 +1,213 @@
+//! The rows that could be a table's header, and the header of a table that has none.
+
+use std::sync::Arc;
+
+use csv::ByteRecord;
+
+use super::aligned::{self, SPACES};
+use super::delimited::{Delimited, Form, csv_reader};
+use super::header::{Header, without_counter};
+use super::lines;
+use super::manifest::Manifest;
+use super::number::starts_with_number;
+use super::sections::Section;
+use super::table::Table;
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits;
+use crate::spreadsheet::unescaped;
+use crate::text::counted;
+
+const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
+/// The first run of an aligned table is within this many lines of its header.
+const LINES_TO_FIRST_RUN: usize = 20;
+/// The rows that are tried where no model says what to look for.
+const MOST_TRIED: usize = 100;
+
+impl Table {
+    /// The rows that could be the header, and last the one that the manifest gives. Each has the manifest's sections.
+    pub(super) fn headers<'t>(&'t self, manifest: &Manifest) -> Result<Box<dyn Iterator<Item = Result<Header>> + 't>> {
+        self.headers_among(manifest, limits::HEADER_ROWS)
+    }
+
+    fn headers_among<'t>(
+        &'t self,
+        manifest: &Manifest,
+        rows: usize,
+    ) -> Result<Box<dyn Iterator<Item = Result<Header>> + 't>> {
+        let Some(text) = self.text() else {
+            return Ok(Box::new(self.columns().into_iter().map(|columns| Ok(Header::of_names(columns.names())))));
+        };
+        if text.form == Form::Records {
+            let header =
+                text.delimited_header(0, b',').map(|header| Ok(Header { units: text.units.clone(), ..header? }));
+            return Ok(Box::new(header.into_iter()));
+        }
+        let sections: Arc<[_]> = Section::all_in(text, &manifest.sections)?.into();
+        let given = manifest.header.as_ref().map(|names| text.given_header(names));
+        let end = given.as_ref().and_then(|given| given.as_ref().ok()).map_or(u32::MAX, |given| given.first_run);
+        let starts = move || text.first_lines().take(rows).take_while(move |&start| start < end);
+        let delimited = starts()
+            .flat_map(move |start| text.delimiters_at(start).filter_map(move |by| text.delimited_header(start, by)));
+        // These come second, since a title's words may well be the names of columns.
+        let aligned = starts()
+            .filter(move |_| text.form == Form::Written)
+            .flat_map(move |start| text.aligned_headers(start))
+            .map(Ok);
+        Ok(Box::new(delimited.chain(aligned).chain(given).map(move |header| {
+            header.map(|header| header.with_sections(&sections)).map_err(|error| error.in_file(self.name()))
+        })))
+    }
+
+    pub(super) fn has_comment_at(&self, header: &Header) -> bool {
+        self.text().is_some_and(|text| text.line_from(header.offset as usize).trim_ascii_start().starts_with(b"#"))
+    }
+
+    /// The header, where no model says what to look for: the manifest's, or else the widest row that holds no number.
+    pub(super) fn likeliest_header(&self, manifest: &Manifest) -> Result<Header> {
+        let is_name = |name: &String| name.is_empty() || !name.bytes().all(|byte| b"0123456789.,+-".contains(&byte));
+        let headers: Vec<_> = self.headers_among(manifest, MOST_TRIED)?.collect();
+        let fault = headers.iter().find_map(|header| header.as_ref().err()).cloned();
+        if let Some(fault) = fault.as_ref().filter(|fault| fault.kind() == ErrorKind::Limit) {
+            return Err(fault.clone());
+        }
+        let headers = headers.into_iter().flatten();
+        let named = headers.filter(|header| header.is_given || header.names.iter().all(is_name));
+        let has_given_names = |header: &Header| manifest.header.iter().flatten().all(|name| header.has(name));
+        named
+            .min_by_key(|header| std::cmp::Reverse((has_given_names(header), header.names.len())))
+            .ok_or_else(|| fault.unwrap_or_else(no_header).in_file(self.name()))
+    }
+}
+
+pub(super) fn no_header() -> Error {
+    Error::data("the table has no header: no row near the top names its columns")
+        .with_remedy("Start the table with its column names, or give them in order with `--header A,B,C`.")
+}
+
+fn without_empty_end(record: &ByteRecord) -> usize {
+    record.len() - record.iter().rev().take_while(|cell| cell.trim_ascii().is_empty()).count()
+}
+
+impl Delimited {
+    fn first_lines(&self) -> impl Iterator<Item = u32> {
+        let starts = self.line_starts.iter().copied().take(limits::HEADER_ROWS);
+        starts.take_while(|&start| (start as usize) < 2 * limits::LINE_BYTES)
+    }
+
+    fn delimiters_at(&self, start: u32) -> impl Iterator<Item = u8> {
+        let line = self.line_from(start as usize);
+        let may_split = move |byte: &u8| *byte == b',' || (self.form == Form::Written && line.contains(byte));
+        DELIMITERS.into_iter().filter(move |byte| !line.is_empty() && may_split(byte))
+    }
+
+    /// A row and its length. It is read from its own line, so a stray quote in a title cannot swallow the header.
+    fn record_at(&self, start: u32, delimiter: u8) -> Option<(ByteRecord, usize)> {
+        let rest = &self.text[start as usize..self.text.len().min(start as usize + limits::LINE_BYTES)];
+        let (mut reader, mut record) = (csv_reader(delimiter, rest), ByteRecord::new());
+        reader.read_byte_record(&mut record).ok().filter(|&read| read)?;
+        Some((record, reader.position().byte() as usize))
+    }
+
+    fn delimited_header(&self, offset: u32, delimiter: u8) -> Option<Result<Header>> {
+        let (record, length) = self.record_at(offset, delimiter)?;
+        if record.len() > limits::COLUMNS {
+            return Some(Err(lines::too_many_columns().at_line(self.line_at(offset))));
+        }
+        let names = names_of(record.iter().take(without_empty_end(&record)));
+        Some(Ok(Header { delimiter, offset, body: offset as usize + length, ..Header::of_names(&names) }))
+    }
+
+    /// A line's words and its phrases, perhaps in a comment, where the first run below has as many cells.
+    fn aligned_headers(&self, offset: u32) -> Vec<Header> {
+        let line = self.line_from(offset as usize);
+        let body = self.line_start_from(offset as usize + 1);
+        let is_run =
+            |line: &&[u8]| !line.trim_ascii_start().starts_with(b"#") && aligned::words(line).any(starts_with_number);
+        let below = self.line_starts[self.line_starts.partition_point(|&start| start <= offset)..].iter();
+        let first_run = below.take(LINES_TO_FIRST_RUN).map(|&start| self.line_from(start as usize)).find(is_run);
+        let Some(first_run) = first_run.filter(|_| !line.iter().any(|byte| b",;|".contains(byte))) else {
+            return Vec::new();
+        };
+        let line = line.trim_ascii_start();
+        let line = &line[line.iter().take_while(|&&byte| byte == b'#').count()..];
+        let mut splits = vec![names_of(aligned::phrases(line)), names_of(aligned::words(line))];
+        splits.dedup();
+        let mut record = ByteRecord::new();
+        splits.retain(|names| {
+            aligned::split(first_run, names.len(), &mut record);
+            (2..=limits::COLUMNS).contains(&names.len()) && record.len() == names.len()
+        });
+        let is_padded = aligned::is_padded(first_run);
+        splits
+            .iter()
+            .map(|names| Header { delimiter: SPACES, offset, body, is_padded, ..Header::of_names(names) })
+            .collect()
+    }
+
+    /// The first run is the first row that has a number, and a cell for each name. It shows the delimiter.
+    fn given_header(&self, names: &[String]) -> Result<Header> {
+        let mut nearest: Option<(u32, usize)> = None;
+        for start in self.first_lines() {
+            let (line, mut spaced) = (self.line_from(start as usize), ByteRecord::new());
+            if line.trim_ascii_start().starts_with(b"#") {
+                continue;
+            }
+            aligned::split(line, names.len(), &mut spaced);
+            let is_spaced =
+                self.form == Form::Written && !spaced.iter().any(|cell| matches!(cell, [.., b',' | b';' | b'|']));
+            let delimited = self.delimiters_at(start).filter_map(|by| Some((by, self.record_at(start, by)?.0)));
+            // In `64;4,28` the comma is a decimal mark, so it is tried after the others.
+            let mut splits: Vec<_> = delimited.collect();
+            splits.reverse();
+            for (delimiter, record) in splits.into_iter().chain(is_spaced.then_some((SPACES, spaced))) {
+                if !record.iter().any(|cell| starts_with_number(cell.trim_ascii())) {
+                    continue;
+                }
+                let filled = without_empty_end(&record);
+                if (filled..=record.len()).contains(&names.len()) {
+                    self.check_order(names, start, delimiter)?;
+                    let is_padded = aligned::is_padded(line);
+                    return Ok(Header {
+                        delimiter,
+                        is_given: true,
+                        first_run: start,
+                        is_padded,
+                        ..Header::of_names(names)
+                    });
+                }
+                nearest = nearest.filter(|&(_, most)| most >= filled).or(Some((start, filled)));
+            }
+        }
+        let given = format!("`--header` names {}", counted(names.len(), "column"));
+        let error = match nearest {
+            Some((start, cells)) => {
+                Error::data(format!("{given}, and the row has {}", counted(cells, "cell"))).at_line(self.line_at(start))
+            }
+            None => Error::data(format!("{given}, and no row near the top holds a number")),
+        };
+        Err(error.with_remedy("Name every column, in order, even those that nothing reads."))
+    }
+
+    /// Refuses names that would replace a header which has one of them in another column.
+    fn check_order(&self, names: &[String], first_run: u32, delimiter: u8) -> Result<()> {
+        let rows = Header { delimiter, ..Header::of_names(names) };
+        self.each_record(&rows, 0..first_run as usize, |row| {
+            let own = Header::of_names(&names_of(row.cells.iter()));
+            let is_moved =
+                |&(column, name): &(usize, &String)| own.find(name).is_ok_and(|at| at.is_some_and(|at| at != column));
+            let is_header = own.width == names.len() && !row.source.trim_ascii_start().starts_with(b"#");
+            let Some((_, name)) = names.iter().enumerate().find(is_moved).filter(|_| is_header) else { return Ok(()) };
+            Err(Error::data(format!("the table has a header, in which `{name}` is not where `--header` puts it"))
+                .at_line(self.line_at(row.offset))
+                .with_remedy("Give the names in the table's order, or give its header every column that is read."))
+        })
+    }
+}
+
+fn names_of<'c>(cells: impl Iterator<Item = &'c [u8]>) -> Vec<String> {
+    let name = |(column, cell): (usize, &'c [u8])| {
+        let name = unescaped(cell.trim_ascii());
+        String::from_utf8_lossy(if column == 0 { without_counter(name) } else { name }).into_owned()
+    };
+    cells.enumerate().map(name).collect()
+}

@@ -1,0 +1,96 @@
+//! Chooses the table in a file: one of a document's places or a workbook's sheets, joined into runs if it is long.
+
+use std::sync::Arc;
+
+use super::formats::container::{Container, Part};
+use super::header::Header;
+use super::manifest::Manifest;
+use super::table::Table;
+use crate::error::{Error, ErrorKind, Result};
+use crate::text;
+
+/// The parts of a file that are tried where none is named.
+const MOST_PARTS: usize = 64;
+
+/// Why a table is not the one that is wanted.
+pub(super) struct Unfit {
+    pub error: Error,
+    /// How many of the wanted columns it has.
+    pub found: usize,
+}
+
+impl From<Error> for Unfit {
+    fn from(error: Error) -> Self {
+        Self { error, found: 0 }
+    }
+}
+
+/// What `read` makes of the one table in `file` that it accepts.
+pub(super) fn read_one<T>(
+    file: &Arc<Table>,
+    manifest: &Manifest,
+    read: impl Fn(Arc<Table>) -> Result<T, Unfit>,
+) -> Result<T> {
+    let read_joined = |table: Arc<Table>| {
+        let Some(pivot) = &manifest.pivot else { return read(table) };
+        table.pivoted(pivot, manifest)?.map_or_else(|| read(table), |joined| read(Arc::new(joined)))
+    };
+    let Some(container) = file.container() else { return read_joined(file.clone()).map_err(|unfit| unfit.error) };
+    let read_part = |part: Result<Part>| {
+        let (text, objects) = part?;
+        read_joined(Arc::new(file.with_text(text, objects)))
+    };
+    choose(container, manifest.rows.as_deref(), read_part).map_err(|error| error.in_file(file.name()))
+}
+
+fn choose<T>(container: &Container, named: Option<&str>, read: impl Fn(Result<Part>) -> Result<T, Unfit>) -> Result<T> {
+    let found = named.map(|name| container.find(name));
+    if let Some(Ok(name)) = found {
+        return read(container.part(name)).map_err(|unfit| unfit.error);
+    }
+    let as_row = match container.as_row().map(&read) {
+        Some(Ok(table)) => return Ok(table),
+        other => other.and_then(Result::err),
+    };
+    // A manifest that names a place also serves files that are only a list of rows, as posts and candidates are.
+    if let Some(Err(error)) = found.filter(|_| container.names().first().is_none_or(|name| name != ".")) {
+        return Err(error);
+    }
+    let (mut fitting, mut unfit) = (Vec::new(), Vec::new());
+    for name in container.names().iter().take(if named.is_some() { 1 } else { MOST_PARTS }) {
+        match read(container.part(name)) {
+            Ok(table) => fitting.push((name, fitting.is_empty().then_some(table))),
+            Err(reason) => unfit.push((Some(name), reason)),
+        }
+    }
+    let noun = container.noun();
+    if fitting.len() > 1 {
+        let names = text::names(fitting.iter().map(|(name, _)| name));
+        return Err(Error::data(format!("the file has runs in several {noun}s: {names}"))
+            .with_remedy("Choose one with `--rows`."));
+    }
+    if let Some((_, Some(table))) = fitting.pop() {
+        return Ok(table);
+    }
+    unfit.extend(as_row.map(|reason| (None, reason)));
+    match unfit.into_iter().min_by_key(|(_, reason)| std::cmp::Reverse(reason.found)) {
+        Some((Some(name), Unfit { error, .. })) if container.names().len() > 1 && error.kind() == ErrorKind::Data => {
+            let (remedy, all) = (
+                error.remedy().unwrap_or_default().to_owned(),
+                text::list(container.names().iter().map(|name| format!("`{name}`")), 8),
+            );
+            Err(error
+                .with_remedy(format!("{remedy}\n  That is of the {noun} `{name}`. With `--rows`, choose among {all}.")))
+        }
+        Some((_, reason)) => Err(reason.error),
+        None => Err(Error::data("the file holds no rows").with_remedy("Give it an array with an object for each run.")),
+    }
+}
+
+/// The table in `file` and its header, where no model says what to look for.
+pub(crate) fn likeliest(file: &Arc<Table>, manifest: &Manifest) -> Result<(Arc<Table>, Header)> {
+    let mut manifest = manifest.clone();
+    let first = file.container().and_then(|container| container.names().first());
+    manifest.rows = manifest.rows.or(first.cloned());
+    read_one(file, &manifest, |table| Ok((table.clone(), table.likeliest_header(&manifest)?)))
+}

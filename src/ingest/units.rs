@@ -1,0 +1,132 @@
+//! Units of time, size and frequency, as profilers spell them.
+
+use crate::model::expr::Dimension;
+
+/// A multiple of a base unit: `factor` times ten to the `power`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Unit {
+    /// One name for all that measure the same thing, such as `s` or `byte/s`.
+    pub base: &'static str,
+    factor: f64,
+    power: i32,
+}
+
+const SECONDS: &str = "s";
+const BYTES: &str = "byte";
+
+const FRACTIONS: [(&[&str], i32); 5] = [
+    (&[""], 0),
+    (&["m", "milli"], -3),
+    // The micro sign, and the Greek letter.
+    (&["u", "\u{b5}", "\u{3bc}", "micro"], -6),
+    (&["n", "nano"], -9),
+    (&["p", "pico"], -12),
+];
+/// Each is a thousand times the one before, or 1,024 times in its last two spellings.
+const MULTIPLES: [[&str; 4]; 5] = [
+    ["k", "kilo", "ki", "kibi"],
+    ["m", "mega", "mi", "mebi"],
+    ["g", "giga", "gi", "gibi"],
+    ["t", "tera", "ti", "tebi"],
+    ["p", "peta", "pi", "pebi"],
+];
+
+impl Dimension {
+    pub(super) fn base(self) -> &'static str {
+        match self {
+            Self::Time => SECONDS,
+            Self::Size => BYTES,
+        }
+    }
+}
+
+impl Unit {
+    /// In any letter case, and with or without brackets. `Mb` is refused, since it may mean bits.
+    pub fn parse(spelling: &[u8]) -> Option<Self> {
+        let spelling = str::from_utf8(spelling).ok()?.trim().trim_matches(['(', ')', '[', ']']);
+        let Some((above, below)) = spelling.split_once('/') else { return Self::simple(spelling) };
+        let (above, below) = (Self::simple(above)?, Self::simple(below));
+        let base = match (above.base, below.map(|below| below.base)) {
+            (BYTES, Some(SECONDS)) => "byte/s",
+            ("cycle", Some(SECONDS)) => "hz",
+            (BYTES, None) => "byte/each",
+            _ => return None,
+        };
+        let (factor, power) = below.map_or((1.0, 0), |below| (below.factor, below.power));
+        Some(Self { base, factor: above.factor / factor, power: above.power - power })
+    }
+
+    fn simple(spelling: &str) -> Option<Self> {
+        if matches!(spelling.as_bytes(), [b'A'..=b'Z', b'b'] | [b'A'..=b'Z', b'i', b'b']) {
+            return None;
+        }
+        let spelling = spelling.to_lowercase();
+        let prefix = |names: &[&str]| names.iter().find_map(|name| spelling.strip_suffix(name));
+        let time = |factor, power| Self { base: SECONDS, factor, power };
+        match &*spelling {
+            "min" | "mins" | "minute" | "minutes" => return Some(time(60.0, 0)),
+            "h" | "hr" | "hour" | "hours" => return Some(time(3600.0, 0)),
+            _ => {}
+        }
+        let fraction = |prefix: &str| FRACTIONS.iter().find(|(names, _)| names.contains(&prefix));
+        if let Some((_, power)) = prefix(&["seconds", "second", "secs", "sec", "s"]).and_then(fraction) {
+            return Some(time(1.0, *power));
+        }
+        let bases = [(BYTES, &["bytes", "byte", "b"][..]), ("hz", &["hz"]), ("cycle", &["cycles", "cycle"])];
+        let (base, prefix) = bases.into_iter().find_map(|(base, names)| Some((base, prefix(names)?)))?;
+        if prefix.is_empty() {
+            return Some(Self { base, factor: 1.0, power: 0 });
+        }
+        (1..).zip(MULTIPLES).find_map(|(step, names)| {
+            let is_binary = names.iter().position(|name| *name == prefix)? >= 2;
+            Some(if is_binary {
+                Self { base, factor: 1024f64.powi(step), power: 0 }
+            } else {
+                Self { base, factor: 1.0, power: 3 * step }
+            })
+        })
+    }
+
+    /// A value in the base unit. Moving the exponent makes `2.33 Mbyte` exactly `2330000`, which a product need not be.
+    pub fn in_base(self, value: f64) -> f64 {
+        let shifted = || format!("{value}e{}", self.power).parse().unwrap_or(value);
+        self.factor * if self.power == 0 { value } else { shifted() }
+    }
+}
+
+/// A cell's numeral, and the letters after it.
+pub(super) fn split_unit(cell: &[u8]) -> (&[u8], &[u8]) {
+    let numeral =
+        str::from_utf8(cell).map_or(cell, |text| text.trim_end_matches(char::is_alphabetic).trim_end().as_bytes());
+    (numeral, &cell[numeral.len()..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_spelling_has_its_size() {
+        for (spelling, base, value) in [
+            ("s", "s", 2.33),
+            ("msecond", "s", 0.00233),
+            ("µs", "s", 2.33e-6),
+            ("(US)", "s", 2.33e-6),
+            ("Nanoseconds", "s", 2.33e-9),
+            ("min", "s", 2.33 * 60.0),
+            ("bytes", "byte", 2.33),
+            ("Kbyte", "byte", 2330.0),
+            ("MB", "byte", 2_330_000.0),
+            ("GiB", "byte", 2.33 * 1_073_741_824.0),
+            ("Gbyte/s", "byte/s", 2.33e9),
+            ("cycle/nsecond", "hz", 2.33e9),
+            ("Mhz", "hz", 2.33e6),
+        ] {
+            let unit = Unit::parse(spelling.as_bytes()).unwrap();
+            assert_eq!((unit.base, unit.in_base(2.33)), (base, value), "{spelling}");
+        }
+        for spelling in ["", "m", "K", "Mb", "Gb/s", "%", "flops", "warps"] {
+            assert_eq!(Unit::parse(spelling.as_bytes()), None, "{spelling}");
+        }
+    }
+}
