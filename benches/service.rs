@@ -1,4 +1,5 @@
-//! What a post costs with 10,000 batches stored, and what a prediction costs during a refit.
+//! What a post costs with 10,000 batches stored, what a prediction costs during a refit, and how startup grows with
+//! the data sets to fit.
 //!
 //! Each figure stands beside a baseline that is measured in turns with it, so that the ratio holds
 //! on a busy machine too. The runs are generated.
@@ -103,7 +104,25 @@ fn predictions() {
     compare(["predict 8 rows, idle", "predict 8 rows, during a refit"], times);
 }
 
+/// From the start until every one of so many unfitted data sets has its card and report.
+fn seconds_to_fit(count: usize) -> f64 {
+    let (project, runs) = (tempfile::tempdir().unwrap(), batches(6, 4));
+    (0..count).for_each(|index| store(&project.path().join(format!("runs/chip-{index}")), &runs));
+    let fit_all = || {
+        let service = serve(project.path(), &["--starts", "1", "--splits", "1", "--resamples", "0"]);
+        (0..count).for_each(|index| drop(service.current_card(&format!("chip-{index}"))));
+    };
+    milliseconds(fit_all) / 1e3
+}
+
+fn startup() {
+    let [few, many, few_again] = [30, 300, 30].map(seconds_to_fit);
+    let few = few.midpoint(few_again);
+    println!("\nstart with unfitted data sets: 30 in {few:.1} s, 300 in {many:.1} s, ratio {:.1}", many / few);
+}
+
 fn main() {
     posts();
     predictions();
+    startup();
 }

@@ -206,6 +206,8 @@ class Finding(Record):
         "no_correction",
         "left_out_column",
         "cannot_run",
+        "mixed_units",
+        "summary_rows",
     ]
     """What it is about."""
     message: str
@@ -272,7 +274,7 @@ class Settings(Record):
 @dataclass(frozen=True, repr=False)
 class Manifest(Record):
     """How to read a data set and fit it. Command-line flags are a manifest too, laid over the file.  A card records
-    all of it but `model` and `fit`, which it holds in full, and `gate`."""
+    all of it but `model` and `fit`, which it holds in full, and `tables` and `gate`."""
 
     measured: str | None
     """The table's column of times. With no `model`, a formula is drafted from the other columns, and corrected."""
@@ -280,6 +282,14 @@ class Manifest(Record):
     """Where the runs come from; the card cites it."""
     provenance: Literal["Published", "Derived", "Measured", "Modeled"] | None
     """`Measured`, the default, or `Modeled` for runs that a model produced."""
+    rows: str | None
+    """Where a JSON document keeps its runs, or a workbook's sheet, if it has several that fit."""
+    header: str | list[str] | None
+    """The names of the columns, for tables that have no header."""
+    sections: dict[str, str]
+    """Columns that a log gives in a title above its rows, each with the regular expression that finds the value."""
+    pivot: Pivot | None
+    """Joins the rows of a long table, one metric each, into runs."""
     where: str | None
     """Keeps the rows for which this holds, before any other cell is parsed."""
     valid: str | None
@@ -298,6 +308,8 @@ class Manifest(Record):
     """Columns that they may read, since they are known before a run, though they look like its results."""
     columns: dict[str, str | float | bool]
     """Columns for the model, each an expression over the file's columns and other mappings."""
+    defaults: dict[str, str | float | bool]
+    """For a table that lacks one of these columns, the expression to read in its place."""
     runs: list[RunsBlock]
     """Where one row holds several runs, a block for each."""
     fix: dict[str, float]
@@ -507,6 +519,20 @@ class GroupStability(Record):
     """The run that the card picks: its `id`, or else its measured time."""
     share: float
     """The share of resampled fits that pick it too."""
+
+
+@dataclass(frozen=True, repr=False)
+class Pivot(Record):
+    """How the rows of a long table, one metric each, make runs: a manifest's `[pivot]`."""
+
+    by: str | list[str]
+    """The columns that the rows of one run share."""
+    name: str | list[str]
+    """The column of the metrics' names. The cells of several are joined by a point."""
+    value: str
+    """The column of their values."""
+    unit: str | None
+    """The column of their units. Times then become seconds, sizes bytes and frequencies hertz."""
 
 
 @dataclass(frozen=True, repr=False)
