@@ -315,11 +315,12 @@ impl Wording<'_> {
             format!("{count} with {} ({}{more})", reason.description(), places.join("; "))
         };
         let reasons: Vec<_> = unfiltered_drops(self.data).map(describe).collect();
-        Words::new(
-            format!("Dropped {}", counted(total, "row")),
-            reasons.join("; "),
-            "Measure again any that should have a time.",
-        )
+        let is_layout = |reason| matches!(reason, DropReason::Comment | DropReason::Note | DropReason::RepeatedHeader);
+        let remedy = match unfiltered_drops(self.data).all(|(reason, ..)| is_layout(reason)) {
+            true => "Nothing needs doing, unless one of them is a run.",
+            false => "Measure again any that should have a time.",
+        };
+        Words::new(format!("Dropped {}", counted(total, "row")), reasons.join("; "), remedy)
     }
 
     fn undetermined(&self, names: &[String]) -> Words {

@@ -3,6 +3,7 @@
 use csv::ByteRecord;
 
 use super::number::{is_no_value, starts_with_number};
+use super::units::Unit;
 
 /// Stands for any run of spaces and tabs, where a delimiter is asked for.
 pub(super) const SPACES: u8 = b' ';
@@ -23,27 +24,74 @@ pub(super) fn phrases(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-/// Fills `record` with a line's words, or with its phrases if only those are as many as the header has.
-pub(super) fn split(line: &[u8], width: usize, record: &mut ByteRecord) {
-    record.clear();
-    record.extend(words(line));
-    if record.len() != width && phrases(line).count() == width {
+/// How a table's first run is spaced, which the other rows are held to.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Spacing {
+    /// Single spaces part some cells.
+    #[default]
+    Tight,
+    /// Two spaces part all its cells, of which the last starts at this byte.
+    Padded { last_cell: usize },
+    /// A cell holds a space.
+    Phrases,
+}
+
+impl Spacing {
+    /// `None` unless the line has `width` cells.
+    pub fn of(line: &[u8], width: usize) -> Option<Self> {
+        let last_cell = line.trim_ascii_end().len() - words(line).last()?.len();
+        match (words(line).count() == width, phrases(line).count() == width) {
+            (true, true) => Some(Self::Padded { last_cell }),
+            (true, false) => Some(Self::Tight),
+            (false, fits) => fits.then_some(Self::Phrases),
+        }
+    }
+
+    /// Fills `record` with a line's words, or with its phrases. A short row such as `conv 3  8000` must not pass for a
+    /// whole one by its number of words.
+    pub fn split(self, line: &[u8], width: usize, record: &mut ByteRecord) {
         record.clear();
-        record.extend(phrases(line));
+        record.extend(words(line));
+        let is_by_phrases = match self {
+            _ if record.len() != width => phrases(line).count() == width,
+            Self::Tight => false,
+            Self::Padded { last_cell } => line.trim_ascii_end().len() <= last_cell && has_gap(line),
+            Self::Phrases => true,
+        };
+        if is_by_phrases {
+            record.clear();
+            record.extend(phrases(line));
+        }
+    }
+
+    /// Whether a line is a rule, a line of units or a sentence, and no run.
+    pub fn is_note(self, line: &[u8], record: &ByteRecord, width: usize) -> bool {
+        let is_rule = line.iter().all(|byte| b"-=+_*| \t".contains(byte));
+        let says_failed = || record.len() == width && record.iter().any(is_no_value);
+        let has_only_words = !record.iter().any(starts_with_number) && !says_failed();
+        let is_one_cell =
+            self != Self::Tight && words(line).count() != width && record.len() != width && !has_gap(line);
+        is_rule || has_only_words || (is_one_cell && !starts_with_number(line.trim_ascii()))
     }
 }
 
-/// Whether the columns are padded, so that a line with only single spaces is one cell.
-pub(super) fn is_padded(line: &[u8]) -> bool {
+fn has_gap(line: &[u8]) -> bool {
     phrases(line).nth(1).is_some()
 }
 
-/// Whether a line is a rule, a line of units or a sentence, and no run.
-pub(super) fn is_note(line: &[u8], record: &ByteRecord, width: usize, is_table_padded: bool) -> bool {
-    let is_rule = line.iter().all(|byte| b"-=+_*| \t".contains(byte));
-    let says_failed = || record.len() == width && record.iter().any(is_no_value);
-    let has_only_words = !record.iter().any(starts_with_number) && !says_failed();
-    let is_sentence =
-        is_table_padded && record.len() != width && !is_padded(line) && !starts_with_number(line.trim_ascii());
-    is_rule || has_only_words || is_sentence
+pub(super) fn is_comment(line: &[u8]) -> bool {
+    line.trim_ascii_start().starts_with(b"#")
+}
+
+/// A line without the marks that make it a comment.
+pub(super) fn uncommented(line: &[u8]) -> &[u8] {
+    let line = line.trim_ascii_start();
+    &line[line.iter().take_while(|&&byte| byte == b'#').count()..]
+}
+
+/// The words of a line of units, such as `(B)  (us)`.
+pub(super) fn units_in(line: &[u8]) -> Option<Vec<&[u8]>> {
+    let units: Vec<_> = words(uncommented(line)).collect();
+    let is_bracketed = |word: &&[u8]| matches!(word, [b'(', .., b')'] | [b'[', .., b']']);
+    (units.iter().all(is_bracketed) && units.iter().any(|word| Unit::parse(word).is_some())).then_some(units)
 }

@@ -59,6 +59,10 @@ pub(crate) fn bind(
     if manifest.pivot.is_some() && file.is_counted_from_zero() && !is_for_runs {
         layout.to_mut().pivot = None;
     }
+    // A card names the sheet or place of its runs, which a file of one table need not have.
+    if manifest.rows.is_some() && !is_for_runs && file.container().is_some_and(|parts| parts.names().len() == 1) {
+        layout.to_mut().rows = None;
+    }
     read_one(file, &layout, |table| {
         bind_table(if is_for_runs { table.without_objects() } else { table }, models, manifest, purpose)
     })
@@ -92,7 +96,7 @@ fn bind_table(
                 Err(error) => return Err(table.placed_at_header(error, &header).into()),
             };
             let read = cells_read(&blocks);
-            if missing.is_empty() && !read.is_empty() {
+            if missing.is_empty() && read.iter().any(|&column| column < header.width) {
                 fitting.push((index, blocks, read));
             } else {
                 let miss = Miss { header: header.clone(), model, missing, found: read.len() };

@@ -106,6 +106,9 @@ impl Binding {
 
     /// The position of a last line that has no line end, where its last cell is read.
     pub(super) fn unterminated_row(&self) -> Option<u32> {
+        if let Some((position, column)) = self.table.text()?.unterminated_cell {
+            return self.read.contains(&column).then_some(position);
+        }
         let position = self.table.text()?.unterminated_line()?;
         let reads_last_cell = self.read.contains(&(self.header.width - 1));
         (reads_last_cell && position as usize >= self.header.body).then_some(position)

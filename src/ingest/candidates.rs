@@ -133,7 +133,9 @@ impl Part {
     /// With `as_runs`, a table that has times may have the rows that a fit drops, such as failed runs with no quantities.
     fn read_table(model: &Model, binding: &Binding, table: u32, as_runs: bool) -> Result<Vec<Self>> {
         let has_runs = as_runs && binding.blocks.iter().any(|block| block.time.is_some());
-        let is_total = |cells: Cells, position| binding.table.text().is_some_and(|text| text.is_total(cells, position));
+        let is_total = |cells: Cells, position| {
+            binding.table.text().is_some_and(|text| text.is_total(&binding.header, cells, position))
+        };
         binding.table.scan(&binding.header, Self::default, |part, position, line| {
             match line {
                 Line::Cells(cells) if has_runs && is_total(cells, position) => part.unpriced.push(position),

@@ -10,8 +10,8 @@ use super::lines;
 use super::number::{is_number, starts_with_number};
 use super::records::Record;
 use crate::error::{Error, Result};
-use crate::limits;
 use crate::runs::dropped::DropReason;
+use crate::{limits, text};
 
 pub(super) struct Classifier<'t> {
     text: &'t Delimited,
@@ -21,6 +21,8 @@ pub(super) struct Classifier<'t> {
     most_cells: usize,
     /// Whether the first row leaves off cells, so that a last row which does is not suspect.
     starts_short: bool,
+    /// An aligned table's line of units, above its first run.
+    units: Option<Vec<&'t [u8]>>,
 }
 
 impl<'t> Classifier<'t> {
@@ -29,7 +31,11 @@ impl<'t> Classifier<'t> {
         let first = text.each_record(header, rows, |row| Err((row.offset, row.cells.clone()))).err();
         let last = header.width.saturating_sub(1);
         let ends_empty = |(_, first): &&(u32, ByteRecord)| first.len() > last && trimmed_field(first, last).is_empty();
+        let above = text.line_starts.iter().skip_while(|&&start| start < header.offset).take(limits::HEADER_ROWS);
+        let above = above.filter(|&&start| !header.has_title_at(start)).map(|&start| text.line_from(start as usize));
+        let is_run = |line: &[u8]| !aligned::is_comment(line) && aligned::words(line).any(starts_with_number);
         Self {
+            units: above.take_while(|line| header.delimiter == SPACES && !is_run(line)).find_map(aligned::units_in),
             text,
             header,
             most_cells: first.as_ref().filter(ends_empty).map_or(usize::MAX, |(_, first)| first.len()),
@@ -61,26 +67,44 @@ impl<'t> Classifier<'t> {
         let is_value = || matches!(first, [_, b'0'..=b'9', ..] | b"#N/A" | [.., b'!' | b'?']) || row.source[0] == b'"';
         let may_be_run = || fits || (cells.len() < width && self.has_what_is_read(cells));
         let is_comment = first.starts_with(b"#") && !(may_be_run() && is_value() && (1..width).any(filled));
-        if row.offset < header.first_run || (is_comment && is_aligned) {
+        let is_remark = row.offset < header.first_run || header.has_title_at(row.offset);
+        if is_aligned && !is_remark && !cells.iter().any(starts_with_number) {
+            self.check_heading(row.source)?;
+        }
+        if is_remark || (is_comment && is_aligned) {
             return Ok(Some(if is_comment { DropReason::Comment } else { DropReason::Note }));
         }
         match header.repeated_by(cells) {
             Some(true) => return Ok(Some(DropReason::RepeatedHeader)),
-            Some(false) => {
-                return Err(Error::data("this is a second header, and its columns differ from the first's")
-                    .with_remedy("Keep the two tables as separate files; the tables of one directory are pooled."));
-            }
+            Some(false) => return Err(second_header("columns")),
             None => {}
         }
         Ok(if is_comment {
             Some(DropReason::Comment)
-        } else if is_aligned && aligned::is_note(row.source, cells, width, header.is_padded) {
+        } else if is_aligned && header.spacing.is_note(row.source, cells, width) {
             Some(DropReason::Note)
         } else if fits {
             None
         } else {
             self.misfit(row)?
         })
+    }
+
+    /// Refuses a line of words that would pass for a note, and gives the rows below other columns or units.
+    #[cold]
+    fn check_heading(&self, line: &[u8]) -> Result<()> {
+        if self.units.as_ref().zip(aligned::units_in(line)).is_some_and(|(first, units)| *first != units) {
+            return Err(second_header("units"));
+        }
+        let (header, mut words) = (self.header, ByteRecord::new());
+        header.spacing.split(aligned::uncommented(line), header.width, &mut words);
+        let (own, names) =
+            (&header.squashed[..header.width], words.iter().map(|word| text::squash(&String::from_utf8_lossy(word))));
+        let known = names.clone().filter(|name| !name.is_empty() && own.contains(name)).count();
+        let is_like_header =
+            aligned::is_comment(line) == aligned::is_comment(self.text.line_from(header.offset as usize));
+        let is_header = is_like_header && !header.is_given && words.len() == header.width && 2 * known >= header.width;
+        if is_header && !names.eq(own.iter().cloned()) { Err(second_header("columns")) } else { Ok(()) }
     }
 
     /// A row with too few or too many cells.
@@ -91,8 +115,7 @@ impl<'t> Classifier<'t> {
         if is_short && self.text.unterminated_line() == Some(row.offset) && !is_last_cell_unread {
             return Ok(Some(DropReason::CutShort));
         }
-        let is_title = header.sections.iter().any(|&index| header.all_sections[index].has_title_at(row.offset));
-        if is_title || (cells.len() == 1 && is_note(trimmed_field(cells, 0), width)) {
+        if cells.len() == 1 && is_note(trimmed_field(cells, 0), width) {
             return Ok(Some(DropReason::Note));
         }
         if is_short && self.has_what_is_read(cells) {
@@ -137,6 +160,11 @@ impl<'t> Classifier<'t> {
             None => Ok(()),
         }
     }
+}
+
+fn second_header(what: &str) -> Error {
+    Error::data(format!("this is a second header, and its {what} differ from the first's"))
+        .with_remedy("Keep the two tables as separate files; the tables of one directory are pooled.")
 }
 
 /// Whether a line's only cell is a remark. A number is not, and nor is a run with another separator.

@@ -29,6 +29,8 @@ pub(crate) struct Delimited {
     /// For a pivot, each column's base unit, if it has one, and how the long table wrote numbers.
     pub(super) units: Vec<Option<&'static str>>,
     pub(super) numbers: Option<Numbers>,
+    /// For a pivot, the position and column of a value that ended the long table, with no line end after it.
+    pub(super) unterminated_cell: Option<(u32, usize)>,
 }
 
 impl Delimited {
@@ -46,6 +48,7 @@ impl Delimited {
             passed_over: Vec::new(),
             units: Vec::new(),
             numbers: None,
+            unterminated_cell: None,
         })
     }
 

@@ -62,17 +62,22 @@ impl Source {
         Err(error.in_file(path.display()))
     }
 
-    /// A sentence that names the skipped files, if there are any.
+    /// Sentences that name the skipped files, and any table that is read beside its own gzip copy.
     pub fn warning(&self) -> Option<String> {
         let names =
-            text::list(self.skipped.iter().map(|path| format!("`{}`", text::excerpt(file_name(path).as_bytes()))), 24);
-        let reason = match is_always_read(self.skipped.first()?) {
-            true => "the manifest's `tables` leaves that out",
-            false => "that may be the source or a copy of a table that was read",
-        };
-        Some(format!(
-            "Did not read {names}, since {reason}. To choose the files, list them all in the manifest: `tables = [...]`."
-        ))
+            |paths: Vec<&PathBuf>| text::names(paths.into_iter().map(|path| text::excerpt(file_name(path).as_bytes())));
+        let skipped = self.skipped.first().map(|first| {
+            let rule = match is_always_read(first) {
+                true => "The manifest has a list of `tables`; add to it any that hold runs.",
+                false => "Such a file may be the source or a copy of another table. If it has runs of its own, list every table in the manifest, as `tables = [...]`.",
+            };
+            format!("Did not read {}. {rule}", names(self.skipped.iter().collect()))
+        });
+        let has_copy = |table: &&PathBuf| self.tables.binary_search(&table.with_added_extension("gz")).is_ok();
+        let copied: Vec<_> = self.tables.iter().filter(has_copy).collect();
+        let copies = (!copied.is_empty())
+            .then(|| format!("Read {} with and without `.gz`. If those are copies, remove one.", names(copied)));
+        skipped.into_iter().chain(copies).reduce(|first, second| format!("{first} {second}"))
     }
 
     /// The name of the data set in one file.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::aligned::Spacing;
 use super::sections::Section;
 use crate::error::{Error, Result};
 use crate::text;
@@ -27,8 +28,8 @@ pub(crate) struct Header {
     pub(super) is_given: bool,
     /// With given names, where the first run starts. The rows above it are notes.
     pub(super) first_run: u32,
-    /// For aligned columns, whether more than one space parts them.
-    pub(super) is_padded: bool,
+    /// How aligned columns are spaced.
+    pub(super) spacing: Spacing,
     /// The indices among `all_sections` of those that are not among the table's own columns.
     pub(super) sections: Vec<usize>,
     pub(super) all_sections: Arc<[Section]>,
@@ -69,6 +70,11 @@ impl Header {
             self.squashed.push(text::squash(name));
         }
         Self { all_sections: sections.clone(), ..self }
+    }
+
+    /// Whether the line at `offset` is the title of one of its sections.
+    pub(super) fn has_title_at(&self, offset: u32) -> bool {
+        self.sections.iter().any(|&index| self.all_sections[index].has_title_at(offset))
     }
 
     /// Lets a row leave off the cells after the last of these columns.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use csv::ByteRecord;
 
-use super::aligned::{self, SPACES};
+use super::aligned::{self, SPACES, Spacing};
 use super::delimited::{Delimited, Form, csv_reader};
 use super::header::{Header, without_counter};
 use super::lines;
@@ -43,23 +43,24 @@ impl Table {
             return Ok(Box::new(header.into_iter()));
         }
         let sections: Arc<[_]> = Section::all_in(text, &manifest.sections)?.into();
-        let given = manifest.header.as_ref().map(|names| text.given_header(names));
+        let given = manifest.header.as_ref().map(|names| text.given_header(names, &sections));
         let end = given.as_ref().and_then(|given| given.as_ref().ok()).map_or(u32::MAX, |given| given.first_run);
-        let starts = move || text.first_lines().take(rows).take_while(move |&start| start < end);
-        let delimited = starts()
+        let starts = text.first_lines().take(rows).take_while(|&start| start < end);
+        let starts: Vec<_> = starts.filter(|&start| !is_title(&sections, start)).collect();
+        let delimited = starts
+            .clone()
+            .into_iter()
             .flat_map(move |start| text.delimiters_at(start).filter_map(move |by| text.delimited_header(start, by)));
         // These come second, since a title's words may well be the names of columns.
-        let aligned = starts()
-            .filter(move |_| text.form == Form::Written)
-            .flat_map(move |start| text.aligned_headers(start))
-            .map(Ok);
+        let (written, titles) = (starts.into_iter().filter(move |_| text.form == Form::Written), sections.clone());
+        let aligned = written.flat_map(move |start| text.aligned_headers(start, &titles)).map(Ok);
         Ok(Box::new(delimited.chain(aligned).chain(given).map(move |header| {
             header.map(|header| header.with_sections(&sections)).map_err(|error| error.in_file(self.name()))
         })))
     }
 
     pub(super) fn has_comment_at(&self, header: &Header) -> bool {
-        self.text().is_some_and(|text| text.line_from(header.offset as usize).trim_ascii_start().starts_with(b"#"))
+        self.text().is_some_and(|text| aligned::is_comment(text.line_from(header.offset as usize)))
     }
 
     /// The header, where no model says what to look for: the manifest's, or else the widest row that holds no number.
@@ -82,6 +83,10 @@ impl Table {
 pub(super) fn no_header() -> Error {
     Error::data("the table has no header: no row near the top names its columns")
         .with_remedy("Start the table with its column names, or give them in order with `--header A,B,C`.")
+}
+
+fn is_title(sections: &[Section], offset: u32) -> bool {
+    sections.iter().any(|section| section.has_title_at(offset))
 }
 
 fn without_empty_end(record: &ByteRecord) -> usize {
@@ -118,41 +123,42 @@ impl Delimited {
     }
 
     /// A line's words and its phrases, perhaps in a comment, where the first run below has as many cells.
-    fn aligned_headers(&self, offset: u32) -> Vec<Header> {
+    fn aligned_headers(&self, offset: u32, sections: &[Section]) -> Vec<Header> {
         let line = self.line_from(offset as usize);
         let body = self.line_start_from(offset as usize + 1);
-        let is_run =
-            |line: &&[u8]| !line.trim_ascii_start().starts_with(b"#") && aligned::words(line).any(starts_with_number);
+        let is_run = |line: &&[u8]| !aligned::is_comment(line) && aligned::words(line).any(starts_with_number);
         let below = self.line_starts[self.line_starts.partition_point(|&start| start <= offset)..].iter();
-        let first_run = below.take(LINES_TO_FIRST_RUN).map(|&start| self.line_from(start as usize)).find(is_run);
+        let below = below.take(LINES_TO_FIRST_RUN).filter(|&&start| !is_title(sections, start));
+        let first_run = below.map(|&start| self.line_from(start as usize)).find(is_run);
         let Some(first_run) = first_run.filter(|_| !line.iter().any(|byte| b",;|".contains(byte))) else {
             return Vec::new();
         };
-        let line = line.trim_ascii_start();
-        let line = &line[line.iter().take_while(|&&byte| byte == b'#').count()..];
-        let mut splits = vec![names_of(aligned::phrases(line)), names_of(aligned::words(line))];
+        let names = aligned::uncommented(line);
+        let mut splits = vec![names_of(aligned::phrases(names)), names_of(aligned::words(names))];
         splits.dedup();
-        let mut record = ByteRecord::new();
-        splits.retain(|names| {
-            aligned::split(first_run, names.len(), &mut record);
-            (2..=limits::COLUMNS).contains(&names.len()) && record.len() == names.len()
-        });
-        let is_padded = aligned::is_padded(first_run);
-        splits
-            .iter()
-            .map(|names| Header { delimiter: SPACES, offset, body, is_padded, ..Header::of_names(names) })
-            .collect()
+        // A data frame is printed with an index, which has no name above it.
+        let indent = |line: &[u8]| line.len() - line.trim_ascii_start().len();
+        if aligned::words(first_run).next().is_some_and(|index| indent(first_run) + index.len() < indent(line)) {
+            splits.extend(splits.clone().into_iter().map(|names| [vec![String::new()], names].concat()));
+        }
+        let header = |names: &Vec<String>| {
+            let spacing =
+                Spacing::of(first_run, names.len()).filter(|_| (2..=limits::COLUMNS).contains(&names.len()))?;
+            Some(Header { delimiter: SPACES, offset, body, spacing, ..Header::of_names(names) })
+        };
+        splits.iter().filter_map(header).collect()
     }
 
     /// The first run is the first row that has a number, and a cell for each name. It shows the delimiter.
-    fn given_header(&self, names: &[String]) -> Result<Header> {
+    fn given_header(&self, names: &[String], sections: &[Section]) -> Result<Header> {
         let mut nearest: Option<(u32, usize)> = None;
         for start in self.first_lines() {
             let (line, mut spaced) = (self.line_from(start as usize), ByteRecord::new());
-            if line.trim_ascii_start().starts_with(b"#") {
+            if aligned::is_comment(line) || is_title(sections, start) {
                 continue;
             }
-            aligned::split(line, names.len(), &mut spaced);
+            let spacing = Spacing::of(line, names.len()).unwrap_or_default();
+            spacing.split(line, names.len(), &mut spaced);
             let is_spaced =
                 self.form == Form::Written && !spaced.iter().any(|cell| matches!(cell, [.., b',' | b';' | b'|']));
             let delimited = self.delimiters_at(start).filter_map(|by| Some((by, self.record_at(start, by)?.0)));
@@ -166,12 +172,11 @@ impl Delimited {
                 let filled = without_empty_end(&record);
                 if (filled..=record.len()).contains(&names.len()) {
                     self.check_order(names, start, delimiter)?;
-                    let is_padded = aligned::is_padded(line);
                     return Ok(Header {
                         delimiter,
                         is_given: true,
                         first_run: start,
-                        is_padded,
+                        spacing,
                         ..Header::of_names(names)
                     });
                 }
@@ -195,7 +200,7 @@ impl Delimited {
             let own = Header::of_names(&names_of(row.cells.iter()));
             let is_moved =
                 |&(column, name): &(usize, &String)| own.find(name).is_ok_and(|at| at.is_some_and(|at| at != column));
-            let is_header = own.width == names.len() && !row.source.trim_ascii_start().starts_with(b"#");
+            let is_header = own.width == names.len() && !aligned::is_comment(row.source);
             let Some((_, name)) = names.iter().enumerate().find(is_moved).filter(|_| is_header) else { return Ok(()) };
             Err(Error::data(format!("the table has a header, in which `{name}` is not where `--header` puts it"))
                 .at_line(self.line_at(row.offset))

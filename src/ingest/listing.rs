@@ -14,6 +14,8 @@ use crate::model::pattern::Pattern;
 const PLAIN: [&str; 5] = ["csv", "tsv", "jsonl", "ndjson", "parquet"];
 /// The endings of files that are often the source or the copy of such a table. Of two with one stem, the earlier is read.
 const OTHER: [&str; 3] = ["zst", "json", "xlsx"];
+/// The endings of archives that are not read, and may hide a table.
+const ARCHIVES: [&str; 4] = ["xz", "bz2", "lz4", "zip"];
 /// Starts the name of a table that the service stored. Digits follow, at least [`BATCH_DIGITS`] of them.
 pub(crate) const BATCH: &str = "batch-";
 const BATCH_DIGITS: usize = 16;
@@ -105,6 +107,10 @@ impl Listing {
     /// Without `named`, the plain tables, or the others if there are none of those.
     pub fn of(folder: &Path, named: Option<&[String]>) -> Result<Self> {
         let mut files = entries(folder)?;
+        let is_archived = |path: &mut PathBuf| {
+            ARCHIVES.iter().any(|ending| without(&file_name(path), ending).and_then(table_stem).is_some())
+        };
+        let archives: Vec<_> = files.extract_if(.., |path| named.is_none() && is_archived(path)).collect();
         files.retain(|path| (named.is_some() || table_stem(&file_name(path)).is_some()) && !path.is_dir());
         if let Some(named) = named {
             return Self::of_named(folder, files, named);
@@ -120,6 +126,7 @@ impl Listing {
                 skipped.into_iter().partition(|path| stems.insert(stem_and_rank(path).map(|(stem, _)| stem)));
             tables.sort();
         }
+        skipped.extend(archives);
         Ok(Self { tables, skipped })
     }
 

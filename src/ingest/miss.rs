@@ -24,10 +24,12 @@ pub(super) struct Miss<'m> {
 }
 
 impl Miss<'_> {
-    /// Whether this says more than a `later` miss. A run never does, though a cell of it may spell a column's name.
+    /// Whether this says more than a `later` miss. A run in which one cell spells a column's name says nothing.
     pub fn is_closer_than(&self, later: &Self) -> bool {
-        let is_same_shape = (self.header.delimiter, self.header.width) == (later.header.delimiter, later.header.width);
-        (is_same_shape && later.is_run() && !self.is_run()) || self.closeness() >= later.closeness()
+        let is_below_header = !self.is_run()
+            && self.header.delimiter == later.header.delimiter
+            && self.header.width >= later.header.width;
+        (is_below_header && later.is_run()) || self.closeness() >= later.closeness()
     }
 
     fn is_run(&self) -> bool {

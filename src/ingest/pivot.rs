@@ -60,6 +60,7 @@ impl Table {
         let bases = sorted.units.iter().map(|unit| Unit::parse(unit).map(|unit| unit.base));
         text.units = sorted.shared.iter().map(|_| None).chain(bases).collect();
         text.numbers = Some(long.numbers);
+        text.unterminated_cell = long.unterminated(&sorted).map(|(run, column)| (text.line_starts[run + 1], column));
         Ok(Some(self.with_text(text, None)))
     }
 }
@@ -130,6 +131,16 @@ impl<'t> Long<'t> {
         // A metric takes the place of a column of its name.
         sorted.shared.retain(|&column| !sorted.metrics.contains(self.header.names[column].as_bytes()));
         Ok(sorted)
+    }
+
+    /// The run and the joined column of a last line that has no line end, if its value or unit may be cut short.
+    fn unterminated(&self, sorted: &Sorted) -> Option<(usize, usize)> {
+        let last = self.header.width - 1;
+        let position =
+            self.table.text()?.unterminated_line().filter(|_| self.value == last || self.unit == Some(last))?;
+        let last_rows = sorted.runs.values().map(|rows| rows[rows.len() - 1]);
+        let (run, (_, metric)) = last_rows.enumerate().find(|(_, (at, _))| *at == position)?;
+        Some((run, sorted.shared.len() + metric as usize))
     }
 
     fn unit_of<'r>(&self, cells: Cells<'r>) -> Cow<'r, [u8]> {

@@ -18,7 +18,9 @@ pub(crate) fn read_chunks(model: &Model, bindings: &[Binding]) -> Result<Vec<Chu
         binding.table.scan(&binding.header, Chunk::default, |chunk, position, line| {
             let origin = Origin { table: table as u32, block: 0, position };
             let reason = match line {
-                Line::Cells(cells) if text.is_some_and(|text| text.is_total(cells, position)) => DropReason::Total,
+                Line::Cells(cells) if text.is_some_and(|text| text.is_total(&binding.header, cells, position)) => {
+                    DropReason::Total
+                }
                 Line::Cells(cells) => {
                     return read_row(model, binding, Scope { cells, numbers: binding.numbers }, origin, chunk);
                 }

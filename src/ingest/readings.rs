@@ -48,7 +48,7 @@ fn choose<T>(container: &Container, named: Option<&str>, read: impl Fn(Result<Pa
     if let Some(Ok(name)) = found {
         return read(container.part(name)).map_err(|unfit| unfit.error);
     }
-    let as_row = match container.as_row().map(&read) {
+    let as_rows = match container.as_rows().map(&read) {
         Some(Ok(table)) => return Ok(table),
         other => other.and_then(Result::err),
     };
@@ -72,7 +72,7 @@ fn choose<T>(container: &Container, named: Option<&str>, read: impl Fn(Result<Pa
     if let Some((_, Some(table))) = fitting.pop() {
         return Ok(table);
     }
-    unfit.extend(as_row.map(|reason| (None, reason)));
+    unfit.extend(as_rows.map(|reason| (None, reason)));
     match unfit.into_iter().min_by_key(|(_, reason)| std::cmp::Reverse(reason.found)) {
         Some((Some(name), Unfit { error, .. })) if container.names().len() > 1 && error.kind() == ErrorKind::Data => {
             let (remedy, all) = (

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use csv::ByteRecord;
 
-use super::aligned::{self, SPACES};
+use super::aligned::SPACES;
 use super::delimited::{Delimited, csv_reader};
 use super::header::Header;
 
@@ -32,7 +32,7 @@ impl Delimited {
             let start = end + text[end..].iter().take_while(|byte| matches!(byte, b'\n' | b'\r')).count();
             if header.delimiter == SPACES && start < text.len() {
                 end = start + self.line_from(range.start + start).len();
-                aligned::split(&text[start..end], header.width, &mut cells);
+                header.spacing.split(&text[start..end], header.width, &mut cells);
             } else if header.delimiter != SPACES
                 && reader.read_byte_record(&mut cells).expect("rows in memory cannot fail")
             {
@@ -74,7 +74,7 @@ pub(crate) struct RecordReader<'t> {
 impl RecordReader<'_> {
     pub fn at(&mut self, offset: u32) -> &ByteRecord {
         if self.header.delimiter == SPACES {
-            aligned::split(self.text.line_from(offset as usize), self.header.width, &mut self.cells);
+            self.header.spacing.split(self.text.line_from(offset as usize), self.header.width, &mut self.cells);
         } else {
             let sought = self.reader.seek_raw(SeekFrom::Start(offset.into()), csv::Position::new());
             sought.and_then(|()| self.reader.read_byte_record(&mut self.cells)).expect("rows in memory cannot fail");

@@ -55,11 +55,15 @@ impl Delimited {
         });
     }
 
-    /// Whether a row is a spreadsheet's sum of those above it.
+    /// Whether a row is a spreadsheet's sum of those above it, at the end or where the header comes again.
     #[inline]
-    pub(super) fn is_total(&self, cells: Cells, offset: u32) -> bool {
+    pub(super) fn is_total(&self, header: &Header, cells: Cells, offset: u32) -> bool {
         const WORDS: [&[u8]; 4] = [b"total", b"totals", b"grand total", b"average"];
-        let is_last = || !self.text[self.line_start_from(offset as usize + 1)..].iter().any(u8::is_ascii_digit);
+        let is_last = || {
+            let below = self.text[self.line_start_from(offset as usize + 1)..].trim_ascii_start();
+            let names = self.line_from(header.offset as usize).trim_ascii();
+            (!header.is_given && below.starts_with(names)) || !below.iter().any(u8::is_ascii_digit)
+        };
         let is_label = |cell: &[u8]| WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word));
         matches!(cells.get(0), Cell::Text(first) if is_label(first)) && is_last()
     }

@@ -3,7 +3,7 @@
 use super::binding::{Binding, Block};
 use super::cells::Cells;
 use super::mapping::{Fault, FaultKind, Mapping, Scope, Value};
-use super::number::NumberFault;
+use super::number::{NumberFault, is_number, starts_with_number};
 use super::pivot::BETWEEN_VALUES;
 use super::units::{Unit, split_unit};
 use crate::error::{Error, Result};
@@ -181,12 +181,17 @@ impl Binding {
         is_captured
     }
 
-    /// How to read a number with a unit after it.
+    /// How to read a cell that holds more than a number.
     fn unit_hint(&self, fault: Fault) -> String {
         let name = fault.column.map_or("COLUMN".to_owned(), |column| quote_name(&self.header.names[column]));
-        let base = Unit::parse(split_unit(fault.text).1).map(|unit| unit.base);
+        let (numeral, unit) = split_unit(fault.text);
+        let base = Unit::parse(unit).map(|unit| unit.base);
         match [Dimension::Time, Dimension::Size].into_iter().find(|dimension| Some(dimension.base()) == base) {
-            _ if !fault.text.first().is_some_and(u8::is_ascii_digit) => String::new(),
+            _ if fault.text.starts_with(b"[") => {
+                " A list is one cell: give each run a row or an object of its own.".to_owned()
+            }
+            _ if !starts_with_number(fault.text) => String::new(),
+            _ if !is_number(numeral) => format!(" To read a part of it, map the column with capture({name}, 'regex')."),
             Some(dimension) => format!(" To read its unit, map the column as {}({name}).", dimension.function()),
             None => format!(" If every cell has the same unit, map the column as number({name}, 1)."),
         }

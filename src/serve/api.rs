@@ -120,6 +120,9 @@ async fn finish(request: Request, next: Next) -> Response {
         let (head, body) = response.into_parts();
         let said = axum::body::to_bytes(body, MESSAGE_BYTES).await.unwrap_or_default();
         let message = match said.is_empty() {
+            true if let Some(methods) = head.headers.get(ALLOW).and_then(|methods| methods.to_str().ok()) => {
+                format!("there is no route {method} {}; that path takes {methods}", uri.path())
+            }
             true => format!("there is no route {method} {}", uri.path()),
             false => String::from_utf8_lossy(&said).into_owned(),
         };

@@ -58,9 +58,10 @@ fn a_run_has_its_key_and_the_values_of_the_array_items_around_it() {
 }
 
 #[test]
-fn one_object_on_one_line_is_still_a_run() {
+fn objects_that_are_in_no_list_are_runs() {
     assert_eq!(times("", r##"{"label": "#a", "x": 1, "t": 10, "tries": [{"x": 1, "t": 99}]}"##), [10.0]);
     assert_eq!(times("", "{\n \"x\": 1,\n \"t\": 10\n}\n"), [10.0]);
+    assert_eq!(times("", "{\n \"x\": 1,\n \"t\": 10\n}\n{\n \"x\": 2,\n \"t\": 20\n}\n"), [10.0, 20.0]);
 }
 
 #[test]

@@ -21,6 +21,7 @@ fn columns_aligned_with_spaces_are_read() {
         "x t\r\n64 4.28\r\n128 5.5",
         "# a sweep of x and t\n#   x     t\n#  (B)  (us)\n   64  4.28\n  128  5.5\n",
         "Kernel Name   x    t\n-----------  ---  ----\nconv 3x3      64  4.28\nadd          128  5.5\n",
+        "     x     t\n0   64  4.28\n1  128  5.5\n",
         "x   t   unit\n64  4,28  us\n128 5,5   us\n",
     ] {
         assert_eq!(times("", table), [4.28, 5.5], "{table}");
@@ -45,6 +46,26 @@ fn what_lies_between_aligned_rows_is_counted() {
 #[test]
 fn an_aligned_row_with_a_gap_is_refused_even_where_the_last_column_is_unread() {
     assert_mentions(&refusal(LINE, "", "x  t   rate\n1  10  0.1\n2      0.3\n"), &["line 3", "2 cells", "N/A"]);
+    let shifted = "name    x     t   rate\nadd     1000  6   0.1\nconv 3  8000  13\n";
+    assert_mentions(&refusal(LINE, "", shifted), &["line 3", "3 cells"]);
+    let with_units = "x     time    note\n1000  6 us    ok\n1000000  1.005 ms\n";
+    assert_mentions(&refusal(LINE, "columns.t = \"to_seconds(time, 'us')\"", with_units), &["line 3", "2 cells"]);
+}
+
+#[test]
+fn a_later_header_or_line_of_units_that_differs_is_refused_in_aligned_columns_too() {
+    for (first, second, what) in
+        [("x  t", "x  ms", "columns"), ("# x  t", "# t  x", "columns"), ("x  t\n# (B)  (us)", "# (B)  (ms)", "units")]
+    {
+        assert_eq!(times("", format!("{first}\n1  10\n{first}\n2  20\n")), [10.0, 20.0]);
+        assert_mentions(&refusal(LINE, "", format!("{first}\n1  10\n{second}\n2  20\n")), &["second header", what]);
+    }
+}
+
+#[test]
+fn a_total_above_a_repeated_header_is_no_run() {
+    let report = "label,x,t\na,1,10\nb,2,20\nTotal,3,30\n";
+    assert_eq!(dropped("", &report.repeat(2)), counts([("repeated_header", 1), ("total", 2)]));
 }
 
 #[test]
@@ -121,6 +142,9 @@ fn a_section_title_gives_a_column_to_the_rows_below_it() {
     let manifest = "sections.op = 'test: (\\w+)'\nwhere = \"op == 'b'\"";
     assert_eq!(times(manifest, "# test: a\n# x  t\n  1  10\n# test: b\n# x  t\n  1  20\n"), [20.0]);
     assert_eq!(times(manifest, "test: a\nx,t,note\n1,10\ntest: b, again\n1,20\n"), [20.0]);
+    let sizes = "size 1\nrep t\n1 6\nsize 2\nrep t\n1 12\n";
+    assert_eq!(times("sections.x = 'size (.*)'", sizes), [6.0, 12.0]);
+    assert_eq!(predicted(&fitted(LINE, "sections.x = 'size (.*)'", sizes), sizes).len(), 2);
     assert_eq!(times(manifest, "op,x,t\na,1,10\nb,1,20\n"), [20.0]);
     assert_mentions(
         &calibrate::Manifest::parse("\nsections.op = '(a'").unwrap_err().to_string(),
@@ -171,6 +195,15 @@ fn a_metric_that_is_not_one_number_in_one_unit_is_refused_only_if_it_is_read() {
     let by_section =
         "columns = { x = '`a.x`', t = '`b.t`' }\n".to_owned() + &PIVOT.replace("'metric'", "['section', 'metric']");
     assert_eq!(times(&by_section, with("0,b,t,us,3\n")), [3e-6]);
+}
+
+#[test]
+fn a_long_table_whose_last_value_may_be_cut_short_says_so() {
+    let warns = |table: &str| {
+        fitted(LINE, PIVOT, table).findings.iter().any(|finding| finding.kind == FindingKind::Unterminated)
+    };
+    let table = "id,metric,unit,value\n0,x,,1\n0,t,ns,13";
+    assert_eq!([table, &format!("{table}\n"), &format!("{table}\n0,rate,,1")].map(warns), [true, false, false]);
 }
 
 #[test]

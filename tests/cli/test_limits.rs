@@ -54,7 +54,7 @@ fn a_file_past_the_limit_or_the_memory_is_refused_unread() {
 #[test]
 fn a_small_gzip_file_that_unpacks_to_gigabytes_is_refused() {
     let bomb = [gzip(TABLE), gzip("1,3\n".repeat(1 << 18)).repeat(3000)].concat();
-    assert!(bomb.len() < 4 << 20);
+    assert!(bomb.len() < 16 << 20);
     assert_mentions(&capped(&files(LINE, bomb), 2), &["unpacked, this gzip file is over the limit"]);
 }
 

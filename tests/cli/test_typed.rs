@@ -58,6 +58,7 @@ fn other_cells_are_what_they_look_like_unless_that_would_lose_something() {
         typed("fits/runs.json", "x,a,b,c,d,e,f,g\n\"1,000\",007,TRUE,\"[1, 2]\",,2.50,123456789012345678901234,no\n");
     let expected = json!([1000, "007", true, [1, 2], null, 2.5, "123456789012345678901234", "no"]);
     assert_eq!(json!(rows[0].as_object().unwrap().values().take(8).collect::<Vec<_>>()), expected);
+    assert_eq!(typed("fits/runs.json", "label,x\n1.10,1\n")[0]["label"], "1.10");
 }
 
 #[test]

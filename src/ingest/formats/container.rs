@@ -63,11 +63,11 @@ impl Container {
         }
     }
 
-    /// The file as a single row, where it may be one: JSON on one line, or an object that holds no others.
-    pub fn as_row(&self) -> Option<Result<Part>> {
+    /// The file's own objects as rows, where they may be: JSON on one line, or with no place inside it.
+    pub fn as_rows(&self) -> Option<Result<Part>> {
         match self {
             Self::Document(document) if document.is_one_line || document.places.is_empty() => {
-                Some(document.as_row()?.and_then(part_of))
+                Some(document.as_rows()?.and_then(part_of))
             }
             _ => None,
         }

@@ -113,7 +113,12 @@ pub(crate) fn unpacked(bytes: Vec<u8>) -> Result<Vec<u8>> {
     };
     let source: Box<dyn Read> = match format {
         #[cfg(feature = "zstd")]
-        Binary::Zstd => Box::new(zstd::Decoder::with_buffer(&bytes[..]).map_err(damaged)?),
+        Binary::Zstd => {
+            let mut decoder = zstd::Decoder::with_buffer(&bytes[..]).map_err(damaged)?;
+            // As `zstd --long` may ask for. Only the part of the window that is filled takes memory.
+            decoder.window_log_max(if usize::BITS < 64 { 30 } else { 31 }).map_err(damaged)?;
+            Box::new(decoder)
+        }
         #[cfg(not(feature = "zstd"))]
         Binary::Zstd => return Err(not_built("zstd", "zstd")),
         _ => Box::new(MultiGzDecoder::new(&bytes[..])),

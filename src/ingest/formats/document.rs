@@ -44,9 +44,14 @@ impl Document {
         let (first, last) = (content(text.as_bytes()).next(), content(text.as_bytes()).last());
         let value = first.zip(last).map_or(0..0, |((_, first), (_, last))| offset(first)..offset(last) + last.len());
         let mut document = Self { text, value, places: Vec::new(), is_one_line: json == Json::OneLine };
+        let root = match document.root() {
+            Err(_) if document.sequence().is_some() => return Ok(document),
+            root => root?,
+        };
         let mut counts = IndexMap::new();
-        find_places(document.root()?, "", &mut counts)?;
-        counts.sort_by(|_, a, _, b| b.cmp(a));
+        find_places(root, "", &mut counts)?;
+        // Of equals the deepest comes first, since the others are likely to be wrappers around it.
+        counts.sort_by_cached_key(|path, &count| std::cmp::Reverse((count, path.matches('.').count())));
         document.places = counts.into_keys().map(|path| if path.is_empty() { ROOT.to_owned() } else { path }).collect();
         Ok(document)
     }
@@ -64,6 +69,12 @@ impl Document {
         })
     }
 
+    /// Its objects, if it is several of them one after another, as `jq` prints them.
+    fn sequence(&self) -> Option<Vec<&RawValue>> {
+        let values = serde_json::Deserializer::from_str(&self.text[self.value.clone()]).into_iter::<&RawValue>();
+        values.map(|value| value.ok().filter(|value| is_object(value))).collect()
+    }
+
     /// The rows at a path. Where that leads through an array, they are those under all its items.
     pub fn rows_at(&self, path: &str) -> Result<Objects> {
         let mut objects = Objects::new(self.text.clone(), true);
@@ -71,10 +82,11 @@ impl Document {
         Ok(objects)
     }
 
-    /// The document as one row, if it is an object.
-    pub fn as_row(&self) -> Option<Result<Objects>> {
-        let (value, mut objects) = (&self.text[self.value.clone()], Objects::new(self.text.clone(), !self.is_one_line));
-        value.starts_with('{').then(|| objects.push(value.as_bytes(), None, &Fields::new()).map(|()| objects))
+    /// The document as one row if it is an object, or as several if it is a sequence of them.
+    pub fn as_rows(&self) -> Option<Result<Objects>> {
+        let (values, mut objects) = (self.sequence()?, Objects::new(self.text.clone(), !self.is_one_line));
+        let pushed = values.iter().try_for_each(|value| objects.push(value.get().as_bytes(), None, &Fields::new()));
+        Some(pushed.map(|()| objects))
     }
 }
 
