@@ -42,6 +42,8 @@ fn cutlass() -> Option<Campaign> {
     let mut manifest =
         Manifest::load(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/cutlass/calibrate.toml")).unwrap();
     manifest.ignore = ["Disposition", "Status", "GB/s", "GFLOPs", "row"].map(str::to_owned).into();
+    // The corpus has no batches.
+    manifest.group = Some(["m", "n", "k", "split_k_slices"].map(str::to_owned).into());
     let (mut header, mut rows) = (String::new(), Vec::new());
     for path in calibrate::Source::folder(&corpus.join("cutlass")).unwrap().tables {
         let text = std::fs::read_to_string(path).unwrap();

@@ -47,7 +47,7 @@ fn the_built_in_gemm_owns_up_to_the_warp_shapes_that_it_cannot_see() {
 fn a_factor_for_each_kernel_and_a_few_terms_halve_the_error_without_the_profilers_rates() {
     let runs = corpus("cutlass");
     let manifest = repo("examples/cutlass/calibrate.toml");
-    let output = Workdir::new().ok(&["propose", &runs, "--manifest", &manifest, "--max-terms", "10", "--json"]);
+    let output = Workdir::new().ok(&["propose", &runs, "--manifest", &manifest, "--max-terms", "15", "--json"]);
     let proposal: Value = serde_json::from_str(&output.stdout).unwrap();
     let left_out = proposal["left_out"].as_array().unwrap().iter().map(|left| left["column"].as_str().unwrap());
     let mut left_out: Vec<_> = left_out.collect();

@@ -58,7 +58,7 @@ pub const SUITE: [Entry; 10] = [
     },
     Entry {
         manifest: Some(Repository("examples/cutlass/calibrate.toml")),
-        group: &["m", "n", "k", "split_k_slices", "batch_count"],
+        group: &["m", "n", "k", "split_k_slices"],
         ..entry("CUTLASS", Corpus("cutlass"), "Runtime|GB/s|GFLOPs|Disposition|Status", "m * n * k")
     },
     Entry {
@@ -82,13 +82,7 @@ pub const SUITE: [Entry; 10] = [
 
 /// Tables that are fitted with no model.
 pub const RAW: [Entry; 3] = [
-    Entry {
-        name: "Raw CUTLASS",
-        manifest: None,
-        measured: Some("Runtime"),
-        group: &["m", "n", "k", "split_k_slices"],
-        ..SUITE[3]
-    },
+    Entry { name: "Raw CUTLASS", manifest: None, measured: Some("Runtime"), ..SUITE[3] },
     Entry { name: "Raw TTNN", model: None, id: &[], measured: Some("duration"), ..SUITE[4] },
     Entry {
         measured: Some("kernel_duration"),
@@ -111,7 +105,8 @@ impl Entry {
         let key =
             |columns: &[&str]| (!columns.is_empty()).then(|| columns.iter().map(|&name| name.to_owned()).collect());
         (flags.id, flags.measured) = (key(self.id), self.measured.map(str::to_owned));
-        flags.group = self.measured.and(key(self.group));
+        // The keys decide the folds, so the suite states its own, and its figures stay comparable if an example gains one.
+        flags.group = key(self.group);
         flags.fit.correct = Some(true);
         Some((source.load(&flags).unwrap().swap_remove(0).unwrap(), source.tables))
     }
