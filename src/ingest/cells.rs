@@ -50,6 +50,11 @@ impl<'r> Cells<'r> {
     }
 }
 
+/// Whether a cell that starts with `#` is a run's number or a spreadsheet's error, and starts no comment.
+pub(super) fn is_value_with_hash(cell: &[u8]) -> bool {
+    matches!(cell, [_, b'0'..=b'9', ..] | b"#N/A" | [.., b'!' | b'?'])
+}
+
 #[inline]
 pub(super) fn trimmed_field(record: &ByteRecord, column: usize) -> &[u8] {
     trimmed(record.get(column).unwrap_or_default())

@@ -3,7 +3,7 @@
 use csv::ByteRecord;
 
 use super::aligned::{self, SPACES};
-use super::cells::trimmed_field;
+use super::cells::{is_value_with_hash, trimmed_field};
 use super::delimited::{Delimited, Form};
 use super::header::Header;
 use super::lines;
@@ -64,7 +64,7 @@ impl<'t> Classifier<'t> {
             cells.len() > self.most_cells && filled(width.saturating_sub(1)) && self.text.form == Form::Written;
         let fits = cells.len() >= width && !shifted && !(width..cells.len()).any(filled);
         // A whole row may be commented out too, but not by a run's number, a spreadsheet's error or a quoted `#`.
-        let is_value = || matches!(first, [_, b'0'..=b'9', ..] | b"#N/A" | [.., b'!' | b'?']) || row.source[0] == b'"';
+        let is_value = || is_value_with_hash(first) || row.source[0] == b'"';
         let may_be_run = || fits || (cells.len() < width && self.has_what_is_read(cells));
         let is_comment = first.starts_with(b"#") && !(may_be_run() && is_value() && (1..width).any(filled));
         let is_remark = row.offset < header.first_run || header.has_title_at(row.offset);

@@ -20,8 +20,7 @@ pub(super) struct Exact {
 
 impl Exact {
     /// Takes plain digits, with or without a sign and a point.
-    pub fn parse(cell: &[u8]) -> Option<Self> {
-        let cell = str::from_utf8(cell).ok()?;
+    pub fn parse(cell: &str) -> Option<Self> {
         let (whole, fraction) = cell.split_once('.').unwrap_or((cell, ""));
         if fraction.len() > PLACES {
             return None;
@@ -44,12 +43,12 @@ mod tests {
     #[test]
     fn a_difference_keeps_every_digit() {
         let difference = |a: &str, b: &str| {
-            let [a, b] = [a, b].map(|cell| Exact::parse(cell.as_bytes()).unwrap());
+            let [a, b] = [a, b].map(|cell| Exact::parse(cell).unwrap());
             (a.is_long, Exact { scaled: a.scaled - b.scaled, ..a }.value())
         };
         assert_eq!(difference("1766682000123457709", "1766682000123456789"), (true, 920.0));
         assert_eq!(difference("1766682000.123457709", "1766682000.123456789"), (true, 9.2e-7));
         assert_eq!(difference("-1.5", "2"), (false, -3.5));
-        assert!(Exact::parse(b"1e9").is_none() && Exact::parse("9".repeat(40).as_bytes()).is_none());
+        assert!(Exact::parse("1e9").is_none() && Exact::parse(&"9".repeat(40)).is_none());
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use csv::ByteRecord;
 
 use super::aligned::{self, SPACES, Spacing};
+use super::cells::is_value_with_hash;
 use super::delimited::{Delimited, Form, csv_reader};
 use super::header::{Header, without_counter};
 use super::lines;
@@ -154,7 +155,8 @@ impl Delimited {
         let mut nearest: Option<(u32, usize)> = None;
         for start in self.first_lines() {
             let (line, mut spaced) = (self.line_from(start as usize), ByteRecord::new());
-            if aligned::is_comment(line) || is_title(sections, start) {
+            let first = line.split(|byte| DELIMITERS.contains(byte)).next().unwrap_or_default().trim_ascii();
+            if (aligned::is_comment(line) && !is_value_with_hash(first)) || is_title(sections, start) {
                 continue;
             }
             let spacing = Spacing::of(line, names.len()).unwrap_or_default();

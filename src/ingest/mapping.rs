@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::cells::Cells;
 use super::exact::{self, Exact};
-use super::number::{NumberFault, Numbers, parse_flag};
+use super::number::{Decimal, NumberFault, Numbers, parse_flag, plain};
 use super::units::{Unit, split_unit};
 use crate::engine::operation::{Binary, Unary};
 use crate::model::expr::Dimension;
@@ -133,9 +133,10 @@ impl<'r> Scope<'r> {
     }
 
     fn exact_value(self, value: Value<'r>) -> Option<Exact> {
-        // In `1.234` the point may group thousands.
-        Exact::parse(&value.bytes())
-            .filter(|exact| exact.is_long || self.number(value).is_ok_and(|number| number == exact.value()))
+        let (cell, number) = (value.bytes(), self.number(value).ok()?);
+        // Of the two ways to read `1.234`, it is the table's.
+        let read = |decimal| Exact::parse(&plain(&cell, decimal)?).filter(|exact| exact.value() == number);
+        read(Decimal::Point).or_else(|| read(Decimal::Comma))
     }
 
     /// Empty text where the pattern does not match.

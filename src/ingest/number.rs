@@ -125,6 +125,11 @@ impl Numbers {
 
 /// The cell's value if `decimal` is its mark; its separators must then group digits properly.
 pub(super) fn read_as(cell: &[u8], decimal: Decimal) -> Option<f64> {
+    fast_float2::parse(plain(cell, decimal)?).ok()
+}
+
+/// The cell with a decimal point, and without those separators.
+pub(super) fn plain(cell: &[u8], decimal: Decimal) -> Option<String> {
     let cell = str::from_utf8(cell).ok()?.trim();
     let (sign, cell) = cell.strip_prefix(['-', '−']).map_or(("", cell), |rest| ("-", rest));
     let (mark, other) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
@@ -141,7 +146,7 @@ pub(super) fn read_as(cell: &[u8], decimal: Decimal) -> Option<f64> {
         }
     }
     let point = if fraction.is_some() { "." } else { "" };
-    fast_float2::parse(format!("{sign}{}{point}{}", groups.concat(), fraction.unwrap_or_default())).ok()
+    Some(format!("{sign}{}{point}{}", groups.concat(), fraction.unwrap_or_default()))
 }
 
 /// The truth of a word such as `TRUE` or `no`.

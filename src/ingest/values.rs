@@ -191,6 +191,9 @@ impl Binding {
                 " A list is one cell: give each run a row or an object of its own.".to_owned()
             }
             _ if !starts_with_number(fault.text) => String::new(),
+            _ if !self.header.units.is_empty() => {
+                " A metric's rows must all have one unit, or units that convert.".to_owned()
+            }
             _ if !is_number(numeral) => format!(" To read a part of it, map the column with capture({name}, 'regex')."),
             Some(dimension) => format!(" To read its unit, map the column as {}({name}).", dimension.function()),
             None => format!(" If every cell has the same unit, map the column as number({name}, 1)."),

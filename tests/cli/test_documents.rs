@@ -22,7 +22,7 @@ fn the_one_place_that_has_the_runs_needs_no_flag() {
         r#"{"first": {"x": 1, "t": 10}, "second": {"x": 2, "t": 20}}"#.to_owned(),
     ] {
         let pretty = format!("{:#}", serde_json::from_str::<serde_json::Value>(&document).unwrap());
-        let commented = format!("// a sweep\n{}\r\n", pretty.replace('\n', "\r\n"));
+        let commented = format!("// a sweep\n```json\n{}\r\n```", pretty.replace('\n', "\r\n"));
         for bytes in [document.clone().into_bytes(), gzip(&pretty), utf16(&commented, u16::to_le_bytes)] {
             assert_eq!(times("", bytes), [10.0, 20.0], "{document}");
         }

@@ -77,6 +77,7 @@ fn a_table_with_no_header_says_so_and_is_read_with_given_names() {
         assert_eq!(times("header = ['x', 'n', 't']", table), [4.28, 5.5], "{table}");
         assert_mentions(&refusal(LINE, "header = 'x,t,n,m'", table), &["names 4 columns", "3 cells"]);
     }
+    assert_mentions(&refusal(LINE, "header = 'x,t'", "#DIV/0!,5\n1,10\n"), &["line 1, column 1", "not a number"]);
     assert_eq!(dropped("header = 'x,t'", "a,b\n1,10\n"), counts([("note", 1)]));
 }
 
@@ -283,8 +284,9 @@ fn capture_gives_a_part_of_a_cell_as_a_number_or_as_text() {
 #[test]
 fn numbers_with_more_digits_than_a_float_subtract_exactly() {
     let (start, end) = ("1766682000123456789", "1766682000123456889");
+    let grouped = "x;start;end\n1;1.766.682.000.123.456.789;1 766 682 000 123 456 889\n".to_owned();
     let json = format!("[{{\"x\": 1, \"start\": {start}, \"end\": {end}}}]");
-    for table in [format!("x,start,end\n1,{start},{end}\n"), json] {
+    for table in [format!("x,start,end\n1,{start},{end}\n"), json, grouped] {
         assert_eq!(times("columns.t = 'end - start'\nwhere = 'end > start'", &table), [100.0]);
         assert_eq!(times("columns.t = '(max(end, start) - start - 20) / 2'", &table), [40.0]);
     }

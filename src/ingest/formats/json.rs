@@ -12,10 +12,12 @@ pub(crate) enum Json {
     Document,
 }
 
-/// The lines that are neither blank nor comments, numbered from 1.
+/// The lines that are not blank, comments or Markdown's fences, numbered from 1.
 pub(super) fn content(text: &[u8]) -> impl Iterator<Item = (u64, &[u8])> {
     let lines = (1..).zip(text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii));
-    lines.filter(|(_, line)| !line.is_empty() && !line.starts_with(b"#") && !line.starts_with(b"//"))
+    lines.filter(|(_, line)| {
+        !line.is_empty() && !["#", "//", "```"].iter().any(|mark| line.starts_with(mark.as_bytes()))
+    })
 }
 
 impl Json {
