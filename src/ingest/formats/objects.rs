@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use rayon::prelude::*;
 use serde_json::{Map, Value};
 
 use super::converted::Converted;
@@ -15,9 +16,11 @@ use crate::runs::dropped::DropReason;
 use crate::{limits, memory};
 
 pub(crate) type Fields = Map<String, Value>;
+type NamedCells = Vec<(String, String)>;
 
 /// The column for the key of a row that is one of an object's values.
 const KEY: &str = "key";
+const BATCH_ROWS: usize = 512;
 
 #[derive(Debug)]
 pub(crate) struct Objects {
@@ -74,34 +77,44 @@ impl Objects {
 
     /// The table, whose line after the header is the first row. Nested keys are joined by a point.
     pub(in crate::ingest) fn convert(&self) -> Result<Delimited> {
-        let cells_of = |row: usize| {
-            let mut cells = Vec::new();
-            let is_run = self.fields(row)?.map(|fields| flatten("", fields, &mut cells)).is_some();
-            Ok::<_, Error>(is_run.then_some(cells))
-        };
         // Two passes, since a later row may bring a new key and rows are not kept.
         let mut keys = IndexSet::<_, foldhash::fast::RandomState>::default();
-        for (index, row) in self.rows.iter().enumerate() {
-            keys.extend(cells_of(index)?.into_iter().flatten().map(|(key, _)| key));
+        for (line, cells) in self.flattened() {
+            keys.extend(cells?.into_iter().flatten().map(|(key, _)| key));
             if keys.len() > limits::COLUMNS {
-                return Err(too_many_columns().at_line(row.line.into()));
+                return Err(too_many_columns().at_line(line));
             }
         }
         let mut converted = Converted::default();
         let first_line = self.rows.first().filter(|_| self.is_document).map_or(1, |row| row.line);
         converted.push_row(first_line.into(), &keys)?;
-        for (index, row) in self.rows.iter().enumerate() {
-            let Some(cells) = cells_of(index)? else {
-                converted.pass_over(row.line.into(), DropReason::Note)?;
+        for (line, cells) in self.flattened() {
+            let Some(cells) = cells? else {
+                converted.pass_over(line, DropReason::Note)?;
                 continue;
             };
             let mut ordered = vec![""; keys.len()];
             for (key, cell) in &cells {
                 ordered[keys.get_index_of(key).expect("seen in the first pass")] = cell;
             }
-            converted.push_row(row.line.into(), ordered)?;
+            converted.push_row(line, ordered)?;
         }
         converted.finish(Form::Records)
+    }
+
+    /// Each row's line and cells, in order. A few are parsed at a time, in parallel.
+    fn flattened(&self) -> impl Iterator<Item = (u64, Result<Option<NamedCells>>)> {
+        let flattened = |row: usize| {
+            let cells = |fields| {
+                let mut cells = Vec::new();
+                flatten("", fields, &mut cells);
+                cells
+            };
+            (self.rows[row].line.into(), self.fields(row).map(|fields| fields.map(cells)))
+        };
+        (0..self.rows.len()).step_by(BATCH_ROWS).flat_map(move |first| {
+            (first..self.rows.len().min(first + BATCH_ROWS)).into_par_iter().map(flattened).collect::<Vec<_>>()
+        })
     }
 
     /// A row as it was written, and what it takes from around it. `None` for a document's value that is no object.
@@ -116,7 +129,8 @@ impl Objects {
             return Err(line_too_long().at_line(row.line.into()));
         }
         let Object(mut fields) = serde_json::from_str(source).map_err(|cause| self.refusal(row, &cause))?;
-        let key = serde_json::from_str(part(&row.key)).ok().map(|key: String| (KEY.to_owned(), key.into()));
+        let key =
+            (!row.key.is_empty()).then(|| (KEY.to_owned(), serde_json::from_str(part(&row.key)).unwrap_or_default()));
         for (name, value) in key.into_iter().chain(self.surroundings[row.surroundings as usize].clone()) {
             fields.entry(name).or_insert(value);
         }
@@ -162,9 +176,9 @@ impl<'de> serde::de::Visitor<'de> for Object {
     }
 }
 
-fn flatten(prefix: &str, fields: Fields, cells: &mut Vec<(String, String)>) {
+fn flatten(prefix: &str, fields: Fields, cells: &mut NamedCells) {
     for (key, value) in fields {
-        let key = format!("{prefix}{key}");
+        let key = if prefix.is_empty() { key } else { format!("{prefix}{key}") };
         match value {
             Value::Object(inner) => flatten(&format!("{key}."), inner, cells),
             Value::Null => cells.push((key, String::new())),
