@@ -14,8 +14,8 @@ pub const LINE_BYTES: usize = 1 << 20;
 pub const LINES: usize = 50_000_000;
 /// Columns in one table.
 pub const COLUMNS: usize = 4096;
-/// Depth of arrays and objects in JSON.
-pub const JSON_NESTING: usize = 127;
+/// Depth of arrays and objects in JSON, and of columns in Parquet.
+pub const DATA_NESTING: usize = 127;
 /// Rows searched for the header.
 pub const HEADER_ROWS: usize = 1000;
 /// Values of a `per` column.

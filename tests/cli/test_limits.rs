@@ -105,8 +105,8 @@ fn json_is_read_up_to_the_limit_of_nesting() {
         format!("{{\"x\": 1, \"t\": 3, \"a\": {}{}}}\n", "[".repeat(depth - 1), "]".repeat(depth - 1)).repeat(2)
     };
     for table in [&document as &dyn Fn(usize) -> String, &lines] {
-        capped(&files(LINE, table(limits::JSON_NESTING)), 0);
-        assert_over(LINE, table(limits::JSON_NESTING + 1), "127 levels");
+        capped(&files(LINE, table(limits::DATA_NESTING)), 0);
+        assert_over(LINE, table(limits::DATA_NESTING + 1), "127 levels");
         assert_over(LINE, table(1_000_000), "127 levels");
     }
 }

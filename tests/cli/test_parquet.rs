@@ -1,5 +1,6 @@
 //! Parquet as pandas, polars and pyarrow write it; see `tests/fixtures/formats/write.py`.
 
+use calibrate::limits;
 use rand::Rng;
 
 use crate::generate;
@@ -72,4 +73,20 @@ fn a_damaged_file_gives_real_times_or_is_refused_with_a_remedy() {
         }
     }
     assert!((60..590).contains(&refused), "{refused}");
+}
+
+#[test]
+fn columns_are_read_up_to_the_limit_of_nesting() {
+    // A footer alone, in Thrift's compact protocol: a column `x` inside groups named `a`. No writer would go so deep.
+    let nested = |depth: usize| {
+        let count = [0, 7, 14].map(|shift| ((depth + 1) >> shift) as u8 & 0x7f | if shift < 14 { 0x80 } else { 0 });
+        let (root, group) = (b"\x48\x01r\x15\x02\0", b"\x35\x02\x18\x01a\x15\x02\0".repeat(depth - 1));
+        let column_and_rest = b"\x15\x02\x25\x02\x18\x01x\0\x16\0\x19\x0c\0";
+        let footer = [&b"\x15\x02\x19\xfc"[..], &count, root, &group, column_and_rest].concat();
+        refusal(LINE, "", [&b"PAR1"[..], &footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat())
+    };
+    assert_mentions(&nested(limits::DATA_NESTING), &["the nearest header is `a.a."]);
+    for depth in [limits::DATA_NESTING + 1, 200_000] {
+        assert_mentions(&nested(depth), &["over the limit of 127 levels"]);
+    }
 }

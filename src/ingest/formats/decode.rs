@@ -17,6 +17,11 @@ pub(crate) fn too_large(what: &str, limit: u64) -> Error {
         .with_remedy("Save it as plain CSV files of under 4 GiB each; the tables of one directory are pooled.")
 }
 
+pub(super) fn too_deep(what: &str) -> Error {
+    Error::limit(format!("{what} is over the limit of {} levels of nesting", limits::DATA_NESTING))
+        .with_remedy("Write the runs nearer the top.")
+}
+
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     let failed = |cause: io::Error| Error::io("read", path, &cause);
     let (source, length): (Box<dyn Read>, u64) = if path == Path::new("-") {

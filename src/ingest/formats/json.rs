@@ -1,6 +1,7 @@
 //! Tells JSON Lines from a JSON document, and prepares the text of either for parsing.
 
-use crate::error::{Error, Result};
+use super::decode::too_deep;
+use crate::error::Result;
 use crate::limits;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,7 +49,7 @@ impl Json {
                 b'\n' => (depth, in_string) = (0, false),
                 b'"' if !escaped => in_string = !in_string,
                 _ if in_string => {}
-                b'[' | b'{' if depth == limits::JSON_NESTING => return Err(too_deep().at_offset(&text, at)),
+                b'[' | b'{' if depth == limits::DATA_NESTING => return Err(too_deep("the JSON").at_offset(&text, at)),
                 b'[' | b'{' => depth += 1,
                 b']' | b'}' => depth = depth.saturating_sub(1),
                 b'N' | b'I' | b'-' if at >= copied => {
@@ -65,9 +66,4 @@ impl Json {
         }
         Ok(if copied == 0 { text } else { quoted + &text[copied..] })
     }
-}
-
-fn too_deep() -> Error {
-    Error::limit(format!("the JSON is over the limit of {} levels of nesting", limits::JSON_NESTING))
-        .with_remedy("Write the runs nearer the top.")
 }

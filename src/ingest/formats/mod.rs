@@ -8,5 +8,7 @@ pub(crate) mod json;
 pub(super) mod objects;
 #[cfg(feature = "parquet")]
 pub(super) mod parquet;
+#[cfg(feature = "parquet")]
+mod parquet_footer;
 #[cfg(feature = "xlsx")]
 pub(super) mod workbook;

@@ -12,7 +12,8 @@ use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 
-use super::decode::too_large;
+use super::decode::{too_deep, too_large};
+use super::parquet_footer::nesting;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::runs::array::Array;
@@ -32,6 +33,10 @@ fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// A field of a struct is a column too, named as a nested key of JSON is.
 pub(in crate::ingest) fn columns(bytes: Vec<u8>) -> Result<Columns> {
+    if nesting(&bytes).ok_or_else(|| damaged("its footer is damaged, or the file is cut short"))? > limits::DATA_NESTING
+    {
+        return Err(too_deep("the table"));
+    }
     let file = Bytes::from(bytes);
     let load =
         |plain: bool| ArrowReaderMetadata::load(&file, ArrowReaderOptions::new().with_skip_arrow_metadata(plain));
