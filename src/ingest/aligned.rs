@@ -83,6 +83,11 @@ pub(super) fn is_comment(line: &[u8]) -> bool {
     line.trim_ascii_start().starts_with(b"#")
 }
 
+/// Whether a line has a number outside a comment, as a table's first run does.
+pub(super) fn may_be_run(line: &[u8]) -> bool {
+    !is_comment(line) && words(line).any(starts_with_number)
+}
+
 /// A line without the marks that make it a comment.
 pub(super) fn uncommented(line: &[u8]) -> &[u8] {
     let line = line.trim_ascii_start();

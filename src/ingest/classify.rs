@@ -33,9 +33,10 @@ impl<'t> Classifier<'t> {
         let ends_empty = |(_, first): &&(u32, ByteRecord)| first.len() > last && trimmed_field(first, last).is_empty();
         let above = text.line_starts.iter().skip_while(|&&start| start < header.offset).take(limits::HEADER_ROWS);
         let above = above.filter(|&&start| !header.has_title_at(start)).map(|&start| text.line_from(start as usize));
-        let is_run = |line: &[u8]| !aligned::is_comment(line) && aligned::words(line).any(starts_with_number);
         Self {
-            units: above.take_while(|line| header.delimiter == SPACES && !is_run(line)).find_map(aligned::units_in),
+            units: above
+                .take_while(|line| header.delimiter == SPACES && !aligned::may_be_run(line))
+                .find_map(aligned::units_in),
             text,
             header,
             most_cells: first.as_ref().filter(ends_empty).map_or(usize::MAX, |(_, first)| first.len()),

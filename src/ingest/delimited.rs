@@ -52,6 +52,11 @@ impl Delimited {
         })
     }
 
+    /// Whether a pivot made it.
+    pub(super) fn is_joined(&self) -> bool {
+        !self.units.is_empty()
+    }
+
     /// The line of the user's file, from 1, that holds a byte of the text.
     pub(super) fn line_at(&self, offset: u32) -> u64 {
         let line = self.line_starts.partition_point(|&start| start <= offset);

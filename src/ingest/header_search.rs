@@ -127,10 +127,9 @@ impl Delimited {
     fn aligned_headers(&self, offset: u32, sections: &[Section]) -> Vec<Header> {
         let line = self.line_from(offset as usize);
         let body = self.line_start_from(offset as usize + 1);
-        let is_run = |line: &&[u8]| !aligned::is_comment(line) && aligned::words(line).any(starts_with_number);
         let below = self.line_starts[self.line_starts.partition_point(|&start| start <= offset)..].iter();
         let below = below.take(LINES_TO_FIRST_RUN).filter(|&&start| !is_title(sections, start));
-        let first_run = below.map(|&start| self.line_from(start as usize)).find(is_run);
+        let first_run = below.map(|&start| self.line_from(start as usize)).find(|line| aligned::may_be_run(line));
         let Some(first_run) = first_run.filter(|_| !line.iter().any(|byte| b",;|".contains(byte))) else {
             return Vec::new();
         };

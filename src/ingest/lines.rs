@@ -1,5 +1,7 @@
 //! Finds where lines start, and holds them to the limits on their number and length.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
@@ -26,6 +28,12 @@ pub(super) fn starts(text: &[u8]) -> Result<Vec<u32>> {
         Some(line) => Err(line_too_long().at_line(line as u64 + 1)),
         None => Ok(starts),
     }
+}
+
+/// Where `part`, which is a slice of `text`, lies in it.
+pub(super) fn range_in(text: &[u8], part: &[u8]) -> Range<usize> {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
 }
 
 pub(super) fn line_too_long() -> Error {

@@ -19,13 +19,13 @@ const ARCHIVES: [&str; 4] = ["xz", "bz2", "lz4", "zip"];
 /// Starts the name of a table that the service stored. Digits follow, at least [`BATCH_DIGITS`] of them.
 pub(crate) const BATCH: &str = "batch-";
 const BATCH_DIGITS: usize = 16;
+pub(crate) const BATCH_ENDINGS: [&str; 3] = ["csv", "jsonl", "json"];
 /// Ends the name of a batch that was withdrawn.
 pub(crate) const WITHDRAWN: &str = ".withdrawn";
 /// A JSON file is judged by this many bytes.
 const HEAD_BYTES: u64 = 1 << 16;
 
 /// A folder's tables, and the files that look like tables and are not read.
-#[derive(Default)]
 pub(super) struct Listing {
     pub tables: Vec<PathBuf>,
     pub skipped: Vec<PathBuf>,
@@ -74,7 +74,7 @@ pub(crate) fn is_batch(name: &str) -> bool {
     parts.is_some_and(|(digits, ending)| {
         digits.len() >= BATCH_DIGITS
             && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
-            && ["csv", "jsonl", "json"].contains(&ending)
+            && BATCH_ENDINGS.contains(&ending)
     })
 }
 

@@ -165,7 +165,7 @@ impl<'r> Scope<'r> {
         };
         let (spelling, unit_column) =
             if let Value::Text(text, column) = spelling { (text, column) } else { (&[][..], None) };
-        match Unit::parse(spelling).filter(|unit| unit.base == dimension.base()) {
+        match Unit::parse(spelling).filter(|unit| unit.dimension() == Some(dimension)) {
             Some(unit) => Ok(unit.in_base(number)),
             // A failed run's 0, -1 or NaN has no unit, and needs none.
             None if spelling.is_empty() && (number <= 0.0 || !number.is_finite()) => Ok(number),

@@ -119,7 +119,7 @@ impl Miss<'_> {
 
     fn layout_hint(&self, table: &Table, manifest: &Manifest) -> Option<String> {
         let text = table.text();
-        let is_joined = text.is_some_and(|text| !text.units.is_empty());
+        let is_joined = text.is_some_and(Delimited::is_joined);
         let is_written = text.is_some_and(|text| text.form == Form::Written);
         Some(match &manifest.pivot {
             Some(_) if is_joined => {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use indexmap::{IndexMap, IndexSet};
 
 use super::cells::{Cells, Line};
-use super::delimited::Form;
+use super::delimited::{Delimited, Form};
 use super::formats::converted::{Converted, unambiguous};
 use super::header::Header;
 use super::layout_keys::Pivot;
@@ -67,7 +67,7 @@ impl Table {
 
 impl<'t> Long<'t> {
     fn find(table: &'t Table, pivot: &Pivot, manifest: &Manifest) -> Result<Option<Self>> {
-        if table.text().is_some_and(|text| !text.units.is_empty()) {
+        if table.text().is_some_and(Delimited::is_joined) {
             return Ok(None);
         }
         let is_long = |header: &Header| pivot.name.iter().chain([&pivot.value]).all(|name| header.has(name));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::formats::container::{Container, Part};
+use super::formats::document::ROOT;
 use super::header::Header;
 use super::manifest::Manifest;
 use super::table::Table;
@@ -53,7 +54,7 @@ fn choose<T>(container: &Container, named: Option<&str>, read: impl Fn(Result<Pa
         other => other.and_then(Result::err),
     };
     // A manifest that names a place also serves files that are only a list of rows, as posts and candidates are.
-    if let Some(Err(error)) = found.filter(|_| container.names().first().is_none_or(|name| name != ".")) {
+    if let Some(Err(error)) = found.filter(|_| container.names().first().is_none_or(|name| name != ROOT)) {
         return Err(error);
     }
     let (mut fitting, mut unfit) = (Vec::new(), Vec::new());

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::delimited::Delimited;
+use super::lines::range_in;
 use crate::error::{Error, Result};
 use crate::model::pattern::Pattern;
 
@@ -16,10 +17,8 @@ pub(super) struct Section {
 }
 
 pub(super) fn pattern(name: &str, source: &str) -> Result<Pattern> {
-    Pattern::new(source).map_err(|reason| {
-        Error::usage(format!("in the section `{name}`, {reason}"))
-            .with_remedy("Put `\\` before a bracket that is meant as text.")
-    })
+    Pattern::new(source)
+        .map_err(|reason| Error::usage(format!("in the section `{name}`, {reason}")).with_remedy(Pattern::REMEDY))
 }
 
 impl Section {
@@ -30,8 +29,7 @@ impl Section {
             let pattern = pattern(name, source)?;
             let title = |&start: &u32| {
                 let value = pattern.captured(table.line_from(start as usize))?;
-                let at = value.as_ptr().addr() - table.text.as_ptr().addr();
-                Some((start, at..at + value.len()))
+                Some((start, range_in(&table.text, value)))
             };
             let titles: Vec<_> = table.line_starts.iter().filter_map(title).collect();
             sections.extend((!titles.is_empty()).then(|| Self { name: name.clone(), titles }));

@@ -6,7 +6,6 @@ use super::binding::{Binding, Block};
 use super::dataset::DataSet;
 use super::mapping::Mapping;
 use super::units::{Unit, split_unit};
-use crate::model::expr::Dimension;
 use crate::model::parse::quote_name;
 use crate::runs::origin::Origin;
 
@@ -79,12 +78,10 @@ impl DataSet {
         spellings.into_iter().find_map(|(column, spellings)| {
             let units: Vec<_> = spellings.iter().filter_map(|spelling| Unit::parse(spelling)).collect();
             let first = units.first().filter(|first| units.iter().any(|other| other != *first))?;
-            let dimension =
-                [Dimension::Time, Dimension::Size].into_iter().find(|dimension| dimension.base() == first.base)?;
             Some(MixedUnits {
                 column: column.to_owned(),
                 units: spellings.iter().map(|unit| String::from_utf8_lossy(unit).trim().to_owned()).collect(),
-                mapping: format!("{}({})", dimension.function(), quote_name(column)),
+                mapping: format!("{}({})", first.dimension()?.function(), quote_name(column)),
             })
         })
     }

@@ -60,9 +60,8 @@ impl Table {
 
     fn of_format(name: &str, bytes: Vec<u8>) -> Result<Self> {
         let bytes = decode::unpacked(bytes)?;
-        let empty = Self::of_content(name, Content::Typed(Columns::new()));
-        let holding =
-            |container| Self { container: Some(container), ..Self::of_content(name, Content::Typed(Columns::new())) };
+        let empty = || Self::of_content(name, Content::Typed(Columns::new()));
+        let holding = |container| Self { container: Some(container), ..empty() };
         match Binary::of(&bytes) {
             #[cfg(feature = "parquet")]
             Some(Binary::Parquet) => return Self::from_columns(name, super::formats::parquet::columns(bytes)?),
@@ -82,7 +81,7 @@ impl Table {
             Some(Json::Lines) => part_of(Objects::of_lines(Arc::new(Json::Lines.prepared(text)?))?)?,
             Some(json) => return Ok(holding(Container::Document(Document::new(json, text)?))),
         };
-        Ok(empty.with_text(text, objects))
+        Ok(empty().with_text(text, objects))
     }
 
     fn of_content(name: &str, content: Content) -> Self {

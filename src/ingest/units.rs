@@ -31,15 +31,6 @@ const MULTIPLES: [[&str; 4]; 5] = [
     ["p", "peta", "pi", "pebi"],
 ];
 
-impl Dimension {
-    pub(super) fn base(self) -> &'static str {
-        match self {
-            Self::Time => SECONDS,
-            Self::Size => BYTES,
-        }
-    }
-}
-
 impl Unit {
     /// In any letter case, and with or without brackets. `Mb` is refused, since it may mean bits.
     pub fn parse(spelling: &[u8]) -> Option<Self> {
@@ -85,6 +76,15 @@ impl Unit {
                 Self { base, factor: 1.0, power: 3 * step }
             })
         })
+    }
+
+    /// `None` for a unit that neither `to_seconds` nor `to_bytes` reads.
+    pub fn dimension(self) -> Option<Dimension> {
+        match self.base {
+            SECONDS => Some(Dimension::Time),
+            BYTES => Some(Dimension::Size),
+            _ => None,
+        }
     }
 
     /// A value in the base unit. Moving the exponent makes `2.33 Mbyte` exactly `2330000`, which a product need not be.

@@ -9,7 +9,6 @@ use super::units::{Unit, split_unit};
 use crate::error::{Error, Result};
 use crate::model::column::{Column, ColumnKind};
 use crate::model::definition::Model;
-use crate::model::expr::Dimension;
 use crate::model::parse::quote_name;
 use crate::runs::array::{Cell, EXACT_INTEGERS};
 use crate::runs::levels::Spellings;
@@ -185,8 +184,7 @@ impl Binding {
     fn unit_hint(&self, fault: Fault) -> String {
         let name = fault.column.map_or("COLUMN".to_owned(), |column| quote_name(&self.header.names[column]));
         let (numeral, unit) = split_unit(fault.text);
-        let base = Unit::parse(unit).map(|unit| unit.base);
-        match [Dimension::Time, Dimension::Size].into_iter().find(|dimension| Some(dimension.base()) == base) {
+        match Unit::parse(unit).and_then(Unit::dimension) {
             _ if fault.text.starts_with(b"[") => {
                 " A list is one cell: give each run a row or an object of its own.".to_owned()
             }

@@ -164,8 +164,7 @@ impl<'s> Parser<'s> {
             ));
         };
         if let ("capture", [cell, Expr { kind: Kind::Text(source), at: pattern_at }]) = (&*name, &arguments[..]) {
-            let remedy = "Put `\\` before a bracket that is meant as text.";
-            let pattern = Pattern::new(source).map_err(|reason| Mistake::new(*pattern_at, reason, remedy))?;
+            let pattern = Pattern::new(source).map_err(|reason| Mistake::new(*pattern_at, reason, Pattern::REMEDY))?;
             return Ok(Expr { kind: Kind::Capture(Box::new(cell.clone()), pattern), at });
         }
         applied(&name, arguments, at).map(|kind| Expr { kind, at }).ok_or_else(|| {

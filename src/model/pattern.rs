@@ -24,6 +24,9 @@ impl PartialEq for Pattern {
 }
 
 impl Pattern {
+    /// What to do about one that is refused.
+    pub const REMEDY: &str = "Put `\\` before a bracket that is meant as text.";
+
     /// The error says what is wrong, in a few words.
     pub fn new(source: &str) -> Result<Self, String> {
         REMEMBERED.with_borrow_mut(|remembered| {

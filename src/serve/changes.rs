@@ -11,7 +11,6 @@ use super::receipt::{Listing, Receipt};
 use super::stored::{Stored, stem_for, sync_names};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ingest::listing::file_name;
-use crate::ingest::table::Table;
 use crate::{files, text};
 
 impl Folder {
@@ -59,7 +58,7 @@ impl Folder {
     pub fn batches(&self, name: &str) -> Result<Vec<Listing>> {
         let (rules, model) = (self.lock().rules.clone().ok(), self.model_among_several(name));
         let listed = |stored: &Stored| {
-            let batch = rules.as_ref().and_then(|rules| rules.read(Table::read(stored.path()).ok()?).ok());
+            let batch = rules.as_ref().and_then(|rules| rules.read_file(&stored.path()).ok());
             let is_of_another =
                 model.as_ref().zip(batch.as_ref()).is_some_and(|(model, batch)| model != batch.model.name());
             (!is_of_another).then(|| Listing::new(stored, batch.as_ref()))
@@ -83,10 +82,8 @@ impl Folder {
             Problem::new(StatusCode::NOT_FOUND, message, format!("GET /v1/datasets/{name}/batches lists them."))
         })?;
         let rules = contents.rules.clone();
-        let batch = rules
-            .as_ref()
-            .map_err(Error::clone)
-            .and_then(|rules| Ok((rules, rules.read(Table::read(stored.path())?)?)));
+        let batch =
+            rules.as_ref().map_err(Error::clone).and_then(|rules| Ok((rules, rules.read_file(&stored.path())?)));
         if stored.is_withdrawn != is_withdrawn {
             if !is_withdrawn {
                 let (rules, batch) = batch.as_ref().map_err(|error| Problem::conflict(error.clone()))?;

@@ -35,6 +35,10 @@ impl Rules {
     pub fn read(&self, table: Table) -> Result<Batch<'_>> {
         Batch::read(table, &self.models, &self.manifest)
     }
+
+    pub fn read_file(&self, path: &Path) -> Result<Batch<'_>> {
+        self.read(Table::read(path)?)
+    }
 }
 
 /// One of the data sets that a folder holds.
@@ -74,7 +78,7 @@ impl Gate {
         let read_for_want_of_others =
             source.tables.first().filter(|table| is_unnamed && !is_always_read(table)).cloned();
         let mut gate = Self { outlines: BTreeMap::new(), stamp: stamp_of(source), read_for_want_of_others };
-        for batch in source.tables.iter().filter_map(|path| rules?.read(Table::read(path).ok()?).ok()) {
+        for batch in source.tables.iter().filter_map(|path| rules?.read_file(path).ok()) {
             gate.outlines.entry(batch.model_index).or_default().add(&batch);
         }
         gate

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::error::{Error, Result};
-use crate::ingest::listing::{BATCH, WITHDRAWN, entries, file_name, is_batch};
+use crate::ingest::listing::{BATCH, BATCH_ENDINGS, WITHDRAWN, entries, file_name, is_batch};
 
 #[derive(Clone)]
 pub(super) struct Stored {
@@ -35,7 +35,7 @@ impl Stored {
 
     /// The batch of this name, which may lack its ending.
     pub fn find(folder: &Path, name: &str) -> Option<Self> {
-        let files = ["", ".csv", ".jsonl", ".json"].into_iter().map(|ending| format!("{name}{ending}"));
+        let files = std::iter::once(name.to_owned()).chain(BATCH_ENDINGS.map(|ending| format!("{name}.{ending}")));
         let states =
             |file: String| [false, true].map(|is_withdrawn| Self { is_withdrawn, ..Self::new(folder, file.clone()) });
         files.filter(|file| is_batch(file)).flat_map(states).find(|stored| stored.path().exists())

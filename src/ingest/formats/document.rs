@@ -13,10 +13,11 @@ use super::decode::too_large;
 use super::json::{Json, content};
 use super::objects::{Fields, Objects};
 use crate::error::{Error, Result, json_reason};
+use crate::ingest::lines::range_in;
 use crate::limits;
 
 /// The path of the document itself.
-pub(super) const ROOT: &str = ".";
+pub(in crate::ingest) const ROOT: &str = ".";
 /// The search for places stops at this many, as where every run holds one under its own key.
 const MOST_FOUND: usize = 1000;
 
@@ -40,9 +41,8 @@ impl Document {
             return Err(too_large("the JSON document", limits::STREAM_BYTES));
         }
         let text = Arc::new(json.prepared(bytes)?);
-        let offset = |part: &[u8]| part.as_ptr().addr() - text.as_ptr().addr();
-        let (first, last) = (content(text.as_bytes()).next(), content(text.as_bytes()).last());
-        let value = first.zip(last).map_or(0..0, |((_, first), (_, last))| offset(first)..offset(last) + last.len());
+        let lines = || content(text.as_bytes()).map(|line| range_in(text.as_bytes(), line));
+        let value = lines().next().zip(lines().next_back()).map_or(0..0, |(first, last)| first.start..last.end);
         let mut document = Self { text, value, places: Vec::new(), is_one_line: json == Json::OneLine };
         let root = match document.root() {
             Err(_) if document.sequence().is_some() => return Ok(document),

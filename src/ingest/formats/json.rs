@@ -13,18 +13,17 @@ pub(crate) enum Json {
     Document,
 }
 
-/// The lines that are not blank, comments or Markdown's fences, numbered from 1.
-pub(super) fn content(text: &[u8]) -> impl Iterator<Item = (u64, &[u8])> {
-    let lines = (1..).zip(text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii));
-    lines.filter(|(_, line)| {
-        !line.is_empty() && !["#", "//", "```"].iter().any(|mark| line.starts_with(mark.as_bytes()))
-    })
+/// The lines that are not blank, comments or Markdown's fences.
+pub(super) fn content(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    text.split(|&byte| byte == b'\n')
+        .map(<[u8]>::trim_ascii)
+        .filter(|line| !line.is_empty() && !["#", "//", "```"].iter().any(|mark| line.starts_with(mark.as_bytes())))
 }
 
 impl Json {
     /// `None` for other text, such as a header that starts with `[0]:`.
     pub fn of(text: &[u8]) -> Option<Self> {
-        let mut lines = content(text).map(|(_, line)| line);
+        let mut lines = content(text);
         let first = lines.next()?;
         if first[0] == b'[' {
             let inner = first.iter().find(|&&byte| byte != b'[' && !byte.is_ascii_whitespace());

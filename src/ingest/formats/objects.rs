@@ -11,7 +11,7 @@ use super::converted::Converted;
 use super::json::content;
 use crate::error::{Error, Result, json_reason};
 use crate::ingest::delimited::{Delimited, Form};
-use crate::ingest::lines::{line_too_long, too_many_columns, too_many_lines};
+use crate::ingest::lines::{line_too_long, range_in, too_many_columns, too_many_lines};
 use crate::runs::dropped::DropReason;
 use crate::{limits, memory};
 
@@ -50,15 +50,15 @@ impl Objects {
     /// Those of JSON Lines.
     pub(in crate::ingest) fn of_lines(text: Arc<String>) -> Result<Self> {
         let mut objects = Self::new(text.clone(), false);
-        content(text.as_bytes()).try_for_each(|(_, line)| objects.push(line, None, &Fields::new()))?;
+        content(text.as_bytes()).try_for_each(|line| objects.push(line, None, &Fields::new()))?;
         Ok(objects)
     }
 
     /// Adds a row that lies after the others. `row` and `key` are slices of the text.
     pub(super) fn push(&mut self, row: &[u8], key: Option<&[u8]>, surroundings: &Fields) -> Result<()> {
         let range = |part: &[u8]| {
-            let start = part.as_ptr().addr() - self.text.as_ptr().addr();
-            start as u32..(start + part.len()) as u32
+            let Range { start, end } = range_in(self.text.as_bytes(), part);
+            start as u32..end as u32
         };
         let (bytes, key) = (range(row), key.map_or(0..0, range));
         let (from, line) = self.counted;
