@@ -13,6 +13,9 @@ from ._errors import Error
 
 # A job that loses its worker this often, while other work still gets through, is what kills the worker.
 _ATTEMPTS = 3
+# The wait before each probe of an executor that lost a job. A scheduler takes a while to notice that a node is dead, and
+# until then may send the probe there too.
+_PROBE_WAITS_SECONDS = (0, 0.5, 2, 4)
 # How often a wait looks for Ctrl-C, where a lock would not.
 _POLL_SECONDS = 0.2
 
@@ -112,9 +115,17 @@ class Jobs:
                 return outcome
             except Exception as cause:  # noqa: BLE001 - each executor has errors of its own.
                 loss = f"{type(cause).__name__}: {cause}"
+            self._check_executor()
+        return "failed", [], f"its worker was lost {_ATTEMPTS} times", loss
+
+    def _check_executor(self) -> None:
+        """Returns once a job that does nothing gets through."""
+        for wait in _PROBE_WAITS_SECONDS:
+            time.sleep(wait)
             probe = self._submit(self._probe)
             try:
                 self._result(probe)
-            except Exception as cause:
-                raise Unusable(cause) from cause
-        return "failed", [], f"its worker was lost {_ATTEMPTS} times", loss
+                return
+            except Exception as cause:  # noqa: BLE001 - each executor has errors of its own.
+                last_cause = cause
+        raise Unusable(last_cause) from last_cause

@@ -136,6 +136,13 @@ def test_a_lost_job_is_run_again_and_fails_only_if_it_is_always_lost():
     assert done.runs[done.runs["us"].isna()]["tile"].tolist() == [64]
 
 
+def test_a_dead_node_that_also_takes_the_next_jobs_does_not_end_the_campaign():
+    calls = iter(range(1000))
+    executor = Losing(lambda _: next(calls) in (3, 4, 5))
+    done = calibrate.measure(simulate, candidates(), n=8, model=MODEL, executor=executor, jobs=1)
+    assert done.failed == 0 and len(done.runs) == 8
+
+
 def test_an_outage_fails_no_candidate():
     calls = iter(range(1000))
     with pytest.raises(calibrate.Error, match="worker is gone"):
