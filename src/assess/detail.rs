@@ -250,6 +250,24 @@ pub enum FindingDetail {
         /// The filter that leaves them out.
         filter: String,
     },
+    /// Coefficients were set that the runs do not determine.
+    #[non_exhaustive]
+    UndeterminedChange {
+        /// Their names.
+        coefficients: Vec<String>,
+    },
+    /// Coefficients were set, and the runs cannot show that the result holds.
+    #[non_exhaustive]
+    UnmeasuredChange {
+        /// Their names.
+        coefficients: Vec<String>,
+    },
+    /// A total may count some groups more or less often than the table means.
+    #[non_exhaustive]
+    UnclearCount {
+        /// A candidate of each such group.
+        rows: Vec<usize>,
+    },
 }
 
 /// What sets apart the runs that a model misses in one direction.

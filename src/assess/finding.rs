@@ -76,6 +76,10 @@ pub enum FindingKind {
     MixedUnits,
     /// Rows of statistics, such as a standard deviation, that were taken for times.
     SummaryRows,
+    /// A changed coefficient whose effect the runs cannot vouch for.
+    UnmeasuredChange,
+    /// Groups that a total may count more or less often than is meant.
+    UnclearCount,
 }
 
 impl FindingKind {
@@ -97,6 +101,8 @@ impl FindingKind {
             FindingDetail::CannotRun { .. } => Self::CannotRun,
             FindingDetail::MixedUnits { .. } => Self::MixedUnits,
             FindingDetail::SummaryRows { .. } => Self::SummaryRows,
+            FindingDetail::UnmeasuredChange { .. } => Self::UnmeasuredChange,
+            FindingDetail::UnclearCount { .. } => Self::UnclearCount,
             FindingDetail::EditedCard => Self::EditedCard,
             FindingDetail::AbovePeak { .. } => Self::AbovePeak,
             FindingDetail::FlatResponse { .. } => Self::FlatResponse,
@@ -108,7 +114,9 @@ impl FindingKind {
             FindingDetail::Unterminated { .. } => Self::Unterminated,
             FindingDetail::DefaultedColumn { .. } => Self::DefaultedColumn,
             FindingDetail::FewProblems { .. } => Self::FewProblems,
-            FindingDetail::UndeterminedHardware { .. } | FindingDetail::UndeterminedTimes { .. } => Self::Undetermined,
+            FindingDetail::UndeterminedHardware { .. }
+            | FindingDetail::UndeterminedTimes { .. }
+            | FindingDetail::UndeterminedChange { .. } => Self::Undetermined,
             FindingDetail::Confounded { .. } => Self::Confounded,
             FindingDetail::OneSided { .. } => Self::OneSided,
             FindingDetail::Unexercised { .. } => Self::Unexercised,

@@ -22,6 +22,7 @@ pub(crate) mod repeats;
 pub(crate) mod resample;
 pub(crate) mod score;
 pub(crate) mod score_intervals;
+pub(crate) mod shared_noise;
 pub(crate) mod stability;
 pub(crate) mod status;
 pub(crate) mod suspects;

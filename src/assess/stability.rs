@@ -32,7 +32,7 @@ pub struct Stability {
 pub struct GroupStability {
     /// The group's key.
     pub group: String,
-    /// The run that the card picks: its `id`, or else its measured time.
+    /// The run that the card picks: its label, or else what sets it apart. Of a tie, each of them.
     pub winner: String,
     /// The share of resampled fits that pick it too.
     pub share: f64,
@@ -63,15 +63,15 @@ pub(super) fn stability(
     let agreements: Vec<_> = resamples.values.par_iter().map(agreements).collect();
     let share =
         |group: usize| agreements.iter().filter(|agreed| agreed[group]).count() as f64 / agreements.len() as f64;
-    let mut shares: Vec<_> =
-        winners.iter().enumerate().map(|(group, &winner)| (share(group), run_at(winner))).collect();
+    let mut shares: Vec<_> = (0..winners.len()).map(|group| (share(group), group)).collect();
     let mean = stats::mean(shares.iter().map(|&(share, _)| share))?;
     shares.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut namer = input.namer();
-    let describe = |&(share, run): &(f64, usize)| GroupStability {
-        group: namer.group_of(run),
-        winner: namer.id(run).unwrap_or_else(|| format!("the run that took {}", input.runs.times[run])),
-        share,
+    let describe = |&(share, group): &(f64, usize)| {
+        let run = run_at(winners[group]);
+        let is_tied = |&other: &usize| ranking_key(predicted[other]) == ranking_key(predicted[run]);
+        let tied: Vec<_> = groups[group].clone().map(run_at).filter(is_tied).collect();
+        GroupStability { group: namer.group_of(run), winner: namer.any_of(&tied), share }
     };
     Some(Stability { mean, groups: shares.iter().take(LISTED).map(describe).collect() })
 }

@@ -7,6 +7,7 @@ use super::timed::timed_runs;
 use super::wording;
 use crate::assess::assessment::Assessment;
 use crate::assess::information::least_noise;
+use crate::assess::shared_noise::shared_noise;
 use crate::assess::validate::Trial;
 use crate::assess::winner_noise::WinnerNoise;
 use crate::card::fields::{Card, CardVerdict, Digests, Measured, Runs, Search, Uncertainty};
@@ -59,8 +60,10 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
         uncertainty: assessment.resamples.as_ref().zip(assessment.held_out.as_ref()).map(|(resamples, held_out)| {
             let draws = (0..data.input.coefficients.len())
                 .map(|index| resamples.values.iter().map(|values| stats::rounded(values[index])).collect());
+            let noise = noise(data, held_out).max(stats::Z95 * least_noise(assessment.spare));
             Uncertainty {
-                noise: noise(data, held_out).max(stats::Z95 * least_noise(assessment.spare)),
+                noise,
+                shared_noise: Some(shared_noise(held_out, data.model(), data.runs(), noise)),
                 winner_noise: WinnerNoise::of_trial(held_out, data.times()),
                 resampled_runs: resamples.runs,
                 resamples: names().zip(draws).collect(),

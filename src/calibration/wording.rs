@@ -171,6 +171,9 @@ impl Wording<'_> {
             | FindingDetail::OutOfRange { .. }
             | FindingDetail::UndeterminedTimes { .. }
             | FindingDetail::CannotRun { .. }
+            | FindingDetail::UndeterminedChange { .. }
+            | FindingDetail::UnmeasuredChange { .. }
+            | FindingDetail::UnclearCount { .. }
             | FindingDetail::EditedCard => {
                 unreachable!("these are of predictions, not of a data set")
             }

@@ -46,6 +46,9 @@ pub(crate) struct FormulaAlone {
     pub metrics: Metrics,
     /// The log ratio that 95% of held-out runs are within.
     pub noise: f64,
+    /// The part of that which like problems share.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_noise: Option<f64>,
     /// The error that decides which row of a group is the fastest.
     #[serde(serialize_with = "crate::layout::on_one_line")]
     pub winner_noise: Vec<WinnerNoise>,

@@ -240,6 +240,10 @@ pub struct Digests {
 pub struct Uncertainty {
     /// The log ratio that 95% of held-out runs are within.
     pub noise: f64,
+    /// The part of that which like problems share, so that it does not cancel in a total. Older cards lack it, and all
+    /// of their noise counts as shared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_noise: Option<f64>,
     /// The error that decides which row of a group is the fastest, as a mixture. Older cards lack it.
     #[serde(default, skip_serializing_if = "Vec::is_empty", serialize_with = "crate::layout::on_one_line")]
     pub winner_noise: Vec<WinnerNoise>,

@@ -38,7 +38,7 @@ impl Card {
                 Some(Weight::Note)
             }
             Dropped | UnusedColumn | LeftOutColumn | Undetermined | Confounded | OneSided | Unexercised
-            | OutOfRange | EditedCard | CannotRun => None,
+            | OutOfRange | EditedCard | CannotRun | UnmeasuredChange | UnclearCount => None,
         }
     }
 

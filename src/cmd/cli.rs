@@ -9,7 +9,7 @@ use super::outcome::Outcome;
 use super::output;
 #[cfg(feature = "serve")]
 use super::serve;
-use super::{check, completions, diff, export, fit, init, measure, models, predict, propose, schema, suggest};
+use super::{check, completions, diff, explain, export, fit, init, measure, models, predict, propose, schema, suggest};
 
 /// Fits the constants of an accelerator's cost model to measured runs, and says which to trust.
 #[derive(Parser)]
@@ -30,6 +30,7 @@ struct Cli {
 enum Command {
     Fit(fit::Fit),
     Predict(predict::Predict),
+    Explain(explain::Explain),
     Check(check::Check),
     Models(models::Models),
     Diff(diff::Diff),
@@ -61,6 +62,7 @@ impl Cli {
         match self.command {
             Command::Fit(command) => command.run(),
             Command::Predict(command) => command.run(),
+            Command::Explain(command) => command.run(),
             Command::Check(command) => command.run(),
             Command::Models(command) => command.run(),
             Command::Diff(command) => command.run(),

@@ -77,7 +77,7 @@ impl Start {
     }
 }
 
-fn assignment(flag: &str) -> Result<(String, String), String> {
+pub fn assignment(flag: &str) -> Result<(String, String), String> {
     let (name, value) = flag
         .split_once('=')
         .filter(|(name, _)| !name.trim().is_empty())

@@ -1,9 +1,11 @@
 //! The command line: one file for each command, over the library. Nothing else in the crate prints.
 
+mod asking;
 mod check;
 mod cli;
 mod completions;
 mod diff;
+mod explain;
 mod export;
 mod fit;
 mod fitting;

@@ -1,63 +1,71 @@
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
-use std::sync::Arc;
 
-use calibrate::text::counted;
-use calibrate::{Card, Result, Table};
+use calibrate::Result;
 
+use super::asking::{self, Asking};
 use super::input::Mapping;
 use super::outcome::Outcome;
 use super::output::{self, Detail};
 
+/// The problems whose gains are listed without `--verbose`.
+const LISTED_GAINS: usize = 40;
+
 /// Print every row of a table with its predicted time, rank and bottleneck
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  calibrate predict fits/ttsim-wormhole.json candidates.csv --best")]
+#[command(
+    after_help = "Examples:\n  calibrate predict fits/ttsim-wormhole.json candidates.csv --best\n  calibrate predict fits/ttsim-wormhole.json candidates.csv --best --set 'c_dram_tile=c_dram_tile/2'\n  calibrate predict fits/ttsim-wormhole.json layers.csv --total --weight count"
+)]
 pub struct Predict {
-    /// A card that `fit` wrote
-    card: PathBuf,
-    /// The rows to price; - is standard input
-    table: PathBuf,
+    #[command(flatten)]
+    asking: Asking,
     /// Keep only each group's winner
     #[arg(long)]
     best: bool,
     /// Keep only each group's K fastest rows
     #[arg(long, value_name = "K", conflicts_with = "best")]
     top: Option<NonZeroUsize>,
-    /// Price and rank only the rows for which this holds
-    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
-    filter: Option<String>,
     /// Add a column for every term
     #[arg(long)]
     terms: bool,
-    /// Price by the formula alone, without the card's correction
-    #[arg(long)]
-    no_correction: bool,
+    /// Print one sum over each group's winner, with its interval
+    #[arg(long, conflicts_with_all = ["top", "terms", "typed"])]
+    total: bool,
+    /// The column that says how many times each group counts in the total
+    #[arg(long, value_name = "COLUMN", requires = "total")]
+    weight: Option<String>,
     /// Print JSON instead of CSV
     #[arg(long)]
     json: bool,
     /// Give the table's own values their types, in place of text
     #[arg(long, requires = "json")]
     typed: bool,
+    /// List the gain that --set gives every problem, however many there are
+    #[arg(short, long)]
+    verbose: bool,
     #[command(flatten)]
     mapping: Mapping,
 }
 
 impl Predict {
     pub fn run(self) -> Result<Outcome> {
-        let card = Card::load(&self.card)?;
-        let card = if self.no_correction { card.without_correction() } else { card };
-        let table = Arc::new(Table::read(&self.table)?);
-        let mut predictions = card.predict_where(&table, &self.mapping.flags(), self.filter.as_deref(), &())?;
+        let (card, mut predictions) = self.asking.ask(self.mapping, self.weight)?;
         self.top.inspect(|&count| predictions.keep_top(count));
-        output::write(|output| match self.json {
-            true if self.typed => predictions.write_typed_json(output, self.best, self.terms),
-            true => predictions.write_json(output, self.best, self.terms),
-            false => predictions.write_csv(output, self.best, self.terms),
-        })?;
-        predictions.warnings.iter().for_each(|finding| output::warning(&card.name, finding, Detail::Whole));
-        if predictions.filtered() > 0 {
-            output::note(&format!("note: `--where` left out {}.", counted(predictions.filtered(), "row")));
+        let total = self.total.then(|| predictions.total()).transpose()?;
+        match &total {
+            Some(total) if self.json => output::json(total)?,
+            Some(total) => output::write(|output| total.write_csv(output))?,
+            None => output::write(|output| match self.json {
+                true if self.typed => predictions.write_typed_json(output, self.best, self.terms),
+                true => predictions.write_json(output, self.best, self.terms),
+                false => predictions.write_csv(output, self.best, self.terms),
+            })?,
         }
+        if let Some(what_if) = predictions.what_if() {
+            output::note(&what_if.summary(if self.verbose { usize::MAX } else { LISTED_GAINS }));
+        }
+        asking::warn(&card, &predictions);
+        let doubts = total.iter().flat_map(|total| &total.warnings);
+        doubts.for_each(|finding| output::warning(&card.name, finding, Detail::Whole));
         Ok(Outcome::Success)
     }
 }

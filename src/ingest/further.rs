@@ -47,10 +47,7 @@ impl DataSet {
 
     /// Where a block of a table has a column; `None` if it lacks it, or anything that its mapping reads.
     pub(super) fn source_of(&self, name: &str, binding: &Binding, block: &Block) -> Option<Mapping> {
-        let own = self.manifest().runs.get(block.declared).map(|runs| &runs.columns);
-        let mappings = self.manifest().columns.iter().chain(own.into_iter().flatten());
-        let mappings = mappings.map(|(name, source)| (&**name, &**source)).collect();
-        let mut resolver = Resolver::new(&binding.header, self.model(), mappings, &self.manifest().defaults);
+        let mut resolver = Resolver::of_block(binding, block, self.model(), self.manifest());
         resolver.column(name).ok()?.filter(|_| resolver.missing.is_empty())
     }
 

@@ -45,3 +45,4 @@ pub(crate) mod time;
 pub(crate) mod typed;
 mod units;
 pub(crate) mod values;
+mod weights;

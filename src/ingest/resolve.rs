@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexSet;
 
+use super::binding::{Binding, Block};
 use super::header::Header;
+use super::manifest::Manifest;
 use super::mapping::Mapping;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::definition::Model;
@@ -43,6 +45,14 @@ impl<'a> Resolver<'a> {
             missing: IndexSet::new(),
             used: BTreeSet::new(),
         }
+    }
+
+    /// For further columns of a table that is bound already.
+    pub fn of_block(binding: &'a Binding, block: &Block, model: &'a Model, manifest: &'a Manifest) -> Self {
+        let own = manifest.runs.get(block.declared).map(|runs| &runs.columns);
+        let mappings = manifest.columns.iter().chain(own.into_iter().flatten());
+        let mappings = mappings.map(|(name, source)| (&**name, &**source)).collect();
+        Self::new(&binding.header, model, mappings, &manifest.defaults)
     }
 
     /// A filter, whose missing names are noted.

@@ -97,7 +97,6 @@ impl Model {
     }
 
     /// Every row's time split by term, with what is left over as `other`.
-    #[cfg(feature = "report")]
     pub(crate) fn split(&self, coefficients: &[f64], frame: &Frame) -> Vec<(String, Vec<f64>)> {
         let terms = self.split_terms();
         let parts = self.parts(&terms, coefficients, frame);

@@ -16,6 +16,17 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
+    /// A frame of these rows alone.
+    pub fn of_rows(&self, rows: &[usize]) -> Self {
+        let values = self.values.iter().map(|values| rows.iter().map(|&row| values[row]).collect()).collect();
+        Self { values, levels: self.levels.clone(), rows: rows.len() }
+    }
+
+    /// A hash that rows share if they are alike in every column, and so are one alternative.
+    pub fn identity(&self, row: usize) -> u64 {
+        self.values.iter().fold(0, |hash, values| hash_with(hash, values[row]))
+    }
+
     /// A cell as people read it.
     pub fn text(&self, column: usize, row: usize) -> String {
         let value = self.values[column][row];
@@ -28,5 +39,9 @@ impl Frame {
 
 /// One hash of a row's values in `columns`.
 pub(crate) fn hash_of(columns: &[usize], value: impl Fn(usize) -> f64) -> u64 {
-    columns.iter().fold(0, |hash, &column| xxhash_rust::xxh3::xxh3_64_with_seed(&value(column).to_le_bytes(), hash))
+    columns.iter().fold(0, |hash, &column| hash_with(hash, value(column)))
+}
+
+fn hash_with(hash: u64, value: f64) -> u64 {
+    xxhash_rust::xxh3::xxh3_64_with_seed(&value.to_le_bytes(), hash)
 }

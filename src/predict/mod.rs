@@ -1,15 +1,23 @@
-//! Prices rows with a card: tables, the runs of a data set, and a simulator's own values.
+//! Prices rows with a card: tables, the runs of a data set, and a simulator's own values. It also answers what an
+//! architect asks: what if a coefficient changed, why a row wins, and how long a whole workload takes.
 
 mod cannot_run;
+mod change;
+mod change_warnings;
+pub(crate) mod contest;
 pub(crate) mod exclusion;
+pub(crate) mod explanation;
 pub(crate) mod predictions;
 pub(crate) mod predictor;
 mod price;
 pub(crate) mod pricer;
+pub(crate) mod question;
 mod reading;
 pub(crate) mod resampled;
 pub(crate) mod scoring;
 pub(crate) mod table;
+pub(crate) mod total;
 pub(crate) mod warnings;
+pub(crate) mod what_if;
 mod winning;
 mod write;

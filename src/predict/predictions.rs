@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::change::Changes;
 use super::exclusion::Exclusion;
 use super::predictor::{Predictor, corrected};
+use super::question::Question;
 use super::resampled::Resampled;
-use super::{cannot_run, warnings};
+use super::{cannot_run, change_warnings, warnings};
 use crate::assess::finding::Finding;
 use crate::assess::score::ranking_key;
 use crate::card::fields::Card;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ingest::candidates::Candidates;
 use crate::ingest::copied::TextColumns;
 use crate::ingest::manifest::Manifest;
@@ -40,13 +42,18 @@ pub struct Prediction {
     pub p_fail: Option<f64>,
     /// Why it may not win, if it may not.
     pub excluded: Option<Exclusion>,
+    /// Its time on the unchanged chip, where coefficients were set.
+    pub was: Option<f64>,
 }
 
 /// A table with a prediction for every row.
 pub struct Predictions {
     pub(crate) predictor: Predictor,
     pub(crate) candidates: Candidates,
-    rows: Vec<Prediction>,
+    pub(super) rows: Vec<Prediction>,
+    pub(super) resampled: Option<Resampled>,
+    /// Each row's weight in a total, where they are not all 1.
+    pub(super) weights: Option<Vec<f64>>,
     /// How many of each group's rows are written, if not all.
     pub(super) top: Option<NonZeroUsize>,
     /// An edited card, mappings that nothing reads, and rows that cannot run, are outside the measured range or depend
@@ -83,7 +90,29 @@ impl Card {
         filter: Option<&str>,
         progress: &dyn Progress,
     ) -> Result<Predictions> {
-        let (predictor, candidates, risks) = self.choices(table, flags, filter)?;
+        self.ask(table, flags, &Question { filter: filter.map(str::to_owned), ..Question::default() }, progress)
+    }
+
+    /// The same with any coefficients changed, and any weights read. See [`Predictions::what_if`],
+    /// [`Predictions::explain`] and [`Predictions::total`].
+    pub fn ask(
+        &self,
+        table: &Arc<Table>,
+        flags: &Manifest,
+        question: &Question,
+        progress: &dyn Progress,
+    ) -> Result<Predictions> {
+        let changes = Changes::parse(&question.set, self)?;
+        let (predictor, candidates, risks) = self.choices(table, flags, question.filter.as_deref())?;
+        let predictor = predictor.with_changes(self, changes)?;
+        let mut unused_mappings = candidates.bound.unused_mappings(flags.columns.keys());
+        let read_weights = |column: &String| {
+            let manifest = self.manifest_for_candidates().overridden_by(flags);
+            let (weights, mappings) = candidates.weights(column, &predictor.model, &manifest)?;
+            unused_mappings.retain(|name| !mappings.contains(name));
+            Ok::<_, Error>(weights)
+        };
+        let weights = question.weight.as_ref().map(read_weights).transpose()?;
         let (formula, corrections) =
             (predictor.times_at(&predictor.values, &candidates.frame), predictor.corrections(&candidates.frame));
         let (corrections, predicted) = (corrections.as_deref(), corrected(formula.clone(), corrections.as_deref()));
@@ -102,8 +131,14 @@ impl Card {
         let ranks = ranks(&predicted, &excluded, &mut groups);
         groups.iter_mut().for_each(|group| group.retain(|&row| excluded[row].is_none()));
         groups.retain(|group| !group.is_empty());
-        let resampled =
-            Resampled::new(self, &predictor, &candidates.frame, corrections, &groups, &Monitor::new(progress))?;
+        let (frame, monitor) = (&candidates.frame, Monitor::new(progress));
+        let outside = warnings::out_of_range(self, &predictor.model, frame);
+        let rows_outside = outside.iter().flat_map(|(_, rows)| rows).copied();
+        let resampled = Resampled::new(self, &predictor, frame, corrections, rows_outside, &monitor)?;
+        let chances =
+            resampled.as_ref().map(|fits| fits.chances_in(&groups, &predictor, frame, &monitor)).transpose()?;
+        let unchanged = || corrected(predictor.times_at(&predictor.fitted, frame), corrections);
+        let was = (!predictor.changes.is_empty()).then(unchanged);
         let prediction = |(row, rank): (usize, usize)| Prediction {
             predicted: if has_time(row) { predicted[row] } else { f64::NAN },
             rank,
@@ -111,19 +146,30 @@ impl Card {
                 .as_ref()
                 .filter(|_| has_time(row))
                 .map(|resampled| resampled.interval(row, predicted[row])),
-            p_best: resampled.as_ref().map(|resampled| resampled.win_chances[row]),
+            p_best: chances.as_ref().map(|chances| chances[row]),
             formula: formula[row],
             correction: corrections.map(|corrections| corrections[row].factor),
             p_fail: p_fail(row),
             excluded: excluded[row],
+            was: was.as_ref().map(|was| was[row]).filter(|&time| self.settings.loss.accepts(time)),
         };
         let rows = ranks.into_iter().enumerate().map(prediction).collect();
-        let mut warnings =
-            warnings::about(self, &predictor, &candidates, flags, &formula, corrections, resampled.as_ref());
+        let mut warnings = Vec::from_iter(self.edit_warning());
+        warnings.extend(warnings::unused_flags(&predictor.model, unused_mappings));
+        warnings.extend(change_warnings::about(self, &predictor));
+        warnings.extend(warnings::about(
+            self,
+            &predictor,
+            &candidates,
+            outside,
+            &formula,
+            corrections,
+            resampled.as_ref(),
+        ));
         warnings.extend(cannot_run::excluded(&candidates, &excluded, unpriced));
         let winners = groups.iter().map(|group| group[0]);
         warnings.extend(cannot_run::risky_winners(&candidates, winners.filter_map(|row| Some((row, p_fail(row)?)))));
-        Ok(Predictions { predictor, candidates, rows, top: None, warnings })
+        Ok(Predictions { predictor, candidates, rows, resampled, weights, top: None, warnings })
     }
 }
 
@@ -178,6 +224,11 @@ impl Predictions {
     /// The cells of the table's own columns, for every one of its rows.
     pub fn own_cells(&self) -> Result<TextColumns> {
         self.candidates.binding().cells()
+    }
+
+    /// The unit of the times.
+    pub fn unit(&self) -> &str {
+        self.predictor.model.unit()
     }
 
     /// How many rows the filter of [`Card::predict_where`] left out.

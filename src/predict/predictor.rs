@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::change::Changes;
 use crate::assess::estimate::Status;
 use crate::assess::resample::guess;
 use crate::card::fields::{Card, Uncertainty};
@@ -14,7 +15,7 @@ use crate::ingest::candidates::Candidates;
 use crate::model::coefficient::Coefficient;
 use crate::model::coefficient_name::CoefficientName;
 use crate::model::definition::Model;
-use crate::model::frame::{Frame, Level};
+use crate::model::frame::{Frame, Level, UNSEEN};
 use crate::model::lower::Lowered;
 use crate::progress::Monitor;
 use crate::settings::Loss;
@@ -31,6 +32,9 @@ pub(crate) struct Predictor {
     /// One for each of those levels, with the card's value or, for a level that it lacks, the prior.
     pub coefficients: Vec<Coefficient>,
     pub values: Vec<f64>,
+    /// The same before any `changes`.
+    pub fitted: Vec<f64>,
+    pub changes: Changes,
     /// A level that the card lacks is unexercised.
     pub statuses: Vec<Status>,
     /// Each coefficient's name in the card, whose levels may be in another letter case.
@@ -68,7 +72,7 @@ impl Predictor {
             statuses.push(known.map_or(Status::Unexercised, |(_, estimate)| estimate.status));
             card_names.push(known.map(|(name, _)| name.to_string()));
         }
-        Ok(Self { values, statuses, card_names, ..Self::unfitted(model, levels, coefficients) })
+        Ok(Self { fitted: values.clone(), values, statuses, card_names, ..Self::unfitted(model, levels, coefficients) })
     }
 
     /// A model before any run, with a coefficient for each of those that the levels give it.
@@ -78,12 +82,42 @@ impl Predictor {
             model: model.clone(),
             levels: levels.to_vec(),
             values: coefficients.iter().map(Coefficient::start).collect(),
+            fitted: coefficients.iter().map(Coefficient::start).collect(),
+            changes: Changes::default(),
             statuses: vec![Status::Unexercised; coefficients.len()],
             card_names: vec![None; coefficients.len()],
             coefficients,
             tape: Tape::compile(&lowered.graph, &[lowered.prediction]),
             factor: None,
         }
+    }
+
+    /// The same with some of the card's coefficients set.
+    pub(super) fn with_changes(mut self, card: &Card, changes: Changes) -> Result<Self> {
+        self.changes = changes;
+        self.values = self.changed_values(card, &self.fitted, |name| Some(card.coefficients[name].value))?;
+        Ok(self)
+    }
+
+    /// The `unchanged` values of one fit, after the changes. `in_fit` gives that fit's value of a name in the card.
+    pub(super) fn changed_values(
+        &self,
+        card: &Card,
+        unchanged: &[f64],
+        in_fit: impl Fn(&str) -> Option<f64>,
+    ) -> Result<Vec<f64>> {
+        let others = |written: &str| {
+            let wanted = card.model.coefficient_name(written)?;
+            in_fit(&card.named_estimates().find(|(name, _)| name.matches(&wanted))?.0.to_string())
+        };
+        let values = self.coefficients.iter().zip(unchanged);
+        values.map(|(coefficient, &own)| self.changes.value(&coefficient.name, own, &others)).collect()
+    }
+
+    /// The coefficients that are set, by index.
+    pub(super) fn changed(&self) -> impl Iterator<Item = usize> {
+        let is_set = |name: &CoefficientName| name.level.as_deref() != Some(UNSEEN) && self.changes.sets(name);
+        (0..self.coefficients.len()).filter(move |&index| is_set(&self.coefficients[index].name))
     }
 
     /// The time of every row.
@@ -135,10 +169,10 @@ impl Predictor {
         self.factor.is_some()
     }
 
-    /// The correction of every row, if the card has one.
+    /// The correction of every row, if the card has one. It is that of the unchanged chip, on which it was learned.
     pub fn corrections(&self, frame: &Frame) -> Option<Vec<Applied>> {
         let factor = self.factor.as_ref()?;
-        Some(factor.of_rows(&self.model, &self.values, frame, &(0..frame.rows).collect::<Vec<_>>()))
+        Some(factor.of_rows(&self.model, &self.fitted, frame, &(0..frame.rows).collect::<Vec<_>>()))
     }
 
     /// The formula's time for every row, with any coefficients.
@@ -181,7 +215,6 @@ impl Predictor {
     }
 
     /// Every row's time split by term.
-    #[cfg(feature = "report")]
     pub fn split(&self, frame: &Frame) -> Vec<(String, Vec<f64>)> {
         self.model.split(&self.values, frame)
     }

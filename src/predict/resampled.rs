@@ -16,27 +16,41 @@ use crate::stats;
 const JOB_ROWS: usize = 1024;
 
 pub(super) struct Resampled {
+    /// The coefficients of each fit, with any changes.
+    pub values: Vec<Vec<f64>>,
+    /// The same without them.
+    pub unchanged: Vec<Vec<f64>>,
+    corrections: Option<Vec<Applied>>,
     /// For each row, the log ratio that 95% of held-out runs like it are within.
     noise: Vec<f64>,
+    /// The part of that which like problems share, for a row within the measured ranges.
+    shared_noise: f64,
+    is_outside: Vec<bool>,
     /// Each row's central 95% of times over the fits, where some fit gives it a time.
     ranges: Vec<Option<[f64; 2]>>,
-    /// The chance that each row is the fastest of its group.
-    pub win_chances: Vec<f64>,
+    /// Each fit's scale of the winner noise, and the same where a correction fades.
+    scales: [Vec<f64>; 2],
 }
 
 impl Resampled {
-    /// `None` for a card that has no resampled fits.
+    /// `None` for a card that has no resampled fits. `outside` holds the rows beyond its measured ranges.
     pub fn new(
         card: &Card,
         predictor: &Predictor,
         frame: &Frame,
         corrections: Option<&[Applied]>,
-        groups: &[Vec<usize>],
+        outside: impl Iterator<Item = usize>,
         monitor: &Monitor,
     ) -> Result<Option<Self>> {
         monitor.check()?;
-        let fits = predictor.resampled_values(card);
-        let Some(uncertainty) = card.uncertainty.as_ref().filter(|_| !fits.is_empty()) else { return Ok(None) };
+        let unchanged = predictor.resampled_values(card);
+        let Some(uncertainty) = card.uncertainty.as_ref().filter(|_| !unchanged.is_empty()) else { return Ok(None) };
+        let changed = |(draw, values): (usize, &Vec<f64>)| {
+            let in_fit = |name: &str| uncertainty.resamples.get(name).map(|draws| draws[draw]);
+            // A change that has no value in one fit, as by dividing by zero, is taken as in the card's own.
+            predictor.changed_values(card, values, in_fit).unwrap_or_else(|_| predictor.values.clone())
+        };
+        let fits: Vec<_> = unchanged.iter().enumerate().map(changed).collect();
 
         let applied = |row: usize| corrections.map_or(Applied::NONE, |corrections| corrections[row]);
         let ranges_of = |rows: &[usize]| {
@@ -51,14 +65,43 @@ impl Resampled {
         let ranges = all.par_chunks(JOB_ROWS).map(ranges_of).collect::<Result<Vec<Vec<_>>>>()?.concat();
 
         // Held-out errors say nothing of a correction outside the runs, where its trees stay level.
-        let outside = |correction: &Correction| correction.noise_outside.max(correction.formula.noise);
-        let further = card.correction.as_ref().map_or(0.0, |own| (outside(own) - uncertainty.noise).max(0.0));
-        let noise = (0..frame.rows).map(|row| uncertainty.noise + applied(row).outside * further).collect();
+        let far_noise = |correction: &Correction| correction.noise_outside.max(correction.formula.noise);
+        let further = card.correction.as_ref().map_or(0.0, |own| (far_noise(own) - uncertainty.noise).max(0.0));
+        let mut is_outside = vec![false; frame.rows];
+        outside.for_each(|row| is_outside[row] = true);
         let formula = card.correction.as_ref().map(|correction| &correction.formula);
         let own = scales(&uncertainty.winner_noise, uncertainty.noise, fits.len());
         let faded = formula.map_or(own.clone(), |formula| scales(&formula.winner_noise, formula.noise, fits.len()));
-        let win_chances = win_chances([&own, &faded], predictor, &fits, frame, &applied, groups, monitor)?;
-        Ok(Some(Self { noise, ranges, win_chances }))
+        Ok(Some(Self {
+            noise: (0..frame.rows).map(|row| uncertainty.noise + applied(row).outside * further).collect(),
+            shared_noise: uncertainty.shared_noise.unwrap_or(f64::INFINITY),
+            corrections: corrections.map(<[_]>::to_vec),
+            scales: [own, faded],
+            values: fits,
+            unchanged,
+            is_outside,
+            ranges,
+        }))
+    }
+
+    /// For every row, the chance that it is the fastest of its own among `groups`.
+    pub fn chances_in(
+        &self,
+        groups: &[Vec<usize>],
+        predictor: &Predictor,
+        frame: &Frame,
+        monitor: &Monitor,
+    ) -> Result<Vec<f64>> {
+        let applied = |row: usize| self.corrections.as_ref().map_or(Applied::NONE, |corrections| corrections[row]);
+        win_chances([&self.scales[0], &self.scales[1]], predictor, &self.values, frame, &applied, groups, monitor)
+    }
+
+    /// The parts of a row's noise, in quadrature, that it shares with other rows and that are its own. Nothing shows
+    /// that errors cancel outside the measured ranges.
+    pub fn noise_parts(&self, row: usize) -> [f64; 2] {
+        let noise = self.noise[row];
+        let shared = if self.is_outside[row] { noise } else { self.shared_noise.clamp(0.0, noise.abs()) };
+        [shared, (noise * noise - shared * shared).sqrt()]
     }
 
     /// Half the width of a row's range, as a log ratio.
@@ -66,16 +109,21 @@ impl Resampled {
         self.ranges[row].map_or(0.0, |[low, high]| 0.5 * libm::log(high / low))
     }
 
-    /// The range that 95% of new runs fall in. Each side adds the noise, in quadrature, to the fits'
-    /// own extent on that side, which may be much wider than on the other.
+    /// The range that 95% of new runs fall in.
     pub fn interval(&self, row: usize, predicted: f64) -> [f64; 2] {
-        let [low, high] = self.ranges[row].unwrap_or([predicted; 2]);
-        let with_noise = |ratio: f64| libm::exp(libm::hypot(self.noise[row], libm::log(ratio).max(0.0)));
-        [predicted / with_noise(predicted / low), predicted * with_noise(high / predicted)]
+        widened(predicted, self.ranges[row], self.noise[row])
     }
 }
 
-fn central_range(times: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
+/// Each side adds the `noise`, in quadrature, to the fits' own extent on that side, which may be much wider than on
+/// the other.
+pub(super) fn widened(predicted: f64, range: Option<[f64; 2]>, noise: f64) -> [f64; 2] {
+    let [low, high] = range.unwrap_or([predicted; 2]);
+    let with_noise = |ratio: f64| libm::exp(libm::hypot(noise, libm::log(ratio).max(0.0)));
+    [predicted / with_noise(predicted / low), predicted * with_noise(high / predicted)]
+}
+
+pub(super) fn central_range(times: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
     let mut times: Vec<_> = times.filter(|time| time.is_normal() && *time > 0.0).collect();
     Some([stats::quantile(&mut times, 0.025)?, stats::quantile(&mut times, 0.975)?])
 }
@@ -86,7 +134,7 @@ mod tests {
     use crate::fit::testing::assert_close;
 
     fn interval(noise: f64, range: Option<[f64; 2]>) -> [f64; 2] {
-        Resampled { noise: vec![noise], ranges: vec![range], win_chances: Vec::new() }.interval(0, 10.0)
+        widened(10.0, range, noise)
     }
 
     #[test]

@@ -50,11 +50,7 @@ impl Predictions {
         let (positions, rows): (Vec<_>, Vec<_>) =
             listed.into_iter().map(|(at, row)| (at, row.filter(has_time))).unzip();
 
-        let mut added = Vec::<(String, AddedColumn)>::new();
-        for (name, column) in self.added_columns(&rows, terms) {
-            let is_taken = added.iter().any(|(earlier, _)| earlier == name);
-            added.push((if is_taken { format!("{name}_term") } else { name.to_owned() }, column));
-        }
+        let added = self.added_columns(&rows, terms);
         let binding = candidates.binding();
         PredictedTable {
             own_names: binding.header.names.iter().map(|name| own_name(name.clone(), &added)).collect(),
@@ -65,7 +61,7 @@ impl Predictions {
     }
 
     /// `rows` are indices into [`Predictions::rows`], for those that have a prediction.
-    fn added_columns(&self, rows: &[Option<usize>], terms: bool) -> Vec<(&str, AddedColumn)> {
+    fn added_columns(&self, rows: &[Option<usize>], terms: bool) -> Vec<(String, AddedColumn)> {
         let numbers = |of: &dyn Fn(usize) -> Option<f64>| {
             AddedColumn::Numbers(rows.iter().map(|row| row.and_then(of).unwrap_or(f64::NAN)).collect())
         };
@@ -89,11 +85,22 @@ impl Predictions {
             columns.push(("formula", figures(|row| Some(row.formula))));
             columns.push(("correction", figures(|row| row.correction)));
         }
-        if terms {
-            columns.extend(self.terms().into_iter().map(|(name, values)| (name, numbers(&|row| Some(values[row])))));
-        }
+        let place_of_terms = columns.len();
         if self.rows().iter().any(|row| row.p_fail.is_some()) {
             columns.push(("p_fail", figures(|row| row.p_fail)));
+        }
+        if !self.predictor.changes.is_empty() {
+            columns.push(("was", figures(|row| row.was)));
+            columns.push(("speedup", figures(|row| Some(row.was? / row.predicted))));
+        }
+        let taken: Vec<_> = columns.iter().map(|&(name, _)| name).collect();
+        let term = |(name, values): (&str, Vec<f64>)| {
+            let name = if taken.contains(&name) { format!("{name}_term") } else { name.to_owned() };
+            (name, numbers(&|row| Some(values[row])))
+        };
+        let mut columns: Vec<_> = columns.into_iter().map(|(name, column)| (name.to_owned(), column)).collect();
+        if terms {
+            columns.splice(place_of_terms..place_of_terms, self.terms().into_iter().map(term));
         }
         columns
     }

@@ -10,7 +10,6 @@ use crate::assess::finding::{Finding, Words};
 use crate::card::fields::{Card, Measured};
 use crate::correct::factor::Applied;
 use crate::ingest::candidates::Candidates;
-use crate::ingest::manifest::Manifest;
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, Level};
 use crate::runs::dropped::DropReason;
@@ -20,22 +19,20 @@ use crate::text::{self, counted, figure, first_few};
 const NOTABLE_SHARE: f64 = 0.05;
 
 /// Columns or coefficients by name, each with the rows that it concerns.
-type Causes = Vec<(String, Vec<usize>)>;
+pub(super) type Causes = Vec<(String, Vec<usize>)>;
 
+/// `columns` are those that are [`out_of_range`].
 pub(super) fn about(
     card: &Card,
     predictor: &Predictor,
     candidates: &Candidates,
-    flags: &Manifest,
+    columns: Causes,
     formula: &[f64],
     corrections: Option<&[Applied]>,
     resampled: Option<&Resampled>,
 ) -> Vec<Finding> {
-    let columns = out_of_range(card, &predictor.model, &candidates.frame);
     let coefficients = undetermined(predictor, &candidates.frame, formula, resampled);
-    let mut warnings = Vec::from_iter(card.edit_warning());
-    warnings.extend(unused_flags(&predictor.model, candidates.bound.unused_mappings(flags.columns.keys())));
-    warnings.extend(skipped_remarks(candidates));
+    let mut warnings = Vec::from_iter(skipped_remarks(candidates));
     if !columns.is_empty() {
         let (count, causes, places) = worded(candidates, &columns, |name| match &card.ranges[name] {
             Measured::Range([least, most]) => {
@@ -84,7 +81,9 @@ pub(crate) fn unused_columns(model: &Model, columns: &[String]) -> Words {
         model.coefficient_name(name).is_some_and(|name| model.file.coefficients.contains_key(&name.family))
     };
     let remedy = if let Some(name) = columns.iter().find(is_coefficient) {
-        format!("`{name}` is a coefficient, not a column; `calibrate fit --fix` holds one at a value.")
+        format!(
+            "`{name}` is a coefficient, not a column; `predict --set` changes one, and `calibrate fit --fix` holds one at a value."
+        )
     } else if let Some(name) = columns.iter().find(|name| model.column(name).is_some()) {
         format!("The expression for `{name}` reads a column that the table lacks; check its spelling.")
     } else {
@@ -120,7 +119,7 @@ fn worded<'c, D: Fn(&str) -> String>(
     (counted(rows.len(), "row"), listed, rows.into_iter().map(|row| candidates.place(row)))
 }
 
-fn out_of_range(card: &Card, model: &Model, frame: &Frame) -> Causes {
+pub(super) fn out_of_range(card: &Card, model: &Model, frame: &Frame) -> Causes {
     let rows_outside = |column: usize, measured: &Measured| -> Vec<_> {
         let (values, rows) = (&frame.values[column], 0..frame.rows);
         match measured {
@@ -154,5 +153,6 @@ fn undetermined(predictor: &Predictor, frame: &Frame, predicted: &[f64], resampl
         (predictor.coefficients[index].name.to_string(), (0..frame.rows).filter(depends).collect::<Vec<_>>())
     };
     let open = predictor.statuses.iter().enumerate().filter(|(_, status)| !status.is_determined());
+    let open = open.filter(|&(index, _)| !predictor.changes.fixes(&predictor.coefficients[index].name));
     open.map(dependent_rows).filter(|(_, rows)| !rows.is_empty()).collect()
 }

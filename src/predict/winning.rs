@@ -10,7 +10,7 @@ use crate::assess::score::ranking_key;
 use crate::assess::winner_noise::{WinnerNoise, odds};
 use crate::correct::factor::Applied;
 use crate::error::Result;
-use crate::model::frame::{Frame, hash_of};
+use crate::model::frame::Frame;
 use crate::progress::Monitor;
 use crate::stats;
 
@@ -28,11 +28,9 @@ pub(super) fn win_chances(
     groups: &[Vec<usize>],
     monitor: &Monitor,
 ) -> Result<Vec<f64>> {
-    let columns: Vec<_> = (0..frame.values.len()).collect();
-    let identity = |row: usize| hash_of(&columns, |column| frame.values[column][row]);
     let mut chances = vec![0.0; frame.rows];
     let of_batch = |batch: &[Vec<usize>]| {
-        let contests = Contests::new(batch, identity);
+        let contests = Contests::new(batch, |row| frame.identity(row));
         let mut totals = vec![0.0; contests.rows.len()];
         let faded = |group: &Range<usize>| {
             stats::mean(contests.rows[group.clone()].iter().map(|&row| 1.0 - applied(row).strength))

@@ -1,7 +1,7 @@
 //! A row's labels. A frame holds only hashes of its key columns, so the input is asked for their text.
 
 use super::origin::Origin;
-use crate::model::column::ColumnKind;
+use crate::model::column::{ColumnKind, level_value};
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
 use crate::text;
@@ -44,6 +44,31 @@ impl<'i> Labels<'i> {
         let values = columns.iter().map(|&column| (&model.columns[column].name, self.value(row, origin, column)));
         let pairs = values.filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!("{name}={value}"));
         pairs.collect::<Vec<_>>().join(" ")
+    }
+
+    /// The row's `id`, where that is words. A bare number says nothing without its column's name.
+    pub fn label(&mut self, row: usize, origin: Origin) -> Option<String> {
+        let id = &self.model.id;
+        let is_word = |&column: &usize| level_value(self.value(row, origin, column).as_bytes()).is_nan();
+        if id.iter().all(is_word) { self.id(row, origin) } else { None }
+    }
+
+    /// The [`Labels::keys`] among `columns` in which the row differs from some of its `group`. Where the model has no
+    /// groups, that is all of them.
+    pub fn choices(
+        &mut self,
+        row: usize,
+        origin: Origin,
+        columns: &[usize],
+        group: impl Iterator<Item = usize> + Clone,
+    ) -> Option<String> {
+        let differs = |&column: &usize| {
+            let cell = |row: usize| self.frame.values[column][row].to_bits();
+            self.model.group.is_empty() || group.clone().any(|other| cell(other) != cell(row))
+        };
+        let differing: Vec<_> = columns.iter().copied().filter(differs).collect();
+        let shown = if differing.is_empty() { columns } else { &differing };
+        Some(self.keys(row, origin, shown)).filter(|keys| !keys.is_empty())
     }
 
     /// The row's `id` columns, where it has any.

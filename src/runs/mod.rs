@@ -4,6 +4,7 @@
 pub(crate) mod array;
 pub(crate) mod chunk;
 pub(crate) mod columns;
+pub(crate) mod distinguishing;
 pub(crate) mod dropped;
 pub(crate) mod failed;
 pub(crate) mod fit_input;

@@ -46,6 +46,10 @@ impl RunSet {
         self.group_starts[group] as usize..self.group_starts[group + 1] as usize
     }
 
+    pub fn group_of(&self, run: usize) -> usize {
+        self.group_starts.partition_point(|&start| start as usize <= run) - 1
+    }
+
     pub fn problem_count(&self) -> usize {
         self.problems.iter().max().map_or(0, |&last| last as usize + 1)
     }
@@ -87,12 +91,9 @@ impl RunSet {
 
     /// The given runs alone, which are in ascending order. It keeps the whole set's digest and problem numbers.
     pub fn only(&self, runs: &[usize]) -> Self {
-        let group_of = |run: usize| self.group_starts.partition_point(|&start| start as usize <= run) - 1;
-        let pick = |values: &Vec<f64>| runs.iter().map(|&run| values[run]).collect();
-        let values = self.frame.values.iter().map(pick).collect();
         let mut kept = Self {
-            frame: Frame { values, levels: self.frame.levels.clone(), rows: runs.len() },
-            times: pick(&self.times),
+            frame: self.frame.of_rows(runs),
+            times: runs.iter().map(|&run| self.times[run]).collect(),
             group_starts: vec![0],
             problems: Vec::new(),
             repeats: Vec::new(),
@@ -101,13 +102,13 @@ impl RunSet {
             digest: self.digest.clone(),
             names: self.names.clone(),
         };
-        for group in runs.chunk_by(|&a, &b| group_of(a) == group_of(b)) {
+        for group in runs.chunk_by(|&a, &b| self.group_of(a) == self.group_of(b)) {
             for &run in group {
                 let first = kept.repeats.len() as u32;
                 kept.repeats.extend(self.repeats(run));
                 kept.repeat_ranges.push(first..kept.repeats.len() as u32);
             }
-            kept.problems.push(self.problems[group_of(group[0])]);
+            kept.problems.push(self.problems[self.group_of(group[0])]);
             kept.group_starts.push(kept.repeat_ranges.len() as u32);
         }
         kept

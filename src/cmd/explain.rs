@@ -1,0 +1,32 @@
+use calibrate::Result;
+
+use super::asking::{self, Asking};
+use super::input::Mapping;
+use super::outcome::Outcome;
+use super::output;
+
+/// Set each group's winner against its runner-up, term by term, and say how sure the choice is
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  calibrate explain fits/ttsim-wormhole.json candidates.csv --where 'mt == 64'")]
+pub struct Explain {
+    #[command(flatten)]
+    asking: Asking,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    mapping: Mapping,
+}
+
+impl Explain {
+    pub fn run(self) -> Result<Outcome> {
+        let (card, predictions) = self.asking.ask(self.mapping, None)?;
+        let explanation = predictions.explain(&())?;
+        match self.json {
+            true => output::json(&explanation)?,
+            false => output::print(&explanation.to_string())?,
+        }
+        asking::warn(&card, &predictions);
+        Ok(Outcome::Success)
+    }
+}

@@ -1,0 +1,79 @@
+//! The rows that compete in each group, and their names.
+
+use serde::Serialize;
+
+use super::predictions::Predictions;
+use crate::runs::distinguishing::{distinguishing_columns, shared_columns};
+use crate::runs::labels::Labels;
+
+/// A row of a table, for a person to find.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct NamedRow {
+    /// Its label, or else the values that set it apart in its group.
+    pub name: String,
+    /// Its line in a file, or its position among typed columns.
+    pub line: u64,
+    /// Its index in [`Predictions::rows`].
+    #[serde(skip)]
+    pub index: usize,
+}
+
+impl Predictions {
+    /// The rows of each piece of work, of which one is to run. A model with no groups has no alternatives.
+    pub(super) fn workloads(&self) -> Vec<Vec<usize>> {
+        match self.predictor.model.group.is_empty() {
+            true => (0..self.rows.len()).map(|row| vec![row]).collect(),
+            false => self.candidates.grouped(),
+        }
+    }
+
+    /// Those of `rows` that may win and have the least `time`.
+    pub(super) fn leaders(&self, rows: &[usize], time: impl Fn(usize) -> f64) -> Vec<usize> {
+        let eligible = rows.iter().copied().filter(|&row| self.rows[row].excluded.is_none());
+        let least = eligible.clone().map(&time).fold(f64::INFINITY, f64::min);
+        eligible.filter(|&row| time(row) == least).collect()
+    }
+
+    pub(super) fn namer(&self) -> RowNamer<'_> {
+        let (model, order) = (&self.predictor.model, self.candidates.grouped().concat());
+        let distinguishing = distinguishing_columns(model, &self.candidates.frame, |at| order[at]);
+        RowNamer { predictions: self, labels: self.candidates.labels(model), distinguishing }
+    }
+}
+
+pub(super) struct RowNamer<'p> {
+    predictions: &'p Predictions,
+    labels: Labels<'p>,
+    distinguishing: Vec<usize>,
+}
+
+impl RowNamer<'_> {
+    pub fn row(&mut self, row: usize, group: &[usize]) -> NamedRow {
+        let candidates = &self.predictions.candidates;
+        let origin = candidates.origins[row];
+        let label = self.labels.label(row, origin);
+        let name = label.or_else(|| self.labels.choices(row, origin, &self.distinguishing, group.iter().copied()));
+        NamedRow {
+            name: name.unwrap_or_else(|| candidates.place(row)),
+            line: candidates.bound.of(origin).table.line_at(origin.position),
+            index: row,
+        }
+    }
+
+    /// The keys of a row's group; empty where the model has none.
+    pub fn group(&mut self, row: usize) -> String {
+        self.labels.keys(row, self.predictions.candidates.origins[row], &self.predictions.predictor.model.group)
+    }
+
+    /// One of [`Predictions::workloads`].
+    pub fn workload(&mut self, rows: &[usize]) -> String {
+        let (model, row) = (&self.predictions.predictor.model, rows[0]);
+        let keys = self.labels.keys(row, self.predictions.candidates.origins[row], shared_columns(model));
+        match (model.group.is_empty(), keys.is_empty()) {
+            (true, true) => self.row(row, rows).name,
+            (true, false) => format!("{} ({keys})", self.row(row, rows).name),
+            (false, _) => keys,
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! What a caller asks of a card, beyond the time of each row.
+
+/// What [`Card::ask`](crate::Card::ask) is to do with a table. The default prices every row as the card stands.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Question {
+    /// Prices and ranks only the rows for which this holds.
+    pub filter: Option<String>,
+    /// Coefficients to change, each with an expression over the card's own: `("bandwidth", "2 * bandwidth")`.
+    pub set: Vec<(String, String)>,
+    /// The column that says how many times each group counts in [`Predictions::total`](crate::Predictions::total).
+    pub weight: Option<String>,
+}

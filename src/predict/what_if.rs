@@ -1,0 +1,123 @@
+//! What changed coefficients do to each group's time and winner.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::contest::NamedRow;
+use super::predictions::Predictions;
+use crate::text::{self, counted, figure};
+
+/// The effect of [`Question::set`](crate::Question::set). It prints as a table.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct WhatIf {
+    /// The coefficients that were set.
+    pub set: Vec<SetCoefficient>,
+    /// The unit of the times.
+    pub unit: String,
+    /// Each group that has a winner, or each row where the model has no groups. Those whose winner changed come first,
+    /// and then the largest changes.
+    pub groups: Vec<Gain>,
+}
+
+/// A coefficient that was set.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SetCoefficient {
+    /// Its name.
+    pub name: String,
+    /// Its value in the card.
+    pub was: f64,
+    /// Its new value.
+    pub value: f64,
+}
+
+/// A group's best time, before and after.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Gain {
+    /// The group's keys.
+    pub group: String,
+    /// The time of its winner on the unchanged chip.
+    pub was: f64,
+    /// The time of its winner now.
+    pub predicted: f64,
+    /// `was / predicted`.
+    pub speedup: f64,
+    /// Its winner now.
+    pub winner: NamedRow,
+    /// The winner that this displaced, if it is another row.
+    pub old_winner: Option<NamedRow>,
+}
+
+impl Predictions {
+    /// Each group's gain; `None` where no coefficient was set.
+    pub fn what_if(&self) -> Option<WhatIf> {
+        let set: Vec<_> = self.predictor.changed().collect();
+        if set.is_empty() {
+            return None;
+        }
+        let (was, now) = (|row: usize| self.rows[row].was.unwrap_or(f64::NAN), |row: usize| self.rows[row].predicted);
+        let mut namer = self.namer();
+        let gain = |rows: &Vec<usize>| {
+            let (old, new) = (self.leaders(rows, was), self.leaders(rows, now));
+            let kept = new.iter().copied().find(|&row| Some(was(row)) == old.first().map(|&old| was(old)));
+            let (old, new) = (kept.unwrap_or(*old.first()?), kept.unwrap_or(*new.first()?));
+            Some(Gain {
+                group: namer.workload(rows),
+                was: was(old),
+                predicted: now(new),
+                speedup: was(old) / now(new),
+                winner: namer.row(new, rows),
+                old_winner: kept.is_none().then(|| namer.row(old, rows)),
+            })
+        };
+        let mut groups: Vec<_> = self.workloads().iter().filter_map(gain).collect();
+        let size = |gain: &Gain| gain.speedup.max(1.0 / gain.speedup);
+        groups.sort_by(|a, b| b.old_winner.is_some().cmp(&a.old_winner.is_some()).then(size(b).total_cmp(&size(a))));
+        let described = |index: usize| SetCoefficient {
+            name: self.predictor.coefficients[index].name.to_string(),
+            was: self.predictor.fitted[index],
+            value: self.predictor.values[index],
+        };
+        Some(WhatIf { set: set.into_iter().map(described).collect(), unit: self.unit().to_owned(), groups })
+    }
+}
+
+impl WhatIf {
+    /// What it prints, with a line for only the first `most` groups.
+    pub fn summary(&self, most: usize) -> String {
+        let set =
+            self.set.iter().map(|set| format!("`{}` from {} to {}", set.name, figure(set.was), figure(set.value)));
+        let mut lines = vec![format!("Set {}.", text::list(set, 16))];
+        let speedups = || self.groups.iter().map(|gain| gain.speedup);
+        if let Some((least, greatest)) = speedups().reduce(f64::min).zip(speedups().reduce(f64::max)) {
+            let changed = self.groups.iter().filter(|gain| gain.old_winner.is_some()).count();
+            let count = counted(self.groups.len(), "problem");
+            lines.push(format!(
+                "Speedups are from {least:.3} to {greatest:.3}. The winner changes in {changed} of {count}."
+            ));
+        }
+        let row = |gain: &Gain| {
+            let speedup = format!("{:.3}", gain.speedup);
+            [format!("  {}", gain.group), figure(gain.was), figure(gain.predicted), speedup]
+        };
+        let header = ["  problem".to_owned(), format!("was ({})", self.unit), "now".to_owned(), "speedup".to_owned()];
+        let shown = &self.groups[..self.groups.len().min(most)];
+        let table = text::table(std::iter::once(header).chain(shown.iter().map(row)), 1);
+        for (line, gain) in table.lines().zip(std::iter::once(None).chain(shown.iter().map(Some))) {
+            lines.push(line.to_owned());
+            let change = gain.and_then(|gain| Some((&gain.winner, gain.old_winner.as_ref()?)));
+            lines.extend(change.map(|(new, old)| format!("      {} now wins, in place of {}", new.name, old.name)));
+        }
+        lines.extend((self.groups.len() > most).then(|| format!("  and {} more", self.groups.len() - most)));
+        lines.join("\n")
+    }
+}
+
+impl fmt::Display for WhatIf {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.summary(usize::MAX))
+    }
+}
