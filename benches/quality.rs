@@ -6,8 +6,12 @@
 //! `PYTHON` names an interpreter that has
 //! `benches/requirements.txt`, and `CALIBRATE_CORPUS` the folder of the timings that are not shipped.
 
+#[path = "../tests/support/folds.rs"]
+mod folds;
 #[path = "../tests/support/suite.rs"]
 mod suite;
+#[path = "../tests/support/totals.rs"]
+mod totals;
 #[path = "../tests/support/winners.rs"]
 mod winners;
 
@@ -82,7 +86,7 @@ fn print_outcomes(all: &[(String, Outcomes)]) {
     println!(
         "\n| Card | In the interval | `p_best` | Rows | Mean `p_best` | Share that won |\n|---|---|---|---|---|---|"
     );
-    for (name, Outcomes { bands, covered }) in all {
+    for (name, Outcomes { bands, covered, .. }) in all {
         for (index, band) in bands.iter().enumerate().filter(|(_, band)| band.rows > 0) {
             let start = index.checked_sub(1).map_or(0.0, |below| BANDS[below]);
             let [expected, won] = [band.expected, band.won].map(|sum| sum / band.rows as f64);

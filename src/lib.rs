@@ -124,3 +124,8 @@ pub use settings::{FitOptions, Loss, Settings};
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]
 struct LibraryPage;
+
+/// And those of its page on asking a card.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/asking.md")]
+struct AskingPage;

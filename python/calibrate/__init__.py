@@ -9,6 +9,7 @@ named as the command's flags are, but `--from` is `start_from`. Bad input raises
 """
 
 from . import records
+from ._answers import Explanation, Total, WhatIf
 from ._card import Card
 from ._commands import check, diff, export, fit, models, propose, suggest
 from ._errors import CalibrateWarning, Error
@@ -27,11 +28,14 @@ __all__ = [
     "Card",
     "Diff",
     "Error",
+    "Explanation",
     "GateFailed",
     "Proposal",
     "RayExecutor",
     "Report",
     "Search",
+    "Total",
+    "WhatIf",
     "__version__",
     "check",
     "diff",

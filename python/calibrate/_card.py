@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native, records
+from ._answers import Explanation, Total, WhatIf
 from ._call import Call, warn_of
 from ._display import card_html, scores_of
 from ._errors import Error, warn
-from ._options import MappingOptions, PathLike, PredictOptions, ReadingOptions, count, path_of
-from ._record import decode
+from ._options import Expressions, MappingOptions, PathLike, PredictOptions, ReadingOptions, assignments, count, path_of
+from ._record import R, decode
 from ._report import Report
 from ._tables import Added, TableLike, is_path, of_cells, table_of
 from ._wording import in_python
@@ -103,6 +105,9 @@ class Card(records.CardFields):
         best: bool = False,
         top: int | None = None,
         terms: bool = False,
+        set: Expressions | None = None,
+        total: bool = False,
+        weight: str | None = None,
         no_correction: bool = False,
         **options: Unpack[PredictOptions],
     ) -> Any:
@@ -110,19 +115,76 @@ class Card(records.CardFields):
 
         `best` keeps each group's winner, and `top` its fastest few. `terms` adds a column for every term. A path gives
         a dict of arrays. Findings, such as rows outside the measured range, are warnings.
+
+        `set={"bandwidth": "2 * bandwidth"}` changes coefficients, and adds `was` and `speedup`; `what_if` gives each
+        group's gain. With `total=True` it returns `total(rows, weight=weight)` in place of a table.
         """
+        if total and (terms or top is not None):
+            raise Error("`total=True` gives no table, so `top=` and `terms=` have no use", "Leave them out.")
+        if total:
+            return self.total(rows, weight=weight, set=set, no_correction=no_correction, **options)
+        if weight is not None:
+            raise Error("`weight=` applies only to a total", "Add `total=True`.")
         if best and top is not None:
             raise Error("`best=` and `top=` are both given", "Give one; `best=True` is `top=1`.")
         kept = 1 if best else None if top is None else count("top", top)
         card = (self.without_correction() if no_correction else self)._handle
         with Call("predict", options, PredictOptions) as call:
-            found = card.predict(call.rows("rows", rows), call.reading(), kept, bool(terms), call)
+            changes = assignments("set", set)
+            found = card.predict(call.rows("rows", rows), call.reading(), changes, (kept, bool(terms)), call)
         names, cells, kept_rows, added, findings, filtered = found
-        warn_of(findings)
-        if filtered:
-            warn(f"`where=` left out {filtered} of the rows.")
+        _warn_of_rows(findings, filtered)
         table = call.tables["rows"] if cells is None else of_cells("rows", cells)
         return table.take(kept_rows, names, {name: _added(values) for name, values in added})
+
+    def what_if(
+        self, rows: TableLike, set: Expressions, *, no_correction: bool = False, **options: Unpack[PredictOptions]
+    ) -> WhatIf:
+        """Each group's gain, and the winners that change, with the coefficients in `set` changed and no others."""
+        changes = assignments("set", set)
+        if not changes:
+            raise Error("`set=` is empty", 'Give a dict, such as {"bandwidth": "2 * bandwidth"}.')
+        return self._answer(WhatIf, _native.what_if, rows, no_correction, options, changes)
+
+    def explain(
+        self,
+        rows: TableLike,
+        *,
+        set: Expressions | None = None,
+        no_correction: bool = False,
+        **options: Unpack[PredictOptions],
+    ) -> Explanation:
+        """Each group's winner against its runner-up, term by term, with how sure the choice is."""
+        return self._answer(Explanation, _native.explain, rows, no_correction, options, assignments("set", set))
+
+    def total(
+        self,
+        rows: TableLike,
+        *,
+        weight: str | None = None,
+        set: Expressions | None = None,
+        no_correction: bool = False,
+        **options: Unpack[PredictOptions],
+    ) -> Total:
+        """The sum over each group's winner, times its cell in the column `weight`, with a 95% interval."""
+        if not isinstance(weight, str | None):
+            raise Error(f"`weight=` is a `{type(weight).__name__}`", "Give the name of a column of the table.")
+        return self._answer(Total, _native.total, rows, no_correction, options, assignments("set", set), weight)
+
+    def _answer(
+        self,
+        record: type[R],
+        ask: Callable[..., tuple[str, str, int]],
+        rows: TableLike,
+        no_correction: bool,
+        options: PredictOptions,
+        *question: object,
+    ) -> R:
+        card = (self.without_correction() if no_correction else self)._handle
+        with Call(ask.__name__, options, PredictOptions) as call:
+            fields, findings, filtered = ask(card, call.rows("rows", rows), call.reading(), *question, call)
+        _warn_of_rows(findings, filtered)
+        return decode(record, json.loads(fields))
 
     def without_correction(self) -> Card:
         """The card of the formula alone, with the formula's own scores and verdict."""
@@ -175,6 +237,12 @@ class Card(records.CardFields):
         return card_html(
             self, self.drafted_formula, self.report().plots["residuals"] if self._handle.has_runs else None
         )
+
+
+def _warn_of_rows(findings: str, filtered: int) -> None:
+    warn_of(findings)
+    if filtered:
+        warn(f"`where=` left out {filtered} of the rows.")
 
 
 def _added(values: NDArray[Any] | tuple[NDArray[np.int32], list[str]]) -> Added:

@@ -202,6 +202,18 @@ def _manifest_entry(name: str, value: Any) -> dict[str, Any]:
     return {"gate": {key: value}} if key in GateOptions.__annotations__ else {key: value}
 
 
+def assignments(name: str, given: Expressions | None) -> list[tuple[str, str]]:
+    """Names and their expressions, from a dict or as the flag has them."""
+    if given is None:
+        return []
+    texts = given if isinstance(given, list | tuple) else [given]
+    pairs = list(given.items() if isinstance(given, Mapping) else (_assignment(name, text) for text in texts))
+    for key, value in pairs:
+        if not isinstance(value, str | numbers.Real):
+            raise Error(f"`{name}=` has {value!r} for `{key}`", "Give a number, or an expression as text.")
+    return [(str(key), value if isinstance(value, str) else repr(float(value))) for key, value in pairs]
+
+
 def _assignment(keyword: str, text: object) -> tuple[str, str | float]:
     """Reads `name=value`, as the flag has it."""
     name, sign, value = str(text).partition("=")
@@ -210,7 +222,7 @@ def _assignment(keyword: str, text: object) -> tuple[str, str | float]:
             return name.strip(), float(value) if keyword == "fix" else value.strip()
     except ValueError:
         pass
-    example = '{"flops": 1e13}' if keyword == "fix" else '{"seconds": "ms * 1e-3"}'
+    example = '{"flops": 1e13}' if keyword in ("fix", "set") else '{"seconds": "ms * 1e-3"}'
     raise Error(f"`{keyword}=` has {text!r}", f"Give a dict, such as {example}.")
 
 

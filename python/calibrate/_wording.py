@@ -7,7 +7,7 @@ from collections.abc import Callable
 # Only these are replaced, since a message may quote a cell that looks like a flag.
 _FLAGS = (
     "allow|budget|column|decimal|fix|from|header|ignore|jobs|max-error|max-regret|max-terms|measured|model|on"
-    "|prior-weight|rank-weight|resamples|rows|runs|splits|starts|threads|tie|top|where"
+    "|prior-weight|rank-weight|resamples|rows|runs|splits|starts|threads|tie|top|weight|where"
 )
 _RENAMED = {"from": "start_from", "column": "columns", "rows": "rows_at"}
 
@@ -39,6 +39,8 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"another `calibrate measure` is using", "another `Search` or `measure` is using"),
     (r"Wait for it, or give this one", "`close()` that search, or wait for it to end, or give this one"),
     (r"\brows row (?=\d)", "row "),
+    (r"`predict --set`", "`set=`"),
+    (r"as from `--quick`", "as from `quick=True`"),
     (r"`calibrate fit --fix`", "`fix=`"),
     (r"`calibrate (fit|measure|propose|suggest)`", r"`calibrate.\1`"),
     (r"Build or install calibrate with `--features \S+`", "Read it with pandas, polars or pyarrow, and give that"),

@@ -12,6 +12,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
+use crate::asking::{self, Set};
 use crate::fault;
 use crate::reading::Reading;
 use crate::table::Rows;
@@ -155,14 +156,13 @@ impl Card {
         py: Python<'py>,
         rows: Rows,
         reading: &Reading,
-        top: Option<NonZeroUsize>,
-        terms: bool,
+        set: Set,
+        shown: (Option<NonZeroUsize>, bool),
         call: Call,
     ) -> PyResult<Predicted<'py>> {
+        let (top, terms) = shown;
         let (table, cells, findings, filtered) = call.run(py, |watch| {
-            let mut flags = reading.flags.clone();
-            let filter = flags.filter.take();
-            let mut predictions = self.card().predict_where(&rows.table()?, &flags, filter.as_deref(), watch)?;
+            let mut predictions = asking::ask(self, &rows, reading, (set, None), watch)?;
             top.inspect(|&count| predictions.keep_top(count));
             let cells = rows.path().map(|_| predictions.own_cells()).transpose()?;
             Ok((predictions.table(false, terms), cells, fault::findings(&predictions.warnings), predictions.filtered()))

@@ -1,5 +1,6 @@
 //! The native module of the Python package. It converts values and waits; the library does the work.
 
+mod asking;
 mod card;
 mod commands;
 mod fault;
@@ -14,6 +15,8 @@ use pyo3::prelude::*;
 mod _native {
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use super::asking::{explain, total, what_if};
     #[pymodule_export]
     use super::card::Card;
     #[pymodule_export]

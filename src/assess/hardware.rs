@@ -14,7 +14,7 @@ use crate::quantities::hardware::{Fact, MatrixRate, PerCycle, Provenance, Stream
 use crate::text::{counted, figure, percent};
 
 /// A figure's term must limit this many runs, which is to give over half of their time.
-pub(super) const LEAST_RUNS: usize = 3;
+pub(crate) const LEAST_RUNS: usize = 3;
 /// And its interval must be within this fraction of it.
 pub(super) const WIDEST: f64 = 0.15;
 

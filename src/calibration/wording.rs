@@ -6,7 +6,7 @@ use super::{quality_wording, reading};
 use crate::assess::detail::{FindingDetail, FlatSweep, SuspectRow};
 use crate::assess::estimate::Estimate;
 use crate::assess::finding::{Finding, Words};
-use crate::assess::hardware::{Figure, MODEL_MISSES};
+use crate::assess::hardware::{Figure, LEAST_RUNS, MODEL_MISSES};
 use crate::assess::time_limit::TimeLimit;
 use crate::ingest::dataset::DataSet;
 use crate::model::coefficient::Coefficient;
@@ -160,7 +160,7 @@ impl Wording<'_> {
             FindingDetail::Unexercised { coefficients } => Words::new(
                 "No run depends on some coefficients, so they stay at their priors",
                 text::list(coefficients.iter().map(|name| format!("`{name}`")), MOST_COEFFICIENTS),
-                format!("Runs that exercise {} would settle them.", self.their_terms(coefficients)),
+                format!("Runs {} would settle them.", self.that_exercise(coefficients)),
             ),
             FindingDetail::FormulaMisses { scores } => quality_wording::formula_misses(scores),
             FindingDetail::NoCorrection { corrected, formula } => {
@@ -190,16 +190,26 @@ impl Wording<'_> {
         }
     }
 
+    /// The start of a sentence about some measurements. It counts runs, as the scores do.
+    fn suspects_are(&self, rows: &[SuspectRow]) -> String {
+        let (all, runs) = (self.data.runs(), one_for_each_run(rows));
+        let repeats: usize = runs.iter().map(|row| all.repeats(row.run).len()).sum();
+        let count = format!("{} of {}", runs.len(), counted(all.len(), "run"));
+        match (rows.len() < repeats, runs.len() == 1) {
+            (true, true) => format!("{count} has a repeat that is"),
+            (true, false) => format!("{count} have a repeat that is"),
+            (false, true) => format!("{count} is"),
+            (false, false) => format!("{count} are"),
+        }
+    }
+
     fn above_peak(&mut self, rows: &[SuspectRow]) -> Words {
+        let symptom = format!("{} faster than the published peak allows", self.suspects_are(rows));
         let describe = |row: &&SuspectRow| {
             format!("{} at {} of it", self.namer.run(row.run), percent(row.expected / row.measured))
         };
         Words::new(
-            format!(
-                "{} of {} rows are faster than the published peak allows",
-                rows.len(),
-                self.data.runs().rows_timed()
-            ),
+            symptom,
             first_few(&one_for_each_run(rows), describe),
             "Check their labels, clock and units; a simulator that is not timed does this too.",
         )
@@ -254,6 +264,7 @@ impl Wording<'_> {
     }
 
     fn outliers(&mut self, rows: &[SuspectRow], left_out: usize) -> Words {
+        let symptom = format!("{} far from the fit", self.suspects_are(rows));
         let describe = |row: &&SuspectRow| {
             format!(
                 "{} took {}, where {} was expected",
@@ -265,7 +276,7 @@ impl Wording<'_> {
         let left_out =
             if left_out == 0 { String::new() } else { format!("The fit left out {}. ", counted(left_out, "run")) };
         Words::new(
-            format!("{} {} far from the fit", counted(rows.len(), "row"), if rows.len() == 1 { "is" } else { "are" }),
+            symptom,
             first_few(&one_for_each_run(rows), describe),
             format!("{left_out}Measure again; if the times hold, the model lacks a term."),
         )
@@ -334,9 +345,13 @@ impl Wording<'_> {
         }
         let doubted: Vec<_> =
             by_doubts.iter().map(|(doubts, figures)| format!("{}, but {doubts}", text::list(figures, 8))).collect();
-        let what_would_settle_it = match by_doubts.contains_key(MODEL_MISSES) {
-            true => "A model that fits the runs",
-            false => "Runs on a timed simulator or a chip, in which that term takes most of the time,",
+        let lacks_runs = names.iter().any(|name| self.figures[name].dominant_runs < LEAST_RUNS);
+        let what_would_settle_it = match (by_doubts.contains_key(MODEL_MISSES), lacks_runs) {
+            (true, _) => "A model that fits the runs",
+            (false, true) => "Runs on a timed simulator or a chip, in which that term takes most of the time,",
+            (false, false) => {
+                "Its term already limits some runs, so check the peak and the clock. If they are right, a smaller error"
+            }
         };
         Words::new(
             format!("The runs do not determine {}", counted(names.len(), "hardware figure")),
@@ -381,10 +396,26 @@ impl Wording<'_> {
             format!("The runs limit {} from one side at most", counted(names.len(), "coefficient")),
             lists.join("; no limit was found for "),
             format!(
-                "More runs, of more problems, in which {} take most of the time would settle them.",
+                "Runs in which {} take more of the time would settle them; the report says what to measure for each.",
                 self.their_terms(names)
             ),
         )
+    }
+
+    /// What runs need for the coefficients to matter: their level, or where one has none, its term.
+    fn that_exercise(&self, names: &[String]) -> String {
+        let model = self.data.model();
+        let level = |name: &String| {
+            let name = model.coefficient_name(name)?;
+            Some(format!("`{}={}`", model.file.coefficients[&name.family].split_by().join(","), name.level?))
+        };
+        let levels: IndexSet<_> = names.iter().filter_map(level).collect();
+        let rest: Vec<_> = names.iter().filter(|name| level(name).is_none()).cloned().collect();
+        let needs = [
+            (!levels.is_empty()).then(|| format!("at {}", text::list(&levels, MOST_IN_REMEDY))),
+            (!rest.is_empty()).then(|| format!("that exercise {}", self.their_terms(&rest))),
+        ];
+        needs.into_iter().flatten().collect::<Vec<_>>().join(", and runs ")
     }
 
     /// "their terms", with the first term that reads each coefficient.

@@ -88,6 +88,20 @@ impl Binding {
         self.blocks.iter().all(|block| !block.columns[index].cells().is_empty())
     }
 
+    /// The header of the model's column at `index`, where it is one of the table's columns as it stands.
+    pub fn header_of(&self, index: usize) -> Option<&str> {
+        match self.blocks.first()?.columns[index] {
+            Mapping::Cell(column) => Some(&self.header.names[column]),
+            _ => None,
+        }
+    }
+
+    /// The headers that it is computed from.
+    pub fn headers_behind(&self, index: usize) -> Vec<&str> {
+        let cells: BTreeSet<_> = self.blocks.iter().flat_map(|block| block.columns[index].cells()).collect();
+        cells.into_iter().map(|column| self.header.names[column].as_str()).collect()
+    }
+
     /// The headers that describe a run before it is made: all but those that only its time is read from.
     pub fn describing_headers(&self) -> impl Iterator<Item = &str> {
         let timed: Vec<_> = self.blocks.iter().flat_map(|block| &block.time).flat_map(Mapping::cells).collect();

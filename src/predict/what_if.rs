@@ -55,7 +55,7 @@ impl Predictions {
     /// Each group's gain; `None` where no coefficient was set.
     pub fn what_if(&self) -> Option<WhatIf> {
         let set: Vec<_> = self.predictor.changed().collect();
-        if set.is_empty() {
+        if self.predictor.changes.is_empty() {
             return None;
         }
         let (was, now) = (|row: usize| self.rows[row].was.unwrap_or(f64::NAN), |row: usize| self.rows[row].predicted);
@@ -90,7 +90,7 @@ impl WhatIf {
     pub fn summary(&self, most: usize) -> String {
         let set =
             self.set.iter().map(|set| format!("`{}` from {} to {}", set.name, figure(set.was), figure(set.value)));
-        let mut lines = vec![format!("Set {}.", text::list(set, 16))];
+        let mut lines = Vec::from_iter((!self.set.is_empty()).then(|| format!("Set {}.", text::list(set, 16))));
         let speedups = || self.groups.iter().map(|gain| gain.speedup);
         if let Some((least, greatest)) = speedups().reduce(f64::min).zip(speedups().reduce(f64::max)) {
             let changed = self.groups.iter().filter(|gain| gain.old_winner.is_some()).count();

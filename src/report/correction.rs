@@ -1,15 +1,14 @@
 //! The page's account of a correction: how much it moves the predictions, and along what.
 
-use maud::{Markup, PreEscaped, html};
+use maud::{Markup, html};
 
 use super::axis::{Axis, extent};
-use super::html::{share, table};
-use super::plot::{self, BLUE, GREY, INK, Panel, Style, shortened};
+use super::hover::Hovers;
+use super::html::{picture, share, table};
+use super::plot::{self, BLUE, GREY, INK, Panel, Picture, Style, Subject, shortened};
 use super::scatter::{GUTTER, MOST_POINTS, cell};
 use super::study::Study;
-use crate::card::correction::Correction;
 use crate::correct::feature::{self, Feature};
-use crate::correct::influence::Sampled;
 use crate::stats;
 use crate::text::{self, percent};
 
@@ -18,8 +17,9 @@ const HEIGHT: i32 = 230;
 /// A label with more values does not fit along an axis.
 const MOST_NAMED: usize = 6;
 
-pub(super) fn section(study: &Study) -> Option<Markup> {
-    let (correction, sampled) = study.card.correction.as_ref().zip(study.correction.as_ref())?;
+/// `drawn` is its [`plot`].
+pub(super) fn section(study: &Study, drawn: Option<&Picture>) -> Option<Markup> {
+    let (correction, drawn) = study.card.correction.as_ref().zip(drawn)?;
     let (influence, held_out) = (&correction.influence, study.card.metrics.held_out.as_ref());
     let [low, high] = influence.range.map(|factor| format!("{factor:.2}"));
     let rows = html! { @for followed in &influence.follows { tr { td.key { code { (followed.quantity) } } (share(Some(followed.explains))) } } };
@@ -34,20 +34,15 @@ pub(super) fn section(study: &Study) -> Option<Markup> {
         }
         @if !influence.follows.is_empty() {
             h3 { "What it follows" }
-            @let strongest = &influence.follows[0];
-            @if strongest.explains > 0.5 {
-                p { "The formula probably lacks a term in " code { (strongest.quantity) } "." }
-            } @else {
-                p { "No one quantity explains half of it. To find a missing term, start with " code { (strongest.quantity) } "." }
+            p {
+                "These are the factor's own inputs, one at a time. For the term that the formula lacks, see "
+                a href="#follows" { "what the errors follow" } "."
             }
             (table(&["Quantity", ">Share of the factor's variance that it explains alone"], &rows))
-            figure {
-                div.scroll { (PreEscaped(plot(study, correction, sampled))) }
-                figcaption {
-                    "The dark line is the median. Above zero, runs are slower than the formula says. "
-                    code { "formula" } " is the formula's time."
-                }
-            }
+            (picture(&drawn.svg, &html! {
+                "The dark line is the median. Above zero, runs are slower than the formula says. "
+                code { "formula" } " is the formula's time."
+            }))
         }
         p.aside {
             "Far from the measured runs, the factor fades to 1. It reads "
@@ -71,12 +66,14 @@ fn axis_of(feature: &Feature, name: &str, values: &[f64]) -> (Axis, Vec<f64>) {
     (Axis::labelled([-0.5, count as f64 - 0.5], ticks).titled(title), places.collect())
 }
 
-fn plot(study: &Study, correction: &Correction, sampled: &Sampled) -> String {
+pub(super) fn plot(study: &Study) -> Option<Picture> {
+    let (correction, sampled) = study.card.correction.as_ref().zip(study.correction.as_ref())?;
+    let mut hovers = Hovers::new(study);
     let (factor, names) = (&correction.factor, feature::names(&correction.factor.features));
     let shown: Vec<_> = correction.influence.follows.iter().take(PANELS).collect();
     let y = Axis::errors(extent(sampled.factors.iter().copied())).titled("Change in the predicted time");
     let height = 28 + shown.len().div_ceil(2) as i32 * (HEIGHT + 88);
-    plot::picture("The correction against the quantities that it follows most", height, |plot| {
+    Some(plot::picture("The correction against the quantities that it follows most", height, |plot| {
         for (place, followed) in shown.into_iter().enumerate() {
             let Some(index) = names.iter().position(|name| *name == followed.quantity) else { continue };
             let (x, values) = axis_of(&factor.features[index], &followed.quantity, &sampled.features[index]);
@@ -90,7 +87,8 @@ fn plot(study: &Study, correction: &Correction, sampled: &Sampled) -> String {
                 plot.bins(pixels);
             } else {
                 for ((pixel, &run), factor) in pixels.zip(&sampled.rows).zip(&sampled.factors) {
-                    plot.point(pixel, Style::dot(BLUE), &format!("{}\nfactor {factor:.3}", study.name(run)));
+                    let text = hovers.about(run, &format!("factor {factor:.3}"));
+                    plot.point(pixel, Style::dot(BLUE), Subject::of_run(run, &text));
                 }
             }
             let medians = |band: &Vec<usize>| {
@@ -98,5 +96,5 @@ fn plot(study: &Study, correction: &Correction, sampled: &Sampled) -> String {
             };
             plot.trace(sampled.bands(factor, index).iter().filter_map(medians).map(|median| panel.pixel(median)));
         }
-    })
+    }))
 }

@@ -60,5 +60,5 @@ fn is_plot(text: &str) -> bool {
 
 fn is_table_of_residuals(text: &str) -> bool {
     let header = csv::Reader::from_reader(text.as_bytes()).headers().cloned().unwrap_or_default();
-    header.iter().collect::<Vec<_>>().ends_with(&ADDED)
+    header.iter().collect::<Vec<_>>().windows(ADDED.len()).any(|names| names == ADDED)
 }

@@ -20,12 +20,12 @@ pub(super) fn document(title: &str, body: &Markup) -> String {
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 link rel="icon" href="data:,";
                 title { (title) (TITLE_END) }
-                style { (PreEscaped(include_str!("page.css"))) }
+                style { (PreEscaped(concat!(include_str!("page.css"), include_str!("narrow.css")))) }
             }
             body {
                 main { (body) }
                 div #tip role="tooltip" hidden {}
-                script { (PreEscaped(include_str!("page.js"))) }
+                script { (PreEscaped(concat!(include_str!("page.js"), include_str!("runs.js")))) }
             }
         }
     };
@@ -35,8 +35,11 @@ pub(super) fn document(title: &str, body: &Markup) -> String {
 
 /// A table that sorts by any column. A heading that starts with `>` is over numbers.
 pub(super) fn table(headings: &[&str], rows: &Markup) -> Markup {
+    // A narrow screen has no room for columns, and labels each cell from these.
+    let labels =
+        (1..).zip(headings).map(|(place, heading)| format!("--h{place}:\"{}\";", heading.trim_start_matches('>')));
     html! {
-        div.scroll { table {
+        div.scroll { table style=(labels.collect::<String>()) {
             thead { tr { @for heading in headings {
                 th.number[heading.starts_with('>')] scope="col" {
                     button type="button" { (heading.trim_start_matches('>')) }
@@ -45,6 +48,15 @@ pub(super) fn table(headings: &[&str], rows: &Markup) -> Markup {
             tbody { (rows) }
         } }
     }
+}
+
+/// A plot at the page's width. On a narrow screen the reader may enlarge it, and scroll.
+pub(super) fn picture(svg: &str, caption: &Markup) -> Markup {
+    html! { figure {
+        label.enlarge { input type="checkbox"; " Enlarge" }
+        div.scroll { (PreEscaped(svg)) }
+        figcaption { (caption) }
+    } }
 }
 
 /// A cell that shows `shown` and sorts by `value`.

@@ -27,7 +27,7 @@ pub(super) fn page(cards: &[Card]) -> String {
             td.key data-sort=(card.name) {
                 a href=(link(&card.name)) { b { (card.name) } } small { "model " code { (card.model.name()) } }
             }
-            td data-sort=(weight as u8) {
+            td.wide data-sort=(weight as u8) {
                 (badge(weight, html! { (weight.sign()) " " (headline) }))
                 @for remark in card.remarks().iter().filter(|remark| remark.weight < Weight::Note) {
                     small { (prose(&remark.text)) }

@@ -2,23 +2,30 @@
 
 mod axis;
 mod coefficients;
+mod conclusion;
 mod correction;
 mod destination;
+mod formula;
+mod hover;
 mod html;
 mod index;
+mod leverage;
 pub(crate) mod names;
+mod next;
 mod order;
 mod page;
 mod picks;
 mod plot;
 mod publish;
+mod quantities;
 mod replaced;
 mod residuals;
+mod runs;
 mod scatter;
 mod study;
 mod tables;
 mod terms;
-mod trends;
+mod trend;
 mod verdict;
 
 pub use destination::{check_card_destination, check_destination, check_index_destination};

@@ -1,8 +1,11 @@
 //! The plot of each group's predicted order against its measured one.
 
 use super::axis::{Axis, brief};
+use super::hover::Hovers;
 use super::picks::Pick;
-use super::plot::{self, BLUE, CHARACTER, GREY, INK, Marker, Panel, Plot, Style, VERMILION, WIDTH, shortened};
+use super::plot::{
+    self, BLUE, CHARACTER, GREY, INK, Marker, Panel, Picture, Plot, Style, Subject, VERMILION, WIDTH, shortened,
+};
 use super::study::Study;
 use crate::text::percent;
 
@@ -19,7 +22,7 @@ const NAME_SIZE: f64 = 10.5;
 const RIGHT: Style = Style { colour: BLUE, marker: Marker::Square };
 const WRONG: Style = Style { colour: VERMILION, marker: Marker::Diamond };
 
-pub(super) fn plot(study: &Study) -> String {
+pub(super) fn plot(study: &Study) -> Picture {
     let picks = &study.picks[..study.picks.len().min(MOST_GROUPS)];
     let (columns, side) = match picks.len() {
         0 => return plot::blank("No group has two runs, so there is no order to draw."),
@@ -35,6 +38,7 @@ pub(super) fn plot(study: &Study) -> String {
             "Across: measured rank. Up: predicted rank. 1 is fastest.",
             &keys.map(|(name, style)| (name.to_owned(), style)),
         );
+        let mut hovers = Hovers::new(study);
         for (index, pick) in picks.iter().enumerate() {
             let (left, top) = (16 + (index % columns) as i32 * across, 48 + (index / columns) as i32 * down);
             caption(plot, study, pick, (left, top), (f64::from(across - 6) / (NAME_SIZE * CHARACTER)) as usize);
@@ -46,13 +50,22 @@ pub(super) fn plot(study: &Study) -> String {
                 plotters::style::Color::mix(&GREY, 0.5),
                 1,
             );
-            points(plot, &panel, study, pick, MOST_POINTS / picks.len());
+            points(plot, &panel, study, &mut hovers, pick, MOST_POINTS / picks.len());
         }
     })
 }
 
 fn caption(plot: &mut Plot, study: &Study, pick: &Pick, (left, top): (i32, i32), characters: usize) {
     match study.is_wrong(pick) {
+        _ if pick.picked.len() > 1 && pick.regret > 0.0 => {
+            let colour = if study.is_wrong(pick) { &VERMILION } else { &INK };
+            plot.heading(
+                (left, top),
+                12.0,
+                colour,
+                &format!("{} tie: mean +{}", pick.picked.len(), percent(pick.regret)),
+            );
+        }
         true => plot.heading((left, top), 12.0, &VERMILION, &format!("{} slower", percent(pick.regret))),
         false if pick.regret > 0.0 => plot.heading((left, top), 12.0, &INK, "Ties the fastest"),
         false => plot.heading((left, top), 12.0, &INK, "Right pick"),
@@ -79,22 +92,30 @@ fn rank_axis(runs: usize) -> Axis {
     Axis::labelled([1.0 - padding, runs as f64 + padding], ticks)
 }
 
-fn points(plot: &mut Plot, panel: &Panel, study: &Study, pick: &Pick, most: usize) {
+fn points(plot: &mut Plot, panel: &Panel, study: &Study, hovers: &mut Hovers, pick: &Pick, most: usize) {
     let mut sorted = study.predicted[pick.runs.clone()].to_vec();
     sorted.sort_unstable_by(f64::total_cmp);
     let measured = &study.data.times()[pick.runs.clone()];
     // Equal times share a rank.
     let rank = |sorted: &[f64], time: f64| 1 + sorted.partition_point(|&other| other < time);
     let ranks = |run: usize| (rank(measured, study.data.times()[run]), rank(&sorted, study.predicted[run]));
-    let mut runs: Vec<_> = pick.runs.clone().filter(|&run| run != pick.picked).map(|run| (run, ranks(run))).collect();
+    let is_picked = |run: usize| pick.picked.binary_search(&run).is_ok();
+    let mut runs: Vec<_> = pick.runs.clone().map(|run| (run, ranks(run))).collect();
     // The runs that either order puts near the front are those that a choice turns on.
-    runs.sort_by_key(|&(_, (measured, predicted))| measured.min(predicted));
+    runs.sort_by_key(|&(run, (measured, predicted))| (!is_picked(run), measured.min(predicted)));
     let pixel = |(measured, predicted): (usize, usize)| panel.pixel((measured as f64, predicted as f64));
     plot.bins(runs.iter().skip(most).map(|&(_, ranks)| pixel(ranks)));
-    let picked = (pick.picked, ranks(pick.picked), if study.is_wrong(pick) { WRONG } else { RIGHT });
-    let others = runs.into_iter().take(most).map(|(run, ranks)| (run, ranks, Style::dot(GREY)));
-    for (run, ranks, style) in others.chain([picked]) {
-        let name = study.describe(run, study.predicted[run]);
-        plot.point(pixel(ranks), style, &format!("{name}\nmeasured rank {}, predicted rank {}", ranks.0, ranks.1));
+    for &(run, ranks) in runs.iter().take(most).rev() {
+        let is_slow = study.data.times()[run] / measured[0] - 1.0 > study.card.settings.tie;
+        let style = if !is_picked(run) {
+            Style::dot(GREY)
+        } else if is_slow {
+            WRONG
+        } else {
+            RIGHT
+        };
+        let times = hovers.times(run, study.predicted[run]);
+        let text = hovers.about(run, &format!("{times}\nmeasured rank {}, predicted rank {}", ranks.0, ranks.1));
+        plot.point(pixel(ranks), style, Subject::of_run(run, &text));
     }
 }

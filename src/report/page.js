@@ -41,8 +41,17 @@ function sortBy(heading) {
     return cell?.dataset.sort ?? cell?.textContent ?? "";
   };
   const words = new Intl.Collator("en", { numeric: true });
-  const compare = heading.classList.contains("number") ? (a, b) => a - b : words.compare;
+  const compare = heading.classList.contains("number") ? (a, b) => parseFloat(a) - parseFloat(b) : words.compare;
   const order = (a, b) => (a === "" || b === "" ? (a === "") - (b === "") : direction * compare(a, b));
   body.append(...[...body.rows].sort((a, b) => order(key(a), key(b))));
+  document.dispatchEvent(new Event("sorted"));
 }
 for (const heading of document.querySelectorAll("thead th")) heading.addEventListener("click", () => sortBy(heading));
+
+// Paper cannot be clicked, so whatever is folded away is opened for printing.
+let folded = [];
+addEventListener("beforeprint", () => {
+  folded = [...document.querySelectorAll("details:not([open])")];
+  for (const details of folded) details.open = true;
+});
+addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)));

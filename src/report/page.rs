@@ -1,13 +1,16 @@
 //! One data set's page, in the order in which a reviewer needs it.
 
-use maud::{Markup, PreEscaped, html};
+use std::collections::BTreeSet;
 
-use super::html::{self, badge, prose};
-use super::names::{PLOTS, RESIDUALS};
+use maud::{Markup, html};
+
+use super::html::{self, badge, picture, prose};
+use super::names::{PAGE, PLOTS, RESIDUALS};
 use super::picks::Pick;
+use super::plot::Picture;
 use super::replaced::Replaced;
 use super::study::Study;
-use super::{coefficients, correction, order, scatter, tables, terms, verdict};
+use super::{coefficients, conclusion, correction, formula, next, order, runs, scatter, tables, terms, verdict};
 use crate::card::fields::Card;
 use crate::card::remark::{Weight, unit};
 use crate::text::{self, counted, figure, first_few, percent};
@@ -18,22 +21,34 @@ const MOST_WRONG: usize = 100;
 const LEAST_STABLE: usize = 5;
 /// The rows that a finding lists.
 const MOST_PLACES: usize = 200;
+/// The table of runs fills a page up to this size, which leaves it under 2 MB with its shell.
+const BYTES: usize = 1_850_000;
 
-/// `plots` are in the order of [`PLOTS`].
-pub(super) fn page(study: &Study, plots: &[&str; PLOTS.len()]) -> String {
-    let card = study.card;
-    let [predicted, residuals, order, terms, coefficients] = *plots;
+/// `plots` are in the order of [`PLOTS`]. With `has_index`, the page over all reports is in the folder above.
+pub(super) fn page(study: &Study, plots: &[Picture], has_index: bool) -> String {
+    let (card, of_correction) = (study.card, correction::plot(study));
+    let [predicted, residuals, order, terms, coefficients]: [&str; PLOTS.len()] =
+        std::array::from_fn(|index| plots[index].svg.as_str());
     let sections = [
         ("metrics", "Metrics", Some(metrics(study))),
         ("hardware", "Hardware", (!card.hardware.is_empty()).then(|| hardware(card))),
+        ("formula", "Formula", Some(formula::section(study))),
         ("coefficients", "Coefficients", (!card.coefficients.is_empty()).then(|| constants(card, coefficients))),
-        ("correction", "Correction", correction::section(study)),
+        ("next", "What to measure next", next::section(study)),
+        ("correction", "Correction", correction::section(study, of_correction.as_ref())),
         ("residuals", "Residuals", Some(errors(study, [predicted, residuals, terms]))),
         ("ranking", "Ranking", (!study.picks.is_empty()).then(|| ranking(study, order))),
         ("findings", "Findings", Some(findings(card))),
     ];
-    let sections: Vec<_> = sections.into_iter().filter_map(|(id, title, body)| Some((id, title, body?))).collect();
+    let mut sections: Vec<_> = sections.into_iter().filter_map(|(id, title, body)| Some((id, title, body?))).collect();
+    let mut linked: BTreeSet<_> = plots.iter().chain(&of_correction).flat_map(|plot| &plot.runs).copied().collect();
+    for pick in wrong_picks(study).iter().take(MOST_WRONG) {
+        linked.extend(pick.picked.iter().take(tables::MOST_TIED).copied().chain([pick.fastest()]));
+    }
+    let room = BYTES.saturating_sub(sections.iter().map(|(.., body)| body.0.len()).sum());
+    sections.push(("runs", "Runs", runs::section(study, &linked, room)));
     let body = html! {
+        @if has_index { a.back href={ "../" (PAGE) } { "All reports" } }
         (heading(card))
         (verdict::section(card, study.replaced))
         nav {
@@ -41,6 +56,12 @@ pub(super) fn page(study: &Study, plots: &[&str; PLOTS.len()]) -> String {
             a.apart href=(RESIDUALS) { (RESIDUALS) }
         }
         @for (id, title, body) in &sections { section id=(id) { h2 { (title) } (body) } }
+        div #selection hidden {
+            span {}
+            button #to-plot type="button" { "Show in the plots" }
+            button #to-row type="button" { "Show in the table" }
+            button #unselect type="button" { "Close" }
+        }
         footer {
             "The search " (card.search.stop.to_string()) ". Ranking weight " (card.settings.rank_weight)
             ", ties within " (percent(card.settings.tie)) ", seed " (card.settings.seed)
@@ -53,18 +74,23 @@ pub(super) fn page(study: &Study, plots: &[&str; PLOTS.len()]) -> String {
 fn heading(card: &Card) -> Markup {
     let runs = &card.runs;
     let dropped = text::list(runs.dropped.iter().map(|(reason, count)| format!("{count} {reason}")), usize::MAX);
+    let merged = runs.read.saturating_sub(runs.used + runs.dropped.values().sum::<usize>());
+    let fewer = [
+        (merged > 0).then(|| format!("{} merged", counted(merged, "repeat"))),
+        (!dropped.is_empty()).then(|| format!("dropped: {dropped}")),
+    ];
+    let fewer: Vec<_> = fewer.into_iter().flatten().collect();
     html! { header {
         p.eyebrow { "Calibration report" }
         h1 { (card.name) }
         p {
-            "Model " code { (card.model.name()) } " · " (counted(runs.read, "row")) " read"
-            @if !dropped.is_empty() { " (dropped: " (dropped) ")" }
-            @if let Some(from) = &card.from { " · " (from.description()) }
-            " · " (counted(runs.used, "distinct run"))
+            "Model " code { (card.model.name()) } " · " (counted(runs.used, "run"))
+            @if runs.read != runs.used { ", from " (counted(runs.read, "row")) " (" (fewer.join("; ")) ")" }
             @if runs.groups > 0 { " · " (counted(runs.groups, "group")) }
             " · " (counted(runs.problems, "problem"))
             @if runs.outliers > 0 { " · " (counted(runs.outliers, "outlier")) " scored and not fitted" }
             @if let Some(limit) = runs.time_limit { " · " (limit.runs) " stopped at a time limit, and left out" }
+            @if let Some(from) = &card.from { " · " (from.description()) }
         }
         @if let Some(source) = &card.manifest.source { p { (source) } }
     } }
@@ -114,9 +140,20 @@ fn metrics(study: &Study) -> Markup {
 
 fn hardware(card: &Card) -> Markup {
     html! {
+        @if let Some(rate) = card.matrix_rates.values().next() {
+            p {
+                "A matrix rate is in " b {
+                    "operations a cycle " (if rate.chip_wide { "for the whole chip" } else { "for each core" })
+                    @if tables::counts_passes(card) { ", each pass counted" }
+                } "."
+                @if tables::counts_passes(card) {
+                    " A mode of more passes may have a higher rate and still be slower. To compare modes, use the useful rate, "
+                    "which is the card's rate divided by the passes."
+                }
+            }
+        }
         (tables::hardware(card))
         p.aside {
-            @if !card.matrix_rates.is_empty() { "A matrix rate is in operations a cycle. " }
             @if let Some(peak) = card.peak_bytes_per_s {
                 "A stream is a share of the peak, " (figure(peak)) " bytes a second. "
             }
@@ -124,10 +161,6 @@ fn hardware(card: &Card) -> Markup {
             "Predictions always use the fitted one."
         }
     }
-}
-
-fn picture(svg: &str, caption: Markup) -> Markup {
-    html! { figure { div.scroll { (PreEscaped(svg)) } figcaption { (caption) } } }
 }
 
 /// Says so where only the first `most` of `count` are shown.
@@ -151,7 +184,7 @@ fn constants(card: &Card, plot: &str) -> Markup {
             b { "confounded" } ": only a combination with its partners is determined. "
             b { "unexercised" } ": no run depends on it." (cut(count, tables::MOST_CONSTANTS, "first"))
         }
-        (picture(plot, html! {
+        (picture(plot, &html! {
             "A bar is a 95% interval" @if card.model_misses() { ", in a model that misses" } ". "
             "A pale bar is no interval: it ends at a limit where the runs give one, or else at the model's bound."
             (cut(count, coefficients::MOST_ROWS, "first"))
@@ -164,21 +197,22 @@ fn errors(study: &Study, [predicted, residuals, terms]: [&str; 3]) -> Markup {
     let timeless = study.predicted.iter().chain(study.held_out).filter(|&&time| time <= 0.0).count();
     html! {
         h3 { "Predicted against measured" }
-        (picture(predicted, html! {
-            "The pale lines are 10% off. Hover over a point to name its run."
+        (picture(predicted, &html! {
+            "The pale lines are 10% off. "
+            span.controls { "Hover over a point to name its run; click it to find it, and any that it covers, among the " a href="#runs" { "runs" } "." }
             @if runs > scatter::MOST_POINTS {
                 " The runs are binned in grey, darker where there are more; the " (scatter::WORST) " worst are points."
             }
             @if timeless > 0 { " Drawn at the lower edge: " (counted(timeless, "prediction")) " of zero or less." }
         }))
-        h3 { "What the errors follow" }
-        (picture(residuals, html! {
-            @if study.has_held_out_residuals() { "Held-out errors" } @else { "Errors on the fit" }
-            ", against the prediction and the quantities that explain most of their variance. "
+        h3 #follows { "What the errors follow" }
+        (conclusion::of_errors(study))
+        (picture(residuals, &html! {
+            "Errors against the prediction, and against the columns, terms or product that explain most of their variance. "
             "The dark line is the median; where it leaves zero, the model may lack a term."
         }))
         h3 { "Where the time goes" }
-        (picture(terms, html! {
+        (picture(terms, &html! {
             @if runs > terms::MOST_BARS { "A bar is the mean of runs with like times." } @else { "A bar is a run." }
             @if study.correction.is_some() { " It is the formula's time, before its correction." }
             " A term that loses a " code { "max" } " gives no time."
@@ -189,8 +223,12 @@ fn errors(study: &Study, [predicted, residuals, terms]: [&str; 3]) -> Markup {
     }
 }
 
+fn wrong_picks<'s>(study: &'s Study) -> &'s [Pick] {
+    &study.picks[..study.picks.partition_point(|pick| study.is_wrong(pick))]
+}
+
 fn ranking(study: &Study, plot: &str) -> Markup {
-    let wrong = &study.picks[..study.picks.partition_point(|pick| study.is_wrong(pick))];
+    let wrong = wrong_picks(study);
     let (groups, tie) = (counted(study.picks.len(), "group"), percent(study.card.settings.tie));
     html! {
         h3 { "Groups ranked wrongly" }
@@ -199,13 +237,13 @@ fn ranking(study: &Study, plot: &str) -> Markup {
         } @else {
             p {
                 "In " (wrong.len()) " of " (groups) " with a choice, the card picks a run over " (tie)
-                " slower than the fastest." (cut(wrong.len(), MOST_WRONG, "worst"))
+                " slower than the fastest. Where it ties several, their mean counts." (cut(wrong.len(), MOST_WRONG, "worst"))
             }
             (tables::wrong_picks(study, &wrong[..wrong.len().min(MOST_WRONG)]))
         }
         (wrong_held_out(study, &study.picks[wrong.len()..]))
         h3 { "Measured and predicted order" }
-        (picture(plot, html! {
+        (picture(plot, &html! {
             "A panel is a group, worst first. Runs on the diagonal are in the right order."
             (cut(study.picks.len(), order::MOST_GROUPS, "worst"))
         }))

@@ -10,15 +10,16 @@ use crate::ingest::dataset::DataSet;
 pub(super) struct Pick {
     /// The group's runs, fastest first.
     pub runs: Range<usize>,
-    /// The run with the least prediction; the slowest of equals.
-    pub picked: usize,
+    /// The runs with the least prediction, fastest first.
+    pub picked: Vec<usize>,
+    /// The mean over those.
     pub regret: f64,
 }
 
 pub(super) fn worst_first(data: &DataSet, predicted: &[f64]) -> Vec<Pick> {
     let pick = |runs: Range<usize>| {
-        let picked =
-            runs.clone().rev().min_by(|&a, &b| ranking_key(predicted[a]).total_cmp(&ranking_key(predicted[b])))?;
+        let least = runs.clone().map(|run| ranking_key(predicted[run])).reduce(f64::min)?;
+        let picked = runs.clone().filter(|&run| ranking_key(predicted[run]) == least).collect();
         Some(Pick { regret: regret(runs.clone().map(|run| (data.times()[run], predicted[run]))), runs, picked })
     };
     let groups = (0..data.runs().group_count()).into_par_iter().map(|group| data.runs().group(group));

@@ -9,7 +9,6 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::axis::Axis;
-use crate::text::counted;
 
 // Okabe and Ito's colours, which colour-blind readers can tell apart.
 pub(super) const BLUE: RGBColor = RGBColor(0, 114, 178);
@@ -80,6 +79,31 @@ impl Panel {
 pub(super) struct Plot<'s> {
     root: DrawingArea<SVGBackend<'s>, Shift>,
     marks: String,
+    runs: Vec<usize>,
+}
+
+/// A finished plot.
+pub(super) struct Picture {
+    pub svg: String,
+    /// The runs that have a mark of their own.
+    pub runs: Vec<usize>,
+}
+
+/// What a mark says on hover, and the run that it stands for, if it is one.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'s> {
+    pub text: &'s str,
+    pub run: Option<usize>,
+}
+
+impl<'s> Subject<'s> {
+    pub fn of_run(run: usize, text: &'s str) -> Self {
+        Self { text, run: Some(run) }
+    }
+
+    pub fn other(text: &'s str) -> Self {
+        Self { text, run: None }
+    }
 }
 
 /// Text that XML can hold, of at most `most` characters.
@@ -107,22 +131,25 @@ fn font(size: f64, colour: &'static RGBColor) -> TextStyle<'static> {
 }
 
 /// A picture on white, as the text of an SVG file. `label` is what a screen reader says of it.
-pub(super) fn picture(label: &str, height: i32, draw: impl FnOnce(&mut Plot)) -> String {
+pub(super) fn picture(label: &str, height: i32, draw: impl FnOnce(&mut Plot)) -> Picture {
     let mut svg = String::new();
-    let marks = {
+    let (marks, runs) = {
         let root = SVGBackend::with_string(&mut svg, (WIDTH as u32, height as u32)).into_drawing_area();
         root.fill(&WHITE).expect(IN_MEMORY);
-        let mut plot = Plot { root, marks: String::new() };
+        let mut plot = Plot { root, marks: String::new(), runs: Vec::new() };
         draw(&mut plot);
         plot.root.present().expect(IN_MEMORY);
-        plot.marks
+        (plot.marks, plot.runs)
     };
     svg.insert_str(svg.rfind("</svg>").unwrap_or(svg.len()), &marks);
-    svg.replacen("<svg ", &format!("<svg role=\"img\" aria-label=\"{}\" ", html! { (label) }.0), 1)
+    Picture {
+        svg: svg.replacen("<svg ", &format!("<svg role=\"img\" aria-label=\"{}\" ", html! { (label) }.0), 1),
+        runs,
+    }
 }
 
 /// A picture that only says why there is nothing to draw.
-pub(super) fn blank(reason: &str) -> String {
+pub(super) fn blank(reason: &str) -> Picture {
     picture(reason, 60, |plot| plot.note((20, 30), 14.0, reason))
 }
 
@@ -179,8 +206,8 @@ impl Plot<'_> {
         self.marks.extend([&mark.0, "\n"]);
     }
 
-    /// A point that says `name` on hover.
-    pub fn point(&mut self, (x, y): (i32, i32), style: Style, name: &str) {
+    pub fn point(&mut self, (x, y): (i32, i32), style: Style, Subject { text, run }: Subject) {
+        self.runs.extend(run);
         let outline = match style.marker {
             Marker::Circle | Marker::Ring => "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
             Marker::Square => "m-3.5-3.5h7v7h-7z",
@@ -189,33 +216,44 @@ impl Plot<'_> {
         };
         let (path, colour) = (format!("M{x} {y}{outline}"), hex(style.colour));
         self.lay(match style.marker {
-            Marker::Ring => html! { path d=(path) fill="#fff" stroke=(colour) stroke-width="2" { (hover(name)) } },
-            _ => html! { path d=(path) fill=(colour) opacity=".8" { (hover(name)) } },
+            Marker::Ring => {
+                html! { path d=(path) fill="#fff" stroke=(colour) stroke-width="2" data-run=[run] { (hover(text)) } }
+            }
+            _ => html! { path d=(path) fill=(colour) opacity=".8" data-run=[run] { (hover(text)) } },
         });
     }
 
-    /// A box between two corners that says `name` on hover.
-    pub fn block(&mut self, [from, to]: [(i32, i32); 2], colour: RGBColor, opacity: f64, name: &str) {
+    /// A box between two corners.
+    pub fn block(&mut self, [from, to]: [(i32, i32); 2], colour: RGBColor) {
         let path = format!("M{} {}H{}V{}H{}z", from.0, from.1, to.0, to.1, from.0);
-        let opacity = (opacity < 1.0).then(|| format!("{opacity:.2}"));
-        self.lay(html! { path d=(path) fill=(hex(colour)) opacity=[opacity] { (hover(name)) } });
+        self.lay(html! { path d=(path) fill=(hex(colour)) {} });
     }
 
-    /// Marks that say one thing on hover.
-    pub fn together(&mut self, name: &str, draw: impl FnOnce(&mut Self)) {
-        self.marks.extend(["<g>", &hover(name).0]);
+    /// Marks that have one subject.
+    pub fn together(&mut self, Subject { text, run }: Subject, draw: impl FnOnce(&mut Self)) {
+        self.runs.extend(run);
+        self.marks.extend([run.map_or("<g>".to_owned(), |run| format!("<g data-run=\"{run}\">")), hover(text).0]);
         draw(self);
         self.marks.push_str("</g>\n");
     }
 
-    /// Points as bins that are darker where there are more.
+    /// Points as bins that are darker where there are more. Those of one shade are one mark, which keeps a page small.
     pub fn bins(&mut self, pixels: impl Iterator<Item = (i32, i32)>) {
         let mut counts = BTreeMap::<_, usize>::new();
         pixels.for_each(|(x, y)| *counts.entry((x / BIN * BIN, y / BIN * BIN)).or_default() += 1);
-        let fullest = libm::log(counts.values().copied().max().unwrap_or(0).max(2) as f64);
+        let mut shades = BTreeMap::<u32, String>::new();
         for ((x, y), count) in counts {
-            let opacity = 0.12 + 0.68 * libm::log(count as f64) / fullest;
-            self.block([(x, y), (x + BIN, y + BIN)], MUTED, opacity, &counted(count, "run"));
+            shades.entry(count.ilog2()).or_default().push_str(&format!("M{x} {y}h{BIN}v{BIN}h-{BIN}z"));
+        }
+        let darkest = shades.keys().last().map_or(1, |&shade| shade.max(1));
+        for (shade, path) in shades {
+            let opacity = format!("{:.2}", 0.12 + 0.68 * f64::from(shade) / f64::from(darkest));
+            let runs = if shade == 0 {
+                "1 run".to_owned()
+            } else {
+                format!("{} to {} runs", 1u64 << shade, (2u64 << shade) - 1)
+            };
+            self.lay(html! { path d=(path) fill=(hex(MUTED)) opacity=(opacity) { (hover(&format!("Each of these bins holds {runs}"))) } });
         }
     }
 
@@ -227,7 +265,7 @@ impl Plot<'_> {
         let room = (WIDTH - left) / keys.len().max(1) as i32 - 32;
         for (name, style) in keys {
             let name = shortened(name, (room / width("m")).max(4) as usize);
-            self.point((left, 16), *style, "");
+            self.point((left, 16), *style, Subject::other(""));
             self.text((left + 10, 16), &name, &font(12.0, &INK));
             left += 32 + width(&name);
         }

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::destination::{check_destination, check_index_destination, check_report_destination};
 use super::names::{PAGE, PLOTS, RESIDUALS};
+use super::plot::Picture;
 use super::replaced::Replaced;
 use super::study::{Study, Timed};
 use super::{coefficients, index, order, page, residuals, scatter, terms};
@@ -34,18 +35,19 @@ pub struct Publication {
 /// Every report has the same files, so none outlives the report that it came with.
 pub fn render(calibration: &Calibration, replaced: Option<&Card>) -> Result<Vec<(String, Vec<u8>)>> {
     let timed = Timed::of(calibration);
-    render_against(&calibration.card, &timed, Replaced::new(replaced, &timed.data))
+    render_against(&calibration.card, &timed, Replaced::new(replaced, &timed.data), false)
 }
 
-fn render_against(card: &Card, timed: &Timed, replaced: Replaced) -> Result<Vec<(String, Vec<u8>)>> {
+fn render_against(card: &Card, timed: &Timed, replaced: Replaced, has_index: bool) -> Result<Vec<(String, Vec<u8>)>> {
     let predictor = Predictor::of_formula(card, timed.data.model(), &timed.data.runs().frame.levels)?;
     let study = Study::new(card, timed, &predictor, replaced)?;
-    let painters: [fn(&Study) -> String; PLOTS.len()] =
+    let painters: [fn(&Study) -> Picture; PLOTS.len()] =
         [scatter::predicted, scatter::residuals, order::plot, terms::plot, coefficients::plot];
     let (plots, residuals) =
         rayon::join(|| painters.par_iter().map(|paint| paint(&study)).collect::<Vec<_>>(), || residuals::table(&study));
-    let page = page::page(&study, &std::array::from_fn(|index| plots[index].as_str()));
-    let contents = [page.into_bytes(), residuals].into_iter().chain(plots.into_iter().map(String::into_bytes));
+    let page = page::page(&study, &plots, has_index);
+    let contents =
+        [page.into_bytes(), residuals].into_iter().chain(plots.into_iter().map(|plot| plot.svg.into_bytes()));
     Ok([PAGE, RESIDUALS].into_iter().chain(PLOTS).map(str::to_owned).zip(contents).collect())
 }
 
@@ -62,7 +64,7 @@ pub fn publish_card(calibration: &Calibration, fits: &Path, reports: &Path) -> R
         let timed = Timed::of(calibration);
         let (folder, replaced) = (reports.join(&card.name), Replaced::new(card.replaces(fits).as_ref(), &timed.data));
         files.extend(
-            render_against(card, &timed, replaced)?.into_iter().map(|(name, bytes)| (folder.join(name), bytes)),
+            render_against(card, &timed, replaced, true)?.into_iter().map(|(name, bytes)| (folder.join(name), bytes)),
         );
         (publication.report, publication.replaced) = (Some(folder), replaced.scores());
     }

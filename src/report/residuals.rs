@@ -5,10 +5,13 @@ use std::fmt::Write;
 use rayon::prelude::*;
 
 use super::study::Study;
+use crate::engine::tape::Tape;
 use crate::spreadsheet::escaped_for_display;
 use crate::text::csv_writer;
 
 pub(super) const ADDED: [&str; 7] = ["file", "line", "measured", "predicted", "error", "held_out", "bottleneck"];
+/// The terms that get a column.
+const MOST_TERMS: usize = 100;
 /// Rows in one parallel job.
 const JOB_ROWS: usize = 8192;
 const IN_MEMORY: &str = "writing whole rows into memory cannot fail";
@@ -24,9 +27,21 @@ pub(super) fn table(study: &Study) -> Vec<u8> {
         }
         name
     };
-    let names = headers.iter().map(own_name).chain(ADDED.map(str::to_owned));
+    let mut names: Vec<_> = headers.iter().map(own_name).chain(ADDED.map(str::to_owned)).collect();
+    let terms: Vec<_> = data.model().file.terms.keys().take(MOST_TERMS).collect();
+    for &term in &terms {
+        let mut name = term.clone();
+        while names.contains(&name) || name != *term && terms.contains(&&name) {
+            name.push_str("_term");
+        }
+        names.push(name);
+    }
+    let lowered = study.predictor.lowered();
+    let nodes: Vec<_> =
+        terms.iter().filter_map(|name| data.model().term(name)).map(|term| lowered.terms[term]).collect();
+    let tape = Tape::compile(&lowered.graph, &nodes);
     let mut writer = csv_writer(Vec::new());
-    writer.write_record(names.map(|name| escaped_for_display(name.as_bytes()).into_owned())).expect(IN_MEMORY);
+    writer.write_record(names.iter().map(|name| escaped_for_display(name.as_bytes()).into_owned())).expect(IN_MEMORY);
 
     // For each table, where it has each of the headers.
     let places = |names: &[String]| headers.iter().map(|header| names.iter().position(|name| name == header)).collect();
@@ -34,7 +49,16 @@ pub(super) fn table(study: &Study) -> Vec<u8> {
     let job = |first: usize| {
         let (mut writer, mut reader) = (csv_writer(Vec::new()), data.bound.cell_reader());
         let (mut record, mut number) = (csv::ByteRecord::new(), String::new());
-        for run in first..data.runs().len().min(first + JOB_ROWS) {
+        let mut push_number = |record: &mut csv::ByteRecord, value: f64| {
+            number.clear();
+            if value.is_finite() {
+                write!(number, "{value}").expect(IN_MEMORY);
+            }
+            record.push_field(number.as_bytes());
+        };
+        let runs = first..data.runs().len().min(first + JOB_ROWS);
+        let terms = tape.evaluate(&study.predictor.values, &data.runs().frame.values, runs.len(), |row| first + row);
+        for run in runs {
             let origin = data.runs().origin(run);
             let (table, cells) = (&data.bound.of(origin).table, reader.at(origin));
             record.clear();
@@ -45,13 +69,10 @@ pub(super) fn table(study: &Study) -> Vec<u8> {
             record.push_field(&escaped_for_display(table.file_name().as_bytes()));
             let (line, measured, predicted) = (table.line_at(origin.position), data.times()[run], study.predicted[run]);
             for value in [line as f64, measured, predicted, predicted / measured - 1.0, study.held_out[run]] {
-                number.clear();
-                if value.is_finite() {
-                    write!(number, "{value}").expect(IN_MEMORY);
-                }
-                record.push_field(number.as_bytes());
+                push_number(&mut record, value);
             }
             record.push_field(&escaped_for_display(study.bottlenecks[run].as_bytes()));
+            terms.iter().for_each(|values| push_number(&mut record, values[run - first]));
             writer.write_byte_record(&record).expect(IN_MEMORY);
         }
         writer.into_inner().expect(IN_MEMORY)

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::picks::{self, Pick};
 use super::plot::{self, Marker, Style};
+use super::quantities::{Followed, strongest};
 use super::replaced::Replaced;
 use crate::assess::score::regret;
 use crate::calibration::fit::Calibration;
@@ -16,8 +17,8 @@ use crate::ingest::dataset::DataSet;
 use crate::predict::predictor::Predictor;
 use crate::text::figure;
 
-/// The characters of a run's name that a hover shows, which bounds the size of a page.
-const LONGEST_NAME: usize = 160;
+/// The quantities that the plot of residuals has room for, beside the prediction.
+const PLOTTED: usize = 3;
 
 /// The runs that a report shows, which are all but those stopped at a time limit, with their predictions.
 pub(super) struct Timed<'d> {
@@ -40,8 +41,16 @@ impl<'d> Timed<'d> {
 pub(super) struct Study<'c> {
     pub card: &'c Card,
     pub data: &'c DataSet,
+    /// The formula, without any correction.
+    pub predictor: &'c Predictor,
     pub replaced: Replaced,
     pub predicted: &'c [f64],
+    /// The same by the formula alone.
+    pub formula: Vec<f64>,
+    /// What the formula's errors follow, the strongest first.
+    pub follows: Vec<Followed>,
+    /// The same for what a correction leaves, where the card has one.
+    pub left_over: Option<Vec<Followed>>,
     /// Each run's median prediction by the fits that did not see it; NaN where none scored it.
     pub held_out: &'c [f64],
     pub bottlenecks: Vec<&'c str>,
@@ -64,7 +73,12 @@ impl<'c> Study<'c> {
             let (frame, runs) = (&data.runs().frame, (0..data.runs().len()).collect::<Vec<_>>());
             Ok(Sampled::new(&correction.factor, data.model(), &predictor.values, frame, &runs))
         };
-        Ok(Self {
+        let formula = predictor.times(&data.runs().frame);
+        let mut study = Self {
+            follows: strongest(predictor, data.runs(), &formula, PLOTTED - usize::from(card.correction.is_some())),
+            left_over: None,
+            formula,
+            predictor,
             correction: card.correction.as_ref().map(sample).transpose()?,
             card,
             data,
@@ -75,7 +89,9 @@ impl<'c> Study<'c> {
             bottlenecks,
             split,
             picks: picks::worst_first(data, predicted),
-        })
+        };
+        study.left_over = card.correction.as_ref().map(|_| strongest(predictor, data.runs(), study.for_residuals(), 1));
+        Ok(study)
     }
 
     /// Whether the residual plots show held-out errors. A correction leaves next to none on its own runs.
@@ -106,21 +122,10 @@ impl<'c> Study<'c> {
         format!("{} {}", figure(time), self.data.model().unit())
     }
 
-    /// A run's name, short enough for a hover.
-    pub fn name(&self, run: usize) -> String {
-        plot::shortened(&self.data.input.namer().run(run), LONGEST_NAME)
-    }
-
-    /// What a hover says of a run and a prediction of it.
-    pub fn describe(&self, run: usize, predicted: f64) -> String {
-        let measured = self.data.times()[run];
-        format!(
-            "{}\nmeasured {}, predicted {} ({:+.1}%)",
-            self.name(run),
-            self.time(measured),
-            figure(predicted),
-            100.0 * (predicted / measured - 1.0)
-        )
+    /// The factor by which a prediction of a run is off, which is 1 or more.
+    pub fn miss(&self, run: usize, predicted: f64) -> f64 {
+        let ratio = predicted / self.data.times()[run];
+        if ratio > 0.0 { ratio.max(1.0 / ratio) } else { f64::INFINITY }
     }
 
     /// Whether a pick costs more than a tie.
@@ -137,12 +142,11 @@ impl<'c> Study<'c> {
     /// The term that charges the fastest run most beyond what it charges the pick, and by how
     /// much; `None` where the model gives both one time.
     pub fn misled_by(&self, pick: &Pick) -> Option<(&str, f64)> {
-        let (fastest, picked) = (pick.fastest(), pick.picked);
+        let (fastest, picked) = (pick.fastest(), pick.picked[0]);
         if self.predicted[fastest] <= self.predicted[picked] {
             return None;
         }
-        let formula = |run: usize| self.split.iter().map(|(_, parts)| parts[run]).sum::<f64>();
-        if self.correction.is_some() && formula(fastest) <= formula(picked) {
+        if self.correction.is_some() && self.formula[fastest] <= self.formula[picked] {
             return Some(("correction", self.predicted[fastest] - self.predicted[picked]));
         }
         let mut excess: Vec<_> = self.split.iter().map(|(_, parts)| parts[fastest] - parts[picked]).collect();

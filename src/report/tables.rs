@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use super::hover::Hovers;
 use super::html::{badge, interval, keyed, number, prose, share, table};
 use super::picks::Pick;
 use super::replaced::Replaced;
@@ -18,6 +19,9 @@ use crate::text::{self, figure, percent};
 
 /// The coefficients or hardware figures that a table lists.
 pub(super) const MOST_CONSTANTS: usize = 1000;
+
+/// The runs of a tied pick that are listed.
+pub(super) const MOST_TIED: usize = 3;
 
 /// In the order of [`Scores::named`].
 const SCORES: [&str; 7] =
@@ -86,7 +90,13 @@ fn claim(card: &Card, path: &str) -> Option<(f64, Provenance)> {
     }
 }
 
+/// Whether some matrix rate counts operations that are not useful arithmetic.
+pub(super) fn counts_passes(card: &Card) -> bool {
+    card.matrix_rates.values().any(|rate| rate.arithmetic_per_issue != rate.ops_per_issue)
+}
+
 pub(super) fn hardware(card: &Card) -> Markup {
+    let counts_passes = counts_passes(card);
     let rows = html! { @for (path, found) in card.hardware.iter().take(MOST_CONSTANTS) {
         @let Figure { fitted, low, high, peak, doubts, .. } = found;
         @let of_peak = peak.map(|peak| fitted / peak);
@@ -103,6 +113,10 @@ pub(super) fn hardware(card: &Card) -> Markup {
             (keyed(claim.map(|claim| claim.0), html! {
                 @if let Some((value, provenance)) = claim { (figure(value)) small { (format!("{provenance:?}")) } }
             }))
+            @if counts_passes {
+                @let useful = path.strip_prefix("matrix_rates.").and_then(|level| card.matrix_rates.get(level));
+                (number(useful.map(|rate| rate.per_cycle.value * rate.arithmetic_per_issue / rate.ops_per_issue)))
+            }
             td {
                 @if found.is_determined() { (badge(Weight::Accept, "determined")) } @else {
                     (badge(Weight::Check, "undetermined")) small { (prose(&doubts.join("; "))) }
@@ -110,7 +124,9 @@ pub(super) fn hardware(card: &Card) -> Markup {
             }
         }
     } };
-    table(&["Figure", ">Fitted", ">95% interval", ">Peak", ">Share of peak", ">The card gives", "Status"], &rows)
+    let mut headings = vec!["Figure", ">Fitted", ">95% interval", ">Peak", ">Share of peak", ">The card gives"];
+    headings.extend(counts_passes.then_some(">Useful rate").into_iter().chain(["Status"]));
+    table(&headings, &rows)
 }
 
 pub(super) fn coefficients(card: &Card) -> Markup {
@@ -134,24 +150,32 @@ pub(super) fn coefficients(card: &Card) -> Markup {
                 @if estimate.model_misses { small { "in a model that misses" } }
                 @if !estimate.partners.is_empty() { small { "with " (text::list(&estimate.partners, 6)) } }
             }
-            td.quiet { (text::excerpt(meaning.as_bytes())) }
+            td.quiet.wide { (text::excerpt(meaning.as_bytes())) }
         }
     } };
     table(&["Coefficient", ">Value", ">95% interval or limit", ">Prior", "Unit", "Status", "Meaning"], &rows)
 }
 
 pub(super) fn wrong_picks(study: &Study, picks: &[Pick]) -> Markup {
+    let mut hovers = Hovers::new(study);
+    let mut listed = |run: usize| {
+        html! {
+            a href={ "#run-" (run) } { (Some(hovers.name(run)).filter(|name| !name.is_empty()).unwrap_or_else(|| study.data.runs().place(run))) }
+            small { "took " (study.time(study.data.times()[run])) ", predicted " (figure(study.predicted[run])) }
+        }
+    };
     let mut namer = study.data.input.namer();
     let rows = html! { @for pick in picks {
+        @let tied = pick.picked.len();
         tr {
             td { (namer.group_of(pick.fastest())) }
-            (share(Some(pick.regret))) (share(study.held_out_regret(pick)))
-            @for run in [pick.picked, pick.fastest()] {
-                td {
-                    (namer.alternative(run))
-                    small { "took " (study.time(study.data.times()[run])) ", predicted " (figure(study.predicted[run])) }
-                }
+            (keyed(Some(pick.regret), html! { (percent(pick.regret)) @if tied > 1 { small { "mean of " (tied) " tied" } } }))
+            (share(study.held_out_regret(pick)))
+            td {
+                @for (place, &run) in pick.picked.iter().take(MOST_TIED).enumerate() { @if place > 0 { "or " } (listed(run)) }
+                @if tied > MOST_TIED { "or " (tied - MOST_TIED) " more" }
             }
+            td { (listed(pick.fastest())) }
             td {
                 @if let Some((term, excess)) = study.misled_by(pick) {
                     code { (term) } small { "charges the fastest " (study.time(excess)) " more" }

@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 
 use super::axis::{Axis, brief};
-use super::plot::{self, GREY, Marker, Panel, Style, WIDTH, shortened};
+use super::hover::Hovers;
+use super::plot::{self, GREY, Marker, Panel, Picture, Style, Subject, WIDTH, shortened};
 use super::study::Study;
 use crate::text::{counted, figure, percent};
 
@@ -26,7 +27,7 @@ fn layers(study: &Study) -> Vec<(String, Style, Vec<usize>)> {
     own.into_iter().map(layer).chain((!rest.is_empty()).then(|| (name, style(GREY), rest))).collect()
 }
 
-pub(super) fn plot(study: &Study) -> String {
+pub(super) fn plot(study: &Study) -> Picture {
     let (times, unit, layers) = (study.data.times(), study.data.model().unit(), layers(study));
     let mut runs: Vec<_> = (0..times.len()).collect();
     runs.par_sort_by(|&a, &b| times[a].total_cmp(&times[b]));
@@ -60,9 +61,10 @@ pub(super) fn plot(study: &Study) -> String {
     plot::picture("Each run's predicted time, split by term", HEIGHT + 98, |plot| {
         plot.legend("Term", &layers.iter().map(|(name, style, _)| (name.clone(), *style)).collect::<Vec<_>>());
         plot.axes(&panel, 76);
+        let mut hovers = Hovers::new(study);
         for (bar, (runs, shares)) in bars.iter().zip(&shares).enumerate() {
             let subject = match **runs {
-                [run] => study.describe(run, study.predicted[run]),
+                [run] => hovers.prediction(run, study.predicted[run]),
                 _ => {
                     let (fastest, slowest) = (times[runs[0]], times[runs[runs.len() - 1]]);
                     format!("{} of {} to {}", counted(runs.len(), "run"), figure(fastest), study.time(slowest))
@@ -71,12 +73,13 @@ pub(super) fn plot(study: &Study) -> String {
             let parts = || layers.iter().zip(shares).filter(|(_, share)| **share != 0.0);
             let listed: Vec<_> =
                 parts().map(|((name, ..), share)| format!("{} {}", shortened(name, 32), percent(*share))).collect();
-            plot.together(&format!("{subject}\n{}", listed.join(", ")), |plot| {
+            let (text, run) = (format!("{subject}\n{}", listed.join(", ")), (runs.len() == 1).then(|| runs[0]));
+            plot.together(Subject { text: &text, run }, |plot| {
                 let mut stacks = [0.0; 2];
                 for ((_, style, _), share) in parts() {
                     let stack = &mut stacks[usize::from(*share < 0.0)];
                     let corners = [(bar as f64, *stack), (bar as f64 + 1.0, *stack + share)];
-                    plot.block(corners.map(|corner| panel.pixel(corner)), style.colour, 1.0, "");
+                    plot.block(corners.map(|corner| panel.pixel(corner)), style.colour);
                     *stack += share;
                 }
             });

@@ -6,6 +6,9 @@ use crate::model::definition::Model;
 use crate::model::frame::Frame;
 use crate::text;
 
+/// A row is compared with this many of its group, so that naming it is quick in a group of any size.
+const MOST_COMPARED: usize = 4096;
+
 /// The text of one of the model's key columns, for the row at an origin.
 pub(crate) type KeyReader<'i> = Box<dyn FnMut(Origin, usize) -> String + 'i>;
 
@@ -64,7 +67,7 @@ impl<'i> Labels<'i> {
     ) -> Option<String> {
         let differs = |&column: &usize| {
             let cell = |row: usize| self.frame.values[column][row].to_bits();
-            self.model.group.is_empty() || group.clone().any(|other| cell(other) != cell(row))
+            self.model.group.is_empty() || group.clone().take(MOST_COMPARED).any(|other| cell(other) != cell(row))
         };
         let differing: Vec<_> = columns.iter().copied().filter(differs).collect();
         let shown = if differing.is_empty() { columns } else { &differing };

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from playwright.sync_api import Browser, Page, expect, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -29,6 +29,25 @@ memory = "bytes * c_byte"
 """
 
 
+# What lies beyond the edge of the page or of a box around it, and so is lost to a reader who does not scroll sideways.
+# On paper, a box that scrolls down loses its rows too.
+CLIPPED = """(onPaper) => {
+  const lost = [];
+  const edge = document.documentElement.clientWidth;
+  if (document.documentElement.scrollWidth > edge) lost.push("the page");
+  for (const element of document.querySelectorAll("main *:not(svg *)")) {
+    const box = element.getBoundingClientRect();
+    if (box.width === 0 || element.matches("input, select, option")) continue;
+    const isTooWide = box.right > edge + 1 || box.left < -1 || element.scrollWidth > element.clientWidth + 1;
+    const isTooTall = getComputedStyle(element).overflowY !== "visible" && element.scrollHeight > element.clientHeight + 1;
+    if (isTooWide || (onPaper && isTooTall)) lost.push(`${element.localName}: ${element.textContent.slice(0, 60)}`);
+  }
+  return lost;
+}"""
+# A4 within the page's margins, in pixels.
+PAPER_WIDTH = 703
+
+
 def fit(binary: Path, folder: Path, *arguments: str) -> None:
     done = subprocess.run([binary, "fit", *arguments], cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode != 0:
@@ -43,6 +62,8 @@ def write_runs(folder: Path) -> None:
             ops, moved = 10 * size * plan, 1_000_000 * size * (5 - plan)
             cycles = (200 + max(8 * ops, 7e-5 * moved)) * (1.5 if (size, plan) == (3, 2) else 1)
             rows.append(f"{HOSTILE} {plan},{HOSTILE}{size},{ops},{moved},{cycles}")
+    # These two are one point in every plot.
+    rows += [f"twin {twin},twins,500,1,4200" for twin in "ab"]
     (folder / "runs.csv").write_text("\n".join(rows) + "\n")
     (folder / "model.toml").write_text(MODEL)
 
@@ -52,6 +73,7 @@ def hovering_a_point_names_its_run(page: Page) -> None:
     plot.locator("path", has_text=f"{HOSTILE} 4 (shape={HOSTILE}8)").first.hover()
     expect(page.locator("#tip")).to_be_visible()
     expect(page.locator("#tip")).to_contain_text(f"{HOSTILE} 4 (shape={HOSTILE}8)\nmeasured 2760 cycles")
+    expect(page.locator("#tip")).to_contain_text("runs.csv line 33")
     page.locator("h1").hover()
     expect(page.locator("#tip")).to_be_hidden()
 
@@ -74,14 +96,82 @@ def labels_stay_text(page: Page) -> None:
     assert not [text for text in page.locator("b").all_text_contents() if text.startswith("x")]
 
 
-def the_page_fits_a_phone(page: Page) -> None:
-    page.set_viewport_size({"width": 390, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+def shown_runs(page: Page) -> Locator:
+    return page.locator("#runs tbody tr:visible td:first-child")
 
 
-def the_index_leads_to_the_report(page: Page) -> None:
+def a_click_on_a_point_leads_to_every_run_under_it(page: Page) -> None:
+    page.locator("#residuals svg").first.locator("path", has_text="twin").first.click(force=True)
+    assert sorted(shown_runs(page).all_text_contents()) == ["twin a", "twin b"]
+    expect(page.locator("#runs tr[aria-current]")).to_be_in_viewport()
+    expect(page.locator("#selection")).to_contain_text("runs.csv line 3")
+    page.get_by_role("button", name="Clear").click()
+    expect(shown_runs(page)).to_have_count(34)
+
+
+def runs_are_worst_first_and_can_be_searched_and_filtered(page: Page) -> None:
+    expect(page.locator("#runs tbody tr").first).to_contain_text("runs.csv line 11")
+    for query, count in [("line 3", 1), ("TWIN", 2), (f"shape={HOSTILE}3", 4), ("shape=twin", 0), ("", 34)]:
+        page.get_by_label("Search").fill(query)
+        expect(shown_runs(page)).to_have_count(count)
+    page.get_by_label("Error").last.select_option("20")
+    expect(shown_runs(page)).to_have_count(1)
+    expect(page.locator("#residuals svg").first.locator("[data-run]:not(.dimmed)")).to_have_count(2)
+    page.get_by_role("button", name="Clear").click()
+    page.locator("#bottleneck").select_option("memory")
+    assert set(page.locator("#runs tbody tr:visible td:nth-child(8)").all_text_contents()) == {"memory"}
+    page.locator("#runs").get_by_role("button", name="Measured").click()
+    times = [float(time) for time in page.locator("#runs tbody td:nth-child(4)").all_text_contents()]
+    assert times == sorted(times)
+
+
+def the_keyboard_leads_from_a_row_to_its_point_and_back(page: Page) -> None:
+    page.locator("#runs").get_by_role("button", name="Note").focus()
+    for key in ["Tab", "ArrowDown", "ArrowDown", "ArrowUp"]:
+        page.keyboard.press(key)
+    row = page.locator("#runs tbody tr").nth(1)
+    expect(row).to_be_focused()
+    page.keyboard.press("Enter")
+    plot = page.locator("#residuals svg").first
+    expect(plot.locator(".ring").first).to_be_in_viewport()
+    mark = plot.locator(f"[data-run='{row.get_attribute('id').removeprefix('run-')}']").first
+    assert centre(plot.locator(".ring").first) == centre(mark)
+    page.keyboard.press("Enter")
+    expect(row).to_be_focused()
+    expect(row).to_be_in_viewport()
+
+
+def centre(shape: Locator) -> list[int]:
+    centre_of_box = "({x, y, width, height}) => [x + width / 2, y + height / 2].map(Math.round)"
+    return shape.evaluate(f"shape => ({centre_of_box})(shape.getBBox())")
+
+
+def a_wrong_pick_leads_to_its_run(page: Page) -> None:
+    page.get_by_label("Search").fill("twin")
+    page.locator("#ranking table a").first.click()
+    expect(page.locator("#runs tr[aria-current]")).to_contain_text("wrong pick")
+    expect(page.locator("#runs tr[aria-current]")).to_be_in_viewport()
+
+
+def nothing_is_clipped_on_a_phone_or_a_laptop(page: Page) -> None:
+    page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+    for width in [390, 768, 1280]:
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate(CLIPPED, False) == [], (width, page.evaluate(CLIPPED, False))
+
+
+def nothing_is_clipped_or_folded_away_on_paper(page: Page) -> None:
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": PAPER_WIDTH, "height": 1000})
+    assert page.evaluate(CLIPPED, True) == [], page.evaluate(CLIPPED, True)
+    assert page.evaluate("[...document.querySelectorAll('td, details p')].every(cell => cell.checkVisibility())")
+
+
+def the_index_leads_to_the_report_and_back(page: Page) -> None:
     page.get_by_role("link", name="runs").click()
     expect(page.locator("h1")).to_have_text("runs")
+    page.get_by_role("link", name="All reports").click()
+    expect(page.locator("h1")).to_have_text("Calibration reports")
 
 
 def a_plot_is_well_formed(page: Page) -> None:
@@ -100,17 +190,30 @@ def check(browser: Browser, path: Path, test: Callable[[Page], None]) -> None:
     test(page)
     page.close()
     assert not faults, faults
-    print(f"ok: {test.__name__.replace('_', ' ')} ({path.name})")
+    print(f"ok: {test.__name__.replace('_', ' ')} ({path.parent.name}/{path.name})")
 
 
 def run_tests(browser: Browser, binary: Path, folder: Path) -> None:
     write_runs(folder)
     fit(binary, folder, "runs.csv", "--model", "model.toml", "--splits", "1", "--resamples", "20")
     report = folder / "reports" / "runs"
-    for test in [hovering_a_point_names_its_run, tables_sort_by_value_and_by_name, labels_stay_text]:
+    for test in [
+        hovering_a_point_names_its_run,
+        tables_sort_by_value_and_by_name,
+        labels_stay_text,
+        a_click_on_a_point_leads_to_every_run_under_it,
+        runs_are_worst_first_and_can_be_searched_and_filtered,
+        the_keyboard_leads_from_a_row_to_its_point_and_back,
+        a_wrong_pick_leads_to_its_run,
+    ]:
         check(browser, report / "index.html", test)
-    check(browser, report / "index.html", the_page_fits_a_phone)
-    check(browser, report.parent / "index.html", the_index_leads_to_the_report)
+    check(browser, report.parent / "index.html", the_index_leads_to_the_report_and_back)
+    # Real runs have the widest tables.
+    real = [str(REPOSITORY / "measurements" / name) for name in ["ttsim-wormhole", "wormhole-n150"]]
+    fit(binary, folder, *real, "--correct=false", "--splits", "1", "--resamples", "20")
+    for path in sorted(report.parent.rglob("index.html")):
+        check(browser, path, nothing_is_clipped_on_a_phone_or_a_laptop)
+        check(browser, path, nothing_is_clipped_or_folded_away_on_paper)
     for name in ["predicted", "residuals", "order", "terms", "coefficients"]:
         check(browser, report / f"{name}.svg", a_plot_is_well_formed)
 

@@ -2,6 +2,8 @@
 
 #[path = "../support/faults.rs"]
 mod faults;
+#[path = "../support/folds.rs"]
+mod folds;
 #[path = "../support/generate.rs"]
 mod generate;
 #[path = "../support/replay.rs"]
@@ -12,6 +14,7 @@ mod simple;
 #[path = "../support/suite.rs"]
 mod suite;
 mod test_architecture;
+mod test_asking;
 mod test_audit;
 mod test_bad_input;
 mod test_cancel;
@@ -64,6 +67,8 @@ mod test_verdict;
 mod test_warm_start;
 #[path = "../support/tiled.rs"]
 mod tiled;
+#[path = "../support/totals.rs"]
+mod totals;
 #[path = "../support/winners.rs"]
 mod winners;
 mod workdir;

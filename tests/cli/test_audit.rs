@@ -40,7 +40,7 @@ fn an_outlier_is_named_and_fails_the_check_unless_allowed_and_never_stops_a_fit(
     let dir = Workdir::new();
     dir.write("runs.csv", generate::csv(&runs));
     let result = audit(&dir, 1, &["runs.csv"]);
-    assert_mentions(finding(&result, "outlier").unwrap(), &["1 row is far from the fit:", "runs.csv line 102"]);
+    assert_mentions(finding(&result, "outlier").unwrap(), &["1 of 101 runs is far from the fit:", "runs.csv line 102"]);
     dir.ok(&["check", "runs.csv", "--allow", "outlier"]);
     dir.ok(&["fit", "runs.csv", "--quick"]);
     assert!(finding(&dir.card("runs"), "outlier").is_some());

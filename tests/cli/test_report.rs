@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
-use crate::workdir::{Workdir, assert_close, assert_mentions, number, records};
+mod advice;
+
+use crate::workdir::{Workdir, assert_close, assert_mentions, number, records, repo};
 
 const FILES: [&str; 7] =
     ["coefficients.svg", "index.html", "order.svg", "predicted.svg", "residuals.csv", "residuals.svg", "terms.svg"];
@@ -65,7 +67,7 @@ fn a_report_has_its_files_and_its_sections_in_a_reviewers_order() {
     let dir = fitted(ROOFLINE, &runs(8, 4), &[]);
     assert_eq!(std::fs::read_dir(dir.path("reports/runs")).unwrap().count(), FILES.len());
     let page = dir.read(PAGE);
-    let sections = ["verdict", "metrics", "coefficients", "residuals", "ranking", "findings"];
+    let sections = ["verdict", "metrics", "formula", "coefficients", "residuals", "ranking", "findings", "runs"];
     assert!(sections.map(|id| page.find(&format!("id=\"{id}\"")).unwrap()).is_sorted());
     assert_mentions(&page, &["Accept this card", "Unfitted priors", "Error-only fit", "Decision stability"]);
     // Both fits rank exact runs perfectly.
@@ -88,6 +90,7 @@ fn residuals_give_each_row_with_its_place_prediction_and_bottleneck() {
         assert_eq!([cell("predicted"), cell("held_out")], [10.0 + math.max(memory); 2]);
         assert_eq!(cell("measured"), cell("cycles"));
         assert_close(cell("error"), cell("predicted") / cell("cycles") - 1.0, 1e-12);
+        assert_eq!([cell("math"), cell("memory")], [math, memory]);
         if math != memory {
             assert_eq!(row["bottleneck"], if math > memory { "math" } else { "memory" });
         }
@@ -167,6 +170,7 @@ fn the_index_links_every_report_whatever_its_name() {
     dir.ok(&["fit", "a #1.csv", "--model", "model.toml", "--splits", "1", "--resamples", "20"]);
     let links = ["href=\"runs/index.html\"", "href=\"a%20%231/index.html\"", "2 data sets"];
     assert_mentions(&dir.read("reports/index.html"), &links);
+    assert_mentions(&dir.read(PAGE), &["href=\"../index.html\""]);
 }
 
 #[test]
@@ -219,13 +223,58 @@ fn a_prediction_of_zero_or_less_is_drawn_and_counted() {
     let rows = records(&dir.read("reports/runs/residuals.csv"));
     assert!(rows.iter().any(|row| row["predicted"].parse::<f64>().unwrap() < 0.0));
     assert_mentions(&dir.read(PAGE), &["of zero or less"]);
-    assert_mentions(&dir.read("reports/runs/residuals.svg"), &["<title>runs.csv line 2\n"]);
+    assert_mentions(&dir.read("reports/runs/residuals.svg"), &["<title>x=1\n", "\nruns.csv line 2</title>"]);
 }
 
 #[test]
 fn one_large_group_is_binned_and_keeps_its_worst_run() {
     let dir = fitted(ROOFLINE, &(runs(1, 17_955) + "the stray,1,50000,1,900000\n"), &[]);
-    assert!(dir.read(PAGE).len() < 2_000_000);
+    let page = dir.read(PAGE);
+    assert!(page.len() < 2_000_000);
+    assert_mentions(between(&page, "<tr id=\"run-", "</tr>"), &["the stray", "runs.csv line 17957"]);
+    let listed: std::collections::HashSet<_> = page.split("<tr id=\"run-").map(|row| row.split('"').next()).collect();
+    assert!(page.split(" data-run=\"").skip(1).all(|mark| listed.contains(&mark.split('"').next())));
     assert_mentions(&dir.read("reports/runs/predicted.svg"), &["<title>the stray", " runs</title>"]);
     assert_eq!(dir.read("reports/runs/residuals.csv").lines().count(), 1 + 17_956);
+}
+
+#[test]
+fn a_tied_pick_names_every_run_in_the_tie_wherever_it_is_shown() {
+    // The formula cannot tell the two apart, and their mean is 5% above the faster.
+    let table = runs(8, 4) + "slow twin,9,10,10,99\nfast twin,9,10,10,90\n";
+    let page = fitted(ROOFLINE, &table, &[]).read(PAGE);
+    let picked = ["5.0%<small>mean of 2 tied", "fast twin</a><small>took 90 ", "or <a", "slow twin</a><small>took 99 "];
+    assert_mentions(between(&page, "Groups ranked wrongly", "</table>"), &picked);
+    assert_mentions(&page, &["fast twin or slow twin (a tie)", "2 tie: mean +5.0%"]);
+}
+
+#[test]
+fn counts_are_of_runs_and_a_matrix_rate_has_one_interval_and_its_unit() {
+    let dir = Workdir::new();
+    dir.ok(&["fit", &repo("measurements/wormhole-n150"), "--correct=false", "--splits", "1", "--resamples", "40"]);
+    let (card, page) = (dir.card("wormhole-n150"), dir.read("reports/wormhole-n150/index.html"));
+    for end in ["low", "high"] {
+        let [rate, coefficient] = [&card["hardware"]["matrix_rates.LoFi"], &card["coefficients"]["per_cycle[LoFi]"]];
+        assert_eq!(number(&rate[end]), number(&coefficient[end]));
+    }
+    let useful = calibrate::text::figure(number(&card["matrix_rates"]["HiFi4"]["per_cycle"]["value"]) / 4.0);
+    assert_mentions(between(&page, "<code>matrix_rates.HiFi4", "</tr>"), &[&format!(">{useful}<")]);
+    assert_mentions(&page, &["for each core, each pass counted", "Measure at <code>math_fidelity=HiFi3</code>."]);
+
+    let table = runs(8, 4) + &"stray,9,10,20,900\n".repeat(3);
+    let page = fitted(ROOFLINE, &table, &[]).read(PAGE);
+    assert_mentions(&page, &["33 runs, from 35 rows (2 repeats merged)", "1 of 33 runs is far from the fit"]);
+}
+
+#[test]
+fn a_term_named_as_another_column_keeps_a_name_of_its_own() {
+    let model = ungrouped("error + note", "c = { prior = 1 }\n[terms]\nerror = 'c * x'\nnote = '2'");
+    let dir = fitted(&model, "x,note,cycles\n1,a,3\n2,b,4\n3,c,5\n", &[]);
+    // The second fit must know the first one's table for its own.
+    fit(&dir, &[]);
+    let table = dir.read("reports/runs/residuals.csv");
+    assert!(
+        table
+            .starts_with("x,note,cycles,file,line,measured,predicted,error,held_out,bottleneck,error_term,note_term\n")
+    );
 }

@@ -162,7 +162,7 @@ fn the_terminal_has_short_lines_and_leaves_the_lists_to_verbose() {
             output.stdout + &output.stderr
         });
         assert!(brief.lines().chain(whole.lines()).all(|line| line.chars().count() <= 100), "{whole}");
-        assert_mentions(&unwrapped(&brief), &["266 of 331 rows are faster", "Check their labels, clock and units"]);
+        assert_mentions(&unwrapped(&brief), &["115 of 152 runs are faster", "Check their labels, clock and units"]);
         assert!(!brief.contains("blocked-split") && whole.contains("blocked-split"));
     }
 }

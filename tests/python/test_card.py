@@ -147,6 +147,7 @@ def test_every_flag_of_a_command_is_a_keyword():
         "suggest": (calibrate.suggest, _options.RunsOptions),
         "measure": (calibrate.measure, _options.FitOptions),
         "predict": (calibrate.Card.predict, _options.PredictOptions),
+        "explain": (calibrate.Card.explain, _options.PredictOptions),
     }
     for name, (function, options) in calls.items():
         flags = re.findall(r"^ +(?:-\w, )?--([\w-]+)", command(name, "-h").split("Example")[0], re.MULTILINE)

@@ -3,9 +3,11 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use calibrate::{Calibration, DataSet, Settings, Table};
+use calibrate::{Calibration, Settings};
+
+use super::folds::Lines;
+use super::totals::Totals;
 
 /// The bands of `p_best`, each up to its end: little, about 0.2, about 0.5, about 0.9, and nearly sure.
 pub const BANDS: [f64; 5] = [0.1, 0.35, 0.7, 0.97, 1.0];
@@ -35,11 +37,14 @@ pub struct Outcomes {
     pub bands: [Band; BANDS.len()],
     /// The share of the rows that lay in their 95% intervals.
     pub covered: f64,
+    pub totals: Totals,
 }
 
 impl Outcomes {
     pub fn are_as_promised(&self) -> bool {
-        self.bands.iter().all(Band::is_calibrated) && self.covered > 0.92
+        // Networks share their layers, so their share is less exact than that of the rows.
+        let totals_hold = [self.totals.random, self.totals.alike].iter().all(|networks| networks.share() >= 0.9);
+        self.bands.iter().all(Band::is_calibrated) && self.covered > 0.92 && totals_hold
     }
 }
 
@@ -53,31 +58,19 @@ pub fn held_out_outcomes(
     settings: &Settings,
 ) -> [Outcomes; 2] {
     let data = calibration.data;
-    let texts: Vec<_> = tables.iter().map(|path| std::fs::read_to_string(path).unwrap()).collect();
-    let lines: Vec<Vec<_>> = texts.iter().map(|text| text.lines().filter(|line| !line.is_empty()).collect()).collect();
-    let line_of = |run: usize| data.input_rows(run).first().map(|row| lines[row.table][row.row + 1]).unwrap();
-    let key_columns: Vec<_> =
-        group.iter().map(|key| lines[0][0].split(',').position(|name| name == *key).unwrap()).collect();
-    let table_of = |runs: &[usize]| {
-        let rows = runs.iter().map(|&run| line_of(run));
-        let text: String = std::iter::once(lines[0][0]).chain(rows).map(|line| format!("{line}\n")).collect();
-        Arc::new(Table::from_bytes("fold", text.into_bytes()).unwrap())
-    };
-    let mut all = [Outcomes::default(); 2];
+    let (lines, mut all) = (Lines::read(data, tables), [Outcomes::default(); 2]);
     for held in &calibration.folds()[0] {
-        let seen: Vec<_> = (0..data.times().len()).filter(|run| held.binary_search(run).is_err()).collect();
-        let training = DataSet::from_tables("fold", &[table_of(&seen)], data.model(), data.manifest()).unwrap();
-        let card = calibrate::fit(&training, settings, &()).unwrap().card;
+        let card = lines.card_without(held, settings);
         for (outcomes, card) in all.iter_mut().zip([&card, &card.without_correction()]) {
-            let mut groups = BTreeMap::<Vec<&str>, Vec<(f64, f64)>>::new();
-            for (&run, row) in held.iter().zip(card.predict(&table_of(held)).unwrap().rows()) {
-                let (cells, time) = (line_of(run).split(',').collect::<Vec<_>>(), data.times()[run]);
-                let key = key_columns.iter().map(|&column| cells[column]).collect();
-                groups.entry(key).or_default().push((time, row.p_best.unwrap()));
+            let mut groups = BTreeMap::<_, Vec<(f64, f64)>>::new();
+            for (&run, row) in held.iter().zip(card.predict(&lines.table(held)).unwrap().rows()) {
+                let time = data.times()[run];
+                groups.entry(lines.key(run, group)).or_default().push((time, row.p_best.unwrap()));
                 let [low, high] = row.interval.unwrap();
                 outcomes.covered += f64::from((low..=high).contains(&time)) / data.times().len() as f64;
             }
             groups.values().filter(|rows| rows.len() > 1).for_each(|rows| add_group(&mut outcomes.bands, rows));
+            outcomes.totals.add_fold(card, &lines, held, group);
         }
     }
     all

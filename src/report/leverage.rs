@@ -1,0 +1,193 @@
+//! Finds the change to a measured run that would make its time depend most on an undetermined coefficient.
+//!
+//! A run's leverage on a coefficient is the share of its time that the coefficient moves: `|c ∂T/∂c| / T`, with `c`
+//! at its upper limit if it has one. For a confounded one it is the part of that which its partners do not move in step.
+
+use super::axis::extent;
+use crate::assess::estimate::{Estimate, Status};
+use crate::card::fields::Card;
+use crate::engine::tape::Tape;
+use crate::model::column::ColumnKind;
+use crate::model::frame::Frame;
+use crate::predict::predictor::Predictor;
+
+/// The runs' own leverage is judged on about this many, and this many are changed.
+const JUDGED_RUNS: usize = 20_000;
+const CHANGED_RUNS: usize = 48;
+/// A run depends on a coefficient if it has this leverage on it.
+const TELLING: f64 = 0.25;
+/// A change is worth measuring if it multiplies the best leverage among the runs by this.
+const WORTHWHILE: f64 = 2.0;
+/// The factors beyond a column's measured range that are tried, the nearer first.
+const REACHES: [f64; 2] = [4.0, 64.0];
+/// The values of a text column that are tried.
+const MOST_LEVELS: usize = 64;
+
+/// What the runs give for one coefficient, and what another run would.
+pub(super) struct Leverage {
+    /// The run with the most, and how much that is.
+    pub best: (usize, f64),
+    /// How many of the runs that were judged have a [`TELLING`] one.
+    pub telling_runs: usize,
+    pub change: Option<Change>,
+}
+
+/// A measured run with one cell changed.
+pub(super) struct Change {
+    pub run: usize,
+    pub column: usize,
+    pub value: f64,
+    pub leverage: f64,
+    /// The other text and flag columns without whose values in this run the coefficient has no effect.
+    pub conditions: Vec<usize>,
+}
+
+/// A value to try in a column. Those of `reach` 0 are of its measured range or its levels, and higher ones further out.
+#[derive(Clone, Copy)]
+struct Trial {
+    column: usize,
+    value: f64,
+    reach: usize,
+}
+
+pub(super) struct Prober<'p> {
+    card: &'p Card,
+    predictor: &'p Predictor,
+    frame: &'p Frame,
+    trials: Vec<Trial>,
+}
+
+impl<'p> Prober<'p> {
+    /// `frame` holds the runs. Only a column that `may_change` is changed.
+    pub fn new(card: &'p Card, predictor: &'p Predictor, frame: &'p Frame, may_change: impl Fn(usize) -> bool) -> Self {
+        let columns =
+            (0..predictor.model.columns.len()).filter(|&at| predictor.model.columns[at].priced && may_change(at));
+        let mut prober = Self { card, predictor, frame, trials: Vec::new() };
+        prober.trials = columns.flat_map(|column| prober.trials_of(column)).collect();
+        prober
+    }
+
+    /// The values that a text or flag column may take; none for a quantity.
+    fn levels(&self, column: usize) -> Vec<f64> {
+        let codes = 0..self.frame.levels[column].len();
+        let codes: Vec<_> = match self.predictor.model.columns[column].kind {
+            ColumnKind::Flag => vec![0, 1],
+            ColumnKind::AnyOf(_) => codes.filter(|code| code.count_ones() <= 1).collect(),
+            _ => codes.collect(),
+        };
+        codes.into_iter().map(|code| code as f64).collect()
+    }
+
+    fn trials_of(&self, column: usize) -> Vec<Trial> {
+        let (declared, levels) = (&self.predictor.model.columns[column], self.levels(column));
+        if !levels.is_empty() {
+            return levels.into_iter().take(MOST_LEVELS).map(|value| Trial { column, value, reach: 0 }).collect();
+        }
+        let [least, most] = extent(self.frame.values[column].iter().copied());
+        let is_whole = self.frame.values[column].iter().all(|value| value.fract() == 0.0);
+        let mut trials = vec![(least, 0), (most, 0)];
+        for (reach, factor) in (1..).zip(REACHES) {
+            let lower = if is_whole { (least / factor).ceil() } else { least / factor };
+            trials.extend([(lower, reach), (most * factor, reach)]);
+        }
+        if most == 0.0 {
+            // Nothing shows the size of a quantity that is always zero.
+            trials.extend((1..).zip([1.0, 1e3, 1e6, 1e9, 1e12]).map(|(reach, value)| (value, reach)));
+        }
+        let allowed = trials.into_iter().map(|(value, reach)| (value.clamp(declared.min, declared.max), reach));
+        allowed.map(|(value, reach)| Trial { column, value, reach }).collect()
+    }
+
+    /// For the coefficient at `index`.
+    pub fn leverage(&self, index: usize, estimate: &Estimate) -> Leverage {
+        let spaced = |most: usize| (0..self.frame.rows).step_by(self.frame.rows.div_ceil(most) | 1);
+        let judged: Vec<_> = spaced(JUDGED_RUNS).collect();
+        let measured = self.frame.of_rows(&judged);
+        let gauge = Gauge::new(self, index, estimate, &measured);
+        let own = gauge.read(&measured);
+        let at_best = (0..own.len()).rev().max_by(|&a, &b| own[a].total_cmp(&own[b])).unwrap_or(0);
+        let (best, telling_runs) = ((judged[at_best], own[at_best]), own.iter().filter(|&&own| own >= TELLING).count());
+
+        let bases: Vec<_> = std::iter::once(best.0).chain(spaced(CHANGED_RUNS)).collect();
+        let mut tried = Vec::new();
+        for trial in &self.trials {
+            let mut changed = self.frame.of_rows(&bases);
+            changed.values[trial.column].fill(trial.value);
+            let can_run = self.predictor.model.valid_rows(&changed);
+            let found = bases.iter().zip(gauge.read(&changed)).zip(can_run).filter(|&(_, can_run)| can_run);
+            tried.extend(found.map(|((&run, leverage), _)| (trial, run, leverage)));
+        }
+        tried.retain(|&(_, _, leverage)| leverage > WORTHWHILE * best.1);
+        // The nearest change that tells, or else the one that tells most.
+        let merit = |&(trial, _, leverage): &(&Trial, usize, f64)| match leverage >= TELLING {
+            true => (usize::MAX - trial.reach, leverage),
+            false => (0, leverage),
+        };
+        let chosen =
+            tried.into_iter().rev().max_by(|a, b| merit(a).0.cmp(&merit(b).0).then(merit(a).1.total_cmp(&merit(b).1)));
+        let change = chosen.map(|(&Trial { column, value, .. }, run, leverage)| {
+            let is_condition = |&other: &usize| {
+                let levels = self.levels(other);
+                let mut rows = self.frame.of_rows(&vec![run; levels.len()]);
+                rows.values[column].fill(value);
+                rows.values[other] = levels;
+                other != column && rows.rows > 1 && gauge.read(&rows).iter().filter(|&&found| found > 0.0).count() == 1
+            };
+            let conditions = (0..self.predictor.model.columns.len()).filter(is_condition).collect();
+            Change { run, column, value, leverage, conditions }
+        });
+        Leverage { best, telling_runs, change }
+    }
+}
+
+/// Measures rows' leverage on one coefficient.
+struct Gauge<'p> {
+    values: &'p [f64],
+    /// Gives the time, and then its slope in the coefficient and in each partner.
+    tape: Tape,
+    /// What each slope is multiplied by.
+    sizes: Vec<f64>,
+    /// The multiple of its partners' shares that its own is, in the measured runs.
+    in_step: f64,
+}
+
+impl<'p> Gauge<'p> {
+    fn new(prober: &Prober<'p>, index: usize, estimate: &Estimate, measured: &Frame) -> Self {
+        let (all, predictor) = (&prober.card.coefficients, prober.predictor);
+        let partners = estimate.partners.iter().filter(|_| estimate.status == Status::Confounded);
+        let indices: Vec<_> =
+            std::iter::once(index).chain(partners.filter_map(|name| all.get_index_of(name))).collect();
+        // One that may be zero is taken at the most that it may be.
+        let size = |&index: &usize| match all[index].value.abs().max(all[index].high.unwrap_or(0.0)) {
+            0.0 if all[index].prior == 0.0 => 1.0,
+            0.0 => all[index].prior.abs(),
+            size => size,
+        };
+        let mut lowered = predictor.lowered();
+        let slopes = lowered.graph.gradient(lowered.prediction, lowered.params);
+        let outputs: Vec<_> = std::iter::once(lowered.prediction).chain(indices.iter().map(|&at| slopes[at])).collect();
+        let tape = Tape::compile(&lowered.graph, &outputs);
+        let mut gauge =
+            Self { values: &predictor.values, tape, sizes: indices.iter().map(size).collect(), in_step: 0.0 };
+        let sums =
+            |(products, squares), [own, partners]: [f64; 2]| (products + own * partners, squares + partners * partners);
+        let (products, squares) = gauge.shares(measured).into_iter().fold((0.0, 0.0), sums);
+        gauge.in_step = if squares > 0.0 { products / squares } else { 0.0 };
+        gauge
+    }
+
+    /// The share of each row's time that the coefficient moves, and that its partners do; none where it has no time.
+    fn shares(&self, frame: &Frame) -> Vec<[f64; 2]> {
+        let outputs = self.tape.evaluate(self.values, &frame.values, frame.rows, |row| row);
+        let of_row = |row: usize| {
+            let share = |at: usize| (outputs[1 + at][row] * self.sizes[at] / outputs[0][row]).abs();
+            let shares = [share(0), (1..self.sizes.len()).map(share).sum()];
+            if outputs[0][row] > 0.0 && shares.iter().all(|share| share.is_finite()) { shares } else { [0.0; 2] }
+        };
+        (0..frame.rows).map(of_row).collect()
+    }
+
+    fn read(&self, frame: &Frame) -> Vec<f64> {
+        self.shares(frame).into_iter().map(|[own, partners]| (own - self.in_step * partners).abs()).collect()
+    }
+}

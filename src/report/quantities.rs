@@ -1,0 +1,165 @@
+//! Searches the model's columns and terms, and simple products of them, for those that the errors follow.
+
+use rayon::prelude::*;
+
+use super::trend::{Errors, Trend};
+use crate::model::column::ColumnKind;
+use crate::model::definition::Model;
+use crate::model::frame::Frame;
+use crate::model::parse::{can_spell, parse_expression, quote_name};
+use crate::predict::predictor::Predictor;
+use crate::runs::distinguishing::shared_columns;
+use crate::runs::run_set::RunSet;
+
+/// The search works on about this many runs, and its results are judged on this many.
+const SEARCHED_RUNS: usize = 1000;
+pub(super) const JUDGED_RUNS: usize = 20_000;
+/// A text column with more values does not fit along an axis.
+const MOST_LEVELS: usize = 6;
+/// Products are made of this many columns and terms, the strongest first, and this many pairs get a third factor.
+const MOST_FACTORS: usize = 32;
+const EXTENDED_PAIRS: usize = 12;
+/// `max` and `min` are tried on this many of a problem's sizes.
+const MOST_SIZES: usize = 6;
+/// Each further factor must explain this much more of the variance.
+const COST_OF_FACTOR: f64 = 0.05;
+/// A trend is real if the chance that any of the quantities tried would show one as strong is below this.
+const SIGNIFICANCE: f64 = 0.05;
+
+/// A quantity, with the trend of the errors along it.
+pub(super) struct Followed {
+    /// A name, or an expression as a model file would have it.
+    pub name: String,
+    /// Which of the model's columns it is, if it is one.
+    pub column: Option<usize>,
+    /// For every run.
+    pub values: Vec<f64>,
+    pub trend: Trend,
+    /// Whether chance does not explain the trend, given how many quantities were tried.
+    pub is_real: bool,
+}
+
+/// A quantity on the runs that are searched.
+#[derive(Clone)]
+struct Candidate {
+    source: String,
+    column: Option<usize>,
+    factors: usize,
+    values: Vec<f64>,
+}
+
+#[derive(Clone, Copy)]
+enum Join {
+    Times,
+    Over,
+    Max,
+    Min,
+}
+
+impl Candidate {
+    fn joined(&self, join: Join, other: &Self) -> Self {
+        let (a, b) = (&self.source, &other.source);
+        let (source, apply): (_, fn(f64, f64) -> f64) = match join {
+            Join::Times => (format!("{a} * {b}"), |a, b| a * b),
+            Join::Over => (format!("{a} / {b}"), |a, b| a / b),
+            Join::Max => (format!("max({a}, {b})"), f64::max),
+            Join::Min => (format!("min({a}, {b})"), f64::min),
+        };
+        let values = self.values.iter().zip(&other.values).map(|(&a, &b)| apply(a, b)).collect();
+        Self { source, column: None, factors: self.factors + other.factors, values }
+    }
+}
+
+type Recipe<'c> = (&'c Candidate, Join, &'c Candidate);
+
+/// Up to `count` quantities, with the one that explains most first. At most one is a product, and only a real trend that
+/// explains clearly more than any column or term.
+pub(super) fn strongest(predictor: &Predictor, runs: &RunSet, predicted: &[f64], count: usize) -> Vec<Followed> {
+    let (model, searched) = (&predictor.model, Errors::of(runs, predicted, SEARCHED_RUNS));
+    let is_discrete = |candidate: &Candidate| candidate.column.is_some_and(|at| model.columns[at].has_levels());
+    let merit = |candidate: &Candidate| {
+        let is_finite = candidate.values.iter().all(|value| value.is_finite());
+        let trend = Trend::along(&searched, candidate.values.iter().copied(), is_discrete(candidate));
+        Some(trend.filter(|_| is_finite)?.explained - COST_OF_FACTOR * candidate.factors as f64)
+    };
+    let mut simple = columns_and_terms(predictor, &runs.frame.of_rows(&searched.runs));
+    simple.retain(|candidate| merit(candidate).is_some());
+    let sizes = sizes(model, &simple);
+    let simple: Vec<_> = best_first(simple.iter().map(merit).collect()).map(|at| simple[at].clone()).collect();
+    let factors: Vec<_> = simple.iter().filter(|factor| !is_discrete(factor)).take(MOST_FACTORS).collect();
+    let best_of = |recipes: &[Recipe], count: usize| -> Vec<_> {
+        let made = |&(a, join, b): &Recipe| a.joined(join, b);
+        let merits = recipes.par_iter().map(|recipe| merit(&made(recipe))).collect();
+        best_first(merits).take(count).map(|at| made(&recipes[at])).collect()
+    };
+
+    let pairs = all_pairs(&factors, [Join::Times, Join::Over]);
+    let mut stems = best_of(&pairs, EXTENDED_PAIRS);
+    stems.extend(best_of(&all_pairs(&sizes.iter().collect::<Vec<_>>(), [Join::Max, Join::Min]), usize::MAX));
+    let columns = || factors.iter().filter(|factor| factor.column.is_some());
+    let extensions =
+        |stem| columns().flat_map(move |&column| [Join::Times, Join::Over].map(|join| (stem, join, column)));
+    let triples: Vec<Recipe> = stems.iter().flat_map(extensions).collect();
+    let tried = simple.len() + pairs.len() + stems.len() + triples.len();
+    let products = [stems.clone(), best_of(&triples, 1)].concat();
+    let product = best_first(products.iter().map(merit).collect()).next().map(|at| &products[at]);
+
+    let judged = Errors::of(runs, predicted, JUDGED_RUNS);
+    let judge = |candidate: &Candidate| {
+        let values = match candidate.column {
+            Some(column) => runs.frame.values[column].clone(),
+            None => model.evaluate(&parse_expression(&candidate.source).ok()?, &predictor.values, &runs.frame),
+        };
+        let trend = Trend::along(&judged, judged.runs.iter().map(|&run| values[run]), is_discrete(candidate))?;
+        let rivals = if candidate.factors == 1 { simple.len() } else { tried };
+        let name = if candidate.factors == 1 { candidate.source.replace('`', "") } else { candidate.source.clone() };
+        let is_real = trend.chance() * (rivals as f64) < SIGNIFICANCE;
+        Some(Followed { name, column: candidate.column, values, trend, is_real })
+    };
+    let mut found: Vec<Followed> = Vec::new();
+    for followed in simple.iter().filter_map(judge) {
+        if !found.iter().any(|earlier| earlier.trend.is_like(&followed.trend)) {
+            found.push(followed);
+        }
+        if found.len() == count {
+            break;
+        }
+    }
+    found.sort_by(|a, b| b.trend.explained.total_cmp(&a.trend.explained));
+    let bar = found.first().map_or(0.0, |best| best.trend.explained) + COST_OF_FACTOR;
+    found.splice(..0, product.and_then(judge).filter(|product| product.is_real && product.trend.explained > bar));
+    found.truncate(count);
+    found
+}
+
+/// The indices of those that have a merit. The first of equals stays first.
+fn best_first(merits: Vec<Option<f64>>) -> impl Iterator<Item = usize> {
+    // Equal trends differ in their last bits, by the order of their sums.
+    let mut order: Vec<_> = (0..merits.len()).filter_map(|at| Some((merits[at]? as f32, at))).collect();
+    order.sort_by(|a, b| b.0.total_cmp(&a.0));
+    order.into_iter().map(|(_, at)| at)
+}
+
+/// Each pair once, since a ratio and its inverse make the same bands.
+fn all_pairs<'c>(factors: &[&'c Candidate], joins: [Join; 2]) -> Vec<Recipe<'c>> {
+    let pairs = (0..factors.len()).flat_map(|a| (a + 1..factors.len()).map(move |b| (factors[a], factors[b])));
+    pairs.flat_map(|(a, b)| joins.map(|join| (a, join, b))).collect()
+}
+
+fn columns_and_terms(predictor: &Predictor, frame: &Frame) -> Vec<Candidate> {
+    let columns = predictor.model.columns.iter().enumerate();
+    let columns =
+        columns.filter(|(at, column)| column.kind != ColumnKind::Key && frame.levels[*at].len() <= MOST_LEVELS);
+    let columns = columns.map(|(at, column)| (column.name.as_str(), Some(at), frame.values[at].clone()));
+    let terms = predictor.terms(frame).into_iter().map(|(name, values)| (name, None, values));
+    let named = columns.chain(terms).filter(|(name, ..)| can_spell(name));
+    named.map(|(name, column, values)| Candidate { source: quote_name(name), column, factors: 1, values }).collect()
+}
+
+/// The numbers that identify a problem, or where the model names none, its first columns of numbers.
+fn sizes(model: &Model, simple: &[Candidate]) -> Vec<Candidate> {
+    let keys = shared_columns(model);
+    let is_size = |at: usize| model.columns[at].is_quantity() && !model.columns[at].has_levels();
+    let is_wanted = |at: usize| is_size(at) && (keys.is_empty() || keys.contains(&at));
+    simple.iter().filter(|candidate| candidate.column.is_some_and(is_wanted)).take(MOST_SIZES).cloned().collect()
+}
