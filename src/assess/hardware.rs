@@ -80,8 +80,9 @@ impl Evidence<'_> {
                     continue;
                 }
                 let runs = dominated.iter().filter(|&&run| codes[run] == code).count();
-                let figure = self.figure(&per_cycle.expr, run, &rates.term, runs, rates.peak);
-                let (value, provenance) = self.claim(&figure, rates.peak, &per_cycle.expr, run, attribution);
+                let peak = model.rate_peak(&input.runs.frame, run);
+                let figure = self.figure(&per_cycle.expr, run, &rates.term, runs, peak);
+                let (value, provenance) = self.claim(&figure, peak, &per_cycle.expr, run, attribution);
                 let [ops_per_issue, arithmetic_per_issue] =
                     [ops, arithmetic].map(|formula| self.reader(&formula.expr, run)(&self.fit.values));
                 let rate = MatrixRate {
@@ -95,17 +96,25 @@ impl Evidence<'_> {
             }
         }
         if let Some(streams) = &declared.streams {
-            let [read, rewrite, append] = std::array::from_fn(|index| {
-                let (stream, share) = (streams.each()[index], &model.hardware.shares[index].expr);
+            let mut facts = IndexMap::new();
+            for ((name, stream), share) in streams.each().zip(&model.hardware.shares) {
+                let share = &share.expr;
                 let figure = self.figure(share, 0, &stream.term, dominated(&stream.term).len(), Some(1.0));
                 let (value, provenance) = self.claim(&figure, stream.published, share, 0, attribution);
                 let cite = match figure.is_determined() {
                     true => attribution.cite.clone(),
                     false => format!("from the model `{}`; the runs do not determine it", model.name()),
                 };
-                hardware.figures.insert(format!("streams.{}", STREAMS[index]), figure);
-                Fact { value, provenance, cite }
-            });
+                hardware.figures.insert(format!("streams.{name}"), figure);
+                facts.insert(name, Fact { value, provenance, cite });
+            }
+            // A simulator's `Streams` needs all three, so one that the model lacks is marked as a guess.
+            let assumed = Fact {
+                value: facts["read"].value,
+                provenance: Provenance::Modeled,
+                cite: format!("assumed equal to `read`; the model `{}` has no such stream", model.name()),
+            };
+            let [read, rewrite, append] = STREAMS.map(|name| facts.get(name).unwrap_or(&assumed).clone());
             hardware.streams = Some(Streams { read, rewrite, append });
         }
         hardware

@@ -29,7 +29,7 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
         coefficients: names().zip(assessment.estimates.clone()).collect(),
         matrix_rates: assessment.hardware.matrix_rates.clone(),
         streams: assessment.hardware.streams.clone(),
-        peak_bytes_per_s: data.model().peak_column().map(|column| data.runs().frame.values[column][0]),
+        peak_bytes_per_s: data.model().bandwidth_peak_column().map(|column| data.runs().frame.values[column][0]),
         hardware: assessment.hardware.figures.clone(),
         runs: Runs { outliers: assessment.fit.outliers.len(), time_limit: assessment.time_limit, ..Runs::of(data) },
         metrics: assessment.metrics.clone(),

@@ -155,8 +155,13 @@ pub(super) fn hardware(old: &Card, new: &Card, tolerance: f64) -> Vec<Change> {
             reading(format!("matrix_rates.{level}"), rate.per_cycle.value, rate.per_cycle.provenance)
         });
         let shares = card.streams.iter().flat_map(|streams| [&streams.read, &streams.rewrite, &streams.append]);
-        let shares =
-            shares.zip(STREAMS).map(|(fact, name)| reading(format!("streams.{name}"), fact.value, fact.provenance));
+        // A stream that the model lacks only repeats `read`, without its interval.
+        let is_declared =
+            |name| card.model.file.hardware.streams.iter().flat_map(|all| all.each()).any(|(own, _)| own == name);
+        let shares = shares
+            .zip(STREAMS)
+            .filter(|&(_, name)| is_declared(name))
+            .map(|(fact, name)| reading(format!("streams.{name}"), fact.value, fact.provenance));
         let peak =
             card.peak_bytes_per_s.map(|peak| reading("peak_bytes_per_s".to_owned(), peak, Provenance::Published));
         rates.chain(shares).chain(peak).collect()

@@ -12,6 +12,7 @@ use super::table::Table;
 use crate::draft::outline::Outline;
 use crate::error::{Error, Result};
 use crate::model::definition::Model;
+use crate::model::peaks::PeakColumn;
 use crate::quantities::row::Row;
 use crate::runs::columns::Columns;
 use crate::runs::dropped::{DropReason, Dropped};
@@ -98,7 +99,7 @@ impl DataSet {
         drop(chunks);
         let input = manifest.fit_input(model, runs)?;
         let data = Self { name: name.to_owned(), manifest: manifest.clone(), bound, input, drafted: None };
-        data.check_one_peak()?;
+        data.check_peaks()?;
         Ok(data)
     }
 
@@ -186,19 +187,24 @@ impl DataSet {
         self.bound.0.iter().zip(0..).filter_map(last_row).filter(|origin| !cut_short.contains(origin)).collect()
     }
 
-    fn check_one_peak(&self) -> Result<()> {
-        let Some(column) = self.model().peak_column() else { return Ok(()) };
-        let (name, peaks) = (&self.model().columns[column].name, &self.runs().frame.values[column]);
-        let usual = stats::median(peaks.iter().copied()).unwrap_or_default();
-        let Some(run) = peaks.iter().position(|&peak| peak != usual) else { return Ok(()) };
-        let other = peaks.iter().find(|&&peak| peak != peaks[run]).unwrap_or(&usual);
-        let error = Error::data(format!(
-            "`{name}` is {} here and {other} in other rows, and a data set has one peak",
-            peaks[run]
-        ))
-        .with_remedy(format!(
-            "Put each memory's runs in a directory of their own, or choose one with --where '{name} == {other}'."
-        ));
+    fn check_peaks(&self) -> Result<()> {
+        self.model().peak_columns().try_for_each(|peak| {
+            peak.rows_by_level(&self.runs().frame).iter().try_for_each(|(_, runs)| self.check_one_peak(peak, runs))
+        })
+    }
+
+    fn check_one_peak(&self, peak: PeakColumn, runs: &[usize]) -> Result<()> {
+        let (name, values) = (&self.model().columns[peak.column].name, &self.runs().frame.values[peak.column]);
+        let peaks = || runs.iter().map(|&run| values[run]);
+        let usual = stats::median(peaks()).unwrap_or_default();
+        let Some(&run) = runs.iter().find(|&&run| values[run] != usual) else { return Ok(()) };
+        let (own, rule) = (values[run], peak.rule(self.model()));
+        let other = peaks().find(|&other| other != own).unwrap_or(usual);
+        let error =
+            Error::data(format!("`{name}` is {own} here and {other} in other rows, and {rule}")).with_remedy(format!(
+                "Put each {}'s runs in a directory of their own, or choose one with --where '{name} == {other}'.",
+                peak.owner()
+            ));
         let origin = self.runs().origin(run);
         Err(self.bound.of(origin).table.placed(error, origin.position))
     }

@@ -90,8 +90,9 @@ impl Model {
         for name in splits.chain(file.hardware.matrix_rates.iter().map(|rates| &rates.per)) {
             uses.entry(name.clone()).or_default().splits = true;
         }
-        if let Some(streams) = &file.hardware.streams {
-            uses.entry(streams.peak.clone()).or_default().all += 1;
+        let rate_peak = file.hardware.matrix_rates.iter().filter_map(|rates| rates.peak_column());
+        for name in file.hardware.streams.iter().map(|streams| &*streams.peak).chain(rate_peak) {
+            uses.entry(name.to_owned()).or_default().all += 1;
         }
         let default_id = file.id.is_none() && !uses.contains_key("label") && !self.names.contains_key("label");
         let label = self.column("label").is_some() || default_id;

@@ -6,7 +6,6 @@ use super::column::{ColumnKind, level_value};
 use super::definition::{Model, Name};
 use super::expr::{Expr, Kind};
 use super::formula::Formula;
-use super::hardware::STREAMS;
 use super::mistake::Mistake;
 use crate::error::Result;
 use crate::{limits, text};
@@ -186,24 +185,37 @@ impl Model {
         if let Some(rates) = &self.file.hardware.matrix_rates {
             let per = self.column_at(&["hardware", "matrix_rates", "per"], &rates.per)?;
             self.fitted_term_at(&["hardware", "matrix_rates", "term"], &rates.term)?;
-            self.check_reads_only(&self.hardware.matrix_rate, per)?;
+            let peak = rates.peak_column().map(|name| self.rate_peak_column(name)).transpose()?;
+            self.check_reads_only(&self.hardware.matrix_rate, &[per].into_iter().chain(peak).collect::<Vec<_>>())?;
         }
         if let Some(streams) = &self.file.hardware.streams {
             let peak = self.column_at(&["hardware", "streams", "peak"], &streams.peak)?;
-            for (key, stream) in STREAMS.into_iter().zip(streams.each()) {
+            for (key, stream) in streams.each() {
                 self.fitted_term_at(&["hardware", "streams", key, "term"], &stream.term)?;
             }
-            self.check_reads_only(&self.hardware.shares, peak)?;
+            self.check_reads_only(&self.hardware.shares, &[peak])?;
         }
         Ok(())
     }
 
+    fn rate_peak_column(&self, name: &str) -> Result<usize> {
+        let path = ["hardware", "matrix_rates", "peak"];
+        let column = self.column_at(&path, name)?;
+        if self.columns[column].has_levels() {
+            let message = format!("`{name}` holds text or splits a coefficient, so it cannot be the peak");
+            return Err(self.source.mistake(&path, message, "Name a column of numbers, or give a number."));
+        }
+        Ok(column)
+    }
+
     /// A figure is one number, so it may not vary from run to run.
-    fn check_reads_only(&self, figures: &[Formula], allowed: usize) -> Result<()> {
+    fn check_reads_only(&self, figures: &[Formula], allowed: &[usize]) -> Result<()> {
         for figure in figures {
-            if let Some(other) = self.columns_read_by(&figure.expr).into_iter().find(|&column| column != allowed) {
+            if let Some(other) = self.columns_read_by(&figure.expr).into_iter().find(|column| !allowed.contains(column))
+            {
                 let message = format!("this figure varies with the column `{}`", self.columns[other].name);
-                let remedy = format!("Use only coefficients, numbers and `{}`.", self.columns[allowed].name);
+                let allowed = text::names(allowed.iter().map(|&column| &self.columns[column].name));
+                let remedy = format!("Use only coefficients, numbers and {allowed}.");
                 return Err(self.source.mistake_in(figure, &Mistake::new(0, message, remedy)));
             }
         }

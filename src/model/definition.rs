@@ -178,11 +178,6 @@ impl Model {
         (0..self.terms.len()).partition(|&term| !self.combinations.is_empty() && !self.terms[term].fitted)
     }
 
-    /// The column of the peak that stream shares are of, where the model has one.
-    pub(crate) fn peak_column(&self) -> Option<usize> {
-        self.column(&self.file.hardware.streams.as_ref()?.peak)
-    }
-
     /// Whether a coefficient affects the expression.
     pub(crate) fn is_fitted(&self, expr: &Expr) -> bool {
         expr.names().any(|name| match self.meaning(name) {

@@ -161,12 +161,12 @@ pub(crate) struct MatrixRatesDeclaration {
     /// Values of that column which have no rate.
     #[serde(default)]
     pub except: Vec<String>,
-    /// An expression for the operations a cycle, over coefficients and that column.
+    /// An expression for the operations a cycle, over coefficients, that column and any column of the peak.
     pub per_cycle: String,
     /// The term whose time the rate explains.
     pub term: String,
-    /// The published operations a cycle.
-    pub peak: Option<f64>,
+    /// The published operations a cycle, or the column that holds them: one value for each rate.
+    pub peak: Option<RatePeak>,
     /// An expression for the operations that one issue counts as.
     pub ops_per_issue: String,
     /// An expression for the useful arithmetic of one issue.
@@ -174,6 +174,24 @@ pub(crate) struct MatrixRatesDeclaration {
     /// Whether the rate is of the whole chip, not one site.
     #[serde(default)]
     pub chip_wide: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(untagged, expecting = "expected a number, or the name of a column")]
+pub(crate) enum RatePeak {
+    Number(f64),
+    Column(String),
+}
+
+impl MatrixRatesDeclaration {
+    /// The name that `peak` gives, if it is no number.
+    pub fn peak_column(&self) -> Option<&str> {
+        match &self.peak {
+            Some(RatePeak::Column(name)) => Some(name),
+            _ => None,
+        }
+    }
 }
 
 /// Each memory stream's share of the peak bandwidth.
@@ -185,10 +203,10 @@ pub(crate) struct StreamsDeclaration {
     pub peak: String,
     /// Bytes that are only read.
     pub read: StreamDeclaration,
-    /// Bytes that are read and written back.
-    pub rewrite: StreamDeclaration,
-    /// Bytes of a growing buffer.
-    pub append: StreamDeclaration,
+    /// Bytes that are read and written back. Without it, the card gives the share of `read`, as `Modeled`.
+    pub rewrite: Option<StreamDeclaration>,
+    /// Bytes of a growing buffer. Without it, the card gives the share of `read`, as `Modeled`.
+    pub append: Option<StreamDeclaration>,
 }
 
 /// One stream's share of the peak.

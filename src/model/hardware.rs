@@ -13,7 +13,7 @@ pub(crate) struct Hardware {
     pub fastest: Option<Formula>,
     /// `per_cycle`, `ops_per_issue` and `arithmetic_per_issue`, or nothing.
     pub matrix_rate: Vec<Formula>,
-    /// The share of each of [`STREAMS`], or nothing.
+    /// The share of each declared stream.
     pub shares: Vec<Formula>,
 }
 
@@ -27,7 +27,7 @@ impl Hardware {
             ]
             .map(|(key, text)| source.formula(&["hardware", "matrix_rates", key], text))
         });
-        let shares = declared.streams.iter().flat_map(|streams| STREAMS.into_iter().zip(streams.each()));
+        let shares = declared.streams.iter().flat_map(StreamsDeclaration::each);
         Ok(Self {
             fastest: declared
                 .fastest
@@ -43,8 +43,9 @@ impl Hardware {
 }
 
 impl StreamsDeclaration {
-    /// The streams in the order of [`STREAMS`].
-    pub(crate) fn each(&self) -> [&StreamDeclaration; 3] {
-        [&self.read, &self.rewrite, &self.append]
+    /// The declared streams with their names, in the order of [`STREAMS`].
+    pub(crate) fn each(&self) -> impl Iterator<Item = (&'static str, &StreamDeclaration)> {
+        let streams = [Some(&self.read), self.rewrite.as_ref(), self.append.as_ref()];
+        STREAMS.into_iter().zip(streams).filter_map(|(name, stream)| Some((name, stream?)))
     }
 }

@@ -20,5 +20,6 @@ pub(crate) mod lower;
 pub(crate) mod mistake;
 pub(crate) mod parse;
 pub(crate) mod pattern;
+pub(crate) mod peaks;
 mod portable;
 mod widen;

@@ -96,10 +96,4 @@ impl<'m> Batch<'m> {
     pub fn has_runs(&self) -> bool {
         self.frame.rows > 0
     }
-
-    /// The name and values of the column of the peak, where the model has one.
-    pub fn peaks(&self) -> Option<(&str, &[f64])> {
-        let column = self.model.peak_column()?;
-        Some((&self.model.columns[column].name, &self.frame.values[column]))
-    }
 }

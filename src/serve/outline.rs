@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::batch::Batch;
 use crate::error::{Error, Result};
 use crate::model::frame::Level;
+use crate::model::peaks::PeakColumn;
 use crate::text;
 
 /// What the tables of one data set hold between them. Its size does not grow with their rows.
@@ -13,7 +14,8 @@ use crate::text;
 pub(super) struct Outline {
     /// Rows read, as a card counts them.
     pub rows: usize,
-    peak: Option<f64>,
+    /// Each peak, by its column and the level that it is for.
+    peaks: BTreeMap<(PeakColumn, Level), f64>,
     /// The values of each column or combination that splits a coefficient, in lower case.
     levels: BTreeMap<usize, BTreeSet<Level>>,
     /// Where the model is drafted, the headers that every table has. It can read no others.
@@ -26,7 +28,11 @@ impl Outline {
         if let Some(headers) = &batch.draft_headers {
             self.shared_headers.get_or_insert_with(|| headers.clone()).retain(|name| headers.contains(name));
         }
-        self.peak = self.peak.or_else(|| batch.peaks()?.1.first().copied());
+        for peak in batch.model.peak_columns() {
+            for (level, rows) in peak.rows_by_level(&batch.frame) {
+                self.peaks.entry((peak, level)).or_insert(batch.frame.values[peak.column][rows[0]]);
+            }
+        }
         for column in (0..batch.model.file.coefficients.len()).filter_map(|index| batch.model.split_index(index)) {
             let levels = batch.frame.levels[column].iter().map(|level| level.to_ascii_lowercase());
             self.levels.entry(column).or_default().extend(levels);
@@ -37,14 +43,7 @@ impl Outline {
     pub fn pooled_with(&self, batch: &Batch) -> Result<Self> {
         let mut pooled = self.clone();
         pooled.add(batch);
-        if let Some(((name, peaks), usual)) = batch.peaks().zip(pooled.peak)
-            && let Some(row) = peaks.iter().position(|&peak| peak != usual)
-        {
-            let message =
-                format!("`{name}` is {} here and {usual} in other runs, and a data set has one peak", peaks[row]);
-            let error = Error::data(message).with_remedy("Post each memory's runs to a data set of their own.");
-            return Err(batch.table.placed(error, batch.origins[row].position));
-        }
+        batch.model.peak_columns().try_for_each(|peak| pooled.check_peak(batch, peak))?;
         if let Some((shared, own)) = self.shared_headers.as_ref().zip(batch.draft_headers.as_ref())
             && !shared.is_subset(own)
         {
@@ -56,5 +55,23 @@ impl Outline {
         pooled.levels.iter().for_each(|(&column, found)| levels[column].extend(found.iter().cloned()));
         batch.model.coefficients(&levels)?;
         Ok(pooled)
+    }
+
+    /// Refuses a row that differs from this outline, to which its batch was added.
+    fn check_peak(&self, batch: &Batch, peak: PeakColumn) -> Result<()> {
+        let (name, values) = (&batch.model.columns[peak.column].name, &batch.frame.values[peak.column]);
+        for (level, rows) in peak.rows_by_level(&batch.frame) {
+            let usual = self.peaks[&(peak, level)];
+            if let Some(row) = rows.into_iter().find(|&row| values[row] != usual) {
+                let message = format!(
+                    "`{name}` is {} here and {usual} in other runs, and {}",
+                    values[row],
+                    peak.rule(batch.model)
+                );
+                let remedy = format!("Post each {}'s runs to a data set of their own.", peak.owner());
+                return Err(batch.table.placed(Error::data(message).with_remedy(remedy), batch.origins[row].position));
+            }
+        }
+        Ok(())
     }
 }
