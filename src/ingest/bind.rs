@@ -17,6 +17,7 @@ use super::readings::{Unfit, read_one};
 use super::resolve::Resolver;
 use super::table::Table;
 use crate::error::{Error, ErrorKind, Result};
+use crate::model::column::ColumnKind;
 use crate::model::definition::Model;
 use crate::model::parse::{parse_expression, quote_name};
 use crate::text;
@@ -63,7 +64,13 @@ pub(crate) fn bind(
     if manifest.rows.is_some() && !is_for_runs && file.container().is_some_and(|parts| parts.names().len() == 1) {
         layout.to_mut().rows = None;
     }
+    // A set of one word with parameters is an object, whose row would otherwise seem to hold no word.
+    let is_a_set = |key: &str| {
+        let mut columns = models.iter().flat_map(|model| &model.columns);
+        columns.any(|column| matches!(column.kind, ColumnKind::AnyOf(_)) && text::same_name(&column.name, key))
+    };
     read_one(file, &layout, |table| {
+        let table = table.with_whole_objects(is_a_set)?;
         bind_table(if is_for_runs { table.without_objects() } else { table }, models, manifest, purpose)
     })
 }

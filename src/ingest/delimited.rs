@@ -26,6 +26,8 @@ pub(crate) struct Delimited {
     pub(super) original_lines: Vec<u32>,
     /// The blank lines that stand for what a conversion passed over.
     pub(super) passed_over: Vec<(u32, DropReason)>,
+    /// For JSON, the keys of the objects that were split into a column for each field.
+    pub(super) split_keys: Vec<String>,
     /// For a pivot, each column's base unit, if it has one, and how the long table wrote numbers.
     pub(super) units: Vec<Option<&'static str>>,
     pub(super) numbers: Option<Numbers>,
@@ -46,6 +48,7 @@ impl Delimited {
             form: Form::Written,
             original_lines: Vec::new(),
             passed_over: Vec::new(),
+            split_keys: Vec::new(),
             units: Vec::new(),
             numbers: None,
             unterminated_cell: None,

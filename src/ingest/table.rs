@@ -100,6 +100,17 @@ impl Table {
         Self { objects, counts_rows: self.counts_rows, ..Self::of_content(&self.name, Content::Text(Arc::new(text))) }
     }
 
+    /// The same table with a cell for each JSON object whose key is wanted, beside the columns of its fields.
+    pub(super) fn with_whole_objects(self: Arc<Self>, is_wanted: impl Fn(&str) -> bool) -> Result<Arc<Self>> {
+        let Some((text, objects)) = self.text().zip(self.objects.as_ref()) else { return Ok(self) };
+        let keys: Vec<_> = text.split_keys.iter().filter(|key| is_wanted(key)).cloned().collect();
+        if keys.is_empty() {
+            return Ok(self);
+        }
+        let (text, objects) = part_of(objects.keeping_whole(keys)).map_err(|error| error.in_file(&self.name))?;
+        Ok(Arc::new(Self { is_counted_from_zero: self.is_counted_from_zero, ..self.with_text(text, objects) }))
+    }
+
     /// The same table without its JSON, which a fit has no use for, and which is larger than the rest.
     pub(super) fn without_objects(self: Arc<Self>) -> Arc<Self> {
         match (&self.content, &self.objects) {

@@ -119,7 +119,13 @@ impl Binding {
         let is_empty_set = || matches!(column.kind, ColumnKind::AnyOf(_)) && cell.eq_ignore_ascii_case(b"none");
         column.code_of(&cell).map(|code| code as f64).or_else(|unknown| {
             let message = format!("`{}` is an unknown value of `{}`", text::excerpt(unknown), column.name);
-            let remedy = format!("The known values are {}.", text::names(column.words()));
+            let mut remedy = format!("The known values are {}.", text::names(column.words()));
+            if matches!(column.kind, ColumnKind::AnyOf(_)) && unknown.contains(&b':') {
+                remedy += &format!(
+                    " Give one with parameters as an object of one key: {{\"{}\": {{...}}}}.",
+                    column.words()[0]
+                );
+            }
             if is_empty_set() { Ok(0.0) } else { Err(self.refuse(value, message, &remedy)) }
         })
     }

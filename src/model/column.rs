@@ -2,6 +2,7 @@
 
 use super::file::{ColumnDeclaration, ColumnType, Literal};
 use super::frame::Level;
+use super::word_set;
 use crate::text;
 
 /// The most words in an `any_of` column, whose every combination is a level.
@@ -115,10 +116,7 @@ impl Column {
             exact.or_else(|| words().position(|word| text::spells(part, word) || same_number(word))).ok_or(part)
         };
         match self.kind {
-            ColumnKind::AnyOf(_) => cell
-                .split(|byte| b"|,;+ []{}'\"".contains(byte))
-                .filter(|part| !part.is_empty())
-                .try_fold(0, |bits, part| Ok(bits | 1 << position(part)?)),
+            ColumnKind::AnyOf(_) => word_set::words(cell).try_fold(0, |bits, word| Ok(bits | 1 << position(word?)?)),
             _ => position(cell),
         }
     }

@@ -23,3 +23,4 @@ pub(crate) mod pattern;
 pub(crate) mod peaks;
 mod portable;
 mod widen;
+mod word_set;

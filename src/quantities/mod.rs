@@ -6,3 +6,4 @@ pub(crate) mod hardware;
 pub(crate) mod plan;
 pub(crate) mod row;
 pub(crate) mod rowwise;
+mod sfpu_reader;

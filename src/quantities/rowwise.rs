@@ -7,7 +7,17 @@ use serde::{Deserialize, Serialize};
 use super::row::Row;
 
 /// A special function that a kernel applies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+///
+/// It is written as its name. JSON and other text formats may also give it with parameters, which are passed over:
+///
+/// ```
+/// use calibrate::SfpuKind;
+///
+/// let kinds: Vec<SfpuKind> = serde_json::from_str(r#"["Exp", {"Rsqrt": {"eps": 1e-5}}]"#)?;
+/// assert_eq!(kinds, [SfpuKind::Exp, SfpuKind::Rsqrt]);
+/// # Ok::<(), serde_json::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub enum SfpuKind {
     /// `e^x`.
     Exp,

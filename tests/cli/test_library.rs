@@ -1,5 +1,7 @@
 //! The library's types, as a simulator uses them.
 
+mod sfpu;
+
 use std::collections::HashMap;
 
 use calibrate::{Card, ComputeFacts, Demand, GemmRow, PlanQuantities, RowwiseRow, Settings, SfpuKind};

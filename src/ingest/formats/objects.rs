@@ -16,13 +16,12 @@ use crate::runs::dropped::DropReason;
 use crate::{limits, memory};
 
 pub(crate) type Fields = Map<String, Value>;
-type NamedCells = Vec<(String, String)>;
 
 /// The column for the key of a row that is one of an object's values.
 const KEY: &str = "key";
 const BATCH_ROWS: usize = 512;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Objects {
     text: Arc<String>,
     rows: Vec<Row>,
@@ -31,9 +30,19 @@ pub(crate) struct Objects {
     is_document: bool,
     /// A byte of the text and its line, from which the next row's is counted.
     counted: (usize, u32),
+    /// The keys whose objects are also cells, as their JSON.
+    kept_whole: Vec<String>,
 }
 
-#[derive(Debug)]
+/// A row's fields as cells.
+#[derive(Default)]
+struct FlatRow {
+    cells: Vec<(String, String)>,
+    /// The keys of the objects that have no cell of their own.
+    split_keys: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
 struct Row {
     line: u32,
     bytes: Range<u32>,
@@ -44,7 +53,14 @@ struct Row {
 
 impl Objects {
     pub(super) fn new(text: Arc<String>, is_document: bool) -> Self {
-        Self { text, rows: Vec::new(), surroundings: vec![Fields::new()], is_document, counted: (0, 1) }
+        Self {
+            text,
+            rows: Vec::new(),
+            surroundings: vec![Fields::new()],
+            is_document,
+            counted: (0, 1),
+            kept_whole: Vec::new(),
+        }
     }
 
     /// Those of JSON Lines.
@@ -52,6 +68,11 @@ impl Objects {
         let mut objects = Self::new(text.clone(), false);
         content(text.as_bytes()).try_for_each(|line| objects.push(line, None, &Fields::new()))?;
         Ok(objects)
+    }
+
+    /// The same rows, in which an object at one of these keys is a cell too.
+    pub(in crate::ingest) fn keeping_whole(&self, keys: Vec<String>) -> Self {
+        Self { kept_whole: keys, ..self.clone() }
     }
 
     /// Adds a row that lies after the others. `row` and `key` are slices of the text.
@@ -79,8 +100,13 @@ impl Objects {
     pub(in crate::ingest) fn convert(&self) -> Result<Delimited> {
         // Two passes, since a later row may bring a new key and rows are not kept.
         let mut keys = IndexSet::<_, foldhash::fast::RandomState>::default();
-        for (line, cells) in self.flattened() {
-            keys.extend(cells?.into_iter().flatten().map(|(key, _)| key));
+        let mut split_keys = IndexSet::<_, foldhash::fast::RandomState>::default();
+        for (line, row) in self.flattened() {
+            let row = row?.unwrap_or_default();
+            keys.extend(row.cells.into_iter().map(|(key, _)| key));
+            // Empty objects make no columns, so the limit below does not count them.
+            split_keys.extend(row.split_keys);
+            split_keys.truncate(limits::COLUMNS);
             if keys.len() > limits::COLUMNS {
                 return Err(too_many_columns().at_line(line));
             }
@@ -88,8 +114,8 @@ impl Objects {
         let mut converted = Converted::default();
         let first_line = self.rows.first().filter(|_| self.is_document).map_or(1, |row| row.line);
         converted.push_row(first_line.into(), &keys)?;
-        for (line, cells) in self.flattened() {
-            let Some(cells) = cells? else {
+        for (line, row) in self.flattened() {
+            let Some(FlatRow { cells, .. }) = row? else {
                 converted.pass_over(line, DropReason::Note)?;
                 continue;
             };
@@ -99,16 +125,16 @@ impl Objects {
             }
             converted.push_row(line, ordered)?;
         }
-        converted.finish(Form::Records)
+        Ok(Delimited { split_keys: split_keys.into_iter().collect(), ..converted.finish(Form::Records)? })
     }
 
     /// Each row's line and cells, in order. A few are parsed at a time, in parallel.
-    fn flattened(&self) -> impl Iterator<Item = (u64, Result<Option<NamedCells>>)> {
+    fn flattened(&self) -> impl Iterator<Item = (u64, Result<Option<FlatRow>>)> {
         let flattened = |row: usize| {
             let cells = |fields| {
-                let mut cells = Vec::new();
-                flatten("", fields, &mut cells);
-                cells
+                let mut flat = FlatRow::default();
+                flatten("", fields, &self.kept_whole, &mut flat);
+                flat
             };
             (self.rows[row].line.into(), self.fields(row).map(|fields| fields.map(cells)))
         };
@@ -176,17 +202,25 @@ impl<'de> serde::de::Visitor<'de> for Object {
     }
 }
 
-fn flatten(prefix: &str, fields: Fields, cells: &mut NamedCells) {
+fn flatten(prefix: &str, fields: Fields, kept_whole: &[String], flat: &mut FlatRow) {
     for (key, value) in fields {
         let key = if prefix.is_empty() { key } else { format!("{prefix}{key}") };
         match value {
-            Value::Object(inner) => flatten(&format!("{key}."), inner, cells),
-            Value::Null => cells.push((key, String::new())),
-            Value::String(text) => cells.push((key, text)),
-            Value::Array(items) if items.iter().all(Value::is_string) => {
-                cells.push((key, items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("|")));
+            Value::Object(inner) => {
+                let prefix = format!("{key}.");
+                if kept_whole.contains(&key) {
+                    flat.cells.push((key, Value::Object(inner.clone()).to_string()));
+                } else {
+                    flat.split_keys.push(key);
+                }
+                flatten(&prefix, inner, kept_whole, flat);
             }
-            other => cells.push((key, other.to_string())),
+            Value::Null => flat.cells.push((key, String::new())),
+            Value::String(text) => flat.cells.push((key, text)),
+            Value::Array(items) if items.iter().all(Value::is_string) => {
+                flat.cells.push((key, items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("|")));
+            }
+            other => flat.cells.push((key, other.to_string())),
         }
     }
 }
