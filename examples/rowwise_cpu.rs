@@ -28,18 +28,26 @@ struct Operands<'a> {
     scalar: &'a mut f32,
 }
 
+/// One step of a kernel's arithmetic, however many of them a loop fuses.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Elementwise,
+    Reduce,
+    PerColumn,
+    PerRow,
+    Special(SfpuKind),
+}
+
 /// One pass over the whole matrix.
 struct Kernel {
-    /// Element-wise loops, reductions, per-column operands and per-row operands.
-    counts: [usize; 4],
-    sfpu: &'static [SfpuKind],
+    stages: &'static [Stage],
     /// Matrices read or written.
     matrices: usize,
     row: fn(&mut Operands),
 }
 
-const fn kernel(counts: [usize; 4], sfpu: &'static [SfpuKind], matrices: usize, row: fn(&mut Operands)) -> Kernel {
-    Kernel { counts, sfpu, matrices, row }
+const fn kernel(stages: &'static [Stage], matrices: usize, row: fn(&mut Operands)) -> Kernel {
+    Kernel { stages, matrices, row }
 }
 
 /// Folds in independent lanes, since the compiler may not reorder floating-point sums itself.
@@ -71,55 +79,57 @@ fn each(out: &mut [f32], a: &[f32], b: &[f32], f: impl Fn(f32, f32, f32) -> f32)
 /// Each operation as one fused kernel, then as the kernels that a framework would launch.
 fn forms() -> Vec<(&'static str, Vec<Kernel>)> {
     use SfpuKind::{Exp, Recip, Rsqrt, Silu};
-    let rescale = || kernel([1, 0, 0, 1], &[], 2, |r| each(r.out, r.x, r.x, |out, _, _| out * *r.scalar));
-    let apply_gain = || kernel([1, 0, 1, 0], &[], 2, |r| each(r.out, r.gain, r.gain, |out, gain, _| out * gain));
-    let add_bias = || kernel([1, 0, 1, 0], &[], 2, |r| each(r.out, r.bias, r.bias, |out, bias, _| out + bias));
-    let subtract = || kernel([1, 0, 0, 1], &[], 2, |r| each(r.out, r.x, r.x, |_, x, _| x - *r.scalar));
-    let fused_add = kernel([1, 0, 1, 0], &[], 3, |r| {
+    use Stage::{Elementwise, PerColumn, PerRow, Reduce, Special};
+    let rescale = || kernel(&[PerRow], 2, |r| each(r.out, r.x, r.x, |out, _, _| out * *r.scalar));
+    let apply_gain = || kernel(&[PerColumn], 2, |r| each(r.out, r.gain, r.gain, |out, gain, _| out * gain));
+    let add_bias = || kernel(&[PerColumn], 2, |r| each(r.out, r.bias, r.bias, |out, bias, _| out + bias));
+    let subtract = || kernel(&[PerRow], 2, |r| each(r.out, r.x, r.x, |_, x, _| x - *r.scalar));
+    let fused_add = kernel(&[Elementwise, PerColumn], 3, |r| {
         let inputs = r.x.iter().zip(r.residual).zip(r.bias);
         r.out.iter_mut().zip(inputs).for_each(|(out, ((x, residual), bias))| *out = x + residual + bias);
     });
-    let add = vec![kernel([1, 0, 0, 0], &[], 3, |r| each(r.out, r.x, r.residual, |_, x, y| x + y)), add_bias()];
-    let fused_silu = kernel([1, 0, 0, 0], &[Silu], 2, |r| each(r.out, r.x, r.x, |_, x, _| x / (1.0 + (-x).exp())));
+    let add = vec![kernel(&[Elementwise], 3, |r| each(r.out, r.x, r.residual, |_, x, y| x + y)), add_bias()];
+    let fused_silu = kernel(&[Special(Silu)], 2, |r| each(r.out, r.x, r.x, |_, x, _| x / (1.0 + (-x).exp())));
     let silu = vec![
-        kernel([1, 0, 0, 0], &[Exp], 2, |r| each(r.out, r.x, r.x, |_, x, _| (-x).exp())),
-        kernel([1, 0, 0, 0], &[Recip], 2, |r| each(r.out, r.x, r.x, |out, _, _| (1.0 + out).recip())),
-        kernel([1, 0, 0, 0], &[], 3, |r| each(r.out, r.x, r.x, |out, x, _| out * x)),
+        kernel(&[Special(Exp)], 2, |r| each(r.out, r.x, r.x, |_, x, _| (-x).exp())),
+        kernel(&[Elementwise, Special(Recip)], 2, |r| each(r.out, r.x, r.x, |out, _, _| (1.0 + out).recip())),
+        kernel(&[Elementwise], 3, |r| each(r.out, r.x, r.x, |out, x, _| out * x)),
     ];
-    let fused_rms_norm = kernel([1, 1, 1, 1], &[Rsqrt], 2, |r| {
+    let fused_rms_norm = kernel(&[Elementwise, Reduce, Special(Rsqrt), PerRow, PerColumn], 2, |r| {
         let scale = inverse_rms(r.x, 0.0);
         each(r.out, r.x, r.gain, |_, x, gain| x * scale * gain);
     });
     let rms_norm = vec![
-        kernel([0, 1, 0, 0], &[Rsqrt], 1, |r| *r.scalar = inverse_rms(r.x, 0.0)),
-        kernel([1, 0, 0, 1], &[], 2, |r| each(r.out, r.x, r.x, |_, x, _| x * *r.scalar)),
+        kernel(&[Elementwise, Reduce, Special(Rsqrt)], 1, |r| *r.scalar = inverse_rms(r.x, 0.0)),
+        kernel(&[PerRow], 2, |r| each(r.out, r.x, r.x, |_, x, _| x * *r.scalar)),
         apply_gain(),
     ];
-    let fused_layer_norm = kernel([1, 2, 2, 2], &[Rsqrt], 2, |r| {
+    let stages = &[Reduce, PerRow, Elementwise, Reduce, Special(Rsqrt), PerRow, PerColumn, PerColumn];
+    let fused_layer_norm = kernel(stages, 2, |r| {
         let centre = mean(r.x, |x| x);
         let scale = inverse_rms(r.x, centre);
         let inputs = r.x.iter().zip(r.gain).zip(r.bias);
         r.out.iter_mut().zip(inputs).for_each(|(out, ((x, gain), bias))| *out = (x - centre) * scale * gain + bias);
     });
     let layer_norm = vec![
-        kernel([0, 1, 0, 0], &[], 1, |r| *r.scalar = mean(r.x, |x| x)),
+        kernel(&[Reduce], 1, |r| *r.scalar = mean(r.x, |x| x)),
         subtract(),
-        kernel([0, 1, 0, 0], &[Rsqrt], 1, |r| *r.scalar = inverse_rms(r.out, 0.0)),
+        kernel(&[Elementwise, Reduce, Special(Rsqrt)], 1, |r| *r.scalar = inverse_rms(r.out, 0.0)),
         rescale(),
         apply_gain(),
         add_bias(),
     ];
-    let fused_softmax = kernel([2, 2, 0, 2], &[Exp], 2, |r| {
+    let fused_softmax = kernel(&[Reduce, PerRow, Special(Exp), Reduce, Special(Recip), PerRow], 2, |r| {
         let top = largest(r.x);
         each(r.out, r.x, r.x, |_, x, _| (x - top).exp());
         let scale = reduce(r.out, 0.0, |x| x, |a, b| a + b).recip();
         each(r.out, r.x, r.x, |out, _, _| out * scale);
     });
     let softmax = vec![
-        kernel([0, 1, 0, 0], &[], 1, |r| *r.scalar = largest(r.x)),
+        kernel(&[Reduce], 1, |r| *r.scalar = largest(r.x)),
         subtract(),
-        kernel([1, 0, 0, 0], &[Exp], 2, |r| each(r.out, r.x, r.x, |out, _, _| out.exp())),
-        kernel([0, 1, 0, 0], &[], 1, |r| *r.scalar = reduce(r.out, 0.0, |x| x, |a, b| a + b).recip()),
+        kernel(&[Special(Exp)], 2, |r| each(r.out, r.x, r.x, |out, _, _| out.exp())),
+        kernel(&[Reduce, Special(Recip)], 1, |r| *r.scalar = reduce(r.out, 0.0, |x| x, |a, b| a + b).recip()),
         rescale(),
     ];
     let operations = [
@@ -134,10 +144,16 @@ fn forms() -> Vec<(&'static str, Vec<Kernel>)> {
 
 /// What the model is told of a form. The forms of one operation and shape are a group.
 fn describe(op: &str, kernels: &[Kernel], rows: usize, cols: usize) -> RowwiseRow {
-    let [stages, reductions, per_column_operands, per_row_operands] =
-        std::array::from_fn(|count| kernels.iter().map(|kernel| kernel.counts[count]).sum());
-    let sfpu = kernels.iter().flat_map(|kernel| kernel.sfpu).copied().collect();
-    let facts = ComputeFacts { stages, reductions, per_column_operands, per_row_operands, sfpu };
+    let stages = || kernels.iter().flat_map(|kernel| kernel.stages);
+    let count = |wanted: Stage| stages().filter(|&&stage| stage == wanted).count();
+    let facts = ComputeFacts {
+        // All of them, those that are counted again below too.
+        stages: stages().count(),
+        reductions: count(Stage::Reduce),
+        per_column_operands: count(Stage::PerColumn),
+        per_row_operands: count(Stage::PerRow),
+        sfpu: SfpuKind::ALL.into_iter().filter(|&kind| count(Stage::Special(kind)) > 0).collect(),
+    };
     let bytes: usize = kernels.iter().map(|kernel| kernel.matrices * size_of::<f32>()).sum();
     RowwiseRow {
         op: op.to_owned(),

@@ -5,6 +5,20 @@ use serde::{Deserialize, Serialize};
 use super::row::Row;
 
 /// One tiling of a GEMM whose operands stream in chunks.
+///
+/// The model charges `c_tile` for all `row_tiles * col_tiles` tiles in series, which suits one instance. Where several
+/// share the tiles, give it those of the busiest, both to fit and to price:
+///
+/// ```
+/// use calibrate::GemmRow;
+///
+/// fn of_one_instance(row: GemmRow, instances: usize) -> GemmRow {
+///     GemmRow { row_tiles: (row.row_tiles * row.col_tiles).div_ceil(instances), col_tiles: 1, ..row }
+/// }
+///
+/// let row = of_one_instance(GemmRow { row_tiles: 5, col_tiles: 2, ..GemmRow::default() }, 4);
+/// assert_eq!(row.row_tiles * row.col_tiles, 3);
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct GemmRow {
     /// Rows of the result.
@@ -29,13 +43,13 @@ pub struct GemmRow {
     pub lanes: usize,
     /// The length of `k` in one chunk.
     pub k_tile: usize,
-    /// The length of `k` in one iteration.
+    /// Reduction chunks that run side by side.
     pub kk: usize,
     /// Nominal cycles to load one chunk.
     pub chunk_load_cycles: usize,
     /// Nominal cycles to compute one chunk.
     pub chunk_compute_cycles: usize,
-    /// Chunks that run one after another.
+    /// Chunks that one instance runs one after another, over all the tiles that it owns.
     pub chunks_in_sequence: usize,
 }
 

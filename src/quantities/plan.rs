@@ -65,7 +65,7 @@ pub struct PlanQuantities {
     pub pack_tiles: u64,
     /// Tile-MACs before the pipeline is full.
     pub fill_macs: u64,
-    /// Times that the pipeline drains.
+    /// Page round trips that the packer's in-place accumulation needs.
     pub drains: u64,
     /// Whether a sub-block fits in half the register file, so that packing overlaps the math.
     pub pack_overlaps: bool,

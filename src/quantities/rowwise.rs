@@ -41,11 +41,14 @@ impl SfpuKind {
 }
 
 /// What a row-wise kernel computes, whatever its shape.
+///
+/// An RMS norm that squares, takes the mean, takes its inverse root, rescales and applies a gain has five `stages`. One
+/// of them is a reduction, one applies a per-row operand and one a per-column operand.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ComputeFacts {
-    /// Element-wise stages.
+    /// Every compute stage, the reductions and the stages that apply an operand among them.
     pub stages: usize,
-    /// Reductions along a row.
+    /// The stages that reduce along a row.
     pub reductions: usize,
     /// Operands with one value for each column, such as a norm's gain.
     pub per_column_operands: usize,

@@ -38,7 +38,8 @@ fn the_tutorials_model_chooses_and_times_unseen_problems() {
 fn the_built_in_gemm_owns_up_to_the_warp_shapes_that_it_cannot_see() {
     let card = card("gemm.toml");
     assert!(number(&card["metrics"]["held_out"]["regret"]) > 0.5);
-    assert_only_the_fit_meets(&card, |scores| number(&scores["regret"]) <= 8.0);
+    // No constants make up for that, so the fit is no better than the priors.
+    assert_eq!(card["verdict"]["grade"], "reject");
     assert!(finding(&card, "indistinguishable").is_some() && finding(&card, "poor_fit").is_some());
 }
 

@@ -98,6 +98,7 @@ fn cutlass_kernels_with_wrong_results_are_no_runs_and_a_batch_multiplies_the_wor
     assert_eq!(runs_where("cutlass/calibrate.toml", &table, "true"), 2);
     // 17 x 4 blocks fill the 68 SMs once for each matrix of the batch, and take two steps.
     assert_eq!(runs_where("cutlass/gemm.toml", &table, "chunks_in_sequence == 2 * batch_count"), 2);
+    assert_eq!(runs_where("cutlass/gemm.toml", &table, "row_tiles * col_tiles == batch_count"), 2);
     let dir = Workdir::new();
     dir.write("runs.csv", &table).ok(&[
         "fit",
@@ -112,7 +113,7 @@ fn cutlass_kernels_with_wrong_results_are_no_runs_and_a_batch_multiplies_the_wor
 }
 
 #[test]
-fn phis_add_is_two_kernels_and_llamas_is_one() {
+fn phis_add_is_two_kernels_and_a_norms_stages_include_its_reductions_and_operands() {
     let times = ["input_layernorm", "add", "mlp_act"].map(|op| format!("time_stats.{op}.median")).join(",");
     let table = |gated: &str| {
         format!(
@@ -122,6 +123,9 @@ fn phis_add_is_two_kernels_and_llamas_is_one() {
     let add = |expected: &str| format!("op == 'add' and {expected}");
     assert_eq!(runs_where("vidur/calibrate.toml", &table("False"), &add("stages == 2 and bytes_per_element == 12")), 1);
     assert_eq!(runs_where("vidur/calibrate.toml", &table("True"), &add("stages == 1 and bytes_per_element == 6")), 1);
+    // Only the square and the inverse root are neither.
+    let norm = "op == 'input_norm' and stages == 2 + reductions + per_row_operands + per_column_operands";
+    assert_eq!(["True", "False"].map(|gated| runs_where("vidur/calibrate.toml", &table(gated), norm)), [1, 1]);
 }
 
 #[test]
