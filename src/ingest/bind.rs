@@ -47,13 +47,22 @@ pub(crate) enum Rows<'a> {
     Runs,
 }
 
-/// Binds the table in a file to the first of `models` that one of its rows is a header for.
+/// Binds the table in a file to one of `models` that one of its rows is a header for: that which reads most of it, or
+/// the first of equals. Fallbacks come last in `models`, and count only if the file fits no other.
 pub(crate) fn bind(
     file: &Arc<Table>,
     models: &[Model],
     manifest: &Manifest,
     purpose: Purpose,
 ) -> Result<(usize, Binding)> {
+    let bind_among = |models| bind_file(file, models, manifest, purpose);
+    match models.iter().position(Model::is_fallback) {
+        Some(first @ 1..) => bind_among(&models[..first]).or_else(|_| bind_among(models)),
+        _ => bind_among(models),
+    }
+}
+
+fn bind_file(file: &Arc<Table>, models: &[Model], manifest: &Manifest, purpose: Purpose) -> Result<(usize, Binding)> {
     let is_for_runs = matches!(purpose, Purpose::Runs);
     let mut layout = Cow::Borrowed(manifest);
     // The caller will set results beside its own rows, which must then stay as they are.

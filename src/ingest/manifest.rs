@@ -340,7 +340,12 @@ impl Manifest {
                 inherited.chain(Model::built_in_names().map(Model::built_in)).collect::<Result<_>>()?
             }
         };
-        models.iter().map(|model| self.apply_keys(model)).collect()
+        let keyed = |model: &Model| match self.apply_keys(model) {
+            // A key that is one of a fallback's terms, such as `steps`, rules out that model alone.
+            Err(_) if model.is_fallback() && models.len() > 1 => None,
+            keyed => Some(keyed),
+        };
+        models.iter().filter_map(keyed).collect()
     }
 
     /// What a card keeps of the manifest.

@@ -15,6 +15,17 @@ const BUILT_IN: [(&str, &str); 5] = [
     ("rowwise", include_str!("../../models/rowwise.toml")),
 ];
 
+/// The built-in models that a header picks only if it fits none above. A new one goes here, so that no table changes
+/// its model from one release to the next.
+const FALLBACKS: [(&str, &str); 2] = [
+    ("gpu_matmul", include_str!("../../models/gpu_matmul.toml")),
+    ("collective", include_str!("../../models/collective.toml")),
+];
+
+fn built_in_origin(name: &str) -> String {
+    format!("built-in model `{name}`")
+}
+
 impl Model {
     /// Parses the text of a model file. Messages call it `origin`.
     pub fn parse(text: &str, origin: &str) -> Result<Self> {
@@ -32,8 +43,8 @@ impl Model {
 
     /// The built-in model of this name.
     pub fn built_in(name: &str) -> Result<Self> {
-        match BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim())) {
-            Some((name, text)) => Self::parse(text, &format!("built-in model `{name}`")),
+        match BUILT_IN.iter().chain(&FALLBACKS).find(|(known, _)| known.eq_ignore_ascii_case(name.trim())) {
+            Some((name, text)) => Self::parse(text, &built_in_origin(name)),
             None => Err(Error::usage(format!("there is no built-in model or model file `{name}`"))
                 .with_remedy(format!("The built-in models are {}.", text::names(Self::built_in_names())))),
         }
@@ -41,7 +52,7 @@ impl Model {
 
     /// The names of the built-in models.
     pub fn built_in_names() -> impl Iterator<Item = &'static str> {
-        BUILT_IN.iter().map(|&(name, _)| name)
+        BUILT_IN.iter().chain(&FALLBACKS).map(|&(name, _)| name)
     }
 
     /// A built-in model by name, or else a model file by its path from `folder`.
@@ -51,6 +62,11 @@ impl Model {
             Err(_) if path.exists() || name_or_path.contains(['.', '/', '\\']) => Self::load(path),
             found => found,
         }
+    }
+
+    /// Whether it is a built-in model that yields to any other that a table fits. A card's copy of one does not.
+    pub(crate) fn is_fallback(&self) -> bool {
+        FALLBACKS.iter().any(|(name, _)| self.origin() == built_in_origin(name))
     }
 
     /// What messages call its file.

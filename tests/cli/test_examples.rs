@@ -1,5 +1,7 @@
 //! The manifests of `examples/`, on the corpus of public timings. Counts are from pandas.
 
+mod aiconfigurator;
+
 use calibrate::{DataSet, Manifest, Table};
 use serde_json::{Value, json};
 

@@ -182,22 +182,39 @@ fn a_correction_matches_predict_in_every_language_near_the_runs_and_far_from_the
     }
 }
 
+/// The names that split a model file's coefficients.
+fn per_columns(file: &toml::Table) -> String {
+    file["coefficients"]
+        .as_table()
+        .unwrap()
+        .values()
+        .filter_map(|one| one.get("per"))
+        .map(ToString::to_string)
+        .collect()
+}
+
 #[test]
 fn every_built_in_model_matches_predict_in_every_language() {
     let fidelities = ["LoFi", "HiFi2", "HiFi3", "HiFi4", "Exact"].map(|word| (word, word));
     let kinds = [("Exp", "exp"), ("Recip", "recip"), ("Rsqrt", "rsqrt"), ("Silu", "silu"), ("Relu", "relu")];
     let kinds = [&kinds[..], &[("Gelu", "gelu"), ("Ln", "ln")]].concat();
+    let collectives = [("all_reduce", "AllReduce"), ("all_gather", "AllGather"), ("reduce_scatter", "ReduceScatter")];
+    let collectives =
+        [&collectives[..], &[("alltoall", "Alltoall"), ("broadcast", "Broadcast"), ("sendrecv", "Sendrecv")]].concat();
     for name in Model::built_in_names() {
         let model = Model::built_in(name).unwrap();
         let file: toml::Table = model.text().parse().unwrap();
-        let formulas = format!("{} {}", file["predict"], file["terms"]);
+        let formulas = format!("{} {} {}", file["predict"], file["terms"], per_columns(&file));
         let is_priced =
             |name: &&String| formulas.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == *name);
         let cells = |name: &str| match name {
             "fidelity" => Cells::OneOf("Fidelity", &fidelities),
             "sfpu" => Cells::AnyOf("Sfpu", &kinds),
             "fp32_acc" | "pack_overlaps" => Cells::Flag,
-            "peak_bytes_per_s" => Cells::Numbers(&[2e10]),
+            "peak_bytes_per_s" | "peak_dram_bytes_per_s" | "peak_per_cycle" => Cells::Numbers(&[2e10]),
+            "dtype" => Cells::Text(&["bf16", "fp8"]),
+            "collective" => Cells::OneOf("Collective", &collectives),
+            "chips" => Cells::Numbers(&[2.0, 3.0, 8.0]),
             _ => Cells::Wide,
         };
         let declared = file["columns"].as_table().unwrap().keys().filter(is_priced);

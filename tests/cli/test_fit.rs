@@ -1,5 +1,8 @@
 //! The fit against known constants.
 
+mod built_in_choice;
+mod collective;
+
 use calibrate::{DataSet, Demand, GemmRow, LossFunction, Model, Provenance, Scores, Settings, Table};
 use rand::Rng;
 use rand::seq::SliceRandom;

@@ -1,5 +1,7 @@
 //! What a card says that the runs determine.
 
+mod gpu_matmul;
+
 use calibrate::{Settings, Status};
 use rand::Rng;
 use serde_json::Value;

@@ -32,6 +32,8 @@ pub struct Entry {
     runs: Place,
     manifest: Option<Place>,
     model: Option<Place>,
+    /// The rows to keep, in place of the manifest's.
+    filter: Option<&'static str>,
     /// The column of times, where a formula is to be drafted.
     measured: Option<&'static str>,
     /// The columns that name an alternative, where the model has none.
@@ -45,10 +47,22 @@ pub struct Entry {
 }
 
 const fn entry(name: &'static str, runs: Place, unknown: &'static str, size: &'static str) -> Entry {
-    Entry { name, runs, manifest: None, model: None, measured: None, id: &[], unknown, size, group: &[] }
+    Entry { name, runs, manifest: None, model: None, filter: None, measured: None, id: &[], unknown, size, group: &[] }
 }
 
-pub const SUITE: [Entry; 10] = [
+const fn gpu_matmuls(name: &'static str, runs: &'static str, manifest: &'static str) -> Entry {
+    Entry { manifest: Some(Repository(manifest)), ..entry(name, Corpus(runs), "latency", "m * n * k") }
+}
+
+const fn collectives(name: &'static str, system: &'static str) -> Entry {
+    Entry {
+        manifest: Some(Repository("examples/aiconfigurator/nccl.toml")),
+        filter: Some(system),
+        ..entry(name, Corpus("aiconfigurator/nccl.csv"), "latency", "message_size")
+    }
+}
+
+pub const SUITE: [Entry; 16] = [
     entry("ttsim", Repository("measurements/ttsim-wormhole"), "cycles|measured_at", "mt * nt * kt"),
     entry("SCALE-Sim", Repository("measurements/scalesim-systolic"), "cycles", "m * n * k"),
     Entry {
@@ -78,6 +92,12 @@ pub const SUITE: [Entry; 10] = [
     entry("Wormhole n150", Repository("measurements/wormhole-n150"), "inference_time.*", "m * n * k"),
     entry("Blackhole p150", Repository("measurements/blackhole-p150"), "inference_time.*", "m * n * k"),
     entry("DDR4", Repository("measurements/ddr4-2400"), "seconds", "weights + rewritten + appended"),
+    gpu_matmuls("A100 GEMM", "aiconfigurator/gemm_bf16_a100_sxm.csv.gz", "examples/aiconfigurator/a100.toml"),
+    gpu_matmuls("H100 GEMM", "aiconfigurator/gemm_bf16_h100_sxm.csv.gz", "examples/aiconfigurator/h100.toml"),
+    gpu_matmuls("H200 GEMM", "aiconfigurator/gemm_bf16_h200_sxm.csv.gz", "examples/aiconfigurator/h200.toml"),
+    collectives("A100 NCCL", "system == 'a100_sxm'"),
+    collectives("H100 NCCL", "system == 'h100_sxm'"),
+    collectives("H200 NCCL", "system == 'h200_sxm'"),
 ];
 
 /// Tables that are fitted with no model.
@@ -102,6 +122,7 @@ impl Entry {
         source.manifest = self.manifest.and_then(Place::path).or(source.manifest);
         let mut flags = Manifest::default();
         flags.model = self.model.and_then(Place::path).map(|path| path.display().to_string());
+        flags.filter = self.filter.map(str::to_owned);
         let key =
             |columns: &[&str]| (!columns.is_empty()).then(|| columns.iter().map(|&name| name.to_owned()).collect());
         (flags.id, flags.measured) = (key(self.id), self.measured.map(str::to_owned));
