@@ -208,6 +208,8 @@ class Finding(Record):
         "cannot_run",
         "mixed_units",
         "summary_rows",
+        "unmeasured_change",
+        "unclear_count",
     ]
     """What it is about."""
     message: str
@@ -344,6 +346,9 @@ class Uncertainty(Record):
 
     noise: float
     """The log ratio that 95% of held-out runs are within."""
+    shared_noise: float | None
+    """The part of that which like problems share, so that it does not cancel in a total. Older cards lack it, and
+    all of their noise counts as shared."""
     winner_noise: list[WinnerNoise]
     """The error that decides which row of a group is the fastest, as a mixture. Older cards lack it."""
     resampled_runs: int
@@ -516,7 +521,7 @@ class GroupStability(Record):
     group: str
     """The group's key."""
     winner: str
-    """The run that the card picks: its `id`, or else its measured time."""
+    """The run that the card picks: its label, or else what sets it apart. Of a tie, each of them."""
     share: float
     """The share of resampled fits that pick it too."""
 
@@ -593,6 +598,8 @@ class FormulaAlone(Record):
     """The scores."""
     noise: float
     """The log ratio that 95% of held-out runs are within."""
+    shared_noise: float | None
+    """The part of that which like problems share."""
     winner_noise: list[WinnerNoise]
     """The error that decides which row of a group is the fastest."""
 

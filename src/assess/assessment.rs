@@ -105,7 +105,8 @@ pub(crate) fn assess(
         unbiased: &unbiased,
         model_misses: findings.iter().any(|finding| FindingKind::of(finding).means_model_misses()),
     };
-    let (estimates, hardware) = rayon::join(|| evidence.estimates(), || evidence.hardware(&predicted, attribution));
+    let estimates = evidence.estimates();
+    let hardware = evidence.hardware(&estimates, &predicted, attribution);
     let stability = resamples.as_ref().and_then(|resamples| stability(&fitter, &timed, &predicted, resamples));
     monitor.check()?;
 

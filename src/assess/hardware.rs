@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::estimate::{Estimate, Status};
 use super::status::Evidence;
 use super::suspects::stretched;
 use crate::engine::tape::Tape;
@@ -62,7 +63,7 @@ pub(crate) struct HardwareFigures {
 }
 
 impl Evidence<'_> {
-    pub fn hardware(&self, predicted: &[f64], attribution: &Attribution) -> HardwareFigures {
+    pub fn hardware(&self, estimates: &[Estimate], predicted: &[f64], attribution: &Attribution) -> HardwareFigures {
         let input = self.fitter.input;
         let (model, declared) = (&input.model, &input.model.file.hardware);
         let dominated = |term: &str| {
@@ -81,7 +82,7 @@ impl Evidence<'_> {
                 }
                 let runs = dominated.iter().filter(|&&run| codes[run] == code).count();
                 let peak = model.rate_peak(&input.runs.frame, run);
-                let figure = self.figure(&per_cycle.expr, run, &rates.term, runs, peak);
+                let figure = self.figure(estimates, &per_cycle.expr, run, &rates.term, runs, peak);
                 let (value, provenance) = self.claim(&figure, peak, &per_cycle.expr, run, attribution);
                 let [ops_per_issue, arithmetic_per_issue] =
                     [ops, arithmetic].map(|formula| self.reader(&formula.expr, run)(&self.fit.values));
@@ -99,7 +100,7 @@ impl Evidence<'_> {
             let mut facts = IndexMap::new();
             for ((name, stream), share) in streams.each().zip(&model.hardware.shares) {
                 let share = &share.expr;
-                let figure = self.figure(share, 0, &stream.term, dominated(&stream.term).len(), Some(1.0));
+                let figure = self.figure(estimates, share, 0, &stream.term, dominated(&stream.term).len(), Some(1.0));
                 let (value, provenance) = self.claim(&figure, stream.published, share, 0, attribution);
                 let cite = match figure.is_determined() {
                     true => attribution.cite.clone(),
@@ -130,7 +131,15 @@ impl Evidence<'_> {
         move |values| tape.evaluate(values, &input.runs.frame.values, 1, |_| run)[0][0].min(f64::MAX)
     }
 
-    fn figure(&self, expr: &Expr, run: usize, term: &str, dominant_runs: usize, peak: Option<f64>) -> Figure {
+    fn figure(
+        &self,
+        estimates: &[Estimate],
+        expr: &Expr,
+        run: usize,
+        term: &str,
+        dominant_runs: usize,
+        peak: Option<f64>,
+    ) -> Figure {
         let (space, point) = (self.fitter.space(), &self.fit.minimum.point);
         let read = self.reader(expr, run);
         let fitted = read(&self.fit.values);
@@ -152,6 +161,13 @@ impl Evidence<'_> {
             [low.min(fitted - half_width), high.max(fitted + half_width)],
             self.unbiased.iter().map(|values| read(values) - fitted),
         );
+        // A figure that follows from one coefficient has that one's interval, so that the card gives no two for it.
+        let moving: Vec<_> = space.axes.iter().zip(&slopes).filter(|(_, slope)| **slope != 0.0).collect();
+        let through_coefficient = match moving[..] {
+            [(axis, _)] => self.interval_through(&read, axis.coefficient, &estimates[axis.coefficient]),
+            _ => None,
+        };
+        let [low, high] = through_coefficient.unwrap_or([low, high]);
         let width = (fitted - low).max(high - fitted) / fitted;
 
         let mut doubts = Vec::new();
@@ -183,6 +199,22 @@ impl Evidence<'_> {
         }
         let [low, high] = [low, high.min(peak.unwrap_or(high))].map(|end| doubts.is_empty().then_some(end));
         Figure { fitted: if fitted.is_nan() { 0.0 } else { fitted }, low, high, peak, dominant_runs, doubts }
+    }
+
+    /// A figure at the ends of the interval of a fitted coefficient.
+    fn interval_through(
+        &self,
+        read: impl Fn(&[f64]) -> f64,
+        coefficient: usize,
+        estimate: &Estimate,
+    ) -> Option<[f64; 2]> {
+        let [a, b] = [estimate.low?, estimate.high?].map(|end| {
+            let mut values = self.fit.values.clone();
+            values[coefficient] = end;
+            read(&values)
+        });
+        let (ends, fitted) = ([a.min(b), a.max(b)], read(&self.fit.values));
+        (estimate.status == Status::Fitted && (ends[0]..=ends[1]).contains(&fitted)).then_some(ends)
     }
 
     /// The value that the card may claim for a figure.

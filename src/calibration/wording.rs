@@ -203,15 +203,24 @@ impl Wording<'_> {
         }
     }
 
+    /// A sentence that counts them as rows, where some runs were measured more than once.
+    fn with_repeats(&self, rows: &[SuspectRow]) -> String {
+        match self.data.runs().rows_timed() {
+            all if all == self.data.runs().len() => String::new(),
+            all => format!("Counting every repeat, that is {} of {all} rows. ", rows.len()),
+        }
+    }
+
     fn above_peak(&mut self, rows: &[SuspectRow]) -> Words {
         let symptom = format!("{} faster than the published peak allows", self.suspects_are(rows));
+        let repeats = self.with_repeats(rows);
         let describe = |row: &&SuspectRow| {
             format!("{} at {} of it", self.namer.run(row.run), percent(row.expected / row.measured))
         };
         Words::new(
             symptom,
             first_few(&one_for_each_run(rows), describe),
-            "Check their labels, clock and units; a simulator that is not timed does this too.",
+            format!("{repeats}Check their labels, clock and units; a simulator that is not timed does this too."),
         )
     }
 
@@ -264,7 +273,7 @@ impl Wording<'_> {
     }
 
     fn outliers(&mut self, rows: &[SuspectRow], left_out: usize) -> Words {
-        let symptom = format!("{} far from the fit", self.suspects_are(rows));
+        let (symptom, repeats) = (format!("{} far from the fit", self.suspects_are(rows)), self.with_repeats(rows));
         let describe = |row: &&SuspectRow| {
             format!(
                 "{} took {}, where {} was expected",
@@ -278,7 +287,7 @@ impl Wording<'_> {
         Words::new(
             symptom,
             first_few(&one_for_each_run(rows), describe),
-            format!("{left_out}Measure again; if the times hold, the model lacks a term."),
+            format!("{repeats}{left_out}Measure again; if the times hold, the model lacks a term."),
         )
     }
 

@@ -173,14 +173,17 @@ impl Demand {
     /// The seconds that the card's memory takes for this demand's `rewritten` and `appended` bytes
     /// and for `weights` bytes of weights, each at its stream's fitted share of the peak.
     ///
-    /// Fails for a card that has no streams.
+    /// The fitted shares are those that predictions use. They differ from the card's `streams` where those are
+    /// undetermined, since `streams` then holds the published share or the prior.
+    ///
+    /// Fails for a card whose model lacks any of the three streams.
     pub fn memory_s(&self, card: &Card, weights: f64) -> Result<f64> {
         let seconds =
             |bytes: f64, stream: &str| Some(bytes / card.hardware.get(stream)?.fitted / card.peak_bytes_per_s?);
         let streams =
             [(weights, "streams.read"), (self.rewritten, "streams.rewrite"), (self.appended, "streams.append")];
         streams.into_iter().map(|(bytes, stream)| seconds(bytes, stream)).sum::<Option<f64>>().ok_or_else(|| {
-            Error::card(format!("the card `{}` has no streams", card.name))
+            Error::card(format!("the card `{}` has no streams with all three shares fitted", card.name))
                 .with_remedy("Load a card of the `demand` model.")
         })
     }

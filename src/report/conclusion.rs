@@ -20,8 +20,8 @@ pub(super) fn of_errors(study: &Study) -> Markup {
         p.conclusion {
             @if let Some((found, [under, over])) = strongest.and_then(noticeable) {
                 b { (whose) " follow " code { (found.name) } " most: it explains " (share(&found.trend)) " of their variance." }
-                " The median error is " (signed(under.1)) " where it is " (value(study, found, under.0))
-                ", and " (signed(over.1)) " where it is " (value(study, found, over.0)) ". "
+                " A typical prediction is " (off_by(under.1)) " where it is " (value(study, found, under.0))
+                ", and " (off_by(over.1)) " where it is " (value(study, found, over.0)) ". "
                 @if found.trend.explained >= TELLING {
                     "The formula probably lacks a term in it; " code { "calibrate propose" } " searches for one."
                 } @else { "That is a small part, so one more term would not remove them." }
@@ -52,12 +52,9 @@ pub(super) fn share(trend: &Trend) -> String {
     format!("{:.0}%", 100.0 * trend.explained)
 }
 
-/// A ratio of predicted to measured time, as an error.
-pub(super) fn signed(ratio: f64) -> String {
-    match percent((ratio - 1.0).abs()) {
-        size if size == percent(0.0) => size,
-        size => format!("{}{size}", if ratio < 1.0 { "-" } else { "+" }),
-    }
+/// A ratio of predicted to measured time, in words.
+fn off_by(ratio: f64) -> String {
+    format!("{} too {}", percent((ratio - 1.0).abs()), if ratio < 1.0 { "low" } else { "high" })
 }
 
 fn value(study: &Study, found: &Followed, value: f64) -> String {

@@ -35,10 +35,10 @@ pub(super) fn section(study: &Study, drawn: Option<&Picture>) -> Option<Markup> 
         @if !influence.follows.is_empty() {
             h3 { "What it follows" }
             p {
-                "These are the factor's own inputs, one at a time. For the term that the formula lacks, see "
+                "These are the factor's own inputs, with the share of its variance that each explains alone. For the term that the formula lacks, see "
                 a href="#follows" { "what the errors follow" } "."
             }
-            (table(&["Quantity", ">Share of the factor's variance that it explains alone"], &rows))
+            (table(&["Quantity", ">Variance explained"], &rows))
             (picture(&drawn.svg, &html! {
                 "The dark line is the median. Above zero, runs are slower than the formula says. "
                 code { "formula" } " is the formula's time."

@@ -1,10 +1,9 @@
 //! What a mark says of its run.
 
-use super::conclusion::signed;
 use super::plot::shortened;
 use super::study::Study;
 use crate::runs::names::Namer;
-use crate::text::figure;
+use crate::text::{figure, percent};
 
 /// The characters of a name that the page shows, which bounds its size.
 const LONGEST_NAME: usize = 160;
@@ -55,5 +54,13 @@ impl<'s> Hovers<'s> {
 
     pub fn prediction(&mut self, run: usize, predicted: f64) -> String {
         self.about(run, &self.times(run, predicted))
+    }
+}
+
+/// A ratio of predicted to measured time, as an error.
+pub(super) fn signed(ratio: f64) -> String {
+    match percent((ratio - 1.0).abs()) {
+        size if size == percent(0.0) => size,
+        size => format!("{}{size}", if ratio < 1.0 { "-" } else { "+" }),
     }
 }

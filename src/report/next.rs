@@ -31,7 +31,9 @@ pub(super) fn section(study: &Study) -> Option<Markup> {
         let values = &study.data.runs().frame.values[column];
         let is_constant = values.iter().all(|&value| value == values[0]) && values[0] != 0.0;
         let is_in_table = study.data.bound.0[0].has_column(column);
-        is_constant && !model.columns[column].has_levels() && (!is_in_table || model.peak_column() == Some(column))
+        is_constant
+            && !model.columns[column].has_levels()
+            && (!is_in_table || model.peak_columns().any(|peak| peak.column == column))
     };
     let prober = Prober::new(card, study.predictor, &study.data.runs().frame, |column| !is_stated_once(column));
     let shown = &open[..open.len().min(MOST_LINES)];

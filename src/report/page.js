@@ -29,6 +29,7 @@ function point(event) {
 }
 document.addEventListener("pointermove", point);
 document.addEventListener("pointerdown", point);
+document.addEventListener("scroll", () => (tip.hidden = true), true);
 
 // Clicking a heading sorts by its column, and again reverses. Empty cells stay last.
 function sortBy(heading) {

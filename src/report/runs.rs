@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use maud::{Markup, html};
 use rayon::prelude::*;
 
-use super::conclusion::signed;
-use super::hover::Hovers;
+use super::hover::{Hovers, signed};
 use super::html::table;
 use super::names::RESIDUALS;
 use super::scatter;

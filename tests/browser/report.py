@@ -209,8 +209,9 @@ def run_tests(browser: Browser, binary: Path, folder: Path) -> None:
         check(browser, report / "index.html", test)
     check(browser, report.parent / "index.html", the_index_leads_to_the_report_and_back)
     # Real runs have the widest tables.
-    real = [str(REPOSITORY / "measurements" / name) for name in ["ttsim-wormhole", "wormhole-n150"]]
-    fit(binary, folder, *real, "--correct=false", "--splits", "1", "--resamples", "20")
+    for name, corrects in [("ttsim-wormhole", "false"), ("wormhole-n150", "true")]:
+        runs = str(REPOSITORY / "measurements" / name)
+        fit(binary, folder, runs, f"--correct={corrects}", "--splits", "1", "--resamples", "20")
     for path in sorted(report.parent.rglob("index.html")):
         check(browser, path, nothing_is_clipped_on_a_phone_or_a_laptop)
         check(browser, path, nothing_is_clipped_or_folded_away_on_paper)

@@ -84,7 +84,10 @@ fn setting_a_coefficient_gives_the_times_of_that_chip_and_names_the_winner_that_
 
 #[test]
 fn a_change_warns_of_an_undetermined_coefficient_and_keeps_each_rows_correction() {
-    assert_mentions(&ask(&roofline(&[]), "predict", &["--set", "c_sync=0"]).stderr, &["`c_sync` is unexercised"]);
+    assert_mentions(
+        &unwrapped(&ask(&roofline(&[]), "predict", &["--set", "c_sync=0"]).stderr),
+        &["`c_sync` is unexercised"],
+    );
 
     let (card, plans) = (repo("fits/ttsim-wormhole.json"), repo("measurements/ttsim-wormhole/plans.csv"));
     let predict = |flags: &[&str]| Workdir::new().ok(&[&["predict", &card, &plans], flags].concat());

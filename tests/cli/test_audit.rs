@@ -40,7 +40,7 @@ fn an_outlier_is_named_and_fails_the_check_unless_allowed_and_never_stops_a_fit(
     let dir = Workdir::new();
     dir.write("runs.csv", generate::csv(&runs));
     let result = audit(&dir, 1, &["runs.csv"]);
-    assert_mentions(finding(&result, "outlier").unwrap(), &["1 of 101 runs is far from the fit:", "runs.csv line 102"]);
+    assert_mentions(finding(&result, "outlier").unwrap(), &["1 of 240 runs is far from the fit:", "runs.csv line 102"]);
     dir.ok(&["check", "runs.csv", "--allow", "outlier"]);
     dir.ok(&["fit", "runs.csv", "--quick"]);
     assert!(finding(&dir.card("runs"), "outlier").is_some());
@@ -98,7 +98,7 @@ fn a_stream_faster_than_its_peak_is_named_and_not_called_measured() {
     let dir = Workdir::new();
     dir.write("runs.csv", format!("weights,peak_bytes_per_s,seconds\n{rows}")).ok(&["fit", "runs.csv", "--quick"]);
     let card = dir.card("runs");
-    assert_mentions(finding(&card, "above_peak").unwrap(), &["20 of 20 rows", "120.0%", "runs.csv line"]);
+    assert_mentions(finding(&card, "above_peak").unwrap(), &["20 of 20 runs", "120.0%", "runs.csv line"]);
     assert_eq!(
         (&card["coefficients"]["read"]["value"], &card["streams"]["read"]["provenance"]),
         (&1.0.into(), &"Modeled".into())
