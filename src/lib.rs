@@ -76,6 +76,7 @@ pub use assess::hardware::Figure;
 pub use assess::score::Scores;
 pub use assess::stability::{GroupStability, Stability};
 pub use assess::time_limit::TimeLimit;
+pub use assess::total_noise::TotalNoise;
 pub use assess::units::Unit;
 pub use assess::validate::{Baselines, Metrics, Validated};
 pub use assess::winner_noise::WinnerNoise;

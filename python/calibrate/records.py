@@ -346,9 +346,8 @@ class Uncertainty(Record):
 
     noise: float
     """The log ratio that 95% of held-out runs are within."""
-    shared_noise: float | None
-    """The part of that which like problems share, so that it does not cancel in a total. Older cards lack it, and
-    all of their noise counts as shared."""
+    total_noise: TotalNoise | None
+    """The error of each term in a total. Older cards lack it, and their terms' errors all move together."""
     winner_noise: list[WinnerNoise]
     """The error that decides which row of a group is the fastest, as a mixture. Older cards lack it."""
     resampled_runs: int
@@ -565,6 +564,16 @@ class CoefficientOverride(Record):
 
 
 @dataclass(frozen=True, repr=False)
+class TotalNoise(Record):
+    """The error of each term in a total."""
+
+    noise: float
+    """The log ratio that 95% of the held-out picks' time is within, or the card's own `noise` if that is more."""
+    correlation: float
+    """The most that the correlation between the errors of like problems plausibly is, from 0 to 1."""
+
+
+@dataclass(frozen=True, repr=False)
 class WinnerNoise(Record):
     """One part of the error that decides which row of a group is the fastest."""
 
@@ -598,8 +607,8 @@ class FormulaAlone(Record):
     """The scores."""
     noise: float
     """The log ratio that 95% of held-out runs are within."""
-    shared_noise: float | None
-    """The part of that which like problems share."""
+    total_noise: TotalNoise | None
+    """The error of each term in a total."""
     winner_noise: list[WinnerNoise]
     """The error that decides which row of a group is the fastest."""
 

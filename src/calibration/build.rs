@@ -7,7 +7,7 @@ use super::timed::timed_runs;
 use super::wording;
 use crate::assess::assessment::Assessment;
 use crate::assess::information::least_noise;
-use crate::assess::shared_noise::shared_noise;
+use crate::assess::total_noise::TotalNoise;
 use crate::assess::validate::Trial;
 use crate::assess::winner_noise::WinnerNoise;
 use crate::card::fields::{Card, CardVerdict, Digests, Measured, Runs, Search, Uncertainty};
@@ -63,7 +63,7 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
             let noise = noise(data, held_out).max(stats::Z95 * least_noise(assessment.spare));
             Uncertainty {
                 noise,
-                shared_noise: Some(shared_noise(held_out, data.model(), data.runs(), noise)),
+                total_noise: Some(TotalNoise::of_trial(held_out, data.model(), data.runs(), noise)),
                 winner_noise: WinnerNoise::of_trial(held_out, data.times()),
                 resampled_runs: resamples.runs,
                 resamples: names().zip(draws).collect(),

@@ -9,7 +9,7 @@ use crate::assess::detail::{FindingDetail, SuspectRow};
 use crate::assess::finding::FindingKind;
 use crate::assess::information::least_noise;
 use crate::assess::notes;
-use crate::assess::shared_noise::shared_noise;
+use crate::assess::total_noise::TotalNoise;
 use crate::assess::winner_noise::WinnerNoise;
 use crate::card::correction::{Correction, Example, FormulaAlone, reading};
 use crate::card::fields::Card;
@@ -29,13 +29,14 @@ pub(super) fn add(card: &mut Card, data: &DataSet, widened: &DataSet, assessment
         reasons: card.verdict.reasons.clone(),
         metrics: std::mem::replace(&mut card.metrics, metrics.clone()),
         noise: 0.0,
-        shared_noise: None,
+        total_noise: None,
         winner_noise: Vec::new(),
     };
     if let Some((uncertainty, held_out)) = card.uncertainty.as_mut().zip(held_out.as_ref()) {
         let noise = noise(data, held_out).max(stats::Z95 * least_noise(assessment.spare));
         formula.noise = std::mem::replace(&mut uncertainty.noise, noise);
-        formula.shared_noise = uncertainty.shared_noise.replace(shared_noise(held_out, &model, widened.runs(), noise));
+        formula.total_noise =
+            uncertainty.total_noise.replace(TotalNoise::of_trial(held_out, &model, widened.runs(), noise));
         formula.winner_noise =
             std::mem::replace(&mut uncertainty.winner_noise, WinnerNoise::of_trial(held_out, data.times()));
     }

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::assess::total_noise::TotalNoise;
 use crate::assess::validate::Metrics;
 use crate::assess::winner_noise::WinnerNoise;
 use crate::correct::factor::Factor;
@@ -46,9 +47,9 @@ pub(crate) struct FormulaAlone {
     pub metrics: Metrics,
     /// The log ratio that 95% of held-out runs are within.
     pub noise: f64,
-    /// The part of that which like problems share.
+    /// The error of each term in a total.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub shared_noise: Option<f64>,
+    pub total_noise: Option<TotalNoise>,
     /// The error that decides which row of a group is the fastest.
     #[serde(serialize_with = "crate::layout::on_one_line")]
     pub winner_noise: Vec<WinnerNoise>,

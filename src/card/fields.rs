@@ -12,6 +12,7 @@ use crate::assess::finding::Finding;
 use crate::assess::hardware::Figure;
 use crate::assess::stability::Stability;
 use crate::assess::time_limit::TimeLimit;
+use crate::assess::total_noise::TotalNoise;
 use crate::assess::validate::Metrics;
 use crate::assess::winner_noise::WinnerNoise;
 use crate::draft::outline;
@@ -240,10 +241,9 @@ pub struct Digests {
 pub struct Uncertainty {
     /// The log ratio that 95% of held-out runs are within.
     pub noise: f64,
-    /// The part of that which like problems share, so that it does not cancel in a total. Older cards lack it, and all
-    /// of their noise counts as shared.
+    /// The error of each term in a total. Older cards lack it, and their terms' errors all move together.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub shared_noise: Option<f64>,
+    pub total_noise: Option<TotalNoise>,
     /// The error that decides which row of a group is the fastest, as a mixture. Older cards lack it.
     #[serde(default, skip_serializing_if = "Vec::is_empty", serialize_with = "crate::layout::on_one_line")]
     pub winner_noise: Vec<WinnerNoise>,

@@ -110,7 +110,7 @@ impl Card {
     /// The card of the formula alone, with the formula's own scores, intervals and verdict.
     pub fn without_correction(&self) -> Self {
         let mut card = self.clone();
-        let Some(FormulaAlone { grade, reasons, metrics, noise, shared_noise, winner_noise }) =
+        let Some(FormulaAlone { grade, reasons, metrics, noise, total_noise, winner_noise }) =
             card.correction.take().map(|taken| taken.formula)
         else {
             return card;
@@ -118,8 +118,7 @@ impl Card {
         (card.format, card.metrics, card.verdict) = (FORMAT, metrics, CardVerdict { grade, reasons });
         card.ranges.retain(|name, _| self.model.column(name).is_some_and(|column| self.model.columns[column].priced));
         if let Some(uncertainty) = &mut card.uncertainty {
-            (uncertainty.noise, uncertainty.shared_noise, uncertainty.winner_noise) =
-                (noise, shared_noise, winner_noise);
+            (uncertainty.noise, uncertainty.total_noise, uncertainty.winner_noise) = (noise, total_noise, winner_noise);
         }
         if !self.is_edited() {
             card.seal();

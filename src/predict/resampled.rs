@@ -23,8 +23,10 @@ pub(super) struct Resampled {
     corrections: Option<Vec<Applied>>,
     /// For each row, the log ratio that 95% of held-out runs like it are within.
     noise: Vec<f64>,
-    /// The part of that which like problems share, for a row within the measured ranges.
-    shared_noise: f64,
+    /// How much more that is for a term of a total.
+    further_in_total: f64,
+    /// That of the errors of rows within the measured ranges.
+    correlation: f64,
     is_outside: Vec<bool>,
     /// Each row's central 95% of times over the fits, where some fit gives it a time.
     ranges: Vec<Option<[f64; 2]>>,
@@ -74,7 +76,8 @@ impl Resampled {
         let faded = formula.map_or(own.clone(), |formula| scales(&formula.winner_noise, formula.noise, fits.len()));
         Ok(Some(Self {
             noise: (0..frame.rows).map(|row| uncertainty.noise + applied(row).outside * further).collect(),
-            shared_noise: uncertainty.shared_noise.unwrap_or(f64::INFINITY),
+            further_in_total: uncertainty.total_noise.map_or(0.0, |total| (total.noise - uncertainty.noise).max(0.0)),
+            correlation: uncertainty.total_noise.map_or(1.0, |total| total.correlation.clamp(0.0, 1.0)),
             corrections: corrections.map(<[_]>::to_vec),
             scales: [own, faded],
             values: fits,
@@ -96,12 +99,11 @@ impl Resampled {
         win_chances([&self.scales[0], &self.scales[1]], predictor, &self.values, frame, &applied, groups, monitor)
     }
 
-    /// The parts of a row's noise, in quadrature, that it shares with other rows and that are its own. Nothing shows
+    /// The parts of a row's noise in a total, in quadrature, that it shares with other rows and that are its own. Nothing shows
     /// that errors cancel outside the measured ranges.
     pub fn noise_parts(&self, row: usize) -> [f64; 2] {
-        let noise = self.noise[row];
-        let shared = if self.is_outside[row] { noise } else { self.shared_noise.clamp(0.0, noise.abs()) };
-        [shared, (noise * noise - shared * shared).sqrt()]
+        let correlation = if self.is_outside[row] { 1.0 } else { self.correlation };
+        [correlation, 1.0 - correlation].map(|share| (self.noise[row] + self.further_in_total) * share.sqrt())
     }
 
     /// Half the width of a row's range, as a log ratio.

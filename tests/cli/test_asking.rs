@@ -231,7 +231,7 @@ fn a_total_is_the_weighted_sum_of_the_winners_in_any_row_order() {
 }
 
 #[test]
-fn with_no_groups_every_row_counts_and_one_row_has_its_own_interval() {
+fn with_no_groups_every_row_counts_and_a_total_of_one_is_no_surer_than_that_row() {
     let (card, dir) = (repo("fits/ddr4-2400.json"), Workdir::new());
     let runs = std::fs::read_to_string(repo("measurements/ddr4-2400/streams.csv")).unwrap();
     dir.write("all.csv", &runs).write("one.csv", runs.split_inclusive('\n').take(2).collect::<String>());
@@ -240,9 +240,8 @@ fn with_no_groups_every_row_counts_and_one_row_has_its_own_interval() {
         rows.iter().map(|row| row[name].parse::<f64>().unwrap()).sum::<f64>()
     };
     assert_close(sum(&["all.csv", "--total"], "total"), sum(&["all.csv"], "predicted"), 1e-12);
-    for end in ["low", "high"] {
-        assert_close(sum(&["one.csv", "--total"], end), sum(&["one.csv"], end), 1e-12);
-    }
+    assert!(sum(&["one.csv", "--total"], "low") <= sum(&["one.csv"], "low") * (1.0 + 1e-12));
+    assert!(sum(&["one.csv", "--total"], "high") >= sum(&["one.csv"], "high") * (1.0 - 1e-12));
 }
 
 #[test]
@@ -250,7 +249,7 @@ fn an_older_card_takes_all_its_noise_to_be_shared() {
     let dir = roofline(&[]);
     let mut card = dir.card("runs");
     card["uncertainty"]["noise"] = 0.5.into();
-    card["uncertainty"].as_object_mut().unwrap().remove("shared_noise").unwrap();
+    card["uncertainty"].as_object_mut().unwrap().remove("total_noise").unwrap();
     dir.write("fits/runs.json", card.to_string());
     let found = json(&ask(&dir, "predict", &["--total", "--json"]));
     assert_close(number(&found["high"]), 390.0 * 0.5f64.exp(), 2e-3);
