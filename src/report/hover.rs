@@ -5,8 +5,19 @@ use super::study::Study;
 use crate::runs::names::Namer;
 use crate::text::{figure, percent};
 
-/// The characters of a name that the page shows, which bounds its size.
-const LONGEST_NAME: usize = 160;
+/// The bytes that a name may take in the page, which bounds its size.
+const NAME_BYTES: usize = 160;
+/// Markup is written as an entity of up to this many: `&quot;`.
+const ENTITY_BYTES: usize = 6;
+
+fn fitted(name: &str) -> String {
+    let sizes = name.chars().map(|c| if "&<>\"".contains(c) { ENTITY_BYTES } else { c.len_utf8() });
+    let totals = sizes.scan(0, |total, size| {
+        *total += size;
+        Some(*total)
+    });
+    shortened(name, totals.take_while(|&total| total <= NAME_BYTES).count().max(1))
+}
 
 /// Names many runs; make one for each plot.
 pub(super) struct Hovers<'s> {
@@ -21,18 +32,18 @@ impl<'s> Hovers<'s> {
 
     /// A run among its alternatives.
     pub fn name(&mut self, run: usize) -> String {
-        shortened(&self.namer.name(run).unwrap_or_default(), LONGEST_NAME)
+        fitted(&self.namer.name(run).unwrap_or_default())
     }
 
     pub fn group(&mut self, run: usize) -> String {
-        shortened(&self.namer.group_of(run), LONGEST_NAME)
+        fitted(&self.namer.group_of(run))
     }
 
     /// A run among all others.
     pub fn title(&mut self, run: usize) -> String {
         match (self.name(run), self.group(run)) {
             (name, group) if name.is_empty() || group.is_empty() => name + &group,
-            (name, group) => shortened(&format!("{name} ({group})"), LONGEST_NAME),
+            (name, group) => fitted(&format!("{name} ({group})")),
         }
     }
 

@@ -12,7 +12,7 @@ use crate::text::percent;
 /// The groups that are drawn, worst first.
 pub(super) const MOST_GROUPS: usize = 36;
 /// The points of all panels together. A group with more than its share is binned.
-const MOST_POINTS: usize = 1200;
+const MOST_POINTS: usize = 720;
 /// A larger group has logarithmic axes, which give its fastest runs room.
 const MOST_LINEAR: usize = 40;
 /// The lines of a group's name.

@@ -239,6 +239,17 @@ fn one_large_group_is_binned_and_keeps_its_worst_run() {
 }
 
 #[test]
+fn long_names_in_many_large_groups_leave_the_page_under_its_limit() {
+    let mut table = "label,size,ops,bytes,cycles\n".to_owned();
+    for run in 0..12_000u32 {
+        let (ops, bytes, error) = (1 + run * 37 % 1009, 1 + run * 53 % 997, 100 + run * 71 % 89);
+        let cycles = (40 + (5 * ops).max(4 * bytes)) * error / 100;
+        writeln!(table, "{run}{},{}{},{ops},{bytes},{cycles}", "行<".repeat(50), run / 60, "列&".repeat(50)).unwrap();
+    }
+    assert!(fitted(ROOFLINE, &table, &[]).read(PAGE).len() < 2_000_000);
+}
+
+#[test]
 fn a_tied_pick_names_every_run_in_the_tie_wherever_it_is_shown() {
     // The formula cannot tell the two apart, and their mean is 5% above the faster.
     let table = runs(8, 4) + "slow twin,9,10,10,99\nfast twin,9,10,10,90\n";
