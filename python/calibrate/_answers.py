@@ -20,7 +20,7 @@ class NamedRow(Record):
 
 @dataclass(frozen=True, repr=False)
 class SetCoefficient(Record):
-    """A coefficient that was set."""
+    """A coefficient or column that was set."""
 
     name: str
     """Its name."""
@@ -62,7 +62,7 @@ class WhatIf(Record):
     """What the command prints."""
 
     def __repr__(self) -> str:
-        return self.text
+        return in_python(self.text)
 
 
 @dataclass(frozen=True, repr=False)

@@ -210,6 +210,7 @@ class Finding(Record):
         "summary_rows",
         "unmeasured_change",
         "unclear_count",
+        "rejected_card",
     ]
     """What it is about."""
     message: str

@@ -262,6 +262,8 @@ pub enum FindingDetail {
         /// Their names.
         coefficients: Vec<String>,
     },
+    /// The card that is asked was rejected.
+    RejectedCard,
     /// A total may count some groups more or less often than the table means.
     #[non_exhaustive]
     UnclearCount {

@@ -80,6 +80,8 @@ pub enum FindingKind {
     UnmeasuredChange,
     /// Groups that a total may count more or less often than is meant.
     UnclearCount,
+    /// A card that is asked although its verdict is `reject`.
+    RejectedCard,
 }
 
 impl FindingKind {
@@ -103,6 +105,7 @@ impl FindingKind {
             FindingDetail::SummaryRows { .. } => Self::SummaryRows,
             FindingDetail::UnmeasuredChange { .. } => Self::UnmeasuredChange,
             FindingDetail::UnclearCount { .. } => Self::UnclearCount,
+            FindingDetail::RejectedCard => Self::RejectedCard,
             FindingDetail::EditedCard => Self::EditedCard,
             FindingDetail::AbovePeak { .. } => Self::AbovePeak,
             FindingDetail::FlatResponse { .. } => Self::FlatResponse,

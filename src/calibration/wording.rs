@@ -174,6 +174,7 @@ impl Wording<'_> {
             | FindingDetail::UndeterminedChange { .. }
             | FindingDetail::UnmeasuredChange { .. }
             | FindingDetail::UnclearCount { .. }
+            | FindingDetail::RejectedCard
             | FindingDetail::EditedCard => {
                 unreachable!("these are of predictions, not of a data set")
             }
@@ -276,7 +277,7 @@ impl Wording<'_> {
         let (symptom, repeats) = (format!("{} far from the fit", self.suspects_are(rows)), self.with_repeats(rows));
         let describe = |row: &&SuspectRow| {
             format!(
-                "{} took {}, where {} was expected",
+                "{} took {}, where the formula alone gives {}",
                 self.namer.run(row.run),
                 figure(row.measured),
                 figure(row.expected)

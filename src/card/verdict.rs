@@ -38,7 +38,7 @@ impl Card {
                 Some(Weight::Note)
             }
             Dropped | UnusedColumn | LeftOutColumn | Undetermined | Confounded | OneSided | Unexercised
-            | OutOfRange | EditedCard | CannotRun | UnmeasuredChange | UnclearCount => None,
+            | OutOfRange | EditedCard | CannotRun | UnmeasuredChange | UnclearCount | RejectedCard => None,
         }
     }
 

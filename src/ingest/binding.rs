@@ -89,6 +89,7 @@ impl Binding {
     }
 
     /// The header of the model's column at `index`, where it is one of the table's columns as it stands.
+    #[cfg(feature = "report")]
     pub fn header_of(&self, index: usize) -> Option<&str> {
         match self.blocks.first()?.columns[index] {
             Mapping::Cell(column) => Some(&self.header.names[column]),
@@ -97,6 +98,7 @@ impl Binding {
     }
 
     /// The headers that it is computed from.
+    #[cfg(feature = "report")]
     pub fn headers_behind(&self, index: usize) -> Vec<&str> {
         let cells: BTreeSet<_> = self.blocks.iter().flat_map(|block| block.columns[index].cells()).collect();
         cells.into_iter().map(|column| self.header.names[column].as_str()).collect()

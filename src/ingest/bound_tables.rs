@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 
 use super::binding::Binding;
 use super::cells::Cells;
-use super::mapping::Scope;
+use super::mapping::{Mapping, Scope};
 use super::table::RowReader;
 use crate::runs::labels::{KeyReader, RowNames};
 use crate::runs::origin::{InputRow, Origin};
@@ -62,8 +62,11 @@ impl RowNames for BoundTables {
         Box::new(move |origin, column| {
             let binding = self.of(origin);
             let scope = Scope { cells: reader.at(origin), numbers: binding.numbers };
-            let value = scope.value(&binding.blocks[origin.block as usize].columns[column]);
-            value.map(|value| text::excerpt(&value.bytes())).unwrap_or_default()
+            match &binding.blocks[origin.block as usize].columns[column] {
+                // The table lacks the column.
+                Mapping::Number(number) if number.is_nan() => String::new(),
+                source => scope.value(source).map(|value| text::excerpt(&value.bytes())).unwrap_or_default(),
+            }
         })
     }
 }

@@ -43,6 +43,8 @@ pub(crate) struct Candidates {
     pub unpriced: Vec<u32>,
     /// The positions of the comments and notes below the header, which may have been meant as rows.
     pub remarks: Vec<(u32, DropReason)>,
+    /// The positions of the rows that look like a spreadsheet's sum of those above them, and are priced all the same.
+    pub footers: Vec<u32>,
 }
 
 #[derive(Default)]
@@ -53,6 +55,7 @@ struct Part {
     filtered: usize,
     unpriced: Vec<u32>,
     remarks: Vec<(u32, DropReason)>,
+    footers: Vec<u32>,
     spellings: Spellings,
 }
 
@@ -81,6 +84,7 @@ impl Candidates {
         let groups = (0..frame.rows).map(|row| hash_of(&model.group, |column| frame.values[column][row])).collect();
         let unpriced = parts.iter().flat_map(|part| &part.unpriced).copied().collect();
         let remarks = parts.iter().flat_map(|part| &part.remarks).copied().collect();
+        let footers = parts.iter().flat_map(|part| &part.footers).copied().collect();
         let filtered = parts.iter().map(|part| part.filtered).sum();
         let mut is_valid: Vec<_> = parts.iter().flat_map(|part| &part.is_valid).copied().collect();
         let has_column =
@@ -91,7 +95,7 @@ impl Candidates {
             is_valid.iter_mut().zip(model.valid_rows(&frame)).for_each(|(is_valid, by_model)| *is_valid &= by_model);
         }
         let bound = Arc::new(BoundTables(bindings));
-        Ok(Self { bound, frame, origins, attempts, is_valid, filtered, groups, unpriced, remarks })
+        Ok(Self { bound, frame, origins, attempts, is_valid, filtered, groups, unpriced, remarks, footers })
     }
 
     pub fn binding(&self) -> &Binding {
@@ -142,7 +146,9 @@ impl Part {
                 Line::Cells(cells) => {
                     let (scope, origin) =
                         (Scope { cells, numbers: binding.numbers }, Origin { table, block: 0, position });
+                    let before = part.rows.len();
                     part.read_row(model, binding, scope, origin, has_runs)?;
+                    part.footers.extend((part.rows.len() > before && is_total(cells, position)).then_some(position));
                 }
                 Line::NoRun(DropReason::RepeatedHeader) => {}
                 Line::NoRun(DropReason::CutShort) if has_runs => part.unpriced.push(position),

@@ -1,13 +1,15 @@
-//! Coefficients that a caller sets, in place of the card's.
+//! Constants that a caller sets, in place of the card's: its coefficients, and columns that describe the chip.
 
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::card::fields::Card;
+use crate::card::fields::{Card, Measured};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::coefficient_name::CoefficientName;
+use crate::model::definition::Model;
 use crate::model::expr::{Expr, Kind};
+use crate::model::frame::Frame;
 use crate::model::mistake::Mistake;
 use crate::model::parse::parse_expression;
 use crate::text;
@@ -18,7 +20,7 @@ pub(crate) struct Changes(Vec<Assignment>);
 
 #[derive(Clone, Debug)]
 struct Assignment {
-    /// A coefficient, or a whole family.
+    /// A coefficient, a whole family, or a column.
     target: String,
     source: String,
     expr: Expr,
@@ -31,7 +33,10 @@ impl Changes {
         for (target, source) in set {
             let (target, source) = (target.trim().trim_matches('`'), with_levels_quoted(source));
             let mut names = card.named_estimates().map(|(name, _)| name);
-            if !names.any(|name| name.is_selected_by(target)) && card.model.coefficient_name(target).is_none() {
+            if !names.any(|name| name.is_selected_by(target))
+                && card.model.coefficient_name(target).is_none()
+                && constant_column(card, target).is_none()
+            {
                 return Err(no_coefficient(target, card));
             }
             if assignments.iter().any(|earlier| earlier.target == target) {
@@ -49,10 +54,42 @@ impl Changes {
         self.0.is_empty()
     }
 
-    /// The targets that select none of `names`.
-    pub fn unused<'c>(&'c self, names: &'c [CoefficientName]) -> impl Iterator<Item = &'c str> {
-        let targets = self.0.iter().map(|assignment| assignment.target.as_str());
-        targets.filter(|target| !names.iter().any(|name| name.is_selected_by(target)))
+    fn targets(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|assignment| assignment.target.as_str())
+    }
+
+    /// The columns that are set, by index.
+    pub fn columns(&self, model: &Model) -> Vec<usize> {
+        self.targets().filter_map(|target| model.column(target)).collect()
+    }
+
+    /// The coefficients that are set and are none of a table's `names`. It is an error if the card lacks one too.
+    pub fn unused(&self, card: &Card, names: &[CoefficientName]) -> Result<Vec<&str>> {
+        let is_used = |target: &&str| names.iter().any(|name| name.is_selected_by(target));
+        let unused: Vec<_> =
+            self.targets().filter(|target| card.model.column(target).is_none() && !is_used(target)).collect();
+        let is_in_card = |target: &&&str| card.named_estimates().any(|(name, _)| name.is_selected_by(target));
+        match unused.iter().find(|target| !is_in_card(target)) {
+            Some(unknown) => Err(no_coefficient(unknown, card)),
+            None => Ok(unused),
+        }
+    }
+
+    /// The frame with the columns that are set; `None` if there are none.
+    pub fn changed_frame(&self, card: &Card, model: &Model, frame: &Frame) -> Result<Option<Frame>> {
+        let columns = self.columns(model);
+        if columns.is_empty() {
+            return Ok(None);
+        }
+        let mut changed = frame.clone();
+        let others = |written: &str| Some(card.coefficients.get(written)?.value);
+        for column in columns {
+            let name = CoefficientName::new(&model.columns[column].name, None);
+            for cell in &mut changed.values[column] {
+                *cell = self.value(&name, *cell, &others)?;
+            }
+        }
+        Ok(Some(changed))
     }
 
     fn of(&self, name: &CoefficientName) -> Option<&Assignment> {
@@ -86,6 +123,14 @@ impl Changes {
     }
 }
 
+/// The one value that a column of the formula had in all the runs, such as a peak or a clock.
+pub(super) fn constant_column(card: &Card, name: &str) -> Option<f64> {
+    match card.ranges.get(name).filter(|_| card.model.column(name).is_some())? {
+        &Measured::Range([least, most]) if least == most => Some(least),
+        _ => None,
+    }
+}
+
 /// Lets `flops[bf16]` be written as a card shows it, without the backticks that an expression needs.
 fn with_levels_quoted(source: &str) -> String {
     static NAMES: LazyLock<Regex> =
@@ -99,22 +144,28 @@ fn shown(mistake: &Mistake, source: &str, target: &str) -> Error {
 }
 
 fn no_coefficient(name: &str, card: &Card) -> Error {
-    let names = || card.coefficients.keys().map(String::as_str);
-    let remedy = match (card.model.column(name), text::nearest(name, names())) {
-        (Some(_), _) => format!("`{name}` is a column; change it with `--column`."),
-        (_, Some(nearest)) => format!("The nearest is `{nearest}`. It has {}.", text::names(names())),
-        (_, None) => "Its model has none.".to_owned(),
+    let (model, names) = (&card.model, || card.coefficients.keys().map(String::as_str));
+    let families = model.file.coefficients.keys().map(String::as_str);
+    let remedy = match (model.column(name), model.term(name), text::nearest(name, families.chain(names()))) {
+        (Some(_), ..) => format!("`{name}` is a column, and no constant of the chip; change it with `--column`."),
+        (_, Some(term), _) => {
+            let source = text::excerpt(model.terms[term].formula.source.as_bytes());
+            format!("`{name}` is a term, `{source}`. The coefficients are {}.", text::names(names()))
+        }
+        (.., Some(nearest)) => format!("The nearest is `{nearest}`. It has {}.", text::names(names())),
+        _ => "Its model has none.".to_owned(),
     };
     Error::usage(format!("the card has no coefficient `{}`", text::excerpt(name.as_bytes()))).with_remedy(remedy)
 }
 
 fn evaluate(expr: &Expr, read: &dyn Fn(&str) -> Option<f64>) -> Result<f64, Mistake> {
-    const REMEDY: &str = "Use numbers and the card's coefficients, as in `2 * bandwidth` or `flops[bf16] / 2`.";
+    const REMEDY: &str =
+        "Use numbers and the card's coefficients, with the level of a split one: `2 * bandwidth`, `flops[bf16] / 2`.";
     let value = |operand: &Expr| evaluate(operand, read);
     match &expr.kind {
         Kind::Number(number) => Ok(*number),
         Kind::Name(name) => {
-            read(name).ok_or_else(|| Mistake::new(expr.at, format!("`{name}` is no coefficient"), REMEDY))
+            read(name).ok_or_else(|| Mistake::new(expr.at, format!("`{name}` names no one coefficient"), REMEDY))
         }
         Kind::Unary(op, a) => Ok(op.apply(value(a)?)),
         Kind::Binary(op, a, b) => Ok(op.apply(value(a)?, value(b)?)),

@@ -1,12 +1,14 @@
 //! What to distrust in prices with changed coefficients.
 
+use super::change::constant_column;
 use super::predictor::Predictor;
 use crate::assess::detail::FindingDetail;
 use crate::assess::finding::{Finding, Words};
 use crate::card::fields::Card;
+use crate::error::Result;
 use crate::text::{self, figure, first_few};
 
-pub(super) fn about(card: &Card, predictor: &Predictor) -> Vec<Finding> {
+pub(super) fn about(card: &Card, predictor: &Predictor) -> Result<Vec<Finding>> {
     let set: Vec<_> = predictor.changed().collect();
     let name = |&index: &usize| predictor.coefficients[index].name.to_string();
     let names = |indices: &[usize]| indices.iter().map(name).collect::<Vec<_>>();
@@ -24,12 +26,12 @@ pub(super) fn about(card: &Card, predictor: &Predictor) -> Vec<Finding> {
         );
         warnings.push(Finding::new(FindingDetail::UndeterminedChange { coefficients: names(&open) }, words, []));
     }
-    if !set.is_empty() && (card.model_misses() || card.is_drafted()) {
+    if !predictor.changes.is_empty() && (card.model_misses() || card.is_drafted()) {
         let cause = if card.is_drafted() { "was drafted from the runs" } else { "misses the runs" };
         let symptom = format!("The formula {cause}, so its coefficients need not be the hardware's");
         warnings.push(caveat(&set, Words::new(symptom, "", "Changing the chip may not do what changing them does.")));
     }
-    if !set.is_empty() && predictor.is_corrected() {
+    if !predictor.changes.is_empty() && predictor.is_corrected() {
         let remedy = "Each row keeps the factor that it had, so its speedup is the formula's own.";
         warnings.push(caveat(&set, Words::new("The correction was learned on the unchanged chip", "", remedy)));
     }
@@ -46,10 +48,20 @@ pub(super) fn about(card: &Card, predictor: &Predictor) -> Vec<Finding> {
         warnings.push(caveat(&beyond, Words::new(symptom, first_few(&beyond, describe), remedy)));
     }
     let known: Vec<_> = predictor.coefficients.iter().map(|coefficient| coefficient.name.clone()).collect();
-    let unused: Vec<_> = predictor.changes.unused(&known).collect();
+    let unused = predictor.changes.unused(card, &known)?;
     if !unused.is_empty() {
         let symptom = format!("No row reads {}, so setting it has no effect", text::names(unused));
-        warnings.push(caveat(&[], Words::new(symptom, "", "Check the level's spelling.")));
+        warnings.push(caveat(&[], Words::new(symptom, "", "Add a row of that level to see its effect.")));
     }
-    warnings
+    let columns = predictor.changes.columns(&predictor.model);
+    if !columns.is_empty() {
+        let describe = |&column: &usize| {
+            let name = &predictor.model.columns[column].name;
+            format!("`{name}` was {}", constant_column(card, name).map(figure).unwrap_or_default())
+        };
+        let symptom = "A column is set that had one value in every run";
+        let remedy = "No run shows that the time follows it as the formula says.";
+        warnings.push(caveat(&[], Words::new(symptom, first_few(&columns, describe), remedy)));
+    }
+    Ok(warnings)
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::predictions::Predictions;
-use crate::runs::distinguishing::{distinguishing_columns, shared_columns};
+use crate::runs::distinguishing::distinguishing_columns;
 use crate::runs::labels::Labels;
 
 /// A row of a table, for a person to find.
@@ -14,6 +14,9 @@ pub struct NamedRow {
     pub name: String,
     /// Its line in a file, or its position among typed columns.
     pub line: u64,
+    /// Its file and line, as messages give them.
+    #[serde(skip)]
+    pub place: String,
     /// Its index in [`Predictions::rows`].
     #[serde(skip)]
     pub index: usize,
@@ -52,10 +55,14 @@ impl RowNamer<'_> {
     pub fn row(&mut self, row: usize, group: &[usize]) -> NamedRow {
         let candidates = &self.predictions.candidates;
         let origin = candidates.origins[row];
-        let label = self.labels.label(row, origin);
-        let name = label.or_else(|| self.labels.choices(row, origin, &self.distinguishing, group.iter().copied()));
+        let name = self.labels.name(row, origin, || &self.distinguishing, group.iter().copied());
+        let model = &self.predictions.predictor.model;
+        // With no groups, nothing else says which problem it is.
+        let problem = model.group.is_empty().then(|| self.labels.keys(row, origin, &model.problem));
+        let parts: Vec<_> = name.into_iter().chain(problem).filter(|part| !part.is_empty()).collect();
         NamedRow {
-            name: name.unwrap_or_else(|| candidates.place(row)),
+            name: if parts.is_empty() { candidates.place(row) } else { parts.join(" ") },
+            place: candidates.place(row),
             line: candidates.bound.of(origin).table.line_at(origin.position),
             index: row,
         }
@@ -68,12 +75,10 @@ impl RowNamer<'_> {
 
     /// One of [`Predictions::workloads`].
     pub fn workload(&mut self, rows: &[usize]) -> String {
-        let (model, row) = (&self.predictions.predictor.model, rows[0]);
-        let keys = self.labels.keys(row, self.predictions.candidates.origins[row], shared_columns(model));
-        match (model.group.is_empty(), keys.is_empty()) {
-            (true, true) => self.row(row, rows).name,
-            (true, false) => format!("{} ({keys})", self.row(row, rows).name),
-            (false, _) => keys,
+        if self.predictions.predictor.model.group.is_empty() {
+            self.row(rows[0], rows).name
+        } else {
+            self.group(rows[0])
         }
     }
 }

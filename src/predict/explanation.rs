@@ -128,12 +128,18 @@ impl Predictions {
     }
 }
 
+/// Zero where two parts differ only by the rounding of the sums that they were left over from.
+fn difference(winner: f64, runner_up: f64) -> f64 {
+    const ROUNDING: f64 = 1e-10;
+    if (runner_up - winner).abs() <= ROUNDING * winner.abs() { 0.0 } else { runner_up - winner }
+}
+
 fn term_gaps<'t>(parts: impl Iterator<Item = (&'t String, f64, f64)>) -> Vec<TermGap> {
     let gap = |(term, winner, runner_up): (&String, f64, f64)| TermGap {
         term: term.clone(),
         winner,
         runner_up,
-        difference: runner_up - winner,
+        difference: difference(winner, runner_up),
     };
     let mut gaps: Vec<_> = parts.map(gap).filter(|gap| gap.winner != 0.0 || gap.runner_up != 0.0).collect();
     gaps.sort_by(|a, b| b.difference.total_cmp(&a.difference));
@@ -170,7 +176,7 @@ impl Choice {
     fn lines(&self, unit: &str) -> Vec<String> {
         let described = |role: &str, Contender { row, bottleneck, .. }: &Contender| {
             let limit = if bottleneck.is_empty() { String::new() } else { format!(", limited by `{bottleneck}`") };
-            format!("  {role:<10} {} (line {}){limit}", row.name, row.line)
+            format!("  {role:<10} {} ({}){limit}", row.name, row.place)
         };
         let signed = |value: f64| format!("{}{}", if value > 0.0 { "+" } else { "" }, figure(value));
         let row = |name: &str, winner: f64, runner_up: f64| {
@@ -178,7 +184,7 @@ impl Choice {
                 format!("    {}", text::excerpt(name.as_bytes())),
                 figure(winner),
                 figure(runner_up),
-                signed(runner_up - winner),
+                signed(difference(winner, runner_up)),
             ]
         };
         let header = [&format!("    {unit}"), "winner", "runner-up", "difference"].map(str::to_owned);
@@ -192,7 +198,11 @@ impl Choice {
             None => "The card gives both one time.".to_owned(),
         };
         vec![
-            if self.group.is_empty() { "All rows".to_owned() } else { self.group.clone() },
+            if self.group.is_empty() {
+                "The model has no groups, so all rows are taken as alternatives.".to_owned()
+            } else {
+                self.group.clone()
+            },
             described("winner", &self.winner),
             described("runner-up", &self.runner_up),
             text::table(std::iter::once(header).chain(terms).chain([sum]), 1),

@@ -19,6 +19,7 @@ use crate::ingest::candidates::Candidates;
 use crate::ingest::copied::TextColumns;
 use crate::ingest::manifest::Manifest;
 use crate::ingest::table::Table;
+use crate::model::frame::Frame;
 use crate::progress::{Monitor, Progress};
 use crate::runs::origin::InputRow;
 
@@ -52,11 +53,13 @@ pub struct Predictions {
     pub(crate) candidates: Candidates,
     pub(super) rows: Vec<Prediction>,
     pub(super) resampled: Option<Resampled>,
+    /// The candidates' frame as it was read, where a column was set.
+    pub(super) unchanged_frame: Option<Frame>,
     /// Each row's weight in a total, where they are not all 1.
     pub(super) weights: Option<Vec<f64>>,
     /// How many of each group's rows are written, if not all.
     pub(super) top: Option<NonZeroUsize>,
-    /// An edited card, mappings that nothing reads, and rows that cannot run, are outside the measured range or depend
+    /// An edited or rejected card, doubts about a change, mappings that nothing reads, and rows that cannot run, are outside the measured range or depend
     /// on an undetermined coefficient.
     pub warnings: Vec<Finding>,
 }
@@ -103,8 +106,9 @@ impl Card {
         progress: &dyn Progress,
     ) -> Result<Predictions> {
         let changes = Changes::parse(&question.set, self)?;
-        let (predictor, candidates, risks) = self.choices(table, flags, question.filter.as_deref())?;
+        let (predictor, mut candidates, risks) = self.choices(table, flags, question.filter.as_deref())?;
         let predictor = predictor.with_changes(self, changes)?;
+        let caveats = change_warnings::about(self, &predictor)?;
         let mut unused_mappings = candidates.bound.unused_mappings(flags.columns.keys());
         let read_weights = |column: &String| {
             let manifest = self.manifest_for_candidates().overridden_by(flags);
@@ -113,8 +117,16 @@ impl Card {
             Ok::<_, Error>(weights)
         };
         let weights = question.weight.as_ref().map(read_weights).transpose()?;
-        let (formula, corrections) =
-            (predictor.times_at(&predictor.values, &candidates.frame), predictor.corrections(&candidates.frame));
+
+        // A correction and the measured ranges are of the unchanged chip.
+        let corrections = predictor.corrections(&candidates.frame);
+        let outside = warnings::out_of_range(self, &predictor.model, &candidates.frame);
+        let unchanged = || corrected(predictor.times_at(&predictor.fitted, &candidates.frame), corrections.as_deref());
+        let was = (!predictor.changes.is_empty()).then(unchanged);
+        let changed_frame = predictor.changes.changed_frame(self, &predictor.model, &candidates.frame)?;
+        let unchanged_frame = changed_frame.map(|changed| std::mem::replace(&mut candidates.frame, changed));
+
+        let formula = predictor.times_at(&predictor.values, &candidates.frame);
         let (corrections, predicted) = (corrections.as_deref(), corrected(formula.clone(), corrections.as_deref()));
         let has_time = |row: usize| self.settings.loss.accepts(predicted[row]);
         let p_fail = |row: usize| risks.as_ref().map(|risks| risks[row]);
@@ -132,13 +144,10 @@ impl Card {
         groups.iter_mut().for_each(|group| group.retain(|&row| excluded[row].is_none()));
         groups.retain(|group| !group.is_empty());
         let (frame, monitor) = (&candidates.frame, Monitor::new(progress));
-        let outside = warnings::out_of_range(self, &predictor.model, frame);
         let rows_outside = outside.iter().flat_map(|(_, rows)| rows).copied();
         let resampled = Resampled::new(self, &predictor, frame, corrections, rows_outside, &monitor)?;
         let chances =
             resampled.as_ref().map(|fits| fits.chances_in(&groups, &predictor, frame, &monitor)).transpose()?;
-        let unchanged = || corrected(predictor.times_at(&predictor.fitted, frame), corrections);
-        let was = (!predictor.changes.is_empty()).then(unchanged);
         let prediction = |(row, rank): (usize, usize)| Prediction {
             predicted: if has_time(row) { predicted[row] } else { f64::NAN },
             rank,
@@ -156,7 +165,7 @@ impl Card {
         let rows = ranks.into_iter().enumerate().map(prediction).collect();
         let mut warnings = Vec::from_iter(self.edit_warning());
         warnings.extend(warnings::unused_flags(&predictor.model, unused_mappings));
-        warnings.extend(change_warnings::about(self, &predictor));
+        warnings.extend(caveats);
         warnings.extend(warnings::about(
             self,
             &predictor,
@@ -169,7 +178,8 @@ impl Card {
         warnings.extend(cannot_run::excluded(&candidates, &excluded, unpriced));
         let winners = groups.iter().map(|group| group[0]);
         warnings.extend(cannot_run::risky_winners(&candidates, winners.filter_map(|row| Some((row, p_fail(row)?)))));
-        Ok(Predictions { predictor, candidates, rows, resampled, weights, top: None, warnings })
+        warnings.extend(warnings::rejected(self));
+        Ok(Predictions { predictor, candidates, rows, resampled, unchanged_frame, weights, top: None, warnings })
     }
 }
 

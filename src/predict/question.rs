@@ -6,7 +6,8 @@
 pub struct Question {
     /// Prices and ranks only the rows for which this holds.
     pub filter: Option<String>,
-    /// Coefficients to change, each with an expression over the card's own: `("bandwidth", "2 * bandwidth")`.
+    /// Coefficients to change, each with an expression over the card's own: `("bandwidth", "2 * bandwidth")`. A column
+    /// that had one value in every run, such as a peak, may be set too.
     pub set: Vec<(String, String)>,
     /// The column that says how many times each group counts in [`Predictions::total`](crate::Predictions::total).
     pub weight: Option<String>,

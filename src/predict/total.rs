@@ -14,8 +14,8 @@ use super::resampled::{Resampled, central_range, widened};
 use crate::assess::detail::FindingDetail;
 use crate::assess::finding::{Finding, Words};
 use crate::error::{Error, Result};
-use crate::model::frame::hash_of;
-use crate::spreadsheet::escaped_for_display;
+use crate::model::frame::{Frame, hash_of};
+use crate::spreadsheet::escaped;
 use crate::text::{counted, csv_writer};
 
 /// Winners whose quantities all round to the same power of this are nearly one problem, and have one error.
@@ -63,7 +63,7 @@ impl Total {
         let fields: serde_json::Map<_, _> = serde_json::from_value(serde_json::to_value(self)?)?;
         let cell = |value: &serde_json::Value| match value {
             serde_json::Value::Null => Vec::new(),
-            serde_json::Value::String(text) => escaped_for_display(text.as_bytes()).into_owned(),
+            serde_json::Value::String(text) => escaped(text.as_bytes()).into_owned(),
             number => number.to_string().into_bytes(),
         };
         let mut writer = csv_writer(output);
@@ -78,6 +78,7 @@ impl Predictions {
     /// that counts has no row that can run.
     pub fn total(&self) -> Result<Total> {
         let mut groups = self.workloads();
+        self.check_rows_to_add()?;
         let warnings = self.doubts_about_counts(&groups);
         groups.retain(|rows| rows.iter().any(|&row| self.weight(row) > 0.0));
         let (now, was) = (|row: usize| self.rows[row].predicted, |row: usize| self.rows[row].was.unwrap_or(f64::NAN));
@@ -87,7 +88,7 @@ impl Predictions {
             return Err(Error::data("the total is too large for a number").with_remedy("Check the weights."));
         }
         let resampled = self.resampled.as_ref().filter(|_| total > 0.0);
-        let totals = resampled.map(|fits| self.resampled_totals(&winners, &fits.values));
+        let totals = resampled.map(|fits| self.resampled_totals(&winners, &fits.values, &self.candidates.frame));
         let interval = resampled.zip(totals.as_ref()).map(|(fits, totals)| {
             widened(total, central_range(totals.iter().copied()), self.noise_of_sum(&winners, total, fits))
         });
@@ -96,7 +97,8 @@ impl Predictions {
             let was = self.weighted_sum(&old, old.iter().map(|&row| was(row)));
             let speedup = if total > 0.0 { was / total } else { 1.0 };
             let range = resampled.zip(totals.as_ref()).and_then(|(fits, totals)| {
-                let before = self.resampled_totals(&old, &fits.unchanged);
+                let frame = self.unchanged_frame.as_ref().unwrap_or(&self.candidates.frame);
+                let before = self.resampled_totals(&old, &fits.unchanged, frame);
                 central_range(before.iter().zip(totals).map(|(before, after)| before / after))
             });
             let (speedup_low, speedup_high) = range.map(|[low, high]| (low.min(speedup), high.max(speedup))).unzip();
@@ -105,6 +107,19 @@ impl Predictions {
         let (low, high) = interval.map(<(f64, f64)>::from).unzip();
         let change = (!self.predictor.changes.is_empty()).then(change).transpose()?;
         Ok(Total { total, low, high, unit: self.unit().to_owned(), groups: winners.len(), change, warnings })
+    }
+
+    fn check_rows_to_add(&self) -> Result<()> {
+        let table = &self.candidates.binding().table;
+        if let Some(&position) = self.candidates.footers.first() {
+            let error = Error::data("this row looks like a sum of the others, which the total would count again");
+            return Err(table.placed(error.with_remedy("Remove it, or give it another name."), position));
+        }
+        if self.rows.is_empty() {
+            let remedy = if self.filtered() > 0 { "Loosen `--where`." } else { "Give it a row for each problem." };
+            return Err(Error::data("there are no rows to add up").in_file(table.name()).with_remedy(remedy));
+        }
+        Ok(())
     }
 
     fn weight(&self, row: usize) -> f64 {
@@ -131,9 +146,9 @@ impl Predictions {
     }
 
     /// The sum over `rows` by each of `fits`.
-    fn resampled_totals(&self, rows: &[usize], fits: &[Vec<f64>]) -> Vec<f64> {
+    fn resampled_totals(&self, rows: &[usize], fits: &[Vec<f64>], frame: &Frame) -> Vec<f64> {
         let total = |values: &Vec<f64>| {
-            let times = self.predictor.times_of_rows_at(values, &self.candidates.frame, rows);
+            let times = self.predictor.times_of_rows_at(values, frame, rows);
             let corrected = times.iter().zip(rows).map(|(time, &row)| time * self.rows[row].correction.unwrap_or(1.0));
             self.weighted_sum(rows, corrected)
         };
@@ -172,7 +187,10 @@ impl Predictions {
             let words = Words::new(format!("{symptom} in {}", counted(rows.len(), "group")), first, remedy);
             Some(Finding::new(FindingDetail::UnclearCount { rows }, words, []))
         };
-        let repeated = "A group counts once, however many rows it has. To count it more often, use `--weight`.";
+        let repeated = match self.weights {
+            Some(_) => "A group counts by one weight, however many rows it has. Give it the sum of their counts.",
+            None => "A group counts once, however many rows it has. To count it more often, use `--weight`.",
+        };
         let mut doubts = Vec::from_iter(doubt(&repeats_its_winner, "The winner is listed more than once", repeated));
         let several =
             "The winner's weight is taken. Give every row of a group the number of times that it runs in all.";

@@ -9,6 +9,7 @@ use crate::assess::estimate::Status;
 use crate::assess::finding::{Finding, Words};
 use crate::card::fields::{Card, Measured};
 use crate::correct::factor::Applied;
+use crate::gate::Grade;
 use crate::ingest::candidates::Candidates;
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, Level};
@@ -56,6 +57,12 @@ pub(super) fn about(
         warnings.push(Finding::new(FindingDetail::UndeterminedTimes { coefficients }, words, places));
     }
     warnings
+}
+
+pub(super) fn rejected(card: &Card) -> Option<Finding> {
+    let reason = card.verdict.reasons.first().filter(|_| card.verdict.grade == Grade::Reject)?;
+    let words = Words::new("The card's verdict is `reject`", "", format!("{reason} Do not rely on its answers."));
+    Some(Finding::new(FindingDetail::RejectedCard, words, []))
 }
 
 fn faded(candidates: &Candidates, corrections: &[Applied]) -> Option<Finding> {

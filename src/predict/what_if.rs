@@ -12,22 +12,25 @@ use crate::text::{self, counted, figure};
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct WhatIf {
-    /// The coefficients that were set.
+    /// The coefficients and columns that were set.
     pub set: Vec<SetCoefficient>,
     /// The unit of the times.
     pub unit: String,
     /// Each group that has a winner, or each row where the model has no groups. Those whose winner changed come first,
     /// and then the largest changes.
     pub groups: Vec<Gain>,
+    /// Whether any group has more than one row.
+    #[serde(skip)]
+    has_choices: bool,
 }
 
-/// A coefficient that was set.
+/// A coefficient or column that was set.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct SetCoefficient {
     /// Its name.
     pub name: String,
-    /// Its value in the card.
+    /// Its value in the card, or in the table's first row.
     pub was: f64,
     /// Its new value.
     pub value: f64,
@@ -54,7 +57,6 @@ pub struct Gain {
 impl Predictions {
     /// Each group's gain; `None` where no coefficient was set.
     pub fn what_if(&self) -> Option<WhatIf> {
-        let set: Vec<_> = self.predictor.changed().collect();
         if self.predictor.changes.is_empty() {
             return None;
         }
@@ -73,7 +75,8 @@ impl Predictions {
                 old_winner: kept.is_none().then(|| namer.row(old, rows)),
             })
         };
-        let mut groups: Vec<_> = self.workloads().iter().filter_map(gain).collect();
+        let workloads = self.workloads();
+        let mut groups: Vec<_> = workloads.iter().filter_map(gain).collect();
         let size = |gain: &Gain| gain.speedup.max(1.0 / gain.speedup);
         groups.sort_by(|a, b| b.old_winner.is_some().cmp(&a.old_winner.is_some()).then(size(b).total_cmp(&size(a))));
         let described = |index: usize| SetCoefficient {
@@ -81,7 +84,15 @@ impl Predictions {
             was: self.predictor.fitted[index],
             value: self.predictor.values[index],
         };
-        Some(WhatIf { set: set.into_iter().map(described).collect(), unit: self.unit().to_owned(), groups })
+        let mut set: Vec<_> = self.predictor.changed().map(described).collect();
+        let model = &self.predictor.model;
+        set.extend(self.predictor.changes.columns(model).into_iter().filter_map(|column| {
+            let (was, value) =
+                (self.unchanged_frame.as_ref()?.values[column].first()?, self.candidates.frame.values[column][0]);
+            Some(SetCoefficient { name: model.columns[column].name.clone(), was: *was, value })
+        }));
+        let has_choices = workloads.iter().any(|rows| rows.len() > 1);
+        Some(WhatIf { set, unit: self.unit().to_owned(), groups, has_choices })
     }
 }
 
@@ -95,9 +106,9 @@ impl WhatIf {
         if let Some((least, greatest)) = speedups().reduce(f64::min).zip(speedups().reduce(f64::max)) {
             let changed = self.groups.iter().filter(|gain| gain.old_winner.is_some()).count();
             let count = counted(self.groups.len(), "problem");
-            lines.push(format!(
-                "Speedups are from {least:.3} to {greatest:.3}. The winner changes in {changed} of {count}."
-            ));
+            let winners =
+                if self.has_choices { format!(" The winner changes in {changed} of {count}.") } else { String::new() };
+            lines.push(format!("Speedups are from {least:.3} to {greatest:.3}.{winners}"));
         }
         let row = |gain: &Gain| {
             let speedup = format!("{:.3}", gain.speedup);

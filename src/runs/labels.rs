@@ -56,9 +56,29 @@ impl<'i> Labels<'i> {
         if id.iter().all(is_word) { self.id(row, origin) } else { None }
     }
 
+    /// A row's label, or else its [`Labels::choices`]. `columns` gives those that tell rows apart.
+    pub fn name<'c>(
+        &mut self,
+        row: usize,
+        origin: Origin,
+        columns: impl FnOnce() -> &'c [usize],
+        group: impl Iterator<Item = usize> + Clone,
+    ) -> Option<String> {
+        match self.label(row, origin) {
+            Some(label) if !self.model.group.is_empty() => Some(label),
+            // With no groups a label names no alternative, and may be as general as a type that many rows share.
+            Some(label) => {
+                let further: Vec<_> =
+                    columns().iter().copied().filter(|column| !self.model.id.contains(column)).collect();
+                Some(format!("{label} {}", self.keys(row, origin, &further)).trim_end().to_owned())
+            }
+            None => self.choices(row, origin, columns(), group),
+        }
+    }
+
     /// The [`Labels::keys`] among `columns` in which the row differs from some of its `group`. Where the model has no
     /// groups, that is all of them.
-    pub fn choices(
+    fn choices(
         &mut self,
         row: usize,
         origin: Origin,

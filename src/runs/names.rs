@@ -22,15 +22,11 @@ impl<'r> Namer<'r> {
         Self { model, runs, labels: Labels::new(model, &runs.frame, &*runs.names), distinguishing: OnceCell::new() }
     }
 
-    /// The values that set a run apart in its group, where it needs any.
-    fn choices(&mut self, run: usize) -> Option<String> {
-        let columns = self.distinguishing.get_or_init(|| distinguishing_columns(self.model, &self.runs.frame, |at| at));
-        self.labels.choices(run, self.runs.origin(run), columns, self.runs.group(self.runs.group_of(run)))
-    }
-
     /// A run among its alternatives: by its label, or else by what sets it apart. It does not depend on row order.
     pub fn name(&mut self, run: usize) -> Option<String> {
-        self.labels.label(run, self.runs.origin(run)).or_else(|| self.choices(run))
+        let (model, runs, known) = (self.model, self.runs, &self.distinguishing);
+        let columns = || known.get_or_init(|| distinguishing_columns(model, &runs.frame, |at| at)).as_slice();
+        self.labels.name(run, runs.origin(run), columns, runs.group(runs.group_of(run)))
     }
 
     /// Runs of one group that a model cannot choose between, or its one pick.
@@ -44,10 +40,11 @@ impl<'r> Namer<'r> {
 
     /// The same as [`Namer::name`] for a message, which also says where to find a run that has no label.
     pub fn alternative(&mut self, run: usize) -> String {
-        self.labels.label(run, self.runs.origin(run)).unwrap_or_else(|| match self.choices(run) {
-            Some(choices) => format!("{choices} at {}", self.runs.place(run)),
-            None => self.runs.place(run),
-        })
+        match (self.name(run), self.labels.label(run, self.runs.origin(run))) {
+            (Some(name), Some(_)) => name,
+            (Some(name), None) => format!("{name} at {}", self.runs.place(run)),
+            (None, _) => self.runs.place(run),
+        }
     }
 
     /// What a run shares with its group, or where nothing is ranked with its problem.

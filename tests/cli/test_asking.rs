@@ -100,6 +100,44 @@ fn a_change_warns_of_an_undetermined_coefficient_and_keeps_each_rows_correction(
 }
 
 #[test]
+fn a_peak_that_a_column_states_is_set_as_a_coefficient_is() {
+    let (card, dir) = (repo("fits/ddr4-2400.json"), Workdir::new());
+    // Streams so long that their time is all the memory's.
+    dir.write("rows.csv", "weights,rewritten,appended,peak_bytes_per_s\n1e12,0,0,1.92e10\n0,1e12,1e11,1.92e10\n");
+    let set = ["predict", &card, "rows.csv", "--set", "peak_bytes_per_s=2*peak_bytes_per_s"];
+    let output = dir.ok(&set);
+    assert_mentions(
+        &unwrapped(&output.stderr),
+        &["Set `peak_bytes_per_s` from 1.92e10 to 3.84e10", "one value in every run"],
+    );
+    assert!(!output.stderr.contains("winner"));
+    let total = json(&dir.ok(&[&set[..], &["--total", "--json"]].concat()));
+    let speedups = records(&output.stdout).into_iter().map(|row| row["speedup"].parse().unwrap());
+    let ends = ["speedup_low", "speedup_high"].map(|end| number(&total[end]));
+    speedups.chain(ends).for_each(|speedup| assert_close(speedup, 2.0, 1e-6));
+}
+
+#[test]
+fn a_rejected_card_says_so_with_every_answer() {
+    let (card, runs) = (repo("fits/scalesim-systolic.json"), repo("measurements/scalesim-systolic/gemm_rows.csv"));
+    for question in [&["predict", "--total"][..], &["explain"], &["predict"]] {
+        assert_mentions(&Workdir::new().ok(&[question, &[&card, &runs]].concat()).stderr, &["verdict is `reject`"]);
+    }
+}
+
+#[test]
+fn with_no_groups_a_row_is_named_by_its_label_and_its_quantities_or_by_those_alone() {
+    let model = "name = 'copy'\nmeasured = 'us'\nid = ['dtype']\npredict = 'bytes / rate'\ncoefficients.rate.prior = 3";
+    let dir = Workdir::new();
+    dir.write("model.toml", model).write("runs.csv", "dtype,bytes,us\nhalf,8,4\nhalf,16,8\nint8,16,8\n");
+    dir.ok(&["fit", "runs.csv", "--model", "model.toml", "--quick"]);
+    for (rows, name) in [("dtype,bytes\nhalf,8\nhalf,16\n", "half bytes=8"), ("bytes\n8\n16\n", "bytes=8")] {
+        dir.write("rows.csv", rows);
+        assert_eq!(json(&ask(&dir, "explain", &["--json"]))["groups"][0]["winner"]["name"], name);
+    }
+}
+
+#[test]
 fn a_family_is_set_level_by_level_and_every_expression_reads_the_unchanged_card() {
     let model = "name = 'copy'\nmeasured = 'us'\npredict = 'launch + moved'\n[terms]\nmoved = 'bytes / rate'\n\
                  [coefficients]\nlaunch = { prior = 10 }\nrate = { prior = 3, per = 'kind' }";
@@ -122,16 +160,20 @@ fn a_family_is_set_level_by_level_and_every_expression_reads_the_unchanged_card(
         assert_eq!(rows.len(), expected.len());
         rows.iter().zip(expected).for_each(|(row, &time)| assert_close(row["predicted"].parse().unwrap(), time, 2e-3));
     }
-    assert_mentions(&ask(&dir, "predict", &["--set", "rate[c]=1"]).stderr, &["No row reads `rate[c]`"]);
+    assert_mentions(&ask(&dir, "predict", &["--set", "rate[b]=1"]).stderr, &["No row reads `rate[b]`"]);
+    let message = dir.refused(&["predict", "fits/runs.json", "rows.csv", "--set", "rate[c]=1"]);
+    assert_mentions(&message, &["no coefficient `rate[c]`", "`rate[a]`, `rate[b]`"]);
 }
 
 #[test]
 fn a_question_that_cannot_be_answered_is_refused_with_its_cause() {
     let dir = roofline(&["--quick"]);
-    let cases: [(&[&str], &str); 9] = [
+    let cases: [(&[&str], &str); 11] = [
+        (&["--set", "memory=memory/2"], "is a term, `bytes / bandwidth`"),
+        (&["--total", "--where", "size > 9"], "no rows to add up"),
         (&["--set", "bandwith=1"], "The nearest is `bandwidth`"),
         (&["--set", "bytes=2*bytes"], "`bytes` is a column"),
-        (&["--set", "bandwidth=2*ops"], "`ops` is no coefficient"),
+        (&["--set", "bandwidth=2*ops"], "`ops` names no one coefficient"),
         (&["--set", "bandwidth=2*"], "the value of `bandwidth`"),
         (&["--set", "bandwidth=1/0"], "finite"),
         (&["--set", "bandwidth=0"], "bandwidth = 0"),
@@ -142,6 +184,11 @@ fn a_question_that_cannot_be_answered_is_refused_with_its_cause() {
     for (flags, cause) in cases {
         assert_mentions(&dir.refused(&[&["predict", "fits/runs.json", "rows.csv"], flags].concat()), &[cause]);
     }
+    dir.write("sheet.csv", dir.read("rows.csv") + "Total,4,800,1700,0,8\n");
+    assert_mentions(
+        &dir.refused(&["predict", "fits/runs.json", "sheet.csv", "--total"]),
+        &["line 5", "a sum of the others"],
+    );
     for weight in ["-2", "", "many"] {
         dir.write("bad.csv", dir.read("rows.csv").replace("0,2\n", &format!("0,{weight}\n")));
         let message = dir.refused(&["predict", "fits/runs.json", "bad.csv", "--total", "--weight", "count"]);
@@ -178,7 +225,7 @@ fn explain_gives_each_terms_part_of_the_gap_and_passes_over_a_copy_of_the_winner
 fn explain_calls_a_tie_a_tie_and_names_unlabelled_rows_by_what_differs() {
     let dir = roofline(&[]);
     dir.write("rows.csv", "size,ops,bytes,barriers\n1,300,200,0\n1,300,100,0\n");
-    let said = ["winner bytes=200 (line 2)", "runner-up bytes=100", "A tie", "chance of 50%"];
+    let said = ["winner bytes=200 (rows.csv line 2)", "runner-up bytes=100", "A tie", "chance of 50%"];
     assert_mentions(&unwrapped(&ask(&dir, "explain", &[]).stdout), &said);
     assert_mentions(&ask(&roofline(&["--quick"]), "explain", &[]).stdout, &["cannot say how sure"]);
 }
