@@ -20,11 +20,11 @@ pub(super) fn of_errors(study: &Study) -> Markup {
         p.conclusion {
             @if let Some((found, [under, over])) = strongest.and_then(noticeable) {
                 b { (whose) " follow " code { (found.name) } " most: it explains " (share(&found.trend)) " of their variance." }
-                " A typical prediction is " (off_by(under.1)) " where it is " (value(study, found, under.0))
+                " A typical prediction is " (off_by(under.1)) " where that quantity is " (value(study, found, under.0))
                 ", and " (off_by(over.1)) " where it is " (value(study, found, over.0)) ". "
                 @if found.trend.explained >= TELLING {
                     "The formula probably lacks a term in it; " code { "calibrate propose" } " searches for one."
-                } @else { "That is a small part, so one more term would not remove them." }
+                } @else { "It explains little, so one more term would not remove the errors." }
             } @else {
                 b { "No column, term or simple product stands out in " (whose.to_lowercase()) "." }
                 " Any trend below is too small to matter, or is one that chance could give among so many quantities."

@@ -101,7 +101,10 @@ impl Adviser<'_> {
             ],
             (Some(change), _) => {
                 let reason = match change.leverage / leverage.best.1 {
-                    f64::INFINITY => "No measured run's time depends on it.".to_owned(),
+                    f64::INFINITY if estimate.status == Status::Unexercised => {
+                        "No measured run's time depends on it.".to_owned()
+                    }
+                    f64::INFINITY => "In every measured run, a larger term hides it.".to_owned(),
                     gain => format!("That time would depend on it {gain:.0} times as much as any measured run's."),
                 };
                 self.instruction(change, &reason)

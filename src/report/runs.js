@@ -13,7 +13,8 @@
   const firstPlot = document.querySelector("#residuals svg");
   const rowOf = (mark) => document.getElementById(`run-${mark.dataset.run}`);
   const words = new Map([...body.rows].map((row) => {
-    return [row, ` ${[...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase()} `];
+    const repeats = row.dataset.repeats?.split(" ").map((line) => `line ${line}`) ?? [];
+    return [row, ` ${[...[...row.cells].map((cell) => cell.textContent), ...repeats].join(" ").toLowerCase()} `];
   }));
   let clicked = null;
   let selected = null;
@@ -81,6 +82,8 @@
   }
 
   function goTo(row) {
+    // The browser's Back button then returns to where the reader was. A notebook's frame has no history of its own.
+    if (window === window.top) history.pushState(null, "");
     if (row.hidden) form.reset();
     select(row);
     row.focus({ preventScroll: true });

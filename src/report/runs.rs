@@ -10,10 +10,13 @@ use super::html::table;
 use super::names::RESIDUALS;
 use super::scatter;
 use super::study::Study;
+use crate::runs::origin::Repeat;
 use crate::text::{counted, excerpt, figure};
 
 /// A longer table is slow to sort and search.
 const MOST_ROWS: usize = 5000;
+/// The repeats of a run whose lines a search finds.
+const MOST_REPEATS: usize = 24;
 /// The errors that the table can be filtered by, in percent.
 const ERROR_FILTERS: [u32; 5] = [2, 5, 10, 20, 50];
 
@@ -81,7 +84,18 @@ pub(super) fn section(study: &Study, linked: &BTreeSet<usize>, bytes: usize) -> 
 fn row_writer<'s>(study: &'s Study) -> impl FnMut(usize) -> Markup + 's {
     let (mut hovers, panel, runs) = (Hovers::new(study), scatter::predicted_panel(study, 0), study.data.runs());
     let picks: foldhash::HashMap<_, _> = study.picks.iter().map(|pick| (pick.fastest(), pick)).collect();
+    let mut findings = foldhash::HashMap::<&str, BTreeSet<_>>::default();
+    for finding in &study.card.findings {
+        finding.rows.iter().for_each(|place| _ = findings.entry(place).or_default().insert(finding.kind));
+    }
     move |run| {
+        let repeats = &runs.repeats(run)[..runs.repeats(run).len().min(MOST_REPEATS)];
+        let places: Vec<_> = repeats.iter().map(|repeat| runs.names.place(repeat.origin)).collect();
+        let cited: BTreeSet<_> = places.iter().filter_map(|place| findings.get(place.as_str())).flatten().collect();
+        let other_line =
+            |repeat: &Repeat| study.data.bound.of(repeat.origin).table.line_at(repeat.origin.position).to_string();
+        let other_lines =
+            (repeats.len() > 1).then(|| repeats[1..].iter().map(other_line).collect::<Vec<_>>().join(" "));
         let (measured, predicted, held_out) = (runs.times[run], study.predicted[run], study.held_out[run]);
         let pick = picks.get(&runs.group(runs.group_of(run)).start);
         let is_picked = pick.is_some_and(|pick| pick.picked.binary_search(&run).is_ok());
@@ -95,13 +109,13 @@ fn row_writer<'s>(study: &'s Study) -> impl FnMut(usize) -> Markup + 's {
             Some(runs.repeats(run).len()).filter(|&rows| rows > 1).map(|rows| format!("{rows} repeats")),
         ];
         let (x, y) = panel.pixel((measured, predicted));
-        html! { tr id={ "run-" (run) } data-at={ (x) " " (y) } {
+        html! { tr id={ "run-" (run) } data-at={ (x) " " (y) } data-repeats=[other_lines] {
             td { (hovers.name(run)) } td { (hovers.group(run)) } td { (runs.place(run)) }
             td { (figure(measured)) } td { (figure(predicted)) }
             td { (signed(predicted / measured)) }
             td { @if held_out.is_finite() { (signed(held_out / measured)) } }
             td { (excerpt(study.bottlenecks[run].as_bytes())) }
-            td { (notes.into_iter().flatten().collect::<Vec<_>>().join(", ")) }
+            td { (notes.into_iter().flatten().chain(cited.iter().map(ToString::to_string)).collect::<Vec<_>>().join(", ")) }
         } }
     }
 }

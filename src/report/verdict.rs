@@ -95,5 +95,11 @@ fn against_replaced(card: &Card, old: &Scores) -> Remark {
         [false, true] => (Weight::Accept, "better than"),
         _ => (Weight::Note, "neither clearly better nor worse than"),
     };
-    Remark::on_metrics(weight, format!("On today's runs it is {which} the card that it replaces ({}).", brief(old)))
+    Remark::on_metrics(
+        weight,
+        format!(
+            "On all of today's runs, which are not held out, it is {which} the card that it replaces ({}).",
+            brief(old)
+        ),
+    )
 }

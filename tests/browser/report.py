@@ -62,8 +62,8 @@ def write_runs(folder: Path) -> None:
             ops, moved = 10 * size * plan, 1_000_000 * size * (5 - plan)
             cycles = (200 + max(8 * ops, 7e-5 * moved)) * (1.5 if (size, plan) == (3, 2) else 1)
             rows.append(f"{HOSTILE} {plan},{HOSTILE}{size},{ops},{moved},{cycles}")
-    # These two are one point in every plot.
-    rows += [f"twin {twin},twins,500,1,4200" for twin in "ab"]
+    # Two runs that are one point in every plot, of which one has a repeat on line 36.
+    rows += [f"twin {twin},twins,500,1,4200" for twin in "abb"]
     (folder / "runs.csv").write_text("\n".join(rows) + "\n")
     (folder / "model.toml").write_text(MODEL)
 
@@ -107,11 +107,20 @@ def a_click_on_a_point_leads_to_every_run_under_it(page: Page) -> None:
     expect(page.locator("#selection")).to_contain_text("runs.csv line 3")
     page.get_by_role("button", name="Clear").click()
     expect(shown_runs(page)).to_have_count(34)
+    page.go_back()
+    expect(page.locator("#residuals svg").first).to_be_in_viewport()
 
 
 def runs_are_worst_first_and_can_be_searched_and_filtered(page: Page) -> None:
     expect(page.locator("#runs tbody tr").first).to_contain_text("runs.csv line 11")
-    for query, count in [("line 3", 1), ("TWIN", 2), (f"shape={HOSTILE}3", 4), ("shape=twin", 0), ("", 34)]:
+    for query, count in [
+        ("line 3", 1),
+        ("line 36", 1),
+        ("TWIN", 2),
+        (f"shape={HOSTILE}3", 4),
+        ("shape=twin", 0),
+        ("", 34),
+    ]:
         page.get_by_label("Search").fill(query)
         expect(shown_runs(page)).to_have_count(count)
     page.get_by_label("Error").last.select_option("20")
