@@ -20,11 +20,14 @@ __all__ = [
     "Table",
     "check",
     "diff",
+    "explain",
     "fit",
     "models",
     "propose",
     "run_command",
     "suggest",
+    "total",
+    "what_if",
 ]
 
 VERSION: str
