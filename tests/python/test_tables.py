@@ -30,7 +30,7 @@ def test_a_data_frame_gives_the_commands_card_and_report_byte_for_byte(card):
     runs().to_csv("runs.csv", index=False)
     command("fit", "runs.csv", "--model", write_model(card))
     assert card.to_json() == Path("fits/runs.json").read_text()
-    named = re.findall(r"<title>runs row (\d+)", card.report().plots["predicted"].svg)
+    named = re.findall(r"\nruns row (\d+)</title>", card.report().plots["predicted"].svg)
     assert set(map(int, named)) == set(range(len(runs())))
     calibrate.fit("runs.csv", model="model.toml", fits="ours/fits", reports="ours/reports")
     for name in ["fits/runs.json", "reports/runs/index.html", "reports/runs/residuals.csv"]:
