@@ -20,6 +20,12 @@ pub(crate) fn ranking_key(predicted: f64) -> f64 {
     if predicted > 0.0 { predicted } else { f64::INFINITY }
 }
 
+/// Those of `runs` that tie for the least prediction, in their order.
+pub(crate) fn picked(runs: impl Iterator<Item = usize> + Clone, predicted: &[f64]) -> Vec<usize> {
+    let least = runs.clone().map(|run| ranking_key(predicted[run])).fold(f64::INFINITY, f64::min);
+    runs.filter(|&run| ranking_key(predicted[run]) == least).collect()
+}
+
 /// Ranking and timing quality, as fractions; `None` where undefined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::resample::Resamples;
-use super::score::ranking_key;
+use super::score::{picked, ranking_key};
 use crate::fit::fitter::Fitter;
 use crate::fit::selection::Selection;
 use crate::stats;
@@ -68,10 +68,8 @@ pub(super) fn stability(
     shares.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut namer = input.namer();
     let describe = |&(share, group): &(f64, usize)| {
-        let run = run_at(winners[group]);
-        let is_tied = |&other: &usize| ranking_key(predicted[other]) == ranking_key(predicted[run]);
-        let tied: Vec<_> = groups[group].clone().map(run_at).filter(is_tied).collect();
-        GroupStability { group: namer.group_of(run), winner: namer.any_of(&tied), share }
+        let tied = picked(groups[group].clone().map(run_at), predicted);
+        GroupStability { group: namer.group_of(tied[0]), winner: namer.any_of(&tied), share }
     };
     Some(Stability { mean, groups: shares.iter().take(LISTED).map(describe).collect() })
 }

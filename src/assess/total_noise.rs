@@ -8,7 +8,7 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::score::ranking_key;
+use super::score::picked;
 use super::validate::{Fold, Trial};
 use crate::fit::selection::Member;
 use crate::model::definition::Model;
@@ -63,9 +63,7 @@ struct Pick {
 
 fn picks(fold: &Fold, predicted: &[f64], runs: &RunSet) -> Vec<Pick> {
     let pick = |group: &[Member]| {
-        let members = group.iter().map(|member| member.run as usize);
-        let least = members.clone().map(|run| ranking_key(predicted[run])).fold(f64::INFINITY, f64::min);
-        let tied: Vec<_> = members.filter(|&run| ranking_key(predicted[run]) == least).collect();
+        let tied = picked(group.iter().map(|member| member.run as usize), predicted);
         // Runs are in order of their times, so the first of a tie would flatter the fit.
         let run = *tied.get(tied.len() / 2)?;
         let error = libm::log(runs.times[run] / predicted[run]);

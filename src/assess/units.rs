@@ -9,7 +9,7 @@ use crate::fit::selection::{Member, Selection};
 use crate::runs::run_set::RunSet;
 
 /// With fewer problems, a fit to the rest says too little about the one held out.
-const LEAST_PROBLEMS: usize = 4;
+pub(crate) const LEAST_PROBLEMS: usize = 4;
 
 /// What validation holds out whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::predictions::Predictions;
 use super::resampled::{Resampled, central_range, widened};
+use super::write::cell_text;
 use crate::assess::detail::FindingDetail;
 use crate::assess::finding::{Finding, Words};
 use crate::error::{Error, Result};
@@ -61,14 +62,10 @@ impl Total {
     /// Writes it as a CSV file of one row.
     pub fn write_csv(&self, output: impl Write) -> io::Result<()> {
         let fields: serde_json::Map<_, _> = serde_json::from_value(serde_json::to_value(self)?)?;
-        let cell = |value: &serde_json::Value| match value {
-            serde_json::Value::Null => Vec::new(),
-            serde_json::Value::String(text) => escaped(text.as_bytes()).into_owned(),
-            number => number.to_string().into_bytes(),
-        };
+        let cell = |value| escaped(cell_text(value).as_bytes()).into_owned();
         let mut writer = csv_writer(output);
         writer.write_record(fields.keys())?;
-        writer.write_record(fields.values().map(cell))?;
+        writer.write_record(fields.into_values().map(cell))?;
         writer.flush()
     }
 }

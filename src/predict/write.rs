@@ -22,6 +22,15 @@ impl AddedColumn {
     }
 }
 
+/// A value as a CSV file has it.
+pub(super) fn cell_text(cell: Value) -> String {
+    match cell {
+        Value::Null => String::new(),
+        Value::String(text) => text,
+        number => number.to_string(),
+    }
+}
+
 impl Predictions {
     /// Writes the table's rows as CSV, with their predictions. `best` keeps one winner of each
     /// group, and `terms` adds every term.
@@ -32,11 +41,6 @@ impl Predictions {
                 csv::ErrorKind::Io(cause) => cause,
                 other => io::Error::other(format!("{other:?}")),
             })
-        };
-        let text = |cell: Value| match cell {
-            Value::Null => String::new(),
-            Value::String(text) => text,
-            number => number.to_string(),
         };
         write(
             table
@@ -49,7 +53,7 @@ impl Predictions {
         let mut reader = self.candidates.binding().row_reader();
         for (row, &position) in table.positions.iter().enumerate() {
             let cells = reader.at(position);
-            let added = table.added.iter().map(|(_, column)| text(column.cell(row)).into_bytes().into());
+            let added = table.added.iter().map(|(_, column)| cell_text(column.cell(row)).into_bytes().into());
             write((0..table.own_names.len()).map(|column| cells.raw(column)).chain(added).collect())?;
         }
         writer.flush()

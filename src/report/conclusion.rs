@@ -5,8 +5,7 @@ use maud::{Markup, html};
 use super::quantities::Followed;
 use super::study::Study;
 use super::trend::Trend;
-use crate::model::column::ColumnKind;
-use crate::text::{excerpt, figure, percent};
+use crate::text::{figure, percent};
 
 /// A quantity that explains this share of the variance points to a missing term.
 const TELLING: f64 = 0.25;
@@ -58,9 +57,5 @@ fn off_by(ratio: f64) -> String {
 }
 
 fn value(study: &Study, found: &Followed, value: f64) -> String {
-    let level = |column: usize| match study.data.runs().frame.levels[column].get(value as usize) {
-        Some(level) => Some(excerpt(level)),
-        None => (study.data.model().columns[column].kind == ColumnKind::Flag).then(|| (value != 0.0).to_string()),
-    };
-    found.column.and_then(level).unwrap_or_else(|| format!("about {}", figure(value)))
+    found.column.and_then(|column| study.word(column, value)).unwrap_or_else(|| format!("about {}", figure(value)))
 }

@@ -54,7 +54,15 @@ pub(super) struct Prober<'p> {
     card: &'p Card,
     predictor: &'p Predictor,
     frame: &'p Frame,
+    /// The runs that are judged, and their frame.
+    judged: Vec<usize>,
+    measured: Frame,
     trials: Vec<Trial>,
+}
+
+/// About `most` evenly spaced rows.
+fn spaced(frame: &Frame, most: usize) -> impl Iterator<Item = usize> + use<> {
+    (0..frame.rows).step_by(frame.rows.div_ceil(most) | 1)
 }
 
 impl<'p> Prober<'p> {
@@ -62,7 +70,8 @@ impl<'p> Prober<'p> {
     pub fn new(card: &'p Card, predictor: &'p Predictor, frame: &'p Frame, may_change: impl Fn(usize) -> bool) -> Self {
         let columns =
             (0..predictor.model.columns.len()).filter(|&at| predictor.model.columns[at].priced && may_change(at));
-        let mut prober = Self { card, predictor, frame, trials: Vec::new() };
+        let judged: Vec<_> = spaced(frame, JUDGED_RUNS).collect();
+        let mut prober = Self { card, predictor, frame, measured: frame.of_rows(&judged), judged, trials: Vec::new() };
         prober.trials = columns.flat_map(|column| prober.trials_of(column)).collect();
         prober
     }
@@ -100,15 +109,13 @@ impl<'p> Prober<'p> {
 
     /// For the coefficient at `index`.
     pub fn leverage(&self, index: usize, estimate: &Estimate) -> Leverage {
-        let spaced = |most: usize| (0..self.frame.rows).step_by(self.frame.rows.div_ceil(most) | 1);
-        let judged: Vec<_> = spaced(JUDGED_RUNS).collect();
-        let measured = self.frame.of_rows(&judged);
-        let gauge = Gauge::new(self, index, estimate, &measured);
-        let own = gauge.read(&measured);
+        let gauge = Gauge::new(self, index, estimate);
+        let own = gauge.read(&self.measured);
         let at_best = (0..own.len()).rev().max_by(|&a, &b| own[a].total_cmp(&own[b])).unwrap_or(0);
-        let (best, telling_runs) = ((judged[at_best], own[at_best]), own.iter().filter(|&&own| own >= TELLING).count());
+        let (best, telling_runs) =
+            ((self.judged[at_best], own[at_best]), own.iter().filter(|&&own| own >= TELLING).count());
 
-        let bases: Vec<_> = std::iter::once(best.0).chain(spaced(CHANGED_RUNS)).collect();
+        let bases: Vec<_> = std::iter::once(best.0).chain(spaced(self.frame, CHANGED_RUNS)).collect();
         let mut tried = Vec::new();
         for trial in &self.trials {
             let mut changed = self.frame.of_rows(&bases);
@@ -152,7 +159,7 @@ struct Gauge<'p> {
 }
 
 impl<'p> Gauge<'p> {
-    fn new(prober: &Prober<'p>, index: usize, estimate: &Estimate, measured: &Frame) -> Self {
+    fn new(prober: &Prober<'p>, index: usize, estimate: &Estimate) -> Self {
         let (all, predictor) = (&prober.card.coefficients, prober.predictor);
         let partners = estimate.partners.iter().filter(|_| estimate.status == Status::Confounded);
         let indices: Vec<_> =
@@ -171,7 +178,7 @@ impl<'p> Gauge<'p> {
             Self { values: &predictor.values, tape, sizes: indices.iter().map(size).collect(), in_step: 0.0 };
         let sums =
             |(products, squares), [own, partners]: [f64; 2]| (products + own * partners, squares + partners * partners);
-        let (products, squares) = gauge.shares(measured).into_iter().fold((0.0, 0.0), sums);
+        let (products, squares) = gauge.shares(&prober.measured).into_iter().fold((0.0, 0.0), sums);
         gauge.in_step = if squares > 0.0 { products / squares } else { 0.0 };
         gauge
     }

@@ -9,6 +9,7 @@ use super::html::{badge, prose, table};
 use super::leverage::{Change, Leverage, Prober};
 use super::study::Study;
 use crate::assess::estimate::{Estimate, Status};
+use crate::assess::hardware::LEAST_RUNS;
 use crate::card::remark::Weight;
 use crate::model::column::ColumnKind;
 use crate::model::definition::Name;
@@ -16,8 +17,6 @@ use crate::text::{self, counted, figure};
 
 /// The coefficients that get a line.
 const MOST_LINES: usize = 100;
-/// A coefficient on which this many runs depend has runs enough of their kind, as for a hardware figure.
-const ENOUGH_RUNS: usize = 3;
 
 pub(super) fn section(study: &Study) -> Option<Markup> {
     let (card, model) = (study.card, study.data.model());
@@ -86,7 +85,7 @@ impl Adviser<'_> {
     /// What to do, and why.
     fn advice(&mut self, index: usize, estimate: &Estimate, leverage: &Leverage) -> [String; 2] {
         let bounds = &self.study.data.input.coefficients[index];
-        let has_runs = leverage.telling_runs >= ENOUGH_RUNS;
+        let has_runs = leverage.telling_runs >= LEAST_RUNS;
         let exercised = format!("It is already exercised by {}", counted(leverage.telling_runs, "run"));
         let partners = text::list(estimate.partners.iter().map(|name| format!("`{name}`")), 4);
         match (&leverage.change, estimate.status) {
@@ -124,8 +123,8 @@ impl Adviser<'_> {
     /// For a coefficient with no slope to follow, such as a threshold.
     fn by_columns(&self, family: &str) -> [String; 2] {
         let model = self.study.data.model();
-        let formulas = model.terms.iter().map(|term| &term.formula).chain([&model.predict]);
-        let reader = formulas.into_iter().find(|formula| formula.expr.names().any(|name| name == family));
+        let mut formulas = model.terms.iter().map(|term| &term.formula).chain([&model.predict]);
+        let reader = formulas.find(|formula| formula.expr.names().any(|name| name == family));
         let read = reader.into_iter().flat_map(|formula| model.reached_by(&formula.expr));
         let columns = read.filter_map(|name| if let Name::Column(column) = name { Some(column) } else { None });
         let columns = text::list(columns.map(|column| self.column(column, "")), 4);
@@ -169,11 +168,9 @@ impl Adviser<'_> {
     }
 
     fn cell(&self, column: usize, value: f64) -> String {
-        match self.study.data.runs().frame.levels[column].get(value as usize) {
-            Some(level) if level.is_empty() => "nothing".to_owned(),
-            Some(level) => text::excerpt(level),
-            None if self.study.data.model().columns[column].kind == ColumnKind::Flag => (value != 0.0).to_string(),
-            None => figure(value),
+        match self.study.word(column, value) {
+            Some(word) if word.is_empty() => "nothing".to_owned(),
+            word => word.unwrap_or_else(|| figure(value)),
         }
     }
 

@@ -13,6 +13,7 @@ use super::study::Study;
 use super::{coefficients, conclusion, correction, formula, next, order, runs, scatter, tables, terms, verdict};
 use crate::card::fields::Card;
 use crate::card::remark::{Weight, unit};
+use crate::runs::names::MOST_TIED;
 use crate::text::{self, counted, figure, first_few, percent};
 
 /// The wrong picks that the page lists.
@@ -43,7 +44,7 @@ pub(super) fn page(study: &Study, plots: &[Picture], has_index: bool) -> String 
     let mut sections: Vec<_> = sections.into_iter().filter_map(|(id, title, body)| Some((id, title, body?))).collect();
     let mut linked: BTreeSet<_> = plots.iter().chain(&of_correction).flat_map(|plot| &plot.runs).copied().collect();
     for pick in wrong_picks(study).iter().take(MOST_WRONG) {
-        linked.extend(pick.picked.iter().take(tables::MOST_TIED).copied().chain([pick.fastest()]));
+        linked.extend(pick.picked.iter().take(MOST_TIED).copied().chain([pick.fastest()]));
     }
     let room = BYTES.saturating_sub(sections.iter().map(|(.., body)| body.0.len()).sum());
     sections.push(("runs", "Runs", runs::section(study, &linked, room)));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::assess::score::{ranking_key, regret};
+use crate::assess::score::{picked, regret};
 use crate::ingest::dataset::DataSet;
 
 pub(super) struct Pick {
@@ -17,13 +17,13 @@ pub(super) struct Pick {
 }
 
 pub(super) fn worst_first(data: &DataSet, predicted: &[f64]) -> Vec<Pick> {
-    let pick = |runs: Range<usize>| {
-        let least = runs.clone().map(|run| ranking_key(predicted[run])).reduce(f64::min)?;
-        let picked = runs.clone().filter(|&run| ranking_key(predicted[run]) == least).collect();
-        Some(Pick { regret: regret(runs.clone().map(|run| (data.times()[run], predicted[run]))), runs, picked })
+    let pick = |runs: Range<usize>| Pick {
+        picked: picked(runs.clone(), predicted),
+        regret: regret(runs.clone().map(|run| (data.times()[run], predicted[run]))),
+        runs,
     };
     let groups = (0..data.runs().group_count()).into_par_iter().map(|group| data.runs().group(group));
-    let mut picks: Vec<_> = groups.filter(|runs| runs.len() > 1).filter_map(pick).collect();
+    let mut picks: Vec<_> = groups.filter(|runs| runs.len() > 1).map(pick).collect();
     picks.par_sort_by(|a, b| b.regret.total_cmp(&a.regret).then(b.runs.len().cmp(&a.runs.len())));
     picks
 }

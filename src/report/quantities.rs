@@ -82,11 +82,14 @@ pub(super) fn strongest(predictor: &Predictor, runs: &RunSet, predicted: &[f64],
         let trend = Trend::along(&searched, candidate.values.iter().copied(), is_discrete(candidate));
         Some(trend.filter(|_| is_finite)?.explained - COST_OF_FACTOR * candidate.factors as f64)
     };
-    let mut simple = columns_and_terms(predictor, &runs.frame.of_rows(&searched.runs));
-    simple.retain(|candidate| merit(candidate).is_some());
+    let (simple, merits): (Vec<_>, Vec<_>) = columns_and_terms(predictor, &runs.frame.of_rows(&searched.runs))
+        .into_iter()
+        .map(|candidate| (merit(&candidate), candidate))
+        .filter_map(|(merit, candidate)| merit.is_some().then_some((candidate, merit)))
+        .unzip();
     let sizes = sizes(model, &simple);
-    let simple: Vec<_> = best_first(simple.iter().map(merit).collect()).map(|at| simple[at].clone()).collect();
-    let factors: Vec<_> = simple.iter().filter(|factor| !is_discrete(factor)).take(MOST_FACTORS).collect();
+    let simple: Vec<_> = best_first(merits).map(|at| &simple[at]).collect();
+    let factors: Vec<_> = simple.iter().copied().filter(|factor| !is_discrete(factor)).take(MOST_FACTORS).collect();
     let best_of = |recipes: &[Recipe], count: usize| -> Vec<_> {
         let made = |&(a, join, b): &Recipe| a.joined(join, b);
         let merits = recipes.par_iter().map(|recipe| merit(&made(recipe))).collect();
@@ -95,7 +98,7 @@ pub(super) fn strongest(predictor: &Predictor, runs: &RunSet, predicted: &[f64],
 
     let pairs = all_pairs(&factors, [Join::Times, Join::Over]);
     let mut stems = best_of(&pairs, EXTENDED_PAIRS);
-    stems.extend(best_of(&all_pairs(&sizes.iter().collect::<Vec<_>>(), [Join::Max, Join::Min]), usize::MAX));
+    stems.extend(best_of(&all_pairs(&sizes, [Join::Max, Join::Min]), usize::MAX));
     let columns = || factors.iter().filter(|factor| factor.column.is_some());
     let extensions =
         |stem| columns().flat_map(move |&column| [Join::Times, Join::Over].map(|join| (stem, join, column)));
@@ -117,7 +120,7 @@ pub(super) fn strongest(predictor: &Predictor, runs: &RunSet, predicted: &[f64],
         Some(Followed { name, column: candidate.column, values, trend, is_real })
     };
     let mut found: Vec<Followed> = Vec::new();
-    for followed in simple.iter().filter_map(judge) {
+    for followed in simple.iter().copied().filter_map(judge) {
         if !found.iter().any(|earlier| earlier.trend.is_like(&followed.trend)) {
             found.push(followed);
         }
@@ -157,9 +160,9 @@ fn columns_and_terms(predictor: &Predictor, frame: &Frame) -> Vec<Candidate> {
 }
 
 /// The numbers that identify a problem, or where the model names none, its first columns of numbers.
-fn sizes(model: &Model, simple: &[Candidate]) -> Vec<Candidate> {
+fn sizes<'c>(model: &Model, simple: &'c [Candidate]) -> Vec<&'c Candidate> {
     let keys = shared_columns(model);
     let is_size = |at: usize| model.columns[at].is_quantity() && !model.columns[at].has_levels();
     let is_wanted = |at: usize| is_size(at) && (keys.is_empty() || keys.contains(&at));
-    simple.iter().filter(|candidate| candidate.column.is_some_and(is_wanted)).take(MOST_SIZES).cloned().collect()
+    simple.iter().filter(|candidate| candidate.column.is_some_and(is_wanted)).take(MOST_SIZES).collect()
 }

@@ -14,8 +14,9 @@ use crate::card::fields::Card;
 use crate::correct::influence::Sampled;
 use crate::error::Result;
 use crate::ingest::dataset::DataSet;
+use crate::model::column::ColumnKind;
 use crate::predict::predictor::Predictor;
-use crate::text::figure;
+use crate::text::{excerpt, figure};
 
 /// The quantities that the plot of residuals has room for, beside the prediction.
 const PLOTTED: usize = 3;
@@ -120,6 +121,14 @@ impl<'c> Study<'c> {
     /// A time with its unit.
     pub fn time(&self, time: f64) -> String {
         format!("{} {}", figure(time), self.data.model().unit())
+    }
+
+    /// A value of a text or flag column, as people read it; `None` for a quantity.
+    pub fn word(&self, column: usize, value: f64) -> Option<String> {
+        match self.data.runs().frame.levels[column].get(value as usize) {
+            Some(level) => Some(excerpt(level)),
+            None => (self.data.model().columns[column].kind == ColumnKind::Flag).then(|| (value != 0.0).to_string()),
+        }
     }
 
     /// The factor by which a prediction of a run is off, which is 1 or more.

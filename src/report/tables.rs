@@ -15,13 +15,11 @@ use crate::assess::validate::Validated;
 use crate::card::fields::Card;
 use crate::card::remark::Weight;
 use crate::quantities::hardware::{Fact, Provenance};
+use crate::runs::names::MOST_TIED;
 use crate::text::{self, figure, percent};
 
 /// The coefficients or hardware figures that a table lists.
 pub(super) const MOST_CONSTANTS: usize = 1000;
-
-/// The runs of a tied pick that are listed.
-pub(super) const MOST_TIED: usize = 3;
 
 /// In the order of [`Scores::named`].
 const SCORES: [&str; 7] =

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 
 use super::axis::Axis;
+use crate::assess::units::LEAST_PROBLEMS;
 use crate::runs::run_set::RunSet;
 use crate::stats;
 
@@ -14,8 +15,6 @@ const MOST_BANDS: usize = 8;
 const LEAST_IN_BAND: usize = 6;
 /// Values in one of this many steps along their axis look equal, and stay in one band.
 const STEPS: f64 = 24.0;
-/// With fewer problems, runs are taken to be independent, as validation takes them.
-const LEAST_PROBLEMS: usize = 4;
 
 /// The log errors of some evenly spaced runs.
 pub(super) struct Errors {
@@ -31,6 +30,7 @@ impl Errors {
         // An odd stride does not fall in step with groups of 2, 4 or 8.
         let spaced = (0..all.len()).step_by(all.len().div_ceil(most) | 1);
         let runs: Vec<_> = spaced.filter(|&run| error(run).is_finite()).collect();
+        // With fewer problems, runs are taken to be independent, as validation takes them.
         let has_problems = all.problem_count() >= LEAST_PROBLEMS;
         let problem = |&run: &usize| if has_problems { all.problems[all.group_of(run)] as usize } else { run };
         Self {

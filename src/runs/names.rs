@@ -8,7 +8,7 @@ use super::run_set::RunSet;
 use crate::model::definition::Model;
 
 /// The runs of a tie that are named.
-const MOST_TIED: usize = 3;
+pub(crate) const MOST_TIED: usize = 3;
 
 pub(crate) struct Namer<'r> {
     model: &'r Model,
