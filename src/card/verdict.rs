@@ -7,7 +7,7 @@ use super::baselines;
 use super::fields::{Card, CardVerdict};
 use super::remark::{Remark, Weight, brief};
 use crate::assess::estimate::Status;
-use crate::assess::finding::FindingKind;
+use crate::assess::finding::{Finding, FindingKind};
 use crate::assess::notes::{POOR_ERROR, POOR_REGRET, are_bad_runs, is_poor};
 use crate::assess::score::Scores;
 use crate::assess::validate::Validated;
@@ -40,6 +40,14 @@ impl Card {
             Dropped | UnusedColumn | LeftOutColumn | Undetermined | Confounded | OneSided | Unexercised
             | OutOfRange | EditedCard | CannotRun | UnmeasuredChange | UnclearCount | RejectedCard => None,
         }
+    }
+
+    /// The findings to act on: those that lower its grade, or say that some of the input was not used.
+    pub fn warnings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| {
+            matches!(finding.kind, FindingKind::Dropped | FindingKind::UnusedColumn)
+                || self.weigh(finding.kind).is_some_and(|weight| weight.grade() != Grade::Accept)
+        })
     }
 
     /// The verdict that follows from the card's other fields.
@@ -154,8 +162,8 @@ impl Card {
         [("hardware", hardware), ("coefficients", coefficients)].into_iter().filter_map(remark).collect()
     }
 
-    /// The coefficients that the runs determine, and all that are not fixed.
-    pub(crate) fn determined(&self) -> (usize, usize) {
+    /// How many coefficients the runs determine, and how many are not fixed.
+    pub fn determined(&self) -> (usize, usize) {
         let count = |status| self.coefficients.values().filter(|estimate| estimate.status == status).count();
         (count(Status::Fitted), self.coefficients.len() - count(Status::Fixed))
     }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use calibrate::{Card, DataSet, Result, files, report};
 use serde_json::{Value, json};
 
-use super::fitting::{Fitting, Folders};
+use super::fitting::{Fitting, Folders, apply_gate};
 use super::outcome::Outcome;
 use super::output::{self, Detail};
 use super::summary;
@@ -33,15 +33,18 @@ impl Fit {
         });
         self.fitting.gate.check()?;
         let Folders { fits, reports } = &self.fitting.folders;
-        let (mut results, start) = (Vec::new(), self.fitting.start.card()?);
+        let (mut results, mut written, start) = (Vec::new(), Vec::new(), self.fitting.start.card()?);
         let flags = self.fitting.reading.flags(&self.fitting.options);
         let flags = start.as_ref().map_or(flags.clone(), |card| card.offering_model(&flags));
         let outcome = self.fitting.reading.for_each(&self.paths, &[fits, reports], &flags, |data| {
-            let (outcome, result) =
-                if self.check { self.check(data, start.as_ref())? } else { self.fitting.fit(data, start.as_ref())? };
-            results.push(result);
-            Ok(outcome)
+            match self.check {
+                true => results.push(self.check(data, start.as_ref())?),
+                false => written.push(self.fitting.fit(data, start.as_ref())?),
+            }
+            Ok(Outcome::Success)
         })?;
+        results.extend(self.fitting.describe_all(&written)?);
+        let (outcomes, results): (Vec<_>, Vec<_>) = results.into_iter().unzip();
         if results.iter().any(|result| result["report"].is_string()) {
             let index = report::publish_index(fits, reports)?;
             if !self.fitting.json && results.len() > 1 {
@@ -51,7 +54,7 @@ impl Fit {
         if self.fitting.json {
             output::json(&results)?;
         }
-        Ok(outcome)
+        Ok(outcomes.into_iter().fold(outcome, Outcome::max))
     }
 
     fn check(&self, data: &DataSet, start: Option<&Card>) -> Result<(Outcome, Value)> {
@@ -74,15 +77,15 @@ impl Fit {
             let prose = format!("{}: {warning}. Run `calibrate fit` to regenerate it.", path.display());
             output::note(&output::wrapped("warning: ", 4, &prose));
         }
+        let gate = self.fitting.gate.or(&data.manifest().gate);
         if let Some(card) = card.as_ref().filter(|_| reasons.is_empty() && !self.fitting.json) {
-            let has_failed = !card.gate_failures(&self.fitting.gate.or(&data.manifest().gate)).is_empty();
+            let has_failed = !card.gate_failures(&gate).is_empty();
             output::print(&summary::saved_verdict(
                 card,
                 has_failed || self.fitting.verbosity.detail() == Detail::Whole,
             ))?;
         }
-        let (gated, gate) =
-            card.as_ref().map_or((Outcome::Success, Value::Null), |card| self.fitting.apply_gate(card, data));
+        let (gated, gate) = card.as_ref().map_or((Outcome::Success, Value::Null), |card| apply_gate(card, &gate));
         let outcome = if reasons.is_empty() { gated } else { Outcome::GateFailed };
         Ok((
             outcome,

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::input::{Reading, Start};
 use super::outcome::Outcome;
-use super::output::{self, Verbosity};
+use super::output::{self, Detail, Verbosity};
 use super::progress::Bar;
-use super::summary;
+use super::{overview, summary};
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
@@ -44,8 +44,21 @@ pub struct Folders {
     pub reports: PathBuf,
 }
 
+/// A card that has been written, with the gate that it must pass.
+pub struct Written {
+    card: Card,
+    publication: Publication,
+    gate: Gate,
+}
+
+impl Written {
+    fn page(&self) -> Option<String> {
+        self.publication.report.as_ref().map(|folder| folder.join("index.html").display().to_string())
+    }
+}
+
 impl Fitting {
-    pub fn fit(&self, data: &DataSet, start: Option<&Card>) -> Result<(Outcome, Value)> {
+    pub fn fit(&self, data: &DataSet, start: Option<&Card>) -> Result<Written> {
         let (Folders { fits, reports }, settings) = (&self.folders, data.manifest().fit.settings());
         report::check_destination(data, &settings, fits, reports)?;
         if !settings.quick {
@@ -58,28 +71,57 @@ impl Fitting {
             None => calibrate::fit(data, &settings, &bar)?,
         };
         drop(bar);
-        let card = &calibration.card;
-        let Publication { card: path, report, replaced, .. } = report::publish_card(&calibration, fits, reports)?;
-        let page = report.map(|folder| folder.join("index.html").display().to_string());
+        let publication = report::publish_card(&calibration, fits, reports)?;
+        Ok(Written { card: calibration.card, publication, gate: self.gate.or(&data.manifest().gate) })
+    }
+
+    /// Prints a card's summary and all its findings.
+    pub fn describe(&self, written: &Written) -> Result<(Outcome, Value)> {
+        let (Written { card, publication, .. }, detail) = (written, self.verbosity.detail());
         if !self.json {
-            output::print(&summary::of(card, replaced.as_ref(), self.verbosity.detail()))?;
+            output::print(&summary::of(card, publication.replaced.as_ref(), detail))?;
         }
-        card.findings.iter().for_each(|finding| output::warning(&card.name, finding, self.verbosity.detail()));
-        let earlier = reports.join(&card.name);
+        card.findings.iter().for_each(|finding| output::warning(&card.name, finding, detail));
+        let concluded = self.conclude(written);
+        if !self.json {
+            let page = written.page().map(|page| format!(" and {page}")).unwrap_or_default();
+            output::print(&format!("  wrote {}{page}\n\n", publication.card.display()))?;
+        }
+        Ok(concluded)
+    }
+
+    /// Describes one card. Several get a row each, and only the warnings to act on, unless the output is verbose.
+    pub fn describe_all(&self, all: &[Written]) -> Result<Vec<(Outcome, Value)>> {
+        if all.len() < 2 || self.verbosity.detail() == Detail::Whole {
+            return all.iter().map(|written| self.describe(written)).collect();
+        }
+        if !self.json {
+            output::print(&overview::of(&all.iter().map(|written| &written.card).collect::<Vec<_>>()))?;
+        }
+        let warn_and_conclude = |written: &Written| {
+            let card = &written.card;
+            card.warnings().for_each(|finding| output::warning(&card.name, finding, Detail::Brief));
+            self.conclude(written)
+        };
+        let concluded = all.iter().map(warn_and_conclude).collect();
+        if !self.json {
+            let fits = self.folders.fits.display();
+            output::print(&format!("Wrote {} cards to {fits}. Add --verbose for each one's summary.\n", all.len()))?;
+        }
+        Ok(concluded)
+    }
+
+    /// Applies the gate, and gives the result as JSON.
+    fn conclude(&self, written: &Written) -> (Outcome, Value) {
+        let Written { card, publication: Publication { card: path, replaced, .. }, gate } = written;
+        let earlier = self.folders.reports.join(&card.name);
         if card.settings.quick && earlier.is_dir() {
             output::note(&format!(
                 "note: {} is the report of an earlier fit; fit without --quick to renew it",
                 earlier.display()
             ));
         }
-        let (outcome, gate) = self.apply_gate(card, data);
-        if !self.json {
-            output::print(&format!(
-                "  wrote {}{}\n\n",
-                path.display(),
-                page.as_ref().map(|page| format!(" and {page}")).unwrap_or_default()
-            ))?;
-        }
+        let (outcome, gate) = apply_gate(card, gate);
         let result = json!({
             "name": card.name,
             "verdict": card.verdict,
@@ -90,7 +132,7 @@ impl Fitting {
                 json!({ "validated": correction.validated, "inputs": correction.inputs, "influence": correction.influence })
             }),
             "card": path.display().to_string(),
-            "report": page,
+            "report": written.page(),
             "runs": card.runs,
             "coefficients": card.coefficients,
             "metrics": card.metrics,
@@ -99,18 +141,16 @@ impl Fitting {
             "findings": card.findings,
             "from": card.from,
         });
-        Ok((outcome, result))
+        (outcome, result)
     }
+}
 
-    /// Says how the card fails its gate. The JSON is null where no gate is set.
-    pub fn apply_gate(&self, card: &Card, data: &DataSet) -> (Outcome, Value) {
-        let gate = self.gate.or(&data.manifest().gate);
-        let note =
-            |lead: &str, prose: &str| output::note(&output::wrapped(&format!("{lead}: {}: ", card.name), 4, prose));
-        gate.warnings().iter().for_each(|warning| note("warning", warning));
-        let failures = card.gate_failures(&gate);
-        failures.iter().for_each(|failure| note("gate failed", failure));
-        let outcome = if failures.is_empty() { Outcome::Success } else { Outcome::GateFailed };
-        (outcome, gate.is_set().then(|| json!({ "passed": failures.is_empty(), "failures": failures })).into())
-    }
+/// Says how the card fails its gate. The JSON is null where no gate is set.
+pub fn apply_gate(card: &Card, gate: &Gate) -> (Outcome, Value) {
+    let note = |lead: &str, prose: &str| output::note(&output::wrapped(&format!("{lead}: {}: ", card.name), 4, prose));
+    gate.warnings().iter().for_each(|warning| note("warning", warning));
+    let failures = card.gate_failures(gate);
+    failures.iter().for_each(|failure| note("gate failed", failure));
+    let outcome = if failures.is_empty() { Outcome::Success } else { Outcome::GateFailed };
+    (outcome, gate.is_set().then(|| json!({ "passed": failures.is_empty(), "failures": failures })).into())
 }

@@ -106,7 +106,7 @@ impl Measure {
         IS_ENDING.store(true, Ordering::Relaxed);
 
         let fit = || {
-            let (outcome, result) = fitting.fit(&campaign.data_set()?, start.as_ref())?;
+            let (outcome, result) = fitting.describe(&fitting.fit(&campaign.data_set()?, start.as_ref())?)?;
             if result["report"].is_string() {
                 report::publish_index(&fitting.folders.fits, &fitting.folders.reports)?;
             }

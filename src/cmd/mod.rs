@@ -15,6 +15,7 @@ mod measure;
 mod models;
 mod outcome;
 mod output;
+mod overview;
 mod predict;
 mod progress;
 mod propose;
