@@ -7,6 +7,7 @@ use super::estimate::Estimate;
 use super::finding::FindingKind;
 use super::hardware::{Attribution, HardwareFigures};
 use super::information::Information;
+use super::regimes::Regimes;
 use super::resample::{Resamples, resample};
 use super::score::{Scores, score};
 use super::stability::{Stability, stability};
@@ -22,6 +23,7 @@ use crate::fit::fitter::Fitter;
 use crate::fit::packed::PackedRuns;
 use crate::fit::search::Fit;
 use crate::fit::selection::Selection;
+use crate::model::coefficient::Coefficient;
 use crate::progress::Monitor;
 use crate::runs::fit_input::FitInput;
 use crate::settings::Settings;
@@ -60,7 +62,7 @@ pub(crate) fn assess(
     monitor.stage("fitting", 1);
     let fitter = Fitter::new(input, settings, monitor)?;
     let (audited, packed) = AuditedFit::new(&fitter)?;
-    let AuditedFit { time_limit, timed, fit, predicted, scores, timer, mut findings } = audited;
+    let AuditedFit { time_limit, timed, fit, predicted, scores, timer, regimes, mut findings } = audited;
     let trusted = timed.without(&fit.outliers);
     let mut information = Information::new(&fitter, &packed, &fit.values);
     monitor.step();
@@ -84,7 +86,8 @@ pub(crate) fn assess(
     findings.extend(notes::on_quality(&input.runs, &timed, &metrics, excuses_outliers, fit.minimum.stop, &information));
 
     let searched = fitter;
-    let fitter = searched.with_priors(&priors::for_intervals(&searched, &fit.values, &information));
+    let priors = priors::for_intervals(&searched, &fit.values, &information);
+    let fitter = searched.redeclared(|axis, coefficient| Coefficient { prior: priors[axis], ..coefficient });
     let fit = fit.moved(searched.space(), fitter.space());
     let resamples = if settings.quick { None } else { resample(&fitter, &fit, &trusted, &information) };
     if resamples.is_none() {
@@ -103,10 +106,12 @@ pub(crate) fn assess(
         information: &information,
         resamples: resamples.as_ref(),
         unbiased: &unbiased,
+        regimes: &regimes,
         model_misses: findings.iter().any(|finding| FindingKind::of(finding).means_model_misses()),
     };
     let estimates = evidence.estimates();
-    let hardware = evidence.hardware(&estimates, &predicted, attribution);
+    let fits_poorly = findings.iter().any(|finding| FindingKind::of(finding) == FindingKind::PoorFit);
+    let hardware = evidence.hardware(&estimates, &predicted, fits_poorly, attribution);
     let stability = resamples.as_ref().and_then(|resamples| stability(&fitter, &timed, &predicted, resamples));
     monitor.check()?;
 
@@ -133,7 +138,9 @@ pub(crate) fn assess(
 /// The findings about the runs alone, with a quick fit to judge them against.
 pub(crate) fn audit_runs(input: &FitInput, settings: &Settings, monitor: &Monitor) -> Result<Vec<FindingDetail>> {
     monitor.stage("auditing", 1);
-    Ok(AuditedFit::new(&Fitter::new(input, settings, monitor)?)?.0.findings)
+    let (audited, _) = AuditedFit::new(&Fitter::new(input, settings, monitor)?)?;
+    monitor.check()?;
+    Ok(audited.findings)
 }
 
 /// The fit to the runs that have a time, with what it shows about them.
@@ -146,6 +153,7 @@ struct AuditedFit {
     predicted: Vec<f64>,
     scores: Scores,
     timer: Option<CoarseTimer>,
+    regimes: Regimes,
     findings: Vec<FindingDetail>,
 }
 
@@ -164,11 +172,11 @@ impl AuditedFit {
         let timer = CoarseTimer::find(fitter, &timed, &predicted);
         // Rounding makes patterns of its own, which are not the model's fault.
         let is_only_rounding = timer.is_some_and(|timer| timer.explains_errors);
-        let lack_of_fit = || if is_only_rounding { None } else { lack_of_fit::find(fitter, &fit, &timed) };
+        let regimes = || if is_only_rounding { Regimes::default() } else { Regimes::find(fitter, &fit, &timed) };
         let audit = || Audit::new(input, &timed, &predicted, &fit.outliers, tie).with_timer(timer).findings();
-        let ((scores, mut findings), lack_of_fit) =
-            rayon::join(|| (score(times, &predicted, &timed, tie), audit()), lack_of_fit);
-        findings.extend(lack_of_fit);
+        let ((scores, mut findings), regimes) =
+            rayon::join(|| (score(times, &predicted, &timed, tie), audit()), regimes);
+        findings.extend(lack_of_fit::find(fitter, &fit, &regimes));
         findings.extend(timer.map(|CoarseTimer { step, runs, .. }| FindingDetail::CoarseTimer { step, runs }));
         findings.extend(notes::no_pairs(input, &scores));
         findings.extend(time_limit.map(|limit| {
@@ -176,6 +184,6 @@ impl AuditedFit {
             let expected_to_finish = runs.iter().filter(|&&run| predicted[run] < WELL_WITHIN * limit.time).count();
             FindingDetail::TimeLimit { limit, runs, expected_to_finish }
         }));
-        Ok((Self { time_limit, timed, fit, predicted, scores, timer, findings }, packed))
+        Ok((Self { time_limit, timed, fit, predicted, scores, timer, regimes, findings }, packed))
     }
 }

@@ -1,26 +1,33 @@
 //! The hardware figures that follow from the coefficients, and whether the runs determine them.
 
+use std::cell::LazyCell;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::bounds::Released;
 use super::estimate::{Estimate, Status};
+use super::regimes::Regime;
 use super::status::Evidence;
 use super::suspects::stretched;
 use crate::engine::tape::Tape;
-use crate::fit::space::Axis;
 use crate::model::expr::Expr;
 use crate::model::hardware::STREAMS;
 use crate::model::lower::Lowered;
 use crate::quantities::hardware::{Fact, MatrixRate, PerCycle, Provenance, Streams};
-use crate::text::{counted, figure, percent};
+use crate::text::{counted, figure, list, percent};
 
 /// A figure's term must limit this many runs, which is to give over half of their time.
 pub(crate) const LEAST_RUNS: usize = 3;
 /// And its interval must be within this fraction of it.
 pub(super) const WIDEST: f64 = 0.15;
+/// A bound holds a figure that would move by this fraction without it, and by more than chance allows.
+const HELD: f64 = 0.05;
 
 /// The doubt about a figure that would be determined if the model fitted.
 pub(crate) const MODEL_MISSES: &str = "the model misses the runs";
+/// The start of the doubt about a figure that a bound holds.
+pub(crate) const HELD_BY: &str = "it is held by";
 
 /// What the runs say of a matrix rate or a stream's share.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,8 +69,45 @@ pub(crate) struct HardwareFigures {
     pub streams: Option<Streams>,
 }
 
+/// A figure as its model declares it.
+struct Declared<'a> {
+    expr: &'a Expr,
+    /// A run at which to read it.
+    run: usize,
+    term: &'a str,
+    dominant_runs: usize,
+    peak: Option<f64>,
+    published: Option<f64>,
+}
+
 impl Evidence<'_> {
-    pub fn hardware(&self, estimates: &[Estimate], predicted: &[f64], attribution: &Attribution) -> HardwareFigures {
+    pub fn hardware(
+        &self,
+        estimates: &[Estimate],
+        predicted: &[f64],
+        fits_poorly: bool,
+        attribution: &Attribution,
+    ) -> HardwareFigures {
+        let released = LazyCell::new(|| self.released());
+        let claim = |declared: Declared| {
+            let (figure, [low, high]) = self.figure(&declared, estimates, &released);
+            let fallback = match declared.published {
+                Some(published) => (published, Provenance::Published),
+                None => (self.reader(declared.expr, declared.run)(&self.fitter.input.priors()), Provenance::Modeled),
+            };
+            // More runs can show that a figure is less certain than it seemed. That must not bring back a value that
+            // they rule out.
+            let is_usable = figure.dominant_runs >= LEAST_RUNS && figure.peak.is_none_or(|peak| figure.fitted <= peak);
+            let is_ruled_out = fallback.0 < low || high < fallback.0;
+            let (value, provenance) = if figure.is_determined() {
+                (figure.fitted, attribution.provenance)
+            } else if is_ruled_out && is_usable && !fits_poorly {
+                (figure.fitted, Provenance::Modeled)
+            } else {
+                fallback
+            };
+            (figure, value, provenance)
+        };
         let input = self.fitter.input;
         let (model, declared) = (&input.model, &input.model.file.hardware);
         let dominated = |term: &str| {
@@ -80,10 +124,10 @@ impl Evidence<'_> {
                 if rates.except.iter().any(|except| except.eq_ignore_ascii_case(&level)) {
                     continue;
                 }
-                let runs = dominated.iter().filter(|&&run| codes[run] == code).count();
-                let peak = model.rate_peak(&input.runs.frame, run);
-                let figure = self.figure(estimates, &per_cycle.expr, run, &rates.term, runs, peak);
-                let (value, provenance) = self.claim(&figure, peak, &per_cycle.expr, run, attribution);
+                let dominant_runs = dominated.iter().filter(|&&run| codes[run] == code).count();
+                let (expr, term, peak) = (&per_cycle.expr, &rates.term, model.rate_peak(&input.runs.frame, run));
+                let (figure, value, provenance) =
+                    claim(Declared { expr, run, term, dominant_runs, peak, published: peak });
                 let [ops_per_issue, arithmetic_per_issue] =
                     [ops, arithmetic].map(|formula| self.reader(&formula.expr, run)(&self.fit.values));
                 let rate = MatrixRate {
@@ -99,9 +143,14 @@ impl Evidence<'_> {
         if let Some(streams) = &declared.streams {
             let mut facts = IndexMap::new();
             for ((name, stream), share) in streams.each().zip(&model.hardware.shares) {
-                let share = &share.expr;
-                let figure = self.figure(estimates, share, 0, &stream.term, dominated(&stream.term).len(), Some(1.0));
-                let (value, provenance) = self.claim(&figure, stream.published, share, 0, attribution);
+                let (figure, value, provenance) = claim(Declared {
+                    expr: &share.expr,
+                    run: 0,
+                    term: &stream.term,
+                    dominant_runs: dominated(&stream.term).len(),
+                    peak: Some(1.0),
+                    published: stream.published,
+                });
                 let cite = match figure.is_determined() {
                     true => attribution.cite.clone(),
                     false => format!("from the model `{}`; the runs do not determine it", model.name()),
@@ -131,40 +180,45 @@ impl Evidence<'_> {
         move |values| tape.evaluate(values, &input.runs.frame.values, 1, |_| run)[0][0].min(f64::MAX)
     }
 
+    /// A figure, and the interval that it would have if the formula were exact.
     fn figure(
         &self,
+        &Declared { expr, run, term, dominant_runs, peak, .. }: &Declared,
         estimates: &[Estimate],
-        expr: &Expr,
-        run: usize,
-        term: &str,
-        dominant_runs: usize,
-        peak: Option<f64>,
-    ) -> Figure {
-        let (space, point) = (self.fitter.space(), &self.fit.minimum.point);
+        released: &Released,
+    ) -> (Figure, [f64; 2]) {
+        let axes = &self.fitter.space().axes;
         let read = self.reader(expr, run);
         let fitted = read(&self.fit.values);
-        let slope = |(axis, &at): (&Axis, &f64)| {
+        let slope = |index: usize, values: &[f64]| {
             const NUDGE: f64 = 1e-6;
+            let (axis, mut values) = (&axes[index], values.to_vec());
+            let at = axis.coordinate(values[axis.coefficient]);
             let [below, above] = [-NUDGE, NUDGE].map(|nudge| {
-                let mut values = self.fit.values.clone();
                 values[axis.coefficient] = axis.unbounded_value(at + nudge);
                 read(&values)
             });
             (above - below) / (2.0 * NUDGE * axis.slope(at))
         };
-        let slopes: Vec<_> = space.axes.iter().zip(point).map(slope).collect();
+        let slopes: Vec<_> = (0..axes.len()).map(|axis| slope(axis, &self.fit.values)).collect();
+        let moving: Vec<_> = (0..axes.len()).filter(|&axis| slopes[axis] != 0.0).collect();
         let half_width = self.information.half_width_of(&slopes);
         let [low, high] = self.resamples.map_or([fitted; 2], |resamples| {
             resamples.interval(fitted, resamples.values.iter().map(|values| read(values)).collect())
         });
-        let [low, high] = stretched(
-            [low.min(fitted - half_width), high.max(fitted + half_width)],
-            self.unbiased.iter().map(|values| read(values) - fitted),
-        );
+        let by_chance = [low.min(fitted - half_width), high.max(fitted + half_width)];
+        let of_regime = |regime: &Regime| {
+            let mut slopes = vec![0.0; axes.len()];
+            moving.iter().for_each(|&axis| slopes[axis] = slope(axis, &regime.values));
+            [read(&regime.values), regime.information.half_width_of(&slopes)]
+        };
+        let error = self.regimes.formula_error([fitted, half_width], of_regime);
+        let unbounded = read(&released.values);
+        let shifts = self.unbiased.iter().map(|values| read(values) - fitted);
+        let [low, high] = stretched(by_chance, shifts.chain([-error, error]));
         // A figure that follows from one coefficient has that one's interval, so that the card gives no two for it.
-        let moving: Vec<_> = space.axes.iter().zip(&slopes).filter(|(_, slope)| **slope != 0.0).collect();
         let through_coefficient = match moving[..] {
-            [(axis, _)] => self.interval_through(&read, axis.coefficient, &estimates[axis.coefficient]),
+            [axis] => self.interval_through(&read, axes[axis].coefficient, &estimates[axes[axis].coefficient]),
             _ => None,
         };
         let [low, high] = through_coefficient.unwrap_or([low, high]);
@@ -182,11 +236,18 @@ impl Evidence<'_> {
         if let Some(peak) = peak.filter(|&peak| fitted > peak) {
             doubts.push(format!("it is above the published peak of {}", figure(peak)));
         }
-        // A bound that is the peak itself means that the runs asked for more than the peak.
-        let is_clamped = peak.is_some_and(|peak| fitted == peak) && slopes.iter().any(|&slope| slope != 0.0);
+        let mut holding: Vec<_> = moving.iter().copied().filter(|&axis| self.rests_on_bound(axis)).collect();
+        if holding.is_empty()
+            && (unbounded / fitted - 1.0).abs() > HELD
+            && !(by_chance[0]..=by_chance[1]).contains(&unbounded)
+        {
+            holding.clone_from(&released.axes);
+        }
         let doubt = match width {
-            _ if slopes.iter().all(|&slope| slope == 0.0) => Some("no fitted coefficient moves it".to_owned()),
-            _ if is_clamped => Some("it rests on its bound".to_owned()),
+            _ if moving.is_empty() => Some("no fitted coefficient moves it".to_owned()),
+            _ if !holding.is_empty() => {
+                Some(format!("{HELD_BY} {}", list(holding.iter().map(|&axis| self.bound_in_words(axis)), 4)))
+            }
             ..=WIDEST => None,
             _ if width.is_finite() => {
                 Some(format!("it is uncertain by {}, over the {} allowed", percent(width), percent(WIDEST)))
@@ -198,7 +259,10 @@ impl Evidence<'_> {
             doubts.push(MODEL_MISSES.to_owned());
         }
         let [low, high] = [low, high.min(peak.unwrap_or(high))].map(|end| doubts.is_empty().then_some(end));
-        Figure { fitted: if fitted.is_nan() { 0.0 } else { fitted }, low, high, peak, dominant_runs, doubts }
+        (
+            Figure { fitted: if fitted.is_nan() { 0.0 } else { fitted }, low, high, peak, dominant_runs, doubts },
+            by_chance,
+        )
     }
 
     /// A figure at the ends of the interval of a fitted coefficient.
@@ -215,22 +279,5 @@ impl Evidence<'_> {
         });
         let (ends, fitted) = ([a.min(b), a.max(b)], read(&self.fit.values));
         (estimate.status == Status::Fitted && (ends[0]..=ends[1]).contains(&fitted)).then_some(ends)
-    }
-
-    /// The value that the card may claim for a figure.
-    fn claim(
-        &self,
-        figure: &Figure,
-        published: Option<f64>,
-        expr: &Expr,
-        run: usize,
-        attribution: &Attribution,
-    ) -> (f64, Provenance) {
-        let input = self.fitter.input;
-        match published {
-            _ if figure.is_determined() => (figure.fitted, attribution.provenance),
-            Some(published) => (published, Provenance::Published),
-            None => (self.reader(expr, run)(&input.priors()), Provenance::Modeled),
-        }
     }
 }

@@ -32,6 +32,15 @@ pub(crate) fn least_noise(spare: usize) -> f64 {
     (UNKNOWN_NOISE * libm::exp2(-(spare as f64))).max(LEAST_NOISE)
 }
 
+/// The share of some batches' information that is left in a resample which lacks the best of them: as many as one
+/// resample in forty lacks, since that is one tail of a 95% interval.
+fn dependable_share(mut information: Vec<f64>) -> f64 {
+    let batches = information.len() as f64;
+    let lacked = (1..information.len()).take_while(|&lacked| libm::pow(1.0 - lacked as f64 / batches, batches) > 0.025);
+    information.sort_by(|a, b| b.total_cmp(a));
+    information[lacked.count()..].iter().sum::<f64>() / information.iter().sum::<f64>()
+}
+
 /// What one unit of χ² is on some runs.
 #[derive(Clone, Copy)]
 pub(crate) struct Likelihood {
@@ -71,6 +80,8 @@ pub(crate) struct Information {
     /// In that form, how far each batch of problems pulls the fit, a batch to a row. They are scaled so
     /// that the root of their sum of squares is half of a 95% interval.
     pulls: DMatrix<f64>,
+    /// For each axis, its [`dependable_share`] of the batches' information. It is empty where `pulls` is.
+    dependable: Vec<f64>,
 }
 
 impl Information {
@@ -84,6 +95,7 @@ impl Information {
         Self {
             likelihood,
             pulls: DMatrix::zeros(0, roots.len()),
+            dependable: Vec::new(),
             scales: roots / (2.0 * likelihood.unit_loss).sqrt(),
             inverse,
             quantile: stats::t95(likelihood.spare),
@@ -101,10 +113,14 @@ impl Information {
         let gradient_of = |batch: Selection| {
             let mut part = fitter.pack(&batch, packed.pair_scale);
             part.totals = packed.totals;
-            let gradient = DVector::from(fitter.objective(&part).sums(values, Order::Curvature).gradient);
-            gradient.zip_map(&self.scales, |slope, scale| if scale > 0.0 { slope / scale } else { 0.0 })
+            let local = fitter.objective(&part).data_loss(values);
+            let gradient =
+                local.gradient.zip_map(&self.scales, |slope, scale| if scale > 0.0 { slope / scale } else { 0.0 });
+            (gradient, local.curvature.diagonal)
         };
-        let gradients: Vec<_> = selections.into_par_iter().map(gradient_of).collect();
+        let (gradients, diagonals): (Vec<_>, Vec<_>) = selections.into_par_iter().map(gradient_of).unzip();
+        let dependable = |axis: usize| dependable_share(diagonals.iter().map(|diagonal| diagonal[axis]).collect());
+        self.dependable = (0..self.scales.len()).map(dependable).collect();
         let mean = gradients.iter().sum::<DVector<f64>>() / batches as f64;
         let widening = stats::t95(batches - 1) * (batches as f64 / (batches - 1) as f64).sqrt();
         let factor = widening / (2.0 * self.likelihood.unit_loss);
@@ -139,6 +155,12 @@ impl Information {
     /// The same of one coefficient.
     pub fn half_width(&self, axis: usize) -> f64 {
         (self.quantile * self.spread(axis)).max(self.pulls.column(axis).norm() / self.scales[axis])
+    }
+
+    /// The same without the few batches of problems that say most about it.
+    pub fn cautious_half_width(&self, axis: usize) -> f64 {
+        let width = self.half_width(axis) / self.dependable.get(axis).map_or(1.0, |share| share.sqrt());
+        if width.is_nan() { f64::INFINITY } else { width }
     }
 
     /// The standard error of one coefficient, were all the runs independent.
@@ -177,5 +199,15 @@ impl Information {
         let part = |other: usize| self.inverse.matrix[(other, axis)].abs();
         let largest = others().map(part).fold(0.0, f64::max);
         others().filter(|&other| part(other) > NOTABLE_PARTNER * largest).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn information_that_a_few_batches_hold_is_not_dependable() {
+        // A resample of 40 lacks three given batches with a chance of 4.4%, and four with one of 1.5%.
+        assert_eq!(super::dependable_share(vec![1.0; 40]), 37.0 / 40.0);
+        assert_eq!(super::dependable_share([vec![0.0; 37], vec![1.0; 3]].concat()), 0.0);
     }
 }

@@ -4,6 +4,7 @@
 pub(crate) mod assessment;
 pub(crate) mod audit;
 pub(crate) mod best_single;
+pub(crate) mod bounds;
 pub(crate) mod corrected;
 pub(crate) mod detail;
 pub(crate) mod estimate;
@@ -18,6 +19,7 @@ pub(crate) mod notes;
 pub(crate) mod paired;
 pub(crate) mod patterns;
 pub(crate) mod priors;
+pub(crate) mod regimes;
 pub(crate) mod repeats;
 pub(crate) mod resample;
 pub(crate) mod score;

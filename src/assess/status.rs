@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::estimate::{Estimate, Status};
 use super::gap_profile::{self, GapProfile};
 use super::information::{Information, Likelihood};
+use super::regimes::{Regime, Regimes};
 use super::resample::Resamples;
 use super::suspects::stretched;
 use crate::fit::fitter::Fitter;
@@ -28,6 +29,8 @@ const OPEN_SIDE: f64 = 1.6;
 const FEW_SPARE: usize = 30;
 /// A coefficient is confounded if others widen its spread this many times, and past [`OPEN_SIDE`] / 2.
 const CONFOUNDING: f64 = 5.0;
+/// With no bootstrap, a coefficient must still be determined if it is this many times as uncertain as it seems.
+const QUICK_MARGIN: f64 = 3.0;
 /// The runs on which a move is tried first, and on which limits are traced.
 const SAMPLE_RUNS: usize = 4096;
 /// The most refits that finding one limit may take.
@@ -82,6 +85,7 @@ pub(super) struct Evidence<'a> {
     pub resamples: Option<&'a Resamples>,
     /// Every coefficient's value under each bias that no resampling shows: suspect runs, and a timer's rounding.
     pub unbiased: &'a [Vec<f64>],
+    pub regimes: &'a Regimes,
     /// Whether the model misses the runs.
     pub model_misses: bool,
 }
@@ -186,11 +190,18 @@ impl Evidence<'_> {
         });
         let in_other_gaps = profiles.iter().flat_map(|profile| &profile.allowed).map(|point| point[index]);
         let bootstrap = in_other_gaps.fold(bootstrap, |[low, high], at| [low.min(at), high.max(at)]);
-        let shifts = || self.unbiased.iter().map(|values| axis.coordinate(values[axis.coefficient]) - at);
+        let of_regime = |regime: &Regime| [regime.values[axis.coefficient], regime.information.half_width(index)];
+        let error = self.regimes.formula_error([estimate.value, self.information.half_width(index)], of_regime);
+        let shifts = || {
+            let unbiased = self.unbiased.iter().map(|values| values[axis.coefficient]);
+            unbiased.chain([estimate.value - error, estimate.value + error]).map(|value| axis.coordinate(value) - at)
+        };
         if sides.is_closed() {
             let interval = stretched(self.joined_with_likelihood(index, bootstrap, sample), shifts());
             sides = OpenSides::of_interval(axis, at, interval);
-            if sides.is_closed() {
+            let is_sure = self.resamples.is_some()
+                || OpenSides::of_interval(axis, at, stretched(self.beyond_any_bootstrap(index), shifts())).is_closed();
+            if sides.is_closed() && is_sure {
                 let [low, high] = interval.map(|end| axis.value(end));
                 let [low, high] = [low.min(estimate.value), high.max(estimate.value)].map(Some);
                 return Estimate { status: Status::Fitted, low, high, ..estimate };
@@ -199,10 +210,23 @@ impl Evidence<'_> {
         if self.resamples.is_none() {
             return Estimate { status: Status::OneSided, ..estimate };
         }
-        let bootstrap = stretched(bootstrap, shifts());
-        let low = if sides.below { None } else { self.one_sided_limit(index, -1.0, bootstrap[0], sample) };
-        let high = if sides.above { None } else { self.one_sided_limit(index, 1.0, bootstrap[1], sample) };
+        let profiled = |is_open: bool, direction: f64| {
+            let limit = if is_open { None } else { self.profile_limit(index, direction, sample) };
+            limit.unwrap_or(direction * f64::INFINITY)
+        };
+        let limits = [profiled(sides.below, -1.0).min(bootstrap[0]), profiled(sides.above, 1.0).max(bootstrap[1])];
+        let [low, high] =
+            stretched(limits, shifts()).map(|limit| (axis.low < limit && limit < axis.high).then(|| axis.value(limit)));
         Estimate { status: Status::OneSided, low, high, ..estimate }
+    }
+
+    /// Coordinates that a bootstrap would stay well within, for a fit that has none. A bootstrap reaches further than the
+    /// curvature says, since a resample may lack the few problems that show a coefficient, or favour another minimum.
+    fn beyond_any_bootstrap(&self, index: usize) -> [f64; 2] {
+        let (axis, at) = self.axis_at(index);
+        let to_rivals = self.fit.rivals.iter().map(|rival| (axis.value(rival[index]) - axis.value(at)).abs());
+        let reach = QUICK_MARGIN * to_rivals.fold(self.information.cautious_half_width(index), f64::max);
+        [-reach, reach].map(|shift| axis.coordinate(axis.value(at) + shift))
     }
 
     /// A threshold is fitted if runs limit it on both sides, however wide the gap between them.
@@ -259,15 +283,6 @@ impl Evidence<'_> {
         }
         let traced = |direction: f64| self.profile_limit(index, direction, sample).unwrap_or(direction * f64::INFINITY);
         [low.min(traced(-1.0)), high.max(traced(1.0))]
-    }
-
-    /// The further of the profile limit and the bootstrap's end, where that is inside the bounds.
-    /// `direction` is -1 or 1.
-    fn one_sided_limit(&self, index: usize, direction: f64, bootstrap_end: f64, sample: &PackedRuns) -> Option<f64> {
-        let axis = self.axis_at(index).0;
-        let profiled = self.profile_limit(index, direction, sample)?;
-        let limit = if direction < 0.0 { profiled.min(bootstrap_end) } else { profiled.max(bootstrap_end) };
-        (axis.low < limit && limit < axis.high).then(|| axis.value(limit))
     }
 
     /// The 95% profile-likelihood limit: how far a coordinate can go with the others refitted. It is
@@ -327,6 +342,7 @@ mod tests {
             information: &information,
             resamples,
             unbiased: &[],
+            regimes: &Regimes::default(),
             model_misses: false,
         };
         evidence.estimates().try_into().unwrap()

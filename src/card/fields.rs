@@ -202,7 +202,7 @@ pub struct Search {
 
 impl Search {
     /// The version of the method that this release fits with.
-    pub const METHOD: u32 = 3;
+    pub const METHOD: u32 = 4;
 }
 
 fn first_method() -> u32 {

@@ -50,12 +50,12 @@ impl<'d> Fitter<'d> {
         Ok(fitter)
     }
 
-    /// The same with other priors, one for each axis, which also set the axes' scales.
-    pub fn with_priors(&self, priors: &[f64]) -> Self {
+    /// The same with each axis's coefficient declared anew. Its prior also sets the axis's scale.
+    pub fn redeclared(&self, declare: impl Fn(usize, Coefficient) -> Coefficient) -> Self {
         let mut program = self.program.clone();
-        for (axis, &prior) in program.space.axes.iter_mut().zip(priors) {
-            let coefficient = Coefficient { prior, ..self.input.coefficients[axis.coefficient].clone() };
-            *axis = Axis::new(axis.coefficient, &coefficient, axis.natural);
+        for (index, axis) in program.space.axes.iter_mut().enumerate() {
+            let coefficient = Coefficient { prior: axis.prior, ..self.input.coefficients[axis.coefficient].clone() };
+            *axis = Axis::new(axis.coefficient, &declare(index, coefficient), axis.natural);
         }
         let centres = program.space.centres();
         Self { settings: self.settings.clone(), program, centres, ..*self }

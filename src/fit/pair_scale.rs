@@ -22,11 +22,16 @@ const OPTIMISM: f64 = 2.0;
 /// A gain in pair accuracy that is larger than this is the allowance instead.
 const ERROR_ALLOWANCE: f64 = 0.2;
 
+/// Fewer groups give no standard error worth the name.
+const LEAST_GROUPS: usize = 4;
+
 /// How well some coefficients time and rank the runs that they were fitted to.
 pub(super) struct Quality {
     mean_error: f64,
     /// Of each panel that has an untied pair.
     pair_accuracies: Vec<f64>,
+    /// The group of each of those.
+    groups: Vec<u32>,
     coefficients_per_run: f64,
 }
 
@@ -36,11 +41,14 @@ impl Quality {
         let times: Vec<_> = runs.runs().map(|run| fitter.input.runs.times[run]).zip(predicted).collect();
         let errors = times.iter().map(|(measured, predicted)| (predicted / measured - 1.0).abs());
         let accuracy = |members: Vec<usize>| {
-            pair_accuracy(&members.into_iter().map(|member| times[member]).collect::<Vec<_>>(), fitter.settings.tie)
+            let panel: Vec<_> = members.iter().map(|&member| times[member]).collect();
+            Some((runs.0[members[0]].group, pair_accuracy(&panel, fitter.settings.tie)?))
         };
+        let (groups, pair_accuracies) = panels(runs).filter_map(accuracy).unzip();
         Self {
             mean_error: stats::mean(errors).unwrap_or(0.0),
-            pair_accuracies: panels(runs).filter_map(accuracy).collect(),
+            pair_accuracies,
+            groups,
             coefficients_per_run: point.len() as f64 / runs.len() as f64,
         }
     }
@@ -49,7 +57,7 @@ impl Quality {
     pub fn improves_on(&self, error_only: &Self, rank_weight: f64) -> bool {
         let gains: Vec<_> = self.pair_accuracies.iter().zip(&error_only.pair_accuracies).map(|(a, b)| a - b).collect();
         let Some((gain, standard_error)) = stats::mean_and_standard_error(&gains) else { return false };
-        let is_sure = gain > stats::ONE_SIDED_Z95 * standard_error;
+        let is_sure = gain > stats::ONE_SIDED_Z95 * standard_error && holds_across_groups(&gains, &self.groups);
         let is_affordable = self.mean_error <= (1.0 + ERROR_ALLOWANCE.max(gain) * rank_weight) * error_only.mean_error;
         is_sure && gain >= error_only.least_gain() && is_affordable
     }
@@ -70,6 +78,17 @@ impl Quality {
     }
 }
 
+/// The panels of one group err together. So where large groups are split, the gain must also be sure from one group to
+/// the next, if there are groups enough to tell.
+fn holds_across_groups(gains: &[f64], groups: &[u32]) -> bool {
+    let panels: Vec<_> = groups.iter().zip(gains).collect();
+    let mean = |panels: &[(&u32, &f64)]| stats::mean(panels.iter().map(|panel| *panel.1));
+    let by_group: Vec<_> = panels.chunk_by(|a, b| a.0 == b.0).filter_map(mean).collect();
+    let can_tell = (LEAST_GROUPS..gains.len()).contains(&by_group.len());
+    let is_sure = |(gain, standard_error): (f64, f64)| gain > stats::t95(by_group.len() - 1) * standard_error;
+    !can_tell || stats::mean_and_standard_error(&by_group).is_some_and(is_sure)
+}
+
 /// Of a few `(measured, predicted)` runs, fastest first. A predicted tie counts as half.
 fn pair_accuracy(runs: &[(f64, f64)], tie: f64) -> Option<f64> {
     let pairs = runs.iter().enumerate().flat_map(|(index, slower)| runs[..index].iter().map(move |run| (run, slower)));
@@ -82,7 +101,8 @@ mod tests {
     use super::*;
 
     fn quality(mean_error: f64, pair_accuracies: &[f64], coefficients_per_run: f64) -> Quality {
-        Quality { mean_error, pair_accuracies: pair_accuracies.to_vec(), coefficients_per_run }
+        let groups = (0..pair_accuracies.len() as u32).collect();
+        Quality { mean_error, pair_accuracies: pair_accuracies.to_vec(), groups, coefficients_per_run }
     }
 
     /// Against a fit with 10% error and half its pairs right.
@@ -98,6 +118,13 @@ mod tests {
             assert!(!improves(0.1, too_little, 2.0), "{too_little:?}");
         }
         assert!(improves(0.1, &[0.9, 0.6], 2.0));
+    }
+
+    #[test]
+    fn a_gain_in_the_many_panels_of_one_group_is_not_sure() {
+        let groups: Vec<_> = (0..40).map(|panel| panel / 10).collect();
+        let holds = |by_group: [f64; 4]| holds_across_groups(&by_group.map(|gain| [gain; 10]).concat(), &groups);
+        assert_eq!([[0.2, 0.0, 0.0, 0.0], [0.06, 0.05, 0.05, 0.04]].map(holds), [false, true]);
     }
 
     #[test]

@@ -22,7 +22,7 @@ pub(crate) struct Axis {
     scale: f64,
     min: f64,
     max: f64,
-    prior: f64,
+    pub prior: f64,
     pub low: f64,
     pub high: f64,
     /// The prior's coordinate.
