@@ -19,6 +19,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 TTSIM = str(ROOT / "measurements/ttsim-wormhole/plans.csv")
+# The generated runs follow this model too.
+MODEL = str(ROOT / "measurements/ttsim-wormhole/model.toml")
 
 
 @dataclass
@@ -206,6 +208,7 @@ def main() -> None:
     benchmark = Benchmark()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
+        Path("calibrate.toml").write_text(f"model = {json.dumps(MODEL)}\n")
         print("| Work | calibrate | Compared with | Ratio |\n|---|---|---|---|")
         benchmark.loss()
         benchmark.ttsim()

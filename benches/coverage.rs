@@ -90,7 +90,7 @@ fn check(card: &Card, truth: &[(&str, f64)], unseen: &Arc<Table>, times: &[f64])
     checks
 }
 
-/// One `plan` data set, of a size and spread of noise that vary with the draw.
+/// One data set of plans, of a size and spread of noise that vary with the draw.
 fn plans(draw: u64, noise: fn(f64) -> Noise, quick: bool) -> Checks {
     let mut rng = generate::rng(draw);
     let (groups, size, spread) = [(50, 8, 0.01), (30, 5, 0.01), (40, 6, 0.05), (100, 2, 0.03)][draw as usize % 4];
@@ -99,7 +99,7 @@ fn plans(draw: u64, noise: fn(f64) -> Noise, quick: bool) -> Checks {
         let plans = generate::plans(groups, size, &mut rng).into_iter();
         plans.map(|plan| (plan, truth.cycles(&plan) * noise.draw(&mut rng))).collect::<Vec<_>>()
     });
-    let card = calibrate::fit_runs("generated", &runs, &settings(quick)).unwrap();
+    let card = generate::fit(&runs, &settings(quick));
     let times: Vec<_> = unseen.iter().map(|run| run.1).collect();
     let mut checks = check(&card, &truth.named(), &table(generate::csv(&unseen)), &times);
     if let Some((low, high)) = card.hardware.get("matrix_rates.HiFi4").and_then(|rate| rate.low.zip(rate.high)) {
@@ -127,10 +127,10 @@ fn stragglers(spread: f64) -> Noise {
 type Scenario = (&'static str, fn(u64) -> Checks);
 
 const SCENARIOS: [Scenario; 10] = [
-    ("`plan`, normal noise", |draw| plans(draw, Noise::Normal, false)),
-    ("`plan`, heavy-tailed noise", |draw| plans(draw, Noise::HeavyTailed, false)),
-    ("`plan`, stragglers", |draw| plans(draw, stragglers, false)),
-    ("`plan`, normal noise, `--quick`", |draw| plans(draw, Noise::Normal, true)),
+    ("Plans, normal noise", |draw| plans(draw, Noise::Normal, false)),
+    ("Plans, heavy-tailed noise", |draw| plans(draw, Noise::HeavyTailed, false)),
+    ("Plans, stragglers", |draw| plans(draw, stragglers, false)),
+    ("Plans, normal noise, `--quick`", |draw| plans(draw, Noise::Normal, true)),
     ("80 runs, stragglers", |draw| small(draw, 80..=80, stragglers, false)),
     ("4 to 6 runs, normal noise", |draw| small(draw, 4..=6, Noise::Normal, false)),
     ("7 to 12 runs, normal noise", |draw| small(draw, 7..=12, Noise::Normal, false)),
@@ -189,9 +189,12 @@ fn main() -> ExitCode {
     });
     let is_too_wide = [Check::Fitted, Check::NewRun].iter().any(|&check| rows[0][check as usize].share() > 0.99);
     println!("Held-out rows inside their prediction interval");
+    let plans = (&["mt", "nt", "kt"][..], "cycles", 1.0);
     let chip = (&["m", "n", "k"][..], "inference_time_avg [ns]", 1e-9);
     for (name, (problem, time, unit)) in [
-        ("ttsim-wormhole", (&["mt", "nt", "kt"][..], "cycles", 1.0)),
+        ("wormhole-plans", plans),
+        ("tilesim", plans),
+        ("ttsim-wormhole", plans),
         ("wormhole-n150", chip),
         ("blackhole-p150", chip),
         ("ddr4-2400", (&["weights", "rewritten", "appended"][..], "seconds", 1.0)),

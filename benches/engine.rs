@@ -19,7 +19,7 @@ use std::io::Write;
 use std::time::Instant;
 
 use calibrate::{
-    Array, Card, Columns, DataSet, LossEvaluation, LossFunction, Manifest, Model, PlanQuantities, Settings, Source,
+    Array, Card, Columns, DataSet, LossEvaluation, LossFunction, Manifest, PlanQuantities, Settings, Source,
 };
 use generate::PlanConstants;
 use serde_json::json;
@@ -78,7 +78,7 @@ fn columns_of(path: &str) -> Columns {
 /// Times the making of a data set, and a quick fit of it, from arrays and from the file.
 fn time_arrays(path: &str) {
     const TRIES: usize = 3;
-    let (mut copies, model) = (vec![columns_of(path); TRIES + 1], Model::built_in("plan").unwrap());
+    let (mut copies, model) = (vec![columns_of(path); TRIES + 1], generate::model());
     let mut from_arrays =
         || DataSet::from_columns("runs", copies.pop().unwrap(), &model, &Manifest::default()).unwrap();
     let (arrays, file) = (least_seconds(TRIES, &mut from_arrays), least_seconds(TRIES, || load(path)));
@@ -108,7 +108,7 @@ fn time_loss(path: &str, rank_weight: f64) {
 fn time_pricing() {
     let mut rng = generate::rng(1);
     let plans = generate::plans(128, 8, &mut rng);
-    let card = calibrate::fit_runs("generated", &chip().measure(&plans, 0.01, &mut rng), &Settings::quick()).unwrap();
+    let card = generate::fit(&chip().measure(&plans, 0.01, &mut rng), &Settings::quick());
     let (pricer, constants) =
         (card.pricer::<PlanQuantities>().unwrap(), PlanConstants::from_names(|name| card.coefficients[name].value));
     let nanoseconds = |work: &dyn Fn() -> f64| least_seconds(2000, work) * 1e9 / plans.len() as f64;

@@ -1,4 +1,4 @@
-"""The peers of compare.py: the `plan` model in NumPy and SciPy, and XGBoost. JAX is in jax_loss.py.
+"""The peers of compare.py: ttsim's model in NumPy and SciPy, and XGBoost. JAX is in jax_loss.py.
 
 Each runs as a process of its own, so that its peak memory can be read, and prints one line of JSON.
 """
@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-MODEL = tomllib.loads((Path(__file__).parent.parent / "models/plan.toml").read_text())
+MODEL = tomllib.loads((Path(__file__).parent.parent / "measurements/ttsim-wormhole/model.toml").read_text())
 NAMES = list(MODEL["coefficients"])
 PRIOR, LOW, HIGH = (
     np.array([float(entry.get(key, default)) for entry in MODEL["coefficients"].values()])
@@ -30,7 +30,8 @@ Columns = dict[str, Any]
 def quantities(runs: pd.DataFrame) -> Columns:
     """The columns as floats, with what depends on them alone worked out once."""
     columns = {name: runs[name].to_numpy(float) for name in MODEL["columns"] if name != "fidelity"}
-    columns |= {name: (runs.fidelity == name).to_numpy() for name in ["LoFi", "HiFi2", "HiFi3"]}
+    columns |= {name: (runs.fidelity == name).to_numpy() for name in ["HiFi2", "HiFi3"]}
+    columns["one_pass"] = runs.fidelity.isin(["LoFi", "Exact"]).to_numpy()
     columns["result_tiles"] = columns["mt"] * columns["nt"]
     columns["fill_tiles"] = np.maximum(columns["fill_tiles_engine_0"], columns["fill_tiles_engine_1"])
     return columns
@@ -46,7 +47,7 @@ def predict(xp: Any, values: Any, q: Columns, softness: float = 0.0) -> Any:
         return hidden * larger(a, b) + (1 - hidden) * (a + b)
 
     by_fidelity = xp.where(
-        q["LoFi"], c["f_lofi"], xp.where(q["HiFi2"], c["f_hifi2"], xp.where(q["HiFi3"], c["f_hifi3"], 1))
+        q["one_pass"], c["f_lofi"], xp.where(q["HiFi2"], c["f_hifi2"], xp.where(q["HiFi3"], c["f_hifi3"], 1))
     )
     mac = c["c_mac"] * by_fidelity * xp.where(q["fp32_acc"] > 0, c["f_fp32"], 1)
     pack = q["pack_tiles"] * c["c_pack"] + q["acquires"] * c["c_acq"]

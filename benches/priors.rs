@@ -10,7 +10,7 @@ mod simple;
 
 use std::process::ExitCode;
 
-use calibrate::{Columns, DataSet, Manifest, Model, Settings};
+use calibrate::{Manifest, Settings};
 use generate::PlanConstants;
 use rayon::prelude::*;
 use simple::{LINE, Noise, ROOFLINE, Simple, wrong_offsets};
@@ -27,7 +27,7 @@ fn simple_error(model: &Simple, runs: usize, all: bool, draw: u64) -> f64 {
     card.metrics.fit.mape.unwrap()
 }
 
-/// The built-in `plan`, on 400 runs. Only its coefficients with no upper bound can be so far off.
+/// 400 plans. Only the coefficients with no upper bound can be so far off.
 fn plan_error(all: bool, draw: u64) -> f64 {
     let mut rng = generate::rng(draw);
     let truth = PlanConstants::draw(&mut rng);
@@ -37,10 +37,7 @@ fn plan_error(all: bool, draw: u64) -> f64 {
     let offsets = wrong_offsets(unbounded.len(), all, &mut rng);
     let prior = |((name, truth), offset): (&(&str, f64), f64)| format!("{name}.prior = {:e}\n", truth * offset);
     let manifest = format!("[coefficients]\n{}", unbounded.iter().zip(offsets).map(prior).collect::<String>());
-    let times: Vec<_> = runs.iter().map(|run| run.1).collect();
-    let columns = Columns::from_rows(runs.iter().map(|run| &run.0)).unwrap().with("cycles", times).unwrap();
-    let (model, manifest) = (Model::built_in("plan").unwrap(), Manifest::parse(&manifest).unwrap());
-    let data = DataSet::from_columns("runs", columns, &model, &manifest).unwrap();
+    let data = generate::data_set(&runs, &Manifest::parse(&manifest).unwrap());
     calibrate::fit(&data, &Settings::quick(), &()).unwrap().card.metrics.fit.mape.unwrap()
 }
 
@@ -50,7 +47,7 @@ fn main() -> ExitCode {
         ("A line, 6 runs", |all, draw| simple_error(&LINE, 6, all, draw)),
         ("A line, 16 runs", |all, draw| simple_error(&LINE, 16, all, draw)),
         ("A roofline, 80 runs", |all, draw| simple_error(&ROOFLINE, 80, all, draw)),
-        ("`plan`, 400 runs", plan_error),
+        ("Plans, 400 runs", plan_error),
     ];
     let mut holds = true;
     println!("| Model | Wrong priors | Within twice the noise | Worst error over the noise |\n|---|---|---|---|");

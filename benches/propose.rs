@@ -27,7 +27,7 @@ fn data_set(text: &str, model: &Model) -> Result<DataSet> {
 }
 
 fn search(measured: &str) -> Result<Proposal> {
-    propose(&data_set(measured, &Model::built_in("plan")?)?, &Settings::default(), &Options::default(), &())
+    propose(&data_set(measured, &generate::model())?, &Settings::default(), &Options::default(), &())
 }
 
 fn fresh_error(model: &Model, [measured, fresh]: &[String; 2]) -> Result<f64> {
@@ -46,7 +46,7 @@ fn main() -> Result<()> {
     for (seed, term) in (0..DRAWS).zip(planted::TERMS.into_iter().cycle()) {
         let tables = planted::tables(seed, Some(term));
         let proposal = search(&tables[0])?;
-        let before = fresh_error(&Model::built_in("plan")?, &tables)?;
+        let before = fresh_error(&generate::model(), &tables)?;
         let after = fresh_error(&Model::parse(&proposal.model, "proposed")?, &tables)?;
         found += u64::from(after < FOUND && !proposal.changes.is_empty());
         println!(

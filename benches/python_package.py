@@ -24,7 +24,7 @@ import pandas as pd
 import peers
 import polars as pl
 import pyarrow as pa
-from compare import build, row, run
+from compare import MODEL, build, row, run
 
 import calibrate
 
@@ -52,19 +52,19 @@ def compare(work: str, ours: float, peer: str, theirs: float) -> None:
 
 
 def price_plans(engine: str, frame: pd.DataFrame) -> None:
-    card = calibrate.fit(frame[:10_000], model="plan", quick=True)
+    card = calibrate.fit(frame[:10_000], model=MODEL, quick=True)
     card.save("card.json")
     rust = run(engine, "price-batch", "card.json", GROUPS, SIZE, "1").json["seconds"]
     frame = frame.astype({"fidelity": "category"})
     values = [card.coefficients[name].value for name in peers.NAMES]
     columns = peers.quantities(frame)
     np.testing.assert_allclose(card.price(frame), peers.predict(np, values, columns), rtol=1e-12)
-    compare("`price`, `plan` model, one thread", least(lambda: card.price(frame, threads=1)), "Rust batch", rust)
+    compare("`price`, plans, one thread", least(lambda: card.price(frame, threads=1)), "Rust batch", rust)
     tables = {"pandas": frame, "polars": pl.from_pandas(frame), "Arrow": pa.table(frame)}
     for kind, table in (tables | {"pandas with text": frame.astype({"fidelity": str})}).items():
-        compare(f"`price`, `plan` model, {kind}", least(functools.partial(card.price, table)), "Rust batch", rust)
+        compare(f"`price`, plans, {kind}", least(functools.partial(card.price, table)), "Rust batch", rust)
     by_numpy = least(lambda: peers.predict(np, values, columns))
-    compare("`price`, `plan` model", least(lambda: card.price(frame)), "NumPy", by_numpy)
+    compare("`price`, plans", least(lambda: card.price(frame)), "NumPy", by_numpy)
     one = frame[:1].to_dict("records")
     print(f"One row takes {least(lambda: card.price(one), 200) * 1e3:.2f} ms.")
 
@@ -88,7 +88,7 @@ def price_roofline() -> None:
 def fit_plans(frame: pd.DataFrame) -> None:
     for rows in [10_000, len(frame)]:
         frame[:rows].to_csv("runs.csv", index=False)
-        fits = [functools.partial(calibrate.fit, runs, model="plan", quick=True) for runs in (frame[:rows], "runs.csv")]
+        fits = [functools.partial(calibrate.fit, runs, model=MODEL, quick=True) for runs in (frame[:rows], "runs.csv")]
         if fits[0]().coefficients != fits[1]().coefficients:
             sys.exit("the table and its file give different cards")
         times = np.min([[least(fit, 1) for fit in fits] for _ in range(5 if rows > 10_000 else 25)], axis=0)

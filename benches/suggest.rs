@@ -68,7 +68,7 @@ fn generated(seed: u64) -> Campaign {
     let mut lines = text.lines().map(str::to_owned);
     let header = lines.next().unwrap();
     let rows = plans.iter().map(|plan| format!("{:?}", plan.problem)).zip(lines).collect();
-    Campaign { model: Model::built_in("plan").unwrap(), manifest: Manifest::default(), correct: false, header, rows }
+    Campaign { model: generate::model(), manifest: Manifest::default(), correct: false, header, rows }
 }
 
 impl Campaign {

@@ -22,7 +22,7 @@ const COLLECTIVE: &[&str] = &["op_name", "nccl_dtype", "num_gpus", "message_size
 fn key_of(entry: &suite::Entry) -> Option<&'static [&'static str]> {
     match entry.name {
         _ if !entry.group.is_empty() => Some(entry.group),
-        "ttsim" => Some(&["mt", "nt", "kt", "fp32_acc", "fidelity"]),
+        "Wormhole plans" | "Blackhole plans" | "tilesim" | "ttsim" => Some(&["mt", "nt", "kt", "fp32_acc", "fidelity"]),
         "SCALE-Sim" => Some(&["m", "n", "k"]),
         "Wormhole n150" | "Blackhole p150" => Some(CHIP),
         "DDR4" => Some(&["weights", "rewritten", "appended"]),

@@ -16,17 +16,17 @@ pub enum Fidelity {
     /// Four passes.
     #[default]
     HiFi4,
-    /// Priced as `HiFi4`, with no matrix rate of its own.
+    /// Exact arithmetic, in one pass. It has no matrix rate of its own.
     Exact,
 }
 
 impl Fidelity {
-    /// Every fidelity, from the fewest passes.
+    /// Every fidelity, in the order of the variants.
     pub const ALL: [Self; 5] = [Self::LoFi, Self::HiFi2, Self::HiFi3, Self::HiFi4, Self::Exact];
 
     /// The passes that it is priced at.
     pub fn passes(self) -> u32 {
-        (self as u32 + 1).min(4)
+        if self == Self::Exact { 1 } else { self as u32 + 1 }
     }
 }
 

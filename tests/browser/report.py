@@ -218,7 +218,7 @@ def run_tests(browser: Browser, binary: Path, folder: Path) -> None:
         check(browser, report / "index.html", test)
     check(browser, report.parent / "index.html", the_index_leads_to_the_report_and_back)
     # Real runs have the widest tables.
-    for name, corrects in [("ttsim-wormhole", "false"), ("wormhole-n150", "true")]:
+    for name, corrects in [("wormhole-plans", "false"), ("wormhole-n150", "true")]:
         runs = str(REPOSITORY / "measurements" / name)
         fit(binary, folder, runs, f"--correct={corrects}", "--splits", "1", "--resamples", "20")
     for path in sorted(report.parent.rglob("index.html")):
@@ -229,9 +229,9 @@ def run_tests(browser: Browser, binary: Path, folder: Path) -> None:
 
 
 def take_screenshot(browser: Browser, binary: Path, folder: Path, png: Path) -> None:
-    fit(binary, folder, str(REPOSITORY / "measurements" / "ttsim-wormhole"))
+    fit(binary, folder, str(REPOSITORY / "measurements" / "wormhole-plans"))
     page = browser.new_page(viewport={"width": 1100, "height": 900})
-    page.goto((folder / "reports" / "ttsim-wormhole" / "index.html").as_uri())
+    page.goto((folder / "reports" / "wormhole-plans" / "index.html").as_uri())
     bottom = page.locator("#metrics").evaluate("section => section.getBoundingClientRect().bottom")
     page.screenshot(path=png, full_page=True, clip={"x": 0, "y": 0, "width": 1100, "height": bottom + 16})
 
@@ -239,7 +239,7 @@ def take_screenshot(browser: Browser, binary: Path, folder: Path, png: Path) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path, help="the calibrate binary")
-    parser.add_argument("--screenshot", type=Path, metavar="PNG", help="save the top of the ttsim report instead")
+    parser.add_argument("--screenshot", type=Path, metavar="PNG", help="save the top of the Wormhole plans' report instead")
     arguments = parser.parse_args()
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or sys.exit("chromium is not on PATH")
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:

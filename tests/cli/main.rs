@@ -11,6 +11,8 @@ mod replay;
 mod runs;
 #[path = "../support/simple.rs"]
 mod simple;
+#[path = "../support/simulated.rs"]
+mod simulated;
 #[path = "../support/suite.rs"]
 mod suite;
 mod test_architecture;
@@ -21,6 +23,7 @@ mod test_cancel;
 mod test_cannot_run;
 mod test_cliffs;
 mod test_columns;
+mod test_constants;
 mod test_correction;
 mod test_cutlass;
 mod test_diff;
@@ -60,6 +63,7 @@ mod test_search;
 mod test_serve;
 mod test_status;
 mod test_suggest;
+mod test_tilesim;
 mod test_tools;
 mod test_tutorial;
 mod test_typed;

@@ -119,9 +119,11 @@ fn a_peak_that_a_column_states_is_set_as_a_coefficient_is() {
 
 #[test]
 fn a_rejected_card_says_so_with_every_answer() {
-    let (card, runs) = (repo("fits/scalesim-systolic.json"), repo("measurements/scalesim-systolic/gemm_rows.csv"));
+    let (dir, runs) = (Workdir::new(), repo("measurements/scalesim-systolic/gemm_rows.csv"));
+    dir.ok(&["fit", &runs, "--correct=false", "--splits", "1", "--resamples", "20"]);
     for question in [&["predict", "--total"][..], &["explain"], &["predict"]] {
-        assert_mentions(&Workdir::new().ok(&[question, &[&card, &runs]].concat()).stderr, &["verdict is `reject`"]);
+        let answer = dir.ok(&[question, &["fits/gemm_rows.json", &runs]].concat());
+        assert_mentions(&answer.stderr, &["verdict is `reject`"]);
     }
 }
 

@@ -12,6 +12,13 @@ fn clean_runs(seed: u64) -> Vec<(PlanQuantities, f64)> {
     PlanConstants::draw(&mut rng).measure(&[&plans[..], &plans[..60]].concat(), 0.01, &mut rng)
 }
 
+/// A folder whose tables are read for the generated runs' model.
+fn project() -> Workdir {
+    let dir = Workdir::new();
+    dir.write("calibrate.toml", format!("model = {:?}", generate::MODEL));
+    dir
+}
+
 /// The runs as CSV, with one more column whose cell `cell` gives for each row.
 fn with_column(runs: &[(PlanQuantities, f64)], name: &str, cell: impl Fn(usize) -> String) -> String {
     let cells = std::iter::once(name.to_owned()).chain((0..).map(cell));
@@ -25,19 +32,19 @@ fn audit(dir: &Workdir, code: i32, arguments: &[&str]) -> Value {
 
 #[test]
 fn the_audit_is_silent_on_clean_runs_and_writes_nothing() {
-    let dir = Workdir::new();
+    let dir = project();
     for seed in 0..10 {
         dir.write("runs.csv", generate::csv(&clean_runs(seed)));
         assert_eq!(audit(&dir, 0, &["runs.csv"])["findings"], Value::Array(Vec::new()), "seed {seed}");
     }
-    assert_eq!(dir.path("").read_dir().unwrap().count(), 1);
+    assert_eq!(dir.path("").read_dir().unwrap().count(), 2);
 }
 
 #[test]
 fn an_outlier_is_named_and_fails_the_check_unless_allowed_and_never_stops_a_fit() {
     let mut runs = clean_runs(0);
     runs[100].1 *= 1.6;
-    let dir = Workdir::new();
+    let dir = project();
     dir.write("runs.csv", generate::csv(&runs));
     let result = audit(&dir, 1, &["runs.csv"]);
     assert_mentions(finding(&result, "outlier").unwrap(), &["1 of 240 runs is far from the fit:", "runs.csv line 102"]);
@@ -50,7 +57,7 @@ fn an_outlier_is_named_and_fails_the_check_unless_allowed_and_never_stops_a_fit(
 fn repeats_that_disagree_name_the_column_that_tells_them_apart() {
     let mut runs = clean_runs(0);
     runs[240].1 *= 1.2;
-    let dir = Workdir::new();
+    let dir = project();
     dir.write("runs.csv", with_column(&runs, "build", |row| (row / 240).to_string()));
     let result = audit(&dir, 1, &["runs.csv"]);
     assert_mentions(finding(&result, "noisy_repeats").unwrap(), &["1 run ", "`build`"]);
@@ -62,7 +69,7 @@ fn twins_with_different_times_give_the_regret_that_no_fit_can_remove() {
     let best = *runs[..6].iter().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap();
     runs[..6].iter_mut().filter(|run| run.1 > best.1).for_each(|run| run.1 = run.1.max(1.2 * best.1));
     runs.push((best.0, 1.16 * best.1));
-    let dir = Workdir::new();
+    let dir = project();
     dir.write("runs.csv", with_column(&runs, "label", |row| format!("plan-{row}")));
     // A fair draw between the twins costs 8%, in one group of 40.
     let result = audit(&dir, 0, &["runs.csv"]);

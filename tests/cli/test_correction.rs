@@ -304,7 +304,7 @@ fn a_card_of_a_simulators_own_values_prices_them() {
     let mut settings = Settings::quick();
     settings.correct = true;
     let runs: Vec<_> = plans.iter().map(|plan| (*plan, time(plan))).collect();
-    let card = calibrate::fit_runs("plans", &runs, &settings).unwrap();
+    let card = generate::fit(&runs, &settings);
     let [corrected, alone] = [card.clone(), card.without_correction()].map(|card| {
         let (pricer, unseen) = (card.pricer().unwrap(), generate::plans(50, 8, &mut generate::rng(4)));
         unseen.iter().map(|plan| (pricer.price(plan) / time(plan)).ln().abs()).sum::<f64>()

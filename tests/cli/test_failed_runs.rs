@@ -139,7 +139,7 @@ fn a_stale_counter_in_one_run_of_twenty_moves_the_other_predictions_by_under_two
     let mut stale = runs.clone();
     stale.iter_mut().step_by(20).for_each(|(_, time)| *time *= 1000.0);
     let [clean, moved] = [&runs, &stale].map(|fitted| {
-        let card = calibrate::fit_runs("runs", fitted, &calibrate::Settings::quick()).unwrap();
+        let card = generate::fit(fitted, &calibrate::Settings::quick());
         predicted(&card, &generate::csv(&runs))
     });
     let changes: Vec<_> =

@@ -28,7 +28,7 @@ fn twenty_draws_of_constants_far_from_the_priors_are_all_recovered() {
         let mut rng = generate::rng(draw);
         let truth = PlanConstants::draw(&mut rng);
         let runs = truth.measure(&generate::plans(50, 8, &mut rng), 0.01, &mut rng);
-        let card = calibrate::fit_runs("generated", &runs, &Settings::quick()).unwrap();
+        let card = generate::fit(&runs, &Settings::quick());
         let unseen = generate::plans(50, 8, &mut rng);
         let error =
             mean_error(&card.pricer().unwrap().price_all(&unseen), unseen.iter().map(|plan| truth.cycles(plan)));
@@ -53,7 +53,7 @@ fn other_units_give_the_same_predictions_scaled() {
     let dir = Workdir::new();
     dir.write("cycles/runs.csv", generate::csv(&runs)).write("scaled/runs.csv", generate::csv(&runs));
     dir.write("scaled/calibrate.toml", format!("[columns]\ncycles = 'cycles * 1e-9'\n[coefficients]\n{priors}"));
-    dir.ok(&["fit", "cycles", "scaled", "--quick"]);
+    dir.ok(&["fit", "cycles", "scaled", "--quick", "--model", generate::MODEL]);
     let [cycles, scaled] = ["fits/cycles.json", "fits/scaled.json"]
         .map(|card| records(&dir.ok(&["predict", card, "cycles/runs.csv"]).stdout));
     for (cycles, scaled) in cycles.iter().zip(&scaled) {
@@ -71,6 +71,8 @@ fn neither_threads_nor_row_order_change_a_byte_of_the_card() {
         dir.write("runs.csv", generate::csv(&runs)).ok(&[
             "fit",
             "runs.csv",
+            "--model",
+            generate::MODEL,
             "--resamples",
             "20",
             "--starts",
@@ -137,6 +139,23 @@ fn gemm_follows_runs_generated_from_its_own_formula() {
     let runs: Vec<_> = rows[..200].iter().map(|row| (*row, cycles(row) * generate::noise(&mut rng, 0.01))).collect();
     let pricer = calibrate::fit_runs("tilings", &runs, &Settings::quick()).unwrap().pricer().unwrap();
     assert!(mean_error(&pricer.price_all(&rows[200..]), rows[200..].iter().map(cycles)) < 0.01);
+}
+
+#[test]
+fn a_gemm_that_the_chips_dram_limits_is_priced_by_its_elements() {
+    let mut rng = generate::rng(6);
+    let cycles = |row: &GemmRow| {
+        let elements = row.m * row.k + row.k * row.n + row.m * row.n;
+        100.0 + ((row.chunks_in_sequence * (row.chunk_compute_cycles + 10)) as f64).max(0.02 * elements as f64)
+    };
+    let row = |_| {
+        let [m, n, k, chunks_in_sequence, chunk_compute_cycles] = [2048.0, 2048.0, 2048.0, 64.0, 500.0]
+            .map(|most| generate::log_uniform(&mut rng, most / 16.0, most) as usize);
+        GemmRow { m, n, k, chunks_in_sequence, chunk_compute_cycles, ..GemmRow::default() }
+    };
+    let runs: Vec<_> = (0..200).map(row).map(|row| (row, cycles(&row))).collect();
+    let card = calibrate::fit_runs("gemms", &runs, &Settings::quick()).unwrap();
+    assert_close(card.coefficients["c_dram"].value, 0.02, 0.01);
 }
 
 /// A random positive expression over the columns `x` and `y` and the coefficients `a`, `b` and `c`.

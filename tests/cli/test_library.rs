@@ -116,7 +116,7 @@ fn rowwise_kernels_fit_from_their_facts() {
 fn a_card_of_another_model_is_refused_by_name() {
     assert_mentions(
         &shipped("ttsim-wormhole").pricer::<GemmRow>().unwrap_err().to_string(),
-        &["`plan`", "`tile_macs`", "`gemm`"],
+        &["`ttsim`", "`tile_macs`", "`gemm`"],
     );
     assert!(shipped("scalesim-systolic").pricer::<PlanQuantities>().is_err());
 }

@@ -4,12 +4,16 @@ use calibrate::{Card, GemmRow, PlanQuantities};
 use serde_json::Value;
 
 use crate::runs::predicted;
-use crate::workdir::{Workdir, assert_mentions, assert_only_the_fit_meets, finding, number, repo};
+use crate::workdir::{Workdir, assert_mentions, assert_only_the_fit_meets, corpus, finding, number, repo, unwrapped};
 
 /// The card of the formula alone.
 fn fit(name: &str, flags: &[&str]) -> Value {
     let (dir, runs) = (Workdir::new(), repo(&format!("measurements/{name}")));
-    dir.write("distinct.toml", "id = []").ok(&[&["fit", &runs, "--correct=false"], flags].concat());
+    dir.write("distinct.toml", format!("model = {:?}\nid = []", crate::generate::MODEL)).ok(&[
+        &["fit", &runs, "--correct=false"],
+        flags,
+    ]
+    .concat());
     dir.card(name)
 }
 
@@ -17,7 +21,7 @@ fn fit(name: &str, flags: &[&str]) -> Value {
 fn the_shipped_corrections_help_and_price_the_librarys_types_and_the_models_own_columns() {
     let load = |name: &str| Card::load(repo(&format!("fits/{name}.json"))).unwrap();
     for (name, most_error) in
-        [("ttsim-wormhole", 0.08), ("scalesim-systolic", 0.25), ("wormhole-n150", 0.05), ("blackhole-p150", 0.05)]
+        [("ttsim-wormhole", 0.08), ("scalesim-systolic", 0.18), ("wormhole-n150", 0.05), ("blackhole-p150", 0.05)]
     {
         let held_out = load(name).metrics.held_out.unwrap();
         assert!(held_out.scores.mape.unwrap() < most_error && held_out.formula_scores().mape.unwrap() > most_error);
@@ -77,10 +81,44 @@ fn both_chips_have_a_measured_hifi4_rate_under_the_peak() {
 }
 
 #[test]
-fn the_scalesim_card_says_that_its_model_misses() {
+fn refetched_operands_explain_part_of_scalesims_times_and_its_card_says_that_the_formula_still_misses() {
     let card = fit("scalesim-systolic", &[]);
-    assert_only_the_fit_meets(&card, |scores| number(&scores["regret"]) <= 0.075 && number(&scores["mape"]) <= 0.35);
+    assert_only_the_fit_meets(&card, |scores| number(&scores["regret"]) <= 0.04 && number(&scores["mape"]) <= 0.25);
     assert_mentions(finding(&card, "poor_fit").unwrap(), &["does not describe these runs"]);
+}
+
+#[test]
+fn wormhole_plans_rank_and_time_held_out_problems_and_settle_neither_fill_nor_drain() {
+    let card = fit("wormhole-plans", &[]);
+    assert_only_the_fit_meets(&card, |scores| number(&scores["regret"]) <= 0.05 && number(&scores["mape"]) <= 0.095);
+    // Every plan is long, so its first and last blocks hardly count.
+    for estimate in ["f_fill", "f_drain"].map(|name| &card["coefficients"][name]) {
+        assert!(estimate["low"].as_f64().is_none_or(|low| 3.0 * low < number(&estimate["high"])), "{estimate}");
+    }
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
+fn blackhole_plans_rank_and_time_held_out_problems() {
+    let (dir, manifest) = (Workdir::new(), repo("examples/tt-bio/calibrate.toml"));
+    dir.ok(&["fit", &corpus("tt-bio/plans_p300.csv"), "--manifest", &manifest, "--resamples", "0"]);
+    let card = dir.card("plans_p300");
+    assert_only_the_fit_meets(&card, |scores| number(&scores["regret"]) <= 0.035 && number(&scores["mape"]) <= 0.08);
+    let formula = &card["metrics"]["held_out"]["baselines"]["formula"];
+    assert!(number(&formula["regret"]) <= 0.05 && number(&formula["mape"]) <= 0.11, "{formula}");
+}
+
+#[test]
+fn several_data_sets_get_a_row_each_and_only_the_warnings_to_act_on() {
+    let dir = Workdir::new();
+    let sets = ["ddr4-2400", "ttsim-wormhole"].map(|name| repo(&format!("measurements/{name}")));
+    let fit =
+        |flags: &[&str]| dir.ok(&[&["fit", &sets[0], &sets[1], "--correct=false", "--splits", "1"], flags].concat());
+    let (brief, verbose) = (fit(&[]), fit(&["--verbose"]));
+    assert!(brief.stdout.lines().count() <= 7, "{}", brief.stdout);
+    assert_mentions(&unwrapped(&brief.stdout), &["ddr4-2400 accept 63", "ttsim-wormhole check 152"]);
+    assert!(brief.stderr.contains("above_peak") && !brief.stderr.contains("one_sided"), "{}", brief.stderr);
+    assert!(verbose.stdout.contains("unfitted priors") && verbose.stderr.contains("one_sided"));
 }
 
 #[test]

@@ -64,7 +64,8 @@ fn wrong_priors_are_overruled_and_named_and_no_good_run_is_blamed() {
 fn five_runs_overrule_a_prior_that_makes_them_miss_by_far() {
     // 3 + 2 x, with 3% noise.
     let file = model("a + b * x", &["b"], "") + "a = { prior = 1e-6 }";
-    let card = fitted(&file, "", "x,t\n1,4.826\n2,6.970\n3,9.183\n8,18.357\n20,40.140\n");
+    let data = crate::runs::read(&file, "", "x,t\n1,4.826\n2,6.970\n3,9.183\n8,18.357\n20,40.140\n").unwrap();
+    let card = calibrate::fit(&data, &Settings::default(), &()).unwrap().card;
     assert_close(card.coefficients["a"].value, 3.0, 0.1);
     assert_eq!(card.findings.iter().filter(|finding| finding.kind == FindingKind::ContradictedPrior).count(), 1);
 }

@@ -273,7 +273,7 @@ fn bad_input_is_refused_and_no_measurement_is_replaced() {
 fn a_term_planted_in_generated_plans_is_found_and_predicts_fresh_ones() {
     let (dir, [measured, fresh]) = (Workdir::new(), planted::tables(0, Some(planted::TERMS[0])));
     dir.write("plans.csv", measured).write("fresh.csv", &fresh);
-    dir.ok(&["propose", "plans.csv", "--write", "better.toml"]);
+    dir.ok(&["propose", "plans.csv", "--model", generate::MODEL, "--write", "better.toml"]);
     dir.ok(&["fit", "plans.csv", "--model", "better.toml", "--quick"]);
     let rows = records(&dir.ok(&["predict", "fits/plans.json", "fresh.csv"]).stdout);
     assert!(planted::mean_error(&fresh, rows.iter().map(|row| row["predicted"].parse().unwrap())) < 0.02);
@@ -283,7 +283,7 @@ fn a_term_planted_in_generated_plans_is_found_and_predicts_fresh_ones() {
 fn nothing_is_proposed_where_nothing_is_missing() {
     let dir = Workdir::new();
     dir.write("plans.csv", &planted::tables(20, None)[0]);
-    assert_mentions(&dir.ok(&["propose", "plans.csv"]).stdout, &["nothing to propose"]);
+    assert_mentions(&dir.ok(&["propose", "plans.csv", "--model", generate::MODEL]).stdout, &["nothing to propose"]);
     assert_eq!(proposal(&with_copies(Copy::plain), &[])["model"], MODEL);
 }
 

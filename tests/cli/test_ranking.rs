@@ -54,7 +54,7 @@ fn noise_far_above_the_pair_scale_does_not_flatten_the_fit() {
 
 #[test]
 fn the_cards_loss_is_that_of_its_pair_scale() {
-    let data = read("plan", "", PLANS).unwrap();
+    let data = read(&std::fs::read_to_string(crate::generate::MODEL).unwrap(), "", PLANS).unwrap();
     let mut settings = Settings::quick();
     // No run is then left out.
     settings.loss = calibrate::Loss::Log;

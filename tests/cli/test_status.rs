@@ -120,7 +120,7 @@ fn a_rate_that_only_fp32_runs_show_is_not_measured() {
         .collect();
     let runs =
         generate::PlanConstants { c_mac: 300.0, ..generate::PlanConstants::PRIORS }.measure(&plans, 0.01, &mut rng);
-    let card = calibrate::fit_runs("fp32", &runs, &calibrate::Settings::quick()).unwrap();
+    let card = generate::fit(&runs, &Settings::quick());
     assert!(card.hardware["matrix_rates.HiFi4"].dominant_runs >= 3);
     assert_eq!(card.matrix_rates["HiFi4"].per_cycle.provenance, calibrate::Provenance::Published);
     assert_eq!(card.coefficients["c_mac"].partners, ["f_fp32"]);

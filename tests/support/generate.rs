@@ -2,10 +2,28 @@
 //! written out here, not from the engine.
 #![allow(dead_code, reason = "each test and benchmark uses a part")]
 
-use calibrate::{Fidelity, PlanQuantities};
+use calibrate::{Card, Columns, DataSet, Fidelity, Manifest, Model, PlanQuantities, Settings};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+
+/// The model file that has the same formula. Unlike `plan`, it takes a plan's quantities to be independent of each other.
+pub const MODEL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/measurements/ttsim-wormhole/model.toml");
+
+pub fn model() -> Model {
+    Model::load(MODEL).unwrap()
+}
+
+/// Runs of [`MODEL`].
+pub fn data_set(runs: &[(PlanQuantities, f64)], manifest: &Manifest) -> DataSet {
+    let times: Vec<_> = runs.iter().map(|run| run.1).collect();
+    let columns = Columns::from_rows(runs.iter().map(|run| &run.0)).unwrap().with("cycles", times).unwrap();
+    DataSet::from_columns("generated", columns, &model(), manifest).unwrap()
+}
+
+pub fn fit(runs: &[(PlanQuantities, f64)], settings: &Settings) -> Card {
+    calibrate::fit(&data_set(runs, &Manifest::default()), settings, &()).unwrap().card
+}
 
 pub fn rng(seed: u64) -> ChaCha8Rng {
     ChaCha8Rng::seed_from_u64(seed)
@@ -23,7 +41,7 @@ pub fn log_uniform(rng: &mut impl Rng, least: f64, most: f64) -> f64 {
 
 macro_rules! constants {
     ($($name:ident = $prior:expr),* ; $($bounded:ident = $start:literal in $range:expr),*) => {
-        /// The constants of the `plan` model.
+        /// The constants of [`MODEL`].
         #[derive(Clone, Copy, Debug)]
         pub struct PlanConstants {
             $(pub $name: f64,)*
@@ -63,7 +81,7 @@ impl PlanConstants {
     #[inline]
     pub fn cycles(&self, plan: &PlanQuantities) -> f64 {
         let overlap = |a: f64, b: f64, hidden: f64| a.max(b) + (1.0 - hidden) * a.min(b);
-        let by_fidelity = [self.f_lofi, self.f_hifi2, self.f_hifi3, 1.0, 1.0][plan.fidelity as usize];
+        let by_fidelity = [self.f_lofi, self.f_hifi2, self.f_hifi3, 1.0, self.f_lofi][plan.fidelity as usize];
         let mac = self.c_mac * by_fidelity * if plan.fp32_acc { self.f_fp32 } else { 1.0 };
         let pack = plan.pack_tiles as f64 * self.c_pack + plan.acquires as f64 * self.c_acq;
         let compute =

@@ -1,4 +1,4 @@
-//! Generated plans whose times hold one term that the `plan` model lacks, for `propose` to find.
+//! Generated plans whose times hold one term that their model lacks, for `propose` to find.
 
 use calibrate::PlanQuantities;
 use rand::Rng;

@@ -1,4 +1,4 @@
-//! The quality suite: every real data set with a model or without, and what a corrected fit must reach on each.
+//! The quality suite: every real or simulated data set with a model or without, and what a corrected fit must reach on each.
 #![allow(dead_code, reason = "the test and the benchmark each use a part")]
 
 use std::path::PathBuf;
@@ -62,7 +62,13 @@ const fn collectives(name: &'static str, system: &'static str) -> Entry {
     }
 }
 
-pub const SUITE: [Entry; 16] = [
+pub const SUITE: [Entry; 19] = [
+    entry("Wormhole plans", Repository("measurements/wormhole-plans"), "cycles", "mt * nt * kt"),
+    Entry {
+        manifest: Some(Repository("examples/tt-bio/calibrate.toml")),
+        ..entry("Blackhole plans", Corpus("tt-bio/plans_p300.csv"), "cycles", "mt * nt * kt")
+    },
+    entry("tilesim", Repository("measurements/tilesim"), "cycles", "mt * nt * kt"),
     entry("ttsim", Repository("measurements/ttsim-wormhole"), "cycles|measured_at", "mt * nt * kt"),
     entry("SCALE-Sim", Repository("measurements/scalesim-systolic"), "cycles", "m * n * k"),
     Entry {
@@ -102,8 +108,8 @@ pub const SUITE: [Entry; 16] = [
 
 /// Tables that are fitted with no model.
 pub const RAW: [Entry; 3] = [
-    Entry { name: "Raw CUTLASS", manifest: None, measured: Some("Runtime"), ..SUITE[3] },
-    Entry { name: "Raw TTNN", model: None, id: &[], measured: Some("duration"), ..SUITE[4] },
+    Entry { name: "Raw CUTLASS", manifest: None, measured: Some("Runtime"), ..SUITE[6] },
+    Entry { name: "Raw TTNN", model: None, id: &[], measured: Some("duration"), ..SUITE[7] },
     Entry {
         measured: Some("kernel_duration"),
         ..entry(

@@ -44,7 +44,8 @@ fn noise_that_a_problems_runs_share_is_rarely_taken_for_a_trend() {
 #[test]
 fn scale_sims_errors_follow_the_operand_that_is_fetched_again_and_its_runs_are_named_by_their_choices() {
     let dir = Workdir::new();
-    dir.ok(&["fit", &repo("measurements/scalesim-systolic"), "--correct=false", "--splits", "1", "--resamples", "20"]);
+    let without_refetch = ["fit", &repo("measurements/scalesim-systolic"), "--fix", "f_refetch=0", "--correct=false"];
+    dir.ok(&[&without_refetch[..], &["--splits", "1", "--resamples", "20"]].concat());
     let page = dir.read("reports/scalesim-systolic/index.html");
     assert_mentions(between(&page, "class=\"conclusion\"", "</p>"), &["<code>max(m, n) * k</code>"]);
     let picks = between(&page, "Groups ranked wrongly", "</table>");

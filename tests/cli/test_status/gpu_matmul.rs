@@ -59,7 +59,7 @@ fn each_type_gets_its_chip_wide_rate_and_reads_get_their_share() {
         let rate = card.matrix_rates[dtype];
         assert_close(rate.per_cycle.value, truth, 0.01);
         assert_eq!((rate.per_cycle.provenance, rate.chip_wide), (Provenance::Measured, true));
-        assert_eq!(rate.ops_per_issue, rate.arithmetic_per_issue);
+        assert_eq!([rate.ops_per_issue, rate.arithmetic_per_issue], [512.0; 2]);
         assert_eq!(card.hardware[&format!("matrix_rates.{dtype}")].peak, Some(peak));
     }
     let read = &card.streams.as_ref().unwrap().read;
@@ -95,7 +95,7 @@ fn a_bandwidth_above_the_peak_is_not_measured_with_or_without_a_bound() {
     let [free, bounded] = ["", "coefficients.read.max = 1"].map(|manifest| fit(manifest, &table));
     assert_close(free.hardware["streams.read"].fitted, 1.2, 0.02);
     assert_mentions(&free.hardware["streams.read"].doubts.concat(), &["above the published peak"]);
-    assert_mentions(&bounded.hardware["streams.read"].doubts.concat(), &["rests on its bound"]);
+    assert_mentions(&bounded.hardware["streams.read"].doubts.concat(), &["held by the upper bound of 1 on `read`"]);
     for card in [free, bounded] {
         assert!(finding(&json(&card), "above_peak").is_some());
         let streams = card.streams.unwrap();
@@ -111,7 +111,10 @@ fn a_rate_above_its_own_types_peak_gives_way_to_that_peak() {
     let table = Gpu { per_cycle: [240_000.0; 2], ..USUAL }.runs(16_384.0);
     let [free, bounded] = ["", "coefficients.utilization.max = 1"].map(|manifest| fit(manifest, &table));
     assert_eq!(free.matrix_rates["fp8"].per_cycle.provenance, Provenance::Measured);
-    assert_mentions(&bounded.hardware["matrix_rates.bf16"].doubts.concat(), &["rests on its bound"]);
+    assert_mentions(
+        &bounded.hardware["matrix_rates.bf16"].doubts.concat(),
+        &["held by the upper bound of 1 on `utilization[bf16]`"],
+    );
     for card in [free, bounded] {
         let rate = card.matrix_rates["bf16"].per_cycle;
         assert_eq!((rate.value, rate.provenance), (200_000.0, Provenance::Published));
