@@ -10,7 +10,7 @@ use super::output::{self, Detail};
 
 /// Compare two cards, and fail if the new one scores clearly worse, or a figure or prediction really moved
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  calibrate diff old.json fits/ttsim-wormhole.json --on candidates.csv --markdown")]
+#[command(after_help = "Example:\n  calibrate diff old.json fits/wormhole-plans.json --on candidates.csv --markdown")]
 pub struct Diff {
     /// The card before the change
     old: PathBuf,

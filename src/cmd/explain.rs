@@ -7,7 +7,7 @@ use super::output;
 
 /// Set each group's winner against its runner-up, term by term, and say how sure the choice is
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  calibrate explain fits/ttsim-wormhole.json candidates.csv --where 'mt == 64'")]
+#[command(after_help = "Example:\n  calibrate explain fits/wormhole-plans.json candidates.csv --where 'mt == 32'")]
 pub struct Explain {
     #[command(flatten)]
     asking: Asking,

@@ -9,7 +9,7 @@ use super::output::{self, Detail};
 
 /// Print the fitted cost function as source code with no dependencies
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  calibrate export fits/ttsim-wormhole.json --to rust > cost.rs")]
+#[command(after_help = "Example:\n  calibrate export fits/wormhole-plans.json --to rust > cost.rs")]
 pub struct Export {
     /// A card that `fit` wrote
     card: PathBuf,

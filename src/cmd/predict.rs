@@ -13,7 +13,7 @@ const LISTED_GAINS: usize = 40;
 /// Print every row of a table with its predicted time, rank and bottleneck
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  calibrate predict fits/ttsim-wormhole.json candidates.csv --best\n  calibrate predict fits/ttsim-wormhole.json candidates.csv --best --set 'c_dram_tile=c_dram_tile/2'\n  calibrate predict fits/ttsim-wormhole.json layers.csv --total --weight count"
+    after_help = "Examples:\n  calibrate predict fits/wormhole-plans.json candidates.csv --best\n  calibrate predict fits/wormhole-plans.json candidates.csv --best --set 'c_dram_tile=c_dram_tile/2'\n  calibrate predict fits/wormhole-plans.json layers.csv --total --weight count"
 )]
 pub struct Predict {
     #[command(flatten)]

@@ -13,7 +13,7 @@ use super::output;
 #[derive(clap::Args)]
 #[command(
     allow_missing_positional = true,
-    after_help = "Examples:\n  calibrate suggest fits/ttsim-wormhole.json candidates.csv --runs measurements/ttsim-wormhole -n 8\n  calibrate suggest plan candidates.csv\n  calibrate suggest candidates.csv --goal best --runs runs.csv --measured us",
+    after_help = "Examples:\n  calibrate suggest fits/wormhole-plans.json candidates.csv --runs measurements/wormhole-plans -n 8\n  calibrate suggest plan candidates.csv\n  calibrate suggest candidates.csv --goal best --runs runs.csv --measured us",
     mut_arg("model", |flag| flag.help("A built-in model or a model file to read the runs with (default: the card's)")),
     mut_arg("manifest", |flag| flag.help("A manifest to read the runs with (default: the card's)"))
 )]

@@ -38,7 +38,7 @@ pub enum Language {
 /// ```
 /// use calibrate::export::{Language, export};
 ///
-/// let card = calibrate::Card::load("fits/ttsim-wormhole.json")?;
+/// let card = calibrate::Card::load("fits/wormhole-plans.json")?;
 /// assert!(export(&card, Language::Rust)?.contains("let math = row.tile_macs * mac;"));
 /// # Ok::<(), calibrate::Error>(())
 /// ```

@@ -21,7 +21,7 @@ use crate::{limits, text};
 /// ```
 /// use calibrate::{Card, PlanQuantities};
 ///
-/// let pricer = Card::load("fits/ttsim-wormhole.json")?.pricer::<PlanQuantities>()?;
+/// let pricer = Card::load("fits/wormhole-plans.json")?.pricer::<PlanQuantities>()?;
 /// let plan = PlanQuantities { problem: (8, 8, 8), sites_used: 16, kernel_classes: 3, tile_macs: 32, ..Default::default() };
 /// let busier = PlanQuantities { dram_tiles_engine: (400, 400), ..plan };
 /// assert!(pricer.price(&plan) < pricer.price(&busier));

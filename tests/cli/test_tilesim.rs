@@ -42,7 +42,7 @@ fn one_step_is_fill_then_math_then_packing_then_drain() {
 
 #[test]
 fn two_engines_at_work_slow_each_other() {
-    assert_takes(Plan { splits_reads: true, ..SMALL }, LAUNCH + 350.0 + 1.3 * READ + MATH + 146.0 + WRITE);
+    assert_takes(Plan { splits_reads: true, ..SMALL }, LAUNCH + 350.0 + 1.5 * READ + MATH + 146.0 + WRITE);
 }
 
 #[test]

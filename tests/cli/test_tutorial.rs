@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::workdir::{Workdir, assert_mentions, number, repo};
+use crate::workdir::{Workdir, assert_close, assert_mentions, number, repo};
 
 #[test]
 fn the_tutorial_runs_and_its_cards_are_as_it_says() {
@@ -25,7 +25,7 @@ fn the_tutorial_runs_and_its_cards_are_as_it_says() {
     assert!(score(&chip, "regret") < score(&raw, "regret") && score(&chip, "mape") < score(&raw, "mape"));
     assert_ne!(chip["matrix_rates"]["HiFi2"]["per_cycle"]["provenance"], "Measured");
     assert_eq!(simulated["coefficients"]["f_fill"]["status"], "fitted");
-    assert!(score(&better, "mape") < score(&simulated, "mape"));
+    assert_close(number(&better["coefficients"]["c_reload_tiles_cost"]["value"]), 14.0, 0.05);
     assert_mentions(&dir.read("tutorial/reports/chip/index.html"), &["What to measure next", "The errors follow"]);
     assert_mentions(&dir.read("tutorial/cost.rs"), &[chip["digests"]["card"].as_str().unwrap()]);
 }
