@@ -239,7 +239,9 @@ def take_screenshot(browser: Browser, binary: Path, folder: Path, png: Path) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path, help="the calibrate binary")
-    parser.add_argument("--screenshot", type=Path, metavar="PNG", help="save the top of the Wormhole plans' report instead")
+    parser.add_argument(
+        "--screenshot", type=Path, metavar="PNG", help="save the top of the Wormhole plans' report instead"
+    )
     arguments = parser.parse_args()
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or sys.exit("chromium is not on PATH")
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
