@@ -28,7 +28,7 @@ fn main() -> ExitCode {
         "| Design | Constants' error | `fitted` | Hold | Rates' error | `Measured` | Hold |\n|{}",
         "---|".repeat(7)
     );
-    let (mut all, mut overclaimed) = ([Vec::new(), Vec::new()], 0);
+    let (mut all, mut overclaimed) = ([Vec::new(), Vec::new()], Vec::new());
     for (index, design) in (0..).zip(DESIGNS) {
         let mut claims = [Vec::new(), Vec::new()];
         for seed in 1000 * index..1000 * index + chips {
@@ -38,13 +38,14 @@ fn main() -> ExitCode {
                 (simulated::fit(&runs), calibrate::fit_runs("quick", &runs, &Settings::quick()).unwrap());
             claims[0].extend(simulated::constants(&card, &chip));
             claims[1].extend(simulated::rates(&card, &chip));
-            overclaimed += simulated::overclaimed(&quick, &card).len();
+            let placed = |name| format!("`{name}` ({}, seed {seed})", design.0);
+            overclaimed.extend(simulated::overclaimed(&quick, &card).into_iter().map(placed));
         }
         print_row(design.0, &claims);
         all.iter_mut().zip(claims).for_each(|(all, claims)| all.extend(claims));
     }
     print_row("All", &all);
-    println!("`fitted` only with `--quick`: {overclaimed}");
+    overclaimed.iter().for_each(|claim| println!("Determined only with `--quick`: {claim}"));
     let hold = all.iter().map(|claims| held(claims)).all(|(held, intervals)| 10 * held >= 9 * intervals);
-    ExitCode::from(u8::from(!hold || 2 * determined(&all[1]) <= all[1].len() || overclaimed > 0))
+    ExitCode::from(u8::from(!hold || 2 * determined(&all[1]) <= all[1].len() || !overclaimed.is_empty()))
 }

@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use super::bounds::Released;
 use super::estimate::{Estimate, Status};
 use super::regimes::Regime;
-use super::status::Evidence;
+use super::status::{Evidence, QUICK_MARGIN};
 use super::suspects::stretched;
 use crate::engine::tape::Tape;
 use crate::model::expr::Expr;
 use crate::model::hardware::STREAMS;
 use crate::model::lower::Lowered;
 use crate::quantities::hardware::{Fact, MatrixRate, PerCycle, Provenance, Streams};
-use crate::text::{counted, figure, list, percent};
+use crate::text::{counted, figure, percent};
 
 /// A figure's term must limit this many runs, which is to give over half of their time.
 pub(crate) const LEAST_RUNS: usize = 3;
@@ -26,6 +26,8 @@ const HELD: f64 = 0.05;
 
 /// The doubt about a figure that would be determined if the model fitted.
 pub(crate) const MODEL_MISSES: &str = "the model misses the runs";
+/// The doubt about a figure that is too near the limit to be judged without resampling.
+pub(crate) const NEEDS_BOOTSTRAP: &str = "only a bootstrap could show that it is certain enough";
 /// The start of the doubt about a figure that a bound holds.
 pub(crate) const HELD_BY: &str = "it is held by";
 
@@ -97,7 +99,7 @@ impl Evidence<'_> {
             };
             // More runs can show that a figure is less certain than it seemed. That must not bring back a value that
             // they rule out.
-            let is_usable = figure.dominant_runs >= LEAST_RUNS && figure.peak.is_none_or(|peak| figure.fitted <= peak);
+            let is_usable = figure.dominant_runs >= LEAST_RUNS && figure.peak.is_none_or(|peak| figure.fitted < peak);
             let is_ruled_out = fallback.0 < low || high < fallback.0;
             let (value, provenance) = if figure.is_determined() {
                 (figure.fitted, attribution.provenance)
@@ -243,12 +245,13 @@ impl Evidence<'_> {
         {
             holding.clone_from(&released.axes);
         }
+        // A bound may be the cause of the other doubts, so it is always named.
+        doubts.extend(holding.iter().map(|&axis| format!("{HELD_BY} {}", self.bound_in_words(axis))));
+        let beyond_any_bootstrap = QUICK_MARGIN * self.information.cautious(half_width, &moving) + error;
         let doubt = match width {
             _ if moving.is_empty() => Some("no fitted coefficient moves it".to_owned()),
-            _ if !holding.is_empty() => {
-                Some(format!("{HELD_BY} {}", list(holding.iter().map(|&axis| self.bound_in_words(axis)), 4)))
-            }
-            ..=WIDEST => None,
+            ..=WIDEST if self.resamples.is_some() || beyond_any_bootstrap <= WIDEST * fitted => None,
+            ..=WIDEST => Some(NEEDS_BOOTSTRAP.to_owned()),
             _ if width.is_finite() => {
                 Some(format!("it is uncertain by {}, over the {} allowed", percent(width), percent(WIDEST)))
             }

@@ -157,10 +157,10 @@ impl Information {
         (self.quantile * self.spread(axis)).max(self.pulls.column(axis).norm() / self.scales[axis])
     }
 
-    /// The same without the few batches of problems that say most about it.
-    pub fn cautious_half_width(&self, axis: usize) -> f64 {
-        let width = self.half_width(axis) / self.dependable.get(axis).map_or(1.0, |share| share.sqrt());
-        if width.is_nan() { f64::INFINITY } else { width }
+    /// The half-width of a figure that these axes move, without the few batches of problems that say most about any of them.
+    pub fn cautious(&self, half_width: f64, axes: &[usize]) -> f64 {
+        let share = axes.iter().filter_map(|&axis| self.dependable.get(axis).copied()).fold(1.0, f64::min);
+        if share > 0.0 { half_width / share.sqrt() } else { f64::INFINITY }
     }
 
     /// The standard error of one coefficient, were all the runs independent.

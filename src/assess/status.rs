@@ -19,8 +19,8 @@ use crate::stats::{self, Z95};
 /// A move is ruled out if it raises χ² by this: three standard deviations, since a term that
 /// is the maximum in a few runs gains a little by fitting their noise.
 const RULED_OUT: f64 = 9.0;
-/// On a sample, six standard deviations.
-const CLEARLY_RULED_OUT: f64 = 4.0 * RULED_OUT;
+/// On a sample, it must rise by this many times as much: twice the standard deviations.
+const CLEARLY: f64 = 4.0;
 /// The log ratio of the move that is tried: about a thousandfold.
 const FAR: f64 = 7.0;
 /// A side of an interval that reaches this log ratio, about fivefold, is held by the prior alone.
@@ -29,8 +29,8 @@ const OPEN_SIDE: f64 = 1.6;
 const FEW_SPARE: usize = 30;
 /// A coefficient is confounded if others widen its spread this many times, and past [`OPEN_SIDE`] / 2.
 const CONFOUNDING: f64 = 5.0;
-/// With no bootstrap, a coefficient must still be determined if it is this many times as uncertain as it seems.
-const QUICK_MARGIN: f64 = 3.0;
+/// With no bootstrap, a coefficient or a figure must still be determined if it is this many times as uncertain as it seems.
+pub(super) const QUICK_MARGIN: f64 = 3.0;
 /// The runs on which a move is tried first, and on which limits are traced.
 const SAMPLE_RUNS: usize = 4096;
 /// The most refits that finding one limit may take.
@@ -113,7 +113,7 @@ impl Evidence<'_> {
         let on_sample = Likelihood::new(loss_on_sample, &sample, self.information.rank());
         let axes = &fitter.space().axes;
         let mut open: Vec<_> =
-            (0..axes.len()).into_par_iter().map(|axis| self.open_sides(axis, &sample, &on_sample)).collect();
+            (0..axes.len()).into_par_iter().map(|axis| self.open_sides(axis, &sample, &on_sample, RULED_OUT)).collect();
         let profiles = gap_profile::profiles(fitter, fit, self.packed, self.information);
         for &axis in profiles.iter().flat_map(|profile| &profile.idle) {
             open[axis] = OpenSides { below: true, above: true };
@@ -124,7 +124,7 @@ impl Evidence<'_> {
             let is_judged_by_gaps = |profile: &&GapProfile| !profile.has_slope || !profile.limits.contains(&None);
             match profiles.iter().find(|profile| profile.axis == axis).filter(is_judged_by_gaps) {
                 Some(profile) => self.judge_threshold(profile, estimate),
-                None => self.judge(axis, &open, &profiles, &sample, estimate),
+                None => self.judge(axis, &open, &profiles, &sample, &on_sample, estimate),
             }
         };
         for (axis, estimate) in axes.iter().zip((0..axes.len()).into_par_iter().map(judge).collect::<Vec<_>>()) {
@@ -143,17 +143,18 @@ impl Evidence<'_> {
     }
 
     /// The sides on which the runs allow the coefficient, moved alone, to go far.
-    fn open_sides(&self, index: usize, sample: &PackedRuns, on_sample: &Likelihood) -> OpenSides {
+    fn open_sides(&self, index: usize, sample: &PackedRuns, on_sample: &Likelihood, ruled_out: f64) -> OpenSides {
         let (axis, at) = self.axis_at(index);
         let is_allowed = |value: f64| {
             let mut values = self.fit.values.clone();
             values[axis.coefficient] = value;
             let rise = on_sample.rise(self.fitter, sample, &values);
             if sample.totals.observations == self.packed.totals.observations {
-                return rise < RULED_OUT;
+                return rise < ruled_out;
             }
             // A move that the sample clearly rules out needs no pass over all the runs.
-            rise < CLEARLY_RULED_OUT && self.information.likelihood.rise(self.fitter, self.packed, &values) < RULED_OUT
+            rise < CLEARLY * ruled_out
+                && self.information.likelihood.rise(self.fitter, self.packed, &values) < ruled_out
         };
         // Not quite to zero, where a rate would divide by it.
         let far_below =
@@ -173,6 +174,7 @@ impl Evidence<'_> {
         open: &[OpenSides],
         profiles: &[GapProfile],
         sample: &PackedRuns,
+        on_sample: &Likelihood,
         estimate: Estimate,
     ) -> Estimate {
         let (axis, at) = self.axis_at(index);
@@ -191,7 +193,11 @@ impl Evidence<'_> {
         let in_other_gaps = profiles.iter().flat_map(|profile| &profile.allowed).map(|point| point[index]);
         let bootstrap = in_other_gaps.fold(bootstrap, |[low, high], at| [low.min(at), high.max(at)]);
         let of_regime = |regime: &Regime| [regime.values[axis.coefficient], regime.information.half_width(index)];
-        let error = self.regimes.formula_error([estimate.value, self.information.half_width(index)], of_regime);
+        // A term that hardly matters to any run drifts in a refit for that reason, and not through the formula's error.
+        let error = match open[index].is_closed() || self.rests_on_bound(index) {
+            true => self.regimes.formula_error([estimate.value, self.information.half_width(index)], of_regime),
+            false => 0.0,
+        };
         let shifts = || {
             let unbiased = self.unbiased.iter().map(|values| values[axis.coefficient]);
             unbiased.chain([estimate.value - error, estimate.value + error]).map(|value| axis.coordinate(value) - at)
@@ -199,9 +205,12 @@ impl Evidence<'_> {
         if sides.is_closed() {
             let interval = stretched(self.joined_with_likelihood(index, bootstrap, sample), shifts());
             sides = OpenSides::of_interval(axis, at, interval);
-            let is_sure = self.resamples.is_some()
-                || OpenSides::of_interval(axis, at, stretched(self.beyond_any_bootstrap(index), shifts())).is_closed();
-            if sides.is_closed() && is_sure {
+            let has_room_to_spare = || {
+                let widest = stretched(self.beyond_any_bootstrap(index), shifts().map(|shift| QUICK_MARGIN * shift));
+                OpenSides::of_interval(axis, at, widest).is_closed()
+                    && self.open_sides(index, sample, on_sample, QUICK_MARGIN.powi(2) * RULED_OUT).is_closed()
+            };
+            if sides.is_closed() && (self.resamples.is_some() || has_room_to_spare()) {
                 let [low, high] = interval.map(|end| axis.value(end));
                 let [low, high] = [low.min(estimate.value), high.max(estimate.value)].map(Some);
                 return Estimate { status: Status::Fitted, low, high, ..estimate };
@@ -225,7 +234,8 @@ impl Evidence<'_> {
     fn beyond_any_bootstrap(&self, index: usize) -> [f64; 2] {
         let (axis, at) = self.axis_at(index);
         let to_rivals = self.fit.rivals.iter().map(|rival| (axis.value(rival[index]) - axis.value(at)).abs());
-        let reach = QUICK_MARGIN * to_rivals.fold(self.information.cautious_half_width(index), f64::max);
+        let half_width = self.information.cautious(self.information.half_width(index), &[index]);
+        let reach = QUICK_MARGIN * to_rivals.fold(half_width, f64::max);
         [-reach, reach].map(|shift| axis.coordinate(axis.value(at) + shift))
     }
 

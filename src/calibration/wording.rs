@@ -6,7 +6,7 @@ use super::{quality_wording, reading};
 use crate::assess::detail::{FindingDetail, FlatSweep, SuspectRow};
 use crate::assess::estimate::Estimate;
 use crate::assess::finding::{Finding, Words};
-use crate::assess::hardware::{Figure, HELD_BY, LEAST_RUNS, MODEL_MISSES};
+use crate::assess::hardware::{Figure, HELD_BY, LEAST_RUNS, MODEL_MISSES, NEEDS_BOOTSTRAP};
 use crate::assess::time_limit::TimeLimit;
 use crate::ingest::dataset::DataSet;
 use crate::model::coefficient::Coefficient;
@@ -356,19 +356,28 @@ impl Wording<'_> {
         let doubted: Vec<_> =
             by_doubts.iter().map(|(doubts, figures)| format!("{}, but {doubts}", text::list(figures, 8))).collect();
         let lacks_runs = names.iter().any(|name| self.figures[name].dominant_runs < LEAST_RUNS);
-        let what_would_settle_it = if by_doubts.contains_key(MODEL_MISSES) {
-            "A model that fits the runs"
-        } else if by_doubts.keys().any(|doubts| doubts.starts_with(HELD_BY)) {
-            "If the bound excludes only the impossible, check the clock and the units. If not, a wider one"
+        let doubts = names.iter().flat_map(|name| &self.figures[name].doubts);
+        let bounds: IndexSet<_> = doubts.filter_map(|doubt| doubt.strip_prefix(HELD_BY)).map(str::trim).collect();
+        let remedy = if !bounds.is_empty() {
+            let bounds = text::list(&bounds, 4);
+            format!(
+                "The runs push against {bounds}. Widen a bound that the hardware can pass, or else check the clock and the units."
+            )
+        } else if by_doubts.contains_key(MODEL_MISSES) {
+            "A model that fits the runs would settle it.".to_owned()
         } else if lacks_runs {
-            "Runs on a timed simulator or a chip, in which that term takes most of the time,"
+            "Runs on a timed simulator or a chip, in which that term takes most of the time, would settle it."
+                .to_owned()
+        } else if by_doubts.contains_key(NEEDS_BOOTSTRAP) {
+            "A fit with resamples, and without `--quick`, may settle it.".to_owned()
         } else {
-            "Its term already limits some runs, so check the peak and the clock. If they are right, a smaller error"
+            "Its term already limits some runs, so check the peak and the clock. If they are right, a smaller error would settle it."
+                .to_owned()
         };
         Words::new(
             format!("The runs do not determine {}", counted(names.len(), "hardware figure")),
             doubted.join("; "),
-            format!("The card marks it `Published` or `Modeled`. {what_would_settle_it} would settle it."),
+            format!("The card marks such a figure `Published` or `Modeled`. {remedy}"),
         )
     }
 

@@ -143,8 +143,7 @@ pub(super) fn coefficients(old: &Card, new: &Card, tolerance: f64) -> Result<Vec
     Ok(paired([old, new].map(readings), verdict))
 }
 
-/// Compares what the cards claim: an undetermined figure stays at its published value or prior,
-/// wherever its fitted value drifts.
+/// Compares what the cards claim. A fitted value that neither card determines may drift without having moved.
 pub(super) fn hardware(old: &Card, new: &Card, tolerance: f64) -> Vec<Change> {
     let readings = |card: &Card| {
         let reading = |name: String, value: f64, provenance: Provenance| {
@@ -166,5 +165,13 @@ pub(super) fn hardware(old: &Card, new: &Card, tolerance: f64) -> Vec<Change> {
             card.peak_bytes_per_s.map(|peak| reading("peak_bytes_per_s".to_owned(), peak, Provenance::Published));
         rates.chain(shares).chain(peak).collect()
     };
-    paired([old, new].map(readings), |_, old, new| judge(old, new, tolerance))
+    let verdict = |name: &str, before: &Reading, after: &Reading| {
+        let open = [old, new].map(|card| card.hardware.get(name).filter(|figure| !figure.is_determined()));
+        let drifts = matches!(open, [Some(old), Some(new)] if old.fitted == before.value || new.fitted == after.value);
+        match judge(before, after, tolerance) {
+            Verdict::Moved if drifts => Verdict::Undetermined,
+            verdict => verdict,
+        }
+    };
+    paired([old, new].map(readings), verdict)
 }

@@ -158,7 +158,8 @@ fn hardware(card: &Card) -> Markup {
             @if let Some(peak) = card.peak_bytes_per_s {
                 "A stream is a share of the peak, " (figure(peak)) " bytes a second. "
             }
-            "Where the runs do not determine a figure, the card gives the published value, or else the prior. "
+            "Where the runs do not determine a figure, the card gives the published value or the prior, "
+            "or the fitted value if the runs rule those out. "
             "Predictions always use the fitted one."
         }
     }

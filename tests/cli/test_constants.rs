@@ -5,7 +5,7 @@ use calibrate::{Fidelity, Manifest, PlanQuantities, Provenance, Settings};
 use crate::runs::{json, predicted, read};
 use crate::simulated::tilesim::hardware::Hardware;
 use crate::simulated::{self, DESIGNS, constants, determined, held, mean_error, overclaimed, rates};
-use crate::workdir::{assert_close, assert_mentions, finding, repo};
+use crate::workdir::{Workdir, assert_close, assert_mentions, finding, repo};
 use crate::{generate, suite};
 
 #[test]
@@ -85,6 +85,15 @@ fn intervals_hold_on_chips_that_the_formula_does_not_describe_and_a_quick_fit_cl
 }
 
 #[test]
+fn a_quick_fit_of_few_plans_claims_no_more_than_the_full_one() {
+    for (seed, count) in (0..).zip([40, 40, 40, 100, 100, 100]) {
+        let runs = simulated::runs(&simulated::chip(DESIGNS[0], seed), count, seed);
+        let quick = calibrate::fit_runs("quick", &runs, &Settings::quick()).unwrap();
+        assert_eq!(overclaimed(&quick, &simulated::fit(&runs)), [""; 0], "{seed}");
+    }
+}
+
+#[test]
 fn a_quick_fit_of_real_runs_claims_no_more_than_the_full_one() {
     for (data, _) in suite::SUITE.iter().filter_map(suite::Entry::load) {
         let mut full = Settings::default();
@@ -118,6 +127,11 @@ fn a_formula_that_misses_measures_no_rate_and_gives_no_peak_that_the_runs_rule_o
     let (rate, figure) = (card.matrix_rates["HiFi4"].per_cycle, &card.hardware["matrix_rates.HiFi4"]);
     assert_eq!((rate.value, rate.provenance), (figure.fitted, Provenance::Modeled));
     assert_eq!(determined(&rates(&card, &chip)), 0);
+
+    let dir = Workdir::new();
+    dir.write("all.json", card.to_json()).write("some.json", simulated::fit(&simulated::runs(&chip, 240, 7)).to_json());
+    let changes = dir.run(&["diff", "some.json", "all.json"]).stdout;
+    assert!(changes.contains("matrix_rates.") && !changes.contains("hardware figure"), "{changes}");
 }
 
 #[test]
@@ -133,5 +147,7 @@ fn a_chip_that_throttles_has_its_own_rates_and_a_bound_that_holds_one_is_named()
     let card = calibrate::fit(&data, &Settings::quick(), &()).unwrap().card;
     assert_ne!(card.matrix_rates["HiFi3"].per_cycle.provenance, Provenance::Measured);
     assert_mentions(finding(&json(&card), "undetermined").unwrap(), &["HiFi3", "the lower bound of 0.75 on `f_hifi3`"]);
+    let undetermined = card.findings.iter().find(|finding| finding.kind == calibrate::FindingKind::Undetermined);
+    assert_mentions(&undetermined.unwrap().remedy, &["`f_hifi3`"]);
     assert!(rates(&card, &chip).iter().all(|rate| !rate.is_determined || rate.error < 0.05));
 }

@@ -52,9 +52,10 @@ const PLAIN: [&str; 4] = ["--loss", "squared", "--prior-weight", "0"];
 
 #[test]
 fn every_row_counts_and_the_interval_is_the_textbooks() {
-    // Uneven repeats, whose medians are not their means.
-    let repeats =
-        |x: u32| (0..x % 4 + 1).map(move |repeat| (f64::from(x), f64::from(30 * x + repeat * repeat * x % 17)));
+    // Uneven repeats, whose medians are not their means. They err either way, so that the line is the right formula.
+    let time =
+        |x: u32, repeat: u32| f64::from(30 * x) + f64::from(repeat * repeat * x % 17) * [1.0, -1.0][x as usize / 4 % 2];
+    let repeats = |x: u32| (0..x % 4 + 1).map(move |repeat| (f64::from(x), time(x, repeat)));
     let rows: Vec<_> = (1..=24).flat_map(repeats).collect();
     let sum = |of: &dyn Fn(f64, f64) -> f64| rows.iter().map(|&(x, y)| of(x, y)).sum::<f64>();
     let slope = sum(&|x, y| x * y) / sum(&|x, _| x * x);

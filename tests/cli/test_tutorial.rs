@@ -26,6 +26,6 @@ fn the_tutorial_runs_and_its_cards_are_as_it_says() {
     assert_ne!(chip["matrix_rates"]["HiFi2"]["per_cycle"]["provenance"], "Measured");
     assert_eq!(simulated["coefficients"]["f_fill"]["status"], "fitted");
     assert_close(number(&better["coefficients"]["c_reload_tiles_cost"]["value"]), 14.0, 0.05);
-    assert_mentions(&dir.read("tutorial/reports/chip/index.html"), &["What to measure next", "The errors follow"]);
+    assert_mentions(&dir.read("tutorial/reports/chip/index.html"), &["What to measure next", "Residuals"]);
     assert_mentions(&dir.read("tutorial/cost.rs"), &[chip["digests"]["card"].as_str().unwrap()]);
 }

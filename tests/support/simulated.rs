@@ -105,9 +105,12 @@ pub fn held(claims: &[Claim]) -> (usize, usize) {
     (intervals.clone().filter(|&holds| holds).count(), intervals.count())
 }
 
-/// The coefficients that a quick card calls `fitted`, and a full card of the same runs does not.
+/// The coefficients and hardware figures that a quick card determines, and a full card of the same runs does not.
 pub fn overclaimed<'c>(quick: &'c Card, full: &Card) -> Vec<&'c str> {
-    let is_fitted = |card: &Card, name: &str| card.coefficients[name].status == Status::Fitted;
-    let names = quick.coefficients.keys().map(String::as_str);
-    names.filter(|name| is_fitted(quick, name) && !is_fitted(full, name)).collect()
+    let determines = |card: &Card, name: &str| match card.hardware.get(name) {
+        Some(figure) => figure.is_determined(),
+        None => card.coefficients[name].status == Status::Fitted,
+    };
+    let names = quick.coefficients.keys().chain(quick.hardware.keys()).map(String::as_str);
+    names.filter(|name| determines(quick, name) && !determines(full, name)).collect()
 }
