@@ -68,13 +68,20 @@ def write_runs(folder: Path) -> None:
     (folder / "model.toml").write_text(MODEL)
 
 
+def hover(target: Locator) -> None:
+    """Scrolling hides the tip, and its event comes a frame late. So the page must settle first."""
+    target.scroll_into_view_if_needed()
+    target.evaluate("() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    target.hover()
+
+
 def hovering_a_point_names_its_run(page: Page) -> None:
     plot = page.locator("#residuals svg").first
-    plot.locator("path", has_text=f"{HOSTILE} 4 (shape={HOSTILE}8)").first.hover()
+    hover(plot.locator("path", has_text=f"{HOSTILE} 4 (shape={HOSTILE}8)").first)
     expect(page.locator("#tip")).to_be_visible()
     expect(page.locator("#tip")).to_contain_text(f"{HOSTILE} 4 (shape={HOSTILE}8)\nmeasured 2760 cycles")
     expect(page.locator("#tip")).to_contain_text("runs.csv line 33")
-    page.locator("h1").hover()
+    hover(page.locator("h1"))
     expect(page.locator("#tip")).to_be_hidden()
 
 
@@ -173,7 +180,11 @@ def nothing_is_clipped_or_folded_away_on_paper(page: Page) -> None:
     page.emulate_media(media="print")
     page.set_viewport_size({"width": PAPER_WIDTH, "height": 1000})
     assert page.evaluate(CLIPPED, True) == [], page.evaluate(CLIPPED, True)
-    assert page.evaluate("[...document.querySelectorAll('td, details p')].every(cell => cell.checkVisibility())")
+    # A long table of runs prints its first rows, and says how many more there are.
+    printed = "document.querySelectorAll('tr:not(.unprinted) > td, details p')"
+    assert page.evaluate(f"[...{printed}].every(cell => cell.checkVisibility())")
+    if unprinted := page.locator("tr.unprinted").count():
+        expect(page.locator("#unprinted")).to_contain_text(f"{unprinted} more are not printed")
 
 
 def the_index_leads_to_the_report_and_back(page: Page) -> None:
