@@ -369,7 +369,7 @@ impl Wording<'_> {
             "Runs on a timed simulator or a chip, in which that term takes most of the time, would settle it."
                 .to_owned()
         } else if by_doubts.contains_key(NEEDS_BOOTSTRAP) {
-            "A fit with resamples, and without `--quick`, may settle it.".to_owned()
+            "A full fit, which resamples the runs, may settle it.".to_owned()
         } else {
             "Its term already limits some runs, so check the peak and the clock. If they are right, a smaller error would settle it."
                 .to_owned()
