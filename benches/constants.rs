@@ -8,7 +8,6 @@ mod simulated;
 
 use std::process::ExitCode;
 
-use calibrate::Settings;
 use calibrate::text::percent;
 use simulated::{Claim, DESIGNS, determined, held, mean_error};
 
@@ -34,8 +33,7 @@ fn main() -> ExitCode {
         for seed in 1000 * index..1000 * index + chips {
             let chip = simulated::chip(design, seed);
             let runs = simulated::runs(&chip, PLANS, seed);
-            let (card, quick) =
-                (simulated::fit(&runs), calibrate::fit_runs("quick", &runs, &Settings::quick()).unwrap());
+            let (card, quick) = (simulated::fit(&runs), simulated::quick_fit(&runs));
             claims[0].extend(simulated::constants(&card, &chip));
             claims[1].extend(simulated::rates(&card, &chip));
             let placed = |name| format!("`{name}` ({}, seed {seed})", design.0);

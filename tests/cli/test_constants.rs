@@ -1,8 +1,8 @@
 //! `plan` against the true constants of simulated chips. `benches/constants.rs` does the same on many more.
 
-use calibrate::{Fidelity, Manifest, PlanQuantities, Provenance, Settings};
+use calibrate::{Fidelity, PlanQuantities, Provenance, Settings};
 
-use crate::runs::{json, predicted, read};
+use crate::runs::{fitted, json, predicted, read};
 use crate::simulated::tilesim::hardware::Hardware;
 use crate::simulated::{self, DESIGNS, constants, determined, held, mean_error, overclaimed, rates};
 use crate::workdir::{Workdir, assert_close, assert_mentions, finding, repo};
@@ -27,16 +27,12 @@ fn the_formula_prices_a_plan_as_worked_out_by_hand() {
         iterations: 8,
         ..PlanQuantities::default()
     };
+    let file: toml::Table = std::fs::read_to_string(repo("models/plan.toml")).unwrap().parse().unwrap();
+    let at_prior = |(name, entry): (&String, &toml::Value)| format!("fix.{name} = {}\n", entry["prior"]);
+    let manifest: String = file["coefficients"].as_table().unwrap().iter().map(at_prior).collect();
     let price = |plan: PlanQuantities| {
-        let (table, priors) = (generate::csv(&[(plan, 1.0)]), calibrate::Model::built_in("plan").unwrap());
-        let file: toml::Table = std::fs::read_to_string(repo("models/plan.toml")).unwrap().parse().unwrap();
-        let mut manifest = Manifest::default();
-        let prior = |entry: &toml::Value| entry["prior"].to_string().parse::<f64>().unwrap();
-        let coefficients = file["coefficients"].as_table().unwrap();
-        manifest.fix = coefficients.iter().map(|(name, entry)| (name.clone(), prior(entry))).collect();
-        let runs = calibrate::Table::from_bytes("runs.csv", table.clone().into()).unwrap().into();
-        let data = calibrate::DataSet::from_tables("runs", &[runs], &priors, &manifest).unwrap();
-        predicted(&calibrate::fit(&data, &Settings::quick(), &()).unwrap().card, &table)[0]
+        let table = generate::csv(&[(plan, 1.0)]);
+        predicted(&fitted("plan", &manifest, &table), &table)[0]
     };
     // At the priors. A step's engines take 240 + 0.3 * 240, and the chip's DRAM 128 of which 0.3 shows.
     let (step, compute) = (300.0 + 312.0 + 0.3 * 128.0, 64.0 * 35.0 + 0.3 * (32.0 * 25.0 + 8.0 * 20.0));
@@ -74,7 +70,7 @@ fn intervals_hold_on_chips_that_the_formula_does_not_describe_and_a_quick_fit_cl
     for (seed, &design) in (100..).zip(&DESIGNS[1..7]) {
         let chip = simulated::chip(design, seed);
         let runs = simulated::runs(&chip, 240, seed);
-        let (card, quick) = (simulated::fit(&runs), calibrate::fit_runs("quick", &runs, &Settings::quick()).unwrap());
+        let (card, quick) = (simulated::fit(&runs), simulated::quick_fit(&runs));
         all_constants.extend(constants(&card, &chip));
         all_rates.extend(rates(&card, &chip));
         assert_eq!(overclaimed(&quick, &card), [""; 0], "{}", design.0);
@@ -88,7 +84,7 @@ fn intervals_hold_on_chips_that_the_formula_does_not_describe_and_a_quick_fit_cl
 fn a_quick_fit_of_few_plans_claims_no_more_than_the_full_one() {
     for (seed, count) in (0..).zip([40, 40, 40, 100, 100, 100]) {
         let runs = simulated::runs(&simulated::chip(DESIGNS[0], seed), count, seed);
-        let quick = calibrate::fit_runs("quick", &runs, &Settings::quick()).unwrap();
+        let quick = simulated::quick_fit(&runs);
         assert_eq!(overclaimed(&quick, &simulated::fit(&runs)), [""; 0], "{seed}");
     }
 }

@@ -49,6 +49,10 @@ pub fn fit(runs: &[(PlanQuantities, f64)]) -> Card {
     calibrate::fit_runs("tilesim", runs, &settings).unwrap()
 }
 
+pub fn quick_fit(runs: &[(PlanQuantities, f64)]) -> Card {
+    calibrate::fit_runs("tilesim", runs, &Settings::quick()).unwrap()
+}
+
 /// What a card says of a constant or a rate, against the truth.
 #[derive(Clone, Copy, Debug)]
 pub struct Claim {
