@@ -8,7 +8,7 @@ mod generate;
 mod simple;
 
 use calibrate::FindingKind;
-use calibrate::text::percent;
+use calibrate::internal::text::percent;
 use faults::{Fault, audits, clean_audits, passes_check};
 use simple::{LINE, ROOFLINE};
 

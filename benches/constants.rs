@@ -8,7 +8,7 @@ mod simulated;
 
 use std::process::ExitCode;
 
-use calibrate::text::percent;
+use calibrate::internal::text::percent;
 use simulated::{Claim, DESIGNS, determined, held, mean_error};
 
 const PLANS: usize = 240;

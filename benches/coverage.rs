@@ -14,7 +14,7 @@ use std::ops::RangeInclusive;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use calibrate::text::percent;
+use calibrate::internal::text::percent;
 use calibrate::{Card, DataSet, Manifest, Model, Settings, Source, Status, Table};
 use generate::PlanConstants;
 use rand::Rng;

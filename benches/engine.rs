@@ -18,9 +18,8 @@ use std::hint::black_box;
 use std::io::Write;
 use std::time::Instant;
 
-use calibrate::{
-    Array, Card, Columns, DataSet, LossEvaluation, LossFunction, Manifest, PlanQuantities, Settings, Source,
-};
+use calibrate::internal::LossEvaluation;
+use calibrate::{Array, Card, Columns, DataSet, LossFunction, Manifest, PlanQuantities, Settings, Source};
 use generate::PlanConstants;
 use serde_json::json;
 

@@ -10,8 +10,8 @@ mod planted;
 
 use std::sync::Arc;
 
+use calibrate::internal::text::percent;
 use calibrate::propose::{Options, Proposal, propose};
-use calibrate::text::percent;
 use calibrate::{DataSet, Manifest, Model, Result, Settings, Table};
 
 const DRAWS: u64 = 20;

@@ -1,13 +1,15 @@
 //! The quality suite: held-out scores on every real data set, beside the baselines and XGBoost.
 //!
 //! `cargo bench --bench quality [-- [--no-xgboost] [--seed=N] [NAME...]]` prints the manual's tables, and
-//! fails if ranking or the correction has made any data set's fit worse, if XGBoost does clearly better on one
-//! that the manual does not list for it, or if `p_best` and the intervals are no probabilities.
+//! fails if ranking or the correction has made any data set's fit worse, if XGBoost does clearly better than the
+//! manual says, if a card overstates itself on other problems, or if `p_best` and the intervals are no probabilities.
 //! `PYTHON` names an interpreter that has
 //! `benches/requirements.txt`, and `CALIBRATE_CORPUS` the folder of the timings that are not shipped.
 
 #[path = "../tests/support/folds.rs"]
 mod folds;
+#[path = "../tests/support/outside.rs"]
+mod outside;
 #[path = "../tests/support/suite.rs"]
 mod suite;
 #[path = "../tests/support/totals.rs"]
@@ -20,18 +22,19 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
 
-use calibrate::text::percent;
-use calibrate::{Calibration, Scores, Validated};
+use calibrate::internal::Validated;
+use calibrate::internal::text::percent;
+use calibrate::{Calibration, Scores};
 use serde_json::json;
 use suite::{Entry, RAW, SUITE};
 use winners::{BANDS, Outcomes, held_out_outcomes};
 
-/// The data sets on which the manual says that XGBoost picks better.
-const KNOWN_BEHIND: [&str; 2] = ["CUTLASS", "Raw CUTLASS"];
+/// The data sets on which the manual says that XGBoost picks better, and by how much regret at most. That may not grow.
+const KNOWN_BEHIND: [(&str, f64); 2] = [("CUTLASS", 0.015), ("Raw CUTLASS", 0.015)];
 
 /// XGBoost's scores on the card's own folds, with whichever target gives it the lower error.
 fn xgboost(entry: &Entry, calibration: &Calibration, tables: &[PathBuf]) -> Result<Scores, String> {
-    let data = calibration.data;
+    let data = &calibration.data;
     let rows = (0..data.times().len()).map(|run| data.input_rows(run)[0]).map(|row| [row.table, row.row, row.block]);
     let request = json!({
         "tables": tables,
@@ -97,9 +100,10 @@ fn print_outcomes(all: &[(String, Outcomes)]) {
     }
 }
 
-/// Whether the error is over a tenth above the peer's, or the regret over a point.
-fn is_clearly_behind(ours: &Scores, peer: &Scores) -> bool {
-    ours.mape > peer.mape.map(|error| 1.1 * error) || ours.regret > peer.regret.map(|regret| regret + 0.01)
+/// Whether the error is over a tenth above the peer's, or the regret over a point or over its known gap.
+fn is_clearly_behind(name: &str, ours: &Scores, peer: &Scores) -> bool {
+    let gap = KNOWN_BEHIND.iter().find(|(known, _)| *known == name).map_or(0.01, |&(_, gap)| gap);
+    ours.mape > peer.mape.map(|error| 1.1 * error) || ours.regret > peer.regret.map(|regret| regret + gap)
 }
 
 fn main() -> Result<ExitCode, String> {
@@ -113,7 +117,7 @@ fn main() -> Result<ExitCode, String> {
     let seed = flags.iter().find_map(|flag| flag.strip_prefix("--seed=")).unwrap_or("0");
     let seed = seed.parse().map_err(|_| format!("The seed `{seed}` is no whole number."))?;
     let (mut faults, mut skipped, mut larger, mut outcomes) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let mut behind = Vec::new();
+    let mut checked = Vec::new();
     println!("| Data set | Fit | Regret | Top-5 regret | Pair accuracy | Mean error |\n|---|---|---|---|---|---|");
     for entry in entries.iter().filter(|entry| names.is_empty() || names.iter().any(|name| is_named(entry, name))) {
         let began = Instant::now();
@@ -124,15 +128,21 @@ fn main() -> Result<ExitCode, String> {
         let mut settings = data.manifest().fit.settings();
         settings.seed = seed;
         let calibration = calibrate::fit(&data, &settings, &()).unwrap();
-        let (metrics, is_drafted) = (&calibration.card.metrics, calibration.card.is_drafted());
+        let (metrics, is_drafted) = (&calibration.card.metrics, calibration.card.drafted);
         let (held_out, mut own_faults) = (metrics.held_out.as_ref().unwrap(), suite::faults(metrics));
         let title = format!("**{}**, {} runs, {:.0} s", entry.name, data.times().len(), began.elapsed().as_secs_f64());
         print_scores(&title, held_out, is_drafted);
         if !flags.iter().any(|flag| flag == "--no-xgboost") {
             let peer = xgboost(entry, &calibration, &tables)?;
             print_row("", "XGBoost", &peer);
-            behind.extend(is_clearly_behind(&held_out.scores, &peer).then_some(entry.name));
+            own_faults.extend(
+                is_clearly_behind(entry.name, &held_out.scores, &peer).then_some("XGBoost does clearly better"),
+            );
         }
+        let met = outside::check(entry, seed).expect("it was loaded above");
+        own_faults.extend(met.faults());
+        let cells = [met.claimed, met.claimed_at_most, met.error, met.covered, met.covered_error].map(percent);
+        checked.push(format!("| {} | {} |", entry.name, cells.join(" | ")));
         larger.extend(metrics.extrapolated.as_ref().and_then(|scores| larger_row(entry.name, scores)));
         if !entry.group.is_empty() && !is_drafted {
             let both = held_out_outcomes(&calibration, &tables, entry.group, &settings);
@@ -150,11 +160,8 @@ fn main() -> Result<ExitCode, String> {
     if !outcomes.is_empty() {
         print_outcomes(&outcomes);
     }
-    let unlisted = behind.iter().filter(|name| !KNOWN_BEHIND.contains(name));
-    faults.extend(unlisted.map(|name| format!("{name}: XGBoost does clearly better")));
-    if !behind.is_empty() {
-        println!("\nXGBoost does clearly better on: {}", behind.join(", "));
-    }
+    println!("\n| On other problems | Claimed error | At most | Met | In the interval | Its standard error |");
+    println!("|---|---|---|---|---|---|\n{}", checked.join("\n"));
     if !skipped.is_empty() {
         eprintln!("Skipped, since CALIBRATE_CORPUS is not set: {}", skipped.join(", "));
     }

@@ -8,7 +8,7 @@ mod replay;
 
 use std::process::ExitCode;
 
-use calibrate::{Card, Manifest, Settings, WarmStart};
+use calibrate::{Card, Manifest, Settings};
 use rand::SeedableRng;
 use rayon::prelude::*;
 use replay::{Replay, data_set, example, in_corpus, raw};
@@ -39,8 +39,8 @@ fn compare(name: &str, path: &str, measured: &str, manifest: &Manifest, start: &
         let file = tempfile::NamedTempFile::with_suffix(".csv").unwrap();
         std::fs::write(&file, table.text(&rows.into_vec())).unwrap();
         let data = data_set(file.path(), manifest);
-        let warm = WarmStart::new(&data, start, settings, &()).unwrap();
-        [calibrate::fit(&data, settings, &()), warm.fit(settings, &())]
+
+        [calibrate::fit(&data, settings, &()), calibrate::fit_from(Some(start), &data, settings, &())]
             .map(|fit| fit.unwrap().card.score(&all).unwrap().mape.unwrap())
     };
     let mut is_worse = false;

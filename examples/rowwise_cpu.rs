@@ -5,7 +5,7 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use calibrate::text::{figure, percent};
+use calibrate::internal::text::{figure, percent};
 use calibrate::{Card, ComputeFacts, RowwiseRow, Scores, Settings, SfpuKind};
 
 const ROWS: [usize; 5] = [1, 8, 32, 128, 512];

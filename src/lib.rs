@@ -27,33 +27,29 @@
 #[cfg(feature = "cli")]
 extern crate self as calibrate;
 
-mod assess;
+mod bands;
 mod calibration;
 mod card;
 #[cfg(feature = "cli")]
 pub mod cmd;
-mod correct;
 pub mod diff;
-mod digest;
-mod draft;
-mod engine;
-mod error;
+mod judge;
+mod validation;
+
 pub mod export;
-pub mod files;
-mod fit;
+mod files;
 mod gate;
-mod ingest;
-mod layout;
-pub mod limits;
-mod linear;
+mod learn;
+mod read;
+
 #[cfg(feature = "measure")]
 pub mod measure;
 mod memory;
-mod model;
+mod models;
 mod predict;
 mod progress;
 pub mod propose;
-mod quantities;
+
 #[cfg(feature = "report")]
 pub mod report;
 mod runs;
@@ -66,60 +62,70 @@ mod settings;
 mod spreadsheet;
 mod stats;
 pub mod suggest;
-mod surrogate;
-pub mod text;
+mod tabulate;
 
-pub use assess::detail::{ErrorPattern, FindingDetail, FlatSweep, SuspectRow};
-pub use assess::estimate::{Estimate, Status};
-pub use assess::finding::{Finding, FindingKind};
-pub use assess::hardware::Figure;
-pub use assess::score::Scores;
-pub use assess::stability::{GroupStability, Stability};
-pub use assess::time_limit::TimeLimit;
-pub use assess::total_noise::TotalNoise;
-pub use assess::units::Unit;
-pub use assess::validate::{Baselines, Metrics, Validated};
-pub use assess::winner_noise::WinnerNoise;
-pub use calibration::fit::{Calibration, audit, audit_with_progress, fit, fit_runs};
-pub use calibration::loss_function::{LossEvaluation, LossFunction};
-pub use calibration::owned::OwnedCalibration;
-pub use calibration::warm_start::WarmStart;
-pub use card::correction::Correction;
-pub use card::failures::Failures;
-pub use card::fields::{Card, CardVerdict, Digests, Measured, Runs, Search, StartedFrom, Uncertainty};
-pub use correct::influence::{Followed, Influence};
+use calibrate_price::{
+    correction, digest, documents, engine, error, failures, layout, limits, linear, model, quantities, text, upgrade,
+};
+
+pub use calibrate_price::Pricer;
+pub use calibration::fit::{audit, fit, fit_from, fit_runs};
+pub use calibration::loss_function::LossFunction;
+pub use calibration::outcome::Calibration;
+pub use card::fields::{Card, CardVerdict};
 pub use error::{Error, ErrorKind, Result};
-pub use fit::solver::Stop;
 pub use gate::{FailOn, Gate, Grade};
-pub use ingest::copied::TextColumns;
-pub use ingest::dataset::DataSet;
-pub use ingest::discover::Source;
-pub use ingest::layout_keys::Pivot;
-pub use ingest::manifest::{MANIFEST_NAME, Manifest, RunsBlock};
-pub use ingest::number::Decimal;
-pub use ingest::table::Table;
+pub use judge::detail::{FindingDetail, SuspectRow};
+pub use judge::estimate::Status;
+pub use judge::finding::{Finding, FindingKind};
 pub use model::definition::Model;
-pub use model::file::CoefficientOverride;
-pub use predict::contest::NamedRow;
 pub use predict::exclusion::Exclusion;
-pub use predict::explanation::{Choice, Contender, Explanation, TermGap};
 pub use predict::predictions::{Prediction, Predictions};
-pub use predict::pricer::Pricer;
 pub use predict::question::Question;
-pub use predict::table::{AddedColumn, PredictedTable};
-pub use predict::total::{Total, TotalChange};
-pub use predict::what_if::{Gain, SetCoefficient, WhatIf};
+pub use predict::total::Total;
 pub use progress::Progress;
 pub use quantities::demand::{Demand, DemandRow};
 pub use quantities::gemm::GemmRow;
 pub use quantities::hardware::{Fact, MatrixRate, PerCycle, Provenance, Streams};
 pub use quantities::plan::{Fidelity, PlanQuantities};
-pub use quantities::row::{Row, write_csv};
+pub use quantities::row::Row;
 pub use quantities::rowwise::{ComputeFacts, RowwiseRow, SfpuKind};
-pub use runs::array::{Array, Buffer, Scalar};
+pub use read::dataset::DataSet;
+pub use read::discover::Source;
+pub use read::manifest::Manifest;
+pub use read::table::Table;
+pub use runs::array::Array;
 pub use runs::columns::Columns;
 pub use runs::origin::InputRow;
-pub use settings::{FitOptions, Loss, Settings};
+pub use settings::{Loss, Settings};
+pub use tabulate::write_csv;
+pub use validation::score::Scores;
+
+/// What the command line, the Python package and the tests need beyond the manual. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use calibrate_price::{limits, text};
+
+    pub mod files {
+        pub use crate::files::{pause_writes, replace_all};
+    }
+
+    pub mod models {
+        pub use crate::models::{built_in, names};
+    }
+
+    pub use crate::calibration::loss_function::LossEvaluation;
+    pub use crate::card::correction::Correction;
+    pub use crate::card::fields::Search;
+    pub use crate::judge::estimate::Estimate;
+    pub use crate::judge::hardware::Figure;
+    pub use crate::judge::metrics::{Metrics, Validated};
+    pub use crate::predict::table::AddedColumn;
+    pub use crate::read::copied::TextColumns;
+    pub use crate::read::number::Decimal;
+    pub use crate::runs::array::Scalar;
+    pub use crate::settings::FitOptions;
+}
 
 /// Runs the examples of the manual's page on the library as tests.
 #[cfg(doctest)]

@@ -5,13 +5,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::error::{Error, ErrorKind, Result};
 
-/// Follows a fit or a search, from any thread. `&()` ignores it, and never cancels.
+/// Follows a fit, a search or a campaign, from any thread. `&()` ignores it, and never cancels.
 pub trait Progress: Sync {
     /// A stage of `steps` steps begins.
     fn stage(&self, _name: &str, _steps: usize) {}
 
     /// One step of the current stage is done.
     fn step(&self) {}
+
+    /// A campaign has stored a run.
+    fn finished(&self, _run: &Finished) {}
+
+    /// A campaign has something that the user should know.
+    fn note(&self, _note: &str) {}
 
     /// Whether to stop. It is asked at every iteration of the solver, so it should be cheap. Once it
     /// has returned true, the call ends with [`ErrorKind::Cancelled`].
@@ -56,4 +62,20 @@ impl<'p> Monitor<'p> {
     pub fn check(&self) -> Result<()> {
         if self.is_cancelled() { Err(Error::new(ErrorKind::Cancelled, "the call was cancelled")) } else { Ok(()) }
     }
+}
+
+/// A run that has just been stored.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Finished {
+    /// How many runs the file holds with it.
+    pub number: usize,
+    /// The cells that set the candidate apart, as `name=value`.
+    pub candidate: String,
+    /// Why it failed, if it did.
+    pub failure: Option<String>,
+    /// Its time, after any mapping.
+    pub time: Option<f64>,
+    /// The least time in its group so far.
+    pub best: Option<f64>,
 }

@@ -4,8 +4,8 @@ use schemars::{Schema, schema_for};
 use serde_json::{Value, json};
 
 use crate::card::fields::Card;
-use crate::ingest::manifest::Manifest;
 use crate::model::file::ModelFile;
+use crate::read::manifest::Manifest;
 
 /// A kind of file that has a schema.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

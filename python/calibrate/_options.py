@@ -47,6 +47,7 @@ class ReadingOptions(DiffOptions, total=False):
     group: Names | None
     problem: Names | None
     id: Names | None
+    inputs: Names | None
     ignore: Names | None
     fix: Mapping[str, float] | Names | None
     coefficients: Mapping[str, Mapping[str, float]] | None
@@ -132,12 +133,12 @@ def is_argument(origin: str | None) -> bool:
 
 
 def key_at(origin: str, line: int, options: Mapping[str, Any]) -> str | None:
-    """The key of a dict argument that such a line was made of, as `coefficients.rate.prior`."""
+    """The key of a model's dict that such a line was made of, as `coefficients.rate.prior`."""
     name = origin.strip("`=")
     value = options.get(name)
     if not isinstance(value, Mapping):
         return None
-    text, _ = _toml(name, _keys_of(name, value))
+    text, _ = _model_text(value) or ("", "")
     keys: list[str] = []
     for before in reversed(text.splitlines()[:line]):
         if heading := re.fullmatch(r"\[+(.*?)\]+", before):
@@ -149,18 +150,18 @@ def key_at(origin: str, line: int, options: Mapping[str, Any]) -> str | None:
 
 def reading_of(options: Mapping[str, Any]) -> _native.Reading:
     given = {name: value for name, value in options.items() if value is not None}
-    texts, model, path = [], None, None
+    flags, model, path = [], None, None
     manifest = given.pop("manifest", None)
     if isinstance(manifest, Mapping):
-        texts.append(_toml("manifest", manifest))
+        flags.append(_plain("manifest", manifest))
     elif manifest is not None:
         path = path_of("manifest", manifest)
     for name, value in given.items():
         if name == "model" and (model := _model_text(value)):
             continue
         if name not in RunningOptions.__annotations__:
-            texts.append(_toml(name, _manifest_entry(name, value)))
-    return _native.Reading(texts, model, path)
+            flags.append(_plain(name, _manifest_entry(name, value)))
+    return _native.Reading(flags, model, path)
 
 
 def path_of(name: str, value: Any) -> str:
@@ -172,7 +173,8 @@ def path_of(name: str, value: Any) -> str:
 def _model_text(model: object) -> tuple[str, str] | None:
     """The text and origin of a model that is in no file."""
     if isinstance(model, Mapping):
-        return _toml("model", _keys_of("model", model))
+        keys, origin = _plain("model", {"format": 1, "name": "model", **model})
+        return _native.Reading.model_text(keys), origin
     if isinstance(model, records.CardFields):
         raise Error("`model=` is a card", "Give its `.model`. To start from its constants too, use `start_from=`.")
     if isinstance(model, records.StoredModel):
@@ -180,19 +182,12 @@ def _model_text(model: object) -> tuple[str, str] | None:
     return (model, "the model's text") if isinstance(model, str) and "\n" in model else None
 
 
-def _keys_of(name: str, value: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The model file or manifest that a dict argument stands for."""
-    if name == "model":
-        return {"format": 1, "name": "model", **value}
-    return value if name == "manifest" else _manifest_entry(name, value)
-
-
 def _manifest_entry(name: str, value: Any) -> dict[str, Any]:
     key = _MANIFEST_KEYS.get(name, name)
     if key in _TEXT_REMEDIES and not isinstance(value, str):
         raise Error(f"`{name}=` is of type `{type(value).__name__}`", _TEXT_REMEDIES[key])
-    if key in ("group", "problem", "id") and isinstance(value, str):
-        value = [part.strip() for part in value.split(",")]
+    if key in ("group", "problem", "id", "inputs") and isinstance(value, str):
+        value = [part.strip() for part in value.split(",") if part.strip()]
     elif key in ("ignore", "allow") and isinstance(value, str):
         value = [value]
     elif key in ("columns", "fix") and not isinstance(value, Mapping):
@@ -226,7 +221,8 @@ def _assignment(keyword: str, text: object) -> tuple[str, str | float]:
     raise Error(f"`{keyword}=` has {text!r}", f"Give a dict, such as {example}.")
 
 
-def _toml(keyword: str, keys: Mapping[str, Any]) -> tuple[str, str]:
+def _plain(keyword: str, keys: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
+    """The keys as plain numbers, text, lists and dicts, and what an error calls them."""
     origin = f"`{keyword}=`"
 
     def plain(value: Any) -> Any:
@@ -248,4 +244,4 @@ def _toml(keyword: str, keys: Mapping[str, Any]) -> tuple[str, str]:
     def is_list(value: Any) -> bool:
         return isinstance(value, Collection) and not isinstance(value, bytes) and getattr(value, "ndim", 1) == 1
 
-    return _native.Reading.to_toml(plain(keys)), origin
+    return plain(keys), origin

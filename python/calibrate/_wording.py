@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 # Only these are replaced, since a message may quote a cell that looks like a flag.
 _FLAGS = (
-    "allow|budget|column|decimal|fix|from|header|ignore|jobs|max-error|max-regret|max-terms|measured|model|on"
-    "|prior-weight|rank-weight|resamples|rows|runs|splits|starts|threads|tie|top|weight|where"
+    "allow|budget|column|correct|decimal|fix|from|header|ignore|inputs|jobs|max-error|max-regret|max-terms|measured"
+    "|model|on|prior-weight|rank-weight|resamples|rows|runs|splits|starts|threads|tie|top|weight|where"
 )
 _RENAMED = {"from": "start_from", "column": "columns", "rows": "rows_at"}
 
@@ -16,10 +16,15 @@ def _keyword(flag: str) -> str:
     return _RENAMED.get(flag, flag.replace("-", "_"))
 
 
+def _unquoted(word: str) -> str:
+    """The text of one argument of a shell's command."""
+    return word[1:-1].replace("'\\''", "'") if word.startswith("'") else word
+
+
 def _with_value(found: re.Match[str]) -> str:
     flag, value = found[1], found[2] or ""
     is_placeholder = value == "" or value.isupper() and value.isalpha()
-    shown = "" if is_placeholder else value if value.startswith('"') else f'"{value}"'
+    shown = "" if is_placeholder else value if value.startswith('"') else f'"{_unquoted(value)}"'
     return f"`{_keyword(flag)}={shown}`"
 
 
@@ -34,7 +39,9 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"`--header A,B,C`", '`header=["a", "b", "c"]`'),
     (r"--model FILE", "`model=`"),
     (r"(?<=headers: )--column .*", _mappings),
-    (r"--where '(.*)'\.", r"`where='\1'`."),
+    (r"--measured cost --column (.*?)\.(?= If|$)", lambda found: f'measured="cost", columns={_unquoted(found[1])!r}.'),
+    (r"--where (.*?)\.(?= [A-Z]|$)", lambda found: f"`where={_unquoted(found[1])!r}`."),
+    (r"`--correct`", "`correct=True`"),
     (r"`predict --no-correction`|`Card::without_correction`", "`card.without_correction()`"),
     (r"another `calibrate measure` is using", "another `Search` or `measure` is using"),
     (r"Wait for it, or give this one", "`close()` that search, or wait for it to end, or give this one"),
@@ -57,7 +64,7 @@ def in_python(text: str) -> str:
     return text
 
 
-# An argument reaches the library as a file's text, whose reader speaks of TOML's and Rust's types.
+# An argument is read as a file's values are, by a reader that speaks of TOML's and Rust's types.
 _ARGUMENT_RULES = [
     (r"Correct the file\b", "Correct the argument"),
     (r"\b(u64|u32|usize)\b", "a whole number, 0 or more"),

@@ -1,6 +1,7 @@
 //! The questions that are put to a card about a table.
 
-use calibrate::{Finding, Predictions, Progress, Question, Result};
+use crate::question::{Set, ask};
+use calibrate::{Finding, Predictions};
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 
@@ -10,22 +11,8 @@ use crate::reading::Reading;
 use crate::table::Rows;
 use crate::work::Call;
 
-/// Coefficients' names, with their expressions.
-pub type Set = Vec<(String, String)>;
 /// An answer's fields, the findings, and how many rows the filter left out.
 type Answer = (String, String, usize);
-
-pub fn ask(
-    card: &Card,
-    rows: &Rows,
-    reading: &Reading,
-    (set, weight): (Set, Option<String>),
-    progress: &dyn Progress,
-) -> Result<Predictions> {
-    let (mut flags, mut question) = (reading.flags.clone(), Question::default());
-    (question.filter, question.set, question.weight) = (flags.filter.take(), set, weight);
-    card.card().ask(&rows.table()?, &flags, &question, progress)
-}
 
 fn answer(fields: &Value, predictions: &Predictions, further: &[Finding]) -> Answer {
     (fields.to_string(), fault::findings(&[&predictions.warnings, further].concat()), predictions.filtered())
@@ -34,7 +21,7 @@ fn answer(fields: &Value, predictions: &Predictions, further: &[Finding]) -> Ans
 #[pyfunction]
 pub fn what_if(py: Python<'_>, card: &Card, rows: Rows, reading: &Reading, set: Set, call: Call) -> PyResult<Answer> {
     call.run(py, |watch| {
-        let predictions = ask(card, &rows, reading, (set, None), watch)?;
+        let predictions = ask(card.card(), &rows, reading, (set, None), watch)?;
         let what_if = predictions.what_if();
         let mut fields = json!(what_if);
         fields["text"] = what_if.map(|what_if| what_if.to_string()).unwrap_or_default().into();
@@ -45,7 +32,7 @@ pub fn what_if(py: Python<'_>, card: &Card, rows: Rows, reading: &Reading, set: 
 #[pyfunction]
 pub fn explain(py: Python<'_>, card: &Card, rows: Rows, reading: &Reading, set: Set, call: Call) -> PyResult<Answer> {
     call.run(py, |watch| {
-        let predictions = ask(card, &rows, reading, (set, None), watch)?;
+        let predictions = ask(card.card(), &rows, reading, (set, None), watch)?;
         let explanation = predictions.explain(watch)?;
         let mut fields = json!(explanation);
         fields["text"] = explanation.to_string().into();
@@ -64,7 +51,7 @@ pub fn total(
     call: Call,
 ) -> PyResult<Answer> {
     call.run(py, |watch| {
-        let predictions = ask(card, &rows, reading, (set, weight), watch)?;
+        let predictions = ask(card.card(), &rows, reading, (set, weight), watch)?;
         let total = predictions.total()?;
         Ok(answer(&json!(total), &predictions, &total.warnings))
     })

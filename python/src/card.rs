@@ -4,16 +4,15 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use calibrate::export::{Language, export};
-use calibrate::{
-    AddedColumn, DataSet, Error, ErrorKind, Manifest, OwnedCalibration, Result, TextColumns, files, report,
-};
+use calibrate::internal::{AddedColumn, TextColumns, files};
+use calibrate::{Calibration, DataSet, Error, ErrorKind, Manifest, Progress, Result, report};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::asking::{self, Set};
 use crate::fault;
+use crate::question::{self, Set};
 use crate::reading::Reading;
 use crate::table::Rows;
 use crate::work::Call;
@@ -28,7 +27,7 @@ pub struct Card {
 
 enum Held {
     Alone(Box<calibrate::Card>),
-    WithRuns(Box<OwnedCalibration>),
+    WithRuns(Box<Calibration>),
 }
 
 /// The table's own names, any cells that were read from a file, the rows to keep, the added columns, the findings, and
@@ -36,14 +35,15 @@ enum Held {
 type Predicted<'py> = (Vec<String>, Option<TextColumns>, Vec<usize>, Vec<(String, Bound<'py, PyAny>)>, String, usize);
 
 impl Card {
-    pub fn fitted(calibration: OwnedCalibration) -> Self {
-        Self { text: calibration.card().to_json(), held: Held::WithRuns(calibration.into()) }
+    pub fn fit(data: &DataSet, start: Option<&calibrate::Card>, progress: &dyn Progress) -> Result<Self> {
+        let calibration = calibrate::fit_from(start, data, &data.manifest().fit.settings(), progress)?;
+        Ok(Self { text: calibration.card.to_json(), held: Held::WithRuns(calibration.into()) })
     }
 
     pub fn card(&self) -> &calibrate::Card {
         match &self.held {
             Held::Alone(card) => card,
-            Held::WithRuns(calibration) => calibration.card(),
+            Held::WithRuns(calibration) => &calibration.card,
         }
     }
 
@@ -56,9 +56,9 @@ impl Card {
         }
     }
 
-    fn calibration(&self) -> Result<calibrate::Calibration<'_>> {
+    fn calibration(&self) -> Result<&Calibration> {
         match &self.held {
-            Held::WithRuns(calibration) => Ok(calibration.calibration()),
+            Held::WithRuns(calibration) => Ok(calibration),
             Held::Alone(_) => {
                 Err(Error::new(ErrorKind::Usage, "a saved card does not hold its runs, which a report draws")
                     .with_remedy("Give them with `card.with_runs(runs)`, or fit them again."))
@@ -130,7 +130,7 @@ impl Card {
     }
 
     fn with_runs(&self, py: Python<'_>, runs: Rows, reading: &Reading, call: Call) -> PyResult<Self> {
-        let held = call.run(py, |_| OwnedCalibration::of_card(self.card().clone(), self.runs_in(&runs, reading)?))?;
+        let held = call.run(py, |_| Calibration::of_card(self.card().clone(), self.runs_in(&runs, reading)?))?;
         Ok(Self { held: Held::WithRuns(held.into()), text: self.text.clone() })
     }
 
@@ -162,7 +162,7 @@ impl Card {
     ) -> PyResult<Predicted<'py>> {
         let (top, terms) = shown;
         let (table, cells, findings, filtered) = call.run(py, |watch| {
-            let mut predictions = asking::ask(self, &rows, reading, (set, None), watch)?;
+            let mut predictions = question::ask(self.card(), &rows, reading, (set, None), watch)?;
             top.inspect(|&count| predictions.keep_top(count));
             let cells = rows.path().map(|_| predictions.own_cells()).transpose()?;
             Ok((predictions.table(false, terms), cells, fault::findings(&predictions.warnings), predictions.filtered()))
@@ -197,7 +197,7 @@ impl Card {
     /// How it fails the gate of `reading`, or else that of its runs' manifest, and any doubts about that gate.
     fn gate(&self, reading: &Reading) -> (Vec<String>, Vec<String>) {
         let gate = match &self.held {
-            Held::WithRuns(calibration) => reading.flags.gate.or(&calibration.data().manifest().gate),
+            Held::WithRuns(calibration) => reading.flags.gate.or(&calibration.data.manifest().gate),
             Held::Alone(_) => reading.flags.gate,
         };
         (self.card().gate_failures(&gate), gate.warnings())
@@ -205,17 +205,17 @@ impl Card {
 
     /// The report's files.
     fn render<'py>(&self, py: Python<'py>, call: Call) -> PyResult<Vec<(String, Bound<'py, PyBytes>)>> {
-        let files = call.run(py, |_| report::render(&self.calibration()?, None))?;
+        let files = call.run(py, |_| report::render(self.calibration()?, None))?;
         Ok(files.into_iter().map(|(name, bytes)| (name, PyBytes::new(py, &bytes))).collect())
     }
 
     fn save_report(&self, py: Python<'_>, folder: PathBuf, call: Call) -> PyResult<PathBuf> {
-        call.run(py, |_| report::publish_report(&self.calibration()?, &folder))
+        call.run(py, |_| report::publish_report(self.calibration()?, &folder))
     }
 
     /// Writes it and its report as the command does.
     fn publish(&self, py: Python<'_>, fits: PathBuf, reports: PathBuf, call: Call) -> PyResult<()> {
-        call.run(py, |_| match report::publish_card(&self.calibration()?, &fits, &reports)?.report {
+        call.run(py, |_| match report::publish_card(self.calibration()?, &fits, &reports)?.report {
             Some(_) => report::publish_index(&fits, &reports).map(drop),
             None => Ok(()),
         })

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use calibrate::diff::Diff;
+use calibrate::internal::TextColumns;
 use calibrate::suggest::{Chooser, Goal, suggest_for};
-use calibrate::{Error, ErrorKind, Model, OwnedCalibration, Result, Table, TextColumns};
+use calibrate::{Error, ErrorKind, Result, Table};
 use pyo3::prelude::*;
 use serde_json::json;
 
@@ -26,7 +27,7 @@ pub fn fit(
     call: Call,
 ) -> PyResult<Card> {
     let start = start.map(Card::card);
-    call.run(py, |watch| OwnedCalibration::fit(reading.data_set(&runs, name, start)?, start, watch).map(Card::fitted))
+    call.run(py, |watch| Card::fit(&reading.data_set(&runs, name, start)?, start, watch))
 }
 
 /// The data set's name, the count of its runs, and the findings.
@@ -40,7 +41,7 @@ pub fn check(
 ) -> PyResult<(String, usize, String)> {
     call.run(py, |watch| {
         let data = reading.data_set(&runs, name, None)?;
-        let findings = calibrate::audit_with_progress(&data, &data.manifest().fit.settings(), watch)?;
+        let findings = calibrate::audit(&data, &data.manifest().fit.settings(), watch)?;
         Ok((data.name().to_owned(), data.times().len(), fault::findings(&findings)))
     })
 }
@@ -59,7 +60,6 @@ pub fn propose(
     call.run(py, |watch| {
         let (data, mut options) = (reading.data_set(&runs, name, None)?, calibrate::propose::Options::default());
         (options.max_terms, options.budget) = (max_terms, budget);
-        (options.ignore, options.allow) = (data.manifest().ignore.clone(), data.manifest().allow.clone());
         let proposal = calibrate::propose::propose(&data, &data.manifest().fit.settings(), &options, watch)?;
         Ok((json!(proposal).to_string(), proposal.describe(data.model(), max_terms), proposal.warnings()))
     })
@@ -148,8 +148,8 @@ pub fn goal_named(name: &str) -> Result<Goal> {
 /// Each built-in model's name and text.
 #[pyfunction]
 pub fn models(py: Python<'_>) -> PyResult<Vec<(&'static str, String)>> {
-    let named = |name| Ok((name, Model::built_in(name)?.text().to_owned()));
-    Call::BRIEF.run(py, |_| Model::built_in_names().map(named).collect())
+    let named = |name| Ok((name, calibrate::internal::models::built_in(name)?.text().to_owned()));
+    Call::BRIEF.run(py, |_| calibrate::internal::models::names().map(named).collect())
 }
 
 /// Runs the `calibrate` command, and returns its exit status.

@@ -4,6 +4,7 @@ mod asking;
 mod card;
 mod commands;
 mod fault;
+mod question;
 mod reading;
 mod search;
 mod table;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use calibrate::text::list;
+use calibrate::internal::text::list;
 use calibrate::{DataSet, Error, ErrorKind, Manifest, Model, Result, Source};
 use pyo3::prelude::*;
 
@@ -17,49 +17,35 @@ pub struct Reading {
     pub manifest: Option<PathBuf>,
 }
 
-/// The values of a TOML file, as Python has them.
-#[derive(FromPyObject)]
-pub enum Value<'py> {
-    Flag(Bound<'py, pyo3::types::PyBool>),
-    Text(String),
-    Integer(i64),
-    Number(f64),
-    Table(Bound<'py, pyo3::types::PyDict>),
-    List(Vec<Value<'py>>),
-}
-
-impl Value<'_> {
-    fn into_toml(self) -> PyResult<toml::Value> {
-        Ok(match self {
-            Self::Flag(flag) => flag.is_true().into(),
-            Self::Text(text) => text.into(),
-            Self::Integer(integer) => integer.into(),
-            Self::Number(number) => number.into(),
-            Self::List(items) => items.into_iter().map(Self::into_toml).collect::<PyResult<Vec<_>>>()?.into(),
-            Self::Table(table) => {
-                let entry = |(key, value): (Bound<PyAny>, Bound<PyAny>)| {
-                    Ok((key.extract::<String>()?, value.extract::<Value>()?.into_toml()?))
-                };
-                table.iter().map(entry).collect::<PyResult<toml::Table>>()?.into()
-            }
-        })
-    }
+fn manifest_of(keys: &Bound<'_, PyAny>) -> Result<Manifest> {
+    // As values first, whose errors say what was expected, and which take a whole number for a fraction.
+    let refused = |message| {
+        Error::new(ErrorKind::Usage, message)
+            .with_remedy("Correct the argument; docs/data-sets.md lists what it may hold.")
+    };
+    let keys: toml::Table = pythonize::depythonize(keys).map_err(|cause| refused(cause.to_string()))?;
+    serde_path_to_error::deserialize(keys)
+        .map_err(|cause| refused(format!("at `{}`: {}", cause.path(), cause.inner().message().trim_end())))
 }
 
 #[pymethods]
 impl Reading {
-    /// `flags` are manifests' texts, of which each overrides those before. `model` is a file's text, and its name.
+    /// `flags` are the keys of manifests, each with its keyword, and each overrides those before. `model` is a file's text,
+    /// and its name.
     #[new]
     fn new(
         py: Python<'_>,
-        flags: Vec<(String, String)>,
+        flags: Vec<(Bound<'_, PyAny>, String)>,
         model: Option<(String, String)>,
         manifest: Option<PathBuf>,
     ) -> PyResult<Self> {
+        let flags: Vec<_> = flags.iter().map(|(keys, origin)| (manifest_of(keys), origin)).collect();
         let flags = Call::BRIEF.run(py, |_| {
             let mut all = Manifest::default();
-            for (text, origin) in &flags {
-                all = all.overridden_by(&Manifest::parse(text).map_err(|error| error.in_file(origin))?);
+            for (flags, origin) in flags {
+                all = all.overridden_by(
+                    &flags.and_then(|flags| flags.check().map(|()| flags)).map_err(|error| error.in_file(origin))?,
+                );
             }
             model.map_or(Ok(all.clone()), |(text, origin)| Ok(all.with_model(&Model::parse(&text, &origin)?)))
         })?;
@@ -71,10 +57,11 @@ impl Reading {
         self.sources(&path).iter().flatten().filter_map(Source::warning).collect()
     }
 
-    /// The text of a model file or manifest that has these keys.
+    /// The text of the model file that has these keys, which is what a card keeps of a model.
     #[staticmethod]
-    fn to_toml(keys: Value<'_>) -> PyResult<String> {
-        toml::to_string(&keys.into_toml()?).map_err(|cause| pyo3::exceptions::PyTypeError::new_err(cause.to_string()))
+    fn model_text(keys: Bound<'_, PyAny>) -> PyResult<String> {
+        let keys: toml::Table = pythonize::depythonize(&keys)?;
+        toml::to_string(&keys).map_err(|cause| pyo3::exceptions::PyTypeError::new_err(cause.to_string()))
     }
 }
 
@@ -108,6 +95,6 @@ impl Reading {
     }
 
     pub fn sources(&self, path: &Path) -> Result<Vec<Source>> {
-        Source::discover_with(path, &["reports".as_ref()], self.manifest.as_deref(), &self.flags)
+        Source::discover_by(path, &["reports".as_ref()], self.manifest.as_deref(), &self.flags)
     }
 }

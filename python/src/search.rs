@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use calibrate::internal::TextColumns;
 use calibrate::measure::{self, Budget, Failure, Finished, Results};
-use calibrate::{Error, ErrorKind, OwnedCalibration, TextColumns};
+use calibrate::{Error, ErrorKind};
 use pyo3::prelude::*;
 
 use crate::card::Card;
@@ -144,7 +145,7 @@ impl Search {
         call.run(py, |watch| {
             let data = search.data_set()?;
             let name = name.unwrap_or(data.name()).to_owned();
-            OwnedCalibration::fit(data.renamed(&name), start, watch).map(Card::fitted)
+            Card::fit(&data.renamed(&name), start, watch)
         })
     }
 }

@@ -4,7 +4,8 @@ use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use calibrate::{Array, Columns, Scalar};
+use calibrate::internal::Scalar;
+use calibrate::{Array, Columns};
 use numpy::{Element, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt};

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
-use calibrate::measure::{Finished, Observer};
+use calibrate::measure::Finished;
 use calibrate::{Error, ErrorKind, Progress};
 use pyo3::prelude::*;
 
@@ -48,19 +48,13 @@ impl Progress for Watch {
     fn is_cancelled(&self) -> bool {
         self.cancelled.load(Ordering::Relaxed)
     }
-}
 
-impl Observer for Watch {
     fn finished(&self, run: &Finished) {
         self.finished.lock().expect("nothing panics with it").push(run.clone());
     }
 
     fn note(&self, note: &str) {
         self.notes.lock().expect("nothing panics with it").push(note.to_owned());
-    }
-
-    fn is_cancelled(&self) -> bool {
-        Progress::is_cancelled(self)
     }
 }
 

@@ -5,18 +5,19 @@ use rayon::prelude::*;
 
 use super::timed::timed_runs;
 use super::wording;
-use crate::assess::assessment::Assessment;
-use crate::assess::information::least_noise;
-use crate::assess::total_noise::TotalNoise;
-use crate::assess::validate::Trial;
-use crate::assess::winner_noise::WinnerNoise;
 use crate::card::fields::{Card, CardVerdict, Digests, Measured, Runs, Search, Uncertainty};
-use crate::card::json::FORMAT;
-use crate::ingest::dataset::DataSet;
+use crate::judge::assessment::Assessment;
+use crate::judge::information::least_noise;
+use crate::judge::support::Support;
+use crate::judge::total_noise::TotalNoise;
+use crate::judge::validate::Trial;
+use crate::judge::winner_noise::WinnerNoise;
 use crate::model::column::{Column, ColumnKind};
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
+use crate::read::dataset::DataSet;
 use crate::settings::Settings;
+use crate::upgrade::FORMAT;
 use crate::{digest, limits, stats};
 
 /// The card of an assessed fit's formula, which has no digest yet.
@@ -51,24 +52,32 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
         settings: settings.clone(),
         manifest: data.manifest().recorded(),
         shadowed: data.shadowed(),
+        drafted: data.outline.is_some(),
+        unvaried: IndexMap::new(),
         model: data.model().clone(),
         digests: Digests {
             model: data.model().digest(),
             settings: settings_digest(data, settings),
             card: String::new(),
         },
-        uncertainty: assessment.resamples.as_ref().zip(assessment.held_out.as_ref()).map(|(resamples, held_out)| {
-            let draws = (0..data.input.coefficients.len())
-                .map(|index| resamples.values.iter().map(|values| stats::rounded(values[index])).collect());
-            let noise = noise(data, held_out).max(stats::Z95 * least_noise(assessment.spare));
-            Uncertainty {
-                noise,
-                total_noise: Some(TotalNoise::of_trial(held_out, data.model(), data.runs(), noise)),
-                winner_noise: WinnerNoise::of_trial(held_out, data.times()),
-                resampled_runs: resamples.runs,
-                resamples: names().zip(draws).collect(),
-            }
-        }),
+        uncertainty: assessment.resamples.as_ref().zip(assessment.validation.formula.held_out.as_ref()).map(
+            |(resamples, held_out)| {
+                let draws = (0..data.input.coefficients.len())
+                    .map(|index| resamples.values.iter().map(|values| stats::rounded(values[index])).collect());
+                let noise = noise(data, held_out).max(stats::Z95 * least_noise(assessment.spare));
+                Uncertainty {
+                    noise,
+                    total_noise: Some(TotalNoise::of_trial(held_out, data.model(), data.runs(), noise)),
+                    winner_noise: WinnerNoise::of_trial(held_out, data.times()),
+                    support: data
+                        .outline
+                        .as_ref()
+                        .and_then(|_| Support::new(data.model(), &data.runs().frame, &held_out.scored)),
+                    resampled_runs: resamples.runs,
+                    resamples: names().zip(draws).collect(),
+                }
+            },
+        ),
         correction: None,
         failures: None,
         from: None,
@@ -131,13 +140,13 @@ pub(super) fn ranges(model: &Model, frame: &Frame) -> IndexMap<String, Measured>
 /// measurements, since the median of repeats is steadier than a new run will be.
 pub(super) fn noise(data: &DataSet, held_out: &Trial) -> f64 {
     let errors = held_out.predicted.iter().enumerate().flat_map(|(split, predicted)| {
-        held_out.runs().runs().map(move |run| {
+        held_out.scored.runs.runs().map(move |run| {
             let repeats = data.runs().repeats(run);
             libm::log(repeats[(run + split) % repeats.len()].time / predicted[run]).abs()
         })
     });
     let mut errors: Vec<_> = errors.filter(|error| error.is_finite()).collect();
     // Among n errors, a new one falls below the k-th with probability k / (n + 1).
-    let runs = held_out.runs().len() as f64;
+    let runs = held_out.scored.runs.len() as f64;
     stats::quantile(&mut errors, 0.95 * (runs + 1.0) / runs).unwrap_or(0.0)
 }

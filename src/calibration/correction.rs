@@ -3,26 +3,29 @@
 use super::build::{noise, ranges};
 use super::timed::timed_runs;
 use super::wording;
-use crate::assess::assessment::Assessment;
-use crate::assess::corrected::Corrected;
-use crate::assess::detail::{FindingDetail, SuspectRow};
-use crate::assess::finding::FindingKind;
-use crate::assess::information::least_noise;
-use crate::assess::notes;
-use crate::assess::total_noise::TotalNoise;
-use crate::assess::winner_noise::WinnerNoise;
-use crate::card::correction::{Correction, Example, FormulaAlone, reading};
+use crate::card::correction::{Correction, Example, FormulaAlone};
 use crate::card::fields::Card;
-use crate::card::json::CORRECTED_FORMAT;
-use crate::ingest::dataset::DataSet;
+use crate::correction::factor::reading;
+use crate::judge::assessment::Assessment;
+use crate::judge::corrected::Corrected;
+use crate::judge::detail::{FindingDetail, SuspectRow};
+use crate::judge::finding::FindingKind;
+use crate::judge::information::least_noise;
+use crate::judge::notes;
+use crate::judge::support::Support;
+use crate::judge::total_noise::TotalNoise;
+use crate::judge::validate::Trials;
+use crate::judge::winner_noise::WinnerNoise;
+use crate::read::dataset::DataSet;
 use crate::stats;
+use crate::upgrade::CORRECTED_FORMAT;
 
 /// The runs whose inputs a card keeps.
 const EXAMPLES: usize = 64;
 
 /// `card` is that of the formula. `widened` is `data` with the columns that the correction reads.
 pub(super) fn add(card: &mut Card, data: &DataSet, widened: &DataSet, assessment: &Assessment, corrected: &Corrected) {
-    let Corrected { factor, influence, metrics, held_out, extrapolated } = corrected;
+    let Corrected { factor, influence, metrics, trials: Trials { held_out, extrapolated } } = corrected;
     let (timed, model) = (timed_runs(widened, assessment.time_limit), reading(widened.model(), factor));
     let mut formula = FormulaAlone {
         grade: card.verdict.grade,
@@ -34,6 +37,7 @@ pub(super) fn add(card: &mut Card, data: &DataSet, widened: &DataSet, assessment
     };
     if let Some((uncertainty, held_out)) = card.uncertainty.as_mut().zip(held_out.as_ref()) {
         let noise = noise(data, held_out).max(stats::Z95 * least_noise(assessment.spare));
+        uncertainty.support = Support::new(&model, &widened.runs().frame, &held_out.scored);
         formula.noise = std::mem::replace(&mut uncertainty.noise, noise);
         formula.total_noise =
             uncertainty.total_noise.replace(TotalNoise::of_trial(held_out, &model, widened.runs(), noise));

@@ -2,13 +2,13 @@
 
 use foldhash::HashSet;
 
-use crate::card::failures::{FailureRule, Failures, row_hash};
-use crate::ingest::dataset::DataSet;
-use crate::ingest::time::Attempt;
+use crate::failures::risk::Risk;
+use crate::failures::rules::{FailureRule, Failures, row_hash};
+use crate::learn::surrogate::space::Quantity;
 use crate::limits;
 use crate::model::definition::Model;
-use crate::surrogate::risk::Risk;
-use crate::surrogate::space::Quantity;
+use crate::read::dataset::DataSet;
+use crate::read::time::Attempt;
 
 /// `model` is the card's, with any columns of its correction. `None` if no run failed whose quantities can be read.
 pub(crate) fn learn(data: &DataSet, model: &Model) -> Option<Failures> {
@@ -20,7 +20,7 @@ pub(crate) fn learn(data: &DataSet, model: &Model) -> Option<Failures> {
     let needed: Vec<String> = names((0..model.columns.len()).filter(is_needed).collect());
     let (runs, by_formula) = rule(data, model, FailureRule { columns: needed.clone(), ..empty() })?;
 
-    let mut further = data.further_columns().unwrap_or_default();
+    let mut further = data.roles().map(|roles| roles.settings.clone()).unwrap_or_default();
     further.retain(|(name, _)| !needed.contains(name));
     further.truncate(limits::FEATURES);
     let is_further = |column: usize| further.iter().any(|(name, _)| *name == model.columns[column].name);
@@ -45,7 +45,7 @@ fn rule(data: &DataSet, model: &Model, rule: FailureRule) -> Option<(usize, Fail
     let columns: Vec<_> = inputs.iter().map(|&column| rows.frame.portable(column)).collect();
     let hashed = |keeps: fn(Attempt) -> bool| {
         let kept = (0..rows.frame.rows).filter(|&row| keeps(rows.attempts[row]));
-        let mut kept: Vec<_> = kept.map(|row| (row_hash(&columns, row), row)).collect();
+        let mut kept: Vec<_> = kept.map(|row| (row_hash(columns.iter().map(|values| values[row])), row)).collect();
         kept.sort_unstable();
         kept.into_iter().unzip::<_, _, Vec<_>, Vec<_>>()
     };
@@ -63,6 +63,6 @@ fn rule(data: &DataSet, model: &Model, rule: FailureRule) -> Option<(usize, Fail
         .iter()
         .zip(&columns)
         .map(|(&column, values)| Quantity { values, is_label: rows.frame.is_label(&model, column) });
-    let risk = Risk::learn(&quantities.collect::<Vec<_>>(), &failed, &ran);
+    let risk = crate::learn::failures::learn(&quantities.collect::<Vec<_>>(), &failed, &ran).ok()?;
     Some((failed.len(), FailureRule { known, risk, ..rule }))
 }

@@ -1,111 +1,139 @@
 //! Fits a data set, or audits it.
 
-use std::borrow::Cow;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::outcome::Calibration;
 use super::{build, correction, failures, wording};
-use crate::assess::assessment::{assess, audit_runs};
-use crate::assess::corrected::{Outcome, Widened};
-use crate::assess::detail::{FindingDetail, SuspectRow};
-use crate::assess::finding::Finding;
-use crate::assess::hardware::Attribution;
-use crate::assess::score::{Scores, score};
 use crate::card::fields::{Card, StartedFrom};
-use crate::correct::carry::Carried;
 use crate::error::Result;
-use crate::fit::selection::Selection;
-use crate::ingest::dataset::DataSet;
-use crate::ingest::manifest::Manifest;
-use crate::progress::{Monitor, Progress};
+use crate::judge::assessment::{assess, audit_runs};
+use crate::judge::corrected::correct;
+use crate::judge::detail::FindingDetail;
+use crate::judge::finding::Finding;
+use crate::judge::hardware::Attribution;
+use crate::learn::learner::{Learner, Training};
+use crate::model::coefficient::amend;
+use crate::progress::{Monitor, Progress, UNMONITORED};
 use crate::quantities::row::Row;
-use crate::runs::origin::InputRow;
+use crate::read::dataset::DataSet;
+use crate::read::manifest::Manifest;
+use crate::runs::roles::role::{Reason, Roles};
 use crate::settings::Settings;
 use crate::stats;
 use crate::text::same_name;
 
-/// A card, with the runs and predictions behind it that a report draws.
-pub struct Calibration<'d> {
-    /// The card.
-    pub card: Card,
-    /// The runs.
-    pub data: &'d DataSet,
-    pub(super) predicted: Vec<f64>,
-    pub(super) held_out: Vec<f64>,
-    pub(super) folds: Vec<Vec<Vec<usize>>>,
-}
-
 /// Fits a data set, and assesses the fit. `progress` may cancel it.
-pub fn fit<'d>(data: &'d DataSet, settings: &Settings, progress: &dyn Progress) -> Result<Calibration<'d>> {
-    fit_from(data, settings, None, progress)
+pub fn fit(data: &DataSet, settings: &Settings, progress: &dyn Progress) -> Result<Calibration> {
+    fit_from(None, data, settings, progress)
 }
 
-/// `start` is a card whose constants `data` has as its priors, with the record of that.
-pub(super) fn fit_from<'d>(
-    data: &'d DataSet,
+/// The same from another chip's or build's card, if there is one to `start` from. Read the runs with [`Card::offering_model`].
+///
+/// ```
+/// use calibrate::{Card, Manifest, Settings, Source};
+///
+/// let last = Card::load("fits/wormhole-n150.json")?;
+/// let data = Source::folder("measurements/blackhole-p150".as_ref())?.load(&Manifest::default())?.remove(0)?;
+/// let card = calibrate::fit_from(Some(&last), &data, &Settings::quick(), &())?.card;
+/// assert_eq!(card.from.unwrap().digest, last.digest());
+/// # Ok::<(), calibrate::Error>(())
+/// ```
+pub fn fit_from(
+    start: Option<&Card>,
+    data: &DataSet,
     settings: &Settings,
-    start: Option<(&Card, &StartedFrom)>,
     progress: &dyn Progress,
-) -> Result<Calibration<'d>> {
-    let manifest = data.manifest();
-    let attribution = Attribution {
-        provenance: manifest.provenance.unwrap_or_default(),
-        cite: manifest.source.clone().unwrap_or_else(|| format!("fitted to the runs of {}", data.name())),
+) -> Result<Calibration> {
+    settings.check()?;
+    data.check_times()?;
+    let roles = match (settings.correct, &data.outline) {
+        (true, _) => data.roles_of_runs()?,
+        (false, Some(_)) => data.roles()?.clone(),
+        (false, None) => data.check_repeats().map(|()| Roles::default())?,
     };
-    let (widened, survey) = match settings.correct {
-        true => data.for_correction()?,
-        false => (Cow::Borrowed(data), data.drafted.as_ref().map(|drafted| drafted.survey.clone()).unwrap_or_default()),
-    };
-    let (outline, mut columns) = (data.drafted.as_ref().map(|drafted| &drafted.outline), survey.usable());
-    let carried = start.filter(|_| settings.correct).and_then(|(card, _)| carried_correction(card, &widened));
-    let (widened, carried) = match carried {
-        Some((wider, carried)) => (Cow::Owned(wider), Some(carried)),
-        None => (widened, None),
-    };
-    columns.extend(
-        carried.iter().flat_map(|carried| carried.factor.columns()).filter(|column| !survey.usable().contains(column)),
-    );
-    let to_correct =
-        settings.correct.then_some(Widened { input: &widened.input, columns: &columns, carried: carried.as_ref() });
-    let mut assessment = assess(&data.input, settings, &attribution, outline, to_correct, &Monitor::new(progress))?;
-    if !survey.left_out.is_empty() {
-        let columns = survey.left_out.iter().map(|(name, why)| (name.clone(), why.description())).collect();
-        assessment.findings.push(FindingDetail::LeftOutColumns { columns, remedy: survey.remedy() });
+    let (mut taken, mut further) =
+        (start.map(Card::as_start), if settings.correct { roles.usable() } else { Vec::new() });
+    match start.filter(|_| settings.correct).and_then(|card| carried_columns(card, data, &roles)) {
+        Some(columns) => further.extend(Vec::from_iter(columns.into_iter().filter(|column| !further.contains(column)))),
+        None => taken.iter_mut().for_each(|taken| taken.factor = None),
     }
-    let correction = assessment.correction.take();
-    if let Some(Outcome::Dropped(corrected)) = correction {
+    let (names, monitor) = (Vec::from_iter(further.iter().map(|&(name, _)| name.to_owned())), Monitor::new(progress));
+    let learner = Learner { further: &names, start: taken.as_ref(), ..learner_of(data, settings, &monitor) };
+    let by_start = start.map(|card| card.start_times(data)).unwrap_or_default();
+    let training = |data: &DataSet| Training { input: data.input.clone(), by_start: by_start.clone() };
+
+    let widened = data.with_columns(&further)?;
+    let (fitted, priors) = with_formula(data, &learner, &training(data))?;
+    let attribution = Attribution {
+        provenance: data.manifest().provenance.unwrap_or_default(),
+        cite: data.manifest().source.clone().unwrap_or_else(|| format!("fitted to the runs of {}", data.name())),
+    };
+    let mut assessment = assess(&learner, &training(&widened), &fitted.input, &attribution)?;
+    let widened = if Arc::ptr_eq(&fitted.input, &data.input) { widened } else { fitted.with_columns(&further)? };
+    let corrected = settings.correct.then(|| {
+        let validated = (std::mem::take(&mut assessment.validation.corrected), assessment.validation.correction_helps);
+        correct(&learner, &training(&widened), &assessment.fit, &assessment.timed, validated)
+    });
+    monitor.check()?;
+
+    let columns: Vec<_> = roles.surprises().map(|left| (left.column.clone(), left.description())).collect();
+    assessment
+        .findings
+        .extend((!columns.is_empty()).then(|| FindingDetail::LeftOutColumns { columns, remedy: roles.remedy() }));
+    if let Some(Err(corrected)) = corrected {
         assessment.findings.push(FindingDetail::NoCorrection { corrected, formula: assessment.metrics.main_scores() });
     }
-    let mut card = build::card(data, settings, &assessment);
-    if let Some(Outcome::Kept(corrected)) = correction {
-        correction::add(&mut card, data, &widened, &assessment, &corrected);
+    let mut card = Card { unvaried: roles.unvaried.clone(), ..build::card(&fitted, settings, &assessment) };
+    if let Some(Ok(corrected)) = corrected {
+        correction::add(&mut card, &fitted, &widened, &assessment, &corrected);
         card.verdict = card.judge();
-        assessment.held_out = corrected.held_out;
+        assessment.validation.formula = corrected.trials;
     }
-    card.failures = failures::learn(data, &card.reading_model(data.model()));
-    let correction = card.correction.as_ref().map_or(0.0, |correction| correction.factor.carried_weight);
-    card.from = start.map(|(_, record)| StartedFrom { correction, ..record.clone() });
-    card.seal();
     drop(widened);
+    card.failures = failures::learn(&fitted, &card.reading_model(fitted.model()));
+    let correction = card.correction.as_ref().map_or(0.0, |correction| correction.factor.carried_weight);
+    card.from = start.map(|start| StartedFrom { name: start.name.clone(), digest: start.digest(), priors, correction });
+    card.seal();
 
-    let (splits, folds) = assessment.held_out.map(|trial| (trial.predicted, trial.splits)).unwrap_or_default();
-    let folds = folds.iter().map(|folds| folds.iter().map(|fold| fold.held.runs().collect()).collect()).collect();
+    let (splits, folds) =
+        assessment.validation.formula.held_out.map(|trial| (trial.predicted, trial.folds)).unwrap_or_default();
     let median_over_splits = |run: usize| {
         stats::median(splits.iter().map(|split| split[run]).filter(|time| time.is_finite())).unwrap_or(f64::NAN)
     };
     let held_out = (0..data.times().len()).into_par_iter().map(median_over_splits).collect();
-    Ok(Calibration { predicted: card.predict_runs(data)?, held_out, folds, card, data })
+    Ok(Calibration { predicted: card.predict_runs(&fitted)?, held_out, folds, card, data: fitted })
 }
 
-/// A card's correction, and the runs with its columns; `None` if it has none, or cannot price them.
-fn carried_correction<'c>(card: &'c Card, data: &DataSet) -> Option<(DataSet, Carried<'c>)> {
-    let factor = &card.correction.as_ref()?.factor;
-    let is_ignored = |(name, _): (&str, bool)| data.manifest().ignore.iter().any(|ignored| same_name(ignored, name));
-    if factor.columns().any(is_ignored) {
-        return None;
+/// The learner of a data set's formula alone.
+fn learner_of<'l>(data: &'l DataSet, settings: &'l Settings, monitor: &'l Monitor) -> Learner<'l> {
+    let Manifest { coefficients: overrides, fix: fixes, .. } = data.manifest();
+    Learner { outline: data.outline.as_ref(), overrides, fixes, further: &[], start: None, settings, monitor }
+}
+
+/// The data set with the learner's formula for all its runs, and the coefficients that took a starting card's values.
+fn with_formula(data: &DataSet, learner: &Learner, all: &Training) -> Result<(DataSet, Vec<String>)> {
+    let (input, priors) = learner.formula(all)?;
+    // The learner passes over a name that a draft lacks, since a fold's may be shorter.
+    amend(&mut input.coefficients.clone(), learner.overrides, learner.fixes)?;
+    Ok((data.with_input(input), priors))
+}
+
+impl DataSet {
+    /// The same with a drafted formula, if it is to have one.
+    pub(crate) fn drafted(&self, settings: &Settings) -> Result<Self> {
+        let all = Training { input: self.input.clone(), by_start: Vec::new() };
+        Ok(with_formula(self, &learner_of(self, settings, &UNMONITORED), &all)?.0)
     }
-    let wider = data.with_columns(&card.correction_columns()).ok()?.into_owned();
-    Some((wider, Carried { factor, formula: card.without_correction().predict_runs(data).ok()? }))
+}
+
+/// The columns of a card's correction; `None` if it has none, or if one may not be read here.
+fn carried_columns<'c>(card: &'c Card, data: &DataSet, roles: &Roles) -> Option<Vec<(&'c str, bool)>> {
+    let columns = card.correction.as_ref().map(|_| card.correction_columns())?;
+    let is_ignored =
+        |name: &str| roles.left_out.iter().any(|left| left.reason == Reason::Ignored && same_name(&left.column, name));
+    (!columns.iter().any(|(name, _)| is_ignored(name)) && data.with_columns(&columns).is_ok()).then_some(columns)
 }
 
 /// Fits a library type's rows and their times with the type's own model.
@@ -130,60 +158,10 @@ pub fn fit_runs<R: Row>(name: &str, runs: &[(R, f64)], settings: &Settings) -> R
     Ok(fit(&DataSet::from_runs_with(name, runs, &manifest)?, settings, &())?.card)
 }
 
-/// Audits the runs, with a quick fit to judge them against.
-pub fn audit(data: &DataSet, settings: &Settings) -> Result<Vec<Finding>> {
-    audit_with_progress(data, settings, &())
-}
-
-/// The same, which `progress` may cancel.
-pub fn audit_with_progress(data: &DataSet, settings: &Settings, progress: &dyn Progress) -> Result<Vec<Finding>> {
+/// Audits the runs, with a quick fit to judge them against. `progress` may cancel it.
+pub fn audit(data: &DataSet, settings: &Settings, progress: &dyn Progress) -> Result<Vec<Finding>> {
+    data.check_times()?;
+    let data = &data.drafted(settings)?;
     let details = audit_runs(&data.input, settings, &Monitor::new(progress))?;
     Ok(wording::findings(data, details, &[], &Default::default()))
-}
-
-impl Calibration<'_> {
-    /// The prediction for each run, in the order of [`DataSet::times`].
-    pub fn predicted(&self) -> &[f64] {
-        &self.predicted
-    }
-
-    /// In the same order, each run's median prediction by the fits that did not see it; NaN where none scored it.
-    pub fn held_out(&self) -> &[f64] {
-        &self.held_out
-    }
-
-    /// For each split of the validation, the runs that each of its folds held out, as indices into
-    /// [`DataSet::times`]. A fold was fitted on the rest of its split's runs.
-    pub fn folds(&self) -> &[Vec<Vec<usize>>] {
-        &self.folds
-    }
-
-    /// Scores another predictor as validation scores the card. `splits` holds, for each of
-    /// [`Calibration::folds`], its prediction for every run in the order of [`DataSet::times`].
-    ///
-    /// # Panics
-    /// If a split lacks a prediction for a run that it held out.
-    pub fn score_held_out(&self, splits: &[Vec<f64>]) -> Scores {
-        let score_split = |(predicted, folds): (&Vec<f64>, &Vec<Vec<usize>>)| {
-            let is_held = |run: usize| folds.iter().any(|held| held.binary_search(&run).is_ok());
-            let runs = Selection::all(self.data.runs()).filter(|member| is_held(member.run as usize));
-            score(self.data.times(), predicted, &runs, self.card.settings.tie)
-        };
-        Scores::quantile(&splits.iter().zip(&self.folds).map(score_split).collect::<Vec<_>>(), 0.5)
-    }
-
-    /// The prediction for each of the caller's rows that is a run, in the caller's order.
-    pub fn predicted_rows(&self) -> Vec<(InputRow, f64)> {
-        let rows_of = |(run, &time): (usize, &f64)| self.data.input_rows(run).into_iter().map(move |row| (row, time));
-        let mut rows: Vec<_> = self.predicted.iter().enumerate().flat_map(rows_of).collect();
-        rows.sort_unstable_by_key(|&(row, _)| row);
-        rows
-    }
-}
-
-impl SuspectRow {
-    /// Which of the run's repeats it is, in the data set that the finding is about.
-    pub fn input_row(&self, data: &DataSet) -> InputRow {
-        data.bound.input_row(self.origin)
-    }
 }

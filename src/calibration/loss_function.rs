@@ -1,12 +1,12 @@
 //! The loss as a plain function, for callers with an optimiser or a benchmark of their own.
 
 use crate::error::{Error, Result};
-use crate::fit::fitter::Fitter;
-use crate::fit::packed::PackedRuns;
-use crate::fit::pair_scale::PAIR_SCALES;
-use crate::fit::selection::Selection;
-use crate::ingest::dataset::DataSet;
+use crate::learn::fit::fitter::Fitter;
+use crate::learn::fit::packed::PackedRuns;
+use crate::learn::fit::pair_scale::PAIR_SCALES;
 use crate::progress::UNMONITORED;
+use crate::read::dataset::DataSet;
+use crate::runs::selection::Selection;
 use crate::settings::Settings;
 
 /// The error and ranking loss of a data set, without the prior penalty and with no run left out.

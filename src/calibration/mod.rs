@@ -5,9 +5,10 @@ mod correction;
 pub(crate) mod failures;
 pub(crate) mod fit;
 pub(crate) mod loss_function;
-pub(crate) mod owned;
+
+pub(crate) mod outcome;
 mod quality_wording;
 mod reading;
+mod start;
 pub(crate) mod timed;
-pub(crate) mod warm_start;
 mod wording;

@@ -1,10 +1,10 @@
 //! The words of the findings about how well the model fits, and how much the scores rest on.
 
-use crate::assess::detail::ErrorPattern;
-use crate::assess::finding::Words;
-use crate::assess::score::Scores;
 use crate::card::remark::brief;
+use crate::judge::detail::ErrorPattern;
+use crate::judge::finding::Words;
 use crate::text::{self, counted, figure, percent};
+use crate::validation::score::Scores;
 
 const FIND_THE_TERM: &str = "See what the residuals follow in the report, or run `calibrate propose`.";
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::assess::detail::FindingDetail;
-use crate::ingest::dataset::DataSet;
-use crate::ingest::suspect_rows::{MixedUnits, SummaryRows};
+use crate::judge::detail::FindingDetail;
+use crate::read::dataset::DataSet;
+use crate::read::suspect_rows::{MixedUnits, SummaryRows};
 use crate::runs::dropped::DropReason;
 use crate::runs::origin::Origin;
 

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::assess::time_limit::TimeLimit;
-use crate::ingest::dataset::DataSet;
+use crate::judge::time_limit::TimeLimit;
+use crate::read::dataset::DataSet;
 
 /// The data set without the runs that were stopped at a limit. The rest keep their order.
 pub(crate) fn timed_runs(data: &DataSet, limit: Option<TimeLimit>) -> Cow<'_, DataSet> {

@@ -3,14 +3,14 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::{quality_wording, reading};
-use crate::assess::detail::{FindingDetail, FlatSweep, SuspectRow};
-use crate::assess::estimate::Estimate;
-use crate::assess::finding::{Finding, Words};
-use crate::assess::hardware::{Figure, HELD_BY, LEAST_RUNS, MODEL_MISSES, NEEDS_BOOTSTRAP};
-use crate::assess::time_limit::TimeLimit;
-use crate::ingest::dataset::DataSet;
+use crate::judge::detail::{FindingDetail, FlatSweep, SuspectRow};
+use crate::judge::estimate::Estimate;
+use crate::judge::finding::{Finding, Words};
+use crate::judge::hardware::{Figure, HELD_BY, LEAST_RUNS, MODEL_MISSES, NEEDS_BOOTSTRAP};
+use crate::judge::time_limit::TimeLimit;
 use crate::model::coefficient::Coefficient;
 use crate::predict::warnings::unused_columns;
+use crate::read::dataset::DataSet;
 use crate::runs::dropped::DropReason;
 use crate::runs::names::Namer;
 use crate::runs::origin::Origin;
@@ -36,7 +36,7 @@ pub(super) fn findings(
         Finding::new(detail, words, origins.into_iter().map(|origin| data.runs().names.place(origin)))
     };
     let mut findings: Vec<_> = details.into_iter().chain(reading::findings(data)).map(worded).collect();
-    findings.sort_by_key(|finding| finding.kind.place());
+    findings.sort_by_key(|finding| finding.kind);
     findings
 }
 
@@ -167,7 +167,7 @@ impl Wording<'_> {
                 quality_wording::no_correction(corrected.as_ref(), formula)
             }
             FindingDetail::LeftOutColumns { columns, remedy } => quality_wording::left_out_columns(columns, remedy),
-            FindingDetail::CorrectionFades { .. }
+            FindingDetail::FarFromRuns { .. }
             | FindingDetail::OutOfRange { .. }
             | FindingDetail::UndeterminedTimes { .. }
             | FindingDetail::CannotRun { .. }

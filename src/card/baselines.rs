@@ -1,15 +1,12 @@
 //! What a verdict says of the baselines. A card "beats" one only where the paired differences show it.
 
 use super::remark::{Remark, Weight, unit};
-use crate::assess::notes::{POOR_ERROR, POOR_REGRET};
-use crate::assess::score::Scores;
-use crate::assess::validate::Validated;
+use crate::judge::metrics::Validated;
+use crate::judge::notes::{POOR_ERROR, POOR_REGRET};
 use crate::text::percent;
+use crate::validation::comparison::{Difference, NOTICEABLE_LOSS};
+use crate::validation::score::Scores;
 
-/// A baseline that is ahead by less than a point is not worth naming.
-const NOTICEABLE: f64 = 0.01;
-/// A gain under a tenth of a point does not show in a printed score.
-const VISIBLE: f64 = 0.001;
 /// From this ratio on, a gap is also given as a ratio.
 const NOTABLE_RATIO: f64 = 1.5;
 
@@ -42,18 +39,22 @@ impl Contrast {
         scores.into_iter().filter_map(contrast).collect()
     }
 
+    fn difference(&self) -> Difference {
+        Difference { ours: self.ours, theirs: self.theirs, interval: self.interval }
+    }
+
     fn is_won(&self) -> bool {
-        self.interval.is_some_and(|[_, high]| high < 0.0) && self.theirs - self.ours > VISIBLE
+        self.difference().is_gain()
     }
 
     /// A gap that is not sure, and that only the outliers make, is no evidence against the card.
     fn is_behind(&self) -> bool {
         let least = self.without_outliers.map_or(self.ours, |score| score.min(self.ours));
-        self.is_lost() || least - self.theirs > NOTICEABLE
+        self.is_lost() || least - self.theirs > NOTICEABLE_LOSS
     }
 
     fn is_lost(&self) -> bool {
-        self.ours - self.theirs > NOTICEABLE && self.interval.is_some_and(|[low, _]| low > 0.0)
+        self.difference().is_loss()
     }
 
     /// Whether fitting has surely cost half of what makes a poor fit.
@@ -118,7 +119,7 @@ pub(super) fn best_single(held: &Validated) -> Option<Remark> {
     let regret = Contrast::all(held, "best_single", held.baselines.best_single.as_ref()?).into_iter().next()?;
     let (weight, text) = if regret.is_won() {
         (Weight::Accept, format!("It beats always choosing the best single alternative ({}).", regret.ours_first()))
-    } else if regret.theirs - regret.ours > NOTICEABLE {
+    } else if regret.theirs - regret.ours > NOTICEABLE_LOSS {
         (
             Weight::Note,
             format!(

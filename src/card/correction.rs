@@ -3,13 +3,12 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::assess::total_noise::TotalNoise;
-use crate::assess::validate::Metrics;
-use crate::assess::winner_noise::WinnerNoise;
-use crate::correct::factor::Factor;
-use crate::correct::influence::Influence;
+use crate::correction::factor::Factor;
 use crate::gate::Grade;
-use crate::model::definition::Model;
+use crate::judge::metrics::Metrics;
+use crate::judge::total_noise::TotalNoise;
+use crate::judge::winner_noise::WinnerNoise;
+use crate::learn::correct::influence::Influence;
 
 /// A learned factor on the formula's time, for what the formula misses.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,12 +61,4 @@ pub(crate) struct FormulaAlone {
 pub(crate) enum Example {
     Number(f64),
     Text(String),
-}
-
-/// The model that reads a factor's columns too, and asks a table for them.
-pub(crate) fn reading(model: &Model, factor: &Factor) -> Model {
-    let mut model = model.with_columns(factor.columns());
-    let columns: Vec<_> = factor.columns().filter_map(|(name, _)| model.column(name)).collect();
-    columns.into_iter().for_each(|column| model.columns[column].priced = true);
-    model
 }

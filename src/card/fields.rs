@@ -5,25 +5,26 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::correction::{Correction, reading};
-use super::failures::Failures;
-use crate::assess::estimate::Estimate;
-use crate::assess::finding::Finding;
-use crate::assess::hardware::Figure;
-use crate::assess::stability::Stability;
-use crate::assess::time_limit::TimeLimit;
-use crate::assess::total_noise::TotalNoise;
-use crate::assess::validate::Metrics;
-use crate::assess::winner_noise::WinnerNoise;
-use crate::draft::outline;
+use super::correction::Correction;
+use crate::correction::factor::reading;
 use crate::error::Result;
-use crate::fit::loss::may_rank;
-use crate::fit::solver::Stop;
+use crate::failures::rules::Failures;
 use crate::gate::Grade;
-use crate::ingest::manifest::Manifest;
+use crate::judge::estimate::Estimate;
+use crate::judge::finding::Finding;
+use crate::judge::hardware::Figure;
+use crate::judge::metrics::Metrics;
+use crate::judge::stability::Stability;
+use crate::judge::support::Support;
+use crate::judge::time_limit::TimeLimit;
+use crate::judge::total_noise::TotalNoise;
+use crate::judge::winner_noise::WinnerNoise;
+use crate::learn::fit::loss::may_rank;
+use crate::learn::fit::solver::Stop;
 use crate::model::coefficient_name::CoefficientName;
 use crate::model::definition::Model;
 use crate::quantities::hardware::{MatrixRate, Streams};
+use crate::read::manifest::Manifest;
 use crate::settings::Settings;
 use crate::text::{counted, excerpt, figure};
 
@@ -65,6 +66,9 @@ pub struct Card {
     pub stability: Option<Stability>,
     /// The values that each priced column took in the runs.
     pub ranges: IndexMap<String, Measured>,
+    /// The other settings that had one value in every run, where a draft or a correction looked for settings.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub unvaried: IndexMap<String, String>,
     /// The settings of the fit.
     pub settings: Settings,
     /// The filter, mappings, keys and fixed values that the runs were read with.
@@ -73,9 +77,12 @@ pub struct Card {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) shadowed: Vec<String>,
     /// The model's name and file.
-    #[serde(with = "super::stored_model")]
-    #[cfg_attr(feature = "schema", schemars(with = "super::stored_model::Stored"))]
+    #[serde(with = "crate::model::stored")]
+    #[cfg_attr(feature = "schema", schemars(with = "crate::model::stored::Stored"))]
     pub model: Model,
+    /// Whether the model's formula was drafted from the runs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub drafted: bool,
     /// What `fit --check` compares.
     pub digests: Digests,
     /// What the intervals of predictions come from.
@@ -193,20 +200,14 @@ pub struct Search {
     /// What was minimised: that loss as a log-likelihood with the prior penalty, in units of χ².
     pub objective: Option<f64>,
     /// The scale that was chosen for the ranking term, as a log ratio; null where the fit has no such term.
-    /// Method 1 did not choose, and always used 0.03.
     pub pair_scale: Option<f64>,
     /// The version of the fitting method. It rises when a release would fit the same runs differently.
-    #[serde(default = "first_method")]
     pub method: u32,
 }
 
 impl Search {
     /// The version of the method that this release fits with.
-    pub const METHOD: u32 = 4;
-}
-
-fn first_method() -> u32 {
-    1
+    pub const METHOD: u32 = 5;
 }
 
 /// The values of one column that were measured.
@@ -247,6 +248,9 @@ pub struct Uncertainty {
     /// The error that decides which row of a group is the fastest, as a mixture. Older cards lack it.
     #[serde(default, skip_serializing_if = "Vec::is_empty", serialize_with = "crate::layout::on_one_line")]
     pub winner_noise: Vec<WinnerNoise>,
+    /// Where the runs were, for a draft or a correction, which say little of rows far from them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) support: Option<Support>,
     /// About how many runs each resample drew. Where that is not all, the spread was scaled to all.
     pub resampled_runs: usize,
     /// Each coefficient's value in every resampled fit.
@@ -271,34 +275,18 @@ impl Card {
         self.runs.time_limit.is_some_and(|limit| limit.stopped(time))
     }
 
-    /// Whether its coefficients were fitted to the order of alternatives as well as to their times.
-    pub fn has_ranking_term(&self) -> bool {
-        let always_ranked = self.search.method == first_method() && self.could_rank();
-        self.search.pair_scale.is_some() || always_ranked
-    }
-
-    /// Whether the settings allowed a ranking term, and the runs had pairs for it.
-    fn could_rank(&self) -> bool {
-        may_rank(&self.settings) && self.metrics.fit.pair_accuracy.is_some()
-    }
-
     /// What was chosen for the ranking term, in words; `None` where there was no choice.
     pub fn ranking_choice(&self) -> Option<String> {
-        let had_choice = self.search.method != first_method() && self.could_rank();
+        let had_choice = may_rank(&self.settings) && self.metrics.fit.pair_accuracy.is_some();
         had_choice.then(|| match self.search.pair_scale {
             Some(scale) => format!("used at a pair scale of {scale}, since it puts clearly more pairs in order"),
             None => "left out, since these runs show no clear gain from it at a fair cost in error".to_owned(),
         })
     }
 
-    /// Whether its formula was drafted from the runs.
-    pub fn is_drafted(&self) -> bool {
-        self.manifest.measured.is_some() && self.model.name() == outline::NAME
-    }
-
     /// A drafted formula on one line, with the fitted values in it.
     pub fn drafted_formula(&self) -> Option<String> {
-        let constant = self.coefficients.values().next().filter(|_| self.is_drafted())?;
+        let constant = self.coefficients.values().next().filter(|_| self.drafted)?;
         let term = |source: &String| {
             let (coefficient, factors) = source.split_once(' ')?;
             Some(format!(" + {} {factors}", figure(self.coefficients.get(coefficient)?.value)))

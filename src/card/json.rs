@@ -6,17 +6,11 @@ use serde_json::Value;
 
 use super::correction::FormulaAlone;
 use super::fields::{Card, CardVerdict, Original};
-use crate::assess::detail::FindingDetail;
-use crate::assess::finding::{Finding, Words};
-use crate::error::{Error, Result, json_reason};
+use crate::error::{Error, Result};
+use crate::judge::detail::FindingDetail;
+use crate::judge::finding::{Finding, Words};
+use crate::upgrade::{FORMAT, read_upgraded};
 use crate::{digest, files, limits, text};
-
-pub(crate) const FORMAT: u32 = 1;
-/// The newest format. Only a card with a correction has it, which a release that would price by the formula alone
-/// then refuses.
-pub(crate) const CORRECTED_FORMAT: u32 = 2;
-
-const REFIT: &str = "Name a card that `calibrate fit` wrote. Restore a damaged one from version control, or fit again.";
 
 impl Card {
     /// Reads a card's file.
@@ -27,46 +21,19 @@ impl Card {
     /// The same with the file's text, which for an older card lacks fields that [`Card::to_json`] would add.
     pub fn load_with_text(path: impl AsRef<Path>) -> Result<(Self, String)> {
         let path = path.as_ref();
-        let text = files::read_text(path, limits::CARD_BYTES)?;
+        let text = crate::documents::read_text(path, limits::CARD_BYTES)?;
         Ok((Self::from_json(&text).map_err(|error| error.in_file(path.display()))?, text))
     }
 
     /// Reads a card's text.
     pub fn from_json(json: &str) -> Result<Self> {
-        // The format comes first, since a newer card's fields would be reported as damage.
-        let content: Value = serde_json::from_str(json).map_err(damaged)?;
-        let format = content.get("format").and_then(Value::as_u64);
-        if let Some(format) =
-            format.filter(|&format| !(u64::from(FORMAT)..=u64::from(CORRECTED_FORMAT)).contains(&format))
-        {
-            return Err(Error::card(format!(
-                "the card has format {format}, and this release reads none newer than format {CORRECTED_FORMAT}"
-            ))
-            .with_remedy("Upgrade calibrate, or fit the runs again with this release."));
-        }
-        let mut card: Self = serde_json::from_str(json).map_err(damaged)?;
+        let (mut card, content) = read_upgraded::<Self>(json)?;
         card.original = Some(Original { digest: digest_of(content), values: card.values().collect() });
-        card.findings.iter_mut().for_each(Finding::fill_headline);
+        // A verdict follows from the other fields, and the first release stored none.
         if card.verdict.reasons.is_empty() {
             card.verdict = card.judge();
         }
-        let model = card.keyed_model()?;
-        if card.correction.as_ref().is_some_and(|correction| !correction.factor.is_valid(&model)) {
-            return Err(Error::card("the card is damaged: its correction does not fit its model").with_remedy(REFIT));
-        }
-        if card.failures.as_ref().is_some_and(|failures| !failures.is_valid(&model)) {
-            return Err(Error::card("the card is damaged: its failures do not fit its model").with_remedy(REFIT));
-        }
-        let levels: Vec<_> = model.columns.iter().map(|column| column.declared_levels()).collect();
-        match model
-            .coefficients(&levels)?
-            .iter()
-            .find(|coefficient| !card.coefficients.contains_key(&coefficient.name.to_string()))
-        {
-            Some(lost) => Err(Error::card(format!("the card is damaged: it lacks the coefficient `{}`", lost.name))
-                .with_remedy(REFIT)),
-            None => Ok(card),
-        }
+        card.for_pricing().check().map(|()| card)
     }
 
     /// The text of the card's file.
@@ -162,14 +129,6 @@ impl Card {
     fn digest_now(&self) -> String {
         digest_of(serde_json::from_str(&self.to_json()).unwrap_or_default())
     }
-}
-
-fn damaged(cause: serde_json::Error) -> Error {
-    let reason = json_reason(&cause);
-    Error::card(format!("the card is damaged, or is no card: {reason}"))
-        .at_line(cause.line() as u64)
-        .at_column(cause.column().max(1), None)
-        .with_remedy(REFIT)
 }
 
 /// The digest of a card's text without that digest. It goes by the text, not the struct, so that

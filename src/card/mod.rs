@@ -2,10 +2,11 @@
 
 mod baselines;
 pub(crate) mod correction;
-pub(crate) mod failures;
+
 pub(crate) mod fields;
 mod gating;
 pub(crate) mod json;
+mod pricing;
 pub(crate) mod remark;
-mod stored_model;
+
 mod verdict;

@@ -1,10 +1,10 @@
 //! One of the reasons for a verdict.
 
-use crate::assess::score::Scores;
-use crate::assess::units::Unit;
-use crate::assess::validate::Validated;
 use crate::gate::Grade;
+use crate::judge::metrics::Validated;
 use crate::text::percent;
+use crate::validation::score::Scores;
+use crate::validation::units::Unit;
 
 /// What a reason means for the card, gravest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

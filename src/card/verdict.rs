@@ -6,13 +6,13 @@
 use super::baselines;
 use super::fields::{Card, CardVerdict};
 use super::remark::{Remark, Weight, brief};
-use crate::assess::estimate::Status;
-use crate::assess::finding::{Finding, FindingKind};
-use crate::assess::notes::{POOR_ERROR, POOR_REGRET, are_bad_runs, is_poor};
-use crate::assess::score::Scores;
-use crate::assess::validate::Validated;
 use crate::gate::Grade;
+use crate::judge::estimate::Status;
+use crate::judge::finding::{Finding, FindingKind};
+use crate::judge::metrics::Validated;
+use crate::judge::notes::{POOR_ERROR, POOR_REGRET, are_bad_runs, is_poor};
 use crate::text::{counted, percent};
+use crate::validation::score::Scores;
 
 /// A card is accepted without a check up to half the mean error and the regret of a poor fit.
 const GOOD_ERROR: f64 = POOR_ERROR / 2.0;
@@ -123,11 +123,11 @@ impl Card {
         }
         remarks.extend(baselines::on_correction(held, larger));
         // A draft's priors were fitted too.
-        if !self.is_drafted() {
+        if !self.drafted {
             remarks.extend(baselines::on_priors(held, larger));
         }
         remarks.extend(baselines::best_single(held));
-        if self.has_ranking_term() && held.ranking_helped() == Some(false) {
+        if self.search.pair_scale.is_some() && held.ranking_helped() == Some(false) {
             let text = "Ranking did not help on held-out groups: an error-only fit ranks as well.";
             remarks.push(Remark::on_metrics(Weight::Note, text));
         }
@@ -143,7 +143,7 @@ impl Card {
         };
         let coefficients = match self.determined() {
             (_, 0) => None,
-            _ if self.is_drafted() => Some((
+            _ if self.drafted => Some((
                 Weight::Note,
                 "Its formula was drafted from the runs; do not quote its coefficients as the hardware's.".to_owned(),
             )),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use calibrate::text::counted;
+use calibrate::internal::text::counted;
 use calibrate::{Card, Predictions, Question, Result, Table};
 
 use super::input::{Mapping, assignment};

@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
-use calibrate::text::counted;
-use calibrate::{Finding, FindingKind, FitOptions, Result};
+use calibrate::internal::FitOptions;
+use calibrate::internal::text::counted;
+use calibrate::{Finding, FindingKind, Result};
 use serde_json::json;
 
 use super::input::Reading;
@@ -38,7 +39,7 @@ impl Check {
         let fails = |finding: &Finding| finding.kind.fails_check() && !self.allow.contains(&finding.kind);
         let mut results = Vec::new();
         let outcome = self.reading.for_each(&self.paths, &["reports".as_ref()], &self.reading.flags(&self.options), |data| {
-            let findings = calibrate::audit(data, &data.manifest().fit.settings())?;
+            let findings = calibrate::audit(data, &data.manifest().fit.settings(), &())?;
             let passed = !findings.iter().any(fails);
             if self.json {
                 let describe = |finding: &Finding| json!({ "kind": finding.kind, "message": finding.message, "headline": finding.headline, "remedy": finding.remedy, "fails": fails(finding), "rows": finding.rows });

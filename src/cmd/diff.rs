@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
 use calibrate::diff::{self, TOLERANCE};
-use calibrate::{Card, Manifest, Result, Source, text};
+use calibrate::internal::text;
+use calibrate::{Card, Manifest, Result, Source};
 use serde::Serialize;
 
 use super::input::Mapping;
@@ -58,8 +59,7 @@ impl Diff {
             let manifest = self.manifest.map(Manifest::load).transpose()?.unwrap_or_default();
             let (paths, flags) = ([self.on, self.more].concat(), manifest.overridden_by(&flags));
             diff = diff.with_winners_in(&old, &new, &paths, &flags)?;
-            let sources =
-                paths.iter().flat_map(|path| Source::discover_with(path, &["reports".as_ref()], None, &flags));
+            let sources = paths.iter().flat_map(|path| Source::discover_by(path, &["reports".as_ref()], None, &flags));
             sources.flatten().for_each(|source| output::skipped_tables(&source));
         } else if !flags.columns.is_empty() {
             let columns = text::list(flags.columns.keys().map(|name| format!("`{name}`")), usize::MAX);

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
-use calibrate::{Card, DataSet, Result, files, report};
+use calibrate::internal::files;
+use calibrate::{Card, DataSet, Result, report};
 use serde_json::{Value, json};
 
 use super::fitting::{Fitting, Folders, apply_gate};

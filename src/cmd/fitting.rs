@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use calibrate::internal::FitOptions;
 use calibrate::report::{self, Publication};
-use calibrate::{Card, DataSet, FitOptions, Gate, Result, WarmStart};
+use calibrate::{Card, DataSet, Gate, Result};
 use serde_json::{Value, json};
 
 use super::input::{Reading, Start};
@@ -65,11 +66,7 @@ impl Fitting {
             report::check_index_destination(reports)?;
         }
         let bar = Bar::new(data.name());
-        let start = start.map(|card| WarmStart::new(data, card, &settings, &bar)).transpose()?;
-        let calibration = match &start {
-            Some(start) => start.fit(&settings, &bar)?,
-            None => calibrate::fit(data, &settings, &bar)?,
-        };
+        let calibration = calibrate::fit_from(start, data, &settings, &bar)?;
         drop(bar);
         let publication = report::publish_card(&calibration, fits, reports)?;
         Ok(Written { card: calibration.card, publication, gate: self.gate.or(&data.manifest().gate) })

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
-use calibrate::{Error, ErrorKind, Result, files, text};
+use calibrate::internal::{files, text};
+use calibrate::{Error, ErrorKind, Result};
 
 use super::outcome::Outcome;
 use super::output;

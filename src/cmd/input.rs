@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use calibrate::{Card, DataSet, Decimal, Error, ErrorKind, FitOptions, Manifest, Result, Source};
+use calibrate::internal::{Decimal, FitOptions};
+use calibrate::{Card, DataSet, Error, ErrorKind, Manifest, Result, Source};
 use clap::Args;
 
 use super::outcome::Outcome;
@@ -43,6 +44,9 @@ pub struct Reading {
     /// The columns that the alternatives for one problem share
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = column_name)]
     group: Option<Vec<String>>,
+    /// The columns that are known before a run; no other is learned from
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    inputs: Option<Vec<String>>,
     /// Keep a column out of a correction, a draft or a proposal, such as one that is only known after a run (repeats)
     #[arg(long, value_name = "COLUMN")]
     ignore: Vec<String>,
@@ -111,6 +115,8 @@ impl Reading {
         flags.model = self.model.clone();
         (flags.measured, flags.group) = (self.measured.clone(), self.group.clone());
         (flags.ignore, flags.allow) = (self.ignore.clone(), self.allow.clone());
+        flags.inputs =
+            self.inputs.as_ref().map(|names| names.iter().filter_map(|name| column_name(name).ok()).collect());
         flags.filter = self.filter.clone();
         flags.fix = self.fix.iter().cloned().collect();
         flags.fit = fit.clone();
@@ -140,7 +146,7 @@ impl Reading {
 
     /// The sources under `path`, with a warning for each that has tables which are not read.
     pub fn sources(&self, path: &Path, skip: &[&Path], flags: &Manifest) -> Result<Vec<Source>> {
-        let sources = Source::discover_with(path, skip, self.manifest.as_deref(), flags)?;
+        let sources = Source::discover_by(path, skip, self.manifest.as_deref(), flags)?;
         sources.iter().for_each(output::skipped_tables);
         Ok(sources)
     }

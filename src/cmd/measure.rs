@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use calibrate::measure::{Campaign, Finished, Observer, Options, Standings};
+use calibrate::internal::files;
+use calibrate::internal::text::{counted, excerpt, figure};
+use calibrate::measure::{Campaign, Finished, Options, Standings};
 use calibrate::suggest::Goal;
-use calibrate::text::{counted, excerpt, figure};
-use calibrate::{ErrorKind, Result, Table, files, report};
+use calibrate::{ErrorKind, Result, Table, report};
 use serde_json::json;
 
 use super::fitting::Fitting;
@@ -58,7 +59,7 @@ static IS_ENDING: AtomicBool = AtomicBool::new(false);
 /// A line on standard error for each run, of this many in all.
 struct Lines(usize);
 
-impl Observer for Lines {
+impl calibrate::Progress for Lines {
     fn finished(&self, run: &Finished) {
         let result = run.failure.as_ref().map(|why| format!("failed: {why}")).or(run.time.map(figure));
         let best = match run.best {

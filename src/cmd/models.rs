@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use calibrate::{Card, Model, Result, text};
+use calibrate::{Card, Model, Result};
 use serde_json::json;
 
 use super::outcome::Outcome;
@@ -26,8 +26,9 @@ impl Models {
             let columns: Vec<_> = model.required_columns().collect();
             json!({ "name": model.name(), "description": model.description(), "measured": model.measured(), "columns": columns, "file": model.text() })
         };
-        let all: Vec<_> = Model::built_in_names().map(Model::built_in).collect::<Result<_>>()?;
-        let find = |name: &str| match Model::built_in(name) {
+        let all: Vec<_> =
+            calibrate::internal::models::names().map(calibrate::internal::models::built_in).collect::<Result<_>>()?;
+        let find = |name: &str| match calibrate::internal::models::built_in(name) {
             Err(_) if Path::new(name).exists() || name.contains(['.', '/', '\\']) => {
                 Card::load(name).map(|card| card.model)
             }
@@ -38,7 +39,7 @@ impl Models {
             (Some(model), true) => output::json(&describe(&model)),
             (None, false) => {
                 let rows = all.iter().map(|model| [model.name(), model.description()].map(str::to_owned));
-                output::print(&(text::table(rows, 2) + "\n"))
+                output::print(&(crate::tabulate::table(rows, 2) + "\n"))
             }
             (None, true) => output::json(&all.iter().map(describe).collect::<Vec<_>>()),
         }?;

@@ -2,7 +2,8 @@
 
 use std::io::{self, BufWriter, StdoutLock, Write};
 
-use calibrate::{Error, Finding, Result, Source, text};
+use calibrate::internal::text;
+use calibrate::{Error, Finding, Result, Source};
 
 use super::outcome::Outcome;
 use crate::memory;

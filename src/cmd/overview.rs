@@ -1,6 +1,7 @@
 //! Several cards on one screen.
 
-use calibrate::text::{percent, table};
+use crate::tabulate::table;
+use calibrate::internal::text::percent;
 use calibrate::{Card, Grade};
 
 use super::output::wrapped;

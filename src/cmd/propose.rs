@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use calibrate::internal::text::list;
+use calibrate::internal::{FitOptions, files};
 use calibrate::propose::{Options, propose};
-use calibrate::text::list;
-use calibrate::{DataSet, Error, ErrorKind, FitOptions, Result, files};
+use calibrate::{DataSet, Error, ErrorKind, Result};
 
 use super::input::Reading;
 use super::outcome::Outcome;
@@ -48,7 +49,6 @@ impl Propose {
         self.check_target(&data)?;
         let mut options = Options::default();
         (options.max_terms, options.budget) = (self.max_terms, self.budget);
-        (options.ignore, options.allow) = (data.manifest().ignore.clone(), data.manifest().allow.clone());
         let proposal = propose(&data, &data.manifest().fit.settings(), &options, &Bar::new(data.name()))?;
         proposal.warnings().into_iter().for_each(|warning| output::note(&format!("warning: {warning}")));
         if self.json {

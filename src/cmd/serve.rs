@@ -1,8 +1,9 @@
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
+use calibrate::internal::{FitOptions, files};
 use calibrate::serve::{Options, Server};
-use calibrate::{FitOptions, Gate, Result, files};
+use calibrate::{Gate, Result};
 
 use super::fitting::Folders;
 use super::input::Reading;

@@ -2,8 +2,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use calibrate::internal::FitOptions;
 use calibrate::suggest::{Chooser, Goal, Suggestions};
-use calibrate::{Card, Error, ErrorKind, FitOptions, Manifest, Model, Result, Source, Table};
+use calibrate::{Card, Error, ErrorKind, Manifest, Result, Source, Table};
 
 use super::input::{Reading, Start};
 use super::outcome::Outcome;
@@ -44,7 +45,7 @@ pub struct Suggest {
 }
 
 fn names_model(path: &Path) -> bool {
-    let is_built_in = !path.is_file() && Model::built_in(&path.to_string_lossy()).is_ok();
+    let is_built_in = !path.is_file() && calibrate::internal::models::built_in(&path.to_string_lossy()).is_ok();
     is_built_in || path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"))
 }
 

@@ -1,7 +1,9 @@
 //! A card in a few lines, for the terminal.
 
-use calibrate::text::{counted, figure, list, percent, table};
-use calibrate::{Card, Correction, Estimate, Scores, Status};
+use crate::tabulate::table;
+use calibrate::internal::text::{counted, figure, list, percent};
+use calibrate::internal::{Correction, Estimate};
+use calibrate::{Card, Scores, Status};
 
 use super::output::{Detail, wrapped};
 
@@ -68,7 +70,7 @@ fn scores(card: &Card, replaced: Option<&Scores>) -> String {
         ("held out", held_out.map(|held| &held.scores)),
         ("  without outliers", held_out.and_then(|held| held.without_outliers.as_ref())),
         ("formula alone", held_out.and_then(|held| held.baselines.formula.as_ref())),
-        ("unfitted priors", held_out.map(|held| &held.baselines.priors).filter(|_| !card.is_drafted())),
+        ("unfitted priors", held_out.map(|held| &held.baselines.priors).filter(|_| !card.drafted)),
         ("error-only fit", held_out.map(|held| &held.baselines.error_only).filter(|scores| scores.regret.is_some())),
         ("best single", held_out.and_then(|held| held.baselines.best_single.as_ref())),
         ("replaced card", replaced),

@@ -11,14 +11,14 @@ use super::probe::Probe;
 use super::scores::{self, MetricChange, Regression};
 use super::times::TimeChange;
 use super::winners::{Pricing, Winners};
-use crate::assess::finding::Finding;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
 use crate::gate::Grade;
-use crate::ingest::discover::Source;
-use crate::ingest::manifest::Manifest;
-use crate::ingest::table::Table;
+use crate::judge::finding::Finding;
 use crate::predict::warnings::unused_flags;
+use crate::read::discover::Source;
+use crate::read::manifest::Manifest;
+use crate::read::table::Table;
 use crate::text;
 
 /// The relative change in a figure that [`Diff::new`] is usually told to pass over.
@@ -111,7 +111,7 @@ impl Diff {
     }
 
     /// Adds the groups of `table` in which the same two cards pick different winners. The table is
-    /// read as [`Card::predict_with`] reads it.
+    /// read as [`Card::ask`] reads it.
     pub fn with_winners(self, old: &Card, new: &Card, table: &Arc<Table>, flags: &Manifest) -> Result<Self> {
         let price = |card: &Card| Pricing::new(card, card.predictor_for(table, flags)?);
         Ok(self.with_pricings(old, new, &[price(old)?, price(new)?], flags))
@@ -122,7 +122,7 @@ impl Diff {
     pub fn with_winners_in(self, old: &Card, new: &Card, paths: &[PathBuf], flags: &Manifest) -> Result<Self> {
         let (mut tables, mut beside) = (Vec::new(), None);
         for path in paths {
-            let sources = Source::discover_with(path, &["reports".as_ref()], None, flags)?;
+            let sources = Source::discover_by(path, &["reports".as_ref()], None, flags)?;
             let (source, found) = new.tables_in(&sources, flags)?;
             tables.extend(found);
             beside = beside.or(source.manifest.clone());

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use crate::card::correction::Example;
 use crate::card::fields::Card;
 use crate::error::Result;
-use crate::ingest::bind::{Purpose, Rows};
-use crate::ingest::candidates::Candidates;
-use crate::ingest::manifest::Manifest;
-use crate::ingest::table::Table;
 use crate::predict::predictor::Predictor;
+use crate::read::bind::{Purpose, Rows};
+use crate::read::candidates::Candidates;
+use crate::read::manifest::Manifest;
+use crate::read::table::Table;
 use crate::runs::array::Array;
 use crate::runs::columns::Columns;
 

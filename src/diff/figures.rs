@@ -4,9 +4,9 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use super::probe::Probe;
-use crate::assess::estimate::{Estimate, Status};
 use crate::card::fields::Card;
 use crate::error::Result;
+use crate::judge::estimate::{Estimate, Status};
 use crate::model::hardware::STREAMS;
 use crate::quantities::hardware::Provenance;
 

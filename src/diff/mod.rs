@@ -10,7 +10,3 @@ mod times;
 mod winners;
 
 pub use comparison::{Diff, TOLERANCE};
-pub use figures::{Change, Reading, Verdict};
-pub use scores::{MetricChange, Regression};
-pub use times::TimeChange;
-pub use winners::{Winner, WinnerChange, Winners};

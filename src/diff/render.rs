@@ -7,7 +7,7 @@ use super::figures::{Change, Reading, Verdict};
 use super::scores::{MetricChange, Regression};
 use super::times::TimeChange;
 use super::winners::{WinnerChange, Winners};
-use crate::text::{self, counted, excerpt, figure, interval_or_limit, percent};
+use crate::text::{counted, excerpt, figure, interval_or_limit, percent};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
@@ -36,7 +36,7 @@ impl Style {
         rows.peek()?;
         let header = header.map(str::to_owned);
         Some(match self {
-            Self::Plain => text::table(std::iter::once(header).chain(rows), N),
+            Self::Plain => crate::tabulate::table(std::iter::once(header).chain(rows), N),
             Self::Markdown => {
                 let rule = std::array::from_fn(|_| "---".to_owned());
                 let lines = [header, rule].into_iter().chain(rows).map(|row| format!("| {} |", row.join(" | ")));

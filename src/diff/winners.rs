@@ -3,14 +3,14 @@
 use foldhash::HashMap;
 use serde::Serialize;
 
-use crate::assess::score::{ranking_key, regret, relative_error};
 use crate::card::fields::Card;
 use crate::error::Result;
-use crate::ingest::candidates::Candidates;
 use crate::model::frame::hash_of;
 use crate::predict::exclusion::Exclusion;
 use crate::predict::predictor::Predictor;
+use crate::read::candidates::Candidates;
 use crate::stats;
+use crate::validation::score::{ranking_key, regret, relative_error};
 
 /// What two cards make of one table.
 #[derive(Clone, Debug, Serialize)]

@@ -5,9 +5,9 @@ use super::dialect::{Dialect, Template};
 use super::listing::{Definition, Input, InputType};
 use super::names::{Scope, comment};
 use super::translate::Translator;
-use crate::correct::factor::{FAR, Factor, NEAR};
-use crate::correct::feature::{self, Feature};
-use crate::correct::tree::LEAF_UNIT;
+use crate::correction::factor::{FAR, Factor, NEAR};
+use crate::correction::feature::{self, Feature};
+use crate::correction::tree::LEAF_UNIT;
 use crate::engine::operation::Binary;
 use crate::model::expr::{Expr, Kind};
 

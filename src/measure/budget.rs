@@ -1,11 +1,11 @@
 //! Keeps a number of jobs supplied until there are enough runs, reports each, and says how it ended.
 
-use super::options::{Finished, Observer};
 use super::search::{Search, State};
 use super::standings::{Standings, fastest};
 use crate::error::{Error, Result};
-use crate::ingest::bind::{Purpose, bind};
 use crate::limits;
+use crate::progress::{Finished, Progress};
+use crate::read::bind::{Purpose, bind};
 use crate::text::counted;
 
 /// It stops if the first wave of jobs fails, and then this many more, which are chosen at random. Where a third of all
@@ -33,7 +33,7 @@ impl Budget {
 impl Search {
     /// Asks for as many rows as there are free jobs, and `ahead` more to have ready. When it gives none and none is under
     /// way, it is time to [conclude](Search::conclude).
-    pub fn next_jobs(&self, budget: Budget, ahead: usize, observer: &dyn Observer) -> Result<Vec<usize>> {
+    pub fn next_jobs(&self, budget: Budget, ahead: usize, progress: &dyn Progress) -> Result<Vec<usize>> {
         let count = |state: &State| {
             let mut most = (budget.jobs + ahead).min(budget.count.saturating_sub(state.file.runs));
             if !state.has_succeeded {
@@ -41,11 +41,11 @@ impl Search {
             }
             most.saturating_sub(state.pending.len())
         };
-        self.ask_for(count, observer)
+        self.ask_for(count, progress)
     }
 
-    /// Tells the observer of the runs that were stored since the last call.
-    pub fn report(&self, observer: &dyn Observer) -> Result<()> {
+    /// Reports the runs that were stored since the last call.
+    pub fn report(&self, progress: &dyn Progress) -> Result<()> {
         let mut state = self.state();
         let (stored, table) = (std::mem::take(&mut state.unreported), state.file.table()?);
         drop(state);
@@ -53,7 +53,7 @@ impl Search {
         let best = fastest(&runs);
         for run in stored {
             let read = (0..runs.frame.rows).rfind(|&row| runs.input_row(row).row == run.row);
-            observer.finished(&Finished {
+            progress.finished(&Finished {
                 number: run.number,
                 candidate: run.candidate,
                 failure: run.failure,
@@ -61,7 +61,7 @@ impl Search {
                 best: read.and_then(|row| best.get(&runs.groups[row])).map(|&(_, time)| time),
             });
         }
-        self.give_notes(observer);
+        self.give_notes(progress);
         // A model that reads what the runs report is checked as soon as that is known.
         let unchecked = self.plan.model.as_ref().filter(|_| !best.is_empty());
         unchecked
@@ -71,9 +71,9 @@ impl Search {
     }
 
     /// Completes the file, and fails if it has no run with a time.
-    pub fn conclude(&self, budget: Budget, observer: &dyn Observer) -> Result<Standings> {
+    pub fn conclude(&self, budget: Budget, progress: &dyn Progress) -> Result<Standings> {
         self.settle()?;
-        self.give_notes(observer);
+        self.give_notes(progress);
         let state = self.state();
         let (runs, put_off) = (state.file.runs, state.put_off);
         if !state.has_succeeded && state.failures.0 > 0 {
@@ -86,12 +86,12 @@ impl Search {
         }
         if put_off > 0 {
             let avoided = counted(put_off, "candidate");
-            observer.note(&format!(
+            progress.note(&format!(
                 "Avoided {avoided} much like runs that failed. The card's scores say nothing of those."
             ));
         }
         if runs < budget.count {
-            observer
+            progress
                 .note(&format!("No candidate is left, so the file holds {runs} of the {} asked for.", budget.count));
         }
         self.standings()

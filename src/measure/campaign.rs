@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::budget::Budget;
 use super::command::Template;
 use super::log;
-use super::options::{Observer, Options};
+use super::options::Options;
 use super::output::Parser;
 use super::process::{self, Ending};
 use super::results::Failure;
@@ -16,10 +16,11 @@ use super::search::Search;
 use super::standings::Standings;
 use crate::card::fields::Card;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ingest::copied::CopiedRows;
-use crate::ingest::dataset::DataSet;
-use crate::ingest::manifest::Manifest;
-use crate::ingest::table::Table;
+use crate::progress::Progress;
+use crate::read::copied::CopiedRows;
+use crate::read::dataset::DataSet;
+use crate::read::manifest::Manifest;
+use crate::read::table::Table;
 use crate::text::excerpt;
 
 /// How often it asks whether to stop, while it waits for a command.
@@ -62,7 +63,7 @@ impl Campaign {
     }
 
     /// Measures until the file holds enough runs, or no candidate is left. On any error, it ends the running commands.
-    pub fn run(&self, observer: &dyn Observer) -> Result<Standings> {
+    pub fn run(&self, progress: &dyn Progress) -> Result<Standings> {
         let stop = AtomicBool::new(false);
         let driven = std::thread::scope(|scope| {
             let (sender, results) = mpsc::channel();
@@ -74,13 +75,13 @@ impl Campaign {
                     Error::usage(format!("cannot start a job: {cause}")).with_remedy("Lower `--jobs`.")
                 })
             };
-            let driven = self.drive(launch, &results, observer);
+            let driven = self.drive(launch, &results, progress);
             stop.store(true, Ordering::Relaxed);
             driven
         });
         self.search.withdraw(&self.search.pending());
         match driven {
-            Ok(()) => self.search.conclude(self.budget, observer),
+            Ok(()) => self.search.conclude(self.budget, progress),
             Err(error) if error.kind() == ErrorKind::Cancelled => Err(error),
             Err(error) => self.search.settle().and(Err(error)),
         }
@@ -90,11 +91,11 @@ impl Campaign {
         &self,
         launch: impl Fn(usize) -> Result<()>,
         results: &mpsc::Receiver<Result<()>>,
-        observer: &dyn Observer,
+        progress: &dyn Progress,
     ) -> Result<()> {
         let mut running = 0;
         loop {
-            let rows = self.search.next_jobs(self.budget, 0, observer)?;
+            let rows = self.search.next_jobs(self.budget, 0, progress)?;
             running += rows.len();
             rows.into_iter().try_for_each(&launch)?;
             if running == 0 {
@@ -102,7 +103,7 @@ impl Campaign {
             }
             let first = loop {
                 match results.recv_timeout(POLL) {
-                    _ if observer.is_cancelled() => {
+                    _ if progress.is_cancelled() => {
                         return Err(Error::new(ErrorKind::Cancelled, "the campaign was stopped"));
                     }
                     Ok(first) => break first,
@@ -110,7 +111,7 @@ impl Campaign {
                 }
             };
             running -= std::iter::once(first).chain(results.try_iter()).collect::<Result<Vec<_>>>()?.len();
-            self.search.report(observer)?;
+            self.search.report(progress)?;
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::error::{Error, Result};
-use crate::ingest::header::Header;
+use crate::read::header::Header;
 use crate::text;
 
 /// Doubled braces around a name, which stand for single ones, or single braces around anything else.

@@ -17,9 +17,14 @@ mod search;
 mod standings;
 mod told;
 
-pub use budget::Budget;
 pub use campaign::Campaign;
-pub use options::{Finished, Observer, Options};
-pub use results::{Failure, Results};
+pub use options::Options;
 pub use search::Search;
 pub use standings::Standings;
+#[doc(hidden)]
+pub use {
+    budget::Budget,
+    results::{Failure, Results},
+};
+
+pub use crate::progress::Finished;

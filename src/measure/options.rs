@@ -31,35 +31,3 @@ impl Options {
         Self { runs: runs.into(), count, command, goal: Goal::default(), jobs: 1, timeout: None, time: None }
     }
 }
-
-/// A run that has just been stored.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Finished {
-    /// How many runs the file holds with it.
-    pub number: usize,
-    /// The cells that set the candidate apart, as `name=value`.
-    pub candidate: String,
-    /// Why it failed, if it did.
-    pub failure: Option<String>,
-    /// Its time, after any mapping.
-    pub time: Option<f64>,
-    /// The least time in its group so far.
-    pub best: Option<f64>,
-}
-
-/// Follows a campaign. `&()` ignores it, and never cancels.
-pub trait Observer: Sync {
-    /// A run has been stored.
-    fn finished(&self, _run: &Finished) {}
-
-    /// There is something that the user should know.
-    fn note(&self, _note: &str) {}
-
-    /// Whether to end the running commands and stop, with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled).
-    fn is_cancelled(&self) -> bool {
-        false
-    }
-}
-
-impl Observer for () {}

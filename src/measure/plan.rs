@@ -4,15 +4,14 @@ use std::sync::Arc;
 
 use crate::card::fields::Card;
 use crate::error::{ErrorKind, Result};
-use crate::ingest::dataset::DataSet;
-use crate::ingest::header::Header;
-use crate::ingest::manifest::Manifest;
-use crate::ingest::table::Table;
 use crate::model::definition::Model;
-use crate::runs::left_out::Unusable;
-use crate::runs::screen::Suspicion;
+use crate::read::dataset::DataSet;
+use crate::read::header::Header;
+use crate::read::manifest::Manifest;
+use crate::read::table::Table;
 use crate::suggest::chooser::Chooser;
 use crate::suggest::goal::Goal;
+use crate::text::same_name;
 
 pub(super) struct Plan {
     pub chooser: Chooser,
@@ -43,8 +42,8 @@ impl Plan {
         Ok(Self { chooser, manifest: manifest.clone(), model: Some(model), note: Some(note) })
     }
 
-    /// The runs in a table. A correction or a draft may not read what the command `reported`, which no candidate has. It
-    /// may read a column of the `candidates` that follows the time, since that is known before a run.
+    /// The runs in a table. Unless the manifest names its inputs, they are the columns of the `candidates` and the mappings
+    /// of those, which are known before a run. What the command `reported` is not.
     pub fn data_set(
         &self,
         name: &str,
@@ -53,22 +52,12 @@ impl Plan {
         reported: Vec<String>,
     ) -> Result<DataSet> {
         let mut manifest = self.manifest.clone();
-        if manifest.outline().is_none() && manifest.fit.correct != Some(true) {
-            return DataSet::from_table(name, runs, &manifest);
-        }
-        manifest.ignore.extend(reported.into_iter().filter(|name| !name.is_empty()));
-        let left_out = DataSet::as_declared(
-            "",
-            std::slice::from_ref(runs),
-            self.model.as_ref().unwrap_or(self.chooser.model()),
-            &manifest.unamended(),
-        )?
-        .survey_rows()?
-        .left_out;
-        let follows = left_out
-            .into_iter()
-            .filter(|(name, why)| *why == Unusable::Suspected(Suspicion::FollowsTime) && candidates.has(name));
-        manifest.allow.extend(follows.map(|(name, _)| name));
+        let is_input = |name: &&String| {
+            let is_reported = |source: &String| reported.iter().any(|own| same_name(own, source));
+            !name.is_empty() && !self.manifest.sources_of(name).iter().any(is_reported)
+        };
+        let names = candidates.names.iter().chain(self.manifest.mapped_names());
+        manifest.inputs.get_or_insert_with(|| names.filter(is_input).cloned().collect());
         DataSet::from_table(name, runs, &manifest)
     }
 }

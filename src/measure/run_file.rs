@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use super::results::Results;
 use crate::error::{Error, Result};
-use crate::ingest::copied::CopiedRows;
-use crate::ingest::readings::likeliest;
-use crate::ingest::table::Table;
+use crate::read::copied::CopiedRows;
+use crate::read::readings::likeliest;
+use crate::read::table::Table;
 use crate::spreadsheet::escaped;
-use crate::text::{self, csv_writer, same_name};
+use crate::tabulate::csv_writer;
+use crate::text::{self, same_name};
 use crate::{files, limits};
 
 /// A row's cells, by column.

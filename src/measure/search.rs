@@ -6,19 +6,18 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use foldhash::HashSet;
 
 use super::log;
-use super::options::Observer;
 use super::plan::Plan;
 use super::results::{Failure, Results, check_times};
 use super::run_file::{Record, RunFile};
 use super::standings::{Standings, fastest};
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
-use crate::ingest::copied::{CopiedRows, TextColumns};
-use crate::ingest::dataset::DataSet;
-use crate::ingest::discover::Source;
-use crate::ingest::manifest::Manifest;
-use crate::ingest::table::Table;
 use crate::progress::Progress;
+use crate::read::copied::{CopiedRows, TextColumns};
+use crate::read::dataset::DataSet;
+use crate::read::discover::Source;
+use crate::read::manifest::Manifest;
+use crate::read::table::Table;
 use crate::suggest::goal::Goal;
 use crate::text::{counted, excerpt, same_name};
 
@@ -61,7 +60,7 @@ pub(super) struct State {
     taken: Vec<usize>,
     /// How many candidates the last choice passed over, as likely to fail.
     pub put_off: usize,
-    /// The runs that no observer has been told of.
+    /// The runs that have not been reported.
     pub unreported: Vec<Stored>,
     pub has_succeeded: bool,
     /// How many runs have failed since it was opened, and the last one's entry in the log.
@@ -81,16 +80,8 @@ pub(super) struct Stored {
     pub failure: Option<String>,
 }
 
-struct Cancellation<'o>(&'o dyn Observer);
-
-impl Progress for Cancellation<'_> {
-    fn is_cancelled(&self) -> bool {
-        self.0.is_cancelled()
-    }
-}
-
 impl State {
-    /// Keeps a note for the observer, unless it has had it.
+    /// Keeps a note for the user, unless it was given already.
     pub fn note(&mut self, note: String) {
         let (waiting, known) = &mut self.notes;
         waiting.extend(known.insert(note.clone()).then_some(note));
@@ -156,12 +147,12 @@ impl Search {
 
     /// Up to `count` rows of the candidates to measure next, from 0. They count as under way until they are told or
     /// withdrawn, and later choices allow for that.
-    pub fn ask(&self, count: usize, observer: &dyn Observer) -> Result<Vec<usize>> {
-        self.ask_for(|_| count, observer)
+    pub fn ask(&self, count: usize, progress: &dyn Progress) -> Result<Vec<usize>> {
+        self.ask_for(|_| count, progress)
     }
 
     /// The same for a count that depends on the state.
-    pub(super) fn ask_for(&self, count: impl FnOnce(&State) -> usize, observer: &dyn Observer) -> Result<Vec<usize>> {
+    pub(super) fn ask_for(&self, count: impl FnOnce(&State) -> usize, progress: &dyn Progress) -> Result<Vec<usize>> {
         let _choosing = self.choosing.lock().unwrap_or_else(PoisonError::into_inner);
         let state = self.state();
         let count = count(&state);
@@ -171,7 +162,7 @@ impl Search {
         let (runs, pending, taken) = (state.file.table()?, state.pending.clone(), state.taken.clone());
         // Runs are stored while the choice is made.
         drop(state);
-        let chosen = self.plan.chooser.choose_except(&[runs], &pending, &taken, count, &Cancellation(observer))?;
+        let chosen = self.plan.chooser.choose_except(&[runs], &pending, &taken, count, progress)?;
         let rows: Vec<_> = chosen.rows().iter().map(|chosen| chosen.row).collect();
         let mut state = self.state();
         state.pending.extend(&rows);
@@ -180,7 +171,7 @@ impl Search {
             chosen.notes[..chosen.lasting_notes].iter().for_each(|note| state.note(note.clone()));
         }
         drop(state);
-        self.give_notes(observer);
+        self.give_notes(progress);
         Ok(rows)
     }
 
@@ -246,9 +237,9 @@ impl Search {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn give_notes(&self, observer: &dyn Observer) {
+    pub(super) fn give_notes(&self, progress: &dyn Progress) {
         let notes = std::mem::take(&mut self.state().notes.0);
-        notes.iter().for_each(|note| observer.note(note));
+        notes.iter().for_each(|note| progress.note(note));
     }
 
     pub(super) fn settings_of(&self, row: usize) -> Record {

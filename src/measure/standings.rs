@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::ingest::candidates::Candidates;
-use crate::ingest::copied::CopiedRows;
+use crate::read::candidates::Candidates;
+use crate::read::copied::CopiedRows;
 
 /// What a file of runs holds at the end of a campaign.
 #[derive(Clone, Debug, Serialize)]

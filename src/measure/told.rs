@@ -6,9 +6,9 @@ use super::results::{Failure, Results};
 use super::run_file::Record;
 use super::search::Search;
 use crate::error::{Error, Result};
-use crate::ingest::copied::CopiedRows;
-use crate::ingest::number::{Decimal, NumberFault, Numbers, parse_flag};
-use crate::ingest::table::Table;
+use crate::read::copied::CopiedRows;
+use crate::read::number::{Decimal, NumberFault, Numbers, parse_flag};
+use crate::read::table::Table;
 use crate::runs::array::EXACT_INTEGERS;
 use crate::text::{self, excerpt, squash};
 

@@ -1,10 +1,10 @@
 //! Warnings about rows that cannot run, or may not.
 
 use super::exclusion::Exclusion;
-use crate::assess::detail::FindingDetail;
-use crate::assess::finding::{Finding, Words};
 use crate::error::Error;
-use crate::ingest::candidates::Candidates;
+use crate::judge::detail::FindingDetail;
+use crate::judge::finding::{Finding, Words};
+use crate::read::candidates::Candidates;
 use crate::text::{counted, percent};
 
 /// A warning for each reason that excludes some rows. `unpriced` says why the first such row has no time.

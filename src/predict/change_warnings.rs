@@ -2,10 +2,10 @@
 
 use super::change::constant_column;
 use super::predictor::Predictor;
-use crate::assess::detail::FindingDetail;
-use crate::assess::finding::{Finding, Words};
 use crate::card::fields::Card;
 use crate::error::Result;
+use crate::judge::detail::FindingDetail;
+use crate::judge::finding::{Finding, Words};
 use crate::text::{self, figure, first_few};
 
 pub(super) fn about(card: &Card, predictor: &Predictor) -> Result<Vec<Finding>> {
@@ -26,8 +26,8 @@ pub(super) fn about(card: &Card, predictor: &Predictor) -> Result<Vec<Finding>> 
         );
         warnings.push(Finding::new(FindingDetail::UndeterminedChange { coefficients: names(&open) }, words, []));
     }
-    if !predictor.changes.is_empty() && (card.model_misses() || card.is_drafted()) {
-        let cause = if card.is_drafted() { "was drafted from the runs" } else { "misses the runs" };
+    if !predictor.changes.is_empty() && (card.model_misses() || card.drafted) {
+        let cause = if card.drafted { "was drafted from the runs" } else { "misses the runs" };
         let symptom = format!("The formula {cause}, so its coefficients need not be the hardware's");
         warnings.push(caveat(&set, Words::new(symptom, "", "Changing the chip may not do what changing them does.")));
     }

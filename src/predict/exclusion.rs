@@ -1,7 +1,7 @@
 //! The rows that may not win, and why.
 
-use crate::ingest::candidates::Candidates;
-use crate::ingest::time::Attempt;
+use crate::read::candidates::Candidates;
+use crate::read::time::Attempt;
 
 /// Why a row is never its group's winner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -205,7 +205,7 @@ impl Choice {
             },
             described("winner", &self.winner),
             described("runner-up", &self.runner_up),
-            text::table(std::iter::once(header).chain(terms).chain([sum]), 1),
+            crate::tabulate::table(std::iter::once(header).chain(terms).chain([sum]), 1),
             format!("  {outcome}"),
             format!("  {}", self.sureness()),
         ]

@@ -7,10 +7,11 @@ mod change_warnings;
 pub(crate) mod contest;
 pub(crate) mod exclusion;
 pub(crate) mod explanation;
+mod novelty;
 pub(crate) mod predictions;
 pub(crate) mod predictor;
 mod price;
-pub(crate) mod pricer;
+
 pub(crate) mod question;
 mod reading;
 pub(crate) mod resampled;

@@ -7,21 +7,22 @@ use indexmap::IndexMap;
 
 use super::change::Changes;
 use super::exclusion::Exclusion;
+use super::novelty::Novelty;
 use super::predictor::{Predictor, corrected};
 use super::question::Question;
 use super::resampled::Resampled;
 use super::{cannot_run, change_warnings, warnings};
-use crate::assess::finding::Finding;
-use crate::assess::score::ranking_key;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
-use crate::ingest::candidates::Candidates;
-use crate::ingest::copied::TextColumns;
-use crate::ingest::manifest::Manifest;
-use crate::ingest::table::Table;
+use crate::judge::finding::Finding;
 use crate::model::frame::Frame;
 use crate::progress::{Monitor, Progress};
+use crate::read::candidates::Candidates;
+use crate::read::copied::TextColumns;
+use crate::read::manifest::Manifest;
+use crate::read::table::Table;
 use crate::runs::origin::InputRow;
+use crate::validation::score::ranking_key;
 
 /// What a card says of one row.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,33 +68,7 @@ pub struct Predictions {
 impl Card {
     /// Prices every row of a table that has the model's columns, or those that its mapping reads.
     pub fn predict(&self, table: &Arc<Table>) -> Result<Predictions> {
-        self.predict_with(table, &Manifest::default())
-    }
-
-    /// The same, with the mappings and decimal mark of `flags` over the card's own.
-    pub fn predict_with(&self, table: &Arc<Table>, flags: &Manifest) -> Result<Predictions> {
-        self.predict_with_progress(table, flags, &())
-    }
-
-    /// The same, which `progress` may cancel.
-    pub fn predict_with_progress(
-        &self,
-        table: &Arc<Table>,
-        flags: &Manifest,
-        progress: &dyn Progress,
-    ) -> Result<Predictions> {
-        self.predict_where(table, flags, None, progress)
-    }
-
-    /// The same for only the rows for which `filter` holds. They alone are ranked and written.
-    pub fn predict_where(
-        &self,
-        table: &Arc<Table>,
-        flags: &Manifest,
-        filter: Option<&str>,
-        progress: &dyn Progress,
-    ) -> Result<Predictions> {
-        self.ask(table, flags, &Question { filter: filter.map(str::to_owned), ..Question::default() }, progress)
+        self.ask(table, &Manifest::default(), &Question::default(), &())
     }
 
     /// The same with any coefficients changed, and any weights read. See [`Predictions::what_if`],
@@ -120,7 +95,7 @@ impl Card {
 
         // A correction and the measured ranges are of the unchanged chip.
         let corrections = predictor.corrections(&candidates.frame);
-        let outside = warnings::out_of_range(self, &predictor.model, &candidates.frame);
+        let novelty = Novelty::of(self, &predictor.model, &candidates);
         let unchanged = || corrected(predictor.times_at(&predictor.fitted, &candidates.frame), corrections.as_deref());
         let was = (!predictor.changes.is_empty()).then(unchanged);
         let changed_frame = predictor.changes.changed_frame(self, &predictor.model, &candidates.frame)?;
@@ -144,8 +119,8 @@ impl Card {
         groups.iter_mut().for_each(|group| group.retain(|&row| excluded[row].is_none()));
         groups.retain(|group| !group.is_empty());
         let (frame, monitor) = (&candidates.frame, Monitor::new(progress));
-        let rows_outside = outside.iter().flat_map(|(_, rows)| rows).copied();
-        let resampled = Resampled::new(self, &predictor, frame, corrections, rows_outside, &monitor)?;
+
+        let resampled = Resampled::new(self, &predictor, frame, corrections, &novelty, &monitor)?;
         let chances =
             resampled.as_ref().map(|fits| fits.chances_in(&groups, &predictor, frame, &monitor)).transpose()?;
         let prediction = |(row, rank): (usize, usize)| Prediction {
@@ -170,7 +145,7 @@ impl Card {
             self,
             &predictor,
             &candidates,
-            outside,
+            novelty,
             &formula,
             corrections,
             resampled.as_ref(),

@@ -1,23 +1,23 @@
 //! The one way from a card to times. Whatever prices rows goes through it.
 
-use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::change::Changes;
-use crate::assess::estimate::Status;
-use crate::assess::resample::guess;
 use crate::card::fields::{Card, Uncertainty};
-use crate::correct::factor::{Applied, Factor};
+use crate::correction::factor::{Applied, Factor};
 use crate::engine::tape::Tape;
 use crate::engine::vector::{Block, LANES, Machine};
 use crate::error::{Error, Result};
-use crate::ingest::candidates::Candidates;
+use crate::judge::estimate::Status;
+use crate::judge::resample::guess;
 use crate::model::coefficient::Coefficient;
 use crate::model::coefficient_name::CoefficientName;
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, Level, UNSEEN};
 use crate::model::lower::Lowered;
+use crate::model::stored::Assignment;
 use crate::progress::Monitor;
+use crate::read::candidates::Candidates;
 use crate::settings::Loss;
 use crate::stats;
 
@@ -52,27 +52,17 @@ impl Predictor {
 
     /// The same without the correction, whose columns `model` may then lack.
     pub fn of_formula(card: &Card, model: &Model, levels: &[Vec<Level>]) -> Result<Self> {
-        let levels = &model.with_named_combinations(levels, card.named_estimates().map(|(name, _)| name));
-        let mut coefficients = model.coefficients(levels)?;
-        let in_lower_case =
-            |name: &CoefficientName| (name.family.clone(), name.level.as_ref().map(|level| level.to_ascii_lowercase()));
-        let known: HashMap<_, _> =
-            card.named_estimates().map(|(name, estimate)| (in_lower_case(&name), (name, estimate))).collect();
-        let (mut values, mut statuses, mut card_names) = (Vec::new(), Vec::new(), Vec::new());
-        for coefficient in &mut coefficients {
-            let known = known.get(&in_lower_case(&coefficient.name));
-            if known.is_none() {
-                // A level that the card lacks takes what the manifest says of its whole family.
-                let family = &coefficient.name.family;
-                let prior = card.manifest.coefficients.get(family).and_then(|change| change.prior);
-                coefficient.fixed = card.manifest.fix.get(family).copied();
-                coefficient.prior = prior.unwrap_or(coefficient.prior);
-            }
-            values.push(known.map_or(coefficient.start(), |(_, estimate)| estimate.value));
-            statuses.push(known.map_or(Status::Unexercised, |(_, estimate)| estimate.status));
-            card_names.push(known.map(|(name, _)| name.to_string()));
-        }
-        Ok(Self { fitted: values.clone(), values, statuses, card_names, ..Self::unfitted(model, levels, coefficients) })
+        let (names, manifest) = (card.coefficients.keys(), &card.manifest);
+        let assigned = Assignment::new(model, levels, names, &manifest.coefficients, &manifest.fix)?;
+        let values = assigned.values(|place| card.coefficients[place].value);
+        let in_card = || assigned.places.iter().map(|&place| card.coefficients.get_index(place?));
+        Ok(Self {
+            fitted: values.clone(),
+            values,
+            statuses: in_card().map(|known| known.map_or(Status::Unexercised, |(_, known)| known.status)).collect(),
+            card_names: in_card().map(|known| known.map(|(name, _)| name.clone())).collect(),
+            ..Self::unfitted(model, &assigned.levels, assigned.coefficients.clone())
+        })
     }
 
     /// A model before any run, with a coefficient for each of those that the levels give it.

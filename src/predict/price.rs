@@ -5,18 +5,18 @@ use std::sync::Arc;
 use super::predictor::Predictor;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
-use crate::ingest::bind::{Purpose, Rows, bind};
-use crate::ingest::binding::Binding;
-use crate::ingest::columnar::Columnar;
-use crate::ingest::manifest::Manifest;
-use crate::ingest::table::Table;
 use crate::model::definition::Model;
 use crate::progress::{Monitor, Progress};
+use crate::read::bind::{Purpose, Rows, bind};
+use crate::read::binding::Binding;
+use crate::read::columnar::Columnar;
+use crate::read::manifest::Manifest;
+use crate::read::table::Table;
 use crate::runs::array::Array;
 use crate::runs::columns::Columns;
 
 impl Card {
-    /// The `predicted` of [`Card::predict_with`] for each row of a table, or NaN where it has none. It neither ranks
+    /// The `predicted` of [`Card::ask`] for each row of a table, or NaN where it has none. It neither ranks
     /// nor warns, so it needs no groups, and reads typed columns in place.
     ///
     /// ```

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::predictor::Predictor;
 use crate::card::fields::Card;
 use crate::error::Result;
-use crate::ingest::bind::{Purpose, Rows};
-use crate::ingest::candidates::Candidates;
-use crate::ingest::manifest::Manifest;
-use crate::ingest::table::Table;
 use crate::model::definition::Model;
+use crate::read::bind::{Purpose, Rows};
+use crate::read::candidates::Candidates;
+use crate::read::manifest::Manifest;
+use crate::read::table::Table;
 
 impl Card {
     /// A table's rows that pass `filter`, the predictor for their levels, and their chances of failing.
@@ -19,11 +19,14 @@ impl Card {
         flags: &Manifest,
         filter: Option<&str>,
     ) -> Result<(Predictor, Candidates, Option<Vec<f64>>)> {
-        let own = self.keyed_model()?;
+        let own = self.keyed_model()?.with_columns(self.unvaried.keys().map(|name| (name.as_str(), true)));
         let by_rule = self.failures.iter().flat_map(|failures| &failures.rules).find_map(|rule| {
             let model = rule.reading(&own);
             let candidates = self.candidates(&model, table, flags, Rows::Choices(filter)).ok()?;
-            rule.applies_to(&model, &candidates)
+            let is_read = |column: usize| {
+                model.columns[column].priced || model.group.contains(&column) || candidates.binding().has_column(column)
+            };
+            (rule.inputs(&model)?.into_iter().all(is_read))
                 .then(|| (Some(rule.chances(&model, &candidates.frame)), candidates, model))
         });
         let (chances, candidates, model) = match by_rule {

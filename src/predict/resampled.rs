@@ -2,11 +2,12 @@
 
 use rayon::prelude::*;
 
+use super::novelty::Novelty;
 use super::predictor::Predictor;
 use super::winning::{scales, win_chances};
 use crate::card::correction::Correction;
 use crate::card::fields::Card;
-use crate::correct::factor::Applied;
+use crate::correction::factor::Applied;
 use crate::error::Result;
 use crate::model::frame::Frame;
 use crate::progress::Monitor;
@@ -35,13 +36,13 @@ pub(super) struct Resampled {
 }
 
 impl Resampled {
-    /// `None` for a card that has no resampled fits. `outside` holds the rows beyond its measured ranges.
+    /// `None` for a card that has no resampled fits.
     pub fn new(
         card: &Card,
         predictor: &Predictor,
         frame: &Frame,
         corrections: Option<&[Applied]>,
-        outside: impl Iterator<Item = usize>,
+        novelty: &Novelty,
         monitor: &Monitor,
     ) -> Result<Option<Self>> {
         monitor.check()?;
@@ -70,12 +71,18 @@ impl Resampled {
         let far_noise = |correction: &Correction| correction.noise_outside.max(correction.formula.noise);
         let further = card.correction.as_ref().map_or(0.0, |own| (far_noise(own) - uncertainty.noise).max(0.0));
         let mut is_outside = vec![false; frame.rows];
-        outside.for_each(|row| is_outside[row] = true);
+        novelty.columns.iter().flat_map(|(_, rows)| rows).chain(&novelty.far).for_each(|&row| is_outside[row] = true);
+        let noise = |row: usize| {
+            libm::hypot(
+                uncertainty.noise + applied(row).outside.max(novelty.remoteness[row]) * further,
+                novelty.doubts[row],
+            )
+        };
         let formula = card.correction.as_ref().map(|correction| &correction.formula);
         let own = scales(&uncertainty.winner_noise, uncertainty.noise, fits.len());
         let faded = formula.map_or(own.clone(), |formula| scales(&formula.winner_noise, formula.noise, fits.len()));
         Ok(Some(Self {
-            noise: (0..frame.rows).map(|row| uncertainty.noise + applied(row).outside * further).collect(),
+            noise: (0..frame.rows).map(noise).collect(),
             further_in_total: uncertainty.total_noise.map_or(0.0, |total| (total.noise - uncertainty.noise).max(0.0)),
             correlation: uncertainty.total_noise.map_or(1.0, |total| total.correlation.clamp(0.0, 1.0)),
             corrections: corrections.map(<[_]>::to_vec),
@@ -133,7 +140,7 @@ pub(super) fn central_range(times: impl Iterator<Item = f64>) -> Option<[f64; 2]
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fit::testing::assert_close;
+    use crate::learn::fit::testing::assert_close;
 
     fn interval(noise: f64, range: Option<[f64; 2]>) -> [f64; 2] {
         widened(10.0, range, noise)

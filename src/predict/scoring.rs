@@ -3,14 +3,14 @@
 use foldhash::HashMap;
 
 use super::predictor::Predictor;
-use crate::assess::score::{Scores, score};
-use crate::assess::time_limit::TimeLimit;
 use crate::card::fields::Card;
 use crate::error::Result;
-use crate::fit::selection::Selection;
-use crate::ingest::dataset::DataSet;
-use crate::ingest::manifest::Manifest;
+use crate::judge::time_limit::TimeLimit;
+use crate::read::dataset::DataSet;
+use crate::read::manifest::Manifest;
 use crate::runs::origin::Origin;
+use crate::runs::selection::Selection;
+use crate::validation::score::{Scores, score};
 
 impl Card {
     /// How well the card ranks and times the runs of a data set. Any that were stopped at the card's own time

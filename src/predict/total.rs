@@ -12,12 +12,13 @@ use serde::Serialize;
 use super::predictions::Predictions;
 use super::resampled::{Resampled, central_range, widened};
 use super::write::cell_text;
-use crate::assess::detail::FindingDetail;
-use crate::assess::finding::{Finding, Words};
 use crate::error::{Error, Result};
+use crate::judge::detail::FindingDetail;
+use crate::judge::finding::{Finding, Words};
 use crate::model::frame::{Frame, hash_of};
 use crate::spreadsheet::escaped;
-use crate::text::{counted, csv_writer};
+use crate::tabulate::csv_writer;
+use crate::text::counted;
 
 /// Winners whose quantities all round to the same power of this are nearly one problem, and have one error.
 const ALIKE_RATIO: f64 = 1.25;

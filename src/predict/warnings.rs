@@ -2,32 +2,29 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::novelty::{Causes, Novelty};
 use super::predictor::Predictor;
 use super::resampled::Resampled;
-use crate::assess::detail::FindingDetail;
-use crate::assess::estimate::Status;
-use crate::assess::finding::{Finding, Words};
 use crate::card::fields::{Card, Measured};
-use crate::correct::factor::Applied;
+use crate::correction::factor::Applied;
 use crate::gate::Grade;
-use crate::ingest::candidates::Candidates;
+use crate::judge::detail::FindingDetail;
+use crate::judge::estimate::Status;
+use crate::judge::finding::{Finding, Words};
 use crate::model::definition::Model;
-use crate::model::frame::{Frame, Level};
+use crate::model::frame::Frame;
+use crate::read::candidates::Candidates;
 use crate::runs::dropped::DropReason;
 use crate::text::{self, counted, figure, first_few};
 
 /// A row depends on a coefficient that gives over this share of its time.
 const NOTABLE_SHARE: f64 = 0.05;
 
-/// Columns or coefficients by name, each with the rows that it concerns.
-pub(super) type Causes = Vec<(String, Vec<usize>)>;
-
-/// `columns` are those that are [`out_of_range`].
 pub(super) fn about(
     card: &Card,
     predictor: &Predictor,
     candidates: &Candidates,
-    columns: Causes,
+    Novelty { columns, far, .. }: Novelty,
     formula: &[f64],
     corrections: Option<&[Applied]>,
     resampled: Option<&Resampled>,
@@ -35,17 +32,22 @@ pub(super) fn about(
     let coefficients = undetermined(predictor, &candidates.frame, formula, resampled);
     let mut warnings = Vec::from_iter(skipped_remarks(candidates));
     if !columns.is_empty() {
-        let (count, causes, places) = worded(candidates, &columns, |name| match &card.ranges[name] {
-            Measured::Range([least, most]) => {
+        let (count, causes, places) = worded(candidates, &columns, |name| match card.ranges.get(name) {
+            Some(Measured::Range([least, most])) => {
                 format!("`{name}` was measured from {} to {}", figure(*least), figure(*most))
             }
-            Measured::Levels(seen) => format!("`{name}` was measured at {}", text::list(seen, 6)),
+            Some(Measured::Levels(seen)) => format!("`{name}` was measured at {}", text::list(seen, 6)),
+            None => format!("`{name}` was measured at {}", text::excerpt(card.unvaried[name].as_bytes())),
         });
         let symptom = format!("The values of {count} are outside the measured range");
         let words = Words::new(symptom, causes, "Their times are extrapolated; measure some such runs.");
         warnings.push(Finding::new(FindingDetail::OutOfRange { columns }, words, places));
     }
-    warnings.extend(corrections.and_then(|corrections| faded(candidates, corrections)));
+    let faded = corrections.iter().flat_map(|all| (0..all.len()).filter(|&row| all[row].strength < 1.0));
+    let remedy = "Their times are partly or wholly the formula's own; measure some such runs.";
+    warnings.extend(far_from_runs(candidates, faded.collect(), "The correction fades", remedy));
+    let remedy = "Each value is in range, and no run has such a combination; measure some such runs.";
+    warnings.extend(far_from_runs(candidates, far, "The interval is widened", remedy));
     if !coefficients.is_empty() {
         let statuses = || predictor.coefficients.iter().zip(&predictor.statuses);
         let (count, causes, places) = worded(candidates, &coefficients, |name| {
@@ -65,16 +67,11 @@ pub(super) fn rejected(card: &Card) -> Option<Finding> {
     Some(Finding::new(FindingDetail::RejectedCard, words, []))
 }
 
-fn faded(candidates: &Candidates, corrections: &[Applied]) -> Option<Finding> {
-    let rows: Vec<_> = (0..corrections.len()).filter(|&row| corrections[row].strength < 1.0).collect();
-    let first = candidates.place(*rows.first()?);
-    let words = Words::new(
-        format!("The correction fades for {} far from the measured runs", counted(rows.len(), "row")),
-        format!("first at {first}"),
-        "Their times are partly or wholly the formula's own; measure some such runs.",
-    );
+fn far_from_runs(candidates: &Candidates, rows: Vec<usize>, effect: &str, remedy: &str) -> Option<Finding> {
+    let symptom = format!("{effect} for {} far from the measured runs", counted(rows.len(), "row"));
+    let words = Words::new(symptom, format!("first at {}", candidates.place(*rows.first()?)), remedy);
     let places = rows.clone().into_iter().map(|row| candidates.place(row));
-    Some(Finding::new(FindingDetail::CorrectionFades { rows }, words, places))
+    Some(Finding::new(FindingDetail::FarFromRuns { rows }, words, places))
 }
 
 /// The warning for mapped `columns` that nothing reads, if there are any.
@@ -126,31 +123,11 @@ fn worded<'c, D: Fn(&str) -> String>(
     (counted(rows.len(), "row"), listed, rows.into_iter().map(|row| candidates.place(row)))
 }
 
-pub(super) fn out_of_range(card: &Card, model: &Model, frame: &Frame) -> Causes {
-    let rows_outside = |column: usize, measured: &Measured| -> Vec<_> {
-        let (values, rows) = (&frame.values[column], 0..frame.rows);
-        match measured {
-            Measured::Range([least, most]) => rows.filter(|&row| !(least..=most).contains(&&values[row])).collect(),
-            Measured::Levels(seen) => {
-                let is_seen =
-                    |level: &Level| seen.iter().any(|seen| seen.eq_ignore_ascii_case(&String::from_utf8_lossy(level)));
-                let is_seen: Vec<_> = frame.levels[column].iter().map(is_seen).collect();
-                rows.filter(|&row| is_seen.get(values[row] as usize) == Some(&false)).collect()
-            }
-        }
-    };
-    let causes = card
-        .ranges
-        .iter()
-        .filter_map(|(name, measured)| Some((name.clone(), rows_outside(model.column(name)?, measured))));
-    causes.filter(|(_, rows)| !rows.is_empty()).collect()
-}
-
 fn undetermined(predictor: &Predictor, frame: &Frame, predicted: &[f64], resampled: Option<&Resampled>) -> Causes {
     let mut lowered = predictor.lowered();
-    let gradient = lowered.graph.gradient(lowered.prediction, lowered.params);
-    let dependent_rows = |(index, &status): (usize, &Status)| {
-        let derivatives = lowered.evaluate(&[gradient[index]], &predictor.values, frame).swap_remove(0);
+    let mut dependent_rows = |(index, &status): (usize, &Status)| {
+        let tape = lowered.with_slopes(lowered.prediction, &[index]);
+        let derivatives = tape.evaluate(&predictor.values, &frame.values, frame.rows, |row| row).swap_remove(1);
         let depends = |&row: &usize| {
             // Partners' errors cancel in rows like the runs, and the resampled fits show where they do.
             let cancels =
@@ -161,5 +138,5 @@ fn undetermined(predictor: &Predictor, frame: &Frame, predicted: &[f64], resampl
     };
     let open = predictor.statuses.iter().enumerate().filter(|(_, status)| !status.is_determined());
     let open = open.filter(|&(index, _)| !predictor.changes.fixes(&predictor.coefficients[index].name));
-    open.map(dependent_rows).filter(|(_, rows)| !rows.is_empty()).collect()
+    open.map(&mut dependent_rows).filter(|(_, rows)| !rows.is_empty()).collect()
 }

@@ -116,7 +116,7 @@ impl WhatIf {
         };
         let header = ["  problem".to_owned(), format!("was ({})", self.unit), "now".to_owned(), "speedup".to_owned()];
         let shown = &self.groups[..self.groups.len().min(most)];
-        let table = text::table(std::iter::once(header).chain(shown.iter().map(row)), 1);
+        let table = crate::tabulate::table(std::iter::once(header).chain(shown.iter().map(row)), 1);
         for (line, gain) in table.lines().zip(std::iter::once(None).chain(shown.iter().map(Some))) {
             lines.push(line.to_owned());
             let change = gain.and_then(|gain| Some((&gain.winner, gain.old_winner.as_ref()?)));

@@ -6,13 +6,13 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::predictor::Predictor;
-use crate::assess::score::ranking_key;
-use crate::assess::winner_noise::{WinnerNoise, odds};
-use crate::correct::factor::Applied;
+use crate::correction::factor::Applied;
 use crate::error::Result;
+use crate::judge::winner_noise::{WinnerNoise, odds};
 use crate::model::frame::Frame;
 use crate::progress::Monitor;
 use crate::stats;
+use crate::validation::score::ranking_key;
 
 /// Rows in one parallel job, about.
 const JOB_ROWS: usize = 4096;

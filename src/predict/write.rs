@@ -7,10 +7,10 @@ use serde_json::{Map, Value};
 
 use super::predictions::Predictions;
 use super::table::{AddedColumn, own_name};
-use crate::ingest::cells::Cells;
-use crate::ingest::typed::Types;
+use crate::read::cells::Cells;
+use crate::read::typed::Types;
 use crate::spreadsheet::escaped;
-use crate::text::csv_writer;
+use crate::tabulate::csv_writer;
 
 impl AddedColumn {
     fn cell(&self, row: usize) -> Value {

@@ -1,35 +1,32 @@
 //! The columns that additions may be made of: the model's own, and the rest of the table's.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::labels::{self, Label};
+use super::labels::Label;
 use super::model_text;
-use super::options::Options;
-use super::proposal::{LeftOut, Reason};
 use crate::error::Result;
-use crate::fit::selection::Selection;
-use crate::ingest::dataset::DataSet;
-use crate::ingest::manifest::Manifest;
 use crate::linear::are_proportional;
-use crate::model::column::{ColumnKind, level_value};
+use crate::model::column::ColumnKind;
 use crate::model::definition::{Model, Name, Term};
 use crate::model::parse::{can_spell, parse_expression, quote_name};
+use crate::read::dataset::DataSet;
+use crate::read::manifest::Manifest;
 use crate::runs::fit_input::FitInput;
-use crate::runs::left_out::check_known;
-use crate::runs::screen::{Suspect, screen};
-use crate::runs::{leaks, placings};
+use crate::runs::roles::role::{LeftOut, Reason};
+use crate::runs::selection::Selection;
 use crate::text::{same_name, squash};
+use crate::validation::cross_validation::Subset;
 
 /// A larger data set is searched on a sample of this many runs.
 const MOST_RUNS: usize = 20_000;
-/// The most columns that are taken up beside the model's own.
-const MOST_UNREAD: usize = 256;
 /// Text of more values than this is only a label: too many to try one at a time, or to split a cost by.
 const MOST_LEVELS: usize = 16;
 
 /// A number that is known before a run: a column, or a term that no coefficient affects.
+#[derive(Clone)]
 pub(super) struct Quantity {
     /// As an expression names it.
     pub spelled: String,
@@ -37,6 +34,7 @@ pub(super) struct Quantity {
     pub least: f64,
 }
 
+#[derive(Clone)]
 pub(super) struct Category {
     pub column: String,
     pub codes: Vec<f64>,
@@ -45,6 +43,7 @@ pub(super) struct Category {
 }
 
 /// The runs with every column that a search may use.
+#[derive(Clone)]
 pub(super) struct Pool {
     /// The model to improve.
     pub model: Model,
@@ -59,19 +58,27 @@ pub(super) struct Pool {
     pub taken: HashSet<String>,
 }
 
-/// A column that the model does not read, and whether it holds numbers.
+/// A column that the model does not read, and whether it holds text.
 type Unread = (String, bool);
 
 impl Pool {
-    pub fn new(base: &DataSet, options: &Options, seed: u64) -> Result<Self> {
+    pub fn new(base: &DataSet, seed: u64) -> Result<Self> {
         let model = base.model();
         let own = model.columns.iter().map(|column| &column.name).chain(model.terms.iter().map(|term| &term.name));
         let names: IndexSet<_> = own.chain(base.manifest().columns.keys()).map(String::as_str).collect();
         let names: IndexSet<_> = names.into_iter().chain(base.bound.headers()).collect();
-        check_known(options.ignore.iter().chain(&options.allow), &names.iter().copied().collect::<Vec<_>>())?;
+
         let taken = names.into_iter().chain(model.file.coefficients.keys().map(String::as_str)).map(squash).collect();
-        let mut left_out = Vec::new();
-        let unread = usable(base, unread_names(base, options, &mut left_out), options, seed, &mut left_out)?;
+        let mut roles = base.clear_roles()?.clone();
+        // A mapping of an ignored column would bring it back.
+        let is_ignored = |name: &str| {
+            base.manifest().sources_of(name).iter().any(|source| base.is_among(source, &base.manifest().ignore))
+        };
+        for (name, _) in roles.settings.clone().into_iter().filter(|(name, _)| is_ignored(name)) {
+            roles.leave_out(&name, Reason::Ignored, None);
+        }
+        let is_read = |name: &str| model.column(name).is_some_and(|at| model.columns[at].kind != ColumnKind::Key);
+        let unread: Vec<_> = roles.settings.into_iter().filter(|(name, _)| !is_read(name)).collect();
         let input = widened(base, &unread, seed)?;
         let mut pool = Self {
             model: model.clone(),
@@ -80,15 +87,15 @@ impl Pool {
             quantities: Vec::new(),
             categories: Vec::new(),
             labels: Vec::new(),
-            left_out,
+            left_out: roles.left_out,
             taken,
         };
-        pool.gather(&unread, options);
+        pool.gather(&unread, &base.manifest().ignore);
         Ok(pool)
     }
 
-    fn gather(&mut self, unread: &[Unread], options: &Options) {
-        let is_ignored = |name: &str| options.ignore.iter().any(|ignored| same_name(name, ignored));
+    fn gather(&mut self, unread: &[Unread], ignore: &[String]) {
+        let is_ignored = |name: &str| ignore.iter().any(|ignored| same_name(name, ignored));
         let own = self.model.columns.iter().filter(|column| column.kind != ColumnKind::Key).map(|column| &column.name);
         let reads_ignored = |term: &&Term| {
             self.model.reached_by(&term.formula.expr).into_iter().any(|name| match name {
@@ -101,7 +108,12 @@ impl Pool {
         let names = own.chain(derived.map(|term| &term.name)).chain(unread.iter().map(|(name, _)| name));
         for name in names.filter(|name| can_spell(name)) {
             if is_ignored(name) {
-                self.left_out.push(LeftOut { column: name.clone(), reason: Reason::Ignored });
+                let is_listed = self.left_out.iter().any(|left| left.column == *name);
+                self.left_out.extend((!is_listed).then(|| LeftOut {
+                    column: name.clone(),
+                    reason: Reason::Ignored,
+                    place: None,
+                }));
                 continue;
             }
             self.categories.extend(category(&self.input, name));
@@ -115,124 +127,11 @@ impl Pool {
     }
 }
 
-/// The names that a column is computed from, itself included.
-fn sources(base: &DataSet, name: &str) -> IndexSet<String> {
-    let manifest = base.manifest();
-    let mut found = IndexSet::from([name.to_owned()]);
-    let mut next = 0;
-    while let Some(name) = found.get_index(next).cloned() {
-        next += 1;
-        let tables = std::iter::once(&manifest.columns).chain(manifest.runs.iter().map(|block| &block.columns));
-        for expr in tables.filter_map(|mappings| parse_expression(mappings.get(&name)?).ok()) {
-            found.extend(expr.names().map(str::to_owned));
-        }
-    }
-    found
-}
-
-/// The headers and mappings that no formula reads, and that one could.
-fn unread_names(base: &DataSet, options: &Options, left_out: &mut Vec<LeftOut>) -> Vec<String> {
-    let (model, manifest) = (base.model(), base.manifest());
-    let (keys, read): (Vec<_>, Vec<_>) = model.columns.iter().partition(|column| column.kind == ColumnKind::Key);
-    let mut known: Vec<_> = read.iter().map(|column| column.name.as_str()).chain([model.measured()]).collect();
-    known.extend(model.file.tuples.keys().map(String::as_str));
-    let mut timed = sources(base, model.measured());
-    timed.retain(|name| !read.iter().any(|column| same_name(&column.name, name)));
-    let is_mapped = |name: &str| manifest.columns.contains_key(name);
-    let in_every_table = |name: &str| base.bound.0.iter().all(|table| matches!(table.header.find(name), Ok(Some(_))));
-    let keys = keys.iter().map(|key| key.name.as_str()).filter(|name| is_mapped(name) || in_every_table(name));
-    let headers: BTreeSet<_> = base.bound.headers().into_iter().collect();
-    let mut names = Vec::new();
-    for name in keys.chain(manifest.columns.keys().map(String::as_str)).chain(headers) {
-        if known.iter().any(|known| same_name(known, name)) {
-            continue;
-        }
-        known.push(name);
-        let sources = sources(base, name);
-        let reads = |name: &String| sources.iter().any(|source| same_name(source, name));
-        let reason = if options.ignore.iter().any(reads) {
-            Reason::Ignored
-        } else if timed.iter().any(reads) {
-            Reason::Time
-        } else if !can_spell(name) || model.term(name).is_some() || model.file.coefficients.contains_key(name) {
-            Reason::Name
-        } else if names.len() == MOST_UNREAD {
-            Reason::TooMany
-        } else if if is_mapped(name) { reread(base, &[(name.to_owned(), false)]).is_ok() } else { in_every_table(name) }
-        {
-            names.push(name.to_owned());
-            continue;
-        } else {
-            Reason::Incomplete
-        };
-        left_out.push(LeftOut { column: name.to_owned(), reason });
-    }
-    names
-}
-
-/// Those of `names` that hold numbers or labels, and that do not give the time away.
-fn usable(
-    base: &DataSet,
-    names: Vec<String>,
-    options: &Options,
-    seed: u64,
-    left_out: &mut Vec<LeftOut>,
-) -> Result<Vec<Unread>> {
-    let as_text: Vec<_> = names.into_iter().map(|name| (name, false)).collect();
-    let input = widened(base, &as_text, seed)?;
-    let (mut numbers, mut texts) = (Vec::new(), Vec::new());
-    for (name, _) in as_text {
-        let Some(column) = input.model.column(&name) else { continue };
-        let (codes, levels) = (&input.runs.frame.values[column], &input.runs.frame.levels[column]);
-        let is_number = |level: &Vec<u8>| !level.iter().all(u8::is_ascii_alphabetic) && level_value(level).is_finite();
-        if levels.len() < 2 {
-            continue;
-        } else if levels.iter().all(is_number) {
-            numbers.push((name, codes.iter().map(|&code| level_value(&levels[code as usize])).collect()));
-        } else if levels.len() <= MOST_LEVELS || labels::can_be_learned(&input.runs, codes, levels.len()) {
-            texts.push((name, column));
-        } else {
-            left_out.push(LeftOut { column: name, reason: Reason::Text });
-        }
-    }
-    let leaking = leaking(base.model(), &input, &numbers, &texts);
-    let numbers = numbers.into_iter().map(|(name, _)| (name, true));
-    let mut unread = Vec::new();
-    for ((name, is_number), leaks) in numbers.chain(texts.into_iter().map(|(name, _)| (name, false))).zip(leaking) {
-        if leaks && !options.allow.iter().any(|allowed| same_name(&name, allowed)) {
-            left_out.push(LeftOut { column: name, reason: Reason::FollowsTime });
-        } else {
-            unread.push((name, is_number));
-        }
-    }
-    Ok(unread)
-}
-
-/// For each of `numbers` and then of the columns of text, whether it gives the time away.
-fn leaking(model: &Model, input: &FitInput, numbers: &[(String, Vec<f64>)], texts: &[(String, usize)]) -> Vec<bool> {
-    let terms = model.terms.iter().filter(|term| !term.fitted).map(|term| &term.name);
-    let trusted = model.columns.iter().map(|column| &column.name).chain(terms);
-    let trusted: Vec<_> = trusted.filter_map(|name| Some(quantity(input, name)?.values)).collect();
-    let (times, frame) = (&input.runs.times, &input.runs.frame);
-    let mut leaking =
-        leaks::find(times, &trusted, &numbers.iter().map(|(_, values)| values.clone()).collect::<Vec<_>>());
-    let counts = numbers.iter().map(|(name, values)| Suspect { name, values, levels: &[] });
-    let labels =
-        texts.iter().map(|(name, at)| Suspect { name, values: &frame.values[*at], levels: &frame.levels[*at] });
-    let suspects: Vec<_> = counts.chain(labels).collect();
-    if !texts.is_empty() {
-        leaking.extend(screen(times, &trusted, &suspects)[numbers.len()..].iter().map(Option::is_some));
-    }
-    let groups: Vec<_> = (0..input.runs.group_count()).map(|group| input.runs.group(group)).collect();
-    let placings = placings::find(times, &groups, &trusted, &suspects);
-    leaking.into_iter().zip(placings).map(|(leaks, places)| leaks || places).collect()
-}
-
 /// The same tables, read for a model that has a term for each further column.
 fn reread(base: &DataSet, unread: &[Unread]) -> Result<DataSet> {
     let mut file = model_text::document(base.model())?;
-    for (index, (name, is_number)) in unread.iter().enumerate() {
-        let reading = if *is_number { quote_name(name) } else { format!("{} == ''", quote_name(name)) };
+    for (index, (name, is_text)) in unread.iter().enumerate() {
+        let reading = if *is_text { format!("{} == ''", quote_name(name)) } else { quote_name(name) };
         model_text::set(model_text::section(&mut file, "terms"), &format!("`unread {index}`"), reading.into());
     }
     DataSet::as_declared(base.name(), &base.tables(), &Model::parse(&file.to_string(), "the model")?, base.manifest())
@@ -240,7 +139,8 @@ fn reread(base: &DataSet, unread: &[Unread]) -> Result<DataSet> {
 
 /// The runs with the further columns, or a sample of them.
 fn widened(base: &DataSet, unread: &[Unread], seed: u64) -> Result<FitInput> {
-    let mut input = if unread.is_empty() { base.input.clone() } else { reread(base, unread)?.input };
+    let mut input =
+        Arc::unwrap_or_clone(if unread.is_empty() { base.input.clone() } else { reread(base, unread)?.input });
     if base.model().group.is_empty() {
         // Repeats that a further column tells apart are still held out together.
         let (before, after) = (base.runs(), &mut input.runs);
@@ -290,4 +190,16 @@ fn category(input: &FitInput, name: &str) -> Option<Category> {
         codes,
         levels: used.into_iter().filter_map(quoted).collect(),
     })
+}
+
+impl Subset for Pool {
+    fn only(&self, runs: &[usize]) -> Self {
+        let (mut pool, of_runs) = (Self { input: self.input.only(runs), ..self.clone() }, |all: &mut Vec<f64>| {
+            *all = runs.iter().map(|&run| all[run]).collect()
+        });
+        pool.quantities.iter_mut().for_each(|quantity| of_runs(&mut quantity.values));
+        pool.categories.iter_mut().for_each(|category| of_runs(&mut category.codes));
+        pool.labels.iter_mut().for_each(|label| of_runs(&mut label.codes));
+        pool
+    }
 }

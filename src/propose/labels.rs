@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use crate::assess::units::Units;
-use crate::fit::selection::Selection;
 use crate::limits;
 use crate::model::column::{ColumnKind, level_value};
 use crate::model::frame::Level;
 use crate::runs::fit_input::FitInput;
 use crate::runs::run_set::RunSet;
+use crate::runs::selection::Selection;
+use crate::validation::units::Units;
 
+#[derive(Clone)]
 pub(super) struct Label {
     pub column: String,
     /// Each run's value, numbered from 0.

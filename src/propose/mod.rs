@@ -37,5 +37,5 @@ mod search;
 mod wording;
 
 pub use options::Options;
-pub use proposal::{Change, LeftOut, Method, Proposal, Reason, Unseen};
+pub use proposal::Proposal;
 pub use run::propose;

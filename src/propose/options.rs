@@ -10,14 +10,10 @@ pub struct Options {
     pub max_terms: usize,
     /// The time after which to stop searching, and to score what has been found.
     pub budget: Option<Duration>,
-    /// Columns that no addition may read.
-    pub ignore: Vec<String>,
-    /// Columns that are known before a run, though they follow the time as if computed from it.
-    pub allow: Vec<String>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { max_terms: 5, budget: None, ignore: Vec::new(), allow: Vec::new() }
+        Self { max_terms: 5, budget: None }
     }
 }

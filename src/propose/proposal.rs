@@ -3,8 +3,9 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::assess::score::Scores;
-use crate::assess::units::Unit;
+use crate::runs::roles::role::LeftOut;
+use crate::validation::score::Scores;
+use crate::validation::units::Unit;
 
 /// The additions that a search accepted, and what they are worth.
 #[derive(Clone, Debug, Serialize)]
@@ -69,49 +70,4 @@ pub enum Method {
     CrossValidated,
     /// The one search never saw a share of the runs.
     HeldBack,
-}
-
-/// A column that was not offered to the search.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct LeftOut {
-    /// Its name.
-    pub column: String,
-    /// Why not.
-    pub reason: Reason,
-}
-
-/// Why a column was left out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Reason {
-    /// The measured time is mapped from it, or it from the time.
-    Time,
-    /// It follows the time as a rate or a second clock does.
-    FollowsTime,
-    /// The caller asked.
-    Ignored,
-    /// It holds neither numbers throughout nor at most 256 labels that recur in several problems.
-    Text,
-    /// Some table lacks it or has it twice, or its mapping fails.
-    Incomplete,
-    /// A term or coefficient has its name, or no expression can spell it.
-    Name,
-    /// The table has more columns than a search takes up.
-    TooMany,
-}
-
-impl std::fmt::Display for Reason {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self {
-            Self::Time => "a source of the measured time",
-            Self::FollowsTime => "follows the measured time; `--allow` one that is known before a run",
-            Self::Ignored => "ignored",
-            Self::Text => "neither numbers throughout nor at most 256 labels that recur",
-            Self::Incomplete => "missing or repeated in some table",
-            Self::Name => "a model cannot name it; rename it",
-            Self::TooMany => "too many columns; `--ignore` others",
-        })
-    }
 }

@@ -1,16 +1,13 @@
 //! The model with some additions, fitted by the same engine and loss as any other.
 
-use rayon::prelude::*;
-
 use super::addition::{Addition, Gate, Side, coefficient_of, threshold_of};
 use super::columns::Pool;
 use super::labels::as_levels;
 use crate::error::Result;
-use crate::fit::fitter::Fitter;
-use crate::fit::loss::Order;
-use crate::fit::natural::natural_values;
-use crate::fit::search::{CLOSE, WARM};
-use crate::fit::selection::Selection;
+use crate::learn::fit::fitter::Fitter;
+use crate::learn::fit::loss::Order;
+use crate::learn::fit::natural::natural_values;
+use crate::learn::fit::search::{CLOSE, WARM};
 use crate::model::coefficient::Coefficient;
 use crate::model::coefficient_name::CoefficientName;
 use crate::model::column::{Column, ColumnKind};
@@ -18,11 +15,11 @@ use crate::model::definition::Model;
 use crate::model::frame::Frame;
 use crate::progress::Monitor;
 use crate::runs::fit_input::FitInput;
+use crate::runs::selection::Selection;
 use crate::settings::Settings;
 use crate::stats;
-
-/// The runs to fit and the runs held out.
-pub(super) type Fold = (Selection, Selection);
+use crate::validation::cross_validation::{Fold, Subset, cross_validate};
+use crate::validation::score::log_error;
 
 #[derive(Clone)]
 pub(super) struct Fitted<'m> {
@@ -131,7 +128,7 @@ impl<'m> Fitted<'m> {
     /// The mean size of the log errors of `runs`.
     pub fn error(&self, runs: &Selection) -> f64 {
         let predicted = self.predicted();
-        stats::mean(runs.runs().map(|run| log_error(predicted[run], self.input.runs.times[run]))).unwrap_or(0.0)
+        stats::mean(runs.runs().map(|run| log_error(self.input.runs.times[run], predicted[run]))).unwrap_or(0.0)
     }
 
     /// The loss's ranking term on `runs`.
@@ -162,14 +159,19 @@ impl<'m> Fitted<'m> {
     }
 
     fn by_fold(&self, folds: &[Fold], fit: impl Fn(&Fitter, &Selection) -> Vec<f64> + Sync) -> Vec<f64> {
-        let mut pooled = vec![f64::NAN; self.input.runs.len()];
-        let Some(fitter) = self.fitter() else { return pooled };
-        let predicted: Vec<_> =
-            folds.par_iter().map(|(runs, held)| fitter.predict(&fit(&fitter, runs), held)).collect();
-        for ((_, held), predicted) in folds.iter().zip(predicted) {
-            held.runs().zip(predicted).for_each(|(run, time)| pooled[run] = time);
-        }
-        pooled
+        let (count, all) = (self.input.runs.len(), Selection::all(&self.input.runs));
+        let Some(fitter) = self.fitter() else { return vec![f64::NAN; count] };
+        let fits =
+            cross_validate(&all, &[folds.to_vec()], |training| Ok(fit(&fitter, &training))).expect("a fit cannot fail");
+        fits.predictions(count, |values, held| fitter.predict(values, &all.only(held))).swap_remove(0)
+    }
+
+    /// Its prediction for every run of a pool, which may hold others than its own.
+    pub fn predicted_in(&self, pool: &Pool) -> Vec<f64> {
+        let Ok(input) = Self::input_with(pool, &self.additions) else { return vec![f64::NAN; pool.input.runs.len()] };
+        let values: Vec<_> =
+            input.coefficients.iter().map(|own| self.value(&own.name).unwrap_or(own.start())).collect();
+        input.model.predict(&values, &input.runs.frame)
     }
 
     /// The additions as they are written: with priors at the values found.
@@ -189,12 +191,4 @@ impl<'m> Fitted<'m> {
         }
         additions
     }
-}
-
-/// A prediction this many times off, or none, is simply wrong.
-pub(super) const GROSS_FACTOR: f64 = 30.0;
-
-/// The size of a log error, up to that of [`GROSS_FACTOR`].
-pub(super) fn log_error(predicted: f64, measured: f64) -> f64 {
-    libm::log(predicted / measured).abs().min(libm::log(GROSS_FACTOR))
 }

@@ -8,18 +8,20 @@ use super::addition::{Addition, coefficient_of, threshold_of};
 use super::columns::Pool;
 use super::options::Options;
 use super::proposal::{Change, Method, Proposal, Unseen};
-use super::refit::{Fitted, Fold};
-use super::search::{Interrupted, NOTICEABLE, REFIT_RUNS, Search};
-use crate::assess::score::score;
-use crate::assess::time_limit;
-use crate::assess::units::Units;
+use super::refit::Fitted;
+use super::search::{Interrupted, REFIT_RUNS, Search};
 use crate::calibration::timed::timed_runs;
 use crate::error::{Error, Result};
-use crate::fit::fitter::Fitter;
-use crate::fit::selection::Selection;
-use crate::ingest::dataset::DataSet;
+use crate::judge::time_limit;
+use crate::learn::fit::fitter::Fitter;
 use crate::progress::{Monitor, Progress};
+use crate::read::dataset::DataSet;
+use crate::runs::selection::Selection;
 use crate::settings::Settings;
+use crate::validation::comparison::Comparison;
+use crate::validation::cross_validation::{Fold, Subset, cross_validate};
+use crate::validation::score::{log_error, score};
+use crate::validation::units::Units;
 use crate::{stats, text};
 
 /// With fewer runs, some to search, some to test and some to keep unseen are too few to say anything.
@@ -48,54 +50,57 @@ pub fn propose(data: &DataSet, settings: &Settings, options: &Options, progress:
     let monitor = &Monitor::new(progress);
     let deadline = Deadline { end: options.budget.and_then(|budget| Instant::now().checked_add(budget)), monitor };
     let budget = &Monitor::new(&deadline);
+    data.check_times()?;
+    let data = &data.drafted(settings)?;
     let limit = time_limit::find(&Fitter::new(&data.input, settings, monitor)?, &Selection::all(data.runs()));
     let data = &*timed_runs(data, limit);
-    let pool = Pool::new(data, options, settings.seed)?;
-    let units = Units::new(&pool.input.runs, Selection::all(&pool.input.runs));
+    let pool = Pool::new(data, settings.seed)?;
+    let units = Units::to_hold_out(&pool.input.model, &pool.input.runs, Selection::all(&pool.input.runs));
     if pool.input.runs.len() < LEAST_RUNS {
         let runs = text::counted(pool.input.runs.len(), "distinct run");
         return Err(Error::data(format!("a search needs at least {LEAST_RUNS} runs, and there are {runs}"))
             .in_file(data.tables()[0].name())
             .with_remedy("Measure more; `calibrate suggest` chooses which."));
     }
-    let split_into = |count: usize| units.folds(count.min(units.count()), &mut stats::rng(settings.seed, "split", 0));
+    let split_into = |count: usize| units.folds(count, &mut stats::rng(settings.seed, "split", 0));
     let (method, unseen) = match pool.input.runs.len() {
         ..=MOST_REPEATED => (Method::CrossValidated, split_into(FOLDS)),
         _ => (Method::HeldBack, split_into(HELD_BACK)[..1].to_vec()),
     };
     // The first search gives the proposal, and the last ones, a fold each, give its figures.
-    let all = (method == Method::CrossValidated).then_some(&units.runs);
-    let seen: Vec<_> = all.into_iter().chain(unseen.iter().map(|(seen, _)| seen)).collect();
-    let mut searches = seen
-        .into_par_iter()
-        .map(|runs| Search::new(&pool, runs, settings, monitor, budget))
-        .collect::<Result<Vec<_>>>()?;
+    let search = |runs: Pool| Search::new(runs, settings, monitor, budget);
+    let mut on_all = (method == Method::CrossValidated).then(|| search(pool.clone())).transpose()?;
+    let mut by_fold = cross_validate(&pool, std::slice::from_ref(&unseen), search)?;
+    let mut searches: Vec<_> =
+        on_all.iter_mut().chain(by_fold.splits[0].iter_mut().map(|(_, search)| search)).collect();
     let stop = advance(&mut searches, options.max_terms, monitor);
+    let first = searches[0].best.clone();
     let out_of_time = stop.is_err() || budget.is_cancelled();
     monitor.check()?;
 
     monitor.stage("scoring", 1);
-    let mut additions = searches[0].best.finished(&pool);
+    let mut additions = first.finished(&pool);
     let stopped_at_max_terms = additions.len() >= options.max_terms || matches!(stop, Ok(Stop::OutOfRounds));
-    let held = units.runs.filter(|member| {
-        unseen.iter().any(|(_, held)| held.0.binary_search_by_key(&member.run, |held| held.run).is_ok())
+    let held =
+        units.runs.filter(|member| unseen.iter().any(|fold| fold.held.binary_search(&(member.run as usize)).is_ok()));
+    let predicted_by = |fitted: &Fitted, held: &[usize]| fitted.predicted_in(&pool.only(held));
+    let unchanged = by_fold.predictions(pool.input.runs.len(), |search, held| predicted_by(&search.unchanged, held));
+    let changed = by_fold.predictions(pool.input.runs.len(), |search, held| match &search.best {
+        best if additions.is_empty() || best.additions.is_empty() => predicted_by(&search.unchanged, held),
+        best if out_of_time => predicted_by(best, held),
+        // A user will fit the written model from scratch.
+        best => {
+            let written = Fitted::new(&search.pool, best.finished(&search.pool), settings, monitor)
+                .and_then(|mut written| written.fit(&Selection::all(&search.pool.input.runs)).map(|_| written));
+            predicted_by(written.as_ref().unwrap_or(best), held)
+        }
     });
-    let by_fold = searches[searches.len() - unseen.len()..].iter().zip(&unseen);
-    let mut pooled = [(); 2].map(|()| vec![f64::NAN; pool.input.runs.len()]);
-    for (search, fold) in by_fold {
-        let changed = if additions.is_empty() || search.best.additions.is_empty() {
-            search.unchanged.clone()
-        } else if out_of_time {
-            search.best.predicted()
-        } else {
-            Fitted::new(&pool, search.best.finished(&pool), settings, monitor)?.validated(std::slice::from_ref(fold))
-        };
-        fold.1.runs().for_each(|run| (pooled[0][run], pooled[1][run]) = (search.unchanged[run], changed[run]));
-    }
-    let [before, after] = pooled.map(|predicted| score(&pool.input.runs.times, &predicted, &held, settings.tie));
-    let helps = before.mape.zip(after.mape).is_some_and(|(before, after)| before - after >= NOTICEABLE);
+    let [before, after] =
+        [&unchanged, &changed].map(|predicted| score(&pool.input.runs.times, &predicted[0], &held, settings.tie));
+    let scored = Units::to_hold_out(&pool.input.model, &pool.input.runs, held.clone());
+    let helps = Comparison::new(&pool.input.runs, &scored, [&changed, &unchanged], log_error).is_better();
     let withheld = if helps { 0 } else { std::mem::take(&mut additions).len() };
-    let found = out_of_time.then(|| searches[0].best.clone().followed_by(monitor));
+    let found = out_of_time.then(|| first.followed_by(monitor));
     let changes = changes(&pool, &additions, &split_into(FOLDS), found.as_ref(), settings, monitor)?;
     monitor.check()?;
     monitor.step();
@@ -120,7 +125,7 @@ enum Stop {
 }
 
 /// Takes the searches forward in step, so that a budget cuts them all at the same depth.
-fn advance(searches: &mut [Search], max_terms: usize, monitor: &Monitor) -> Result<Stop, Interrupted> {
+fn advance(searches: &mut [&mut Search], max_terms: usize, monitor: &Monitor) -> Result<Stop, Interrupted> {
     let mut going: Vec<_> = (0..searches.len()).collect();
     // A round may drop terms as it adds one, so more rounds than terms are allowed.
     for round in 1..=max_terms.saturating_mul(2) {

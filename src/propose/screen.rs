@@ -3,9 +3,9 @@
 
 use super::addition::Side;
 use super::refit::Fitted;
-use crate::fit::loss::PRIOR_SPREAD;
-use crate::fit::selection::Selection;
+use crate::learn::fit::loss::PRIOR_SPREAD;
 use crate::linear::{dot, orthonormal, remove, times};
+use crate::runs::selection::Selection;
 use crate::stats;
 
 /// The residual and the directions of the most influential coefficients fill a row of this width.
@@ -57,16 +57,11 @@ impl Screen {
         let weights: Vec<_> =
             pairs().zip(&residuals).map(chord).zip(&trust).map(|(chord, trust)| chord * trust).collect();
 
-        let effect = |index: usize| {
-            const NUDGE: f64 = 1e-5;
-            let mut values = fitted.values.clone();
-            values[index] *= 1.0 - NUDGE;
-            let nudged = fitter.predict(&values, runs);
-            let slopes =
-                predicted.iter().zip(nudged).zip(&weights).map(|((at, nudged), weight)| weight * (at - nudged));
-            (index, slopes.map(|slope| slope / NUDGE).collect::<Vec<_>>())
-        };
-        let mut effects: Vec<_> = fitter.space().axes.iter().map(|axis| effect(axis.coefficient)).collect();
+        let fitted_ones: Vec<_> = fitter.space().axes.iter().map(|axis| axis.coefficient).collect();
+        let (shares, per_share) =
+            (fitter.shares(&fitted.values, &fitted_ones, runs, None), times(&predicted, &weights));
+        let mut effects: Vec<_> =
+            fitted_ones.into_iter().zip(shares.iter().map(|share| times(share, &per_share))).collect();
         effects.retain(|(_, effect)| dot(effect, effect).is_normal());
         effects.sort_by(|a, b| dot(&b.1, &b.1).total_cmp(&dot(&a.1, &a.1)));
         // A row for each prior keeps a coefficient that hardly matters from absorbing anything.

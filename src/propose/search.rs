@@ -6,15 +6,17 @@ use super::addition::Addition;
 use super::beam;
 use super::columns::Pool;
 use super::penalty::{evidence, price_of};
-use super::refit::{Fitted, Fold, GROSS_FACTOR, log_error};
+use super::refit::Fitted;
 use super::screen::Screen;
-use crate::assess::score::score;
-use crate::assess::units::Units;
 use crate::error::Result;
-use crate::fit::selection::Selection;
 use crate::progress::Monitor;
+use crate::runs::selection::Selection;
 use crate::settings::Settings;
 use crate::stats;
+use crate::validation::comparison::{Comparison, VISIBLE};
+use crate::validation::cross_validation::Fold;
+use crate::validation::score::{GROSS_FACTOR, log_error};
+use crate::validation::units::Units;
 
 /// The runs that are screened and refitted. The test on held-out problems sees all.
 pub(super) const REFIT_RUNS: usize = 2048;
@@ -23,46 +25,35 @@ const FOLDS: usize = 5;
 /// The best refits that are tested, until one passes. Of many runs all are, since a chance pass is then
 /// unlikely, and the best few are often forms of one term that helps too few problems.
 const FINALISTS: usize = 8;
-/// A tenth of a point of error or regret is no change that anyone would notice.
-pub(super) const NOTICEABLE: f64 = 0.001;
 /// The budget ran out, or the caller cancelled.
 pub(super) struct Interrupted;
 
 pub(super) struct Search<'p> {
-    pool: &'p Pool,
-    tie: f64,
+    pub pool: Pool,
     units: Units,
     folds: Vec<Fold>,
     /// The runs that are screened and refitted.
     sample: Selection,
-    /// Each run's prediction by the first fit, of the model with no additions.
-    pub unchanged: Vec<f64>,
+    /// The first fit, of the model with no additions.
+    pub unchanged: Fitted<'p>,
     pub best: Fitted<'p>,
     /// Cancelled when the time runs out, which cuts the fits short too.
     budget: &'p Monitor<'p>,
 }
 
 impl<'p> Search<'p> {
-    /// A search that is fitted to `runs` alone. Of the others it knows only the natural values, which come
-    /// from the whole pool. Its first fit is needed for any result, so only `monitor` stops that, and
-    /// `budget` stops the rest.
-    pub fn new(
-        pool: &'p Pool,
-        runs: &Selection,
-        settings: &Settings,
-        monitor: &'p Monitor,
-        budget: &'p Monitor,
-    ) -> Result<Self> {
-        let mut best = Fitted::new(pool, Vec::new(), settings, monitor)?;
+    /// Its first fit is needed for any result, so only `monitor` stops that, and `budget` stops the rest.
+    pub fn new(pool: Pool, settings: &Settings, monitor: &'p Monitor, budget: &'p Monitor) -> Result<Self> {
+        let (mut best, runs) = (Fitted::new(&pool, Vec::new(), settings, monitor)?, &Selection::all(&pool.input.runs));
         let mut outliers = best.fit(runs)?;
         // What a fit leaves out as an outlier may be just what a missing term explains.
-        let (unchanged, left_out) = (best.predicted(), outliers.len());
-        outliers.retain(|&run| log_error(unchanged[run], pool.input.runs.times[run]) >= libm::log(GROSS_FACTOR));
-        let units = Units::new(&pool.input.runs, runs.without(&outliers));
-        let folds = units.folds(FOLDS.min(units.count()), &mut stats::rng(settings.seed, "search", 0));
+        let (unchanged, predicted, left_out) = (best.clone(), best.predicted(), outliers.len());
+        outliers.retain(|&run| log_error(pool.input.runs.times[run], predicted[run]) >= libm::log(GROSS_FACTOR));
+        let units = Units::to_hold_out(&pool.input.model, &pool.input.runs, runs.without(&outliers));
+        let folds = units.folds(FOLDS, &mut stats::rng(settings.seed, "search", 0));
         let sample = units.runs.sample_of_every_level(REFIT_RUNS, settings.seed, &best.input);
         let best = best.followed_by(budget);
-        let mut search = Self { pool, tie: settings.tie, units, folds, sample, unchanged, best, budget };
+        let mut search = Self { pool, units, folds, sample, unchanged, best, budget };
         if search.is_sampled() || outliers.len() < left_out {
             search.best = search.settled(search.best.clone());
         }
@@ -80,7 +71,7 @@ impl<'p> Search<'p> {
     pub fn improved(&self) -> Result<Option<Fitted<'p>>, Interrupted> {
         let in_time = || if self.budget.is_cancelled() { Err(Interrupted) } else { Ok(()) };
         in_time()?;
-        let (pool, best) = (self.pool, &self.best);
+        let (pool, best) = (&self.pool, &self.best);
         let Some(screen) = Screen::new(best, &self.sample) else { return Ok(None) };
         let (misfit, alike) = (self.misfit(best), self.runs_alike());
         let refit = |addition: Addition| {
@@ -142,31 +133,20 @@ impl<'p> Search<'p> {
     /// The χ² by which a fall in misfit exceeds its price.
     fn surplus(&self, before: f64, after: f64, price: f64) -> f64 {
         // On exact runs, a longer term must not win by its rounding error.
-        if before - after < NOTICEABLE {
-            -price
-        } else {
-            evidence(self.sample.len(), before, after.max(NOTICEABLE)) - price
-        }
+        if before - after < VISIBLE { -price } else { evidence(self.sample.len(), before, after.max(VISIBLE)) - price }
     }
 
-    /// Whether held-out predictions are clearly nearer, and choose no worse.
     fn holds_up(&self, before: &[f64], after: &[f64]) -> bool {
-        let times = &self.pool.input.runs.times;
-        let gain = |run: usize| log_error(before[run], times[run]) - log_error(after[run], times[run]);
-        let gains: Vec<f64> = (0..self.units.count()).map(|unit| self.units.runs_of(unit).map(gain).sum()).collect();
-        let Some((gain, standard_error)) = stats::mean_and_standard_error(&gains) else { return false };
-        let [before, after] = [before, after].map(|predicted| score(times, predicted, &self.units.runs, self.tie));
-        gain > stats::ONE_SIDED_Z95 * standard_error
-            && after.mape < before.mape
-            && after.regret.unwrap_or(0.0) <= before.regret.unwrap_or(0.0) + NOTICEABLE
+        Comparison::new(&self.pool.input.runs, &self.units, [&[after.to_vec()], &[before.to_vec()]], log_error)
+            .is_better()
     }
 
     /// Without each addition that no longer pays its price, as when it stood in for a later one.
     fn pruned(&self, mut fitted: Fitted<'p>, before: &[f64]) -> Fitted<'p> {
         for index in (0..fitted.additions.len()).rev() {
             let mut fewer = fitted.additions.clone();
-            let price = price_of(self.pool, &fewer.remove(index), self.sample.len());
-            let Some(without) = fitted.changed(self.pool, fewer, &self.sample) else { continue };
+            let price = price_of(&self.pool, &fewer.remove(index), self.sample.len());
+            let Some(without) = fitted.changed(&self.pool, fewer, &self.sample) else { continue };
             if self.surplus(self.misfit(&without), self.misfit(&fitted), price) < 0.0
                 && self.holds_up(before, &self.held_out(&without))
                 && !self.budget.is_cancelled()

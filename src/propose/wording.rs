@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::proposal::{Change, Method, Proposal};
-use crate::assess::score::Scores;
-use crate::assess::units::Unit;
 use crate::model::definition::Model;
 use crate::text::{counted, figure, list, percent};
+use crate::validation::score::Scores;
+use crate::validation::units::Unit;
 
 fn moved(before: &Scores, after: &Scores) -> String {
     let figures = [
@@ -84,9 +84,10 @@ impl Proposal {
         for left in &self.left_out {
             by_reason.entry(left.reason).or_default().push(format!("`{}`", left.column));
         }
-        lines.extend(
-            by_reason.into_iter().map(|(reason, columns)| format!("Left out: {} ({reason})", list(columns, 24))),
-        );
+        lines.extend(by_reason.into_iter().map(|(reason, columns)| {
+            let (why, remedy) = reason.words();
+            format!("Left out: {} ({why}). {}", list(columns, 24), remedy.unwrap_or_default()).trim_end().to_owned()
+        }));
         lines.iter().map(|line| line.replace(char::is_control, " ") + "\n").collect()
     }
 }

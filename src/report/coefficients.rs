@@ -5,7 +5,7 @@ use plotters::style::Color;
 use super::axis::{Axis, brief, extent};
 use super::plot::{self, BLUE, GREY, INK, Marker, ORANGE, Panel, Picture, Style, Subject, VERMILION, WIDTH, shortened};
 use super::study::Study;
-use crate::assess::estimate::{Estimate, Status};
+use crate::judge::estimate::{Estimate, Status};
 use crate::text::{figure, interval_or_limit};
 
 /// The coefficients that are drawn.

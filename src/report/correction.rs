@@ -8,7 +8,7 @@ use super::html::{picture, share, table};
 use super::plot::{self, BLUE, GREY, INK, Panel, Picture, Style, Subject, shortened};
 use super::scatter::{GUTTER, MOST_POINTS, cell};
 use super::study::Study;
-use crate::correct::feature::{self, Feature};
+use crate::correction::feature::{self, Feature};
 use crate::stats;
 use crate::text::{self, percent};
 

@@ -7,8 +7,8 @@ use super::names::{PAGE, PLOTS, RESIDUALS};
 use super::residuals::ADDED;
 use crate::card::fields::Card;
 use crate::error::Result;
-use crate::ingest::dataset::DataSet;
 use crate::limits;
+use crate::read::dataset::DataSet;
 use crate::saved::overwriting::{check_card, check_not_input, check_ours};
 use crate::settings::Settings;
 

@@ -4,9 +4,9 @@
 //! at its upper limit if it has one. For a confounded one it is the part of that which its partners do not move in step.
 
 use super::axis::extent;
-use crate::assess::estimate::{Estimate, Status};
 use crate::card::fields::Card;
 use crate::engine::tape::Tape;
+use crate::judge::estimate::{Estimate, Status};
 use crate::model::column::ColumnKind;
 use crate::model::frame::Frame;
 use crate::predict::predictor::Predictor;
@@ -171,9 +171,7 @@ impl<'p> Gauge<'p> {
             size => size,
         };
         let mut lowered = predictor.lowered();
-        let slopes = lowered.graph.gradient(lowered.prediction, lowered.params);
-        let outputs: Vec<_> = std::iter::once(lowered.prediction).chain(indices.iter().map(|&at| slopes[at])).collect();
-        let tape = Tape::compile(&lowered.graph, &outputs);
+        let tape = lowered.with_slopes(lowered.prediction, &indices);
         let mut gauge =
             Self { values: &predictor.values, tape, sizes: indices.iter().map(size).collect(), in_step: 0.0 };
         let sums =

@@ -28,5 +28,10 @@ mod terms;
 mod trend;
 mod verdict;
 
-pub use destination::{check_card_destination, check_destination, check_index_destination};
-pub use publish::{Publication, publish, publish_card, publish_index, publish_report, render};
+pub use destination::check_destination;
+pub use publish::{publish, publish_index, render};
+#[doc(hidden)]
+pub use {
+    destination::{check_card_destination, check_index_destination},
+    publish::{Publication, publish_card, publish_report},
+};

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::assess::score::{picked, regret};
-use crate::ingest::dataset::DataSet;
+use crate::read::dataset::DataSet;
+use crate::validation::score::{picked, regret};
 
 pub(super) struct Pick {
     /// The group's runs, fastest first.

@@ -10,12 +10,12 @@ use super::plot::Picture;
 use super::replaced::Replaced;
 use super::study::{Study, Timed};
 use super::{coefficients, index, order, page, residuals, scatter, terms};
-use crate::assess::score::Scores;
-use crate::calibration::fit::Calibration;
+use crate::calibration::outcome::Calibration;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::predict::predictor::Predictor;
+use crate::validation::score::Scores;
 
 /// What [`publish_card`] wrote.
 #[derive(Clone, Debug)]
@@ -58,7 +58,7 @@ fn render_against(card: &Card, timed: &Timed, replaced: Replaced, has_index: boo
 pub fn publish_card(calibration: &Calibration, fits: &Path, reports: &Path) -> Result<Publication> {
     let card = &calibration.card;
     let mut publication = Publication { card: Card::path_in(fits, &card.name), report: None, replaced: None };
-    check_destination(calibration.data, &card.settings, fits, reports)?;
+    check_destination(&calibration.data, &card.settings, fits, reports)?;
     let (mut files, contents) = (Vec::new(), card.file_contents()?);
     if !card.settings.quick {
         let timed = Timed::of(calibration);
@@ -75,7 +75,7 @@ pub fn publish_card(calibration: &Calibration, fits: &Path, reports: &Path) -> R
 
 /// Writes a report alone, into `folder` itself, with the same care.
 pub fn publish_report(calibration: &Calibration, folder: &Path) -> Result<PathBuf> {
-    check_report_destination(calibration.data, folder)?;
+    check_report_destination(&calibration.data, folder)?;
     let files: Vec<_> =
         render(calibration, None)?.into_iter().map(|(name, bytes)| (folder.join(name), bytes)).collect();
     files::replace_all(&files).map(|()| folder.join(PAGE))

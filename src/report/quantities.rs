@@ -1,8 +1,7 @@
 //! Searches the model's columns and terms, and simple products of them, for those that the errors follow.
 
-use rayon::prelude::*;
-
 use super::trend::{Errors, Trend};
+use crate::learn::products::{Powers, ProductSearch, is_upright, raised};
 use crate::model::column::ColumnKind;
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
@@ -10,6 +9,7 @@ use crate::model::parse::{can_spell, parse_expression, quote_name};
 use crate::predict::predictor::Predictor;
 use crate::runs::distinguishing::shared_columns;
 use crate::runs::run_set::RunSet;
+use crate::text;
 
 /// The search works on about this many runs, and its results are judged on this many.
 const SEARCHED_RUNS: usize = 1000;
@@ -35,6 +35,8 @@ pub(super) struct Followed {
     /// For every run.
     pub values: Vec<f64>,
     pub trend: Trend,
+    /// Each band's median value, and its median of predicted over measured.
+    pub medians: Vec<(f64, f64)>,
     /// Whether chance does not explain the trend, given how many quantities were tried.
     pub is_real: bool,
 }
@@ -48,30 +50,6 @@ struct Candidate {
     values: Vec<f64>,
 }
 
-#[derive(Clone, Copy)]
-enum Join {
-    Times,
-    Over,
-    Max,
-    Min,
-}
-
-impl Candidate {
-    fn joined(&self, join: Join, other: &Self) -> Self {
-        let (a, b) = (&self.source, &other.source);
-        let (source, apply): (_, fn(f64, f64) -> f64) = match join {
-            Join::Times => (format!("{a} * {b}"), |a, b| a * b),
-            Join::Over => (format!("{a} / {b}"), |a, b| a / b),
-            Join::Max => (format!("max({a}, {b})"), f64::max),
-            Join::Min => (format!("min({a}, {b})"), f64::min),
-        };
-        let values = self.values.iter().zip(&other.values).map(|(&a, &b)| apply(a, b)).collect();
-        Self { source, column: None, factors: self.factors + other.factors, values }
-    }
-}
-
-type Recipe<'c> = (&'c Candidate, Join, &'c Candidate);
-
 /// Up to `count` quantities, with the one that explains most first. At most one is a product, and only a real trend that
 /// explains clearly more than any column or term.
 pub(super) fn strongest(predictor: &Predictor, runs: &RunSet, predicted: &[f64], count: usize) -> Vec<Followed> {
@@ -79,7 +57,7 @@ pub(super) fn strongest(predictor: &Predictor, runs: &RunSet, predicted: &[f64],
     let is_discrete = |candidate: &Candidate| candidate.column.is_some_and(|at| model.columns[at].has_levels());
     let merit = |candidate: &Candidate| {
         let is_finite = candidate.values.iter().all(|value| value.is_finite());
-        let trend = Trend::along(&searched, candidate.values.iter().copied(), is_discrete(candidate));
+        let trend = Trend::along(&searched, candidate.values.clone(), is_discrete(candidate));
         Some(trend.filter(|_| is_finite)?.explained - COST_OF_FACTOR * candidate.factors as f64)
     };
     let (simple, merits): (Vec<_>, Vec<_>) = columns_and_terms(predictor, &runs.frame.of_rows(&searched.runs))
@@ -89,23 +67,23 @@ pub(super) fn strongest(predictor: &Predictor, runs: &RunSet, predicted: &[f64],
         .unzip();
     let sizes = sizes(model, &simple);
     let simple: Vec<_> = best_first(merits).map(|at| &simple[at]).collect();
-    let factors: Vec<_> = simple.iter().copied().filter(|factor| !is_discrete(factor)).take(MOST_FACTORS).collect();
-    let best_of = |recipes: &[Recipe], count: usize| -> Vec<_> {
-        let made = |&(a, join, b): &Recipe| a.joined(join, b);
-        let merits = recipes.par_iter().map(|recipe| merit(&made(recipe))).collect();
-        best_first(merits).take(count).map(|at| made(&recipes[at])).collect()
+    let numbers = simple.iter().filter(|factor| !is_discrete(factor)).take(MOST_FACTORS);
+    let factors: Vec<_> = extremes(&sizes).into_iter().chain(numbers.map(|&factor| factor.clone())).collect();
+    let made = |powers: &Powers| Candidate {
+        source: text::monomial(factors.iter().map(|factor| factor.source.as_str()).zip(powers.iter().copied())),
+        column: None,
+        factors: factors.iter().zip(powers).map(|(factor, power)| factor.factors * power.unsigned_abs() as usize).sum(),
+        values: raised(vec![1.0; searched.runs.len()], powers, |index| &factors[index].values),
     };
-
-    let pairs = all_pairs(&factors, [Join::Times, Join::Over]);
-    let mut stems = best_of(&pairs, EXTENDED_PAIRS);
-    stems.extend(best_of(&all_pairs(&sizes, [Join::Max, Join::Min]), usize::MAX));
-    let columns = || factors.iter().filter(|factor| factor.column.is_some());
-    let extensions =
-        |stem| columns().flat_map(move |&column| [Join::Times, Join::Over].map(|join| (stem, join, column)));
-    let triples: Vec<Recipe> = stems.iter().flat_map(extensions).collect();
-    let tried = simple.len() + pairs.len() + stems.len() + triples.len();
-    let products = [stems.clone(), best_of(&triples, 1)].concat();
+    // A ratio and its inverse make the same bands.
+    let allows = |powers: &Powers| powers.iter().all(|power| power.abs() <= 1) && is_upright(powers);
+    let search = ProductSearch { factors: factors.len(), steps: 2, width: EXTENDED_PAIRS, allows: &allows };
+    let singles = search.singles(0..factors.len());
+    let cost = |powers: &Powers| Some(-merit(&made(powers))?);
+    let found = search.run(singles.clone(), |_| (), |(), _, powers| cost(powers));
+    let products: Vec<_> = singles.iter().chain(&found).map(made).filter(|product| product.factors > 1).collect();
     let product = best_first(products.iter().map(merit).collect()).next().map(|at| &products[at]);
+    let tried = factors.len() * (factors.len() + 2 * EXTENDED_PAIRS);
 
     let judged = Errors::of(runs, predicted, JUDGED_RUNS);
     let judge = |candidate: &Candidate| {
@@ -113,11 +91,12 @@ pub(super) fn strongest(predictor: &Predictor, runs: &RunSet, predicted: &[f64],
             Some(column) => runs.frame.values[column].clone(),
             None => model.evaluate(&parse_expression(&candidate.source).ok()?, &predictor.values, &runs.frame),
         };
-        let trend = Trend::along(&judged, judged.runs.iter().map(|&run| values[run]), is_discrete(candidate))?;
+        let trend =
+            Trend::along(&judged, judged.runs.iter().map(|&run| values[run]).collect(), is_discrete(candidate))?;
         let rivals = if candidate.factors == 1 { simple.len() } else { tried };
         let name = if candidate.factors == 1 { candidate.source.replace('`', "") } else { candidate.source.clone() };
-        let is_real = trend.chance() * (rivals as f64) < SIGNIFICANCE;
-        Some(Followed { name, column: candidate.column, values, trend, is_real })
+        let is_real = trend.chance(&judged) * (rivals as f64) < SIGNIFICANCE;
+        Some(Followed { name, column: candidate.column, values, medians: trend.medians(&judged), trend, is_real })
     };
     let mut found: Vec<Followed> = Vec::new();
     for followed in simple.iter().copied().filter_map(judge) {
@@ -143,12 +122,6 @@ fn best_first(merits: Vec<Option<f64>>) -> impl Iterator<Item = usize> {
     order.into_iter().map(|(_, at)| at)
 }
 
-/// Each pair once, since a ratio and its inverse make the same bands.
-fn all_pairs<'c>(factors: &[&'c Candidate], joins: [Join; 2]) -> Vec<Recipe<'c>> {
-    let pairs = (0..factors.len()).flat_map(|a| (a + 1..factors.len()).map(move |b| (factors[a], factors[b])));
-    pairs.flat_map(|(a, b)| joins.map(|join| (a, join, b))).collect()
-}
-
 fn columns_and_terms(predictor: &Predictor, frame: &Frame) -> Vec<Candidate> {
     let columns = predictor.model.columns.iter().enumerate();
     let columns =
@@ -165,4 +138,18 @@ fn sizes<'c>(model: &Model, simple: &'c [Candidate]) -> Vec<&'c Candidate> {
     let is_size = |at: usize| model.columns[at].is_quantity() && !model.columns[at].has_levels();
     let is_wanted = |at: usize| is_size(at) && (keys.is_empty() || keys.contains(&at));
     simple.iter().filter(|candidate| candidate.column.is_some_and(is_wanted)).take(MOST_SIZES).collect()
+}
+
+/// The greater and the lesser of each pair of sizes.
+fn extremes(sizes: &[&Candidate]) -> Vec<Candidate> {
+    let pairs = (0..sizes.len()).flat_map(|a| (a + 1..sizes.len()).map(move |b| (sizes[a], sizes[b])));
+    let both = |(a, b): (&Candidate, &Candidate)| {
+        [("max", f64::max as fn(f64, f64) -> f64), ("min", f64::min)].map(|(name, apply)| Candidate {
+            source: format!("{name}({}, {})", a.source, b.source),
+            column: None,
+            factors: 2,
+            values: a.values.iter().zip(&b.values).map(|(&a, &b)| apply(a, b)).collect(),
+        })
+    };
+    pairs.flat_map(both).collect()
 }

@@ -1,8 +1,8 @@
 //! How the card that was there before does on today's runs.
 
-use crate::assess::score::Scores;
 use crate::card::fields::Card;
-use crate::ingest::dataset::DataSet;
+use crate::read::dataset::DataSet;
+use crate::validation::score::Scores;
 
 #[derive(Clone, Copy)]
 pub(super) enum Replaced {

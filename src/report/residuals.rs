@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::study::Study;
 use crate::engine::tape::Tape;
 use crate::spreadsheet::escaped_for_display;
-use crate::text::csv_writer;
+use crate::tabulate::csv_writer;
 
 pub(super) const ADDED: [&str; 7] = ["file", "line", "measured", "predicted", "error", "held_out", "bottleneck"];
 /// The terms that get a column.

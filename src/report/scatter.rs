@@ -149,7 +149,7 @@ impl<'r> Residuals<'r> {
             title: format!("{} explains {}", shortened(&found.name, 44), share(&found.trend)),
             x: found.column.map_or_else(other, |column| column_axis(cloud.study, column)),
             values: &found.values,
-            medians: found.trend.medians(),
+            medians: found.medians.clone(),
             cloud,
         }
     }
@@ -157,13 +157,13 @@ impl<'r> Residuals<'r> {
     fn along_prediction(cloud: &'r Cloud) -> Self {
         let (study, values) = (cloud.study, cloud.predicted);
         let errors = Errors::of(study.data.runs(), values, JUDGED_RUNS);
-        let trend = Trend::along(&errors, errors.runs.iter().map(|&run| values[run]), false);
+        let trend = Trend::along(&errors, errors.runs.iter().map(|&run| values[run]).collect(), false);
         let explained = trend.as_ref().map(|trend| format!(" explains {}", share(trend))).unwrap_or_default();
         Self {
             title: format!("The prediction{explained}"),
             x: time_axis(study, values.iter().copied()).titled(format!("Predicted ({})", study.data.model().unit())),
             values,
-            medians: trend.map(|trend| trend.medians()).unwrap_or_default(),
+            medians: trend.map(|trend| trend.medians(&errors)).unwrap_or_default(),
             cloud,
         }
     }

@@ -6,17 +6,17 @@ use super::picks::{self, Pick};
 use super::plot::{self, Marker, Style};
 use super::quantities::{Followed, strongest};
 use super::replaced::Replaced;
-use crate::assess::score::regret;
-use crate::calibration::fit::Calibration;
+use crate::calibration::outcome::Calibration;
 use crate::calibration::timed::timed_runs;
 use crate::card::correction::Correction;
 use crate::card::fields::Card;
-use crate::correct::influence::Sampled;
 use crate::error::Result;
-use crate::ingest::dataset::DataSet;
+use crate::learn::correct::influence::Sampled;
 use crate::model::column::ColumnKind;
 use crate::predict::predictor::Predictor;
+use crate::read::dataset::DataSet;
 use crate::text::{excerpt, figure};
+use crate::validation::score::regret;
 
 /// The quantities that the plot of residuals has room for, beside the prediction.
 const PLOTTED: usize = 3;
@@ -29,7 +29,7 @@ pub(super) struct Timed<'d> {
 }
 
 impl<'d> Timed<'d> {
-    pub fn of(calibration: &Calibration<'d>) -> Self {
+    pub fn of(calibration: &'d Calibration) -> Self {
         let Calibration { card, data, .. } = calibration;
         let [predicted, held_out] = [calibration.predicted(), calibration.held_out()].map(|predictions| {
             let finished = predictions.iter().zip(data.times()).filter(|&(_, &time)| !card.is_stopped(time));

@@ -7,16 +7,16 @@ use super::html::{badge, interval, keyed, number, prose, share, table};
 use super::picks::Pick;
 use super::replaced::Replaced;
 use super::study::Study;
-use crate::assess::estimate::Status;
-use crate::assess::hardware::Figure;
-use crate::assess::score::Scores;
-use crate::assess::stability::GroupStability;
-use crate::assess::validate::Validated;
 use crate::card::fields::Card;
 use crate::card::remark::Weight;
+use crate::judge::estimate::Status;
+use crate::judge::hardware::Figure;
+use crate::judge::metrics::Validated;
+use crate::judge::stability::GroupStability;
 use crate::quantities::hardware::{Fact, Provenance};
 use crate::runs::names::MOST_TIED;
 use crate::text::{self, figure, percent};
+use crate::validation::score::Scores;
 
 /// The coefficients or hardware figures that a table lists.
 pub(super) const MOST_CONSTANTS: usize = 1000;
@@ -59,7 +59,7 @@ pub(super) fn metrics(study: &Study) -> Markup {
                 (row("This card", scored_on, &validated.scores, Some(validated)))
                 @if let Some(scores) = &validated.without_outliers { (row("Without outliers", scored_on, scores, None)) }
                 @if let Some(scores) = &validated.baselines.formula { (row("Formula alone", scored_on, scores, None)) }
-                @if !study.card.is_drafted() { (row("Unfitted priors", scored_on, &validated.baselines.priors, None)) }
+                @if !study.card.drafted { (row("Unfitted priors", scored_on, &validated.baselines.priors, None)) }
                 @if ranks { (row("Error-only fit", scored_on, &validated.baselines.error_only, None)) }
                 @if let Some(scores) = &validated.baselines.best_single { (row("Best single", scored_on, scores, None)) }
             }

@@ -4,11 +4,11 @@ use maud::{Markup, html};
 
 use super::html::prose;
 use super::replaced::Replaced;
-use crate::assess::score::Scores;
 use crate::card::fields::Card;
 use crate::card::remark::{Remark, Weight, brief, unit};
 use crate::gate::Grade;
 use crate::text::percent;
+use crate::validation::score::Scores;
 
 /// One set of scores is worse than another if its regret or mean error is higher by a point.
 const NOTICEABLE: f64 = 0.01;
@@ -62,7 +62,7 @@ fn tiles(card: &Card) -> impl Iterator<Item = Markup> {
                 format!("{name}, held out"),
                 match &held.baselines.formula {
                     Some(formula) => format!("formula alone: {}", percent(of(formula))),
-                    None if card.is_drafted() => "by a drafted formula".to_owned(),
+                    None if card.drafted => "by a drafted formula".to_owned(),
                     None => format!("unfitted priors: {}", percent(of(&held.baselines.priors))),
                 },
             ),

@@ -1,12 +1,12 @@
 //! Turns labels into numbers: hashes while rows are read, then codes into sorted levels.
 
 use foldhash::HashMap;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::array::Cell;
 use crate::model::column::{Column, ColumnKind};
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, Level};
+use crate::model::portable::key_hash;
 
 /// The spelling of each value of the text columns, by column and hash.
 #[derive(Default)]
@@ -42,8 +42,7 @@ impl Spellings {
                 Err(_) => self.scratch.extend(text),
             },
         }
-        // Clearing the top two bits rules out infinities and NaNs.
-        let hash = xxh3_64(&self.scratch) >> 2;
+        let hash = key_hash(&self.scratch).to_bits();
         // A number has one spelling, which is slow to write.
         let is_known = |&column: &usize| matches!(cell, Cell::Number(_)) && self.found.contains_key(&(column, hash));
         if let Some(column) = column.filter(|column| !is_known(column)) {

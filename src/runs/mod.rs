@@ -9,12 +9,14 @@ pub(crate) mod dropped;
 pub(crate) mod failed;
 pub(crate) mod fit_input;
 pub(crate) mod labels;
-pub(crate) mod leaks;
-pub(crate) mod left_out;
+
+pub(crate) mod identifying;
 pub(crate) mod levels;
 pub(crate) mod merge;
 pub(crate) mod names;
 pub(crate) mod origin;
-pub(crate) mod placings;
+pub(crate) mod outline;
+pub(crate) mod selection;
+
+pub(crate) mod roles;
 pub(crate) mod run_set;
-pub(crate) mod screen;

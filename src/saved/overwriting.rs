@@ -5,10 +5,10 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::card::json::CORRECTED_FORMAT;
 use crate::error::{Error, Result};
-use crate::ingest::dataset::DataSet;
-use crate::{files, limits};
+use crate::limits;
+use crate::read::dataset::DataSet;
+use crate::upgrade::CORRECTED_FORMAT;
 
 /// Refuses a path that is one of the data set's own tables. `flag` is the one that moves the output.
 pub(crate) fn check_not_input(path: &Path, data: &DataSet, flag: &str) -> Result<()> {
@@ -65,7 +65,7 @@ fn start_of(path: &Path, length: u64, flag: &str) -> Result<Option<String>> {
     }
     let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| files::decode(file, length, &mut bytes))
+        .and_then(|file| crate::documents::decode(file, length, &mut bytes))
         .map_err(|cause| Error::io("read", path, &cause))?;
     Ok((!bytes.is_empty()).then(|| String::from_utf8_lossy(&bytes).into_owned()))
 }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
-use crate::ingest::dataset::DataSet;
-use crate::ingest::discover::Source;
-use crate::ingest::manifest::Manifest;
-use crate::ingest::table::Table;
+use crate::read::dataset::DataSet;
+use crate::read::discover::Source;
+use crate::read::manifest::Manifest;
+use crate::read::table::Table;
 use crate::text;
 
 impl Card {

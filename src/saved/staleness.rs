@@ -5,9 +5,9 @@ use std::path::Path;
 
 use crate::calibration::build::settings_digest;
 use crate::calibration::failures;
-use crate::card::failures::Failures;
 use crate::card::fields::{Card, Runs, Search};
-use crate::ingest::dataset::DataSet;
+use crate::failures::rules::Failures;
+use crate::read::dataset::DataSet;
 use crate::settings::Settings;
 use crate::text;
 
@@ -49,8 +49,9 @@ impl Card {
             Err(error) => return vec![error.message().to_owned()],
         };
         // A later release may draft another formula from the same runs.
-        let same_model = card.digests.model == data.model().digest() || (card.is_drafted() && data.drafted.is_some());
-        let same_runs = Runs { outliers: 0, time_limit: None, ..card.runs.clone() } == Runs::of(data);
+        let same_model = card.digests.model == data.model().digest() || (card.drafted && data.outline.is_some());
+        let now = Runs::of(data);
+        let same_runs = Runs { outliers: 0, time_limit: None, problems: now.problems, ..card.runs.clone() } == now;
         // A card from before failures were learned has none, and is no less right for that.
         let known = |failures: &Failures| failures.rules.last().map(|rule| rule.known.clone());
         let same_failures = |own: &Failures| {
@@ -60,8 +61,11 @@ impl Card {
         let same_runs = same_runs && card.failures.as_ref().is_none_or(same_failures);
         let same_settings = card.digests.settings == settings_digest(data, settings);
         let gives_its_metrics = || {
-            let agree = |(a, b): (Option<f64>, Option<f64>)| a.zip(b).map_or(a == b, |(a, b)| (a - b).abs() <= 1e-9);
-            card.score(data).is_ok_and(|scores| scores.values().into_iter().zip(card.metrics.fit.values()).all(agree))
+            // A score that the card lacks cannot disagree.
+            let agree = |((_, now), (_, stored)): ((_, Option<f64>), (_, Option<f64>))| {
+                stored.is_none_or(|stored| now.is_some_and(|now| (now - stored).abs() <= 1e-9))
+            };
+            card.score(data).is_ok_and(|scores| scores.named().into_iter().zip(card.metrics.fit.named()).all(agree))
         };
         let changed =
             [differences(&card.settings, settings), differences(&card.manifest, &data.manifest().recorded())].concat();

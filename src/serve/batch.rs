@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
-use crate::ingest::bind::{Purpose, bind, check_mapped_names};
-use crate::ingest::manifest::Manifest;
-use crate::ingest::read::read_chunks;
-use crate::ingest::table::Table;
 use crate::model::coefficient::{Coefficient, amend};
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
+use crate::read::bind::{Purpose, bind, check_mapped_names};
+use crate::read::chunks::read_chunks;
+use crate::read::manifest::Manifest;
+use crate::read::table::Table;
 use crate::runs::chunk::frame_of;
 use crate::runs::dropped::{DropReason, Dropped};
 use crate::runs::origin::Origin;

@@ -16,10 +16,10 @@ use super::connections::Activity;
 use super::media;
 use super::problem::Problem;
 use crate::error::{Error, Result};
-use crate::ingest::formats::decode::Binary;
-use crate::ingest::formats::json::Json;
-use crate::ingest::table::Table;
 use crate::limits::BODY_BYTES;
+use crate::read::formats::decode::Binary;
+use crate::read::formats::json::Json;
+use crate::read::table::Table;
 
 /// How long a body may take to arrive.
 const ARRIVAL: Duration = Duration::from_secs(120);

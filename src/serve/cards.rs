@@ -18,8 +18,9 @@ use super::runs::Freshness;
 use super::store::{self, Store};
 use super::wording::warning_headers;
 use crate::error::Result;
-use crate::ingest::dataset::DataSet;
-use crate::ingest::manifest::Manifest;
+use crate::predict::question::Question;
+use crate::read::dataset::DataSet;
+use crate::read::manifest::Manifest;
 use crate::suggest::{self, Goal};
 
 /// The longest `?wait`, in seconds.
@@ -226,7 +227,12 @@ pub(super) async fn predict(
     let format = format_of(query.format, &headers, query.typed == Some(true))?;
     blocking(move || {
         let (table, filter) = (Arc::new(text.table()?), query.filter.as_deref());
-        let mut predictions = latest.published.card.predict_where(&table, &Manifest::default(), filter, &())?;
+        let mut predictions = latest.published.card.ask(
+            &table,
+            &Manifest::default(),
+            &Question { filter: filter.map(str::to_owned), ..Question::default() },
+            &(),
+        )?;
         query.top.inspect(|&count| predictions.keep_top(count));
         let (mut rows, best, terms) = (Vec::new(), query.best == Some(true), query.terms == Some(true));
         let written = match format {

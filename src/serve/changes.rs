@@ -10,7 +10,7 @@ use super::problem::Problem;
 use super::receipt::{Listing, Receipt};
 use super::stored::{Stored, stem_for, sync_names};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ingest::listing::file_name;
+use crate::read::listing::file_name;
 use crate::{files, text};
 
 impl Folder {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::card::fields::Card;
-use crate::ingest::manifest::Manifest;
-use crate::ingest::table::Table;
+use crate::read::manifest::Manifest;
+use crate::read::table::Table;
 use crate::stats;
 use crate::text::{counted, figure};
 

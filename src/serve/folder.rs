@@ -13,9 +13,9 @@ use super::gate::{self, Gate, Rules};
 use super::options::Options;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
-use crate::ingest::discover::Source;
-use crate::ingest::manifest::{MANIFEST_NAME, Manifest};
-use crate::{files, limits};
+use crate::limits;
+use crate::read::discover::Source;
+use crate::read::manifest::{MANIFEST_NAME, Manifest};
 
 pub(super) struct Folder {
     pub name: String,
@@ -66,7 +66,7 @@ pub(super) struct Published {
 
 impl Published {
     pub fn read(path: &Path) -> Result<Arc<Self>> {
-        let json = files::read_text(path, limits::CARD_BYTES)?;
+        let json = crate::documents::read_text(path, limits::CARD_BYTES)?;
         let etag = format!("\"{:032x}\"", xxh3_128(json.as_bytes()));
         Ok(Arc::new(Self { card: Card::from_json(&json)?, json: json.into(), etag }))
     }

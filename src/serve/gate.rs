@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use super::batch::Batch;
 use super::outline::Outline;
 use crate::error::{Error, Result};
-use crate::ingest::dataset::DataSet;
-use crate::ingest::discover::Source;
-use crate::ingest::listing::is_always_read;
-use crate::ingest::manifest::Manifest;
-use crate::ingest::table::Table;
 use crate::model::definition::Model;
+use crate::read::dataset::DataSet;
+use crate::read::discover::Source;
+use crate::read::listing::is_always_read;
+use crate::read::manifest::Manifest;
+use crate::read::table::Table;
 use crate::text;
 
 /// How a folder's tables are read.

@@ -3,7 +3,7 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
-use crate::ingest::manifest::Manifest;
+use crate::read::manifest::Manifest;
 
 /// What to serve, where, and to whom.
 #[derive(Clone)]

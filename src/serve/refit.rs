@@ -12,8 +12,8 @@ use crate::calibration::fit::fit;
 use crate::card::fields::Card;
 use crate::error::{Error, ErrorKind, Result};
 use crate::gate::Grade;
-use crate::ingest::dataset::DataSet;
 use crate::progress::Progress;
+use crate::read::dataset::DataSet;
 use crate::report;
 use crate::report::names::PAGE;
 

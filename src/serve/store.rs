@@ -17,8 +17,8 @@ use super::problem::Problem;
 use super::receipt::Receipt;
 use super::stored::Stored;
 use crate::error::{Error, Result};
-use crate::ingest::discover::Source;
-use crate::ingest::manifest::MANIFEST_NAME;
+use crate::read::discover::Source;
+use crate::read::manifest::MANIFEST_NAME;
 use crate::{files, text};
 
 const LOCK_NAME: &str = ".calibrate.lock";

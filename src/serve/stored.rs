@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::error::{Error, Result};
-use crate::ingest::listing::{BATCH, BATCH_ENDINGS, WITHDRAWN, entries, file_name, is_batch};
+use crate::read::listing::{BATCH, BATCH_ENDINGS, WITHDRAWN, entries, file_name, is_batch};
 
 #[derive(Clone)]
 pub(super) struct Stored {

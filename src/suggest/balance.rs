@@ -6,7 +6,7 @@
 
 use nalgebra::DMatrix;
 
-use super::belief::Belief;
+use super::posterior::CoefficientPosterior;
 use crate::stats;
 
 /// The candidates that stand for all of them, and likewise the runs.
@@ -34,13 +34,13 @@ fn ranks(values: Vec<f64>, reference: usize) -> Vec<f64> {
 
 impl Balance {
     /// The first `offered` of `rows` are candidates, which start with a fair sample. The rest are runs.
-    pub fn new(belief: &Belief, rows: &[usize], offered: usize) -> Self {
-        let (pool, reference) = (belief.pool, offered.min(REFERENCE_ROWS));
+    pub fn new(posterior: &CoefficientPosterior, rows: &[usize], offered: usize) -> Self {
+        let (pool, reference) = (posterior.pool, offered.min(REFERENCE_ROWS));
         let priced = pool.model.columns.iter().zip(&pool.frame.values).filter(|(column, _)| column.priced);
         let mut traits: Vec<Vec<f64>> =
             priced.map(|(_, values)| rows.iter().map(|&row| values[row]).collect()).collect();
-        traits.push(belief.at(&belief.fitted, rows).logs);
-        traits.extend(belief.exposure(rows).row_iter().map(|slopes| slopes.iter().copied().collect()));
+        traits.push(posterior.at(&posterior.fitted, rows).logs);
+        traits.extend(posterior.exposure(rows).row_iter().map(|slopes| slopes.iter().copied().collect()));
         let traits: Vec<_> = traits.into_iter().map(|values| ranks(values, reference)).collect();
         let mut positions = DMatrix::from_fn(traits.len(), rows.len(), |index, place| traits[index][place]);
         let gaps = (1..reference).map(|place| positions.column(place).metric_distance(&positions.column(place - 1)));

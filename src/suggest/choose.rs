@@ -2,18 +2,18 @@
 
 use indexmap::IndexMap;
 
-use super::belief::{Belief, amend_present};
 use super::design::{Design, FILLER};
 use super::goal::Goal;
 use super::pool::Pool;
+use super::posterior::{CoefficientPosterior, amend_present};
 use super::request::{Formula, Request};
 use super::searching;
 use super::suggestions::{Suggestion, Suggestions};
 use crate::error::Result;
-use crate::ingest::candidates::Candidates;
 use crate::predict::predictor::Predictor;
 use crate::predict::warnings::{skipped_remarks, unused_flags};
 use crate::progress::Monitor;
+use crate::read::candidates::Candidates;
 use crate::text::{self, counted, percent};
 
 impl Request<'_> {
@@ -30,12 +30,14 @@ impl Request<'_> {
         monitor.check()?;
         let is_stopped = |time: f64| matches!(self.formula, Formula::Fitted(card) if card.is_stopped(time));
         let timed: Vec<_> = pool.timed.iter().copied().filter(|&(_, time)| !is_stopped(time)).collect();
-        let belief = predictor.map(|predictor| Belief::new(&predictor, &pool, &timed, self.runs.manifest));
+        let posterior =
+            predictor.map(|predictor| CoefficientPosterior::new(&predictor, &pool, &timed, self.runs.manifest));
 
         // A formula may point only at rows that fail, so until one runs it is not followed.
         let may_design =
             self.goal == Goal::Card && !pool.open.is_empty() && (!pool.timed.is_empty() || pool.failed.is_empty());
-        let mut design = belief.as_ref().filter(|_| may_design).map(|belief| Design::new(belief, self.settings));
+        let mut design =
+            posterior.as_ref().filter(|_| may_design).map(|posterior| Design::new(posterior, self.settings));
         let mut searched = Vec::new();
         if (design.is_none() || self.settings.correct) && !pool.open.is_empty() {
             let start = self
@@ -47,7 +49,7 @@ impl Request<'_> {
                     error.message()
                 ));
             }
-            searched = searching::choose(&pool, belief.as_ref(), start.and_then(Result::ok), self);
+            searched = searching::choose(&pool, posterior.as_ref(), start.and_then(Result::ok), self);
         }
         let fillers = pool.open.iter().map(|&row| (row, FILLER.to_owned()));
         let risky =
@@ -82,7 +84,7 @@ impl Request<'_> {
             let found = counted(chosen.len(), "unmeasured candidate");
             notes.push(format!("Asked for {}, and found only {found}: all are listed.", self.count));
         }
-        notes.extend(design.iter().zip(&belief).flat_map(|(design, belief)| unexercised(belief, design)));
+        notes.extend(design.iter().zip(&posterior).flat_map(|(design, posterior)| unexercised(posterior, design)));
         let (positions, rows) = chosen.into_iter().unzip();
         Ok(Suggestions { notes, lasting_notes, put_off: pool.risky.len(), rows, positions, bound: candidates.bound })
     }
@@ -95,7 +97,9 @@ impl Request<'_> {
             Formula::Unfitted => {
                 let mut coefficients = model.coefficients(levels)?;
                 amend_present(&mut coefficients, self.runs.manifest);
-                self.start.inspect(|card| _ = card.lend_priors(&mut coefficients, self.runs.manifest));
+                self.start.inspect(|card| {
+                    _ = card.as_start().lend_priors(&mut coefficients, &self.runs.manifest.coefficients)
+                });
                 Some(Predictor::unfitted(model, levels, coefficients))
             }
             Formula::Absent => None,
@@ -144,10 +148,10 @@ fn left_out(candidates: &Candidates, pool: &Pool) -> Vec<String> {
     notes
 }
 
-fn unexercised(belief: &Belief, design: &Design) -> impl Iterator<Item = String> {
+fn unexercised(posterior: &CoefficientPosterior, design: &Design) -> impl Iterator<Item = String> {
     let (later, never): (Vec<usize>, _) = design.unexercised.iter().partition(|&&axis| design.can_exercise(axis));
     let note = |(start, axes): (&str, Vec<usize>)| {
-        let names = text::names(axes.iter().map(|&axis| text::excerpt(belief.names[axis].as_bytes())));
+        let names = text::names(axes.iter().map(|&axis| text::excerpt(posterior.names[axis].as_bytes())));
         (!axes.is_empty()).then(|| format!("{start} {names}."))
     };
     [("A larger batch would also exercise", later), ("No run or candidate exercises", never)]

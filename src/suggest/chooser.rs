@@ -5,21 +5,20 @@ use std::sync::Arc;
 use super::goal::Goal;
 use super::request::{Formula, Reading, Request};
 use super::suggestions::Suggestions;
-use crate::calibration::fit::fit;
-use crate::calibration::warm_start::WarmStart;
+use crate::calibration::fit::fit_from;
 use crate::card::fields::Card;
-use crate::draft::outline::Outline;
 use crate::error::{Error, Result};
-use crate::ingest::bind::{Purpose, Rows, bind, check_mapped_names};
-use crate::ingest::binding::Binding;
-use crate::ingest::candidates::Candidates;
-use crate::ingest::dataset::DataSet;
-use crate::ingest::manifest::Manifest;
-use crate::ingest::readings::likeliest;
-use crate::ingest::table::Table;
 use crate::model::definition::Model;
 use crate::model::parse::can_spell;
 use crate::progress::{Monitor, Progress};
+use crate::read::bind::{Purpose, Rows, bind, check_mapped_names};
+use crate::read::binding::Binding;
+use crate::read::candidates::Candidates;
+use crate::read::dataset::DataSet;
+use crate::read::manifest::Manifest;
+use crate::read::readings::likeliest;
+use crate::read::table::Table;
+use crate::runs::outline::Outline;
 use crate::text::same_name;
 
 /// The column of times, where nothing names one.
@@ -63,7 +62,13 @@ impl Chooser {
     /// to the candidates, if they have what that reads.
     pub fn new(candidates: Arc<Table>, manifest: &Manifest, goal: Goal, start: Option<&Card>) -> Result<Self> {
         manifest.fit.settings().check()?;
-        let mut manifest = start.map_or_else(|| manifest.clone(), |card| card.offering_model(manifest));
+        let can_read = |manifest: &Manifest| {
+            let purpose = Purpose::Candidates { shadowed: &[], rows: Rows::Choices(None) };
+            manifest.outline().is_some()
+                || manifest.models().and_then(|models| bind(&candidates, &models, manifest, purpose)).is_ok()
+        };
+        let inherited = start.and_then(|card| card.offering_model(manifest).over_inherited());
+        let mut manifest = inherited.filter(can_read).unwrap_or_else(|| manifest.clone());
         let mapped: Vec<_> = manifest.mapped_names().cloned().collect();
         let purpose = Purpose::Candidates { shadowed: &mapped, rows: Rows::Choices(None) };
         let mut model = None;
@@ -72,10 +77,7 @@ impl Chooser {
             match bind(&candidates, &models, &manifest, purpose) {
                 Ok((index, _)) => model = Some(models.swap_remove(index)),
                 Err(error) if manifest.model.is_some() => return Err(error),
-                Err(_) => {
-                    manifest = manifest.over_inherited_draft().unwrap_or(manifest);
-                    manifest.measured.get_or_insert(MEASURED.to_owned());
-                }
+                Err(_) => _ = manifest.measured.get_or_insert(MEASURED.to_owned()),
             }
         }
         let has_formula = model.is_some();
@@ -133,11 +135,6 @@ impl Chooser {
         self.manifest.measured_for(&self.model)
     }
 
-    #[cfg(feature = "measure")]
-    pub(crate) fn model(&self) -> &Model {
-        &self.model
-    }
-
     pub(crate) fn binding(&self) -> Result<Binding> {
         Ok(self.offered().bindings(&self.model)?.remove(0))
     }
@@ -170,11 +167,11 @@ impl Chooser {
         }
         let mut settings = self.manifest.fit.settings();
         (settings.quick, settings.correct) = (true, false);
-        let data = DataSet::as_declared("runs", runs, &self.model, &self.manifest)?;
-        Ok(Some(match &self.start {
-            Some(card) => WarmStart::new(&data, card, &settings, progress)?.fit(&settings, progress)?.card,
-            None => fit(&data, &settings, progress)?.card,
-        }))
+        // A search goes on whatever sets its runs apart, since it reads the candidates' other columns itself.
+        let mut manifest = self.manifest.clone();
+        manifest.inputs = Some(Vec::new());
+        let data = DataSet::as_declared("runs", runs, &self.model, &manifest)?;
+        Ok(Some(fit_from(self.start.as_ref(), &data, &settings, progress)?.card))
     }
 }
 

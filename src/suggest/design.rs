@@ -7,7 +7,7 @@ use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 use super::balance::Balance;
-use super::belief::Belief;
+use super::posterior::CoefficientPosterior;
 use super::scenario::Scenario;
 use super::shortlist::{CHUNK_ROWS, shortlist};
 use crate::settings::Settings;
@@ -48,7 +48,7 @@ struct Priority {
 
 /// Chooses among rows of the pool. Everything here is indexed by place in `rows`.
 pub(super) struct Design<'b> {
-    belief: &'b Belief<'b>,
+    posterior: &'b CoefficientPosterior<'b>,
     /// The shortlisted candidates, then the runs, which compete with them to win a group.
     rows: Vec<usize>,
     scenarios: Vec<Scenario>,
@@ -67,37 +67,40 @@ pub(super) struct Design<'b> {
 }
 
 impl<'b> Design<'b> {
-    pub fn new(belief: &'b Belief, settings: &Settings) -> Self {
-        let pool = belief.pool;
+    pub fn new(posterior: &'b CoefficientPosterior, settings: &Settings) -> Self {
+        let pool = posterior.pool;
         // Runs may have been added since the card was fitted.
-        let mut unexercised = belief.unexercised.clone();
+        let mut unexercised = posterior.unexercised.clone();
         for runs in pool.runs().collect::<Vec<_>>().chunks(CHUNK_ROWS) {
-            let exposure = belief.exposure(runs);
+            let exposure = posterior.exposure(runs);
             unexercised.retain(|&axis| exposure.row(axis).sum() == 0.0);
         }
-        let per_row = WORK / belief.names.len().max(1).pow(2);
+        let per_row = WORK / posterior.names.len().max(1).pow(2);
         let count = (per_row / CHUNK_ROWS).clamp(2, MOST_SCENARIOS);
-        let offered = shortlist(belief, &unexercised, (per_row / count).min(MOST_ROWS));
-        let mut exposure = belief.exposure(&offered);
+        let offered = shortlist(posterior, &unexercised, (per_row / count).min(MOST_ROWS));
+        let mut exposure = posterior.exposure(&offered);
         for mut axis in exposure.row_iter_mut() {
             axis /= axis.iter().fold(f64::MIN_POSITIVE, |most, &strength| most.max(strength));
         }
 
-        let rows = [&offered[..], &belief.runs].concat();
+        let rows = [&offered[..], &posterior.runs].concat();
         let mut groups = IndexMap::<u64, Vec<usize>>::new();
         rows.iter().enumerate().for_each(|(place, &row)| groups.entry(pool.groups[row]).or_default().push(place));
         let is_contest = |group: &Vec<usize>| group.len() > 1 && !pool.model.group.is_empty();
         let groups: Vec<_> = groups.into_values().filter(is_contest).collect();
-        let slopes = belief.at(&belief.fitted, &rows).slopes.abs();
+        let slopes = posterior.at(&posterior.fitted, &rows).slopes.abs();
         let hidden = slopes.row_iter().filter(|axis| axis.iter().skip(offered.len()).all(|&slope| slope < NO_SLOPE));
         let hidden = hidden.map(|axis| axis.iter().map(|&slope| slope > 0.5).collect()).collect();
-        let points = belief.plausible(count, settings.seed);
+        let points = posterior.plausible(count, settings.seed);
         Self {
-            scenarios: points.par_iter().map(|point| Scenario::new(belief, point, &rows, &groups, settings)).collect(),
-            balance: Balance::new(belief, &rows, offered.len()),
+            scenarios: points
+                .par_iter()
+                .map(|point| Scenario::new(posterior, point, &rows, &groups, settings))
+                .collect(),
+            balance: Balance::new(posterior, &rows, offered.len()),
             is_repeat: vec![false; offered.len()],
             left: (0..offered.len()).collect(),
-            belief,
+            posterior,
             rows,
             unexercised,
             exposure,
@@ -136,7 +139,7 @@ impl<'b> Design<'b> {
     fn least_shortfall(&self) -> f64 {
         let new = self.left.iter().filter(|&&place| !self.is_repeat[place]);
         let mut shortfalls: Vec<_> = new.map(|&place| self.balance.shortfall(place)).collect();
-        let share = libm::pow(TRUSTED_ERROR / self.belief.noise.sqrt(), 3.0);
+        let share = libm::pow(TRUSTED_ERROR / self.posterior.noise.sqrt(), 3.0);
         stats::quantile(&mut shortfalls, 1.0 - share).unwrap_or(0.0)
     }
 
@@ -152,7 +155,7 @@ impl<'b> Design<'b> {
             // Only a row that would be chosen is compared with the runs.
             let best = queue.pop()?;
             if !best.is_new
-                || !self.belief.runs.iter().any(|&run| self.belief.pool.are_alike(self.rows[best.place], run))
+                || !self.posterior.runs.iter().any(|&run| self.posterior.pool.are_alike(self.rows[best.place], run))
             {
                 self.left.retain(|&place| place != best.place);
                 return Some(best.place);
@@ -164,12 +167,12 @@ impl<'b> Design<'b> {
 
     fn spreads(&self) -> DVector<f64> {
         let spreads = self.scenarios.iter().map(|scenario| scenario.covariance.diagonal().map(|v| v.max(0.0).sqrt()));
-        spreads.fold(DVector::zeros(self.belief.names.len()), |sum, spreads| sum + spreads)
+        spreads.fold(DVector::zeros(self.posterior.names.len()), |sum, spreads| sum + spreads)
     }
 
     /// Takes a row as measured, and says what that should settle.
     fn observe(&mut self, place: usize) -> String {
-        let name = |axis: usize| excerpt(self.belief.names[axis].as_bytes());
+        let name = |axis: usize| excerpt(self.posterior.names[axis].as_bytes());
         let exercised: Vec<_> = self.exercised_by(place).collect();
         let before = self.spreads();
         self.balance.add(place, 1.0);
@@ -204,7 +207,7 @@ impl<'b> Design<'b> {
         }
         self.unexercised.retain(|axis| !exercised.contains(axis));
         for &other in &self.left {
-            self.is_repeat[other] |= self.belief.pool.are_alike(self.rows[place], self.rows[other]);
+            self.is_repeat[other] |= self.posterior.pool.are_alike(self.rows[place], self.rows[other]);
         }
         reasons.join("; ")
     }

@@ -7,32 +7,22 @@ use super::request::{Formula, Reading, Request};
 use super::suggestions::Suggestions;
 use crate::card::fields::Card;
 use crate::error::Result;
-use crate::ingest::bind::Rows;
-use crate::ingest::dataset::DataSet;
-use crate::ingest::manifest::Manifest;
-use crate::ingest::table::Table;
 use crate::progress::{Monitor, Progress};
+use crate::read::bind::Rows;
+use crate::read::dataset::DataSet;
+use crate::read::manifest::Manifest;
+use crate::read::table::Table;
 
 /// Chooses up to `count` rows of `candidates` that are not among `runs`, for a better card.
 ///
 /// The candidates are read as [`Card::predict`] reads them, with any mappings that the runs were
 /// read with beyond the card's. A measured column among them has no effect.
 pub fn suggest(card: &Card, candidates: &Arc<Table>, runs: &DataSet, count: usize) -> Result<Suggestions> {
-    suggest_with_progress(card, candidates, runs, count, &())
-}
-
-/// The same, which `progress` may cancel.
-pub fn suggest_with_progress(
-    card: &Card,
-    candidates: &Arc<Table>,
-    runs: &DataSet,
-    count: usize,
-    progress: &dyn Progress,
-) -> Result<Suggestions> {
-    suggest_for(Goal::Card, card, None, candidates, runs, count, progress)
+    suggest_for(Goal::Card, card, None, candidates, runs, count, &())
 }
 
 /// The same for any goal, guided by another chip's or build's card if there is one to `start` from.
+/// `progress` may cancel it.
 pub fn suggest_for(
     goal: Goal,
     card: &Card,
@@ -53,7 +43,7 @@ pub fn suggest_for(
         count,
         model: &card.keyed_model()?,
         // A draft follows the runs so far too closely to guide a search.
-        formula: if card.is_drafted() { Formula::Absent } else { Formula::Fitted(card) },
+        formula: if card.drafted { Formula::Absent } else { Formula::Fitted(card) },
         start,
         settings: &settings,
         candidates: Reading {

@@ -4,13 +4,13 @@
 //! [`suggest`] goes by a card. A [`Chooser`] needs none: it starts from no runs, with or without a model.
 
 mod balance;
-mod belief;
 mod choose;
 pub(crate) mod chooser;
 mod design;
 mod from_card;
 pub(crate) mod goal;
 mod pool;
+mod posterior;
 mod request;
 mod scenario;
 mod searching;
@@ -18,6 +18,6 @@ mod shortlist;
 mod suggestions;
 
 pub use chooser::Chooser;
-pub use from_card::{suggest, suggest_for, suggest_with_progress};
+pub use from_card::{suggest, suggest_for};
 pub use goal::Goal;
-pub use suggestions::{Suggestion, Suggestions};
+pub use suggestions::Suggestions;

@@ -8,14 +8,13 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::goal::Goal;
 use super::request::Request;
-use crate::ingest::candidates::Candidates;
-use crate::ingest::time::Attempt;
+use crate::learn::surrogate::space::Quantity;
 use crate::model::column::{ColumnKind, level_value};
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, hash_of};
+use crate::read::candidates::Candidates;
+use crate::read::time::Attempt;
 use crate::stats;
-use crate::surrogate::risk::Risk;
-use crate::surrogate::space::Quantity;
 
 /// Rows are near-duplicates if no quantity differs by more than this share.
 const ALIKE: f64 = 0.05;
@@ -148,7 +147,7 @@ impl<'m> Pool<'m> {
             return;
         }
         let (quantities, ran) = (self.quantities(), self.timed.iter().map(|&(row, _)| row).collect::<Vec<_>>());
-        let risk = Risk::learn(&quantities, &self.failed, &ran);
+        let risk = crate::learn::surrogate::risk::learn(&quantities, &self.failed, &ran);
         let chance = |row: usize| risk.chance(|column| quantities[column].values[row]);
         let risks: Vec<_> = (0..self.risks.len()).into_par_iter().map(chance).collect();
         let usual =

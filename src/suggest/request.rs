@@ -5,14 +5,14 @@ use std::sync::Arc;
 use super::goal::Goal;
 use crate::card::fields::Card;
 use crate::error::Result;
-use crate::ingest::bind::{Purpose, Rows, bind};
-use crate::ingest::binding::Binding;
-use crate::ingest::candidates::Candidates;
-use crate::ingest::manifest::Manifest;
-use crate::ingest::table::Table;
 use crate::model::column::ColumnKind;
 use crate::model::definition::Model;
 use crate::model::parse::can_spell;
+use crate::read::bind::{Purpose, Rows, bind};
+use crate::read::binding::Binding;
+use crate::read::candidates::Candidates;
+use crate::read::manifest::Manifest;
+use crate::read::table::Table;
 use crate::settings::Settings;
 use crate::text::same_name;
 
@@ -75,8 +75,11 @@ impl Request<'_> {
     pub fn widened_model(&self) -> Result<Model> {
         let (offered, runs) = (self.candidates.bindings(self.model)?, self.runs.bindings(self.model)?);
         let is_shared = |name: &&str| runs.iter().all(|run| run.describing_headers().any(|own| same_name(own, name)));
-        let is_usable =
-            |name: &&str| can_spell(name) && !self.runs.manifest.ignore.iter().any(|ignored| same_name(ignored, name));
+        let is_among = |name: &str, listed: &[String]| listed.iter().any(|listed| same_name(listed, name));
+        let Manifest { inputs, ignore, .. } = self.runs.manifest;
+        let is_usable = |name: &&str| {
+            can_spell(name) && !is_among(name, ignore) && inputs.as_ref().is_none_or(|inputs| is_among(name, inputs))
+        };
         let names = offered[0].describing_headers().filter(is_shared).filter(is_usable);
         let as_text = |name| match self.model.columns.iter().find(|own| same_name(&own.name, name)) {
             Some(own) => (own.kind == ColumnKind::Key).then_some(own.name.as_str()),

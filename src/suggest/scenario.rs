@@ -7,7 +7,7 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::belief::{Belief, Linearised};
+use super::posterior::{CoefficientPosterior, Linearised};
 use crate::settings::Settings;
 
 /// The normal density at its centre.
@@ -39,15 +39,21 @@ pub(super) fn column_dots(a: &DMatrix<f64>, b: &DMatrix<f64>) -> DVector<f64> {
 
 impl Scenario {
     /// `groups` hold places in `rows`.
-    pub fn new(belief: &Belief, point: &[f64], rows: &[usize], groups: &[Vec<usize>], settings: &Settings) -> Self {
-        let (Linearised { logs, slopes }, covariance) = (belief.at(point, rows), belief.covariance(point));
+    pub fn new(
+        posterior: &CoefficientPosterior,
+        point: &[f64],
+        rows: &[usize],
+        groups: &[Vec<usize>],
+        settings: &Settings,
+    ) -> Self {
+        let (Linearised { logs, slopes }, covariance) = (posterior.at(point, rows), posterior.covariance(point));
         let spread = &covariance * &slopes;
         let variances = column_dots(&slopes, &spread);
 
         // `W` is a sum of slopes of an expected loss in a variance: first of the mean absolute error.
         let mut weighted = slopes.clone();
         for (mut column, variance) in weighted.column_iter_mut().zip(&variances) {
-            column *= (PEAK_DENSITY / (variance + belief.noise).sqrt() / rows.len() as f64).sqrt();
+            column *= (PEAK_DENSITY / (variance + posterior.noise).sqrt() / rows.len() as f64).sqrt();
         }
         let mut weights = &weighted * weighted.transpose();
 
@@ -75,12 +81,12 @@ impl Scenario {
         }
         weights += &weighted * weighted.transpose();
 
-        for (axis, prior) in belief.prior().iter().enumerate() {
+        for (axis, prior) in posterior.prior().iter().enumerate() {
             weights[(axis, axis)] +=
                 COEFFICIENT_WEIGHT / (2.0 * (covariance[(axis, axis)] * prior).sqrt() * point.len() as f64);
         }
         let trace_reductions = column_dots(&spread, &(&weights * &spread));
-        Self { slopes, covariance, weights, noise: belief.noise, variances, trace_reductions, is_fastest }
+        Self { slopes, covariance, weights, noise: posterior.noise, variances, trace_reductions, is_fastest }
     }
 
     /// The fall in expected error and regret from measuring a row.

@@ -3,17 +3,17 @@
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use super::belief::Belief;
 use super::goal::Goal;
 use super::pool::Pool;
+use super::posterior::CoefficientPosterior;
 use super::request::Request;
 use crate::card::fields::Card;
 use crate::error::Result;
-use crate::ingest::candidates::Candidates;
-use crate::ingest::manifest::Manifest;
-use crate::surrogate::space::{Space, compressed};
-use crate::surrogate::standing::{Standing, Why};
-use crate::surrogate::{improvement, uncertainty};
+use crate::learn::surrogate::space::{Space, compressed};
+use crate::learn::surrogate::state::{SearchState, Why};
+use crate::learn::surrogate::{improvement, uncertainty};
+use crate::read::candidates::Candidates;
+use crate::read::manifest::Manifest;
 use crate::text::percent;
 
 /// Rows past this many only fill the batch, since each choice costs more than the one before.
@@ -26,7 +26,7 @@ const PRIOR_SHARE: f64 = 0.5;
 /// Rows of the pool, each with its reason. `start` holds another card's log time for each row.
 pub(super) fn choose(
     pool: &Pool,
-    belief: Option<&Belief>,
+    posterior: Option<&CoefficientPosterior>,
     start: Option<Vec<f64>>,
     request: &Request,
 ) -> Vec<(usize, String)> {
@@ -36,10 +36,10 @@ pub(super) fn choose(
     let groups = pool.groups.iter().map(|group| numbers.get_index_of(group).expect("all are listed")).collect();
     let mut space = Space::new(&pool.quantities(), groups);
     let mut guides = Vec::from_iter(start);
-    if let Some(belief) = belief {
-        let at_fit = belief.at(&belief.fitted, &(0..pool.frame.rows).collect::<Vec<_>>());
+    if let Some(posterior) = posterior {
+        let at_fit = posterior.at(&posterior.fitted, &(0..pool.frame.rows).collect::<Vec<_>>());
         // The formula was fitted to these very runs, so agreeing with them does not make it sure elsewhere.
-        let prior = belief.prior();
+        let prior = posterior.prior();
         let trends = at_fit.slopes.row_iter().zip(&prior).take(MOST_TRENDS);
         space.trends.extend(
             trends.map(|(slopes, variance)| slopes.iter().map(|slope| PRIOR_SHARE * variance.sqrt() * slope).collect()),
@@ -50,7 +50,7 @@ pub(super) fn choose(
 
     let timed: Vec<_> = pool.timed.iter().map(|&(row, time)| (row, libm::log(time))).collect();
     let Pool { failed, pending, open, risks, .. } = pool;
-    let standing = Standing { space: &space, timed: &timed, failed, pending, open, risks };
+    let standing = SearchState { space: &space, timed: &timed, failed, pending, open, risks };
     let chosen = match request.goal {
         Goal::Best => improvement::choose(&standing, request.count.min(MOST_CHOICES)),
         Goal::Card => uncertainty::choose(&standing, request.count.min(MOST_CHOICES)),

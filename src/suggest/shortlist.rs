@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use super::belief::Belief;
+use super::posterior::CoefficientPosterior;
 use super::scenario::column_dots;
 
 /// The rows whose slopes are held at once.
@@ -11,16 +11,16 @@ pub(super) const CHUNK_ROWS: usize = 4096;
 
 /// About `most` open rows: half a fair sample, a quarter the least sure, a quarter those nearest
 /// to winning their groups, and for each of the `unexercised` axes the row that depends on it most.
-pub(super) fn shortlist(belief: &Belief, unexercised: &[usize], most: usize) -> Vec<usize> {
-    let (open, groups) = (&belief.pool.open, &belief.pool.groups);
+pub(super) fn shortlist(posterior: &CoefficientPosterior, unexercised: &[usize], most: usize) -> Vec<usize> {
+    let (open, groups) = (&posterior.pool.open, &posterior.pool.groups);
     if open.len() <= most {
         return open.clone();
     }
-    let covariance = belief.covariance(&belief.fitted);
+    let covariance = posterior.covariance(&posterior.fitted);
     let (mut logs, mut variances) = (Vec::new(), Vec::new());
     let mut exercisers = vec![(0.0, open[0]); unexercised.len()];
     for rows in open.chunks(CHUNK_ROWS) {
-        let (fitted, exposure) = (belief.at(&belief.fitted, rows), belief.exposure(rows));
+        let (fitted, exposure) = (posterior.at(&posterior.fitted, rows), posterior.exposure(rows));
         variances.extend(column_dots(&fitted.slopes, &(&covariance * &fitted.slopes)).iter().copied());
         logs.extend(fitted.logs);
         for (best, &axis) in exercisers.iter_mut().zip(unexercised) {

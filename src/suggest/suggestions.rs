@@ -6,10 +6,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use crate::error::Result;
-use crate::ingest::bound_tables::BoundTables;
-use crate::ingest::copied::TextColumns;
+use crate::read::bound_tables::BoundTables;
+use crate::read::copied::TextColumns;
 use crate::spreadsheet::escaped;
-use crate::text::csv_writer;
+use crate::tabulate::csv_writer;
 
 /// One row to measure.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,6 +6,8 @@ mod faults;
 mod folds;
 #[path = "../support/generate.rs"]
 mod generate;
+#[path = "../support/outside.rs"]
+mod outside;
 #[path = "../support/replay.rs"]
 mod replay;
 mod runs;
@@ -38,6 +40,7 @@ mod test_faults;
 mod test_fit;
 mod test_formats;
 mod test_gates;
+mod test_held_out;
 mod test_init;
 mod test_layouts;
 mod test_least_squares;
@@ -58,6 +61,7 @@ mod test_quality;
 mod test_random_tables;
 mod test_ranking;
 mod test_report;
+mod test_roles;
 mod test_search;
 #[cfg(feature = "serve")]
 mod test_serve;

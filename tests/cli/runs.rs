@@ -60,7 +60,11 @@ impl Grid {
 
 /// Reads a table for a built-in model's name or a model file's text.
 pub fn read(model: &str, manifest: &str, table: impl AsRef<[u8]>) -> Result<DataSet> {
-    let model = if model.contains('=') { Model::parse(model, "model.toml") } else { Model::built_in(model) }?;
+    let model = if model.contains('=') {
+        Model::parse(model, "model.toml")
+    } else {
+        calibrate::internal::models::built_in(model)
+    }?;
     let table = Arc::new(Table::from_bytes("runs.csv", table.as_ref().to_vec())?);
     DataSet::from_tables("runs", &[table], &model, &Manifest::parse(manifest)?)
 }

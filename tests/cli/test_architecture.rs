@@ -6,18 +6,16 @@ use std::path::Path;
 use crate::workdir::repo;
 
 /// The stages in order. Any other module is shared by all, and comes first.
-const STAGES: [&str; 16] = [
+const STAGES: [&str; 14] = [
     "engine",
     "model",
+    "correction failures upgrade models",
     "runs",
-    "draft",
-    "ingest",
-    "fit",
-    "correct",
-    "surrogate",
-    "assess",
+    "validation",
+    "read learn",
+    "judge",
     "card",
-    "predict",
+    "predict pricer",
     "calibration",
     "saved",
     "report propose suggest diff export schema",
@@ -89,8 +87,13 @@ fn imports(sources: &BTreeMap<Module, String>) -> Imports {
     sources.iter().map(|(module, code)| (module.clone(), named_by(module, code))).collect()
 }
 
+/// `calibrate` names the modules of `calibrate-price` as its own. Both have a `card`, so the latter's goes by `pricer`.
 fn crate_imports() -> Imports {
     let mut sources = BTreeMap::new();
+    read_sources(repo("price/src").as_ref(), &[], &mut sources);
+    let card = sources.remove(&vec!["card".to_owned()]).unwrap();
+    let pricer = sources.get_mut(&vec!["pricer".to_owned()]).unwrap();
+    *pricer = pricer.replace("use crate::card::Card;", &card);
     read_sources(repo("src").as_ref(), &[], &mut sources);
     assert!(sources.len() > 100);
     imports(&sources)
@@ -122,8 +125,27 @@ fn nothing_imports_through_the_root_or_from_a_later_stage() {
         for other in imported {
             assert!(!other.is_empty(), "{module:?} imports through the crate's root");
             assert!(stage(&other) <= stage(&module), "{module:?} imports {other:?}");
-            let is_numerical = ["fit", "correct", "surrogate", "assess"].contains(&&*module[0]);
-            assert!(!is_numerical || other[0] != "ingest", "{module:?} takes numbers, and imports {other:?}");
+            assert!(
+                !matches!((&*module[0], &*other[0]), ("learn" | "judge", "read") | ("read", "learn")),
+                "{module:?} imports {other:?}"
+            );
         }
     }
+}
+
+#[test]
+fn the_python_modules_files_are_in_no_circle() {
+    let mut sources = BTreeMap::new();
+    read_sources(repo("python/src").as_ref(), &[], &mut sources);
+    assert!(sources.len() > 5);
+    assert_eq!(circular(imports(&sources)), [""; 0]);
+}
+
+#[test]
+fn a_compiler_links_at_most_thirty_packages() {
+    let tree = "tree --offline --package calibrate-price --edges normal,build --prefix none".split(' ');
+    let output = std::process::Command::new(env!("CARGO")).args(tree).current_dir(repo("")).output().unwrap();
+    let listed = String::from_utf8(output.stdout).unwrap();
+    let packages: BTreeSet<_> = listed.lines().map(|line| line.trim_end_matches(" (*)")).collect();
+    assert!((2..=30).contains(&packages.len()), "{packages:?}");
 }

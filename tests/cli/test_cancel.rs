@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use calibrate::propose::{Options, propose};
-use calibrate::suggest::suggest_with_progress;
+use calibrate::suggest::{Goal, suggest_for};
 use calibrate::{ErrorKind, Manifest, Progress, Result, Settings, Table};
 
 use crate::generate::{self, PlanConstants};
@@ -47,10 +47,10 @@ fn every_long_call_can_be_cancelled_at_any_point() {
     let card = calibrate::fit(&data, &settings, &()).unwrap().card;
 
     assert_cancellable(|progress| calibrate::fit(&data, &settings, progress).map(drop));
-    assert_cancellable(|progress| calibrate::audit_with_progress(&data, &settings, progress).map(drop));
+    assert_cancellable(|progress| calibrate::audit(&data, &settings, progress).map(drop));
     assert_cancellable(|progress| propose(&data, &settings, &options, progress).map(drop));
-    assert_cancellable(|progress| suggest_with_progress(&card, &candidates, &data, 8, progress).map(drop));
-    assert_cancellable(|progress| card.predict_with_progress(&candidates, &Manifest::default(), progress).map(drop));
+    assert_cancellable(|progress| suggest_for(Goal::Card, &card, None, &candidates, &data, 8, progress).map(drop));
+    assert_cancellable(|progress| card.ask(&candidates, &Manifest::default(), &Default::default(), progress).map(drop));
     assert_eq!(calibrate::fit(&data, &settings, &()).unwrap().card.to_json(), card.to_json());
 }
 

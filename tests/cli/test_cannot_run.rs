@@ -129,3 +129,29 @@ fn top_and_where_rank_only_what_is_kept() {
         &["`knid`", "`kind`"],
     );
 }
+
+#[test]
+fn both_crates_pricers_rank_a_known_failure_last_as_predict_does() {
+    let plans = crate::generate::plans(6, 8, &mut crate::generate::rng(5));
+    let shipped = Card::load(crate::workdir::repo("fits/wormhole-plans.json")).unwrap().pricer().unwrap();
+    let fastest = shipped.rank(&plans)[0];
+    let time = |at: usize| if at == fastest { f64::INFINITY } else { shipped.price(&plans[at]) };
+    let runs: Vec<_> = (0..plans.len()).map(|at| (plans[at], time(at))).collect();
+    let card = calibrate::fit_runs("chip", &runs, &calibrate::Settings::quick()).unwrap();
+    let light = calibrate_price::Card::from_json(&card.to_json()).unwrap();
+    for pricer in [card.pricer().unwrap(), light.pricer().unwrap()] {
+        assert_eq!(pricer.price_all(&plans), card.pricer().unwrap().price_all(&plans));
+        assert!(pricer.price(&plans[fastest]) < 1.2 * shipped.price(&plans[fastest]));
+        assert_eq!(pricer.rank(&plans).last(), Some(&fastest));
+    }
+}
+
+#[test]
+fn the_pricing_crate_opens_a_card_of_each_format_with_the_same_coefficients() {
+    for format in [1, 2] {
+        let path = crate::workdir::repo(&format!("tests/fixtures/format-{format}/card.json"));
+        let (whole, light) = (Card::load(&path).unwrap(), calibrate_price::Card::load(&path).unwrap());
+        assert!(whole.coefficients.values().map(|own| own.value).eq(light.coefficients.values().map(|own| own.value)));
+        assert_eq!((whole.is_edited(), light.correction.is_some()), (false, format == 2));
+    }
+}

@@ -1,6 +1,7 @@
 //! A cliff at a fitted threshold, on generated runs whose threshold is known.
 
-use calibrate::{Card, Estimate, Model, Row, Settings, Status};
+use calibrate::internal::Estimate;
+use calibrate::{Card, Model, Row, Settings, Status};
 
 use crate::generate;
 use crate::runs::{predicted, read};

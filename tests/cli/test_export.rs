@@ -201,8 +201,8 @@ fn every_built_in_model_matches_predict_in_every_language() {
     let collectives = [("all_reduce", "AllReduce"), ("all_gather", "AllGather"), ("reduce_scatter", "ReduceScatter")];
     let collectives =
         [&collectives[..], &[("alltoall", "Alltoall"), ("broadcast", "Broadcast"), ("sendrecv", "Sendrecv")]].concat();
-    for name in Model::built_in_names() {
-        let model = Model::built_in(name).unwrap();
+    for name in calibrate::internal::models::names() {
+        let model = calibrate::internal::models::built_in(name).unwrap();
         let file: toml::Table = model.text().parse().unwrap();
         let formulas = format!("{} {} {}", file["predict"], file["terms"], per_columns(&file));
         let is_priced =

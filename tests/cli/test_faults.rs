@@ -134,7 +134,7 @@ fn a_pattern_too_small_to_move_a_constant_is_no_lack_of_fit() {
     let bent = retimed(&clean(&LINE, 400, 0.002), |_, [_, x, _, time]| time * (1.0 + 0.03 * x.ln().sin()));
     let dir = Workdir::with_runs(&LINE, &bent);
     let data = calibrate::Source::discover(&dir.path("runs.csv"), &[]).unwrap()[0].load(&Default::default());
-    let findings = calibrate::audit(data.unwrap()[0].as_ref().unwrap(), &Settings::default()).unwrap();
+    let findings = calibrate::audit(data.unwrap()[0].as_ref().unwrap(), &Settings::default(), &()).unwrap();
     assert!(findings.iter().all(|finding| finding.kind != FindingKind::LackOfFit));
 }
 
@@ -167,6 +167,6 @@ fn nothing_is_measured_when_most_runs_are_slow_or_the_bandwidth_has_a_cliff() {
 fn the_shipped_chips_keep_their_measured_rates() {
     for chip in ["wormhole-n150", "blackhole-p150"] {
         let card = calibrate::Card::load(repo(&format!("fits/{chip}.json"))).unwrap();
-        assert!(!card.model_misses() && card.hardware.values().all(calibrate::Figure::is_determined));
+        assert!(!card.model_misses() && card.hardware.values().all(calibrate::internal::Figure::is_determined));
     }
 }

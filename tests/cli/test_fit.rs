@@ -247,7 +247,7 @@ fn check_names_the_card_when_the_runs_the_model_the_settings_or_the_card_change(
     let dir = Workdir::new();
     let (runs, file) = (
         std::fs::read_to_string(repo("measurements/ddr4-2400/streams.csv")).unwrap(),
-        Model::built_in("demand").unwrap(),
+        calibrate::internal::models::built_in("demand").unwrap(),
     );
     dir.write("memory/runs.csv", &runs)
         .write("memory/model.toml", file.text())

@@ -1,6 +1,7 @@
 //! The quality suite's rules, on every real data set. `benches/quality.rs` prints its table.
 
-use crate::suite::{SUITE, faults};
+use crate::outside;
+use crate::suite::{RAW, SUITE, faults};
 use crate::winners::{Outcomes, held_out_outcomes};
 use crate::workdir::{Workdir, corpus, number};
 
@@ -25,6 +26,14 @@ fn on_every_data_set_the_correction_helps_and_ranking_does_no_harm() {
             entry.name
         );
     }
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
+fn on_other_problems_every_card_has_the_error_and_the_intervals_that_it_claims() {
+    let checked = SUITE.iter().chain(&RAW).map(|entry| (entry.name, outside::check(entry, 0).unwrap()));
+    let faulty: Vec<_> = checked.filter(|(_, outside)| !outside.faults().is_empty()).collect();
+    assert!(faulty.is_empty(), "{faulty:?}");
 }
 
 #[test]

@@ -268,7 +268,7 @@ fn counts_are_of_runs_and_a_matrix_rate_has_one_interval_and_its_unit() {
         let [rate, coefficient] = [&card["hardware"]["matrix_rates.LoFi"], &card["coefficients"]["per_cycle[LoFi]"]];
         assert_eq!(number(&rate[end]), number(&coefficient[end]));
     }
-    let useful = calibrate::text::figure(number(&card["matrix_rates"]["HiFi4"]["per_cycle"]["value"]) / 4.0);
+    let useful = calibrate::internal::text::figure(number(&card["matrix_rates"]["HiFi4"]["per_cycle"]["value"]) / 4.0);
     assert_mentions(between(&page, "<code>matrix_rates.HiFi4", "</tr>"), &[&format!(">{useful}<")]);
     assert_mentions(&page, &["for each core, each pass counted", "Measure at <code>math_fidelity=HiFi3</code>."]);
 

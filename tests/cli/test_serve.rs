@@ -258,7 +258,7 @@ fn a_card_of_an_older_method_is_refitted_at_startup() {
     dir.write("fits/format-1.json", fixture("card.json")).write("reports/format-1/index.html", "");
     dir.ok(&["fit", "runs", "--check"]);
     let service = Service::start(dir.command(&["serve", "runs"]).env_remove("CALIBRATE_TOKEN"));
-    assert_eq!(service.current_card("format-1").json()["search"]["method"], calibrate::Search::METHOD);
+    assert_eq!(service.current_card("format-1").json()["search"]["method"], calibrate::internal::Search::METHOD);
 }
 
 #[test]

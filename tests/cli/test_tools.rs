@@ -20,7 +20,7 @@ fn card(dir: &Workdir, path: &str, tool: &str) -> Value {
 /// The runs' times, fastest first.
 fn times(path: impl AsRef<Path>, tool: &str) -> Vec<f64> {
     let (manifest, flags) = (manifest(tool), Manifest::default());
-    let source = Source::discover_with(path.as_ref(), &[], Some(manifest.as_ref()), &flags).unwrap().remove(0);
+    let source = Source::discover_by(path.as_ref(), &[], Some(manifest.as_ref()), &flags).unwrap().remove(0);
     let data: DataSet = source.load(&flags).unwrap().remove(0).unwrap();
     sorted(data.times().to_vec())
 }

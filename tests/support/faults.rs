@@ -62,7 +62,7 @@ pub fn audits(
     let audit = |seed| {
         let mut rng = generate::rng(seed);
         let data = model.data(&measure(&mut rng), &model.fair_offsets(&mut rng));
-        calibrate::audit(&data, &Settings::default()).unwrap().iter().map(|finding| finding.kind).collect()
+        calibrate::audit(&data, &Settings::default(), &()).unwrap().iter().map(|finding| finding.kind).collect()
     };
     (0..draws).into_par_iter().map(audit).collect()
 }

@@ -14,7 +14,7 @@ pub struct Lines<'d> {
     lines: Vec<String>,
 }
 
-fn text_of(path: &PathBuf) -> String {
+pub fn text_of(path: &PathBuf) -> String {
     let (mut text, mut file) = (String::new(), std::fs::File::open(path).unwrap());
     match path.extension().is_some_and(|ending| ending == "gz") {
         true => flate2::read::GzDecoder::new(file).read_to_string(&mut text).unwrap(),
@@ -23,7 +23,7 @@ fn text_of(path: &PathBuf) -> String {
     text
 }
 
-fn cells(line: &str) -> Vec<String> {
+pub fn cells(line: &str) -> Vec<String> {
     let mut reader = csv::ReaderBuilder::new().has_headers(false).from_reader(line.as_bytes());
     reader.deserialize().next().unwrap().unwrap()
 }

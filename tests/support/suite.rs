@@ -3,7 +3,8 @@
 
 use std::path::PathBuf;
 
-use calibrate::{DataSet, Manifest, Metrics, Source};
+use calibrate::internal::Metrics;
+use calibrate::{DataSet, Manifest, Source};
 
 /// Where a file is.
 #[derive(Clone, Copy)]
@@ -78,7 +79,7 @@ pub const SUITE: [Entry; 19] = [
     },
     Entry {
         manifest: Some(Repository("examples/cutlass/calibrate.toml")),
-        group: &["m", "n", "k", "split_k_slices"],
+        group: &["m", "n", "k", "split_k_slices", "batch_count"],
         ..entry("CUTLASS", Corpus("cutlass"), "Runtime|GB/s|GFLOPs|Disposition|Status", "m * n * k")
     },
     Entry {
@@ -124,6 +125,12 @@ pub const RAW: [Entry; 3] = [
 impl Entry {
     /// Its runs and the paths of their tables; `None` if they are in the corpus and there is none.
     pub fn load(&self) -> Option<(DataSet, Vec<PathBuf>)> {
+        let (source, flags) = self.source()?;
+        Some((source.load(&flags).unwrap().swap_remove(0).unwrap(), source.tables))
+    }
+
+    /// Its tables, and the flags to read them with.
+    pub fn source(&self) -> Option<(Source, Manifest)> {
         let mut source = Source::discover(&self.runs.path()?, &[]).unwrap().swap_remove(0);
         source.manifest = self.manifest.and_then(Place::path).or(source.manifest);
         let mut flags = Manifest::default();
@@ -132,10 +139,10 @@ impl Entry {
         let key =
             |columns: &[&str]| (!columns.is_empty()).then(|| columns.iter().map(|&name| name.to_owned()).collect());
         (flags.id, flags.measured) = (key(self.id), self.measured.map(str::to_owned));
-        // The keys decide the folds, so the suite states its own, and its figures stay comparable if an example gains one.
-        flags.group = key(self.group);
+        // A model and its manifest are taken as shipped. A raw table needs its groups named.
+        flags.group = key(self.group).filter(|_| self.measured.is_some());
         flags.fit.correct = Some(true);
-        Some((source.load(&flags).unwrap().swap_remove(0).unwrap(), source.tables))
+        Some((source, flags))
     }
 }
 

@@ -57,7 +57,7 @@ pub fn held_out_outcomes(
     group: &[&str],
     settings: &Settings,
 ) -> [Outcomes; 2] {
-    let data = calibration.data;
+    let data = &calibration.data;
     let (lines, mut all) = (Lines::read(data, tables), [Outcomes::default(); 2]);
     for held in &calibration.folds()[0] {
         let card = lines.card_without(held, settings);

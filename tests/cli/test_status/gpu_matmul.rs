@@ -138,7 +138,7 @@ fn one_type_may_not_have_two_peaks() {
 
 #[test]
 fn a_peak_is_a_number_or_a_column_of_numbers_and_a_rate_reads_no_other() {
-    let model = Model::built_in("gpu_matmul").unwrap();
+    let model = calibrate::internal::models::built_in("gpu_matmul").unwrap();
     for (peak, reason) in [
         ("'dtype'", "cannot be the peak"),
         ("'read'", "takes a column"),

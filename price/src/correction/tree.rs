@@ -1,0 +1,78 @@
+//! Oblivious decision trees: every node of one level asks the same question, so a leaf is found without branches.
+
+use multiversion::multiversion;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::vector::{Block, LANES};
+
+/// Leaves are whole multiples of this log ratio, so that their sum is exact in any order and language.
+pub const LEAF_UNIT: f64 = 1e-6;
+pub const DEPTH: usize = 6;
+pub const LEAVES: usize = 1 << DEPTH;
+
+/// One tree. Each level adds a binary digit to the leaf's index: 1 if its feature is above its threshold.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Tree {
+    /// The feature of each level, by index.
+    pub features: [usize; DEPTH],
+    /// The threshold of each level.
+    pub thresholds: [f64; DEPTH],
+    /// The 64 leaves, in millionths of a log ratio.
+    pub leaves: Vec<i32>,
+}
+
+impl Tree {
+    pub fn is_valid(&self, features: usize) -> bool {
+        self.leaves.len() == LEAVES && self.features.iter().all(|&feature| feature < features)
+    }
+}
+
+/// The sum of the trees for one row.
+pub(super) fn sum(trees: &[Tree], row: &[f64]) -> f64 {
+    let leaf = |tree: &Tree| {
+        let levels = tree.features.iter().zip(&tree.thresholds);
+        let index = levels.fold(0, |index, (&feature, &threshold)| 2 * index + usize::from(row[feature] > threshold));
+        i64::from(tree.leaves[index])
+    };
+    trees.iter().map(leaf).sum::<i64>() as f64 * LEAF_UNIT
+}
+
+/// The same for a block of rows.
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq", "x86_64+avx2"))]
+pub fn block_sums(trees: &[Tree], features: &[&Block]) -> [f64; LANES] {
+    let mut sums = [0i64; LANES];
+    for tree in trees {
+        let mut indices = [0u64; LANES];
+        for (&feature, &threshold) in tree.features.iter().zip(&tree.thresholds) {
+            let values = features[feature];
+            for lane in 0..LANES {
+                indices[lane] = 2 * indices[lane] + u64::from(values[lane] > threshold);
+            }
+        }
+        let leaves = &tree.leaves[..LEAVES];
+        for lane in 0..LANES {
+            sums[lane] += i64::from(leaves[indices[lane] as usize % LEAVES]);
+        }
+    }
+    sums.map(|sum| sum as f64 * LEAF_UNIT)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_level_is_the_highest_digit_and_a_nan_is_not_above() {
+        let tree = Tree {
+            features: [1, 0, 0, 0, 0, 0],
+            thresholds: [0.5, 9.0, 9.0, 9.0, 9.0, 2.0],
+            leaves: (0..64).collect(),
+        };
+        for (row, leaf) in [([3.0, 1.0], 33), ([2.0, 1.0], 32), ([10.0, f64::NAN], 31)] {
+            let (trees, blocks) = ([tree.clone(), tree.clone()], row.map(|value| Block([value; LANES])));
+            assert_eq!(sum(&trees, &row), f64::from(2 * leaf) * LEAF_UNIT);
+            assert_eq!(block_sums(&trees, &blocks.each_ref()), [sum(&trees, &row); LANES]);
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! A card as the start of another fit.
+
+use crate::card::fields::Card;
+use crate::judge::estimate::Status;
+use crate::learn::start::{Start, StartTimes};
+use crate::model::parse::quote_name;
+use crate::read::dataset::DataSet;
+use crate::read::manifest::Manifest;
+
+impl Card {
+    /// `flags` for reading runs that start from this card. Where nothing names another model, the tables are first tried as
+    /// the card read its own: with its model or its way of drafting one, its keys and its mappings.
+    pub fn offering_model(&self, flags: &Manifest) -> Manifest {
+        let (own, mut inherited) = (self.manifest.clone(), Manifest::default());
+        (inherited.group, inherited.problem, inherited.id) = (own.group, own.problem, own.id);
+        (inherited.inputs, inherited.allow, inherited.runs, inherited.defaults) =
+            (own.inputs, own.allow, own.runs, own.defaults);
+        // As in `predict`, a table's own column wins over a mapping, unless the card's runs had both too.
+        for (name, source) in own.columns {
+            let mappings = if self.shadowed.contains(&name) { &mut inherited.columns } else { &mut inherited.defaults };
+            mappings.insert(name, source);
+        }
+        match own.measured {
+            measured if self.drafted => inherited.measured = measured,
+            Some(measured) if measured != self.model.measured() => {
+                inherited.defaults.insert(self.model.measured().to_owned(), quote_name(&measured));
+            }
+            _ => {}
+        }
+        let mut flags = flags.clone();
+        flags.inherited = Some(Box::new(if self.drafted { inherited } else { inherited.with_model(&self.model) }));
+        flags
+    }
+
+    pub(crate) fn as_start(&self) -> Start {
+        let was_carried = |name: String| self.from.as_ref().is_some_and(|from| from.priors.contains(&name));
+        let known = self
+            .named_estimates()
+            .filter(|(name, own)| own.status != Status::Unexercised || was_carried(name.to_string()));
+        let formula = self.correction.as_ref().map_or(&self.metrics, |correction| &correction.formula.metrics);
+        let own_scores = self.metrics.held_out.as_ref().map_or(formula.fit, |held| held.scores);
+        Start {
+            names: self.coefficients.keys().cloned().collect(),
+            constants: known.map(|(name, own)| (name, own.value, own.unit.clone())).collect(),
+            draft: self.draft_terms(),
+            factor: self.correction.as_ref().map(|correction| correction.factor.clone()),
+            runs: self.runs.used,
+            own_error: own_scores.median_error.unwrap_or(0.0),
+        }
+    }
+
+    fn draft_terms(&self) -> Option<(f64, Vec<(String, f64)>)> {
+        let constant = self.coefficients.values().next().filter(|_| self.drafted)?;
+        let term = |source: &String| {
+            let (coefficient, rest) = source.split_once(' ')?;
+            let monomial = rest.strip_prefix("* ").map_or_else(|| format!("1 {rest}"), str::to_owned);
+            Some((monomial, self.coefficients.get(coefficient)?.value))
+        };
+        let terms = self.model.file.terms.values().map(term).collect::<Option<_>>()?;
+        Some((if constant.value > 0.0 { constant.value } else { constant.prior }, terms))
+    }
+
+    /// What it predicts for each run. It is the formula's time alone where the correction cannot be applied, and nothing where
+    /// the formula cannot.
+    pub(super) fn start_times(&self, data: &DataSet) -> Vec<StartTimes> {
+        let formula = self.without_correction().predict_runs(data).unwrap_or_default();
+        let corrected = self.predict_runs(data).unwrap_or_else(|_| formula.clone());
+        formula.into_iter().zip(corrected).map(|(formula, corrected)| StartTimes { formula, corrected }).collect()
+    }
+}

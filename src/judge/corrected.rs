@@ -1,0 +1,49 @@
+//! A correction, which a card keeps only if it helps on runs that it never saw.
+
+use super::metrics::Metrics;
+use super::validate::Trials;
+use crate::correction::factor::Factor;
+use crate::learn::correct::influence::{Influence, Sampled};
+use crate::learn::fit::search::Fit;
+use crate::learn::learner::{Learner, Training};
+use crate::runs::selection::Selection;
+use crate::validation::score::{Scores, score};
+
+/// A correction that is kept.
+pub(crate) struct Corrected {
+    pub factor: Factor,
+    pub influence: Influence,
+    /// The scores of the formula times the factor.
+    pub metrics: Metrics,
+    pub trials: Trials,
+}
+
+/// Learns the correction of a fit to the `timed` runs, which have its further columns. The error is the held-out scores of one
+/// that is not kept, unless there were too few runs to learn or validate it.
+pub(crate) fn correct(
+    learner: &Learner,
+    Training { input, by_start }: &Training,
+    fit: &Fit,
+    timed: &Selection,
+    (trials, helps): (Trials, bool),
+) -> Result<Corrected, Option<Scores>> {
+    let (settings, model, runs) = (learner.settings, &input.model, &input.runs);
+    let is_unvalidated_by_choice = settings.quick || settings.splits == 0;
+    if !helps && !is_unvalidated_by_choice {
+        return Err(trials.held_out.map(|trial| trial.validated.scores));
+    }
+    learner.monitor.stage("correcting", 1);
+    let factor = learner.correction(input, &fit.values, timed, by_start).ok_or(None)?;
+    learner.monitor.step();
+    let applied = factor.of_rows(model, &fit.values, &runs.frame, &Vec::from_iter(0..runs.len()));
+    let formula = model.predict(&fit.values, &runs.frame);
+    let predicted: Vec<_> = formula.iter().zip(applied).map(|(time, row)| time * row.factor).collect();
+    let score_on = |selected: &Selection| score(&runs.times, &predicted, selected, settings.tie);
+    Ok(Corrected {
+        metrics: trials.metrics(score_on(timed), score_on, timed, &fit.outliers),
+        influence: Sampled::new(&factor, model, &fit.values, &runs.frame, &Vec::from_iter(timed.runs()))
+            .influence(&factor),
+        factor,
+        trials,
+    })
+}

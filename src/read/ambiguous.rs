@@ -1,0 +1,122 @@
+//! Refuses tables that can be meant in two ways which give different cards, and gives the flag for each.
+
+use super::dataset::DataSet;
+use crate::bands::Variance;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::parse::{parse_expression, quote_name};
+use crate::runs::roles::column::ColumnSample;
+use crate::runs::roles::hints::has_word_of;
+use crate::runs::roles::role::{inputs_flag, shell_word};
+use crate::text;
+
+/// Words in the names of rates, and of times. A name with both, such as `flops_time`, is a time.
+const RATE: &str = "flops gflops tflops mflops gflop tflop tops gops gbps mbps gbs throughput bandwidth bw busbw algbw fps qps iops speedup";
+const TIME: &str = "time latency duration elapsed runtime cycles ns us ms";
+/// Words in the names of columns that say how a run went, and in their cells where it went wrong.
+const STATUS: &str =
+    "status state result disposition outcome verdict check verification validation correctness invalidity error";
+const WRONG: &str = "wrong incorrect mismatch mismatched partial incomplete truncated fail failed failure error invalid timeout aborted killed crashed";
+/// Words in the names of flags that are false where it did.
+const SUCCESS: &str = "ok correct passed success succeeded verified completed";
+/// Repeats are of different things if a setting explains this share of their variance, and moves them by this log ratio.
+const SEPARATED: (f64, f64) = (0.5, 0.025);
+
+impl DataSet {
+    /// Refuses a measured column that is a rate, and timed rows that a status marks as wrong.
+    pub(crate) fn check_times(&self) -> Result<()> {
+        self.check_not_rate().and_then(|()| self.check_status()).map_err(|error| error.in_file(self.table_names()))
+    }
+
+    /// The least of a rate is the slowest. Its values cannot show that, so its name must.
+    fn check_not_rate(&self) -> Result<()> {
+        let (manifest, model) = (self.manifest(), self.model());
+        let measured = manifest.measured_for(model);
+        let words: Vec<_> = measured
+            .split(|letter: char| !letter.is_alphabetic() && letter != '/')
+            .flat_map(|word| word.split_inclusive('/'))
+            .collect();
+        let divides_by_time = |pair: &[&str]| {
+            (pair[0].ends_with('/') || has_word_of(pair[0], "per"))
+                && has_word_of(pair[1], "s sec second cycle us ms ns")
+        };
+        let is_rate =
+            words.windows(2).any(divides_by_time) || has_word_of(measured, RATE) && !has_word_of(measured, TIME);
+        let is_meant =
+            manifest.mapped_names().any(|name| name == measured) || self.outline.is_none() && model.group.is_empty();
+        if !is_rate || is_meant {
+            return Ok(());
+        }
+        let [inverted, kept] = ["1 / ", ""].map(|how| shell_word(&format!("cost={how}{}", quote_name(measured))));
+        Err(Error::data(format!("`{measured}` is named as a rate, and a card would take the least for the fastest")).with_remedy(
+            format!("If more is faster, give --measured cost --column {inverted}. If less is, give --measured cost --column {kept}."),
+        ))
+    }
+
+    fn check_status(&self) -> Result<()> {
+        let manifest = self.manifest();
+        let expressions = manifest.expressions().into_iter().filter_map(|(_, source)| parse_expression(source).ok());
+        let read: Vec<_> = expressions.flat_map(|expr| Vec::from_iter(expr.names().map(str::to_owned))).collect();
+        let keys = self.model().group.iter().map(|&column| self.model().columns[column].name.clone());
+        let settled = [
+            read,
+            keys.collect(),
+            manifest.ignore.clone(),
+            manifest.allow.clone(),
+            manifest.inputs.clone().unwrap_or_default(),
+        ]
+        .concat();
+        let mut names = self.unpriced_names()?;
+        names
+            .retain(|name| (has_word_of(name, STATUS) || has_word_of(name, SUCCESS)) && !self.is_among(name, &settled));
+        let rows: Vec<_> =
+            if names.is_empty() { Vec::new() } else { self.measurements().map(|(_, row)| row).collect() };
+        for ColumnSample { name, values, levels } in self.sampled(&names, &rows) {
+            let levels: Vec<_> = levels.iter().map(|level| String::from_utf8_lossy(level)).collect();
+            let is_wrong = |level: &str| match has_word_of(&name, SUCCESS) {
+                true if level == "0" || has_word_of(level, "false no") => true,
+                _ => has_word_of(level, WRONG) && !has_word_of(level, "no not"),
+            };
+            let wrong = rows.iter().zip(&values).filter(|&(_, &code)| is_wrong(&levels[code as usize]));
+            let Some(first) = wrong.clone().map(|(row, _)| row.origin).min() else { continue };
+            let marks: Vec<_> =
+                levels.iter().filter(|level| is_wrong(level)).map(|level| text::excerpt(level.as_bytes())).collect();
+            let test = |mark: &String| {
+                let quote = if mark.contains('"') { '\'' } else { '"' };
+                format!("{} != {quote}{mark}{quote}", quote_name(&name))
+            };
+            let filter = marks.iter().map(test).chain(manifest.filter.iter().map(|own| format!("({own})")));
+            let count = text::counted(wrong.count(), "timed row");
+            let error = Error::data(format!(
+                "`{name}` is {} in {count}, and such a row may be fast only because it is wrong",
+                text::names(&marks)
+            ));
+            let error = error.with_remedy(format!(
+                "To leave them out, give --where {}. If their times hold, give `--ignore {}`.",
+                shell_word(&Vec::from_iter(filter).join(" and ")),
+                shell_word(&name)
+            ));
+            return Err(self.bound.of(first).table.placed(error, first.position));
+        }
+        Ok(())
+    }
+
+    /// Refuses to merge repeats that a column such as `chip` clearly separates. Their median is of no real run.
+    pub(crate) fn check_repeats(&self) -> Result<()> {
+        let is_clear = |(_, variance): &(ColumnSample, Variance)| {
+            variance.explained() > SEPARATED.0 && variance.between / variance.count > SEPARATED.1.powi(2)
+        };
+        let separating = if self.manifest().inputs.is_some() { Vec::new() } else { self.separating_settings()? };
+        let clearest =
+            separating.into_iter().filter(is_clear).max_by(|a, b| a.1.explained().total_cmp(&b.1.explained()));
+        let Some((ColumnSample { name, levels, .. }, _)) = clearest else { return Ok(()) };
+        let filter = shell_word(&format!("{} == \"{}\"", quote_name(&name), text::excerpt(&levels[0])));
+        let error = Error::data(format!("rows that the model takes for repeats of one run differ clearly by `{name}`"));
+        Err(error.in_file(self.table_names()).with_remedy(format!(
+            "To fit one value at a time, give --where {filter}. To learn its effect, give `--correct` with {}, or add it to the model. \
+             To merge the rows all the same, give `--ignore {}`.",
+            inputs_flag(&[&name]),
+            shell_word(&name)
+        )))
+    }
+}

@@ -1,0 +1,22 @@
+//! Reads a data set's rows again, with those that failed among them.
+
+use super::bind::{Purpose, Rows};
+use super::candidates::Candidates;
+use super::dataset::DataSet;
+use crate::error::Result;
+use crate::model::definition::Model;
+use crate::runs::dropped::DropReason::*;
+
+impl DataSet {
+    /// Whether any row's time may stand for a failure.
+    pub(crate) fn may_have_failures(&self) -> bool {
+        let reasons = [MissingTime, InfiniteTime, ZeroTime, NegativeTime, HugeTime, TinyTime];
+        reasons.iter().any(|reason| self.runs().dropped.0.contains_key(reason))
+    }
+
+    /// Every row that passes the filter, as `model` reads it.
+    pub(crate) fn attempts(&self, model: &Model) -> Result<Candidates> {
+        let purpose = Purpose::Candidates { shadowed: &self.shadowed(), rows: Rows::Runs };
+        Candidates::read(&self.tables(), model, self.manifest(), purpose)
+    }
+}

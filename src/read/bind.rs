@@ -1,0 +1,280 @@
+//! Ties a table to a model: finds the header, and where each of the model's columns comes from.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::binding::{Binding, Block, MISSPELT};
+use super::header::Header;
+use super::header_search::no_header;
+use super::manifest::{Manifest, RunsBlock};
+use super::mapping::Mapping;
+use super::miss::Miss;
+use super::number::Numbers;
+use super::readings::{Unfit, read_one};
+use super::resolve::Resolver;
+use super::table::Table;
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::column::ColumnKind;
+use crate::model::definition::Model;
+use crate::model::parse::{parse_expression, quote_name};
+use crate::text;
+
+/// What a table is read for.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose<'a> {
+    Runs,
+    /// Pricing, which needs no time and no manifest filter. A table's own column wins over a
+    /// mapping, but for the `shadowed` ones, which the fitted tables had too and mapped over.
+    Candidates {
+        shadowed: &'a [String],
+        rows: Rows<'a>,
+    },
+}
+
+/// What the rows of a table of candidates are.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Rows<'a> {
+    /// Rows to choose among, so the table must have what `valid` reads. With a filter, only those that pass it.
+    Choices(Option<&'a str>),
+    /// Rows to price, whether or not they can run.
+    Any,
+    /// The same, of which nothing is read but what the time depends on.
+    Priced,
+    /// If the table has times, runs, to which the manifest's filter does apply.
+    Runs,
+}
+
+/// Binds the table in a file to one of `models` that one of its rows is a header for: that which reads most of it, or
+/// the first of equals.
+pub(crate) fn bind(
+    file: &Arc<Table>,
+    models: &[Model],
+    manifest: &Manifest,
+    purpose: Purpose,
+) -> Result<(usize, Binding)> {
+    let is_for_runs = matches!(purpose, Purpose::Runs);
+    let mut layout = Cow::Borrowed(manifest);
+    // The caller will set results beside its own rows, which must then stay as they are.
+    if manifest.pivot.is_some() && file.is_counted_from_zero() && !is_for_runs {
+        layout.to_mut().pivot = None;
+    }
+    // A card names the sheet or place of its runs, which a file of one table need not have.
+    if manifest.rows.is_some() && !is_for_runs && file.container().is_some_and(|parts| parts.names().len() == 1) {
+        layout.to_mut().rows = None;
+    }
+    // A set of one word with parameters is an object, whose row would otherwise seem to hold no word.
+    let is_a_set = |key: &str| {
+        let mut columns = models.iter().flat_map(|model| &model.columns);
+        columns.any(|column| matches!(column.kind, ColumnKind::AnyOf(_)) && text::same_name(&column.name, key))
+    };
+    read_one(file, &layout, |table| {
+        let table = table.with_whole_objects(is_a_set)?;
+        bind_table(if is_for_runs { table.without_objects() } else { table }, models, manifest, purpose)
+    })
+}
+
+fn bind_table(
+    table: Arc<Table>,
+    models: &[Model],
+    manifest: &Manifest,
+    purpose: Purpose,
+) -> Result<(usize, Binding), Unfit> {
+    let mut closest: Option<Miss> = None;
+    for header in table.headers(manifest)? {
+        let mut header = match header {
+            // The given names are for other tables, and this one's own header lacks something.
+            Err(error)
+                if error.kind() == ErrorKind::Data
+                    && closest.as_ref().is_some_and(|miss| miss.found > 0 && !table.has_comment_at(&miss.header)) =>
+            {
+                break;
+            }
+            header => header?,
+        };
+        let mut fitting = Vec::new();
+        for (index, model) in models.iter().enumerate() {
+            let (blocks, missing) = match blocks(&header, model, manifest, purpose) {
+                Ok(found) => found,
+                Err(error) if error.column().is_none() => return Err(error.into()),
+                // Names are given to replace a header that has one of them twice.
+                Err(_) if manifest.header.is_some() && !header.is_given && table.text().is_some() => continue,
+                Err(error) => return Err(table.placed_at_header(error, &header).into()),
+            };
+            let read = cells_read(&blocks);
+            if missing.is_empty() && read.iter().any(|&column| column < header.width) {
+                fitting.push((index, blocks, read));
+            } else {
+                let miss = Miss { header: header.clone(), model, missing, found: read.len() };
+                closest = closest.filter(|closest| closest.is_closer_than(&miss)).or(Some(miss));
+            }
+        }
+        if let Some((index, blocks, read)) = fitting.into_iter().min_by_key(|(.., read)| std::cmp::Reverse(read.len()))
+        {
+            header.needs(read.iter().copied());
+            table.load(&header, read.iter().copied())?;
+            let inferred = || Numbers::infer(&table, &header, &numbers_read(&blocks, &models[index]));
+            let numbers = manifest.decimal.map_or_else(inferred, Numbers::declared);
+            let row_positions = Default::default();
+            return Ok((index, Binding { table: table.clone(), header, numbers, blocks, read, row_positions }));
+        }
+    }
+    let Some(miss) = closest else { return Err(no_header().in_file(table.name()).into()) };
+    let error = table.placed_at_header(miss.error(&table, manifest, models.len() > 1), &miss.header);
+    Err(Unfit { error, found: miss.found })
+}
+
+fn cells_read(blocks: &[Block]) -> Vec<usize> {
+    let mut cells = Vec::new();
+    blocks.iter().flat_map(Block::mappings).for_each(|mapping| mapping.collect_cells(&mut cells));
+    cells.sort_unstable();
+    cells.dedup();
+    cells
+}
+
+/// The columns that show a table's decimal mark. A label `1.5` or a tuple `4,5` shows nothing.
+fn numbers_read(blocks: &[Block], model: &Model) -> Vec<usize> {
+    let mut cells = Vec::new();
+    for block in blocks {
+        block.conditions().chain(&block.time).for_each(|mapping| mapping.collect_numbers(true, &mut cells));
+        for (mapping, column) in block.columns.iter().zip(&model.columns) {
+            mapping.collect_numbers(column.is_quantity(), &mut cells);
+        }
+    }
+    cells.sort_unstable();
+    cells.dedup();
+    cells
+}
+
+fn blocks(
+    header: &Header,
+    model: &Model,
+    manifest: &Manifest,
+    purpose: Purpose,
+) -> Result<(Vec<Block>, IndexSet<String>)> {
+    let whole_row = [RunsBlock::default()];
+    let declared = if manifest.runs.is_empty() { &whole_row[..] } else { &manifest.runs };
+    let (mut blocks, mut missing, mut skipped) = (Vec::new(), IndexSet::new(), IndexSet::new());
+    for (index, runs) in declared.iter().enumerate() {
+        match block(header, model, manifest, runs, purpose)? {
+            (_, lacks) if runs.optional && !lacks.is_empty() => skipped.extend(lacks),
+            (block, lacks) => {
+                blocks.push(Block { declared: index, ..block });
+                missing.extend(lacks);
+            }
+        }
+    }
+    if blocks.is_empty() {
+        missing = skipped;
+    }
+    if matches!(purpose, Purpose::Candidates { .. }) && !missing.is_empty() {
+        let mut unmapped = Manifest::default();
+        unmapped.valid = manifest.valid.clone();
+        let (own, lacks) = block(header, model, &unmapped, &whole_row[0], purpose)?;
+        if lacks.is_empty() {
+            return Ok((vec![own], lacks));
+        }
+    }
+    Ok((blocks, missing))
+}
+
+fn block(
+    header: &Header,
+    model: &Model,
+    manifest: &Manifest,
+    runs: &RunsBlock,
+    purpose: Purpose,
+) -> Result<(Block, IndexSet<String>)> {
+    let mut mappings: BTreeMap<_, _> =
+        manifest.columns.iter().chain(&runs.columns).map(|(name, source)| (&**name, &**source)).collect();
+    let resolved = |mappings: &BTreeMap<&str, &str>, source: &str| {
+        let mut resolver = Resolver::new(header, model, mappings.clone(), &manifest.defaults);
+        let mapping = resolver.filter(source).ok().filter(|_| resolver.missing.is_empty())?;
+        Some((mapping, resolver.used))
+    };
+    if let Purpose::Candidates { shadowed, .. } = purpose {
+        let all = mappings.clone();
+        mappings.retain(|&name, _| {
+            let maps_over =
+                shadowed.iter().any(|shadowed| shadowed == name) && resolved(&all, &quote_name(name)).is_some();
+            !header.has(name) || maps_over
+        });
+    }
+    let mut resolver = Resolver::new(header, model, mappings.clone(), &manifest.defaults);
+    let mut columns = Vec::new();
+    let (is_choice, only) = match purpose {
+        Purpose::Candidates { rows: Rows::Choices(only), .. } => (true, only),
+        _ => (false, None),
+    };
+    let for_validity = if is_choice { model.validity_columns() } else { Vec::new() };
+    let is_only_priced = matches!(purpose, Purpose::Candidates { rows: Rows::Priced, .. });
+    for (index, column) in model.columns.iter().enumerate() {
+        if is_only_priced && !column.priced {
+            columns.push(Mapping::Number(f64::NAN));
+            continue;
+        }
+        let known = resolver.missing.len();
+        columns.push(resolver.column(&column.name)?.unwrap_or_else(|| resolver.absent(&column.name)));
+        let is_key = model.group.contains(&index) || for_validity.contains(&index);
+        let needed = matches!(purpose, Purpose::Runs) || column.priced || is_key;
+        if !needed && resolver.missing.len() > known {
+            resolver.missing.truncate(known);
+            columns[index] = Mapping::Number(f64::NAN);
+        }
+    }
+    let measured = manifest.measured_for(model);
+    let (time, filters) = match purpose {
+        Purpose::Runs => {
+            let time = resolver.column(measured)?.unwrap_or_else(|| resolver.absent(measured));
+            let filters = manifest.filter.iter().chain(&runs.filter).map(|source| resolver.filter(source));
+            (Some(time), filters.collect::<Result<_>>()?)
+        }
+        Purpose::Candidates { rows, .. } => {
+            let mut if_present = |source: &str| {
+                let (mapping, used) = resolved(&mappings, source)?;
+                resolver.used.extend(used);
+                Some(mapping)
+            };
+            let time = if is_only_priced { None } else { if_present(&quote_name(measured)) };
+            let filters = manifest.filter.iter().filter(|_| rows == Rows::Runs && time.is_some()).chain(&runs.filter);
+            let filters = filters.filter_map(|source| if_present(source)).collect();
+            (time, filters)
+        }
+    };
+    let only = only.map(|source| resolver.filter(source)).transpose()?;
+    let is_readable = |source: &&String| is_choice || (!is_only_priced && resolved(&mappings, source).is_some());
+    let valid = manifest.valid.as_ref().filter(is_readable).map(|source| resolver.validity(source)).transpose()?;
+    Ok((Block { declared: 0, filters, only, valid, time, columns, mappings_used: resolver.used }, resolver.missing))
+}
+
+/// Refuses a mapping that nothing reads and that looks like one of the model's columns misspelt.
+pub(crate) fn check_mapped_names(model: &Model, manifest: &Manifest) -> Result<()> {
+    let expressions: Vec<_> =
+        manifest.expressions().into_iter().filter_map(|(_, source)| parse_expression(source).ok()).collect();
+    let columns = || {
+        model
+            .columns
+            .iter()
+            .map(|column| column.name.as_str())
+            .chain([model.measured(), manifest.measured_for(model)])
+            .chain(model.file.tuples.keys().map(String::as_str))
+    };
+    for name in manifest.mapped_names() {
+        let is_read = columns().chain(expressions.iter().flat_map(|expr| expr.names())).any(|read| read == name);
+        let misspelt = text::nearest(name, columns()).filter(|meant| text::likeness(name, meant) >= MISSPELT);
+        // `dram` for `dram_bytes` would leave that column at its default, with nothing missing.
+        let defaulted = model.columns.iter().filter(|column| column.priced && column.default.is_some());
+        let shortened =
+            defaulted.map(|column| column.name.as_str()).find(|meant| meant.split('_').any(|word| word == name));
+        if let Some(meant) = misspelt.or(shortened).filter(|_| !is_read) {
+            return Err(Error::usage(format!(
+                "`{name}` is mapped, and the model `{}` has no such column",
+                model.name()
+            ))
+            .with_remedy(format!("Did you mean `{meant}`?")));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,152 @@
+//! Finds the data sets under the paths that a user names.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::dataset::DataSet;
+use super::listing::{Listing, entries, file_name, is_always_read, table_stem};
+use super::manifest::{MANIFEST_NAME, Manifest};
+use super::pooling::data_sets;
+use super::table::Table;
+use crate::error::{Error, Result};
+use crate::text;
+
+/// The tables that pool into a data set, or into one for each model that they hold.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Source {
+    /// The file's stem, or the directory's name.
+    pub name: String,
+    /// The tables, in the order of their names.
+    pub tables: Vec<PathBuf>,
+    /// The manifest to read; at first, the one beside the tables.
+    pub manifest: Option<PathBuf>,
+    /// The files beside the tables that look like tables too, and are not read.
+    pub skipped: Vec<PathBuf>,
+}
+
+impl Source {
+    /// The sources at or under `path`, leaving out the folders in `skip`, such as those of outputs.
+    pub fn discover(path: &Path, skip: &[&Path]) -> Result<Vec<Self>> {
+        Self::discover_by(path, skip, None, &Manifest::default())
+    }
+
+    /// The same with a `manifest` in place of each folder's own, and `flags` over it. Their `tables` choose the files.
+    pub fn discover_by(path: &Path, skip: &[&Path], manifest: Option<&Path>, flags: &Manifest) -> Result<Vec<Self>> {
+        let one_file = |name: String, beside: Option<PathBuf>| {
+            let manifest = manifest.map(Path::to_owned).or(beside);
+            Ok(vec![Self { name, tables: vec![path.to_owned()], manifest, skipped: Vec::new() }])
+        };
+        if path == Path::new("-") {
+            return one_file("stdin".to_owned(), None);
+        }
+        if !path.metadata().map_err(|cause| Error::io("read", path, &cause).with_remedy("Check the path."))?.is_dir() {
+            return one_file(Self::name_of_file(path), manifest_in(path.parent().unwrap_or(path)));
+        }
+        let folders = Self::folders(path, skip, manifest, flags)?.into_iter();
+        let sources: Vec<_> = folders.map(|(_, source)| source).filter(|source| !source.tables.is_empty()).collect();
+        if !sources.is_empty() {
+            return Ok(sources);
+        }
+        let error = match Self::folder_with(path, manifest, flags)?.manifest(flags)?.tables {
+            Some(named) => {
+                Error::data(format!("the directory holds none of the manifest's `tables`: {}", text::names(named)))
+                    .with_remedy("Correct the list, or name the files themselves.")
+            }
+            None => Error::data("the directory holds no tables").with_remedy(
+                "Tables end in .csv, .tsv, .jsonl, .json, .parquet or .xlsx, perhaps with .gz or .zst. Name any other \
+                 file itself, or in the manifest's `tables`; so too JSON files of one run each.",
+            ),
+        };
+        Err(error.in_file(path.display()))
+    }
+
+    /// Sentences that name the skipped files, and any table that is read beside its own gzip copy.
+    pub fn warning(&self) -> Option<String> {
+        let names =
+            |paths: Vec<&PathBuf>| text::names(paths.into_iter().map(|path| text::excerpt(file_name(path).as_bytes())));
+        let skipped = self.skipped.first().map(|first| {
+            let rule = match is_always_read(first) {
+                true => "The manifest has a list of `tables`; add to it any that hold runs.",
+                false => "Such a file may be the source or a copy of another table. If it has runs of its own, list every table in the manifest, as `tables = [...]`.",
+            };
+            format!("Did not read {}. {rule}", names(self.skipped.iter().collect()))
+        });
+        let has_copy = |table: &&PathBuf| self.tables.binary_search(&table.with_added_extension("gz")).is_ok();
+        let copied: Vec<_> = self.tables.iter().filter(has_copy).collect();
+        let copies = (!copied.is_empty())
+            .then(|| format!("Read {} with and without `.gz`. If those are copies, remove one.", names(copied)));
+        skipped.into_iter().chain(copies).reduce(|first, second| format!("{first} {second}"))
+    }
+
+    /// The name of the data set in one file.
+    pub(crate) fn name_of_file(path: &Path) -> String {
+        let file_name = file_name(path);
+        let stem = table_stem(&file_name).map(Into::into).or(path.file_stem().map(|stem| stem.to_string_lossy()));
+        stem.filter(|stem| !stem.trim_matches('.').is_empty()).unwrap_or("runs".into()).into_owned()
+    }
+
+    /// Every folder at or under `path` but those in `skip`, with or without tables.
+    pub(crate) fn folders(
+        path: &Path,
+        skip: &[&Path],
+        manifest: Option<&Path>,
+        flags: &Manifest,
+    ) -> Result<Vec<(PathBuf, Self)>> {
+        let mut seen: HashSet<_> = skip.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
+        seen.remove(&path.canonicalize().unwrap_or_default());
+        let mut folders = Vec::new();
+        walk(path, &mut seen, &mut folders)?;
+        folders
+            .into_iter()
+            .map(|folder| Self::folder_with(&folder, manifest, flags).map(|source| (folder, source)))
+            .collect()
+    }
+
+    /// The tables directly inside a folder, of which there may be none.
+    pub fn folder(path: &Path) -> Result<Self> {
+        Self::folder_with(path, None, &Manifest::default())
+    }
+
+    pub(crate) fn folder_with(path: &Path, manifest: Option<&Path>, flags: &Manifest) -> Result<Self> {
+        let named = if path.file_name().is_some() { path.to_owned() } else { path.canonicalize().unwrap_or_default() };
+        let name = named.file_name().map_or("runs".into(), |name| name.to_string_lossy()).into_owned();
+        let is_own = manifest.is_none() && flags.tables.is_none();
+        let source = Self {
+            name,
+            tables: Vec::new(),
+            manifest: manifest.map(Path::to_owned).or(manifest_in(path)),
+            skipped: Vec::new(),
+        };
+        // A manifest that cannot be read is reported when the tables are loaded.
+        let chosen = source.manifest(flags).ok().and_then(|manifest| manifest.tables);
+        let Listing { tables, skipped } = Listing::of(path, chosen.as_deref())?;
+        // A list that serves many folders does not make a data set of one that has none of its files.
+        let is_data_set = is_own || chosen.is_none() || tables.iter().any(|table| table.exists());
+        Ok(if is_data_set { Self { tables, skipped, ..source } } else { source })
+    }
+
+    /// The manifest, with `flags` over it.
+    pub fn manifest(&self, flags: &Manifest) -> Result<Manifest> {
+        Ok(self.manifest.as_ref().map(Manifest::load).transpose()?.unwrap_or_default().overridden_by(flags))
+    }
+
+    /// Reads the tables, as one data set for each model that they hold.
+    pub fn load(&self, flags: &Manifest) -> Result<Vec<Result<DataSet>>> {
+        data_sets(&self.name, &self.tables, |path| Table::read(path).map(Arc::new), &self.manifest(flags)?)
+    }
+}
+
+fn manifest_in(folder: &Path) -> Option<PathBuf> {
+    Some(folder.join(MANIFEST_NAME)).filter(|path| path.exists())
+}
+
+fn walk(folder: &Path, seen: &mut HashSet<PathBuf>, folders: &mut Vec<PathBuf>) -> Result<()> {
+    // Links may lead in a circle.
+    if !seen.insert(folder.canonicalize().map_err(|cause| Error::io("read", folder, &cause))?) {
+        return Ok(());
+    }
+    folders.push(folder.to_owned());
+    entries(folder)?.iter().filter(|entry| entry.is_dir()).try_for_each(|inner| walk(inner, seen, folders))
+}

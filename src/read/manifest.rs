@@ -1,0 +1,400 @@
+//! `calibrate.toml`: what a folder's tables do not say for themselves.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+use super::layout_keys::Names;
+use super::layout_keys::{Pivot, header_names, optional_names};
+use super::number::Decimal;
+#[cfg(feature = "schema")]
+use super::pattern::parse_mapping;
+use super::sections;
+use crate::error::Error;
+use crate::error::{ErrorKind, Result};
+use crate::gate::Gate;
+use crate::limits;
+use crate::model::definition::Model;
+use crate::model::file::CoefficientOverride;
+use crate::model::parse::parse_expression;
+use crate::quantities::hardware::Provenance;
+use crate::runs::fit_input::FitInput;
+use crate::runs::outline::Outline;
+use crate::runs::run_set::RunSet;
+use crate::settings::FitOptions;
+use crate::text::same_name;
+
+/// The name of the manifest that is found beside tables.
+pub const MANIFEST_NAME: &str = "calibrate.toml";
+
+/// How to read a data set and fit it. Command-line flags are a manifest too, laid over the file.
+///
+/// A card records all of it but `model` and `fit`, which it holds in full, and `tables` and `gate`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Manifest {
+    /// The version of this syntax: 1.
+    #[serde(skip_serializing)]
+    #[cfg_attr(feature = "schema", schemars(range(min = 1, max = 1)))]
+    pub format: Option<u32>,
+    /// A built-in model, or the path of a model file from this file's folder.
+    #[serde(skip_serializing)]
+    pub model: Option<String>,
+    /// The table's column of times. With no `model`, a formula is drafted from the other columns, and corrected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measured: Option<String>,
+    /// Where the runs come from; the card cites it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// `Measured`, the default, or `Modeled` for runs that a model produced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<Provenance>,
+    /// The files of a directory to read, in place of those that its endings choose. `*` stands for any text.
+    #[serde(skip_serializing, deserialize_with = "optional_names")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<Names>"))]
+    pub tables: Option<Vec<String>>,
+    /// Where a JSON document keeps its runs, or a workbook's sheet, if it has several that fit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rows: Option<String>,
+    /// The names of the columns, for tables that have no header.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "header_names")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<Names>"))]
+    pub header: Option<Vec<String>>,
+    /// Columns that a log gives in a title above its rows, each with the regular expression that finds the value.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sections: BTreeMap<String, String>,
+    /// Joins the rows of a long table, one metric each, into runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pivot: Option<Pivot>,
+    /// Keeps the rows for which this holds, before any other cell is parsed.
+    #[serde(rename = "where", skip_serializing_if = "Option::is_none")]
+    pub filter: Option<String>,
+    /// False for rows that cannot run, as is the model's own `valid`. They never win, and are never suggested.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub valid: Option<String>,
+    /// The tables' decimal mark, where they do not show it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decimal: Option<Decimal>,
+    /// Replaces the model's `group`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<Vec<String>>,
+    /// Replaces the model's `problem`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<Vec<String>>,
+    /// Replaces the model's `id`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<Vec<String>>,
+    /// The settings: the columns that are known before a run. No other is learned from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inputs: Option<Vec<String>>,
+    /// Columns that a correction or a drafted formula may not read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignore: Vec<String>,
+    /// Columns that they may read, since they are known before a run, though they look like its results.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allow: Vec<String>,
+    /// Columns for the model, each an expression over the file's columns and other mappings.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "expressions")]
+    #[cfg_attr(feature = "schema", schemars(extend("additionalProperties" = { "type": ["string", "number", "boolean"] })))]
+    pub columns: BTreeMap<String, String>,
+    /// For a table that lacks one of these columns, the expression to read in its place.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "expressions")]
+    #[cfg_attr(feature = "schema", schemars(extend("additionalProperties" = { "type": ["string", "number", "boolean"] })))]
+    pub defaults: BTreeMap<String, String>,
+    /// Where one row holds several runs, a block for each.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub runs: Vec<RunsBlock>,
+    /// Coefficients to hold at a value.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub fix: BTreeMap<String, f64>,
+    /// Changes to the model's priors and bounds.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub coefficients: BTreeMap<String, CoefficientOverride>,
+    /// Fitting flags, so that a bare `fit` regenerates the card.
+    #[serde(skip_serializing)]
+    pub fit: FitOptions,
+    /// What a card must meet for `fit` to succeed, and for the service to publish it.
+    #[serde(skip_serializing)]
+    pub gate: Gate,
+    /// The folder that `model` is relative to.
+    #[serde(skip)]
+    folder: PathBuf,
+    /// The text and origin of the model that `model` names, where it is in no file.
+    #[serde(skip)]
+    given_model: Option<(String, String)>,
+    /// How the card that a fit starts from read its own runs.
+    #[serde(skip)]
+    pub(crate) inherited: Option<Box<Self>>,
+}
+
+/// One of the runs that each row holds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RunsBlock {
+    /// Keeps the rows for which this holds too.
+    #[serde(rename = "where", skip_serializing_if = "Option::is_none")]
+    pub filter: Option<String>,
+    /// Mappings over the manifest's own.
+    #[serde(deserialize_with = "expressions")]
+    #[cfg_attr(feature = "schema", schemars(extend("additionalProperties" = { "type": ["string", "number", "boolean"] })))]
+    pub columns: BTreeMap<String, String>,
+    /// Whether to skip the block for a file that lacks its columns.
+    pub optional: bool,
+}
+
+/// Takes `sites = 64` for `sites = "64"`.
+fn expressions<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected an expression in quotes")]
+    enum Written {
+        Text(String),
+        Number(f64),
+        Flag(bool),
+    }
+    let text = |written| match written {
+        Written::Text(text) => text,
+        Written::Number(number) => number.to_string(),
+        Written::Flag(flag) => flag.to_string(),
+    };
+    Ok(BTreeMap::<String, Written>::deserialize(deserializer)?
+        .into_iter()
+        .map(|(name, written)| (name, text(written)))
+        .collect())
+}
+
+impl Manifest {
+    /// Reads a manifest file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let manifest = Self::parse(&crate::documents::read_text(path, limits::TOML_BYTES)?)
+            .map_err(|error| error.in_file(path.display()))?;
+        Ok(Self { folder: path.parent().unwrap_or(Path::new("")).to_owned(), ..manifest })
+    }
+
+    /// Parses the text of a manifest.
+    pub fn parse(text: &str) -> Result<Self> {
+        // A string of several lines must not depend on how the file was checked out.
+        let text = &text.replace("\r\n", "\n");
+        let manifest: Self = crate::documents::parse_toml(text, ErrorKind::Usage, "docs/data-sets.md")?;
+        manifest.check_placed(|error, path, offset| {
+            error.at_offset(text, crate::documents::toml_offset(text, path).unwrap_or(0) + offset)
+        })?;
+        Ok(manifest)
+    }
+
+    /// Refuses what [`Manifest::parse`] would, in a manifest that came from no text.
+    pub fn check(&self) -> Result<()> {
+        self.check_placed(|error, _, _| error)
+    }
+
+    /// `placed` takes an error, the keys of the value that it is in, and its offset there.
+    fn check_placed(&self, placed: impl Fn(Error, &[String], usize) -> Error) -> Result<()> {
+        if let Some(format) = self.format.filter(|&format| format != 1) {
+            return Err(Error::usage(format!("the manifest has format {format}, and this release reads format 1"))
+                .with_remedy("Upgrade calibrate, or write `format = 1`."));
+        }
+        for (path, source) in self.expressions() {
+            let what = format!("`{}`", path[path.len() - 1]);
+            parse_mapping(source)
+                .map_err(|mistake| placed(mistake.shown_in(source, &what, ErrorKind::Usage), &path, mistake.at))?;
+        }
+        for (name, source) in &self.sections {
+            sections::pattern(name, source)
+                .map_err(|error| placed(error, &["sections".to_owned(), name.clone()], 0))?;
+        }
+        self.fit.settings().check().and_then(|()| self.gate.check())
+    }
+
+    /// The names that it maps, in `[columns]` and then in each block. One may come several times.
+    pub(crate) fn mapped_names(&self) -> impl Iterator<Item = &String> {
+        self.columns.keys().chain(self.runs.iter().flat_map(|block| block.columns.keys()))
+    }
+
+    /// Every expression, with its keys in the file.
+    pub(super) fn expressions(&self) -> Vec<(Vec<String>, &str)> {
+        let blocks = self.runs.iter().enumerate();
+        let blocks =
+            blocks.map(|(index, block)| (vec!["runs".to_owned(), index.to_string()], &block.filter, &block.columns));
+        let mut all = Vec::new();
+        for (table, filter, columns) in std::iter::once((Vec::new(), &self.filter, &self.columns)).chain(blocks) {
+            let path = |keys: &[&str]| table.iter().cloned().chain(keys.iter().map(|&key| key.to_owned())).collect();
+            all.extend(filter.iter().map(|source| (path(&["where"]), source.as_str())));
+            all.extend(columns.iter().map(|(name, source)| (path(&["columns", name]), source.as_str())));
+        }
+        all.extend(
+            self.defaults.iter().map(|(name, source)| (vec!["defaults".to_owned(), name.clone()], source.as_str())),
+        );
+        all.extend(self.valid.iter().map(|source| (vec!["valid".to_owned()], source.as_str())));
+        all
+    }
+
+    /// This manifest with whatever `flags` sets in place of its own.
+    pub fn overridden_by(mut self, flags: &Self) -> Self {
+        let flags = flags.clone();
+        if flags.model.is_some() {
+            (self.model, self.folder, self.given_model) = (flags.model, flags.folder, flags.given_model);
+        }
+        for block in &mut self.runs {
+            block.columns.retain(|name, _| !flags.columns.contains_key(name));
+        }
+        self.columns.extend(flags.columns);
+        self.defaults.extend(flags.defaults);
+        self.sections.extend(flags.sections);
+        self.fix.extend(flags.fix);
+        for (names, added) in [(&mut self.ignore, flags.ignore), (&mut self.allow, flags.allow)] {
+            let added: Vec<_> = added.into_iter().filter(|name| !names.contains(name)).collect();
+            names.extend(added);
+        }
+        self.coefficients.extend(flags.coefficients);
+        Self {
+            measured: flags.measured.or(self.measured),
+            source: flags.source.or(self.source),
+            provenance: flags.provenance.or(self.provenance),
+            tables: flags.tables.or(self.tables),
+            rows: flags.rows.or(self.rows),
+            header: flags.header.or(self.header),
+            pivot: flags.pivot.or(self.pivot),
+            filter: flags.filter.or(self.filter),
+            valid: flags.valid.or(self.valid),
+            decimal: flags.decimal.or(self.decimal),
+            group: flags.group.or(self.group),
+            problem: flags.problem.or(self.problem),
+            id: flags.id.or(self.id),
+            runs: if flags.runs.is_empty() { self.runs } else { flags.runs },
+            fit: flags.fit.or(&self.fit),
+            gate: flags.gate.or(&self.gate),
+            inherited: flags.inherited.or(self.inherited),
+            inputs: flags.inputs.or(self.inputs),
+            ..self
+        }
+    }
+
+    /// The model that the manifest names, if it names one.
+    pub fn named_model(&self) -> Result<Option<Model>> {
+        let find = |name: &String| match self.given_model.as_ref().filter(|(_, origin)| origin == name) {
+            Some((text, origin)) => Model::parse(text, origin),
+            None => crate::models::find(name, &self.folder),
+        };
+        self.model.as_ref().map(find).transpose()
+    }
+
+    /// This manifest with a model that need be in no file.
+    pub fn with_model(self, model: &Model) -> Self {
+        let origin = model.origin().to_owned();
+        Self { model: Some(origin.clone()), given_model: Some((model.text().to_owned(), origin)), ..self }
+    }
+
+    /// These flags over the manifest at `path`, or else over the one beside the first of `tables` that has one.
+    pub fn over_file(&self, path: Option<&Path>, tables: &[&Path]) -> Result<Self> {
+        let beside = |path: &&Path| {
+            let folder = if path.is_dir() { path } else { path.parent()? };
+            Some(folder.join(MANIFEST_NAME)).filter(|manifest| manifest.exists())
+        };
+        let path = path.map(Path::to_owned).or_else(|| tables.iter().find_map(beside));
+        Ok(path.map(Self::load).transpose()?.unwrap_or_default().overridden_by(self))
+    }
+
+    /// What is known of the model to draft, if the manifest asks for one.
+    pub(crate) fn outline(&self) -> Option<Outline> {
+        let measured = self.measured.clone().filter(|_| self.model.is_none())?;
+        let [group, problem, id] = [&self.group, &self.problem, &self.id].map(|key| key.clone().unwrap_or_default());
+        Some(Outline { measured, columns: Vec::new(), group, problem, id })
+    }
+
+    /// This manifest over the inherited one, unless it names another model, or drafts where that one did not.
+    pub(crate) fn over_inherited(&self) -> Option<Self> {
+        let inherited = self.inherited.as_deref()?;
+        let [own, theirs] =
+            [self, inherited].map(|manifest| manifest.named_model().ok().flatten().map(|model| model.digest()));
+        let names_nothing = self.model.is_none() && self.measured.is_none();
+        (names_nothing || own == theirs).then(|| inherited.clone().overridden_by(self))
+    }
+
+    /// The names that a column is computed from, itself included.
+    pub(crate) fn sources_of(&self, name: &str) -> IndexSet<String> {
+        let (mut found, mut next) = (IndexSet::from([name.to_owned()]), 0);
+        while let Some(name) = found.get_index(next).cloned() {
+            next += 1;
+            let tables = std::iter::once(&self.columns).chain(self.runs.iter().map(|block| &block.columns));
+            for expr in tables.filter_map(|mappings| parse_expression(mappings.get(&name)?).ok()) {
+                found.extend(expr.names().map(str::to_owned));
+            }
+        }
+        found
+    }
+
+    /// The column or mapping that holds the times of a model's runs.
+    pub(crate) fn measured_for<'a>(&'a self, model: &'a Model) -> &'a str {
+        self.measured.as_deref().unwrap_or(model.measured())
+    }
+
+    /// The columns that a run must add to a candidate with these `headers`, for `measured` to have a value. Where the
+    /// candidates have them all, as a table of earlier runs does, it is the first that `measured` reads.
+    pub(crate) fn result_columns(&self, measured: &str, headers: &[&str]) -> Vec<String> {
+        let mut read = IndexSet::new();
+        for block in self.runs.iter().chain(self.runs.is_empty().then_some(&RunsBlock::default())) {
+            let (mut pending, mut expanded) = (vec![measured.to_owned()], Vec::new());
+            while let Some(name) = pending.pop() {
+                let mapping =
+                    block.columns.get(&name).or(self.columns.get(&name)).filter(|_| !expanded.contains(&name));
+                match mapping.and_then(|source| parse_expression(source).ok()) {
+                    Some(expr) => pending.extend(expr.names().map(str::to_owned).collect::<Vec<_>>().into_iter().rev()),
+                    None => _ = read.insert(name.clone()),
+                }
+                expanded.push(name);
+            }
+        }
+        let lacking: Vec<_> =
+            read.iter().filter(|name| !headers.iter().any(|header| same_name(header, name))).cloned().collect();
+        if lacking.is_empty() { vec![read.first().map_or(measured, String::as_str).to_owned()] } else { lacking }
+    }
+
+    /// The same manifest with no changes to coefficients.
+    pub(crate) fn unamended(&self) -> Self {
+        Self { fix: BTreeMap::new(), coefficients: BTreeMap::new(), ..self.clone() }
+    }
+
+    /// The models that a table may be of, with this manifest's keys: the one named, the start of a draft, or else
+    /// the built-in ones.
+    pub(crate) fn models(&self) -> Result<Vec<Model>> {
+        let models = match self.named_model()? {
+            Some(model) => vec![model],
+            None if let Some(outline) = self.outline() => vec![outline.constant()?],
+            None => crate::models::names().map(crate::models::built_in).collect::<Result<_>>()?,
+        };
+        // A key that is one model's term, such as `steps`, rules out that model alone.
+        let keyed: Vec<_> = models.iter().filter_map(|model| self.apply_keys(model).ok()).collect();
+        if keyed.is_empty() { Ok(vec![self.apply_keys(&models[0])?]) } else { Ok(keyed) }
+    }
+
+    /// What a card keeps of the manifest.
+    pub(crate) fn recorded(&self) -> Self {
+        Self {
+            format: None,
+            model: None,
+            tables: None,
+            fit: FitOptions::default(),
+            gate: Gate::default(),
+            folder: PathBuf::new(),
+            given_model: None,
+            inherited: None,
+
+            ..self.clone()
+        }
+    }
+
+    /// What a fit of `runs` takes, with this manifest's priors, bounds and fixed values.
+    pub(crate) fn fit_input(&self, model: Model, runs: RunSet) -> Result<FitInput> {
+        FitInput::new(model, runs, &self.coefficients, &self.fix)
+    }
+
+    pub(crate) fn apply_keys(&self, model: &Model) -> Result<Model> {
+        model.keyed(self.group.as_deref(), self.problem.as_deref(), self.id.as_deref())
+    }
+}

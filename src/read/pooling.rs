@@ -1,0 +1,61 @@
+//! Pools tables into a data set for each model that they hold, or for a drafted one.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::bind::{Purpose, bind, check_mapped_names};
+use super::dataset::DataSet;
+use super::manifest::Manifest;
+use super::table::Table;
+use crate::error::Result;
+
+impl DataSet {
+    /// The runs in one table, as `fit` reads them: for the manifest's model, a built-in one that the header fits, or a
+    /// drafted one.
+    pub fn from_table(name: &str, table: &Arc<Table>, manifest: &Manifest) -> Result<Self> {
+        data_sets(name, &[table], |&table| Ok(table.clone()), manifest)?.remove(0)
+    }
+
+    /// The name of one model's data set, where the source `name` holds tables of several.
+    pub(crate) fn name_of_part(name: &str, model: &str) -> String {
+        format!("{name}-{model}")
+    }
+}
+
+/// `read` gives the table of each of `sources`.
+pub(super) fn data_sets<S: Sync>(
+    name: &str,
+    sources: &[S],
+    read: impl Fn(&S) -> Result<Arc<Table>> + Sync,
+    manifest: &Manifest,
+) -> Result<Vec<Result<DataSet>>> {
+    let load = |manifest: &Manifest| {
+        let models = manifest.models()?;
+        let bind_table = |source| bind(&read(source)?, &models, manifest, Purpose::Runs);
+        let mut by_model = BTreeMap::<usize, Vec<_>>::new();
+        for bound in sources.par_iter().map(bind_table).collect::<Vec<_>>() {
+            let (model, binding) = bound?;
+            by_model.entry(model).or_default().push(binding);
+        }
+        let several = by_model.len() > 1;
+        let data_set = |(model, bindings): (usize, _)| {
+            let model = &models[model];
+            let name = if several { DataSet::name_of_part(name, model.name()) } else { name.to_owned() };
+            check_mapped_names(model, manifest)?;
+            match manifest.outline() {
+                Some(outline) => DataSet::read(&name, model.clone(), &manifest.unamended(), bindings)?
+                    .with_settings(outline, manifest.clone()),
+                None => DataSet::read(&name, model.clone(), manifest, bindings)?.with_alternatives_apart(),
+            }
+        };
+        Ok(by_model.into_iter().map(data_set).collect())
+    };
+    match manifest.over_inherited().map(|inherited| (load(&inherited), inherited.outline())) {
+        // The card's own model says best what the tables lack.
+        Some((Err(error), None)) => load(manifest).map_err(|own| if manifest.model.is_some() { own } else { error }),
+        Some((Ok(found), _)) => Ok(found),
+        _ => load(manifest),
+    }
+}

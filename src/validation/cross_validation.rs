@@ -1,0 +1,60 @@
+//! Cross-validation of any learner.
+//!
+//! A learner is a function from runs to a predictor. It is handed a fold's training runs alone, so whatever it chooses,
+//! encodes or fits cannot depend on a held-out time.
+
+use rayon::prelude::*;
+
+use crate::error::Result;
+use crate::runs::selection::Selection;
+
+/// Runs, of which a learner can be given a part.
+pub(crate) trait Subset: Sync {
+    /// The given runs alone, which are in ascending order.
+    fn only(&self, runs: &[usize]) -> Self;
+}
+
+impl Subset for Selection {
+    fn only(&self, runs: &[usize]) -> Self {
+        self.filter(|member| runs.binary_search(&(member.run as usize)).is_ok())
+    }
+}
+
+/// The runs to learn from, and those to predict. Both are in ascending order.
+#[derive(Clone, Debug)]
+pub(crate) struct Fold {
+    pub training: Vec<usize>,
+    pub held: Vec<usize>,
+}
+
+/// What a learner made of each fold.
+pub(crate) struct CrossValidation<P> {
+    /// For each split, each fold's held-out runs and its predictor.
+    pub splits: Vec<Vec<(Vec<usize>, P)>>,
+}
+
+pub(crate) fn cross_validate<R: Subset, P: Send>(
+    runs: &R,
+    splits: &[Vec<Fold>],
+    learn: impl Fn(R) -> Result<P> + Sync,
+) -> Result<CrossValidation<P>> {
+    let of_fold = |fold: &Fold| Ok((fold.held.clone(), learn(runs.only(&fold.training))?));
+    let learned: Vec<Vec<_>> = splits.par_iter().map(|folds| folds.par_iter().map(of_fold).collect()).collect();
+    // The first error in this order, whichever thread met one first.
+    Ok(CrossValidation { splits: learned.into_iter().map(Result::from_iter).collect::<Result<_>>()? })
+}
+
+impl<P: Sync> CrossValidation<P> {
+    /// For each split, the prediction for each of `count` runs by the fold that held it out; NaN where none did.
+    pub fn predictions(&self, count: usize, predict: impl Fn(&P, &[usize]) -> Vec<f64> + Sync) -> Vec<Vec<f64>> {
+        let of_split = |folds: &Vec<(Vec<usize>, P)>| {
+            let by_fold: Vec<_> = folds.par_iter().map(|(held, predictor)| predict(predictor, held)).collect();
+            let mut pooled = vec![f64::NAN; count];
+            for ((held, _), values) in folds.iter().zip(by_fold) {
+                held.iter().zip(values).for_each(|(&run, value)| pooled[run] = value);
+            }
+            pooled
+        };
+        self.splits.par_iter().map(of_split).collect()
+    }
+}

@@ -1,0 +1,112 @@
+//! Finds problems that are near twins, from their keys alone.
+//!
+//! A shape that was measured in four layouts is one problem: a new shape will come with none of its layouts measured. So a
+//! column is dropped from the key where problems differ in it alone by design, and not by chance. Sizes that are nearly
+//! equal count as equal.
+
+use foldhash::{HashMap, HashSet};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// Sizes within this ratio are one, as 128 and 129 are.
+const SAME_SIZE: f64 = 1.02;
+/// Twins are merged only while this many families are left: two for each fold.
+const LEAST_FAMILIES: usize = 12;
+/// A column is crossed with the rest if this share of their combinations was measured. A new row then cannot be a missing
+/// cell of the grid.
+const COMPLETE: f64 = 0.9;
+/// Or if the rest recur this many times as often as independent columns would. The constraints of a tuning space alone give
+/// a few times.
+const BEYOND_CHANCE: f64 = 10.0;
+
+/// For each problem, a number that its twins share. `key` has each column's value in every problem, and whether it is a size.
+pub(super) fn families(key: &[(Vec<f64>, bool)]) -> Vec<u64> {
+    let count = key.first().map_or(0, |(values, _)| values.len());
+    let mut columns: Vec<_> =
+        (0..).zip(key).map(|(seed, (values, is_size))| KeyColumn::new(values, *is_size, seed)).collect();
+    // A sum of hashes, so that a column can be taken out again.
+    let sum = |problem: usize| columns.iter().fold(0u64, |sum, column| sum.wrapping_add(column.hashes[problem]));
+    let mut families: Vec<_> = (0..count).map(sum).collect();
+    if distinct(&families) < LEAST_FAMILIES {
+        return (0..count as u64).collect();
+    }
+    // An option has fewer values than the sizes that it is tried on.
+    columns.sort_by_key(|column| column.values);
+    let mut chance_of_match: f64 = columns.iter().map(|column| libm::log(column.chance_of_match)).sum();
+    for column in &columns[..columns.len() - 1] {
+        let without: Vec<_> = families.iter().zip(&column.hashes).map(|(sum, own)| sum.wrapping_sub(*own)).collect();
+        let [before, after] = [&families, &without].map(|hashes| distinct(hashes) as f64);
+        let chance_without = chance_of_match - libm::log(column.chance_of_match);
+        let is_crossed = before >= COMPLETE * after * column.values as f64;
+        let is_designed = before - after > BEYOND_CHANCE * before * (before - 1.0) / 2.0 * libm::exp(chance_without);
+        if after == before || (is_crossed || is_designed) && after >= LEAST_FAMILIES.max(column.values) as f64 {
+            (families, chance_of_match) = (without, chance_without);
+        }
+    }
+    families
+}
+
+struct KeyColumn {
+    hashes: Vec<u64>,
+    /// How many are distinct.
+    values: usize,
+    /// The chance that two problems have the same.
+    chance_of_match: f64,
+}
+
+impl KeyColumn {
+    fn new(values: &[f64], is_size: bool, seed: u64) -> Self {
+        let mut sizes = values.to_vec();
+        sizes.sort_unstable_by(f64::total_cmp);
+        sizes.dedup_by(|next, kept| next == kept || is_size && *kept > 0.0 && *next <= *kept * SAME_SIZE);
+        let places: Vec<_> = values.iter().map(|value| sizes.partition_point(|size| size <= value)).collect();
+        let mut counts = HashMap::<usize, usize>::default();
+        places.iter().for_each(|&place| *counts.entry(place).or_default() += 1);
+        Self {
+            hashes: places.iter().map(|&place| xxh3_64_with_seed(&(place as u64).to_le_bytes(), seed)).collect(),
+            values: sizes.len(),
+            chance_of_match: counts.values().map(|count| count * count).sum::<usize>() as f64
+                / (values.len() as f64).powi(2),
+        }
+    }
+}
+
+fn distinct(hashes: &[u64]) -> usize {
+    hashes.iter().collect::<HashSet<_>>().len()
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::Rng;
+
+    use super::*;
+    use crate::stats;
+
+    fn count<const N: usize>(problems: impl Iterator<Item = [f64; N]> + Clone) -> usize {
+        distinct(&families(&Vec::from_iter((0..N).map(|at| (problems.clone().map(|key| key[at]).collect(), true)))))
+    }
+
+    #[test]
+    fn a_shapes_layouts_are_one_family_whether_or_not_each_has_them_all() {
+        let shapes = (0..30).map(|shape| [1.2f64.powi(shape), 1.2f64.powi(shape * 7 % 30)]);
+        for layouts in [4, 2] {
+            let of_shape = move |(shape, [m, n]): (usize, [f64; 2])| {
+                (0..layouts).map(move |layout| [m, n, ((shape + layout) % 4) as f64])
+            };
+            assert_eq!(count(shapes.clone().enumerate().flat_map(of_shape)), 30);
+        }
+    }
+
+    #[test]
+    fn sizes_one_apart_are_twins() {
+        assert_eq!(count((7..21).flat_map(|power| [0, 1].map(|step| [f64::from((1 << power) + step)]))), 14);
+    }
+
+    #[test]
+    fn a_random_part_of_a_grid_has_no_twins() {
+        let mut rng = stats::rng(0, "test", 0);
+        let cells = (0..1024).filter(|_| rng.random_bool(0.6));
+        let cells: Vec<_> =
+            cells.map(|cell| [0, 2, 4, 6, 8].map(|shift| f64::from(1 << (cell >> shift & 3)))).collect();
+        assert_eq!(count(cells.iter().copied()), cells.len());
+    }
+}
