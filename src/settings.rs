@@ -118,3 +118,10 @@ impl Settings {
         }
     }
 }
+
+/// A flag's number of seconds.
+#[cfg(feature = "cli")]
+pub(crate) fn seconds(flag: &str) -> Result<std::time::Duration, &'static str> {
+    let seconds = flag.parse().ok().and_then(|seconds| std::time::Duration::try_from_secs_f64(seconds).ok());
+    seconds.ok_or("write a number of seconds, 0 or more")
+}

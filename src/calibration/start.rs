@@ -44,6 +44,7 @@ impl Card {
             constants: known.map(|(name, own)| (name, own.value, own.unit.clone())).collect(),
             draft: self.draft_terms(),
             factor: self.correction.as_ref().map(|correction| correction.factor.clone()),
+            is_validated: self.correction.as_ref().is_some_and(|correction| correction.validated),
             runs: self.runs.used,
             own_error: own_scores.median_error.unwrap_or(0.0),
         }

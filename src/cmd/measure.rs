@@ -1,13 +1,10 @@
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use calibrate::internal::files;
 use calibrate::internal::text::{counted, excerpt, figure};
 use calibrate::measure::{Campaign, Finished, Options, Standings};
-use calibrate::suggest::Goal;
 use calibrate::{ErrorKind, Result, Table, report};
 use serde_json::json;
 
@@ -23,34 +20,10 @@ use super::output;
 pub struct Measure {
     /// The rows that could be measured; - is standard input
     candidates: PathBuf,
-    /// The CSV file of runs, which is created or appended to
-    #[arg(long, value_name = "FILE")]
-    runs: PathBuf,
-    /// Stop when that file holds this many runs, failed ones included
-    #[arg(short = 'n', long, value_name = "N")]
-    count: NonZeroUsize,
-    /// What to choose the runs for
-    #[arg(long, default_value = "card", ignore_case = true)]
-    goal: Goal,
-    /// How many commands to keep running
-    #[arg(short, long, value_name = "N", default_value = "1")]
-    jobs: usize,
-    /// End a command, and all that it started, after this long
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    timeout: Option<Duration>,
-    /// Take the time from this regular expression's group, as in --time 'cycles: (\d+)'
-    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
-    time: Option<String>,
-    /// The program and its arguments, with {column} for a candidate's cell; there is no shell
-    #[arg(last = true, required = true, value_name = "COMMAND")]
-    command: Vec<String>,
+    #[command(flatten)]
+    options: Options,
     #[command(flatten)]
     fitting: Fitting,
-}
-
-fn seconds(flag: &str) -> Result<Duration, &'static str> {
-    let seconds = flag.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds.filter(|seconds| !seconds.is_zero()).ok_or("write a number of seconds above 0")
 }
 
 /// Set by Ctrl-C, and once no command runs. Ctrl-C then exits at once.
@@ -91,13 +64,10 @@ impl Measure {
         });
         let fitting = &self.fitting;
         fitting.gate.check()?;
-        let manifest = fitting.reading.manifest_beside(&[&self.runs, &self.candidates], &fitting.options)?;
-        let (start, mut options) =
-            (fitting.start.card()?, Options::new(&self.runs, self.count.get(), self.command.clone()));
-        (options.goal, options.jobs, options.timeout, options.time) =
-            (self.goal, self.jobs, self.timeout, self.time.clone());
+        let manifest = fitting.reading.manifest_beside(&[&self.options.runs, &self.candidates], &fitting.options)?;
+        let (start, options) = (fitting.start.card()?, self.options.clone());
         let campaign = Campaign::open(Arc::new(Table::read(&self.candidates)?), &manifest, start.as_ref(), options)?;
-        let standings = match campaign.run(&Lines(self.count.get())) {
+        let standings = match campaign.run(&Lines(self.options.count)) {
             Err(error) if error.kind() == ErrorKind::Cancelled => {
                 output::note("Stopped. Every finished run is stored; run the same command to go on.");
                 return Ok(Outcome::Interrupted);
@@ -133,7 +103,7 @@ impl Measure {
         };
         let which = if standings.best.len() == 1 { "The best" } else { "Each group's best" };
         let mut summary =
-            format!("{} holds {}{failed}. {which}:\n", self.runs.display(), counted(standings.runs, "run"));
+            format!("{} holds {}{failed}. {which}:\n", self.options.runs.display(), counted(standings.runs, "run"));
         for run in &standings.best {
             let cells =
                 run.iter().map(|(name, cell)| format!("{}={}", excerpt(name.as_bytes()), excerpt(cell.as_bytes())));

@@ -1,5 +1,4 @@
 use std::path::PathBuf;
-use std::time::Duration;
 
 use calibrate::internal::text::list;
 use calibrate::internal::{FitOptions, files};
@@ -22,12 +21,8 @@ pub struct Propose {
     /// Save the model file with the additions made
     #[arg(long, value_name = "FILE")]
     write: Option<PathBuf>,
-    /// The most additions to make
-    #[arg(long, value_name = "N", default_value_t = Options::default().max_terms)]
-    max_terms: usize,
-    /// Stop searching after this long, and score what has been found
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
-    budget: Option<Duration>,
+    #[command(flatten)]
+    search: Options,
     /// Print the proposal as JSON
     #[arg(long)]
     json: bool,
@@ -37,24 +32,18 @@ pub struct Propose {
     options: FitOptions,
 }
 
-fn seconds(flag: &str) -> Result<Duration, String> {
-    let seconds = flag.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds.ok_or_else(|| "write a number of seconds, 0 or more".to_owned())
-}
-
 impl Propose {
     pub fn run(self) -> Result<Outcome> {
         self.options.settings().check()?;
         let data = self.data_set()?;
         self.check_target(&data)?;
-        let mut options = Options::default();
-        (options.max_terms, options.budget) = (self.max_terms, self.budget);
-        let proposal = propose(&data, &data.manifest().fit.settings(), &options, &Bar::new(data.name()))?;
+
+        let proposal = propose(&data, &data.manifest().fit.settings(), &self.search, &Bar::new(data.name()))?;
         proposal.warnings().into_iter().for_each(|warning| output::note(&format!("warning: {warning}")));
         if self.json {
             output::json(&proposal)
         } else {
-            output::print(&proposal.describe(data.model(), self.max_terms))
+            output::print(&proposal.describe(data.model(), self.search.max_terms))
         }?;
         if let Some(path) = self.write {
             files::replace_all(&[(path.clone(), proposal.model.into_bytes())])?;

@@ -1,6 +1,7 @@
 //! Fits runs, and gathers everything that is known about the fit.
 
 use super::audit::Audit;
+use super::bias::Bias;
 use super::detail::FindingDetail;
 use super::estimate::Estimate;
 use super::finding::FindingKind;
@@ -11,7 +12,6 @@ use super::regimes::Regimes;
 use super::resample::{Resamples, resample};
 use super::stability::{Stability, stability};
 use super::status::Evidence;
-use super::suspects::values_without_suspects;
 use super::time_limit::{self, TimeLimit};
 use super::timer::CoarseTimer;
 use super::validate::{Validation, validate};
@@ -89,8 +89,7 @@ pub(crate) fn assess(
     monitor.check()?;
 
     monitor.stage("assessing", 1);
-    let mut unbiased = vec![values_without_suspects(&fitter, &fit, &trusted)];
-    unbiased.extend(timer.into_iter().flat_map(|timer| timer.extremes(&fitter, &fit, &trusted)));
+    let bias = Bias::new(&fitter, &fit, &trusted, regimes, timer);
     let evidence = Evidence {
         fitter: &fitter,
         fit: &fit,
@@ -98,8 +97,7 @@ pub(crate) fn assess(
         packed: &packed,
         information: &information,
         resamples: resamples.as_ref(),
-        unbiased: &unbiased,
-        regimes: &regimes,
+        bias: &bias,
         model_misses: findings.iter().any(|finding| FindingKind::of(finding).means_model_misses()),
     };
     let estimates = evidence.estimates();

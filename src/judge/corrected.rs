@@ -28,12 +28,14 @@ pub(crate) fn correct(
     (trials, helps): (Trials, bool),
 ) -> Result<Corrected, Option<Scores>> {
     let (settings, model, runs) = (learner.settings, &input.model, &input.runs);
-    let is_unvalidated_by_choice = settings.quick || settings.splits == 0;
-    if !helps && !is_unvalidated_by_choice {
-        return Err(trials.held_out.map(|trial| trial.validated.scores));
-    }
+    let is_wanted = helps || settings.quick || settings.splits == 0;
+    // No fold takes the correction of a card that may have seen these runs, so there it rests on that card's own validation.
+    let is_proven = learner.start.is_some_and(|start| start.is_validated && start.may_have_seen(by_start, &runs.times));
     learner.monitor.stage("correcting", 1);
-    let factor = learner.correction(input, &fit.values, timed, by_start).ok_or(None)?;
+    let factor = (is_wanted || is_proven).then(|| learner.correction(input, &fit.values, timed, by_start)).flatten();
+    let Some(factor) = factor.filter(|factor| is_wanted || factor.carried_weight > 0.0) else {
+        return Err(trials.held_out.filter(|_| !helps).map(|trial| trial.validated.scores));
+    };
     learner.monitor.step();
     let applied = factor.of_rows(model, &fit.values, &runs.frame, &Vec::from_iter(0..runs.len()));
     let formula = model.predict(&fit.values, &runs.frame);

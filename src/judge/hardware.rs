@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::bounds::Released;
 use super::estimate::{Estimate, Status};
 use super::status::{Evidence, QUICK_MARGIN};
-use super::suspects::stretched;
 use crate::engine::tape::Tape;
 use crate::model::expr::Expr;
 use crate::model::hardware::STREAMS;
@@ -203,18 +202,16 @@ impl Evidence<'_> {
             resamples.interval(fitted, resamples.values.iter().map(|values| read(values)).collect())
         });
         let by_chance = [low.min(fitted - half_width), high.max(fitted + half_width)];
-        let error = self.regimes.formula_error([fitted, half_width], |regime| {
-            [read(&regime.values), regime.information.half_width_of(&slopes_at(&regime.values))]
+        let bias = self.bias.of(self.fit, self.information, |values, information| {
+            [read(values), information.half_width_of(&slopes_at(values))]
         });
         let unbounded = read(&released.values);
-        let shifts = self.unbiased.iter().map(|values| read(values) - fitted);
-        let [low, high] = stretched(by_chance, shifts.chain([-error, error]));
         // A figure that follows from one coefficient has that one's interval, so that the card gives no two for it.
         let through_coefficient = match moving[..] {
             [axis] => self.interval_through(&read, axes[axis].coefficient, &estimates[axes[axis].coefficient]),
             _ => None,
         };
-        let [low, high] = through_coefficient.unwrap_or([low, high]);
+        let [low, high] = through_coefficient.unwrap_or([by_chance[0] - bias, by_chance[1] + bias]);
         let width = (fitted - low).max(high - fitted) / fitted;
 
         let mut doubts = Vec::new();
@@ -238,7 +235,7 @@ impl Evidence<'_> {
         }
         // A bound may be the cause of the other doubts, so it is always named.
         doubts.extend(holding.iter().map(|&axis| format!("{HELD_BY} {}", self.bound_in_words(axis))));
-        let beyond_any_bootstrap = QUICK_MARGIN * self.information.cautious(half_width, &moving) + error;
+        let beyond_any_bootstrap = QUICK_MARGIN * self.information.cautious(half_width, &moving) + bias;
         let doubt = match width {
             _ if moving.is_empty() => Some("no fitted coefficient moves it".to_owned()),
             ..=WIDEST if self.resamples.is_some() || beyond_any_bootstrap <= WIDEST * fitted => None,

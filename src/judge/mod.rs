@@ -4,6 +4,7 @@
 pub(crate) mod assessment;
 pub(crate) mod audit;
 pub(crate) mod best_single;
+pub(crate) mod bias;
 pub(crate) mod bounds;
 pub(crate) mod corrected;
 pub(crate) mod detail;
@@ -26,7 +27,6 @@ pub(crate) mod score_intervals;
 pub(crate) mod stability;
 pub(crate) mod status;
 pub(crate) mod support;
-pub(crate) mod suspects;
 pub(crate) mod time_limit;
 pub(crate) mod timer;
 pub(crate) mod total_noise;

@@ -1,7 +1,5 @@
-//! Refits to parts of the runs, which show the formula's own error.
-//!
-//! A formula that is only approximate needs other constants in other regimes, and no resampling shows that. So the runs
-//! are split where their errors differ most, and each side is fitted alone. A figure is uncertain by as much as it moves.
+//! Refits to parts of the runs, which show the formula's own error. The runs are split where their errors differ most, and
+//! each side is fitted alone.
 
 use rayon::prelude::*;
 
@@ -20,9 +18,7 @@ const FALSE_ALARM: f64 = 0.01;
 const MOST_PATTERNS: usize = 8;
 /// Each side's information takes the cube of the coefficients to invert, so with more, only significant patterns are fitted.
 const MANY_AXES: usize = 100;
-/// A regime with less than this share of the information about a figure hardly shapes its fit to all the runs. There the
-/// figure only takes up other terms' errors, so its move is not counted.
-const LEAST_INFORMATION: f64 = 0.1;
+
 /// The coefficients whose shares of the time are searched for a pattern.
 const MOST_SHARES: usize = 32;
 /// The smoothing under which a term's share of the time rises gradually as it comes to win a `max`.
@@ -52,7 +48,7 @@ pub(super) struct Regimes {
     /// The runs that were split.
     pub sample: Selection,
     /// Their share of all the runs.
-    sampled_share: f64,
+    pub sampled_share: f64,
     /// Strongest first.
     pub splits: Vec<Split<Regime>>,
 }
@@ -83,22 +79,6 @@ impl Regimes {
         let sampled_share = sample.len() as f64 / timed.len() as f64;
         Self { splits: splits.into_par_iter().map(fitted).collect(), sampled_share, sample }
     }
-
-    /// How far the formula's own error may have moved a figure, either way. `of_all` is its value and the half-width of
-    /// its interval from all the runs, and `of_regime` gives the same from one regime.
-    pub fn formula_error(&self, of_all: [f64; 2], of_regime: impl Fn(&Regime) -> [f64; 2]) -> f64 {
-        let widest = of_all[1] / (LEAST_INFORMATION * self.sampled_share).sqrt();
-        let parts = self.splits.iter().flat_map(|split| &split.sides).map(of_regime);
-        parts.filter(|part| part[1] <= widest).map(|part| move_beyond_chance(of_all, part)).fold(0.0, f64::max)
-    }
-}
-
-/// A fit to a part of the runs differs by chance from the fit to all, with a variance that is the difference of their
-/// own, as in Hausman's test. What is left of the move is the formula's error.
-fn move_beyond_chance([value, half_width]: [f64; 2], [part_value, part_half_width]: [f64; 2]) -> f64 {
-    let by_chance = (part_half_width.powi(2) - half_width.powi(2)).max(0.0);
-    let beyond = (part_value - value).powi(2) - by_chance;
-    if part_half_width.is_finite() && beyond > 0.0 { beyond.sqrt() } else { 0.0 }
 }
 
 /// `ln(measured / predicted)` for each of `runs`.
@@ -160,39 +140,4 @@ fn by_speed(fitter: &Fitter, fit: &Fit, runs: &Selection) -> Option<Split<Select
     let faster = faster_under(&fitter.refit(fit, &packed, WARM, fitter.rough()), SEPARATE)?;
     let share = faster.len() as f64 / runs.len() as f64;
     Some(Split { pattern: ErrorPattern::FasterRuns { share }, is_significant: true, sides: vec![faster] })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::learn::fit::testing::{input, runs};
-    use crate::progress::UNMONITORED;
-    use crate::settings::Settings;
-
-    #[test]
-    fn only_the_part_of_a_move_that_chance_does_not_explain_counts() {
-        // Half-widths of 5 and 3 leave 4 to chance, and 3 of a move of 5.
-        assert_eq!(move_beyond_chance([10.0, 3.0], [15.0, 5.0]), 3.0);
-        assert_eq!(move_beyond_chance([10.0, 3.0], [6.5, 5.0]), 0.0);
-        assert_eq!(move_beyond_chance([10.0, f64::INFINITY], [99.0, f64::INFINITY]), 0.0);
-    }
-
-    #[test]
-    fn a_slope_that_differs_between_two_regimes_is_uncertain_by_the_difference() {
-        let error_of_slope = |time: fn(f64, f64) -> f64| {
-            let (input, settings) =
-                (input("a * x", "coefficients.a.prior = 3", &runs(&[400], 0.001, time)), Settings::default());
-            let (fitter, all) = (Fitter::new(&input, &settings, &UNMONITORED).unwrap(), Selection::all(&input.runs));
-            let (fit, packed) = fitter.fit_all(&all);
-            let of_all = [fit.values[0], Information::new(&fitter, &packed, &fit.values).half_width(0)];
-            let regimes = Regimes::find(&fitter, &fit, &all);
-            (
-                fit.values[0],
-                regimes.formula_error(of_all, |regime| [regime.values[0], regime.information.half_width(0)]),
-            )
-        };
-        let (slope, error) = error_of_slope(|x, _| x * if x > 3.0 { 3.2 } else { 3.0 });
-        assert!(slope - error < 3.03 && slope + error > 3.17 && error < 0.2, "{slope} {error}");
-        assert!(error_of_slope(|x, _| 3.0 * x).1 < 0.001);
-    }
 }

@@ -2,12 +2,11 @@
 
 use rayon::prelude::*;
 
+use super::bias::Bias;
 use super::estimate::{Estimate, Status};
 use super::gap_profile::{self, GapProfile};
 use super::information::{Information, Likelihood};
-use super::regimes::{Regime, Regimes};
 use super::resample::Resamples;
-use super::suspects::stretched;
 use crate::learn::fit::fitter::Fitter;
 use crate::learn::fit::loss::{Order, equivalent_rise};
 use crate::learn::fit::packed::PackedRuns;
@@ -25,8 +24,7 @@ const CLEARLY: f64 = 4.0;
 const FAR: f64 = 7.0;
 /// A side of an interval that reaches this log ratio, about fivefold, is held by the prior alone.
 const OPEN_SIDE: f64 = 1.6;
-/// With fewer spare runs than this, the curvature at the fit says too little, and intervals are traced.
-const FEW_SPARE: usize = 30;
+
 /// A coefficient is confounded if others widen its spread this many times, and past [`OPEN_SIDE`] / 2.
 const CONFOUNDING: f64 = 5.0;
 /// With no bootstrap, a coefficient or a figure must still be determined if it is this many times as uncertain as it seems.
@@ -83,9 +81,7 @@ pub(super) struct Evidence<'a> {
     pub packed: &'a PackedRuns,
     pub information: &'a Information,
     pub resamples: Option<&'a Resamples>,
-    /// Every coefficient's value under each bias that no resampling shows: suspect runs, and a timer's rounding.
-    pub unbiased: &'a [Vec<f64>],
-    pub regimes: &'a Regimes,
+    pub bias: &'a Bias,
     /// Whether the model misses the runs.
     pub model_misses: bool,
 }
@@ -192,21 +188,19 @@ impl Evidence<'_> {
         });
         let in_other_gaps = profiles.iter().flat_map(|profile| &profile.allowed).map(|point| point[index]);
         let bootstrap = in_other_gaps.fold(bootstrap, |[low, high], at| [low.min(at), high.max(at)]);
-        let of_regime = |regime: &Regime| [regime.values[axis.coefficient], regime.information.half_width(index)];
-        // A term that hardly matters to any run drifts in a refit for that reason, and not through the formula's error.
-        let error = match open[index].is_closed() || self.rests_on_bound(index) {
-            true => self.regimes.formula_error([estimate.value, self.information.half_width(index)], of_regime),
-            false => 0.0,
-        };
-        let shifts = || {
-            let unbiased = self.unbiased.iter().map(|values| values[axis.coefficient]);
-            unbiased.chain([estimate.value - error, estimate.value + error]).map(|value| axis.coordinate(value) - at)
-        };
+        let figure =
+            |values: &[f64], information: &Information| [values[axis.coefficient], information.half_width(index)];
+        // A term that hardly matters to any run drifts in a refit for that reason, and not through a bias.
+        let matters = open[index].is_closed() || self.rests_on_bound(index);
+        let bias = if matters { self.bias.of(self.fit, self.information, figure) } else { 0.0 };
+        let [down, up] =
+            [-bias, bias].map(|bias| if bias == 0.0 { 0.0 } else { axis.coordinate(estimate.value + bias) - at });
+        let stretched = |[low, high]: [f64; 2], times: f64| [low + times * down.min(0.0), high + times * up.max(0.0)];
         if sides.is_closed() {
-            let interval = stretched(self.joined_with_likelihood(index, bootstrap, sample), shifts());
+            let interval = stretched(self.no_narrower_than_wald(index, bootstrap), 1.0);
             sides = OpenSides::of_interval(axis, at, interval);
             let has_room_to_spare = || {
-                let widest = stretched(self.beyond_any_bootstrap(index), shifts().map(|shift| QUICK_MARGIN * shift));
+                let widest = stretched(self.beyond_any_bootstrap(index), QUICK_MARGIN);
                 OpenSides::of_interval(axis, at, widest).is_closed()
                     && self.open_sides(index, sample, on_sample, QUICK_MARGIN.powi(2) * RULED_OUT).is_closed()
             };
@@ -225,7 +219,7 @@ impl Evidence<'_> {
         };
         let limits = [profiled(sides.below, -1.0).min(bootstrap[0]), profiled(sides.above, 1.0).max(bootstrap[1])];
         let [low, high] =
-            stretched(limits, shifts()).map(|limit| (axis.low < limit && limit < axis.high).then(|| axis.value(limit)));
+            stretched(limits, 1.0).map(|limit| (axis.low < limit && limit < axis.high).then(|| axis.value(limit)));
         Estimate { status: Status::OneSided, low, high, ..estimate }
     }
 
@@ -280,19 +274,13 @@ impl Evidence<'_> {
         axes.iter().map(name).collect()
     }
 
-    /// A bootstrap cannot show the noise of a run that it must fit exactly, and the likelihood can: by its
-    /// curvature, which is the Wald interval, and with few runs by its profile too.
-    fn joined_with_likelihood(&self, index: usize, [low, high]: [f64; 2], sample: &PackedRuns) -> [f64; 2] {
+    /// A bootstrap cannot show the noise of a run that it must fit exactly, and the curvature of the likelihood can.
+    fn no_narrower_than_wald(&self, index: usize, [low, high]: [f64; 2]) -> [f64; 2] {
         let (axis, at) = self.axis_at(index);
         let half_width = self.information.half_width(index) / axis.slope(at);
         // Where only the bootstrap is finite, no run's time moves smoothly with the coefficient, as with a threshold.
         let half_width = if half_width.is_infinite() && self.resamples.is_some() { 0.0 } else { half_width };
-        let [low, high] = [low.min(at - half_width), high.max(at + half_width)];
-        if self.information.likelihood.spare >= FEW_SPARE {
-            return [low, high];
-        }
-        let traced = |direction: f64| self.profile_limit(index, direction, sample).unwrap_or(direction * f64::INFINITY);
-        [low.min(traced(-1.0)), high.max(traced(1.0))]
+        [low.min(at - half_width), high.max(at + half_width)]
     }
 
     /// The 95% profile-likelihood limit: how far a coordinate can go with the others refitted. It is
@@ -351,8 +339,7 @@ mod tests {
             packed: &packed,
             information: &information,
             resamples,
-            unbiased: &[],
-            regimes: &Regimes::default(),
+            bias: &Bias::default(),
             model_misses: false,
         };
         evidence.estimates().try_into().unwrap()

@@ -5,7 +5,6 @@ use rayon::prelude::*;
 use crate::learn::fit::fitter::Fitter;
 use crate::learn::fit::packed::PackedRuns;
 use crate::learn::fit::search::{CLOSE, EXACT, Fit};
-use crate::model::coefficient::Coefficient;
 use crate::runs::selection::Selection;
 use crate::stats;
 
@@ -26,7 +25,7 @@ const LEAST_ERROR: f64 = 0.08;
 const MOST_ROUNDING: f64 = 0.5;
 /// A table of medians has a few half steps. The step is twice as large if this share of the times are even multiples.
 const MOSTLY: f64 = 0.9;
-/// The refits for other ways of rounding see about this many runs.
+/// The refits for another rounding see about this many runs.
 const SAMPLE_RUNS: usize = 20_000;
 
 /// A timer's step, and the runs that last only a few.
@@ -56,25 +55,17 @@ impl CoarseTimer {
         (are_many && is_timer).then_some(Self { step, runs, explains_errors })
     }
 
-    /// Every coefficient's value if each time were a whole step shorter, and if it were one longer. A timer
-    /// may round either way, and no resampling shows that bias. The refits move the times by half a step,
-    /// which keeps them positive, and their effect is doubled.
-    pub fn extremes(self, fitter: &Fitter, fit: &Fit, trusted: &Selection) -> [Vec<f64>; 2] {
+    /// Every coefficient's value if each time were a step longer.
+    pub fn rounded_up(self, fitter: &Fitter, fit: &Fit, trusted: &Selection) -> Vec<f64> {
         let sample = trusted.sample(SAMPLE_RUNS, fitter.settings.seed);
         let refit = |shift: f64| {
             let mut input = fitter.input.clone();
-            input.runs.change_times(|time| (time + shift).max(time / 2.0));
+            input.runs.change_times(|time| time + shift);
             let packed = PackedRuns::new(&input, &fitter.program, &fitter.settings, &sample, fit.pair_scale);
             fitter.refit(fit, &packed, EXACT, CLOSE)
         };
-        let unmoved = refit(0.0);
-        [-0.5, 0.5].map(|steps| {
-            let moved = refit(steps * self.step);
-            let doubled = |(index, coefficient): (usize, &Coefficient)| {
-                (fit.values[index] + 2.0 * (moved[index] - unmoved[index])).clamp(coefficient.min, coefficient.max)
-            };
-            fitter.input.coefficients.iter().enumerate().map(doubled).collect()
-        })
+        let moves = refit(self.step).into_iter().zip(refit(0.0)).map(|(moved, unmoved)| moved - unmoved);
+        fit.values.iter().zip(moves).map(|(value, shift)| value + shift).collect()
     }
 }
 

@@ -35,6 +35,8 @@ pub(crate) struct Start {
     /// If its formula was drafted: the constant, and each term's monomial and coefficient.
     pub draft: Option<(f64, Vec<(String, f64)>)>,
     pub factor: Option<Factor>,
+    /// Whether that helped on its own held-out runs.
+    pub is_validated: bool,
     /// How many runs it was fitted to.
     pub runs: usize,
     /// Its median error on runs that it never saw or, where it held none out, that of its formula.
@@ -61,7 +63,7 @@ pub(super) fn explains_most(predicted: &[StartTimes], times: &[f64]) -> bool {
 impl Start {
     /// Whether it predicts these runs, or as many of them as it had itself, about as well as it does on its own chip. They may
     /// then be its own runs, perhaps measured again or in another unit, and say nothing of how it does on new ones.
-    pub(super) fn may_have_seen(&self, predicted: &[StartTimes], times: &[f64]) -> bool {
+    pub fn may_have_seen(&self, predicted: &[StartTimes], times: &[f64]) -> bool {
         let ratios = log_ratios(predicted, times);
         let is_close = |scale: f64| {
             let mut errors: Vec<_> = ratios.iter().map(|ratio| (ratio - scale).abs()).collect();

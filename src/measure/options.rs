@@ -1,28 +1,41 @@
-//! What a campaign is asked to do, and how it tells its caller what it has done.
+//! What a campaign is asked to do.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::suggest::goal::Goal;
 
-/// What to measure, and how.
+/// What to measure and how, and the flags of the same names.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, long_about = None))]
 #[non_exhaustive]
 pub struct Options {
-    /// The CSV file of runs, which is only ever appended to.
+    /// The CSV file of runs, which is created or appended to.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     pub runs: PathBuf,
-    /// The runs that it should hold in the end, with the failed ones.
+    /// Stop when that file holds this many runs, failed ones included.
+    #[cfg_attr(feature = "cli", arg(short = 'n', long, value_name = "N", value_parser = |flag: &str| flag.parse().map(std::num::NonZeroUsize::get)))]
     pub count: usize,
-    /// The program and its arguments, in which `{column}` stands for the candidate's cell.
-    pub command: Vec<String>,
-    /// What the runs are for.
+    /// What to choose the runs for.
+    #[cfg_attr(feature = "cli", arg(long, default_value = "card", ignore_case = true))]
     pub goal: Goal,
-    /// How many commands run at once.
+    /// How many commands to keep running.
+    #[cfg_attr(feature = "cli", arg(short, long, value_name = "N", default_value = "1"))]
     pub jobs: usize,
-    /// How long one may take.
+    /// End a command, and all that it started, after this long.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SECONDS", value_parser = timeout))]
     pub timeout: Option<Duration>,
-    /// A regular expression whose first group is the time, in place of the last number on the last line.
+    /// Take the time from this regular expression's group, as in --time 'cycles: (\d+)'.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "REGEX", allow_hyphen_values = true))]
     pub time: Option<String>,
+    /// The program and its arguments, with {column} for a candidate's cell; there is no shell.
+    #[cfg_attr(feature = "cli", arg(last = true, required = true, value_name = "COMMAND"))]
+    pub command: Vec<String>,
+}
+
+#[cfg(feature = "cli")]
+fn timeout(flag: &str) -> Result<Duration, &'static str> {
+    crate::settings::seconds(flag).ok().filter(|seconds| !seconds.is_zero()).ok_or("write a number of seconds above 0")
 }
 
 impl Options {

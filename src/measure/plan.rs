@@ -58,6 +58,12 @@ impl Plan {
         };
         let names = candidates.names.iter().chain(self.manifest.mapped_names());
         manifest.inputs.get_or_insert_with(|| names.filter(is_input).cloned().collect());
-        DataSet::from_table(name, runs, &manifest)
+        let told = DataSet::from_table(name, runs, &manifest)?;
+        // Where the runs show as much by themselves, the card is the one that `fit` gives.
+        let has_same_roles = |data: &DataSet| match (data.clear_roles(), told.roles()) {
+            (Ok(shown), Ok(told)) => shown.settings == told.settings && shown.unvaried == told.unvaried,
+            _ => false,
+        };
+        Ok(DataSet::from_table(name, runs, &self.manifest).ok().filter(has_same_roles).unwrap_or(told))
     }
 }

@@ -79,7 +79,8 @@ impl Predictions {
             ("p_best", figures(|row| row.p_best)),
         ];
         if self.candidates.has_blocks() {
-            columns.push(("run", ordinals(&|row| self.candidates.origins[row].block as usize + 1)));
+            let inputs = self.input_rows();
+            columns.push(("run", ordinals(&|row| inputs[row].block + 1)));
         }
         if self.predictor.is_corrected() {
             columns.push(("formula", figures(|row| Some(row.formula))));

@@ -1,19 +1,25 @@
-//! What a search may use and spend.
+//! What a search may spend.
 
 use std::time::Duration;
 
-/// What a search may use and spend.
+/// As many additions as a person can still review.
+const MAX_TERMS: usize = 5;
+
+/// What a search may spend, and the flags of the same names.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, long_about = None))]
 #[non_exhaustive]
 pub struct Options {
-    /// The most additions to make; by default 5, which a person can still review.
+    /// The most additions to make.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "N", default_value_t = MAX_TERMS))]
     pub max_terms: usize,
-    /// The time after which to stop searching, and to score what has been found.
+    /// Stop searching after this long, and score what has been found.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SECONDS", value_parser = crate::settings::seconds, allow_negative_numbers = true))]
     pub budget: Option<Duration>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { max_terms: 5, budget: None }
+        Self { max_terms: MAX_TERMS, budget: None }
     }
 }

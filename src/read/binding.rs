@@ -60,7 +60,8 @@ impl Block {
 impl Binding {
     /// The caller's row at an origin in this table.
     pub fn input_row(&self, origin: Origin) -> InputRow {
-        InputRow { table: origin.table as usize, row: self.row_at(origin.position), block: origin.block as usize }
+        let block = self.blocks[origin.block as usize].declared;
+        InputRow { table: origin.table as usize, row: self.row_at(origin.position), block }
     }
 
     /// The index of the row at a position.

@@ -116,13 +116,13 @@ impl<'p> Prober<'p> {
             ((self.judged[at_best], own[at_best]), own.iter().filter(|&&own| own >= TELLING).count());
 
         let bases: Vec<_> = std::iter::once(best.0).chain(spaced(self.frame, CHANGED_RUNS)).collect();
-        let mut tried = Vec::new();
+        let (mut tried, mut changed) = (Vec::new(), self.frame.of_rows(&bases));
         for trial in &self.trials {
-            let mut changed = self.frame.of_rows(&bases);
-            changed.values[trial.column].fill(trial.value);
+            let measured = std::mem::replace(&mut changed.values[trial.column], vec![trial.value; bases.len()]);
             let can_run = self.predictor.model.valid_rows(&changed);
             let found = bases.iter().zip(gauge.read(&changed)).zip(can_run).filter(|&(_, can_run)| can_run);
             tried.extend(found.map(|((&run, leverage), _)| (trial, run, leverage)));
+            changed.values[trial.column] = measured;
         }
         tried.retain(|&(_, _, leverage)| leverage > WORTHWHILE * best.1);
         // The nearest change that tells, or else the one that tells most.

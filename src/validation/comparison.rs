@@ -77,10 +77,14 @@ impl Comparison {
         Self { regret: Difference::paired(regrets), error: Difference::paired(errors) }
     }
 
-    /// Whether ours gains in the regret or the error, and loses in neither.
+    /// Whether ours gains in the regret or the error.
+    pub fn gains(&self) -> bool {
+        self.regret.iter().chain(&self.error).any(Difference::is_gain)
+    }
+
+    /// Whether it also loses in neither.
     pub fn is_better(&self) -> bool {
-        let differences = || self.regret.iter().chain(&self.error);
-        differences().any(Difference::is_gain) && !differences().any(Difference::is_loss)
+        self.gains() && !self.regret.iter().chain(&self.error).any(Difference::is_loss)
     }
 }
 

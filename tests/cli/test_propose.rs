@@ -172,7 +172,7 @@ fn a_label_of_one_run_or_problem_or_that_spells_the_time_gets_no_factor() {
     assert_eq!(proposal["changes"], serde_json::json!([]));
     let named = |left: &Value| format!("{} {}", left["column"], left["reason"]).replace('"', "");
     let left_out: Vec<_> = proposal["left_out"].as_array().unwrap().iter().map(named).collect();
-    assert_eq!(left_out, ["kernel text", "title text", "rate follows_time", "took follows_time"]);
+    assert_eq!(left_out, ["kernel text", "rate follows_time", "took follows_time"]);
 }
 
 #[test]
@@ -220,7 +220,7 @@ fn columns_that_give_the_time_away_are_left_out_and_named() {
         proposal["left_out"].as_array().unwrap().iter().map(named).collect::<Vec<_>>()
     };
     let found = left_out(&[]).join(", ");
-    assert_mentions(&found, &["ns time", "goodput follows_time", "rate follows_time", "us follows_time"]);
+    assert_mentions(&found, &["ns time", "goodput follows_time", "rate looks_measured", "us follows_time"]);
     assert!(!found.contains("hops"), "{found}");
     assert!(!left_out(&["--allow", "us"]).contains(&"us follows_time".to_owned()));
     assert!(left_out(&["--allow", "ns"]).contains(&"ns time".to_owned()));

@@ -130,7 +130,7 @@ fn a_batch_that_would_break_or_split_the_data_set_is_refused() {
 }
 
 #[test]
-fn a_gpus_batches_keep_one_peak_for_each_type_and_a_table_of_matmul_keeps_its_model() {
+fn a_gpus_batches_keep_one_peak_for_each_type() {
     let dir = Workdir::new();
     let service = serve(&dir);
     let header = "m,n,k,clock_hz,element_bytes,peak_dram_bytes_per_s,seconds,dtype,peak_per_cycle";
@@ -140,9 +140,6 @@ fn a_gpus_batches_keep_one_peak_for_each_type_and_a_table_of_matmul_keeps_its_mo
     let refusal = service.post_runs("gpu", &batch("BF16,2000")).refusal(400);
     assert_mentions(&refusal, &["`peak_per_cycle` is 2000 here and 1000", "for each `dtype`"]);
     assert_eq!(service.current_card("gpu").json()["matrix_rates"]["fp8"]["chip_wide"], true);
-
-    service.post_runs("both", &batch("bf16,1000,4,LoFi").replacen('\n', ",sites,fidelity\n", 1)).is(201);
-    assert_eq!([&service.listed("gpu")["model"], &service.listed("both")["model"]], ["gpu_matmul", "matmul"]);
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn a_correction_is_carried_to_a_build_with_the_same_cliffs_and_not_to_one_withou
     dir.write("model.toml", MODEL).write("old.csv", runs(rows(1), |_, x, _| cliffs(x)));
     dir.write("new.csv", runs(rows(31), |_, x, _| 0.5 * cliffs(x)))
         .write("all.csv", runs(rows(1), |_, x, _| 0.5 * cliffs(x)));
-    dir.ok(&["fit", "old.csv", "--model", "model.toml", "--correct", "--quick"]);
+    dir.ok(&["fit", "old.csv", "--model", "model.toml", "--correct", "--splits", "1"]);
     let error = |from: &[&str]| {
         dir.ok(&[&["fit", "new.csv", "--model", "model.toml", "--correct"], from].concat());
         let rows = records(&dir.ok(&["predict", "fits/new.json", "all.csv"]).stdout);

@@ -1,7 +1,8 @@
 //! Runs a tape on one row, for callers that price plans one at a time.
 //!
 //! Choosing each instruction's operation costs more than doing it. So every sum and product is made a multiply-add, and
-//! instructions of one operation are gathered into runs, each of which is a plain loop.
+//! instructions of one operation are gathered into runs, each of which is a plain loop. Results fill the slots in order, since
+//! a processor may hold back every load until it knows where the stores before it go.
 
 use std::cell::RefCell;
 
@@ -24,7 +25,8 @@ type Slots = [u16; 4];
 pub struct ScalarMachine {
     /// The slots that follow a row's own inputs, as every row finds them.
     shared: Vec<f64>,
-    runs: Vec<(Op, Vec<Slots>)>,
+    /// Each operation, with the operands of its instructions.
+    runs: Vec<(Op, Vec<[u16; 3]>)>,
     /// The table of each lookup.
     tables: Vec<Vec<f64>>,
     outputs: Vec<usize>,
@@ -57,8 +59,16 @@ impl ScalarMachine {
             });
             renamed[out as usize] = result;
         }
-        let outputs = tape.outputs.iter().map(|&slot| renamed[slot as usize].into()).collect();
-        Self { shared, runs: scheduled(pending, first_scratch), tables, outputs }
+        let (runs, mut places) = (scheduled(pending, first_scratch), Vec::from_iter(0..SLOTS as u16));
+        for (&[result, ..], place) in runs.iter().flat_map(|(_, run)| run).zip(first_scratch as u16..) {
+            places[usize::from(result)] = place;
+        }
+        let placed = |slot: u16| places[usize::from(slot)];
+        let operands =
+            |op: Op, [_, a, b, c]: Slots| [placed(a), placed(b), if reads_table(op) { c } else { placed(c) }];
+        let runs = runs.into_iter().map(|(op, run)| (op, run.into_iter().map(|own| operands(op, own)).collect()));
+        let outputs = tape.outputs.iter().map(|&slot| placed(renamed[slot as usize]).into()).collect();
+        Self { shared, runs: runs.collect(), tables, outputs }
     }
 
     /// The first output for a row's inputs. Those after it are written into `rest`.
@@ -67,22 +77,28 @@ impl ScalarMachine {
         SCRATCH.with_borrow_mut(|slots| {
             slots[..inputs.len()].copy_from_slice(inputs);
             slots[inputs.len()..][..self.shared.len()].copy_from_slice(&self.shared);
-            self.execute(slots);
+            self.execute(slots, inputs.len() + self.shared.len());
             rest.iter_mut().zip(&self.outputs[1..]).for_each(|(value, &slot)| *value = slots[slot]);
             slots[self.outputs[0]]
         })
     }
 
-    fn execute(&self, slots: &mut [f64; SLOTS]) {
+    fn execute(&self, slots: &mut [f64; SLOTS], mut next: usize) {
         #[inline(always)]
-        fn each(slots: &mut [f64; SLOTS], run: &[Slots], apply: impl Fn(f64, f64, f64, usize) -> f64) {
+        fn each(
+            (slots, first): (&mut [f64; SLOTS], usize),
+            run: &[[u16; 3]],
+            apply: impl Fn(f64, f64, f64, usize) -> f64,
+        ) {
             // The mask changes no slot; it lets the compiler drop the bounds checks.
             let at = |slot: u16| usize::from(slot) & (SLOTS - 1);
-            for &[out, a, b, c] in run {
-                slots[at(out)] = apply(slots[at(a)], slots[at(b)], slots[at(c)], c.into());
+            for (&[a, b, c], out) in run.iter().zip(first..) {
+                slots[out & (SLOTS - 1)] = apply(slots[at(a)], slots[at(b)], slots[at(c)], c.into());
             }
         }
         for (op, run) in &self.runs {
+            let slots = (&mut *slots, next);
+            next += run.len();
             match *op {
                 Op::MulAdd => each(slots, run, |x, y, z, _| x * y + z),
                 Op::Binary(Binary::Max) => each(slots, run, |x, y, _, _| Binary::Max.apply(x, y)),
@@ -98,12 +114,16 @@ impl ScalarMachine {
     }
 }
 
+/// Whether its third operand numbers a table, and not a slot.
+fn reads_table(op: Op) -> bool {
+    matches!(op, Op::Lookup | Op::Position)
+}
+
 /// The instructions in runs of one operation. A run takes all of them that are ready, and then those that it has made ready.
 fn scheduled(mut pending: Vec<(Op, Slots)>, first_scratch: usize) -> Vec<(Op, Vec<Slots>)> {
     let mut is_known: Vec<_> = (0..first_scratch + pending.len()).map(|slot| slot < first_scratch).collect();
     let is_ready = |is_known: &[bool], (op, [_, a, b, c]): &(Op, Slots)| {
-        [a, b].iter().all(|&&slot| is_known[usize::from(slot)])
-            && (matches!(op, Op::Lookup | Op::Position) || is_known[usize::from(*c)])
+        [a, b].iter().all(|&&slot| is_known[usize::from(slot)]) && (reads_table(*op) || is_known[usize::from(*c)])
     };
     let mut runs = Vec::new();
     while !pending.is_empty() {

@@ -56,12 +56,6 @@ pub(super) struct Grown {
 }
 
 impl Grown {
-    #[cfg(test)]
-    pub fn value(&self, bin_of: impl Fn(usize) -> u8) -> f64 {
-        self.leaves
-            [self.levels.iter().fold(0, |leaf, &(feature, cut)| 2 * leaf + usize::from(bin_of(feature) > cut as u8))]
-    }
-
     /// The tree in terms of values, with its leaves times `weight`.
     pub fn tree(&self, features: &[Binned], weight: f64) -> Tree {
         Tree {
@@ -184,7 +178,9 @@ mod tests {
         let mut rng = stats::rng(0, "test", 0);
         let trees: Vec<_> = (0..200).map(|_| booster.grow(&mut rng).unwrap()).collect();
         for run in 0..1000 {
-            let learned: f64 = trees.iter().map(|tree| tree.value(|at| booster.features[at].bins[run])).sum();
+            let side = |(feature, cut): (usize, usize)| usize::from(booster.features[feature].bins[run] > cut as u8);
+            let leaf = |tree: &Grown| tree.leaves[tree.levels.iter().fold(0, |leaf, &level| 2 * leaf + side(level))];
+            let learned: f64 = trees.iter().map(leaf).sum();
             assert!((learned - truth(run)).abs() < 0.02, "{run}: {learned}");
         }
     }

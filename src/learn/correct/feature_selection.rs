@@ -1,5 +1,6 @@
 //! Chooses which further columns a correction reads. Every table that it prices must then have them, so one is taken only
-//! where small ensembles do worse on held-out problems with its values shuffled (Breiman, 2001).
+//! where small ensembles do worse on held-out problems when they are averaged over shuffles of its values. One shuffle alone,
+//! as in Breiman (2001), would add as much error again as the column removes.
 
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
@@ -21,7 +22,7 @@ const MOST_RUNS: usize = 3000;
 const FOLDS: usize = 4;
 const TREES: usize = 100;
 const RATE: f64 = 0.2;
-const SHUFFLES: usize = 3;
+const SHUFFLES: usize = 4;
 
 /// Trees, with labels encoded from their own training runs, and their features in every run of the sample.
 struct Ensemble {
@@ -51,16 +52,15 @@ pub(super) fn needed_columns(subject: &Subject, runs: &Selection, known: Option<
     });
 
     let formula = subject.times(known, &all);
-    let predicted = |shuffled: &[usize], order: &Vec<usize>| {
-        let logs =
-            ensembles.predictions(all.len(), |ensemble, held| ensemble.sums(held, shuffled, order)).swap_remove(0);
-        Vec::from_iter(logs.into_iter().zip(&formula).map(|(log, time)| time * libm::exp(log)))
+    let predicted = |shuffled: &[usize], orders: &[Vec<usize>]| {
+        let sums = |order: &Vec<usize>| ensembles.predictions(all.len(), |own, held| own.sums(held, shuffled, order));
+        let logs: Vec<_> = orders.iter().flat_map(sums).collect();
+        let factor = |run: usize| libm::exp(logs.iter().map(|logs| logs[run]).sum::<f64>() / logs.len() as f64);
+        [Vec::from_iter(all.iter().map(|&run| formula[run] * factor(run)))]
     };
-    let intact = [predicted(&[], &all)];
-    let worth = |columns: &[usize]| {
-        let shuffled: Vec<_> = orders.iter().map(|order| predicted(columns, order)).collect();
-        Comparison::new(&sample, &units, [&intact, &shuffled], log_error).error
-    };
+    let intact = predicted(&[], std::slice::from_ref(&all));
+    let worth =
+        |columns: &[usize]| Comparison::new(&sample, &units, [&intact, &predicted(columns, &orders)], log_error).error;
     let each_alone = optional.par_iter().filter_map(|&column| Some((column, worth(&[column])?)));
     let mut doubted: Vec<(usize, Difference)> = each_alone.filter(|(_, worth)| !worth.is_gain()).collect();
     doubted.sort_by(|a, b| a.1.theirs.total_cmp(&b.1.theirs));

@@ -27,6 +27,8 @@ pub(super) struct Quantity {
     pub may_divide: bool,
     /// Quantities that are made of one column share this. They would cancel, so a term has only one of them.
     pub column: usize,
+    /// The independent runs that show its effect. For a size, all the runs of one problem count as one.
+    pub evidence: usize,
 }
 
 struct Problem<'p> {
@@ -34,17 +36,16 @@ struct Problem<'p> {
     times: &'p [f64],
     /// The square root of each run's weight.
     weights: Vec<f64>,
-    /// The log of the share of the squared error that one factor must remove.
-    factor_cost: f64,
+    /// For each quantity, the log of the share of the squared error that it must remove as a factor.
+    factor_costs: Vec<f64>,
 }
 
 /// Each term's powers and coefficient.
 pub(super) fn search(quantities: &[Quantity], times: &[f64]) -> Vec<(Powers, f64)> {
-    let runs = times.len() as f64;
     // Noise alone lets the best of many candidates remove about this much (the risk inflation criterion).
-    let by_chance = (2.0 * libm::log(1.0 + 2.0 * quantities.len() as f64) + 2.0) / runs;
-    let factor_cost = by_chance.max(-libm::log(WORTHWHILE_FACTOR));
-    let mut problem = Problem { quantities, times, weights: vec![1.0; times.len()], factor_cost };
+    let by_chance = |own: &Quantity| (2.0 * libm::log(1.0 + 2.0 * quantities.len() as f64) + 2.0) / own.evidence as f64;
+    let factor_costs = quantities.iter().map(|own| by_chance(own).max(-libm::log(WORTHWHILE_FACTOR))).collect();
+    let mut problem = Problem { quantities, times, weights: vec![1.0; times.len()], factor_costs };
     let constant = vec![0; quantities.len()];
     let mut terms = vec![constant.clone()];
     for _ in 0..2 * MOST_TERMS {
@@ -81,6 +82,10 @@ impl Problem<'_> {
         raised(column, powers, |index| &self.quantities[index].values)
     }
 
+    fn cost_of_factors(&self, powers: &Powers) -> f64 {
+        powers.iter().zip(&self.factor_costs).map(|(power, cost)| f64::from(power.abs()) * cost).sum()
+    }
+
     /// What a term is charged for its factors, and for what it would do in a corner that no run reached. `m / k` may fit
     /// runs in which the two grow together, and explode for a large `m` with a small `k`.
     fn charge(&self, powers: &Powers) -> f64 {
@@ -93,7 +98,7 @@ impl Problem<'_> {
             Some(most) => most * greatest(&powers.iter().map(|&power| power.max(0)).collect()) / greatest(powers),
             None => 1.0,
         };
-        f64::from(length(powers)) * self.factor_cost + DOUBLING_COST * libm::log2(growth / FREE_GROWTH).max(0.0)
+        self.cost_of_factors(powers) + DOUBLING_COST * libm::log2(growth / FREE_GROWTH).max(0.0)
     }
 
     /// The terms whose coefficients are positive, with those coefficients, and the mean squared error.
@@ -166,7 +171,7 @@ impl Problem<'_> {
         let cost = |parent: &Vec<f64>, (index, sign): Step, powers: &Powers| {
             let mut column = parent.clone();
             multiply(&mut column, &self.quantities[index].values, sign);
-            Some(misfit(&column)? + f64::from(length(powers)) * self.factor_cost)
+            Some(misfit(&column)? + self.cost_of_factors(powers))
         };
         // The terms at hand are starts too, since a term is often another with a factor more or less.
         let starts = std::iter::once(vec![0; self.quantities.len()]).chain(terms.iter().cloned()).collect();
@@ -196,7 +201,7 @@ mod tests {
     fn quantities(count: usize, runs: usize) -> Vec<Quantity> {
         let mut rng = stats::rng(0, "test", 0);
         let mut values = || (0..runs).map(|_| 100.0 * stats::normal(&mut rng).exp()).collect();
-        (0..count).map(|column| Quantity { values: values(), may_divide: true, column }).collect()
+        (0..count).map(|column| Quantity { values: values(), may_divide: true, column, evidence: runs }).collect()
     }
 
     #[test]

@@ -25,7 +25,7 @@ pub(crate) fn minimise(
     effort: Effort,
     monitor: &Monitor,
 ) -> Minimum {
-    let descend = |bounds, start| solver::minimise(&|point| objective.at(point), bounds, start, effort, monitor);
+    let descend = |bounds, start| solver::minimise(&objective.along_descent(), bounds, start, effort, monitor);
     let mut turns = 0;
     loop {
         let mut minimum = descend(without_flat_axes(objective, bounds, &start), start);

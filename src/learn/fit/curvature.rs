@@ -6,6 +6,8 @@
 
 use nalgebra::{Cholesky, DMatrix, DVector, Dyn};
 
+use crate::linear::unrolled_dot;
+
 /// Up to this many unknowns, a dense factorisation is cheaper than iterating.
 const MOST_DENSE: usize = 100;
 /// Conjugate gradients stop once the squared residual has fallen to this share, or at the limit on
@@ -17,23 +19,44 @@ const MOST_ITERATIONS: usize = 300;
 #[derive(Clone, Debug)]
 pub(crate) struct Curvature {
     pub diagonal: DVector<f64>,
-    /// The row, column and value of each entry below the diagonal that is not zero.
-    entries: Vec<(u32, u32, f64)>,
+    /// The entries below the diagonal that are not zero.
+    values: Vec<f64>,
+    /// The row, first column and length of each stretch of them that lie side by side.
+    stretches: Vec<[u32; 3]>,
 }
 
 impl Curvature {
     /// From the row, column and value of entries on or below the diagonal, each given at most once.
     pub fn new(size: usize, lower: impl IntoIterator<Item = (usize, usize, f64)>) -> Self {
-        let mut matrix =
-            Self { diagonal: DVector::zeros(size), entries: Vec::with_capacity(size * size.min(MOST_DENSE) / 2) };
+        let values = Vec::with_capacity(size * size.min(MOST_DENSE) / 2);
+        let mut matrix = Self { diagonal: DVector::zeros(size), values, stretches: Vec::with_capacity(size) };
         lower.into_iter().for_each(|(row, column, value)| {
             if row == column {
                 matrix.diagonal[row] = value;
             } else if value != 0.0 {
-                matrix.entries.push((row as u32, column as u32, value));
+                matrix.values.push(value);
+                match matrix.stretches.last_mut() {
+                    Some([own, first, length]) if (*own, *first + *length) == (row as u32, column as u32) => {
+                        *length += 1
+                    }
+                    _ => matrix.stretches.push([row as u32, column as u32, 1]),
+                }
             }
         });
         matrix
+    }
+
+    /// Each stretch's row, first column and entries.
+    fn stretches(&self) -> impl Iterator<Item = (usize, usize, &[f64])> {
+        let mut rest = &self.values[..];
+        self.stretches.iter().map(move |&[row, first, length]| {
+            (row as usize, first as usize, rest.split_off(..length as usize).expect("a value for each place"))
+        })
+    }
+
+    fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> {
+        self.stretches()
+            .flat_map(|(row, first, values)| (first..).zip(values).map(move |(at, &value)| (row, at, value)))
     }
 
     pub fn from_dense(dense: &DMatrix<f64>) -> Self {
@@ -43,9 +66,8 @@ impl Curvature {
 
     pub fn to_dense(&self) -> DMatrix<f64> {
         let mut dense = DMatrix::from_diagonal(&self.diagonal);
-        for &(row, column, value) in &self.entries {
-            dense[(row as usize, column as usize)] = value;
-            dense[(column as usize, row as usize)] = value;
+        for (row, column, value) in self.entries() {
+            (dense[(row, column)], dense[(column, row)]) = (value, value);
         }
         dense
     }
@@ -53,17 +75,27 @@ impl Curvature {
     /// Multiplies each row and each column by its factor, as a change of coordinates does.
     pub fn scale(&mut self, factors: &[f64]) {
         self.diagonal.iter_mut().zip(factors).for_each(|(value, factor)| *value = *value * factor * factor);
-        for (row, column, value) in &mut self.entries {
-            *value = *value * factors[*row as usize] * factors[*column as usize];
+        let mut rest = &mut self.values[..];
+        for &[row, first, length] in &self.stretches {
+            let values = rest.split_off_mut(..length as usize).expect("a value for each place");
+            values
+                .iter_mut()
+                .zip(&factors[first as usize..])
+                .for_each(|(value, by)| *value = *value * factors[row as usize] * by);
         }
     }
 
     pub fn times(&self, vector: &DVector<f64>) -> DVector<f64> {
         let mut product = self.diagonal.component_mul(vector);
         let (sums, vector) = (product.as_mut_slice(), vector.as_slice());
-        for &(row, column, value) in &self.entries {
-            sums[row as usize] += value * vector[column as usize];
-            sums[column as usize] += value * vector[row as usize];
+        for (row, first, values) in self.stretches() {
+            if let [value] = values {
+                sums[row] += value * vector[first];
+                sums[first] += value * vector[row];
+            } else {
+                sums[row] += unrolled_dot(values, &vector[first..]);
+                sums[first..].iter_mut().zip(values).for_each(|(sum, value)| *sum += value * vector[row]);
+            }
         }
         product
     }
@@ -73,15 +105,14 @@ impl Curvature {
     pub fn system(&self, free: &[usize], damped: impl Fn(f64) -> f64) -> Option<System> {
         let mut places = vec![None; self.diagonal.len()];
         free.iter().zip(0..).for_each(|(&axis, place)| places[axis] = Some(place));
-        let kept =
-            |&(row, column, value): &(u32, u32, f64)| Some((places[row as usize]?, places[column as usize]?, value));
-        let (diagonal, entries) = (self.diagonal.select_rows(free).map(damped), self.entries.iter().filter_map(kept));
+        let kept = |(row, column, value): (usize, usize, f64)| Some((places[row]?, places[column]?, value));
+        let (diagonal, entries) = (self.diagonal.select_rows(free).map(damped), self.entries().filter_map(kept));
         if free.len() > MOST_DENSE {
-            return Some(System::Sparse(Self { diagonal, entries: entries.collect() }));
+            return Some(System::Sparse(Self { diagonal, ..Self::new(free.len(), entries) }));
         }
         // The factorisation reads only the lower triangle.
         let mut lower = DMatrix::from_diagonal(&diagonal);
-        entries.for_each(|(row, column, value)| lower[(row as usize, column as usize)] = value);
+        entries.for_each(|(row, column, value)| lower[(row, column)] = value);
         lower.cholesky().map(System::Dense)
     }
 

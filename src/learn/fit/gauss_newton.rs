@@ -116,7 +116,9 @@ pub(super) fn accumulate(jacobian: &Jacobian, dloss_dr: &Block, sums: &mut Sums)
     let Jacobian { places, axes, columns, weighted_jacobian } = jacobian;
     for (row, (column, &axis)) in columns.iter().zip(axes).enumerate() {
         sums.gradient[axis] += dot(column, dloss_dr);
-        add_row(column, weighted_jacobian, &places[..=row], &mut sums.dense[row_start(places[row])..]);
+        if !sums.dense.is_empty() {
+            add_row(column, weighted_jacobian, &places[..=row], &mut sums.dense[row_start(places[row])..]);
+        }
     }
 }
 

@@ -21,6 +21,8 @@
 //! freedom, where `z` is a coefficient's distance from its prior in [`PRIOR_SPREAD`]s. It is mixed with a
 //! flat density, for a prior that is plainly wrong, so that no prior costs more than C.
 
+use std::cell::RefCell;
+
 use rayon::prelude::*;
 
 use super::kernel::{self, ROBUST_SCALE, Scratch, Weights};
@@ -45,11 +47,15 @@ const WRONG_PRIOR_COST: f64 = 1.5;
 const WRONG_PRIOR_COSTS: [f64; 2] = [8.0, 30.0];
 /// Keeps the logarithm finite on exact runs; it is the loss of rounding error.
 const LEAST_LOSS: f64 = 1e-28;
+/// Beyond this many dense axes, a descent takes this many further steps with each curvature.
+const MANY_DENSE_AXES: usize = 64;
+const CURVATURE_REUSES: usize = 7;
 
 /// How many derivatives an evaluation gives.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Order {
     Value,
+    Gradient,
     /// The gradient and a Gauss-Newton curvature.
     Curvature,
 }
@@ -73,7 +79,7 @@ impl Objective<'_> {
         let (tape, layout) = match order {
             _ if self.softness > 0.0 => (&program.smooth, &program.layout),
             Order::Value => (&program.value, &Layout::default()),
-            Order::Curvature => (&program.exact, &program.layout),
+            Order::Gradient | Order::Curvature => (&program.exact, &program.layout),
         };
         let Totals { observations, ranked_groups, mean_square_time } = packed.totals;
         let weights = Weights {
@@ -91,6 +97,9 @@ impl Objective<'_> {
         let prepare = || (Machine::new(tape, &params), Scratch::new(layout));
         let sum_job = |(machine, scratch): &mut (Machine, Scratch), job: &Job| {
             let mut sums = Sums::zero(layout);
+            if order == Order::Gradient {
+                sums.dense.clear();
+            }
             for (block, targets) in job.targets.iter().enumerate() {
                 let outputs = machine.run(&job.inputs[block * width..][..width]);
                 kernel::add_block(outputs, layout, targets, weights, scratch, &mut sums);
@@ -120,8 +129,30 @@ impl Objective<'_> {
 
     /// `J` near a point; `None` where it is not finite.
     pub fn at(&self, point: &[f64]) -> Option<Quadratic> {
-        let space = &self.program.space;
-        let Quadratic { value: loss, mut gradient, mut curvature } = self.data_loss(&space.values(point));
+        self.with_priors(point, self.data_loss(&self.program.space.values(point)))
+    }
+
+    /// The same at the points of one descent. With many dense axes, the curvature of `L` takes most of the time and changes
+    /// slowly, so it serves for several steps, as in Shamanskii's method.
+    pub(super) fn along_descent(&self) -> impl Fn(&[f64]) -> Option<Quadratic> {
+        let earlier = RefCell::new(Vec::new());
+        move |point| {
+            let values = self.program.space.values(point);
+            let mut earlier = earlier.borrow_mut();
+            let Some(curvature) = earlier.pop() else {
+                let loss = self.data_loss(&values);
+                if self.program.layout.dense.len() > MANY_DENSE_AXES && loss.curvature.diagonal.sum().is_finite() {
+                    earlier.resize(CURVATURE_REUSES, loss.curvature.clone());
+                }
+                return self.with_priors(point, loss);
+            };
+            let sums = self.sums(&values, Order::Gradient);
+            self.with_priors(point, Quadratic { value: sums.total(), gradient: sums.gradient.into(), curvature })
+        }
+    }
+
+    fn with_priors(&self, point: &[f64], data_loss: Quadratic) -> Option<Quadratic> {
+        let (space, Quadratic { value: loss, mut gradient, mut curvature }) = (&self.program.space, data_loss);
         let (mut value, dj_dl) = self.misfit(loss);
         let slopes: Vec<_> = space.axes.iter().zip(point).map(|(axis, &at)| axis.slope(at)).collect();
         gradient.iter_mut().zip(&slopes).for_each(|(entry, slope)| *entry *= slope * dj_dl);

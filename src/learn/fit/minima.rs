@@ -25,7 +25,12 @@ pub(super) fn distinct(objective: Objective, mut minima: Vec<Minimum>) -> Vec<Mi
 }
 
 pub(super) fn fit_equally(a: &Minimum, b: &Minimum) -> bool {
-    a.value == b.value || (a.value - b.value).abs() < EQUAL_LOSS
+    a.value == b.value || (a.value - b.value).abs() < EQUAL_LOSS * roughness(a.point.len())
+}
+
+/// Each coefficient adds its own share to what a rough descent leaves, so with many, tolerances grow by this factor.
+pub(super) fn roughness(axes: usize) -> f64 {
+    (axes as f64 / 25.0).max(1.0)
 }
 
 pub(super) fn rules_out(better: &Minimum, worse: &Minimum) -> bool {
@@ -37,7 +42,7 @@ pub(crate) fn are_separated(objective: Objective, a: &Minimum, b: &Minimum) -> b
     let barrier = a.value.max(b.value) + EQUAL_LOSS;
     let is_above = |share: f64| {
         let between: Vec<_> = a.point.iter().zip(&b.point).map(|(a, b)| a + share * (b - a)).collect();
-        objective.at(&between).is_none_or(|there| there.value > barrier)
+        objective.value_at(&between) > barrier
     };
     barrier.is_finite() && [0.5, 0.25, 0.75].into_iter().any(is_above)
 }

@@ -18,8 +18,9 @@ use crate::progress::UNMONITORED;
 use crate::runs::fit_input::FitInput;
 use crate::stats;
 
-/// The runs that the ratios are averaged over.
-const MOST_RUNS: usize = 256;
+/// The runs that the ratios are averaged over, and the same beyond [`MANY_FAMILIES`], where the work grows with their square.
+const MOST_RUNS: [usize; 2] = [256, 32];
+const MANY_FAMILIES: usize = 64;
 /// The log ratio of one unit of a coordinate, so that the solver may cross many decades in one step.
 const UNIT: f64 = 10.0;
 /// The weight of the prediction's log ratio to the time, where that of two operands is 1.
@@ -74,7 +75,7 @@ pub(crate) fn natural_values(input: &FitInput) -> Vec<f64> {
         outputs.push(lowered.graph.binary(Binary::Div, a, b));
     }
     let tape = Tape::compile(&lowered.graph, &outputs);
-    let count = input.runs.len().min(MOST_RUNS);
+    let count = input.runs.len().min(MOST_RUNS[usize::from(families.len() > MANY_FAMILIES)]);
     let run = |index: usize| index * input.runs.len() / count;
     let ratios_at = |point: &[f64]| {
         let mut ratios = tape.evaluate(&values_at(point), &input.runs.frame.values, count, run);

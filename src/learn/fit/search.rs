@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::fitter::Fitter;
 use super::loss::{self, Objective, Order};
-use super::minima::{distinct, fit_equally, not_ruled_out, rules_out};
+use super::minima::{distinct, fit_equally, not_ruled_out, roughness, rules_out};
 use super::packed::PackedRuns;
 use super::pair_scale::{PAIR_SCALES, Quality};
 use super::solver::{Effort, Minimum, Stop};
@@ -31,8 +31,7 @@ const STARTS_FOR_EACH_NATURAL: usize = 4;
 /// The minima of the error that go on to descend on the whole loss. All that tie with the best count as one.
 const REFINED_MINIMA: usize = 3;
 const ROUGH: Effort = Effort { tolerance: 0.05, iterations: 60, confirms: false };
-/// Each coefficient adds its own share to a reduction, so beyond this many the rough tolerance grows with them.
-const MANY_AXES: usize = 25;
+
 pub(crate) const CLOSE: Effort = Effort { tolerance: 1e-3, iterations: 100, confirms: true };
 const FINAL: Effort = Effort { tolerance: 1e-6, iterations: 500, confirms: true };
 /// Plain least squares is taken to the limit of the arithmetic, as other solvers take it.
@@ -95,8 +94,7 @@ impl Fitter<'_> {
 
     /// The effort that tells minima apart, and that is enough for a refit.
     pub fn rough(&self) -> Effort {
-        let growth = (self.space().axes.len() as f64 / MANY_AXES as f64).max(1.0);
-        Effort { tolerance: ROUGH.tolerance * growth, ..ROUGH }
+        Effort { tolerance: ROUGH.tolerance * roughness(self.space().axes.len()), ..ROUGH }
     }
 
     /// The fit that a card reports, taken as far as it will go, with the runs that it was fitted on.

@@ -11,7 +11,7 @@ pub(crate) struct Sums {
     pub rank: f64,
     /// By axis.
     pub gradient: Vec<f64>,
-    /// The lower triangle of the Gauss-Newton matrix among [`Layout::dense`], by rows.
+    /// The lower triangle of the Gauss-Newton matrix among [`Layout::dense`], by rows; empty if it is not wanted.
     pub(super) dense: Vec<f64>,
     /// The row, column and value of each other entry of the whole triangle that is not zero.
     pub(super) sparse: Vec<(u32, u32, f64)>,

@@ -24,7 +24,10 @@ const NO_ORDER: f64 = 0.3;
 /// For each of the `columns`, why it is no setting, if it is none. `trusted` columns are known before a run.
 pub(crate) fn assign(times: &[f64], trusted: &[Vec<f64>], columns: &[ColumnSample]) -> Vec<Option<Reason>> {
     let bands: Vec<_> = columns.iter().map(|column| bands_of_time(&column.values, times)).collect();
-    let is_plain = |index: &usize| !columns[*index].is_label() && bands[*index].is_none();
+    let is_reading =
+        |column: &ColumnSample| !column.is_whole() && column.is_named(hints::RESULT) && !column.is_evenly_swept();
+    let is_plain =
+        |&index: &usize| !columns[index].is_label() && bands[index].is_none() && !is_reading(&columns[index]);
     let plain = || (0..columns.len()).filter(is_plain).map(|index| &columns[index]);
     let listed = plain().filter(|column| column.is_listed(times)).map(|column| column.values.clone());
     let known: Vec<_> = trusted.iter().cloned().chain(listed).collect();
