@@ -72,21 +72,24 @@ pub fn fit_from(
     };
     let mut assessment = assess(&learner, &training(&widened), &fitted.input, &attribution)?;
     let widened = if Arc::ptr_eq(&fitted.input, &data.input) { widened } else { fitted.with_columns(&further)? };
-    let corrected = settings.correct.then(|| {
-        let validated = (std::mem::take(&mut assessment.validation.corrected), assessment.validation.correction_helps);
-        correct(&learner, &training(&widened), &assessment.fit, &assessment.timed, validated)
-    });
+    let (trials, helps) =
+        (std::mem::take(&mut assessment.validation.corrected), assessment.validation.correction_helps);
+    let no_correction = FindingDetail::NoCorrection {
+        corrected: trials.held_out.as_ref().filter(|_| !helps).map(|trial| trial.validated.scores),
+        formula: assessment.metrics.main_scores(),
+    };
+    let corrected = settings
+        .correct
+        .then(|| correct(&learner, &training(&widened), &assessment.fit, &assessment.timed, (trials, helps)));
     monitor.check()?;
 
     let columns: Vec<_> = roles.surprises().map(|left| (left.column.clone(), left.description())).collect();
     assessment
         .findings
         .extend((!columns.is_empty()).then(|| FindingDetail::LeftOutColumns { columns, remedy: roles.remedy() }));
-    if let Some(Err(corrected)) = corrected {
-        assessment.findings.push(FindingDetail::NoCorrection { corrected, formula: assessment.metrics.main_scores() });
-    }
+    assessment.findings.extend(matches!(corrected, Some(None)).then_some(no_correction));
     let mut card = Card { unvaried: roles.unvaried.clone(), ..build::card(&fitted, settings, &assessment) };
-    if let Some(Ok(corrected)) = corrected {
+    if let Some(Some(corrected)) = corrected {
         correction::add(&mut card, &fitted, &widened, &assessment, &corrected);
         card.verdict = card.judge();
         assessment.validation.formula = corrected.trials;

@@ -7,7 +7,7 @@ use crate::learn::correct::influence::{Influence, Sampled};
 use crate::learn::fit::search::Fit;
 use crate::learn::learner::{Learner, Training};
 use crate::runs::selection::Selection;
-use crate::validation::score::{Scores, score};
+use crate::validation::score::score;
 
 /// A correction that is kept.
 pub(crate) struct Corrected {
@@ -18,30 +18,28 @@ pub(crate) struct Corrected {
     pub trials: Trials,
 }
 
-/// Learns the correction of a fit to the `timed` runs, which have its further columns. The error is the held-out scores of one
-/// that is not kept, unless there were too few runs to learn or validate it.
+/// Learns the correction of a fit to the `timed` runs, which have its further columns. `None` if it is not kept, or if they are too
+/// few to learn from.
 pub(crate) fn correct(
     learner: &Learner,
     Training { input, by_start }: &Training,
     fit: &Fit,
     timed: &Selection,
     (trials, helps): (Trials, bool),
-) -> Result<Corrected, Option<Scores>> {
+) -> Option<Corrected> {
     let (settings, model, runs) = (learner.settings, &input.model, &input.runs);
     let is_wanted = helps || settings.quick || settings.splits == 0;
     // No fold takes the correction of a card that may have seen these runs, so there it rests on that card's own validation.
     let is_proven = learner.start.is_some_and(|start| start.is_validated && start.may_have_seen(by_start, &runs.times));
     learner.monitor.stage("correcting", 1);
     let factor = (is_wanted || is_proven).then(|| learner.correction(input, &fit.values, timed, by_start)).flatten();
-    let Some(factor) = factor.filter(|factor| is_wanted || factor.carried_weight > 0.0) else {
-        return Err(trials.held_out.filter(|_| !helps).map(|trial| trial.validated.scores));
-    };
+    let factor = factor.filter(|factor| is_wanted || factor.carried_weight > 0.0)?;
     learner.monitor.step();
     let applied = factor.of_rows(model, &fit.values, &runs.frame, &Vec::from_iter(0..runs.len()));
     let formula = model.predict(&fit.values, &runs.frame);
     let predicted: Vec<_> = formula.iter().zip(applied).map(|(time, row)| time * row.factor).collect();
     let score_on = |selected: &Selection| score(&runs.times, &predicted, selected, settings.tie);
-    Ok(Corrected {
+    Some(Corrected {
         metrics: trials.metrics(score_on(timed), score_on, timed, &fit.outliers),
         influence: Sampled::new(&factor, model, &fit.values, &runs.frame, &Vec::from_iter(timed.runs()))
             .influence(&factor),

@@ -19,8 +19,7 @@ use crate::validation::units::{Unit, Units};
 const FOLDS: usize = 6;
 /// Splits are added until they have held out this many runs in all. Few runs need many splits.
 const RUNS_TO_HOLD_OUT: usize = 5000;
-/// Beyond this many declared coefficients, a fit takes so long that there is one split.
-const MANY_COEFFICIENTS: usize = 100;
+
 /// Validation of a larger data set works on a sample of this many runs.
 const MOST_RUNS: usize = 50_000;
 /// A prediction that is off by more than this factor is far off, however well or badly the rest fit.
@@ -70,8 +69,8 @@ pub(super) fn validate(
     // With one unit in each fold, every split is the same.
     let splits = match units.count() {
         ..2 => return Ok(Validation::default()),
-        ..=FOLDS => 1,
-        _ if input.model.file.coefficients.len() > MANY_COEFFICIENTS => 1,
+        2..=FOLDS => 1,
+
         _ => (RUNS_TO_HOLD_OUT / units.runs.len()).clamp(1, settings.splits),
     };
     let splits: Vec<_> =

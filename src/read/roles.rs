@@ -105,11 +105,21 @@ impl DataSet {
         }
 
         // What the sample shows must hold in every row.
-        let origins: Vec<_> = self.measurements().map(|(_, row)| row.origin).collect();
+        let rows: Vec<_> = self.measurements().map(|(_, row)| row).collect();
+        let origins: Vec<_> = rows.iter().map(|row| row.origin).collect();
         filled.retain(|(name, _)| roles.settings.iter().any(|(setting, _)| setting == name));
         let faults = self.unreadable(&Vec::from_iter(filled.iter().map(|(name, _)| name.as_str())), &origins);
         for (index, error) in faults {
             let (priced, (name, values)) = (self.trusted_in(&runs), &filled[index]);
+            if self.sampled(std::slice::from_ref(name), &rows).into_iter().any(|whole| whole.with_numbers().is_label())
+            {
+                roles
+                    .settings
+                    .iter_mut()
+                    .filter(|(setting, _)| setting == name)
+                    .for_each(|(_, is_text)| *is_text = true);
+                continue;
+            }
             let others = filled.iter().filter(|(other, _)| other != name).map(|(_, values)| values).chain(&priced);
             if manifest.outline().is_some()
                 && partial_share(&times, values, &Vec::from_iter(others.map(Vec::as_slice))) > MATTERS
@@ -120,7 +130,6 @@ impl DataSet {
             let place = format!("{} line {}", error.file().unwrap_or_default(), error.line().unwrap_or_default());
             roles.leave_out(name, Reason::NotAllNumbers, Some(place));
         }
-        let rows: Vec<_> = self.measurements().map(|(_, row)| row).collect();
         for ColumnSample { name, levels, .. } in self.sampled(&unvaried, &rows) {
             if let [value] = &levels[..]
                 && !value.is_empty()

@@ -102,7 +102,7 @@ fn metrics(study: &Study) -> Markup {
     html! {
         (tables::metrics(study))
         @if let Some(choice) = card.ranking_choice() {
-            p { @if !card.search.pair_scale.is_some() { b { "Ranking did not help. " } } "The ranking term was " (choice) "." }
+            p { @if card.search.pair_scale.is_none() { b { "Ranking did not help. " } } "The ranking term was " (choice) "." }
         }
         @if let Some(held) = card.metrics.held_out.as_ref().filter(|_| card.search.pair_scale.is_some()) {
             @if let Some(helped) = held.ranking_helped() {

@@ -77,23 +77,23 @@ fn a_table_as_users_save_it_gives_the_same_draft() {
 }
 
 #[test]
-fn a_column_that_cannot_be_used_is_named_with_its_place_and_remedy() {
-    // The larger table's empty cell lies outside the rows that columns are judged on.
+fn an_empty_cell_is_one_more_setting_and_a_column_that_cannot_be_used_is_named_with_its_remedy() {
+    // The larger table's odd cell lies outside the rows that columns are judged on.
     for problems in [60, 1500] {
         let (dir, mut rng) = (Workdir::new(), rng(0));
         let grid = Grid::of(&tiled::table(&tiled::runs(problems, &mut rng), Run::time, &mut rng));
-        let grid = grid.each(|line, row| match line {
-            0 => row[3] = "ker`nel".to_owned(),
-            7 => row[2].clear(),
-            _ => {}
-        });
+        let write_with = |cell: &str| {
+            let grid = grid.clone().each(|line, row| match line {
+                0 => row[3] = "ker`nel".to_owned(),
+                7 => row[2] = cell.to_owned(),
+                _ => {}
+            });
+            dir.write("runs.csv", grid.csv())
+        };
         let fit = [&FIT[..6], &["--quick"]].concat();
-        assert_mentions(
-            &unwrapped(&dir.write("runs.csv", grid.csv()).ok(&fit).stderr),
-            &["`tile` (it has no number at runs.csv line 8)", "--where", "`ker`nel`", "Rename"],
-        );
-        dir.ok(&[&fit[..], &["--where", "tile != ''"]].concat());
+        assert_mentions(&unwrapped(&write_with("").ok(&fit).stderr), &["`ker`nel`", "Rename"]);
         assert_eq!(dir.card("runs")["correction"]["inputs"], serde_json::json!(["m", "n", "tile"]));
+        assert_mentions(&unwrapped(&write_with("8*").run(&fit).stderr), &["`tile`", "line 8"]);
     }
 }
 

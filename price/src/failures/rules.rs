@@ -10,7 +10,6 @@ use crate::model::frame::{Frame, hash_of};
 /// Which rows failed, and how likely others are to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-
 pub struct Failures {
     /// The rows that failed, and whose quantities could be read.
     pub runs: usize,

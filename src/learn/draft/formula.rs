@@ -8,15 +8,10 @@ use crate::model::definition::Model;
 use crate::model::parse::quote_name;
 use crate::runs::fit_input::FitInput;
 use crate::runs::outline::Outline;
-use crate::runs::selection::Selection;
 use crate::text;
-use crate::validation::cross_validation::Subset;
-use crate::validation::units::Units;
 
 /// A formula is drafted on about this many runs.
 const MOST_RUNS: usize = 1500;
-/// Fewer problems count as this many, so that a clear effect of their sizes is still drafted.
-const LEAST_EVIDENCE: usize = 12;
 /// Where the search finds no constant, it starts at this share of the least time, so that every row has a time.
 const LEAST_CONSTANT: f64 = 0.01;
 
@@ -24,14 +19,9 @@ const LEAST_CONSTANT: f64 = 0.01;
 pub(crate) fn draft(outline: &Outline, input: &FitInput) -> Result<Model> {
     let all = &input.runs;
     let runs: Vec<_> = (0..all.len()).step_by(all.len().div_ceil(MOST_RUNS) | 1).collect();
-    let units = Units::to_hold_out(&input.model, all, Selection::all(all).only(&runs));
     let (mut spellings, mut quantities) = (Vec::new(), Vec::new());
     for (column, (declared, values)) in input.model.columns.iter().zip(&all.frame.values).enumerate() {
         let (name, least) = (quote_name(&declared.name), values.iter().copied().fold(f64::MAX, f64::min));
-        let is_shared =
-            |unit: usize| units.runs_of(unit).zip(units.runs_of(unit).skip(1)).all(|(a, b)| values[a] == values[b]);
-        let evidence = if (0..units.count()).all(is_shared) { units.count().max(LEAST_EVIDENCE) } else { runs.len() }
-            .min(runs.len());
         let values: Vec<_> = runs.iter().map(|&run| values[run]).collect();
         if declared.kind != ColumnKind::Number || least < 0.0 || values.iter().all(|&value| value == values[0]) {
             continue;
@@ -43,11 +33,10 @@ pub(crate) fn draft(outline: &Outline, input: &FitInput) -> Result<Model> {
                 values: values.iter().map(|value| value.max(1.0)).collect(),
                 may_divide: true,
                 column,
-                evidence,
             });
         }
         spellings.push(name);
-        quantities.push(Quantity { values, may_divide: least > 0.0, column, evidence });
+        quantities.push(Quantity { values, may_divide: least > 0.0, column });
     }
     let times: Vec<_> = runs.iter().map(|&run| all.times[run]).collect();
     let (constant, terms): (Vec<_>, Vec<_>) =

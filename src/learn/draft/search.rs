@@ -13,7 +13,8 @@ const BEAM: usize = 6;
 const WORTHWHILE: f64 = 0.9;
 /// And each factor at most this share, so that the formula stays short however many runs there are.
 const WORTHWHILE_FACTOR: f64 = 0.97;
-/// A term may grow this many times past its greatest value in the runs, when its divisors are at their least.
+/// A term may grow this many times past its greatest value in the runs, when its divisors are at their least. Its repeated
+/// factors are taken as many times past their greatest, since larger problems will come.
 const FREE_GROWTH: f64 = 4.0;
 /// Each doubling beyond that is charged this much log squared error. At 64 times, a term must remove two thirds of it.
 const DOUBLING_COST: f64 = 0.25;
@@ -27,8 +28,6 @@ pub(super) struct Quantity {
     pub may_divide: bool,
     /// Quantities that are made of one column share this. They would cancel, so a term has only one of them.
     pub column: usize,
-    /// The independent runs that show its effect. For a size, all the runs of one problem count as one.
-    pub evidence: usize,
 }
 
 struct Problem<'p> {
@@ -36,16 +35,17 @@ struct Problem<'p> {
     times: &'p [f64],
     /// The square root of each run's weight.
     weights: Vec<f64>,
-    /// For each quantity, the log of the share of the squared error that it must remove as a factor.
-    factor_costs: Vec<f64>,
+    /// The log of the share of the squared error that one factor must remove.
+    factor_cost: f64,
 }
 
 /// Each term's powers and coefficient.
 pub(super) fn search(quantities: &[Quantity], times: &[f64]) -> Vec<(Powers, f64)> {
+    let runs = times.len() as f64;
     // Noise alone lets the best of many candidates remove about this much (the risk inflation criterion).
-    let by_chance = |own: &Quantity| (2.0 * libm::log(1.0 + 2.0 * quantities.len() as f64) + 2.0) / own.evidence as f64;
-    let factor_costs = quantities.iter().map(|own| by_chance(own).max(-libm::log(WORTHWHILE_FACTOR))).collect();
-    let mut problem = Problem { quantities, times, weights: vec![1.0; times.len()], factor_costs };
+    let by_chance = (2.0 * libm::log(1.0 + 2.0 * quantities.len() as f64) + 2.0) / runs;
+    let factor_cost = by_chance.max(-libm::log(WORTHWHILE_FACTOR));
+    let mut problem = Problem { quantities, times, weights: vec![1.0; times.len()], factor_cost };
     let constant = vec![0; quantities.len()];
     let mut terms = vec![constant.clone()];
     for _ in 0..2 * MOST_TERMS {
@@ -82,23 +82,21 @@ impl Problem<'_> {
         raised(column, powers, |index| &self.quantities[index].values)
     }
 
-    fn cost_of_factors(&self, powers: &Powers) -> f64 {
-        powers.iter().zip(&self.factor_costs).map(|(power, cost)| f64::from(power.abs()) * cost).sum()
-    }
-
     /// What a term is charged for its factors, and for what it would do in a corner that no run reached. `m / k` may fit
-    /// runs in which the two grow together, and explode for a large `m` with a small `k`.
+    /// runs in which the two grow together, and explode for a large `m` with a small `k`. `m * k^2` may fit one run of a
+    /// large `k`, and explode where `m` is large too.
     fn charge(&self, powers: &Powers) -> f64 {
         let values = |index: usize| &self.quantities[index].values[..];
         let greatest =
             |powers: &Powers| raised(vec![1.0; self.times.len()], powers, values).into_iter().fold(0.0, f64::max);
-        let least = |index: usize| values(index).iter().copied().fold(f64::MAX, f64::min);
-        let divisors = powers.iter().enumerate().filter(|&(_, &power)| power < 0);
-        let growth = match divisors.map(|(index, &power)| least(index).powi(power)).reduce(|a, b| a * b) {
-            Some(most) => most * greatest(&powers.iter().map(|&power| power.max(0)).collect()) / greatest(powers),
-            None => 1.0,
+        let at_worst = |(index, &power): (usize, &i32)| match power {
+            ..0 => values(index).iter().copied().fold(f64::MAX, f64::min).powi(power),
+            0 | 1 => 1.0,
+            _ => (FREE_GROWTH * values(index).iter().copied().fold(0.0, f64::max)).powi(power - 1),
         };
-        self.cost_of_factors(powers) + DOUBLING_COST * libm::log2(growth / FREE_GROWTH).max(0.0)
+        let plain = greatest(&powers.iter().map(|&power| power.clamp(0, 1)).collect());
+        let growth = powers.iter().enumerate().map(at_worst).product::<f64>() * plain / greatest(powers);
+        f64::from(length(powers)) * self.factor_cost + DOUBLING_COST * libm::log2(growth / FREE_GROWTH).max(0.0)
     }
 
     /// The terms whose coefficients are positive, with those coefficients, and the mean squared error.
@@ -171,7 +169,7 @@ impl Problem<'_> {
         let cost = |parent: &Vec<f64>, (index, sign): Step, powers: &Powers| {
             let mut column = parent.clone();
             multiply(&mut column, &self.quantities[index].values, sign);
-            Some(misfit(&column)? + self.cost_of_factors(powers))
+            Some(misfit(&column)? + f64::from(length(powers)) * self.factor_cost)
         };
         // The terms at hand are starts too, since a term is often another with a factor more or less.
         let starts = std::iter::once(vec![0; self.quantities.len()]).chain(terms.iter().cloned()).collect();
@@ -201,7 +199,7 @@ mod tests {
     fn quantities(count: usize, runs: usize) -> Vec<Quantity> {
         let mut rng = stats::rng(0, "test", 0);
         let mut values = || (0..runs).map(|_| 100.0 * stats::normal(&mut rng).exp()).collect();
-        (0..count).map(|column| Quantity { values: values(), may_divide: true, column, evidence: runs }).collect()
+        (0..count).map(|column| Quantity { values: values(), may_divide: true, column }).collect()
     }
 
     #[test]

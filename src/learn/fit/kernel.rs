@@ -87,7 +87,7 @@ pub(super) fn add_block(
         levels.load(layout, outputs, targets.length, &residuals.dr_dprediction);
     }
     if !targets.panels.is_empty() {
-        debug_assert!(weights.loss != Loss::Squared, "pairs need residuals that are log ratios");
+        assert!(weights.loss != Loss::Squared, "pairs need residuals that are log ratios");
         let (log_time, residual) = (Padded::new(&targets.target), Padded::new(&residuals.value));
         let dloss_dr = &mut residuals.dloss_dr;
         for &panel in &targets.panels {
