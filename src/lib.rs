@@ -46,6 +46,7 @@ mod read;
 pub mod measure;
 mod memory;
 mod models;
+mod parallel;
 mod predict;
 mod progress;
 pub mod propose;
@@ -65,10 +66,11 @@ pub mod suggest;
 mod tabulate;
 
 use calibrate_price::{
-    correction, digest, documents, engine, error, failures, layout, limits, linear, model, quantities, text, upgrade,
+    correction, digest, documents, engine, error, failures, layout, linear, model, quantities, text, upgrade,
 };
 
-pub use calibrate_price::Pricer;
+#[doc(inline)]
+pub use calibrate_price::{Pricer, limits};
 pub use calibration::fit::{audit, fit, fit_from, fit_runs};
 pub use calibration::loss_function::LossFunction;
 pub use calibration::outcome::Calibration;
@@ -104,7 +106,7 @@ pub use validation::score::Scores;
 /// What the command line, the Python package and the tests need beyond the manual. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use calibrate_price::{limits, text};
+    pub use calibrate_price::text;
 
     pub mod files {
         pub use crate::files::{pause_writes, replace_all};

@@ -29,7 +29,6 @@ pub mod error;
 pub mod failures;
 #[doc(hidden)]
 pub mod layout;
-#[doc(hidden)]
 pub mod limits;
 #[doc(hidden)]
 pub mod linear;

@@ -40,6 +40,8 @@ class CardFields(Record):
     """How often resampled fits pick the same winners."""
     ranges: dict[str, list[float] | list[str]]
     """The values that each priced column took in the runs."""
+    unvaried: dict[str, str]
+    """The other settings that had one value in every run, where a draft or a correction looked for settings."""
     settings: Settings
     """The settings of the fit."""
     manifest: Manifest
@@ -48,6 +50,8 @@ class CardFields(Record):
     """The mapped columns that the tables also had, which `predict` must map again."""
     model: StoredModel
     """The model's name and file."""
+    drafted: bool
+    """Whether the model's formula was drafted from the runs."""
     digests: Digests
     """What `fit --check` compares."""
     uncertainty: Uncertainty | None
@@ -178,11 +182,19 @@ class Finding(Record):
     """Something that a reader of the card should know."""
 
     kind: Literal[
+        "mixed_units",
+        "summary_rows",
         "poor_fit",
+        "thin_evidence",
+        "lack_of_fit",
+        "no_correction",
         "not_converged",
         "far_from_priors",
+        "contradicted_prior",
         "above_peak",
         "flat_response",
+        "time_limit",
+        "coarse_timer",
         "noisy_repeats",
         "outlier",
         "indistinguishable",
@@ -190,24 +202,16 @@ class Finding(Record):
         "dropped",
         "unterminated",
         "defaulted_column",
+        "unused_column",
+        "left_out_column",
         "few_problems",
         "undetermined",
         "confounded",
         "one_sided",
         "unexercised",
         "out_of_range",
-        "thin_evidence",
-        "contradicted_prior",
-        "lack_of_fit",
-        "time_limit",
-        "coarse_timer",
-        "unused_column",
         "edited_card",
-        "no_correction",
-        "left_out_column",
         "cannot_run",
-        "mixed_units",
-        "summary_rows",
         "unmeasured_change",
         "unclear_count",
         "rejected_card",
@@ -232,8 +236,7 @@ class Search(Record):
     objective: float | None
     """What was minimised: that loss as a log-likelihood with the prior penalty, in units of χ²."""
     pair_scale: float | None
-    """The scale that was chosen for the ranking term, as a log ratio; null where the fit has no such term. Method 1
-    did not choose, and always used 0.03."""
+    """The scale that was chosen for the ranking term, as a log ratio; null where the fit has no such term."""
     method: int
     """The version of the fitting method. It rises when a release would fit the same runs differently."""
 
@@ -305,6 +308,8 @@ class Manifest(Record):
     """Replaces the model's `problem`."""
     id: list[str] | None
     """Replaces the model's `id`."""
+    inputs: list[str] | None
+    """The settings: the columns that are known before a run. No other is learned from."""
     ignore: list[str]
     """Columns that a correction or a drafted formula may not read."""
     allow: list[str]
@@ -351,6 +356,8 @@ class Uncertainty(Record):
     """The error of each term in a total. Older cards lack it, and their terms' errors all move together."""
     winner_noise: list[WinnerNoise]
     """The error that decides which row of a group is the fastest, as a mixture. Older cards lack it."""
+    support: Support | None
+    """Where the runs were, for a draft or a correction, which say little of rows far from them."""
     resampled_runs: int
     """About how many runs each resample drew. Where that is not all, the spread was scaled to all."""
     resamples: dict[str, list[float]]
@@ -582,6 +589,18 @@ class WinnerNoise(Record):
     """The scale of a Gumbel error in each row's log time."""
     weight: float
     """The share of groups that have it."""
+
+
+@dataclass(frozen=True, repr=False)
+class Support(Record):
+    """Points that cover the measured problems, in the logarithms of their sizes."""
+
+    columns: list[list[Any]]
+    """Each column, with its least size but for zero."""
+    reach: float
+    """The distance from the nearest centre within which 95% of held-out problems were."""
+    centres: list[list[float]]
+    """Each centre's coordinates."""
 
 
 @dataclass(frozen=True, repr=False)

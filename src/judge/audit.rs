@@ -8,6 +8,7 @@ use super::repeats::{Noise, disagreeing};
 use super::timer::CoarseTimer;
 use crate::learn::fit::outliers::{OUTLIER_SIGMAS, shows_noise};
 use crate::model::frame::hash_of;
+use crate::parallel;
 use crate::runs::fit_input::FitInput;
 use crate::runs::origin::Repeat;
 use crate::runs::selection::Selection;
@@ -73,7 +74,7 @@ impl<'a> Audit<'a> {
     pub fn findings(&self) -> Vec<FindingDetail> {
         let checks =
             [Self::above_peak, Self::flat_response, Self::noisy_repeats, Self::outliers, Self::indistinguishable];
-        checks.par_iter().filter_map(|check| check(self)).collect()
+        parallel::filter_map(checks, |check| check(self))
     }
 
     /// The rows as read that are suspect, given each run's `expected` time; the furthest from it first.

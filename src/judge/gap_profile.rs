@@ -5,8 +5,6 @@
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
-
 use super::information::Information;
 use crate::learn::fit::cliffs;
 use crate::learn::fit::fitter::Fitter;
@@ -14,6 +12,7 @@ use crate::learn::fit::gaps::Gaps;
 use crate::learn::fit::loss::{Order, equivalent_rise};
 use crate::learn::fit::packed::PackedRuns;
 use crate::learn::fit::search::Fit;
+use crate::parallel;
 use crate::stats::Z95;
 
 /// The rise in χ² that rules a gap out at 95%. For a threshold, the rise has the distribution function
@@ -38,7 +37,7 @@ pub(super) struct GapProfile {
 /// The profile of each threshold.
 pub(super) fn profiles(fitter: &Fitter, fit: &Fit, packed: &PackedRuns, information: &Information) -> Vec<GapProfile> {
     let all = Gaps::all(fitter.objective(packed), &fit.minimum.point);
-    all.par_iter().map(|gaps| profile(fitter, fit, packed, information, gaps)).collect()
+    parallel::map(&all, |gaps| profile(fitter, fit, packed, information, gaps))
 }
 
 fn profile(fitter: &Fitter, fit: &Fit, packed: &PackedRuns, information: &Information, gaps: &Gaps) -> GapProfile {

@@ -2,12 +2,12 @@
 //! spreads are in the coefficients' own units, so they hold in any coordinates.
 
 use nalgebra::{DMatrix, DVector};
-use rayon::prelude::*;
 
 use super::inverse::Inverse;
 use crate::learn::fit::fitter::Fitter;
 use crate::learn::fit::loss::{Order, loss_of_error};
 use crate::learn::fit::packed::PackedRuns;
+use crate::parallel;
 use crate::runs::selection::Selection;
 use crate::stats;
 use crate::validation::units::batches_of_problems;
@@ -118,7 +118,7 @@ impl Information {
                 local.gradient.zip_map(&self.scales, |slope, scale| if scale > 0.0 { slope / scale } else { 0.0 });
             (gradient, local.curvature.diagonal)
         };
-        let (gradients, diagonals): (Vec<_>, Vec<_>) = selections.into_par_iter().map(gradient_of).unzip();
+        let (gradients, diagonals): (Vec<_>, Vec<_>) = parallel::map(selections, gradient_of).into_iter().unzip();
         let dependable = |axis: usize| dependable_share(diagonals.iter().map(|diagonal| diagonal[axis]).collect());
         self.dependable = (0..self.scales.len()).map(dependable).collect();
         let mean = gradients.iter().sum::<DVector<f64>>() / batches as f64;

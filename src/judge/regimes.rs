@@ -1,14 +1,13 @@
 //! Refits to parts of the runs, which show the formula's own error. The runs are split where their errors differ most, and
 //! each side is fitted alone.
 
-use rayon::prelude::*;
-
 use super::detail::ErrorPattern;
 use super::information::Information;
 use super::patterns::{Clusters, Pattern, clipped};
 use crate::learn::fit::fitter::Fitter;
 use crate::learn::fit::search::{Fit, WARM};
 use crate::model::column::ColumnKind;
+use crate::parallel;
 use crate::runs::selection::Selection;
 
 const SAMPLE_RUNS: usize = 2048;
@@ -74,10 +73,10 @@ impl Regimes {
         let fitted = |Split { pattern, is_significant, sides }: Split<Selection>| Split {
             pattern,
             is_significant,
-            sides: sides.into_par_iter().map(refit).collect(),
+            sides: parallel::map(sides, refit),
         };
         let sampled_share = sample.len() as f64 / timed.len() as f64;
-        Self { splits: splits.into_par_iter().map(fitted).collect(), sampled_share, sample }
+        Self { splits: parallel::map(splits, fitted), sampled_share, sample }
     }
 }
 
@@ -90,7 +89,7 @@ fn errors(fitter: &Fitter, values: &[f64], runs: &Selection) -> Vec<f64> {
 fn by_patterns(fitter: &Fitter, fit: &Fit, runs: &Selection) -> Vec<Split<Selection>> {
     let (errors, quantities) = (clipped(&errors(fitter, &fit.values, runs)), quantities(fitter, fit, runs));
     let pattern_along = |(name, values): &(String, Vec<f64>)| Some((name.clone(), Pattern::along(values, &errors)?));
-    let mut patterns: Vec<_> = quantities.par_iter().filter_map(pattern_along).collect();
+    let mut patterns = parallel::filter_map(&quantities, pattern_along);
     let is_significant = |pattern: &Pattern| pattern.chance * (quantities.len() as f64) < FALSE_ALARM;
     patterns.retain(|(_, pattern)| pattern.is_above.contains(&true) && pattern.is_above.contains(&false));
     patterns

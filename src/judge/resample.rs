@@ -6,7 +6,6 @@
 use std::ops::RangeInclusive;
 
 use rand::Rng;
-use rayon::prelude::*;
 
 use super::information::Information;
 use crate::learn::fit::fitter::Fitter;
@@ -16,6 +15,7 @@ use crate::learn::fit::minima::are_separated;
 use crate::learn::fit::search::{Fit, WARM};
 use crate::learn::fit::space::{Axis, MINOR_SHARE};
 use crate::model::coefficient::Coefficient;
+use crate::parallel;
 use crate::runs::selection::Selection;
 use crate::stats;
 use crate::validation::units::Units;
@@ -85,7 +85,7 @@ pub(super) fn resample(
         fitter.monitor.step();
         Some(values)
     };
-    let values = (0..settings.resamples).into_par_iter().map(refit).collect::<Option<_>>()?;
+    let values = parallel::map(0..settings.resamples, refit).into_iter().collect::<Option<_>>()?;
     Some(Resamples { values, runs: (trusted.len() as f64 * share) as usize, widening: widening(units.count()) })
 }
 

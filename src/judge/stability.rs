@@ -1,10 +1,10 @@
 //! Whether the resampled fits agree on each group's winner.
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::resample::Resamples;
 use crate::learn::fit::fitter::Fitter;
+use crate::parallel;
 use crate::runs::selection::Selection;
 use crate::stats;
 use crate::validation::score::{picked, ranking_key};
@@ -60,7 +60,7 @@ pub(super) fn stability(
             .map(|(group, &winner)| group.clone().all(|other| times[winner] <= times[other]))
             .collect::<Vec<_>>()
     };
-    let agreements: Vec<_> = resamples.values.par_iter().map(agreements).collect();
+    let agreements = parallel::map(&resamples.values, agreements);
     let share =
         |group: usize| agreements.iter().filter(|agreed| agreed[group]).count() as f64 / agreements.len() as f64;
     let mut shares: Vec<_> = (0..winners.len()).map(|group| (share(group), group)).collect();

@@ -1,7 +1,5 @@
 //! Which coefficients the runs determine, and how closely.
 
-use rayon::prelude::*;
-
 use super::bias::Bias;
 use super::estimate::{Estimate, Status};
 use super::gap_profile::{self, GapProfile};
@@ -12,6 +10,7 @@ use crate::learn::fit::loss::{Order, equivalent_rise};
 use crate::learn::fit::packed::PackedRuns;
 use crate::learn::fit::search::Fit;
 use crate::learn::fit::space::{Axis, MINOR_SHARE};
+use crate::parallel;
 use crate::runs::selection::Selection;
 use crate::stats::{self, Z95};
 
@@ -108,8 +107,7 @@ impl Evidence<'_> {
         let loss_on_sample = fitter.objective(&sample).sums(&fit.values, Order::Value).total();
         let on_sample = Likelihood::new(loss_on_sample, &sample, self.information.rank());
         let axes = &fitter.space().axes;
-        let mut open: Vec<_> =
-            (0..axes.len()).into_par_iter().map(|axis| self.open_sides(axis, &sample, &on_sample, RULED_OUT)).collect();
+        let mut open = parallel::map(0..axes.len(), |axis| self.open_sides(axis, &sample, &on_sample, RULED_OUT));
         let profiles = gap_profile::profiles(fitter, fit, self.packed, self.information);
         for &axis in profiles.iter().flat_map(|profile| &profile.idle) {
             open[axis] = OpenSides { below: true, above: true };
@@ -123,7 +121,7 @@ impl Evidence<'_> {
                 None => self.judge(axis, &open, &profiles, &sample, &on_sample, estimate),
             }
         };
-        for (axis, estimate) in axes.iter().zip((0..axes.len()).into_par_iter().map(judge).collect::<Vec<_>>()) {
+        for (axis, estimate) in axes.iter().zip(parallel::map(0..axes.len(), judge)) {
             let model_misses = self.model_misses && estimate.low.or(estimate.high).is_some();
             estimates[axis.coefficient] = Estimate { model_misses, ..estimate };
         }

@@ -5,11 +5,11 @@
 //! same way. So each pick is paired with the most like pick of its fold, which the same fit priced. The mean product of
 //! their log errors is the variance that they share, with any bias.
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::validate::Trial;
 use crate::model::definition::Model;
+use crate::parallel;
 use crate::runs::run_set::RunSet;
 use crate::runs::selection::{Member, Selection};
 use crate::stats;
@@ -43,7 +43,8 @@ impl TotalNoise {
             let products: Vec<_> = by_fold.iter().flat_map(|picks| error_products(picks, model, runs)).collect();
             (upper_covariance(&products).unwrap_or(f64::INFINITY), by_fold.concat())
         };
-        let (covariances, picks): (Vec<_>, Vec<_>) = trial.folds.par_iter().zip(&trial.predicted).map(of_split).unzip();
+        let (covariances, picks): (Vec<_>, Vec<_>) =
+            parallel::map(trial.folds.iter().zip(&trial.predicted), of_split).into_iter().unzip();
         let covariance = stats::mean(covariances).unwrap_or(f64::INFINITY);
         let correlation = covariance / (noise / stats::Z95).powi(2);
         Self {

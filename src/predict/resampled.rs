@@ -1,7 +1,5 @@
 //! What a card's resampled fits say of each row: its range of times, and its chance of winning.
 
-use rayon::prelude::*;
-
 use super::novelty::Novelty;
 use super::predictor::Predictor;
 use super::winning::{scales, win_chances};
@@ -10,6 +8,7 @@ use crate::card::fields::Card;
 use crate::correction::factor::Applied;
 use crate::error::Result;
 use crate::model::frame::Frame;
+use crate::parallel;
 use crate::progress::Monitor;
 use crate::stats;
 
@@ -56,7 +55,7 @@ impl Resampled {
         let fits: Vec<_> = unchanged.iter().enumerate().map(changed).collect();
 
         let applied = |row: usize| corrections.map_or(Applied::NONE, |corrections| corrections[row]);
-        let ranges_of = |rows: &[usize]| {
+        let ranges_of = |rows: &[usize]| -> Result<Vec<_>> {
             monitor.check()?;
             let by_fit: Vec<_> = fits.iter().map(|values| predictor.times_of_rows_at(values, frame, rows)).collect();
             let range = |(index, &row): (usize, &usize)| {
@@ -65,7 +64,7 @@ impl Resampled {
             Ok(rows.iter().enumerate().map(range).collect())
         };
         let all: Vec<_> = (0..frame.rows).collect();
-        let ranges = all.par_chunks(JOB_ROWS).map(ranges_of).collect::<Result<Vec<Vec<_>>>>()?.concat();
+        let ranges = parallel::try_map(all.chunks(JOB_ROWS), ranges_of)?.concat();
 
         // Held-out errors say nothing of a correction outside the runs, where its trees stay level.
         let far_noise = |correction: &Correction| correction.noise_outside.max(correction.formula.noise);

@@ -6,7 +6,6 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use rayon::prelude::*;
 use serde::Serialize;
 
 use super::predictions::Predictions;
@@ -16,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::judge::detail::FindingDetail;
 use crate::judge::finding::{Finding, Words};
 use crate::model::frame::{Frame, hash_of};
+use crate::parallel;
 use crate::spreadsheet::escaped;
 use crate::tabulate::csv_writer;
 use crate::text::counted;
@@ -150,7 +150,7 @@ impl Predictions {
             let corrected = times.iter().zip(rows).map(|(time, &row)| time * self.rows[row].correction.unwrap_or(1.0));
             self.weighted_sum(rows, corrected)
         };
-        fits.par_iter().map(total).collect()
+        parallel::map(fits, total)
     }
 
     /// The log ratio that 95% of measured sums are within, if the coefficients are right.

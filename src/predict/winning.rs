@@ -10,6 +10,7 @@ use crate::correction::factor::Applied;
 use crate::error::Result;
 use crate::judge::winner_noise::{WinnerNoise, odds};
 use crate::model::frame::Frame;
+use crate::parallel;
 use crate::progress::Monitor;
 use crate::stats;
 use crate::validation::score::ranking_key;
@@ -46,7 +47,7 @@ pub(super) fn win_chances(
         Ok((contests.rows, totals))
     };
     let groups_in_job = (JOB_ROWS * groups.len()).div_ceil(frame.rows.max(1)).max(1);
-    for (rows, totals) in groups.par_chunks(groups_in_job).map(of_batch).collect::<Result<Vec<_>>>()? {
+    for (rows, totals) in parallel::try_map(groups.chunks(groups_in_job), of_batch)? {
         rows.into_iter().zip(totals).for_each(|(row, total)| chances[row] = total / fits.len() as f64);
     }
     Ok(chances)

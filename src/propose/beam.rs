@@ -3,8 +3,6 @@
 
 use std::collections::HashSet;
 
-use rayon::prelude::*;
-
 use super::addition::{Addition, Gate, Join, Power, Shape, Side, factors};
 use super::columns::Pool;
 use super::penalty::{evidence, price, price_of};
@@ -13,6 +11,7 @@ use super::screen::{Gain, MOST_SHARE, Screen, descending};
 use crate::linear::{are_proportional, dot, times};
 use crate::model::definition::Name;
 use crate::model::parse::parse_expression;
+use crate::parallel;
 
 /// The most columns in one term.
 const MOST_COLUMNS: usize = 3;
@@ -187,10 +186,10 @@ impl<'a> Beam<'a> {
         let key = |site: usize, shape: &Shape| format!("{site} {shape:?}");
         let (mut grown, mut altered) = (HashSet::new(), HashSet::new());
         let mut stems: Vec<_> = (0..self.sites.len()).map(|site| (site, Shape::default())).collect();
-        let mut leads = Vec::new();
+        let mut leads = Vec::<Lead>::new();
         for pass in 0..=PASSES {
             stems.retain(|(site, shape)| grown.insert(key(*site, shape)));
-            leads.par_extend(stems.par_iter().flat_map_iter(|(site, shape)| self.grow(*site, shape)));
+            leads.extend(parallel::map(&stems, |(site, shape)| self.grow(*site, shape)).into_iter().flatten());
             leads.sort_by(|a, b| b.score.total_cmp(&a.score));
             let mut at_site = vec![0; self.sites.len()];
             let is_fresh = |lead: &&Lead| {
@@ -202,7 +201,7 @@ impl<'a> Beam<'a> {
             };
             let beam: Vec<_> =
                 leads.iter().filter(is_fresh).take(if pass < PASSES { BEAM.0 } else { 0 }).cloned().collect();
-            leads.par_extend(beam.par_iter().flat_map_iter(|lead| self.alter(lead)));
+            leads.extend(parallel::map(&beam, |lead| self.alter(lead)).into_iter().flatten());
             stems =
                 beam.iter().flat_map(|lead| stems_of(&lead.shape).into_iter().map(|stem| (lead.site, stem))).collect();
         }

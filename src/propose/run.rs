@@ -2,8 +2,6 @@
 
 use std::time::Instant;
 
-use rayon::prelude::*;
-
 use super::addition::{Addition, coefficient_of, threshold_of};
 use super::columns::Pool;
 use super::options::Options;
@@ -14,6 +12,7 @@ use crate::calibration::timed::timed_runs;
 use crate::error::{Error, Result};
 use crate::judge::time_limit;
 use crate::learn::fit::fitter::Fitter;
+use crate::parallel;
 use crate::progress::{Monitor, Progress};
 use crate::read::dataset::DataSet;
 use crate::runs::selection::Selection;
@@ -141,7 +140,7 @@ fn advance(searches: &mut [&mut Search], max_terms: usize, monitor: &Monitor) ->
         if going[0] == 0 && first.is_none() && searches[0].best.additions.is_empty() {
             return Ok(Stop::Finished);
         }
-        let rest = going[1..].par_iter().map(improve).collect::<Result<Vec<_>, _>>()?;
+        let rest = parallel::try_map(&going[1..], improve)?;
         let improved = going.into_iter().zip([first].into_iter().chain(rest));
         going =
             improved.filter_map(|(index, next)| next.map(|next| searches[index].best = next).map(|()| index)).collect();
@@ -164,14 +163,14 @@ fn changes(
     }
     let all = Selection::all(&pool.input.runs);
     let refitted = |count: usize| found?.changed(pool, additions[..count].to_vec(), &all);
-    let scored = |count: usize| {
+    let scored = |count: usize| -> Result<_> {
         let predicted = match refitted(count) {
             Some(fitted) => fitted.revalidated(folds, REFIT_RUNS),
             None => Fitted::new(pool, additions[..count].to_vec(), settings, monitor)?.validated(folds),
         };
         Ok(score(&pool.input.runs.times, &predicted, &all, settings.tie))
     };
-    let scores = (0..=additions.len()).into_par_iter().map(scored).collect::<Result<Vec<_>>>()?;
+    let scores = parallel::try_map(0..=additions.len(), scored)?;
     let whole = match refitted(additions.len()) {
         Some(fitted) => fitted,
         None => {

@@ -1,7 +1,5 @@
 //! One greedy search on some runs: screen, refit the best, and accept one that holds up.
 
-use rayon::prelude::*;
-
 use super::addition::Addition;
 use super::beam;
 use super::columns::Pool;
@@ -9,6 +7,7 @@ use super::penalty::{evidence, price_of};
 use super::refit::Fitted;
 use super::screen::Screen;
 use crate::error::Result;
+use crate::parallel;
 use crate::progress::Monitor;
 use crate::runs::selection::Selection;
 use crate::settings::Settings;
@@ -82,7 +81,7 @@ impl<'p> Search<'p> {
             // Among those that pay, a longer term must win on the evidence of independent runs.
             (surplus > 0.0).then_some(((surplus + price) / alike - price, next))
         };
-        let mut finalists: Vec<_> = beam::shortlist(pool, best, &screen).into_par_iter().filter_map(refit).collect();
+        let mut finalists = parallel::filter_map(beam::shortlist(pool, best, &screen), refit);
         in_time()?;
         finalists.sort_by(|a, b| b.0.total_cmp(&a.0));
         let before = if finalists.is_empty() { Vec::new() } else { self.held_out(best) };

@@ -1,13 +1,12 @@
 //! Reads the rows of bound tables as measurements, and counts those that are none.
 
-use rayon::prelude::*;
-
 use super::binding::Binding;
 use super::cells::Line;
 use super::mapping::Scope;
 use crate::error::Result;
 use crate::memory;
 use crate::model::definition::Model;
+use crate::parallel;
 use crate::runs::chunk::Chunk;
 use crate::runs::dropped::DropReason;
 use crate::runs::origin::{Origin, Repeat};
@@ -30,7 +29,7 @@ pub(crate) fn read_chunks(model: &Model, bindings: &[Binding]) -> Result<Vec<Chu
             Ok(())
         })
     };
-    let tables: Vec<_> = bindings.par_iter().enumerate().map(read_table).collect();
+    let tables = parallel::map(bindings.iter().enumerate(), read_table);
     Ok(tables.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 

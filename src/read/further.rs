@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 
-use rayon::prelude::*;
-
 use super::binding::{Binding, Block};
 use super::dataset::DataSet;
 use super::mapping::{Mapping, Scope};
@@ -11,6 +9,7 @@ use super::resolve::Resolver;
 use crate::error::{Error, Result};
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
+use crate::parallel;
 use crate::runs::chunk::frame_of;
 use crate::runs::fit_input::FitInput;
 use crate::runs::levels::Spellings;
@@ -77,7 +76,7 @@ impl DataSet {
             }
             Ok((values, spellings))
         };
-        let jobs: Vec<_> = origins.par_chunks(JOB_ROWS).map(job).collect();
+        let jobs = parallel::map(origins.chunks(JOB_ROWS), job);
         let jobs = jobs.into_iter().collect::<Result<Vec<_>>>()?;
         Ok(frame_of(&model, jobs.iter().map(|(values, spellings)| (&values[..], spellings)), origins.len()))
     }

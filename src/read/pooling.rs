@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::bind::{Purpose, bind, check_mapped_names};
 use super::dataset::DataSet;
 use super::manifest::Manifest;
 use super::table::Table;
 use crate::error::Result;
+use crate::parallel;
 
 impl DataSet {
     /// The runs in one table, as `fit` reads them: for the manifest's model, a built-in one that the header fits, or a
@@ -35,7 +34,7 @@ pub(super) fn data_sets<S: Sync>(
         let models = manifest.models()?;
         let bind_table = |source| bind(&read(source)?, &models, manifest, Purpose::Runs);
         let mut by_model = BTreeMap::<usize, Vec<_>>::new();
-        for bound in sources.par_iter().map(bind_table).collect::<Vec<_>>() {
+        for bound in parallel::map(sources, bind_table) {
             let (model, binding) = bound?;
             by_model.entry(model).or_default().push(binding);
         }

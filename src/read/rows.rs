@@ -10,6 +10,7 @@ use super::classify::Classifier;
 use super::delimited::Delimited;
 use super::header::Header;
 use crate::error::Result;
+use crate::parallel;
 use crate::runs::array::Cell;
 
 /// Bytes in one parallel job. Jobs do not depend on the thread count, so no message does.
@@ -42,7 +43,7 @@ impl Delimited {
                 .try_for_each(|&(offset, reason)| visit(&mut state, offset, Line::NoRun(reason)))?;
             Ok(state)
         };
-        let states: Vec<_> = self.jobs(header).into_par_iter().map(job).collect();
+        let states = parallel::map(self.jobs(header), job);
         states.into_iter().collect()
     }
 

@@ -3,8 +3,6 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::cells::{Cells, Line};
 use super::delimited::Delimited;
 use super::formats::container::{Container, part_of};
@@ -17,6 +15,7 @@ use super::lines;
 use super::records::RecordReader;
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::parallel;
 use crate::runs::columns::Columns;
 
 /// Rows of typed columns in one parallel job.
@@ -148,7 +147,7 @@ impl Table {
             let placed = |error: Error| error.in_file(&self.name).at_column(column + 1, Some(&header.names[column]));
             typed.arrays()[column].load().map_err(placed)
         };
-        deferred.par_iter().map(load).collect::<Vec<_>>().into_iter().collect()
+        parallel::map(deferred.iter(), load).into_iter().collect()
     }
 
     /// A table of arrays, which messages call `name`. Every row is data: none is taken for a header,
@@ -257,7 +256,7 @@ impl Table {
             }
             Ok(state)
         };
-        let states: Vec<_> = (0..columns.rows()).into_par_iter().step_by(JOB_ROWS).map(job).collect();
+        let states = parallel::map((0..columns.rows()).step_by(JOB_ROWS), job);
         states.into_iter().collect()
     }
 

@@ -1,7 +1,6 @@
 //! The page's account of what to measure next.
 
 use maud::{Markup, html};
-use rayon::prelude::*;
 
 use super::axis::extent;
 use super::hover::Hovers;
@@ -13,6 +12,7 @@ use crate::judge::estimate::{Estimate, Status};
 use crate::judge::hardware::LEAST_RUNS;
 use crate::model::column::ColumnKind;
 use crate::model::definition::Name;
+use crate::parallel;
 use crate::text::{self, counted, figure};
 
 /// The coefficients that get a line.
@@ -36,7 +36,7 @@ pub(super) fn section(study: &Study) -> Option<Markup> {
     };
     let prober = Prober::new(card, study.predictor, &study.data.runs().frame, |column| !is_stated_once(column));
     let shown = &open[..open.len().min(MOST_LINES)];
-    let found: Vec<_> = shown.par_iter().map(|&(index, (_, estimate))| prober.leverage(index, estimate)).collect();
+    let found = parallel::map(shown.iter(), |&(index, (_, estimate))| prober.leverage(index, estimate));
     let mut adviser = Adviser { study, hovers: Hovers::new(study) };
     let rows = html! { @for (&(index, (name, estimate)), leverage) in shown.iter().zip(&found) {
         @let [advice, reason] = adviser.advice(index, estimate, leverage);

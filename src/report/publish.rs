@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::destination::{check_destination, check_index_destination, check_report_destination};
 use super::names::{PAGE, PLOTS, RESIDUALS};
 use super::plot::Picture;
@@ -14,6 +12,7 @@ use crate::calibration::outcome::Calibration;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::parallel;
 use crate::predict::predictor::Predictor;
 use crate::validation::score::Scores;
 
@@ -44,7 +43,7 @@ fn render_against(card: &Card, timed: &Timed, replaced: Replaced, has_index: boo
     let painters: [fn(&Study) -> Picture; PLOTS.len()] =
         [scatter::predicted, scatter::residuals, order::plot, terms::plot, coefficients::plot];
     let (plots, residuals) =
-        rayon::join(|| painters.par_iter().map(|paint| paint(&study)).collect::<Vec<_>>(), || residuals::table(&study));
+        rayon::join(|| parallel::map(&painters, |paint| paint(&study)), || residuals::table(&study));
     let page = page::page(&study, &plots, has_index);
     let contents =
         [page.into_bytes(), residuals].into_iter().chain(plots.into_iter().map(|plot| plot.svg.into_bytes()));
@@ -98,7 +97,7 @@ pub fn publish_index(fits: &Path, reports: &Path) -> Result<PathBuf> {
         Card::load(path).ok().filter(|card| card.name == name && !card.settings.quick)
     };
     let paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
-    let mut cards: Vec<_> = paths.par_iter().filter_map(reported).collect();
+    let mut cards = parallel::filter_map(&paths, reported);
     cards.sort_by(|a, b| a.name.cmp(&b.name));
     let path = reports.join(PAGE);
     files::replace_all(&[(path.clone(), index::page(&cards).into_bytes())])?;

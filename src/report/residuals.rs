@@ -2,10 +2,9 @@
 
 use std::fmt::Write;
 
-use rayon::prelude::*;
-
 use super::study::Study;
 use crate::engine::tape::Tape;
+use crate::parallel;
 use crate::spreadsheet::escaped_for_display;
 use crate::tabulate::csv_writer;
 
@@ -78,6 +77,6 @@ pub(super) fn table(study: &Study) -> Vec<u8> {
         writer.into_inner().expect(IN_MEMORY)
     };
     let mut parts = vec![writer.into_inner().expect(IN_MEMORY)];
-    parts.par_extend((0..data.runs().len()).into_par_iter().step_by(JOB_ROWS).map(job));
+    parts.extend(parallel::map((0..data.runs().len()).step_by(JOB_ROWS), job));
     parts.concat()
 }

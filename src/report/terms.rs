@@ -6,6 +6,7 @@ use super::axis::{Axis, brief};
 use super::hover::Hovers;
 use super::plot::{self, GREY, Marker, Panel, Picture, Style, Subject, WIDTH, shortened};
 use super::study::Study;
+use crate::parallel;
 use crate::text::{counted, figure, percent};
 
 /// With more runs than this, a bar is the mean of several with like times.
@@ -44,7 +45,7 @@ pub(super) fn plot(study: &Study) -> Picture {
         }
         shares
     };
-    let shares: Vec<_> = bars.par_iter().map(shares).collect();
+    let shares = parallel::map(&bars, shares);
     let lowest = shares.iter().map(|bar| bar.iter().map(|share| share.min(0.0)).sum::<f64>()).fold(0.0, f64::min);
     let quarters = (-4..=4).map(|quarter| (f64::from(quarter) / 4.0, format!("{}%", 25 * quarter)));
     let tick = |bar: usize| {

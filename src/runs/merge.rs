@@ -18,6 +18,7 @@ use crate::digest;
 use crate::model::column::ColumnKind;
 use crate::model::definition::Model;
 use crate::model::frame::hash_of;
+use crate::parallel;
 
 /// A row, as it is sorted.
 #[derive(Clone, Copy)]
@@ -154,7 +155,7 @@ fn transposed<'p>(width: usize, count: usize, row: impl Fn(usize) -> &'p [f64] +
     for column in &mut columns {
         jobs.iter_mut().zip(column.chunks_mut(JOB_ROWS)).for_each(|(job, slice)| job.push(slice));
     }
-    jobs.into_par_iter().enumerate().for_each(|(job, mut slices)| {
+    parallel::map(jobs.into_iter().enumerate(), |(job, mut slices)| {
         let rows: Vec<_> = (job * JOB_ROWS..count.min((job + 1) * JOB_ROWS)).map(&row).collect();
         for (column, slice) in slices.iter_mut().enumerate() {
             slice.iter_mut().zip(&rows).for_each(|(value, row)| *value = row[column]);

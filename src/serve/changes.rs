@@ -1,7 +1,6 @@
 //! Changes to a folder's batches: storing one, withdrawing it and restoring it.
 
 use axum::http::StatusCode;
-use rayon::prelude::*;
 
 use super::body::TableText;
 use super::distance::Distance;
@@ -10,6 +9,7 @@ use super::problem::Problem;
 use super::receipt::{Listing, Receipt};
 use super::stored::{Stored, stem_for, sync_names};
 use crate::error::{Error, ErrorKind, Result};
+use crate::parallel;
 use crate::read::listing::file_name;
 use crate::{files, text};
 
@@ -63,7 +63,7 @@ impl Folder {
                 model.as_ref().zip(batch.as_ref()).is_some_and(|(model, batch)| model != batch.model.name());
             (!is_of_another).then(|| Listing::new(stored, batch.as_ref()))
         };
-        let mut all: Vec<_> = Stored::all_in(&self.path)?.par_iter().filter_map(listed).collect();
+        let mut all = parallel::filter_map(&Stored::all_in(&self.path)?, listed);
         all.sort_by(|a, b| a.stored_at.unwrap_or(0.0).total_cmp(&b.stored_at.unwrap_or(0.0)));
         Ok(all)
     }

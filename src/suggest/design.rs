@@ -10,6 +10,7 @@ use super::balance::Balance;
 use super::posterior::CoefficientPosterior;
 use super::scenario::Scenario;
 use super::shortlist::{CHUNK_ROWS, shortlist};
+use crate::parallel;
 use crate::settings::Settings;
 use crate::stats;
 use crate::text::{self, excerpt};
@@ -177,7 +178,7 @@ impl<'b> Design<'b> {
         let before = self.spreads();
         self.balance.add(place, 1.0);
         self.hidden.retain(|shows| !shows[place]);
-        self.scenarios.par_iter_mut().for_each(|scenario| scenario.observe(place));
+        parallel::map(&mut self.scenarios, |scenario| scenario.observe(place));
         let falls = self.spreads().zip_map(&before, |after, before| 1.0 - after / before);
         let mut narrowed: Vec<_> = (0..falls.len()).filter(|axis| !exercised.contains(axis)).collect();
         narrowed.retain(|&axis| falls[axis] > 0.0);

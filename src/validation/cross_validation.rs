@@ -3,9 +3,8 @@
 //! A learner is a function from runs to a predictor. It is handed a fold's training runs alone, so whatever it chooses,
 //! encodes or fits cannot depend on a held-out time.
 
-use rayon::prelude::*;
-
 use crate::error::Result;
+use crate::parallel;
 use crate::runs::selection::Selection;
 
 /// Runs, of which a learner can be given a part.
@@ -39,7 +38,7 @@ pub(crate) fn cross_validate<R: Subset, P: Send>(
     learn: impl Fn(R) -> Result<P> + Sync,
 ) -> Result<CrossValidation<P>> {
     let of_fold = |fold: &Fold| Ok((fold.held.clone(), learn(runs.only(&fold.training))?));
-    let learned: Vec<Vec<_>> = splits.par_iter().map(|folds| folds.par_iter().map(of_fold).collect()).collect();
+    let learned = parallel::map(splits, |folds| parallel::map(folds, of_fold));
     // The first error in this order, whichever thread met one first.
     Ok(CrossValidation { splits: learned.into_iter().map(Result::from_iter).collect::<Result<_>>()? })
 }
@@ -48,13 +47,13 @@ impl<P: Sync> CrossValidation<P> {
     /// For each split, the prediction for each of `count` runs by the fold that held it out; NaN where none did.
     pub fn predictions(&self, count: usize, predict: impl Fn(&P, &[usize]) -> Vec<f64> + Sync) -> Vec<Vec<f64>> {
         let of_split = |folds: &Vec<(Vec<usize>, P)>| {
-            let by_fold: Vec<_> = folds.par_iter().map(|(held, predictor)| predict(predictor, held)).collect();
+            let by_fold = parallel::map(folds, |(held, predictor)| predict(predictor, held));
             let mut pooled = vec![f64::NAN; count];
             for ((held, _), values) in folds.iter().zip(by_fold) {
                 held.iter().zip(values).for_each(|(&run, value)| pooled[run] = value);
             }
             pooled
         };
-        self.splits.par_iter().map(of_split).collect()
+        parallel::map(&self.splits, of_split)
     }
 }

@@ -4,7 +4,7 @@
 use std::fs::File;
 use std::process::Command;
 
-use calibrate::internal::limits;
+use calibrate::limits;
 
 use crate::runs::{LINE, gzip, zip, zstd};
 use crate::workdir::{Workdir, assert_mentions};

@@ -1,6 +1,6 @@
 //! Parquet as pandas, polars and pyarrow write it; see `tests/fixtures/formats/write.py`.
 
-use calibrate::internal::limits;
+use calibrate::limits;
 use rand::Rng;
 
 use crate::generate;

@@ -7,10 +7,10 @@ use std::ops::Range;
 
 use rand::Rng;
 use rand::seq::index::sample;
-use rayon::prelude::*;
 
 use super::bins::Binned;
 use crate::correction::tree::{DEPTH, LEAF_UNIT, LEAVES, Tree};
+use crate::parallel;
 use crate::stats;
 
 /// The share of the features that a level chooses among, and the least number.
@@ -115,7 +115,7 @@ impl<'g> Booster<'g> {
                 (score, *feature, cut)
             };
             let scored: Vec<_> = match runs >= PARALLEL_RUNS {
-                true => features.par_iter().map(best_of).collect(),
+                true => parallel::map(&features, best_of),
                 false => features.iter().map(best_of).collect(),
             };
             let (_, feature, cut) = scored.into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;

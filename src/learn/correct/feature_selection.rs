@@ -3,7 +3,6 @@
 //! as in Breiman (2001), would add as much error again as the column removes.
 
 use rand::seq::SliceRandom;
-use rayon::prelude::*;
 
 use super::bins::Binned;
 use super::boosting::Booster;
@@ -11,6 +10,7 @@ use super::training::{Examples, Subject};
 use crate::correction::factor::Factor;
 use crate::correction::tree::{self, Tree};
 use crate::engine::vector::{Block, LANES};
+use crate::parallel;
 use crate::runs::selection::Selection;
 use crate::stats;
 use crate::validation::comparison::{Comparison, Difference};
@@ -61,7 +61,7 @@ pub(super) fn needed_columns(subject: &Subject, runs: &Selection, known: Option<
     let intact = predicted(&[], std::slice::from_ref(&all));
     let worth =
         |columns: &[usize]| Comparison::new(&sample, &units, [&intact, &predicted(columns, &orders)], log_error).error;
-    let each_alone = optional.par_iter().filter_map(|&column| Some((column, worth(&[column])?)));
+    let each_alone = parallel::filter_map(optional, |column| Some((column, worth(&[column])?))).into_iter();
     let mut doubted: Vec<(usize, Difference)> = each_alone.filter(|(_, worth)| !worth.is_gain()).collect();
     doubted.sort_by(|a, b| a.1.theirs.total_cmp(&b.1.theirs));
     // Columns that stand in for each other, or that each add a little, show their worth only together. So as many of the

@@ -1,7 +1,5 @@
 //! Learns a factor from some runs: boosted trees and, where the runs are few, a Gaussian process averaged with them.
 
-use rayon::prelude::*;
-
 use super::bins::Binned;
 use super::boosting::Booster;
 use super::carry::{self, Carried};
@@ -12,6 +10,7 @@ use super::training::{Examples, FeatureValues};
 use crate::correction::factor::{Extent, FAR, Factor};
 use crate::correction::feature::Feature;
 use crate::correction::tree::Tree;
+use crate::parallel;
 use crate::progress::Monitor;
 use crate::runs::selection::Selection;
 use crate::{limits, stats};
@@ -85,7 +84,7 @@ fn boosted(training: &mut Examples, weight: f64, seed: u64, monitor: &Monitor) -
     let Examples { features, targets, groups, .. } = training;
     let rate = (RATE * libm::cbrt(targets.len() as f64 / 1000.0)).min(MOST_RATE);
     let mut rng = stats::rng(seed, "trees", 0);
-    let mut binned: Vec<_> = features.par_iter().map(|own| Binned::new(&own.values)).collect();
+    let mut binned = parallel::map(&*features, |own| Binned::new(&own.values));
     let mut search = DerivedFeatures::new(targets.len(), &mut rng);
     for (index, own) in features.iter().enumerate() {
         // A feature that orders the runs as an earlier one does would only be drawn twice as often.

@@ -2,13 +2,12 @@
 //!
 //! Either side may be any expression, so each run's value is found by bisection, a block of runs at a time.
 
-use rayon::prelude::*;
-
 use super::packed::{Job, PackedRuns};
 use super::space::Space;
 use super::threshold::Threshold;
 use crate::engine::tape::Tape;
 use crate::engine::vector::{Block, LANES, Machine};
+use crate::parallel;
 
 /// Two neighbouring numbers, between which an inequality turns.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,7 +31,7 @@ pub(super) fn crossings(
     let anchors: Vec<_> = threshold.axes.iter().map(anchors_of).collect();
     let mut by_level = vec![Vec::new(); anchors.len()];
     for tape in &threshold.tapes {
-        let found: Vec<_> = packed.jobs.par_iter().map(|job| in_job(tape, job, values, &anchors)).collect();
+        let found = parallel::map(&packed.jobs, |job| in_job(tape, job, values, &anchors));
         found.into_iter().flatten().for_each(|(level, crossing)| by_level[level].push(crossing));
     }
     for crossings in &mut by_level {

@@ -6,11 +6,10 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::logarithm::ln;
 use super::program::Program;
 use crate::engine::vector::{Block, LANES, Machine};
+use crate::parallel;
 use crate::runs::fit_input::FitInput;
 use crate::runs::origin::Repeat;
 use crate::runs::selection::Selection;
@@ -104,7 +103,7 @@ impl PackedRuns {
         };
         let ranges_in_job = (JOB_RUNS * ranges.len()).div_ceil(runs.len().max(1)).max(1);
         let job = |ranges| Job::new(input, program, settings.loss, runs, ranges);
-        let jobs: Vec<_> = ranges.par_chunks(ranges_in_job).map(job).collect();
+        let jobs = parallel::map(ranges.chunks(ranges_in_job), job);
         let observations = match settings.loss {
             Loss::Squared => runs.runs().map(|run| input.runs.repeats(run).len()).sum(),
             _ => runs.len(),

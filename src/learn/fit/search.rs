@@ -1,7 +1,5 @@
 //! Finds the best minimum from several starts, leaves outliers out, and refines it on all the runs.
 
-use rayon::prelude::*;
-
 use super::fitter::Fitter;
 use super::loss::{self, Objective, Order};
 use super::minima::{distinct, fit_equally, not_ruled_out, roughness, rules_out};
@@ -10,6 +8,7 @@ use super::pair_scale::{PAIR_SCALES, Quality};
 use super::solver::{Effort, Minimum, Stop};
 use super::space::Space;
 use super::{bundle, cliffs};
+use crate::parallel;
 use crate::runs::selection::Selection;
 use crate::settings::Loss;
 use crate::stats;
@@ -187,7 +186,7 @@ impl Fitter<'_> {
         let objective = self.objective(packed);
         let refine =
             |(start, softness): (&Minimum, _)| self.descend(objective, start.point.clone(), softness, self.rough());
-        distinct(objective, starts.into_par_iter().map(refine).collect())
+        distinct(objective, parallel::map(starts, refine))
     }
 
     /// The minimum near `start` on all the inliers, of `runs` runs in all.
@@ -244,13 +243,11 @@ impl Fitter<'_> {
             let unled = self.descend(Objective { centres: &natural, ..objective }, point, softness, effort);
             self.minimise(objective, unled.point, effort, None)
         };
-        let (mut minima, mut unled): (Vec<_>, Vec<_>) = rayon::join(
-            || (0..count).into_par_iter().map(from_priors).collect(),
-            || (0..first).into_par_iter().map(from_natural).collect(),
-        );
+        let (mut minima, mut unled) =
+            rayon::join(|| parallel::map(0..count, from_priors), || parallel::map(0..first, from_natural));
         if minima.iter().all(|minimum| unled.iter().any(|other| rules_out(other, minimum))) {
             // The priors mislead, so the starts around them were wasted.
-            unled.par_extend((first..count).into_par_iter().map(from_natural));
+            unled.extend(parallel::map(first..count, from_natural));
         }
         minima.extend(unled);
         distinct(objective, minima)

@@ -1,10 +1,9 @@
 //! Chooses the rows that most lower the variance of all the candidates' log times (Cohn, Ghahramani and Jordan, 1996).
 
-use rayon::prelude::*;
-
 use super::posterior::Posterior;
 use super::state::{SearchState, Why};
 use crate::linear::unrolled_dot;
+use crate::parallel;
 
 /// The candidates that stand for them all, and are chosen among.
 const MOST_ROWS: usize = 768;
@@ -20,7 +19,7 @@ pub(crate) fn choose(standing: &SearchState, count: usize) -> Vec<(usize, Why)> 
     let posterior = Posterior::new(space, timed);
     let mut doubts = posterior.doubts(&[&offered, pending].concat());
     (0..pending.len()).for_each(|index| _ = doubts.observe(offered.len() + index));
-    let mut covariances: Vec<_> = (0..offered.len()).into_par_iter().map(|place| doubts.with_all(place)).collect();
+    let mut covariances = parallel::map(0..offered.len(), |place| doubts.with_all(place));
 
     let (mut left, mut chosen): (Vec<_>, _) = ((0..offered.len()).collect(), Vec::new());
     while chosen.len() < count {

@@ -2,13 +2,13 @@
 //! the latter would score well, and could price nothing new.
 
 use foldhash::HashSet;
-use rayon::prelude::*;
 
 use super::column::{ColumnSample, distinct, has_few_values};
 use super::regression::{correlation, partial_share, ranks, unexplained};
 use super::role::Reason;
 use super::{hints, rates};
 use crate::model::frame::hash_of;
+use crate::parallel;
 use crate::stats;
 
 /// A column depends on others if, in logarithms, they leave under this share of its variance. By the same measure, a
@@ -65,7 +65,7 @@ pub(crate) fn assign(times: &[f64], trusted: &[Vec<f64>], columns: &[ColumnSampl
         let follows_time = gives_time[index] || order.abs() > SAME_ORDER;
         Irregular { column, order, follows_time, left, decides: decides > DEPENDENT, is_designed }.reason(times)
     };
-    columns.par_iter().enumerate().map(reason).collect()
+    parallel::map(columns.iter().enumerate(), reason)
 }
 
 /// A column of numbers that were not chosen from a short list.

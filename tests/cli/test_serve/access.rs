@@ -117,7 +117,7 @@ fn a_body_past_the_limit_is_refused() {
         }
         text
     };
-    let limit = calibrate::internal::limits::BODY_BYTES;
+    let limit = calibrate::limits::BODY_BYTES;
     assert_mentions(&service.post_runs("memory", &padded(limit + 1)).refusal(413), &["16 MiB"]);
     assert!(!dir.path("runs/memory").exists());
     service.post_runs("memory", &padded(limit)).is(201);
