@@ -22,7 +22,7 @@ pub enum ErrorKind {
     Limit,
     /// A file that could not be read or written.
     Io,
-    /// No input is at fault: [`Progress::is_cancelled`](crate::Progress::is_cancelled) asked the call to stop.
+    /// No input is at fault: the caller asked the call to stop.
     Cancelled,
 }
 
@@ -143,7 +143,7 @@ impl Error {
     }
 
     /// The line, from 1. For arrays and Parquet, the row, from 1 unless the table is
-    /// [counted from zero](crate::Table::counted_from_zero).
+    /// counted from zero.
     pub fn line(&self) -> Option<u64> {
         self.0.line
     }

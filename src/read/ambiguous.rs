@@ -2,8 +2,7 @@
 
 use super::dataset::DataSet;
 use crate::bands::Variance;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::parse::{parse_expression, quote_name};
 use crate::runs::roles::column::ColumnSample;
 use crate::runs::roles::hints::has_word_of;

@@ -6,14 +6,13 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+#[cfg(feature = "schema")]
 use super::layout_keys::Names;
 use super::layout_keys::{Pivot, header_names, optional_names};
 use super::number::Decimal;
-#[cfg(feature = "schema")]
 use super::pattern::parse_mapping;
 use super::sections;
-use crate::error::Error;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::gate::Gate;
 use crate::limits;
 use crate::model::definition::Model;

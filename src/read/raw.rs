@@ -2,8 +2,7 @@
 
 use super::dataset::DataSet;
 use super::manifest::Manifest;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::runs::identifying;
 use crate::runs::outline::Outline;
 use crate::text;

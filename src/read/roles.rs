@@ -1,8 +1,7 @@
 //! Reads the columns that the formula does not, to give each its role.
 
 use super::dataset::DataSet;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::limits;
 use crate::model::parse::can_spell;
 use crate::runs::origin::{Origin, Repeat};

@@ -14,9 +14,8 @@ use super::header::Header;
 use super::lines;
 use super::records::RecordReader;
 use crate::error::{Error, Result};
-use crate::limits;
-use crate::parallel;
 use crate::runs::columns::Columns;
+use crate::{limits, parallel};
 
 /// Rows of typed columns in one parallel job.
 const JOB_ROWS: usize = 8192;

@@ -11,10 +11,9 @@ use super::{coefficients, index, order, page, residuals, scatter, terms};
 use crate::calibration::outcome::Calibration;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
-use crate::files;
-use crate::parallel;
 use crate::predict::predictor::Predictor;
 use crate::validation::score::Scores;
+use crate::{files, parallel};
 
 /// What [`publish_card`] wrote.
 #[derive(Clone, Debug)]

@@ -82,18 +82,19 @@ fn an_empty_cell_is_one_more_setting_and_a_column_that_cannot_be_used_is_named_w
     for problems in [60, 1500] {
         let (dir, mut rng) = (Workdir::new(), rng(0));
         let grid = Grid::of(&tiled::table(&tiled::runs(problems, &mut rng), Run::time, &mut rng));
-        let write_with = |cell: &str| {
-            let grid = grid.clone().each(|line, row| match line {
-                0 => row[3] = "ker`nel".to_owned(),
-                7 => row[2] = cell.to_owned(),
-                _ => {}
+        let write_with = |at: usize, column: usize, cell: &str| {
+            let grid = grid.clone().each(|line, row| {
+                if line == at {
+                    row[column] = cell.to_owned()
+                }
             });
             dir.write("runs.csv", grid.csv())
         };
         let fit = [&FIT[..6], &["--quick"]].concat();
-        assert_mentions(&unwrapped(&write_with("").ok(&fit).stderr), &["`ker`nel`", "Rename"]);
-        assert_eq!(dir.card("runs")["correction"]["inputs"], serde_json::json!(["m", "n", "tile"]));
-        assert_mentions(&unwrapped(&write_with("8*").run(&fit).stderr), &["`tile`", "line 8"]);
+        write_with(7, 2, "").ok(&fit);
+        assert_eq!(dir.card("runs")["correction"]["inputs"], serde_json::json!(["m", "n", "tile", "kernel"]));
+        assert_mentions(&unwrapped(&write_with(7, 2, "8*").run(&fit).stderr), &["`tile`", "line 8"]);
+        assert_mentions(&unwrapped(&write_with(0, 3, "ker`nel").ok(&fit).stderr), &["`ker`nel`", "Rename"]);
     }
 }
 

@@ -35,7 +35,7 @@ pub(super) fn numeral(value: f64) -> Level {
     canonical(value).to_string().into_bytes()
 }
 
-/// The number that [`numeral`] spelled, which need not be finite.
+/// The number that `numeral` spelled, which need not be finite.
 pub fn number_of(value: &[u8]) -> f64 {
     canonical(fast_float2::parse(value).unwrap_or_else(|_| level_value(value)))
 }

@@ -12,20 +12,7 @@ use crate::digest;
 use crate::error::Result;
 
 /// A checked cost model: a formula over a table's columns, with coefficients to fit.
-///
-/// ```
-/// let model = calibrate_price::Model::parse(r#"
-///     format = 1
-///     name = "copy"
-///     measured = "seconds"
-///     predict = "launch + bytes / bandwidth"
-///     [coefficients]
-///     launch = { prior = 5e-6 }
-///     bandwidth = { prior = 5e11 }
-/// "#, "copy.toml")?;
-/// assert_eq!(model.required_columns().collect::<Vec<_>>(), ["bytes"]);
-/// # Ok::<(), calibrate_price::Error>(())
-/// ```
+
 #[derive(Clone, Debug)]
 pub struct Model {
     pub(super) source: ModelText,

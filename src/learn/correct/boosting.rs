@@ -10,8 +10,7 @@ use rand::seq::index::sample;
 
 use super::bins::Binned;
 use crate::correction::tree::{DEPTH, LEAF_UNIT, LEAVES, Tree};
-use crate::parallel;
-use crate::stats;
+use crate::{parallel, stats};
 
 /// The share of the features that a level chooses among, and the least number.
 const FEATURE_SHARE: f64 = 0.3;

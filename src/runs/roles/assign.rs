@@ -8,8 +8,7 @@ use super::regression::{correlation, partial_share, ranks, unexplained};
 use super::role::Reason;
 use super::{hints, rates};
 use crate::model::frame::hash_of;
-use crate::parallel;
-use crate::stats;
+use crate::{parallel, stats};
 
 /// A column depends on others if, in logarithms, they leave under this share of its variance. By the same measure, a
 /// column decides a card if it explains this share of what the others leave of the times.
