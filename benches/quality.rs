@@ -29,8 +29,8 @@ use serde_json::json;
 use suite::{Entry, RAW, SUITE};
 use winners::{BANDS, Outcomes, held_out_outcomes};
 
-/// The data sets on which the manual says that XGBoost picks better, and by how much regret at most. That may not grow.
-const KNOWN_BEHIND: [(&str, f64); 2] = [("CUTLASS", 0.015), ("Raw CUTLASS", 0.015)];
+/// The data sets on which XGBoost picks better at seed 0, and by how much regret. That may not grow.
+const KNOWN_BEHIND: [(&str, f64); 1] = [("Raw CUTLASS", 0.004)];
 
 /// XGBoost's scores on the card's own folds, with whichever target gives it the lower error.
 fn xgboost(entry: &Entry, calibration: &Calibration, tables: &[PathBuf]) -> Result<Scores, String> {
@@ -101,8 +101,8 @@ fn print_outcomes(all: &[(String, Outcomes)]) {
 }
 
 /// Whether the error is over a tenth above the peer's, or the regret over a point or over its known gap.
-fn is_clearly_behind(name: &str, ours: &Scores, peer: &Scores) -> bool {
-    let gap = KNOWN_BEHIND.iter().find(|(known, _)| *known == name).map_or(0.01, |&(_, gap)| gap);
+fn is_clearly_behind(name: &str, seed: u64, ours: &Scores, peer: &Scores) -> bool {
+    let gap = KNOWN_BEHIND.iter().find(|(known, _)| *known == name && seed == 0).map_or(0.01, |&(_, gap)| gap);
     ours.mape > peer.mape.map(|error| 1.1 * error) || ours.regret > peer.regret.map(|regret| regret + gap)
 }
 
@@ -136,7 +136,7 @@ fn main() -> Result<ExitCode, String> {
             let peer = xgboost(entry, &calibration, &tables)?;
             print_row("", "XGBoost", &peer);
             own_faults.extend(
-                is_clearly_behind(entry.name, &held_out.scores, &peer).then_some("XGBoost does clearly better"),
+                is_clearly_behind(entry.name, seed, &held_out.scores, &peer).then_some("XGBoost does clearly better"),
             );
         }
         let met = outside::check(entry, seed).expect("it was loaded above");

@@ -51,10 +51,11 @@ pub fn fit_from(
     let roles = match (settings.correct, &data.outline) {
         (true, _) => data.roles_of_runs()?,
         (false, Some(_)) => data.roles()?.clone(),
-        (false, None) => data.check_repeats().map(|()| Roles::default())?,
+        (false, None) => Roles::default(),
     };
+    data.check_repeats(settings.correct || data.outline.is_some())?;
     let (mut taken, mut further) =
-        (start.map(Card::as_start), if settings.correct { roles.usable() } else { Vec::new() });
+        (start.map(|card| card.start_for(data)), if settings.correct { roles.usable() } else { Vec::new() });
     match start.filter(|_| settings.correct).and_then(|card| carried_columns(card, data, &roles)) {
         Some(columns) => further.extend(Vec::from_iter(columns.into_iter().filter(|column| !further.contains(column)))),
         None => taken.iter_mut().for_each(|taken| taken.factor = None),
@@ -91,13 +92,21 @@ pub fn fit_from(
     let mut card = Card { unvaried: roles.unvaried.clone(), ..build::card(&fitted, settings, &assessment) };
     if let Some(Some(corrected)) = corrected {
         correction::add(&mut card, &fitted, &widened, &assessment, &corrected);
-        card.verdict = card.judge();
         assessment.validation.formula = corrected.trials;
     }
     drop(widened);
     card.failures = failures::learn(&fitted, &card.reading_model(fitted.model()));
     let correction = card.correction.as_ref().map_or(0.0, |correction| correction.factor.carried_weight);
-    card.from = start.map(|start| StartedFrom { name: start.name.clone(), digest: start.digest(), priors, correction });
+    let may_have_seen =
+        card.metrics.held_out.is_some() && taken.is_some_and(|start| start.may_have_seen(&by_start, data.times()));
+    card.from = start.map(|start| StartedFrom {
+        name: start.name.clone(),
+        digest: start.digest(),
+        priors,
+        correction,
+        may_have_seen,
+    });
+    card.verdict = card.judge();
     card.seal();
 
     let (splits, folds) =

@@ -6,12 +6,16 @@ use crate::learn::start::{Start, StartTimes};
 use crate::model::parse::quote_name;
 use crate::read::dataset::DataSet;
 use crate::read::manifest::Manifest;
+use crate::text::same_name;
 
 impl Card {
     /// `flags` for reading runs that start from this card. Where nothing names another model, the tables are first tried as
     /// the card read its own: with its model or its way of drafting one, its keys and its mappings.
     pub fn offering_model(&self, flags: &Manifest) -> Manifest {
-        let (own, mut inherited) = (self.manifest.clone(), Manifest::default());
+        let (mut own, mut inherited) = (self.manifest.clone(), Manifest::default());
+        // New runs need only the columns that it reads.
+        let is_read = |name: &String| self.ranges.keys().any(|read| same_name(read, name));
+        own.inputs.iter_mut().chain([&mut own.allow]).for_each(|names| names.retain(is_read));
         (inherited.group, inherited.problem, inherited.id) = (own.group, own.problem, own.id);
         (inherited.inputs, inherited.allow, inherited.runs, inherited.defaults) =
             (own.inputs, own.allow, own.runs, own.defaults);
@@ -32,6 +36,14 @@ impl Card {
         flags
     }
 
+    /// The start of a fit to these runs.
+    pub(super) fn start_for(&self, data: &DataSet) -> Start {
+        let support = self.uncertainty.as_ref().and_then(|own| own.support.as_ref());
+        let has_other_problems =
+            support.is_some_and(|own| own.is_apart_from(self.runs.used, data.model(), &data.runs().frame));
+        Start { has_other_problems, ..self.as_start() }
+    }
+
     pub(crate) fn as_start(&self) -> Start {
         let was_carried = |name: String| self.from.as_ref().is_some_and(|from| from.priors.contains(&name));
         let known = self
@@ -45,6 +57,7 @@ impl Card {
             draft: self.draft_terms(),
             factor: self.correction.as_ref().map(|correction| correction.factor.clone()),
             is_validated: self.correction.as_ref().is_some_and(|correction| correction.validated),
+            has_other_problems: false,
             runs: self.runs.used,
             own_error: own_scores.median_error.unwrap_or(0.0),
         }

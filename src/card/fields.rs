@@ -114,6 +114,9 @@ pub struct StartedFrom {
     pub priors: Vec<String>,
     /// The weight of its correction within this card's, from 0 to 1.
     pub correction: f64,
+    /// Whether it may have seen these runs, so that the held-out scores are those of a fit without it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_have_seen: bool,
 }
 
 impl StartedFrom {

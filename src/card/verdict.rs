@@ -121,6 +121,10 @@ impl Card {
             let text = format!("Held out, with {outliers}: {}. Without: {}.", brief(&held.scores), brief(&inliers));
             remarks.push(Remark::on_metrics(Weight::Note, text));
         }
+        if self.from.as_ref().is_some_and(|from| from.may_have_seen) {
+            let text = "The starting card may have seen these runs, so the scores are those of a fit without it.";
+            remarks.push(Remark::on_metrics(Weight::Note, text));
+        }
         remarks.extend(baselines::on_correction(held, larger));
         // A draft's priors were fitted too.
         if !self.drafted {

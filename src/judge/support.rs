@@ -16,6 +16,8 @@ use crate::validation::units::{Unit, Units};
 const MOST_CENTRES: usize = 128;
 /// They are chosen among about this many runs.
 const MOST_RUNS: usize = 4000;
+/// A problem that is further than this log ratio from another is neither that nor its twin.
+const APART: f64 = 0.15;
 
 /// Points that cover the measured problems, in the logarithms of their sizes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,16 +70,25 @@ impl Support {
         self.columns.iter().enumerate().map(coordinate).collect()
     }
 
+    /// Whether its centres are all the problems of its card's `runs`, and no row is near one.
+    pub fn is_apart_from(&self, runs: usize, model: &Model, frame: &Frame) -> bool {
+        let is_whole = runs <= MOST_RUNS && self.centres.len() < MOST_CENTRES;
+        is_whole && self.beyond(APART, model, frame).is_some_and(|rows| !rows.contains(&0.0))
+    }
+
     /// For each row, the log ratio by which it is further from the runs than a held-out problem was; `None` if the model lacks a column.
     pub fn excess(&self, model: &Model, frame: &Frame) -> Option<Vec<f64>> {
+        self.beyond(self.reach, model, frame)
+    }
+
+    fn beyond(&self, reach: f64, model: &Model, frame: &Frame) -> Option<Vec<f64>> {
         let columns: Vec<_> =
             self.columns.iter().map(|(name, _)| Some(frame.portable(model.column(name)?))).collect::<Option<_>>()?;
         let excess = |row: usize| {
             let point = self.point(|place| columns[place][row]);
             let mut squares = self.centres.iter().map(|centre| squared_distance(&point, centre));
-            let least =
-                squares.try_fold(f64::MAX, |least, square| (square > self.reach.powi(2)).then(|| least.min(square)));
-            least.map_or(0.0, |square| square.sqrt() - self.reach)
+            let least = squares.try_fold(f64::MAX, |least, square| (square > reach.powi(2)).then(|| least.min(square)));
+            least.map_or(0.0, |square| square.sqrt() - reach)
         };
         Some((0..frame.rows).into_par_iter().map(excess).collect())
     }

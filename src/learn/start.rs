@@ -37,6 +37,8 @@ pub(crate) struct Start {
     pub factor: Option<Factor>,
     /// Whether that helped on its own held-out runs.
     pub is_validated: bool,
+    /// Whether it surely had none of the new runs' problems.
+    pub has_other_problems: bool,
     /// How many runs it was fitted to.
     pub runs: usize,
     /// Its median error on runs that it never saw or, where it held none out, that of its formula.
@@ -70,7 +72,8 @@ impl Start {
             let share = self.runs.min(errors.len()) as f64 / errors.len() as f64;
             stats::quantile(&mut errors, share / 2.0).is_some_and(|error| error <= SEEN_MARGIN * self.own_error + EXACT)
         };
-        stats::median(ratios.iter().copied()).is_some_and(|usual| is_close(0.0) || is_close(usual))
+        !self.has_other_problems
+            && stats::median(ratios.iter().copied()).is_some_and(|usual| is_close(0.0) || is_close(usual))
     }
 
     /// Makes its values the priors of the coefficients that it shares, and returns their names. A prior in a manifest's

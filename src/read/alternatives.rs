@@ -19,7 +19,10 @@ impl DataSet {
     /// Where the manifest asks for a correction, the same tables with `id` extended by each setting that explains how the
     /// repeats of a run differ. Merged, they would hide both the effect and the wrong picks.
     pub(super) fn with_alternatives_apart(self) -> Result<Self> {
-        let further = if self.manifest().fit.correct == Some(true) { self.separating_settings()? } else { Vec::new() };
+        if self.manifest().fit.correct != Some(true) || self.runs().rows_timed() == self.runs().len() {
+            return Ok(self);
+        }
+        let further = self.separating(self.roles()?.settings.iter().map(|(name, _)| name.clone()));
         if further.is_empty() {
             return Ok(self);
         }
@@ -38,12 +41,9 @@ impl DataSet {
         Ok(apart)
     }
 
-    /// The settings that explain how the repeats of a run differ, each with the variance of the log times about their runs' means.
-    pub(super) fn separating_settings(&self) -> Result<Vec<(ColumnSample, Variance)>> {
+    /// Those of the columns that explain how the repeats of a run differ, each with the variance of the log times about their runs' means.
+    pub(super) fn separating(&self, names: impl Iterator<Item = String>) -> Vec<(ColumnSample, Variance)> {
         let runs = self.runs();
-        if runs.rows_timed() == runs.len() {
-            return Ok(Vec::new());
-        }
         let repeated = || (0..runs.len()).filter(|&run| runs.repeats(run).len() > 1);
         let count: usize = repeated().map(|run| runs.repeats(run).len()).sum();
         let (mut rows, mut deviations) = (Vec::new(), Vec::new());
@@ -54,7 +54,6 @@ impl DataSet {
             deviations.extend(logs.map(|log| log - mean));
             rows.extend(repeats);
         }
-        let names = self.roles()?.settings.iter().map(|(name, _)| name.clone());
         let names: Vec<_> = names.filter(|name| !hints::has_word_of(name, hints::REPEAT)).collect();
         let separating = |column: ColumnSample| {
             let numbers = ColumnSample::with_numbers(column.clone());
@@ -62,7 +61,7 @@ impl DataSet {
             let bands = if has_few { by_value(&numbers.values) } else { bands(&numbers.values, BANDS, 1) };
             Some((column, Variance::new(&bands, &deviations).filter(matters)?))
         };
-        Ok(self.sampled(&names, &rows).into_iter().filter_map(separating).collect())
+        self.sampled(&names, &rows).into_iter().filter_map(separating).collect()
     }
 }
 

@@ -5,8 +5,8 @@ use crate::bands::Variance;
 use crate::error::{Error, Result};
 use crate::model::parse::{parse_expression, quote_name};
 use crate::runs::roles::column::ColumnSample;
-use crate::runs::roles::hints::has_word_of;
-use crate::runs::roles::role::{inputs_flag, shell_word};
+use crate::runs::roles::hints::{VERDICT, has_word_of};
+use crate::runs::roles::role::{LeftOut, Reason, inputs_flag, shell_word};
 use crate::text;
 
 /// Words in the names of rates, and of times. A name with both, such as `flops_time`, is a time.
@@ -18,8 +18,11 @@ const STATUS: &str =
 const WRONG: &str = "wrong incorrect mismatch mismatched partial incomplete truncated fail failed failure error invalid timeout aborted killed crashed";
 /// Words in the names of flags that are false where it did.
 const SUCCESS: &str = "ok correct passed success succeeded verified completed";
+/// Whole names, without punctuation, of flags and codes that are 0 or false where it went right.
+const FAILURE: &str = "exitcode exitstatus returncode retcode errno failed crashed timedout mismatches";
 /// Repeats are of different things if a setting explains this share of their variance, and moves them by this log ratio.
 const SEPARATED: (f64, f64) = (0.5, 0.025);
+const MOST_KINDS: usize = 16;
 
 impl DataSet {
     /// Refuses a measured column that is a rate, and timed rows that a status marks as wrong.
@@ -66,13 +69,17 @@ impl DataSet {
         ]
         .concat();
         let mut names = self.unpriced_names()?;
-        names
-            .retain(|name| (has_word_of(name, STATUS) || has_word_of(name, SUCCESS)) && !self.is_among(name, &settled));
+        let is_failure = |name: &str| FAILURE.split(' ').any(|own| text::same_name(own, name));
+        let is_status = |name: &str| has_word_of(name, STATUS) || has_word_of(name, SUCCESS) || is_failure(name);
+        names.retain(|name| is_status(name) && !self.is_among(name, &settled));
         let rows: Vec<_> =
             if names.is_empty() { Vec::new() } else { self.measurements().map(|(_, row)| row).collect() };
         for ColumnSample { name, values, levels } in self.sampled(&names, &rows) {
             let levels: Vec<_> = levels.iter().map(|level| String::from_utf8_lossy(level)).collect();
             let is_wrong = |level: &str| match has_word_of(&name, SUCCESS) {
+                _ if is_failure(&name) => {
+                    level.parse().map_or(has_word_of(level, "true yes"), |code: f64| code.abs() > 0.0)
+                }
                 true if level == "0" || has_word_of(level, "false no") => true,
                 _ => has_word_of(level, WRONG) && !has_word_of(level, "no not"),
             };
@@ -100,21 +107,39 @@ impl DataSet {
         Ok(())
     }
 
-    /// Refuses to merge repeats that a column such as `chip` clearly separates. Their median is of no real run.
-    pub(crate) fn check_repeats(&self) -> Result<()> {
+    /// Refuses to merge repeats that a column such as `chip` clearly separates, unless it is a setting whose effect `is_learned`.
+    /// Their median is of no real run.
+    pub(crate) fn check_repeats(&self, is_learned: bool) -> Result<()> {
+        if self.runs().rows_timed() == self.runs().len() {
+            return Ok(());
+        }
+        let (manifest, roles) = (self.manifest(), self.roles()?);
+        let is_unlisted = |left: &&LeftOut| {
+            left.reason == Reason::Ignored
+                && !self.is_among(&left.column, &manifest.ignore)
+                && !has_word_of(&left.column, VERDICT)
+        };
+        let unlisted = roles.left_out.iter().filter(is_unlisted).map(|left| left.column.clone());
+        // A column that `inputs` passes over has no role yet. A result would have many values.
+        let mut separating = self.separating(unlisted);
+        separating.retain(|(column, _)| column.levels.len() <= MOST_KINDS.min(column.values.len() / 4));
+        if !is_learned {
+            separating.extend(self.separating(roles.settings.iter().map(|(name, _)| name.clone())));
+        }
         let is_clear = |(_, variance): &(ColumnSample, Variance)| {
             variance.explained() > SEPARATED.0 && variance.between / variance.count > SEPARATED.1.powi(2)
         };
-        let separating = if self.manifest().inputs.is_some() { Vec::new() } else { self.separating_settings()? };
+
         let clearest =
             separating.into_iter().filter(is_clear).max_by(|a, b| a.1.explained().total_cmp(&b.1.explained()));
         let Some((ColumnSample { name, levels, .. }, _)) = clearest else { return Ok(()) };
+        let listed = manifest.inputs.iter().flatten().map(String::as_str).filter(|own| *own != name);
         let filter = shell_word(&format!("{} == \"{}\"", quote_name(&name), text::excerpt(&levels[0])));
         let error = Error::data(format!("rows that the model takes for repeats of one run differ clearly by `{name}`"));
         Err(error.in_file(self.table_names()).with_remedy(format!(
             "To fit one value at a time, give --where {filter}. To learn its effect, give `--correct` with {}, or add it to the model. \
              To merge the rows all the same, give `--ignore {}`.",
-            inputs_flag(&[&name]),
+            inputs_flag(&Vec::from_iter(listed.chain([name.as_str()]))),
             shell_word(&name)
         )))
     }

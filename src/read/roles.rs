@@ -142,7 +142,8 @@ impl DataSet {
     /// Why a column is left out, where that needs none of its values.
     fn reason_by_name(&self, name: &str) -> Option<Reason> {
         let (manifest, model) = (self.manifest(), self.model());
-        let is_unlisted = manifest.inputs.as_ref().is_some_and(|inputs| !self.is_among(name, inputs));
+        let is_key = model.column(name).is_some_and(|at| model.group.contains(&at) || model.problem.contains(&at));
+        let is_unlisted = !is_key && manifest.inputs.as_ref().is_some_and(|inputs| !self.is_among(name, inputs));
         // A draft's coefficients take their names after its columns.
         let is_coefficient =
             manifest.outline().is_none() && model.file.coefficients.keys().any(|own| same_name(own, name));

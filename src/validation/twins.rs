@@ -2,7 +2,9 @@
 //!
 //! A shape that was measured in four layouts is one problem: a new shape will come with none of its layouts measured. So a
 //! column is dropped from the key where problems differ in it alone by design, and not by chance. Sizes that are nearly
-//! equal count as equal.
+//! equal count as equal, and so do shapes that lie close together and far from all others, as padded ones do.
+
+use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -17,17 +19,23 @@ const COMPLETE: f64 = 0.9;
 /// Or if the rest recur this many times as often as independent columns would. The constraints of a tuning space alone give
 /// a few times.
 const BEYOND_CHANCE: f64 = 10.0;
+/// A cluster's sizes are within this log ratio of one member's, a factor of 1.5, and all others are this many times as far.
+const CLUSTER_RADIUS: f64 = 0.4;
+const CLUSTER_ISOLATION: f64 = 3.0;
+/// Clusters are sought among up to this many families, since the work grows with their square, and must leave this many.
+const CLUSTERED_FAMILIES: std::ops::RangeInclusive<usize> = 4..=1000;
 
 /// For each problem, a number that its twins share. `key` has each column's value in every problem, and whether it is a size.
 pub(super) fn families(key: &[(Vec<f64>, bool)]) -> Vec<u64> {
     let count = key.first().map_or(0, |(values, _)| values.len());
     let mut columns: Vec<_> =
-        (0..).zip(key).map(|(seed, (values, is_size))| KeyColumn::new(values, *is_size, seed)).collect();
+        (0..).zip(key).map(|(index, (values, is_size))| KeyColumn::new(values, *is_size, index)).collect();
     // A sum of hashes, so that a column can be taken out again.
     let sum = |problem: usize| columns.iter().fold(0u64, |sum, column| sum.wrapping_add(column.hashes[problem]));
     let mut families: Vec<_> = (0..count).map(sum).collect();
+    let mut kept: Vec<_> = key.iter().collect();
     if distinct(&families) < LEAST_FAMILIES {
-        return (0..count as u64).collect();
+        return clustered((0..count as u64).collect(), &kept);
     }
     // An option has fewer values than the sizes that it is tried on.
     columns.sort_by_key(|column| column.values);
@@ -40,12 +48,55 @@ pub(super) fn families(key: &[(Vec<f64>, bool)]) -> Vec<u64> {
         let is_designed = before - after > BEYOND_CHANCE * before * (before - 1.0) / 2.0 * libm::exp(chance_without);
         if after == before || (is_crossed || is_designed) && after >= LEAST_FAMILIES.max(column.values) as f64 {
             (families, chance_of_match) = (without, chance_without);
+            // One that merges nothing may yet be all that keeps two clusters apart.
+            kept.retain(|own| after == before || !std::ptr::eq(*own, &key[column.index]));
         }
     }
-    families
+    clustered(families, &kept)
+}
+
+/// The families, with those of each cluster as one.
+fn clustered(families: Vec<u64>, key: &[&(Vec<f64>, bool)]) -> Vec<u64> {
+    let firsts: BTreeMap<_, _> = families.iter().copied().zip(0..families.len()).rev().collect();
+    if !CLUSTERED_FAMILIES.contains(&firsts.len()) {
+        return families;
+    }
+    let point = |problem: usize| key.iter().map(move |(values, _)| values[problem]);
+    let points: Vec<Vec<_>> = firsts.values().map(|&problem| point(problem).collect()).collect();
+    let ratio = |((a, b), (_, is_size)): ((&f64, &f64), &&(_, bool))| match *is_size && a * b > 0.0 {
+        true => (a / b).max(b / a),
+        false => {
+            if a == b {
+                1.0
+            } else {
+                f64::INFINITY
+            }
+        }
+    };
+    let mut merged: Vec<_> = firsts.keys().copied().collect();
+    for (centre, own) in points.iter().enumerate() {
+        let ratios = points.iter().map(|other| own.iter().zip(other).zip(key).map(ratio).fold(1.0, f64::max));
+        let reach = libm::exp(CLUSTER_ISOLATION * CLUSTER_RADIUS);
+        let mut near: Vec<_> =
+            ratios.zip(0..).filter(|near| near.0 < reach).map(|(ratio, at)| (libm::log(ratio), at)).collect();
+        near.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let is_last = |&at: &usize| {
+            near[at].0 <= CLUSTER_RADIUS && near.get(at + 1).is_none_or(|next| next.0 >= CLUSTER_ISOLATION * near[at].0)
+        };
+        let (members, family) = (&near[..=(0..near.len()).rfind(is_last).unwrap_or(0)], merged[centre]);
+        let joined: Vec<_> = members.iter().map(|&(_, at): &(f64, usize)| merged[at]).collect();
+        merged.iter_mut().filter(|own| joined.contains(own)).for_each(|own| *own = family);
+    }
+    if !CLUSTERED_FAMILIES.contains(&distinct(&merged)) {
+        return families;
+    }
+    let merged: HashMap<_, _> = firsts.into_keys().zip(merged).collect();
+    families.iter().map(|family| merged[family]).collect()
 }
 
 struct KeyColumn {
+    /// Its place in the key.
+    index: usize,
     hashes: Vec<u64>,
     /// How many are distinct.
     values: usize,
@@ -54,7 +105,7 @@ struct KeyColumn {
 }
 
 impl KeyColumn {
-    fn new(values: &[f64], is_size: bool, seed: u64) -> Self {
+    fn new(values: &[f64], is_size: bool, index: usize) -> Self {
         let mut sizes = values.to_vec();
         sizes.sort_unstable_by(f64::total_cmp);
         sizes.dedup_by(|next, kept| next == kept || is_size && *kept > 0.0 && *next <= *kept * SAME_SIZE);
@@ -62,7 +113,11 @@ impl KeyColumn {
         let mut counts = HashMap::<usize, usize>::default();
         places.iter().for_each(|&place| *counts.entry(place).or_default() += 1);
         Self {
-            hashes: places.iter().map(|&place| xxh3_64_with_seed(&(place as u64).to_le_bytes(), seed)).collect(),
+            hashes: places
+                .iter()
+                .map(|&place| xxh3_64_with_seed(&(place as u64).to_le_bytes(), index as u64))
+                .collect(),
+            index,
             values: sizes.len(),
             chance_of_match: counts.values().map(|count| count * count).sum::<usize>() as f64
                 / (values.len() as f64).powi(2),
@@ -99,6 +154,18 @@ mod tests {
     #[test]
     fn sizes_one_apart_are_twins() {
         assert_eq!(count((7..21).flat_map(|power| [0, 1].map(|step| [f64::from((1 << power) + step)]))), 14);
+    }
+
+    #[test]
+    fn a_shapes_padded_copies_are_one_family_even_among_few_shapes_and_a_dense_sweep_has_none() {
+        for shapes in [6, 24] {
+            let padded = |shape: i32| {
+                let [m, n] = [shape % 6, shape / 6].map(|step| 200.0 * 2f64.powi(step));
+                [0.0, 8.0, 16.0, 32.0].map(|padding| [m + padding, n + padding])
+            };
+            assert_eq!(count((0..shapes).flat_map(padded)), shapes as usize);
+        }
+        assert_eq!(count((0..60).map(|step| [1.05f64.powi(step)])), 60);
     }
 
     #[test]

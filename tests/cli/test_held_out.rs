@@ -150,6 +150,23 @@ fn a_card_cannot_vouch_for_its_own_runs_or_for_some_of_them_or_for_them_measured
     }
 }
 
+#[test]
+fn a_card_of_other_problems_is_credited_even_where_it_predicts_the_runs_but_for_a_factor() {
+    let sweep = |sizes: &[f64], speed: f64| {
+        let mut rng = rng(0);
+        let runs = sizes.iter().flat_map(|&m| [16.0, 32.0, 64.0].map(|tile: f64| (m, tile)));
+        let time = |m: f64, tile: f64| (4.0 + 0.1 * m / tile + 0.2 * tile) / speed;
+        let rows: Vec<_> =
+            runs.map(|(m, tile)| format!("{m},{tile},{}", time(m, tile) * noise(&mut rng, 0.02))).collect();
+        read(&table("m,tile,us", rows), &Manifest::parse("measured = 'us'\ngroup = ['m']").unwrap())
+    };
+    let old: Vec<_> = (0..14).map(|step| (64.0 * 1.6f64.powi(step)).round()).collect();
+    let start = calibrate::fit(&sweep(&old, 1.0), &Settings::default(), &()).unwrap().card;
+    let was_doubted = |sizes: &[f64]| fit(&sweep(sizes, 2.0), Some(&start)).card.from.unwrap().may_have_seen;
+    assert!(was_doubted(&old[4..10]));
+    assert!(!was_doubted(&Vec::from_iter(old[4..10].iter().map(|size| (1.26 * size).round()))));
+}
+
 /// A hundred times that follow none of six columns.
 fn pure_noise(seed: u64) -> String {
     let mut rng = rng(seed);

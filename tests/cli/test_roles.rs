@@ -164,9 +164,12 @@ fn a_rate_is_refused_with_the_flags_that_invert_it() {
 
 #[test]
 fn timed_rows_that_a_status_marks_as_wrong_are_counted_and_the_filter_is_given() {
-    for (column, good, bad) in
-        [("status", "ok", "wrong_result"), ("Outcome", "", "PARTIAL"), ("correct", "true", "false")]
-    {
+    for (column, good, bad) in [
+        ("status", "ok", "wrong_result"),
+        ("Outcome", "", "PARTIAL"),
+        ("correct", "true", "false"),
+        ("exit_code", "0", "137"),
+    ] {
         let dir = with_runs(&format!("n,tile,us,{column}"), 50, |run, _| {
             let (n, tile) = grid(run);
             format!("{n},{tile},{},{}", 5.0 + 0.01 * n, if run % 5 == 4 { bad } else { good })
@@ -196,5 +199,22 @@ fn repeats_that_a_column_separates_are_not_merged_unless_the_user_says_so() {
     dir.ok(&[&fit[..], &["--where", refusal.split('\'').nth(1).unwrap()]].concat());
     assert_close(number(&dir.card("runs")["coefficients"]["item"]["value"]), 0.01, 0.03);
     dir.ok(&[&fit[..], &["--ignore", "chip"]].concat());
+    assert_mentions(&unwrapped(&dir.refused(&draft(&["--inputs", "n"]))), &["`--inputs n,chip`"]);
     on_chips(1.0).ok(&fit);
+}
+
+#[test]
+fn the_groups_columns_are_inputs_and_a_start_asks_only_for_those_that_it_reads() {
+    let row = |run: usize| format!("{},{},{}", grid(run).0, grid(run).1, 5.0 + grid(run).0 / grid(run).1);
+    let dir = with_runs("n,tile,us,idle", 50, |run, rng| format!("{},{}", row(run), rng.random_range(1..9)));
+    dir.ok(&draft(&["--group", "n", "--inputs", "tile,idle"]));
+    assert!(error(&dir) < 1e-3);
+    let rows: String = (0..20).map(|run| row(run) + "\n").collect();
+    dir.write("next.csv", format!("n,tile,us\n{rows}")).ok(&["fit", "next.csv", "--from", "fits/runs.json", "--quick"]);
+}
+
+#[test]
+fn an_index_that_the_time_follows_is_asked_about() {
+    let dir = with_runs("token_idx,us", 60, |run, _| format!("{run},{}", 890 + 3 * run));
+    assert_mentions(&unwrapped(&dir.refused(&DRAFT)), &["`--inputs token_idx`"]);
 }

@@ -13,9 +13,10 @@ const BEAM: usize = 6;
 const WORTHWHILE: f64 = 0.9;
 /// And each factor at most this share, so that the formula stays short however many runs there are.
 const WORTHWHILE_FACTOR: f64 = 0.97;
-/// A term may grow this many times past its greatest value in the runs, when its divisors are at their least. Its repeated
-/// factors are taken as many times past their greatest, since larger problems will come.
+/// A term may grow this many times past its greatest value in the runs, when its divisors are at their least.
 const FREE_GROWTH: f64 = 4.0;
+/// Its repeated factors are taken this many times past their greatest, since larger problems will come.
+const REACH: f64 = 8.0;
 /// Each doubling beyond that is charged this much log squared error. At 64 times, a term must remove two thirds of it.
 const DOUBLING_COST: f64 = 0.25;
 /// A mean squared relative error below this is an exact fit.
@@ -92,7 +93,7 @@ impl Problem<'_> {
         let at_worst = |(index, &power): (usize, &i32)| match power {
             ..0 => values(index).iter().copied().fold(f64::MAX, f64::min).powi(power),
             0 | 1 => 1.0,
-            _ => (FREE_GROWTH * values(index).iter().copied().fold(0.0, f64::max)).powi(power - 1),
+            _ => (REACH * values(index).iter().copied().fold(0.0, f64::max)).powi(power - 1),
         };
         let plain = greatest(&powers.iter().map(|&power| power.clamp(0, 1)).collect());
         let growth = powers.iter().enumerate().map(at_worst).product::<f64>() * plain / greatest(powers);

@@ -88,7 +88,9 @@ impl Irregular<'_> {
         let (is_dependent, is_named_as_result) = (self.left < DEPENDENT, column.is_named(hints::RESULT));
         let is_swept = column.is_evenly_swept() && !is_dependent;
         if self.numbers_rows() {
-            return Some(Reason::NumbersRows);
+            // A size may be called an index, and a count of the rows may show a drift.
+            let is_followed = self.decides && self.order.abs() > SAME_ORDER && !column.is_named(hints::CLOCK);
+            return Some(if is_followed { Reason::Unclear } else { Reason::NumbersRows });
         } else if self.left < EXACT || is_swept && !is_named_as_result {
             return None;
         }

@@ -63,7 +63,7 @@ pub enum Reason {
 impl Reason {
     /// Why, and what would make the column usable, where a user might have expected it to be.
     pub(crate) fn words(self) -> (&'static str, Option<&'static str>) {
-        let allow = Some("If a column only looks like a result, and is known before a run, name it with `--allow`.");
+        let allow = Some("If a column is a setting, known before a run, name it with `--allow`.");
         match self {
             Self::Time => ("it is a source of the measured time", None),
             Self::Ignored => ("it is ignored", None),
