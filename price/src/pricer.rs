@@ -128,11 +128,14 @@ impl<R: Row> Pricer<R> {
     /// The predicted time of one row. Allocates nothing.
     #[inline]
     pub fn price(&self, row: &R) -> f64 {
-        let values = row.values();
-        assert_eq!(values.as_ref().len(), R::COLUMNS.len(), "one value for each column");
-        let Some(factor) = &self.factor else { return self.scalar.run(values.as_ref(), &mut []) };
+        let values = || {
+            let values = row.values();
+            assert_eq!(values.as_ref().len(), R::COLUMNS.len(), "one value for each column");
+            values
+        };
+        let Some(factor) = &self.factor else { return self.scalar.run(values, &mut []) };
         let mut features = [0.0; limits::FEATURES];
-        self.scalar.run(values.as_ref(), &mut features) * factor.of_row(&features).factor
+        self.scalar.run(values, &mut features) * factor.of_row(&features).factor
     }
 
     /// The predicted time of each row: the same numbers as [`Pricer::price`], several times faster.
@@ -162,8 +165,7 @@ impl<R: Row> Pricer<R> {
     /// those that do not meet the model's `valid` and those that the card knows to have failed.
     pub fn rank(&self, rows: &[R]) -> Vec<usize> {
         let mut times = self.price_all(rows);
-        let is_invalid =
-            |row: &R| self.valid.as_ref().is_some_and(|valid| valid.run(row.values().as_ref(), &mut []) == 0.0);
+        let is_invalid = |row: &R| self.valid.as_ref().is_some_and(|valid| valid.run(|| row.values(), &mut []) == 0.0);
         let has_failed = |row: &R| self.known_failures.iter().find_map(|known| known.contain(row)) == Some(true);
         times
             .iter_mut()

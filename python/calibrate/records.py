@@ -408,6 +408,8 @@ class StartedFrom(Record):
     them."""
     correction: float
     """The weight of its correction within this card's, from 0 to 1."""
+    may_have_seen: bool
+    """Whether it may have seen these runs, so that the held-out scores are those of a fit without it."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -17,7 +17,7 @@ const MOST_CENTRES: usize = 128;
 /// They are chosen among about this many runs.
 const MOST_RUNS: usize = 4000;
 /// A problem that is further than this log ratio from another is neither that nor its twin.
-const APART: f64 = 0.15;
+const APART: f64 = 0.05;
 
 /// Points that cover the measured problems, in the logarithms of their sizes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

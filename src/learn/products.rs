@@ -36,12 +36,14 @@ impl ProductSearch<'_> {
         for _ in 0..self.steps {
             let (parents, mut children) = (beam.iter().map(&prepare).collect::<Vec<_>>(), Vec::new());
             for (parent, powers) in parents.iter().zip(&beam) {
+                let mut next = powers.clone();
                 for (index, sign) in (0..self.factors).flat_map(|index| [(index, 1), (index, -1)]) {
-                    let mut next = powers.clone();
                     next[index] += sign;
-                    if (self.allows)(&next) && seen.insert(next.clone()) {
-                        children.push((parent, (index, sign), next));
+                    if (self.allows)(&next) && !seen.contains(&next) {
+                        seen.insert(next.clone());
+                        children.push((parent, (index, sign), next.clone()));
                     }
+                    next[index] -= sign;
                 }
             }
             let costed = |(parent, step, powers): (&P, Step, Powers)| Some((cost(parent, step, &powers)?, powers));

@@ -20,8 +20,11 @@ const WRONG: &str = "wrong incorrect mismatch mismatched partial incomplete trun
 const SUCCESS: &str = "ok correct passed success succeeded verified completed";
 /// Whole names, without punctuation, of flags and codes that are 0 or false where it went right.
 const FAILURE: &str = "exitcode exitstatus returncode retcode errno failed crashed timedout mismatches";
-/// Repeats are of different things if a setting explains this share of their variance, and moves them by this log ratio.
-const SEPARATED: (f64, f64) = (0.5, 0.025);
+/// Repeats are of different things if a column surely moves them by this log ratio. Unless it names them, as a label does, it must
+/// also explain this share of their variance.
+const SEPARATED: f64 = 0.025;
+const CLEAR_SHARE: f64 = 0.5;
+/// A column that tells kinds of run apart has at most this many values.
 const MOST_KINDS: usize = 16;
 
 impl DataSet {
@@ -126,12 +129,13 @@ impl DataSet {
         if !is_learned {
             separating.extend(self.separating(roles.settings.iter().map(|(name, _)| name.clone())));
         }
-        let is_clear = |(_, variance): &(ColumnSample, Variance)| {
-            variance.explained() > SEPARATED.0 && variance.between / variance.count > SEPARATED.1.powi(2)
+        let clarity = |(column, variance): &(ColumnSample, Variance)| {
+            variance.explained() + f64::from(column.clone().with_numbers().is_label())
         };
-
-        let clearest =
-            separating.into_iter().filter(is_clear).max_by(|a, b| a.1.explained().total_cmp(&b.1.explained()));
+        let is_clear = |own: &(ColumnSample, Variance)| {
+            clarity(own) > CLEAR_SHARE && own.1.between / own.1.count > SEPARATED.powi(2)
+        };
+        let clearest = separating.into_iter().filter(is_clear).max_by(|a, b| clarity(a).total_cmp(&clarity(b)));
         let Some((ColumnSample { name, levels, .. }, _)) = clearest else { return Ok(()) };
         let listed = manifest.inputs.iter().flatten().map(String::as_str).filter(|own| *own != name);
         let filter = shell_word(&format!("{} == \"{}\"", quote_name(&name), text::excerpt(&levels[0])));

@@ -201,6 +201,12 @@ fn repeats_that_a_column_separates_are_not_merged_unless_the_user_says_so() {
     dir.ok(&[&fit[..], &["--ignore", "chip"]].concat());
     assert_mentions(&unwrapped(&dir.refused(&draft(&["--inputs", "n"]))), &["`--inputs n,chip`"]);
     on_chips(1.0).ok(&fit);
+    // One chip is slower only for some plans.
+    let dir = with_runs("chip,clock,n,us", 240, |run, _| {
+        let (chip, n) = (run % 2, 100.0 * (1 + run / 2) as f64);
+        format!("c{chip},{},{n},{}", 900 + chip, (5.0 + 0.01 * n) * if run % 6 == 1 { 1.3 } else { 1.0 })
+    });
+    assert_mentions(&unwrapped(&dir.refused(&fit)), &["by `chip`"]);
 }
 
 #[test]

@@ -12,15 +12,15 @@ use super::logarithm::ln;
 use super::solver::{self, Effort, Quadratic};
 use crate::engine::operation::Binary;
 use crate::engine::tape::Tape;
+use crate::engine::vector::LANES;
 use crate::model::coefficient::Coefficient;
 use crate::model::lower::Lowered;
 use crate::progress::UNMONITORED;
 use crate::runs::fit_input::FitInput;
 use crate::stats;
 
-/// The runs that the ratios are averaged over, and the same beyond [`MANY_FAMILIES`], where the work grows with their square.
-const MOST_RUNS: [usize; 2] = [256, 32];
-const MANY_FAMILIES: usize = 64;
+/// The runs that the ratios are averaged over: one block, since every fold finds its own natural values.
+const MOST_RUNS: usize = LANES;
 /// The log ratio of one unit of a coordinate, so that the solver may cross many decades in one step.
 const UNIT: f64 = 10.0;
 /// The weight of the prediction's log ratio to the time, where that of two operands is 1.
@@ -75,7 +75,7 @@ pub(crate) fn natural_values(input: &FitInput) -> Vec<f64> {
         outputs.push(lowered.graph.binary(Binary::Div, a, b));
     }
     let tape = Tape::compile(&lowered.graph, &outputs);
-    let count = input.runs.len().min(MOST_RUNS[usize::from(families.len() > MANY_FAMILIES)]);
+    let count = input.runs.len().min(MOST_RUNS);
     let run = |index: usize| index * input.runs.len() / count;
     let ratios_at = |point: &[f64]| {
         let mut ratios = tape.evaluate(&values_at(point), &input.runs.frame.values, count, run);

@@ -19,6 +19,8 @@ const EXACT: f64 = 1e-9;
 const SAME_ORDER: f64 = 0.99;
 /// And one that numbers the rows of a shuffled sweep correlates by less than this.
 const NO_ORDER: f64 = 0.3;
+/// One that is named so, and correlates by more than this, may be a size.
+const STRONG_ORDER: f64 = 0.8;
 
 /// For each of the `columns`, why it is no setting, if it is none. `trusted` columns are known before a run.
 pub(crate) fn assign(times: &[f64], trusted: &[Vec<f64>], columns: &[ColumnSample]) -> Vec<Option<Reason>> {
@@ -89,7 +91,7 @@ impl Irregular<'_> {
         let is_swept = column.is_evenly_swept() && !is_dependent;
         if self.numbers_rows() {
             // A size may be called an index, and a count of the rows may show a drift.
-            let is_followed = self.decides && self.order.abs() > SAME_ORDER && !column.is_named(hints::CLOCK);
+            let is_followed = self.decides && self.order.abs() > STRONG_ORDER && !column.is_named(hints::CLOCK);
             return Some(if is_followed { Reason::Unclear } else { Reason::NumbersRows });
         } else if self.left < EXACT || is_swept && !is_named_as_result {
             return None;
