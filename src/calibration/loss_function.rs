@@ -37,7 +37,7 @@ impl<'d> LossFunction<'d> {
         Self::with_pair_scale(data, settings, Some(PAIR_SCALES[0]))
     }
 
-    /// The same with a card's [`pair_scale`](crate::Search::pair_scale), or any other that is positive.
+    /// The same with a card's `search.pair_scale`, or any other that is positive.
     pub fn with_pair_scale(data: &'d DataSet, settings: &Settings, pair_scale: Option<f64>) -> Result<Self> {
         if let Some(scale) = pair_scale.filter(|scale| !scale.is_normal() || *scale < 0.0) {
             return Err(Error::usage(format!("the pair scale is {scale}, and must be a positive number"))

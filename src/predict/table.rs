@@ -18,7 +18,7 @@ pub struct PredictedTable {
     pub(super) positions: Vec<u32>,
 }
 
-/// A column of a [`PredictedTable`]. A row that has no prediction lacks a value in each.
+/// A column of a `PredictedTable`. A row that has no prediction lacks a value in each.
 #[derive(Clone, Debug)]
 pub enum AddedColumn {
     /// Numbers, with NaN for none.

@@ -97,8 +97,9 @@ pub fn propose(data: &DataSet, settings: &Settings, options: &Options, progress:
     let [before, after] =
         [&unchanged, &changed].map(|predicted| score(&pool.input.runs.times, &predicted[0], &held, settings.tie));
     let scored = Units::to_hold_out(&pool.input.model, &pool.input.runs, held.clone());
-    // A proposal replaces nothing, so one that trades regret for error is shown, with a warning.
-    let helps = Comparison::new(&pool.input.runs, &scored, [&changed, &unchanged], log_error).gains();
+    // Each addition was surely better in its search, so this only has to bear that out. A rise in the regret gets a warning.
+    let comparison = Comparison::new(&pool.input.runs, &scored, [&changed, &unchanged], log_error);
+    let helps = comparison.error.is_some_and(|error| error.is_worthwhile());
     let withheld = if helps { 0 } else { std::mem::take(&mut additions).len() };
     let found = out_of_time.then(|| first.followed_by(monitor));
     let changes = changes(&pool, &additions, &split_into(FOLDS), found.as_ref(), settings, monitor)?;

@@ -89,7 +89,7 @@ impl Chooser {
     }
 
     /// Chooses up to `count` candidates that are not among `runs`, nor among the rows that are being measured now:
-    /// `pending`, as [`Suggestion::row`](super::Suggestion::row) gives them. A formula is fitted to the runs first.
+    /// `pending`, as a suggestion's `row` gives them. A formula is fitted to the runs first.
     pub fn choose(
         &self,
         runs: &[Arc<Table>],

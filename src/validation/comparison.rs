@@ -44,8 +44,12 @@ impl Difference {
     }
 
     pub fn is_gain(&self) -> bool {
-        self.interval.is_some_and(|[_, high]| high < 0.0)
-            && self.theirs - self.ours > VISIBLE.max(WORTHWHILE_SHARE * self.theirs)
+        self.is_worthwhile() && self.interval.is_some_and(|[_, high]| high < 0.0)
+    }
+
+    /// Whether the gain would matter, were it sure.
+    pub fn is_worthwhile(&self) -> bool {
+        self.theirs - self.ours > VISIBLE.max(WORTHWHILE_SHARE * self.theirs)
     }
 
     pub fn is_loss(&self) -> bool {
@@ -77,14 +81,10 @@ impl Comparison {
         Self { regret: Difference::paired(regrets), error: Difference::paired(errors) }
     }
 
-    /// Whether ours gains in the regret or the error.
-    pub fn gains(&self) -> bool {
-        self.regret.iter().chain(&self.error).any(Difference::is_gain)
-    }
-
-    /// Whether it also loses in neither.
+    /// Whether ours gains in the regret or the error, and loses in neither.
     pub fn is_better(&self) -> bool {
-        self.gains() && !self.regret.iter().chain(&self.error).any(Difference::is_loss)
+        let differences = || self.regret.iter().chain(&self.error);
+        differences().any(Difference::is_gain) && !differences().any(Difference::is_loss)
     }
 }
 

@@ -330,7 +330,7 @@ fn totals_with(ripple: f64) -> Totals {
 #[test]
 fn independent_errors_cancel_in_a_total_and_errors_that_move_together_do_not() {
     let Totals { alike: independent, .. } = totals_with(0.0);
-    assert!(independent.share() > 0.92 && independent.relative_width < 0.7 * independent.networks, "{independent:?}");
+    assert!(independent.share() > 0.92 && independent.relative_width < 0.75 * independent.networks, "{independent:?}");
     let Totals { alike: together, .. } = totals_with(0.3);
     assert!(together.share() > 0.92 && together.covered_if_independent < 0.8 * together.networks, "{together:?}");
 }

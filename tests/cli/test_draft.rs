@@ -92,7 +92,7 @@ fn an_empty_cell_is_one_more_setting_and_a_column_that_cannot_be_used_is_named_w
         };
         let fit = [&FIT[..6], &["--quick"]].concat();
         write_with(7, 2, "").ok(&fit);
-        assert_eq!(dir.card("runs")["correction"]["inputs"], serde_json::json!(["m", "n", "tile", "kernel"]));
+        assert_eq!(dir.card("runs")["correction"]["inputs"], serde_json::json!(["m", "n", "kernel", "tile"]));
         assert_mentions(&unwrapped(&write_with(7, 2, "8*").run(&fit).stderr), &["`tile`", "line 8"]);
         assert_mentions(&unwrapped(&write_with(0, 3, "ker`nel").ok(&fit).stderr), &["`ker`nel`", "Rename"]);
     }

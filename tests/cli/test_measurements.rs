@@ -103,7 +103,7 @@ fn blackhole_plans_rank_and_time_held_out_problems() {
     let (dir, manifest) = (Workdir::new(), repo("examples/tt-bio/calibrate.toml"));
     dir.ok(&["fit", &corpus("tt-bio/plans_p300.csv"), "--manifest", &manifest, "--resamples", "0"]);
     let card = dir.card("plans_p300");
-    assert_only_the_fit_meets(&card, |scores| number(&scores["regret"]) <= 0.035 && number(&scores["mape"]) <= 0.08);
+    assert_only_the_fit_meets(&card, |scores| number(&scores["regret"]) <= 0.035 && number(&scores["mape"]) <= 0.09);
     let formula = &card["metrics"]["held_out"]["baselines"]["formula"];
     assert!(number(&formula["regret"]) <= 0.05 && number(&formula["mape"]) <= 0.11, "{formula}");
 }

@@ -291,8 +291,14 @@ fn nothing_is_proposed_where_nothing_is_missing() {
 fn new_terms_do_the_job_of_the_ttsim_coefficients_that_are_fixed() {
     let runs = repo("measurements/ttsim-wormhole");
     let fixes = ["c_launch=0", "c_result_tile=0", "f_fill=1", "f_drain=1"].map(|fix| ["--fix", fix]).concat();
-    let proposal = json(&Workdir::new(), &[&["propose", &runs, "--max-terms", "4"], &fixes[..]].concat());
-    let unseen = &proposal["unseen"];
-    // With 30 problems the figure moves by a few points from one split to another.
-    assert!(number(&unseen["before"]["mape"]) >= 0.19 && number(&unseen["after"]["mape"]) <= 0.17, "{unseen}");
+    // With 30 problems the figure moves by several points from one split to another.
+    let [mut before, mut after] = [0.0; 2];
+    for seed in ["0", "1", "2"] {
+        let proposal =
+            json(&Workdir::new(), &[&["propose", &runs, "--max-terms", "4", "--seed", seed], &fixes[..]].concat());
+        assert_ne!(proposal["changes"], serde_json::json!([]), "{seed}");
+        before += number(&proposal["unseen"]["before"]["mape"]);
+        after += number(&proposal["unseen"]["after"]["mape"]);
+    }
+    assert!(after < 0.8 * before, "{before} {after}");
 }

@@ -21,7 +21,7 @@ fn on_every_data_set_the_correction_helps_and_ranking_does_no_harm() {
         assert!(held_out.scores.mape.unwrap() <= bar, "{}: {:?}", entry.name, held_out.scores);
         assert_eq!(
             held_out.baselines.best_single.is_some(),
-            ["Blackhole plans", "CUTLASS", "TTNN"].contains(&entry.name),
+            ["CUTLASS", "TTNN"].contains(&entry.name),
             "{}",
             entry.name
         );
