@@ -4,7 +4,7 @@
 use foldhash::HashSet;
 
 use super::column::{ColumnSample, distinct, has_few_values};
-use super::regression::{correlation, partial_share, ranks, unexplained};
+use super::regression::{correlation, is_sum_of, partial_share, ranks, unexplained};
 use super::role::Reason;
 use super::{hints, rates};
 use crate::model::frame::hash_of;
@@ -63,6 +63,7 @@ pub(crate) fn assign(times: &[f64], trusted: &[Vec<f64>], columns: &[ColumnSampl
         let order = correlation(&ranks(&column.values), &time_ranks);
         let (left, decides) =
             (unexplained(&column.values, others.iter().copied()), partial_share(times, &column.values, &others));
+        let left = if is_sum_of(&column.values, &known) { 0.0 } else { left };
         let follows_time = gives_time[index] || order.abs() > SAME_ORDER;
         Irregular { column, order, follows_time, left, decides: decides > DEPENDENT, is_designed }.reason(times)
     };
@@ -206,6 +207,18 @@ mod tests {
             (0..32).map(|run| (f64::from(1 << (run / 4)), f64::from(run % 4))).unzip();
         let times: Vec<_> = sizes.iter().zip(&tiles).map(|(size, tile)| size * (1.0 + 0.2 * tile)).collect();
         assert_eq!(judged(&times, &[("size", sizes), ("tile", tiles)]), [None; 2]);
+    }
+
+    #[test]
+    fn a_sum_of_the_formulas_columns_is_a_setting_though_it_sets_the_time() {
+        let mut rng = stats::rng(0, "test", 0);
+        let parts = [(); 2].map(|()| Vec::from_iter((0..100).map(|_| (300.0 * stats::normal(&mut rng).exp()).round())));
+        let values = Vec::from_iter((0..100).map(|run| parts[0][run] + parts[1][run]));
+        let times: Vec<_> = values.iter().map(|sum| 900.0 + 60.0 * sum).collect();
+        assert_eq!(
+            assign(&times, &parts, &[ColumnSample { name: "tiles".to_owned(), values, levels: Vec::new() }]),
+            [None]
+        );
     }
 
     #[test]

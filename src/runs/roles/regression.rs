@@ -32,6 +32,13 @@ pub(super) fn unexplained<'o>(values: &[f64], others: impl Iterator<Item = &'o [
     if spare == 0 { 0.25 } else { dot(&left, &left) / dot(&own, &own) * (values.len() - 1) as f64 / spare as f64 }
 }
 
+/// Whether a column is a weighted sum of `others`, but for rounding.
+pub(super) fn is_sum_of(values: &[f64], others: &[Vec<f64>]) -> bool {
+    let (own, basis) = (centred(values.to_vec()), orthonormal(others.iter().cloned().map(centred)));
+    let left = remove(own.clone(), &basis);
+    2 * basis.len() < values.len() && dot(&left, &left) < 1e-16 * dot(&own, &own)
+}
+
 /// The share that a column explains of what the `others` leave of the times.
 pub(crate) fn partial_share(times: &[f64], values: &[f64], others: &[&[f64]]) -> f64 {
     let before = unexplained(times, others.iter().copied());
