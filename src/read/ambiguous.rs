@@ -27,6 +27,19 @@ const CLEAR_SHARE: f64 = 0.5;
 /// A column that tells kinds of run apart has at most this many values.
 const MOST_KINDS: usize = 16;
 
+fn counts_failures(column: &str) -> bool {
+    FAILURE.split(' ').any(|own| text::same_name(own, column))
+}
+
+/// Whether this cell of a status column says that its run went wrong.
+fn marks_wrong(column: &str, cell: &str) -> bool {
+    if counts_failures(column) {
+        return cell.parse().map_or(has_word_of(cell, "true yes"), |code: f64| code.abs() > 0.0);
+    }
+    let denies_success = has_word_of(column, SUCCESS) && (cell == "0" || has_word_of(cell, "false no"));
+    denies_success || has_word_of(cell, WRONG) && !has_word_of(cell, "no not")
+}
+
 impl DataSet {
     /// Refuses a measured column that is a rate, and timed rows that a status marks as wrong.
     pub(crate) fn check_times(&self) -> Result<()> {
@@ -72,24 +85,17 @@ impl DataSet {
         ]
         .concat();
         let mut names = self.unpriced_names()?;
-        let is_failure = |name: &str| FAILURE.split(' ').any(|own| text::same_name(own, name));
-        let is_status = |name: &str| has_word_of(name, STATUS) || has_word_of(name, SUCCESS) || is_failure(name);
+        let is_status = |name: &str| has_word_of(name, STATUS) || has_word_of(name, SUCCESS) || counts_failures(name);
         names.retain(|name| is_status(name) && !self.is_among(name, &settled));
         let rows: Vec<_> =
             if names.is_empty() { Vec::new() } else { self.measurements().map(|(_, row)| row).collect() };
         for ColumnSample { name, values, levels } in self.sampled(&names, &rows) {
             let levels: Vec<_> = levels.iter().map(|level| String::from_utf8_lossy(level)).collect();
-            let is_wrong = |level: &str| match has_word_of(&name, SUCCESS) {
-                _ if is_failure(&name) => {
-                    level.parse().map_or(has_word_of(level, "true yes"), |code: f64| code.abs() > 0.0)
-                }
-                true if level == "0" || has_word_of(level, "false no") => true,
-                _ => has_word_of(level, WRONG) && !has_word_of(level, "no not"),
-            };
-            let wrong = rows.iter().zip(&values).filter(|&(_, &code)| is_wrong(&levels[code as usize]));
+            let is_wrong: Vec<_> = levels.iter().map(|level| marks_wrong(&name, level)).collect();
+            let wrong = rows.iter().zip(&values).filter(|&(_, &code)| is_wrong[code as usize]);
             let Some(first) = wrong.clone().map(|(row, _)| row.origin).min() else { continue };
-            let marks: Vec<_> =
-                levels.iter().filter(|level| is_wrong(level)).map(|level| text::excerpt(level.as_bytes())).collect();
+            let marks = levels.iter().zip(&is_wrong).filter(|(_, is_wrong)| **is_wrong);
+            let marks: Vec<_> = marks.map(|(level, _)| text::excerpt(level.as_bytes())).collect();
             let test = |mark: &String| {
                 let quote = if mark.contains('"') { '\'' } else { '"' };
                 format!("{} != {quote}{mark}{quote}", quote_name(&name))

@@ -33,9 +33,9 @@ pub(super) fn families(key: &[(Vec<f64>, bool)]) -> Vec<u64> {
     // A sum of hashes, so that a column can be taken out again.
     let sum = |problem: usize| columns.iter().fold(0u64, |sum, column| sum.wrapping_add(column.hashes[problem]));
     let mut families: Vec<_> = (0..count).map(sum).collect();
-    let mut kept: Vec<_> = key.iter().collect();
+    let mut kept = Vec::from_iter(0..key.len());
     if distinct(&families) < LEAST_FAMILIES {
-        return clustered((0..count as u64).collect(), &kept);
+        return clustered((0..count as u64).collect(), key, &kept);
     }
     // An option has fewer values than the sizes that it is tried on.
     columns.sort_by_key(|column| column.values);
@@ -49,34 +49,37 @@ pub(super) fn families(key: &[(Vec<f64>, bool)]) -> Vec<u64> {
         if after == before || (is_crossed || is_designed) && after >= LEAST_FAMILIES.max(column.values) as f64 {
             (families, chance_of_match) = (without, chance_without);
             // One that merges nothing may yet be all that keeps two clusters apart.
-            kept.retain(|own| after == before || !std::ptr::eq(*own, &key[column.index]));
+            if after < before {
+                kept.retain(|&index| index != column.index);
+            }
         }
     }
-    clustered(families, &kept)
+    clustered(families, key, &kept)
 }
 
-/// The families, with those of each cluster as one.
-fn clustered(families: Vec<u64>, key: &[&(Vec<f64>, bool)]) -> Vec<u64> {
+/// The larger of two values over the smaller. Unless they are sizes of one sign, any difference is infinite.
+fn ratio(a: f64, b: f64, is_size: bool) -> f64 {
+    match a == b {
+        true => 1.0,
+        false if is_size && a * b > 0.0 => (a / b).max(b / a),
+        false => f64::INFINITY,
+    }
+}
+
+/// The families, with those of each cluster in the `kept` columns of the key as one.
+fn clustered(families: Vec<u64>, key: &[(Vec<f64>, bool)], kept: &[usize]) -> Vec<u64> {
     let firsts: BTreeMap<_, _> = families.iter().copied().zip(0..families.len()).rev().collect();
     if !CLUSTERED_FAMILIES.contains(&firsts.len()) {
         return families;
     }
-    let point = |problem: usize| key.iter().map(move |(values, _)| values[problem]);
-    let points: Vec<Vec<_>> = firsts.values().map(|&problem| point(problem).collect()).collect();
-    let ratio = |((a, b), (_, is_size)): ((&f64, &f64), &&(_, bool))| match *is_size && a * b > 0.0 {
-        true => (a / b).max(b / a),
-        false => {
-            if a == b {
-                1.0
-            } else {
-                f64::INFINITY
-            }
-        }
+    let greatest_ratio = |a: usize, b: usize| {
+        let columns = kept.iter().map(|&index| &key[index]);
+        columns.map(|(values, is_size)| ratio(values[a], values[b], *is_size)).fold(1.0, f64::max)
     };
+    let (problems, reach) = (Vec::from_iter(firsts.values().copied()), libm::exp(CLUSTER_ISOLATION * CLUSTER_RADIUS));
     let mut merged: Vec<_> = firsts.keys().copied().collect();
-    for (centre, own) in points.iter().enumerate() {
-        let ratios = points.iter().map(|other| own.iter().zip(other).zip(key).map(ratio).fold(1.0, f64::max));
-        let reach = libm::exp(CLUSTER_ISOLATION * CLUSTER_RADIUS);
+    for (centre, &own) in problems.iter().enumerate() {
+        let ratios = problems.iter().map(|&other| greatest_ratio(own, other));
         let mut near: Vec<_> =
             ratios.zip(0..).filter(|near| near.0 < reach).map(|(ratio, at)| (libm::log(ratio), at)).collect();
         near.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -7,7 +7,7 @@ use super::operation::{Binary, Unary, select};
 /// Where a value is: the inputs come first, then the values that all rows share, then scratch.
 pub(super) type Slot = u32;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub(super) enum Op {
     Unary(Unary),
     Binary(Binary),
