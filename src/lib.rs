@@ -46,7 +46,7 @@ mod read;
 pub mod measure;
 mod memory;
 mod models;
-mod parallel;
+
 mod predict;
 mod progress;
 pub mod propose;
@@ -66,7 +66,7 @@ pub mod suggest;
 mod tabulate;
 
 use calibrate_price::{
-    correction, digest, documents, engine, error, failures, layout, linear, model, quantities, text, upgrade,
+    correction, digest, documents, engine, error, failures, layout, linear, model, parallel, quantities, text, upgrade,
 };
 
 #[doc(inline)]
@@ -127,6 +127,7 @@ pub mod internal {
     pub use crate::read::number::Decimal;
     pub use crate::runs::array::Scalar;
     pub use crate::settings::FitOptions;
+    pub use crate::suggest::inquiry::{Inquiry, RunsSoFar};
 }
 
 /// Runs the examples of the manual's page on the library as tests.

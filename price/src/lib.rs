@@ -35,6 +35,8 @@ pub mod linear;
 #[doc(hidden)]
 pub mod model;
 #[doc(hidden)]
+pub mod parallel;
+#[doc(hidden)]
 pub mod pricer;
 #[doc(hidden)]
 pub mod quantities;

@@ -99,6 +99,7 @@ impl Card {
         let mut lowered = Lowered::new(model, &assigned.levels);
         let factor = self.correction.as_ref().map(|correction| correction.factor.clone());
         let outputs = factor.as_ref().map_or(vec![lowered.prediction], |factor| factor.outputs(model, &mut lowered));
+        let outputs: Vec<_> = outputs.into_iter().map(|node| lowered.graph.at_params(node, &coefficients)).collect();
         let is_read = |column: &usize| {
             inputs.contains(column) && model.columns[*column].has_levels() != levels[*column].is_empty()
         };

@@ -1,13 +1,13 @@
 //! The calls that stand for a command each.
 
 use std::ffi::OsString;
-use std::sync::Arc;
+
 use std::time::Duration;
 
 use calibrate::diff::Diff;
-use calibrate::internal::TextColumns;
-use calibrate::suggest::{Chooser, Goal, suggest_for};
-use calibrate::{Error, ErrorKind, Result, Table};
+use calibrate::internal::{Inquiry, RunsSoFar, TextColumns};
+use calibrate::suggest::Goal;
+use calibrate::{Error, ErrorKind, Result};
 use pyo3::prelude::*;
 use serde_json::json;
 
@@ -108,35 +108,25 @@ pub fn suggest(
     call: Call,
 ) -> PyResult<Suggested> {
     call.run(py, |watch| {
-        let (goal, start, table) = (goal_named(goal)?, start.map(Card::card), candidates.table()?);
-        let chosen = match (card, &runs) {
-            (Some(card), Some(runs)) => {
-                suggest_for(goal, card.card(), start, &table, &card.runs_in(runs, reading)?, count, watch)?
-            }
-            (Some(_), None) => {
-                return Err(Error::new(
-                    ErrorKind::Usage,
-                    "a card needs `--runs`, so that they are not suggested again",
-                )
-                .with_remedy("Give its runs. For a chip with none yet, give the card as `--from`."));
-            }
-            (None, runs) => {
-                let manifest = reading.manifest_beside(&[runs.as_ref().and_then(Rows::path), candidates.path()])?;
-                let runs = runs.as_ref().map_or(Ok(Vec::new()), |runs| tables_of(runs, reading))?;
-                Chooser::new(table, &manifest, goal, start)?.choose(&runs, &[], count, watch)?
-            }
+        let runs = runs.as_ref().map(|runs| match runs.path() {
+            Some(path) => reading.sources(path).map(|sources| RunsSoFar::Files(path, sources)),
+            None => runs.table().map(RunsSoFar::Table),
+        });
+        let inquiry = Inquiry {
+            goal: goal_named(goal)?,
+            card: card.map(Card::card),
+            start: start.map(Card::card),
+            candidates: candidates.table()?,
+            candidates_path: candidates.path(),
+            runs: runs.transpose()?,
+            count,
+            flags: &reading.flags,
+            manifest: reading.manifest.as_deref(),
         };
+        let chosen = inquiry.answer(watch)?;
         let rows = chosen.rows().iter().map(|chosen| (chosen.row, chosen.reason.clone())).collect();
         Ok((rows, candidates.path().map(|_| chosen.own_cells()).transpose()?, chosen.notes))
     })
-}
-
-fn tables_of(runs: &Rows, reading: &Reading) -> Result<Vec<Arc<Table>>> {
-    let Some(path) = runs.path() else { return Ok(vec![runs.table()?]) };
-    match &reading.sources(path)?[..] {
-        [source] => source.tables.iter().map(|path| Table::read(path).map(Arc::new)).collect(),
-        _ => Err(Error::new(ErrorKind::Usage, "`--runs` holds several data sets").with_remedy("Name one's directory.")),
-    }
 }
 
 pub fn goal_named(name: &str) -> Result<Goal> {

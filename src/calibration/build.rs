@@ -20,10 +20,10 @@ use crate::settings::Settings;
 use crate::upgrade::FORMAT;
 use crate::{digest, limits, stats};
 
-/// The card of an assessed fit's formula, which has no digest yet.
+/// The card of an assessed fit's formula, which has no verdict or digest yet.
 pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment) -> Card {
     let names = || data.input.coefficients.iter().map(|coefficient| coefficient.name.to_string());
-    let mut card = Card {
+    Card {
         format: FORMAT,
         name: data.name().to_owned(),
         verdict: CardVerdict::default(),
@@ -82,9 +82,7 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
         failures: None,
         from: None,
         original: None,
-    };
-    card.verdict = card.judge();
-    card
+    }
 }
 
 impl Runs {

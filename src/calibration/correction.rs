@@ -4,7 +4,7 @@ use super::build::{noise, ranges};
 use super::timed::timed_runs;
 use super::wording;
 use crate::card::correction::{Correction, Example, FormulaAlone};
-use crate::card::fields::Card;
+use crate::card::fields::{Card, CardVerdict};
 use crate::correction::factor::reading;
 use crate::judge::assessment::Assessment;
 use crate::judge::corrected::Corrected;
@@ -27,9 +27,10 @@ const EXAMPLES: usize = 64;
 pub(super) fn add(card: &mut Card, data: &DataSet, widened: &DataSet, assessment: &Assessment, corrected: &Corrected) {
     let Corrected { factor, influence, metrics, trials: Trials { held_out, extrapolated } } = corrected;
     let (timed, model) = (timed_runs(widened, assessment.time_limit), reading(widened.model(), factor));
+    let CardVerdict { grade, reasons } = card.judge();
     let mut formula = FormulaAlone {
-        grade: card.verdict.grade,
-        reasons: card.verdict.reasons.clone(),
+        grade,
+        reasons,
         metrics: std::mem::replace(&mut card.metrics, metrics.clone()),
         noise: 0.0,
         total_noise: None,

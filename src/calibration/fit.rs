@@ -79,9 +79,10 @@ pub fn fit_from(
         corrected: trials.held_out.as_ref().filter(|_| !helps).map(|trial| trial.validated.scores),
         formula: assessment.metrics.main_scores(),
     };
-    let corrected = settings
-        .correct
-        .then(|| correct(&learner, &training(&widened), &assessment.fit, &assessment.timed, (trials, helps)));
+    let may_have_seen = taken.as_ref().is_some_and(|start| start.may_have_seen(&by_start, data.times()));
+    let corrected = settings.correct.then(|| {
+        correct(&learner, &training(&widened), &assessment.fit, &assessment.timed, (trials, helps), may_have_seen)
+    });
     monitor.check()?;
 
     let columns: Vec<_> = roles.surprises().map(|left| (left.column.clone(), left.description())).collect();
@@ -97,14 +98,13 @@ pub fn fit_from(
     drop(widened);
     card.failures = failures::learn(&fitted, &card.reading_model(fitted.model()));
     let correction = card.correction.as_ref().map_or(0.0, |correction| correction.factor.carried_weight);
-    let may_have_seen =
-        card.metrics.held_out.is_some() && taken.is_some_and(|start| start.may_have_seen(&by_start, data.times()));
+
     card.from = start.map(|start| StartedFrom {
         name: start.name.clone(),
         digest: start.digest(),
         priors,
         correction,
-        may_have_seen,
+        may_have_seen: may_have_seen && card.metrics.held_out.is_some(),
     });
     card.verdict = card.judge();
     card.seal();

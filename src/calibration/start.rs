@@ -64,13 +64,9 @@ impl Card {
     }
 
     fn draft_terms(&self) -> Option<(f64, Vec<(String, f64)>)> {
-        let constant = self.coefficients.values().next().filter(|_| self.drafted)?;
-        let term = |source: &String| {
-            let (coefficient, rest) = source.split_once(' ')?;
-            let monomial = rest.strip_prefix("* ").map_or_else(|| format!("1 {rest}"), str::to_owned);
-            Some((monomial, self.coefficients.get(coefficient)?.value))
-        };
-        let terms = self.model.file.terms.values().map(term).collect::<Option<_>>()?;
+        let (constant, terms) = self.draft()?;
+        let monomial = |factors: &str| factors.strip_prefix("* ").map_or_else(|| format!("1 {factors}"), str::to_owned);
+        let terms = terms.into_iter().map(|(value, factors)| (monomial(factors), value)).collect();
         Some((if constant.value > 0.0 { constant.value } else { constant.prior }, terms))
     }
 

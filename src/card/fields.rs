@@ -287,14 +287,20 @@ impl Card {
         })
     }
 
+    /// A drafted formula's constant, and each term's coefficient with the rest of its text, such as `* m / k`.
+    pub(crate) fn draft(&self) -> Option<(&Estimate, Vec<(f64, &str)>)> {
+        let constant = self.coefficients.values().next().filter(|_| self.drafted)?;
+        let terms = self.model.file.terms.values().map(|source| {
+            let (coefficient, factors) = source.split_once(' ')?;
+            Some((self.coefficients.get(coefficient)?.value, factors))
+        });
+        Some((constant, terms.collect::<Option<_>>()?))
+    }
+
     /// A drafted formula on one line, with the fitted values in it.
     pub fn drafted_formula(&self) -> Option<String> {
-        let constant = self.coefficients.values().next().filter(|_| self.drafted)?;
-        let term = |source: &String| {
-            let (coefficient, factors) = source.split_once(' ')?;
-            Some(format!(" + {} {factors}", figure(self.coefficients.get(coefficient)?.value)))
-        };
-        let terms: String = self.model.file.terms.values().map(term).collect::<Option<_>>()?;
+        let (constant, terms) = self.draft()?;
+        let terms: String = terms.iter().map(|&(value, factors)| format!(" + {} {factors}", figure(value))).collect();
         Some(format!("{} = {}{terms}", self.model.measured(), figure(constant.value)))
     }
 

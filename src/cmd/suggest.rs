@@ -2,9 +2,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use calibrate::internal::FitOptions;
-use calibrate::suggest::{Chooser, Goal, Suggestions};
-use calibrate::{Card, Error, ErrorKind, Manifest, Result, Source, Table};
+use calibrate::internal::{FitOptions, Inquiry, RunsSoFar};
+use calibrate::suggest::Goal;
+use calibrate::{Card, Result, Table};
 
 use super::input::{Reading, Start};
 use super::outcome::Outcome;
@@ -57,46 +57,22 @@ impl Suggest {
         let (card, start) = (self.card.as_ref().map(Card::load).transpose()?, self.start.card()?);
         let (candidates, mut options) = (Arc::new(Table::read(&self.candidates)?), FitOptions::default());
         options.seed = self.seed;
-        let suggestions = match card {
-            Some(card) => self.by_card(&card, start.as_ref(), &candidates, &options)?,
-            None => self.without_card(start.as_ref(), candidates, &options)?,
+        let flags = &self.reading.flags(&options);
+        let found = |path| Ok(RunsSoFar::Files(path, self.reading.sources(path, &["reports".as_ref()], flags)?));
+        let inquiry = Inquiry {
+            card: card.as_ref(),
+            start: start.as_ref(),
+            candidates,
+            candidates_path: Some(&self.candidates),
+            runs: self.runs.as_deref().map(found).transpose()?,
+            goal: self.goal,
+            count: self.count.get(),
+            flags,
+            manifest: self.reading.manifest.as_deref(),
         };
+        let suggestions = inquiry.answer(&())?;
         output::write(|output| if self.json { suggestions.write_json(output) } else { suggestions.write_csv(output) })?;
         suggestions.notes.iter().for_each(|note| output::note(&format!("note: {note}")));
         Ok(Outcome::Success)
-    }
-
-    fn sources(&self) -> Result<Vec<Source>> {
-        self.runs
-            .as_ref()
-            .map_or(Ok(Vec::new()), |runs| self.reading.sources(runs, &["reports".as_ref()], &Manifest::default()))
-    }
-
-    fn by_card(
-        &self,
-        card: &Card,
-        start: Option<&Card>,
-        candidates: &Arc<Table>,
-        options: &FitOptions,
-    ) -> Result<Suggestions> {
-        if self.runs.is_none() {
-            return Err(Error::new(ErrorKind::Usage, "a card needs `--runs`, so that they are not suggested again")
-                .with_remedy("Name its runs. For a chip with none yet, give the card as `--from CARD`."));
-        }
-        let manifest = self.reading.manifest.as_ref().map(Manifest::load).transpose()?;
-        let runs = card.runs_in(&self.sources()?, manifest, &self.reading.flags(options))?;
-        calibrate::suggest::suggest_for(self.goal, card, start, candidates, &runs, self.count.get(), &())
-    }
-
-    fn without_card(&self, start: Option<&Card>, candidates: Arc<Table>, options: &FitOptions) -> Result<Suggestions> {
-        let sources = self.sources()?;
-        if sources.len() > 1 {
-            let error = Error::new(ErrorKind::Usage, "`--runs` holds several data sets");
-            return Err(error.with_remedy("Name the directory of one of them."));
-        }
-        let runs = sources.iter().flat_map(|source| &source.tables).map(|path| Table::read(path).map(Arc::new));
-        let paths: Vec<_> = self.runs.iter().chain([&self.candidates]).map(PathBuf::as_path).collect();
-        let chooser = Chooser::new(candidates, &self.reading.manifest_beside(&paths, options)?, self.goal, start)?;
-        chooser.choose(&runs.collect::<Result<Vec<_>>>()?, &[], self.count.get(), &())
     }
 }

@@ -26,11 +26,12 @@ pub(crate) fn correct(
     fit: &Fit,
     timed: &Selection,
     (trials, helps): (Trials, bool),
+    start_may_have_seen: bool,
 ) -> Option<Corrected> {
     let (settings, model, runs) = (learner.settings, &input.model, &input.runs);
     let is_wanted = helps || settings.quick || settings.splits == 0;
     // No fold takes the correction of a card that may have seen these runs, so there it rests on that card's own validation.
-    let is_proven = learner.start.is_some_and(|start| start.is_validated && start.may_have_seen(by_start, &runs.times));
+    let is_proven = start_may_have_seen && learner.start.is_some_and(|start| start.is_validated);
     learner.monitor.stage("correcting", 1);
     let factor = (is_wanted || is_proven).then(|| learner.correction(input, &fit.values, timed, by_start)).flatten();
     let factor = factor.filter(|factor| is_wanted || factor.carried_weight > 0.0)?;

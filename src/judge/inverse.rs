@@ -5,7 +5,9 @@
 //! Zeros are skipped, so levels that share no run cost little.
 
 use multiversion::multiversion;
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DMatrix;
+
+use crate::linear::orthonormal;
 
 /// An axis with less of its variance left than this is rounding error: some combination of
 /// coefficients changes no prediction.
@@ -40,7 +42,7 @@ impl Inverse {
         matrix.fill_upper_triangle_with_lower_triangle();
         let minus_swept = |row: usize, column: usize| if is_swept[row] { -matrix[(row, column)] } else { 0.0 };
         let null_vector =
-            |&axis: &usize| DVector::from_fn(size, |row, _| if row == axis { 1.0 } else { minus_swept(row, axis) });
+            |&axis: &usize| (0..size).map(|row| if row == axis { 1.0 } else { minus_swept(row, axis) }).collect();
         let null = orthonormal(unswept.iter().map(null_vector));
         Self {
             matrix: DMatrix::from_fn(size, size, |row, at| if is_swept[at] { minus_swept(row, at) } else { 0.0 }),
@@ -66,18 +68,6 @@ fn sweep(matrix: &mut DMatrix<f64>, axis: usize) {
     }
     (0..size).for_each(|other| matrix[place(other)] = entries[other] / pivot);
     matrix[(axis, axis)] = -1.0 / pivot;
-}
-
-/// Modified Gram-Schmidt, of independent vectors.
-fn orthonormal(vectors: impl Iterator<Item = DVector<f64>>) -> Vec<DVector<f64>> {
-    let mut basis = Vec::<DVector<f64>>::new();
-    for mut vector in vectors {
-        for direction in &basis {
-            vector.axpy(-vector.dot(direction), direction, 1.0);
-        }
-        basis.push(vector.normalize());
-    }
-    basis
 }
 
 #[cfg(test)]

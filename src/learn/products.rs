@@ -1,6 +1,7 @@
 //! The search for products and ratios of columns: a beam search that multiplies or divides by one column at a time.
 
-use foldhash::HashSet;
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
 use rayon::prelude::*;
 
 /// The power of each factor. All zeros is the constant.
@@ -32,26 +33,26 @@ impl ProductSearch<'_> {
         prepare: impl Fn(&Powers) -> P,
         cost: impl Fn(&P, Step, &Powers) -> Option<f64> + Sync,
     ) -> Vec<Powers> {
-        let (mut seen, mut beam, mut kept) = (HashSet::from_iter(starts.clone()), starts, Vec::new());
+        let (mut seen, mut beam, mut kept) =
+            (IndexSet::<_, RandomState>::from_iter(starts.clone()), starts, Vec::new());
         for _ in 0..self.steps {
             let (parents, mut children) = (beam.iter().map(&prepare).collect::<Vec<_>>(), Vec::new());
             for (parent, powers) in parents.iter().zip(&beam) {
                 let mut next = powers.clone();
                 for (index, sign) in (0..self.factors).flat_map(|index| [(index, 1), (index, -1)]) {
                     next[index] += sign;
-                    if (self.allows)(&next) && !seen.contains(&next) {
-                        seen.insert(next.clone());
-                        children.push((parent, (index, sign), next.clone()));
+                    if (self.allows)(&next) && seen.insert(next.clone()) {
+                        children.push((parent, (index, sign), seen.len() - 1));
                     }
                     next[index] -= sign;
                 }
             }
-            let costed = |(parent, step, powers): (&P, Step, Powers)| Some((cost(parent, step, &powers)?, powers));
+            let costed = |(parent, step, at): (&P, Step, usize)| Some((cost(parent, step, &seen[at])?, at));
             let mut costed: Vec<_> = children.into_par_iter().with_min_len(32).filter_map(costed).collect();
             costed.sort_by(|a, b| a.0.total_cmp(&b.0));
             // Factors that are proportional give the same product.
             costed.dedup_by(|a, b| (a.0 - b.0).abs() < 1e-9);
-            beam = costed.into_iter().take(self.width).map(|(_, powers)| powers).collect();
+            beam = costed.into_iter().take(self.width).map(|(_, at)| seen[at].clone()).collect();
             kept.extend(beam.iter().cloned());
         }
         kept

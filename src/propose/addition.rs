@@ -1,10 +1,20 @@
 //! What may be added to a model.
 
 /// One of the pool's quantities, as a factor or a divisor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Power {
     pub quantity: usize,
     pub inverse: bool,
+}
+
+impl Power {
+    /// A product's factors, with a square listed twice.
+    pub fn all_of(powers: &[i32]) -> Vec<Self> {
+        let repeated = |(quantity, &power): (usize, &i32)| {
+            std::iter::repeat_n(Self { quantity, inverse: power < 0 }, power.unsigned_abs() as usize)
+        };
+        powers.iter().enumerate().flat_map(repeated).collect()
+    }
 }
 
 /// How a cost depends on the side of a threshold.

@@ -1,5 +1,5 @@
-//! A beam search for the additions that screen best. There are too many to try all, so it grows
-//! and alters the best so far, a column at a time.
+//! The additions that screen best. There are too many to try all, so at each place in the model it searches for products
+//! of columns, then for gates on the best of those, and then for products again behind the best gates.
 
 use std::collections::HashSet;
 
@@ -8,17 +8,19 @@ use super::columns::Pool;
 use super::penalty::{evidence, price, price_of};
 use super::refit::Fitted;
 use super::screen::{Gain, MOST_SHARE, Screen, descending};
-use crate::linear::{are_proportional, dot, times};
+use crate::learn::products::{Powers, ProductSearch, length};
+use crate::linear::{are_proportional, dot, times, unrolled_dot};
 use crate::model::definition::Name;
 use crate::model::parse::parse_expression;
 use crate::parallel;
 
 /// The most columns in one term.
 const MOST_COLUMNS: usize = 3;
-/// The terms that are altered in each pass, and how many of them may share a place.
-const BEAM: (usize, usize) = (20, 5);
-/// The passes after the first column: two to grow a term in full, and one to swap a column.
-const PASSES: usize = 3;
+/// The products of each length that are kept at each place: as factors, and to put a threshold on.
+const FACTOR_WIDTH: usize = 4;
+const THRESHOLD_WIDTH: usize = 2;
+/// The best gates at each place, behind which products are sought again.
+const GATES: usize = 2;
 /// For each number of columns from none up, the best terms that are refitted.
 const SHORTLIST: [usize; MOST_COLUMNS + 1] = [2, 5, 7, 8];
 /// The best splits that are refitted, and the best factors for a label.
@@ -50,7 +52,6 @@ struct Beam<'a> {
     sites: Vec<Site>,
     /// Each quantity on the screened runs, and their order by it.
     quantities: Vec<(Vec<f64>, Vec<u32>)>,
-    powers: Vec<Power>,
 }
 
 /// The additions to `fitted` that are worth a refit.
@@ -171,95 +172,70 @@ impl<'a> Beam<'a> {
     fn new(pool: &'a Pool, fitted: &Fitted, screen: &'a Screen) -> Self {
         let picked = pool.quantities.iter().map(|quantity| screen.pick(&quantity.values));
         let quantities = picked.map(|values| (descending(&values), values)).map(|(order, values)| (values, order));
-        let powers =
-            (0..pool.quantities.len()).flat_map(|quantity| [false, true].map(|inverse| Power { quantity, inverse }));
-        let keeps_sign = |power: &Power| {
-            let least = pool.quantities[power.quantity].least;
-            if power.inverse { least > 0.0 } else { least >= 0.0 }
-        };
-        let (quantities, powers) = (quantities.collect(), powers.filter(keeps_sign).collect());
-        Self { pool, screen, sites: sites(pool, fitted, screen), quantities, powers }
+        Self { pool, screen, sites: sites(pool, fitted, screen), quantities: quantities.collect() }
     }
 
-    /// Every term that was screened, best first.
+    /// Every term that was kept, best first.
     fn leads(&self) -> Vec<Lead> {
-        let key = |site: usize, shape: &Shape| format!("{site} {shape:?}");
-        let (mut grown, mut altered) = (HashSet::new(), HashSet::new());
-        let mut stems: Vec<_> = (0..self.sites.len()).map(|site| (site, Shape::default())).collect();
-        let mut leads = Vec::<Lead>::new();
-        for pass in 0..=PASSES {
-            stems.retain(|(site, shape)| grown.insert(key(*site, shape)));
-            leads.extend(parallel::map(&stems, |(site, shape)| self.grow(*site, shape)).into_iter().flatten());
-            leads.sort_by(|a, b| b.score.total_cmp(&a.score));
-            let mut at_site = vec![0; self.sites.len()];
-            let is_fresh = |lead: &&Lead| {
-                let fresh = at_site[lead.site] < BEAM.1
-                    && altered.insert(key(lead.site, &lead.shape))
-                    && self.direction(lead.site, &lead.shape).is_some();
-                at_site[lead.site] += usize::from(fresh);
-                fresh
-            };
-            let beam: Vec<_> =
-                leads.iter().filter(is_fresh).take(if pass < PASSES { BEAM.0 } else { 0 }).cloned().collect();
-            leads.extend(parallel::map(&beam, |lead| self.alter(lead)).into_iter().flatten());
-            stems =
-                beam.iter().flat_map(|lead| stems_of(&lead.shape).into_iter().map(|stem| (lead.site, stem))).collect();
-        }
-        leads
+        best_first(parallel::map(0..self.sites.len(), |site| self.leads_at(site)).concat())
     }
 
-    /// The shape itself, and with each column more.
-    fn grow(&self, site: usize, shape: &Shape) -> Vec<Lead> {
-        let effect = self.effect(site, shape);
-        let mut leads = Vec::from_iter(self.lead(site, shape.clone(), self.screen.gain(&effect)));
-        if shape.columns() == MOST_COLUMNS {
-            return leads;
-        }
-        for (power, powers) in self.extended(&shape.powers) {
-            let gain = self.screen.gain(&self.raised(effect.clone(), &[power]));
-            leads.extend(self.lead(site, Shape { powers, gate: shape.gate.clone() }, gain));
-        }
-        if shape.gate.is_some() {
-            return leads;
-        }
+    fn leads_at(&self, site: usize) -> Vec<Lead> {
+        let plain = self.with_products(site, None);
+        let best_of = |columns: usize| plain.iter().find(|lead| lead.shape.columns() == columns);
+        let stems = (1..MOST_COLUMNS).filter_map(best_of).map(|lead| &lead.shape.powers[..]);
+        let gated = best_first(stems.chain([&[][..]]).flat_map(|powers| self.with_gates(site, powers)).collect());
+        let regrown = gated.iter().take(GATES).flat_map(|lead| self.with_products(site, lead.shape.gate.as_ref()));
+        [regrown.collect(), plain, gated].concat()
+    }
+
+    /// A constant and the best products, each behind `gate`.
+    fn with_products(&self, site: usize, gate: Option<&Gate>) -> Vec<Lead> {
+        let constant = Shape { powers: Vec::new(), gate: gate.cloned() };
+        let effect = self.effect(site, &constant);
+        let leads = |powers: Vec<Power>| {
+            let raised = self.raised(effect.clone(), &powers);
+            let gain = if is_spread(&raised) { self.screen.gain(&raised) } else { Gain::default() };
+            Vec::from_iter(self.lead(site, Shape { powers, gate: gate.cloned() }, gain))
+        };
+        let found = self.search(MOST_COLUMNS - constant.columns(), FACTOR_WIDTH, &|own| self.keeps_sign(own), &leads);
+        [leads(Vec::new()), found].concat()
+    }
+
+    /// A product behind each level, and behind the best thresholds. One on a product is as when a buffer overflows.
+    fn with_gates(&self, site: usize, powers: &[Power]) -> Vec<Lead> {
+        let effect = self.raised(self.sites[site].effect.clone(), powers);
+        let allows = |of: &Powers| of.iter().any(|&power| power > 0) && (length(of) == 1 || self.keeps_sign(of));
+        let gated = |of: Vec<Power>| self.gated(site, powers, &effect, &of);
+        let mut leads = self.search(MOST_COLUMNS - powers.len(), THRESHOLD_WIDTH, &allows, &gated);
         for (category, column) in self.pool.categories.iter().enumerate() {
             for level in 0..column.levels.len() {
-                let shape = Shape { powers: shape.powers.clone(), gate: Some(Gate::Level { category, level }) };
+                let shape = Shape { powers: powers.to_vec(), gate: Some(Gate::Level { category, level }) };
                 let gain = self.screen.gain(&self.effect(site, &shape));
                 leads.extend(self.lead(site, shape, gain));
             }
         }
-        for quantity in 0..self.quantities.len() {
-            leads.extend(self.gated(site, &shape.powers, &effect, &[Power { quantity, inverse: false }]));
-        }
         leads
     }
 
-    /// The same shape elsewhere, and with a threshold on a product, as when a buffer overflows.
-    fn alter(&self, Lead { site, shape, .. }: &Lead) -> Vec<Lead> {
-        let moved = |site: usize| self.lead(site, shape.clone(), self.screen.gain(&self.effect(site, shape)));
-        let mut leads: Vec<_> = (0..self.sites.len()).filter(|other| other != site).filter_map(moved).collect();
-        let ungated = self.raised(self.sites[*site].effect.clone(), &shape.powers);
-        match &shape.gate {
-            Some(Gate::Threshold { of, .. }) if shape.columns() < MOST_COLUMNS => {
-                leads.extend(self.extended(of).flat_map(|(_, of)| self.gated(*site, &shape.powers, &ungated, &of)));
-            }
-            None if shape.powers.len() > 1 => {
-                leads.extend(self.gated(*site, &[], &self.sites[*site].effect, &shape.powers))
-            }
-            _ => {}
-        }
-        leads
+    /// The `leads` of the best products of up to `steps` columns.
+    fn search(
+        &self,
+        steps: usize,
+        width: usize,
+        allows: &(dyn Fn(&Powers) -> bool + Sync),
+        leads: &(dyn Fn(Vec<Power>) -> Vec<Lead> + Sync),
+    ) -> Vec<Lead> {
+        let (factors, leads) = (self.quantities.len(), |powers: &Powers| leads(Power::all_of(powers)));
+        let cost = |(): &(), _, powers: &Powers| leads(powers).iter().map(|lead| -lead.score).reduce(f64::min);
+        let search = ProductSearch { factors, steps, width, allows };
+        search.run(vec![vec![0; factors]], |_| (), cost).iter().flat_map(leads).collect()
     }
 
-    /// Each power that does not cancel one of `powers`, and the product with it.
-    fn extended(&self, powers: &[Power]) -> impl Iterator<Item = (Power, Vec<Power>)> {
-        let fits = move |power: &&Power| !powers.contains(&Power { inverse: !power.inverse, ..**power });
-        self.powers.iter().filter(fits).map(move |&power| {
-            let mut product = [powers, &[power]].concat();
-            product.sort();
-            (power, product)
-        })
+    /// Whether a product is finite and not negative in every run.
+    fn keeps_sign(&self, powers: &Powers) -> bool {
+        let mut used = powers.iter().zip(&self.pool.quantities).filter(|&(&power, _)| power != 0);
+        used.all(|(&power, quantity)| if power < 0 { quantity.least > 0.0 } else { quantity.least >= 0.0 })
     }
 
     /// `powers`, whose effect is `effect`, at the best thresholds on the product `of`.
@@ -325,17 +301,17 @@ impl<'a> Beam<'a> {
         let mut effect = self.effect(site, shape);
         let length = dot(&effect, &effect).sqrt();
         effect.iter_mut().for_each(|value| *value /= length);
-        let squares = times(&effect, &effect);
-        (dot(&squares, &squares).recip() >= LEAST_SUPPORT).then_some(effect)
+        is_spread(&effect).then_some(effect)
     }
 }
 
-/// A shape, and each that is left when one factor is taken from it.
-fn stems_of(shape: &Shape) -> Vec<Shape> {
-    let without = |index: usize| {
-        let mut stem = shape.clone();
-        stem.powers.remove(index);
-        stem
-    };
-    (0..shape.powers.len()).map(without).chain([Shape { gate: None, ..shape.clone() }, shape.clone()]).collect()
+/// Whether an effect rests on enough runs, by Kish's effective sample size.
+fn is_spread(effect: &[f64]) -> bool {
+    let squares = times(effect, effect);
+    unrolled_dot(effect, effect).powi(2) / unrolled_dot(&squares, &squares) >= LEAST_SUPPORT
+}
+
+fn best_first(mut leads: Vec<Lead>) -> Vec<Lead> {
+    leads.sort_by(|a, b| b.score.total_cmp(&a.score));
+    leads
 }

@@ -9,6 +9,7 @@ pub(crate) mod chooser;
 mod design;
 mod from_card;
 pub(crate) mod goal;
+pub(crate) mod inquiry;
 mod pool;
 mod posterior;
 mod request;

@@ -9,11 +9,12 @@ use super::process::{self, Process};
 use super::tree::{self, Tree};
 use crate::engine::graph::Id;
 use crate::engine::tape::Tape;
-use crate::engine::vector::{Block, LANES, Machine, Outputs, for_each_job};
+use crate::engine::vector::{Block, LANES, Machine, Outputs};
 use crate::limits;
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
 use crate::model::lower::Lowered;
+use crate::parallel;
 
 /// The factor has its full strength up to this log ratio outside the measured ranges: twice.
 pub const NEAR: f64 = std::f64::consts::LN_2;
@@ -127,7 +128,7 @@ impl Factor {
         let outputs = self.outputs(model, &mut lowered);
         let tape = Tape::compile(&lowered.graph, &outputs);
         let mut applied = vec![Applied::NONE; rows.len()];
-        for_each_job(rows.chunks(JOB_ROWS).zip(applied.chunks_mut(JOB_ROWS)).collect(), |_, (rows, applied)| {
+        parallel::map(rows.chunks(JOB_ROWS).zip(applied.chunks_mut(JOB_ROWS)), |(rows, applied)| {
             let (mut machine, mut inputs) = (Machine::new(&tape, values), vec![Block::ZERO; tape.inputs().len()]);
             for (rows, applied) in rows.chunks(LANES).zip(applied.chunks_mut(LANES)) {
                 tape.load(&frame.values, &std::array::from_fn(|lane| rows[lane.min(rows.len() - 1)]), &mut inputs);

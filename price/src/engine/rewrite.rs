@@ -1,5 +1,5 @@
-//! Copies of a graph, changed for a fit: with the rows' own arithmetic taken out, or with
-//! `max` and `min` smoothed.
+//! Changed copies of a graph: with the rows' own arithmetic taken out, with `max` and `min` smoothed, or with the
+//! parameters known.
 
 use super::graph::{Graph, Id, Node};
 use super::operation::Binary::*;
@@ -35,6 +35,15 @@ impl Graph {
         }
         let output = if is_folded(output) { input_for(&mut graph, output) } else { copies[output] };
         Folded { graph, output, inputs }
+    }
+
+    /// A copy of `output` with its parameters as constants, so that what they and a level decide is one lookup.
+    pub fn at_params(&mut self, output: Id, params: &[f64]) -> Id {
+        let constant = |id: Id| match self.nodes[id] {
+            Node::Param(index) => Some((id, Node::Const(params[index].to_bits()))),
+            _ => None,
+        };
+        self.substituted(output, &Vec::from_iter(self.needed_by(&[output]).into_iter().filter_map(constant)))
     }
 
     /// A copy of `output` in which `max(a, b)` is `(a + b + sqrt((a - b)² + 4 s max(ab, 0))) / 2`,
@@ -95,6 +104,15 @@ mod tests {
     #[test]
     fn a_term_far_below_the_maximum_keeps_a_derivative_of_the_softness() {
         assert_near(smooth(Max, 1.0, 1e-9, 0.04), [1.0, 1.0, 0.04], 1e-8);
+    }
+
+    #[test]
+    fn knowing_the_parameters_changes_no_value() {
+        for seed in 0..500 {
+            let mut case = Case::new(seed);
+            let known = case.graph.at_params(case.output, &case.params);
+            assert_eq!(case.evaluate(&[known]), [case.expected(&case.params)], "{:?}", case.tree);
+        }
     }
 
     #[test]

@@ -7,6 +7,7 @@ use multiversion::multiversion;
 
 use super::operation::{Binary, Unary, look_up, position, select};
 use super::tape::{Op, Slot, Tape};
+use crate::parallel;
 
 /// Rows in a block: enough to hide the cost of decoding an instruction, and few enough that a
 /// tape's registers fit the first-level cache.
@@ -145,7 +146,7 @@ impl Tape {
         for result in &mut results {
             jobs.iter_mut().zip(result.chunks_mut(JOB_ROWS)).for_each(|(job, part)| job.push(part));
         }
-        for_each_job(jobs, |job, mut parts| {
+        parallel::map(jobs.into_iter().enumerate(), |(job, mut parts)| {
             let mut machine = Machine::new(self, params);
             let mut inputs = vec![Block::ZERO; self.inputs().len()];
             let length = parts.first().map_or(0, |part| part.len());
@@ -169,17 +170,6 @@ impl Tape {
             block.iter_mut().zip(rows).for_each(|(lane, &row)| *lane = column[row]);
         }
     }
-}
-
-/// Does each job, given its index.
-pub fn for_each_job<J: Send>(jobs: Vec<J>, work: impl Fn(usize, J) + Sync + Send) {
-    #[cfg(feature = "parallel")]
-    use rayon::prelude::*;
-    #[cfg(feature = "parallel")]
-    let jobs = jobs.into_par_iter();
-    #[cfg(not(feature = "parallel"))]
-    let jobs = jobs.into_iter();
-    jobs.enumerate().for_each(|(index, job)| work(index, job));
 }
 
 #[cfg(test)]

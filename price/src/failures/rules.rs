@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::risk::Risk;
-use crate::engine::vector::for_each_job;
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, hash_of};
+use crate::parallel;
 
 /// Which rows failed, and how likely others are to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,7 +60,7 @@ impl FailureRule {
             Err(_) => self.risk.chance(|column| columns[column][row]).clamp(LEAST_DOUBT, 1.0 - LEAST_DOUBT),
         };
         let mut chances = vec![0.0; frame.rows];
-        for_each_job(chances.chunks_mut(JOB_ROWS).collect(), |job, chances| {
+        parallel::map(chances.chunks_mut(JOB_ROWS).enumerate(), |(job, chances)| {
             chances.iter_mut().zip(job * JOB_ROWS..).for_each(|(out, row)| *out = chance(row));
         });
         chances

@@ -1,6 +1,8 @@
 //! Finds products and ratios of features that the residuals follow. A tree cuts along one feature at a time, and
 //! hardware changes its behaviour where a product, such as an operand's size, passes a limit.
 
+use foldhash::HashSet;
+use multiversion::multiversion;
 use rand::Rng;
 
 use crate::correction::feature::Feature;
@@ -20,13 +22,14 @@ pub(super) struct DerivedFeatures {
     runs: Vec<usize>,
     /// Each positive feature's index, and its logarithms in those runs.
     factors: Vec<(usize, Vec<f32>)>,
-    found: Vec<Feature>,
+    /// The two features of each that was found, and whether it is their product.
+    found: HashSet<([usize; 2], bool)>,
 }
 
 impl DerivedFeatures {
     pub fn new(runs: usize, rng: &mut impl Rng) -> Self {
         let runs = rand::seq::index::sample(rng, runs, runs.min(MOST_RUNS)).into_vec();
-        Self { runs, factors: Vec::new(), found: Vec::new() }
+        Self { runs, factors: Vec::new(), found: HashSet::default() }
     }
 
     /// Lets the feature at `index` be a factor, if it is positive and varies.
@@ -39,13 +42,13 @@ impl DerivedFeatures {
     /// The new product or ratio that best explains the runs' weighted residuals and weights.
     pub fn best(&mut self, moments: &[[f32; 2]], rng: &mut impl Rng) -> Option<Feature> {
         let moments: Vec<_> = self.runs.iter().map(|&run| moments[run]).collect();
-        let feature = |powers: &Powers| {
+        let parts = |powers: &Powers| {
             let mut used = powers.iter().zip(&self.factors).filter(|&(&power, _)| power != 0);
             let ((_, (a, _)), (&sign, (b, _))) = (used.next()?, used.next()?);
-            Some(if sign > 0 { Feature::Product([*a, *b]) } else { Feature::Ratio([*a, *b]) })
+            Some(([*a, *b], sign > 0))
         };
         let allows =
-            |powers: &Powers| is_upright(powers) && feature(powers).is_some_and(|new| !self.found.contains(&new));
+            |powers: &Powers| is_upright(powers) && parts(powers).is_some_and(|new| !self.found.contains(&new));
         let count = self.factors.len();
         let search = ProductSearch { factors: count, steps: 1, width: 1, allows: &allows };
         let starts = rand::seq::index::sample(
@@ -58,18 +61,17 @@ impl DerivedFeatures {
             Some(-f64::from(explained(parent, &self.factors[index].1, sign as f32, &moments)))
                 .filter(|&cost| cost < 0.0)
         };
-        let best = feature(search.run(search.singles(starts.into_iter()), logs, cost).first()?)?;
-        self.found.push(best.clone());
-        Some(best)
+        let (best, is_product) = parts(search.run(search.singles(starts.into_iter()), logs, cost).first()?)?;
+        self.found.insert((best, is_product));
+        Some(if is_product { Feature::Product(best) } else { Feature::Ratio(best) })
     }
 }
 
 /// The sum of squares that bands of `a + sign * b` explain.
+#[multiversion(targets("x86_64+avx2"))]
 fn explained(a: &[f32], b: &[f32], sign: f32, moments: &[[f32; 2]]) -> f32 {
     let logs = || a.iter().zip(b).map(|(a, b)| a + sign * b);
-    let (least, most) = logs().fold((f32::MAX, f32::MIN), |(least, most), log| {
-        (if log < least { log } else { least }, if log > most { log } else { most })
-    });
+    let (least, most) = logs().fold((f32::MAX, f32::MIN), |(least, most), log| (least.min(log), most.max(log)));
     if most - least < LEAST_RANGE {
         return 0.0;
     }

@@ -12,15 +12,13 @@ use super::logarithm::ln;
 use super::solver::{self, Effort, Quadratic};
 use crate::engine::operation::Binary;
 use crate::engine::tape::Tape;
-use crate::engine::vector::LANES;
+use crate::engine::vector::{Block, LANES, Machine};
 use crate::model::coefficient::Coefficient;
 use crate::model::lower::Lowered;
 use crate::progress::UNMONITORED;
 use crate::runs::fit_input::FitInput;
 use crate::stats;
 
-/// The runs that the ratios are averaged over: one block, since every fold finds its own natural values.
-const MOST_RUNS: usize = LANES;
 /// The log ratio of one unit of a coordinate, so that the solver may cross many decades in one step.
 const UNIT: f64 = 10.0;
 /// The weight of the prediction's log ratio to the time, where that of two operands is 1.
@@ -75,37 +73,42 @@ pub(crate) fn natural_values(input: &FitInput) -> Vec<f64> {
         outputs.push(lowered.graph.binary(Binary::Div, a, b));
     }
     let tape = Tape::compile(&lowered.graph, &outputs);
-    let count = input.runs.len().min(MOST_RUNS);
-    let run = |index: usize| index * input.runs.len() / count;
+    // One block of runs will do, and every fold finds its own natural values.
+    let count = input.runs.len().min(LANES);
+    let runs = std::array::from_fn(|lane| lane.min(count - 1) * input.runs.len() / count);
+    let mut columns = vec![Block::ZERO; tape.inputs().len()];
+    tape.load(&input.runs.frame.values, &runs, &mut columns);
     let ratios_at = |point: &[f64]| {
-        let mut ratios = tape.evaluate(&values_at(point), &input.runs.frame.values, count, run);
-        ratios[0].iter_mut().enumerate().for_each(|(index, time)| *time /= input.runs.times[run(index)]);
+        let mut machine = Machine::new(&tape, &values_at(point));
+        let computed = machine.run(&columns);
+        let mut ratios: Vec<_> = (0..outputs.len()).map(|output| *computed.get(output)).collect();
+        ratios[0].iter_mut().zip(runs).for_each(|(time, run)| *time /= input.runs.times[run]);
         ratios
     };
 
     let (start, bounds) = families.iter().map(|family| (family.start, family.bounds)).unzip();
-    let minimum = solver::minimise(&|point| imbalance(point, &ratios_at), bounds, start, EFFORT, &UNMONITORED);
+    let minimum = solver::minimise(&|point| imbalance(point, count, &ratios_at), bounds, start, EFFORT, &UNMONITORED);
     values_at(&minimum.point)
 }
 
 /// The sum of the squared mean logarithms of the ratios, over the runs in which they are finite and not zero.
-fn imbalance(point: &[f64], ratios_at: &impl Fn(&[f64]) -> Vec<Vec<f64>>) -> Option<Quadratic> {
+fn imbalance(point: &[f64], runs: usize, ratios_at: &impl Fn(&[f64]) -> Vec<Block>) -> Option<Quadratic> {
     let ratios = ratios_at(point);
     let weight = |ratio: usize| if ratio == 0 { TIME_WEIGHT } else { 1.0 };
     let residuals = DVector::from_fn(ratios.len(), |ratio, _| {
-        let logs = ratios[ratio].iter().filter(|value| value.is_normal()).map(|value| ln(value.abs()));
+        let logs = ratios[ratio][..runs].iter().filter(|value| value.is_normal()).map(|value| ln(value.abs()));
         weight(ratio) * stats::mean(logs).unwrap_or(0.0)
     });
     let mut jacobian = DMatrix::zeros(ratios.len(), point.len());
     for axis in 0..point.len() {
         let mut nudged = point.to_vec();
         nudged[axis] += NUDGE / UNIT;
-        for (ratio, (before, after)) in ratios.iter().zip(ratios_at(&nudged)).enumerate() {
+        for (ratio, (before, after)) in ratios.iter().zip(&ratios_at(&nudged)).enumerate() {
             // Most ratios do not depend on most coefficients.
-            if before.iter().zip(&after).all(|(before, after)| before.to_bits() == after.to_bits()) {
+            if before.iter().zip(after.iter()).fold(0, |bits, (a, b)| bits | (a.to_bits() ^ b.to_bits())) == 0 {
                 continue;
             }
-            let factors = before.iter().zip(after).map(|(before, after)| after / before);
+            let factors = before[..runs].iter().zip(after.iter()).map(|(before, after)| after / before);
             let change = stats::mean(factors.filter(|factor| factor.is_normal())).map_or(0.0, |factor| factor - 1.0);
             jacobian[(ratio, axis)] = weight(ratio) * change * UNIT / NUDGE;
         }

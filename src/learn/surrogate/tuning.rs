@@ -1,6 +1,7 @@
 //! Chooses the covariance's lengths and variances that make the runs most likely
 //! (Rasmussen and Williams, 2006, section 5.4).
 
+use multiversion::multiversion;
 use rayon::prelude::*;
 
 use super::covariance::{Covariance, Gathered, Separation, Variances};
@@ -71,21 +72,25 @@ fn likelihood_slopes(covariance: &Covariance, runs: &Gathered, targets: &[f64]) 
 }
 
 /// The weighted sum of each parameter's slopes in one row of `K`, up to its diagonal.
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq", "x86_64+avx2"))]
 fn row_slopes(covariance: &Covariance, runs: &Gathered, separation: &Separation, weights: &[f64]) -> Vec<f64> {
     let (Covariance { space, relevances, variances }, place) = (covariance, weights.len() - 1);
     let [of_choices, of_problem] = &separation.squared_distances;
-    let joint: Vec<_> = of_choices.iter().zip(of_problem).map(|(a, b)| (a + b).sqrt()).collect();
-
-    let mapped =
-        |distances: &[f64], function: fn(f64) -> f64| distances.iter().map(|&at| function(at)).collect::<Vec<_>>();
-
-    // The kernel's slope in the squared distance is `-exp(-distance) / 2`.
-    let by_problem: Vec<_> =
-        joint.iter().zip(weights).map(|(&at, weight)| -0.5 * weight * variances.joint * decay(at)).collect();
-    let choices: Vec<_> = of_choices.iter().filter(|_| variances.choices > 0.0).map(|square| square.sqrt()).collect();
+    // A kernel in each pair, and its weighted slope in the squared distance, which is `-exp(-distance) / 2`.
+    let zeros = || vec![0.0; weights.len()];
+    let (mut joint, mut choices, mut by_problem) = (zeros(), zeros(), zeros());
+    for (((own, slope), (a, b)), weight) in
+        joint.iter_mut().zip(&mut by_problem).zip(of_choices.iter().zip(of_problem)).zip(weights)
+    {
+        let distance = (a + b).sqrt();
+        (*own, *slope) = (kernel(distance), -0.5 * weight * variances.joint * decay(distance));
+    }
     let mut by_choice = by_problem.clone();
-    for ((slope, &at), weight) in by_choice.iter_mut().zip(&choices).zip(weights) {
-        *slope -= 0.5 * weight * variances.choices * decay(at);
+    if variances.choices > 0.0 {
+        for (((own, slope), square), weight) in choices.iter_mut().zip(&mut by_choice).zip(of_choices).zip(weights) {
+            *own = kernel(square.sqrt());
+            *slope -= 0.5 * weight * variances.choices * decay(square.sqrt());
+        }
     }
     let (mut slopes, mut squares) = (Vec::new(), Vec::new());
     for ((axis, values), relevance) in space.axes.iter().zip(&runs.axes).zip(relevances) {
@@ -99,8 +104,8 @@ fn row_slopes(covariance: &Covariance, runs: &Gathered, separation: &Separation,
     }
     let in_group = weights.iter().zip(&runs.groups).filter(|&(_, &group)| group == runs.groups[place]);
     slopes.extend([
-        variances.joint * dot(weights, &mapped(&joint, kernel)),
-        variances.choices * dot(weights, &mapped(&choices, kernel)),
+        variances.joint * dot(weights, &joint),
+        variances.choices * dot(weights, &choices),
         variances.lines[0] * dot(weights, &separation.products[0]),
         variances.lines[1] * dot(weights, &separation.products[1]),
         variances.group * in_group.map(|(weight, _)| weight).sum::<f64>(),
