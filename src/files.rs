@@ -1,16 +1,16 @@
 //! Replaces files whole or not at all, by writing each beside its target and renaming it.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
 use std::time::Duration;
 
-use rayon::prelude::*;
+use indexmap::IndexSet;
 use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result};
+use crate::parallel;
 
 /// Until it is whole, a file's name is this prefix and so many random letters and digits.
 const STAGING_PREFIX: &str = ".calibrate-";
@@ -44,15 +44,13 @@ fn replace(files: &[(PathBuf, Vec<u8>)], prepare_folder: fn(&Path)) -> Result<()
     let _writing = WRITING.read().unwrap_or_else(PoisonError::into_inner);
     let target = |(path, _): &(PathBuf, _)| prepared_target(path).map_err(|cause| Error::io("write", path, &cause));
     let targets = files.iter().map(target).collect::<Result<Vec<_>>>()?;
-    let folders: BTreeSet<_> = targets.iter().map(|target| folder_of(target)).collect();
+    let folders: IndexSet<_> = targets.iter().map(|target| folder_of(target)).collect();
     folders.iter().for_each(|folder| prepare_folder(folder));
     let _in_use: Vec<_> = folders.into_iter().map(mark_in_use).collect();
 
-    let staged: Vec<_> = (files, &targets)
-        .into_par_iter()
-        .map(|((path, contents), target)| stage(target, contents).map_err(|cause| Error::io("write", path, &cause)))
-        .collect();
-    let staged = staged.into_iter().collect::<Result<Vec<_>>>()?;
+    let staged = parallel::try_map(files.iter().zip(&targets), |((path, contents), target)| {
+        stage(target, contents).map_err(|cause| Error::io("write", path, &cause))
+    })?;
     for (file, target) in staged.into_iter().zip(&targets) {
         file.persist(target).map_err(|failure| Error::io("write", target, &failure.error))?;
     }

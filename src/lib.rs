@@ -27,19 +27,16 @@
 #[cfg(feature = "cli")]
 extern crate self as calibrate;
 
-mod bands;
 mod calibration;
 mod card;
 #[cfg(feature = "cli")]
 pub mod cmd;
 pub mod diff;
 mod judge;
-mod validation;
 
 pub mod export;
 mod files;
 mod gate;
-mod learn;
 mod read;
 
 #[cfg(feature = "measure")]
@@ -48,23 +45,20 @@ mod memory;
 mod models;
 
 mod predict;
-mod progress;
 pub mod propose;
 
 #[cfg(feature = "report")]
 pub mod report;
-mod runs;
 mod saved;
 #[cfg(feature = "schema")]
 pub mod schema;
 #[cfg(feature = "serve")]
 pub mod serve;
-mod settings;
 mod spreadsheet;
-mod stats;
 pub mod suggest;
 mod tabulate;
 
+use calibrate_learn::{bands, learn, progress, runs, settings, stats, validation};
 use calibrate_price::{
     correction, digest, documents, engine, error, failures, layout, linear, model, parallel, quantities, text, upgrade,
 };

@@ -25,7 +25,7 @@ pub fn read_upgraded<T: DeserializeOwned>(json: &str) -> Result<(T, Value)> {
     }
     // Only the text can say on which line a fault is.
     let card = match upgraded(&content) {
-        Some(card) => serde_json::from_value(card).or_else(|_| serde_json::from_str(json)),
+        Some(card) => serde_json::from_str(&card.to_string()).or_else(|_| serde_json::from_str(json)),
         None => serde_json::from_str(json),
     };
     Ok((card.map_err(damaged)?, content))

@@ -1,7 +1,6 @@
 //! Makes the card of a data set.
 
 use indexmap::IndexMap;
-use rayon::prelude::*;
 
 use super::timed::timed_runs;
 use super::wording;
@@ -15,6 +14,7 @@ use crate::judge::winner_noise::WinnerNoise;
 use crate::model::column::{Column, ColumnKind};
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
+use crate::parallel;
 use crate::read::dataset::DataSet;
 use crate::settings::Settings;
 use crate::upgrade::FORMAT;
@@ -130,8 +130,9 @@ pub(super) fn ranges(model: &Model, frame: &Frame) -> IndexMap<String, Measured>
         };
         Some((column.name.clone(), measured))
     };
-    let priced = model.columns.par_iter().enumerate().filter(|(_, column)| column.priced);
-    priced.filter_map(range).collect::<Vec<_>>().into_iter().collect()
+    parallel::filter_map(model.columns.iter().enumerate().filter(|(_, column)| column.priced), range)
+        .into_iter()
+        .collect()
 }
 
 /// The size of log error that a new run exceeds one time in twenty. It goes by single

@@ -93,10 +93,8 @@ impl<'a> Audit<'a> {
             self.input.runs.repeats(run).iter().map(row)
         };
         let rows = self.timed.0.par_iter().flat_map_iter(|member| rows_of(member.run as usize));
-        let mut rows: Vec<_> =
-            rows.filter(|row| self.differ_beyond_rounding(row.measured, row.expected) && is_suspect(row)).collect();
-        rows.sort_by(|a, b| b.factor().total_cmp(&a.factor()));
-        rows
+        let rows = rows.filter(|row| self.differ_beyond_rounding(row.measured, row.expected) && is_suspect(row));
+        stats::sorted_by(rows.collect::<Vec<_>>(), |row| -row.factor())
     }
 
     fn above_peak(&self) -> Option<FindingDetail> {
@@ -175,9 +173,7 @@ impl<'a> Audit<'a> {
             Some((least_regret, pairs))
         };
         let (regrets, pairs): (Vec<_>, Vec<_>) = (0..runs.group_count()).into_par_iter().filter_map(examine).unzip();
-        let mut pairs = pairs.concat();
-        let gap = |&[fastest, slowest]: &[usize; 2]| runs.times[slowest] / runs.times[fastest];
-        pairs.sort_by(|a, b| gap(b).total_cmp(&gap(a)));
+        let pairs = stats::sorted_by(pairs.concat(), |&[fastest, slowest]| -runs.times[slowest] / runs.times[fastest]);
         (!pairs.is_empty()).then(|| FindingDetail::Indistinguishable { pairs, least_regret: stats::mean(regrets) })
     }
 }

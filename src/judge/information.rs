@@ -34,10 +34,10 @@ pub(crate) fn least_noise(spare: usize) -> f64 {
 
 /// The share of some batches' information that is left in a resample which lacks the best of them: as many as one
 /// resample in forty lacks, since that is one tail of a 95% interval.
-fn dependable_share(mut information: Vec<f64>) -> f64 {
+fn dependable_share(information: Vec<f64>) -> f64 {
     let batches = information.len() as f64;
     let lacked = (1..information.len()).take_while(|&lacked| libm::pow(1.0 - lacked as f64 / batches, batches) > 0.025);
-    information.sort_by(|a, b| b.total_cmp(a));
+    let information = stats::sorted_by(information, |own| -own);
     information[lacked.count()..].iter().sum::<f64>() / information.iter().sum::<f64>()
 }
 

@@ -83,7 +83,5 @@ pub(super) fn disagreeing(
         let is_beyond = |noise: Noise| noise.chance_of(range(run) / SQRT_2) * tests < FALSE_ALARM;
         range(run) > libm::log1p(agreement) && limits.into_iter().any(is_beyond)
     };
-    let mut found: Vec<_> = repeated.par_iter().copied().filter(disagrees).collect();
-    found.sort_by(|&a, &b| range(b).total_cmp(&range(a)));
-    found
+    stats::sorted_by(repeated.par_iter().copied().filter(disagrees).collect::<Vec<_>>(), |&run| -range(run))
 }

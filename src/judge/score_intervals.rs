@@ -4,8 +4,8 @@
 //! did not make, so the ranking scores' intervals are joined with Wilson's, which go by the counts.
 
 use indexmap::IndexMap;
-use rayon::prelude::*;
 
+use crate::parallel;
 use crate::progress::Monitor;
 use crate::runs::selection::Member;
 use crate::settings::Settings;
@@ -28,8 +28,7 @@ pub(super) fn intervals(
         let runs = scored.resample(scored.count(), &mut stats::rng(settings.seed, "score", draw));
         score(times, &predicted[draw % predicted.len()], &runs, settings.tie)
     };
-    let draws = (0..RESAMPLES).into_par_iter().filter(|_| !monitor.is_cancelled());
-    let draws: Vec<_> = draws.map(rescore).collect();
+    let draws = parallel::filter_map(0..RESAMPLES, |draw| (!monitor.is_cancelled()).then(|| rescore(draw)));
     let [lows, highs] = [0.025, 0.975].map(|share| Scores::quantile(&draws, share).named());
 
     let contest = |group: &[Member]| Contest::new(group.iter().map(|member| times[member.run as usize]), settings.tie);

@@ -63,9 +63,9 @@ pub(super) fn stability(
     let agreements = parallel::map(&resamples.values, agreements);
     let share =
         |group: usize| agreements.iter().filter(|agreed| agreed[group]).count() as f64 / agreements.len() as f64;
-    let mut shares: Vec<_> = (0..winners.len()).map(|group| (share(group), group)).collect();
+    let shares: Vec<_> = (0..winners.len()).map(|group| (share(group), group)).collect();
     let mean = stats::mean(shares.iter().map(|&(share, _)| share))?;
-    shares.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let shares = stats::sorted_by(shares, |&(share, _)| share);
     let mut namer = input.namer();
     let describe = |&(share, group): &(f64, usize)| {
         let tied = picked(groups[group].clone().map(run_at), predicted);

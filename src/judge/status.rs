@@ -349,7 +349,8 @@ mod tests {
         let logs = || runs.iter().map(|run| (run.time / run.x).ln());
         let mean = logs().sum::<f64>() / 101.0;
         let standard_error = (logs().map(|log| (log - mean).powi(2)).sum::<f64>() / 100.0 / 101.0).sqrt();
-        let settings = Settings { loss: Loss::Log, prior_weight: 0.0, resamples: 2000, ..Settings::default() };
+        let mut settings = Settings::default();
+        (settings.loss, settings.prior_weight, settings.resamples) = (Loss::Log, 0.0, 2000);
         let [a] = estimates("a * x", "coefficients.a.prior = 3", &runs, &settings);
         assert_eq!(a.status, Status::Fitted);
         // 1.984 is the tables' t for 100 degrees of freedom.
@@ -396,7 +397,8 @@ mod tests {
         // `a` and `b` are 0.5 and 2, either way round. The second set is more runs than a resample draws.
         for (count, resamples) in [(60, 200), (80_000, 40)] {
             let runs = runs(&[count], 0.01, |x, y| 2.5 * x + y);
-            let settings = Settings { resamples, ..Settings::default() };
+            let mut settings = Settings::default();
+            settings.resamples = resamples;
             for estimate in estimates::<2>("(a + b) * x + a * b * y", TWO, &runs, &settings) {
                 assert!(estimate.low.is_none_or(|low| low <= 0.51), "{count}: {estimate:?}");
                 assert!(estimate.high.is_none_or(|high| high >= 1.96), "{count}: {estimate:?}");

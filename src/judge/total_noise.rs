@@ -75,8 +75,8 @@ fn picks(held: &Selection, predicted: &[f64], runs: &RunSet) -> Vec<Pick> {
 }
 
 /// The size of error that 95% of the picks' predicted time is within.
-fn error_of_most_time(mut picks: Vec<Pick>) -> f64 {
-    picks.sort_by(|a, b| a.error.abs().total_cmp(&b.error.abs()));
+fn error_of_most_time(picks: Vec<Pick>) -> f64 {
+    let picks = stats::sorted_by(picks, |pick| pick.error.abs());
     let mut left = 0.95 * picks.iter().map(|pick| pick.predicted).sum::<f64>();
     let reached = picks.iter().find(|pick| {
         left -= pick.predicted;

@@ -113,9 +113,7 @@ fn larger_half(input: &FitInput, units: &Units, is_draft: bool) -> Fold {
         model.evaluate(&model.size.as_ref().unwrap_or(&model.predict).expr, &input.priors(), frame)
     };
     let size = |unit: usize| units.runs_of(unit).map(|run| sizes[run]).fold(f64::INFINITY, f64::min);
-    let mut order: Vec<_> = (0..units.count()).map(|unit| (size(unit), unit)).collect();
-    order.sort_by(|a, b| a.0.total_cmp(&b.0));
-    units.holding_out(order[order.len() / 2..].iter().map(|&(_, unit)| unit))
+    units.holding_out(stats::ascending(&Vec::from_iter((0..units.count()).map(size))).split_off(units.count() / 2))
 }
 
 struct Judge<'j> {
@@ -150,8 +148,7 @@ impl Judge<'_> {
         let baselines = Baselines {
             priors: median(&priors),
             error_only: median(&error_only),
-            // It ranks the runs, and predicts no times.
-            best_single: best_single.as_deref().map(|ranks| Scores { mape: None, median_error: None, ..median(ranks) }),
+            best_single: best_single.as_deref().map(|ranks| median(ranks).of_ranking_alone()),
             formula: None,
         };
         let compare =

@@ -53,13 +53,11 @@ impl Search {
         let best = fastest(&runs);
         for run in stored {
             let read = (0..runs.frame.rows).rfind(|&row| runs.input_row(row).row == run.row);
-            progress.finished(&Finished {
-                number: run.number,
-                candidate: run.candidate,
-                failure: run.failure,
-                time: read.and_then(|row| runs.attempts[row].time()),
-                best: read.and_then(|row| best.get(&runs.groups[row])).map(|&(_, time)| time),
-            });
+            let mut finished = Finished::default();
+            (finished.number, finished.candidate, finished.failure) = (run.number, run.candidate, run.failure);
+            finished.time = read.and_then(|row| runs.attempts[row].time());
+            finished.best = read.and_then(|row| best.get(&runs.groups[row])).map(|&(_, time)| time);
+            progress.finished(&finished);
         }
         self.give_notes(progress);
         // A model that reads what the runs report is checked as soon as that is known.

@@ -8,6 +8,7 @@ use super::contest::NamedRow;
 use super::predictions::Predictions;
 use crate::error::Result;
 use crate::progress::{Monitor, Progress};
+use crate::stats;
 use crate::text::{self, counted, figure, percent};
 
 /// A choice is clear from this chance of being the faster of the two, which is the level of every interval.
@@ -141,9 +142,7 @@ fn term_gaps<'t>(parts: impl Iterator<Item = (&'t String, f64, f64)>) -> Vec<Ter
         runner_up,
         difference: difference(winner, runner_up),
     };
-    let mut gaps: Vec<_> = parts.map(gap).filter(|gap| gap.winner != 0.0 || gap.runner_up != 0.0).collect();
-    gaps.sort_by(|a, b| b.difference.total_cmp(&a.difference));
-    gaps
+    stats::sorted_by(parts.map(gap).filter(|gap| gap.winner != 0.0 || gap.runner_up != 0.0), |gap| -gap.difference)
 }
 
 /// A chance in whole points, which never reads as certain.

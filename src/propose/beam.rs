@@ -1,7 +1,9 @@
-//! The additions that screen best. There are too many to try all, so at each place in the model it searches for products
-//! of columns, then for gates on the best of those, and then for products again behind the best gates.
+//! The additions that screen best. There are too many to try all, so at the likeliest places in the model it searches for
+//! products of columns, then for gates on the best of those, and then for products again behind the best gates.
 
 use std::collections::HashSet;
+
+use indexmap::IndexSet;
 
 use super::addition::{Addition, Gate, Join, Power, Shape, Side, factors};
 use super::columns::Pool;
@@ -13,9 +15,12 @@ use crate::linear::{are_proportional, dot, times, unrolled_dot};
 use crate::model::definition::Name;
 use crate::model::parse::parse_expression;
 use crate::parallel;
+use crate::stats;
 
 /// The most columns in one term.
 const MOST_COLUMNS: usize = 3;
+/// The places that are searched in full: the total, and those others at which one column gains most.
+const SITES: usize = 8;
 /// The products of each length that are kept at each place: as factors, and to put a threshold on.
 const FACTOR_WIDTH: usize = 4;
 const THRESHOLD_WIDTH: usize = 2;
@@ -100,8 +105,7 @@ fn label_factors(pool: &Pool, fitted: &Fitted, screen: &Screen) -> Vec<Addition>
         let share = gains.iter().map(|gain| gain.share).sum::<f64>().min(MOST_SHARE);
         (evidence(runs, 1.0, (1.0 - share).sqrt()) - price_of(pool, &addition, runs), addition)
     };
-    let mut scored: Vec<_> = (0..pool.labels.len()).filter(is_unused).map(scored).collect();
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let scored = stats::sorted_by((0..pool.labels.len()).filter(is_unused).map(scored), |(score, _)| -score);
     scored.into_iter().take(SPLITS).filter(|(score, _)| *score > 0.0).map(|(_, addition)| addition).collect()
 }
 
@@ -132,8 +136,7 @@ fn splits(pool: &Pool, fitted: &Fitted, screen: &Screen) -> Vec<Addition> {
     scored.retain(|(share, coefficient, _)| {
         *share > 0.0 && coefficient.level.is_none() && pool.model.file.coefficients.contains_key(&coefficient.family)
     });
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let best = scored.into_iter().take(SPLITS);
+    let best = stats::sorted_by(scored, |(share, ..)| -share).into_iter().take(SPLITS);
     best.map(|(_, coefficient, category)| Addition::Split { coefficient: coefficient.family.clone(), category })
         .collect()
 }
@@ -177,37 +180,51 @@ impl<'a> Beam<'a> {
 
     /// Every term that was kept, best first.
     fn leads(&self) -> Vec<Lead> {
-        best_first(parallel::map(0..self.sites.len(), |site| self.leads_at(site)).concat())
+        let with_one_column = |site: usize| [self.with_products(site, None, 1), self.with_gates(site, &[], 1)].concat();
+        let mut leads = best_first(parallel::map(0..self.sites.len(), with_one_column).concat());
+        let total = (0..self.sites.len()).filter(|&site| self.sites[site].inside.is_none());
+        let sites: IndexSet<_> = total.chain(leads.iter().map(|lead| lead.site)).collect();
+        leads.extend(parallel::map(sites.into_iter().take(SITES), |site| self.leads_at(site)).concat());
+        best_first(leads)
     }
 
     fn leads_at(&self, site: usize) -> Vec<Lead> {
-        let plain = self.with_products(site, None);
+        let plain = best_first(self.with_products(site, None, MOST_COLUMNS));
         let best_of = |columns: usize| plain.iter().find(|lead| lead.shape.columns() == columns);
-        let stems = (1..MOST_COLUMNS).filter_map(best_of).map(|lead| &lead.shape.powers[..]);
-        let gated = best_first(stems.chain([&[][..]]).flat_map(|powers| self.with_gates(site, powers)).collect());
-        let regrown = gated.iter().take(GATES).flat_map(|lead| self.with_products(site, lead.shape.gate.as_ref()));
-        [regrown.collect(), plain, gated].concat()
+        let stems = (1..MOST_COLUMNS).filter_map(best_of).map(|lead| &lead.shape.powers[..]).chain([&[][..]]);
+        let gated = best_first(stems.flat_map(|powers| self.with_gates(site, powers, MOST_COLUMNS)).collect());
+        let regrown = |lead: &Lead| self.with_products(site, lead.shape.gate.as_ref(), MOST_COLUMNS);
+        [gated.iter().take(GATES).flat_map(regrown).collect(), plain, gated].concat()
     }
 
-    /// A constant and the best products, each behind `gate`.
-    fn with_products(&self, site: usize, gate: Option<&Gate>) -> Vec<Lead> {
+    /// A constant and the best products, each behind `gate`, in terms of up to `columns`.
+    fn with_products(&self, site: usize, gate: Option<&Gate>, columns: usize) -> Vec<Lead> {
         let constant = Shape { powers: Vec::new(), gate: gate.cloned() };
-        let effect = self.effect(site, &constant);
-        let leads = |powers: Vec<Power>| {
+        let (effect, room) = (self.effect(site, &constant), columns - constant.columns());
+        let leads = |powers: &Powers| {
+            let powers = Power::all_of(powers);
             let raised = self.raised(effect.clone(), &powers);
             let gain = if is_spread(&raised) { self.screen.gain(&raised) } else { Gain::default() };
             Vec::from_iter(self.lead(site, Shape { powers, gate: gate.cloned() }, gain))
         };
-        let found = self.search(MOST_COLUMNS - constant.columns(), FACTOR_WIDTH, &|own| self.keeps_sign(own), &leads);
-        [leads(Vec::new()), found].concat()
+        let allows = |powers: &Powers| length(powers) as usize <= room && self.keeps_sign(powers);
+        let search =
+            ProductSearch { factors: self.quantities.len(), steps: room, width: FACTOR_WIDTH, allows: &allows };
+        // A column that the model has already gains nothing alone, and may yet in a product.
+        let mut starts = search.singles(0..search.factors);
+        starts.retain(allows);
+        starts.push(vec![0; search.factors]);
+        starts.iter().flat_map(leads).chain(kept_by(&search, starts.clone(), &leads)).collect()
     }
 
     /// A product behind each level, and behind the best thresholds. One on a product is as when a buffer overflows.
-    fn with_gates(&self, site: usize, powers: &[Power]) -> Vec<Lead> {
+    fn with_gates(&self, site: usize, powers: &[Power], columns: usize) -> Vec<Lead> {
         let effect = self.raised(self.sites[site].effect.clone(), powers);
         let allows = |of: &Powers| of.iter().any(|&power| power > 0) && (length(of) == 1 || self.keeps_sign(of));
-        let gated = |of: Vec<Power>| self.gated(site, powers, &effect, &of);
-        let mut leads = self.search(MOST_COLUMNS - powers.len(), THRESHOLD_WIDTH, &allows, &gated);
+        let (factors, steps) = (self.quantities.len(), columns - powers.len());
+        let search = ProductSearch { factors, steps, width: THRESHOLD_WIDTH, allows: &allows };
+        let mut leads =
+            kept_by(&search, vec![vec![0; factors]], &|of| self.gated(site, powers, &effect, &Power::all_of(of)));
         for (category, column) in self.pool.categories.iter().enumerate() {
             for level in 0..column.levels.len() {
                 let shape = Shape { powers: powers.to_vec(), gate: Some(Gate::Level { category, level }) };
@@ -216,20 +233,6 @@ impl<'a> Beam<'a> {
             }
         }
         leads
-    }
-
-    /// The `leads` of the best products of up to `steps` columns.
-    fn search(
-        &self,
-        steps: usize,
-        width: usize,
-        allows: &(dyn Fn(&Powers) -> bool + Sync),
-        leads: &(dyn Fn(Vec<Power>) -> Vec<Lead> + Sync),
-    ) -> Vec<Lead> {
-        let (factors, leads) = (self.quantities.len(), |powers: &Powers| leads(Power::all_of(powers)));
-        let cost = |(): &(), _, powers: &Powers| leads(powers).iter().map(|lead| -lead.score).reduce(f64::min);
-        let search = ProductSearch { factors, steps, width, allows };
-        search.run(vec![vec![0; factors]], |_| (), cost).iter().flat_map(leads).collect()
     }
 
     /// Whether a product is finite and not negative in every run.
@@ -305,13 +308,18 @@ impl<'a> Beam<'a> {
     }
 }
 
+/// The `leads` of the products that a search keeps.
+fn kept_by(search: &ProductSearch, starts: Vec<Powers>, leads: &(dyn Fn(&Powers) -> Vec<Lead> + Sync)) -> Vec<Lead> {
+    let cost = |(): &(), _, powers: &Powers| leads(powers).iter().map(|lead| -lead.score).reduce(f64::min);
+    search.run(starts, |_| (), cost).iter().flat_map(leads).collect()
+}
+
 /// Whether an effect rests on enough runs, by Kish's effective sample size.
 fn is_spread(effect: &[f64]) -> bool {
     let squares = times(effect, effect);
     unrolled_dot(effect, effect).powi(2) / unrolled_dot(&squares, &squares) >= LEAST_SUPPORT
 }
 
-fn best_first(mut leads: Vec<Lead>) -> Vec<Lead> {
-    leads.sort_by(|a, b| b.score.total_cmp(&a.score));
-    leads
+fn best_first(leads: Vec<Lead>) -> Vec<Lead> {
+    stats::sorted_by(leads, |lead| -lead.score)
 }

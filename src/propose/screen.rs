@@ -63,7 +63,7 @@ impl Screen {
         let mut effects: Vec<_> =
             fitted_ones.into_iter().zip(shares.iter().map(|share| times(share, &per_share))).collect();
         effects.retain(|(_, effect)| dot(effect, effect).is_normal());
-        effects.sort_by(|a, b| dot(&b.1, &b.1).total_cmp(&dot(&a.1, &a.1)));
+        let effects = stats::sorted_by(effects, |(_, effect)| -dot(effect, effect));
         // A row for each prior keeps a coefficient that hardly matters from absorbing anything.
         let with_priors = |head: &[f64], own: usize| -> Vec<f64> {
             let priors = (1..WIDTH).map(|axis| if axis == own { spread / PRIOR_SPREAD } else { 0.0 });

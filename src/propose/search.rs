@@ -81,9 +81,9 @@ impl<'p> Search<'p> {
             // Among those that pay, a longer term must win on the evidence of independent runs.
             (surplus > 0.0).then_some(((surplus + price) / alike - price, next))
         };
-        let mut finalists = parallel::filter_map(beam::shortlist(pool, best, &screen), refit);
+        let finalists =
+            stats::sorted_by(parallel::filter_map(beam::shortlist(pool, best, &screen), refit), |(merit, _)| -merit);
         in_time()?;
-        finalists.sort_by(|a, b| b.0.total_cmp(&a.0));
         let before = if finalists.is_empty() { Vec::new() } else { self.held_out(best) };
         let tested = if self.is_sampled() { finalists.len() } else { FINALISTS };
         for (_, next) in finalists.into_iter().take(tested) {

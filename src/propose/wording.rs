@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::proposal::{Change, Method, Proposal};
 use crate::model::definition::Model;
+use crate::stats;
 use crate::text::{counted, figure, list, percent};
 use crate::validation::score::Scores;
 use crate::validation::units::Unit;
@@ -25,11 +26,11 @@ fn moved(before: &Scores, after: &Scores) -> String {
 fn fitted_values(change: &Change) -> String {
     const MOST_LISTED: usize = 16;
     let worded = |(name, &value): (&String, &f64)| format!("{name} = {}", figure(value));
-    let mut values: Vec<_> = change.coefficients.iter().collect();
+    let values: Vec<_> = change.coefficients.iter().collect();
     if values.len() <= MOST_LISTED {
         return list(values.into_iter().map(worded), MOST_LISTED);
     }
-    values.sort_by(|a, b| a.1.total_cmp(b.1));
+    let values = stats::sorted_by(values, |&(_, &value)| value);
     format!("{} levels, from {} to {}", values.len(), worded(values[0]), worded(values[values.len() - 1]))
 }
 

@@ -61,7 +61,7 @@ impl Binding {
     /// The caller's row at an origin in this table.
     pub fn input_row(&self, origin: Origin) -> InputRow {
         let block = self.blocks[origin.block as usize].declared;
-        InputRow { table: origin.table as usize, row: self.row_at(origin.position), block }
+        InputRow::new(origin.table as usize, self.row_at(origin.position), block)
     }
 
     /// The index of the row at a position.

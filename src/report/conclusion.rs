@@ -5,6 +5,7 @@ use maud::{Markup, html};
 use super::quantities::Followed;
 use super::study::Study;
 use super::trend::Trend;
+use crate::stats;
 use crate::text::{figure, percent};
 
 /// A quantity that explains this share of the variance points to a missing term.
@@ -41,8 +42,7 @@ pub(super) fn of_errors(study: &Study) -> Markup {
 
 /// A real trend that is large enough to matter, with the bands that are predicted lowest and highest.
 fn noticeable(found: &Followed) -> Option<(&Followed, [(f64, f64); 2])> {
-    let mut medians = found.medians.clone();
-    medians.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let medians = stats::sorted_by(found.medians.clone(), |median| median.1);
     let ends = [*medians.first()?, *medians.last()?];
     (found.is_real && ends[1].1 - ends[0].1 > NOTICEABLE).then_some((found, ends))
 }

@@ -56,8 +56,7 @@ fn axis_of(feature: &Feature, name: &str, values: &[f64]) -> (Axis, Vec<f64>) {
     let Feature::Label { values: levels, .. } = feature else {
         return (Axis::quantity(values, "").titled(name), values.to_vec());
     };
-    let mut levels: Vec<_> = levels.iter().collect();
-    levels.sort_by(|a, b| a.1.total_cmp(b.1));
+    let levels = stats::sorted_by(levels, |&(_, &value)| value);
     let count = levels.len();
     let named = levels.iter().enumerate().filter(|_| count <= MOST_NAMED);
     let ticks = named.map(|(place, (level, _))| (place as f64, shortened(level, 54 / count)));

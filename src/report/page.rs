@@ -14,6 +14,7 @@ use super::{coefficients, conclusion, correction, formula, next, order, runs, sc
 use crate::card::fields::Card;
 use crate::card::remark::{Weight, unit};
 use crate::runs::names::MOST_TIED;
+use crate::stats;
 use crate::text::{self, counted, figure, first_few, percent};
 
 /// The wrong picks that the page lists.
@@ -267,8 +268,8 @@ fn ranking(study: &Study, plot: &str) -> Markup {
 /// Of the groups that the card gets `right`, those that it got wrong before it had seen them.
 fn wrong_held_out(study: &Study, right: &[Pick]) -> Markup {
     let regrets = right.iter().filter_map(|pick| Some((study.held_out_regret(pick)?, pick.fastest())));
-    let mut wrong: Vec<_> = regrets.filter(|&(regret, _)| regret > study.card.settings.tie).collect();
-    wrong.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let wrong =
+        stats::sorted_by(regrets.filter(|&(regret, _)| regret > study.card.settings.tie), |(regret, _)| -regret);
     let mut namer = study.data.input.namer();
     let named = first_few(&wrong, |&(regret, run)| format!("{} ({})", namer.group_of(run), percent(regret)));
     html! { @if !wrong.is_empty() {

@@ -9,6 +9,7 @@ use crate::model::parse::{can_spell, parse_expression, quote_name};
 use crate::predict::predictor::Predictor;
 use crate::runs::distinguishing::shared_columns;
 use crate::runs::run_set::RunSet;
+use crate::stats;
 use crate::text;
 
 /// The search works on about this many runs, and its results are judged on this many.
@@ -107,7 +108,7 @@ pub(super) fn strongest(predictor: &Predictor, runs: &RunSet, predicted: &[f64],
             break;
         }
     }
-    found.sort_by(|a, b| b.trend.explained.total_cmp(&a.trend.explained));
+    let mut found = stats::sorted_by(found, |own| -own.trend.explained);
     let bar = found.first().map_or(0.0, |best| best.trend.explained) + COST_OF_FACTOR;
     found.splice(..0, product.and_then(judge).filter(|product| product.is_real && product.trend.explained > bar));
     found.truncate(count);
@@ -117,8 +118,9 @@ pub(super) fn strongest(predictor: &Predictor, runs: &RunSet, predicted: &[f64],
 /// The indices of those that have a merit. The first of equals stays first.
 fn best_first(merits: Vec<Option<f64>>) -> impl Iterator<Item = usize> {
     // Equal trends differ in their last bits, by the order of their sums.
-    let mut order: Vec<_> = (0..merits.len()).filter_map(|at| Some((merits[at]? as f32, at))).collect();
-    order.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let order = stats::sorted_by((0..merits.len()).filter_map(|at| Some((merits[at]? as f32, at))), |&(merit, _)| {
+        -f64::from(merit)
+    });
     order.into_iter().map(|(_, at)| at)
 }
 

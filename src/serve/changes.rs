@@ -11,6 +11,7 @@ use super::stored::{Stored, stem_for, sync_names};
 use crate::error::{Error, ErrorKind, Result};
 use crate::parallel;
 use crate::read::listing::file_name;
+use crate::stats;
 use crate::{files, text};
 
 impl Folder {
@@ -63,9 +64,8 @@ impl Folder {
                 model.as_ref().zip(batch.as_ref()).is_some_and(|(model, batch)| model != batch.model.name());
             (!is_of_another).then(|| Listing::new(stored, batch.as_ref()))
         };
-        let mut all = parallel::filter_map(&Stored::all_in(&self.path)?, listed);
-        all.sort_by(|a, b| a.stored_at.unwrap_or(0.0).total_cmp(&b.stored_at.unwrap_or(0.0)));
-        Ok(all)
+        let all = parallel::filter_map(&Stored::all_in(&self.path)?, listed);
+        Ok(stats::sorted_by(all, |batch| batch.stored_at.unwrap_or(0.0)))
     }
 
     /// The model of the data set `name`, if the folder holds others too.

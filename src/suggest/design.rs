@@ -4,7 +4,6 @@ use std::collections::BinaryHeap;
 
 use indexmap::IndexMap;
 use nalgebra::{DMatrix, DVector};
-use rayon::prelude::*;
 
 use super::balance::Balance;
 use super::posterior::CoefficientPosterior;
@@ -94,10 +93,7 @@ impl<'b> Design<'b> {
         let hidden = hidden.map(|axis| axis.iter().map(|&slope| slope > 0.5).collect()).collect();
         let points = posterior.plausible(count, settings.seed);
         Self {
-            scenarios: points
-                .par_iter()
-                .map(|point| Scenario::new(posterior, point, &rows, &groups, settings))
-                .collect(),
+            scenarios: parallel::map(&points, |point| Scenario::new(posterior, point, &rows, &groups, settings)),
             balance: Balance::new(posterior, &rows, offered.len()),
             is_repeat: vec![false; offered.len()],
             left: (0..offered.len()).collect(),
@@ -180,9 +176,8 @@ impl<'b> Design<'b> {
         self.hidden.retain(|shows| !shows[place]);
         parallel::map(&mut self.scenarios, |scenario| scenario.observe(place));
         let falls = self.spreads().zip_map(&before, |after, before| 1.0 - after / before);
-        let mut narrowed: Vec<_> = (0..falls.len()).filter(|axis| !exercised.contains(axis)).collect();
-        narrowed.retain(|&axis| falls[axis] > 0.0);
-        narrowed.sort_by(|&a, &b| falls[b].total_cmp(&falls[a]));
+        let narrowed = (0..falls.len()).filter(|&axis| !exercised.contains(&axis) && falls[axis] > 0.0);
+        let narrowed = stats::sorted_by(narrowed, |&axis| -falls[axis]);
         let notable = narrowed.iter().take(2).take_while(|&&axis| falls[axis] >= NOTABLE);
         let notable: Vec<_> = notable.map(|&axis| format!("{} by {:.0}%", name(axis), 100.0 * falls[axis])).collect();
 

@@ -12,6 +12,7 @@ use crate::learn::surrogate::space::Quantity;
 use crate::model::column::{ColumnKind, level_value};
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, hash_of};
+use crate::parallel;
 use crate::read::candidates::Candidates;
 use crate::read::time::Attempt;
 use crate::stats;
@@ -63,11 +64,8 @@ impl<'m> Pool<'m> {
             (0..model.columns.len()).filter(|column| is_key(column) || tables().all(|table| table.has_column(*column)));
         let (keys, mut others): (Vec<_>, Vec<_>) =
             shared.partition(|column| is_key(column) || model.id.contains(column));
-        let counts: Vec<_> = frame
-            .values
-            .par_iter()
-            .map(|values| distinct(values[..offered].iter().map(|value| value.to_bits())))
-            .collect();
+        let counts =
+            parallel::map(&frame.values, |values| distinct(values[..offered].iter().map(|value| value.to_bits())));
         others.sort_by_key(|&column| counts[column]);
         let identities = identities(&frame, offered, &keys, &others);
 
@@ -155,8 +153,7 @@ impl<'m> Pool<'m> {
         let failed_share = self.failed.len() as f64 / (self.failed.len() + ran.len()) as f64;
         let excess =
             if goal == Goal::Card && failed_share < AFFORDABLE_FAILURES { WIDER_EXCESS_RISK } else { EXCESS_RISK };
-        self.risky = self.open.extract_if(.., |row| risks[*row] > usual + excess).collect();
-        self.risky.sort_by(|&a, &b| risks[a].total_cmp(&risks[b]));
+        self.risky = stats::sorted_by(self.open.extract_if(.., |row| risks[*row] > usual + excess), |&row| risks[row]);
         if goal == Goal::Best {
             // Every group needs a winner, so one that was never tried offers its safest row.
             let rows = self.open.iter().chain(&self.pending).chain(&self.failed).chain(&ran);

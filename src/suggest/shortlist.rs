@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 
 use super::posterior::CoefficientPosterior;
 use super::scenario::column_dots;
+use crate::stats;
 
 /// The rows whose slopes are held at once.
 pub(super) const CHUNK_ROWS: usize = 4096;
@@ -36,9 +37,7 @@ pub(super) fn shortlist(posterior: &CoefficientPosterior, unexercised: &[usize],
         fastest.entry(groups[row]).and_modify(|least| *least = least.min(log)).or_insert(log);
     }
     let least = |key: &dyn Fn(usize) -> f64| {
-        let mut keyed: Vec<_> = (0..open.len()).map(|place| (key(place), place)).collect();
-        keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
-        keyed.into_iter().take(most / 4).map(|(_, place)| open[place])
+        stats::ascending(&Vec::from_iter((0..open.len()).map(key))).into_iter().take(most / 4).map(|place| open[place])
     };
     let mut kept: IndexSet<_> = open[..most / 2].iter().copied().collect();
     kept.extend(least(&|place| -variances[place]));

@@ -87,13 +87,14 @@ fn imports(sources: &BTreeMap<Module, String>) -> Imports {
     sources.iter().map(|(module, code)| (module.clone(), named_by(module, code))).collect()
 }
 
-/// `calibrate` names the modules of `calibrate-price` as its own. Both have a `card`, so the latter's goes by `pricer`.
+/// `calibrate` names the other crates' modules as its own. `calibrate-price` has a `card` too, which goes by `pricer`.
 fn crate_imports() -> Imports {
     let mut sources = BTreeMap::new();
     read_sources(repo("price/src").as_ref(), &[], &mut sources);
     let card = sources.remove(&vec!["card".to_owned()]).unwrap();
     let pricer = sources.get_mut(&vec!["pricer".to_owned()]).unwrap();
     *pricer = pricer.replace("use crate::card::Card;", &card);
+    read_sources(repo("learn/src").as_ref(), &[], &mut sources);
     read_sources(repo("src").as_ref(), &[], &mut sources);
     assert!(sources.len() > 100);
     imports(&sources)

@@ -105,7 +105,7 @@ def test_no_message_of_the_library_names_a_flag_in_python():
     # These run or parse a command, which the package never does.
     of_commands = {"src/measure/output.rs", "src/spreadsheet.rs"}
     checked = 0
-    for path in (ROOT / "src").rglob("*.rs"):
+    for path in (path for folder in ["src", "learn/src", "price/src"] for path in (ROOT / folder).rglob("*.rs")):
         name = path.relative_to(ROOT).as_posix()
         if name in of_commands or re.match("src/(cmd|serve|export)/|src/report/(?!dest)", name):
             continue

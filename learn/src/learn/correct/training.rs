@@ -1,0 +1,132 @@
+//! The runs that a correction learns from, as features and targets.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use crate::correction::factor::Factor;
+use crate::correction::feature::{self, Feature};
+use crate::engine::tape::Tape;
+use crate::model::column::{ColumnKind, level_value};
+use crate::model::definition::Model;
+use crate::model::lower::Lowered;
+use crate::runs::run_set::RunSet;
+use crate::runs::selection::{Member, Selection};
+use crate::validation::units::Units;
+use crate::{limits, stats};
+
+/// A larger data set is learned from a sample of this many runs.
+const MOST_RUNS: usize = 50_000;
+/// A label is of use only if this share of the runs have a value that another problem has too.
+const RECURRING_SHARE: f64 = 0.9;
+
+/// A fitted formula, and the columns that its correction may read.
+#[derive(Clone, Copy)]
+pub struct Subject<'s> {
+    /// It has a column for each of the runs'. Those that the formula reads, and no others, are `priced`.
+    pub model: &'s Model,
+    pub coefficients: &'s [f64],
+
+    pub runs: &'s RunSet,
+    /// The columns beside those that are known before a run.
+    pub further: &'s [usize],
+}
+
+impl Subject<'_> {
+    /// Each feature's value in some runs.
+    pub(super) fn evaluate(&self, features: &[Feature], runs: &[usize]) -> Vec<Vec<f64>> {
+        let mut lowered = Lowered::new(self.model, &self.runs.frame.levels);
+        let nodes = feature::lower(features, self.model, &mut lowered);
+        Tape::compile(&lowered.graph, &nodes)
+            .evaluate(self.coefficients, &self.runs.frame.values, runs.len(), |at| runs[at])
+    }
+
+    /// The formula's time for some runs, times any factor that is `known` already.
+    pub(super) fn times(&self, known: Option<&Factor>, runs: &[usize]) -> Vec<f64> {
+        let mut times = self.evaluate(&[Feature::Formula], runs).swap_remove(0);
+        let applied =
+            known.iter().flat_map(|known| known.of_rows(self.model, self.coefficients, &self.runs.frame, runs));
+        times.iter_mut().zip(applied).for_each(|(time, applied)| *time *= applied.factor);
+        times
+    }
+
+    /// The further columns that a table would need for the correction alone.
+    pub(super) fn optional_columns(&self) -> Vec<usize> {
+        let is_optional = |column: &usize| !self.model.columns[*column].priced && !self.model.group.contains(column);
+        self.further.iter().copied().filter(is_optional).collect()
+    }
+}
+
+/// A feature that may be used, with its value in each run.
+pub(super) struct FeatureValues {
+    pub feature: Feature,
+    pub values: Vec<f64>,
+}
+
+pub(super) struct Examples {
+    pub features: Vec<FeatureValues>,
+    /// `ln(measured / formula)`, with any factor that is known already in the formula.
+    pub targets: Vec<f64>,
+    /// The runs of each group of alternatives.
+    pub groups: Vec<Range<usize>>,
+}
+
+impl Examples {
+    pub fn new(subject: &Subject, runs: &Selection, known: Option<&Factor>, seed: u64) -> Self {
+        let (model, sample) = (subject.model, runs.sample(MOST_RUNS, seed));
+        let formula = subject.times(known, &Vec::from_iter(sample.runs()));
+        let target =
+            |(member, time): (Member, f64)| (member, libm::log(subject.runs.times[member.run as usize] / time));
+        let priced = sample.0.iter().copied().zip(formula).map(target).filter(|(_, target)| target.is_finite());
+        let (members, targets): (Vec<_>, Vec<_>) = priced.unzip();
+        let runs = Selection(members);
+        let problems = Units::new(subject.runs, runs.clone()).by_position();
+        let columns = (0..model.columns.len()).filter(|at| model.columns[*at].priced || subject.further.contains(at));
+        let columns = columns.filter_map(|column| column_feature(subject, column, &runs, &targets, &problems));
+        let features: Vec<_> = std::iter::once(Feature::Formula).chain(columns).chain(term_features(model)).collect();
+        let values = subject.evaluate(&features, &Vec::from_iter(runs.runs()));
+        let features = features.into_iter().zip(values).map(|(feature, values)| FeatureValues { feature, values });
+        let features = features.filter(|own| own.values.iter().all(|value| value.is_finite())).collect();
+        Self { features, groups: runs.group_ranges().collect(), targets }
+    }
+}
+
+/// The terms that the formula reads. One that a coefficient affects is mostly a part of the time, so its share says more.
+fn term_features(model: &Model) -> impl Iterator<Item = Feature> {
+    let reached = model.reached_by(&model.predict.expr);
+    let terms = model.terms.iter().filter(move |term| reached.contains(&model.meaning(&term.name)));
+    terms.map(|term| if term.fitted { Feature::Share(term.name.clone()) } else { Feature::Term(term.name.clone()) })
+}
+
+/// A column as a number or, for text, as the mean target of each of its values; `None` if it is neither.
+fn column_feature(
+    subject: &Subject,
+    index: usize,
+    runs: &Selection,
+    targets: &[f64],
+    problems: &[usize],
+) -> Option<Feature> {
+    let (column, levels) = (&subject.model.columns[index], &subject.runs.frame.levels[index]);
+    match column.kind {
+        ColumnKind::Key | ColumnKind::AnyOf(_) => return None,
+        _ if levels.iter().all(|level| level_value(level).is_finite()) && (column.priced || !column.has_levels()) => {
+            return Some(Feature::Column(column.name.clone()));
+        }
+        _ => {}
+    }
+    let mut by_level = HashMap::<usize, Vec<usize>>::default();
+    for (position, run) in runs.runs().enumerate() {
+        by_level.entry(subject.runs.frame.values[index][run] as usize).or_default().push(position);
+    }
+    let recurs = |positions: &&Vec<usize>| positions.iter().any(|&at| problems[at] != problems[positions[0]]);
+    let recurring: usize = by_level.values().filter(recurs).map(Vec::len).sum();
+    if by_level.len() > limits::LEVELS || (recurring as f64) < RECURRING_SHARE * runs.len() as f64 {
+        return None;
+    }
+    let value = |(code, level): (usize, &Vec<u8>)| {
+        let mean = stats::mean(by_level.get(&code)?.iter().map(|&at| targets[at]))?;
+        Some(String::from_utf8(level.clone()).ok().map(|level| (level, stats::rounded(mean))))
+    };
+    let values = levels.iter().enumerate().filter_map(value).collect::<Option<_>>()?;
+    Some(Feature::Label { column: column.name.clone(), values })
+}

@@ -1,0 +1,146 @@
+//! A model compiled for its runs, with the local descents that every fit and refit is made of.
+
+use rayon::prelude::*;
+
+use super::cliffs;
+use super::loss::{self, Objective};
+use super::natural::natural_values;
+use super::packed::PackedRuns;
+use super::program::Program;
+use super::solver::{Effort, Minimum};
+use super::space::{Axis, Space};
+use crate::error::{Error, Result};
+use crate::model::coefficient::Coefficient;
+use crate::model::lower::Lowered;
+use crate::progress::Monitor;
+use crate::runs::fit_input::FitInput;
+use crate::runs::selection::Selection;
+use crate::settings::Settings;
+
+/// A model and its runs, ready to be fitted many times.
+pub struct Fitter<'d> {
+    pub input: &'d FitInput,
+    pub settings: Settings,
+    pub program: Program,
+    pub monitor: &'d Monitor<'d>,
+    /// The priors' coordinates.
+    centres: Vec<f64>,
+}
+
+impl<'d> Fitter<'d> {
+    /// Fails if the model gives some run no time before any fitting.
+    pub fn new(input: &'d FitInput, settings: &Settings, monitor: &'d Monitor) -> Result<Self> {
+        Self::with_natural_values(input, settings, monitor, &natural_values(input))
+    }
+
+    /// The same for a caller that knows the coefficients' natural values, which take a while to find.
+    pub fn with_natural_values(
+        input: &'d FitInput,
+        settings: &Settings,
+        monitor: &'d Monitor,
+        natural: &[f64],
+    ) -> Result<Self> {
+        settings.check()?;
+        let program = Program::compile(input, natural);
+        let centres = program.space.centres();
+        let fitter = Self { input, settings: settings.clone(), program, monitor, centres };
+        // Priors of zero may give no time, as long as the first start does.
+        if let Err(error) = fitter.predict_all(&input.priors()) {
+            fitter.predict_all(&fitter.space().values(&fitter.space().inside())).map_err(|_| error)?;
+        }
+        Ok(fitter)
+    }
+
+    /// The same with each axis's coefficient declared anew. Its prior also sets the axis's scale.
+    pub fn redeclared(&self, declare: impl Fn(usize, Coefficient) -> Coefficient) -> Self {
+        let mut program = self.program.clone();
+        for (index, axis) in program.space.axes.iter_mut().enumerate() {
+            let coefficient = Coefficient { prior: axis.prior, ..self.input.coefficients[axis.coefficient].clone() };
+            *axis = Axis::new(axis.coefficient, &declare(index, coefficient), axis.natural);
+        }
+        let centres = program.space.centres();
+        Self { settings: self.settings.clone(), program, centres, ..*self }
+    }
+
+    pub fn space(&self) -> &Space {
+        &self.program.space
+    }
+
+    /// Every run's prediction, or the error for the first that has none.
+    pub fn predict_all(&self, values: &[f64]) -> Result<Vec<f64>> {
+        let input = self.input;
+        let predicted =
+            self.program.predict.evaluate(values, &input.runs.frame.values, input.runs.len(), |run| run).swap_remove(0);
+        let faulty = (0..input.runs.len()).into_par_iter().filter(|&run| !self.settings.loss.accepts(predicted[run]));
+        match faulty.min_by_key(|&run| input.runs.origin(run)) {
+            Some(run) => Err(self.blame(values, run)),
+            None => Ok(predicted),
+        }
+    }
+
+    fn blame(&self, values: &[f64], run: usize) -> Error {
+        let input = self.input;
+        input.model.blame(
+            &input.coefficients,
+            values,
+            &input.runs.frame,
+            run,
+            &format!("the row at {}", input.runs.place(run)),
+        )
+    }
+
+    pub fn predict(&self, values: &[f64], runs: &Selection) -> Vec<f64> {
+        self.program.predict(self.input, values, runs)
+    }
+
+    /// For each of the given coefficients, the share of each run's time that it sets: the slope of one logarithm in the
+    /// other. With a `softness`, a term's share rises gradually as it comes to win a `max`.
+    pub fn shares(
+        &self,
+        values: &[f64],
+        coefficients: &[usize],
+        runs: &Selection,
+        softness: Option<f64>,
+    ) -> Vec<Vec<f64>> {
+        let frame = &self.input.runs.frame;
+        let mut lowered = Lowered::new(&self.input.model, &frame.levels);
+        let time = match softness {
+            Some(_) => lowered.graph.smoothed(lowered.prediction, lowered.params),
+            None => lowered.prediction,
+        };
+        let (tape, parameters) = (lowered.with_slopes(time, coefficients), [values, softness.as_slice()].concat());
+        let mut slopes = tape.evaluate(&parameters, &frame.values, runs.len(), |at| runs.0[at].run as usize);
+        let times = slopes.remove(0);
+        for (slopes, &index) in slopes.iter_mut().zip(coefficients) {
+            slopes.iter_mut().zip(&times).for_each(|(slope, time)| *slope = *slope * values[index] / time);
+        }
+        slopes
+    }
+
+    /// The runs laid out for the loss, which has a ranking term if there is a `pair_scale`.
+    pub fn pack(&self, runs: &Selection, pair_scale: Option<f64>) -> PackedRuns {
+        let pair_scale = pair_scale.filter(|_| loss::may_rank(&self.settings));
+        PackedRuns::new(self.input, &self.program, &self.settings, runs, pair_scale)
+    }
+
+    pub fn objective<'a>(&'a self, packed: &'a PackedRuns) -> Objective<'a> {
+        Objective { program: &self.program, packed, settings: &self.settings, centres: &self.centres, softness: 0.0 }
+    }
+
+    /// Descends from `start` to the nearest minimum, with the axis `pinned` held where it starts.
+    pub fn minimise(&self, objective: Objective, start: Vec<f64>, effort: Effort, pinned: Option<usize>) -> Minimum {
+        let mut bounds = self.space().bounds();
+        if let Some(axis) = pinned {
+            bounds[axis] = (start[axis], start[axis]);
+        }
+        cliffs::minimise(objective, &bounds, start, effort, self.monitor)
+    }
+
+    /// Minimises at each softness in turn, each time from the last minimum: graduated smoothing.
+    pub fn descend(&self, objective: Objective, start: Vec<f64>, softness: &[f64], effort: Effort) -> Minimum {
+        let stages = softness.iter().filter(|&&softness| softness == 0.0 || self.program.has_kinks);
+        stages.fold(Minimum::unevaluated(start), |minimum, &softness| {
+            self.minimise(Objective { softness, ..objective }, minimum.point, effort, None)
+        })
+    }
+}

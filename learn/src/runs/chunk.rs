@@ -1,0 +1,30 @@
+//! Measurements as they arrive, before repeats are merged.
+
+use super::dropped::Dropped;
+use super::levels::Spellings;
+use super::origin::Repeat;
+use crate::model::definition::Model;
+use crate::model::frame::Frame;
+
+/// The measurements that one parallel job gathered, in the order of their input.
+#[derive(Default)]
+pub struct Chunk {
+    /// The model's columns, a row at a time. Text columns hold hashes from `spellings`.
+    pub values: Vec<f64>,
+    pub rows: Vec<Repeat>,
+    pub spellings: Spellings,
+    pub dropped: Dropped,
+}
+
+/// The rows of several chunks as one frame, in the same order.
+pub fn frame_of<'c>(model: &Model, chunks: impl Iterator<Item = (&'c [f64], &'c Spellings)>, rows: usize) -> Frame {
+    let width = model.columns.len();
+    let (mut values, mut all_spellings) = (vec![Vec::new(); width], Spellings::default());
+    for (chunk, spellings) in chunks {
+        for (index, column) in values.iter_mut().enumerate() {
+            column.extend(chunk.iter().skip(index).step_by(width));
+        }
+        all_spellings.absorb(spellings);
+    }
+    all_spellings.into_frame(model, values, rows)
+}

@@ -1,0 +1,22 @@
+//! Runs as numbers: typed columns, distinct runs, and the input rows that each came from.
+//! Nothing here knows of files or of how text writes a number.
+
+pub mod array;
+pub mod chunk;
+pub mod columns;
+pub mod distinguishing;
+pub mod dropped;
+pub mod failed;
+pub mod fit_input;
+pub mod labels;
+
+pub mod identifying;
+pub mod levels;
+pub mod merge;
+pub mod names;
+pub mod origin;
+pub mod outline;
+pub mod selection;
+
+pub mod roles;
+pub mod run_set;

@@ -1,4 +1,0 @@
-//! Drafts a short formula for runs that have no model: a constant, and a few products and ratios of their columns.
-
-pub(crate) mod formula;
-mod search;
