@@ -54,12 +54,16 @@ def run(*command: str, tries: int = 1, threads: int = 0) -> Run:
     return min(runs, key=lambda run: run.seconds)
 
 
-def build() -> tuple[str, str]:
-    """The paths of the release binary and of the engine benchmark."""
-    command = ["cargo", "build", "--release", "--bin", "calibrate", "--bench", "engine", "--message-format", "json"]
+def build(name: str, *flags: str) -> str:
+    """The path of the executable `name`, which `cargo build` makes with these flags."""
+    command = ["cargo", "build", *flags, "--message-format", "json"]
     messages = map(json.loads, subprocess.check_output(command, cwd=ROOT, text=True).splitlines())
     built = {message["target"]["name"]: message["executable"] for message in messages if message.get("executable")}
-    return built["calibrate"], built["engine"]
+    return str(built[name])
+
+
+def build_engine() -> str:
+    return build("engine", "--profile", "bench", "--bench", "engine")
 
 
 def row(work: str, ours: object, other: object, ratio: float) -> None:
@@ -104,7 +108,7 @@ def write_levels(levels: int, columns: int) -> list[str]:
 
 class Benchmark:
     def __init__(self) -> None:
-        self.binary, self.engine = build()
+        self.engine, self.binary = build_engine(), build("calibrate", "--release")
 
     def fit(self, table: str, *flags: str, tries: int = 3) -> Run:
         return run(self.binary, "fit", table, "--json", *flags, tries=tries)

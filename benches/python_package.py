@@ -24,7 +24,7 @@ import pandas as pd
 import peers
 import polars as pl
 import pyarrow as pa
-from compare import MODEL, build, row, run
+from compare import MODEL, build_engine, row, run
 
 import calibrate
 
@@ -122,7 +122,7 @@ def keep_workers_busy() -> None:
 
 def main() -> None:
     warnings.simplefilter("ignore", calibrate.CalibrateWarning)
-    _, engine = build()
+    engine = build_engine()
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         run(engine, "generate", "plans.csv", GROUPS, SIZE, "1")

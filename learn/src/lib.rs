@@ -3,6 +3,7 @@
 //! Use `calibrate`, which exports what is stable of this crate. The rest may change in any release.
 
 #![forbid(unsafe_code)]
+#![expect(clippy::len_without_is_empty, reason = "nothing asks")]
 
 pub mod bands;
 pub mod learn;

@@ -26,6 +26,8 @@ const FACTOR_WIDTH: usize = 4;
 const THRESHOLD_WIDTH: usize = 2;
 /// The best gates at each place, behind which products are sought again.
 const GATES: usize = 2;
+/// The best terms, which are then tried at every place.
+const MOVED: usize = 20;
 /// For each number of columns from none up, the best terms that are refitted.
 const SHORTLIST: [usize; MOST_COLUMNS + 1] = [2, 5, 7, 8];
 /// The best splits that are refitted, and the best factors for a label.
@@ -185,7 +187,12 @@ impl<'a> Beam<'a> {
         let total = (0..self.sites.len()).filter(|&site| self.sites[site].inside.is_none());
         let sites: IndexSet<_> = total.chain(leads.iter().map(|lead| lead.site)).collect();
         leads.extend(parallel::map(sites.into_iter().take(SITES), |site| self.leads_at(site)).concat());
-        best_first(leads)
+        let leads = best_first(leads);
+        let moved = |(site, lead): (usize, &Lead)| {
+            self.lead(site, lead.shape.clone(), self.screen.gain(&self.effect(site, &lead.shape)))
+        };
+        let elsewhere = (0..self.sites.len()).flat_map(|site| leads.iter().take(MOVED).map(move |lead| (site, lead)));
+        best_first([parallel::filter_map(elsewhere, moved), leads].concat())
     }
 
     fn leads_at(&self, site: usize) -> Vec<Lead> {

@@ -201,7 +201,6 @@ impl Array {
     }
 
     /// A column that `decode` gives once it is read. That must use no thread pool, whose other jobs may wait for it.
-
     #[doc(hidden)]
     pub fn deferred(rows: usize, decode: impl Fn() -> Result<Self> + Send + Sync + RefUnwindSafe + 'static) -> Self {
         Self::of(Storage::Deferred(Arc::new(Deferred { rows, decode: Box::new(decode), decoded: OnceLock::new() })))

@@ -56,7 +56,7 @@ impl<'i> Labels<'i> {
         if id.iter().all(is_word) { self.id(row, origin) } else { None }
     }
 
-    /// A row's label, or else its [`Labels::choices`]. `columns` gives those that tell rows apart.
+    /// A row's label, or else its `choices`. `columns` gives those that tell rows apart.
     pub fn name<'c>(
         &mut self,
         row: usize,

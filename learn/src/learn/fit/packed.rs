@@ -1,6 +1,6 @@
 //! Selected runs laid out for the loss: in blocks, with the rows' own arithmetic done.
 //!
-//! Pairs are formed within *panels* of at most [`PANEL`] runs. A small group is one panel. A larger
+//! Pairs are formed within *panels* of at most `PANEL` runs. A small group is one panel. A larger
 //! one is sorted by time and split into `k` panels that each take every `k`-th run. So each panel spans
 //! the group's whole range, its pairs are a fair sample of all the group's, and the work stays linear.
 
