@@ -167,7 +167,7 @@ pub fn fit_runs<R: Row>(name: &str, runs: &[(R, f64)], settings: &Settings) -> R
         // A pricer is given no labels, so a correction must not read them.
         manifest.ignore = row.labels().into_iter().map(|(name, _)| name.to_owned()).collect();
     }
-    Ok(fit(&DataSet::from_runs_with(name, runs, &manifest)?, settings, &())?.card)
+    Ok(fit(&DataSet::from_runs(name, runs, &manifest)?, settings, &())?.card)
 }
 
 /// Audits the runs, with a quick fit to judge them against. `progress` may cancel it.

@@ -1,7 +1,7 @@
 //! Ties a table to a model: finds the header, and where each of the model's columns comes from.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -127,11 +127,8 @@ fn bind_table(
 }
 
 fn cells_read(blocks: &[Block]) -> Vec<usize> {
-    let mut cells = Vec::new();
-    blocks.iter().flat_map(Block::mappings).for_each(|mapping| mapping.collect_cells(&mut cells));
-    cells.sort_unstable();
-    cells.dedup();
-    cells
+    let cells: BTreeSet<_> = blocks.iter().flat_map(Block::mappings).flat_map(Mapping::cells).collect();
+    cells.into_iter().collect()
 }
 
 /// The columns that show a table's decimal mark. A label `1.5` or a tuple `4,5` shows nothing.
@@ -191,7 +188,7 @@ fn block(
         manifest.columns.iter().chain(&runs.columns).map(|(name, source)| (&**name, &**source)).collect();
     let resolved = |mappings: &BTreeMap<&str, &str>, source: &str| {
         let mut resolver = Resolver::new(header, model, mappings.clone(), &manifest.defaults);
-        let mapping = resolver.filter(source).ok().filter(|_| resolver.missing.is_empty())?;
+        let mapping = resolver.condition(source, "`where`").ok().filter(|_| resolver.missing.is_empty())?;
         Some((mapping, resolver.used))
     };
     if let Purpose::Candidates { shadowed, .. } = purpose {
@@ -228,7 +225,8 @@ fn block(
     let (time, filters) = match purpose {
         Purpose::Runs => {
             let time = resolver.column(measured)?.unwrap_or_else(|| resolver.absent(measured));
-            let filters = manifest.filter.iter().chain(&runs.filter).map(|source| resolver.filter(source));
+            let filters =
+                manifest.filter.iter().chain(&runs.filter).map(|source| resolver.condition(source, "`where`"));
             (Some(time), filters.collect::<Result<_>>()?)
         }
         Purpose::Candidates { rows, .. } => {
@@ -243,9 +241,10 @@ fn block(
             (time, filters)
         }
     };
-    let only = only.map(|source| resolver.filter(source)).transpose()?;
+    let only = only.map(|source| resolver.condition(source, "`where`")).transpose()?;
     let is_readable = |source: &&String| is_choice || (!is_only_priced && resolved(&mappings, source).is_some());
-    let valid = manifest.valid.as_ref().filter(is_readable).map(|source| resolver.validity(source)).transpose()?;
+    let valid =
+        manifest.valid.as_ref().filter(is_readable).map(|source| resolver.condition(source, "`valid`")).transpose()?;
     Ok((Block { declared: 0, filters, only, valid, time, columns, mappings_used: resolver.used }, resolver.missing))
 }
 

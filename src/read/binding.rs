@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
-use super::cells::Line;
 use super::copied::{CopiedRows, TextColumns};
 use super::header::Header;
 use super::mapping::Mapping;
@@ -75,11 +74,8 @@ impl Binding {
     fn row_positions(&self) -> &[u32] {
         if self.row_positions.get().is_none() {
             // Outside `get_or_init`, since the scan may run another of rayon's jobs that asks too.
-            let jobs = self.table.scan(&self.header, Vec::new, |positions, position, line| {
-                positions.extend(matches!(line, Line::Cells(_)).then_some(position));
-                Ok(())
-            });
-            let _ = self.row_positions.set(jobs.expect("these rows were read before").concat());
+            let _ =
+                self.row_positions.set(self.table.row_positions(&self.header).expect("these rows were read before"));
         }
         self.row_positions.get().expect("set above")
     }

@@ -7,9 +7,17 @@ use super::binding::Binding;
 use super::cells::Cells;
 use super::mapping::{Mapping, Scope};
 use super::table::RowReader;
+use crate::error::Result;
+use crate::model::definition::Model;
+use crate::model::frame::Frame;
+use crate::runs::chunk::frame_of;
 use crate::runs::labels::{KeyReader, RowNames};
+use crate::runs::levels::Spellings;
 use crate::runs::origin::{InputRow, Origin};
-use crate::text;
+use crate::{parallel, text};
+
+/// Rows in one parallel job.
+const JOB_ROWS: usize = 8192;
 
 /// Indexed by an [`Origin`]'s `table`.
 #[derive(Debug)]
@@ -27,6 +35,22 @@ impl BoundTables {
     /// One reader serves many rows; make one for each thread.
     pub fn cell_reader(&self) -> CellReader<'_> {
         CellReader { tables: self, readers: HashMap::default() }
+    }
+
+    /// The model's columns in the rows at `origins`. `sources` has theirs for each block of each table.
+    pub(super) fn read_at(&self, model: &Model, sources: &[Vec<Vec<Mapping>>], origins: &[Origin]) -> Result<Frame> {
+        let job = |origins: &[Origin]| -> Result<_> {
+            let (mut reader, mut spellings, mut values) = (self.cell_reader(), Spellings::default(), Vec::new());
+            for &origin in origins {
+                let (binding, sources) = (self.of(origin), &sources[origin.table as usize][origin.block as usize]);
+                let scope = Scope { cells: reader.at(origin), numbers: binding.numbers };
+                let read = binding.read_values(model, sources, scope, &mut spellings, &mut values);
+                read.map_err(|error| binding.table.placed(error, origin.position))?;
+            }
+            Ok((values, spellings))
+        };
+        let jobs = parallel::try_map(origins.chunks(JOB_ROWS), job)?;
+        Ok(frame_of(model, jobs.iter().map(|(values, spellings)| (&values[..], spellings)), origins.len()))
     }
 
     /// The headers of all the tables, each once.

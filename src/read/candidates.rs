@@ -190,7 +190,8 @@ impl Part {
             let may_lack =
                 (has_runs && attempt.time().is_none()) || attempt == Attempt::Failed || matches!(is_valid, Ok(false));
             let is_valid = if has_runs { is_valid.or(Ok(true)) } else { is_valid };
-            match binding.read_values(model, block, scope, &mut self.spellings, &mut self.values).and(is_valid) {
+            match binding.read_values(model, &block.columns, scope, &mut self.spellings, &mut self.values).and(is_valid)
+            {
                 Ok(is_valid) => {
                     self.rows.push((Origin { block: index, ..origin }, attempt));
                     self.is_valid.push(is_valid);

@@ -29,8 +29,8 @@ pub(crate) fn read_chunks(model: &Model, bindings: &[Binding]) -> Result<Vec<Chu
             Ok(())
         })
     };
-    let tables = parallel::map(bindings.iter().enumerate(), read_table);
-    Ok(tables.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    let tables = parallel::try_map(bindings.iter().enumerate(), read_table)?;
+    Ok(tables.into_iter().flatten().collect())
 }
 
 fn read_row(model: &Model, binding: &Binding, scope: Scope, origin: Origin, chunk: &mut Chunk) -> Result<()> {
@@ -46,7 +46,7 @@ fn read_row(model: &Model, binding: &Binding, scope: Scope, origin: Origin, chun
             Ok(time) => {
                 memory::reserve(&mut chunk.values, model.columns.len())?;
                 memory::reserve(&mut chunk.rows, 1)?;
-                binding.read_values(model, block, scope, &mut chunk.spellings, &mut chunk.values)?;
+                binding.read_values(model, &block.columns, scope, &mut chunk.spellings, &mut chunk.values)?;
                 chunk.rows.push(Repeat { time, origin });
             }
             Err(reason) => chunk.dropped.add(reason, 1, &[origin]),

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::cells::Line;
 use super::header::Header;
 use super::number::{Decimal, Numbers};
 use super::table::Table;
@@ -23,15 +22,11 @@ pub(crate) struct CopiedRows {
 impl CopiedRows {
     /// `decimal` is the table's mark, where the user states it.
     pub fn new(table: Arc<Table>, header: Header, decimal: Option<Decimal>) -> Result<Self> {
-        let jobs = table.scan(&header, Vec::new, |positions, position, line| {
-            positions.extend(matches!(line, Line::Cells(_)).then_some(position));
-            Ok(())
-        });
         let all: Vec<_> = (0..header.names.len()).collect();
         let shows_comma =
             || header.delimiter == b';' && Numbers::infer(&table, &header, &all).parse(b"1,234") == Ok(1.234);
         let has_decimal_comma = decimal.map_or_else(shows_comma, |decimal| decimal == Decimal::Comma);
-        Ok(Self { positions: jobs?.concat(), has_decimal_comma, table, header })
+        Ok(Self { positions: table.row_positions(&header)?, has_decimal_comma, table, header })
     }
 
     /// The rows of a file whose columns are not known.

@@ -70,11 +70,7 @@ impl DataSet {
     }
 
     /// A data set of a library type's rows and their times, for the type's own model.
-    pub fn from_runs<R: Row>(name: &str, runs: &[(R, f64)]) -> Result<Self> {
-        Self::from_runs_with(name, runs, &Manifest::default())
-    }
-
-    pub(crate) fn from_runs_with<R: Row>(name: &str, runs: &[(R, f64)], manifest: &Manifest) -> Result<Self> {
+    pub(crate) fn from_runs<R: Row>(name: &str, runs: &[(R, f64)], manifest: &Manifest) -> Result<Self> {
         let times: Vec<_> = runs.iter().map(|&(_, time)| time).collect();
         let columns = Columns::from_rows(runs.iter().map(|(row, _)| row))
             .and_then(|columns| columns.with(R::MEASURED, times))

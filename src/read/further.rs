@@ -4,19 +4,13 @@ use std::borrow::Cow;
 
 use super::binding::{Binding, Block};
 use super::dataset::DataSet;
-use super::mapping::{Mapping, Scope};
+use super::mapping::Mapping;
 use super::resolve::Resolver;
 use crate::error::{Error, Result};
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
-use crate::parallel;
-use crate::runs::chunk::frame_of;
 use crate::runs::fit_input::FitInput;
-use crate::runs::levels::Spellings;
 use crate::runs::origin::Origin;
-
-/// Rows in one parallel job.
-const JOB_ROWS: usize = 8192;
 
 impl DataSet {
     /// The same runs in the same order, with these columns too, each read as text or else as a number. A run's
@@ -62,22 +56,10 @@ impl DataSet {
                         .with_remedy("Add it to the table, or map it with `--column`.")
                 })
             };
-            Ok(Block { columns: columns.iter().map(source).collect::<Result<_>>()?, ..block.clone() })
+            columns.iter().map(source).collect()
         };
         let of_table = |binding: &Binding| binding.blocks.iter().map(|block| resolved(binding, block)).collect();
-        let blocks = self.bound.0.iter().map(of_table).collect::<Result<Vec<Vec<_>>>>()?;
-        let job = |origins: &[Origin]| {
-            let (mut reader, mut spellings, mut values) = (self.bound.cell_reader(), Spellings::default(), Vec::new());
-            for &origin in origins {
-                let (binding, block) = (self.bound.of(origin), &blocks[origin.table as usize][origin.block as usize]);
-                let scope = Scope { cells: reader.at(origin), numbers: binding.numbers };
-                let read = binding.read_values(&model, block, scope, &mut spellings, &mut values);
-                read.map_err(|error| binding.table.placed(error, origin.position))?;
-            }
-            Ok((values, spellings))
-        };
-        let jobs = parallel::map(origins.chunks(JOB_ROWS), job);
-        let jobs = jobs.into_iter().collect::<Result<Vec<_>>>()?;
-        Ok(frame_of(&model, jobs.iter().map(|(values, spellings)| (&values[..], spellings)), origins.len()))
+        let sources = self.bound.0.iter().map(of_table).collect::<Result<Vec<_>>>()?;
+        self.bound.read_at(&model, &sources, origins)
     }
 }

@@ -1,7 +1,5 @@
 //! A table's header, and finding a column in it.
 
-use std::sync::Arc;
-
 use super::aligned::Spacing;
 use super::sections::Section;
 use crate::error::{Error, Result};
@@ -30,9 +28,8 @@ pub(crate) struct Header {
     pub(super) first_run: u32,
     /// How aligned columns are spaced.
     pub(super) spacing: Spacing,
-    /// The indices among `all_sections` of those that are not among the table's own columns.
-    pub(super) sections: Vec<usize>,
-    pub(super) all_sections: Arc<[Section]>,
+    /// The sections that are not among the table's own columns.
+    pub(super) sections: Vec<Section>,
     /// The base unit of each column that a pivot converted.
     pub(super) units: Vec<Option<&'static str>>,
 }
@@ -63,18 +60,16 @@ impl Header {
         }
     }
 
-    pub(super) fn with_sections(mut self, sections: &Arc<[Section]>) -> Self {
-        self.sections = (0..sections.len()).filter(|&index| !self.has(&sections[index].name)).collect();
-        for name in self.sections.iter().map(|&index| &sections[index].name) {
-            self.names.push(name.clone());
-            self.squashed.push(text::squash(name));
-        }
-        Self { all_sections: sections.clone(), ..self }
+    pub(super) fn with_sections(mut self, sections: &[Section]) -> Self {
+        self.sections = sections.iter().filter(|section| !self.has(&section.name)).cloned().collect();
+        self.names.extend(self.sections.iter().map(|section| section.name.clone()));
+        self.squashed.extend(self.sections.iter().map(|section| text::squash(&section.name)));
+        self
     }
 
     /// Whether the line at `offset` is the title of one of its sections.
     pub(super) fn has_title_at(&self, offset: u32) -> bool {
-        self.sections.iter().any(|&index| self.all_sections[index].has_title_at(offset))
+        self.sections.iter().any(|section| section.has_title_at(offset))
     }
 
     /// Lets a row leave off the cells after the last of these columns.

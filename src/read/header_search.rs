@@ -1,7 +1,5 @@
 //! The rows that could be a table's header, and the header of a table that has none.
 
-use std::sync::Arc;
-
 use csv::ByteRecord;
 
 use super::aligned::{self, SPACES, Spacing};
@@ -43,7 +41,7 @@ impl Table {
                 text.delimited_header(0, b',').map(|header| Ok(Header { units: text.units.clone(), ..header? }));
             return Ok(Box::new(header.into_iter()));
         }
-        let sections: Arc<[_]> = Section::all_in(text, &manifest.sections)?.into();
+        let sections = Section::all_in(text, &manifest.sections)?;
         let given = manifest.header.as_ref().map(|names| text.given_header(names, &sections));
         let end = given.as_ref().and_then(|given| given.as_ref().ok()).map_or(u32::MAX, |given| given.first_run);
         let starts = text.first_lines().take(rows).take_while(|&start| start < end);

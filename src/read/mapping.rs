@@ -305,13 +305,8 @@ impl Mapping {
     /// The file's columns that this reads.
     pub fn cells(&self) -> Vec<usize> {
         let mut cells = Vec::new();
-        self.collect_cells(&mut cells);
-        cells
-    }
-
-    /// Adds them to a list.
-    pub fn collect_cells(&self, cells: &mut Vec<usize>) {
         self.visit(&mut |part| cells.extend(if let Self::Cell(column) = part { Some(*column) } else { None }));
+        cells
     }
 
     /// Visits this and every part of it, from left to right.

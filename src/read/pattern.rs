@@ -21,12 +21,6 @@ thread_local! {
 #[derive(Clone, Debug)]
 pub(crate) struct Pattern(Regex);
 
-impl PartialEq for Pattern {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.as_str() == other.0.as_str()
-    }
-}
-
 impl Pattern {
     /// What to do about one that is refused.
     pub const REMEDY: &str = "Put `\\` before a bracket that is meant as text.";

@@ -54,7 +54,7 @@ impl Delimited {
         }
         cells.truncate(header.width);
         cells.extend(std::iter::repeat_n(b"", header.width - cells.len()));
-        cells.extend(header.sections.iter().map(|&index| header.all_sections[index].value_at(&self.text, offset)));
+        cells.extend(header.sections.iter().map(|section| section.value_at(&self.text, offset)));
     }
 
     pub(super) fn record_reader<'t>(&'t self, header: &'t Header) -> RecordReader<'t> {

@@ -55,16 +55,10 @@ impl<'a> Resolver<'a> {
         Self::new(&binding.header, model, mappings, &manifest.defaults)
     }
 
-    /// A filter, whose missing names are noted.
-    pub fn filter(&mut self, source: &str) -> Result<Mapping> {
+    /// A filter or a manifest's `valid`, which messages call `what`. Its missing names are noted.
+    pub fn condition(&mut self, source: &str, what: &str) -> Result<Mapping> {
         self.operations = 0;
-        self.expression(source, "`where`")
-    }
-
-    /// The same for a manifest's `valid`.
-    pub fn validity(&mut self, source: &str) -> Result<Mapping> {
-        self.operations = 0;
-        self.expression(source, "`valid`")
+        self.expression(source, what)
     }
 
     /// A column's source; `None` where neither a mapping nor the header has it.

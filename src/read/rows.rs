@@ -43,8 +43,7 @@ impl Delimited {
                 .try_for_each(|&(offset, reason)| visit(&mut state, offset, Line::NoRun(reason)))?;
             Ok(state)
         };
-        let states = parallel::map(self.jobs(header), job);
-        states.into_iter().collect()
+        parallel::try_map(self.jobs(header), job)
     }
 
     /// Visits the rows at the start of the table, passing over any that are malformed.

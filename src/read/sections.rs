@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::delimited::Delimited;
 use super::lines::range_in;
@@ -9,11 +10,11 @@ use super::pattern::Pattern;
 use crate::error::{Error, Result};
 
 /// One of a manifest's `[sections]`, found in a table.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Section {
     pub name: String,
     /// Where each title starts, and the bytes of its value.
-    titles: Vec<(u32, Range<usize>)>,
+    titles: Arc<[(u32, Range<usize>)]>,
 }
 
 pub(super) fn pattern(name: &str, source: &str) -> Result<Pattern> {
@@ -31,7 +32,7 @@ impl Section {
                 let value = pattern.captured(table.line_from(start as usize))?;
                 Some((start, range_in(&table.text, value)))
             };
-            let titles: Vec<_> = table.line_starts.iter().filter_map(title).collect();
+            let titles: Arc<[_]> = table.line_starts.iter().filter_map(title).collect();
             sections.extend((!titles.is_empty()).then(|| Self { name: name.clone(), titles }));
         }
         Ok(sections)

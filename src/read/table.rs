@@ -206,13 +206,9 @@ impl Table {
         }
     }
 
-    fn has_lines(&self) -> bool {
-        !self.counts_rows
-    }
-
     /// What [`Table::line_at`] counts.
     pub(crate) fn line_noun(&self) -> &'static str {
-        if self.has_lines() { "line" } else { "row" }
+        if self.counts_rows { "row" } else { "line" }
     }
 
     /// Where the row at `position` is, for a person to find it.
@@ -223,12 +219,12 @@ impl Table {
     /// Places an error at the row at `position`.
     pub(crate) fn placed(&self, error: Error, position: u32) -> Error {
         let (error, line) = (error.in_file(&self.name), self.line_at(position));
-        if self.has_lines() { error.at_line(line) } else { error.at_row(line) }
+        if self.counts_rows { error.at_row(line) } else { error.at_line(line) }
     }
 
     /// Places an error at a header, which in typed columns is no row.
     pub(super) fn placed_at_header(&self, error: Error, header: &Header) -> Error {
-        if self.has_lines() { self.placed(error, header.offset) } else { error.in_file(&self.name) }
+        if self.counts_rows { error.in_file(&self.name) } else { self.placed(error, header.offset) }
     }
 
     /// Visits every row with its position, in parallel jobs that each fill a state from `start`.
@@ -255,8 +251,16 @@ impl Table {
             }
             Ok(state)
         };
-        let states = parallel::map((0..columns.rows()).step_by(JOB_ROWS), job);
-        states.into_iter().collect()
+        parallel::try_map((0..columns.rows()).step_by(JOB_ROWS), job)
+    }
+
+    /// The position of every row that has cells.
+    pub(super) fn row_positions(&self, header: &Header) -> Result<Vec<u32>> {
+        let jobs = self.scan(header, Vec::new, |positions, position, line| {
+            positions.extend(matches!(line, Line::Cells(_)).then_some(position));
+            Ok(())
+        });
+        Ok(jobs?.concat())
     }
 
     /// Visits the rows at the start of the table, passing over any that are malformed.

@@ -63,10 +63,10 @@ impl DataSet {
         let is_apart = |binding: &Binding| {
             let (mut timed, mut quantities, mut own) = (Vec::new(), Vec::new(), Vec::new());
             for block in &binding.blocks {
-                block.time.iter().for_each(|time| time.collect_cells(&mut timed));
+                block.time.iter().for_each(|time| timed.extend(time.cells()));
                 let priced = block.columns.iter().zip(&self.model().columns).filter(|(_, column)| column.priced);
-                priced.for_each(|(source, _)| source.collect_cells(&mut quantities));
-                self.source_of(name, binding, block).inspect(|source| source.collect_cells(&mut own));
+                priced.for_each(|(source, _)| quantities.extend(source.cells()));
+                self.source_of(name, binding, block).inspect(|source| own.extend(source.cells()));
             }
             own.iter().all(|cell| !timed.contains(cell) || quantities.contains(cell))
         };

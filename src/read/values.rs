@@ -40,16 +40,16 @@ fn typed_quantity(column: &Column, mapping: &Mapping, cells: Cells) -> Option<f6
 }
 
 impl Binding {
-    /// Appends the row's value for each of the model's columns.
+    /// Appends the row's value for each of the model's columns, which come from `sources`.
     pub(super) fn read_values(
         &self,
         model: &Model,
-        block: &Block,
+        sources: &[Mapping],
         scope: Scope,
         spellings: &mut Spellings,
         values: &mut Vec<f64>,
     ) -> Result<()> {
-        for (index, (column, mapping)) in model.columns.iter().zip(&block.columns).enumerate() {
+        for (index, (column, mapping)) in model.columns.iter().zip(sources).enumerate() {
             if let Some(number) = typed_quantity(column, mapping, scope.cells) {
                 values.push(number);
                 continue;

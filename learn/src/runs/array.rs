@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::panic::RefUnwindSafe;
-use std::sync::{Arc, OnceLock};
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use foldhash::HashMap;
 use indexmap::IndexSet;
@@ -102,28 +102,12 @@ enum Storage {
     /// Each row's index into the levels.
     Coded(Shared<i32>, Vec<Scalar>),
     Blank(usize),
-
-    Deferred(Arc<Deferred>),
+    /// With its number of rows.
+    Deferred(Arc<Deferred>, usize),
 }
 
 /// An array that is decoded when it is first read.
-struct Deferred {
-    rows: usize,
-    decode: Box<dyn Fn() -> Result<Array> + Send + Sync + RefUnwindSafe>,
-    decoded: OnceLock<Result<Array>>,
-}
-
-impl std::fmt::Debug for Deferred {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.decoded.fmt(f)
-    }
-}
-
-impl Deferred {
-    fn array(&self) -> Result<&Array, &Error> {
-        self.decoded.get_or_init(&self.decode).as_ref()
-    }
-}
+type Deferred = LazyLock<Result<Array>, Box<dyn FnOnce() -> Result<Array> + Send + UnwindSafe>>;
 
 /// The numbers of an array that lacks none.
 #[derive(Clone, Copy)]
@@ -202,20 +186,20 @@ impl Array {
 
     /// A column that `decode` gives once it is read. That must use no thread pool, whose other jobs may wait for it.
     #[doc(hidden)]
-    pub fn deferred(rows: usize, decode: impl Fn() -> Result<Self> + Send + Sync + RefUnwindSafe + 'static) -> Self {
-        Self::of(Storage::Deferred(Arc::new(Deferred { rows, decode: Box::new(decode), decoded: OnceLock::new() })))
+    pub fn deferred(rows: usize, decode: impl FnOnce() -> Result<Self> + Send + UnwindSafe + 'static) -> Self {
+        Self::of(Storage::Deferred(Arc::new(Deferred::new(Box::new(decode))), rows))
     }
 
     #[doc(hidden)]
     pub fn is_deferred(&self) -> bool {
-        matches!(self.storage, Storage::Deferred(_))
+        matches!(self.storage, Storage::Deferred(..))
     }
 
     /// Decodes it now, if it is deferred.
     #[doc(hidden)]
     pub fn load(&self) -> Result<()> {
-        if let Storage::Deferred(deferred) = &self.storage {
-            deferred.array().map(drop).map_err(Error::clone)
+        if let Storage::Deferred(deferred, _) = &self.storage {
+            LazyLock::force(deferred).as_ref().map(drop).map_err(Error::clone)
         } else {
             Ok(())
         }
@@ -224,11 +208,15 @@ impl Array {
     /// Whether reading it would decode nothing.
     #[doc(hidden)]
     pub fn is_loaded(&self) -> bool {
-        !matches!(&self.storage, Storage::Deferred(deferred) if deferred.decoded.get().is_none())
+        !matches!(&self.storage, Storage::Deferred(deferred, _) if LazyLock::get(deferred).is_none())
     }
 
     fn decoded(&self) -> &Self {
-        if let Storage::Deferred(deferred) = &self.storage { deferred.array().unwrap_or(self) } else { self }
+        if let Storage::Deferred(deferred, _) = &self.storage {
+            LazyLock::force(deferred).as_ref().unwrap_or(self)
+        } else {
+            self
+        }
     }
 
     /// The same column without a value in each row for which `missing` is true.
@@ -247,8 +235,7 @@ impl Array {
             Storage::Floats(values) => values.slice().len(),
             Storage::Integers(values, _) => values.slice().len(),
             Storage::Coded(codes, _) => codes.slice().len(),
-            Storage::Blank(rows) => *rows,
-            Storage::Deferred(deferred) => deferred.rows,
+            Storage::Blank(rows) | Storage::Deferred(_, rows) => *rows,
         }
     }
 
@@ -287,7 +274,7 @@ impl Array {
                 out.for_each(|(cell, row)| *cell = level(row).map_or(MISSING, Scalar::cell))
             }
             Storage::Blank(_) => out.for_each(|(cell, _)| *cell = MISSING),
-            Storage::Deferred(_) => out.for_each(|(cell, _)| *cell = UNREADABLE),
+            Storage::Deferred(..) => out.for_each(|(cell, _)| *cell = UNREADABLE),
         }
     }
 

@@ -14,6 +14,15 @@ pub fn shared_columns(model: &Model) -> &[usize] {
     if model.group.is_empty() { &model.problem } else { &model.group }
 }
 
+/// The number of different combinations of values that the `chosen` columns have in some rows.
+pub(super) fn count_combinations(
+    values: &[impl AsRef<[f64]>],
+    chosen: &[usize],
+    rows: impl Iterator<Item = usize>,
+) -> usize {
+    rows.map(|row| hash_of(chosen, |column| values[column].as_ref()[row])).collect::<HashSet<_>>().len()
+}
+
 /// The columns, in the model's order. `row_at` lists the frame's rows a group at a time.
 ///
 /// Those with the fewest values are tried first: a tile size or a flag is a choice, and a count of cycles follows from
@@ -21,9 +30,7 @@ pub fn shared_columns(model: &Model) -> &[usize] {
 pub fn distinguishing_columns(model: &Model, frame: &Frame, row_at: impl Fn(usize) -> usize) -> Vec<usize> {
     let starts = (0..frame.rows).step_by(frame.rows.div_ceil(STRETCHES).max(STRETCH_ROWS));
     let rows: Vec<_> = starts.flat_map(|start| start..frame.rows.min(start + STRETCH_ROWS)).map(row_at).collect();
-    let kinds_of_row = |columns: &[usize]| {
-        rows.iter().map(|&row| hash_of(columns, |column| frame.values[column][row])).collect::<HashSet<_>>().len()
-    };
+    let kinds_of_row = |columns: &[usize]| count_combinations(&frame.values, columns, rows.iter().copied());
     let mut order: Vec<_> = (0..model.columns.len()).collect();
     order.sort_by_cached_key(|column| (!model.id.contains(column), kinds_of_row(&[*column])));
 

@@ -5,8 +5,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use serde::Deserializer;
-use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::decode::too_large;
@@ -49,7 +48,7 @@ impl Document {
             root => root?,
         };
         let mut counts = IndexMap::new();
-        find_places(root, "", &mut counts)?;
+        find_places(root, "", &mut counts);
         // Of equals the deepest comes first, since the others are likely to be wrappers around it.
         counts.sort_by_cached_key(|path, &count| std::cmp::Reverse((count, path.matches('.').count())));
         document.places = counts.into_keys().map(|path| if path.is_empty() { ROOT.to_owned() } else { path }).collect();
@@ -108,28 +107,29 @@ fn joined(path: &str, key: &RawValue) -> String {
 }
 
 /// Counts the objects of each place at or under `value`.
-fn find_places(value: &RawValue, path: &str, counts: &mut IndexMap<String, usize>) -> Result<()> {
+fn find_places(value: &RawValue, path: &str, counts: &mut IndexMap<String, usize>) {
     if !holds_objects(value) || (counts.len() >= MOST_FOUND && !counts.contains_key(path)) {
-        return Ok(());
+        return;
     }
     let (mut objects, mut all, mut is_nested) = (0, 0, false);
-    each_child(value, |(_, child)| {
+    for (_, child) in children(value) {
         (objects, all) = (objects + usize::from(is_object(child)), all + 1);
         is_nested |= holds_objects(child);
-        Ok(())
-    })?;
+    }
     let is_place = if is_object(value) { 2 * objects > all } else { objects > 0 };
     if is_place {
         *counts.entry(path.to_owned()).or_default() += objects;
     }
     if !is_nested {
-        return Ok(());
+        return;
     }
-    each_child(value, |child| match child {
+    children(value).for_each(|child| match child {
         (Some(key), field) => find_places(field, &joined(path, key), counts),
         // An array's item has no path of its own, so only its fields are places.
-        (None, item) if is_object(item) => each_child(item, |(key, field)| {
-            key.filter(|_| holds_objects(field)).map_or(Ok(()), |key| find_places(field, &joined(path, key), counts))
+        (None, item) if is_object(item) => children(item).for_each(|(key, field)| {
+            if let Some(key) = key.filter(|_| holds_objects(field)) {
+                find_places(field, &joined(path, key), counts);
+            }
         }),
         (None, item) => find_places(item, path, counts),
     })
@@ -141,69 +141,37 @@ fn collect(value: &RawValue, path: &str, target: &str, around: &Fields, objects:
     if is_scalar(value) {
         return Ok(());
     }
-    each_child(value, |(key, child)| match key {
+    children(value).try_for_each(|(key, child)| match key {
         None if child.get().starts_with('[') => collect(child, path, target, around, objects),
         _ if path == target => objects.push(child.get().as_bytes(), key.map(|key| key.get().as_bytes()), around),
         Some(key) if leads_on(&joined(path, key)) => collect(child, &joined(path, key), target, around, objects),
-        None if is_object(child) => collect(child, path, target, &with_scalars_of(child, path, around)?, objects),
+        None if is_object(child) => collect(child, path, target, &with_scalars_of(child, path, around), objects),
         _ => Ok(()),
     })
 }
 
 /// What sets one item of an array apart from the others also sets apart the runs under it.
-fn with_scalars_of(item: &RawValue, path: &str, around: &Fields) -> Result<Fields> {
+fn with_scalars_of(item: &RawValue, path: &str, around: &Fields) -> Fields {
     let mut fields = around.clone();
-    each_child(item, |(key, field)| {
+    for (key, field) in children(item) {
         if let Some(key) = key.filter(|_| is_scalar(field) && fields.len() <= limits::COLUMNS) {
             fields.insert(joined(path, key), serde_json::from_str(field.get()).unwrap_or_default());
         }
-        Ok(())
-    })?;
-    Ok(fields)
-}
-
-/// Visits the children of an array or object that is known to be valid.
-fn each_child<'d>(value: &'d RawValue, visit: impl FnMut(Child<'d>) -> Result<()>) -> Result<()> {
-    let mut fault = None;
-    let walked = serde_json::Deserializer::from_str(value.get()).deserialize_any(Children { visit, fault: &mut fault });
-    walked.map_err(|cause| {
-        fault.unwrap_or_else(|| {
-            Error::data(format!("the JSON is not valid: {}", json_reason(&cause))).with_remedy("Correct it.")
-        })
-    })
-}
-
-struct Children<'f, F> {
-    visit: F,
-    /// The visitor's own error, which serde cannot carry.
-    fault: &'f mut Option<Error>,
-}
-
-impl<'d, F: FnMut(Child<'d>) -> Result<()>> Children<'_, F> {
-    fn child<E: serde::de::Error>(&mut self, child: Child<'d>) -> Result<(), E> {
-        *self.fault = (self.visit)(child).err();
-        if self.fault.is_some() { Err(E::custom("stopped")) } else { Ok(()) }
     }
+    fields
 }
 
-impl<'d, F: FnMut(Child<'d>) -> Result<()>> Visitor<'d> for Children<'_, F> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("an array or an object")
-    }
-
-    fn visit_seq<A: SeqAccess<'d>>(mut self, mut items: A) -> Result<(), A::Error> {
-        while let Some(item) = items.next_element()? {
-            self.child((None, item))?;
+/// The children of an array or object. A raw value is valid, so only spaces and separators lie between them.
+fn children(value: &RawValue) -> impl Iterator<Item = Child<'_>> {
+    let mut rest = &value.get()[1..value.get().len() - 1];
+    let mut next = move || {
+        rest = rest.trim_start_matches([',', ':', ' ', '\t', '\n', '\r']);
+        if rest.is_empty() {
+            return None;
         }
-        Ok(())
-    }
-
-    fn visit_map<A: MapAccess<'d>>(mut self, mut fields: A) -> Result<(), A::Error> {
-        while let Some((key, value)) = fields.next_entry()? {
-            self.child((Some(key), value))?;
-        }
-        Ok(())
-    }
+        let part = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(rest)).ok()?;
+        rest = &rest[part.get().len()..];
+        Some(part)
+    };
+    std::iter::from_fn(move || Some((if is_object(value) { next() } else { None }, next()?)))
 }

@@ -1,13 +1,11 @@
 //! Tells the columns that are known before a run from those that were measured with it. A model that read one of
 //! the latter would score well, and could price nothing new.
 
-use foldhash::HashSet;
-
 use super::column::{ColumnSample, distinct, has_few_values};
 use super::regression::{correlation, is_sum_of, partial_share, ranks, unexplained};
 use super::role::Reason;
 use super::{hints, rates};
-use crate::model::frame::hash_of;
+use crate::runs::distinguishing::count_combinations;
 use crate::{parallel, stats};
 
 /// A column depends on others if, in logarithms, they leave under this share of its variance. By the same measure, a
@@ -123,8 +121,7 @@ impl Irregular<'_> {
 /// Whether the columns of few values among these give nearly every row a combination of its own.
 fn tell_rows_apart(columns: &[Vec<f64>], times: &[f64]) -> bool {
     let listed: Vec<_> = (0..columns.len()).filter(|&at| has_few_values(&columns[at], times)).collect();
-    let combinations: HashSet<_> = (0..times.len()).map(|row| hash_of(&listed, |at| columns[at][row])).collect();
-    10 * combinations.len() >= 9 * times.len()
+    10 * count_combinations(columns, &listed, 0..times.len()) >= 9 * times.len()
 }
 
 /// Where a column's values cut the runs into abutting bands of time, as "fast" and "slow" or a rounded time do, the

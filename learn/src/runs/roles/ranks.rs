@@ -3,10 +3,8 @@
 
 use std::ops::Range;
 
-use foldhash::HashSet;
-
 use super::column::ColumnSample;
-use crate::model::frame::hash_of;
+use crate::runs::distinguishing::count_combinations;
 use crate::stats;
 
 /// Fewer groups show nothing.
@@ -60,8 +58,7 @@ fn counts_from_the_fastest(values: &[f64], times: &[f64], groups: &[Range<usize>
 
 /// The number of different combinations of values that the columns have in some rows.
 fn distinct(columns: &[&[f64]], rows: impl Iterator<Item = usize>) -> usize {
-    let all: Vec<_> = (0..columns.len()).collect();
-    rows.map(|row| hash_of(&all, |column| columns[column][row])).collect::<HashSet<_>>().len()
+    count_combinations(columns, &Vec::from_iter(0..columns.len()), rows)
 }
 
 #[cfg(test)]
