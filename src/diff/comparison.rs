@@ -64,7 +64,7 @@ pub struct Diff {
     pub regressions: Vec<Regression>,
     /// How far the predicted times changed: on a table, on a correction's runs, or else on random rows if the coefficients cannot all be paired.
     pub predictions: Option<TimeChange>,
-    /// What became of a table's winners, after [`Diff::with_winners`].
+    /// What became of a table's winners, after [`Diff::with_winners_in`].
     pub winners: Option<Winners>,
     /// A new card that was edited, and mappings that neither card reads.
     #[serde(skip)]
@@ -84,9 +84,10 @@ impl Diff {
             ("model", old.digests.model != new.digests.model),
             ("settings", old.digests.settings != new.digests.settings),
         ];
-        let coefficients = figures::coefficients(old, new, tolerance)?;
+        let probes = [Probe::new(old, new, tolerance)?, Probe::new(new, old, tolerance)?];
+        let coefficients = figures::coefficients(old, new, &probes, tolerance);
         let shifts = match coefficients.iter().any(Change::is_unpaired) {
-            true => Probe::new(old, new, tolerance)?.shifts_by_other_card()?,
+            true => probes[0].shifts_by_other_card()?,
             false => Vec::new(),
         };
         Ok(Self {
@@ -110,15 +111,9 @@ impl Diff {
         })
     }
 
-    /// Adds the groups of `table` in which the same two cards pick different winners. The table is
-    /// read as [`Card::ask`] reads it.
-    pub fn with_winners(self, old: &Card, new: &Card, table: &Arc<Table>, flags: &Manifest) -> Result<Self> {
-        let price = |card: &Card| Pricing::new(card, card.predictor_for(table, flags)?);
-        Ok(self.with_pricings(old, new, &[price(old)?, price(new)?], flags))
-    }
-
-    /// The same on what `fit` takes: tables, or directories, of which each gives the new card's data set. A table that
-    /// has times is filtered as its runs would be, and may have the failed runs that a fit drops.
+    /// Adds the groups in which the same two cards pick different winners, on what `fit` takes: tables, or directories,
+    /// of which each gives the new card's data set. A table that has times is filtered as its runs would be, and may
+    /// have the failed runs that a fit drops.
     pub fn with_winners_in(self, old: &Card, new: &Card, paths: &[PathBuf], flags: &Manifest) -> Result<Self> {
         let (mut tables, mut beside) = (Vec::new(), None);
         for path in paths {
@@ -147,19 +142,15 @@ impl Diff {
                 .in_file(text::list(tables.iter().map(|table| table.name()), 3))
                 .with_remedy("Name a table that has rows, or loosen `--where`."));
         }
-        Ok(self.with_pricings(old, new, &both, flags))
-    }
-
-    fn with_pricings(self, old: &Card, new: &Card, both: &[Pricing; 2], flags: &Manifest) -> Self {
-        let (winners, shifts) = Winners::new(old, new, both, self.tolerance);
+        let (winners, shifts) = Winners::new(old, new, &both, self.tolerance);
         let unused_by_old = both[0].candidates.bound.unused_mappings(flags.columns.keys());
         let unused = both[1].candidates.bound.unused_mappings(unused_by_old.iter());
-        Self {
+        Ok(Self {
             winners: Some(winners),
             predictions: TimeChange::on_table([old, new], shifts, self.tolerance).or(self.predictions),
             warnings: self.warnings.into_iter().chain(unused_flags(&new.model, unused)).collect(),
             ..self
-        }
+        })
     }
 
     /// Whether no figure, winner or prediction really moved, no score is clearly worse, and both or neither have a correction.

@@ -5,7 +5,6 @@ use serde::Serialize;
 
 use super::probe::Probe;
 use crate::card::fields::Card;
-use crate::error::Result;
 use crate::judge::estimate::{Estimate, Status};
 use crate::model::hardware::STREAMS;
 use crate::quantities::hardware::Provenance;
@@ -113,8 +112,8 @@ fn paired(
     names.into_iter().map(change).collect()
 }
 
-pub(super) fn coefficients(old: &Card, new: &Card, tolerance: f64) -> Result<Vec<Change>> {
-    let probes = [Probe::new(old, new, tolerance)?, Probe::new(new, old, tolerance)?];
+/// `probes` try the new card's values in the old one, and the reverse.
+pub(super) fn coefficients(old: &Card, new: &Card, probes: &[Probe; 2], tolerance: f64) -> Vec<Change> {
     let verdict = |name: &str, before: &Reading, after: &Reading| {
         let [was, is] = [old, new].map(|card| &card.coefficients[name]);
         if was.unit.as_ref().zip(is.unit.as_ref()).is_some_and(|(was, is)| was != is) {
@@ -140,7 +139,7 @@ pub(super) fn coefficients(old: &Card, new: &Card, tolerance: f64) -> Result<Vec
     };
     let readings =
         |card: &Card| card.coefficients.iter().map(|(name, estimate)| (name.clone(), Reading::of(estimate))).collect();
-    Ok(paired([old, new].map(readings), verdict))
+    paired([old, new].map(readings), verdict)
 }
 
 /// Compares what the cards claim. A fitted value that neither card determines may drift without having moved.

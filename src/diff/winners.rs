@@ -5,7 +5,6 @@ use serde::Serialize;
 
 use crate::card::fields::Card;
 use crate::error::Result;
-use crate::model::frame::hash_of;
 use crate::predict::exclusion::Exclusion;
 use crate::predict::predictor::Predictor;
 use crate::read::candidates::Candidates;
@@ -106,10 +105,7 @@ fn priced_groups(cards: [&Card; 2], both: &[Pricing; 2], keyed: usize) -> (Vec<V
         if !(0..2).all(|card| can_run(&both[card].candidates, rows[card])) {
             return None;
         }
-        let [old, new] = [0, 1].map(|card| {
-            let values = &both[card].candidates.frame.values;
-            hash_of(&(0..values.len()).collect::<Vec<_>>(), |column| values[column][rows[card]])
-        });
+        let [old, new] = [0, 1].map(|card| both[card].candidates.frame.identity(rows[card]));
         let predicted = [0, 1].map(|card| both[card].predicted[rows[card]]);
         let measured = candidates.attempts[row].time().or(both[1 - keyed].candidates.attempts[rows[1 - keyed]].time());
         let measured = measured.filter(|&time| !cards.iter().any(|card| card.is_stopped(time)));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::code::{Code, Function, float};
-use super::correction::{Writer, placeholders};
+use super::correction;
 use super::dialect::Dialect;
 use super::listing::{Definition, Input, InputType, Listing};
 use super::names::{Scope, camel, comment, original, remark, snake};
@@ -147,7 +147,6 @@ impl<'c> Listing<'c> {
             predictor.coefficients.iter().map(|known| &known.name).zip(&predictor.values).collect();
         let value_of = |family: &str, level: Option<&str>| *values[&CoefficientName::new(family, level)];
 
-        let placeholders = factor.map(placeholders).unwrap_or_default();
         let mut translator = Translator::new(model, dialect, &inputs);
         let (mut constants, mut steps) = (Vec::new(), Vec::new());
         let (early, late) = model.terms_around_coefficients();
@@ -193,18 +192,17 @@ impl<'c> Listing<'c> {
         steps.extend(late.map(|term| term_step(term, &mut scope, &mut translator)));
         let (mut result, mut correction) = (translator.number(&model.predict.expr).text, None);
         if let Some(factor) = factor {
-            let writer = Writer { factor, placeholders: &placeholders, inputs: &inputs, dialect };
-            let [call, function] = writer.write(result, &mut translator, &mut scope, &mut steps);
+            let [call, function] = correction::write(factor, result, &mut translator, &mut scope, &mut steps);
             (result, correction) = (call, Some(function));
         }
         let called: BTreeSet<Function> =
             translator.called.iter().flat_map(|f| f.calls().iter().chain([f])).copied().collect();
-        let functions = called.into_iter().map(|function| dialect.function(function).1);
+        let functions = called.into_iter().map(|function| dialect.function(function));
         Ok(Self {
             header: header(card),
             digest: dialect.string(&card.digest()),
             returns: comment(&format!("The predicted time, in {}.", model.unit())),
-            functions: functions.filter(|definition| !definition.is_empty()).collect(),
+            functions: functions.filter(|(_, definition)| !definition.is_empty()).collect(),
             correction,
             reads_row: translator.reads_row,
             inputs,

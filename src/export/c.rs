@@ -26,44 +26,27 @@ const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool br
 const FUNCTIONS: &str = "pow ceil floor fabs sqrt exp log log2 calibrate_max calibrate_min calibrate_overlap \
     calibrate_mod calibrate_same calibrate_spells calibrate_has calibrate_number";
 
-const MAX: &str = "#ifndef CALIBRATE_MAX
-#define CALIBRATE_MAX
-/* Unlike fmax, this passes a NaN on. */
-static inline double calibrate_max(double a, double b) { return a > b || isnan(a) ? a : b; }
-#endif";
+const MAX: &str = "/* Unlike fmax, this passes a NaN on. */
+static inline double calibrate_max(double a, double b) { return a > b || isnan(a) ? a : b; }";
 
-const MIN: &str = "#ifndef CALIBRATE_MIN
-#define CALIBRATE_MIN
-static inline double calibrate_min(double a, double b) { return a < b || isnan(a) ? a : b; }
-#endif";
+const MIN: &str = "static inline double calibrate_min(double a, double b) { return a < b || isnan(a) ? a : b; }";
 
-const OVERLAP: &str = "#ifndef CALIBRATE_OVERLAP
-#define CALIBRATE_OVERLAP
-static inline double calibrate_overlap(double a, double b, double hidden) {
+const OVERLAP: &str = "static inline double calibrate_overlap(double a, double b, double hidden) {
     return calibrate_max(a, b) + (1.0 - hidden) * calibrate_min(a, b);
-}
-#endif";
+}";
 
-const MOD: &str = "#ifndef CALIBRATE_MOD
-#define CALIBRATE_MOD
-/* Unlike fmod, this has the divisor's sign. */
+const MOD: &str = "/* Unlike fmod, this has the divisor's sign. */
 static inline double calibrate_mod(double a, double b) {
     double rest = fmod(a, b);
     return rest != 0.0 && (rest < 0.0) != (b < 0.0) ? rest + b : copysign(rest, b);
-}
-#endif";
+}";
 
-const SAME: &str = "#ifndef CALIBRATE_SAME
-#define CALIBRATE_SAME
-static inline bool calibrate_same(const char *cell, const char *word) {
+const SAME: &str = "static inline bool calibrate_same(const char *cell, const char *word) {
     while (*word && tolower((unsigned char)*cell) == tolower((unsigned char)*word)) cell++, word++;
     return !*cell && !*word;
-}
-#endif";
+}";
 
-const SPELLS: &str = "#ifndef CALIBRATE_SPELLS
-#define CALIBRATE_SPELLS
-/* The word in any case, and perhaps qualified, as in Type::Word. */
+const SPELLS: &str = "/* The word in any case, and perhaps qualified, as in Type::Word. */
 static inline bool calibrate_spells(const char *cell, const char *word) {
     if (isalpha((unsigned char)*cell) && isalpha((unsigned char)*word)) {
         for (const char *at = cell + 1; *at; at++) {
@@ -71,24 +54,18 @@ static inline bool calibrate_spells(const char *cell, const char *word) {
         }
     }
     return calibrate_same(cell, word);
-}
-#endif";
+}";
 
-const HAS: &str = "#ifndef CALIBRATE_HAS
-#define CALIBRATE_HAS
-static inline bool calibrate_has(const char *cell, const char *part) {
+const HAS: &str = "static inline bool calibrate_has(const char *cell, const char *part) {
     do {
         size_t at = 0;
         while (part[at] && tolower((unsigned char)cell[at]) == tolower((unsigned char)part[at])) at++;
         if (!part[at]) return true;
     } while (*cell++);
     return false;
-}
-#endif";
+}";
 
-const NUMBER: &str = "#ifndef CALIBRATE_NUMBER
-#define CALIBRATE_NUMBER
-/* The number at `place`, from 1, in a cell such as 32[19]. */
+const NUMBER: &str = "/* The number at `place`, from 1, in a cell such as 32[19]. */
 static inline double calibrate_number(const char *cell, int place) {
     for (const char *at = cell; *at;) {
         char *end = NULL;
@@ -102,8 +79,7 @@ static inline double calibrate_number(const char *cell, int place) {
         at = end ? end : at + 1;
     }
     return NAN;
-}
-#endif";
+}";
 
 /// Its features are separate arguments, since C++ has no literal for an array.
 const CORRECTION: &str = "/* The learned factor on the formula's time. */
@@ -249,7 +225,9 @@ impl Dialect for C {
         let reads_text = listing.inputs.iter().any(|input| input.input_type == InputType::Text);
         let headers = if reads_text { &["ctype", "math", "stdbool", "stdlib"][..] } else { &["math", "stdbool"] };
         lines.extend(headers.iter().map(|header| format!("#include <{header}.h>")));
-        lines.extend(listing.functions.iter().map(|definition| format!("\n{definition}")));
+        for (name, definition) in &listing.functions {
+            lines.push(format!("\n#ifndef {0}\n#define {0}\n{definition}\n#endif", name.to_ascii_uppercase()));
+        }
         lines.extend(listing.correction.iter().map(|definition| format!("\n{definition}")));
         for input in &listing.inputs {
             let (before, after) = match input.input_type {

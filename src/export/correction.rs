@@ -1,8 +1,8 @@
 //! A card's correction as source: its features as steps, and one function that holds what was learned.
 
 use super::code::{Code, float};
-use super::dialect::{Dialect, Template};
-use super::listing::{Definition, Input, InputType};
+use super::dialect::Template;
+use super::listing::{Definition, InputType};
 use super::names::{Scope, comment};
 use super::translate::Translator;
 use crate::correction::factor::{FAR, Factor, NEAR};
@@ -11,124 +11,101 @@ use crate::correction::tree::LEAF_UNIT;
 use crate::engine::operation::Binary;
 use crate::model::expr::{Expr, Kind};
 
-/// Names for the formula's time and for each feature, which no model's expression can spell.
-pub(super) fn placeholders(factor: &Factor) -> Vec<String> {
-    (0..=factor.features.len()).map(|index| format!("`{index}")).collect()
+/// Adds the steps after the `formula`'s code. Returns the corrected time, and the function that it calls.
+pub(super) fn write(
+    factor: &Factor,
+    formula: String,
+    translator: &mut Translator,
+    scope: &mut Scope,
+    steps: &mut Vec<Definition>,
+) -> [String; 2] {
+    let named = |name: &str| Expr { kind: Kind::Name(name.to_owned()), at: 0 };
+    let time = scope.claim("formula");
+    steps.push(Definition { name: time.clone(), value: formula, comment: String::new() });
+    let mut features = Vec::new();
+    for (index, (feature, meaning)) in factor.features.iter().zip(feature::names(&factor.features)).enumerate() {
+        let earlier = |index: usize| Code::atom(&features[index]);
+        let code = match feature {
+            Feature::Formula => Code::atom(&time),
+            Feature::Column(name) | Feature::Term(name) => translator.number(&named(name)),
+            Feature::Share(name) => {
+                let term = translator.number(&named(name));
+                translator.arithmetic(Binary::Div, [term, Code::atom(&time)], false)
+            }
+            Feature::Product(pair) => translator.arithmetic(Binary::Mul, pair.map(earlier), false),
+            Feature::Ratio(pair) => translator.arithmetic(Binary::Div, pair.map(earlier), false),
+            Feature::Label { column, values } => label(column, values, translator),
+        };
+        let name = scope.claim(&format!("feature_{index}"));
+        let is_product = matches!(feature, Feature::Product(_) | Feature::Ratio(_));
+        steps.push(Definition {
+            name: name.clone(),
+            value: code.text,
+            comment: if is_product { comment(&meaning) } else { String::new() },
+        });
+        features.push(name);
+    }
+    let template = translator.dialect.correction();
+    let name = scope.claim(&format!("{}correction", template.prefix));
+    let lines: Vec<_> = features.chunks(8).map(|some| some.join(", ")).collect();
+    let [open, close] = template.argument;
+    let call = format!("{time} * {name}({open}\n        {}\n    {close})", lines.join(",\n        "));
+    let listed = |kind: &str| (0..features.len()).map(|index| format!("{kind}f{index}")).collect::<Vec<_>>().join(", ");
+    let function = function(factor, &template).replace("$count", &features.len().to_string());
+    let function = function.replace("$parameters", &listed("double ")).replace("$arguments", &listed(""));
+    [call, function.replace("$name", &name)]
 }
 
-/// A correction on its way into source.
-pub(super) struct Writer<'w, 't> {
-    pub factor: &'w Factor,
-    pub placeholders: &'t [String],
-    pub inputs: &'w [Input<'w>],
-    pub dialect: &'w dyn Dialect,
-}
-
-impl<'t> Writer<'_, 't> {
-    /// Adds the steps after the `formula`'s code. Returns the corrected time, and the function that it calls.
-    pub fn write(
-        &self,
-        formula: String,
-        translator: &mut Translator<'t>,
-        scope: &mut Scope,
-        steps: &mut Vec<Definition>,
-    ) -> [String; 2] {
-        let named = |name: &str| Expr { kind: Kind::Name(name.to_owned()), at: 0 };
-        let combined = |op, a, b| Expr { kind: Kind::Binary(op, Box::new(a), Box::new(b)), at: 0 };
-        let (time, earlier) = (scope.claim("formula"), |index: usize| named(&self.placeholders[1 + index]));
-        translator.define(&self.placeholders[0], Code::atom(&time), false);
-        steps.push(Definition { name: time.clone(), value: formula, comment: String::new() });
-        let mut features = Vec::new();
-        for (index, (feature, meaning)) in
-            self.factor.features.iter().zip(feature::names(&self.factor.features)).enumerate()
-        {
-            let code = match feature {
-                Feature::Formula => Code::atom(&time),
-                Feature::Column(name) | Feature::Term(name) => translator.number(&named(name)),
-                Feature::Share(name) => {
-                    translator.number(&combined(Binary::Div, named(name), named(&self.placeholders[0])))
-                }
-                &Feature::Product([a, b]) => translator.number(&combined(Binary::Mul, earlier(a), earlier(b))),
-                &Feature::Ratio([a, b]) => translator.number(&combined(Binary::Div, earlier(a), earlier(b))),
-                Feature::Label { column, values } => self.label(column, values, translator),
-            };
-            let name = scope.claim(&format!("feature_{index}"));
-            translator.define(&self.placeholders[1 + index], Code::atom(&name), false);
-            let is_product = matches!(feature, Feature::Product(_) | Feature::Ratio(_));
-            steps.push(Definition {
-                name: name.clone(),
-                value: code.text,
-                comment: if is_product { comment(&meaning) } else { String::new() },
-            });
-            features.push(name);
+/// A label's number, which for a value that no run had is none.
+fn label(column: &str, values: &indexmap::IndexMap<String, f64>, translator: &mut Translator) -> Code {
+    let input = *translator.inputs.get(column).expect("a correction's columns are inputs");
+    let case = |level: &str| {
+        let value = values.iter().find(|(known, _)| known.eq_ignore_ascii_case(level));
+        (level.to_owned(), translator.literal(value.map_or(f64::NAN, |(_, &value)| value)))
+    };
+    let cases = match input.input_type {
+        InputType::Text => {
+            values.keys().map(|level| case(level)).chain([(String::new(), translator.literal(f64::NAN))]).collect()
         }
-        let template = self.dialect.correction();
-        let name = scope.claim(&format!("{}correction", template.prefix));
-        let lines: Vec<_> = features.chunks(8).map(|some| some.join(", ")).collect();
-        let [open, close] = template.argument;
-        let call = format!("{time} * {name}({open}\n        {}\n    {close})", lines.join(",\n        "));
-        let listed =
-            |kind: &str| (0..features.len()).map(|index| format!("{kind}f{index}")).collect::<Vec<_>>().join(", ");
-        let function = self.function(&template).replace("$count", &features.len().to_string());
-        let function = function.replace("$parameters", &listed("double ")).replace("$arguments", &listed(""));
-        [call, function.replace("$name", &name)]
-    }
+        _ => input.column.declared_levels().iter().map(|level| case(&String::from_utf8_lossy(level))).collect(),
+    };
+    translator.by_level(input, cases, true)
+}
 
-    /// A label's number, which for a value that no run had is none.
-    fn label(&self, column: &str, values: &indexmap::IndexMap<String, f64>, translator: &mut Translator) -> Code {
-        let input =
-            self.inputs.iter().find(|input| input.column.name == column).expect("a correction's columns are inputs");
-        let case = |level: &str| {
-            let value = values.iter().find(|(known, _)| known.eq_ignore_ascii_case(level));
-            (level.to_owned(), translator.literal(value.map_or(f64::NAN, |(_, &value)| value)))
-        };
-        let cases = match input.input_type {
-            InputType::Text => {
-                values.keys().map(|level| case(level)).chain([(String::new(), translator.literal(f64::NAN))]).collect()
-            }
-            _ => input.column.declared_levels().iter().map(|level| case(&String::from_utf8_lossy(level))).collect(),
-        };
-        translator.by_level(input, cases, true)
-    }
-
-    fn function(&self, template: &Template) -> String {
-        let [list, record] = template.brackets.map(|[open, close]| {
-            // A lone item keeps its comma, without which Python would not take it for a list.
-            move |items: Vec<String>| {
-                format!("{open}{}{}{close}", items.join(", "), if items.len() == 1 { "," } else { "" })
-            }
-        });
-        let floats = |values: &[f64]| list(values.iter().map(|&value| float(value)).collect());
-        let table = |rows: Vec<Vec<String>>| {
-            rows.into_iter().map(|row| format!("        {},", record(row))).collect::<Vec<_>>().join("\n")
-        };
-        let Factor { extents, trees, process, .. } = self.factor;
-        let extents =
-            extents.iter().map(|at| vec![at.feature.to_string(), float(at.least), float(at.most), float(at.scale)]);
-        let trees = trees.iter().map(|tree| {
-            let [features, leaves] =
-                [tree.features.map(|at| at.to_string()).to_vec(), tree.leaves.iter().map(i32::to_string).collect()];
-            vec![list(features), floats(&tree.thresholds), list(leaves)]
-        });
-        let process = process.as_ref().map(|process| {
-            let axes =
-                process.axes.iter().map(|axis| vec![axis.feature.to_string(), float(axis.scale), float(axis.length)]);
-            let runs = process
-                .weights
-                .iter()
-                .zip(&process.centres)
-                .map(|(&weight, centre)| vec![float(weight), floats(centre)]);
-            let text = template.process.replace("$dimensions", &process.axes.len().to_string());
-            text.replace("$axes", &table(axes.collect())).replace("$runs", &table(runs.collect()))
-        });
-        let parts = [
-            ("$process", process.unwrap_or_default()),
-            ("$far", float(FAR)),
-            ("$fade", float(FAR - NEAR)),
-            ("$unit", float(LEAF_UNIT)),
-            ("$extents", table(extents.collect())),
-            ("$trees", table(trees.collect())),
-        ];
-        parts.iter().fold(template.function.to_owned(), |text, (word, part)| text.replace(word, part))
-    }
+fn function(factor: &Factor, template: &Template) -> String {
+    let [list, record] = template.brackets.map(|[open, close]| {
+        // A lone item keeps its comma, without which Python would not take it for a list.
+        move |items: Vec<String>| {
+            format!("{open}{}{}{close}", items.join(", "), if items.len() == 1 { "," } else { "" })
+        }
+    });
+    let floats = |values: &[f64]| list(values.iter().map(|&value| float(value)).collect());
+    let table = |rows: Vec<Vec<String>>| {
+        rows.into_iter().map(|row| format!("        {},", record(row))).collect::<Vec<_>>().join("\n")
+    };
+    let Factor { extents, trees, process, .. } = factor;
+    let extents =
+        extents.iter().map(|at| vec![at.feature.to_string(), float(at.least), float(at.most), float(at.scale)]);
+    let trees = trees.iter().map(|tree| {
+        let [features, leaves] =
+            [tree.features.map(|at| at.to_string()).to_vec(), tree.leaves.iter().map(i32::to_string).collect()];
+        vec![list(features), floats(&tree.thresholds), list(leaves)]
+    });
+    let process = process.as_ref().map(|process| {
+        let axes =
+            process.axes.iter().map(|axis| vec![axis.feature.to_string(), float(axis.scale), float(axis.length)]);
+        let runs =
+            process.weights.iter().zip(&process.centres).map(|(&weight, centre)| vec![float(weight), floats(centre)]);
+        let text = template.process.replace("$dimensions", &process.axes.len().to_string());
+        text.replace("$axes", &table(axes.collect())).replace("$runs", &table(runs.collect()))
+    });
+    let parts = [
+        ("$process", process.unwrap_or_default()),
+        ("$far", float(FAR)),
+        ("$fade", float(FAR - NEAR)),
+        ("$unit", float(LEAF_UNIT)),
+        ("$extents", table(extents.collect())),
+        ("$trees", table(trees.collect())),
+    ];
+    parts.iter().fold(template.function.to_owned(), |text, (word, part)| text.replace(word, part))
 }

@@ -45,8 +45,8 @@ pub(super) struct Listing<'c> {
     /// The coefficients that a column chooses, then the terms.
     pub steps: Vec<Definition>,
     pub result: String,
-    /// The definitions of the functions that the steps call.
-    pub functions: Vec<&'static str>,
+    /// The names and definitions of the functions that the steps call.
+    pub functions: Vec<(&'static str, &'static str)>,
     /// The function of the card's correction, which `result` then calls.
     pub correction: Option<String>,
     pub reads_row: bool,

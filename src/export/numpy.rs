@@ -178,7 +178,8 @@ impl Dialect for NumPy {
         let has_labels = inputs().any(|input| !matches!(input.input_type, InputType::Number | InputType::Flag));
         let helpers =
             [has_labels.then_some(LABELS), inputs().find(is_set).map(|_| SETS), listing.correction.as_deref()];
-        let definitions = listing.functions.iter().copied().chain(helpers.into_iter().flatten());
+        let definitions =
+            listing.functions.iter().map(|&(_, definition)| definition).chain(helpers.into_iter().flatten());
         lines.extend(definitions.map(|definition| format!("\n\n{definition}")));
         lines.push("\n\n# Each column's own name, with its keyword.\n_KEYWORDS = {".to_owned());
         lines.extend(inputs().map(|input| format!("    {}: \"{}\",", self.string(&input.column.name), input.name)));

@@ -246,7 +246,7 @@ impl Dialect for Python {
 
     fn source(&self, listing: &Listing) -> Vec<String> {
         let mut lines: Vec<_> = listing.header.iter().map(|line| format!("# {line}").trim_end().to_owned()).collect();
-        let uses = |call: &str| listing.functions.iter().any(|definition| definition.contains(call));
+        let uses = |call: &str| listing.functions.iter().any(|(_, definition)| definition.contains(call));
         let imports = [
             (true, "import functools\n"),
             (uses("math.") || listing.correction.is_some(), "import math\n"),
@@ -273,7 +273,7 @@ impl Dialect for Python {
             lines.push(commented("    ", MARKS, &step.comment, &format!("{} = {}", step.name, step.value)));
         }
         lines.push(format!("    return {}", listing.result));
-        lines.extend(listing.functions.iter().map(|definition| format!("\n\n{definition}")));
+        lines.extend(listing.functions.iter().map(|(_, definition)| format!("\n\n{definition}")));
         lines.extend(listing.correction.iter().map(|definition| format!("\n\n{definition}")));
         lines
     }

@@ -221,7 +221,7 @@ impl Dialect for Rust {
             lines.push(commented("    ", MARKS, &step.comment, &format!("let {} = {};", step.name, step.value)));
         }
         lines.push(format!("    {}\n}}", listing.result));
-        lines.extend(listing.functions.iter().map(|definition| format!("\n{definition}")));
+        lines.extend(listing.functions.iter().map(|(_, definition)| format!("\n{definition}")));
         lines.extend(listing.correction.iter().map(|definition| format!("\n{definition}")));
         lines
     }

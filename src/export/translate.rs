@@ -16,8 +16,8 @@ use crate::model::expr::{Expr, Kind};
 
 pub(super) struct Translator<'t> {
     model: &'t Model,
-    dialect: &'t dyn Dialect,
-    inputs: HashMap<&'t str, &'t Input<'t>>,
+    pub dialect: &'t dyn Dialect,
+    pub inputs: HashMap<&'t str, &'t Input<'t>>,
     /// The code of each coefficient and term so far, and whether it is known not to be zero.
     defined: HashMap<&'t str, (Code, bool)>,
     pub called: BTreeSet<Function>,
@@ -68,7 +68,10 @@ impl<'t> Translator<'t> {
                 };
                 self.call(function, &[a])
             }
-            Kind::Binary(op, a, b) => self.arithmetic(*op, a, b),
+            Kind::Binary(op, a, b) => {
+                let operands = [self.number(a), self.number(b)];
+                self.arithmetic(*op, operands, self.is_nonzero(b))
+            }
             Kind::If(_) => {
                 let (mut cases, mut rest) = (Vec::new(), expr);
                 while let Kind::If(three) = &rest.kind {
@@ -88,9 +91,9 @@ impl<'t> Translator<'t> {
         }
     }
 
-    fn arithmetic(&mut self, op: Binary, a: &Expr, b: &Expr) -> Code {
-        let may_fail = self.dialect.words().division_fails && !self.is_nonzero(b);
-        let (a, b) = (self.number(a), self.number(b));
+    /// `is_nonzero` says whether the second operand is known not to be zero.
+    pub fn arithmetic(&mut self, op: Binary, [a, b]: [Code; 2], is_nonzero: bool) -> Code {
+        let may_fail = self.dialect.words().division_fails && !is_nonzero;
         let (precedence, symbol) = match op {
             Binary::Max => return self.call(Function::Max, &[a, b]),
             Binary::Min => return self.call(Function::Min, &[a, b]),

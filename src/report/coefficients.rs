@@ -3,7 +3,7 @@
 use plotters::style::Color;
 
 use super::axis::{Axis, brief, extent};
-use super::plot::{self, BLUE, GREY, INK, Marker, ORANGE, Panel, Picture, Style, Subject, VERMILION, WIDTH, shortened};
+use super::plot::{self, BLUE, GREY, INK, Marker, ORANGE, Panel, Picture, Style, VERMILION, WIDTH, shortened};
 use super::study::Study;
 use crate::judge::estimate::{Estimate, Status};
 use crate::text::{figure, interval_or_limit};
@@ -72,7 +72,7 @@ pub(super) fn plot(study: &Study) -> Picture {
             }
             let name =
                 format!("{} = {} ({status})\nprior {}\n{limits}", shortened(name, 80), figure(value), figure(prior));
-            plot.point(at(value / prior), style, Subject::other(name.trim_end()));
+            plot.point(at(value / prior), style, name.trim_end(), None);
         }
     })
 }

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::axis::{Axis, extent};
 use super::hover::Hovers;
 use super::html::{picture, share, table};
-use super::plot::{self, BLUE, GREY, INK, Panel, Picture, Style, Subject, shortened};
+use super::plot::{self, BLUE, GREY, INK, Panel, Picture, Style, shortened};
 use super::scatter::{GUTTER, MOST_POINTS, cell};
 use super::study::Study;
 use crate::correction::feature::{self, Feature};
@@ -87,7 +87,7 @@ pub(super) fn plot(study: &Study) -> Option<Picture> {
             } else {
                 for ((pixel, &run), factor) in pixels.zip(&sampled.rows).zip(&sampled.factors) {
                     let text = hovers.about(run, &format!("factor {factor:.3}"));
-                    plot.point(pixel, Style::dot(BLUE), Subject::of_run(run, &text));
+                    plot.point(pixel, Style::dot(BLUE), &text, Some(run));
                 }
             }
             let medians = |band: &Vec<usize>| {

@@ -3,9 +3,7 @@
 use super::axis::{Axis, brief};
 use super::hover::Hovers;
 use super::picks::Pick;
-use super::plot::{
-    self, BLUE, CHARACTER, GREY, INK, Marker, Panel, Picture, Plot, Style, Subject, VERMILION, WIDTH, shortened,
-};
+use super::plot::{self, BLUE, CHARACTER, GREY, INK, Marker, Panel, Picture, Plot, Style, VERMILION, WIDTH, shortened};
 use super::study::Study;
 use crate::text::percent;
 
@@ -56,20 +54,15 @@ pub(super) fn plot(study: &Study) -> Picture {
 }
 
 fn caption(plot: &mut Plot, study: &Study, pick: &Pick, (left, top): (i32, i32), characters: usize) {
-    match study.is_wrong(pick) {
+    let outcome = match study.is_wrong(pick) {
         _ if pick.picked.len() > 1 && pick.regret > 0.0 => {
-            let colour = if study.is_wrong(pick) { &VERMILION } else { &INK };
-            plot.heading(
-                (left, top),
-                12.0,
-                colour,
-                &format!("{} tie: mean +{}", pick.picked.len(), percent(pick.regret)),
-            );
+            &format!("{} tie: mean +{}", pick.picked.len(), percent(pick.regret))
         }
-        true => plot.heading((left, top), 12.0, &VERMILION, &format!("{} slower", percent(pick.regret))),
-        false if pick.regret > 0.0 => plot.heading((left, top), 12.0, &INK, "Ties the fastest"),
-        false => plot.heading((left, top), 12.0, &INK, "Right pick"),
-    }
+        true => &format!("{} slower", percent(pick.regret)),
+        false if pick.regret > 0.0 => "Ties the fastest",
+        false => "Right pick",
+    };
+    plot.heading((left, top), 12.0, if study.is_wrong(pick) { &VERMILION } else { &INK }, outcome);
     let mut lines: Vec<String> = Vec::new();
     for word in study.data.input.namer().group_of(pick.fastest()).split(' ') {
         let is_last = lines.len() == NAME_LINES;
@@ -116,6 +109,6 @@ fn points(plot: &mut Plot, panel: &Panel, study: &Study, hovers: &mut Hovers, pi
         };
         let times = hovers.times(run, study.predicted[run]);
         let text = hovers.about(run, &format!("{times}\nmeasured rank {}, predicted rank {}", ranks.0, ranks.1));
-        plot.point(pixel(ranks), style, Subject::of_run(run, &text));
+        plot.point(pixel(ranks), style, &text, Some(run));
     }
 }

@@ -197,7 +197,7 @@ fn constants(card: &Card, plot: &str) -> Markup {
 
 fn errors(study: &Study, [predicted, residuals, terms]: [&str; 3]) -> Markup {
     let runs = study.data.runs().len();
-    let timeless = study.predicted.iter().chain(study.held_out).filter(|&&time| time <= 0.0).count();
+    let timeless = study.predicted.iter().chain(&study.held_out).filter(|&&time| time <= 0.0).count();
     html! {
         h3 { "Predicted against measured" }
         (picture(predicted, &html! {

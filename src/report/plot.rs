@@ -89,23 +89,6 @@ pub(super) struct Picture {
     pub runs: Vec<usize>,
 }
 
-/// What a mark says on hover, and the run that it stands for, if it is one.
-#[derive(Clone, Copy)]
-pub(super) struct Subject<'s> {
-    pub text: &'s str,
-    pub run: Option<usize>,
-}
-
-impl<'s> Subject<'s> {
-    pub fn of_run(run: usize, text: &'s str) -> Self {
-        Self { text, run: Some(run) }
-    }
-
-    pub fn other(text: &'s str) -> Self {
-        Self { text, run: None }
-    }
-}
-
 /// Text that XML can hold, of at most `most` characters.
 pub(super) fn shortened(text: &str, most: usize) -> String {
     let cut = text.chars().nth(most).is_some();
@@ -206,7 +189,8 @@ impl Plot<'_> {
         self.marks.extend([&mark.0, "\n"]);
     }
 
-    pub fn point(&mut self, (x, y): (i32, i32), style: Style, Subject { text, run }: Subject) {
+    /// A mark that says `text` on hover, and may stand for a `run`.
+    pub fn point(&mut self, (x, y): (i32, i32), style: Style, text: &str, run: Option<usize>) {
         self.runs.extend(run);
         let outline = match style.marker {
             Marker::Circle | Marker::Ring => "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
@@ -230,7 +214,7 @@ impl Plot<'_> {
     }
 
     /// Marks that have one subject.
-    pub fn together(&mut self, Subject { text, run }: Subject, draw: impl FnOnce(&mut Self)) {
+    pub fn together(&mut self, text: &str, run: Option<usize>, draw: impl FnOnce(&mut Self)) {
         self.runs.extend(run);
         self.marks.extend([run.map_or("<g>".to_owned(), |run| format!("<g data-run=\"{run}\">")), hover(text).0]);
         draw(self);
@@ -265,7 +249,7 @@ impl Plot<'_> {
         let room = (WIDTH - left) / keys.len().max(1) as i32 - 32;
         for (name, style) in keys {
             let name = shortened(name, (room / width("m")).max(4) as usize);
-            self.point((left, 16), *style, Subject::other(""));
+            self.point((left, 16), *style, "", None);
             self.text((left + 10, 16), &name, &font(12.0, &INK));
             left += 32 + width(&name);
         }

@@ -6,12 +6,14 @@ use super::destination::{check_destination, check_index_destination, check_repor
 use super::names::{PAGE, PLOTS, RESIDUALS};
 use super::plot::Picture;
 use super::replaced::Replaced;
-use super::study::{Study, Timed};
+use super::study::Study;
 use super::{coefficients, index, order, page, residuals, scatter, terms};
 use crate::calibration::outcome::Calibration;
+use crate::calibration::timed::timed_runs;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
 use crate::predict::predictor::Predictor;
+use crate::read::dataset::DataSet;
 use crate::validation::score::Scores;
 use crate::{files, parallel};
 
@@ -32,13 +34,18 @@ pub struct Publication {
 ///
 /// Every report has the same files, so none outlives the report that it came with.
 pub fn render(calibration: &Calibration, replaced: Option<&Card>) -> Result<Vec<(String, Vec<u8>)>> {
-    let timed = Timed::of(calibration);
-    render_against(&calibration.card, &timed, Replaced::new(replaced, &timed.data), false)
+    let timed = timed_runs(&calibration.data, calibration.card.runs.time_limit);
+    render_against(calibration, &timed, Replaced::new(replaced, &timed), false)
 }
 
-fn render_against(card: &Card, timed: &Timed, replaced: Replaced, has_index: bool) -> Result<Vec<(String, Vec<u8>)>> {
-    let predictor = Predictor::of_formula(card, timed.data.model(), &timed.data.runs().frame.levels)?;
-    let study = Study::new(card, timed, &predictor, replaced)?;
+fn render_against(
+    calibration: &Calibration,
+    timed: &DataSet,
+    replaced: Replaced,
+    has_index: bool,
+) -> Result<Vec<(String, Vec<u8>)>> {
+    let predictor = Predictor::of_formula(&calibration.card, timed.model(), &timed.runs().frame.levels)?;
+    let study = Study::new(calibration, timed, &predictor, replaced)?;
     let painters: [fn(&Study) -> Picture; PLOTS.len()] =
         [scatter::predicted, scatter::residuals, order::plot, terms::plot, coefficients::plot];
     let (plots, residuals) =
@@ -59,11 +66,10 @@ pub fn publish_card(calibration: &Calibration, fits: &Path, reports: &Path) -> R
     check_destination(&calibration.data, &card.settings, fits, reports)?;
     let (mut files, contents) = (Vec::new(), card.file_contents()?);
     if !card.settings.quick {
-        let timed = Timed::of(calibration);
-        let (folder, replaced) = (reports.join(&card.name), Replaced::new(card.replaces(fits).as_ref(), &timed.data));
-        files.extend(
-            render_against(card, &timed, replaced, true)?.into_iter().map(|(name, bytes)| (folder.join(name), bytes)),
-        );
+        let timed = timed_runs(&calibration.data, card.runs.time_limit);
+        let (folder, replaced) = (reports.join(&card.name), Replaced::new(card.replaces(fits).as_ref(), &timed));
+        let rendered = render_against(calibration, &timed, replaced, true)?;
+        files.extend(rendered.into_iter().map(|(name, bytes)| (folder.join(name), bytes)));
         (publication.report, publication.replaced) = (Some(folder), replaced.scores());
     }
     files.push((publication.card.clone(), contents));

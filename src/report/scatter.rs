@@ -5,7 +5,7 @@ use plotters::style::Color;
 use super::axis::{Axis, brief, extent};
 use super::conclusion::share;
 use super::hover::Hovers;
-use super::plot::{self, GREY, INK, Panel, Picture, Plot, Style, Subject, WIDTH, shortened};
+use super::plot::{self, GREY, INK, Panel, Picture, Plot, Style, WIDTH, shortened};
 use super::quantities::{Followed, JUDGED_RUNS};
 use super::study::Study;
 use super::trend::{Errors, Trend};
@@ -52,11 +52,7 @@ impl<'s> Cloud<'s> {
     fn draw(&self, plot: &mut Plot, panel: &Panel, point: impl Fn(usize) -> (f64, f64)) {
         plot.bins(self.binned.iter().map(|&run| panel.pixel(point(run))));
         for (run, name) in &self.named {
-            plot.point(
-                panel.pixel(point(*run)),
-                self.study.style_of(self.study.bottlenecks[*run]),
-                Subject::of_run(*run, name),
-            );
+            plot.point(panel.pixel(point(*run)), self.study.style_of(self.study.bottlenecks[*run]), name, Some(*run));
         }
     }
 
@@ -68,8 +64,8 @@ impl<'s> Cloud<'s> {
 fn legend(plot: &mut Plot, study: &Study) {
     let is_bottleneck = |name: &&String| study.bottlenecks.contains(&name.as_str());
     let mut keys: Vec<_> =
-        study.coloured().iter().filter(is_bottleneck).map(|name| (name.clone(), study.style_of(name))).collect();
-    if study.bottlenecks.iter().any(|term| !term.is_empty() && !study.coloured().iter().any(|name| name == term)) {
+        study.coloured.iter().filter(is_bottleneck).map(|name| (name.clone(), study.style_of(name))).collect();
+    if study.bottlenecks.iter().any(|term| !term.is_empty() && !study.coloured.iter().any(|name| name == term)) {
         keys.push(("others".to_owned(), Style::dot(GREY)));
     }
     if !keys.is_empty() {
@@ -83,7 +79,7 @@ fn time_axis(study: &Study, times: impl Iterator<Item = f64>) -> Axis {
 
 /// A panel of [`predicted`]: 0 is on the fit, and 1 held out.
 pub(super) fn predicted_panel(study: &Study, index: usize) -> Panel {
-    let axis = time_axis(study, study.data.times().iter().chain(study.predicted).chain(study.held_out).copied());
+    let axis = time_axis(study, study.data.times().iter().chain(&study.predicted).chain(&study.held_out).copied());
     let unit = study.data.model().unit();
     let [x, y] = ["Measured", "Predicted"].map(|name| axis.clone().titled(format!("{name} ({unit})")));
     Panel { x, y, area: cell(index, PREDICTED_HEIGHT) }
@@ -94,7 +90,7 @@ pub(super) fn predicted(study: &Study) -> Picture {
     plot::picture("Predicted against measured time", PREDICTED_HEIGHT + 116, |plot| {
         legend(plot, study);
         for (index, (title, predicted)) in
-            [("On the fit", study.predicted), ("Held out", study.held_out)].into_iter().enumerate()
+            [("On the fit", &study.predicted), ("Held out", &study.held_out)].into_iter().enumerate()
         {
             let (cloud, panel) = (Cloud::new(study, predicted), predicted_panel(study, index));
             let area = panel.area;

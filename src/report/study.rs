@@ -1,13 +1,10 @@
 //! What the page, the plots and the table of residuals all draw on, worked out once.
 
-use std::borrow::Cow;
-
 use super::picks::{self, Pick};
 use super::plot::{self, Marker, Style};
 use super::quantities::{Followed, strongest};
 use super::replaced::Replaced;
 use crate::calibration::outcome::Calibration;
-use crate::calibration::timed::timed_runs;
 use crate::card::correction::Correction;
 use crate::card::fields::Card;
 use crate::error::Result;
@@ -21,31 +18,14 @@ use crate::validation::score::regret;
 /// The quantities that the plot of residuals has room for, beside the prediction.
 const PLOTTED: usize = 3;
 
-/// The runs that a report shows, which are all but those stopped at a time limit, with their predictions.
-pub(super) struct Timed<'d> {
-    pub data: Cow<'d, DataSet>,
-    predicted: Vec<f64>,
-    held_out: Vec<f64>,
-}
-
-impl<'d> Timed<'d> {
-    pub fn of(calibration: &'d Calibration) -> Self {
-        let Calibration { card, data, .. } = calibration;
-        let [predicted, held_out] = [calibration.predicted(), calibration.held_out()].map(|predictions| {
-            let finished = predictions.iter().zip(data.times()).filter(|&(_, &time)| !card.is_stopped(time));
-            finished.map(|(&prediction, _)| prediction).collect()
-        });
-        Self { data: timed_runs(data, card.runs.time_limit), predicted, held_out }
-    }
-}
-
 pub(super) struct Study<'c> {
     pub card: &'c Card,
+    /// The runs that a report shows, which are all but those stopped at a time limit.
     pub data: &'c DataSet,
     /// The formula, without any correction.
     pub predictor: &'c Predictor,
     pub replaced: Replaced,
-    pub predicted: &'c [f64],
+    pub predicted: Vec<f64>,
     /// The same by the formula alone.
     pub formula: Vec<f64>,
     /// What the formula's errors follow, the strongest first.
@@ -53,7 +33,7 @@ pub(super) struct Study<'c> {
     /// The same for what a correction leaves, where the card has one.
     pub left_over: Option<Vec<Followed>>,
     /// Each run's median prediction by the fits that did not see it; NaN where none scored it.
-    pub held_out: &'c [f64],
+    pub held_out: Vec<f64>,
     pub bottlenecks: Vec<&'c str>,
     /// Each term's part of every run's predicted time.
     pub split: Vec<(String, Vec<f64>)>,
@@ -61,13 +41,22 @@ pub(super) struct Study<'c> {
     pub picks: Vec<Pick>,
     /// The card's correction of a sample of the runs.
     pub correction: Option<Sampled>,
-    /// The terms that have a colour of their own.
-    coloured: Vec<String>,
+    /// The terms with a colour of their own, in the order of the palette.
+    pub coloured: Vec<String>,
 }
 
 impl<'c> Study<'c> {
-    pub fn new(card: &'c Card, timed: &'c Timed, predictor: &'c Predictor, replaced: Replaced) -> Result<Self> {
-        let (data, predicted) = (&*timed.data, &timed.predicted[..]);
+    pub fn new(
+        calibration: &'c Calibration,
+        data: &'c DataSet,
+        predictor: &'c Predictor,
+        replaced: Replaced,
+    ) -> Result<Self> {
+        let (card, times) = (&calibration.card, calibration.data.times());
+        let [predicted, held_out]: [Vec<_>; 2] = [calibration.predicted(), calibration.held_out()].map(|predictions| {
+            let finished = predictions.iter().zip(times).filter(|&(_, &time)| !card.is_stopped(time));
+            finished.map(|(&prediction, _)| prediction).collect()
+        });
         let (bottlenecks, split) = (predictor.bottlenecks(&data.runs().frame), predictor.split(&data.runs().frame));
         let sample = |correction: &Correction| {
             let data = data.with_columns(&card.correction_columns())?;
@@ -84,12 +73,12 @@ impl<'c> Study<'c> {
             card,
             data,
             replaced,
-            predicted,
-            held_out: &timed.held_out,
+            held_out,
             coloured: coloured(data, &bottlenecks, &split),
             bottlenecks,
             split,
-            picks: picks::worst_first(data, predicted),
+            picks: picks::worst_first(data, &predicted),
+            predicted,
         };
         study.left_over = card.correction.as_ref().map(|_| strongest(predictor, data.runs(), study.for_residuals(), 1));
         Ok(study)
@@ -101,13 +90,8 @@ impl<'c> Study<'c> {
     }
 
     /// The predictions whose errors the residual plots show.
-    pub fn for_residuals(&self) -> &'c [f64] {
-        if self.has_held_out_residuals() { self.held_out } else { self.predicted }
-    }
-
-    /// The terms with a colour of their own, in the order of the palette.
-    pub fn coloured(&self) -> &[String] {
-        &self.coloured
+    pub fn for_residuals(&self) -> &[f64] {
+        if self.has_held_out_residuals() { &self.held_out } else { &self.predicted }
     }
 
     /// How a term is drawn, in every plot.

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::axis::{Axis, brief};
 use super::hover::Hovers;
-use super::plot::{self, GREY, Marker, Panel, Picture, Style, Subject, WIDTH, shortened};
+use super::plot::{self, GREY, Marker, Panel, Picture, Style, WIDTH, shortened};
 use super::study::Study;
 use crate::parallel;
 use crate::text::{counted, figure, percent};
@@ -18,7 +18,7 @@ const TICKS: usize = 8;
 fn layers(study: &Study) -> Vec<(String, Style, Vec<usize>)> {
     let has_time = |&term: &usize| study.split[term].1.iter().any(|&part| part != 0.0);
     let (own, rest): (Vec<_>, Vec<_>) =
-        (0..study.split.len()).filter(has_time).partition(|&term| study.coloured().contains(&study.split[term].0));
+        (0..study.split.len()).filter(has_time).partition(|&term| study.coloured.contains(&study.split[term].0));
     let style = |colour| Style { colour, marker: Marker::Square };
     let layer = |term: usize| {
         let name = &study.split[term].0;
@@ -75,7 +75,7 @@ pub(super) fn plot(study: &Study) -> Picture {
             let listed: Vec<_> =
                 parts().map(|((name, ..), share)| format!("{} {}", shortened(name, 32), percent(*share))).collect();
             let (text, run) = (format!("{subject}\n{}", listed.join(", ")), (runs.len() == 1).then(|| runs[0]));
-            plot.together(Subject { text: &text, run }, |plot| {
+            plot.together(&text, run, |plot| {
                 let mut stacks = [0.0; 2];
                 for ((_, style, _), share) in parts() {
                     let stack = &mut stacks[usize::from(*share < 0.0)];
