@@ -138,7 +138,7 @@ class _Driver:
                     self._run_on(Jobs(executor, self._slots, functools.partial(_job.receive, self._simulate)), call)
             finally:
                 self._line.clear()
-            for note in self._native.conclude(self._n, self._slots):
+            for note in self._native.conclude(self._n):
                 warn(note)
         if self._failures:
             warn(f"{len(self._failures)} of the runs failed. The last was {self._failures[-1]}")

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use calibrate::internal::TextColumns;
-use calibrate::measure::{self, Budget, Failure, Finished, Results};
+use calibrate::measure::{self, Failure, Finished, Results};
 use calibrate::{Error, ErrorKind};
 use pyo3::prelude::*;
 
@@ -74,7 +74,7 @@ impl Search {
         call: Call,
     ) -> PyResult<(Vec<usize>, Vec<String>)> {
         let search = self.search()?;
-        call.run(py, |watch| Ok((search.next_jobs(Budget::new(count, jobs)?, ahead, watch)?, drained(&watch.notes))))
+        call.run(py, |watch| Ok((search.next_jobs(count, jobs, ahead, watch)?, drained(&watch.notes))))
     }
 
     fn tell(&self, py: Python<'_>, row: usize, results: Results) -> PyResult<()> {
@@ -104,9 +104,9 @@ impl Search {
     }
 
     /// The last notes of a campaign.
-    fn conclude(&self, py: Python<'_>, count: usize, jobs: usize) -> PyResult<Vec<String>> {
+    fn conclude(&self, py: Python<'_>, count: usize) -> PyResult<Vec<String>> {
         let search = self.search()?;
-        Call::BRIEF.run(py, |watch| search.conclude(Budget::new(count, jobs)?, watch).map(|_| drained(&watch.notes)))
+        Call::BRIEF.run(py, |watch| search.conclude(count, watch).map(|_| drained(&watch.notes)))
     }
 
     fn withdraw(&self, rows: Vec<usize>) -> PyResult<()> {

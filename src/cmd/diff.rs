@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use calibrate::diff::{self, TOLERANCE};
 use calibrate::internal::text;
-use calibrate::{Card, Manifest, Result, Source};
+use calibrate::{Card, Result, Source};
 use serde::Serialize;
 
 use super::input::Mapping;
@@ -56,8 +56,7 @@ impl Diff {
         let mut flags = self.mapping.flags();
         flags.filter = self.filter;
         if !self.on.is_empty() {
-            let manifest = self.manifest.map(Manifest::load).transpose()?.unwrap_or_default();
-            let (paths, flags) = ([self.on, self.more].concat(), manifest.overridden_by(&flags));
+            let (paths, flags) = ([self.on, self.more].concat(), flags.over_file(self.manifest.as_deref(), &[])?);
             diff = diff.with_winners_in(&old, &new, &paths, &flags)?;
             let sources = paths.iter().flat_map(|path| Source::discover_by(path, &["reports".as_ref()], None, &flags));
             sources.flatten().for_each(|source| output::skipped_tables(&source));

@@ -73,7 +73,7 @@ impl Fit {
                 ),
             })?;
         }
-        let warnings = Card::staleness_warnings(&path);
+        let warnings = Vec::from_iter(card.as_ref().and_then(Card::staleness_warning));
         for warning in &warnings {
             let prose = format!("{}: {warning}. Run `calibrate fit` to regenerate it.", path.display());
             output::note(&output::wrapped("warning: ", 4, &prose));

@@ -123,11 +123,6 @@ impl Reading {
         flags
     }
 
-    /// The flags over `--manifest`, or else over the manifest beside the first of `paths` that has one.
-    pub fn manifest_beside(&self, paths: &[&Path], fit: &FitOptions) -> Result<Manifest> {
-        self.flags(fit).over_file(self.manifest.as_deref(), paths)
-    }
-
     /// The data sets under `paths`, each read only when its turn comes.
     pub fn data_sets(
         &self,

@@ -64,7 +64,8 @@ impl Measure {
         });
         let fitting = &self.fitting;
         fitting.gate.check()?;
-        let manifest = fitting.reading.manifest_beside(&[&self.options.runs, &self.candidates], &fitting.options)?;
+        let flags = fitting.reading.flags(&fitting.options);
+        let manifest = flags.over_file(fitting.reading.manifest.as_deref(), &[&self.options.runs, &self.candidates])?;
         let (start, options) = (fitting.start.card()?, self.options.clone());
         let campaign = Campaign::open(Arc::new(Table::read(&self.candidates)?), &manifest, start.as_ref(), options)?;
         let standings = match campaign.run(&Lines(self.options.count)) {

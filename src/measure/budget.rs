@@ -3,8 +3,7 @@
 use super::search::{Search, State};
 use super::standings::{Standings, fastest};
 use crate::error::{Error, Result};
-use crate::limits;
-use crate::progress::{Finished, Progress};
+use crate::progress::Progress;
 use crate::read::bind::{Purpose, bind};
 use crate::text::counted;
 
@@ -12,32 +11,14 @@ use crate::text::counted;
 /// candidates fail, chance does that once in 2,000 campaigns.
 const FURTHER_FAILURES: usize = 7;
 
-/// How much to measure, and how much of it at once.
-#[derive(Clone, Copy, Debug)]
-pub struct Budget {
-    count: usize,
-    jobs: usize,
-}
-
-impl Budget {
-    /// Until there are `count` runs, with the failed ones, and `jobs` at a time.
-    pub fn new(count: usize, jobs: usize) -> Result<Self> {
-        if !(1..=limits::JOBS).contains(&jobs) {
-            let message = format!("`--jobs` is {jobs}, and must be from 1 to {}", limits::JOBS);
-            return Err(Error::limit(message).with_remedy("Correct the flag."));
-        }
-        Ok(Self { count, jobs })
-    }
-}
-
 impl Search {
-    /// Asks for as many rows as there are free jobs, and `ahead` more to have ready. When it gives none and none is under
-    /// way, it is time to [conclude](Search::conclude).
-    pub fn next_jobs(&self, budget: Budget, ahead: usize, progress: &dyn Progress) -> Result<Vec<usize>> {
+    /// Asks for as many rows as there are free `jobs`, and `ahead` more to have ready, up to `total` runs with the
+    /// failed ones. When it gives none and none is under way, it is time to [conclude](Search::conclude).
+    pub fn next_jobs(&self, total: usize, jobs: usize, ahead: usize, progress: &dyn Progress) -> Result<Vec<usize>> {
         let count = |state: &State| {
-            let mut most = (budget.jobs + ahead).min(budget.count.saturating_sub(state.file.runs));
+            let mut most = (jobs + ahead).min(total.saturating_sub(state.file.runs));
             if !state.has_succeeded {
-                most = most.min((budget.jobs + FURTHER_FAILURES).saturating_sub(state.failures.0));
+                most = most.min((jobs + FURTHER_FAILURES).saturating_sub(state.failures.0));
             }
             most.saturating_sub(state.pending.len())
         };
@@ -51,10 +32,8 @@ impl Search {
         drop(state);
         let runs = self.plan.chooser.attempts(std::slice::from_ref(&table))?;
         let best = fastest(&runs);
-        for run in stored {
-            let read = (0..runs.frame.rows).rfind(|&row| runs.input_row(row).row == run.row);
-            let mut finished = Finished::default();
-            (finished.number, finished.candidate, finished.failure) = (run.number, run.candidate, run.failure);
+        for (stored_row, mut finished) in stored {
+            let read = (0..runs.frame.rows).rfind(|&row| runs.input_row(row).row == stored_row);
             finished.time = read.and_then(|row| runs.attempts[row].time());
             finished.best = read.and_then(|row| best.get(&runs.groups[row])).map(|&(_, time)| time);
             progress.finished(&finished);
@@ -68,8 +47,8 @@ impl Search {
             .map(drop)
     }
 
-    /// Completes the file, and fails if it has no run with a time.
-    pub fn conclude(&self, budget: Budget, progress: &dyn Progress) -> Result<Standings> {
+    /// Completes the file, and fails if it has no run with a time. `total` is the count that was asked for.
+    pub fn conclude(&self, total: usize, progress: &dyn Progress) -> Result<Standings> {
         self.settle()?;
         self.give_notes(progress);
         let state = self.state();
@@ -88,9 +67,8 @@ impl Search {
                 "Avoided {avoided} much like runs that failed. The card's scores say nothing of those."
             ));
         }
-        if runs < budget.count {
-            progress
-                .note(&format!("No candidate is left, so the file holds {runs} of the {} asked for.", budget.count));
+        if runs < total {
+            progress.note(&format!("No candidate is left, so the file holds {runs} of the {total} asked for."));
         }
         self.standings()
     }

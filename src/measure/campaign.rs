@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use super::budget::Budget;
 use super::command::Template;
 use super::log;
 use super::options::Options;
@@ -16,6 +15,7 @@ use super::search::Search;
 use super::standings::Standings;
 use crate::card::fields::Card;
 use crate::error::{Error, ErrorKind, Result};
+use crate::limits;
 use crate::progress::Progress;
 use crate::read::copied::CopiedRows;
 use crate::read::dataset::DataSet;
@@ -29,7 +29,6 @@ const POLL: Duration = Duration::from_millis(50);
 /// A table of candidates, a command, and the file that their runs go to, which it holds locked.
 pub struct Campaign {
     options: Options,
-    budget: Budget,
     search: Search,
     template: Template,
     parser: Parser,
@@ -39,7 +38,10 @@ impl Campaign {
     /// Checks everything that can be checked before a run, and opens the file. The manifest is read as
     /// [`Chooser::new`](crate::suggest::Chooser::new) reads it.
     pub fn open(candidates: Arc<Table>, manifest: &Manifest, start: Option<&Card>, options: Options) -> Result<Self> {
-        let budget = Budget::new(options.count, options.jobs)?;
+        if !(1..=limits::JOBS).contains(&options.jobs) {
+            let message = format!("`--jobs` is {}, and must be from 1 to {}", options.jobs, limits::JOBS);
+            return Err(Error::limit(message).with_remedy("Correct the flag."));
+        }
         let check = |candidates: &CopiedRows, results: &[String]| {
             let template = Template::new(&options.command, &candidates.header)?;
             Ok((template, Parser::new(results.to_vec(), options.time.as_deref())?))
@@ -49,7 +51,7 @@ impl Campaign {
         if !template.reads_cells() {
             search.state().note("The command has no `{column}` in it, so it is the same for every candidate.".into());
         }
-        Ok(Self { options, budget, search, template, parser })
+        Ok(Self { options, search, template, parser })
     }
 
     /// The file that keeps the end of each failed run's output.
@@ -81,7 +83,7 @@ impl Campaign {
         });
         self.search.withdraw(&self.search.pending());
         match driven {
-            Ok(()) => self.search.conclude(self.budget, progress),
+            Ok(()) => self.search.conclude(self.options.count, progress),
             Err(error) if error.kind() == ErrorKind::Cancelled => Err(error),
             Err(error) => self.search.settle().and(Err(error)),
         }
@@ -95,7 +97,7 @@ impl Campaign {
     ) -> Result<()> {
         let mut running = 0;
         loop {
-            let rows = self.search.next_jobs(self.budget, 0, progress)?;
+            let rows = self.search.next_jobs(self.options.count, self.options.jobs, 0, progress)?;
             running += rows.len();
             rows.into_iter().try_for_each(&launch)?;
             if running == 0 {

@@ -19,12 +19,9 @@ mod told;
 
 pub use campaign::Campaign;
 pub use options::Options;
+#[doc(hidden)]
+pub use results::{Failure, Results};
 pub use search::Search;
 pub use standings::Standings;
-#[doc(hidden)]
-pub use {
-    budget::Budget,
-    results::{Failure, Results},
-};
 
 pub use crate::progress::Finished;

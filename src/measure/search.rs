@@ -12,7 +12,7 @@ use super::run_file::{Record, RunFile};
 use super::standings::{Standings, fastest};
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
-use crate::progress::Progress;
+use crate::progress::{Finished, Progress};
 use crate::read::copied::{CopiedRows, TextColumns};
 use crate::read::dataset::DataSet;
 use crate::read::discover::Source;
@@ -60,24 +60,14 @@ pub(super) struct State {
     taken: Vec<usize>,
     /// How many candidates the last choice passed over, as likely to fail.
     pub put_off: usize,
-    /// The runs that have not been reported.
-    pub unreported: Vec<Stored>,
+    /// The runs that have not been reported, each with its index among the file's rows. Their times are not read yet.
+    pub unreported: Vec<(usize, Finished)>,
     pub has_succeeded: bool,
     /// How many runs have failed since it was opened, and the last one's entry in the log.
     pub failures: (usize, String),
     /// The notes that are still to give, and all that there have been.
     notes: (Vec<String>, HashSet<String>),
     has_chosen: bool,
-}
-
-/// A run that has been stored.
-pub(super) struct Stored {
-    /// Its settings, as `name=value`.
-    pub candidate: String,
-    /// Its index among the file's rows, and among its runs from 1.
-    pub row: usize,
-    pub number: usize,
-    pub failure: Option<String>,
 }
 
 impl State {
@@ -280,8 +270,10 @@ impl Search {
             state.failures = (state.failures.0 + 1, log::entry(&named, failure));
             self.log().map(|path| log::append(&path, &state.failures.1)).transpose()?;
         }
-        let number = state.file.runs;
-        state.unreported.push(Stored { candidate: named, row, number, failure: failure.map(|failure| failure.why) });
+        let mut finished = Finished::default();
+        (finished.number, finished.candidate) = (state.file.runs, named);
+        finished.failure = failure.map(|failure| failure.why);
+        state.unreported.push((row, finished));
         Ok(())
     }
 }

@@ -20,17 +20,12 @@ fn differences<T: serde::Serialize>(old: &T, new: &T) -> Vec<String> {
 }
 
 impl Card {
-    /// What should be said of the card at `path`, though it does not make it out of date.
-    pub fn staleness_warnings(path: &Path) -> Vec<String> {
-        let older = Self::load(path).ok().filter(Self::has_older_method);
-        let warning = |card: Self| {
-            format!(
-                "it was fitted by method {}, and this release has method {}, which may fit the same runs better",
-                card.search.method,
-                Search::METHOD
-            )
-        };
-        older.map(warning).into_iter().collect()
+    /// What should be said of this card, though it does not make it out of date.
+    pub fn staleness_warning(&self) -> Option<String> {
+        let (own, current) = (self.search.method, Search::METHOD);
+        self.has_older_method().then(|| {
+            format!("it was fitted by method {own}, and this release has method {current}, which may fit the same runs better")
+        })
     }
 
     /// Says so if this card is neither `start` itself, which a fit may replace, nor was started from it.

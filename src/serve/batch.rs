@@ -1,6 +1,6 @@
 //! A posted table, read and checked by itself.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
@@ -26,7 +26,8 @@ pub(super) struct Batch<'m> {
     pub origins: Vec<Origin>,
     /// Where the model is drafted, the headers that it may read, in lower case.
     pub draft_headers: Option<BTreeSet<String>>,
-    dropped: Dropped,
+    /// The rows that are no runs, by the reasons that a card gives.
+    pub dropped: Dropped,
 }
 
 impl<'m> Batch<'m> {
@@ -46,11 +47,6 @@ impl<'m> Batch<'m> {
 
     pub fn rows(&self) -> usize {
         self.frame.rows + self.dropped.total()
-    }
-
-    /// The rows that are no runs, by the reasons that a card gives.
-    pub fn dropped(&self) -> BTreeMap<String, usize> {
-        self.dropped.counts()
     }
 
     /// Refuses a batch that is empty or incomplete, or has a run that the model cannot price, which

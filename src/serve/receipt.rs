@@ -27,7 +27,7 @@ pub(super) struct Listing {
 impl Listing {
     /// There is no `batch` where the file cannot be read, as by a manifest that has changed since.
     pub fn new(stored: &Stored, batch: Option<&Batch>) -> Self {
-        let (runs, dropped) = batch.map(|batch| (batch.rows(), batch.dropped())).unwrap_or_default();
+        let (runs, dropped) = batch.map(|batch| (batch.rows(), batch.dropped.counts())).unwrap_or_default();
         let written = stored.path().metadata().and_then(|file| file.modified()).ok();
         let stored_at =
             written.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok()).map(|age| age.as_secs_f64());
