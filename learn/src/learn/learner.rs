@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::correct::carry::Carried;
+use super::correct::carry;
 use super::correct::learn::{Subject, learn};
 use super::draft::formula::draft;
 use super::fit::fitter::Fitter;
@@ -143,10 +143,8 @@ impl Learner<'_> {
     ) -> Option<Factor> {
         let further: Vec<_> = self.further.iter().filter_map(|name| input.model.column(name)).collect();
         let subject = Subject { model: &input.model, coefficients: values, runs: &input.runs, further: &further };
-        let carried = self.start.and_then(|start| start.factor.as_ref()).filter(|_| !by_start.is_empty());
-        let carried =
-            carried.map(|factor| Carried { factor, formula: by_start.iter().map(|times| times.formula).collect() });
-        learn(&subject, runs, carried.as_ref(), self.settings.seed, self.monitor)
+        let carried = self.start.and_then(|start| carry::weighted(start.factor.as_ref()?, by_start, &subject, runs));
+        learn(&subject, runs, carried, self.settings.seed, self.monitor)
     }
 }
 

@@ -29,7 +29,7 @@ impl Tree {
 }
 
 /// The sum of the trees for one row.
-pub(super) fn sum(trees: &[Tree], row: &[f64]) -> f64 {
+pub fn sum(trees: &[Tree], row: &[f64]) -> f64 {
     let leaf = |tree: &Tree| {
         let levels = tree.features.iter().zip(&tree.thresholds);
         let index = levels.fold(0, |index, (&feature, &threshold)| 2 * index + usize::from(row[feature] > threshold));

@@ -1,6 +1,8 @@
 //! Changed copies of a graph: with the rows' own arithmetic taken out, with `max` and `min` smoothed, or with the
 //! parameters known.
 
+use indexmap::IndexSet;
+
 use super::graph::{Graph, Id, Node};
 use super::operation::Binary::*;
 use super::operation::Unary;
@@ -17,16 +19,10 @@ impl Graph {
     /// Splits off what depends on rows alone, so that a fit computes it once.
     pub fn folded(&self, output: Id) -> Folded {
         let mut graph = Graph::default();
-        let mut inputs = Vec::new();
+        let mut inputs = IndexSet::new();
         let mut copies = vec![0; self.nodes.len()];
         let is_folded = |id: Id| self.reads_rows(id) && !self.reads_params(id);
-        let mut input_for = |graph: &mut Graph, id: Id| {
-            let index = inputs.iter().position(|&input| input == id).unwrap_or(inputs.len());
-            if index == inputs.len() {
-                inputs.push(id);
-            }
-            graph.push(Node::Input(index))
-        };
+        let mut input_for = |graph: &mut Graph, id: Id| graph.push(Node::Input(inputs.insert_full(id).0));
         for id in self.needed_by(&[output]).into_iter().filter(|&id| !is_folded(id)) {
             for operand in self.nodes[id].operands().filter(|&operand| is_folded(operand)) {
                 copies[operand] = input_for(&mut graph, operand);
@@ -34,7 +30,7 @@ impl Graph {
             copies[id] = graph.push(self.nodes[id].map_operands(|operand| copies[operand]));
         }
         let output = if is_folded(output) { input_for(&mut graph, output) } else { copies[output] };
-        Folded { graph, output, inputs }
+        Folded { graph, output, inputs: inputs.into_iter().collect() }
     }
 
     /// A copy of `output` with its parameters as constants, so that what they and a level decide is one lookup.

@@ -47,32 +47,10 @@ pub(super) struct Booster<'g> {
     rate: f64,
 }
 
-/// A tree in terms of bins.
-pub(super) struct Grown {
-    /// Each level's feature, and the index of its cut.
-    levels: [(usize, usize); DEPTH],
-    leaves: [f64; LEAVES],
-}
-
-impl Grown {
-    /// The tree in terms of values, with its leaves times `weight`.
-    pub fn tree(&self, features: &[Binned], weight: f64) -> Tree {
-        Tree {
-            features: self.levels.map(|(feature, _)| feature),
-            thresholds: self.levels.map(|(feature, cut)| features[feature].cuts[cut]),
-            leaves: self.leaves.iter().map(|leaf| (weight * leaf / LEAF_UNIT).round() as i32).collect(),
-        }
-    }
-}
-
 impl<'g> Booster<'g> {
     /// `rate` is the share of each tree's step that is taken.
     pub fn new(features: Vec<Binned>, targets: Vec<f64>, groups: &'g [Range<usize>], rate: f64) -> Self {
         Self { features, residuals: targets, groups, rate }
-    }
-
-    pub fn add_feature(&mut self, feature: Binned) {
-        self.features.push(feature);
     }
 
     /// Each run's weighted residual and weight, as iteratively reweighted least squares has them.
@@ -93,8 +71,8 @@ impl<'g> Booster<'g> {
         moments
     }
 
-    /// Grows the next tree; `None` if no feature varies.
-    pub fn grow(&mut self, rng: &mut impl Rng) -> Option<Grown> {
+    /// Grows the next tree, and gives it with its leaves times `weight`; `None` if no feature varies.
+    pub fn grow(&mut self, weight: f64, rng: &mut impl Rng) -> Option<Tree> {
         let (runs, moments) = (self.residuals.len(), self.moments());
         let varying: Vec<_> = (0..self.features.len()).filter(|&at| !self.features[at].cuts.is_empty()).collect();
         let tried = ((FEATURE_SHARE * varying.len() as f64) as usize).max(LEAST_FEATURES).min(varying.len());
@@ -124,9 +102,13 @@ impl<'g> Booster<'g> {
         }
         let mut totals = [[0.0; 2]; LEAVES];
         leaf_of.iter().zip(&moments).for_each(|(&leaf, &part)| add(&mut totals[leaf as usize], part));
-        let leaves = totals.map(|[residual, weight]| self.rate * f64::from(residual / (weight + RIDGE)));
+        let leaves = totals.map(|[residual, total]| self.rate * f64::from(residual / (total + RIDGE)));
         self.residuals.iter_mut().zip(&leaf_of).for_each(|(residual, &leaf)| *residual -= leaves[leaf as usize]);
-        Some(Grown { levels, leaves })
+        Some(Tree {
+            features: levels.map(|(feature, _)| feature),
+            thresholds: levels.map(|(feature, cut)| self.features[feature].cuts[cut]),
+            leaves: leaves.iter().map(|leaf| (weight * leaf / LEAF_UNIT).round() as i32).collect(),
+        })
     }
 }
 
@@ -175,11 +157,9 @@ mod tests {
         targets[0] = 20.0;
         let mut booster = Booster::new(vec![Binned::new(&a), Binned::new(&b)], targets, &[], 0.2);
         let mut rng = stats::rng(0, "test", 0);
-        let trees: Vec<_> = (0..200).map(|_| booster.grow(&mut rng).unwrap()).collect();
+        let trees: Vec<_> = (0..200).map(|_| booster.grow(1.0, &mut rng).unwrap()).collect();
         for run in 0..1000 {
-            let side = |(feature, cut): (usize, usize)| usize::from(booster.features[feature].bins[run] > cut as u8);
-            let leaf = |tree: &Grown| tree.leaves[tree.levels.iter().fold(0, |leaf, &level| 2 * leaf + side(level))];
-            let learned: f64 = trees.iter().map(leaf).sum();
+            let learned = crate::correction::tree::sum(&trees, &[a[run], b[run]]);
             assert!((learned - truth(run)).abs() < 0.02, "{run}: {learned}");
         }
     }
@@ -187,6 +167,6 @@ mod tests {
     #[test]
     fn nothing_grows_on_a_constant() {
         let mut booster = Booster::new(vec![Binned::new(&[1.0; 3])], vec![0.0, 1.0, 2.0], &[], 0.1);
-        assert!(booster.grow(&mut stats::rng(0, "test", 0)).is_none());
+        assert!(booster.grow(1.0, &mut stats::rng(0, "test", 0)).is_none());
     }
 }

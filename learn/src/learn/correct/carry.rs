@@ -4,44 +4,34 @@ use super::training::Subject;
 use crate::correction::factor::Factor;
 use crate::correction::feature::Feature;
 use crate::correction::tree::Tree;
+use crate::learn::start::StartTimes;
 use crate::runs::selection::Selection;
 use crate::{limits, stats};
 
 /// A correction that is handed on from card to card keeps this many of its first trees.
 const MOST_TREES: usize = 1200;
 
-/// Another card's factor, and the time that its own formula gives each of the new runs.
-pub struct Carried<'c> {
-    pub factor: &'c Factor,
-    pub formula: Vec<f64>,
-}
-
-impl Carried<'_> {
-    /// The factor for the subject's formula, at the weight that the runs give it; `None` unless they surely follow it.
-    pub(super) fn weighted(&self, subject: &Subject, runs: &Selection) -> Option<Factor> {
-        if !self.factor.is_valid(subject.model) {
-            return None;
-        }
-        let (rows, formula): (Vec<_>, _) =
-            (runs.runs().collect(), subject.model.predict(subject.coefficients, &subject.runs.frame));
-        let ratios = rows.iter().map(|&row| formula[row] / self.formula[row]);
-        let mut factor =
-            rescaled(self.factor, stats::median(ratios.filter(|ratio| ratio.is_normal() && *ratio > 0.0))?);
-        // It will fade by the new runs, and not by the old.
-        factor.extents.clear();
-        factor.trees.truncate(MOST_TREES);
-        let applied = factor.of_rows(subject.model, subject.coefficients, &subject.runs.frame, &rows);
-        let pairs = rows
-            .iter()
-            .zip(applied)
-            .map(|(&row, own)| [own.factor, subject.runs.times[row] / formula[row]].map(libm::log));
-        let weight =
-            stats::rounded(sure_slope(&pairs.filter(|pair| pair[1].is_finite()).collect::<Vec<_>>())?.min(1.0));
-        let leaves = factor.trees.iter_mut().flat_map(|tree| &mut tree.leaves);
-        leaves.for_each(|leaf| *leaf = (weight * f64::from(*leaf)).round() as i32);
-        factor.process.iter_mut().flat_map(|process| &mut process.weights).for_each(|own| *own *= weight);
-        Some(Factor { carried_weight: weight, ..factor })
+/// Another card's factor for the subject's formula, at the weight that the runs give it; `None` unless they surely
+/// follow it. `by_start` is what that card predicts for each run.
+pub fn weighted(factor: &Factor, by_start: &[StartTimes], subject: &Subject, runs: &Selection) -> Option<Factor> {
+    if by_start.is_empty() || !factor.is_valid(subject.model) {
+        return None;
     }
+    let (rows, formula): (Vec<_>, _) =
+        (runs.runs().collect(), subject.model.predict(subject.coefficients, &subject.runs.frame));
+    let ratios = rows.iter().map(|&row| formula[row] / by_start[row].formula);
+    let mut factor = rescaled(factor, stats::median(ratios.filter(|ratio| ratio.is_normal() && *ratio > 0.0))?);
+    // It will fade by the new runs, and not by the old.
+    factor.extents.clear();
+    factor.trees.truncate(MOST_TREES);
+    let applied = factor.of_rows(subject.model, subject.coefficients, &subject.runs.frame, &rows);
+    let pairs =
+        rows.iter().zip(applied).map(|(&row, own)| [own.factor, subject.runs.times[row] / formula[row]].map(libm::log));
+    let weight = stats::rounded(sure_slope(&pairs.filter(|pair| pair[1].is_finite()).collect::<Vec<_>>())?.min(1.0));
+    let leaves = factor.trees.iter_mut().flat_map(|tree| &mut tree.leaves);
+    leaves.for_each(|leaf| *leaf = (weight * f64::from(*leaf)).round() as i32);
+    factor.process.iter_mut().flat_map(|process| &mut process.weights).for_each(|own| *own *= weight);
+    Some(Factor { carried_weight: weight, ..factor })
 }
 
 /// The least-squares slope of the second of each pair on the first, if it is surely positive.

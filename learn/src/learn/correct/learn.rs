@@ -2,7 +2,7 @@
 
 use super::bins::Binned;
 use super::boosting::Booster;
-use super::carry::{self, Carried};
+use super::carry;
 use super::derived::DerivedFeatures;
 use super::feature_selection::needed_columns;
 use super::process;
@@ -10,6 +10,7 @@ use super::training::{Examples, FeatureValues};
 use crate::correction::factor::{Extent, FAR, Factor};
 use crate::correction::feature::Feature;
 use crate::correction::tree::Tree;
+use crate::learn::surrogate::space::least_size;
 use crate::parallel;
 use crate::progress::Monitor;
 use crate::runs::selection::Selection;
@@ -32,17 +33,16 @@ const MOST_TIES: usize = 16;
 const PROCESS_RUNS: usize = 500;
 const PROCESS_WEIGHT: f64 = 0.6;
 
-/// The factor that the runs show; `None` if they are too few, or do not differ.
+/// The factor that the runs show, on top of any that is `carried` over; `None` if they are too few, or do not differ.
 pub fn learn(
     subject: &Subject,
     runs: &Selection,
-    carried: Option<&Carried>,
+    carried: Option<Factor>,
     seed: u64,
     monitor: &Monitor,
 ) -> Option<Factor> {
     let on_top =
         |carried: Factor| carry::product(learn_beyond(Some(&carried), subject, runs, seed, monitor)?, &carried);
-    let carried = carried.and_then(|carried| carried.weighted(subject, runs));
     carried.and_then(on_top).or_else(|| learn_beyond(None, subject, runs, seed, monitor))
 }
 
@@ -100,10 +100,10 @@ fn boosted(training: &mut Examples, weight: f64, seed: u64, monitor: &Monitor) -
         let product = is_due.then(|| search.best(&booster.moments(), &mut rng)).flatten();
         if let Some(own) = product.and_then(|product| derived(product, features)) {
             search.offer(features.len(), &own.values);
-            booster.add_feature(Binned::new(&own.values));
+            booster.features.push(Binned::new(&own.values));
             features.push(own);
         }
-        trees.push(booster.grow(&mut rng)?.tree(&booster.features, weight));
+        trees.push(booster.grow(weight, &mut rng)?);
     }
     Some(trees)
 }
@@ -128,12 +128,12 @@ fn range(values: &[f64]) -> [f64; 2] {
 fn scale(own: &FeatureValues) -> f64 {
     /// Shares below this are all alike.
     const SMALL_SHARE: f64 = 0.05;
-    let least_size = own.values.iter().map(|value| value.abs()).filter(|size| size.is_normal()).reduce(f64::min);
+    let least_size = least_size(own.values.iter().copied());
     let scale = match own.feature {
         Feature::Label { .. } => 1.0,
         Feature::Share(_) => SMALL_SHARE,
-        _ if range(&own.values)[0] > 0.0 => least_size.unwrap_or(1.0) / libm::exp(FAR),
-        _ => least_size.unwrap_or(1.0),
+        _ if range(&own.values)[0] > 0.0 => least_size / libm::exp(FAR),
+        _ => least_size,
     };
     stats::rounded(scale)
 }

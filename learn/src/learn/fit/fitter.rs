@@ -9,7 +9,7 @@ use super::packed::PackedRuns;
 use super::program::Program;
 use super::solver::{Effort, Minimum};
 use super::space::{Axis, Space};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::coefficient::Coefficient;
 use crate::model::lower::Lowered;
 use crate::progress::Monitor;
@@ -72,25 +72,15 @@ impl<'d> Fitter<'d> {
         let predicted =
             self.program.predict.evaluate(values, &input.runs.frame.values, input.runs.len(), |run| run).swap_remove(0);
         let faulty = (0..input.runs.len()).into_par_iter().filter(|&run| !self.settings.loss.accepts(predicted[run]));
-        match faulty.min_by_key(|&run| input.runs.origin(run)) {
-            Some(run) => Err(self.blame(values, run)),
-            None => Ok(predicted),
-        }
+        let Some(run) = faulty.min_by_key(|&run| input.runs.origin(run)) else { return Ok(predicted) };
+        let place = format!("the row at {}", input.runs.place(run));
+        Err(input.model.blame(&input.coefficients, values, &input.runs.frame, run, &place))
     }
 
-    fn blame(&self, values: &[f64], run: usize) -> Error {
-        let input = self.input;
-        input.model.blame(
-            &input.coefficients,
-            values,
-            &input.runs.frame,
-            run,
-            &format!("the row at {}", input.runs.place(run)),
-        )
-    }
-
+    /// The prediction for each selected run.
     pub fn predict(&self, values: &[f64], runs: &Selection) -> Vec<f64> {
-        self.program.predict(self.input, values, runs)
+        let run = |index: usize| runs.0[index].run as usize;
+        self.program.predict.evaluate(values, &self.input.runs.frame.values, runs.len(), run).swap_remove(0)
     }
 
     /// For each of the given coefficients, the share of each run's time that it sets: the slope of one logarithm in the

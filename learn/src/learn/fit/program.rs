@@ -10,7 +10,6 @@ use crate::engine::graph::{Graph, Id, Node};
 use crate::engine::tape::Tape;
 use crate::model::lower::Lowered;
 use crate::runs::fit_input::FitInput;
-use crate::runs::selection::Selection;
 use crate::stats;
 
 /// Runs that are tried first, before all are searched for one that exercises a coefficient.
@@ -74,13 +73,6 @@ impl Program {
             (Tape::compile(&lowered.graph, &[lowered.prediction]), Tape::compile(&lowered.graph, &folded.inputs));
         let thresholds = Threshold::all(&mut folded.graph, folded.output, inputs.len(), &space);
         Self { space, predict, fold, value, layout, exact, smooth, has_kinks, thresholds }
-    }
-
-    /// The prediction for each selected run.
-    pub fn predict(&self, input: &FitInput, values: &[f64], runs: &Selection) -> Vec<f64> {
-        self.predict
-            .evaluate(values, &input.runs.frame.values, runs.len(), |index| runs.0[index].run as usize)
-            .swap_remove(0)
     }
 }
 

@@ -94,6 +94,7 @@ impl Minimum {
 type Iterate = IterState<Vec<f64>, (), (), (), (), f64>;
 
 struct LevenbergMarquardt<'m> {
+    function: Function<'m>,
     monitor: &'m Monitor<'m>,
     bounds: Vec<(f64, f64)>,
     effort: Effort,
@@ -121,6 +122,7 @@ pub(super) fn minimise(
         return Minimum::unevaluated(start);
     };
     let solver = LevenbergMarquardt {
+        function,
         monitor,
         bounds,
         effort,
@@ -130,7 +132,7 @@ pub(super) fn minimise(
         growth: 2.0,
         small_steps: 0,
     };
-    let run = Executor::new(function, solver).configure(|state| state.max_iters(effort.iterations)).timer(false).run();
+    let run = Executor::new((), solver).configure(|state| state.max_iters(effort.iterations)).timer(false).run();
     let result = run.expect("the solver returns no errors");
     let stop = match result.state.get_termination_reason() {
         Some(TerminationReason::SolverConverged)
@@ -201,7 +203,7 @@ impl LevenbergMarquardt<'_> {
     }
 
     /// Takes the step if it lowers the loss, and returns the gain ratio: the reduction over the predicted one.
-    fn try_step(&mut self, function: Function) -> Option<f64> {
+    fn try_step(&mut self) -> Option<f64> {
         let step = self.step()?;
         let predicted = self.predicted_reduction(&step);
         // A reduction below rounding error cannot be checked.
@@ -216,25 +218,21 @@ impl LevenbergMarquardt<'_> {
             at => at,
         };
         let point: Vec<_> = self.bounds.iter().enumerate().map(moved).collect();
-        let there = function(&point).filter(|there| there.value < self.here.value)?;
+        let there = (self.function)(&point).filter(|there| there.value < self.here.value)?;
         let gain_ratio = (self.here.value - there.value) / predicted;
         (self.point, self.here) = (point, there);
         Some(gain_ratio)
     }
 }
 
-impl<'a> Solver<Function<'a>, Iterate> for LevenbergMarquardt<'_> {
+impl Solver<(), Iterate> for LevenbergMarquardt<'_> {
     fn name(&self) -> &str {
         "bounded Levenberg-Marquardt"
     }
 
-    fn next_iter(
-        &mut self,
-        problem: &mut Problem<Function<'a>>,
-        state: Iterate,
-    ) -> Result<(Iterate, Option<KV>), Error> {
+    fn next_iter(&mut self, _: &mut Problem<()>, state: Iterate) -> Result<(Iterate, Option<KV>), Error> {
         // Nielsen's rule for the damping, allowed to fall faster.
-        match problem.problem("evaluations", |&function| Ok(function)).map(|function| self.try_step(function))? {
+        match self.try_step() {
             Some(gain_ratio) => {
                 let surplus = 2.0 * gain_ratio - 1.0;
                 self.damping = (self.damping * (1.0 - surplus * surplus * surplus).max(0.1)).max(1e-15);

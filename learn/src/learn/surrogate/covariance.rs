@@ -62,11 +62,6 @@ pub struct Separation {
 }
 
 impl Covariance<'_> {
-    /// Between a row and the first `count` of `others`.
-    pub fn separation(&self, row: usize, others: &Gathered, count: usize) -> Separation {
-        separation(self, row, others, count)
-    }
-
     pub fn between(&self, row: usize, others: &Gathered) -> Vec<f64> {
         separation(self, row, others, others.rows.len()).covariances
     }
@@ -82,8 +77,9 @@ impl Covariance<'_> {
     }
 }
 
+/// Between a row and the first `count` of `others`.
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq", "x86_64+avx2"))]
-fn separation(covariance: &Covariance, row: usize, others: &Gathered, count: usize) -> Separation {
+pub(super) fn separation(covariance: &Covariance, row: usize, others: &Gathered, count: usize) -> Separation {
     let Covariance { space, relevances, variances } = covariance;
     let zeros = || vec![0.0; count];
     let (mut squares, mut products) = ([zeros(), zeros()], [zeros(), zeros()]);

@@ -33,7 +33,8 @@ pub struct Space {
     pub expected: Vec<f64>,
     /// Ways in which that may be off: each adds itself, times a standard normal draw.
     pub trends: Vec<Vec<f64>>,
-    is_guided: bool,
+    /// Whether a guide tells some group's rows apart.
+    pub(super) is_guided: bool,
 }
 
 pub fn least_size(values: impl Iterator<Item = f64>) -> f64 {
@@ -105,11 +106,6 @@ impl Space {
                 self.add_axis(part);
             }
         }
-    }
-
-    /// Whether a guide tells some group's rows apart.
-    pub fn is_guided(&self) -> bool {
-        self.is_guided
     }
 
     fn is_choice(&self, values: &[f64]) -> bool {

@@ -38,7 +38,7 @@ impl SearchState<'_> {
     /// The choice while too little is known for a better one. It takes the groups in turn.
     pub(super) fn first_choice(&self, count: usize) -> Option<Vec<(usize, Why)>> {
         let has_only_failed = self.timed.is_empty() && !self.failed.is_empty();
-        if (self.space.is_guided() && !has_only_failed) || self.timed.len() >= FIRST_RUNS {
+        if (self.space.is_guided && !has_only_failed) || self.timed.len() >= FIRST_RUNS {
             return None;
         }
         let mut turns = vec![0; self.space.group_count];

@@ -4,7 +4,7 @@
 use multiversion::multiversion;
 use rayon::prelude::*;
 
-use super::covariance::{Covariance, Gathered, Separation, Variances};
+use super::covariance::{Covariance, Gathered, Separation, Variances, separation};
 use super::space::Space;
 use super::{cholesky, rprop};
 use crate::correction::process::{decay, kernel};
@@ -58,7 +58,7 @@ fn covariance_at<'s>(space: &'s Space, parameters: &[f64], priors: &Priors) -> C
 /// The slopes of the log marginal likelihood: half the sum of `(ααᵀ - K⁻¹)` times each slope of `K`, with `α = K⁻¹y`.
 fn likelihood_slopes(covariance: &Covariance, runs: &Gathered, targets: &[f64]) -> Option<Vec<f64>> {
     let places = || (0..targets.len()).into_par_iter().with_min_len(JOB_ROWS);
-    let separations: Vec<_> = places().map(|place| covariance.separation(runs.rows[place], runs, place + 1)).collect();
+    let separations: Vec<_> = places().map(|place| separation(covariance, runs.rows[place], runs, place + 1)).collect();
     let factor = cholesky::factor(&Vec::from_iter(separations.iter().map(|separation| &separation.covariances)))?;
     let (inverse, alpha) = (cholesky::inverse(&factor), cholesky::solve(&factor, targets));
     let of_row = |place: usize| {
