@@ -69,7 +69,7 @@ const NUMBER: &str = "/* The number at `place`, from 1, in a cell such as 32[19]
 static inline double calibrate_number(const char *cell, int place) {
     for (const char *at = cell; *at;) {
         char *end = NULL;
-        /* strtod would take the 0x4 of a input_type for hexadecimal. */
+        /* strtod would take the 0x4 of a shape for hexadecimal. */
         const bool is_zero = at[0] == '0' && (at[1] == 'x' || at[1] == 'X');
         const double value = isdigit((unsigned char)*at) && !is_zero ? strtod(at, &end) : 0.0;
         if ((end || is_zero) && --place == 0) {

@@ -216,7 +216,7 @@ impl Predictions {
         self.predictor.model.unit()
     }
 
-    /// How many rows the filter of a question's filter left out.
+    /// How many rows a question's filter left out.
     pub fn filtered(&self) -> usize {
         self.candidates.filtered
     }

@@ -144,7 +144,7 @@ impl Axis {
     }
 
     /// The values at the two ends.
-    pub fn interval_or_limit(&self) -> [f64; 2] {
+    pub fn ends(&self) -> [f64; 2] {
         match self.scale {
             Scale::Linear => self.ends,
             Scale::Log { .. } => self.ends.map(libm::exp10),

@@ -49,7 +49,7 @@ pub(super) fn plot(study: &Study) -> Picture {
         let shown = statuses.into_iter().filter(|&status| rows.iter().any(|(_, estimate)| estimate.status == status));
         plot.legend("Status", &shown.map(|status| (status.to_string(), style(status))).collect::<Vec<_>>());
         plot.axes(&panel, GUTTER);
-        plot.line(panel.y.interval_or_limit().map(|end| panel.pixel((1.0, end))), GREY, 1);
+        plot.line(panel.y.ends().map(|end| panel.pixel((1.0, end))), GREY, 1);
         for (row, (name, estimate)) in rows.iter().enumerate() {
             let Estimate { value, prior, low, high, status, .. } = **estimate;
             let at = |ratio: f64| panel.pixel((ratio, -(row as f64)));

@@ -80,7 +80,7 @@ pub(super) fn plot(study: &Study) -> Option<Picture> {
             let title = format!("{} explains {:.0}%", shortened(&followed.quantity, 38), 100.0 * followed.explains);
             plot.heading((panel.area[0], panel.area[1] - 14), 13.0, &INK, &title);
             plot.axes(&panel, GUTTER);
-            plot.line(panel.x.interval_or_limit().map(|end| panel.pixel((end, 1.0))), GREY, 1);
+            plot.line(panel.x.ends().map(|end| panel.pixel((end, 1.0))), GREY, 1);
             let pixels = values.iter().zip(&sampled.factors).map(|(&value, &factor)| panel.pixel((value, factor)));
             if values.len() > MOST_POINTS {
                 plot.bins(pixels);

@@ -43,11 +43,7 @@ pub(super) fn plot(study: &Study) -> Picture {
             let axis = rank_axis(pick.runs.len());
             let panel = Panel { x: axis.clone(), y: axis, area: [left + 32, top + 42, across - 56, side] };
             plot.axes(&panel, 36);
-            plot.line(
-                panel.x.interval_or_limit().map(|end| panel.pixel((end, end))),
-                plotters::style::Color::mix(&GREY, 0.5),
-                1,
-            );
+            plot.line(panel.x.ends().map(|end| panel.pixel((end, end))), plotters::style::Color::mix(&GREY, 0.5), 1);
             points(plot, &panel, study, &mut hovers, pick, MOST_POINTS / picks.len());
         }
     })

@@ -100,7 +100,7 @@ pub(super) fn predicted(study: &Study) -> Picture {
                 continue;
             }
             plot.axes(&panel, GUTTER);
-            let [low, high] = panel.x.interval_or_limit();
+            let [low, high] = panel.x.ends();
             for (ratio, opacity) in [(1.0, 1.0), (1.0 + GUIDE, 0.35), (1.0 - GUIDE, 0.35)] {
                 let [from, to] = [low.max(low / ratio), high.min(high / ratio)];
                 if from < to {
@@ -188,7 +188,7 @@ pub(super) fn residuals(study: &Study) -> Picture {
             let panel = Panel { x, y: Axis::errors(extent(ratios)).titled(whose), area: cell(index, HEIGHT) };
             plot.heading((panel.area[0], panel.area[1] - 14), 13.0, &INK, &title);
             plot.axes(&panel, GUTTER);
-            plot.line(panel.x.interval_or_limit().map(|end| panel.pixel((end, 1.0))), GREY, 1);
+            plot.line(panel.x.ends().map(|end| panel.pixel((end, 1.0))), GREY, 1);
             cloud.draw(plot, &panel, |run| (values[run], cloud.ratio(run)));
             if !medians.is_empty() {
                 plot.trace(medians.into_iter().map(|median| panel.pixel(median)));
