@@ -6,7 +6,7 @@ use super::predictor::Predictor;
 use crate::card::fields::Card;
 use crate::error::Result;
 use crate::model::definition::Model;
-use crate::read::bind::{Purpose, Rows};
+use crate::read::bind::{Purpose, Rows, bind};
 use crate::read::candidates::Candidates;
 use crate::read::manifest::Manifest;
 use crate::read::table::Table;
@@ -56,11 +56,16 @@ impl Card {
         let read = |model: &Model| Candidates::read(std::slice::from_ref(table), model, &manifest, purpose);
         read(model).map_err(|error| {
             let formula_can = || self.manifest.apply_keys(&self.model).and_then(|formula| read(&formula)).is_ok();
-            if self.correction.is_none() || !formula_can() {
+            let lacks_a_column = || bind(table, std::slice::from_ref(model), &manifest, purpose).is_err();
+            let hint = if self.correction.is_some() && formula_can() {
+                "Only the card's correction needs this; `predict --no-correction` prices by the formula alone."
+            } else if self.drafted && lacks_a_column() {
+                "If the card reads a column that is only known after a run, fit again with `--ignore COLUMN`."
+            } else {
                 return error;
-            }
-            let remedy = error.remedy().unwrap_or_default().to_owned();
-            error.with_remedy(remedy + "\n  Only the card's correction needs this; `predict --no-correction` prices by the formula alone.")
+            };
+            let remedy = format!("{}\n  {hint}", error.remedy().unwrap_or_default());
+            error.with_remedy(remedy)
         })
     }
 

@@ -157,7 +157,16 @@ impl Chooser {
     /// A quick card of the formula, if there is one and some run has a time. Fails on runs that `fit` would refuse.
     fn fit(&self, runs: &[Arc<Table>], progress: &dyn Progress) -> Result<Option<Card>> {
         for table in runs {
-            bind(table, std::slice::from_ref(&self.model), &self.manifest, Purpose::Runs)?;
+            bind(table, std::slice::from_ref(&self.model), &self.manifest, Purpose::Runs).map_err(|error| {
+                let is_unnamed = !self.has_formula && self.measured() == MEASURED;
+                if is_unnamed {
+                    error.with_remedy(
+                        "Give the runs every column of the candidates, and name their times with `--measured`.",
+                    )
+                } else {
+                    error
+                }
+            })?;
         }
         if self.attempts(runs)?.attempts.iter().all(|attempt| attempt.time().is_none()) {
             return Ok(None);

@@ -13,6 +13,7 @@ use crate::progress::Progress;
 use crate::read::discover::Source;
 use crate::read::manifest::Manifest;
 use crate::read::table::Table;
+use crate::text;
 
 /// The runs that have been measured so far.
 pub enum RunsSoFar<'r> {
@@ -55,8 +56,9 @@ impl Inquiry<'_> {
     fn without_card(self, progress: &dyn Progress) -> Result<Suggestions> {
         let (path, runs) = match self.runs {
             Some(RunsSoFar::Files(_, sources)) if sources.len() > 1 => {
-                let error = Error::usage("`--runs` holds several data sets");
-                return Err(error.with_remedy("Name the directory of one of them."));
+                let names = text::list(sources.iter().map(|source| &source.name), 8);
+                return Err(Error::usage("`--runs` holds several data sets")
+                    .with_remedy(format!("Name the directory of one of them: {names}.")));
             }
             Some(RunsSoFar::Files(path, sources)) => {
                 let tables = sources.iter().flat_map(|source| &source.tables);

@@ -224,3 +224,16 @@ fn an_index_that_the_time_follows_is_asked_about() {
     let dir = with_runs("token_idx,us", 60, |run, _| format!("{run},{}", 890 + 3 * run));
     assert_mentions(&unwrapped(&dir.refused(&DRAFT)), &["`--inputs token_idx`"]);
 }
+
+#[test]
+fn a_table_that_lacks_what_the_runs_had_is_told_the_flag_for_it() {
+    let dir = with_runs("m,reads,us", 40, |run, _| {
+        let (m, reads) = (run % 5 + 1, 8 << (run / 5));
+        format!("{m},{reads},{}", 50 * m + reads)
+    });
+    dir.ok(&draft(&["--quick", "--correct=false"]));
+    dir.write("new.csv", "m\n2\n").write("bad.csv", "m,reads\n2,many\n");
+    assert_mentions(&dir.refused(&["predict", "fits/runs.json", "new.csv"]), &["`reads`", "--ignore"]);
+    assert!(!dir.refused(&["predict", "fits/runs.json", "bad.csv"]).contains("--ignore"));
+    assert_mentions(&dir.refused(&["suggest", "new.csv", "--runs", "runs.csv"]), &["--measured"]);
+}
