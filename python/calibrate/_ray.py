@@ -9,6 +9,8 @@ from typing import Any
 from . import _job
 from ._errors import Error
 
+_CANCEL_REQUESTS = 3
+
 
 class RayExecutor(concurrent.futures.Executor):
     """Runs each job as a Ray task, on the cluster that `ray.init` joined. Workers need neither calibrate nor a disk.
@@ -66,8 +68,8 @@ class RayExecutor(concurrent.futures.Executor):
 class _Future(concurrent.futures.Future[Any]):
     def __init__(self, ray: Any, task: Any) -> None:
         super().__init__()
-        self._ray, self._task = ray, task
-        task.future().add_done_callback(self._settle)
+        self._ray, self._task, self._ended = ray, task, task.future()
+        self._ended.add_done_callback(self._settle)
 
     def _settle(self, ended: concurrent.futures.Future[Any]) -> None:
         if not self.set_running_or_notify_cancel():
@@ -81,5 +83,9 @@ class _Future(concurrent.futures.Future[Any]):
     def cancel(self) -> bool:
         is_cancelled = super().cancel()
         if is_cancelled and self._ray.is_initialized():
-            self._ray.cancel(self._task, force=True)
+            # Ray may lose a request that comes while the task is on its way to a worker.
+            for _ in range(_CANCEL_REQUESTS):
+                self._ray.cancel(self._task, force=True)
+                if concurrent.futures.wait([self._ended], timeout=1).done:
+                    break
         return is_cancelled
