@@ -24,6 +24,8 @@ const SITES: usize = 8;
 /// The products of each length that are kept at each place: as factors, and to put a threshold on.
 const FACTOR_WIDTH: usize = 4;
 const THRESHOLD_WIDTH: usize = 2;
+/// The columns that are each tried with every other, whatever they gain alone. The model's own come first.
+const MOST_STARTS: usize = 48;
 /// The best gates at each place, behind which products are sought again.
 const GATES: usize = 2;
 /// The best terms, which are then tried at every place.
@@ -218,7 +220,7 @@ impl<'a> Beam<'a> {
         let search =
             ProductSearch { factors: self.quantities.len(), steps: room, width: FACTOR_WIDTH, allows: &allows };
         // A column that the model has already gains nothing alone, and may yet in a product.
-        let mut starts = search.singles(0..search.factors);
+        let mut starts = search.singles(0..if gate.is_none() { search.factors.min(MOST_STARTS) } else { 0 });
         starts.retain(allows);
         starts.push(vec![0; search.factors]);
         starts.iter().flat_map(leads).chain(kept_by(&search, starts.clone(), &leads)).collect()
