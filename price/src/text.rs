@@ -26,13 +26,25 @@ pub fn holds(cell: &[u8], part: &[u8]) -> bool {
     part.is_empty() || cell.windows(part.len()).any(|window| window.eq_ignore_ascii_case(part))
 }
 
+/// The number that all of a cell spells, with a decimal point. It may be NaN or infinite.
+pub fn number(cell: &[u8]) -> Option<f64> {
+    str::from_utf8(cell).ok()?.parse().ok()
+}
+
 /// The numbers in a cell such as `32[19]`, `(8, 8)` or `4x4x4`.
 pub fn numbers_in(cell: &[u8]) -> impl Iterator<Item = f64> {
     let mut at = 0;
     std::iter::from_fn(move || {
         let start = at + cell[at..].iter().position(u8::is_ascii_digit)?;
-        let (value, length) = fast_float2::parse_partial::<f64, _>(&cell[start..]).ok()?;
-        at = start + length;
+        let past_digits = |from: usize| from + cell[from..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        at = past_digits(start);
+        if cell.get(at) == Some(&b'.') {
+            at = past_digits(at + 1);
+        }
+        if let [b'e' | b'E', b'0'..=b'9', ..] | [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] = cell[at..] {
+            at = past_digits(at + 2);
+        }
+        let value = number(&cell[start..at])?;
         // A hyphen that follows a letter or digit joins words, as in `conv-3`.
         let negative = match cell[..start] {
             [.., before, b'-'] => !before.is_ascii_alphanumeric(),

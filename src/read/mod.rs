@@ -33,6 +33,7 @@ pub(crate) mod number;
 mod pattern;
 mod pivot;
 mod pooling;
+pub(crate) mod quantity;
 mod raw;
 pub(crate) mod readings;
 mod records;

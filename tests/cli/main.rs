@@ -42,13 +42,20 @@ mod test_formats;
 mod test_gates;
 mod test_held_out;
 mod test_init;
+mod test_json;
+mod test_labels;
 mod test_layouts;
 mod test_least_squares;
 mod test_library;
 mod test_limits;
+mod test_logs;
 mod test_manifests;
 #[cfg(unix)]
 mod test_measure;
+#[cfg(unix)]
+mod test_measure_output;
+#[cfg(unix)]
+mod test_measure_repeats;
 mod test_measurements;
 mod test_outputs;
 #[cfg(feature = "parquet")]
@@ -62,9 +69,12 @@ mod test_random_tables;
 mod test_ranking;
 mod test_report;
 mod test_roles;
+mod test_routes;
 mod test_search;
 #[cfg(feature = "serve")]
 mod test_serve;
+#[cfg(feature = "serve")]
+mod test_serve_gate;
 mod test_status;
 mod test_suggest;
 mod test_tilesim;
@@ -73,6 +83,7 @@ mod test_tutorial;
 mod test_typed;
 mod test_verdict;
 mod test_warm_start;
+mod test_workbooks;
 #[path = "../support/tiled.rs"]
 mod tiled;
 #[path = "../support/totals.rs"]

@@ -138,7 +138,7 @@ impl Column {
 
 /// The number that a level spells.
 fn number(level: &[u8]) -> Option<f64> {
-    fast_float2::parse(level).ok().filter(|value: &f64| value.is_finite())
+    text::number(level).filter(|value| value.is_finite())
 }
 
 fn distinct(words: Vec<String>, most: usize) -> Result<Vec<String>, String> {

@@ -37,7 +37,7 @@ pub(super) fn numeral(value: f64) -> Level {
 
 /// The number that `numeral` spelled, which need not be finite.
 pub fn number_of(value: &[u8]) -> f64 {
-    canonical(fast_float2::parse(value).unwrap_or_else(|_| level_value(value)))
+    canonical(crate::text::number(value).unwrap_or_else(|| level_value(value)))
 }
 
 #[doc(hidden)]

@@ -1,0 +1,1 @@
+//! What JSON costs to read, and the rules that find its rows.

@@ -1,0 +1,1 @@
+//! What `measure` takes from a command's output.

@@ -1,0 +1,1 @@
+//! When `measure` runs a plan again.

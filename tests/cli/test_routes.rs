@@ -1,0 +1,1 @@
+//! One price by every route.

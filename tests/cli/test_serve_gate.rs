@@ -1,0 +1,1 @@
+//! Which card the service answers with.
