@@ -100,6 +100,8 @@ settings! {
     quick: bool = false, [num_args = 0, default_missing_value = "true"];
     /// Also learn a factor on the formula's time, and keep it if it helps on held-out runs.
     correct: bool = false, [num_args = 0..=1, require_equals = true, value_name = "BOOL", hide_possible_values = true, default_missing_value = "true"], omit_if "std::ops::Not::not";
+    /// Look for runs that were stopped at a time limit, and leave them out (default true).
+    time_limit: bool = true, [num_args = 0..=1, require_equals = true, value_name = "BOOL", hide_possible_values = true, default_missing_value = "true"], omit_if "Clone::clone";
 }
 
 impl Settings {

@@ -1,14 +1,33 @@
 //! Matching names as people type them, and wording numbers and lists for people to read.
 
+use std::borrow::Cow;
 use std::fmt::Display;
+
+use unicode_normalization::UnicodeNormalization;
+
+/// Text in Unicode's composed form (NFC), with plain spaces for no-break ones. Text in a legacy encoding is left alone.
+#[inline]
+pub fn normal(text: &[u8]) -> Cow<'_, [u8]> {
+    match (!text.is_ascii()).then(|| str::from_utf8(text)) {
+        Some(Ok(text)) => text.replace(['\u{a0}', '\u{202f}'], " ").nfc().collect::<String>().into_bytes().into(),
+        _ => text.into(),
+    }
+}
+
+/// Text in Unicode's decomposed form (NFD), as macOS names files.
+pub fn decomposed(text: &str) -> String {
+    text.nfd().collect()
+}
 
 /// A name with case, spaces and punctuation removed, so that `Tile MACs` matches `tile_macs`.
 pub fn squash(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    let kept = |c: char| c.is_alphanumeric().then(|| c.to_lowercase()).into_iter().flatten();
+    if name.is_ascii() { name.chars().flat_map(kept).collect() } else { name.nfc().flat_map(kept).collect() }
 }
 
 /// Whether a cell spells `word`: in any case, and perhaps qualified, as `MathFidelity.HiFi4` is.
 pub fn spells(cell: &[u8], word: &[u8]) -> bool {
+    let (cell, word) = (&*normal(cell), &*normal(word));
     let Some(split) = cell.len().checked_sub(word.len()) else {
         return false;
     };
@@ -23,6 +42,7 @@ pub fn spells(cell: &[u8], word: &[u8]) -> bool {
 
 /// Whether a cell holds `part`, in any case.
 pub fn holds(cell: &[u8], part: &[u8]) -> bool {
+    let (cell, part) = (&*normal(cell), &*normal(part));
     part.is_empty() || cell.windows(part.len()).any(|window| window.eq_ignore_ascii_case(part))
 }
 

@@ -70,6 +70,7 @@ class SettingOptions(TypedDict, total=False):
     resamples: int | None
     quick: bool | None
     correct: bool | None
+    time_limit: bool | None
 
 
 class GateOptions(TypedDict, total=False):

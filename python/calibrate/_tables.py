@@ -22,6 +22,7 @@ Rows: TypeAlias = Sequence[int] | NDArray[np.intp]
 _KINDS = "Give a pandas, polars or Arrow table, a dict of arrays, a list of dicts, or a file's path."
 # A leading zero marks a label, and 19 digits may not fit.
 _INTEGER = re.compile(r"-?(0|[1-9]\d{0,17})")
+_VERSION = re.compile(r"\d+\.[1-9]\d?0")
 _NUMBER = re.compile(r"[-+]?(?!0\d)(\d{1,15}|(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][-+]?\d+)?)")
 
 
@@ -51,9 +52,15 @@ def typed(cells: list[str]) -> Added:
         return Added(np.array([cell.lower() == "true" for cell in cells]), missing)
     if all(map(_INTEGER.fullmatch, present)):
         return Added(np.array([int(cell or 0) for cell in cells], dtype=np.int64), missing)
-    if all(map(_NUMBER.fullmatch, present)):
+    if all(map(_NUMBER.fullmatch, present)) and not _are_versions(present):
         return Added(np.array([float(cell or "nan") for cell in cells]), missing)
     return Added(np.array(cells, dtype=object), missing)
+
+
+def _are_versions(numerals: Collection[str]) -> bool:
+    """Whether some end in a zero that no format of numbers gave them, as 3.10 does beside 3.9."""
+    lengths = {len(numeral.partition(".")[2]) for numeral in numerals}
+    return len(lengths) > 1 and any(map(_VERSION.fullmatch, numerals))
 
 
 def is_path(value: object) -> bool:

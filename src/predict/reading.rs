@@ -53,7 +53,7 @@ impl Card {
         let shadowed = &self.mapped_over(flags);
         let purpose = Purpose::Candidates { shadowed, rows };
         let manifest = self.manifest_for_candidates().overridden_by(flags);
-        let read = |model: &Model| Candidates::read(std::slice::from_ref(table), model, &manifest, purpose);
+        let read = |model: &Model| self.read_candidates(std::slice::from_ref(table), model, &manifest, purpose);
         read(model).map_err(|error| {
             let formula_can = || self.manifest.apply_keys(&self.model).and_then(|formula| read(&formula)).is_ok();
             let lacks_a_column = || bind(table, std::slice::from_ref(model), &manifest, purpose).is_err();
@@ -80,8 +80,19 @@ impl Card {
         let manifest = beside.clone().overridden_by(&self.manifest_for_candidates()).overridden_by(flags);
         let (model, shadowed) = (self.keyed_model()?, &self.mapped_over(flags));
         let candidates =
-            Candidates::read(tables, &model, &manifest, Purpose::Candidates { shadowed, rows: Rows::Runs })?;
+            self.read_candidates(tables, &model, &manifest, Purpose::Candidates { shadowed, rows: Rows::Runs })?;
         Ok((Predictor::new(self, &model, &candidates.frame.levels)?, candidates))
+    }
+
+    fn read_candidates(
+        &self,
+        tables: &[Arc<Table>],
+        model: &Model,
+        manifest: &Manifest,
+        purpose: Purpose,
+    ) -> Result<Candidates> {
+        let candidates = Candidates::read(tables, model, manifest, purpose)?;
+        Ok(Candidates { frame: self.respelled(model, candidates.frame), ..candidates })
     }
 
     /// The mapped names whose mapping wins over a table's own column.

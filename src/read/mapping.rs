@@ -9,6 +9,7 @@ use super::pattern::Pattern;
 use super::units::{Unit, split_unit};
 use crate::engine::operation::{Binary, Unary};
 use crate::model::expr::Dimension;
+use crate::model::label::{is_same, keeps_digits};
 use crate::runs::array::{Cell, EXACT_INTEGERS};
 use crate::text;
 
@@ -199,6 +200,17 @@ impl<'r> Scope<'r> {
             // Two letters are codes, such as a layout's `N` and `F`, and not both false; nor is `nan` unequal to itself.
             (.., Value::Text(a, _), Value::Text(b, _)) if a.eq_ignore_ascii_case(b) => Ordering::Equal,
             (.., Value::Text([a], _), Value::Text([b], _)) => a.to_ascii_lowercase().cmp(&b.to_ascii_lowercase()),
+            // Quoted in the expression, `'3.1'` is a label, which the cell `3.10` is not.
+            (Ok(x), Ok(y), Value::Text(a, None), Value::Text(b, _))
+            | (Ok(x), Ok(y), Value::Text(a, _), Value::Text(b, None))
+                if tests_equality
+                    && x == y
+                    && x.fract() != 0.0
+                    && (keeps_digits(a) || keeps_digits(b))
+                    && !is_same(a, b) =>
+            {
+                a.cmp(b)
+            }
             (Ok(x), Ok(y), ..)
                 if x == y
                     && x.abs() >= EXACT_INTEGERS

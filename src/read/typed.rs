@@ -92,8 +92,10 @@ impl<'b> Types<'b> {
                 exact.or_else(|| number().map(whole_or_fraction)).or_else(|| parse_flag(&bytes).map(Value::from))
             }
             // A label such as `1.10` or `12345e6` must still name its row.
-            Declared::Column(Column { kind: ColumnKind::Key, .. }) => looks_like(&String::from_utf8_lossy(&bytes))
-                .filter(|value| !value.is_f64() || value.to_string().as_bytes() == &*bytes),
+            Declared::Column(Column { kind: ColumnKind::Key | ColumnKind::Text { .. }, .. }) => {
+                looks_like(&String::from_utf8_lossy(&bytes))
+                    .filter(|value| !value.is_f64() || value.to_string().as_bytes() == &*bytes)
+            }
             _ => looks_like(&String::from_utf8_lossy(&bytes)).and_then(|value| match value.is_f64() {
                 // Its point may group thousands.
                 true => number().map(whole_or_fraction),

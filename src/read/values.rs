@@ -9,17 +9,27 @@ use super::units::{Unit, split_unit};
 use crate::error::{Error, Result};
 use crate::model::column::{Column, ColumnKind};
 use crate::model::definition::Model;
+use crate::model::label::keeps_digits;
 use crate::model::parse::quote_name;
 use crate::runs::array::{Cell, EXACT_INTEGERS};
 use crate::runs::levels::Spellings;
 use crate::text;
 
-/// A cell that names or groups rows. `12`, `12.0` and `1.2E+01` are one label.
-fn label<'r>(scope: Scope<'r>, value: Value<'r>) -> Cell<'r> {
+/// A cell as a number, if it is one. `12`, `12.0` and `1.2E+01` are one value.
+fn numeral<'r>(scope: Scope<'r>, value: Value<'r>) -> Cell<'r> {
     let is_numeral = matches!(value, Value::Text([b'0'..=b'9' | b'+' | b'-' | b'.', ..], _));
     match is_numeral.then(|| scope.number(value)) {
         Some(Ok(number)) if number.abs() < EXACT_INTEGERS => Cell::Number(number),
         _ => value.cell(),
+    }
+}
+
+/// A cell that only names or groups rows, and so may be a version such as `3.10`.
+fn label<'r>(scope: Scope<'r>, value: Value<'r>) -> Cell<'r> {
+    match (numeral(scope, value), value) {
+        // Where a point groups thousands, `1.100` is a whole number.
+        (Cell::Number(number), Value::Text(text, _)) if keeps_digits(text) && number.fract() != 0.0 => Cell::Text(text),
+        (cell, _) => cell,
     }
 }
 
@@ -64,7 +74,7 @@ impl Binding {
                 ColumnKind::Key => Ok(spellings.hash(label(scope, value), None)),
                 ColumnKind::Text { numeric: false } => Ok(spellings.hash(label(scope, value), Some(index))),
                 ColumnKind::Text { numeric: true } => {
-                    self.quantity(column, scope, value).map(|_| spellings.hash(label(scope, value), Some(index)))
+                    self.quantity(column, scope, value).map(|_| spellings.hash(numeral(scope, value), Some(index)))
                 }
                 ColumnKind::OneOf(words) if words[..] == ["false", "true"] => self.flag(column, scope, value),
                 ColumnKind::OneOf(_) | ColumnKind::AnyOf(_) => self.word(column, value),

@@ -12,6 +12,7 @@ use crate::learn::surrogate::space::Quantity;
 use crate::model::column::{ColumnKind, level_value};
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, hash_of};
+use crate::model::label;
 use crate::parallel;
 use crate::read::candidates::Candidates;
 use crate::read::time::Attempt;
@@ -222,6 +223,7 @@ fn joined(model: &Model, offered: &Frame, runs: &Frame) -> Frame {
             values.extend(&runs.values[index]);
             continue;
         }
+        label::respell(levels, &runs.levels[index]);
         let spellings = levels.iter().chain(&runs.levels[index]);
         let all: BTreeMap<_, _> = spellings.map(|level| (level.to_ascii_lowercase(), level.clone())).collect();
         let keys: Vec<_> = all.keys().collect();

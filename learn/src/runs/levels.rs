@@ -7,6 +7,7 @@ use crate::model::column::{Column, ColumnKind};
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, Level};
 use crate::model::portable::key_hash;
+use crate::text;
 
 /// The spelling of each value of the text columns, by column and hash.
 #[derive(Default)]
@@ -31,16 +32,22 @@ impl Spellings {
     /// A cell's hash, as a finite number. With a `column`, its spelling is kept for that column's levels.
     pub fn hash(&mut self, cell: Cell, column: Option<usize>) -> f64 {
         // Adding zero makes -0 into 0, so that the two hash alike.
-        let cell = if let Cell::Number(number) = cell { Cell::Number(number + 0.0) } else { cell };
+        let normal;
+        let cell = match cell {
+            Cell::Number(number) => Cell::Number(number + 0.0),
+            Cell::Text(written) => {
+                normal = text::normal(written);
+                Cell::Text(&normal)
+            }
+        };
         self.scratch.clear();
         match cell {
             Cell::Number(number) => self.scratch.extend(number.to_le_bytes()),
-            Cell::Text(text) if text.is_ascii() => self.scratch.extend(text.iter().map(u8::to_ascii_lowercase)),
-            Cell::Text(text) => match str::from_utf8(text) {
-                Ok(text) => self.scratch.extend(text.replace(['\u{a0}', '\u{202f}'], " ").to_ascii_lowercase().bytes()),
-                // In a legacy encoding, a letter's byte may be half of another character.
-                Err(_) => self.scratch.extend(text),
-            },
+            Cell::Text(text) if text.is_ascii() || str::from_utf8(text).is_ok() => {
+                self.scratch.extend(text.iter().map(u8::to_ascii_lowercase))
+            }
+            // In a legacy encoding, a letter's byte may be half of another character.
+            Cell::Text(text) => self.scratch.extend(text),
         }
         let hash = key_hash(&self.scratch).to_bits();
         // A number has one spelling, which is slow to write.

@@ -3,8 +3,10 @@
 use super::rules::{FailureRule, Failures, row_hash};
 use crate::model::column::{Column, ColumnKind, level_value};
 use crate::model::definition::Model;
+use crate::model::label::keeps_digits;
 use crate::model::portable::{key_hash, portable_level};
 use crate::quantities::row::Row;
+use crate::text::normal;
 
 /// One rule's failures, with where a type of row has each of the rule's columns.
 #[derive(Clone, Debug)]
@@ -59,9 +61,11 @@ fn of_number(column: &Column, value: f64) -> f64 {
 }
 
 fn of_text(column: &Column, text: &str) -> f64 {
-    let text = text.trim().to_ascii_lowercase();
+    let text = String::from_utf8_lossy(&normal(text.trim().as_bytes())).to_ascii_lowercase();
     match (&column.kind, text.parse::<f64>()) {
-        (ColumnKind::Key, Ok(number)) if number.is_finite() => of_number(column, number),
+        (ColumnKind::Key, Ok(number)) if number.is_finite() && !keeps_digits(text.as_bytes()) => {
+            of_number(column, number)
+        }
         (ColumnKind::Key, _) => key_hash(text.as_bytes()),
         _ if let Ok(code) = column.code_of(text.as_bytes()) => portable_level(&column.declared_levels()[code]),
         _ if column.has_levels() => portable_level(text.as_bytes()),

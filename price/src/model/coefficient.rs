@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::coefficient_name::CoefficientName;
-use super::column::level_value;
 use super::definition::Model;
 use super::file::{CoefficientDeclaration, CoefficientOverride};
 use super::frame::{Level, UNSEEN};
+use super::label;
 use crate::error::{Error, Result};
 use crate::{limits, text};
 
@@ -22,9 +22,11 @@ pub struct Coefficient {
 
 impl Coefficient {
     pub(super) fn declared(name: CoefficientName, declaration: &CoefficientDeclaration) -> Self {
-        let is_reference = name.level.as_ref().zip(declaration.reference.as_ref()).is_some_and(|(level, reference)| {
-            level.eq_ignore_ascii_case(reference) || level_value(level.as_bytes()) == level_value(reference.as_bytes())
-        });
+        let is_reference = name
+            .level
+            .as_ref()
+            .zip(declaration.reference.as_ref())
+            .is_some_and(|(level, reference)| label::is_same(level.as_bytes(), reference.as_bytes()));
         Self {
             name,
             prior: declaration.prior,
@@ -66,7 +68,7 @@ impl Model {
         };
         let split = self.file.coefficients.get_index_of(&family).and_then(|index| self.split_index(index));
         if let Some(split) = split.filter(is_possible)
-            && !levels[split].iter().any(|known| known.eq_ignore_ascii_case(level.as_bytes()))
+            && !levels[split].iter().any(|known| label::is_same(known, level.as_bytes()))
         {
             levels[split].push(level.into_bytes());
         }

@@ -25,10 +25,10 @@ impl CoefficientName {
         Some(Self::new(family, level))
     }
 
-    /// Whether both name one coefficient. Levels match in any letter case.
+    /// Whether both name one coefficient. Levels match as labels do.
     pub fn matches(&self, other: &Self) -> bool {
         let same_level = match (&self.level, &other.level) {
-            (Some(mine), Some(theirs)) => mine.eq_ignore_ascii_case(theirs),
+            (Some(mine), Some(theirs)) => super::label::is_same(mine.as_bytes(), theirs.as_bytes()),
             (mine, theirs) => mine == theirs,
         };
         self.family == other.family && same_level

@@ -2,7 +2,7 @@
 
 use super::file::{ColumnDeclaration, ColumnType, Literal};
 use super::frame::Level;
-use super::word_set;
+use super::{label, word_set};
 use crate::text;
 
 /// The most words in an `any_of` column, whose every combination is a level.
@@ -112,8 +112,17 @@ impl Column {
         let position = |part: &'c [u8]| {
             let words = || self.words().iter().map(String::as_bytes);
             let exact = words().position(|word| word.eq_ignore_ascii_case(part));
-            let same_number = |word: &[u8]| matches!((number(word), number(part)), (Some(a), Some(b)) if a == b);
-            exact.or_else(|| words().position(|word| text::spells(part, word) || same_number(word))).ok_or(part)
+            let same_number = |word: &[u8]| {
+                let is_version = label::keeps_digits(word) || label::keeps_digits(part);
+                !is_version && matches!((number(word), number(part)), (Some(a), Some(b)) if a == b)
+            };
+            let without_padding = || {
+                let mut spelled = [part.to_vec()];
+                label::respell(&mut spelled, self.words());
+                words().position(|word| word == spelled[0])
+            };
+            let alike = || words().position(|word| text::spells(part, word) || same_number(word));
+            exact.or_else(alike).or_else(without_padding).ok_or(part)
         };
         match self.kind {
             ColumnKind::AnyOf(_) => word_set::words(cell).try_fold(0, |bits, word| Ok(bits | 1 << position(word?)?)),

@@ -14,12 +14,12 @@ pub mod file;
 pub mod formula;
 pub mod frame;
 pub mod hardware;
+pub mod label;
 pub mod lex;
 pub mod load;
 pub mod lower;
 pub mod mistake;
 pub mod parse;
-
 pub mod peaks;
 pub mod portable;
 pub mod stored;

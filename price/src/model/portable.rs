@@ -3,6 +3,7 @@
 use super::column::{ColumnKind, level_value};
 use super::definition::Model;
 use super::frame::Frame;
+use super::label;
 use xxhash_rust::xxh3::xxh3_64;
 
 impl Frame {
@@ -15,8 +16,7 @@ impl Frame {
 
     /// Whether those values are hashes, which are only equal or not.
     pub fn is_label(&self, model: &Model, column: usize) -> bool {
-        model.columns[column].kind == ColumnKind::Key
-            || self.levels[column].iter().any(|level| !level_value(level).is_finite())
+        model.columns[column].kind == ColumnKind::Key || !label::are_numbers(&self.levels[column])
     }
 }
 
@@ -24,7 +24,9 @@ impl Frame {
 pub fn portable_level(level: &[u8]) -> f64 {
     // A number holds 53 bits exactly.
     let hash = || (xxh3_64(&level.to_ascii_lowercase()) >> 11) as f64;
-    Some(level_value(level)).filter(|value| value.is_finite()).unwrap_or_else(hash)
+    let number = Some(level_value(level)).filter(|value| value.is_finite());
+    // The next number tells `3.10` from `3.1`, and keeps a padded `0.50` among its like.
+    number.map_or_else(hash, |number| if label::keeps_digits(level) { number.next_up() } else { number })
 }
 
 /// What a frame holds for a key: a hash of a number's bytes, or of text in lower case. It is a finite number.

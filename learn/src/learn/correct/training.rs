@@ -7,8 +7,9 @@ use foldhash::HashMap;
 use crate::correction::factor::Factor;
 use crate::correction::feature::{self, Feature};
 use crate::engine::tape::Tape;
-use crate::model::column::{ColumnKind, level_value};
+use crate::model::column::ColumnKind;
 use crate::model::definition::Model;
+use crate::model::label;
 use crate::model::lower::Lowered;
 use crate::runs::run_set::RunSet;
 use crate::runs::selection::{Member, Selection};
@@ -109,7 +110,7 @@ fn column_feature(
     let (column, levels) = (&subject.model.columns[index], &subject.runs.frame.levels[index]);
     match column.kind {
         ColumnKind::Key | ColumnKind::AnyOf(_) => return None,
-        _ if levels.iter().all(|level| level_value(level).is_finite()) && (column.priced || !column.has_levels()) => {
+        _ if label::are_numbers(levels) && (column.priced || !column.has_levels()) => {
             return Some(Feature::Column(column.name.clone()));
         }
         _ => {}

@@ -3,6 +3,7 @@
 use super::column::ColumnSample;
 use crate::model::column::level_value;
 use crate::model::frame::Level;
+use crate::model::label;
 use crate::stats;
 
 fn is_number(level: &Level) -> bool {
@@ -13,6 +14,7 @@ impl ColumnSample {
     /// A column that was read as text, as numbers if it is one of numbers. The few rows that may lack one take the median.
     ///
     /// Among a few numbers, an empty cell or a word such as `auto` is one more setting, so the column stays text. `14*` is not.
+    /// So does a column with both `3.1` and `3.10`, which are versions.
     pub fn with_numbers(self) -> Self {
         /// Numbers and words that are listed together, at most.
         const FEW_LEVELS: usize = 16;
@@ -22,7 +24,9 @@ impl ColumnSample {
         let are_few = |count: usize, all: usize| 10 * count < all;
         let is_mostly_numbers = are_few(gaps.clone().count(), self.levels.len())
             || are_few(self.values.iter().filter(|code| number(code).is_none()).count(), self.values.len());
-        let is_listed = self.levels.len() <= FEW_LEVELS && gaps.any(|gap| !gap.iter().any(u8::is_ascii_digit));
+        let has_versions = || !label::are_numbers(&Vec::from_iter(self.levels.iter().filter(|level| is_number(level))));
+        let is_listed =
+            self.levels.len() <= FEW_LEVELS && (gaps.any(|gap| !gap.iter().any(u8::is_ascii_digit)) || has_versions());
         match stats::median(self.values.iter().filter_map(number)).filter(|_| is_mostly_numbers && !is_listed) {
             Some(usual) => {
                 let values = self.values.iter().map(|code| number(code).unwrap_or(usual)).collect();
