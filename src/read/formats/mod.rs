@@ -4,6 +4,7 @@ pub(super) mod container;
 pub(super) mod converted;
 pub(crate) mod decode;
 pub(super) mod document;
+pub(super) mod inherited;
 pub(crate) mod json;
 pub(super) mod objects;
 #[cfg(feature = "parquet")]

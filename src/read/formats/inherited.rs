@@ -1,0 +1,10 @@
+//! What the rows of a JSON document take from the objects around them.
+
+#[derive(Debug, Default)]
+pub(crate) struct Inherited {
+    /// The columns that come from the array items around the rows, each without the path of its item.
+    pub columns: Vec<(usize, String)>,
+    /// The fields that lie in no array, and so are the same for all rows, each with its value. They are no columns, and cost
+    /// nothing until an expression names one.
+    pub constants: Vec<(String, String)>,
+}
