@@ -32,7 +32,11 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
         streams: assessment.hardware.streams.clone(),
         peak_bytes_per_s: data.model().bandwidth_peak_column().map(|column| data.runs().frame.values[column][0]),
         hardware: assessment.hardware.figures.clone(),
-        runs: Runs { outliers: assessment.fit.outliers.len(), time_limit: assessment.time_limit, ..Runs::of(data) },
+        runs: Runs {
+            outliers: assessment.fit.outliers.len(),
+            time_limit: assessment.time_limit.clone(),
+            ..Runs::of(data)
+        },
         metrics: assessment.metrics.clone(),
         findings: wording::findings(
             data,
@@ -48,7 +52,7 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
             method: Search::METHOD,
         },
         stability: assessment.stability.clone(),
-        ranges: ranges(data.model(), &timed_runs(data, assessment.time_limit).runs().frame),
+        ranges: ranges(data.model(), &timed_runs(data, assessment.time_limit.as_ref()).runs().frame),
         settings: settings.clone(),
         manifest: data.manifest().recorded(),
         shadowed: data.shadowed(),

@@ -26,7 +26,7 @@ const EXAMPLES: usize = 64;
 /// `card` is that of the formula. `widened` is `data` with the columns that the correction reads.
 pub(super) fn add(card: &mut Card, data: &DataSet, widened: &DataSet, assessment: &Assessment, corrected: &Corrected) {
     let Corrected { factor, influence, metrics, trials: Trials { held_out, extrapolated } } = corrected;
-    let (timed, model) = (timed_runs(widened, assessment.time_limit), reading(widened.model(), factor));
+    let (timed, model) = (timed_runs(widened, assessment.time_limit.as_ref()), reading(widened.model(), factor));
     let CardVerdict { grade, reasons } = card.judge();
     let mut formula = FormulaAlone {
         grade,

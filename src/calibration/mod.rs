@@ -2,6 +2,7 @@
 
 pub(crate) mod build;
 mod correction;
+mod drift;
 pub(crate) mod failures;
 pub(crate) mod fit;
 pub(crate) mod loss_function;

@@ -240,7 +240,8 @@ impl Wording<'_> {
     }
 
     fn time_limit(&self, limit: &TimeLimit, expected_to_finish: usize) -> Words {
-        let (runs, time) = (self.data.runs().len(), self.time(limit.time));
+        let times = limit.lower.iter().rev().map(|pile| pile.time).chain([limit.time]).map(|time| self.time(time));
+        let (runs, time) = (self.data.runs().len(), times.collect::<Vec<_>>().join(" or "));
         let unexpected = match expected_to_finish {
             0 => String::new(),
             count => {
@@ -253,7 +254,9 @@ impl Wording<'_> {
                 limit.runs
             ),
             "",
-            format!("Measure them again with a longer limit, or leave them out with `where`.{unexpected}"),
+            format!(
+                "Measure them again with a longer limit. If the times are real, add `--time-limit=false`.{unexpected}"
+            ),
         )
     }
 

@@ -187,7 +187,7 @@ pub struct Runs {
 impl Runs {
     /// The distinct runs that have a time: all but those stopped at a limit.
     pub fn timed(&self) -> usize {
-        self.used.saturating_sub(self.time_limit.map_or(0, |limit| limit.runs))
+        self.used.saturating_sub(self.time_limit.as_ref().map_or(0, |limit| limit.runs))
     }
 }
 
@@ -210,7 +210,7 @@ pub struct Search {
 
 impl Search {
     /// The version of the method that this release fits with.
-    pub const METHOD: u32 = 5;
+    pub const METHOD: u32 = 6;
 }
 
 /// The values of one column that were measured.
@@ -275,7 +275,7 @@ impl Card {
 
     /// Whether a run with this time was stopped at the limit that the card's own runs show.
     pub(crate) fn is_stopped(&self, time: f64) -> bool {
-        self.runs.time_limit.is_some_and(|limit| limit.stopped(time))
+        self.runs.time_limit.as_ref().is_some_and(|limit| limit.stopped(time))
     }
 
     /// What was chosen for the ranking term, in words; `None` where there was no choice.

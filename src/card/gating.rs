@@ -14,7 +14,7 @@ impl Card {
             failures.push(format!("the verdict is {}, and `fail_on` is {least}", self.verdict.grade));
         }
         let held_out = self.metrics.held_out.as_ref().map(|held| held.scores).unwrap_or_default();
-        let of_stopped_picks = self.runs.time_limit.map_or(0.0, |limit| limit.least_regret);
+        let of_stopped_picks = self.runs.time_limit.as_ref().map_or(0.0, |limit| limit.least_regret);
         let regret = if of_stopped_picks > 0.0 {
             "regret, with the least that its picks of stopped runs cost,"
         } else {

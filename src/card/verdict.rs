@@ -84,7 +84,7 @@ impl Card {
     }
 
     fn on_stopped_picks(&self) -> Option<Remark> {
-        let limit = self.runs.time_limit.filter(|limit| limit.wrong_picks > 0)?;
+        let limit = self.runs.time_limit.as_ref().filter(|limit| limit.wrong_picks > 0)?;
         let text = format!(
             "In {} it picks a run that was stopped. The scores leave that out: it adds at least {} to the regret.",
             counted(limit.wrong_picks, "group"),

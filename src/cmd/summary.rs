@@ -13,7 +13,8 @@ fn runs(card: &Card) -> String {
     let dropped: Vec<_> = runs.dropped.iter().map(|(reason, count)| format!("{count} {reason}")).collect();
     let dropped = if dropped.is_empty() { String::new() } else { format!(" (dropped: {})", dropped.join(", ")) };
     let groups = if runs.groups > 0 { format!(" in {}", counted(runs.groups, "group")) } else { String::new() };
-    let stopped = runs.time_limit.map(|limit| format!(", {} stopped at a time limit", limit.runs)).unwrap_or_default();
+    let stopped =
+        runs.time_limit.as_ref().map(|limit| format!(", {} stopped at a time limit", limit.runs)).unwrap_or_default();
     format!("{} read{dropped}, {}{groups}{stopped}", counted(runs.read, "row"), counted(runs.used, "distinct run"))
 }
 

@@ -154,7 +154,7 @@ impl AuditedFit {
         let (input, times, tie) = (fitter.input, &fitter.input.runs.times, fitter.settings.tie);
         let all = Selection::all(&input.runs);
         let time_limit = time_limit::find(fitter, &all);
-        let timed = TimeLimit::finished(time_limit, all, times);
+        let timed = TimeLimit::finished(time_limit.as_ref(), all, times);
         let (fit, packed) = fitter.fit_all(&timed);
         fitter.monitor.check()?;
         let predicted = fitter.predict_all(&fit.values)?;
@@ -170,7 +170,7 @@ impl AuditedFit {
         findings.extend(lack_of_fit::find(fitter, &fit, &regimes));
         findings.extend(timer.map(|CoarseTimer { step, runs, .. }| FindingDetail::CoarseTimer { step, runs }));
         findings.extend(notes::no_pairs(input, &scores));
-        findings.extend(time_limit.map(|limit| {
+        findings.extend(time_limit.clone().map(|limit| {
             let runs: Vec<_> = (0..times.len()).filter(|&run| limit.stopped(times[run])).collect();
             let expected_to_finish = runs.iter().filter(|&&run| predicted[run] < WELL_WITHIN * limit.time).count();
             FindingDetail::TimeLimit { limit, runs, expected_to_finish }

@@ -51,7 +51,7 @@ fn watched_axes(fitter: &Fitter, fit: &Fit, runs: &Selection) -> Vec<usize> {
 }
 
 /// Whether a coefficient sets over half the time of enough runs to be measured by them.
-fn limits_runs(fitter: &Fitter, values: &[f64], coefficient: usize, runs: &Selection) -> bool {
+pub(super) fn limits_runs(fitter: &Fitter, values: &[f64], coefficient: usize, runs: &Selection) -> bool {
     fitter.shares(values, &[coefficient], runs, None)[0].iter().filter(|share| share.abs() > 0.5).count() >= LEAST_RUNS
 }
 

@@ -1,41 +1,32 @@
 //! Finds runs that were stopped at a time limit. Such a run says only "at least this slow".
 //!
-//! They pile up at the top of the times. So may runs that share one bottleneck, and the model tells the two apart.
+//! They pile up at one time. So may runs that share one bottleneck, and the model tells the two apart.
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::piles::{LEAST_JITTER, Pile, Times};
 use crate::learn::fit::fitter::Fitter;
 use crate::runs::run_set::RunSet;
 use crate::runs::selection::{Member, Selection};
 use crate::stats;
 use crate::validation::score::regret;
 
-/// Fewer runs may tie by chance, and fewer that finished are too few to fit.
-const LEAST_RUNS: usize = 3;
-/// Stopping a run takes a moment, so the times at one limit may differ by this ratio.
-const WIDEST: f64 = 1.03;
-/// A time is at the limit within this many robust standard deviations of the others there, or [`LEAST_JITTER`].
-const JITTER_SIGMAS: f64 = 5.0;
-const LEAST_JITTER: f64 = 0.002;
-/// So many runs may be slower than the limit, as when stopping one hung.
-const MOST_STRAYS: usize = 2;
-/// A pile holds over this many times the runs, or the groups, of any band as narrow below it.
-const PILE: usize = 2;
-/// The runs below it that are searched for such a band: this many for each of its own.
-const NEIGHBOURS: usize = 10;
-/// Bands within this ratio of the least time are passed over, since a launch cost makes a pile there.
-const FLOOR: f64 = 1.1;
 /// Equal times are the model's own doing unless it predicts them this ratio apart.
 const UNEQUAL: f64 = 1.1;
 /// Or unless it misses them by this ratio.
 const NEAR: f64 = 1.25;
 /// Or unless fitting them doubles the median log error of the other runs, and adds this to it.
 const NOTICEABLE_ERROR: f64 = 0.02;
+/// Runs that were expected to finish hung if they took this many times as long, or one time for work that differs by [`UNLIKE`].
+const HUNG: f64 = 10.0;
+const UNLIKE: f64 = 2.0;
+/// A pile whose scatter is within this ratio of the other runs' noise was measured as they were. A limit's jitter is its own.
+const SAME_NOISE: f64 = 1.4;
 
-/// A time at which runs were stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// The highest time at which runs were stopped.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TimeLimit {
@@ -45,8 +36,11 @@ pub struct TimeLimit {
     pub low: f64,
     /// The greatest.
     pub high: f64,
-    /// How many distinct runs were stopped. They are neither fitted nor scored.
+    /// How many distinct runs were stopped, at this limit or a lower one. They are neither fitted nor scored.
     pub runs: usize,
+    /// The runs at each lower limit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lower: Vec<Pile>,
     /// The groups in which the card picks one of them over a run that finished.
     pub wrong_picks: usize,
     /// The least that those picks add to the regret, which is if they had ended at the limit.
@@ -56,7 +50,13 @@ pub struct TimeLimit {
 impl TimeLimit {
     /// Whether a run with this time was stopped.
     pub fn stopped(&self, time: f64) -> bool {
-        (self.low..=self.high).contains(&time)
+        self.limit_of(time).is_some()
+    }
+
+    /// The least time at the limit that stopped a run with this time.
+    fn limit_of(&self, time: f64) -> Option<f64> {
+        let lower = || self.lower.iter().find(|pile| pile.holds(time)).map(|pile| pile.low);
+        (self.low..=self.high).contains(&time).then_some(self.low).or_else(lower)
     }
 
     /// With what these predictions, by run, cost where they pick a stopped run. No fit has seen those runs.
@@ -65,10 +65,7 @@ impl TimeLimit {
         let least_cost = |group: Range<usize>| {
             let (best, ordered) = (runs.times[group.start], group.map(|run| (runs.times[run], predicted[run])));
             // Any pick that finished is charged by the scores, so here it counts as the best.
-            regret(
-                ordered
-                    .map(|(time, predicted)| (if self.stopped(time) { self.low.max(best) } else { best }, predicted)),
-            )
+            regret(ordered.map(|(time, predicted)| (self.limit_of(time).map_or(best, |low| low.max(best)), predicted)))
         };
         let costs: Vec<_> = contests.map(least_cost).collect();
         let wrong_picks = costs.iter().filter(|&&cost| cost > 0.0).count();
@@ -76,7 +73,7 @@ impl TimeLimit {
     }
 
     /// Those of `runs` that were not stopped. `times` is by run.
-    pub(crate) fn finished(limit: Option<Self>, runs: Selection, times: &[f64]) -> Selection {
+    pub(crate) fn finished(limit: Option<&Self>, runs: Selection, times: &[f64]) -> Selection {
         match limit {
             Some(limit) => runs.filter(|member| !limit.stopped(times[member.run as usize])),
             None => runs,
@@ -84,99 +81,79 @@ impl TimeLimit {
     }
 }
 
-/// The limit, if some of `all` the runs were stopped at one.
+/// The limits, if some of `all` the runs were stopped.
 pub(crate) fn find(fitter: &Fitter, all: &Selection) -> Option<TimeLimit> {
-    let times = &fitter.input.runs.times;
-    let timed = |member: &Member| (times[member.run as usize], member.group);
-    pile_at_top(all.0.iter().map(timed).collect()).filter(|&limit| !model_explains(fitter, all, limit))
+    if !fitter.settings.time_limit {
+        return None;
+    }
+    let time = |member: &Member| fitter.input.runs.times[member.run as usize];
+    let times = Times::new(all.0.iter().map(|member| (time(member), member.group)).collect());
+    let mut piles = times.standing_out(times.fullest_bands());
+    while !piles.is_empty() {
+        let finished = Finished::new(fitter, all.filter(|member| !piles.iter().any(|pile| pile.holds(time(member)))));
+        let is_limit = |pile: &&Pile| {
+            finished.were_stopped(&all.filter(|member| pile.holds(time(member))), pile.time, times.is_at_top(pile))
+        };
+        let limits: Vec<_> = piles.iter().filter(is_limit).copied().collect();
+        if limits.len() == piles.len() {
+            break;
+        }
+        piles = times.standing_out(limits);
+    }
+    let (&Pile { time, low, high, .. }, lower) = piles.split_first()?;
+    let runs = piles.iter().map(|pile| pile.runs).sum();
+    Some(TimeLimit { time, low, high, runs, lower: lower.to_vec(), wrong_picks: 0, least_regret: 0.0 })
 }
 
-/// `runs` are times with their groups.
-fn pile_at_top(mut runs: Vec<(f64, u32)>) -> Option<TimeLimit> {
-    // Only the top is sorted, since nearly every data set has no pile.
-    let least_top = slowest(&mut runs, MOST_STRAYS + 1).last()?.0;
-    let near_top = runs.iter().filter(|run| run.0 * WIDEST >= least_top).count();
-    let top = slowest(&mut runs, (NEIGHBOURS + 1) * near_top).to_vec();
-
-    let windows = (0..top.len().min(MOST_STRAYS + 1)).rev().map(|first| band_from(&top[first..], WIDEST));
-    let window = windows.max_by_key(|window| window.len())?;
-    let time = stats::median(window.iter().map(|run| run.0))?;
-    let deviations: Vec<_> = window.iter().map(|run| run.0 / time - 1.0).collect();
-    let least = time * (1.0 - (JITTER_SIGMAS * stats::robust_spread(&deviations)).max(LEAST_JITTER));
-    let pile = &window[..window.partition_point(|run| run.0 >= least)];
-    let (high, low) = (pile[0].0, pile[pile.len() - 1].0);
-
-    let floor = FLOOR * runs.iter().fold(f64::INFINITY, |least, run| least.min(run.0));
-    let below = &top[top.partition_point(|run| run.0 >= low)..];
-    let neighbours = &below[..below.partition_point(|run| run.0 > floor).min(NEIGHBOURS * pile.len())];
-    let bands = (0..neighbours.len()).map(|first| band_from(&neighbours[first..], high / low));
-    let fullest = bands.max_by_key(|band| band.len()).unwrap_or_default();
-    let groups = |band: &[(f64, u32)]| band.iter().map(|run| run.1).collect::<foldhash::HashSet<_>>().len();
-    let stands_out = pile.len() > PILE * fullest.len() || groups(pile) > PILE * groups(fullest);
-    let are_enough = pile.len() >= LEAST_RUNS && runs.len() - pile.len() >= LEAST_RUNS;
-    (are_enough && stands_out).then_some(TimeLimit {
-        time,
-        low,
-        high,
-        runs: pile.len(),
-        wrong_picks: 0,
-        least_regret: 0.0,
-    })
+/// A fit to the runs outside the piles.
+struct Finished<'f> {
+    fitter: &'f Fitter<'f>,
+    runs: Selection,
+    values: Vec<f64>,
+    /// The robust standard deviation of its log errors.
+    noise: f64,
 }
 
-/// The `count` slowest runs, slowest first.
-fn slowest(runs: &mut [(f64, u32)], count: usize) -> &[(f64, u32)] {
-    let slowest_first = |a: &(f64, u32), b: &(f64, u32)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
-    let top = if count < runs.len() { runs.select_nth_unstable_by(count, slowest_first).0 } else { runs };
-    top.sort_unstable_by(slowest_first);
-    top
-}
-
-/// The first of some runs, slowest first, that are within a ratio of the very first.
-fn band_from(runs: &[(f64, u32)], ratio: f64) -> &[(f64, u32)] {
-    &runs[..runs.partition_point(|run| run.0 * ratio >= runs[0].0)]
-}
-
-/// Whether a fit to all the runs gives those of the pile about the time that they took, at no cost to the rest.
-fn model_explains(fitter: &Fitter, all: &Selection, limit: TimeLimit) -> bool {
-    let times = &fitter.input.runs.times;
-    let pile = all.filter(|member| limit.stopped(times[member.run as usize]));
-    let rest = TimeLimit::finished(Some(limit), all.clone(), times);
-    let with_pile = fitter.fit_with(all, None).values;
-    let predicted = fitter.predict(&with_pile, &pile).into_iter();
-    let (least, most) =
-        predicted.fold((f64::INFINITY, 0.0f64), |(least, most), time| (least.min(time), most.max(time)));
-    let error_of_rest = |values: &[f64]| {
-        let predicted = fitter.predict(values, &rest).into_iter().zip(rest.runs());
-        stats::median(predicted.map(|(time, run)| libm::log(time / times[run]).abs())).unwrap_or(0.0)
-    };
-    let costs_the_rest =
-        || error_of_rest(&with_pile) > 2.0 * error_of_rest(&fitter.fit_with(&rest, None).values) + NOTICEABLE_ERROR;
-    let is_near = least <= NEAR * limit.time && limit.time <= NEAR * most;
-    most <= UNEQUAL * least && is_near && !costs_the_rest()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn pile(top: &[f64]) -> Option<(usize, f64)> {
-        let times = [10.0, 20.0, 35.0, 50.0, 70.0, 85.0].iter().chain(top);
-        pile_at_top(times.copied().zip(0..).collect()).map(|limit| (limit.runs, limit.time))
+impl<'f> Finished<'f> {
+    fn new(fitter: &'f Fitter<'f>, runs: Selection) -> Self {
+        let mut own = Self { fitter, values: fitter.fit_with(&runs, None).values, runs, noise: 0.0 };
+        own.noise = stats::robust_spread(&own.errors(&own.values));
+        own
     }
 
-    #[test]
-    fn a_pile_is_three_runs_or_more_at_the_top_with_room_for_jitter_and_a_stray() {
-        assert_eq!(pile_at_top(Vec::new()), None);
-        assert_eq!(pile(&[100.0, 100.0]), None);
-        assert_eq!(pile(&[100.0; 3]), Some((3, 100.0)));
-        assert_eq!(pile(&[98.0, 99.95, 100.0, 100.0, 100.0, 100.05, 100.1, 140.0]), Some((6, 100.0)));
-        assert_eq!(pile(&[100.0, 100.0, 100.0, 120.0, 130.0, 140.0]), None);
+    fn errors(&self, values: &[f64]) -> Vec<f64> {
+        let predicted = self.fitter.predict(values, &self.runs).into_iter().zip(self.runs.runs());
+        predicted.map(|(time, run)| libm::log(time / self.fitter.input.runs.times[run])).collect()
     }
 
-    #[test]
-    fn ties_at_the_top_are_no_pile_where_other_groups_tie_too() {
-        let runs = (1..=5u32).flat_map(|group| [(f64::from(group * group), group); 4]);
-        assert_eq!(pile_at_top(runs.collect()), None);
+    /// Whether these runs show that a pile's would have taken longer than its `time`, or that they hung.
+    fn were_stopped(&self, pile: &Selection, time: f64, is_top: bool) -> bool {
+        let mut predicted = self.fitter.predict(&self.values, pile);
+        let [least, quartile, median, most] =
+            [0.0, 0.25, 0.5, 1.0].map(|share| stats::quantile(&mut predicted, share).unwrap_or(time));
+        let logs: Vec<_> = pile.runs().map(|run| libm::log(self.fitter.input.runs.times[run] / time)).collect();
+        let (scatter, margin) = (stats::robust_spread(&logs), libm::exp(self.noise));
+        if scatter > LEAST_JITTER && (1.0 / SAME_NOISE..SAME_NOISE).contains(&(scatter / self.noise)) {
+            return false;
+        }
+        if !is_top {
+            // Other runs did take longer, so the step of a staircase must not pass for a limit.
+            return quartile > time * margin * margin && most > UNEQUAL * margin * margin * least;
+        }
+        let have_hung = time > HUNG * median || most > UNLIKE * least;
+        (median * margin >= time || have_hung) && !self.can_take_in(pile, time)
+    }
+
+    /// Whether a fit with a pile's runs too gives those about the time that they took, at no cost to the rest.
+    fn can_take_in(&self, pile: &Selection, time: f64) -> bool {
+        let mut members = [&self.runs.0[..], &pile.0].concat();
+        members.sort_unstable_by_key(|member| (member.group, member.run));
+        let with_pile = self.fitter.fit_with(&Selection(members), None).values;
+        let predicted = self.fitter.predict(&with_pile, pile).into_iter();
+        let (least, most) =
+            predicted.fold((f64::INFINITY, 0.0f64), |(least, most), time| (least.min(time), most.max(time)));
+        let error = |values: &[f64]| stats::median(self.errors(values).into_iter().map(f64::abs)).unwrap_or(0.0);
+        let costs_the_rest = error(&with_pile) > 2.0 * error(&self.values) + NOTICEABLE_ERROR;
+        most <= UNEQUAL * least && least <= NEAR * time && time <= NEAR * most && !costs_the_rest
     }
 }

@@ -16,7 +16,7 @@ impl Card {
     /// How well the card ranks and times the runs of a data set. Any that were stopped at the card's own time
     /// limit are left out.
     pub fn score(&self, data: &DataSet) -> Result<Scores> {
-        let timed = TimeLimit::finished(self.runs.time_limit, Selection::all(data.runs()), data.times());
+        let timed = TimeLimit::finished(self.runs.time_limit.as_ref(), Selection::all(data.runs()), data.times());
         Ok(score(data.times(), &self.predict_runs(data)?, &timed, self.settings.tie))
     }
 

@@ -52,7 +52,7 @@ pub fn propose(data: &DataSet, settings: &Settings, options: &Options, progress:
     data.check_times()?;
     let data = &data.drafted(settings)?;
     let limit = time_limit::find(&Fitter::new(&data.input, settings, monitor)?, &Selection::all(data.runs()));
-    let data = &*timed_runs(data, limit);
+    let data = &*timed_runs(data, limit.as_ref());
     let pool = Pool::new(data, settings.seed)?;
     let units = Units::to_hold_out(&pool.input.model, &pool.input.runs, Selection::all(&pool.input.runs));
     if pool.input.runs.len() < LEAST_RUNS {

@@ -12,6 +12,7 @@ pub(crate) mod candidates;
 pub(crate) mod cells;
 pub(crate) mod chunks;
 mod classify;
+mod clock;
 pub(crate) mod columnar;
 pub(crate) mod copied;
 pub(crate) mod dataset;

@@ -91,7 +91,7 @@ fn heading(card: &Card) -> Markup {
             @if runs.groups > 0 { " · " (counted(runs.groups, "group")) }
             " · " (counted(runs.problems, "problem"))
             @if runs.outliers > 0 { " · " (counted(runs.outliers, "outlier")) " scored and not fitted" }
-            @if let Some(limit) = runs.time_limit { " · " (limit.runs) " stopped at a time limit, and left out" }
+            @if let Some(limit) = &runs.time_limit { " · " (limit.runs) " stopped at a time limit, and left out" }
             @if let Some(from) = &card.from { " · " (from.description()) }
         }
         @if let Some(source) = &card.manifest.source { p { (source) } }

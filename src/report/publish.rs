@@ -34,7 +34,7 @@ pub struct Publication {
 ///
 /// Every report has the same files, so none outlives the report that it came with.
 pub fn render(calibration: &Calibration, replaced: Option<&Card>) -> Result<Vec<(String, Vec<u8>)>> {
-    let timed = timed_runs(&calibration.data, calibration.card.runs.time_limit);
+    let timed = timed_runs(&calibration.data, calibration.card.runs.time_limit.as_ref());
     render_against(calibration, &timed, Replaced::new(replaced, &timed), false)
 }
 
@@ -66,7 +66,7 @@ pub fn publish_card(calibration: &Calibration, fits: &Path, reports: &Path) -> R
     check_destination(&calibration.data, &card.settings, fits, reports)?;
     let (mut files, contents) = (Vec::new(), card.file_contents()?);
     if !card.settings.quick {
-        let timed = timed_runs(&calibration.data, card.runs.time_limit);
+        let timed = timed_runs(&calibration.data, card.runs.time_limit.as_ref());
         let (folder, replaced) = (reports.join(&card.name), Replaced::new(card.replaces(fits).as_ref(), &timed));
         let rendered = render_against(calibration, &timed, replaced, true)?;
         files.extend(rendered.into_iter().map(|(name, bytes)| (folder.join(name), bytes)));

@@ -170,3 +170,71 @@ fn the_shipped_chips_keep_their_measured_rates() {
         assert!(!card.model_misses() && card.hardware.values().all(calibrate::internal::Figure::is_determined));
     }
 }
+
+#[test]
+fn every_limit_is_found_where_runs_were_stopped_at_several() {
+    for limits in [[12.0, 20.0], [12.0, f64::INFINITY]] {
+        let stopped = |row: usize, [.., time]: [f64; 4]| time.min(limits[row % 2] + 0.001 * (row % 5) as f64);
+        let dir = Workdir::with_runs(&LINE, &retimed(&clean(&LINE, 120, 0.01), stopped));
+        dir.ok(&["fit", "runs.csv", "--quick"]);
+        let card = dir.card("runs");
+        assert_close(number(&card["coefficients"]["cost"]["value"]), 0.02, 0.01);
+        assert_mentions(finding(&card, "time_limit").unwrap(), &["about 12"]);
+        assert_eq!(card["runs"]["time_limit"]["lower"].is_array(), limits[1].is_finite());
+    }
+}
+
+#[test]
+fn plans_that_really_share_the_slowest_time_are_fitted() {
+    // Only the large tiles with several stages escape a bottleneck of 5.
+    let row = |plan: u32| {
+        let (tile, stages, jitter) = (16 << (plan / 5), 1 + plan % 5, 1.0 + 0.002 * f64::from(plan * 7 % 5));
+        let time =
+            if tile >= 256 && stages >= 3 { 3.0 + 0.001 * f64::from(tile) + 0.1 * f64::from(stages) } else { 5.0 };
+        format!("{tile},{stages},{}\n", time * jitter)
+    };
+    let dir = Workdir::new();
+    dir.write("runs.csv", "tile,stages,t\n".to_owned() + &(0..30).map(row).collect::<String>());
+    dir.ok(&["fit", "runs.csv", "--measured", "t", "--splits", "1"]);
+    assert!(finding(&dir.card("runs"), "time_limit").is_none());
+    let priced = records(&dir.ok(&["predict", "fits/runs.json", "runs.csv"]).stdout);
+    assert_close(priced[0]["predicted"].parse().unwrap(), 5.0, 0.05);
+}
+
+#[test]
+fn a_plateau_as_noisy_as_the_other_runs_is_no_limit_and_a_flag_says_so_of_any() {
+    let rng = &mut generate::rng(0);
+    let noisy = |_, [.., time]: [f64; 4]| time.min(20.0) * generate::noise(rng, 0.004);
+    let dir = Workdir::with_runs(&LINE, &retimed(&clean(&LINE, 200, 0.0), noisy));
+    dir.ok(&["fit", "runs.csv", "--quick"]);
+    assert!(finding(&dir.card("runs"), "time_limit").is_none());
+    dir.write("runs.csv", retimed(&clean(&LINE, 40, 0.01), |_, [.., time]| time.min(20.0)));
+    dir.ok(&["fit", "runs.csv", "--quick", "--time-limit=false"]);
+    assert!(finding(&dir.card("runs"), "time_limit").is_none());
+}
+
+#[test]
+fn a_drift_that_the_sweeps_order_would_blame_on_a_constant_stops_the_fit() {
+    let model = "name = 'm'\nmeasured = 't'\npredict = 'launch + a * n / lanes + b * lanes'\n\
+        coefficients = { launch.prior = 9, a.prior = 1, b.prior = 1 }\n";
+    let dir = Workdir::new();
+    let sweep = |place: fn(u32) -> u32, drift: f64, power: f64, seed| {
+        let rng = &mut generate::rng(seed);
+        let row = |run: u32| {
+            let (lanes, n, at) = (f64::from(1 << (run / 12)), 1.6f64.powf((run % 12).into()), place(run));
+            let time = (20.0 + (n / lanes).powf(power) + 2.0 * lanes) * (1.0 + drift * f64::from(at) / 71.0);
+            format!("{},{n},{lanes},{}\n", 1_800_000_000 + 9 * at, time * generate::noise(rng, 0.01))
+        };
+        dir.write("model.toml", model)
+            .write("runs.csv", "ts,n,lanes,t\n".to_owned() + &(0..72).map(row).collect::<String>())
+    };
+    let fit = ["fit", "runs.csv", "--model", "model.toml", "--quick"];
+    for seed in 0..3 {
+        assert_mentions(&unwrapped(&sweep(|run| run, 0.5, 1.0, seed).refused(&fit)), &["along `ts`", "--ignore ts"]);
+        dir.ok(&[&fit[..], &["--ignore", "ts"]].concat());
+        // No drift; a drift in a shuffled order; and a formula that is wrong.
+        sweep(|run| run, 0.0, 1.0, seed).ok(&fit);
+        sweep(|run| run * 31 % 72, 0.5, 1.0, seed).ok(&fit);
+        sweep(|run| run, 0.0, 1.3, seed).ok(&fit);
+    }
+}
