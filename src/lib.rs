@@ -106,6 +106,11 @@ pub mod internal {
         pub use crate::files::{pause_writes, replace_all};
     }
 
+    pub mod parquet {
+        pub use crate::read::formats::parquet_choice::read_parquet_with;
+        pub use crate::read::formats::parquet_footer::damaged;
+    }
+
     pub mod models {
         pub use crate::models::{built_in, names};
     }

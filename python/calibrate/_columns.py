@@ -51,7 +51,7 @@ def _of_numpy(values: NDArray[Any], missing: Mask = None, nan_is_missing: bool =
     if kind == "f":
         return values.astype(np.float32 if values.itemsize <= 4 else np.float64, copy=False), missing, nan_is_missing
     if kind == "m":
-        return values / np.timedelta64(1, "s"), missing, True
+        return _in_seconds(values), missing, True
     if kind == "i" or kind == "u" and values.max(initial=0) <= np.iinfo(np.int64).max:
         return values.astype(np.int64, copy=False), missing
     if kind == "b":
@@ -59,6 +59,25 @@ def _of_numpy(values: NDArray[Any], missing: Mask = None, nan_is_missing: bool =
     else:
         codes, levels = _coded(list(values) if kind == "M" else values.tolist())
     return codes if missing is None else np.where(missing, np.int32(-1), codes), levels
+
+
+def _in_seconds(durations: NDArray[Any]) -> NDArray[np.float64]:
+    """NaT is NaN."""
+    if np.datetime_data(durations.dtype)[0] in ("Y", "M", "generic") and not np.isnat(durations).all():
+        raise Error(f"a `{durations.dtype}` is no fixed number of seconds", "Give it a unit such as ms.", kind="data")
+    # NumPy cannot bring the finest units and the second to a common one, but it can the nanosecond.
+    is_finest = np.datetime_data(durations.dtype)[0] in ("fs", "as")
+    unit, per_second = (np.timedelta64(1, "ns"), 1e9) if is_finest else (np.timedelta64(1, "s"), 1.0)
+    return np.asarray(durations / unit / per_second, dtype=np.float64)
+
+
+def seconds_of(cell: object) -> float | None:
+    """A duration of any library and resolution as its seconds; None for anything else."""
+    if is_from(cell, "pandas", "Timedelta"):
+        cell = getattr(cell, "asm8", cell)
+    if isinstance(cell, np.timedelta64):
+        return float(_in_seconds(np.asarray(cell)))
+    return cell.total_seconds() if isinstance(cell, datetime.timedelta) else None
 
 
 def _of_pandas(values: Any) -> Column:
@@ -149,16 +168,16 @@ def _level(cell: Any) -> Level:
         return cell
     if isinstance(cell, bool | np.bool_):
         return "true" if cell else "false"
-    if isinstance(cell, np.timedelta64):
-        return _level(cell / np.timedelta64(1, "s"))
+    if (seconds := seconds_of(cell)) is not None:
+        return _level(seconds)
     if isinstance(cell, numbers.Integral):
         return int(cell)
     if isinstance(cell, numbers.Real | decimal.Decimal):
         # As with whole arrays, a single is the shortest decimal that rounds to it.
         number = float(str(cell)) if isinstance(cell, np.float32) else float(cell)
         return "" if np.isnan(number) else number
-    if isinstance(cell, datetime.timedelta):
-        return cell.total_seconds()
+    if isinstance(cell, np.ndarray) and cell.ndim == 0:
+        return _level(cell[()])
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
     if isinstance(cell, list | tuple | set | frozenset | np.ndarray):

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeAlias, TypedDict
 import numpy as np
 
 from . import _native, records
+from ._columns import seconds_of
 from ._errors import Error
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -119,6 +120,7 @@ def count(name: str, value: object, least: int = 1, most: int = 2**53) -> int:
 
 
 def seconds(name: str, value: object) -> float:
+    value = value if (duration := seconds_of(value)) is None else duration
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 <= float(value) < 1e9:
         raise Error(f"`{name}=` is {value!r}", "Give a number of seconds, or None for no limit.")
     return float(value)

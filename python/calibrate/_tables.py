@@ -137,6 +137,9 @@ class Table:
 
 def _cell(column: Any, row: int) -> Any:
     cell = column.iloc[row] if is_from(column, "pandas", "Series") else column[row]
+    # Its `item` is a count of ticks where a `timedelta` cannot hold it.
+    if isinstance(cell, np.timedelta64):
+        return cell
     if isinstance(cell, np.float32):
         return float(str(cell))
     if is_from(cell, "polars", "Series"):

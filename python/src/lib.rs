@@ -4,6 +4,7 @@ mod asking;
 mod card;
 mod commands;
 mod fault;
+mod parquet;
 mod question;
 mod reading;
 mod search;
@@ -35,6 +36,7 @@ mod _native {
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         // A panic is raised as an error, with its message.
         std::panic::set_hook(Box::new(|_| {}));
+        calibrate::internal::parquet::read_parquet_with(super::parquet::columns);
         module.add("MAX_TERMS", calibrate::propose::Options::default().max_terms)?;
         module.add("TOLERANCE", calibrate::diff::TOLERANCE)?;
         module.add("VERSION", env!("CARGO_PKG_VERSION"))

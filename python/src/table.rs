@@ -76,7 +76,7 @@ fn scalar(level: &Bound<'_, PyAny>) -> PyResult<Scalar> {
 }
 
 impl Column<'_> {
-    fn into_array(self) -> PyResult<Array> {
+    pub fn into_array(self) -> PyResult<Array> {
         let (array, missing, nan_is_missing) = match self {
             Self::Floats(values, missing, nan) => (Array::from_floats(View::of(values)?), missing, nan),
             Self::Singles(values, missing, nan) => (Array::singles(values.as_slice()?.iter().copied()), missing, nan),

@@ -61,10 +61,7 @@ impl Table {
         let empty = || Self::of_content(name, Content::Typed(Columns::new()));
         let holding = |container| Self { container: Some(container), ..empty() };
         match Binary::of(&bytes) {
-            #[cfg(feature = "parquet")]
-            Some(Binary::Parquet) => return Self::from_columns(name, super::formats::parquet::columns(bytes)?),
-            #[cfg(not(feature = "parquet"))]
-            Some(Binary::Parquet) => return Err(decode::not_built("Parquet", "parquet")),
+            Some(Binary::Parquet) => return Self::from_columns(name, super::formats::parquet_choice::columns(bytes)?),
             #[cfg(feature = "xlsx")]
             Some(Binary::Zip) => {
                 return Ok(holding(Container::Workbook(Box::new(super::formats::workbook::Workbook::new(bytes)?))));

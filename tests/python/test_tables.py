@@ -149,6 +149,10 @@ def test_words_among_the_times_are_failed_runs():
         np.ma.masked_array([0.1, 2.5]),
         [np.float32(0.1), decimal.Decimal("2.5")],
         np.array([100, 2500], dtype="timedelta64[ms]"),
+        np.array([1, 25], dtype="timedelta64[100ms]"),
+        np.array([10**17, 25 * 10**17], dtype="timedelta64[as]"),
+        [np.timedelta64(10**8, "ns"), np.array(25 * 10**11, dtype="timedelta64[ps]")],
+        pd.Series(pd.to_timedelta([100, 2500], unit="ms"), dtype="duration[ns][pyarrow]"),
         [datetime.timedelta(seconds=0.1), datetime.timedelta(seconds=2.5)],
         pd.Series(pd.to_timedelta([100, 2500], unit="ms")),
         pd.Series([0.1, 2.5], dtype="Float32"),
@@ -192,3 +196,9 @@ def test_a_card_keeps_its_runs_when_the_caller_changes_them():
     before = card.report().html
     table["m"][:] = 1
     assert card.report().html == before
+
+
+def test_durations_keep_their_nanoseconds():
+    model = "name = 'one'\nmeasured = 't'\npredict = 'a * x'\ncoefficients.a.prior = 1e-8\n"
+    rows = [{"x": x, "t": pd.Timedelta(7 * x, "ns")} for x in range(1, 9)]
+    assert calibrate.fit(rows, model=model, quick=True, prior_weight=0).coefficients["a"].value == pytest.approx(7e-9)

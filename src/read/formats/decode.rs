@@ -98,7 +98,7 @@ impl Binary {
 }
 
 /// The error for a format whose feature is off.
-#[cfg(not(all(feature = "parquet", feature = "xlsx", feature = "zstd")))]
+#[cfg(not(all(feature = "xlsx", feature = "zstd")))]
 pub(crate) fn not_built(format: &str, feature: &str) -> Error {
     Error::data(format!("this is a {format} file, and this build does not read {format}"))
         .with_remedy(format!("Build or install calibrate with `--features {feature}`."))

@@ -8,8 +8,8 @@ pub(super) mod inherited;
 pub(crate) mod json;
 pub(super) mod objects;
 #[cfg(feature = "parquet")]
-pub(super) mod parquet;
-#[cfg(feature = "parquet")]
-mod parquet_footer;
+mod parquet;
+pub(crate) mod parquet_choice;
+pub(crate) mod parquet_footer;
 #[cfg(feature = "xlsx")]
 pub(super) mod workbook;

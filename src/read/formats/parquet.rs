@@ -12,8 +12,8 @@ use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 
-use super::decode::{too_deep, too_large};
-use super::parquet_footer::nesting;
+use super::decode::too_large;
+use super::parquet_footer::damaged;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::runs::array::Array;
@@ -22,21 +22,13 @@ use crate::runs::columns::Columns;
 /// Few enough that a batch of cells at the limit of a row fits in memory.
 const BATCH_ROWS: usize = 256;
 
-fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::data(format!("the Parquet file cannot be read: {cause}")).with_remedy("Write it again.")
-}
-
 /// The reader asserts some of what a damaged file can break.
 fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(damaged("it is damaged")))
 }
 
 /// A field of a struct is a column too, named as a nested key of JSON is.
-pub(in crate::read) fn columns(bytes: Vec<u8>) -> Result<Columns> {
-    if nesting(&bytes).ok_or_else(|| damaged("its footer is damaged, or the file is cut short"))? > limits::DATA_NESTING
-    {
-        return Err(too_deep("the table"));
-    }
+pub(super) fn columns(bytes: Vec<u8>) -> Result<Columns> {
     let file = Bytes::from(bytes);
     let load =
         |plain: bool| ArrowReaderMetadata::load(&file, ArrowReaderOptions::new().with_skip_arrow_metadata(plain));

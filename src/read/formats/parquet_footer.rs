@@ -1,6 +1,7 @@
 //! How deeply a Parquet file's columns are nested. The `parquet` crate recurses on that with no limit, so it is read
 //! from the footer first. The footer is in Thrift's compact protocol.
 
+use crate::error::Error;
 use crate::limits;
 
 /// The numbers of `FileMetaData.schema` and `SchemaElement.num_children`.
@@ -17,6 +18,11 @@ const DOUBLE: u8 = 7;
 const BINARY: u8 = 8;
 const LIST: u8 = 9;
 const STRUCT: u8 = 12;
+
+/// The error for a file whose footer, or anything that it points to, makes no sense.
+pub fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::data(format!("the Parquet file cannot be read: {cause}")).with_remedy("Write it again.")
+}
 
 /// `None` if the footer is damaged.
 pub(super) fn nesting(file: &[u8]) -> Option<usize> {
