@@ -5,12 +5,24 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
 
 use crate::correction::factor::{Factor, reading};
+use crate::correction::feature::{self, Feature};
+use crate::engine::graph::Id;
+use crate::engine::operation::Binary;
 use crate::error::{Error, Result};
 use crate::failures::rules::Failures;
+use crate::mappings::cell;
+use crate::mappings::of_card::Mappings;
+use crate::model::coefficient::Coefficient;
+use crate::model::coefficient_name::CoefficientName;
+use crate::model::column::level_value;
 use crate::model::definition::Model;
 use crate::model::file::CoefficientOverride;
+use crate::model::label;
+use crate::model::lower::Lowered;
 use crate::quantities::demand::StreamRates;
 use crate::quantities::hardware::{MatrixRate, Streams};
 use crate::upgrade::{REFIT, read_upgraded};
@@ -42,6 +54,33 @@ pub struct Card {
     pub correction: Option<Corrected>,
     #[doc(hidden)]
     pub failures: Option<Failures>,
+    #[doc(hidden)]
+    #[serde(default)]
+    pub shadowed: Vec<String>,
+    /// Two numbers for a quantity, and the levels of a text column.
+    #[doc(hidden)]
+    #[serde(default)]
+    pub ranges: IndexMap<String, Vec<Value>>,
+    #[doc(hidden)]
+    #[serde(default)]
+    pub settings: Settings,
+    #[doc(hidden)]
+    pub from: Option<IgnoredAny>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+pub struct Settings {
+    /// Only this loss fits times of either sign.
+    #[serde(default, rename = "loss", deserialize_with = "is_squared")]
+    pub is_squared: bool,
+}
+
+fn is_squared<'de, D: serde::Deserializer<'de>>(loss: D) -> Result<bool, D::Error> {
+    Ok(String::deserialize(loss)? == "squared")
+}
+
+fn is_unexercised<'de, D: serde::Deserializer<'de>>(status: D) -> Result<bool, D::Error> {
+    Ok(String::deserialize(status)? == "unexercised")
 }
 
 /// A coefficient or a hardware figure.
@@ -50,6 +89,9 @@ pub struct Fitted {
     /// The value that predictions use.
     #[serde(alias = "fitted")]
     pub value: f64,
+    #[doc(hidden)]
+    #[serde(default, rename = "status", deserialize_with = "is_unexercised")]
+    pub is_unexercised: bool,
 }
 
 /// What a card's manifest changes of its model.
@@ -61,6 +103,8 @@ pub struct Amendments {
     pub id: Option<Vec<String>>,
     pub fix: BTreeMap<String, f64>,
     pub coefficients: BTreeMap<String, CoefficientOverride>,
+    #[serde(flatten)]
+    pub mappings: Mappings,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -79,6 +123,13 @@ impl Card {
     pub fn from_json(json: &str) -> Result<Self> {
         let (card, _) = read_upgraded::<Self>(json)?;
         card.check().map(|()| card)
+    }
+
+    /// The card for rows that hold the model's own columns, to which nothing is left to do: without its manifest's
+    /// mappings, `where` and `valid`.
+    pub fn for_model_columns(&self) -> Self {
+        let manifest = Amendments { mappings: Mappings::default(), ..self.manifest.clone() };
+        Self { manifest, shadowed: Vec::new(), ..self.clone() }
     }
 
     /// Refuses a card whose parts do not fit its model.
@@ -105,6 +156,92 @@ impl Card {
         let Amendments { group, problem, id, .. } = &self.manifest;
         let model = self.model.keyed(group.as_deref(), problem.as_deref(), id.as_deref())?;
         Ok(self.correction.iter().fold(model, |model, correction| reading(&model, &correction.factor)))
+    }
+}
+
+#[doc(hidden)]
+impl Card {
+    /// A prediction is a time if it is finite and above this.
+    pub fn time_floor(&self) -> f64 {
+        if self.settings.is_squared { f64::NEG_INFINITY } else { 0.0 }
+    }
+
+    fn features(&self) -> &[Feature] {
+        self.correction.as_ref().map_or(&[], |correction| &correction.factor.features)
+    }
+
+    /// The levels of a text column in the runs, where the card lists them.
+    fn measured_levels(&self, column: &str) -> impl Iterator<Item = &str> {
+        self.ranges.get(column).into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    /// Every level of a text column that the card names.
+    pub fn known_levels(&self, column: &str) -> Vec<String> {
+        let mut levels: indexmap::IndexSet<_> = self.measured_levels(column).map(str::to_owned).collect();
+        for name in self.coefficients.keys().filter_map(|name| self.model.coefficient_name(name)) {
+            let values = self.model.values_in(&name).into_iter();
+            levels.extend(values.filter(|(part, _)| *part == column).map(|(_, value)| value));
+        }
+        for feature in self.features() {
+            if let Feature::Label { column: own, values } = feature
+                && own == column
+            {
+                levels.extend(values.keys().cloned());
+            }
+        }
+        levels.into_iter().collect()
+    }
+
+    /// Whether a column's levels are just numbers to the card, so that a number says which one a row has.
+    pub fn has_plain_numbers(&self, model: &Model, column: &str) -> bool {
+        let (known, Some(index)) = (self.known_levels(column), model.column(column)) else { return false };
+        let is_plain = |level: &String| {
+            let number = level_value(level.as_bytes());
+            let spelled = cell::level(&model.columns[index], &number.to_string(), &known);
+            number.is_finite()
+                && (!label::keeps_digits(level.as_bytes()) || spelled.as_deref() == Some(level.as_bytes()))
+        };
+        known.iter().all(is_plain) && !self.features().iter().any(|feature| feature.column() == Some((column, true)))
+    }
+
+    /// Whether a level of a split coefficient is one that no run had, and so has only a prior for its value.
+    pub fn is_unseen(&self, own: &CoefficientName) -> bool {
+        let model = &self.model;
+        let is_named = |written: &String| model.coefficient_name(written).is_some_and(|name| name.matches(own));
+        let Some(level) = &own.level else { return false };
+        let exact = self.coefficients.get(&own.to_string());
+        let Some(fitted) =
+            exact.or_else(|| self.coefficients.iter().find_map(|(name, fitted)| is_named(name).then_some(fitted)))
+        else {
+            return !self.manifest.fix.contains_key(&own.family);
+        };
+        // Runs may have a level and yet not depend on its coefficient, as when they move no bytes.
+        let was_run = || match model.file.coefficients.get_index_of(&own.family).and_then(|at| model.split_column(at)) {
+            Some(column) => {
+                self.measured_levels(&model.columns[column].name).any(|seen| seen.eq_ignore_ascii_case(level))
+            }
+            // A card lists another combination only if its manifest, or the card that it started from, names it.
+            None => self.from.is_none() && !self.manifest.coefficients.keys().any(is_named),
+        };
+        fitted.is_unexercised && !was_run()
+    }
+
+    /// The node that counts a row's levels that no run had: those of `coefficients` that are not `known` in another
+    /// way, and the labels of the correction. `None` if no row has any.
+    pub fn unseen_levels(
+        &self,
+        model: &Model,
+        coefficients: &[Coefficient],
+        lowered: &mut Lowered,
+        known: impl Fn(&CoefficientName) -> bool,
+    ) -> Option<Id> {
+        let is_unseen: Vec<_> = coefficients.iter().map(|own| self.is_unseen(&own.name) && !known(&own.name)).collect();
+        let mut counts = lowered.reads_any(&is_unseen);
+        let labels = self.features().iter().filter(|feature| matches!(feature, Feature::Label { .. }));
+        for label in feature::lower(&labels.cloned().collect::<Vec<_>>(), model, lowered) {
+            counts.push(lowered.graph.binary(Binary::NotEqual, label, label));
+        }
+        counts.into_iter().reduce(|sum, count| lowered.graph.binary(Binary::Add, sum, count))
     }
 }
 

@@ -33,6 +33,8 @@ pub mod limits;
 #[doc(hidden)]
 pub mod linear;
 #[doc(hidden)]
+pub mod mappings;
+#[doc(hidden)]
 pub mod model;
 #[doc(hidden)]
 pub mod parallel;

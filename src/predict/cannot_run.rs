@@ -6,16 +6,32 @@ use crate::judge::detail::FindingDetail;
 use crate::judge::finding::{Finding, Words};
 use crate::read::candidates::Candidates;
 use crate::text::{counted, percent};
+use crate::validation::score::ranking_key;
+
+/// The rows that are predicted the fastest of their groups, and yet do not come first. Each group is in order of rank.
+pub(super) fn outranked(groups: &[Vec<usize>], predicted: &[f64], excluded: &[Option<Exclusion>]) -> Vec<usize> {
+    let of_group = |group: &Vec<usize>| {
+        let fastest =
+            group.iter().copied().min_by(|&a, &b| ranking_key(predicted[a]).total_cmp(&ranking_key(predicted[b])));
+        fastest.filter(|&row| row != group[0] && excluded[group[0]].is_none())
+    };
+    groups.iter().filter_map(of_group).collect()
+}
 
 /// A warning for each reason that excludes some rows. `unpriced` says why the first such row has no time.
 pub(super) fn excluded(
     candidates: &Candidates,
     excluded: &[Option<Exclusion>],
+    outranked: &[usize],
     unpriced: Option<Error>,
 ) -> Vec<Finding> {
     let warning = |why: Exclusion| {
         let rows: Vec<_> = (0..excluded.len()).filter(|&row| excluded[row] == Some(why)).collect();
         let (count, first) = (counted(rows.len(), "row"), format!("first at {}", candidates.place(*rows.first()?)));
+        let first = match outranked.iter().filter(|&&row| excluded[row] == Some(why)).count() {
+            0 => first,
+            groups => format!("{first}; it is the row predicted fastest in {}", counted(groups, "group")),
+        };
         let words = match why {
             Exclusion::Invalid => {
                 Words::new(format!("`valid` is false for {count}"), first, "Such a row is ranked last, and never wins.")
@@ -52,7 +68,7 @@ pub(super) fn risky_winners(candidates: &Candidates, winners: impl Iterator<Item
     let words = Words::new(
         format!("The winner is likely to fail in {}", counted(rows.len(), "group")),
         format!("first at {}, where `p_fail` is {}", candidates.place(*rows.first()?), percent(chances[0])),
-        "State the limit in `valid`, or choose among more rows with `--top`.",
+        "Measure it again, state the limit in `valid`, or choose among more rows with `--top`.",
     );
     Some(finding(candidates, rows, words))
 }

@@ -105,6 +105,11 @@ impl Changes {
         self.of(name).is_some_and(|assignment| assignment.expr.names().next().is_none())
     }
 
+    /// Whether it is set to a value that owes nothing to its own.
+    pub fn replaces(&self, name: &CoefficientName) -> bool {
+        self.of(name).is_some_and(|assignment| !assignment.expr.names().any(|read| name.is_selected_by(read)))
+    }
+
     /// The new value of a coefficient that has the value `own`. `others` gives that of any other, by name.
     pub fn value(&self, name: &CoefficientName, own: f64, others: &dyn Fn(&str) -> Option<f64>) -> Result<f64> {
         let Some(Assignment { target, source, expr }) = self.of(name) else { return Ok(own) };

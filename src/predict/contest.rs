@@ -22,6 +22,13 @@ pub struct NamedRow {
     pub index: usize,
 }
 
+/// Which of a row's times is meant, where coefficients were set.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Chip {
+    AsAsked,
+    Unchanged,
+}
+
 impl Predictions {
     /// The rows of each piece of work, of which one is to run. A model with no groups has no alternatives.
     pub(super) fn workloads(&self) -> Vec<Vec<usize>> {
@@ -31,11 +38,25 @@ impl Predictions {
         }
     }
 
-    /// Those of `rows` that may win and have the least `time`.
-    pub(super) fn leaders(&self, rows: &[usize], time: impl Fn(usize) -> f64) -> Vec<usize> {
+    /// Those of `rows` that may win, have the fewest unseen levels, and then have the least time on this `chip`.
+    pub(super) fn leaders(&self, rows: &[usize], chip: Chip) -> Vec<usize> {
+        let mut rows = self.contenders(rows, chip);
+        let least = rows.iter().map(|&row| self.time(row, chip)).fold(f64::INFINITY, f64::min);
+        rows.retain(|&row| self.time(row, chip) == least);
+        rows
+    }
+
+    /// The same whatever their times.
+    pub(super) fn contenders(&self, rows: &[usize], chip: Chip) -> Vec<usize> {
+        let unseen =
+            |row: usize| if chip == Chip::Unchanged { self.unseen_before[row] } else { self.rows[row].unseen_levels };
         let eligible = rows.iter().copied().filter(|&row| self.rows[row].excluded.is_none());
-        let least = eligible.clone().map(&time).fold(f64::INFINITY, f64::min);
-        eligible.filter(|&row| time(row) == least).collect()
+        let fewest = eligible.clone().map(unseen).min();
+        eligible.filter(|&row| Some(unseen(row)) == fewest).collect()
+    }
+
+    pub(super) fn time(&self, row: usize, chip: Chip) -> f64 {
+        if chip == Chip::Unchanged { self.rows[row].was.unwrap_or(f64::NAN) } else { self.rows[row].predicted }
     }
 
     pub(super) fn namer(&self) -> RowNamer<'_> {

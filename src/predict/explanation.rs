@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::contest::NamedRow;
+use super::contest::{Chip, NamedRow};
 use super::predictions::Predictions;
 use crate::error::Result;
 use crate::progress::{Monitor, Progress};
@@ -24,7 +24,7 @@ pub struct Explanation {
     pub unit: String,
     /// Each group that has a choice, in the table's order.
     pub groups: Vec<Choice>,
-    /// How many groups have fewer than two alternatives that can run.
+    /// How many groups have fewer than two alternatives that can run and win. A level that no run had cannot beat one that was measured.
     pub groups_without_choice: usize,
 }
 
@@ -83,12 +83,12 @@ impl Predictions {
         let (frame, time) = (&self.candidates.frame, |row: usize| self.rows[row].predicted);
         let mut groups = self.candidates.grouped();
         let group_count = groups.len();
-        groups.iter_mut().for_each(|rows| rows.retain(|&row| self.rows[row].excluded.is_none()));
+        groups.iter_mut().for_each(|rows| *rows = self.contenders(rows, Chip::AsAsked));
         let with_pair = |rows: Vec<usize>| {
-            let winner = *self.leaders(&rows, time).first()?;
+            let winner = *self.leaders(&rows, Chip::AsAsked).first()?;
             let identity = frame.identity(winner);
             let rest: Vec<_> = rows.iter().copied().filter(|&row| frame.identity(row) != identity).collect();
-            Some((vec![winner, *self.leaders(&rest, time).first()?], rows))
+            Some((vec![winner, *self.leaders(&rest, Chip::AsAsked).first()?], rows))
         };
         let (pairs, groups): (Vec<_>, Vec<_>) = groups.into_iter().filter_map(with_pair).unzip();
         let monitor = Monitor::new(progress);
@@ -217,7 +217,9 @@ impl fmt::Display for Explanation {
         let mut blocks: Vec<_> = self.groups.iter().map(|choice| choice.lines(&unit).join("\n")).collect();
         if self.groups_without_choice > 0 {
             let count = counted(self.groups_without_choice, "group");
-            blocks.push(format!("In {count}, fewer than two alternatives can run, so there is no choice to explain."));
+            blocks.push(format!(
+                "In {count}, fewer than two alternatives can run and win, so there is no choice to explain."
+            ));
         }
         writeln!(f, "{}", blocks.join("\n\n").replace(|c: char| c.is_control() && c != '\n', " "))
     }

@@ -5,6 +5,7 @@ mod cannot_run;
 mod change;
 mod change_warnings;
 pub(crate) mod contest;
+mod counts;
 pub(crate) mod exclusion;
 pub(crate) mod explanation;
 mod novelty;

@@ -30,7 +30,8 @@ use crate::validation::score::ranking_key;
 pub struct Prediction {
     /// The time; NaN where the model gives none.
     pub predicted: f64,
-    /// 1 for the fastest of its group. Equal predictions share a rank, and excluded rows come last.
+    /// 1 for the fastest of its group. Equal predictions share a rank. Rows with more `unseen_levels` come after those
+    /// with fewer, and excluded rows come last.
     pub rank: usize,
     /// The range that 95% of new runs fall in; `None` from a quick card.
     pub interval: Option<[f64; 2]>,
@@ -44,6 +45,8 @@ pub struct Prediction {
     pub p_fail: Option<f64>,
     /// Why it may not win, if it may not.
     pub excluded: Option<Exclusion>,
+    /// How many of its levels no run had, so that its time rests on their priors.
+    pub unseen_levels: usize,
     /// Its time on the unchanged chip, where coefficients were set.
     pub was: Option<f64>,
 }
@@ -56,6 +59,8 @@ pub struct Predictions {
     pub(super) resampled: Option<Resampled>,
     /// The candidates' frame as it was read, where a column was set.
     pub(super) unchanged_frame: Option<Frame>,
+    /// Each row's unseen levels before any coefficient was set. Empty if none was.
+    pub(super) unseen_before: Vec<usize>,
     /// Each row's weight in a total, where they are not all 1.
     pub(super) weights: Option<Vec<f64>>,
     /// How many of each group's rows are written, if not all.
@@ -98,6 +103,7 @@ impl Card {
         let novelty = Novelty::of(self, &predictor.model, &candidates);
         let unchanged = || corrected(predictor.times_at(&predictor.fitted, &candidates.frame), corrections.as_deref());
         let was = (!predictor.changes.is_empty()).then(unchanged);
+        let unseen_before = was.as_ref().map(|_| predictor.unseen_levels_but(self, &candidates.frame, |_| false));
         let changed_frame = predictor.changes.changed_frame(self, &predictor.model, &candidates.frame)?;
         let unchanged_frame = changed_frame.map(|changed| std::mem::replace(&mut candidates.frame, changed));
 
@@ -115,8 +121,13 @@ impl Card {
             return Err(error);
         }
         let mut groups = candidates.grouped();
-        let ranks = ranks(&predicted, &excluded, &mut groups);
-        groups.iter_mut().for_each(|group| group.retain(|&row| excluded[row].is_none()));
+        let unseen = predictor.unseen_levels(self, &candidates.frame);
+        let ranks = ranks(&predicted, &excluded, &unseen, &mut groups);
+        let outranked = cannot_run::outranked(&groups, &predicted, &excluded);
+        for group in &mut groups {
+            let fewest = unseen[group[0]];
+            group.retain(|&row| excluded[row].is_none() && unseen[row] == fewest);
+        }
         groups.retain(|group| !group.is_empty());
         let (frame, monitor) = (&candidates.frame, Monitor::new(progress));
 
@@ -135,6 +146,7 @@ impl Card {
             correction: corrections.map(|corrections| corrections[row].factor),
             p_fail: p_fail(row),
             excluded: excluded[row],
+            unseen_levels: unseen[row],
             was: was.as_ref().map(|was| was[row]).filter(|&time| self.settings.loss.accepts(time)),
         };
         let rows = ranks.into_iter().enumerate().map(prediction).collect();
@@ -150,17 +162,31 @@ impl Card {
             corrections,
             resampled.as_ref(),
         ));
-        warnings.extend(cannot_run::excluded(&candidates, &excluded, unpriced));
+        warnings.extend(warnings::out_of_scope(self, &candidates));
+        warnings
+            .extend(warnings::unseen_leaders(&candidates, outranked.iter().filter(|&&row| excluded[row].is_none())));
+        warnings.extend(cannot_run::excluded(&candidates, &excluded, &outranked, unpriced));
         let winners = groups.iter().map(|group| group[0]);
         warnings.extend(cannot_run::risky_winners(&candidates, winners.filter_map(|row| Some((row, p_fail(row)?)))));
         warnings.extend(warnings::rejected(self));
-        Ok(Predictions { predictor, candidates, rows, resampled, unchanged_frame, weights, top: None, warnings })
+        let unseen_before = unseen_before.unwrap_or_default();
+        Ok(Predictions {
+            predictor,
+            candidates,
+            rows,
+            resampled,
+            unchanged_frame,
+            unseen_before,
+            weights,
+            top: None,
+            warnings,
+        })
     }
 }
 
 /// Each row's rank in its group, from 1. Equal predictions share a rank. It leaves each group in order.
-fn ranks(predicted: &[f64], excluded: &[Option<Exclusion>], groups: &mut [Vec<usize>]) -> Vec<usize> {
-    let key = |row: usize| (excluded[row].is_some(), ranking_key(predicted[row]));
+fn ranks(predicted: &[f64], excluded: &[Option<Exclusion>], unseen: &[usize], groups: &mut [Vec<usize>]) -> Vec<usize> {
+    let key = |row: usize| (excluded[row].map_or(unseen[row], |_| usize::MAX), ranking_key(predicted[row]));
     let mut ranks = vec![1; predicted.len()];
     for group in groups {
         group.sort_by(|&a, &b| key(a).0.cmp(&key(b).0).then(key(a).1.total_cmp(&key(b).1)));

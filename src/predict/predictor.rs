@@ -115,8 +115,8 @@ impl Predictor {
         corrected(self.times_at(&self.values, frame), self.corrections(frame).as_deref())
     }
 
-    /// The same for rows that are in no frame, into `times`, with NaN for a time that `loss` does not accept. `load`
-    /// writes a column's values from a row on, and returns whether they are allowed. False if some were not, or if the
+    /// The same for rows that are in no frame, into `times`, with NaN for a row that breaks the model's `valid` and for
+    /// a time that `loss` does not accept. `load` writes a column's values from a row on, and returns whether they are allowed. False if some were not, or if the
     /// call was cancelled.
     pub fn write_times(
         &self,
@@ -125,12 +125,11 @@ impl Predictor {
         load: impl Fn(usize, usize, &mut [f64]) -> bool + Sync,
         monitor: &Monitor,
     ) -> bool {
-        let with_features = self.factor.as_ref().map(|factor| {
-            let mut lowered = self.lowered();
-            let outputs = factor.outputs(&self.model, &mut lowered);
-            Tape::compile(&lowered.graph, &outputs)
-        });
-        let tape = with_features.as_ref().unwrap_or(&self.tape);
+        let mut lowered = self.lowered();
+        let mut outputs =
+            self.factor.as_ref().map_or(vec![lowered.prediction], |own| own.outputs(&self.model, &mut lowered));
+        outputs[0] = lowered.valid_prediction();
+        let tape = &Tape::compile(&lowered.graph, &outputs);
         let columns = tape.inputs();
         let scratch =
             || (Machine::new(tape, &self.values), vec![vec![Block::ZERO; columns.len()]; STRETCH_ROWS / LANES]);
@@ -153,6 +152,24 @@ impl Predictor {
             !monitor.is_cancelled()
         };
         times.par_chunks_mut(STRETCH_ROWS).enumerate().map_init(scratch, stretch).all(|is_done| is_done)
+    }
+
+    /// For every row, how many of its levels no run had. Such a level has only its prior for a price, unless it was set.
+    pub fn unseen_levels(&self, card: &Card, frame: &Frame) -> Vec<usize> {
+        self.unseen_levels_but(card, frame, |name| self.changes.replaces(name))
+    }
+
+    pub(super) fn unseen_levels_but(
+        &self,
+        card: &Card,
+        frame: &Frame,
+        known: impl Fn(&CoefficientName) -> bool,
+    ) -> Vec<usize> {
+        let mut lowered = self.lowered();
+        let Some(count) = card.for_pricing().unseen_levels(&self.model, &self.coefficients, &mut lowered, known) else {
+            return vec![0; frame.rows];
+        };
+        lowered.evaluate(&[count], &self.values, frame).swap_remove(0).into_iter().map(|count| count as usize).collect()
     }
 
     pub fn is_corrected(&self) -> bool {

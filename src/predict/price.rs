@@ -6,6 +6,7 @@ use super::predictor::Predictor;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
 use crate::model::definition::Model;
+use crate::model::frame::{Frame, Level};
 use crate::progress::{Monitor, Progress};
 use crate::read::bind::{Purpose, Rows, bind};
 use crate::read::binding::Binding;
@@ -16,8 +17,8 @@ use crate::runs::array::Array;
 use crate::runs::columns::Columns;
 
 impl Card {
-    /// The `predicted` of [`Card::ask`] for each row of a table, or NaN where it has none. It neither ranks
-    /// nor warns, so it needs no groups, and reads typed columns in place.
+    /// The `predicted` of [`Card::ask`] for each row of a table, or NaN where it has none or the row breaks `valid`
+    /// or the card's `where`. It neither ranks nor warns, so it needs no groups, and reads typed columns in place.
     ///
     /// ```
     /// use calibrate::{Card, Columns, Manifest, Table};
@@ -74,7 +75,8 @@ impl Card {
     ) -> Option<()> {
         let binding = self.priced_binding(model, table, flags).ok()?;
         let columns = Columnar::new(&binding, model, Purpose::Candidates { shadowed: &[], rows: Rows::Priced })?;
-        let predictor = Predictor::new(self, model, &columns.levels).ok()?;
+        let levels = self.respelled_levels(model, &columns.levels);
+        let predictor = Predictor::new(self, model, &levels).ok()?;
         times.resize(columns.rows, 0.0);
         let load = |column: usize, first: usize, out: &mut [f64]| columns.load(column, first, out);
         predictor.write_times(times, self.settings.loss, load, monitor).then_some(())
@@ -100,15 +102,22 @@ impl Card {
         let mut priced = vec![0.0; frame.rows];
         predictor.write_times(&mut priced, self.settings.loss, load, monitor);
         monitor.check()?;
-        let mut times = vec![f64::NAN; frame.rows + candidates.unpriced.len()];
-        for (row, time) in priced.into_iter().enumerate() {
+        let mut times = vec![f64::NAN; frame.rows + candidates.unpriced.len() + candidates.out_of_scope.len()];
+        for (row, time) in priced.into_iter().enumerate().filter(|&(row, _)| candidates.is_valid[row]) {
             times[candidates.input_row(row).row] = time;
         }
         Ok(times)
+    }
+
+    fn respelled_levels(&self, model: &Model, levels: &[Vec<Level>]) -> Vec<Vec<Level>> {
+        let frame = Frame { values: vec![Vec::new(); model.columns.len()], levels: levels.to_vec(), rows: 0 };
+        let mut levels = self.respelled(model, frame).levels;
+        levels.truncate(model.columns.len());
+        levels
     }
 }
 
 /// A formula that reads no column has only its keys to find the header by.
 fn rows_for(model: &Model) -> Rows<'static> {
-    if model.columns.iter().any(|column| column.priced) { Rows::Priced } else { Rows::Any }
+    if model.columns.iter().any(|column| column.priced) { Rows::Priced } else { Rows::Choices(None) }
 }

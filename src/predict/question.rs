@@ -4,7 +4,7 @@
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Question {
-    /// Prices and ranks only the rows for which this holds.
+    /// Prices and ranks only the rows for which this holds, among those that meet the card's own `where`. `true` lifts that.
     pub filter: Option<String>,
     /// Coefficients to change, each with an expression over the card's own: `("bandwidth", "2 * bandwidth")`. A column
     /// that had one value in every run, such as a peak, may be set too.

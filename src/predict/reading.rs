@@ -6,6 +6,7 @@ use super::predictor::Predictor;
 use crate::card::fields::Card;
 use crate::error::Result;
 use crate::model::definition::Model;
+use crate::model::parse::parse_expression;
 use crate::read::bind::{Purpose, Rows, bind};
 use crate::read::candidates::Candidates;
 use crate::read::manifest::Manifest;
@@ -19,6 +20,12 @@ impl Card {
         flags: &Manifest,
         filter: Option<&str>,
     ) -> Result<(Predictor, Candidates, Option<Vec<f64>>)> {
+        let mut flags = flags.clone();
+        // As in a fit, `--where true` asks for every row.
+        if filter.is_some_and(|filter| parse_expression(filter).is_ok_and(|expr| expr.names().next().is_none())) {
+            flags.filter = filter.map(str::to_owned);
+        }
+        let flags = &flags;
         let own = self.keyed_model()?.with_columns(self.unvaried.keys().map(|name| (name.as_str(), true)));
         let by_rule = self.failures.iter().flat_map(|failures| &failures.rules).find_map(|rule| {
             let model = rule.reading(&own);

@@ -61,6 +61,31 @@ pub(super) fn about(
     warnings
 }
 
+/// The warning for the rows that the card's `where` left out, if there are any.
+pub(super) fn out_of_scope(card: &Card, candidates: &Candidates) -> Option<Finding> {
+    let (rows, filter) = (&candidates.out_of_scope, card.manifest.filter.as_deref().unwrap_or_default());
+    let places = || rows.iter().map(|&position| candidates.binding().table.place(position));
+    let words = Words::new(
+        format!("Left out {} that the card's `where` is false for", counted(rows.len(), "row")),
+        format!("it was fitted to runs with `{}`; first at {}", text::excerpt(filter.as_bytes()), places().next()?),
+        "To price such rows all the same, add --where true.",
+    );
+    let counts = [(DropReason::Filtered.key().to_owned(), rows.len())].into();
+    Some(Finding::new(FindingDetail::Dropped { counts }, words, places()))
+}
+
+/// The warning for `rows` that would win but for a level that no run had, if there are any.
+pub(super) fn unseen_leaders<'r>(candidates: &Candidates, rows: impl Iterator<Item = &'r usize>) -> Option<Finding> {
+    let rows: Vec<_> = rows.copied().collect();
+    let words = Words::new(
+        format!("In {}, the row predicted fastest has a level that no run had", counted(rows.len(), "group")),
+        format!("first at {}", candidates.place(*rows.first()?)),
+        "Its time rests on a prior, so it is ranked after the measured levels. Check its spelling, or measure it.",
+    );
+    let places = rows.clone().into_iter().map(|row| candidates.place(row));
+    Some(Finding::new(FindingDetail::FarFromRuns { rows }, words, places))
+}
+
 pub(super) fn rejected(card: &Card) -> Option<Finding> {
     let reason = card.verdict.reasons.first().filter(|_| card.verdict.grade == Grade::Reject)?;
     let words = Words::new("The card's verdict is `reject`", "", format!("{reason} Do not rely on its answers."));

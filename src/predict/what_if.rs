@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::contest::NamedRow;
+use super::contest::{Chip, NamedRow};
 use super::predictions::Predictions;
 use crate::text::{self, counted, figure};
 
@@ -60,10 +60,10 @@ impl Predictions {
         if self.predictor.changes.is_empty() {
             return None;
         }
-        let (was, now) = (|row: usize| self.rows[row].was.unwrap_or(f64::NAN), |row: usize| self.rows[row].predicted);
+        let (was, now) = (|row| self.time(row, Chip::Unchanged), |row| self.time(row, Chip::AsAsked));
         let mut namer = self.namer();
         let gain = |rows: &Vec<usize>| {
-            let (old, new) = (self.leaders(rows, was), self.leaders(rows, now));
+            let (old, new) = (self.leaders(rows, Chip::Unchanged), self.leaders(rows, Chip::AsAsked));
             let kept = new.iter().copied().find(|&row| Some(was(row)) == old.first().map(|&old| was(old)));
             let (old, new) = (kept.unwrap_or(*old.first()?), kept.unwrap_or(*new.first()?));
             Some(Gain {

@@ -1,7 +1,7 @@
 //! Ties a table to a model: finds the header, and where each of the model's columns comes from.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -14,19 +14,19 @@ use super::mapping::Mapping;
 use super::miss::Miss;
 use super::number::Numbers;
 use super::readings::{Unfit, read_one};
-use super::resolve::Resolver;
+use super::resolve::{InTable, Resolver};
 use super::table::Table;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::column::ColumnKind;
 use crate::model::definition::Model;
-use crate::model::parse::{parse_expression, quote_name};
+use crate::model::parse::parse_expression;
 use crate::text;
 
 /// What a table is read for.
 #[derive(Clone, Copy)]
 pub(crate) enum Purpose<'a> {
     Runs,
-    /// Pricing, which needs no time and no manifest filter. A table's own column wins over a
+    /// Pricing, which needs no time. A table's own column wins over a
     /// mapping, but for the `shadowed` ones, which the fitted tables had too and mapped over.
     Candidates {
         shadowed: &'a [String],
@@ -39,11 +39,11 @@ pub(crate) enum Purpose<'a> {
 pub(crate) enum Rows<'a> {
     /// Rows to choose among, so the table must have what `valid` reads. With a filter, only those that pass it.
     Choices(Option<&'a str>),
-    /// Rows to price, whether or not they can run.
-    Any,
-    /// The same, of which nothing is read but what the time depends on.
+    /// The same with no filter, of which nothing is read but what decides a row's price.
     Priced,
-    /// If the table has times, runs, to which the manifest's filter does apply.
+    /// Rows to price, whether or not they can run, and whatever the manifest's `where` says of them.
+    Any,
+    /// If the table has times, runs, to which all of the manifest's `where` applies.
     Runs,
 }
 
@@ -155,7 +155,7 @@ fn blocks(
     let declared = if manifest.runs.is_empty() { &whole_row[..] } else { &manifest.runs };
     let (mut blocks, mut missing, mut skipped) = (Vec::new(), IndexSet::new(), IndexSet::new());
     for (index, runs) in declared.iter().enumerate() {
-        match block(header, model, manifest, runs, purpose)? {
+        match block(resolver(header, model, manifest, runs, purpose), model, manifest, runs, purpose)? {
             (_, lacks) if runs.optional && !lacks.is_empty() => skipped.extend(lacks),
             (block, lacks) => {
                 blocks.push(Block { declared: index, ..block });
@@ -167,9 +167,9 @@ fn blocks(
         missing = skipped;
     }
     if matches!(purpose, Purpose::Candidates { .. }) && !missing.is_empty() {
-        let mut unmapped = Manifest::default();
-        unmapped.valid = manifest.valid.clone();
-        let (own, lacks) = block(header, model, &unmapped, &whole_row[0], purpose)?;
+        // It may have the model's own columns, and leave others to their defaults.
+        let readable = resolver(header, model, manifest, &whole_row[0], purpose).without_unreadable();
+        let (own, lacks) = block(readable, model, manifest, &whole_row[0], purpose)?;
         if lacks.is_empty() {
             return Ok((vec![own], lacks));
         }
@@ -177,75 +177,76 @@ fn blocks(
     Ok((blocks, missing))
 }
 
+fn resolver<'a>(
+    header: &'a Header,
+    model: &'a Model,
+    manifest: &'a Manifest,
+    runs: &'a RunsBlock,
+    purpose: Purpose,
+) -> Resolver<'a> {
+    let mappings = manifest.columns.iter().chain(&runs.columns).map(|(name, source)| (&**name, &**source));
+    let resolver = Resolver::new(InTable(header), model, mappings.collect(), &manifest.defaults);
+    match purpose {
+        Purpose::Runs => resolver,
+        Purpose::Candidates { shadowed, .. } => resolver.for_candidates(shadowed),
+    }
+}
+
 fn block(
-    header: &Header,
+    mut resolver: Resolver,
     model: &Model,
     manifest: &Manifest,
     runs: &RunsBlock,
     purpose: Purpose,
 ) -> Result<(Block, IndexSet<String>)> {
-    let mut mappings: BTreeMap<_, _> =
-        manifest.columns.iter().chain(&runs.columns).map(|(name, source)| (&**name, &**source)).collect();
-    let resolved = |mappings: &BTreeMap<&str, &str>, source: &str| {
-        let mut resolver = Resolver::new(header, model, mappings.clone(), &manifest.defaults);
-        let mapping = resolver.condition(source, "`where`").ok().filter(|_| resolver.missing.is_empty())?;
-        Some((mapping, resolver.used))
-    };
-    if let Purpose::Candidates { shadowed, .. } = purpose {
-        let all = mappings.clone();
-        mappings.retain(|&name, _| {
-            let maps_over =
-                shadowed.iter().any(|shadowed| shadowed == name) && resolved(&all, &quote_name(name)).is_some();
-            !header.has(name) || maps_over
-        });
-    }
-    let mut resolver = Resolver::new(header, model, mappings.clone(), &manifest.defaults);
+    let rows = if let Purpose::Candidates { rows, .. } = purpose { Some(rows) } else { None };
+    let (must_be_valid, is_only_priced) =
+        (matches!(rows, Some(Rows::Choices(_) | Rows::Priced)), rows == Some(Rows::Priced));
+    let for_validity = if must_be_valid { model.validity_columns() } else { Vec::new() };
     let mut columns = Vec::new();
-    let (is_choice, only) = match purpose {
-        Purpose::Candidates { rows: Rows::Choices(only), .. } => (true, only),
-        _ => (false, None),
-    };
-    let for_validity = if is_choice { model.validity_columns() } else { Vec::new() };
-    let is_only_priced = matches!(purpose, Purpose::Candidates { rows: Rows::Priced, .. });
     for (index, column) in model.columns.iter().enumerate() {
-        if is_only_priced && !column.priced {
-            columns.push(Mapping::Number(f64::NAN));
-            continue;
-        }
+        let is_key = model.group.contains(&index) && !is_only_priced;
+        let is_needed = rows.is_none() || column.priced || is_key || for_validity.contains(&index);
         let known = resolver.missing.len();
-        columns.push(resolver.column(&column.name)?.unwrap_or_else(|| resolver.absent(&column.name)));
-        let is_key = model.group.contains(&index) || for_validity.contains(&index);
-        let needed = matches!(purpose, Purpose::Runs) || column.priced || is_key;
-        if !needed && resolver.missing.len() > known {
+        let source = (is_needed || !is_only_priced).then(|| resolver.column_or_default(&column.name)).transpose()?;
+        let source = source.filter(|_| is_needed || resolver.missing.len() == known);
+        if source.is_none() {
             resolver.missing.truncate(known);
-            columns[index] = Mapping::Number(f64::NAN);
         }
+        columns.push(source.unwrap_or(Mapping::Number(f64::NAN)));
     }
     let measured = manifest.measured_for(model);
-    let (time, filters) = match purpose {
-        Purpose::Runs => {
-            let time = resolver.column(measured)?.unwrap_or_else(|| resolver.absent(measured));
+    let if_present = |resolver: &mut Resolver, source: &str, what: &str| {
+        resolver.if_present(|resolver| resolver.condition(source, what))
+    };
+    let (time, filters, scope) = match rows {
+        None => {
+            let time = resolver.column_or_default(measured)?;
             let filters =
                 manifest.filter.iter().chain(&runs.filter).map(|source| resolver.condition(source, "`where`"));
-            (Some(time), filters.collect::<Result<_>>()?)
+            (Some(time), filters.collect::<Result<_>>()?, Vec::new())
         }
-        Purpose::Candidates { rows, .. } => {
-            let mut if_present = |source: &str| {
-                let (mapping, used) = resolved(&mappings, source)?;
-                resolver.used.extend(used);
-                Some(mapping)
-            };
-            let time = if is_only_priced { None } else { if_present(&quote_name(measured)) };
-            let filters = manifest.filter.iter().filter(|_| rows == Rows::Runs && time.is_some()).chain(&runs.filter);
-            let filters = filters.filter_map(|source| if_present(source)).collect();
-            (time, filters)
+        Some(rows) => {
+            let scope = resolver.scope(manifest.filter.as_deref().filter(|_| rows != Rows::Any), measured);
+            // A row's time shows whether its other results are still to come.
+            let reads_time = !is_only_priced || !scope.is_empty();
+            let time =
+                reads_time.then(|| resolver.if_present(|resolver| resolver.column_or_default(measured))).flatten();
+            let whole = manifest.filter.as_ref().filter(|_| rows == Rows::Runs && time.is_some());
+            let whole = whole.and_then(|source| if_present(&mut resolver, source, "`where`"));
+            let scope = if whole.is_some() { Vec::new() } else { scope };
+            let own = runs.filter.as_ref().and_then(|source| if_present(&mut resolver, source, "`where`"));
+            (time, whole.into_iter().chain(own).collect(), scope)
         }
     };
+    let only = if let Some(Rows::Choices(only)) = rows { only } else { None };
     let only = only.map(|source| resolver.condition(source, "`where`")).transpose()?;
-    let is_readable = |source: &&String| is_choice || (!is_only_priced && resolved(&mappings, source).is_some());
-    let valid =
-        manifest.valid.as_ref().filter(is_readable).map(|source| resolver.condition(source, "`valid`")).transpose()?;
-    Ok((Block { declared: 0, filters, only, valid, time, columns, mappings_used: resolver.used }, resolver.missing))
+    let valid = match &manifest.valid {
+        Some(source) if must_be_valid => Some(resolver.condition(source, "`valid`")?),
+        valid => valid.as_ref().and_then(|source| if_present(&mut resolver, source, "`valid`")),
+    };
+    let block = Block { declared: 0, filters, scope, only, valid, time, columns, mappings_used: resolver.used };
+    Ok((block, resolver.missing))
 }
 
 /// Refuses a mapping that nothing reads and that looks like one of the model's columns misspelt.

@@ -35,6 +35,8 @@ pub(super) struct Block {
     /// Its place among the manifest's `[[runs]]`, some of which a table may lack.
     pub declared: usize,
     pub filters: Vec<Mapping>,
+    /// The conditions of the manifest's `where` that candidates are held to.
+    pub scope: Vec<Mapping>,
     /// The condition for a row to be read at all, which `predict --where` gives.
     pub only: Option<Mapping>,
     /// The manifest's `valid`.
@@ -47,7 +49,7 @@ pub(super) struct Block {
 
 impl Block {
     pub fn conditions(&self) -> impl Iterator<Item = &Mapping> {
-        self.filters.iter().chain(&self.only).chain(&self.valid)
+        self.filters.iter().chain(&self.scope).chain(&self.only).chain(&self.valid)
     }
 
     /// Those, the time and the columns.

@@ -1,5 +1,6 @@
 //! Rows to price: every row of a table, in order, with or without a time.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -9,13 +10,15 @@ use super::binding::Binding;
 use super::bound_tables::BoundTables;
 use super::cells::{Cells, Line};
 use super::manifest::Manifest;
-use super::mapping::{Mapping, Scope};
+use super::mapping::{Fault, FaultKind, Mapping, Scope};
+use super::number::NumberFault;
 use super::table::Table;
 use super::time::Attempt;
 use crate::error::{Error, Result};
 use crate::memory;
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, hash_of};
+use crate::runs::array::Cell;
 use crate::runs::chunk::frame_of;
 use crate::runs::dropped::DropReason;
 use crate::runs::failed::failure_threshold;
@@ -36,6 +39,8 @@ pub(crate) struct Candidates {
     pub is_valid: Vec<bool>,
     /// How many rows were left out by a filter on choices.
     pub filtered: usize,
+    /// The positions of the rows that the manifest's `where` left out.
+    pub out_of_scope: Vec<u32>,
     /// A hash of each row's group; the same for all where the model has no groups.
     pub groups: Vec<u64>,
     /// The positions of the rows that have no price: those that no `[[runs]]` block takes, and those that lack
@@ -53,6 +58,7 @@ struct Part {
     rows: Vec<(Origin, Attempt)>,
     is_valid: Vec<bool>,
     filtered: usize,
+    out_of_scope: Vec<u32>,
     unpriced: Vec<u32>,
     remarks: Vec<(u32, DropReason)>,
     footers: Vec<u32>,
@@ -65,10 +71,11 @@ impl Candidates {
         Self::of_bindings(tables.iter().map(bind_table).collect::<Result<_>>()?, model, purpose)
     }
 
-    pub(super) fn of_bindings(bindings: Vec<Binding>, model: &Model, purpose: Purpose) -> Result<Self> {
+    pub(super) fn of_bindings(mut bindings: Vec<Binding>, model: &Model, purpose: Purpose) -> Result<Self> {
         let as_runs = matches!(purpose, Purpose::Candidates { rows: Rows::Runs, .. });
         let mut parts = Vec::new();
-        for (table, binding) in (0..).zip(&bindings) {
+        for (table, binding) in (0..).zip(&mut bindings) {
+            binding.pass_over_awaited_results()?;
             parts.extend(Part::read_table(model, binding, table, as_runs)?);
         }
         let (origins, mut attempts): (Vec<_>, Vec<_>) = parts.iter().flat_map(|part| part.rows.iter().copied()).unzip();
@@ -86,16 +93,29 @@ impl Candidates {
         let remarks = parts.iter().flat_map(|part| &part.remarks).copied().collect();
         let footers = parts.iter().flat_map(|part| &part.footers).copied().collect();
         let filtered = parts.iter().map(|part| part.filtered).sum();
+        let out_of_scope = parts.iter().flat_map(|part| &part.out_of_scope).copied().collect();
         let mut is_valid: Vec<_> = parts.iter().flat_map(|part| &part.is_valid).copied().collect();
         let has_column =
             |&column: &usize| model.columns[column].priced || bindings.iter().all(|binding| binding.has_column(column));
-        if matches!(purpose, Purpose::Candidates { rows: Rows::Choices(_), .. })
+        if matches!(purpose, Purpose::Candidates { rows: Rows::Choices(_) | Rows::Priced, .. })
             || model.validity_columns().iter().all(has_column)
         {
             is_valid.iter_mut().zip(model.valid_rows(&frame)).for_each(|(is_valid, by_model)| *is_valid &= by_model);
         }
         let bound = Arc::new(BoundTables(bindings));
-        Ok(Self { bound, frame, origins, attempts, is_valid, filtered, groups, unpriced, remarks, footers })
+        Ok(Self {
+            bound,
+            frame,
+            origins,
+            attempts,
+            is_valid,
+            filtered,
+            out_of_scope,
+            groups,
+            unpriced,
+            remarks,
+            footers,
+        })
     }
 
     pub fn binding(&self) -> &Binding {
@@ -130,6 +150,50 @@ impl Candidates {
     /// Whether a row of the table may appear more than once.
     pub fn has_blocks(&self) -> bool {
         self.binding().blocks.len() > 1
+    }
+}
+
+impl Binding {
+    /// Drops the conditions of the manifest's `where` that read a result of the run, such as its status. That is a
+    /// column which every row without a time leaves blank.
+    fn pass_over_awaited_results(&mut self) -> Result<()> {
+        let read: BTreeSet<_> = self.blocks.iter().flat_map(|block| &block.scope).flat_map(Mapping::cells).collect();
+        if read.is_empty() {
+            return Ok(());
+        }
+        let is_blank =
+            |cell: Cell| matches!(cell, Cell::Text(text) if text.is_empty() || text.eq_ignore_ascii_case(b"nan"));
+        let parts = self.table.scan(
+            &self.header,
+            || None,
+            |blank: &mut Option<BTreeSet<usize>>, _, line| {
+                let Line::Cells(cells) = line else { return Ok(()) };
+                let attempts =
+                    || self.blocks.iter().map(|block| block.attempt_in(Scope { cells, numbers: self.numbers }));
+                if attempts().all(|attempt| attempt.time().is_none() && attempt != Attempt::Failed) {
+                    blank.get_or_insert_with(|| read.clone()).retain(|&column| is_blank(cells.get(column)));
+                }
+                Ok(())
+            },
+        )?;
+        let awaited = parts.into_iter().flatten().reduce(|all, part| &all & &part).unwrap_or_default();
+        for block in &mut self.blocks {
+            block.scope.retain(|condition| !condition.cells().iter().any(|column| awaited.contains(column)));
+        }
+        Ok(())
+    }
+
+    /// Whether a row meets what is left. A condition cannot judge a row that lacks the number it compares.
+    fn is_in_scope(&self, conditions: &[Mapping], scope: Scope) -> Result<bool> {
+        for condition in conditions {
+            match scope.holds(condition) {
+                Ok(false) => return Ok(false),
+                Ok(true)
+                | Err(Fault { kind: FaultKind::Number(NumberFault::Empty | NumberFault::NotAvailable), .. }) => {}
+                Err(fault) => return Err(self.explain(fault, "where")),
+            }
+        }
+        Ok(true)
     }
 }
 
@@ -175,7 +239,7 @@ impl Part {
                 .as_ref()
                 .map_or(Ok(true), |condition| scope.holds(condition).map_err(|fault| binding.explain(fault, name)))
         };
-        let mut is_filtered = false;
+        let (mut is_filtered, mut is_out_of_scope) = (false, false);
         for (block, index) in binding.blocks.iter().zip(0..) {
             if !binding.keeps(block, scope)? {
                 continue;
@@ -183,6 +247,14 @@ impl Part {
             if !meets(&block.only, "where")? {
                 is_filtered = true;
                 continue;
+            }
+            if !binding.is_in_scope(&block.scope, scope)? {
+                is_out_of_scope = true;
+                continue;
+            }
+            if has_runs {
+                // A time that cannot be read is the user's to correct, as in a fit.
+                let _ = block.time_in(scope).map_err(|fault| binding.explain(fault, model.measured()))?;
             }
             memory::reserve(&mut self.values, model.columns.len())?;
             let (attempt, start, is_valid) = (block.attempt_in(scope), self.values.len(), meets(&block.valid, "valid"));
@@ -202,6 +274,7 @@ impl Part {
         }
         match self.rows.len() == before {
             true if is_filtered => self.filtered += 1,
+            true if is_out_of_scope => self.out_of_scope.push(origin.position),
             true => self.unpriced.push(origin.position),
             false => {}
         }

@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use super::binding::{Binding, Block};
 use super::dataset::DataSet;
 use super::mapping::Mapping;
-use super::resolve::Resolver;
 use crate::error::{Error, Result};
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
@@ -41,7 +40,7 @@ impl DataSet {
 
     /// Where a block of a table has a column; `None` if it lacks it, or anything that its mapping reads.
     pub(super) fn source_of(&self, name: &str, binding: &Binding, block: &Block) -> Option<Mapping> {
-        let mut resolver = Resolver::of_block(binding, block, self.model(), self.manifest());
+        let mut resolver = binding.resolver(block, self.model(), self.manifest());
         resolver.column(name).ok()?.filter(|_| resolver.missing.is_empty())
     }
 

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::binding::Block;
 use super::candidates::Candidates;
 use super::manifest::Manifest;
-use super::resolve::Resolver;
 use crate::error::{Error, Result};
 use crate::model::definition::Model;
 use crate::text;
@@ -16,7 +15,7 @@ impl Candidates {
     pub fn weights(&self, column: &str, model: &Model, manifest: &Manifest) -> Result<(Vec<f64>, BTreeSet<String>)> {
         let (binding, mut mappings_used) = (self.binding(), BTreeSet::new());
         let source_in = |block: &Block| {
-            let mut resolver = Resolver::of_block(binding, block, model, manifest);
+            let mut resolver = binding.resolver(block, model, manifest);
             let Some(source) = resolver.column(column)?.filter(|_| resolver.missing.is_empty()) else {
                 let (lacking, names) = (resolver.missing.first().map_or(column, String::as_str), &binding.header.names);
                 let error = Error::data(format!("the table has no column `{lacking}` to weigh the rows by"));

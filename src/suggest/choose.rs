@@ -135,7 +135,7 @@ fn leave_out_unpriced(
 
 fn left_out(candidates: &Candidates, pool: &Pool) -> Vec<String> {
     let unread = [
-        ("`where` is false", candidates.filtered),
+        ("`where` is false", candidates.out_of_scope.len()),
         ("in no `[[runs]]` block, or without its quantities", candidates.unpriced.len()),
     ];
     let reasons = pool.left_out.iter().map(|(&why, &rows)| (why, rows)).chain(unread).filter(|&(_, rows)| rows > 0);

@@ -139,6 +139,18 @@ impl Chooser {
         Ok(self.offered().bindings(&self.model)?.remove(0))
     }
 
+    /// The rows of the candidates that `where` and `valid` allow.
+    #[cfg(feature = "measure")]
+    pub(crate) fn allowed_rows(&self) -> Result<Vec<usize>> {
+        let offered = self.offered().read(&self.model)?;
+        Ok((0..offered.frame.rows).filter(|&row| offered.is_valid[row]).map(|row| offered.input_row(row).row).collect())
+    }
+
+    #[cfg(feature = "measure")]
+    pub(crate) fn model(&self) -> &Model {
+        &self.model
+    }
+
     /// Every row of some runs, with what became of it.
     pub(crate) fn attempts(&self, runs: &[Arc<Table>]) -> Result<Candidates> {
         self.reading(runs, Rows::Runs).read(&self.model)
@@ -149,9 +161,7 @@ impl Chooser {
     }
 
     fn offered(&self) -> Reading<'_> {
-        let [filtered, all] = [self.manifest.filter.as_deref(), None]
-            .map(|filter| self.reading(std::slice::from_ref(&self.candidates), Rows::Choices(filter)));
-        if filtered.bindings(&self.model).is_ok() { filtered } else { all }
+        self.reading(std::slice::from_ref(&self.candidates), Rows::Choices(None))
     }
 
     /// A quick card of the formula, if there is one and some run has a time. Fails on runs that `fit` would refuse.
@@ -159,7 +169,7 @@ impl Chooser {
         for table in runs {
             bind(table, std::slice::from_ref(&self.model), &self.manifest, Purpose::Runs).map_err(|error| {
                 let is_unnamed = !self.has_formula && self.measured() == MEASURED;
-                if is_unnamed {
+                if is_unnamed && error.message().contains(&format!("`{MEASURED}`")) {
                     error.with_remedy(
                         "Give the runs every column of the candidates, and name their times with `--measured`.",
                     )

@@ -61,12 +61,12 @@ pub fn suggest_for(
     Ok(chosen)
 }
 
-/// The mappings, `valid` and decimal mark that `theirs` has and `own` does not.
+/// The mappings, `valid`, `where` and decimal mark that `theirs` has and `own` does not.
 fn added_flags(own: &Manifest, theirs: &Manifest) -> Manifest {
     let mut added = Manifest::default();
     added.columns.extend(theirs.columns.clone());
     added.columns.retain(|name, source| own.columns.get(name) != Some(source));
     added.decimal = theirs.decimal.filter(|_| theirs.decimal != own.decimal);
-    added.valid = theirs.valid.clone();
+    (added.valid, added.filter) = (theirs.valid.clone(), theirs.filter.clone());
     added
 }

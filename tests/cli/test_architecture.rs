@@ -9,7 +9,7 @@ use crate::workdir::repo;
 const STAGES: [&str; 14] = [
     "engine",
     "model",
-    "correction failures upgrade models",
+    "correction failures mappings upgrade models",
     "runs",
     "validation",
     "read learn",

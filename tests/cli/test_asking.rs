@@ -274,9 +274,43 @@ fn a_total_is_the_weighted_sum_of_the_winners_in_any_row_order() {
     let mapped = ask(&dir, "predict", &["--total", "--weight", "twice", "--column", "twice=2*count"]);
     assert_close(records(&mapped.stdout)[0]["total"].parse().unwrap(), 1900.0, 1e-3);
     assert_eq!(mapped.stderr, "");
+}
 
-    dir.write("rows.csv", dir.read("rows.csv") + "only,2,400,500,0,7\n");
-    assert_mentions(&total(&flags).stderr, &["listed more than once in 1 group", "different weights in 1 group"]);
+#[test]
+fn rows_that_repeat_a_winner_each_count_by_their_weights_and_stop_a_total_that_has_none() {
+    let dir = roofline(&[]);
+    let total = |table: &str, flags: &[&str]| {
+        dir.write("rows.csv", table)
+            .run(&[&["predict", "fits/runs.json", "rows.csv", "--total", "--json"], flags].concat())
+    };
+    let sum = |table: &str, flags: &[&str]| number(&json(&total(table, flags))["total"]);
+    let assert_stops = |table: &str, flags: &[&str], cause: &str| {
+        let output = total(table, flags);
+        assert_eq!(output.code, 2, "{table}");
+        assert_mentions(&unwrapped(&output.stderr), &[cause, "--weight"]);
+    };
+    // The first plan takes 20 + 200 / 2, and the second 20 + 600 / 2.
+    let layers = |name: &str, counts: [u32; 2]| {
+        let plans = |(layer, count)| format!("fc{layer},1,200,0,0,{count}\nfc{layer},1,600,0,0,{count}\n");
+        format!("{name},size,ops,bytes,barriers,count\n{}", (1..).zip(counts).map(plans).collect::<String>())
+    };
+    for name in ["layer", "label"] {
+        assert_stops(&layers(name, [1, 1]), &[], "listed 2 times");
+        assert_close(sum(&layers(name, [1, 1]), &["--weight", "count"]), 240.0, 1e-3);
+        assert_close(sum(&layers(name, [2, 3]), &["--weight", "count"]), 600.0, 1e-3);
+    }
+    let repeats = "size,ops,bytes,barriers,count,us\n1,200,0,0,2,119\n1,200,0,0,2,121\n";
+    assert_stops(repeats, &[], "repeats of one run");
+    assert_stops(repeats, &["--weight", "count"], "repeats of one run");
+    let uneven = "size,ops,bytes,barriers,count\n1,200,0,0,2\n1,600,0,0,3\n";
+    assert_stops(uneven, &["--weight", "count"], "different weights");
+
+    // Plans that tie, and a loser that is listed twice, leave no doubt.
+    for rows in ["a,1,200,0,0\nb,1,200,0,0\nc,1,600,0,0\n", "a,1,200,0,0\nc,1,600,0,0\nc,1,600,0,0\n"] {
+        assert_close(sum(&format!("label,size,ops,bytes,barriers\n{rows}"), &[]), 120.0, 1e-3);
+    }
+    let twins = "label,size,ops,bytes,barriers\na,1,200,0,0\nb,1,200,0,0\na,2,600,0,0\nb,2,600,0,0\n";
+    assert_close(sum(twins, &[]), 440.0, 1e-3);
 }
 
 #[test]

@@ -71,11 +71,10 @@ impl Coverage {
         let (mut measured, mut sides, mut squares, mut rest) = (0.0, 0.0, [0.0; 2], predictions.rows());
         for (runs, count) in layers {
             let own = rest.split_off(..runs.len()).unwrap();
-            let least =
-                own.iter().filter(|row| row.excluded.is_none()).map(|row| row.predicted).fold(f64::MAX, f64::min);
             // Runs are in order of their times, so the first of a tie would flatter the card.
-            let tied: Vec<_> = (0..runs.len()).filter(|&at| own[at].predicted == least).collect();
+            let tied: Vec<_> = (0..runs.len()).filter(|&at| own[at].rank == 1).collect();
             let winner = tied[tied.len() / 2];
+            let least = own[winner].predicted;
             let [low, high] = own[winner].interval.unwrap();
             measured += count * lines.data.times()[runs[winner]];
             sides += count * (high - low);

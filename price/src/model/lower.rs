@@ -160,6 +160,28 @@ impl<'m> Lowered<'m> {
         (self.graph.position(key, &table), keys.iter().map(|&key| position(&table, key)).collect())
     }
 
+    /// The prediction, or NaN for a row that does not meet the model's `valid`.
+    pub fn valid_prediction(&mut self) -> Id {
+        let Some(valid) = &self.model.valid else { return self.prediction };
+        let (is_valid, none) = (self.expr(&valid.expr), self.graph.constant(f64::NAN));
+        self.graph.select(is_valid, self.prediction, none)
+    }
+
+    /// For each split coefficient of which some levels are `marked`, among all the parameters, whether the row's is.
+    pub fn reads_any(&mut self, mut marked: &[bool]) -> Vec<Id> {
+        let (model, mut nodes) = (self.model, Vec::new());
+        let priced = model.reached_by(&model.predict.expr);
+        for index in 0..model.file.coefficients.len() {
+            let split = model.split_index(index);
+            let own = marked.split_off(..split.map_or(1, |split| self.levels[split].len())).unwrap_or_default();
+            if let Some(split) = split.filter(|_| own.contains(&true) && priced.contains(&Name::Coefficient(index))) {
+                let code = self.level_code(split);
+                nodes.push(self.graph.lookup(code, own.iter().map(|&is_marked| f64::from(is_marked))));
+            }
+        }
+        nodes
+    }
+
     /// A tape whose outputs are `node`, and then its slope in each of the given coefficients.
     pub fn with_slopes(&mut self, node: Id, coefficients: &[usize]) -> Tape {
         let slopes = self.graph.gradient(node, self.params);

@@ -6,7 +6,7 @@ pub trait Row {
     const MODEL: &'static str;
     /// The column of the measured time.
     const MEASURED: &'static str;
-    /// The columns that [`Row::values`] gives, in order.
+    /// The columns that [`Row::values`] gives, in order: the model's, or those that a card's mappings read.
     const COLUMNS: &'static [&'static str];
 
     /// One number for each of [`Row::COLUMNS`]: 1 for true, and for a text column the position of
