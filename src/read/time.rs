@@ -1,9 +1,16 @@
 //! Reads one row's time, or says why it has none.
 
 use super::binding::Block;
+use super::header::Header;
 use super::mapping::{Fault, FaultKind, Mapping, Scope};
 use super::number::{NumberFault, is_failure_word};
+use super::quantity::Quantity;
+use super::table::Table;
+use super::units::Unit;
 use crate::engine::operation::Binary;
+use crate::model::definition::Model;
+use crate::model::expr::Dimension;
+use crate::runs::array::Cell;
 use crate::runs::dropped::DropReason;
 use crate::runs::failed::{checked_time, is_type_maximum};
 
@@ -28,6 +35,30 @@ impl Attempt {
 }
 
 impl Block {
+    /// Has a column of times that holds [durations](Quantity::duration) read in the unit that `measured` is in, or else in
+    /// seconds. A number with no unit among them is then refused.
+    pub(super) fn read_durations(&mut self, table: &Table, header: &Header, model: &Model, measured: &str) {
+        let Some(Mapping::Cell(column)) = self.time else { return };
+        let Some(scale) = Unit::SECOND.convert(1.0, Unit::of_times(model, measured).unwrap_or(Unit::SECOND)) else {
+            return;
+        };
+        let is_duration = |cell: &[u8]| {
+            fast_float2::parse::<f64, _>(cell).is_err()
+                && str::from_utf8(cell).ok().and_then(Quantity::duration).is_some()
+        };
+        let mut has_durations = false;
+        if table.columns().is_none_or(|typed| typed.arrays()[column].has_text()) {
+            table.glance(header, |row| {
+                has_durations |= matches!(row.get(column), Cell::Text(cell) if is_duration(cell))
+            });
+        }
+        if has_durations {
+            let seconds =
+                Mapping::Convert(Dimension::Time, Box::new([Mapping::Cell(column), Mapping::Text(Vec::new())]));
+            self.time = Some(Mapping::Binary(Binary::Mul, Box::new([seconds, Mapping::Number(scale)])));
+        }
+    }
+
     pub(super) fn attempt_in<'r>(&'r self, scope: Scope<'r>) -> Attempt {
         let says_failed = |time: &'r Mapping| {
             let read = scope.value(time).and_then(|value| scope.number(value));

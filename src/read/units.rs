@@ -1,5 +1,6 @@
 //! Units of time, size and frequency, as profilers spell them.
 
+use crate::model::definition::Model;
 use crate::model::expr::Dimension;
 
 /// A multiple of a base unit: `factor` times ten to the `power`.
@@ -13,6 +14,7 @@ pub(crate) struct Unit {
 
 const SECONDS: &str = "s";
 const BYTES: &str = "byte";
+const CYCLES: &str = "cycle";
 
 const FRACTIONS: [(&[&str], i32); 5] = [
     (&[""], 0),
@@ -30,8 +32,48 @@ const MULTIPLES: [[&str; 4]; 5] = [
     ["t", "tera", "ti", "tebi"],
     ["p", "peta", "pi", "pebi"],
 ];
+/// The same for a count, as in `1.5k`. A small `m` may also be minutes or thousandths.
+const MAGNITUDES: [&[&str]; 3] = [&["k", "K", "thousand"], &["M", "million"], &["G", "billion"]];
 
 impl Unit {
+    pub const SECOND: Self = Self { base: SECONDS, factor: 1.0, power: 0 };
+
+    /// What follows a number: a unit, a magnitude as in `1.5k`, or both. A magnitude alone has an empty base.
+    pub fn after_number(spelling: &str) -> Option<Self> {
+        let spelling = spelling.trim_start();
+        let with_magnitude = || {
+            let (first, rest) = spelling.split_once(' ').unwrap_or((spelling, ""));
+            let step = (1..).zip(MAGNITUDES).find(|(_, names)| names.contains(&first))?.0;
+            let unit = match rest {
+                "" => Self { base: "", ..Self::SECOND },
+                // A thousand bytes may be 1,024.
+                _ => Self::simple(rest).filter(|unit| unit.base != BYTES)?,
+            };
+            Some(Self { power: unit.power + 3 * step, ..unit })
+        };
+        let is_bracketed = spelling.starts_with(['(', '[']) == spelling.ends_with([')', ']']);
+        Self::parse(spelling.as_bytes()).or_else(with_magnitude).filter(|_| is_bracketed)
+    }
+
+    /// The unit of time that a name states, as `us`, `time_ms`, `latencyNs` and `Total Cycles` do.
+    pub fn in_name(name: &str) -> Option<Self> {
+        let mut spaced = String::new();
+        for c in name.replace('/', " per ").chars() {
+            spaced.extend((c.is_uppercase() && spaced.ends_with(char::is_lowercase)).then_some(' '));
+            spaced.push(if c.is_alphanumeric() { c } else { ' ' });
+        }
+        // `time_min` is the least time, and `bytes_per_cycle` is no time.
+        let spaced = spaced.to_lowercase();
+        let words = spaced.split_whitespace().take_while(|&word| word != "per").filter(|&word| word != "min");
+        words.filter_map(Self::simple).filter(|unit| unit.measures_time()).last()
+    }
+
+    /// That of the column or mapping `measured`, which holds the times of a model's runs.
+    pub fn of_times(model: &Model, measured: &str) -> Option<Self> {
+        let (declared, named) = (Self::in_name(model.unit()), Self::in_name(measured));
+        if measured == model.measured() { declared.or(named) } else { named.or(declared) }
+    }
+
     /// In any letter case, and with or without brackets. `Mb` is refused, since it may mean bits.
     pub fn parse(spelling: &[u8]) -> Option<Self> {
         let spelling = str::from_utf8(spelling).ok()?.trim().trim_matches(['(', ')', '[', ']']);
@@ -39,7 +81,7 @@ impl Unit {
         let (above, below) = (Self::simple(above)?, Self::simple(below));
         let base = match (above.base, below.map(|below| below.base)) {
             (BYTES, Some(SECONDS)) => "byte/s",
-            ("cycle", Some(SECONDS)) => "hz",
+            (CYCLES, Some(SECONDS)) => "hz",
             (BYTES, None) => "byte/each",
             _ => return None,
         };
@@ -56,14 +98,15 @@ impl Unit {
         let time = |factor, power| Self { base: SECONDS, factor, power };
         match &*spelling {
             "min" | "mins" | "minute" | "minutes" => return Some(time(60.0, 0)),
-            "h" | "hr" | "hour" | "hours" => return Some(time(3600.0, 0)),
+            "h" | "hr" | "hrs" | "hour" | "hours" => return Some(time(3600.0, 0)),
+            "day" | "days" => return Some(time(86400.0, 0)),
             _ => {}
         }
         let fraction = |prefix: &str| FRACTIONS.iter().find(|(names, _)| names.contains(&prefix));
         if let Some((_, power)) = prefix(&["seconds", "second", "secs", "sec", "s"]).and_then(fraction) {
             return Some(time(1.0, *power));
         }
-        let bases = [(BYTES, &["bytes", "byte", "b"][..]), ("hz", &["hz"]), ("cycle", &["cycles", "cycle"])];
+        let bases = [(BYTES, &["bytes", "byte", "b"][..]), ("hz", &["hz"]), (CYCLES, &["cycles", "cycle"])];
         let (base, prefix) = bases.into_iter().find_map(|(base, names)| Some((base, prefix(names)?)))?;
         if prefix.is_empty() {
             return Some(Self { base, factor: 1.0, power: 0 });
@@ -87,6 +130,28 @@ impl Unit {
         }
     }
 
+    pub fn is_time(self) -> bool {
+        self.base == SECONDS
+    }
+
+    /// Whether it is a unit of time, or of cycles.
+    pub fn measures_time(self) -> bool {
+        [SECONDS, CYCLES].contains(&self.base)
+    }
+
+    /// A value in another unit, if that measures the same thing.
+    pub fn convert(self, value: f64, to: Self) -> Option<f64> {
+        let ratio = Self { base: self.base, factor: self.factor / to.factor, power: self.power - to.power };
+        (self.base == to.base).then(|| ratio.in_base(value))
+    }
+
+    /// A spelling that [`Unit::parse`] reads, for a unit that [measures time](Unit::measures_time).
+    pub fn name(self) -> &'static str {
+        let names = ["s", "ms", "us", "ns", "ps", "min", "h", "days"];
+        let own = names.into_iter().find(|name| Self::simple(name) == Some(self));
+        own.unwrap_or(if self.is_time() { SECONDS } else { "cycles" })
+    }
+
     /// A value in the base unit. Moving the exponent makes `2.33 Mbyte` exactly `2330000`, which a product need not be.
     pub fn in_base(self, value: f64) -> f64 {
         let shifted = || format!("{value}e{}", self.power).parse().unwrap_or(value);
@@ -104,6 +169,14 @@ pub(super) fn split_unit(cell: &[u8]) -> (&[u8], &[u8]) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_states_a_unit_only_with_a_word_of_its_own() {
+        let stated = |name| Unit::in_name(name).map(Unit::name);
+        let names = ["us", "time_ms", "latencyNs", "time [s]", "Total Cycles", "ns_per_item"];
+        assert_eq!(names.map(stated), ["us", "ms", "ns", "s", "cycles", "ns"].map(Some));
+        assert_eq!(["time", "status", "time_min", "bytes_per_cycle", "items/s"].map(stated), [None; 5]);
+    }
 
     #[test]
     fn each_spelling_has_its_size() {
