@@ -36,12 +36,12 @@ impl Numbers {
             table.glance(header, look);
         }
         match (point, comma, header.delimiter) {
-            (true, false, _) | (false, false, b',') => Self::declared(Decimal::Point),
-            (false, true, b',') => Self { with_point: None, with_comma: Some(Decimal::Comma) },
+            (true, false, _) | (false, false, b',') => Self { has_commas: false, ..Self::declared(Decimal::Point) },
+            (false, true, b',') => Self { with_point: None, with_comma: Some(Decimal::Comma), has_commas: true },
             (false, true, _) => Self::declared(Decimal::Comma),
             // Semicolons come from places where a point may group thousands.
-            (_, _, b';') => Self { with_point: None, with_comma: None },
-            _ => Self { with_point: Some(Decimal::Point), with_comma: None },
+            (_, _, b';') => Self { with_point: None, with_comma: None, has_commas: false },
+            _ => Self { with_point: Some(Decimal::Point), with_comma: None, has_commas: false },
         }
     }
 }

@@ -1,5 +1,8 @@
 //! Delimited text in memory, and the lines that it is made of.
 
+use std::sync::Arc;
+
+use super::formats::inherited::Inherited;
 use super::lines;
 use super::number::Numbers;
 use crate::error::{Error, Result};
@@ -28,6 +31,8 @@ pub(crate) struct Delimited {
     pub(super) passed_over: Vec<(u32, DropReason)>,
     /// For JSON, the keys of the objects that were split into a column for each field.
     pub(super) split_keys: Vec<String>,
+    /// For JSON, what the rows take from the objects around them.
+    pub(super) inherited: Arc<Inherited>,
     /// For a pivot, each column's base unit, if it has one, and how the long table wrote numbers.
     pub(super) units: Vec<Option<&'static str>>,
     pub(super) numbers: Option<Numbers>,
@@ -49,6 +54,7 @@ impl Delimited {
             original_lines: Vec::new(),
             passed_over: Vec::new(),
             split_keys: Vec::new(),
+            inherited: Arc::default(),
             units: Vec::new(),
             numbers: None,
             unterminated_cell: None,

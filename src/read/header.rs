@@ -1,6 +1,9 @@
 //! A table's header, and finding a column in it.
 
+use std::sync::Arc;
+
 use super::aligned::Spacing;
+use super::formats::inherited::Inherited;
 use super::sections::Section;
 use crate::error::{Error, Result};
 use crate::text;
@@ -30,6 +33,8 @@ pub(crate) struct Header {
     pub(super) spacing: Spacing,
     /// The sections that are not among the table's own columns.
     pub(super) sections: Vec<Section>,
+    /// What JSON rows take from the objects around them.
+    pub(super) inherited: Arc<Inherited>,
     /// The base unit of each column that a pivot converted.
     pub(super) units: Vec<Option<&'static str>>,
 }

@@ -37,8 +37,9 @@ impl Table {
             return Ok(Box::new(self.columns().into_iter().map(|columns| Ok(Header::of_names(columns.names())))));
         };
         if text.form == Form::Records {
-            let header =
-                text.delimited_header(0, b',').map(|header| Ok(Header { units: text.units.clone(), ..header? }));
+            let header = text
+                .delimited_header(0, b',')
+                .map(|header| Ok(Header { units: text.units.clone(), inherited: text.inherited.clone(), ..header? }));
             return Ok(Box::new(header.into_iter()));
         }
         let sections = Section::all_in(text, &manifest.sections)?;

@@ -34,6 +34,8 @@ pub(crate) struct Numbers {
     pub(super) with_point: Option<Decimal>,
     /// For `1,234`.
     pub(super) with_comma: Option<Decimal>,
+    /// Whether its numbers are known to hold commas. If not, `16,384` may be a pair.
+    pub(super) has_commas: bool,
 }
 
 /// What autotuners and harnesses write for a run that failed.
@@ -86,7 +88,7 @@ pub(super) fn starts_with_number(cell: &[u8]) -> bool {
 
 impl Numbers {
     pub const fn declared(decimal: Decimal) -> Self {
-        Self { with_point: Some(decimal), with_comma: Some(decimal) }
+        Self { with_point: Some(decimal), with_comma: Some(decimal), has_commas: true }
     }
 
     pub fn of_cell(self, cell: Cell) -> Result<f64, NumberFault> {
@@ -105,6 +107,28 @@ impl Numbers {
         }
     }
 
+    /// The number at `index` in a cell such as `32[19]` or `1.024x512`, if it has that many, and `count` in all.
+    pub fn nth_in(self, cell: &[u8], index: usize, count: Option<usize>) -> Option<Result<f64, NumberFault>> {
+        let has_marks = memchr::memchr2(b'.', b',', cell).is_some();
+        // No pair is written `1,024`, and none `1 024` or `1.048.576`.
+        let is_one = || match cell.contains(&b',') {
+            true => self.has_commas || has_padded_group(cell),
+            false => has_marks || cell.windows(2).any(|pair| pair == b" 0") || !cell.is_ascii(),
+        };
+        if count.is_none() && is_one() && is_number(cell) {
+            return (index == 0).then(|| self.parse(cell));
+        }
+        let is_whole = count.is_none_or(|count| text::numbers_in(cell).count() == count);
+        let number = text::numbers_in(cell).nth(index).filter(|_| is_whole)?;
+        if !has_marks || self.with_point == Some(Decimal::Point) {
+            return Some(Ok(number));
+        }
+        let mut numerals = cell.split(|byte| !byte.is_ascii_digit() && *byte != b'.');
+        let numeral =
+            numerals.find(|numeral| numeral.contains(&b'.') && read_as(numeral, Decimal::Point) == Some(number.abs()));
+        Some(numeral.map_or(Ok(number), |numeral| self.parse(numeral).map(|value| value.copysign(number))))
+    }
+
     #[cold]
     fn parse_formatted(self, cell: &[u8]) -> Result<f64, NumberFault> {
         match (read_as(cell, Decimal::Point), read_as(cell, Decimal::Comma)) {
@@ -121,6 +145,11 @@ impl Numbers {
             _ => Err(NumberFault::Text),
         }
     }
+}
+
+/// Whether three digits after a comma start with a zero, as no item of a list does.
+pub(super) fn has_padded_group(cell: &[u8]) -> bool {
+    cell.windows(4).any(|bytes| matches!(bytes, [b',', b'0', b'0'..=b'9', b'0'..=b'9']))
 }
 
 /// The cell's value if `decimal` is its mark; its separators must then group digits properly.
@@ -165,7 +194,7 @@ mod tests {
 
     #[test]
     fn a_cell_that_reads_one_way_needs_no_help() {
-        let unknown = Numbers { with_point: None, with_comma: None };
+        let unknown = Numbers { with_point: None, with_comma: None, has_commas: false };
         for (cell, value) in [
             ("1,5", 1.5),
             ("0,123", 0.123),

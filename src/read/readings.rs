@@ -41,7 +41,16 @@ pub(super) fn read_one<T>(
         let (text, objects) = part?;
         read_joined(Arc::new(file.with_text(text, objects)))
     };
-    choose(container, manifest.rows.as_deref(), read_part).map_err(|error| error.in_file(file.name()))
+    let explained = |error| if manifest.rows.is_none() { naming_hidden(container, error) } else { error };
+    choose(container, manifest.rows.as_deref(), read_part).map_err(|error| explained(error).in_file(file.name()))
+}
+
+fn naming_hidden(container: &Container, error: Error) -> Error {
+    if container.hidden().is_empty() {
+        return error;
+    }
+    let (remedy, names) = (error.remedy().unwrap_or_default().to_owned(), text::names(container.hidden()));
+    error.with_remedy(format!("{remedy}\n  A hidden sheet is read only if `--rows` names it: {names}."))
 }
 
 fn choose<T>(container: &Container, named: Option<&str>, read: impl Fn(Result<Part>) -> Result<T, Unfit>) -> Result<T> {

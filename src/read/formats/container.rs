@@ -32,6 +32,15 @@ impl Container {
         }
     }
 
+    /// The parts that are read only if they are named.
+    pub fn hidden(&self) -> &[String] {
+        match self {
+            Self::Document(_) => &[],
+            #[cfg(feature = "xlsx")]
+            Self::Workbook(workbook) => &workbook.hidden,
+        }
+    }
+
     /// What it calls a part.
     pub fn noun(&self) -> &'static str {
         match self {
@@ -43,7 +52,7 @@ impl Container {
 
     /// The part that a user means, who may write `a.b` as `/a/b` or `$.a[].b`.
     pub fn find(&self, wanted: &str) -> Result<&String> {
-        let names = || self.names().iter();
+        let names = || self.names().iter().chain(self.hidden());
         let is_root = |name: &&String| *name == ROOT && text::squash(wanted).is_empty();
         let found = names().find(|name| *name == wanted).or_else(|| names().find(|name| same_name(name, wanted)));
         found.or_else(|| names().find(is_root)).ok_or_else(|| {

@@ -1,16 +1,20 @@
 //! From a file to its unpacked bytes and its text, within the limits on size.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use flate2::read::MultiGzDecoder;
 use rayon::prelude::*;
+use regex::bytes::Regex;
 
 use crate::error::{Error, Result};
 use crate::{limits, memory};
 
 const READ_JOB_BYTES: usize = 4 << 20;
+const ESCAPE: u8 = 0x1b;
 
 pub(crate) fn too_large(what: &str, limit: u64) -> Error {
     Error::limit(format!("{what} is over the limit of {} MiB", limit >> 20))
@@ -156,6 +160,15 @@ pub(crate) fn other_kind(bytes: &[u8]) -> Option<Error> {
     Some(Error::data(format!("the file's format is {name}, so it is not a text table")).with_remedy(remedy))
 }
 
+/// Text as a terminal shows it: without the codes for colours, for the cursor, for links and for the usual character set.
+pub(crate) fn without_escapes(text: &[u8]) -> Cow<'_, [u8]> {
+    static CODE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\r\n]*(?:\x07|\x1b\\)|\(B)")
+            .expect("a valid expression")
+    });
+    if memchr::memchr(ESCAPE, text).is_none() { text.into() } else { CODE.replace_all(text, b"") }
+}
+
 /// A file's text, decoded.
 pub(crate) fn text(mut bytes: Vec<u8>) -> Result<Vec<u8>> {
     // Some formats' marks are letters that a header may start with too, so text is not asked about.
@@ -178,10 +191,15 @@ pub(crate) fn text(mut bytes: Vec<u8>) -> Result<Vec<u8>> {
         }
         bytes = text;
     }
-    if let Some(offset) = memchr::memchr(0, &bytes) {
+    let first_control = memchr::memchr2(0, ESCAPE, &bytes);
+    if let Some(offset) = first_control.and_then(|_| memchr::memchr(0, &bytes)) {
         return Err(Error::data("the file holds a NUL byte, so it is not a text table")
             .at_line(memchr::memchr_iter(b'\n', &bytes[..offset]).count() as u64 + 1)
             .with_remedy("Save it as CSV, and UTF-16 with its byte-order mark; remove what a crash left."));
+    }
+    if first_control.is_some() {
+        memory::check(bytes.len())?;
+        bytes = without_escapes(&bytes).into_owned();
     }
     // A quoted cell may span lines, and must not depend on how the file was checked out.
     if memchr::memchr(b'\r', &bytes).is_some() && memchr::memchr(b'"', &bytes).is_some() {

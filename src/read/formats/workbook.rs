@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, Cursor, Read};
 use std::sync::{Mutex, PoisonError};
 
-use calamine::{DataRef, Reader, SheetType, Xlsx};
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
 use super::converted::{Converted, unambiguous};
 use super::decode::{other_kind, too_large, unpacked_limit};
@@ -18,6 +18,8 @@ const SECONDS_A_DAY: f64 = 86_400.0;
 pub(in crate::read) struct Workbook {
     file: Mutex<Xlsx<Cursor<Vec<u8>>>>,
     pub sheets: Vec<String>,
+    /// The sheets that its user does not see, which are read only by name.
+    pub hidden: Vec<String>,
 }
 
 impl std::fmt::Debug for Workbook {
@@ -53,7 +55,9 @@ impl Workbook {
         }
         let file = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
         let sheets = file.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
-        Ok(Self { sheets: sheets.map(|sheet| sheet.name.clone()).collect(), file: Mutex::new(file) })
+        let (shown, hidden): (Vec<_>, Vec<_>) = sheets.partition(|sheet| sheet.visible == SheetVisible::Visible);
+        let [sheets, hidden] = [shown, hidden].map(|sheets| sheets.iter().map(|sheet| sheet.name.clone()).collect());
+        Ok(Self { sheets, hidden, file: Mutex::new(file) })
     }
 
     /// A sheet, whose lines are its rows. It is read a cell at a time, since one far cell would make its range huge.
