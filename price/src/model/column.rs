@@ -2,7 +2,9 @@
 
 use super::file::{ColumnDeclaration, ColumnType, Literal};
 use super::frame::Level;
-use super::{label, word_set};
+pub use super::label::level_value;
+use super::label::{self, number};
+use super::word_set;
 use crate::text;
 
 /// The most words in an `any_of` column, whose every combination is a level.
@@ -145,11 +147,6 @@ impl Column {
     }
 }
 
-/// The number that a level spells.
-fn number(level: &[u8]) -> Option<f64> {
-    text::number(level).filter(|value| value.is_finite())
-}
-
 fn distinct(words: Vec<String>, most: usize) -> Result<Vec<String>, String> {
     if !(1..=most).contains(&words.len()) {
         return Err(format!("it must list from 1 to {most} words"));
@@ -158,14 +155,5 @@ fn distinct(words: Vec<String>, most: usize) -> Result<Vec<String>, String> {
     match words.iter().enumerate().find(repeated) {
         Some((_, word)) => Err(format!("it lists `{word}` twice, and letter case does not count")),
         None => Ok(words),
-    }
-}
-
-/// A level as arithmetic sees it.
-pub fn level_value(level: &[u8]) -> f64 {
-    match level {
-        b"true" => 1.0,
-        b"false" => 0.0,
-        _ => number(level).unwrap_or(f64::NAN),
     }
 }

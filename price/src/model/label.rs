@@ -1,11 +1,24 @@
 //! Which numerals are one label. `8` and `8.0` are, and the versions `3.1` and `3.10` are not.
 
-use super::column::level_value;
 use super::frame::Level;
 use crate::text;
 
 /// A longer fraction is a format's, such as `%f`, and no version's.
 const MOST_MINOR_DIGITS: usize = 3;
+
+/// The number that a level spells.
+pub(super) fn number(level: &[u8]) -> Option<f64> {
+    text::number(level).filter(|value| value.is_finite())
+}
+
+/// A level as arithmetic sees it.
+pub fn level_value(level: &[u8]) -> f64 {
+    match level {
+        b"true" => 1.0,
+        b"false" => 0.0,
+        _ => number(level).unwrap_or(f64::NAN),
+    }
+}
 
 fn around_point(cell: &[u8]) -> Option<(&[u8], &[u8])> {
     let point = cell.iter().position(|&byte| byte == b'.')?;
