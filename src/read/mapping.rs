@@ -6,6 +6,7 @@ use super::cells::Cells;
 use super::exact::{self, Exact};
 use super::number::{Decimal, NumberFault, Numbers, parse_flag, plain};
 use super::pattern::Pattern;
+use super::quantity::Quantity;
 use super::units::{Unit, split_unit};
 use crate::engine::operation::{Binary, Unary};
 use crate::model::expr::Dimension;
@@ -155,13 +156,22 @@ impl<'r> Scope<'r> {
         let (text, column) = if let Value::Text(text, column) = cell { (text, column) } else { (&[][..], None) };
         let (number, spelling) = match self.number(cell) {
             Ok(number) => (number, assumed),
-            Err(fault) if fault.kind == FaultKind::Number(NumberFault::Text) => match split_unit(text) {
-                (numeral @ [_, ..], unit) => {
-                    let number = self.number(Value::Text(numeral, column)).map_err(|fault| Fault { text, ..fault })?;
-                    (number, Value::Text(unit, column))
+            Err(fault) if fault.kind == FaultKind::Number(NumberFault::Text) => {
+                let (numeral, unit) = split_unit(text);
+                match Quantity::parse(text, self.numbers) {
+                    Ok(Quantity { number, unit: None }) => (number, assumed),
+                    Ok(Quantity { number, unit: Some(unit) }) if unit.dimension() == Some(dimension) => {
+                        return Ok(unit.in_base(number));
+                    }
+                    Err(NumberFault::Ambiguous) => {
+                        return Err(Fault { kind: FaultKind::Number(NumberFault::Ambiguous), ..fault });
+                    }
+                    _ if self.numbers.parse(numeral).is_ok() => {
+                        return Err(Fault { text: unit.trim_ascii(), column, kind: FaultKind::WrongUnit(dimension) });
+                    }
+                    _ => return Err(fault),
                 }
-                _ => return Err(fault),
-            },
+            }
             Err(fault) => return Err(fault),
         };
         let (spelling, unit_column) =
@@ -190,8 +200,8 @@ impl<'r> Scope<'r> {
             Err(fault @ (NumberFault::Empty | NumberFault::NotAvailable)) => FaultKind::Number(fault),
             _ => FaultKind::Count(count.unwrap_or(index + 1)),
         };
-        let whole = count.is_none_or(|count| text::numbers_in(text).count() == count);
-        text::numbers_in(text).nth(index).filter(|_| whole).ok_or(Fault { text, column, kind })
+        let found = self.numbers.nth_in(text, index, count).ok_or(Fault { text, column, kind })?;
+        found.map_err(|fault| Fault { text, column, kind: FaultKind::Number(fault) })
     }
 
     fn compare(self, op: Binary, a: Value<'r>, b: Value<'r>) -> Result<f64, Fault<'r>> {
