@@ -54,6 +54,7 @@ class ReadingOptions(DiffOptions, total=False):
     coefficients: Mapping[str, Mapping[str, float]] | None
     tables: Names | None
     pivot: Mapping[str, Names] | None
+    templates: Mapping[str, Mapping[str, Names]] | None
     sections: Mapping[str, str] | None
     defaults: Mapping[str, str | float | bool] | None
     source: str | None

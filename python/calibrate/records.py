@@ -275,6 +275,8 @@ class Settings(Record):
     """Fit only: no validation, resampling or report."""
     correct: bool
     """Also learn a factor on the formula's time, and keep it if it helps on held-out runs."""
+    time_limit: bool
+    """Look for runs that were stopped at a time limit, and leave them out (default true)."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -296,6 +298,8 @@ class Manifest(Record):
     """Columns that a log gives in a title above its rows, each with the regular expression that finds the value."""
     pivot: Pivot | None
     """Joins the rows of a long table, one metric each, into runs."""
+    templates: dict[str, Template]
+    """Columns that hold a run's name or command without the values that were swept."""
     where: str | None
     """Keeps the rows for which this holds, before any other cell is parsed."""
     valid: str | None
@@ -436,7 +440,7 @@ class Fact(Record):
 
 @dataclass(frozen=True, repr=False)
 class TimeLimit(Record):
-    """A time at which runs were stopped."""
+    """The highest time at which runs were stopped."""
 
     time: float
     """The median of their times."""
@@ -445,7 +449,9 @@ class TimeLimit(Record):
     high: float
     """The greatest."""
     runs: int
-    """How many distinct runs were stopped. They are neither fitted nor scored."""
+    """How many distinct runs were stopped, at this limit or a lower one. They are neither fitted nor scored."""
+    lower: list[Pile]
+    """The runs at each lower limit."""
     wrong_picks: int
     """The groups in which the card picks one of them over a run that finished."""
     least_regret: float
@@ -547,6 +553,19 @@ class Pivot(Record):
     """The column of their values."""
     unit: str | None
     """The column of their units. Times then become seconds, sizes bytes and frequencies hertz."""
+
+
+@dataclass(frozen=True, repr=False)
+class Template(Record):
+    """A column that holds another's text without the values that were swept: an entry of a manifest's
+    `[templates]`."""
+
+    of: str | list[str]
+    """The column of text. Of several, the first that the table has."""
+    values: str | None
+    """How the names of the columns start whose values were put into the text."""
+    without: str | None
+    """A regular expression, whose first group is left out of the text."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -661,6 +680,20 @@ class FailureRule(Record):
     """The sorted hashes of the rows that failed and never ran."""
     risk: Risk
     """The chance for any other row."""
+
+
+@dataclass(frozen=True, repr=False)
+class Pile(Record):
+    """Runs that all took about one time."""
+
+    time: float
+    """The median of their times."""
+    low: float
+    """The least of them."""
+    high: float
+    """The greatest."""
+    runs: int
+    """How many distinct runs they are."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,6 +1,7 @@
 //! Refuses tables that can be meant in two ways which give different cards, and gives the flag for each.
 
 use super::dataset::DataSet;
+use super::status::{is_status, marks_wrong};
 use crate::bands::Variance;
 use crate::error::{Error, Result};
 use crate::model::parse::{parse_expression, quote_name};
@@ -12,33 +13,12 @@ use crate::text;
 /// Words in the names of rates, and of times. A name with both, such as `flops_time`, is a time.
 const RATE: &str = "flops gflops tflops mflops gflop tflop tops gops gbps mbps gbs throughput bandwidth bw busbw algbw fps qps iops speedup";
 const TIME: &str = "time latency duration elapsed runtime cycles ns us ms";
-/// Words in the names of columns that say how a run went, and in their cells where it went wrong.
-const STATUS: &str =
-    "status state result disposition outcome verdict check verification validation correctness invalidity error";
-const WRONG: &str = "wrong incorrect mismatch mismatched partial incomplete truncated fail failed failure error invalid timeout aborted killed crashed";
-/// Words in the names of flags that are false where it did.
-const SUCCESS: &str = "ok correct passed success succeeded verified completed";
-/// Whole names, without punctuation, of flags and codes that are 0 or false where it went right.
-const FAILURE: &str = "exitcode exitstatus returncode retcode errno failed crashed timedout mismatches";
 /// Repeats are of different things if a column surely moves them by this log ratio. Unless it names them, as a label does, it must
 /// also explain this share of their variance.
 const SEPARATED: f64 = 0.025;
 const CLEAR_SHARE: f64 = 0.5;
 /// A column that tells kinds of run apart has at most this many values.
 const MOST_KINDS: usize = 16;
-
-fn counts_failures(column: &str) -> bool {
-    FAILURE.split(' ').any(|own| text::same_name(own, column))
-}
-
-/// Whether this cell of a status column says that its run went wrong.
-fn marks_wrong(column: &str, cell: &str) -> bool {
-    if counts_failures(column) {
-        return cell.parse().map_or(has_word_of(cell, "true yes"), |code: f64| code.abs() > 0.0);
-    }
-    let denies_success = has_word_of(column, SUCCESS) && (cell == "0" || has_word_of(cell, "false no"));
-    denies_success || has_word_of(cell, WRONG) && !has_word_of(cell, "no not")
-}
 
 impl DataSet {
     /// Refuses a measured column that is a rate, and timed rows that a status marks as wrong.
@@ -85,8 +65,8 @@ impl DataSet {
         ]
         .concat();
         let mut names = self.unpriced_names()?;
-        let is_status = |name: &str| has_word_of(name, STATUS) || has_word_of(name, SUCCESS) || counts_failures(name);
-        names.retain(|name| is_status(name) && !self.is_among(name, &settled));
+        // What a whole document says, such as how many of its runs failed, marks no row.
+        names.retain(|name| is_status(name) && !self.is_among(name, &settled) && !self.is_constant(name));
         let rows: Vec<_> =
             if names.is_empty() { Vec::new() } else { self.measurements().map(|(_, row)| row).collect() };
         for ColumnSample { name, values, levels } in self.sampled(&names, &rows) {

@@ -23,6 +23,24 @@ pub struct Pivot {
     pub unit: Option<String>,
 }
 
+/// A column that holds another's text without the values that were swept: an entry of a manifest's `[templates]`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Template {
+    /// The column of text. Of several, the first that the table has.
+    #[serde(deserialize_with = "names")]
+    #[cfg_attr(feature = "schema", schemars(with = "Names"))]
+    pub of: Vec<String>,
+    /// How the names of the columns start whose values were put into the text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub values: Option<String>,
+    /// A regular expression, whose first group is left out of the text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub without: Option<String>,
+}
+
 /// One name, or a list of them.
 #[derive(Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]

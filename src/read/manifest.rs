@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "schema")]
 use super::layout_keys::Names;
-use super::layout_keys::{Pivot, header_names, optional_names};
+use super::layout_keys::{Pivot, Template, header_names, optional_names};
 use super::number::Decimal;
-use super::pattern::parse_mapping;
+use super::pattern::{Pattern, parse_mapping};
 use super::sections;
 use crate::error::{Error, ErrorKind, Result};
 use crate::gate::Gate;
@@ -69,6 +69,9 @@ pub struct Manifest {
     /// Joins the rows of a long table, one metric each, into runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pivot: Option<Pivot>,
+    /// Columns that hold a run's name or command without the values that were swept.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub templates: BTreeMap<String, Template>,
     /// Keeps the rows for which this holds, before any other cell is parsed.
     #[serde(rename = "where", skip_serializing_if = "Option::is_none")]
     pub filter: Option<String>,
@@ -125,6 +128,9 @@ pub struct Manifest {
     /// The text and origin of the model that `model` names, where it is in no file.
     #[serde(skip)]
     given_model: Option<(String, String)>,
+    /// Those of `ignore` that a file or a card gave. It may serve several versions of a tool, so a table need not have them.
+    #[serde(skip)]
+    pub(crate) ignore_if_there: Vec<String>,
     /// How the card that a fit starts from read its own runs.
     #[serde(skip)]
     pub(crate) inherited: Option<Box<Self>>,
@@ -184,7 +190,7 @@ impl Manifest {
         manifest.check_placed(|error, path, offset| {
             error.at_offset(text, crate::documents::toml_offset(text, path).unwrap_or(0) + offset)
         })?;
-        Ok(manifest)
+        Ok(Self { ignore_if_there: manifest.ignore.clone(), ..manifest })
     }
 
     /// Refuses what [`Manifest::parse`] would, in a manifest that came from no text.
@@ -206,6 +212,12 @@ impl Manifest {
         for (name, source) in &self.sections {
             sections::pattern(name, source)
                 .map_err(|error| placed(error, &["sections".to_owned(), name.clone()], 0))?;
+        }
+        for (name, template) in &self.templates {
+            template.without.as_deref().map(Pattern::new).transpose().map_err(|reason| {
+                let keys = ["templates", name, "without"].map(str::to_owned);
+                placed(Error::usage(reason).with_remedy(Pattern::REMEDY), &keys, 0)
+            })?;
         }
         self.fit.settings().check().and_then(|()| self.gate.check())
     }
@@ -245,7 +257,9 @@ impl Manifest {
         self.columns.extend(flags.columns);
         self.defaults.extend(flags.defaults);
         self.sections.extend(flags.sections);
+        self.templates.extend(flags.templates);
         self.fix.extend(flags.fix);
+        self.ignore_if_there = [&self.ignore[..], &flags.ignore_if_there].concat();
         for (names, added) in [(&mut self.ignore, flags.ignore), (&mut self.allow, flags.allow)] {
             let added: Vec<_> = added.into_iter().filter(|name| !names.contains(name)).collect();
             names.extend(added);
@@ -382,8 +396,8 @@ impl Manifest {
             gate: Gate::default(),
             folder: PathBuf::new(),
             given_model: None,
+            ignore_if_there: Vec::new(),
             inherited: None,
-
             ..self.clone()
         }
     }

@@ -1,12 +1,15 @@
 //! Joins the rows of a long table, one metric each, into runs.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
 use super::cells::{Cells, Line};
 use super::delimited::{Delimited, Form};
-use super::formats::converted::{Converted, unambiguous};
+pub(super) use super::formats::converted::BETWEEN_VALUES;
+use super::formats::converted::{Converted, in_base_unit};
+use super::formats::inherited::Inherited;
 use super::header::Header;
 use super::layout_keys::Pivot;
 use super::lines::too_many_columns;
@@ -17,9 +20,6 @@ use super::units::Unit;
 use crate::error::{Error, Result};
 use crate::runs::dropped::DropReason;
 use crate::{limits, text};
-
-/// Between the values of a metric that one run has several times. The cell is then no number, so only reading it fails.
-pub(super) const BETWEEN_VALUES: &str = " and also ";
 
 type Hasher = foldhash::fast::RandomState;
 
@@ -60,6 +60,8 @@ impl Table {
         let bases = sorted.units.iter().map(|unit| Unit::parse(unit).map(|unit| unit.base));
         text.units = sorted.shared.iter().map(|_| None).chain(bases).collect();
         text.numbers = Some(long.numbers);
+        text.inherited =
+            Arc::new(Inherited { columns: Vec::new(), constants: long.header.inherited.constants.clone() });
         text.unterminated_cell = long.unterminated(&sorted).map(|(run, column)| (text.line_starts[run + 1], column));
         Ok(Some(self.with_text(text, None)))
     }
@@ -176,19 +178,10 @@ impl<'t> Long<'t> {
         Ok(joined)
     }
 
-    /// A value in its base unit. One that cannot be put in the `usual` unit of its metric keeps its own beside it, so
-    /// that it is not taken for a number.
     fn value_of(&self, cells: Cells, usual: &[u8]) -> Vec<u8> {
-        let (value, spelling) = (cells.get(self.value), self.unit_of(cells));
+        let value = cells.get(self.value);
         let Ok(number) = self.numbers.of_cell(value) else { return value.bytes().into_owned() };
-        match (Unit::parse(&spelling), Unit::parse(usual)) {
-            (Some(unit), Some(usual)) if unit.base == usual.base => unambiguous(unit.in_base(number)).into_bytes(),
-            _ if spelling.eq_ignore_ascii_case(usual) || number <= 0.0 || !number.is_finite() => {
-                value.bytes().into_owned()
-            }
-            _ if spelling.is_empty() => [&value.bytes()[..], b" with no unit"].concat(),
-            _ => [&value.bytes()[..], b" ", &spelling].concat(),
-        }
+        in_base_unit(&value.bytes(), number, &self.unit_of(cells), usual)
     }
 }
 

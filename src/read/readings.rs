@@ -1,9 +1,11 @@
 //! Chooses the table in a file: one of a document's places or a workbook's sheets, joined into runs if it is long.
 
+mod places;
+
 use std::sync::Arc;
 
 use super::formats::container::{Container, Part};
-use super::formats::document::ROOT;
+use super::formats::objects::no_rows;
 use super::header::Header;
 use super::manifest::Manifest;
 use super::table::Table;
@@ -32,15 +34,17 @@ pub(super) fn read_one<T>(
     manifest: &Manifest,
     read: impl Fn(Arc<Table>) -> Result<T, Unfit>,
 ) -> Result<T> {
-    let read_joined = |table: Arc<Table>| {
-        let Some(pivot) = &manifest.pivot else { return read(table) };
-        table.pivoted(pivot, manifest)?.map_or_else(|| read(table), |joined| read(Arc::new(joined)))
+    let read_joined = |mut table: Arc<Table>| {
+        if let Some(pivot) = &manifest.pivot {
+            table = table.pivoted(pivot, manifest)?.map_or(table, Arc::new);
+        }
+        for (name, template) in &manifest.templates {
+            table = table.with_template(name, template, manifest)?.map_or(table, Arc::new);
+        }
+        read(table)
     };
     let Some(container) = file.container() else { return read_joined(file.clone()).map_err(|unfit| unfit.error) };
-    let read_part = |part: Result<Part>| {
-        let (text, objects) = part?;
-        read_joined(Arc::new(file.with_text(text, objects)))
-    };
+    let read_part = |(text, objects): Part| read_joined(Arc::new(file.with_text(text, objects)));
     let explained = |error| if manifest.rows.is_none() { naming_hidden(container, error) } else { error };
     choose(container, manifest.rows.as_deref(), read_part).map_err(|error| explained(error).in_file(file.name()))
 }
@@ -53,36 +57,32 @@ fn naming_hidden(container: &Container, error: Error) -> Error {
     error.with_remedy(format!("{remedy}\n  A hidden sheet is read only if `--rows` names it: {names}."))
 }
 
-fn choose<T>(container: &Container, named: Option<&str>, read: impl Fn(Result<Part>) -> Result<T, Unfit>) -> Result<T> {
+fn choose<T>(container: &Container, named: Option<&str>, read: impl Fn(Part) -> Result<T, Unfit>) -> Result<T> {
     let found = named.map(|name| container.find(name));
-    if let Some(Ok(name)) = found {
-        return read(container.part(name)).map_err(|unfit| unfit.error);
-    }
-    let as_rows = match container.as_rows().map(&read) {
-        Some(Ok(table)) => return Ok(table),
-        other => other.and_then(Result::err),
-    };
-    // A manifest that names a place also serves files that are only a list of rows, as posts and candidates are.
-    if let Some(Err(error)) = found.filter(|_| container.names().first().is_none_or(|name| name != ROOT)) {
-        return Err(error);
-    }
-    let (mut fitting, mut unfit) = (Vec::new(), Vec::new());
-    for name in container.names().iter().take(if named.is_some() { 1 } else { MOST_PARTS }) {
-        match read(container.part(name)) {
-            Ok(table) => fitting.push((name, fitting.is_empty().then_some(table))),
-            Err(reason) => unfit.push((Some(name), reason)),
+    let tried = match container {
+        Container::Document(document) => document.tried(found, read)?,
+        #[cfg(feature = "xlsx")]
+        Container::Workbook(workbook) => {
+            let sheet = |name: &String| read((workbook.convert(name)?, None));
+            match found {
+                Some(name) => vec![(None, sheet(name?))],
+                None => container.names().iter().take(MOST_PARTS).map(|name| (Some(name), sheet(name))).collect(),
+            }
         }
-    }
-    let noun = container.noun();
-    if fitting.len() > 1 {
-        let names = text::names(fitting.iter().map(|(name, _)| name));
+    };
+    let (noun, fitting) = (container.noun(), tried.iter().filter(|(_, table)| table.is_ok()));
+    if fitting.clone().count() > 1 {
+        let names = text::names(fitting.filter_map(|(name, _)| *name));
         return Err(Error::data(format!("the file has runs in several {noun}s: {names}"))
             .with_remedy("Choose one with `--rows`."));
     }
-    if let Some((_, Some(table))) = fitting.pop() {
-        return Ok(table);
+    let mut unfit = Vec::new();
+    for (name, table) in tried {
+        match table {
+            Ok(table) => return Ok(table),
+            Err(reason) => unfit.push((name, reason)),
+        }
     }
-    unfit.extend(as_rows.map(|reason| (None, reason)));
     match unfit.into_iter().min_by_key(|(_, reason)| std::cmp::Reverse(reason.found)) {
         Some((Some(name), Unfit { error, .. })) if container.names().len() > 1 && error.kind() == ErrorKind::Data => {
             let (remedy, all) = (
@@ -93,7 +93,7 @@ fn choose<T>(container: &Container, named: Option<&str>, read: impl Fn(Result<Pa
                 .with_remedy(format!("{remedy}\n  That is of the {noun} `{name}`. With `--rows`, choose among {all}.")))
         }
         Some((_, reason)) => Err(reason.error),
-        None => Err(Error::data("the file holds no rows").with_remedy("Give it an array with an object for each run.")),
+        None => Err(no_rows()),
     }
 }
 

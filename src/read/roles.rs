@@ -1,5 +1,7 @@
 //! Reads the columns that the formula does not, to give each its role.
 
+mod inherited;
+
 use super::dataset::DataSet;
 use crate::error::{Error, Result};
 use crate::limits;
@@ -82,6 +84,8 @@ impl DataSet {
                     .extend((is_trusted || !hinted.iter().any(|words| column.is_named(words))).then_some(column.name));
             } else if column.levels.len() > limits::LEVELS.min(rows.len() / 2) {
                 roles.leave_out(&column.name, Reason::Text, None);
+            } else if let Some(reason) = self.reason_if_inherited(&column).filter(|_| !is_trusted) {
+                roles.leave_out(&column.name, reason, None);
             } else {
                 filled.extend((!column.is_label()).then(|| (column.name.clone(), column.values.clone())));
                 if is_trusted {

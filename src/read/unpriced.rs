@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::binding::Binding;
+use foldhash::HashMap;
+
+use super::binding::{Binding, MISSPELT};
 use super::dataset::DataSet;
 use super::mapping::Mapping;
+use super::nested_names::{keys_above, splits};
 use crate::error::Result;
 use crate::runs::roles::role::check_known;
-use crate::text::same_name;
+use crate::text::{likeness, same_name, squash};
 
 impl DataSet {
     /// The model's keys, the mappings and the headers that some table has, and that the formula does not read.
@@ -15,35 +18,61 @@ impl DataSet {
         let (manifest, model, headers) = (self.manifest(), self.model(), self.bound.headers());
         // Sorted, so that neither the order of a table's columns nor their letter case matters.
         let others = manifest.mapped_names().map(String::as_str).chain(headers.iter().copied());
+        let others = others.chain(self.differing_constants());
         let others: BTreeSet<_> = others.map(|name| (name.to_lowercase(), name)).collect();
         let own = model.columns.iter().map(|column| column.name.as_str());
         let all: Vec<_> = own.chain(others.into_iter().map(|(_, name)| name)).collect();
-        check_known(&manifest.ignore, "ignore", &all)?;
-        check_known(&manifest.allow, "allow", &all)?;
-        check_known(manifest.inputs.as_deref().unwrap_or_default(), "take as an input", &all)?;
+        let unknown = |listed: &[String]| -> Vec<String> {
+            let is_known = |name: &&String| {
+                self.sources_of(name).any(|source| source.is_some()) || all.iter().any(|own| is_under(own, name))
+            };
+            listed.iter().filter(|name| !is_known(name)).cloned().collect()
+        };
+        let mut ignored = unknown(&manifest.ignore);
+        ignored.retain(|name| !manifest.ignore_if_there.contains(name) || self.is_misspelt(name, &all));
+        check_known(&ignored, "ignore", &all)?;
+        check_known(&unknown(&manifest.allow), "allow", &all)?;
+        check_known(&unknown(manifest.inputs.as_deref().unwrap_or_default()), "take as an input", &all)?;
 
         let priced = model.columns.iter().filter(|column| column.priced).map(|column| &column.name);
         let declared = model.file.terms.keys().chain(model.file.tuples.keys());
-        let mut taken: Vec<_> = priced.chain(declared).map(String::as_str).chain([model.measured()]).collect();
-        let first_new = taken.len();
+        let taken: Vec<_> = priced.chain(declared).map(String::as_str).chain([model.measured()]).collect();
+        // By how they are spelt, since a table may have thousands.
+        let (mut alike, mut names) = (HashMap::<String, Vec<&str>>::default(), Vec::new());
         for name in all.into_iter().filter(|name| !name.is_empty()) {
-            if !taken.iter().any(|taken| self.is_same_column(taken, name))
+            let alike = alike.entry(squash(name)).or_default();
+            let keys = names.iter().take(model.columns.len());
+            if !taken.iter().chain(keys).chain(&*alike).any(|taken| self.is_same_column(taken, name))
                 && self.sources_of(name).any(|source| source.is_some())
             {
-                taken.push(name);
+                alike.push(name);
+                names.push(name);
             }
         }
-        Ok(taken[first_new..].iter().map(|&name| name.to_owned()).collect())
+        Ok(names.into_iter().map(str::to_owned).collect())
+    }
+
+    /// Whether a name that no table has is probably meant for a column that would otherwise be learned from.
+    fn is_misspelt(&self, name: &str, columns: &[&str]) -> bool {
+        let is_open = |column: &str| !self.is_among(column, &self.manifest().ignore) && self.is_apart_from_time(column);
+        columns.iter().any(|column| likeness(name, column) >= MISSPELT && is_open(column))
     }
 
     /// Names that differ in case or punctuation are one column, unless a table has both, as it may have `K` and `k`.
+    /// So are `m` and `gemm.m`, where one is read for the other.
     pub(crate) fn is_same_column(&self, a: &str, b: &str) -> bool {
         let has_both = |binding: &Binding| [a, b].iter().all(|name| binding.header.names.iter().any(|own| own == name));
-        a == b || same_name(a, b) && !self.bound.0.iter().any(has_both)
+        let is_read_alike = || {
+            let sources = self.sources_of(a).zip(self.sources_of(b));
+            sources.into_iter().all(|pair| matches!(pair, (Some(Mapping::Cell(a)), Some(Mapping::Cell(b))) if a == b))
+        };
+        let is_nested = keys_above(a, b).or_else(|| keys_above(b, a)).is_some();
+        a == b || same_name(a, b) && !self.bound.0.iter().any(has_both) || is_nested && is_read_alike()
     }
 
+    /// The key of a JSON object stands for all its fields.
     pub(crate) fn is_among(&self, name: &str, listed: &[String]) -> bool {
-        listed.iter().any(|listed| self.is_same_column(listed, name))
+        listed.iter().any(|listed| self.is_same_column(listed, name) || is_under(name, listed))
     }
 
     pub(super) fn is_in_every_table(&self, name: &str) -> bool {
@@ -72,4 +101,9 @@ impl DataSet {
         };
         self.bound.0.iter().all(is_apart)
     }
+}
+
+/// Whether `name` is a field of the object at `key`.
+fn is_under(name: &str, key: &str) -> bool {
+    splits(name).any(|(outer, _)| same_name(outer, key) || keys_above(outer, key).is_some())
 }

@@ -75,7 +75,7 @@ fn what_is_no_run_is_counted_and_a_fault_has_its_line() {
     ] {
         assert_mentions(&refusal(LINE, "", format!("{{\"runs\": [\n{RUNS},\n\n{run}\n]}}")), &["line 4", cause]);
     }
-    assert_mentions(&refusal(LINE, "", format!("{{\"runs\": [\n{RUNS},")), &["line 2", "cut short"]);
+    assert_mentions(&refusal(LINE, "", "{\"runs\": [\n{\"x\": 1, \"t\": 1"), &["line 2", "cut short"]);
     assert_mentions(&refusal(LINE, "", "[]"), &["no rows"]);
     let misspelt = r#"{"context": {"caches": [{"a": 1}, {"a": 2}]}, "runs": [{"x": 1, "tt": 3}]}"#;
     assert_mentions(&refusal(LINE, "", misspelt), &["`t` (the nearest header is `tt`)", "the place `runs`"]);

@@ -63,22 +63,4 @@ impl Container {
             Error::data(format!("the file has no {} `{wanted}` that holds rows", self.noun())).with_remedy(remedy)
         })
     }
-
-    pub fn part(&self, name: &str) -> Result<Part> {
-        match self {
-            Self::Document(document) => part_of(document.rows_at(name)?),
-            #[cfg(feature = "xlsx")]
-            Self::Workbook(workbook) => Ok((workbook.convert(name)?, None)),
-        }
-    }
-
-    /// The file's own objects as rows, where they may be: JSON on one line, or with no place inside it.
-    pub fn as_rows(&self) -> Option<Result<Part>> {
-        match self {
-            Self::Document(document) if document.is_one_line || document.places.is_empty() => {
-                Some(document.as_rows()?.and_then(part_of))
-            }
-            _ => None,
-        }
-    }
 }

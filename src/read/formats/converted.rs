@@ -4,8 +4,12 @@ use super::decode::too_large;
 use crate::error::Result;
 use crate::read::delimited::{Delimited, Form};
 use crate::read::lines::{line_too_long, too_many_lines};
+use crate::read::units::Unit;
 use crate::runs::dropped::DropReason;
 use crate::{limits, memory};
+
+/// Between the values that one run has for one column. The cell is then no number, so only reading it fails.
+pub(in crate::read) const BETWEEN_VALUES: &str = " and also ";
 
 #[derive(Default)]
 pub(in crate::read) struct Converted {
@@ -31,6 +35,17 @@ impl Converted {
         self.end_line(line)
     }
 
+    /// Puts a row above the others, for names that are known only once they are all written.
+    pub fn put_header(&mut self, line: u64, names: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<()> {
+        let rows_end = self.text.len();
+        self.push_row(line, names)?;
+        let length = self.text.len() - rows_end;
+        self.text.rotate_right(length);
+        self.lines.rotate_right(1);
+        self.passed_over.iter_mut().for_each(|(offset, _)| *offset += length as u32);
+        Ok(())
+    }
+
     fn push_cell(&mut self, cell: &[u8]) {
         if !cell.iter().any(|byte| b",\"\n\r".contains(byte)) {
             return self.text.extend_from_slice(cell);
@@ -48,11 +63,14 @@ impl Converted {
 
     /// Notes a part of the original that is no row, so that it is still counted.
     pub fn pass_over(&mut self, line: u64, reason: DropReason) -> Result<()> {
+        memory::reserve(&mut self.passed_over, 1)?;
         self.passed_over.push((self.text.len() as u32, reason));
         self.end_line(line)
     }
 
     fn end_line(&mut self, line: u64) -> Result<()> {
+        memory::reserve(&mut self.text, 1)?;
+        memory::reserve(&mut self.lines, 1)?;
         self.text.push(b'\n');
         self.lines.push(line as u32);
         if self.text.len() as u64 > limits::STREAM_BYTES {
@@ -72,4 +90,15 @@ pub(in crate::read) fn unambiguous(number: f64) -> String {
     let digits = number.to_string();
     let looks_grouped = digits.split_once('.').is_some_and(|(_, fraction)| fraction.len() == 3);
     if looks_grouped { digits + "0" } else { digits }
+}
+
+/// A `cell` that holds `number`, in its base unit. One that cannot be put in the `usual` unit of its column keeps its own
+/// beside it, so that it is not taken for a number.
+pub(in crate::read) fn in_base_unit(cell: &[u8], number: f64, spelling: &[u8], usual: &[u8]) -> Vec<u8> {
+    match (Unit::parse(spelling), Unit::parse(usual)) {
+        (Some(unit), Some(usual)) if unit.base == usual.base => unambiguous(unit.in_base(number)).into_bytes(),
+        _ if spelling.eq_ignore_ascii_case(usual) || number <= 0.0 || !number.is_finite() => cell.to_vec(),
+        _ if spelling.is_empty() => [cell, b" with no unit"].concat(),
+        _ => [cell, b" ", spelling].concat(),
+    }
 }

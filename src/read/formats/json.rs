@@ -1,5 +1,7 @@
 //! Tells JSON Lines from a JSON document, and prepares the text of either for parsing.
 
+use serde::de::IgnoredAny;
+
 use super::decode::too_deep;
 use crate::error::Result;
 use crate::limits;
@@ -18,6 +20,14 @@ pub(super) fn content(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     text.split(|&byte| byte == b'\n')
         .map(<[u8]>::trim_ascii)
         .filter(|line| !line.is_empty() && !["#", "//", "```"].iter().any(|mark| line.starts_with(mark.as_bytes())))
+}
+
+/// Whether the text is the start of valid JSON, and not all of it.
+pub(super) fn is_cut_short(text: &str) -> bool {
+    // Half of a number or a word, such as `1e` or `Inf`, is not valid by itself.
+    let text = text.trim_ascii_end().trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "+-.".contains(c));
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    values.find_map(Result::err).is_some_and(|cause| cause.is_eof())
 }
 
 impl Json {
