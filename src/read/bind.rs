@@ -111,10 +111,13 @@ fn bind_table(
                 closest = closest.filter(|closest| closest.is_closer_than(&miss)).or(Some(miss));
             }
         }
-        if let Some((index, blocks, read)) = fitting.into_iter().min_by_key(|(.., read)| std::cmp::Reverse(read.len()))
+        if let Some((index, mut blocks, read)) =
+            fitting.into_iter().min_by_key(|(.., read)| std::cmp::Reverse(read.len()))
         {
             header.needs(read.iter().copied());
             table.load(&header, read.iter().copied())?;
+            let measured = manifest.measured_for(&models[index]);
+            blocks.iter_mut().for_each(|block| block.read_durations(&table, &header, &models[index], measured));
             let inferred = || Numbers::infer(&table, &header, &numbers_read(&blocks, &models[index]));
             let numbers = manifest.decimal.map_or_else(inferred, Numbers::declared);
             let row_positions = Default::default();
