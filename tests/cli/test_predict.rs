@@ -53,7 +53,7 @@ fn column<'r>(rows: &'r [Record], name: &str) -> Vec<&'r str> {
     rows.iter().map(|row| row[name].as_str()).collect()
 }
 
-const CANDIDATES: &str = "note,m,dtype,ops,bytes,spills\n\"a, b\",1,bf16,500,40,0\nc,0,BF16,100,400,0\nd,1,bf16,100,80,0\ne,1,bf16,100,80,0\n";
+const CANDIDATES: &str = "note,m,dtype,ops,bytes,spills\n\"a, b\",1,bf16,500,40,0\nc,2,BF16,100,400,0\nd,1,bf16,100,80,0\ne,1,bf16,100,80,0\n";
 
 #[test]
 fn every_row_comes_back_in_order_with_its_time_rank_and_bottleneck() {
@@ -78,11 +78,11 @@ fn every_row_comes_back_in_order_with_its_time_rank_and_bottleneck() {
 }
 
 #[test]
-fn the_fitted_table_is_priced_through_the_cards_mapping_and_never_filtered() {
+fn the_fitted_table_is_priced_through_the_cards_mapping_and_its_where() {
     let dir = fitted(&["--quick"]);
     let rows: Vec<serde_json::Value> =
         serde_json::from_str(&dir.ok(&["predict", "fits/runs.json", "runs.csv", "--json"]).stdout).unwrap();
-    assert_eq!(rows.len(), 120);
+    assert_eq!(rows.len(), 116);
     for row in rows {
         assert_close(row["predicted"].as_f64().unwrap(), row["seconds"].as_str().unwrap().parse().unwrap(), 0.05);
         assert!(row["low"].is_null() && row["p_best"].is_null());

@@ -71,8 +71,10 @@ impl Coverage {
         let (mut measured, mut sides, mut squares, mut rest) = (0.0, 0.0, [0.0; 2], predictions.rows());
         for (runs, count) in layers {
             let own = rest.split_off(..runs.len()).unwrap();
+            let key = |at: usize| (own[at].excluded.is_some(), own[at].unseen_levels, own[at].predicted.to_bits());
+            let first = (0..runs.len()).map(key).min();
             // Runs are in order of their times, so the first of a tie would flatter the card.
-            let tied: Vec<_> = (0..runs.len()).filter(|&at| own[at].rank == 1).collect();
+            let tied: Vec<_> = (0..runs.len()).filter(|&at| Some(key(at)) == first).collect();
             let winner = tied[tied.len() / 2];
             let least = own[winner].predicted;
             let [low, high] = own[winner].interval.unwrap();
