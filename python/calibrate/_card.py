@@ -86,6 +86,7 @@ class Card(records.CardFields):
     ) -> NDArray[np.float64]:
         """The predicted time of each row, in the rows' order, or NaN where the model gives none.
 
+        A row that breaks `valid`, or the card's `where`, is NaN too.
         It reads arrays in place, and only the columns that it needs. It neither ranks nor warns: `predict` does.
         """
         card = (self.without_correction() if no_correction else self)._handle
@@ -210,10 +211,13 @@ class Card(records.CardFields):
         with Call() as call:
             return Path(self._handle.save_report(path_of("folder", folder), call))
 
-    def export(self, to: Literal["rust", "c", "python"]) -> str:
-        """The fitted cost function, as source that needs only its language's standard library."""
+    def export(self, to: Literal["rust", "c", "python"], *, model_columns: bool = False) -> str:
+        """The fitted cost function, as source that needs only its language's standard library.
+
+        With `model_columns`, it takes the model's own columns, without the manifest's mappings, `where` and `valid`.
+        """
         with Call():
-            return self._handle.export(to)
+            return self._handle.export(to, bool(model_columns))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Card.from_json, (self.to_json(),)

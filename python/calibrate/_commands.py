@@ -113,10 +113,10 @@ def diff(
     return decode(Diff, json.loads(fields))
 
 
-def export(card: Card | PathLike, to: Literal["rust", "c", "python"]) -> str:
+def export(card: Card | PathLike, to: Literal["rust", "c", "python"], *, model_columns: bool = False) -> str:
     """A card's fitted cost function, as source that needs only its language's standard library."""
     with Call():
-        return card_of("card", card).export(to)
+        return card_of("card", card).export(to, bool(model_columns))
 
 
 def suggest(

@@ -42,6 +42,8 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"--measured cost --column (.*?)\.(?= If|$)", lambda found: f'measured="cost", columns={_unquoted(found[1])!r}.'),
     (r"--where (.*?)\.(?= [A-Z]|$)", lambda found: f"`where={_unquoted(found[1])!r}`."),
     (r"`--correct`", "`correct=True`"),
+    (r"`--model-columns`", "`model_columns=True`"),
+    (r"`--best`", "`predict(rows, best=True)`"),
     (r"`predict --no-correction`|`Card::without_correction`", "`card.without_correction()`"),
     (r"another `calibrate measure` is using", "another `Search` or `measure` is using"),
     (r"Wait for it, or give this one", "`close()` that search, or wait for it to end, or give this one"),

@@ -179,7 +179,7 @@ impl Card {
         Ok((table.own_names, cells, table.rows, added, findings, filtered))
     }
 
-    fn export(&self, py: Python<'_>, to: &str) -> PyResult<String> {
+    fn export(&self, py: Python<'_>, to: &str, model_columns: bool) -> PyResult<String> {
         Call::BRIEF.run(py, |_| {
             let language = match &*to.to_lowercase() {
                 "rust" => Language::Rust,
@@ -190,7 +190,11 @@ impl Card {
                     return Err(error.with_remedy("Choose \"rust\", \"c\" or \"python\"."));
                 }
             };
-            export(self.card(), language)
+            if model_columns {
+                export(&self.card().for_model_columns(), language)
+            } else {
+                export(self.card(), language)
+            }
         })
     }
 

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use calibrate::export::{Language, export};
+use calibrate::export::{Language, export, notes};
 use calibrate::{Card, Result};
 use serde_json::json;
 
@@ -16,6 +16,9 @@ pub struct Export {
     /// The language to write
     #[arg(long, value_name = "LANGUAGE", ignore_case = true)]
     to: Language,
+    /// Take the model's own columns as they are, without the manifest's mappings, `where` and `valid`
+    #[arg(long)]
+    model_columns: bool,
     /// Print the source and the card's digest as JSON
     #[arg(long)]
     json: bool,
@@ -24,6 +27,7 @@ pub struct Export {
 impl Export {
     pub fn run(self) -> Result<Outcome> {
         let card = Card::load(&self.card)?;
+        let card = if self.model_columns { card.for_model_columns() } else { card };
         let source = export(&card, self.to)?;
         match self.json {
             true => output::json(
@@ -31,6 +35,7 @@ impl Export {
             )?,
             false => output::print(&source)?,
         }
+        notes(&card).iter().for_each(|note| output::note(&format!("note: {note}")));
         card.edit_warning().iter().for_each(|finding| output::warning(&card.name, finding, Detail::Whole));
         Ok(Outcome::Success)
     }

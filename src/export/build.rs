@@ -5,24 +5,29 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::code::{Code, Function, float};
-use super::correction;
 use super::dialect::Dialect;
-use super::listing::{Definition, Input, InputType, Listing};
-use super::names::{Scope, camel, comment, original, remark, snake};
-use super::translate::Translator;
+use super::inputs::Subject;
+use super::listing::{Body, Definition, Input, InputType, Listing, Role};
+use super::names::{Scope, comment, original, remark, snake};
+use super::translate::{Translator, compared};
+use super::{correction, python_rows, rows, tier};
 use crate::card::fields::Card;
+use crate::engine::operation::Binary;
 use crate::error::Result;
 use crate::model::coefficient_name::CoefficientName;
-use crate::model::column::{Column, ColumnKind, level_value};
+use crate::model::column::{Column, ColumnKind};
 use crate::model::definition::{Model, Term};
 use crate::model::frame::{Level, UNSEEN};
 use crate::predict::predictor::Predictor;
 use crate::text::{counted, figure, percent};
 
-/// The names that the prediction depends on, and those of them that are read as text.
+/// The bounds that one statement tests.
+const BOUNDS_IN_A_LINE: usize = 3;
+
+/// The names that the prediction and `valid` depend on, and those of them that are read as text.
 fn needed(model: &Model) -> (HashSet<&str>, HashSet<&str>) {
     let (mut names, mut texts) = (HashSet::default(), HashSet::default());
-    let mut pending = vec![&model.predict.expr];
+    let mut pending = Vec::from_iter([&model.predict].into_iter().chain(&model.valid).map(|formula| &formula.expr));
     while let Some(expr) = pending.pop() {
         texts.extend(expr.nodes().filter_map(|node| node.text_read()));
         let split_by = |name| model.file.coefficients.get(name).into_iter().flat_map(|family| family.split_by());
@@ -39,41 +44,7 @@ fn fitted_levels(card: &Card, family: &str) -> Vec<(String, f64)> {
     members.filter_map(|(name, estimate)| Some((name.level?, estimate.value))).collect()
 }
 
-fn input_type(card: &Card, column: &Column, is_read_as_text: bool) -> InputType {
-    let values = card.named_estimates().flat_map(|(name, _)| card.model.values_in(&name));
-    let mut levels = values.filter(|(part, _)| *part == column.name);
-    match &column.kind {
-        ColumnKind::Flag => InputType::Flag,
-        ColumnKind::OneOf(words) if words[..] == ["false", "true"] => InputType::Flag,
-        ColumnKind::OneOf(_) => InputType::OneOf,
-        ColumnKind::AnyOf(_) => InputType::AnyOf,
-        ColumnKind::Text { .. } if is_read_as_text => InputType::Text,
-        ColumnKind::Text { .. } if levels.any(|(_, level)| level_value(level.as_bytes()).is_nan()) => InputType::Text,
-        _ => InputType::Number,
-    }
-}
-
-fn input<'c>(column: &'c Column, name: String, input_type: InputType, types: &mut Scope, reserved: &str) -> Input<'c> {
-    let mut scope = Scope::new(if input_type == InputType::AnyOf { reserved } else { "Self" });
-    let member = |word: &String| {
-        if input_type == InputType::AnyOf { scope.claim(&snake(word)) } else { scope.claim_camel(&camel(word)) }
-    };
-    Input {
-        comment: remark([
-            original(&column.name, &name),
-            column.description.clone(),
-            column.unit.as_ref().map(|unit| format!("in {unit}")),
-            column.default.as_ref().map(|default| format!("{default:?} where a table lacks it")),
-        ]),
-        type_name: if column.words().is_empty() { String::new() } else { types.claim_camel(&camel(&name)) },
-        members: column.words().iter().map(member).collect(),
-        column,
-        name,
-        input_type,
-    }
-}
-
-fn header(card: &Card) -> Vec<String> {
+fn header(card: &Card, subject: &Subject) -> Vec<String> {
     let scores = card.metrics.held_out.as_ref().map(|held_out| held_out.scores);
     let quality = scores.map_or("Not validated on held-out runs.".to_owned(), |scores| {
         format!("Held out: mean error {}, regret {}.", percent(scores.mape), percent(scores.regret))
@@ -83,6 +54,11 @@ fn header(card: &Card) -> Vec<String> {
         (
             card.correction.is_some(),
             "The time is the formula's, times a learned correction that fades far from the runs.",
+        ),
+        (
+            card.failures.iter().flat_map(|failures| &failures.rules).any(|rule| !rule.known.is_empty())
+                && tier::failure_rule(subject).is_none_or(|(rule, _)| rule.known.is_empty()),
+            "Some runs failed, and `tier` cannot tell which: that takes columns that the time does not read.",
         ),
         (card.is_edited(), "The card was edited after it was fitted, so these scores and intervals may not hold."),
         (
@@ -113,31 +89,45 @@ fn standing(card: &Card, name: &str) -> String {
 fn term_step<'t>(term: &'t Term, scope: &mut Scope, translator: &mut Translator<'t>) -> Definition {
     let (name, value) = (scope.claim(&snake(&term.name)), translator.number(&term.formula.expr).text);
     translator.define(&term.name, Code::atom(&name), false);
-    Definition { comment: remark([original(&term.name, &name)]), name, value }
+    Definition { comment: remark([original(&term.name, &name)]), ..Definition::new(&name, value) }
 }
 
-impl<'c> Listing<'c> {
-    /// `model` is the card's, with the columns that its correction reads.
-    pub fn new(card: &'c Card, model: &'c Model, dialect: &dyn Dialect) -> Result<Self> {
-        let (words, factor) = (dialect.words(), card.correction.as_ref().map(|correction| &correction.factor));
-        let (needed, mut texts) = needed(model);
-        texts.extend(card.correction_columns().into_iter().filter_map(|(name, is_text)| is_text.then_some(name)));
-        let mut scope = Scope::new(&format!("{} {}", words.reserved, words.functions));
-        // Inputs that are fields of a row hide nothing.
-        let mut fields = (!words.row.is_empty()).then(|| Scope::new(words.reserved));
-        let mut types = Scope::new("Row Self Clone Copy Debug Default Eq PartialEq Option Some None Ok Err");
-        let mut inputs = Vec::new();
-        // A name that is an identifier already has the first claim to it.
-        let mut priced: Vec<_> = model.columns.iter().enumerate().filter(|(_, column)| column.priced).collect();
-        priced.sort_by_key(|(_, column)| snake(&column.name) != column.name);
-        for (index, column) in priced {
-            let input_type = input_type(card, column, texts.contains(column.name.as_str()));
-            let name = fields.as_mut().unwrap_or(&mut scope).claim(&snake(&column.name));
-            inputs.push((index, input(column, name, input_type, &mut types, words.reserved)));
+/// Trims the inputs that are text, and rules out values that their columns do not allow.
+fn input_steps<'t>(inputs: &'t [Input], scope: &mut Scope, translator: &mut Translator<'t>) -> Vec<Definition> {
+    let mut steps = Vec::new();
+    // A language with no types converts each of its arguments itself.
+    if !translator.dialect.words().is_dynamic {
+        for input in inputs.iter().filter(|input| input.input_type == InputType::Text) {
+            let name = scope.claim(&input.name);
+            steps.push(Definition { role: Role::Text, ..Definition::new(&name, translator.trim(input, &name).text) });
         }
-        inputs.sort_by_key(|(index, _)| *index);
-        let inputs: Vec<_> = inputs.into_iter().map(|(_, input)| input).collect();
+    }
+    let bounds: Vec<_> = inputs.iter().flat_map(|input| translator.bounds(input)).collect();
+    steps
+        .extend(bounds.chunks(BOUNDS_IN_A_LINE).map(|some| Definition::guard(&translator.joined(true, some.to_vec()))));
+    steps
+}
 
+/// The parts of the formula, as they are translated.
+#[derive(Default)]
+struct Formula {
+    constants: Vec<Definition>,
+    steps: Vec<Definition>,
+    /// For each split coefficient, 1 if no run had the row's level.
+    unseen: Vec<Code>,
+}
+
+impl Formula {
+    /// Adds a constant for each coefficient that is `needed`, and a step that chooses among the levels of a split one.
+    fn add_coefficients<'t>(
+        &mut self,
+        card: &Card,
+        subject: &'t Subject,
+        needed: &HashSet<&str>,
+        scope: &mut Scope,
+        translator: &mut Translator<'t>,
+    ) -> Result<()> {
+        let Subject { model, inputs, dialect, .. } = subject;
         let levels = |column: &Column| match column.kind {
             ColumnKind::Text { .. } => vec![Level::from(UNSEEN)],
             _ => column.declared_levels(),
@@ -146,21 +136,15 @@ impl<'c> Listing<'c> {
         let values: HashMap<_, _> =
             predictor.coefficients.iter().map(|known| &known.name).zip(&predictor.values).collect();
         let value_of = |family: &str, level: Option<&str>| *values[&CoefficientName::new(family, level)];
-
-        let mut translator = Translator::new(model, dialect, &inputs);
-        let (mut constants, mut steps) = (Vec::new(), Vec::new());
-        let (early, late) = model.terms_around_coefficients();
-        let is_needed = |term: &&Term| needed.contains(term.name.as_str());
-        let [early, late] = [early, late].map(|terms| terms.into_iter().map(|at| &model.terms[at]).filter(is_needed));
-        steps.extend(early.map(|term| term_step(term, &mut scope, &mut translator)));
         for (name, declared) in model.file.coefficients.iter().filter(|(name, _)| needed.contains(name.as_str())) {
             let mut constant = |level: Option<&str>, wanted: String, value: f64| {
                 let full = CoefficientName::new(name, level).to_string();
-                let identifier = scope.claim(&if words.shouts { wanted.to_ascii_uppercase() } else { wanted });
+                let identifier =
+                    scope.claim(&if dialect.words().shouts { wanted.to_ascii_uppercase() } else { wanted });
                 let unit = declared.unit.as_ref().map(|unit| format!("in {unit}"));
                 let own = original(&full, &identifier).filter(|_| level != Some(UNSEEN));
                 let comment = remark([own, declared.description.clone(), unit, Some(standing(card, &full))]);
-                constants.push(Definition { name: identifier.clone(), value: float(value), comment });
+                self.constants.push(Definition { comment, ..Definition::new(&identifier, float(value)) });
                 Code::atom(identifier)
             };
             if declared.per.is_none() {
@@ -170,7 +154,7 @@ impl<'c> Listing<'c> {
             }
             let column = model.file.coefficients.get_index_of(name).and_then(|index| model.split_column(index));
             let input = column.and_then(|at| inputs.iter().find(|input| input.column.name == model.columns[at].name));
-            let declared_levels = input.map_or_else(|| vec![Level::from(UNSEEN)], |input| levels(input.column));
+            let declared_levels = input.map_or_else(|| vec![Level::from(UNSEEN)], |input| levels(&input.column));
             let listed = declared_levels.iter().filter_map(|level| str::from_utf8(level).ok());
             let mut all: Vec<_> = listed.map(|level| (level.to_owned(), value_of(name, Some(level)))).collect();
             if input.is_none_or(|input| matches!(input.column.kind, ColumnKind::Text { .. })) {
@@ -181,34 +165,93 @@ impl<'c> Listing<'c> {
                 (level.to_owned(), constant(Some(level), wanted, *value))
             };
             let cases = all.iter().map(by_level).collect();
-            let value = match input {
-                Some(input) => translator.by_level(input, cases, true).text,
-                None => translator.by_combination(name, cases).text,
+            let is_unseen = |level: &String| subject.card.is_unseen(&CoefficientName::new(name, Some(level)));
+            let counts =
+                all.iter().map(|(level, _)| (level.clone(), translator.literal(is_unseen(level).into()))).collect();
+            let mut chosen = |cases| match input {
+                Some(input) => translator.by_level(input, cases, true),
+                None => translator.by_combination(name, cases),
             };
-            let identifier = scope.claim(&snake(name));
+            let (identifier, value) = (scope.claim(&snake(name)), chosen(cases).text);
+            self.unseen.extend(all.iter().any(|(level, _)| is_unseen(level)).then(|| chosen(counts)));
             translator.define(name, Code::atom(&identifier), all.iter().all(|&(_, value)| value != 0.0));
-            steps.push(Definition { name: identifier, value, comment: String::new() });
+            self.steps.push(Definition::new(&identifier, value));
         }
-        steps.extend(late.map(|term| term_step(term, &mut scope, &mut translator)));
+        Ok(())
+    }
+
+    /// The steps so far that the counts read, and their sum.
+    fn tier(&self, has_not_failed: Option<&Code>, scope: &mut Scope, translator: &mut Translator) -> Body {
+        let mut steps: Vec<_> = self.steps.iter().filter(|step| step.role != Role::Guard).cloned().collect();
+        steps.extend(has_not_failed.map(Definition::guard));
+        let named = |count: &Code| {
+            steps.push(Definition::new(&scope.claim("unseen"), count.text.clone()));
+            Code::atom(&steps[steps.len() - 1].name)
+        };
+        let sum = self.unseen.iter().map(named).reduce(|a, b| translator.arithmetic(Binary::Add, [a, b], false));
+        Body::pruned(steps, sum.unwrap_or_else(|| translator.literal(0.0)).text)
+    }
+}
+
+impl Listing {
+    /// `model` is the card's, with the columns that its correction reads.
+    pub fn new(card: &Card, model: &Model, dialect: &dyn Dialect) -> Result<Self> {
+        let (words, for_pricing) = (dialect.words(), card.for_pricing());
+        let (needed, mut texts) = needed(model);
+        texts.extend(card.correction_columns().into_iter().filter_map(|(name, is_text)| is_text.then_some(name)));
+        let mut scope = Scope::new(&format!("{} {}", words.reserved, words.functions));
+        let subject = Subject::new(&for_pricing, model, dialect, &texts, &mut scope);
+        let mut translator = Translator::new(model, dialect, &subject.inputs);
+
+        let mut formula =
+            Formula { steps: input_steps(&subject.inputs, &mut scope, &mut translator), ..Formula::default() };
+        let (early, late) = model.terms_around_coefficients();
+        let is_needed = |term: &&Term| needed.contains(term.name.as_str());
+        let [early, late] = [early, late].map(|terms| terms.into_iter().map(|at| &model.terms[at]).filter(is_needed));
+        formula.steps.extend(early.map(|term| term_step(term, &mut scope, &mut translator)));
+        formula.add_coefficients(card, &subject, &needed, &mut scope, &mut translator)?;
+        formula.steps.extend(late.map(|term| term_step(term, &mut scope, &mut translator)));
+        formula.steps.extend(model.valid.as_ref().map(|valid| Definition::guard(&translator.truth(&valid.expr))));
+        formula.unseen.extend(tier::unseen_labels(&subject, &mut translator));
+        let (has_not_failed, failures) = tier::has_not_failed(&subject, &mut translator).unzip();
+        let tier = formula.tier(has_not_failed.as_ref(), &mut scope, &mut translator);
+
+        let Formula { constants, mut steps, .. } = formula;
         let (mut result, mut correction) = (translator.number(&model.predict.expr).text, None);
-        if let Some(factor) = factor {
-            let [call, function] = correction::write(factor, result, &mut translator, &mut scope, &mut steps);
+        if let Some(own) = &card.correction {
+            let [call, function] = correction::write(&own.factor, result, &mut translator, &mut scope, &mut steps);
             (result, correction) = (call, Some(function));
         }
-        let called: BTreeSet<Function> =
-            translator.called.iter().flat_map(|f| f.calls().iter().chain([f])).copied().collect();
+        let time = Code::atom(scope.claim("time"));
+        let is_positive = (for_pricing.time_floor() == 0.0).then(|| compared(&time, ">", &translator.literal(0.0)));
+        let is_time = is_positive.into_iter().chain([translator.is_finite(time.clone())]).collect();
+        steps.extend([Definition::new(&time.text, result), Definition::guard(&translator.joined(true, is_time))]);
+
+        let mut called: Vec<_> = translator.called.into_iter().collect();
+        let (readers, tables) = match words.is_dynamic {
+            true => (Vec::new(), python_rows::tables(&subject, &mut called)?),
+            false => (rows::readers(&subject, &mut called)?, String::new()),
+        };
+        called.extend(subject.inputs.iter().filter(|_| words.is_dynamic).filter_map(|input| match input.input_type {
+            InputType::OneOf => Some(Function::Word),
+            InputType::AnyOf => Some(Function::Words),
+            _ => None,
+        }));
+        let called: BTreeSet<_> = called.into_iter().flat_map(Function::with_callees).collect();
         let functions = called.into_iter().map(|function| dialect.function(function));
         Ok(Self {
-            header: header(card),
+            header: header(card, &subject),
             digest: dialect.string(&card.digest()),
-            returns: comment(&format!("The predicted time, in {}.", model.unit())),
+            returns: comment(&format!("The predicted time, in {}, or NaN for a row that is ruled out.", model.unit())),
             functions: functions.filter(|(_, definition)| !definition.is_empty()).collect(),
-            correction,
-            reads_row: translator.reads_row,
-            inputs,
+            time: Body::pruned(steps, time.text),
+            inputs: subject.inputs,
             constants,
-            steps,
-            result,
+            tier,
+            correction,
+            failures,
+            readers,
+            tables,
         })
     }
 }

@@ -3,7 +3,7 @@
 
 use super::code::{Code, Function, Precedence};
 use super::dialect::{Dialect, Template, Words};
-use super::listing::{Input, InputType, Listing, commented};
+use super::listing::{Assignment, Body, Definition, Input, InputType, Listing, Reader, Role, RowKind, TIER, commented};
 
 pub(super) struct C {
     pub prefix: String,
@@ -24,7 +24,8 @@ const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool br
     main row predict";
 
 const FUNCTIONS: &str = "pow ceil floor fabs sqrt exp log log2 calibrate_max calibrate_min calibrate_overlap \
-    calibrate_mod calibrate_same calibrate_spells calibrate_has calibrate_number";
+    calibrate_mod calibrate_label calibrate_is_same calibrate_is_spelled calibrate_holds calibrate_number_at \
+    calibrate_value calibrate_numeral calibrate_are_equal calibrate_hash";
 
 const MAX: &str = "/* Unlike fmax, this passes a NaN on. */
 static inline double calibrate_max(double a, double b) { return a > b || isnan(a) ? a : b; }";
@@ -41,44 +42,148 @@ static inline double calibrate_mod(double a, double b) {
     return rest != 0.0 && (rest < 0.0) != (b < 0.0) ? rest + b : copysign(rest, b);
 }";
 
-const SAME: &str = "static inline bool calibrate_same(const char *cell, const char *word) {
-    while (*word && tolower((unsigned char)*cell) == tolower((unsigned char)*word)) cell++, word++;
-    return !*cell && !*word;
+/// Nothing here goes by the locale, as `<ctype.h>` and the decimal point of `strtod` do. A text is trimmed by moving its
+/// start, so whatever reads one to its end allows spaces there.
+const SKIP: &str = r#"#define CALIBRATE_IS_DIGIT(c) ((c) >= '0' && (c) <= '9')
+#define CALIBRATE_LOWER(c) ((c) >= 'A' && (c) <= 'Z' ? (c) - 'A' + 'a' : (c))
+#define CALIBRATE_IS_LETTER(c) (CALIBRATE_LOWER(c) >= 'a' && CALIBRATE_LOWER(c) <= 'z')
+/* Past any spaces, of ASCII or of UTF-8, and byte-order marks. */
+static inline const char *calibrate_skip(const char *text) {
+    for (;;) {
+        const unsigned char *at = (const unsigned char *)text;
+        const long three = at[0] >= 0xe0 && at[1] ? ((long)at[0] << 16) + ((long)at[1] << 8) + at[2] : 0;
+        if (at[0] == ' ' || (at[0] >= '\t' && at[0] <= '\r')) text += 1;
+        else if (at[0] == 0xc2 && (at[1] == 0xa0 || at[1] == 0x85)) text += 2;
+        else if ((three >= 0xe28080 && three <= 0xe2808a) || three == 0xe280a8 || three == 0xe280a9) text += 3;
+        else if (three == 0xe280af || three == 0xe2819f || three == 0xe38080 || three == 0xefbbbf) text += 3;
+        else return text;
+    }
+}"#;
+
+const DIGITS: &str = r#"/* The number at *from, which is moved past it. With `is_signed`, it may start with a sign. */
+static inline double calibrate_digits(const char **from, bool is_signed) {
+    const char *at = *from;
+    const double sign = is_signed && *at == '-' ? -1.0 : 1.0;
+    char plain[96], *end;
+    int length = 0;
+    double exponent = 0.0;
+    bool is_fraction = false;
+    if (is_signed && (*at == '-' || *at == '+')) at++;
+    for (; CALIBRATE_IS_DIGIT(*at) || (*at == '.' && !is_fraction); at++) {
+        if (*at == '.') is_fraction = true;
+        else if (length < 64) plain[length++] = *at, exponent -= is_fraction;
+        else exponent += !is_fraction;
+    }
+    if (!length) return NAN;
+    if (CALIBRATE_LOWER(*at) == 'e' && CALIBRATE_IS_DIGIT(at[1 + (at[1] == '+' || at[1] == '-')])) {
+        exponent += (double)strtol(at + 1, &end, 10);
+        at = end;
+    }
+    snprintf(plain + length, 32, "e%d", (int)fmax(-9999.0, fmin(exponent, 9999.0)));
+    *from = at;
+    return sign * strtod(plain, NULL);
+}"#;
+
+const LABEL: &str = r#"/* A cell without the spaces before it, or `otherwise` if it is empty. */
+static inline const char *calibrate_label(const char *cell, const char *otherwise) {
+    cell = calibrate_skip(cell ? cell : "");
+    return *cell ? cell : otherwise;
+}"#;
+
+const SAME: &str = "static inline bool calibrate_is_same(const char *cell, const char *word) {
+    while (*word && CALIBRATE_LOWER(*cell) == CALIBRATE_LOWER(*word)) cell++, word++;
+    return !*calibrate_skip(cell) && !*calibrate_skip(word);
 }";
 
 const SPELLS: &str = "/* The word in any case, and perhaps qualified, as in Type::Word. */
-static inline bool calibrate_spells(const char *cell, const char *word) {
-    if (isalpha((unsigned char)*cell) && isalpha((unsigned char)*word)) {
+static inline bool calibrate_is_spelled(const char *cell, const char *word) {
+    if (CALIBRATE_IS_LETTER(*cell) && CALIBRATE_IS_LETTER(*word)) {
         for (const char *at = cell + 1; *at; at++) {
-            if ((*at == '.' || (*at == ':' && at[-1] == ':')) && calibrate_same(at + 1, word)) return true;
+            if ((*at == '.' || (*at == ':' && at[-1] == ':')) && calibrate_is_same(at + 1, word)) return true;
         }
     }
-    return calibrate_same(cell, word);
+    return calibrate_is_same(cell, word);
 }";
 
-const HAS: &str = "static inline bool calibrate_has(const char *cell, const char *part) {
+const HAS: &str = "static inline bool calibrate_holds(const char *cell, const char *part) {
     do {
         size_t at = 0;
-        while (part[at] && tolower((unsigned char)cell[at]) == tolower((unsigned char)part[at])) at++;
-        if (!part[at]) return true;
+        while (part[at] && CALIBRATE_LOWER(cell[at]) == CALIBRATE_LOWER(part[at])) at++;
+        if (!part[at] && (!at || *calibrate_skip(cell + at - 1))) return true;
     } while (*cell++);
     return false;
 }";
 
 const NUMBER: &str = "/* The number at `place`, from 1, in a cell such as 32[19]. */
-static inline double calibrate_number(const char *cell, int place) {
+static inline double calibrate_number_at(const char *cell, int place) {
     for (const char *at = cell; *at;) {
-        char *end = NULL;
-        /* strtod would take the 0x4 of a shape for hexadecimal. */
-        const bool is_zero = at[0] == '0' && (at[1] == 'x' || at[1] == 'X');
-        const double value = isdigit((unsigned char)*at) && !is_zero ? strtod(at, &end) : 0.0;
-        if ((end || is_zero) && --place == 0) {
-            const bool is_negative = at > cell && at[-1] == '-' && (at == cell + 1 || !isalnum((unsigned char)at[-2]));
-            return is_negative ? -value : value;
+        const char *start = at;
+        if (!CALIBRATE_IS_DIGIT(*at)) {
+            at++;
+            continue;
         }
-        at = end ? end : at + 1;
+        const double value = calibrate_digits(&at, false);
+        if (--place > 0) continue;
+        const bool joins_words = start > cell + 1 && (CALIBRATE_IS_LETTER(start[-2]) || CALIBRATE_IS_DIGIT(start[-2]));
+        return start > cell && start[-1] == '-' && !joins_words ? -value : value;
     }
     return NAN;
+}";
+
+const VALUE: &str = r#"/* A whole cell as a number, with 1 or 0 for a flag. */
+static inline double calibrate_value(const char *cell) {
+    static const char *const flags[] = {"false", "no", "f", "n", "off", "true", "yes", "t", "y", "on"};
+    for (int at = 0; at < 10; at++) {
+        if (calibrate_is_same(cell, flags[at])) return at >= 5;
+    }
+    const double value = calibrate_digits(&cell, true);
+    return *calibrate_skip(cell) ? NAN : value;
+}"#;
+
+const NUMERAL: &str = "/* The number that a label is: 8 for 8.0, and none for a version such as 3.10. */
+static inline double calibrate_numeral(const char *cell) {
+    const char *point = cell, *end = cell, *digit;
+    const double value = calibrate_digits(&end, true);
+    while (CALIBRATE_IS_DIGIT(*point)) point++;
+    for (digit = point + (*point == '.'); CALIBRATE_IS_DIGIT(*digit);) digit++;
+    const bool has_parts = point > cell && *point == '.' && digit == end;
+    const bool is_version = has_parts && end - point <= 4 && end[-1] == '0' && point[1] != '0';
+    return is_version || *calibrate_skip(end) ? NAN : value;
+}";
+
+const EQUAL: &str = "/* Two letters are codes, such as N and F, and not both false. */
+static inline bool calibrate_are_equal(const char *a, const char *b) {
+    if (calibrate_is_spelled(a, b) || calibrate_is_spelled(b, a)) return true;
+    return calibrate_value(a) == calibrate_value(b) && (*calibrate_skip(a + 1) || *calibrate_skip(b + 1));
+}";
+
+const HASH: &str = "/* Adds a value to a row's hash, by XXH3. */
+static inline double calibrate_hash(double hash, double value) {
+    const double parts[] = {hash, value + 0.0};
+    uint64_t seed = 0, bits;
+    for (int at = 0; at < 2; at++) {
+        seed ^= (seed << 56) | (seed & 0xff00) << 40 | (seed & 0xff0000) << 24 | (seed & 0xff000000) << 8;
+        memcpy(&bits, &parts[at], sizeof bits);
+        bits = (bits << 32 | bits >> 32) ^ (UINT64_C(0xc73ab174c5ecd5a2) - seed);
+        bits = (bits ^ (bits << 49 | bits >> 15) ^ (bits << 24 | bits >> 40)) * UINT64_C(0x9fb21c651e98df25);
+        bits = (bits ^ ((bits >> 35) + 8)) * UINT64_C(0x9fb21c651e98df25);
+        seed = bits ^ (bits >> 28);
+    }
+    return (double)(seed >> 11);
+}";
+
+const FAILURES: &str = "/* Whether a row with this hash failed when it was run. */
+static inline bool $name(double hash) {
+    static const uint64_t failed[] = {
+$hashes
+    };
+    size_t low = 0, high = sizeof failed / sizeof *failed;
+    while (high - low > 1) {
+        const size_t middle = (low + high) / 2;
+        if (failed[middle] <= (uint64_t)hash) low = middle;
+        else high = middle;
+    }
+    return failed[low] == (uint64_t)hash;
 }";
 
 /// Its features are separate arguments, since C++ has no literal for an array.
@@ -138,10 +243,99 @@ impl C {
             InputType::Number => "double ".to_owned(),
             InputType::Flag => "bool ".to_owned(),
             InputType::Text => "const char *".to_owned(),
-            InputType::OneOf => format!("enum {}_{} ", self.prefix, input.name),
-            InputType::AnyOf => format!("struct {}_{} ", self.prefix, input.name),
+            InputType::OneOf => format!("enum {}_{} ", self.prefix, input.tag),
+            InputType::AnyOf => format!("struct {}_{} ", self.prefix, input.tag),
         }
     }
+
+    fn structure(&self, name: &str, fields: &[Input]) -> String {
+        let field = |input: &Input| {
+            commented("    ", MARKS, &input.comment, &format!("{}{};\n", self.type_of(input), input.name))
+        };
+        let fields =
+            if fields.is_empty() { "    char unused;\n".to_owned() } else { fields.iter().map(field).collect() };
+        format!("struct {}_{name} {{\n{fields}}};", self.prefix)
+    }
+
+    /// A function of one row. `statements` end with its `return`.
+    fn function_of(&self, about: &str, name: &str, row_type: &str, statements: &str) -> String {
+        let prefix = &self.prefix;
+        format!(
+            "\n/* {about} */\nstatic inline double {prefix}_{name}(const struct {prefix}_{row_type} *row) {{\n{statements}}}"
+        )
+    }
+
+    /// The functions of the model's own columns.
+    fn formula(&self, listing: &Listing, [row_type, time, tier]: [&str; 3]) -> String {
+        let statements_of = |body: &Body, otherwise: &str| {
+            let constants: Vec<_> = listing.constants.iter().filter(|own| body.reads(&own.name)).cloned().collect();
+            let gap = if constants.is_empty() { "" } else { "\n" };
+            format!(
+                "{}{gap}{}    return {};\n",
+                statements(&constants, ""),
+                statements(&body.steps, otherwise),
+                body.result
+            )
+        };
+        let unused = if listing.time.reads("row") { "" } else { "    (void)row;\n" };
+        let has_time = format!("    if (isnan({}_{time}(row))) return INFINITY;\n", self.prefix);
+        [
+            self.function_of(
+                &listing.returns,
+                time,
+                row_type,
+                &(unused.to_owned() + &statements_of(&listing.time, "NAN")),
+            ),
+            self.function_of(TIER, tier, row_type, &(has_time + &statements_of(&listing.tier, "INFINITY"))),
+        ]
+        .join("\n")
+    }
+
+    /// A type of row, its reading as the model's columns, and its two functions.
+    fn reading(&self, listing: &Listing, reader: &Reader, [target, time, tier]: [&str; 3]) -> String {
+        let (name, suffix, about) = match reader.kind {
+            RowKind::Own => ("row", "", "A row with the model's columns."),
+            RowKind::Table => ("table_row", "_table", "A row of the table that the card was fitted to."),
+        };
+        let assign = |field: &str, code: &Code| format!("    model_row->{field} = {};\n", code.text);
+        let value = |(input, value): (&Input, &Assignment)| match value {
+            Assignment::Whole(code) => assign(&input.name, code),
+            Assignment::Members(codes) => input
+                .members
+                .iter()
+                .zip(codes)
+                .map(|(member, code)| assign(&format!("{}.{member}", input.name), code))
+                .collect(),
+        };
+        let (prefix, values) = (&self.prefix, listing.inputs.iter().zip(&reader.values).map(value).collect::<String>());
+        let values = if values.is_empty() { assign("unused", &Code::atom("0")) } else { values };
+        let unused = if reader.reads_row() { "" } else { "    (void)row;\n" };
+        let function = |about: &str, own: &str, of_columns: &str, otherwise: &str| {
+            let result =
+                format!("{prefix}_read_{name}(row, &model_row) ? {prefix}_{of_columns}(&model_row) : {otherwise}");
+            let statements = format!("    struct {prefix}_{target} model_row;\n    return {result};\n");
+            self.function_of(about, &format!("{own}{suffix}"), name, &statements)
+        };
+        [
+            format!("\n/* {about} */\n{}\n", self.structure(name, &reader.fields)),
+            "/* Applies the card's `where`, `valid` and mappings. */".to_owned(),
+            format!("static inline bool {prefix}_read_{name}(const struct {prefix}_{name} *row, struct {prefix}_{target} *model_row) {{"),
+            format!("{unused}{}{values}    return true;\n}}", statements(&reader.steps, "false")),
+            function(&listing.returns, "predict", time, "NAN"),
+            function(TIER, "tier", tier, "INFINITY"),
+        ]
+        .join("\n")
+    }
+}
+
+/// `otherwise` is returned for a row that a guard rules out.
+fn statements(steps: &[Definition], otherwise: &str) -> String {
+    let statement = |Definition { role, name, value, comment }: &Definition| match role {
+        Role::Guard => format!("    if (!({value})) return {otherwise};\n"),
+        Role::Number => commented("    ", MARKS, comment, &format!("const double {name} = {value};\n")),
+        Role::Text => commented("    ", MARKS, comment, &format!("const char *const {name} = {value};\n")),
+    };
+    steps.iter().map(statement).collect()
 }
 
 impl Dialect for C {
@@ -152,11 +346,13 @@ impl Dialect for C {
             joins: Precedence::Logic,
             truths: ["false", "true"],
             not_a_number: "NAN",
+            infinity: "INFINITY",
             row: "row->",
             reserved: RESERVED,
             functions: FUNCTIONS,
             shouts: false,
             division_fails: false,
+            is_dynamic: false,
         }
     }
 
@@ -175,10 +371,19 @@ impl Dialect for C {
             Function::Exp => ("exp", ""),
             Function::Ln => ("log", ""),
             Function::Log2 => ("log2", ""),
-            Function::Same => ("calibrate_same", SAME),
-            Function::Spells => ("calibrate_spells", SPELLS),
-            Function::Has => ("calibrate_has", HAS),
-            Function::Number => ("calibrate_number", NUMBER),
+            Function::Skip => ("calibrate_skip", SKIP),
+            Function::Digits => ("calibrate_digits", DIGITS),
+            Function::Label => ("calibrate_label", LABEL),
+            Function::Same => ("calibrate_is_same", SAME),
+            Function::Spells => ("calibrate_is_spelled", SPELLS),
+            Function::Has => ("calibrate_holds", HAS),
+            Function::Number => ("calibrate_number_at", NUMBER),
+            Function::Value => ("calibrate_value", VALUE),
+            Function::Operand => ("calibrate_value", ""),
+            Function::Numeral => ("calibrate_numeral", NUMERAL),
+            Function::Equal => ("calibrate_are_equal", EQUAL),
+            Function::Hash => ("calibrate_hash", HASH),
+            Function::Word | Function::Words => ("", ""),
         }
     }
 
@@ -208,8 +413,16 @@ impl Dialect for C {
         let (name, member) = (&input.name, &input.members[word]);
         match input.input_type {
             InputType::AnyOf => Code::atom(format!("row->{name}.{member}")),
-            _ => Code::new(Precedence::Comparison, format!("row->{name} == {}_{name}_{member}", self.prefix)),
+            _ => Code::new(Precedence::Comparison, format!("row->{name} == {}", self.word(input, word).text)),
         }
+    }
+
+    fn word(&self, input: &Input, word: usize) -> Code {
+        Code::atom(format!("{}_{}_{}", self.prefix, input.tag, input.members[word]))
+    }
+
+    fn failures(&self) -> (String, &'static str) {
+        (format!("{}_has_failed", self.prefix), FAILURES)
     }
 
     fn correction(&self) -> Template {
@@ -222,13 +435,20 @@ impl Dialect for C {
         let mut lines = vec!["/*".to_owned()];
         lines.extend(listing.header.iter().map(|line| format!(" * {line}").trim_end().to_owned()));
         lines.push(format!(" */\n#ifndef {digest}\n#define {digest} {}\n", listing.digest));
-        let reads_text = listing.inputs.iter().any(|input| input.input_type == InputType::Text);
-        let headers = if reads_text { &["ctype", "math", "stdbool", "stdlib"][..] } else { &["math", "stdbool"] };
-        lines.extend(headers.iter().map(|header| format!("#include <{header}.h>")));
+        let uses = |call: &str| listing.functions.iter().any(|(_, definition)| definition.contains(call));
+        let needs = [
+            ("stddef", "size_t"),
+            ("stdint", "uint64_t"),
+            ("stdio", "snprintf"),
+            ("stdlib", "strtod"),
+            ("string", "memcpy"),
+        ];
+        let needed = needs.into_iter().filter(|(_, call)| uses(call)).map(|(header, _)| header);
+        lines.extend(["math", "stdbool"].into_iter().chain(needed).map(|header| format!("#include <{header}.h>")));
         for (name, definition) in &listing.functions {
             lines.push(format!("\n#ifndef {0}\n#define {0}\n{definition}\n#endif", name.to_ascii_uppercase()));
         }
-        lines.extend(listing.correction.iter().map(|definition| format!("\n{definition}")));
+        lines.extend(listing.correction.iter().chain(&listing.failures).map(|definition| format!("\n{definition}")));
         for input in &listing.inputs {
             let (before, after) = match input.input_type {
                 InputType::OneOf => (format!("{prefix}_{}_", input.name), ","),
@@ -240,24 +460,14 @@ impl Dialect for C {
                 |(name, comment): (_, String)| commented("    ", MARKS, &comment, &format!("{before}{name}{after}"));
             lines.extend(input.described_members().map(member).chain(["};".to_owned()]));
         }
-        lines.push(format!("\nstruct {prefix}_row {{"));
-        for input in &listing.inputs {
-            lines.push(commented("    ", MARKS, &input.comment, &format!("{}{};", self.type_of(input), input.name)));
-        }
-        lines.extend(listing.inputs.is_empty().then(|| "    char unused;".to_owned()));
-        lines.push(format!("}};\n\n/* {} */", listing.returns));
-        lines.push(format!("static inline double {prefix}_predict(const struct {prefix}_row *row) {{"));
-        lines.extend((!listing.reads_row).then(|| "    (void)row;".to_owned()));
-        for (index, step) in listing.constants.iter().chain(&listing.steps).enumerate() {
-            lines.extend((index == listing.constants.len()).then(String::new));
-            lines.push(commented(
-                "    ",
-                MARKS,
-                &step.comment,
-                &format!("const double {} = {};", step.name, step.value),
-            ));
-        }
-        lines.push(format!("    return {};\n}}\n\n#endif", listing.result));
+        let names = if listing.has_model_row() {
+            ["model_row", "model_time", "model_tier"]
+        } else {
+            ["row", "predict", "tier"]
+        };
+        lines.extend([format!("\n{}", self.structure(names[0], &listing.inputs)), self.formula(listing, names)]);
+        lines.extend(listing.readers.iter().map(|reader| self.reading(listing, reader, names)));
+        lines.push("\n#endif".to_owned());
         lines
     }
 }

@@ -55,21 +55,49 @@ pub(super) enum Function {
     Exp,
     Ln,
     Log2,
-    /// Whether two texts are one level.
+    /// Where the spaces at the start of a text end.
+    Skip,
+    /// Reads the digits of a number.
+    Digits,
+    /// A cell without the spaces around it, or else a default.
+    Label,
+    /// Whether two texts are one, but for their case.
     Same,
     /// `cell == 'word'`, which allows a qualifier.
     Spells,
     Has,
     Number,
+    /// A whole cell as a number or a flag, or else NaN.
+    Value,
+    /// The same in arithmetic, where a language may raise an error instead.
+    Operand,
+    /// The number that a label is, which a version such as `3.10` is not.
+    Numeral,
+    /// `==` of two cells in a mapping.
+    Equal,
+    /// The declared word that a cell spells.
+    Word,
+    /// The declared words that a cell holds.
+    Words,
+    /// One step of [`row_hash`](crate::failures::rules::row_hash).
+    Hash,
 }
 
 impl Function {
-    /// The others that its definition calls, in any language.
-    pub fn calls(self) -> &'static [Self] {
-        match self {
+    /// It and the others that its definition needs, in any language.
+    pub fn with_callees(self) -> Vec<Self> {
+        let callees: &[Self] = match self {
             Self::Overlap => &[Self::Max, Self::Min],
+            Self::Digits | Self::Label | Self::Same | Self::Has => &[Self::Skip],
             Self::Spells => &[Self::Same],
+            Self::Number | Self::Numeral => &[Self::Digits],
+            Self::Value => &[Self::Same, Self::Digits],
+            Self::Operand => &[Self::Value],
+            Self::Equal => &[Self::Spells, Self::Value],
+            Self::Word => &[Self::Spells, Self::Numeral],
+            Self::Words => &[Self::Word],
             _ => &[],
-        }
+        };
+        callees.iter().flat_map(|callee| callee.with_callees()).chain([self]).collect()
     }
 }

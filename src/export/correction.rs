@@ -2,7 +2,7 @@
 
 use super::code::{Code, float};
 use super::dialect::Template;
-use super::listing::{Definition, InputType};
+use super::listing::Definition;
 use super::names::{Scope, comment};
 use super::translate::Translator;
 use crate::correction::factor::{FAR, Factor, NEAR};
@@ -21,7 +21,7 @@ pub(super) fn write(
 ) -> [String; 2] {
     let named = |name: &str| Expr { kind: Kind::Name(name.to_owned()), at: 0 };
     let time = scope.claim("formula");
-    steps.push(Definition { name: time.clone(), value: formula, comment: String::new() });
+    steps.push(Definition::new(&time, formula));
     let mut features = Vec::new();
     for (index, (feature, meaning)) in factor.features.iter().zip(feature::names(&factor.features)).enumerate() {
         let earlier = |index: usize| Code::atom(&features[index]);
@@ -34,15 +34,16 @@ pub(super) fn write(
             }
             Feature::Product(pair) => translator.arithmetic(Binary::Mul, pair.map(earlier), false),
             Feature::Ratio(pair) => translator.arithmetic(Binary::Div, pair.map(earlier), false),
-            Feature::Label { column, values } => label(column, values, translator),
+            Feature::Label { column, values } => {
+                // A value that no run had has no number.
+                let values = values.iter().map(|(level, &value)| (level.as_str(), value));
+                translator.by_label(column, values.collect(), f64::NAN)
+            }
         };
         let name = scope.claim(&format!("feature_{index}"));
         let is_product = matches!(feature, Feature::Product(_) | Feature::Ratio(_));
-        steps.push(Definition {
-            name: name.clone(),
-            value: code.text,
-            comment: if is_product { comment(&meaning) } else { String::new() },
-        });
+        let comment = if is_product { comment(&meaning) } else { String::new() };
+        steps.push(Definition { comment, ..Definition::new(&name, code.text) });
         features.push(name);
     }
     let template = translator.dialect.correction();
@@ -54,22 +55,6 @@ pub(super) fn write(
     let function = function(factor, &template).replace("$count", &features.len().to_string());
     let function = function.replace("$parameters", &listed("double ")).replace("$arguments", &listed(""));
     [call, function.replace("$name", &name)]
-}
-
-/// A label's number, which for a value that no run had is none.
-fn label(column: &str, values: &indexmap::IndexMap<String, f64>, translator: &mut Translator) -> Code {
-    let input = *translator.inputs.get(column).expect("a correction's columns are inputs");
-    let case = |level: &str| {
-        let value = values.iter().find(|(known, _)| known.eq_ignore_ascii_case(level));
-        (level.to_owned(), translator.literal(value.map_or(f64::NAN, |(_, &value)| value)))
-    };
-    let cases = match input.input_type {
-        InputType::Text => {
-            values.keys().map(|level| case(level)).chain([(String::new(), translator.literal(f64::NAN))]).collect()
-        }
-        _ => input.column.declared_levels().iter().map(|level| case(&String::from_utf8_lossy(level))).collect(),
-    };
-    translator.by_level(input, cases, true)
 }
 
 fn function(factor: &Factor, template: &Template) -> String {

@@ -11,6 +11,7 @@ pub(super) struct Words {
     pub joins: Precedence,
     pub truths: [&'static str; 2],
     pub not_a_number: &'static str,
+    pub infinity: &'static str,
     /// What goes before an input's name.
     pub row: &'static str,
     /// The identifiers that nothing may take, separated by white space.
@@ -21,6 +22,8 @@ pub(super) struct Words {
     pub shouts: bool,
     /// Whether `/` stops the program where the divisor is zero.
     pub division_fails: bool,
+    /// Whether a value may be text or a number, and a caller may leave arguments out.
+    pub is_dynamic: bool,
 }
 
 /// How a language writes the function of a correction.
@@ -57,6 +60,14 @@ pub(super) trait Dialect {
 
     /// Whether a `one_of` input is its `word`th word, or an `any_of` one holds it.
     fn has_word(&self, input: &Input, word: usize) -> Code;
+
+    /// The value of a `one_of` input that is its `word`th word.
+    fn word(&self, input: &Input, word: usize) -> Code {
+        Code::atom(self.string(&input.column.words()[word]))
+    }
+
+    /// The name and the definition of the function that looks a hash up among `$hashes`.
+    fn failures(&self) -> (String, &'static str);
 
     fn correction(&self) -> Template;
 

@@ -8,17 +8,22 @@ mod c;
 mod code;
 mod correction;
 mod dialect;
+mod inputs;
 mod listing;
 mod names;
 mod numpy;
 mod python;
+mod python_rows;
+mod rows;
 mod rust;
+mod tier;
 mod translate;
 
 use self::dialect::Dialect;
 use self::listing::Listing;
 use crate::card::fields::Card;
 use crate::error::Result;
+use crate::model::parse::parse_expression;
 
 /// A language that [`export`] writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +38,8 @@ pub enum Language {
     Python,
 }
 
-/// The source of a function that gives the times of [`Card::predict`].
+/// The source of a function that gives the times of [`Card::price`], with the card's mappings, `valid` and `where`.
+/// It is an error if a mapping needs more than the language has; see [`Card::for_model_columns`].
 ///
 /// ```
 /// use calibrate::export::{Language, export};
@@ -51,4 +57,16 @@ pub fn export(card: &Card, language: Language) -> Result<String> {
     let model = card.reading_model(&card.model);
     let part = |&dialect: &&dyn Dialect| Ok(dialect.source(&Listing::new(card, &model, dialect)?).join("\n") + "\n");
     dialects.iter().map(part).collect()
+}
+
+/// A note for each column that the source takes as the table has it, and that the model knows by the same name.
+pub fn notes(card: &Card) -> Vec<String> {
+    let (model, mappings) = (card.reading_model(&card.model), card.for_pricing().manifest.mappings);
+    let note = |(name, source): (&str, &str)| {
+        let reads_itself = parse_expression(source).ok()?.names().any(|read| read == name);
+        (reads_itself && model.columns[model.column(name)?].priced).then(|| {
+            format!("The source takes `{name}` as the table has it, and maps it to `{source}`. For a caller that has done so, add `--model-columns`.")
+        })
+    };
+    mappings.shared().into_iter().filter_map(note).collect()
 }

@@ -4,39 +4,40 @@
 
 use super::code::{Code, Function, Precedence};
 use super::dialect::{Dialect, Template, Words};
-use super::listing::{Input, InputType, Listing};
+use super::listing::{Input, InputType, Listing, Role};
 use super::python::Python;
+use super::python_rows::DISPATCH;
 
 pub(super) struct NumPy;
 
 const OVERLAP: &str = "def _overlap(a, b, hidden):
     return _np.maximum(a, b) + (1.0 - hidden) * _np.minimum(a, b)";
 
-const LABELS: &str = r#"def _labels(column, read=str):
-    """The distinct cells of a column, and each row's index among them."""
-    if not _is_column(column):
+const NUMBERS: &str = r#"def _numbers(column, default=""):
+    cells = _np.asarray(column)
+    return cells.astype(float, copy=False) if cells.dtype.kind in "biuf" else _np.vectorize(_operand, [float])(cells, default)"#;
+
+const FLAGS: &str = r#"def _flags(name, numbers):
+    if not ((numbers == 0.0) | (numbers == 1.0)).all():
+        raise ValueError(f"{name} is neither true nor false in some row")
+    return numbers == 1.0"#;
+
+const LABELS: &str = r#"def _labels(column, read, name=None):
+    """What `read` makes of the distinct cells of a column, and each row's index among them."""
+    if not _is_column(column, name):
         return [read(column)], 0
-    cells, found = _np.asarray(column, dtype=object), {}
-    codes = [found.setdefault(read(cell), len(found)) for cell in cells.ravel().tolist()]
-    return list(found), _np.array(codes, dtype=int).reshape(cells.shape)
+    cells, found = _np.asarray(column, dtype=None if hasattr(column, "dtype") else object), {}
+    if cells.dtype.kind in "biuf":
+        distinct, codes = _np.unique(cells, return_inverse=True)
+        return [read(cell) for cell in distinct], codes.reshape(cells.shape)
+    texts = (cell if type(cell) is str else read(cell) for cell in cells.ravel().tolist())
+    codes = [found.setdefault(text, len(found)) for text in texts]
+    return [read(cell) for cell in found], _np.array(codes, dtype=int).reshape(cells.shape)
 
 
 def _each(function, kind=bool):
     """The same function of labels, which it calls once for each distinct cell."""
-    return lambda labels, *more: _np.array([function(cell, *more) for cell in labels[0]], dtype=kind)[labels[1]]
-
-
-def _known(name, labels, is_known):
-    for cell in labels[0]:
-        if not is_known(cell):
-            raise ValueError(f"unknown {name}: {cell!r}")
-    return labels"#;
-
-const SETS: &str = r#"def _sets(column):
-    """As `_labels`, for cells that are collections of words, or words joined by `|`."""
-    if not hasattr(column, "__array__"):
-        return [frozenset(column)], 0
-    return _labels(column, lambda cell: frozenset(cell.split("|") if isinstance(cell, str) else cell) - {"", "none"})"#;
+    return lambda labels, *more: _np.array([function(cell, *more) for cell in labels[0]], dtype=kind)[labels[1]]"#;
 
 const CORRECTION: &str = "def $name(*features):
     features = _np.broadcast_arrays(*features)
@@ -58,50 +59,15 @@ const CORRECTION: &str = "def $name(*features):
         log = log + weight * (1.0 + gap) * _np.exp(-gap)
     return _np.where((strength > 0) & _np.isfinite(log), _np.exp(strength * log), 1.0)";
 
-const DISPATCH: &str = r#"def _is_column(value):
-    is_array = hasattr(value, "__array__") and hasattr(value, "__len__") and not isinstance(value, str)
-    return is_array or isinstance(value, (list, tuple))
-
-
-def _with_columns(of_row):
-    keywords, plain = set(_KEYWORDS.values()), {float, int, bool, str}
-    _predict_columns.__qualname__ = "predict"  # as the error for a missing column names it
-
-    @functools.wraps(of_row)
-    def predict(table=None, /, **given):
-        global _np
-        if table is None and keywords.issuperset(given) and plain.issuperset(map(type, given.values())):
-            return of_row(**given)
-        named = {name if name in keywords else _KEYWORDS.get(name, name): value for name, value in given.items()}
-        if len(named) < len(given):
-            raise TypeError("predict() got one column under two names")
-        if table is not None:
-            names = getattr(table, "column_names", None) or getattr(getattr(table, "dtype", None), "names", None) or table
-            named = {keyword: table[name] for name, keyword in _KEYWORDS.items() if name in names} | named
-        columns = [value for name, value in named.items() if name not in _SETS and _is_column(value)]
-        if not columns:
-            return of_row(**named)
-        import numpy as _np
-
-        shape = _np.broadcast_shapes(*map(_np.shape, columns))
-        with _np.errstate(all="ignore"):
-            return _predict_columns(**named) + _np.zeros(shape)
-
-    return predict
-
-
-predict = _with_columns(predict)"#;
-
 impl NumPy {
     /// The statement that turns an argument into what the formula reads.
     fn conversion(&self, input: &Input) -> String {
-        let (name, words) = (&input.name, Python.word_set(input));
-        let value = match input.input_type {
-            InputType::Number => format!("_np.asarray({name}, dtype=float)"),
-            InputType::Flag => format!("_np.asarray({name}, dtype=float) != 0.0"),
-            InputType::Text => format!("_labels({name})"),
-            InputType::OneOf => format!("_known(\"{name}\", _labels({name}), {words}.__contains__)"),
-            InputType::AnyOf => format!("_known(\"{name}\", _sets({name}), {words}.issuperset)"),
+        let (name, column) = (&input.name, &input.column);
+        let default = column.default.as_ref().map(|text| format!(", {}", self.string(text))).unwrap_or_default();
+        let value = match Python.reading(input, "cell") {
+            Some(read) => format!("_labels({name}, lambda cell: {read}, {})", self.string(&column.name)),
+            None if input.input_type == InputType::Flag => format!("_flags(\"{name}\", _numbers({name}{default}))"),
+            None => format!("_numbers({name}{default})"),
         };
         format!("    {name} = {value}")
     }
@@ -131,6 +97,10 @@ impl Dialect for NumPy {
             Function::Spells => "_each(spells)",
             Function::Has => "_each(has)",
             Function::Number => "_each(number, float)",
+            Function::Value => "_each(_value, float)",
+            Function::Numeral => "_each(_numeral, float)",
+            // The rest are of mappings and of `tier`, which go a row at a time.
+            _ => "",
         };
         (name, "")
     }
@@ -157,6 +127,10 @@ impl Dialect for NumPy {
         Code::atom(format!("_each(lambda {0}: {1})({0})", input.name, Python.has_word(input, word).text))
     }
 
+    fn failures(&self) -> (String, &'static str) {
+        Python.failures()
+    }
+
     fn correction(&self) -> Template {
         Template { prefix: "_".to_owned(), function: CORRECTION, process: "", ..Python.correction() }
     }
@@ -164,27 +138,27 @@ impl Dialect for NumPy {
     fn source(&self, listing: &Listing) -> Vec<String> {
         let inputs = || listing.inputs.iter();
         let mut lines = vec![
-            "\n\n# The rest lets `predict` take the columns' own names, NumPy columns, or a table of them.".to_owned(),
+            "\n\n# The rest lets `predict` and `tier` take a table's own columns: as one row, as NumPy columns, or as a table.".to_owned(),
             "def _predict_columns(".to_owned(),
         ];
         lines.extend(listing.inputs.first().map(|_| "    *,".to_owned()));
         lines.extend(inputs().map(|input| format!("    {}{},", input.name, Python.default(input, "="))));
         lines.push("):".to_owned());
         lines.extend(inputs().map(|input| self.conversion(input)));
-        lines.extend(listing.steps.iter().map(|step| format!("    {} = {}", step.name, step.value)));
-        lines.push(format!("    return {}", listing.result));
+        lines.push("    _allowed = True".to_owned());
+        lines.extend(listing.time.steps.iter().map(|step| match step.role {
+            Role::Guard => format!("    _allowed = _allowed & ({})", step.value),
+            _ => format!("    {} = {}", step.name, step.value),
+        }));
+        lines.push(format!("    return _np.where(_allowed, {}, _np.nan)", listing.time.result));
 
-        let is_set = |input: &&Input| input.input_type == InputType::AnyOf;
+        let has_flags = inputs().any(|input| input.input_type == InputType::Flag);
         let has_labels = inputs().any(|input| !matches!(input.input_type, InputType::Number | InputType::Flag));
         let helpers =
-            [has_labels.then_some(LABELS), inputs().find(is_set).map(|_| SETS), listing.correction.as_deref()];
-        let definitions =
-            listing.functions.iter().map(|&(_, definition)| definition).chain(helpers.into_iter().flatten());
+            [Some(NUMBERS), has_flags.then_some(FLAGS), has_labels.then_some(LABELS), listing.correction.as_deref()];
+        let definitions = listing.functions.iter().map(|&(_, definition)| definition);
+        let definitions = definitions.chain(helpers.into_iter().flatten()).chain([DISPATCH]);
         lines.extend(definitions.map(|definition| format!("\n\n{definition}")));
-        lines.push("\n\n# Each column's own name, with its keyword.\n_KEYWORDS = {".to_owned());
-        lines.extend(inputs().map(|input| format!("    {}: \"{}\",", self.string(&input.column.name), input.name)));
-        let sets: Vec<_> = inputs().filter(is_set).map(|input| self.string(&input.name)).collect();
-        lines.push(format!("}}\n_SETS = [{}]\n\n\n{DISPATCH}", sets.join(", ")));
         lines
     }
 }

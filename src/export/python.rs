@@ -3,9 +3,12 @@
 //! Python raises where a card gives an infinity or a NaN, which a `min` or an `if` may yet discard.
 //! So the source has functions of its own for whatever could raise.
 
+use calibrate_price::mappings::cell::FLAG_WORDS;
+
 use super::code::{Code, Function, Precedence, float};
 use super::dialect::{Dialect, Template, Words};
-use super::listing::{Input, InputType, Listing, commented};
+use super::listing::{Body, Definition, Input, InputType, Listing, Role, TIER, commented};
+use super::python_rows::CELLS;
 use crate::model::column::level_value;
 
 pub(super) struct Python;
@@ -77,6 +80,59 @@ const NUMBER: &str = r#"def number(cell: str, place: int) -> float:
     found = re.findall(r"(?:(?<![A-Za-z0-9])-)?[0-9]+\.?[0-9]*(?:[eE][+-]?[0-9]+)?", cell)
     return float(found[place - 1]) if place <= len(found) else math.nan"#;
 
+const VALUE: &str = "def _value(cell):
+    try:
+        return _operand(cell)
+    except ValueError:
+        return math.nan";
+
+const NUMERAL: &str = r#"def _numeral(cell):
+    """The number that a label is: 8 for `8.0`, and none for a version such as `3.10`."""
+    is_numeral = re.fullmatch(r"(?![0-9]+\.[1-9][0-9]?0$)[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?", cell)
+    return float(cell) if is_numeral else math.nan"#;
+
+const EQUAL: &str = r#"def _are_equal(a, b):
+    """Two letters are codes, such as `N` and `F`, and not both false."""
+    return spells(a, b) or spells(b, a) or len(a) + len(b) > 2 and _value(a) == _value(b)"#;
+
+const WORD: &str = r#"def _word(name, cell, words, default=""):
+    """The one of `words` that a cell spells."""
+    if type(cell) is str and cell in words:
+        return cell
+    text = _label(cell, default)
+    found = [word for word in words if same(text, _label(word))]
+    found += [word for word in words if spells(text, _label(word)) or _numeral(text) == _numeral(word)]
+    found += [word for word in words if text.startswith("0.") and text.rstrip("0") == word.rstrip("0")]
+    if not found:
+        raise ValueError(f"unknown {name}: {cell!r}")
+    return found[0]"#;
+
+const WORDS: &str = r#"def _words(name, cell, words, default=""):
+    """The `words` that a cell holds: it is a collection of them, or text that lists them."""
+    if isinstance(cell, (str, bytes)) or not hasattr(cell, "__iter__"):
+        text = _label(cell, default)
+        cell = [] if same(text, "none") and "none" not in words else re.findall(r"[^|,;+\[\]{}'\"\s]+", text)
+    return frozenset(_word(name, part, words) for part in cell)"#;
+
+const HASH: &str = r#"def _hash_with(hash, value):
+    """Adds a value to a row's hash, by XXH3."""
+    seed, all_bits = 0, 2**64 - 1
+    for part in (hash, value + 0.0):
+        seed ^= int.from_bytes((seed % 2**32).to_bytes(4, "little"), "big") << 32
+        low, high = struct.unpack("<II", struct.pack("<d", part))
+        bits = (low << 32 | high) ^ (0xC73AB174C5ECD5A2 - seed) & all_bits
+        bits = (bits ^ (bits << 49 | bits >> 15) ^ (bits << 24 | bits >> 40)) * 0x9FB21C651E98DF25 & all_bits
+        bits = (bits ^ (bits >> 35) + 8) * 0x9FB21C651E98DF25 & all_bits
+        seed = bits ^ bits >> 28
+    return float(seed >> 11)"#;
+
+const FAILURES: &str = "# Whether a row with some hash failed when it was run.
+$name = frozenset(
+    (
+$hashes
+    )
+).__contains__";
+
 const CORRECTION: &str = r#"def $name(*features: float) -> float:
     """The learned factor on the formula's time."""
     distance = 0.0
@@ -123,7 +179,7 @@ $runs
 impl Python {
     /// An argument's default after `sign`, if its column has one.
     pub fn default(&self, input: &Input, sign: &str) -> String {
-        let column = input.column;
+        let column = &input.column;
         let default = column.default.as_ref().and_then(|cell| {
             let (code, value) = (column.code_of(cell.as_bytes()).unwrap_or_default(), level_value(cell.as_bytes()));
             let held = column.words().iter().enumerate().filter(|(word, _)| code >> word & 1 == 1);
@@ -138,30 +194,50 @@ impl Python {
         default.map(|default| format!("{sign}{default}")).unwrap_or_default()
     }
 
-    /// The words that an input may hold, as a set.
-    pub fn word_set(&self, input: &Input) -> String {
-        format!("{{{}}}", input.column.words().iter().map(|word| self.string(word)).collect::<Vec<_>>().join(", "))
+    /// The code that reads one `cell` of an input that has levels as `predict` does.
+    pub fn reading(&self, input: &Input, cell: &str) -> Option<String> {
+        let default = input.column.default.as_ref().map(|text| format!(", {}", self.string(text))).unwrap_or_default();
+        let words: String = input.column.words().iter().map(|word| self.string(word) + ", ").collect();
+        let of_words = |function: Function| {
+            format!("{}(\"{}\", {cell}, ({}){default})", self.function(function).0, input.name, words.trim_end())
+        };
+        match input.input_type {
+            InputType::Number | InputType::Flag => None,
+            InputType::Text => Some(format!("_label({cell}{default})")),
+            InputType::OneOf => Some(of_words(Function::Word)),
+            InputType::AnyOf => Some(of_words(Function::Words)),
+        }
     }
 
     fn parameter(&self, input: &Input) -> String {
         let type_name = match input.input_type {
             InputType::Number => "float",
             InputType::Flag => "bool",
+            InputType::Text if input.known.iter().any(|level| level_value(level.as_bytes()).is_finite()) => {
+                "\"str | float\""
+            }
             InputType::Text | InputType::OneOf => "str",
             InputType::AnyOf => "Collection[str]",
         };
         format!("{}: {type_name}{},", input.name, self.default(input, " = "))
     }
 
-    /// Refuses a word that the model does not have, which would otherwise be priced as the last.
-    fn guard(&self, input: &Input) -> Option<String> {
-        let (name, words) = (&input.name, self.word_set(input));
-        let is_unknown = match input.input_type {
-            InputType::OneOf => format!("{name} not in {words}"),
-            InputType::AnyOf => format!("set({name}) - {words}"),
-            _ => return None,
-        };
-        Some(format!("    if {is_unknown}:\n        raise ValueError(f\"unknown {name}: {{{name}!r}}\")"))
+    /// A function of the model's columns. `otherwise` is returned for a row that a guard rules out.
+    fn definition(&self, listing: &Listing, [about, name, otherwise]: [&str; 3], body: &Body) -> Vec<String> {
+        let inputs = || listing.inputs.iter();
+        let mut lines = vec![format!("\n\n# {about}\ndef {name}(")];
+        lines.extend(listing.inputs.first().map(|_| "    *,".to_owned()));
+        lines.extend(inputs().map(|input| commented("    ", MARKS, &input.comment, &self.parameter(input))));
+        lines.push(") -> float:".to_owned());
+        lines.extend(
+            inputs().filter_map(|input| Some(format!("    {} = {}", input.name, self.reading(input, &input.name)?))),
+        );
+        lines.extend(body.steps.iter().map(|step| match step.role {
+            Role::Guard => format!("    if not ({}):\n        return {otherwise}", step.value),
+            _ => commented("    ", MARKS, &step.comment, &format!("{} = {}", step.name, step.value)),
+        }));
+        lines.push(format!("    return {}", body.result));
+        lines
     }
 }
 
@@ -173,11 +249,13 @@ impl Dialect for Python {
             joins: Precedence::Logic,
             truths: ["False", "True"],
             not_a_number: "float(\"nan\")",
+            infinity: "float(\"inf\")",
             row: "",
             reserved: RESERVED,
             functions: FUNCTIONS,
             shouts: true,
             division_fails: true,
+            is_dynamic: true,
         }
     }
 
@@ -200,6 +278,15 @@ impl Dialect for Python {
             Function::Spells => ("spells", SPELLS),
             Function::Has => ("has", HAS),
             Function::Number => ("number", NUMBER),
+            Function::Label => ("_label", ""),
+            Function::Operand => ("_operand", ""),
+            Function::Value => ("_value", VALUE),
+            Function::Numeral => ("_numeral", NUMERAL),
+            Function::Equal => ("_are_equal", EQUAL),
+            Function::Word => ("_word", WORD),
+            Function::Words => ("_words", WORDS),
+            Function::Hash => ("_hash_with", HASH),
+            Function::Skip | Function::Digits => ("", ""),
         }
     }
 
@@ -239,6 +326,10 @@ impl Dialect for Python {
         Code::new(Precedence::Comparison, text)
     }
 
+    fn failures(&self) -> (String, &'static str) {
+        ("_has_failed".to_owned(), FAILURES)
+    }
+
     fn correction(&self) -> Template {
         let brackets = [["(", ")"]; 2];
         Template { prefix: String::new(), brackets, function: CORRECTION, process: PROCESS, argument: ["", ""] }
@@ -250,7 +341,10 @@ impl Dialect for Python {
         let imports = [
             (true, "import functools\n"),
             (uses("math.") || listing.correction.is_some(), "import math\n"),
-            (uses("re.findall"), "import re\n"),
+            (true, "import operator\n"),
+            (uses(" re.f"), "import re\n"),
+            (uses("struct."), "import struct\n"),
+            (true, "import unicodedata\n"),
             (
                 listing.inputs.iter().any(|input| input.input_type == InputType::AnyOf),
                 "from collections.abc import Collection\n",
@@ -262,19 +356,23 @@ impl Dialect for Python {
         for constant in &listing.constants {
             lines.push(commented("", MARKS, &constant.comment, &format!("{} = {}", constant.name, constant.value)));
         }
-        lines.push(format!("\n\n# {}\ndef predict(", listing.returns));
-        lines.extend(listing.inputs.first().map(|_| "    *,".to_owned()));
-        lines.extend(
-            listing.inputs.iter().map(|input| commented("    ", MARKS, &input.comment, &self.parameter(input))),
-        );
-        lines.push(") -> float:".to_owned());
-        lines.extend(listing.inputs.iter().filter_map(|input| self.guard(input)));
-        for step in &listing.steps {
-            lines.push(commented("    ", MARKS, &step.comment, &format!("{} = {}", step.name, step.value)));
-        }
-        lines.push(format!("    return {}", listing.result));
+        let Words { not_a_number, infinity, .. } = self.words();
+        lines.extend(self.definition(listing, [&listing.returns, "predict", not_a_number], &listing.time));
+        let arguments: Vec<_> = listing.inputs.iter().map(|input| format!("{0}={0}", input.name)).collect();
+        let has_time = Definition::guard(&Code::atom(format!("_time({}) < {infinity}", arguments.join(", "))));
+        let tier = Body { steps: [&[has_time], &listing.tier.steps[..]].concat(), result: listing.tier.result.clone() };
+        lines.extend(self.definition(listing, [TIER, "tier", infinity], &tier));
+        let [falses, trues] = FLAG_WORDS.map(|words| format!("({})", words.map(|word| self.string(word)).join(", ")));
+        lines.push(format!("\n\n{}", CELLS.replace("$true", &trues).replace("$false", &falses)));
         lines.extend(listing.functions.iter().map(|(_, definition)| format!("\n\n{definition}")));
-        lines.extend(listing.correction.iter().map(|definition| format!("\n\n{definition}")));
+        lines.extend(
+            listing
+                .correction
+                .iter()
+                .chain(&listing.failures)
+                .chain([&listing.tables])
+                .map(|definition| format!("\n\n{definition}")),
+        );
         lines
     }
 }

@@ -2,7 +2,7 @@
 
 use super::code::{Code, Function, Precedence};
 use super::dialect::{Dialect, Template, Words};
-use super::listing::{Input, InputType, Listing, commented};
+use super::listing::{Assignment, Body, Definition, Input, InputType, Listing, Reader, Role, RowKind, TIER, commented};
 
 pub(super) struct Rust;
 
@@ -73,6 +73,53 @@ fn number(cell: &str, place: usize) -> f64 {
     }
 }";
 
+const LABEL: &str = r#"// A cell without the spaces around it, or the default if it is empty.
+fn label<'a>(cell: &'a str, default: &'a str) -> &'a str {
+    let cell = cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    if cell.is_empty() { default } else { cell }
+}"#;
+
+const VALUE: &str = r#"// A whole cell as a number, with 1 or 0 for a flag.
+fn cell_value(cell: &str) -> f64 {
+    let flags = [["false", "no", "f", "n", "off"], ["true", "yes", "t", "y", "on"]];
+    let flag = flags.iter().position(|words| words.iter().any(|word| same(cell, word)));
+    flag.map_or_else(|| cell.parse().unwrap_or(f64::NAN), |flag| flag as f64)
+}"#;
+
+const NUMERAL: &str = "// The number that a label is: 8 for `8.0`, and none for a version such as `3.10`.
+fn numeral(cell: &str) -> f64 {
+    let is_version = cell.split_once('.').is_some_and(|(major, minor)| {
+        let are_digits = !major.is_empty() && major.bytes().chain(minor.bytes()).all(|byte| byte.is_ascii_digit());
+        are_digits && minor.len() <= 3 && minor.ends_with('0') && !minor.starts_with('0')
+    });
+    if is_version { f64::NAN } else { cell.parse().unwrap_or(f64::NAN) }
+}";
+
+const EQUAL: &str = "// Two letters are codes, such as `N` and `F`, and not both false.
+fn are_equal(a: &str, b: &str) -> bool {
+    spells(a, b) || spells(b, a) || (a.len() + b.len() > 2 && cell_value(a) == cell_value(b))
+}";
+
+const HASH: &str = "// Adds a value to a row's hash, by XXH3.
+fn hash_with(hash: f64, value: f64) -> f64 {
+    let mixed = |seed: u64, value: f64| {
+        let seed = seed ^ (u64::from((seed as u32).swap_bytes()) << 32);
+        let mut bits = (value + 0.0).to_bits().rotate_left(32) ^ 0xc73ab174c5ecd5a2u64.wrapping_sub(seed);
+        bits = (bits ^ bits.rotate_left(49) ^ bits.rotate_left(24)).wrapping_mul(0x9fb21c651e98df25);
+        bits = (bits ^ ((bits >> 35) + 8)).wrapping_mul(0x9fb21c651e98df25);
+        bits ^ (bits >> 28)
+    };
+    (mixed(mixed(0, hash), value) >> 11) as f64
+}";
+
+const FAILURES: &str = "// Whether a row with this hash failed when it was run.
+fn $name(hash: f64) -> bool {
+    static FAILED: &[u64] = &[
+$hashes
+    ];
+    FAILED.binary_search(&(hash as u64)).is_ok()
+}";
+
 const CORRECTION: &str = "// The learned factor on the formula's time.
 #[allow(clippy::approx_constant)]
 fn $name(features: &[f64; $count]) -> f64 {
@@ -116,6 +163,92 @@ $runs
         log += weight * (1.0 + gap) * (-gap).exp();
     }";
 
+/// For what a program may not use.
+const OPTIONAL: &str = "#[allow(dead_code)]";
+
+fn borrows(fields: &[Input]) -> bool {
+    fields.iter().any(|input| input.input_type == InputType::Text)
+}
+
+/// A struct's name, with a `lifetime` if it has text.
+fn type_of(name: &str, fields: &[Input], lifetime: &str) -> String {
+    if borrows(fields) { format!("{name}<{lifetime}>") } else { name.to_owned() }
+}
+
+fn structure(visibility: &str, name: &str, fields: &[Input]) -> String {
+    let field = |input: &Input| {
+        let type_name = match input.input_type {
+            InputType::Number => "f64",
+            InputType::Flag => "bool",
+            InputType::Text => "&'a str",
+            InputType::OneOf | InputType::AnyOf => &input.type_name,
+        };
+        commented("    ", MARKS, &input.comment, &format!("{visibility}{}: {type_name},\n", input.name))
+    };
+    let (name, fields) = (type_of(name, fields, "'a"), fields.iter().map(field).collect::<String>());
+    format!("#[derive(Clone, Copy, Debug, PartialEq)]\n{visibility}struct {name} {{\n{fields}}}")
+}
+
+/// `otherwise` is returned for a row that a guard rules out.
+fn statements(steps: &[Definition], otherwise: &str) -> String {
+    let statement = |step: &Definition| match step.role {
+        Role::Guard => format!("    if !({}) {{\n        return {otherwise};\n    }}\n", step.value),
+        _ => commented("    ", MARKS, &step.comment, &format!("let {} = {};\n", step.name, step.value)),
+    };
+    steps.iter().map(statement).collect()
+}
+
+/// The functions of the model's own columns.
+fn formula(listing: &Listing, visibility: &str, [row_type, time, tier]: [&str; 3]) -> String {
+    let Listing { returns, time: Body { steps, result }, .. } = listing;
+    let (row, row_type) =
+        (if listing.time.reads("row") { "row" } else { "_row" }, type_of(row_type, &listing.inputs, "'_"));
+    let mut tier_steps = vec![Definition::guard(&Code::atom(format!("{time}(row).is_finite()")))];
+    tier_steps.extend(listing.tier.steps.iter().cloned());
+    [
+        format!("// {returns}\n{OPTIONAL}\n#[allow(clippy::neg_cmp_op_on_partial_ord, clippy::nonminimal_bool)]"),
+        format!(
+            "{visibility}fn {time}({row}: &{row_type}) -> f64 {{\n{}    {result}\n}}\n",
+            statements(steps, "f64::NAN")
+        ),
+        format!("// {TIER}\n{OPTIONAL}\n{visibility}fn {tier}(row: &{row_type}) -> f64 {{"),
+        format!("{}    {}\n}}", statements(&tier_steps, "f64::INFINITY"), listing.tier.result),
+    ]
+    .join("\n")
+}
+
+/// A type of row, its reading as the model's columns, and its two functions.
+fn reading(listing: &Listing, reader: &Reader, [target, time, tier]: [&str; 3]) -> String {
+    let (name, suffix, about) = match reader.kind {
+        RowKind::Own => ("Row", "", "A row with the model's columns."),
+        RowKind::Table => ("TableRow", "_table", "A row of the table that the card was fitted to."),
+    };
+    let value = |(input, value): (&Input, &Assignment)| match value {
+        Assignment::Whole(code) => format!("        {}: {},\n", input.name, code.text),
+        Assignment::Members(codes) => {
+            let members = input.members.iter().zip(codes).map(|(member, code)| format!("{member}: {}", code.text));
+            format!("        {}: {} {{ {} }},\n", input.name, input.type_name, members.collect::<Vec<_>>().join(", "))
+        }
+    };
+    let values: String = listing.inputs.iter().zip(&reader.values).map(value).collect();
+    let (generic, lifetime) = if borrows(&reader.fields) { ("<'a>", "'a") } else { ("", "'static") };
+    let (from, to) = (type_of(name, &reader.fields, lifetime), type_of(target, &listing.inputs, lifetime));
+    let (row, row_type) = (if reader.reads_row() { "row" } else { "_row" }, type_of(name, &reader.fields, "'_"));
+    let function = |about: &str, own: &str, of_columns: &str, otherwise: &str| {
+        let body = format!("read{suffix}_row(row).map_or({otherwise}, |row| {of_columns}(&row))");
+        format!("// {about}\n{OPTIONAL}\npub fn {own}{suffix}(row: &{row_type}) -> f64 {{\n    {body}\n}}\n")
+    };
+    [
+        format!("// {about}\n{OPTIONAL}\n{}\n", structure("pub ", name, &reader.fields)),
+        function(&listing.returns, "predict", time, "f64::NAN"),
+        function(TIER, "tier", tier, "f64::INFINITY"),
+        "// Applies the card's `where`, `valid` and mappings.\n#[allow(clippy::all)]".to_owned(),
+        format!("fn read{suffix}_row{generic}({row}: &{from}) -> Option<{to}> {{"),
+        format!("{}    Some({target} {{\n{values}    }})\n}}", statements(&reader.steps, "None")),
+    ]
+    .join("\n")
+}
+
 impl Dialect for Rust {
     fn words(&self) -> Words {
         Words {
@@ -124,11 +257,14 @@ impl Dialect for Rust {
             joins: Precedence::Logic,
             truths: ["false", "true"],
             not_a_number: "f64::NAN",
+            infinity: "f64::INFINITY",
             row: "row.",
             reserved: RESERVED,
-            functions: "max min overlap floored_mod same spells has number DIGEST",
+            functions: "max min overlap floored_mod same spells has number label cell_value numeral are_equal hash_with \
+                has_failed DIGEST",
             shouts: true,
             division_fails: false,
+            is_dynamic: false,
         }
     }
 
@@ -151,6 +287,13 @@ impl Dialect for Rust {
             Function::Spells => ("spells", SPELLS),
             Function::Has => ("has", HAS),
             Function::Number => ("number", NUMBER),
+            Function::Label => ("label", LABEL),
+            Function::Value => ("cell_value", VALUE),
+            Function::Operand => ("cell_value", ""),
+            Function::Numeral => ("numeral", NUMERAL),
+            Function::Equal => ("are_equal", EQUAL),
+            Function::Hash => ("hash_with", HASH),
+            Function::Skip | Function::Digits | Function::Word | Function::Words => ("", ""),
         }
     }
 
@@ -177,6 +320,14 @@ impl Dialect for Rust {
         }
     }
 
+    fn word(&self, input: &Input, word: usize) -> Code {
+        Code::atom(format!("{}::{}", input.type_name, input.members[word]))
+    }
+
+    fn failures(&self) -> (String, &'static str) {
+        ("has_failed".to_owned(), FAILURES)
+    }
+
     fn correction(&self) -> Template {
         let brackets = [["[", "]"], ["(", ")"]];
         Template { prefix: String::new(), brackets, function: CORRECTION, process: PROCESS, argument: ["&[", "]"] }
@@ -201,28 +352,15 @@ impl Dialect for Rust {
                 |(name, comment): (_, String)| commented("    ", MARKS, &comment, &format!("{before}{name}{after},"));
             lines.extend(input.described_members().map(member).chain(["}".to_owned()]));
         }
-        let borrows = listing.inputs.iter().any(|input| input.input_type == InputType::Text);
-        lines.push(format!(
-            "\n#[derive(Clone, Copy, Debug, PartialEq)]\npub struct Row{} {{",
-            if borrows { "<'a>" } else { "" }
-        ));
-        for input in &listing.inputs {
-            let type_name = match input.input_type {
-                InputType::Number => "f64",
-                InputType::Flag => "bool",
-                InputType::Text => "&'a str",
-                InputType::OneOf | InputType::AnyOf => &input.type_name,
-            };
-            lines.push(commented("    ", MARKS, &input.comment, &format!("pub {}: {type_name},", input.name)));
-        }
-        let (row, lifetime) = (if listing.reads_row { "row" } else { "_row" }, if borrows { "<'_>" } else { "" });
-        lines.push(format!("}}\n\n// {}\npub fn predict({row}: &Row{lifetime}) -> f64 {{", listing.returns));
-        for step in &listing.steps {
-            lines.push(commented("    ", MARKS, &step.comment, &format!("let {} = {};", step.name, step.value)));
-        }
-        lines.push(format!("    {}\n}}", listing.result));
+        let (visibility, names) = match listing.has_model_row() {
+            true => ("", ["ModelRow", "model_time", "model_tier"]),
+            false => ("pub ", ["Row", "predict", "tier"]),
+        };
+        lines.push(format!("\n{}\n", structure(visibility, names[0], &listing.inputs)));
+        lines.push(formula(listing, visibility, names));
+        lines.extend(listing.readers.iter().map(|reader| format!("\n{}", reading(listing, reader, names))));
         lines.extend(listing.functions.iter().map(|(_, definition)| format!("\n{definition}")));
-        lines.extend(listing.correction.iter().map(|definition| format!("\n{definition}")));
+        lines.extend(listing.correction.iter().chain(&listing.failures).map(|definition| format!("\n{definition}")));
         lines
     }
 }

@@ -1,7 +1,11 @@
 //! Rewrites a model's expressions in a language, which unlike them tells truths from numbers.
 
+mod labels;
+mod mapping;
+
 use std::collections::BTreeSet;
 
+use calibrate_price::mappings::cell;
 use foldhash::HashMap;
 
 use super::code::{Code, Function, Precedence, float};
@@ -17,17 +21,47 @@ use crate::model::expr::{Expr, Kind};
 pub(super) struct Translator<'t> {
     model: &'t Model,
     pub dialect: &'t dyn Dialect,
-    pub inputs: HashMap<&'t str, &'t Input<'t>>,
+    pub inputs: HashMap<&'t str, &'t Input>,
     /// The code of each coefficient and term so far, and whether it is known not to be zero.
     defined: HashMap<&'t str, (Code, bool)>,
     pub called: BTreeSet<Function>,
-    pub reads_row: bool,
+    /// Whether the inputs are a table's cells, and the expressions a manifest's.
+    reads_cells: bool,
+    /// Whether one of those needed what the language lacks.
+    pub is_inexpressible: bool,
+    /// The variable that holds an input of text, once it is trimmed.
+    trimmed: HashMap<&'t str, String>,
 }
 
 impl<'t> Translator<'t> {
-    pub fn new(model: &'t Model, dialect: &'t dyn Dialect, inputs: &'t [Input<'t>]) -> Self {
+    pub fn new(model: &'t Model, dialect: &'t dyn Dialect, inputs: &'t [Input]) -> Self {
         let inputs = inputs.iter().map(|input| (input.column.name.as_str(), input)).collect();
-        Self { model, dialect, inputs, defined: HashMap::default(), called: BTreeSet::new(), reads_row: false }
+        Self {
+            model,
+            dialect,
+            inputs,
+            defined: HashMap::default(),
+            called: BTreeSet::new(),
+            reads_cells: false,
+            is_inexpressible: false,
+            trimmed: HashMap::default(),
+        }
+    }
+
+    /// For a manifest's expressions.
+    pub fn of_cells(model: &'t Model, dialect: &'t dyn Dialect, cells: &'t [Input]) -> Self {
+        Self { reads_cells: true, ..Self::new(model, dialect, cells) }
+    }
+
+    /// The code that trims an input of text, which is read from `variable` from now on.
+    pub fn trim(&mut self, input: &'t Input, variable: &str) -> Code {
+        let field = self.field(input);
+        self.trimmed.insert(&input.column.name, variable.to_owned());
+        self.trimmed(field, input.column.default.as_deref().unwrap_or_default())
+    }
+
+    pub fn trimmed(&mut self, cell: Code, default: &str) -> Code {
+        self.with_text(Function::Label, &cell, default)
     }
 
     pub fn define(&mut self, name: &'t str, code: Code, is_nonzero: bool) {
@@ -39,6 +73,9 @@ impl<'t> Translator<'t> {
         if let Some(truth) = self.natural_truth(expr) {
             return self.dialect.count(&truth);
         }
+        if let Some(number) = self.reads_cells.then(|| self.cell_number(expr)).flatten() {
+            return number;
+        }
         match &expr.kind {
             Kind::Number(value) => self.literal(*value),
             Kind::Name(name) => match self.inputs.get(name.as_str()) {
@@ -46,7 +83,7 @@ impl<'t> Translator<'t> {
                 None => self.defined[name.as_str()].0.clone(),
             },
             Kind::NumberIn(cell, index) => match self.inputs[cell.name().unwrap_or_default()] {
-                input if input.input_type == InputType::Text => self.number_in(input, index + 1),
+                input if input.input_type == InputType::Text => self.number_in(self.field(input), index + 1),
                 input => {
                     let model = self.model;
                     self.tabulated(input, |level| model.read_level(expr, level))
@@ -72,15 +109,7 @@ impl<'t> Translator<'t> {
                 let operands = [self.number(a), self.number(b)];
                 self.arithmetic(*op, operands, self.is_nonzero(b))
             }
-            Kind::If(_) => {
-                let (mut cases, mut rest) = (Vec::new(), expr);
-                while let Kind::If(three) = &rest.kind {
-                    cases.push((self.truth(&three[0]), self.number(&three[1])));
-                    rest = &three[2];
-                }
-                let otherwise = self.number(rest);
-                self.dialect.choose(&cases, &otherwise, false)
-            }
+            Kind::If(_) => self.choice(expr, Self::number),
             Kind::Overlap(three) => {
                 let arguments = three.each_ref().map(|part| self.number(part));
                 self.call(Function::Overlap, &arguments)
@@ -89,6 +118,17 @@ impl<'t> Translator<'t> {
                 unreachable!("these are truths, or refused when the model is checked")
             }
         }
+    }
+
+    /// An `if`, with the `outcome` of each of its alternatives.
+    pub fn choice(&mut self, expr: &Expr, outcome: impl Fn(&mut Self, &Expr) -> Code) -> Code {
+        let (mut cases, mut rest) = (Vec::new(), expr);
+        while let Kind::If(three) = &rest.kind {
+            cases.push((self.truth(&three[0]), outcome(self, &three[1])));
+            rest = &three[2];
+        }
+        let otherwise = outcome(self, rest);
+        self.dialect.choose(&cases, &otherwise, false)
     }
 
     /// `is_nonzero` says whether the second operand is known not to be zero.
@@ -121,13 +161,17 @@ impl<'t> Translator<'t> {
     }
 
     /// An expression as a condition.
-    fn truth(&mut self, expr: &Expr) -> Code {
+    pub fn truth(&mut self, expr: &Expr) -> Code {
         self.natural_truth(expr).unwrap_or_else(|| compared(&self.number(expr), "!=", &Code::atom("0.0")))
     }
 
     /// The condition that an expression is, unless it is a number.
     fn natural_truth(&mut self, expr: &Expr) -> Option<Code> {
-        if let Some(name) = expr.text_read().filter(|_| !matches!(expr.kind, Kind::NumberIn(..))) {
+        if self.reads_cells {
+            if let Some(truth) = self.cell_truth(expr) {
+                return Some(truth);
+            }
+        } else if let Some(name) = expr.text_read().filter(|_| !matches!(expr.kind, Kind::NumberIn(..))) {
             return Some(self.text_test(self.inputs[name], expr));
         }
         match &expr.kind {
@@ -161,41 +205,56 @@ impl<'t> Translator<'t> {
     /// `has(input, 'part')`, `input == 'word'` or `input != 'word'`.
     fn text_test(&mut self, input: &Input, expr: &Expr) -> Code {
         let test = match (&expr.kind, expr.text_comparison()) {
-            (Kind::Has(_, part), _) if input.input_type == InputType::Text => {
-                self.with_text(Function::Has, input, part)
-            }
+            (Kind::Has(_, part), _) if input.input_type == InputType::Text => self.holds(&self.field(input), part),
             (_, Some((_, word))) if input.input_type == InputType::Text => {
-                self.with_text(Function::Spells, input, word)
+                let spells = |cell: &str| {
+                    let level = cell::level(&input.column, cell, &input.known);
+                    level.is_some_and(|level| crate::text::spells(&level, word.as_bytes()))
+                };
+                self.is_spelled(&self.field(input), word, Function::Spells, spells)
             }
             (_, Some((_, word))) => self.is_code(input, input.column.code_of(word.as_bytes()).unwrap_or_default()),
             _ => {
-                let words = input.column.words().iter().enumerate();
-                let holding = words.filter(|(_, word)| self.model.read_level(expr, word.as_bytes()) != 0.0);
-                let holding: Vec<_> = holding.map(|(word, _)| word).collect();
-                let parts = holding.into_iter().map(|word| self.has_word(input, word)).collect();
-                self.joined(false, parts)
+                let model = self.model;
+                self.has_any_word(input, |word| model.read_level(expr, word.as_bytes()) != 0.0)
             }
         };
         if matches!(expr.kind, Kind::Binary(Binary::NotEqual, ..)) { self.dialect.not(&test) } else { test }
     }
 
+    /// Whether an input is, or as a set holds, some declared word that `accepts` holds for.
+    pub fn has_any_word(&mut self, input: &Input, accepts: impl Fn(&str) -> bool) -> Code {
+        let words = input.column.words().iter().enumerate().filter(|(_, word)| accepts(word));
+        let parts = words.map(|(word, _)| self.has_word(input, word)).collect();
+        self.joined(false, parts)
+    }
+
+    /// The conditions for an input to be a value that its column allows.
+    pub fn bounds(&mut self, input: &Input) -> Vec<Code> {
+        if !input.column.is_quantity() {
+            return Vec::new();
+        }
+        let value = self.quantity(input);
+        let ends = [(">=", input.column.min), ("<=", input.column.max)].into_iter().filter(|(_, end)| end.is_finite());
+        let bounds: Vec<_> = ends.map(|(symbol, end)| compared(&value, symbol, &self.literal(end))).collect();
+        if bounds.is_empty() { vec![self.is_finite(value)] } else { bounds }
+    }
+
+    pub fn is_finite(&mut self, value: Code) -> Code {
+        compared(&self.call(Function::Abs, &[value]), "<", &Code::atom(self.dialect.words().infinity))
+    }
+
     /// A column's value in arithmetic.
     fn quantity(&mut self, input: &Input) -> Code {
         match input.input_type {
-            InputType::Text => {
-                let flags = [("true", 1.0), ("false", 0.0)];
-                let cases =
-                    flags.map(|(word, value)| (self.with_text(Function::Same, input, word), self.literal(value)));
-                let otherwise = self.number_in(input, 1);
-                self.dialect.choose(&cases, &otherwise, false)
-            }
+            InputType::Text => self.call(Function::Value, &[self.field(input)]),
             InputType::OneOf | InputType::AnyOf => self.tabulated(input, level_value),
             InputType::Number | InputType::Flag => self.field(input),
         }
     }
 
     /// A number for each of a column's declared levels.
-    fn tabulated(&mut self, input: &Input, value: impl Fn(&[u8]) -> f64) -> Code {
+    pub fn tabulated(&mut self, input: &Input, value: impl Fn(&[u8]) -> f64) -> Code {
         let case = |level: Vec<u8>| (String::from_utf8_lossy(&level).into_owned(), self.literal(value(&level)));
         self.by_level(input, input.column.declared_levels().into_iter().map(case).collect(), false)
     }
@@ -207,6 +266,22 @@ impl<'t> Translator<'t> {
         let case = |(code, (level, value)): (usize, (String, Code))| (self.is_level(input, &level, code), value);
         let cases: Vec<_> = levels.into_iter().enumerate().map(case).collect();
         if cases.is_empty() { otherwise } else { self.dialect.choose(&cases, &otherwise, stacked) }
+    }
+
+    /// The number that `values` list for a column's label, and `otherwise` for any other.
+    pub fn by_label(&mut self, column: &str, values: Vec<(&str, f64)>, otherwise: f64) -> Code {
+        let input = self.inputs[column];
+        let case = |level: &str| {
+            let value = values.iter().find(|(known, _)| known.eq_ignore_ascii_case(level));
+            (level.to_owned(), self.literal(value.map_or(otherwise, |&(_, value)| value)))
+        };
+        let cases = match input.input_type {
+            InputType::Text => {
+                values.iter().map(|(level, _)| case(level)).chain([(String::new(), self.literal(otherwise))]).collect()
+            }
+            _ => input.column.declared_levels().iter().map(|level| case(&String::from_utf8_lossy(level))).collect(),
+        };
+        self.by_level(input, cases, true)
     }
 
     /// The code for the level of `family` that a row's columns and terms combine to; the last is for any other.
@@ -239,7 +314,7 @@ impl<'t> Translator<'t> {
     fn is_level(&mut self, input: &Input, level: &str, code: usize) -> Code {
         match input.input_type {
             InputType::Number => compared(&self.field(input), "==", &self.literal(level_value(level.as_bytes()))),
-            InputType::Text => self.with_text(Function::Same, input, level),
+            InputType::Text => self.has_level(input, &self.field(input), level),
             _ => self.is_code(input, code),
         }
     }
@@ -267,7 +342,7 @@ impl<'t> Translator<'t> {
     }
 
     /// Whether `all` of the truths hold, or else any.
-    fn joined(&self, all: bool, mut parts: Vec<Code>) -> Code {
+    pub fn joined(&self, all: bool, mut parts: Vec<Code>) -> Code {
         let words = self.dialect.words();
         if parts.len() < 2 {
             return parts.pop().unwrap_or_else(|| Code::atom(words.truths[usize::from(all)]));
@@ -276,23 +351,21 @@ impl<'t> Translator<'t> {
         Code::new(Precedence::Logic, parts.join(if all { words.and } else { words.or }))
     }
 
-    fn field(&mut self, input: &Input) -> Code {
-        self.reads_row = true;
-        Code::atom(format!("{}{}", self.dialect.words().row, input.name))
+    pub fn field(&self, input: &Input) -> Code {
+        let trimmed = self.trimmed.get(input.column.name.as_str()).cloned();
+        Code::atom(trimmed.unwrap_or_else(|| format!("{}{}", self.dialect.words().row, input.name)))
     }
 
-    fn with_text(&mut self, function: Function, input: &Input, text: &str) -> Code {
-        let arguments = [self.field(input), Code::atom(self.dialect.string(text))];
-        self.call(function, &arguments)
+    pub fn with_text(&mut self, function: Function, cell: &Code, text: &str) -> Code {
+        self.call(function, &[cell.clone(), Code::atom(self.dialect.string(text))])
     }
 
-    fn number_in(&mut self, input: &Input, place: usize) -> Code {
+    pub fn number_in(&mut self, cell: Code, place: usize) -> Code {
         // No cell holds more numbers than an `int` counts.
-        let arguments = [self.field(input), Code::atom(place.min(i32::MAX as usize).to_string())];
-        self.call(Function::Number, &arguments)
+        self.call(Function::Number, &[cell, Code::atom(place.min(i32::MAX as usize).to_string())])
     }
 
-    fn call(&mut self, function: Function, arguments: &[Code]) -> Code {
+    pub fn call(&mut self, function: Function, arguments: &[Code]) -> Code {
         self.called.insert(function);
         let arguments: Vec<_> = arguments.iter().map(|argument| argument.text.as_str()).collect();
         Code::atom(format!("{}({})", self.dialect.function(function).0, arguments.join(", ")))
@@ -307,7 +380,7 @@ impl<'t> Translator<'t> {
     }
 }
 
-fn compared(a: &Code, symbol: &str, b: &Code) -> Code {
+pub(super) fn compared(a: &Code, symbol: &str, b: &Code) -> Code {
     let [a, b] = [a, b].map(|side| side.inside(Precedence::Comparison));
     Code::new(Precedence::Comparison, format!("{a} {symbol} {b}"))
 }

@@ -102,7 +102,7 @@ impl Predictions {
             [(first, own), (other, sum(other))].map(|(rows, weight)| (self.candidates.place(rows[0]), figure(weight)));
         let name = self.namer().workload(rows);
         Err(Error::data(format!("the alternatives for {name} have different weights: {a} at {here}, and {b} at {there}"))
-            .with_remedy("One row of a group runs, so `--weight` needs the same count for each. If they all run, they are different problems: fit with a `--group` that tells them apart."))
+            .with_remedy("One row of a group runs, so `--weight` needs the same count for each. If they all run, they are different problems: fit with a `group` that tells them apart."))
     }
 
     fn added_up(&self, rows: Vec<usize>) -> Option<Finding> {

@@ -25,20 +25,29 @@ impl Card {
         if filter.is_some_and(|filter| parse_expression(filter).is_ok_and(|expr| expr.names().next().is_none())) {
             flags.filter = filter.map(str::to_owned);
         }
-        let flags = &flags;
+        self.with_risks(|model| self.candidates(model, table, &flags, Rows::Choices(filter)))
+    }
+
+    /// The rows that `read` gives for the model of the first failure rule whose columns they have, with the predictor
+    /// for their levels, and their chances by that rule.
+    fn with_risks(
+        &self,
+        read: impl Fn(&Model) -> Result<Candidates>,
+    ) -> Result<(Predictor, Candidates, Option<Vec<f64>>)> {
         let own = self.keyed_model()?.with_columns(self.unvaried.keys().map(|name| (name.as_str(), true)));
         let by_rule = self.failures.iter().flat_map(|failures| &failures.rules).find_map(|rule| {
             let model = rule.reading(&own);
-            let candidates = self.candidates(&model, table, flags, Rows::Choices(filter)).ok()?;
+            let candidates = read(&model).ok()?;
             let is_read = |column: usize| {
-                model.columns[column].priced || model.group.contains(&column) || candidates.binding().has_column(column)
+                let is_needed = model.columns[column].priced || model.group.contains(&column);
+                is_needed || candidates.bound.0.iter().all(|binding| binding.has_column(column))
             };
             (rule.inputs(&model)?.into_iter().all(is_read))
                 .then(|| (Some(rule.chances(&model, &candidates.frame)), candidates, model))
         });
         let (chances, candidates, model) = match by_rule {
             Some(read) => read,
-            None => (None, self.candidates(&own, table, flags, Rows::Choices(filter))?, own),
+            None => (None, read(&own)?, own),
         };
         Ok((Predictor::new(self, &model, &candidates.frame.levels)?, candidates, chances))
     }
@@ -84,11 +93,31 @@ impl Card {
         beside: &Manifest,
         flags: &Manifest,
     ) -> Result<(Predictor, Candidates)> {
-        let manifest = beside.clone().overridden_by(&self.manifest_for_candidates()).overridden_by(flags);
-        let (model, shadowed) = (self.keyed_model()?, &self.mapped_over(flags));
-        let candidates =
-            self.read_candidates(tables, &model, &manifest, Purpose::Candidates { shadowed, rows: Rows::Runs })?;
+        let model = self.keyed_model()?;
+        let candidates = self.read_runs(tables, &model, beside, flags)?;
         Ok((Predictor::new(self, &model, &candidates.frame.levels)?, candidates))
+    }
+
+    /// The same with each row's chance of failing, from a card that has seen failures.
+    pub(crate) fn choices_among_runs(
+        &self,
+        tables: &[Arc<Table>],
+        beside: &Manifest,
+        flags: &Manifest,
+    ) -> Result<(Predictor, Candidates, Option<Vec<f64>>)> {
+        self.with_risks(|model| self.read_runs(tables, model, beside, flags))
+    }
+
+    fn read_runs(
+        &self,
+        tables: &[Arc<Table>],
+        model: &Model,
+        beside: &Manifest,
+        flags: &Manifest,
+    ) -> Result<Candidates> {
+        let manifest = beside.clone().overridden_by(&self.manifest_for_candidates()).overridden_by(flags);
+        let purpose = Purpose::Candidates { shadowed: &self.mapped_over(flags), rows: Rows::Runs };
+        self.read_candidates(tables, model, &manifest, purpose)
     }
 
     fn read_candidates(

@@ -1,24 +1,24 @@
 //! Rows to price: every row of a table, in order, with or without a time.
 
-use std::collections::BTreeSet;
+mod results;
+
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use self::results::Results;
 use super::bind::{Purpose, Rows, bind};
 use super::binding::Binding;
 use super::bound_tables::BoundTables;
 use super::cells::{Cells, Line};
 use super::manifest::Manifest;
-use super::mapping::{Fault, FaultKind, Mapping, Scope};
-use super::number::NumberFault;
+use super::mapping::{Mapping, Scope};
 use super::table::Table;
 use super::time::Attempt;
 use crate::error::{Error, Result};
 use crate::memory;
 use crate::model::definition::Model;
 use crate::model::frame::{Frame, hash_of};
-use crate::runs::array::Cell;
 use crate::runs::chunk::frame_of;
 use crate::runs::dropped::DropReason;
 use crate::runs::failed::failure_threshold;
@@ -71,11 +71,10 @@ impl Candidates {
         Self::of_bindings(tables.iter().map(bind_table).collect::<Result<_>>()?, model, purpose)
     }
 
-    pub(super) fn of_bindings(mut bindings: Vec<Binding>, model: &Model, purpose: Purpose) -> Result<Self> {
+    pub(super) fn of_bindings(bindings: Vec<Binding>, model: &Model, purpose: Purpose) -> Result<Self> {
         let as_runs = matches!(purpose, Purpose::Candidates { rows: Rows::Runs, .. });
         let mut parts = Vec::new();
-        for (table, binding) in (0..).zip(&mut bindings) {
-            binding.pass_over_awaited_results()?;
+        for (table, binding) in (0..).zip(&bindings) {
             parts.extend(Part::read_table(model, binding, table, as_runs)?);
         }
         let (origins, mut attempts): (Vec<_>, Vec<_>) = parts.iter().flat_map(|part| part.rows.iter().copied()).unzip();
@@ -153,54 +152,11 @@ impl Candidates {
     }
 }
 
-impl Binding {
-    /// Drops the conditions of the manifest's `where` that read a result of the run, such as its status. That is a
-    /// column which every row without a time leaves blank.
-    fn pass_over_awaited_results(&mut self) -> Result<()> {
-        let read: BTreeSet<_> = self.blocks.iter().flat_map(|block| &block.scope).flat_map(Mapping::cells).collect();
-        if read.is_empty() {
-            return Ok(());
-        }
-        let is_blank =
-            |cell: Cell| matches!(cell, Cell::Text(text) if text.is_empty() || text.eq_ignore_ascii_case(b"nan"));
-        let parts = self.table.scan(
-            &self.header,
-            || None,
-            |blank: &mut Option<BTreeSet<usize>>, _, line| {
-                let Line::Cells(cells) = line else { return Ok(()) };
-                let attempts =
-                    || self.blocks.iter().map(|block| block.attempt_in(Scope { cells, numbers: self.numbers }));
-                if attempts().all(|attempt| attempt.time().is_none() && attempt != Attempt::Failed) {
-                    blank.get_or_insert_with(|| read.clone()).retain(|&column| is_blank(cells.get(column)));
-                }
-                Ok(())
-            },
-        )?;
-        let awaited = parts.into_iter().flatten().reduce(|all, part| &all & &part).unwrap_or_default();
-        for block in &mut self.blocks {
-            block.scope.retain(|condition| !condition.cells().iter().any(|column| awaited.contains(column)));
-        }
-        Ok(())
-    }
-
-    /// Whether a row meets what is left. A condition cannot judge a row that lacks the number it compares.
-    fn is_in_scope(&self, conditions: &[Mapping], scope: Scope) -> Result<bool> {
-        for condition in conditions {
-            match scope.holds(condition) {
-                Ok(false) => return Ok(false),
-                Ok(true)
-                | Err(Fault { kind: FaultKind::Number(NumberFault::Empty | NumberFault::NotAvailable), .. }) => {}
-                Err(fault) => return Err(self.explain(fault, "where")),
-            }
-        }
-        Ok(true)
-    }
-}
-
 impl Part {
     /// With `as_runs`, a table that has times may have the rows that a fit drops, such as failed runs with no quantities.
     fn read_table(model: &Model, binding: &Binding, table: u32, as_runs: bool) -> Result<Vec<Self>> {
         let has_runs = as_runs && binding.blocks.iter().any(|block| block.time.is_some());
+        let results = Results::of(binding)?;
         let is_total = |cells: Cells, position| {
             binding.table.text().is_some_and(|text| text.is_total(&binding.header, cells, position))
         };
@@ -211,7 +167,7 @@ impl Part {
                     let (scope, origin) =
                         (Scope { cells, numbers: binding.numbers }, Origin { table, block: 0, position });
                     let before = part.rows.len();
-                    part.read_row(model, binding, scope, origin, has_runs)?;
+                    part.read_row(model, binding, &results, scope, origin, has_runs)?;
                     part.footers.extend((part.rows.len() > before && is_total(cells, position)).then_some(position));
                 }
                 Line::NoRun(DropReason::RepeatedHeader) => {}
@@ -229,6 +185,7 @@ impl Part {
         &mut self,
         model: &Model,
         binding: &Binding,
+        results: &Results,
         scope: Scope,
         origin: Origin,
         has_runs: bool,
@@ -248,7 +205,7 @@ impl Part {
                 is_filtered = true;
                 continue;
             }
-            if !binding.is_in_scope(&block.scope, scope)? {
+            if !results.is_in_scope(block, scope)? {
                 is_out_of_scope = true;
                 continue;
             }
@@ -257,7 +214,8 @@ impl Part {
                 let _ = block.time_in(scope).map_err(|fault| binding.explain(fault, model.measured()))?;
             }
             memory::reserve(&mut self.values, model.columns.len())?;
-            let (attempt, start, is_valid) = (block.attempt_in(scope), self.values.len(), meets(&block.valid, "valid"));
+            let (attempt, start, is_valid) =
+                (results.attempt_in(block, scope), self.values.len(), meets(&block.valid, "valid"));
             // A row that cannot run may well lack its quantities.
             let may_lack =
                 (has_runs && attempt.time().is_none()) || attempt == Attempt::Failed || matches!(is_valid, Ok(false));

@@ -74,6 +74,10 @@ impl resolver::Header for InTable<'_> {
         })
     }
 
+    fn stand_in(&self, name: &str, model: &Model) -> Result<Option<(Mapping, Vec<usize>)>> {
+        Ok(self.0.stand_in(name, model)?.map(|source| (source.clone(), source.cells())))
+    }
+
     fn parse(&self, source: &str) -> Result<Expr, Mistake> {
         parse_mapping(source)
     }

@@ -61,7 +61,7 @@ fn draw(field: &str, cells: Cells, rng: &mut impl Rng) -> [String; 4] {
 }
 
 #[track_caller]
-fn run(dir: &Workdir, command: &str) -> String {
+pub fn run(dir: &Workdir, command: &str) -> String {
     let mut words = command.split(' ');
     let program = words.next().unwrap();
     let program = program.strip_prefix("./").map_or(program.into(), |built| dir.path(built));
