@@ -1,7 +1,9 @@
 """What a worker runs for one candidate. It needs only the standard library, and never raises for the simulator."""
 
 import datetime
+import fractions
 import numbers
+import re
 import signal
 import threading
 import traceback
@@ -9,8 +11,23 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 Simulator = Callable[[dict[str, Any]], Any]
-# A status of `ok`, `failed` or `timeout`; the results as text, by column; why it failed; and the details of that.
+# A status of `ok`, `failed`, `timeout` or `preempted`; the results as text, by column; why it failed; and the details.
 Outcome = tuple[str, list[tuple[str, str]], str, str]
+
+# What Dask, Ray, submitit and the standard library call a job that was taken away, or whose worker was.
+_LOST = re.compile(
+    r"Preempt|Cancell?ed|KilledWorker|BrokenExecutor|UncompletedJob|CommClosed|ObjectLost|RayActorError"
+    r"|(Worker|Node|Actor|Owner|Raylet)(Crashed|Died|Lost)"
+)
+# What a scheduler sends to end a job, or to warn that it will.
+_SENT = [
+    getattr(signal, f"SIG{name}") for name in ("HUP", "KILL", "TERM", "USR1", "USR2") if hasattr(signal, f"SIG{name}")
+]
+
+# The seconds in each of NumPy's units of time.
+_SECONDS = {"W": 604800, "D": 86400, "h": 3600, "m": 60} | {
+    unit: fractions.Fraction(1, 1000**step) for step, unit in enumerate(["s", "ms", "us", "ns", "ps", "fs", "as"])
+}
 
 
 class _OutOfTime(BaseException):
@@ -26,25 +43,56 @@ def run(simulate: Simulator, row: dict[str, Any], column: str, timeout: float | 
         return "ok", [(str(name), _text(cell)) for name, cell in results.items()], "", ""
     except _OutOfTime:
         return "timeout", [], f"it took over {timeout:g} s", ""
-    except (Exception, SystemExit) as error:  # noqa: BLE001 - whatever the simulator raises is its run's failure.
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # noqa: BLE001 - whatever else the simulator raises is its run's outcome.
         first_line = str(error).partition("\n")[0][:200]
         why = f"it raised {type(error).__name__}: {first_line}"
         return status_of(error), [], why, traceback.format_exc() + _output_of(error)
 
 
 def status_of(error: BaseException) -> str:
-    """How a run that raised this is stored. Each library has a class of its own for a timeout."""
+    """What became of a run that raised this. Each library has classes of its own, so it goes by their names."""
+    code = getattr(error, "returncode", None)
+    was_signalled = isinstance(code, int) and (-code in _SENT or code - 128 in _SENT)
+    if (
+        was_signalled
+        or _is_from_signal_handler(error)
+        or any(_LOST.search(one.__name__) for one in type(error).__mro__)
+    ):
+        return "preempted"
     return "timeout" if "timeout" in type(error).__name__.lower() else "failed"
+
+
+def _is_from_signal_handler(error: BaseException) -> bool:
+    """A worker that is told to end often raises `SystemExit` in whatever it was running."""
+    handlers = {getattr(signal.getsignal(number), "__code__", None) for number in _SENT}
+    return any(frame.f_code in handlers for frame, _ in traceback.walk_tb(error.__traceback__))
 
 
 def receive(simulate: Simulator) -> None:
     """Shows that a worker can be reached, and can load the simulator."""
 
 
-def _text(cell: Any) -> str:
-    cell = cell.item() if hasattr(cell, "item") else cell
+def in_seconds(cell: Any) -> Any:
+    """A duration of any kind and resolution as its seconds, with NaN for NaT. Anything else is left as it is."""
+    # A pandas Timedelta's own `total_seconds` drops its nanoseconds.
+    cell = cell.to_timedelta64() if hasattr(cell, "to_timedelta64") else cell
     if isinstance(cell, datetime.timedelta):
-        cell = cell.total_seconds()
+        return cell.total_seconds()
+    dtype = getattr(cell, "dtype", None)
+    if getattr(dtype, "kind", None) != "m" or cell.size != 1:
+        return float("nan") if type(cell).__name__ == "NaTType" else cell
+    # NumPy cannot divide by a second in its finest units, and its counts are exact in their own.
+    found = re.search(r"\[(\d*)(\w+)\]", str(dtype))
+    if found is None or found[2] not in _SECONDS or (cell != cell).item():  # noqa: PLR0124 - only NaT differs from itself.
+        return float("nan")
+    return float(cell.astype("int64").item() * int(found[1] or 1) * _SECONDS[found[2]])
+
+
+def _text(cell: Any) -> str:
+    cell = in_seconds(cell)
+    cell = cell.item() if hasattr(cell, "item") else cell
     if isinstance(cell, bool):
         return str(cell).lower()
     is_fraction = isinstance(cell, numbers.Real) and not isinstance(cell, numbers.Integral)

@@ -1,23 +1,25 @@
 """Keeps jobs running on an executor, and stores each result as soon as it is back."""
 
+import asyncio
 import contextlib
 import os
 import queue
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import Any
 
 from . import _job
 from ._errors import Error
 
-# A job that loses its worker this often, while other work still gets through, is what kills the worker.
-_ATTEMPTS = 3
 # The wait before each probe of an executor that lost a job. A scheduler takes a while to notice that a node is dead, and
 # until then may send the probe there too.
 _PROBE_WAITS_SECONDS = (0, 0.5, 2, 4)
 # How often a wait looks for Ctrl-C, where a lock would not.
 _POLL_SECONDS = 0.2
+# Each executor has errors of its own, and a cancellation or a worker's exit is no `Exception`.
+_LOSSES = (Exception, asyncio.CancelledError, SystemExit)
 
 
 class Unusable(Exception):
@@ -32,6 +34,10 @@ def workers_of(executor: Any) -> int:
     return int(getattr(executor, "max_workers", 0) or getattr(executor, "_max_workers", 0) or os.cpu_count() or 1)
 
 
+def _pool_like(pool: Any, workers: int) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(workers, pool._mp_context, pool._initializer, pool._initargs)
+
+
 class Jobs:
     """At most `slots` are on the executor at once; any more wait here, and start when a slot is free.
 
@@ -43,6 +49,7 @@ class Jobs:
         self._ended: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
         self._futures: dict[int, Any] = {}
         self._submitting, self._storing, self._is_stopped = threading.Lock(), threading.Lock(), False
+        self._own_pools: list[ProcessPoolExecutor] = []
         self.under_way = 0
         self.durations: list[float] = []
 
@@ -70,17 +77,27 @@ class Jobs:
             # An executor that is broken has nothing left to cancel.
             with contextlib.suppress(Exception):
                 future.cancel()
+        for pool in self._own_pools:
+            pool.shutdown(wait=False, cancel_futures=True)
 
-    def _submit(self, job: Callable[[], Any]) -> Any:
+    def _submit(self, job: Callable[[], Any], executor: Any = None) -> Any:
         with self._submitting:
             if self._is_stopped:
                 raise Error("the campaign was stopped")
             try:
-                future = self._executor.submit(job)
+                future = (executor or self._executor).submit(job)
             except Exception as cause:
-                raise Unusable(cause) from cause
+                if executor is not None or not self._is_broken_pool(cause):
+                    raise Unusable(cause) from cause
+                # One lost worker breaks a process pool for good.
+                self._executor = _pool_like(self._executor, workers_of(self._executor))
+                self._own_pools.append(self._executor)
+                future = self._executor.submit(job)
             self._futures[id(future)] = future
             return future
+
+    def _is_broken_pool(self, cause: BaseException) -> bool:
+        return isinstance(cause, BrokenExecutor) and isinstance(self._executor, ProcessPoolExecutor)
 
     def _result(self, future: Any) -> Any:
         try:
@@ -107,16 +124,24 @@ class Jobs:
             self._ended.put(error)
 
     def _outcome(self, job: Callable[[], _job.Outcome], future: Any) -> _job.Outcome:
-        """A job never raises for its simulator, so any error here is the executor's."""
-        for _ in range(_ATTEMPTS):
-            submitted, future = self._submit(job) if future is None else future, None
+        """A job never raises for its simulator, so any error here is the executor's. The search has it run again."""
+        future = self._submit(job) if future is None else future
+        try:
+            outcome: _job.Outcome = self._result(future)
+            return outcome
+        except _LOSSES as cause:
+            loss = cause
+        self._check_executor()
+        if self._is_broken_pool(loss):
+            # Every job of the pool was lost. Alone, this one shows whether it is what kills its worker.
+            alone = _pool_like(self._executor, 1)
             try:
-                outcome: _job.Outcome = self._result(submitted)
-                return outcome
-            except Exception as cause:  # noqa: BLE001 - each executor has errors of its own.
-                loss = f"{type(cause).__name__}: {cause}"
-            self._check_executor()
-        return "failed", [], f"its worker was lost {_ATTEMPTS} times", loss
+                with contextlib.suppress(BrokenExecutor):
+                    outcome = self._result(self._submit(job, alone))
+                    return outcome
+            finally:
+                alone.shutdown(wait=False)
+        return "preempted", [], f"its worker was lost, with {type(loss).__name__}", str(loss)
 
     def _check_executor(self) -> None:
         """Returns once a job that does nothing gets through."""
@@ -126,6 +151,6 @@ class Jobs:
             try:
                 self._result(probe)
                 return
-            except Exception as cause:  # noqa: BLE001 - each executor has errors of its own.
+            except _LOSSES as cause:
                 last_cause = cause
         raise Unusable(last_cause) from last_cause

@@ -36,9 +36,11 @@ class Campaign:
     runs: Any
     """Every run, in the order that it was stored. A failed one has no time here."""
     best: Any
-    """Each group's fastest run."""
+    """Each group's fastest plan, as its median run."""
     failed: int
     """How many runs failed."""
+    unconfirmed: int
+    """How many of the best no repeat has confirmed, since `n` left no room."""
     _fitted: Card | Error
 
     @property
@@ -50,7 +52,8 @@ class Campaign:
 
     def __repr__(self) -> str:
         card = repr(self._fitted) if isinstance(self._fitted, Card) else f"no card: {self._fitted.message}"
-        return f"<calibrate.Campaign: {self.failed} failed; {card}; best:\n{self.best!r}>"
+        doubt = f", {self.unconfirmed} not confirmed by a repeat" if self.unconfirmed else ""
+        return f"<calibrate.Campaign: {self.failed} failed; {card}; best{doubt}:\n{self.best!r}>"
 
 
 def measure(
@@ -74,8 +77,9 @@ def measure(
     `simulate` takes one candidate as a dict, and returns its time, or a dict of results that holds it. If it raises,
     returns no positive time, or takes over `timeout` seconds, the run is stored as failed, and its like are avoided.
 
-    It stops when there are `n` runs, failed ones included. Each is appended to the CSV file `runs` as soon as it is
-    back, so after any stop the same call goes on from there. With no file, a stop loses them.
+    It stops when there are `n` runs, with the failed ones and the repeats that confirm the best. Each time is appended
+    to the CSV file `runs` as soon as it is back, so after any stop the same call goes on from there. With no file, a
+    stop loses them. A job that is preempted is run again.
 
     `executor` is any `concurrent.futures.Executor`, a `RayExecutor`, a Dask client or a submitit executor; with none,
     it runs here, one at a time. `jobs` is how many to keep running, by default as many as the executor has workers.
@@ -92,6 +96,7 @@ def measure(
     total, path = count("n", n), None if runs is None else path_of("runs", runs)
     with Search(candidates, goal=goal, start_from=start_from, runs=path, **options) as search:
         _Driver(search, simulate, limit, total, slots, options.get("progress")).run(executor)
+        unconfirmed = search._native.unconfirmed()
         fitted: Card | Error
         try:
             fitted = search.fit(name=name, fits=fits, reports=reports)
@@ -102,7 +107,7 @@ def measure(
             # The runs are worth having even so.
             fitted = error
             warn(f"The runs give no card: {error}")
-    return Campaign(*search._standings(), fitted)
+    return Campaign(*search._standings(), unconfirmed, fitted)
 
 
 def _slots(executor: Any, jobs: int | None) -> int:
@@ -174,9 +179,8 @@ class _Driver:
         more = f"\n    and {len(rows) - _MAX_LISTED} more" if len(rows) > _MAX_LISTED else ""
         return Error(
             f"the executor cannot run jobs: {type(cause).__name__}: {cause}\n  These were under way:{listed}{more}",
-            "Workers must be able to load the function: for a process pool, define it at the top of a module. If a "
-            "candidate crashes its worker, it will again: run the simulator with `subprocess`, or rule it out with "
-            "`valid=`. Then, with `runs=`, call this again to go on.",
+            "Workers must be up, and able to load the function: for a process pool, define it at the top of a module. "
+            "Then, with `runs=`, call this again to go on.",
         )
 
     def _named(self, row: int) -> str:
@@ -197,7 +201,7 @@ class _Driver:
         if status == "ok":
             self._native.tell(row, results)
         else:
-            self._native.tell_failure(row, why, f"{self._named(row)}\n{details}", status == "timeout")
+            self._native.tell_failure(row, why, f"{self._named(row)}\n{details}", status)
 
     def _report(self) -> None:
         finished, notes = self._native.report()

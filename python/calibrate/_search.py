@@ -13,7 +13,7 @@ from ._call import Call
 from ._card import Card, optional_card
 from ._errors import Error, warn
 from ._fitting import finish
-from ._job import status_of
+from ._job import in_seconds, status_of
 from ._options import FitOptions, PathLike, RunningOptions, count, path_of
 from ._stored import StoredRuns
 from ._tables import Table, TableLike, aligned, is_column, is_path, of_cells, table_of
@@ -93,6 +93,16 @@ class Search:
             warn(note)
         return self._candidates.take(rows)
 
+    def ask_again(self) -> Any:
+        """The candidates to measure again before `best` is trusted: each group's best, and any that failed once.
+
+        Tell their runs, and ask again until it is empty. A simulator that repeats itself exactly needs only one or two.
+        """
+        with self._call():
+            rows = self._native.ask_again()
+        self._last_batch = rows or self._last_batch
+        return self._candidates.take(rows)
+
     def tell(self, runs: TableLike, times: Any = ...) -> None:
         """Stores runs, in any order and however late: all of them, or none if one is at fault.
 
@@ -102,6 +112,7 @@ class Search:
 
         A run has failed if its time is None, NaN, infinite, not positive, a word such as "OOM", or an exception. In
         `times`, a dict gives a run's results by column. A pandas Series is matched to a DataFrame's rows by its index.
+        An exception that tells of a lost worker or a cancelled job stores nothing, and `ask` gives that row again.
         """
         with self._call() as call:
             if times is ... and _are_times(runs, self._candidates):
@@ -127,7 +138,7 @@ class Search:
         else:
             times = list(times) if isinstance(times, Iterator) else aligned(times, batch.index, "times")
             cells = list(times.to_pylist() if hasattr(times, "to_pylist") else times) if is_column(times) else [times]
-            cells = [status_of(cell) if isinstance(cell, BaseException) else cell for cell in cells]
+            cells = [status_of(cell) if isinstance(cell, BaseException) else in_seconds(cell) for cell in cells]
             table = table_of("times", [one if isinstance(one, Mapping) else {self._results[0]: one} for one in cells])
         if len(table) != rows:
             raise Error(
@@ -156,7 +167,7 @@ class Search:
 
     @property
     def best(self) -> Any:
-        """Each group's fastest run."""
+        """Each group's fastest plan, by the median of its repeats."""
         return self._standings()[1]
 
     def _standings(self) -> tuple[Any, Any, int]:
@@ -167,6 +178,8 @@ class Search:
     def fit(self, *, name: str | None = None, fits: PathLike | None = None, reports: PathLike | None = None) -> Card:
         """The card of the runs so far, failed ones included, as `calibrate.fit` gives it."""
         with self._call() as call:
+            if reports is not None:
+                self._native.check_reports(path_of("reports", reports), name)
             return finish(self._native.fit(name, call), self._reading, call, fits, reports)
 
     def close(self) -> None:

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use calibrate::internal::TextColumns;
-use calibrate::measure::{self, Failure, Finished, Results};
+use calibrate::measure::{self, Cause, Failure, Finished, Results};
 use calibrate::{Error, ErrorKind};
 use pyo3::prelude::*;
 
@@ -64,7 +64,12 @@ impl Search {
         call.run(py, |watch| Ok((search.ask(count, watch)?, drained(&watch.notes))))
     }
 
-    /// The same for a campaign of `count` runs.
+    fn ask_again(&self, py: Python<'_>) -> PyResult<Vec<usize>> {
+        let search = self.search()?;
+        Call::BRIEF.run(py, |_| search.ask_again())
+    }
+
+    /// The same as `ask` for a campaign of `count` runs.
     fn next_jobs(
         &self,
         py: Python<'_>,
@@ -82,9 +87,9 @@ impl Search {
         Call::BRIEF.run(py, |_| search.tell(row, Ok(results)))
     }
 
-    fn tell_failure(&self, py: Python<'_>, row: usize, why: String, details: String, is_timeout: bool) -> PyResult<()> {
+    fn tell_failure(&self, py: Python<'_>, row: usize, why: String, details: String, status: &str) -> PyResult<()> {
         let (search, mut failure) = (self.search()?, Failure::new(why));
-        (failure.details, failure.is_timeout) = (details, is_timeout);
+        (failure.details, failure.cause) = (details, Cause::of_word(status));
         Call::BRIEF.run(py, |_| search.tell(row, Err(failure)))
     }
 
@@ -138,6 +143,17 @@ impl Search {
             let standings = search.standings()?;
             Ok((search.runs()?, standings.runs, standings.failed, standings.best_rows))
         })
+    }
+
+    /// How many groups' best plans no repeat has confirmed.
+    fn unconfirmed(&self, py: Python<'_>) -> PyResult<usize> {
+        let search = self.search()?;
+        Call::BRIEF.run(py, |_| Ok(search.standings()?.confirmed.iter().filter(|&&is_confirmed| !is_confirmed).count()))
+    }
+
+    fn check_reports(&self, py: Python<'_>, reports: PathBuf, name: Option<&str>) -> PyResult<()> {
+        let search = self.search()?;
+        Call::BRIEF.run(py, |_| search.check_reports(&reports, name))
     }
 
     fn fit(&self, py: Python<'_>, name: Option<&str>, call: Call) -> PyResult<Card> {

@@ -10,6 +10,9 @@ use crate::model::definition::Model;
 use crate::read::dataset::DataSet;
 use crate::read::time::Attempt;
 
+/// Once this many rows have failed again, and none has both failed and run, one failure is enough to rule a row out.
+pub(crate) const EXACT_FAILURES: usize = 2;
+
 /// `model` is the card's, with any columns of its correction. `None` if no run failed whose quantities can be read.
 pub(crate) fn learn(data: &DataSet, model: &Model) -> Option<Failures> {
     if !data.may_have_failures() {
@@ -35,10 +38,18 @@ pub(crate) fn learn(data: &DataSet, model: &Model) -> Option<Failures> {
 }
 
 fn empty() -> FailureRule {
-    FailureRule { columns: Vec::new(), further: Vec::new(), known: Vec::new(), risk: Risk::default() }
+    FailureRule {
+        columns: Vec::new(),
+        further: Vec::new(),
+        known: Vec::new(),
+        suspected: Vec::new(),
+        risk: Risk::default(),
+    }
 }
 
 /// Fills in a rule that has only its columns. Also counts the rows that failed.
+///
+/// A row that never ran surely fails if it failed again, if its time states a reason, or if the other runs explain it.
 fn rule(data: &DataSet, model: &Model, rule: FailureRule) -> Option<(usize, FailureRule)> {
     let model = rule.reading(model);
     let (rows, inputs) = (data.attempts(&model).ok()?, rule.inputs(&model)?);
@@ -49,20 +60,28 @@ fn rule(data: &DataSet, model: &Model, rule: FailureRule) -> Option<(usize, Fail
         kept.sort_unstable();
         kept.into_iter().unzip::<_, _, Vec<_>, Vec<_>>()
     };
-    let (mut known, failed) = hashed(|attempt| attempt == Attempt::Failed);
+    let (hashes, failed) = hashed(|attempt| attempt == Attempt::Failed);
     let (finished, ran) = hashed(|attempt| attempt.time().is_some());
     if failed.is_empty() {
         return None;
     }
-    let finished: HashSet<_> = finished.into_iter().collect();
-    known.dedup();
-    known.retain(|hash| !finished.contains(hash));
-    known.truncate(limits::KNOWN_FAILURES);
-
     let quantities = inputs
         .iter()
         .zip(&columns)
         .map(|(&column, values)| Quantity { values, is_label: rows.frame.is_label(&model, column) });
     let risk = crate::learn::failures::learn(&quantities.collect::<Vec<_>>(), &failed, &ran).ok()?;
-    Some((failed.len(), FailureRule { known, risk, ..rule }))
+
+    let (finished, lasting): (HashSet<_>, _) = (finished.into_iter().collect(), rows.lasting_failures());
+    let failures: Vec<_> = hashes.into_iter().zip(failed).collect();
+    let (flaky, never_ran): (Vec<_>, Vec<_>) =
+        failures.chunk_by(|a, b| a.0 == b.0).partition(|repeats| finished.contains(&repeats[0].0));
+    let are_exact = flaky.is_empty() && never_ran.iter().filter(|repeats| repeats.len() > 1).count() >= EXACT_FAILURES;
+    let is_sure = |repeats: &&[(u64, usize)]| {
+        let row = repeats[0].1;
+        are_exact || repeats.len() > 1 || lasting[row] || risk.chance(|column| columns[column][row]) > 0.5
+    };
+    let (known, suspected): (Vec<_>, Vec<_>) = never_ran.into_iter().partition(is_sure);
+    let hashes = |rows: Vec<&[(u64, usize)]>, most: usize| rows.iter().take(most).map(|repeats| repeats[0].0).collect();
+    let suspected = hashes(suspected, limits::KNOWN_FAILURES.saturating_sub(known.len()));
+    Some((failures.len(), FailureRule { known: hashes(known, limits::KNOWN_FAILURES), suspected, risk, ..rule }))
 }

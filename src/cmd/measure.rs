@@ -15,7 +15,7 @@ use super::output;
 /// Run a command for the candidates most worth measuring, store the runs, and fit them
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  calibrate measure candidates.csv --runs runs.csv -n 50 --model mine.toml -- ./simulate {m} {tile}\n  calibrate measure space.csv --runs runs.csv -n 50 --goal best --jobs 8 -- srun ./bench --tile={tile}\n\nThe time is the last number on the command's last line of output. Run it again to go on after a stop."
+    after_help = "Examples:\n  calibrate measure candidates.csv --runs runs.csv -n 50 --model mine.toml -- ./simulate {m} {tile}\n  calibrate measure space.csv --runs runs.csv -n 50 --goal best --jobs 8 -- srun ./bench --tile={tile}\n\nThe time is read from the command's last line of output, with its unit. Run it again to go on after a stop."
 )]
 pub struct Measure {
     /// The rows that could be measured; - is standard input
@@ -68,9 +68,10 @@ impl Measure {
         let manifest = flags.over_file(fitting.reading.manifest.as_deref(), &[&self.options.runs, &self.candidates])?;
         let (start, options) = (fitting.start.card()?, self.options.clone());
         let campaign = Campaign::open(Arc::new(Table::read(&self.candidates)?), &manifest, start.as_ref(), options)?;
+        campaign.check_reports(&fitting.folders.reports)?;
         let standings = match campaign.run(&Lines(self.options.count)) {
             Err(error) if error.kind() == ErrorKind::Cancelled => {
-                output::note("Stopped. Every finished run is stored; run the same command to go on.");
+                output::note("Stopped. Every time that was measured is stored; run the same command to go on.");
                 return Ok(Outcome::Interrupted);
             }
             standings => standings?,
@@ -88,9 +89,11 @@ impl Measure {
         let fitted: Result<_> = fit();
         match fitting.json {
             true => {
-                let Standings { runs, failed, best, .. } = &standings;
+                let Standings { runs, failed, best, confirmed, .. } = &standings;
                 let fit = fitted.as_ref().ok().map(|(_, result)| result);
-                output::json(&json!({ "runs": runs, "failed": failed, "best": best, "fit": fit }))?
+                output::json(
+                    &json!({ "runs": runs, "failed": failed, "best": best, "confirmed": confirmed, "fit": fit }),
+                )?
             }
             false => output::print(&self.summary(&standings, &campaign))?,
         }
@@ -105,10 +108,11 @@ impl Measure {
         let which = if standings.best.len() == 1 { "The best" } else { "Each group's best" };
         let mut summary =
             format!("{} holds {}{failed}. {which}:\n", self.options.runs.display(), counted(standings.runs, "run"));
-        for run in &standings.best {
+        for (run, &is_confirmed) in standings.best.iter().zip(&standings.confirmed) {
             let cells =
                 run.iter().map(|(name, cell)| format!("{}={}", excerpt(name.as_bytes()), excerpt(cell.as_bytes())));
-            summary += &format!("  {}\n", cells.collect::<Vec<_>>().join(" "));
+            let doubt = if is_confirmed { "" } else { "  (not confirmed by a repeat; raise -n)" };
+            summary += &format!("  {}{doubt}\n", cells.collect::<Vec<_>>().join(" "));
         }
         summary
     }

@@ -1,8 +1,8 @@
 //! The loop that keeps commands running until the file holds enough runs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
 use super::command::Template;
@@ -10,9 +10,10 @@ use super::log;
 use super::options::Options;
 use super::output::Parser;
 use super::process::{self, Ending};
-use super::results::Failure;
+use super::results::{Failure, Results};
 use super::search::Search;
 use super::standings::Standings;
+use super::time_columns::{FileUnit, TimeColumns};
 use crate::card::fields::Card;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits;
@@ -32,6 +33,8 @@ pub struct Campaign {
     search: Search,
     template: Template,
     parser: Parser,
+    /// Held while the unit of the file's earlier times is found.
+    finding_unit: Mutex<()>,
 }
 
 impl Campaign {
@@ -42,21 +45,36 @@ impl Campaign {
             let message = format!("`--jobs` is {}, and must be from 1 to {}", options.jobs, limits::JOBS);
             return Err(Error::limit(message).with_remedy("Correct the flag."));
         }
-        let check = |candidates: &CopiedRows, results: &[String]| {
+        let check = |candidates: &CopiedRows, times: &TimeColumns| {
             let template = Template::new(&options.command, &candidates.header)?;
-            Ok((template, Parser::new(results.to_vec(), options.time.as_deref())?))
+            Ok((template, Parser::new(times.clone(), options.time.as_deref(), manifest.decimal)?))
         };
-        let (search, (template, parser)) =
-            Search::open_checked(candidates, manifest, start, options.goal, Some(&options.runs), check)?;
+        let (search, (template, parser)) = Search::open_checked(
+            candidates,
+            manifest,
+            start,
+            options.goal,
+            Some(&options.runs),
+            Some(&options),
+            check,
+        )?;
+        if options.keep_runs {
+            search.save_origin(&mut search.state())?;
+        }
         if !template.reads_cells() {
             search.state().note("The command has no `{column}` in it, so it is the same for every candidate.".into());
         }
-        Ok(Self { options, search, template, parser })
+        Ok(Self { options, search, template, parser, finding_unit: Mutex::new(()) })
     }
 
     /// The file that keeps the end of each failed run's output.
     pub fn log(&self) -> PathBuf {
-        log::path_beside(&self.options.runs)
+        self.search.log().expect("its runs have a file")
+    }
+
+    /// Refuses a folder of `reports` in which that of the runs would replace the candidates.
+    pub fn check_reports(&self, reports: &Path) -> Result<()> {
+        self.search.check_reports(reports, None)
     }
 
     /// The file's runs, to fit.
@@ -82,11 +100,7 @@ impl Campaign {
             driven
         });
         self.search.withdraw(&self.search.pending());
-        match driven {
-            Ok(()) => self.search.conclude(self.options.count, progress),
-            Err(error) if error.kind() == ErrorKind::Cancelled => Err(error),
-            Err(error) => self.search.settle().and(Err(error)),
-        }
+        driven.and_then(|()| self.search.conclude(self.options.count, progress))
     }
 
     fn drive(
@@ -117,18 +131,45 @@ impl Campaign {
         }
     }
 
-    /// Runs the command for a candidate and stores the result at once, unless it was stopped.
+    /// Runs the command for a candidate and hands on the result at once, unless it was stopped.
     fn measure(&self, candidate: usize, stop: &AtomicBool) -> Result<()> {
+        let Some((outcome, transcript)) = self.execute(candidate, stop)? else { return Ok(()) };
+        if let Ok(results) = &outcome
+            && !self.find_unit(results, stop)?
+        {
+            return Ok(());
+        }
+        let outcome = outcome.map_err(|failure| Failure { details: transcript.clone(), ..failure });
+        self.search.store(Some(candidate), self.search.settings_of(candidate), outcome, &transcript)
+    }
+
+    /// What the command gives for a candidate, and the transcript of that; `None` if it was stopped.
+    fn execute(&self, candidate: usize, stop: &AtomicBool) -> Result<Option<(Result<Results, Failure>, String)>> {
         let arguments = self.template.filled(&self.search.candidates.row(candidate));
         let output = process::run(&arguments, self.options.timeout, stop).map_err(|cause| {
             Error::usage(format!("cannot run `{}`: {cause}", excerpt(arguments[0].as_encoded_bytes())))
                 .with_remedy("Check the program's path. There is no shell, so give each argument as a word of its own.")
         })?;
         if matches!(output.ending, Ending::Stopped) {
-            return Ok(());
+            return Ok(None);
         }
-        let is_timeout = matches!(output.ending, Ending::TimedOut);
-        let failure = |why| Failure { why, details: log::transcript(&arguments, &output), is_timeout };
-        self.search.tell(candidate, self.parser.results(&output).map_err(failure))
+        let outcome = self.parser.results(&output, &self.search.settings_of(candidate))?;
+        Ok(Some((outcome, log::transcript(&arguments, &output))))
+    }
+
+    /// If these results have a unit, and nothing says what the file's times are in, one of its plans is run again to see.
+    /// False if that was stopped.
+    fn find_unit(&self, results: &Results, stop: &AtomicBool) -> Result<bool> {
+        let _finding = self.finding_unit.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = self.search.state();
+        let (mut unit, known) = (state.origin.unit.clone(), state.known_to_run());
+        drop(state);
+        let Some(known) = known.filter(|_| unit == FileUnit::Unknown) else { return Ok(true) };
+        if self.search.times.stored(results, &mut unit, None)?.is_err() || !matches!(unit, FileUnit::Named(_)) {
+            return Ok(true);
+        }
+        let Some((again, _)) = self.execute(known, stop)? else { return Ok(false) };
+        again.ok().map(|again| self.search.in_file_unit(&mut self.search.state(), Some(known), &again)).transpose()?;
+        Ok(true)
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::process::Output;
 use super::results::Failure;
@@ -12,10 +12,6 @@ use crate::error::{Error, Result};
 /// The most that is kept of each output.
 const LINES: usize = 20;
 const BYTES: usize = 4000;
-
-pub(super) fn path_beside(runs: &Path) -> PathBuf {
-    runs.with_added_extension("log")
-}
 
 /// What a user needs to see why a run failed, and to try it by hand.
 pub(super) fn transcript(arguments: &[OsString], output: &Output) -> String {
@@ -40,7 +36,11 @@ pub(super) fn entry(settings: &str, Failure { why, details, .. }: &Failure) -> S
 }
 
 pub(super) fn append(path: &Path, entry: &str) -> Result<()> {
-    let file = File::options().append(true).create(true).open(path);
+    let mut options = File::options();
+    // It holds the command line, which may hold a secret.
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let file = options.append(true).create(true).open(path);
     file.and_then(|mut file| file.write_all(format!("{entry}\n").as_bytes()))
         .map_err(|cause| Error::io("write", path, &cause))
 }

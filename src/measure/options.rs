@@ -13,7 +13,7 @@ pub struct Options {
     /// The CSV file of runs, which is created or appended to.
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     pub runs: PathBuf,
-    /// Stop when that file holds this many runs, failed ones included.
+    /// Stop when that file holds this many runs, failed ones and repeats included.
     #[cfg_attr(feature = "cli", arg(short = 'n', long, value_name = "N", value_parser = |flag: &str| flag.parse().map(std::num::NonZeroUsize::get)))]
     pub count: usize,
     /// What to choose the runs for.
@@ -28,6 +28,9 @@ pub struct Options {
     /// Take the time from this regular expression's group, as in --time 'cycles: (\d+)'.
     #[cfg_attr(feature = "cli", arg(long, value_name = "REGEX", allow_hyphen_values = true))]
     pub time: Option<String>,
+    /// Go on from the file's runs even though another command made them.
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub keep_runs: bool,
     /// The program and its arguments, with {column} for a candidate's cell; there is no shell.
     #[cfg_attr(feature = "cli", arg(last = true, required = true, value_name = "COMMAND"))]
     pub command: Vec<String>,
@@ -41,6 +44,15 @@ fn timeout(flag: &str) -> Result<Duration, &'static str> {
 impl Options {
     /// One job at a time, for a better card, with no time limit.
     pub fn new(runs: impl Into<PathBuf>, count: usize, command: Vec<String>) -> Self {
-        Self { runs: runs.into(), count, command, goal: Goal::default(), jobs: 1, timeout: None, time: None }
+        Self {
+            runs: runs.into(),
+            count,
+            command,
+            goal: Goal::default(),
+            jobs: 1,
+            timeout: None,
+            time: None,
+            keep_runs: false,
+        }
     }
 }

@@ -1,9 +1,30 @@
 //! What became of one run.
 
-use crate::text::{excerpt, same_name};
-
 /// A run's results as cells, by column.
 pub type Results = Vec<(String, String)>;
+
+/// What kept a run from giving a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cause {
+    /// It crashed, or gave none.
+    Error,
+    /// It ran out of time.
+    Timeout,
+    /// Something else ended it, such as a scheduler. It is run again, and stored only if that keeps happening.
+    Preempted,
+}
+
+impl Cause {
+    /// The cause that a word in place of a time stands for.
+    pub fn of_word(word: &str) -> Self {
+        match &*crate::text::squash(word) {
+            "timeout" | "timedout" => Self::Timeout,
+            "preempted" => Self::Preempted,
+            _ => Self::Error,
+        }
+    }
+}
 
 /// Why a run gave no time.
 #[derive(Clone, Debug)]
@@ -13,33 +34,24 @@ pub struct Failure {
     pub why: String,
     /// What was run and what it printed, for the log.
     pub details: String,
-    /// Whether it ran out of time.
-    pub is_timeout: bool,
+    /// Its kind.
+    pub cause: Cause,
 }
 
 impl Failure {
-    /// A failure that is no timeout, with nothing more to tell.
+    /// An error, with nothing more to tell.
     pub fn new(why: impl Into<String>) -> Self {
-        Self { why: why.into(), details: String::new(), is_timeout: false }
+        Self { why: why.into(), details: String::new(), cause: Cause::Error }
+    }
+
+    /// The same with another cause.
+    pub fn with_cause(self, cause: Cause) -> Self {
+        Self { cause, ..self }
     }
 
     /// What is stored in the `columns` that a time is made of.
     pub(super) fn cells(&self, columns: &[String]) -> Results {
-        let word = if self.is_timeout { "timeout" } else { "failed" };
+        let word = if self.cause == Cause::Timeout { "timeout" } else { "failed" };
         columns.iter().map(|column| (column.clone(), word.to_owned())).collect()
     }
-}
-
-/// Says why, unless the results have a time in each of `columns`. `lacking` words the case of a column that they lack.
-pub(super) fn check_times(results: &Results, columns: &[String], lacking: &str) -> Result<(), String> {
-    for column in columns {
-        let Some((_, cell)) = results.iter().find(|(name, _)| same_name(name, column)) else {
-            return Err(format!("{lacking} `{column}`; `--measured` names the time's key"));
-        };
-        // One of several columns may be a start of zero.
-        if !cell.trim().parse().is_ok_and(|time: f64| time.is_finite() && (time > 0.0 || columns.len() > 1)) {
-            return Err(format!("it gave `{}`, which is no time", excerpt(cell.as_bytes())));
-        }
-    }
-    Ok(())
 }

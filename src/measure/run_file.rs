@@ -5,9 +5,12 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::results::Results;
+use super::log;
+use super::results::{Failure, Results};
+use super::side_files::SideFiles;
 use crate::error::{Error, Result};
 use crate::read::copied::CopiedRows;
+use crate::read::number::{Decimal, Numbers, is_failure_word};
 use crate::read::readings::likeliest;
 use crate::read::table::Table;
 use crate::spreadsheet::escaped;
@@ -26,9 +29,10 @@ pub(super) struct RunFile {
     names: Vec<String>,
     /// The header is only known from the first run that succeeds, whose results may add columns.
     has_header: bool,
-    /// The rows, and those of them that are runs.
-    rows: usize,
+    /// The rows whose time is not empty.
     pub runs: usize,
+    /// Whether it is read with `--decimal comma`, which is meant for the candidates.
+    pub is_read_with_comma: bool,
 }
 
 fn line<'c>(cells: impl IntoIterator<Item = &'c [u8]>) -> Vec<u8> {
@@ -42,16 +46,17 @@ struct Locked {
     file: File,
     /// The file beside it in which failures wait until it has a header.
     waiting: PathBuf,
+    log: PathBuf,
 }
 
 impl Locked {
     /// Opens or creates the file, and reads it.
-    fn open(path: &Path) -> Result<(Self, Vec<u8>)> {
+    fn open((path, beside): (&Path, &SideFiles)) -> Result<(Self, Vec<u8>)> {
         let failed = |cause| Error::io("open", path, &cause);
-        let waiting = path.with_file_name(format!(".{}.waiting", path.file_name().unwrap_or_default().display()));
+        let (waiting, log) = (beside.waiting.clone(), beside.log.clone());
         if !path.exists() {
             // Whoever deleted the file meant to start again.
-            let _ = std::fs::remove_file(&waiting);
+            [&waiting, &beside.origin].into_iter().for_each(|stale| _ = std::fs::remove_file(stale));
             path.parent().map(std::fs::create_dir_all).transpose().map_err(failed)?;
         } else if !path.metadata().is_ok_and(|found| found.is_file() && found.len() < limits::FILE_BYTES) {
             return Err(not_csv(path.display()));
@@ -65,7 +70,7 @@ impl Locked {
         })?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).map_err(failed)?;
-        Ok((Self { path: path.to_owned(), file, waiting }, bytes))
+        Ok((Self { path: path.to_owned(), file, waiting, log }, bytes))
     }
 
     fn append(&mut self, bytes: &[u8]) -> Result<()> {
@@ -79,7 +84,7 @@ impl Locked {
 
 impl RunFile {
     /// Opens or creates it. It must have the candidates' `settings`, and the `results` that the time is made of.
-    pub fn open(path: Option<&Path>, settings: &[String], results: &[String]) -> Result<Self> {
+    pub fn open(path: Option<(&Path, &SideFiles)>, settings: &[String], results: &[String]) -> Result<Self> {
         let (file, bytes) = path.map(Locked::open).transpose()?.unzip();
         let (names, mut bytes) = ([settings, results].concat(), bytes.unwrap_or_default());
         let has_header = !bytes.trim_ascii().is_empty();
@@ -87,13 +92,16 @@ impl RunFile {
             let waiting = file.as_ref().and_then(|file| std::fs::read(&file.waiting).ok());
             bytes = waiting.unwrap_or_else(|| line(names.iter().map(String::as_bytes)));
         }
-        let mut this = Self { file, bytes, names, has_header, rows: 0, runs: 0 };
+        let mut this = Self { file, bytes, names, has_header, runs: 0, is_read_with_comma: false };
         this.adopt_header()?;
-        this.end_last_line()?;
-        let (rows, time) = (this.rows()?, this.column(&results[0]).expect("the header was checked"));
-        (this.rows, this.runs) =
-            (rows.len(), rows.cells(0..rows.len()).filter(|cells| !cells[time].is_empty()).count());
+        this.count_runs(results)?;
         Ok(this)
+    }
+
+    fn count_runs(&mut self, results: &[String]) -> Result<()> {
+        let (rows, time) = (self.rows()?, self.column(&results[0]).expect("the header was checked"));
+        self.runs = rows.cells(0..rows.len()).filter(|cells| !cells[time].is_empty()).count();
+        Ok(())
     }
 
     fn adopt_header(&mut self) -> Result<()> {
@@ -108,16 +116,38 @@ impl RunFile {
         if self.rows()?.is_csv_of(&self.bytes) { Ok(()) } else { Err(not_csv(self.name())) }
     }
 
-    /// A last line that a power cut left short is filled with empty cells. It then has no time, and is measured again.
-    fn end_last_line(&mut self) -> Result<()> {
-        let last = self.bytes.rsplit(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+    /// Deals with a last line that has no line end, in which `8,35` may be what a power cut left of `8,3560`. One that holds
+    /// no time is completed. Otherwise it moves to the log, with a note, if the file `is_ours`, since each line that a
+    /// campaign writes has an end. Of any other file, only the user knows.
+    pub fn end_last_line(&mut self, results: &[String], is_ours: bool) -> Result<Option<String>> {
+        let start = self.bytes.iter().rposition(|byte| b"\r\n".contains(byte)).map_or(0, |end| end + 1);
+        let last = self.bytes[start..].to_vec();
         if last.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
-        let cells = csv::ReaderBuilder::new().has_headers(false).from_reader(last).byte_records().flatten().next();
-        let quote = "\"".repeat(last.iter().filter(|&&byte| byte == b'"').count() % 2);
-        let commas = ",".repeat(self.names.len().saturating_sub(cells.map_or(0, |cells| cells.len())));
-        self.write(format!("{quote}{commas}\n").into_bytes())
+        let cells = csv::ReaderBuilder::new().has_headers(false).from_reader(&last[..]).byte_records().flatten().next();
+        let cells = cells.unwrap_or_default();
+        let is_whole = |cell: &[u8]| cell.trim_ascii().is_empty() || is_failure_word(cell);
+        let has_time = results.iter().filter_map(|name| cells.get(self.column(name)?)).any(|cell| !is_whole(cell));
+        if start == 0 || !has_time || last.starts_with(b"#") {
+            let quote = "\"".repeat(last.iter().filter(|&&byte| byte == b'"').count() % 2);
+            let commas = ",".repeat(self.names.len().saturating_sub(cells.len()));
+            self.write(format!("{quote}{commas}\n").into_bytes())?;
+            return self.count_runs(results).map(|()| None);
+        }
+        let shown = text::excerpt(&last);
+        let Some(file) = self.file.as_mut().filter(|_| is_ours) else {
+            return Err(Error::data(format!("the last line, `{shown}`, has no line end, and may have been cut short"))
+                .in_file(self.name())
+                .at_line(1 + memchr::memchr_iter(b'\n', &self.bytes).count() as u64)
+                .with_remedy("If it is whole, end it. Otherwise delete it, and that candidate is open again."));
+        };
+        let why = Failure::new("this line of the runs was cut short");
+        log::append(&file.log, &log::entry(&String::from_utf8_lossy(&last), &why))?;
+        file.file.set_len(start as u64).map_err(|cause| Error::io("write", &file.path, &cause))?;
+        let note = format!("The last line, `{shown}`, was cut short. It has moved to {}.", file.log.display());
+        self.bytes.truncate(start);
+        self.count_runs(results).map(|()| Some(note))
     }
 
     fn name(&self) -> String {
@@ -134,7 +164,13 @@ impl RunFile {
 
     /// The runs as they are now.
     pub fn table(&self) -> Result<Arc<Table>> {
-        let table = Table::from_bytes(&self.name(), self.bytes.clone())?;
+        self.table_with([].into_iter())
+    }
+
+    /// The same with further runs, which are not stored.
+    pub fn table_with<'r>(&self, further: impl Iterator<Item = (Record, &'r Results)>) -> Result<Arc<Table>> {
+        let further = further.flat_map(|(cells, results)| self.line_of(cells, results));
+        let table = Table::from_bytes(&self.name(), self.bytes.iter().copied().chain(further).collect())?;
         // Runs that are in no file have no lines to look up.
         Ok(Arc::new(if self.file.is_some() { table } else { table.counted_from_zero() }))
     }
@@ -143,19 +179,30 @@ impl RunFile {
         CopiedRows::of_file(&self.table()?)
     }
 
-    /// Stores a run durably, and returns its index among the rows. A candidate's own cell wins over a result of its name.
-    pub fn append(&mut self, mut cells: Record, results: &Results, has_succeeded: bool) -> Result<usize> {
-        if has_succeeded {
-            self.settle_header(results.iter().map(|(name, _)| name))?;
-        }
+    /// Stores a run durably.
+    pub fn append(&mut self, cells: Record, results: &Results) -> Result<()> {
+        self.write(self.line_of(cells, results))?;
+        self.runs += 1;
+        Ok(())
+    }
+
+    /// A candidate's own cell wins over a result of its name.
+    fn line_of(&self, mut cells: Record, results: &Results) -> Vec<u8> {
         cells.extend(results.iter().map(|(name, cell)| (name.clone(), cell.clone().into_bytes())));
+        // A fourth decimal keeps `1.250` from being read as a thousand and more.
+        let is_misread = |cell: &[u8]| {
+            let with_comma = Numbers::declared(Decimal::Comma).parse(cell);
+            text::number(cell).is_some_and(|number| with_comma.is_ok_and(|other| other.abs() > number.abs()))
+        };
+        cells
+            .iter_mut()
+            .filter(|(_, cell)| self.is_read_with_comma && is_misread(cell))
+            .for_each(|(_, cell)| cell.push(b'0'));
         let mut row = vec![None; self.names.len()];
         for (name, cell) in &cells {
             self.column(name).inspect(|&column| _ = row[column].get_or_insert(&cell[..]));
         }
-        self.write(line(row.into_iter().map(Option::unwrap_or_default)))?;
-        (self.rows, self.runs) = (self.rows + 1, self.runs + 1);
-        Ok(self.rows - 1)
+        line(row.into_iter().map(Option::unwrap_or_default))
     }
 
     /// Gives an empty file its header, with these columns too, and the runs that waited.

@@ -1,25 +1,30 @@
 //! Chooses candidates and stores their runs, for a caller that makes the runs itself.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use foldhash::HashSet;
-
-use super::log;
+use super::options::Options;
+use super::origin::Origin;
 use super::plan::Plan;
-use super::results::{Failure, Results, check_times};
+use super::repeats::Repeats;
 use super::run_file::{Record, RunFile};
-use super::standings::{Standings, fastest};
+use super::side_files::{SideFiles, is_same_file};
+use super::standings::Standings;
+use super::state::{Purpose, State};
+use super::stored::{Lookup, StoredRun, hash_of_cells};
+use super::time_columns::TimeColumns;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
-use crate::progress::{Finished, Progress};
+use crate::progress::Progress;
 use crate::read::copied::{CopiedRows, TextColumns};
 use crate::read::dataset::DataSet;
 use crate::read::discover::Source;
 use crate::read::manifest::Manifest;
+use crate::read::number::Decimal;
 use crate::read::table::Table;
 use crate::suggest::goal::Goal;
-use crate::text::{counted, excerpt, same_name};
+use crate::text::same_name;
 
 /// A table of candidates and the runs made of them so far. [`Search::ask`] says what to measure, and [`Search::tell`]
 /// takes the results, in any order and from any thread.
@@ -45,37 +50,17 @@ pub struct Search {
     pub(super) candidates: CopiedRows,
     /// The candidates' columns but for any that a run fills in.
     pub(super) settings: Vec<usize>,
-    pub(super) results: Vec<String>,
-    pub(super) path: Option<PathBuf>,
+    /// The rows that `where` and `valid` allow.
+    pub(super) allowed: BTreeSet<usize>,
+    lookup: OnceLock<Lookup>,
+    pub(super) times: TimeColumns,
+    /// The files of the candidates and of the runs, and those beside that.
+    candidates_path: PathBuf,
+    path: Option<PathBuf>,
+    pub(super) beside: Option<SideFiles>,
     /// Held while rows are chosen, so that two callers never get the same.
     choosing: Mutex<()>,
     state: Mutex<State>,
-}
-
-/// What a finishing run changes, all at once.
-pub(super) struct State {
-    pub file: RunFile,
-    /// The candidates that are being measured, and those that have been, by row.
-    pub pending: Vec<usize>,
-    taken: Vec<usize>,
-    /// How many candidates the last choice passed over, as likely to fail.
-    pub put_off: usize,
-    /// The runs that have not been reported, each with its index among the file's rows. Their times are not read yet.
-    pub unreported: Vec<(usize, Finished)>,
-    pub has_succeeded: bool,
-    /// How many runs have failed since it was opened, and the last one's entry in the log.
-    pub failures: (usize, String),
-    /// The notes that are still to give, and all that there have been.
-    notes: (Vec<String>, HashSet<String>),
-    has_chosen: bool,
-}
-
-impl State {
-    /// Keeps a note for the user, unless it was given already.
-    pub fn note(&mut self, note: String) {
-        let (waiting, known) = &mut self.notes;
-        waiting.extend(known.insert(note.clone()).then_some(note));
-    }
 }
 
 impl Search {
@@ -88,74 +73,135 @@ impl Search {
         goal: Goal,
         runs: Option<&Path>,
     ) -> Result<Self> {
-        Self::open_checked(candidates, manifest, start, goal, runs, |_, _| Ok(())).map(|(search, ())| search)
+        Self::open_checked(candidates, manifest, start, goal, runs, None, |_, _| Ok(())).map(|(search, ())| search)
     }
 
-    /// The same, which touches the file only once `check` has accepted the candidates and the columns of results.
+    /// The same for the runs of a `command`, if there is one. It touches the file only once `check` has accepted the
+    /// candidates and the columns of times.
     pub(super) fn open_checked<T>(
         candidates: Arc<Table>,
         manifest: &Manifest,
         start: Option<&Card>,
         goal: Goal,
         runs: Option<&Path>,
-        check: impl FnOnce(&CopiedRows, &[String]) -> Result<T>,
+        command: Option<&Options>,
+        check: impl FnOnce(&CopiedRows, &TimeColumns) -> Result<T>,
     ) -> Result<(Self, T)> {
-        let [own, of_runs] = [Some(Path::new(candidates.name())), runs].map(|path| path?.canonicalize().ok());
-        if own.is_some() && own == of_runs {
-            let error = Error::usage("this file holds the candidates, and cannot hold their runs too");
-            return Err(error.in_file(candidates.name()).with_remedy("Name another with `--runs`."));
-        }
+        let candidates_path = PathBuf::from(candidates.name());
+        let beside = runs.map(|runs| SideFiles::beside(runs, &candidates_path)).transpose()?;
         let plan = Plan::new(&candidates, manifest, start, goal)?;
-        let binding = plan.chooser.binding()?;
+        let (binding, allowed) = (plan.chooser.binding()?, plan.chooser.allowed_rows()?);
         let candidates = CopiedRows::new(binding.table, binding.header, manifest.decimal)?;
         let names: Vec<_> = candidates.header.names.iter().map(String::as_str).collect();
-        let results = manifest.result_columns(plan.chooser.measured(), &names);
+        let times = TimeColumns::new(&plan.manifest, plan.model.as_ref().unwrap_or(plan.chooser.model()), &names);
         let is_setting = |&column: &usize| {
-            !names[column].is_empty() && !results.iter().any(|result| same_name(result, names[column]))
+            !names[column].is_empty() && !times.names.iter().any(|time| same_name(time, names[column]))
         };
         let settings: Vec<_> = (0..names.len()).filter(is_setting).collect();
         settings.iter().try_for_each(|&column| candidates.header.find(names[column]).map(drop))?;
-        let checked = check(&candidates, &results)?;
+        let checked = check(&candidates, &times)?;
 
         let header = settings.iter().map(|&column| names[column].to_owned()).collect::<Vec<_>>();
-        let file = RunFile::open(runs, &header, &results)?;
-        let mut state = State {
-            taken: measured_already(&candidates, &settings, &file, &results[0])?,
-            has_succeeded: !fastest(&plan.chooser.attempts(&[file.table()?])?).is_empty(),
-            file,
-            pending: Vec::new(),
-            put_off: 0,
-            unreported: Vec::new(),
-            failures: Default::default(),
-            notes: Default::default(),
-            has_chosen: false,
+        let mut file = RunFile::open(runs.zip(beside.as_ref()), &header, &times.names)?;
+        file.is_read_with_comma = manifest.decimal == Some(Decimal::Comma);
+        let saved = beside.as_ref().map(|beside| Origin::load(&beside.origin)).unwrap_or_default();
+        let mut origin = match command {
+            Some(options) => saved.clone().continued_by(options, file.runs > 0)?,
+            None => saved.clone(),
         };
-        plan.note.iter().for_each(|note| state.note(note.clone()));
+        if file.runs == 0 {
+            origin.unit = Default::default();
+            origin.made_by = origin.made_by.filter(|_| command.is_some());
+        }
+        let cut = file.end_last_line(&times.names, saved.made_by.is_some())?;
+        plan.chooser.attempts(&[file.table()?])?;
+        let mut state = State::new(file, origin, saved);
+        plan.note.iter().cloned().chain(cut).for_each(|note| state.note(note));
         let (path, choosing, state) = (runs.map(Path::to_owned), Mutex::new(()), Mutex::new(state));
-        Ok((Self { plan, candidates, settings, results, path, choosing, state }, checked))
+        let (allowed, lookup) = (allowed.into_iter().collect(), OnceLock::new());
+        let this =
+            Self { plan, candidates, settings, allowed, lookup, times, candidates_path, path, beside, choosing, state };
+        let stored = this.stored_runs(&this.state().file)?;
+        this.state().stored = stored;
+        Ok((this, checked))
+    }
+
+    /// The file's rows. It goes by their text, so that no filter or quirk of reading lets a run be made twice.
+    fn stored_runs(&self, file: &RunFile) -> Result<Vec<StoredRun>> {
+        let places: Vec<_> = self.setting_names().filter_map(|name| file.column(name)).collect();
+        let (rows, time) = (file.rows()?, file.column(&self.times.names[0]).unwrap_or_default());
+        let stored = |cells: Vec<Vec<u8>>| {
+            let settings: Vec<_> = places.iter().map(|&place| cells[place].clone()).collect();
+            self.stored_run(self.candidate_with(&settings), &settings, &cells[time])
+        };
+        Ok(rows.cells(0..rows.len()).map(stored).collect())
+    }
+
+    pub(super) fn stored_run(&self, candidate: Option<usize>, settings: &[Vec<u8>], time: &[u8]) -> StoredRun {
+        StoredRun {
+            plan: candidate.map_or_else(|| hash_of_cells(settings), |row| hash_of_cells(self.cells_of(row))),
+            candidate: candidate.filter(|row| self.allowed.contains(row)),
+            is_run: !time.is_empty(),
+            number: self.times.number_in(time),
+        }
+    }
+
+    /// The row of the allowed candidate that has these settings.
+    pub(super) fn candidate_with(&self, settings: &[Vec<u8>]) -> Option<usize> {
+        let lookup = || {
+            let own = |cells: Vec<Vec<u8>>| self.settings.iter().map(|&column| cells[column].clone()).collect();
+            let rows = self.allowed.iter().copied();
+            Lookup::new(
+                rows.clone().zip(self.candidates.cells(rows).map(own)),
+                self.plan.manifest.decimal == Some(Decimal::Comma),
+            )
+        };
+        self.lookup.get_or_init(lookup).find(settings)
     }
 
     /// Up to `count` rows of the candidates to measure next, from 0. They count as under way until they are told or
     /// withdrawn, and later choices allow for that.
     pub fn ask(&self, count: usize, progress: &dyn Progress) -> Result<Vec<usize>> {
-        self.ask_for(|_| count, progress)
+        let _choosing = self.choosing();
+        let mut rows = self.state().restart(count);
+        rows.extend(self.choose(count - rows.len(), Purpose::Asked, progress)?);
+        Ok(rows)
     }
 
-    /// The same for a count that depends on the state.
-    pub(super) fn ask_for(&self, count: impl FnOnce(&State) -> usize, progress: &dyn Progress) -> Result<Vec<usize>> {
-        let _choosing = self.choosing.lock().unwrap_or_else(PoisonError::into_inner);
-        let state = self.state();
-        let count = count(&state);
+    /// The rows to measure again before the [standings](Search::standings) are trusted: each group's best, and those that
+    /// one failure rules out. Ask until it gives none.
+    pub fn ask_again(&self) -> Result<Vec<usize>> {
+        let _choosing = self.choosing();
+        let (mut state, repeats) = self.with_repeats()?;
+        let mut rows = state.restart(usize::MAX);
+        for row in repeats.owed(true).into_iter().chain(repeats.failed_once()) {
+            if !state.is_pending(row) {
+                rows.push(state.start(row, Purpose::Asked));
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Starts up to `count` candidates that have had no run.
+    pub(super) fn choose(&self, count: usize, purpose: Purpose, progress: &dyn Progress) -> Result<Vec<usize>> {
         if count == 0 {
             return Ok(Vec::new());
         }
-        let (runs, pending, taken) = (state.file.table()?, state.pending.clone(), state.taken.clone());
+        let state = self.state();
+        let held = state.streak.held.iter().map(|failure| (self.settings_of(failure.candidate), &failure.results));
+        let runs = [state.file.table_with(held)?];
+        let pending: Vec<_> = state.pending.iter().chain(&state.preempted).map(|job| job.row).collect();
+        let (taken, in_vain): (Vec<_>, _) = (state.taken().collect(), state.origin.tried_in_vain.clone());
         // Runs are stored while the choice is made.
         drop(state);
-        let chosen = self.plan.chooser.choose_except(&[runs], &pending, &taken, count, progress)?;
-        let rows: Vec<_> = chosen.rows().iter().map(|chosen| chosen.row).collect();
+        let except = |taken: &[usize]| self.plan.chooser.choose_except(&runs, &pending, taken, count, progress);
+        let mut chosen = except(&[&taken[..], &in_vain].concat())?;
+        if chosen.rows().is_empty() && !in_vain.is_empty() {
+            self.state().origin.tried_in_vain.clear();
+            chosen = except(&taken)?;
+        }
         let mut state = self.state();
-        state.pending.extend(&rows);
+        let rows: Vec<_> = chosen.rows().iter().map(|chosen| state.start(chosen.row, purpose)).collect();
         state.put_off = chosen.put_off.saturating_sub(rows.len());
         if !std::mem::replace(&mut state.has_chosen, true) {
             chosen.notes[..chosen.lasting_notes].iter().for_each(|note| state.note(note.clone()));
@@ -165,28 +211,19 @@ impl Search {
         Ok(rows)
     }
 
-    /// Stores the run of a row of the candidates at once. Results that hold no time make it a failed run.
-    pub fn tell(&self, row: usize, outcome: Result<Results, Failure>) -> Result<()> {
-        if row >= self.candidates.len() {
-            let count = counted(self.candidates.len(), "candidate");
-            return Err(Error::usage(format!("there is no row {row} among {count}")).with_remedy("Count from 0."));
-        }
-        self.store(Some(row), self.settings_of(row), outcome)
-    }
-
     /// Takes back rows that were asked for and will not be measured, so that they may be chosen again.
     pub fn withdraw(&self, rows: &[usize]) {
-        self.state().pending.retain(|row| !rows.contains(row));
+        self.state().pending.retain(|job| !rows.contains(&job.row));
     }
 
     /// The rows that were asked for, and neither told nor withdrawn.
     pub fn pending(&self) -> Vec<usize> {
-        self.state().pending.clone()
+        self.state().pending.iter().map(|job| job.row).collect()
     }
 
     /// The columns that a run's time is made of. There is one, unless a mapping reads several.
     pub fn result_columns(&self) -> &[String] {
-        &self.results
+        &self.times.names
     }
 
     /// The cells of every candidate.
@@ -203,24 +240,51 @@ impl Search {
     pub fn standings(&self) -> Result<Standings> {
         let state = self.state();
         let runs = self.plan.chooser.attempts(&[state.file.table()?])?;
-        Ok(Standings::new(&state.file.rows()?, &runs, state.file.column(&self.results[0]).unwrap_or_default()))
+        Ok(Standings::new(&state.file.rows()?, &runs, &state.stored))
     }
 
     /// The runs, to fit. They take the name of their file, or else `runs`.
     pub fn data_set(&self) -> Result<DataSet> {
         let is_known =
-            |name: &String| self.candidates.header.has(name) || self.results.iter().any(|own| same_name(own, name));
+            |name: &String| self.candidates.header.has(name) || self.times.names.iter().any(|own| same_name(own, name));
         let state = self.state();
         let reported = state.file.names().iter().filter(|name| !is_known(name)).cloned().collect();
         let table = state.file.table()?;
         drop(state);
-        let name = self.path.as_deref().map_or("runs".to_owned(), Source::name_of_file);
-        self.plan.data_set(&name, &table, &self.candidates.header, reported)
+        self.plan.data_set(&self.name(), &table, &self.candidates.header, reported)
+    }
+
+    fn name(&self) -> String {
+        self.path.as_deref().map_or("runs".to_owned(), Source::name_of_file)
+    }
+
+    /// Refuses a folder of `reports` in which that of these runs, or of another `name`, would replace the candidates.
+    /// A fit guards only its runs, and a report's table of residuals can serve as candidates.
+    pub fn check_reports(&self, reports: &Path, name: Option<&str>) -> Result<()> {
+        let folder = reports.join(name.map_or_else(|| self.name(), str::to_owned));
+        let mut files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        match files.find(|file| is_same_file(file, &self.candidates_path)) {
+            Some(file) => Err(Error::usage("this file holds the candidates, and is where the report goes")
+                .in_file(file.display())
+                .with_remedy("Write elsewhere with `--reports DIR`, or move it away.")),
+            None => Ok(()),
+        }
     }
 
     /// The file that keeps the end of each failed run's output, if the runs have a file.
     pub fn log(&self) -> Option<PathBuf> {
-        self.path.as_deref().map(log::path_beside)
+        self.beside.as_ref().map(|beside| beside.log.clone())
+    }
+
+    pub(super) fn choosing(&self) -> MutexGuard<'_, ()> {
+        self.choosing.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The state, and what its runs show.
+    pub(super) fn with_repeats(&self) -> Result<(MutexGuard<'_, State>, Repeats)> {
+        let state = self.state();
+        let repeats = Repeats::new(&self.plan.chooser.attempts(&[state.file.table()?])?, &state.stored);
+        Ok((state, repeats))
     }
 
     pub(super) fn state(&self) -> MutexGuard<'_, State> {
@@ -232,60 +296,21 @@ impl Search {
         notes.iter().for_each(|note| progress.note(note));
     }
 
+    pub(super) fn setting_names(&self) -> impl Iterator<Item = &String> {
+        self.settings.iter().map(|&column| &self.candidates.header.names[column])
+    }
+
+    /// A candidate's settings, without their names.
+    pub(super) fn cells_of(&self, row: usize) -> Vec<Vec<u8>> {
+        let cells = self.candidates.row(row);
+        self.settings.iter().map(|&column| cells[column].clone()).collect()
+    }
+
+    pub(super) fn record(&self, settings: Vec<Vec<u8>>) -> Record {
+        self.setting_names().cloned().zip(settings).collect()
+    }
+
     pub(super) fn settings_of(&self, row: usize) -> Record {
-        let (names, cells) = (&self.candidates.header.names, self.candidates.row(row));
-        self.settings.iter().map(|&column| (names[column].clone(), cells[column].clone())).collect()
+        self.record(self.cells_of(row))
     }
-
-    /// `candidate` is the row that has these `settings`, where that is known.
-    pub(super) fn store(
-        &self,
-        candidate: Option<usize>,
-        settings: Record,
-        outcome: Result<Results, Failure>,
-    ) -> Result<()> {
-        let named = settings.iter().map(|(name, cell)| format!("{name}={}", excerpt(cell)));
-        let named = named.collect::<Vec<_>>().join(" ");
-        let checked = |results: Results| {
-            check_times(&results, &self.results, "its results have no").map_err(Failure::new)?;
-            let plain = |text: &str| text.replace(char::is_control, " ");
-            Ok(results.iter().map(|(name, cell)| (plain(name), plain(cell))).collect())
-        };
-        let (results, failure) = match outcome.and_then(checked) {
-            Ok(results) => (results, None),
-            Err(failure) => (failure.cells(&self.results), Some(failure)),
-        };
-        let mut state = self.state();
-        let row = state.file.append(settings, &results, failure.is_none())?;
-        state.pending.retain(|&other| Some(other) != candidate);
-        state.taken.extend(candidate);
-        state.has_succeeded |= failure.is_none();
-        for (name, _) in results {
-            if state.file.column(&name).is_none() {
-                let name = excerpt(name.as_bytes());
-                state.note(format!("The file has no column `{name}`, so what a run gives for it is not kept."));
-            }
-        }
-        if let Some(failure) = &failure {
-            state.failures = (state.failures.0 + 1, log::entry(&named, failure));
-            self.log().map(|path| log::append(&path, &state.failures.1)).transpose()?;
-        }
-        let mut finished = Finished::default();
-        (finished.number, finished.candidate) = (state.file.runs, named);
-        finished.failure = failure.map(|failure| failure.why);
-        state.unreported.push((row, finished));
-        Ok(())
-    }
-}
-
-/// The candidates that the file has a run of. It goes by their text, so that no filter or quirk of reading lets a run be
-/// made twice.
-fn measured_already(candidates: &CopiedRows, settings: &[usize], file: &RunFile, time: &str) -> Result<Vec<usize>> {
-    let places: Vec<_> = settings.iter().filter_map(|&column| file.column(&candidates.header.names[column])).collect();
-    let (stored, time) = (file.rows()?, file.column(time).unwrap_or_default());
-    let key = |cells: Vec<Vec<u8>>, places: &[usize]| places.iter().map(|&at| cells[at].clone()).collect::<Vec<_>>();
-    let runs = stored.cells(0..stored.len()).filter(|cells| !cells[time].is_empty());
-    let done: HashSet<_> = runs.map(|cells| key(cells, &places)).collect();
-    let rows = (0..).zip(candidates.cells(0..if done.is_empty() { 0 } else { candidates.len() }));
-    Ok(rows.filter_map(|(row, cells)| done.contains(&key(cells, settings)).then_some(row)).collect())
 }

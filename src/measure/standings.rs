@@ -1,8 +1,11 @@
 //! Each group's best measured alternative.
 
+use foldhash::HashMap;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::repeats::Repeats;
+use super::stored::StoredRun;
 use crate::read::candidates::Candidates;
 use crate::read::copied::CopiedRows;
 
@@ -10,39 +13,39 @@ use crate::read::copied::CopiedRows;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Standings {
-    /// Its runs, with the failed ones.
+    /// Its runs, with the failed ones and the repeats.
     pub runs: usize,
     /// Those that failed.
     pub failed: usize,
-    /// Each group's fastest run, as its cells by column, in the order of the groups' first runs.
+    /// Each group's best plan, as the cells of its median run by column, in the order of the groups' first runs.
     pub best: Vec<IndexMap<String, String>>,
-    /// The index of each of those among the file's rows.
+    /// Whether repeats bear each of those out, or show the command to be exact.
+    pub confirmed: Vec<bool>,
+    /// The index of each among the file's rows.
     #[serde(skip)]
     pub best_rows: Vec<usize>,
 }
 
-/// By group, the index among `runs` and the time of its fastest.
-pub(super) fn fastest(runs: &Candidates) -> IndexMap<u64, (usize, f64)> {
-    let mut best = IndexMap::<u64, (usize, f64)>::new();
-    for (row, time) in runs.attempts.iter().enumerate().filter_map(|(row, attempt)| Some((row, attempt.time()?))) {
-        let known = best.entry(runs.groups[row]).or_insert((row, time));
-        *known = if time < known.1 { (row, time) } else { *known };
-    }
-    best
-}
-
 impl Standings {
-    /// `rows` and `runs` are of the same table, whose column at `time` is empty for a row that is no run.
-    pub(super) fn new(rows: &CopiedRows, runs: &Candidates, time: usize) -> Self {
+    /// All three are of the same table.
+    pub(super) fn new(rows: &CopiedRows, runs: &Candidates, stored: &[StoredRun]) -> Self {
         let text = |cell: &Vec<u8>| String::from_utf8_lossy(cell).into_owned();
-        let times: Vec<_> =
-            rows.cells(0..rows.len()).map(|cells| text(&cells[time])).filter(|time| !time.is_empty()).collect();
-        let best_rows: Vec<_> = fastest(runs).into_values().map(|(row, _)| runs.input_row(row).row).collect();
+        let repeats = Repeats::new(runs, stored);
+        let (best_rows, confirmed): (Vec<_>, _) =
+            repeats.best().map(|(_, best, is_sure)| (best.typical().1, is_sure)).unzip();
         let best = rows.cells(best_rows.clone());
+        let mut has_time = HashMap::<usize, bool>::default();
+        for (run, attempt) in runs.attempts.iter().enumerate() {
+            *has_time.entry(runs.input_row(run).row).or_default() |= attempt.time().is_some();
+        }
+        // A row that `where` leaves out is judged by its own cell.
+        let ran = |row: usize| has_time.get(&row).copied().unwrap_or(stored[row].number.is_some());
+        let all = (0..stored.len()).filter(|&row| stored[row].is_run);
         Self {
-            runs: times.len(),
-            failed: times.iter().filter(|time| !time.parse().is_ok_and(|time: f64| time > 0.0)).count(),
+            runs: all.clone().count(),
+            failed: all.filter(|&row| !ran(row)).count(),
             best: best.map(|cells| rows.header.names.iter().cloned().zip(cells.iter().map(text)).collect()).collect(),
+            confirmed,
             best_rows,
         }
     }

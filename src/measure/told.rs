@@ -2,28 +2,19 @@
 
 use std::sync::Arc;
 
-use super::results::{Failure, Results};
-use super::run_file::Record;
+use super::results::{Cause, Failure, Results};
+use super::scan::NUMBERS;
 use super::search::Search;
+use super::stored::Lookup;
 use crate::error::{Error, Result};
 use crate::read::copied::CopiedRows;
-use crate::read::number::{Decimal, NumberFault, Numbers, parse_flag};
+use crate::read::number::NumberFault;
+use crate::read::quantity::Quantity;
 use crate::read::table::Table;
-use crate::runs::array::EXACT_INTEGERS;
-use crate::text::{self, excerpt, squash};
+use crate::text::{self, excerpt};
 
-/// A cell as it is compared, so that `4` is `4.0` and `True` is `1`.
-fn comparable(cell: &[u8]) -> Vec<u8> {
-    let number = fast_float2::parse(cell).ok().or(parse_flag(cell).map(f64::from));
-    match number.filter(|number: &f64| number.is_nan() || number.abs() < EXACT_INTEGERS) {
-        Some(number) if number.is_nan() => Vec::new(),
-        Some(number) => (number + 0.0).to_string().into_bytes(),
-        None => cell.to_vec(),
-    }
-}
-
-fn key(settings: &Record) -> Vec<Vec<u8>> {
-    settings.iter().map(|(_, cell)| comparable(cell)).collect()
+fn only(cells: &[Vec<u8>], columns: &[usize]) -> Vec<Vec<u8>> {
+    columns.iter().map(|&column| cells[column].clone()).collect()
 }
 
 impl Search {
@@ -33,19 +24,30 @@ impl Search {
         let rows = CopiedRows::of_file(table)?;
         let settings = self.setting_columns(table, &rows)?;
         let remedy = "Add the times. If they have another name, give it with `--measured`.";
-        let times = columns_named(table, &rows, self.results.iter().collect(), remedy)?;
+        let times = columns_named(table, &rows, self.times.names.iter().collect(), remedy)?;
         self.plan.chooser.attempts(std::slice::from_ref(table))?;
+        let state = self.state();
+        let (mut unit, earlier) = (state.origin.unit.clone(), state.earlier_times(None));
+        drop(state);
         let outcome = |(row, cells): (usize, Vec<Vec<u8>>)| {
-            let outcome =
-                outcome_of(&rows.header.names, &cells, &settings, &times).map_err(|error| rows.placed(error, row))?;
-            Ok((self.record(&cells, &settings), outcome))
+            let placed = |error| rows.placed(error, row);
+            let outcome = outcome_of(&rows.header.names, &cells, &settings, &times).map_err(placed)?;
+            outcome
+                .as_ref()
+                .ok()
+                .map(|results| self.times.stored(results, &mut unit, earlier))
+                .transpose()
+                .map_err(placed)?;
+            Ok((only(&cells, &settings), outcome))
         };
         let runs = rows.cells(0..rows.len()).enumerate().map(outcome).collect::<Result<Vec<_>>>()?;
 
-        let mut pending = self.pending_by_key();
+        let pending = self.pending_by_cells();
         for (cells, outcome) in runs {
-            let candidate = pending.remove(&key(&cells));
-            self.store(candidate, candidate.map_or(cells, |row| self.settings_of(row)), outcome)?;
+            match pending.find(&cells) {
+                Some(row) => self.tell(row, outcome)?,
+                None => self.store(self.candidate_with(&cells), self.record(cells), outcome, "")?,
+            }
         }
         Ok(())
     }
@@ -53,26 +55,18 @@ impl Search {
     /// [Withdraws](Search::withdraw) each candidate under way that has the cells of a row of this table.
     pub fn withdraw_table(&self, table: &Arc<Table>) -> Result<()> {
         let rows = CopiedRows::of_file(table)?;
-        let (settings, mut pending) = (self.setting_columns(table, &rows)?, self.pending_by_key());
-        let found = rows.cells(0..rows.len()).filter_map(|cells| pending.remove(&key(&self.record(&cells, &settings))));
+        let (settings, pending) = (self.setting_columns(table, &rows)?, self.pending_by_cells());
+        let found = rows.cells(0..rows.len()).filter_map(|cells| pending.find(&only(&cells, &settings)));
         self.withdraw(&found.collect::<Vec<_>>());
         Ok(())
-    }
-
-    fn setting_names(&self) -> impl Iterator<Item = &String> {
-        self.settings.iter().map(|&column| &self.candidates.header.names[column])
     }
 
     fn setting_columns(&self, table: &Table, rows: &CopiedRows) -> Result<Vec<usize>> {
         columns_named(table, rows, self.setting_names().collect(), "Give every column of the candidates.")
     }
 
-    fn record(&self, cells: &[Vec<u8>], settings: &[usize]) -> Record {
-        self.setting_names().cloned().zip(settings.iter().map(|&column| cells[column].clone())).collect()
-    }
-
-    fn pending_by_key(&self) -> foldhash::HashMap<Vec<Vec<u8>>, usize> {
-        self.pending().into_iter().map(|row| (key(&self.settings_of(row)), row)).collect()
+    fn pending_by_cells(&self) -> Lookup {
+        Lookup::new(self.pending().into_iter().map(|row| (row, self.cells_of(row))), true)
     }
 }
 
@@ -95,12 +89,13 @@ fn outcome_of(
     let mut texts: Vec<_> = cells.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect();
     for &column in times {
         let shown = excerpt(&cells[column]);
-        match Numbers::declared(Decimal::Point).parse(&cells[column]) {
-            Ok(time) => texts[column] = time.to_string(),
-            Err(NumberFault::Empty | NumberFault::NotAvailable) => {
+        let cause = Cause::of_word(&shown);
+        match Quantity::parse(&cells[column], NUMBERS) {
+            Ok(Quantity { number, unit: None }) => texts[column] = number.to_string(),
+            Ok(_) => {}
+            Err(fault) if matches!(fault, NumberFault::Empty | NumberFault::NotAvailable) || cause != Cause::Error => {
                 let why = if shown.is_empty() { "it gave no time".to_owned() } else { format!("it gave `{shown}`") };
-                let is_timeout = ["timeout", "timedout"].contains(&&*squash(&shown));
-                return Ok(Err(Failure { is_timeout, ..Failure::new(why) }));
+                return Ok(Err(Failure::new(why).with_cause(cause)));
             }
             Err(_) => {
                 return Err(Error::data(format!("`{shown}` is no time"))

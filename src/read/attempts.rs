@@ -3,6 +3,8 @@
 use super::bind::{Purpose, Rows};
 use super::candidates::Candidates;
 use super::dataset::DataSet;
+use super::mapping::Scope;
+use super::time::Attempt;
 use crate::error::Result;
 use crate::model::definition::Model;
 use crate::runs::dropped::DropReason::*;
@@ -10,7 +12,7 @@ use crate::runs::dropped::DropReason::*;
 impl DataSet {
     /// Whether any row's time may stand for a failure.
     pub(crate) fn may_have_failures(&self) -> bool {
-        let reasons = [MissingTime, InfiniteTime, ZeroTime, NegativeTime, HugeTime, TinyTime];
+        let reasons = [EmptyTime, NanTime, MissingTime, InfiniteTime, ZeroTime, NegativeTime, HugeTime, TinyTime];
         reasons.iter().any(|reason| self.runs().dropped.0.contains_key(reason))
     }
 
@@ -18,5 +20,19 @@ impl DataSet {
     pub(crate) fn attempts(&self, model: &Model) -> Result<Candidates> {
         let purpose = Purpose::Candidates { shadowed: &self.shadowed(), rows: Rows::Runs };
         Candidates::read(&self.tables(), model, self.manifest(), purpose)
+    }
+}
+
+impl Candidates {
+    /// For each row, whether it failed for a reason that will recur.
+    pub(crate) fn lasting_failures(&self) -> Vec<bool> {
+        let mut reader = self.bound.cell_reader();
+        let is_lasting = |(&origin, &attempt)| {
+            let binding = self.bound.of(origin);
+            attempt == Attempt::Failed
+                && binding.blocks[origin.block as usize]
+                    .cannot_run(Scope { cells: reader.at(origin), numbers: binding.numbers })
+        };
+        self.origins.iter().zip(&self.attempts).map(is_lasting).collect()
     }
 }

@@ -13,6 +13,11 @@ use crate::model::expr::Dimension;
 use crate::runs::array::Cell;
 use crate::runs::dropped::DropReason;
 use crate::runs::failed::{checked_time, is_type_maximum};
+use crate::text::squash;
+
+/// The words for a failure that do not say whether the plan or the machine was at fault.
+const MAY_BE_ACCIDENTS: [&str; 9] =
+    ["fail", "failed", "failure", "error", "crash", "crashed", "killed", "timeout", "timedout"];
 
 /// What a row's time says became of it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,6 +76,15 @@ impl Block {
             Ok(Err(DropReason::MissingTime | DropReason::NanTime)) => Attempt::NoValue,
             Ok(Err(_)) => Attempt::Sentinel,
         }
+    }
+
+    /// Of a row that failed, whether its time states a reason: a word such as `OOM`, or the infinite or huge number that a
+    /// tuner gives to what it has ruled out.
+    pub(super) fn cannot_run<'r>(&'r self, scope: Scope<'r>) -> bool {
+        self.time.as_ref().is_some_and(|time| match scope.value(time).and_then(|value| scope.number(value)) {
+            Ok(number) => number > 1.0,
+            Err(fault) => !MAY_BE_ACCIDENTS.contains(&&*squash(&String::from_utf8_lossy(fault.text))),
+        })
     }
 
     /// The row's time, or why it has none. Other faults are the user's to correct.

@@ -10,16 +10,16 @@ use crate::workdir::{Workdir, assert_close, assert_mentions, number, records};
 
 const MODEL: &str =
     "name = 'line'\nmeasured = 't'\npredict = 'a + b * x'\ncoefficients = { a.prior = 10, b.prior = 1 }";
-const LINE: &str = "echo $1 >> calls; echo took $((30 + 2 * $1))";
+pub const LINE: &str = "echo $1 >> calls; echo took $((30 + 2 * $1))";
 
-fn with_simulator(script: &str) -> Workdir {
+pub fn with_simulator(script: &str) -> Workdir {
     let dir = Workdir::new();
     let candidates: String = (1..=40).map(|x| format!("{x}\n")).collect();
     dir.write("candidates.csv", format!("x\n{candidates}")).write("model.toml", MODEL).write("sim.sh", script);
     dir
 }
 
-fn arguments<'a>(count: &'a str, flags: &[&'a str]) -> Vec<&'a str> {
+pub fn arguments<'a>(count: &'a str, flags: &[&'a str]) -> Vec<&'a str> {
     [&["measure", "candidates.csv", "--runs", "runs.csv", "-n", count], flags, &["--", "sh", "sim.sh", "{x}"]].concat()
 }
 
@@ -27,7 +27,7 @@ fn started(dir: &Workdir, arguments: &[&str]) -> Child {
     dir.command(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
 }
 
-fn lines(dir: &Workdir, name: &str) -> Vec<String> {
+pub fn lines(dir: &Workdir, name: &str) -> Vec<String> {
     std::fs::read_to_string(dir.path(name)).unwrap_or_default().lines().map(str::to_owned).collect()
 }
 
@@ -61,13 +61,16 @@ fn it_ends_with_the_card_that_fit_gives_its_report_and_the_best_run() {
 }
 
 #[test]
-fn with_one_job_a_seed_repeats_the_sequence_even_across_a_stop() {
+fn with_one_job_a_seed_repeats_the_sequence_of_plans_even_across_a_stop() {
     let sequence = |seed, counts: &[&str]| {
         let dir = with_simulator(LINE);
         counts.iter().for_each(|count| drop(dir.ok(&arguments(count, &["--goal", "best", "--quick", "--seed", seed]))));
-        dir.read("runs.csv")
+        // Each stop ends with a repeat.
+        let (mut plans, mut seen) = (lines(&dir, "calls"), BTreeSet::new());
+        plans.retain(|plan| seen.insert(plan.clone()));
+        plans[..10].to_vec()
     };
-    assert_eq!(sequence("1", &["14"]), sequence("1", &["5", "10", "14"]));
+    assert_eq!(sequence("1", &["14"]), sequence("1", &["5", "14"]));
     assert_ne!(sequence("1", &["14"]), sequence("2", &["14"]));
 }
 
@@ -78,7 +81,7 @@ fn a_slow_job_holds_up_no_other() {
         "if mkdir first; then until [ $(cat calls | wc -l) -ge 9 ]; do sleep 0.05; done; fi; {LINE}"
     ));
     dir.ok(&arguments("10", &["--jobs", "2", "--timeout", "60", "--quick"]));
-    assert_eq!(lines(&dir, "calls").into_iter().collect::<BTreeSet<_>>().len(), 10);
+    assert_eq!(lines(&dir, "calls").len(), 10);
     assert!(!dir.path("runs.csv.log").exists());
 }
 
@@ -142,7 +145,9 @@ fn a_crash_a_timeout_and_silence_are_failed_runs_whose_output_is_kept() {
 fn it_stops_and_shows_why_if_the_first_runs_all_fail() {
     let dir = with_simulator("echo $1 >> calls; echo no licence >&2; exit 1");
     assert_mentions(&dir.refused(&arguments("40", &["--jobs", "3"])), &["first 10 runs failed", "stderr: no licence"]);
-    assert_eq!((lines(&dir, "calls").len(), records(&dir.read("runs.csv")).len()), (10, 10));
+    assert_eq!((lines(&dir, "calls").len(), dir.read("runs.csv").as_str()), (10, ""));
+    dir.refused(&arguments("40", &["--jobs", "3"]));
+    assert_eq!(lines(&dir, "calls").into_iter().collect::<BTreeSet<_>>().len(), 20, "it goes on with others");
 }
 
 #[test]
@@ -168,7 +173,7 @@ fn a_cell_is_one_argument_whatever_it_holds() {
     ];
     dir.ok(&measure);
     dir.ok(&measure);
-    assert_eq!(lines(&dir, "calls").len(), cells.len());
+    assert_eq!(lines(&dir, "calls").len(), cells.len() + 1, "each once, and the best again");
     assert_eq!(
         lines(&dir, "calls").into_iter().collect::<BTreeSet<_>>(),
         cells.map(|cell| format!("2|<{cell}>")).into()

@@ -28,9 +28,10 @@ def test_it_chooses_what_the_command_does_and_ends_with_its_card(card, goal):
     def time(row):
         return 5 + row["m"] * row["tile"] / 32 + row["m"] * 16 / row["tile"]
 
+    stored = pd.read_csv("runs.csv")
     search = calibrate.Search(candidates(), model=MODEL, goal=goal, seed=4)
-    for _ in range(16):
-        search.tell(time(search.ask()))
+    for is_repeat, row in zip(stored.duplicated(KEYS), stored[KEYS].to_dict("records"), strict=True):
+        search.tell(row, time(row)) if is_repeat else search.tell(time(search.ask()))
     pd.testing.assert_frame_equal(search.runs, pd.read_csv("runs.csv"), check_dtype=False)
     expected = Path("fits/runs.json").read_text()
     by_row = re.sub(r"runs\.csv line (\d+)", lambda found: f"runs row {int(found[1]) - 2}", expected)
@@ -67,6 +68,22 @@ def test_results_may_be_late_out_of_order_or_failed():
     assert search.runs["us"].isna().tolist() == [False] * 7 + [True] * 7
     assert pd.read_csv("runs.csv")["us"].tolist()[7:] == ["failed"] * 6 + ["timeout"]
     assert search.fit().failures.runs == 7 and "14 runs, 7 failed, 0 pending" in repr(search)
+
+
+def test_asking_again_undoes_a_lucky_time_and_a_stray_failure():
+    search = calibrate.Search(pd.DataFrame({"tile": [1, 2, 3, 4]}), goal="best")
+    batch = search.ask(4).sort_values("tile")
+    search.tell(batch, [None, 2.25, 3.25, 0.5])
+    while len(batch := search.ask_again()):
+        search.tell(batch, batch["tile"] + 0.25)
+    assert search.best.to_dict("records") == [{"tile": 1, "time": 1.25}]
+
+
+def test_a_cancelled_job_is_not_stored_and_is_asked_for_again():
+    search = calibrate.Search(candidates())
+    batch = search.ask(3)
+    search.tell(batch, [np.timedelta64(5, "ns"), concurrent.futures.CancelledError(), "preempted"])
+    assert search.runs["time"].tolist() == [5e-9] and search.ask(2).index.equals(batch.index[1:])
 
 
 def test_a_table_with_a_bad_time_is_not_stored_in_part():

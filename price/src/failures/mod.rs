@@ -1,5 +1,4 @@
 //! What a card knows of the runs that failed.
 
-pub mod known;
 pub mod risk;
 pub mod rules;

@@ -27,8 +27,11 @@ pub struct FailureRule {
     pub columns: Vec<String>,
     /// Its further columns, and whether each holds text.
     pub further: Vec<(String, bool)>,
-    /// The sorted hashes of the rows that failed and never ran.
+    /// The sorted hashes of the rows that surely fail.
     pub known: Vec<u64>,
+    /// Those of the rows that never ran, and whose one failure may have been an accident.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suspected: Vec<u64>,
     /// The chance for any other row.
     pub risk: Risk,
 }
@@ -55,9 +58,15 @@ impl FailureRule {
         const LEAST_DOUBT: f64 = 0.001;
         const JOB_ROWS: usize = 1024;
         let columns: Vec<_> = self.inputs(model).into_iter().flatten().map(|column| frame.portable(column)).collect();
-        let chance = |row: usize| match self.known.binary_search(&row_hash(columns.iter().map(|values| values[row]))) {
-            Ok(_) => 1.0,
-            Err(_) => self.risk.chance(|column| columns[column][row]).clamp(LEAST_DOUBT, 1.0 - LEAST_DOUBT),
+        let chance = |row: usize| {
+            let hash = row_hash(columns.iter().map(|values| values[row]));
+            if self.known.binary_search(&hash).is_ok() {
+                return 1.0;
+            }
+            let chance = self.risk.chance(|column| columns[column][row]);
+            // One failure is as likely to be the row's own as an accident, after which the row is like any other.
+            let chance = if self.suspected.binary_search(&hash).is_ok() { (1.0 + chance) / 2.0 } else { chance };
+            chance.clamp(LEAST_DOUBT, 1.0 - LEAST_DOUBT)
         };
         let mut chances = vec![0.0; frame.rows];
         parallel::map(chances.chunks_mut(JOB_ROWS).enumerate(), |(job, chances)| {
@@ -72,6 +81,7 @@ impl Failures {
         let is_valid = |rule: &FailureRule| {
             rule.inputs(&rule.reading(model)).is_some_and(|inputs| rule.risk.is_valid(inputs.len()))
                 && rule.known.is_sorted()
+                && rule.suspected.is_sorted()
         };
         self.rules.iter().all(is_valid)
     }
