@@ -3,18 +3,22 @@
 use super::header::Header;
 use super::mapping::Mapping;
 use crate::error::Result;
+use crate::limits;
 use crate::model::definition::Model;
 use crate::text::{same_name, squash};
 
-/// Each way to part `a.b.c` into outer keys and the rest, the longest rest first. A point before a space only shortens a word.
-pub(super) fn splits(name: &str) -> impl Iterator<Item = (&str, &str)> {
-    let parts = name.match_indices('.').map(|(at, _)| (&name[..at], &name[at + 1..]));
-    parts.filter(|(outer, rest)| !outer.is_empty() && !rest.is_empty() && !rest.starts_with(' '))
+/// The keys above `name`, if `nested` is that name under some. A point before a space only shortens a word.
+pub(super) fn keys_above<'n>(nested: &'n str, name: &str) -> Option<&'n str> {
+    let (at, _) = nested.rmatch_indices('.').nth(name.matches('.').count())?;
+    let rest = &nested[at + 1..];
+    (at > 0 && !rest.starts_with(' ') && same_name(rest, name)).then(|| &nested[..at])
 }
 
-/// The keys above `name`, if `nested` is that name under some.
-pub(super) fn keys_above<'n>(nested: &'n str, name: &str) -> Option<&'n str> {
-    splits(nested).find(|(_, rest)| same_name(rest, name)).map(|(outer, _)| outer)
+/// Whether `name` is a field, at any depth, of an object at `key`.
+pub(super) fn is_under(name: &str, key: &str) -> bool {
+    let Some((outer, _)) = name.rsplit_once('.') else { return false };
+    let (outer, key): (Vec<_>, Vec<_>) = (outer.split('.').collect(), key.split('.').collect());
+    outer.windows(key.len()).any(|keys| keys.iter().zip(&key).all(|(a, b)| same_name(a, b)))
 }
 
 impl Header {
@@ -59,7 +63,8 @@ impl Header {
 
     /// The column `block` for a model's `configuration.block`, unless it could stand for another of the model's too.
     fn unnested(&self, name: &str, model: &Model) -> Result<Option<usize>> {
-        for (_, rest) in splits(name).filter(|_| model.column(name).is_some()) {
+        let points = name.match_indices('.').take(limits::DATA_NESTING).filter(|_| model.column(name).is_some());
+        for rest in points.map(|(at, _)| &name[at + 1..]).filter(|rest| !rest.starts_with(' ')) {
             let is_rival = |other: &str| other != name && (other == rest || other.ends_with(&format!(".{rest}")));
             if !model.columns.iter().map(|column| &*column.name).chain([model.measured()]).any(is_rival)
                 && let Some(column) = self.find(rest)?

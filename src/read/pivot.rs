@@ -61,7 +61,7 @@ impl Table {
         text.units = sorted.shared.iter().map(|_| None).chain(bases).collect();
         text.numbers = Some(long.numbers);
         text.inherited =
-            Arc::new(Inherited { columns: Vec::new(), constants: long.header.inherited.constants.clone() });
+            Arc::new(Inherited { constants: long.header.inherited.constants.clone(), ..Inherited::default() });
         text.unterminated_cell = long.unterminated(&sorted).map(|(run, column)| (text.line_starts[run + 1], column));
         Ok(Some(self.with_text(text, None)))
     }

@@ -3,9 +3,14 @@
 use super::dataset::DataSet;
 use super::manifest::Manifest;
 use crate::error::{Error, Result};
+use crate::model::parse::{can_spell, parse_expression, quote_name};
 use crate::runs::identifying;
 use crate::runs::outline::Outline;
+use crate::runs::roles::column::ColumnSample;
 use crate::text;
+
+/// A draft has few terms, so it leaves a template with more values than this to the correction.
+const MOST_FLAGS: usize = 8;
 
 impl DataSet {
     /// The same tables with all their settings. `self` was read with the outline's constant, which knows only the keys.
@@ -26,10 +31,13 @@ impl DataSet {
         }
 
         manifest.fit.correct.get_or_insert(true);
+        let flags = self.template_flags(&roles.settings);
+        outline.columns =
+            roles.settings.iter().cloned().chain(flags.iter().map(|(name, _)| (name.clone(), false))).collect();
+        manifest.columns.extend(flags);
         // These name the draft's coefficients, which do not exist yet.
         let unamended = manifest.unamended();
         let read = |outline: &Outline| Self::as_declared(self.name(), &self.tables(), &outline.constant()?, &unamended);
-        outline.columns = roles.settings.clone();
         let mut data = read(&outline)?;
         if manifest.id.is_none() && !outline.group.is_empty() {
             outline.id = identifying::id(data.model(), data.runs());
@@ -37,5 +45,27 @@ impl DataSet {
         }
         (data.manifest, data.outline, data.roles) = (manifest, Some(outline), self.roles.clone());
         Ok(data)
+    }
+
+    /// A mapping to 0 or 1 for each command that a template tells apart. A draft reads no text, and each command needs costs of
+    /// its own.
+    fn template_flags(&self, settings: &[(String, bool)]) -> Vec<(String, String)> {
+        let is_template = |name: &&String| self.manifest().templates.contains_key(*name);
+        let names: Vec<_> = settings.iter().map(|(name, _)| name).filter(is_template).cloned().collect();
+        let rows: Vec<_> = self.measurements().map(|(_, row)| row).take_while(|_| !names.is_empty()).collect();
+        let flags = |column: ColumnSample| {
+            let flag = move |level: Vec<u8>| {
+                let (text, name) = (String::from_utf8(level).ok()?, &column.name);
+                let quote = ['\'', '"'].into_iter().find(|quote| !text.contains(*quote))?;
+                let flag = (format!("{name} is {text}"), format!("{} == {quote}{text}{quote}", quote_name(name)));
+                (can_spell(&flag.0) && parse_expression(&flag.1).is_ok()).then_some(flag)
+            };
+            column.levels.into_iter().filter_map(flag)
+        };
+        self.sampled(&names, &rows)
+            .into_iter()
+            .filter(|column| column.levels.len() <= MOST_FLAGS)
+            .flat_map(flags)
+            .collect()
     }
 }

@@ -12,11 +12,14 @@ use super::number::Numbers;
 use super::pattern::Pattern;
 use super::table::Table;
 use crate::error::{Error, Result};
-use crate::{limits, text};
+use crate::text;
 
 /// A value such as `1` may be in a command several times, and each may or may not be where it was put. At most this many
 /// readings of one command are tried.
 const MOST_READINGS: usize = 64;
+/// The values that are looked for, and the letters of a name that stands for one. They bound the work on each byte of text.
+const MOST_VALUES: usize = 32;
+const NAME_LETTERS: usize = 32;
 
 impl Table {
     /// The same rows with one more column. `None` for a table that has that column, or lacks the text to make it of.
@@ -82,10 +85,11 @@ impl Maker {
                 template.values.as_deref().filter(|start| text::squash(name).starts_with(&text::squash(start)))?;
             let own =
                 name.get(start.len()..).and_then(|rest| rest.split_once(['.', '_'])).map_or(&**name, |(_, own)| own);
-            (column != source).then(|| (column, format!("{{{own}}}")))
+            (column != source).then(|| (column, format!("{{{own:.NAME_LETTERS$}}}")))
         };
         let mut values: Vec<_> = header.names.iter().enumerate().filter_map(value).collect();
         values.sort_by(|a, b| a.1.cmp(&b.1));
+        values.truncate(MOST_VALUES);
         Ok(Self { source, without, values })
     }
 
@@ -112,8 +116,7 @@ impl Maker {
                         pending.push(([&done, part].concat(), &rest[length..]));
                     }
                 }
-                // Past the limit on a line it is refused anyway.
-                done.extend(mark.bytes().take(limits::LINE_BYTES.saturating_sub(done.len())));
+                done.extend(mark.bytes());
                 rest = &rest[value.len()..];
             }
             readings.push(done);

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::binding::{Binding, MISSPELT};
 use super::dataset::DataSet;
 use super::mapping::Mapping;
-use super::nested_names::{keys_above, splits};
+use super::nested_names::{is_under, keys_above};
 use crate::error::Result;
 use crate::runs::roles::role::check_known;
 use crate::text::{likeness, same_name, squash};
@@ -101,9 +101,4 @@ impl DataSet {
         };
         self.bound.0.iter().all(is_apart)
     }
-}
-
-/// Whether `name` is a field of the object at `key`.
-fn is_under(name: &str, key: &str) -> bool {
-    splits(name).any(|(outer, _)| same_name(outer, key) || keys_above(outer, key).is_some())
 }

@@ -90,6 +90,29 @@ fn a_tt_metal_trace_gives_its_own_clock_and_a_dram_sharded_matmul_has_twelve_cor
 }
 
 #[test]
+fn a_transposed_tt_metal_operand_gives_its_other_side_and_other_types_or_operations_are_no_repeats() {
+    let sizes = "INPUT_0_W,INPUT_0_Z,INPUT_1_W,INPUT_1_Z,INPUT_0_Y,INPUT_0_X,INPUT_1_Y,INPUT_1_X";
+    let header = format!(
+        "OP CODE,ATTRIBUTES,MATH FIDELITY,CORE COUNT,DEVICE KERNEL DURATION [ns],{sizes},\
+         INPUT_0_DATATYPE,INPUT_1_DATATYPE,OUTPUT_0_DATATYPE,INPUT_0_MEMORY,INPUT_1_MEMORY,OUTPUT_0_MEMORY\n"
+    );
+    let row = |op: &str, (a, b): (bool, bool), shapes: &str, output: &str| {
+        let attributes = format!("{{'transpose_a': '{a}'; 'transpose_b': '{b}'}}");
+        format!("{op},{attributes},HiFi2,4,9000,1,1,1,1,{shapes},BFLOAT16,BFLOAT16,{output},L1,L1,L1\n")
+    };
+    let rows = [
+        row("Matmul", (false, false), "32,64,64,128", "BFLOAT16"),
+        row("Matmul", (false, false), "32,64,64,128", "FLOAT32"),
+        row("Matmul", (false, true), "32,64,128,64", "BFLOAT16"),
+        row("Matmul", (true, false), "64,32,64,128", "BFLOAT16"),
+        row("Matmul", (true, true), "64,32,128,64", "BFLOAT16"),
+        row("AllGatherMatmul", (false, false), "32,64,64,128", "BFLOAT16"),
+    ];
+    let table = header + &rows.concat();
+    assert_eq!(runs_where("tt-metal-profiler/calibrate.toml", &table, "m == 32 and k == 64 and n == 128"), 5);
+}
+
+#[test]
 fn cutlass_kernels_with_wrong_results_are_no_runs_and_a_batch_multiplies_the_work() {
     let row = |disposition: &str, batch: u32| {
         format!("k{disposition},{disposition},2176,256,64,1,{batch},128,64,32,2,2,0.5\n")

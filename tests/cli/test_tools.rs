@@ -5,7 +5,7 @@ use std::path::Path;
 use calibrate::{DataSet, Manifest, Source};
 use serde_json::{Value, json};
 
-use crate::workdir::{Workdir, assert_close, corpus, number, repo};
+use crate::workdir::{Record, Workdir, assert_close, assert_mentions, corpus, number, records, repo};
 
 fn manifest(tool: &str) -> String {
     repo(&format!("examples/{tool}/calibrate.toml"))
@@ -114,4 +114,91 @@ fn each_collective_of_an_nccl_log_gets_the_bandwidth_that_the_log_prints() {
     for (collective, bandwidth) in [("all_reduce", 27.16e9), ("sendrecv", 24.86e9)] {
         assert_close(number(&card["coefficients"][format!("bandwidth[{collective}]")]["value"]), bandwidth, 0.01);
     }
+}
+
+/// A card's price for each row of a table.
+fn prices(dir: &Workdir, card: &str, table: &str) -> Vec<Record> {
+    records(&dir.write("new.csv", table).ok(&["predict", &format!("fits/{card}.json"), "new.csv"]).stdout)
+}
+
+#[test]
+fn each_of_google_benchmarks_arguments_and_thread_counts_has_its_own_cost() {
+    let row = |name: String, ns: u32| json!({ "name": name, "real_time": ns, "time_unit": "ns" });
+    let sweep = |size: u32| {
+        [("", 8), ("/3", 24), ("/k:3/real_time/threads:2", 12)]
+            .map(|(rest, ns)| row(format!("f<4>/{size}{rest}"), size * ns))
+    };
+    let mut rows = [1 << 10, 1 << 13, 1 << 16].map(sweep).concat();
+    rows.extend([row("idle/threads:4".into(), 50), row("f<4>/1024_stddev".into(), 1), row("f<4>/9999".into(), 1)]);
+    rows[11]["error_occurred"] = true.into();
+    let dir = Workdir::new();
+    let card = card(dir.write("out.json", json!({ "benchmarks": rows }).to_string()), "out.json", "google-benchmark");
+    assert_eq!(card["runs"]["dropped"], json!({ "filtered": 1, "missing_time": 1 }));
+    for (name, seconds) in [
+        ("c_item[f<4>]", 8e-9),
+        ("c_item[f<4>/3]", 24e-9),
+        ("c_item[f<4>/k:3/real_time/threads:2]", 12e-9),
+        ("c_call[idle/threads:4]", 50e-9),
+    ] {
+        assert_close(number(&card["coefficients"][name]["value"]), seconds, 0.02);
+    }
+}
+
+#[test]
+fn each_of_hyperfines_commands_has_its_own_cost_though_a_value_is_in_it_twice() {
+    let scan = |n: u32| {
+        [(1, 0.01), (9, 0.05)].map(|(level, seconds)| {
+            let (command, median) = (format!("gzip -{level} {n}.bin"), 0.002 + seconds * f64::from(n));
+            json!({ "command": command, "median": median, "exit_codes": [0], "parameters": { "n": n.to_string() } })
+        })
+    };
+    let dir = Workdir::new();
+    dir.write("scan.json", json!({ "results": ([1, 2, 4, 9, 16, 32].map(scan).concat()) }).to_string());
+    assert_eq!(card(&dir, "scan.json", "hyperfine")["runs"]["used"], 12);
+    let rows = prices(&dir, "scan", "program,n\ngzip -1 {n}.bin,100\ngzip -9 {n}.bin,100\n");
+    rows.iter().zip([1.002, 5.002]).for_each(|(row, time)| assert_close(row["predicted"].parse().unwrap(), time, 0.02));
+}
+
+#[test]
+fn the_tuners_files_give_their_times_and_their_failures() {
+    let blocks = [16, 32, 64, 128, 256, 512, 1024];
+    let ms = |block: u32| 0.5 + 64.0 / f64::from(block);
+    let entry = |block: u32| match block {
+        1024 => format!("\n\"{block},1\": {{\"block\": {block}, \"__error__\": \"RuntimeFailedConfig\"}},"),
+        _ => format!("\n\"{block},1\": {{\"block\": {block}, \"time\": {}, \"compile_time\": {block}}},", ms(block)),
+    };
+    let result = |block: u32| {
+        let (invalidity, time) = if block == 1024 { ("correctness", 0.01) } else { ("correct", ms(block)) };
+        let measurements = json!([{ "name": "time", "value": time, "unit": "" }, { "name": "watts", "value": block }]);
+        json!({ "configuration": { "block": block }, "invalidity": invalidity, "measurements": measurements })
+    };
+    let pair = |block: u32| {
+        let time = if block == 1024 { "Infinity".to_owned() } else { ms(block).to_string() };
+        format!("[{{\"kwargs\": {{\"block\": {block}}}, \"pre_hook\": null}}, [{time}, 0.1, Infinity]]")
+    };
+    for (tool, text, unit) in [
+        (
+            "kernel-tuner-cache",
+            format!("{{\n\"kernel_name\": \"k\",\n\"cache\": {{{}", blocks.map(entry).concat()),
+            1.0,
+        ),
+        ("t4", json!({ "results": (blocks.map(result)) }).to_string(), 1e-3),
+        ("triton", format!("{{\"key\": [64], \"configs_timings\": [{}]}}", blocks.map(pair).join(",")), 1.0),
+    ] {
+        let dir = Workdir::new();
+        assert_eq!(card(dir.write("runs.json", text), "runs.json", tool)["runs"]["used"], 6, "{tool}");
+        let rows = prices(&dir, "runs", "block\n100\n1024\n");
+        assert_close(rows[0]["predicted"].parse().unwrap(), 1.14 * unit, 0.01);
+        assert_eq!([&rows[1]["p_fail"], &rows[0]["rank"]].map(|cell| cell.parse()), [Ok(1.0), Ok(1.0)], "{tool}");
+    }
+}
+
+#[test]
+fn a_manifest_may_ignore_what_a_table_lacks_unless_it_is_misspelt() {
+    let dir = Workdir::new();
+    dir.write("runs.csv", "size,power,us\n1,5,4\n2,7,5\n4,8,7\n8,6,11\n");
+    let fit = ["fit", "runs.csv", "--measured", "us", "--quick"];
+    dir.write("calibrate.toml", "ignore = ['power', 'strategy_time']").ok(&fit);
+    assert_mentions(&dir.refused(&[&fit[..], &["--ignore", "volts"]].concat()), &["no column `volts`"]);
+    assert_mentions(&dir.write("calibrate.toml", "ignore = ['powers']").refused(&fit), &["`powers`", "`power`"]);
 }

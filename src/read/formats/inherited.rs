@@ -4,6 +4,8 @@
 pub(crate) struct Inherited {
     /// The columns that come from the array items around the rows, each without the path of its item.
     pub columns: Vec<(usize, String)>,
+    /// Whether the rows are an object's values, whose keys only name them by their own fields, as `32,4` does.
+    pub key_is_name: bool,
     /// The fields that lie in no array, and so are the same for all rows, each with its value. They are no columns, and cost
     /// nothing until an expression names one.
     pub constants: Vec<(String, String)>,

@@ -19,7 +19,7 @@ use crate::{limits, memory};
 pub(crate) type Fields = Map<String, Value>;
 
 /// The column for the key of a row that is one of an object's values.
-const KEY: &str = "key";
+pub(in crate::read) const KEY: &str = "key";
 /// The columns for the second of a pair: its middle time, and all of them.
 const TIME: &str = "time";
 const TIMES: &str = "times";

@@ -2,6 +2,7 @@
 //! is the time that they took together.
 
 use crate::read::dataset::DataSet;
+use crate::read::formats::objects::KEY;
 use crate::runs::roles::column::ColumnSample;
 use crate::runs::roles::hints::{self, has_word_of};
 use crate::runs::roles::role::Reason;
@@ -36,6 +37,9 @@ impl DataSet {
 
     /// Why a column is no setting, if it is inherited and its name or its digits give it away.
     pub(super) fn reason_if_inherited(&self, column: &ColumnSample) -> Option<Reason> {
+        if column.name == KEY && self.bound.0.iter().any(|binding| binding.header.inherited.key_is_name) {
+            return Some(Reason::Text);
+        }
         let mut inherited = self.bound.0.iter().flat_map(|binding| {
             binding.header.inherited.columns.iter().map(|(at, own)| (&binding.header.names[*at], own))
         });
@@ -50,7 +54,7 @@ impl DataSet {
         };
         let is_precise = 2 * column.values.iter().filter(is_long).count() > column.values.len();
         let is_named = has_word_of(own, hints::RESULT) || has_word_of(own, hints::VERDICT);
-        let is_size = !column.is_label() && (column.is_evenly_swept() || column.is_aligned());
+        let is_size = !column.is_label() && !is_precise && (column.is_evenly_swept() || column.is_aligned());
         ((is_named || is_precise) && !is_size).then_some(Reason::LooksMeasured)
     }
 }

@@ -50,6 +50,12 @@ fn each_systems_collectives_fit_under_the_rate_of_its_links() {
 }
 
 #[test]
+fn gemms_of_another_type_are_left_out() {
+    let table = "gemm_dtype,m,n,k,latency\nbfloat16,8,8,8,0.01\nfp8,16,8,8,0.01\n";
+    assert_eq!(runs_where("aiconfigurator/h100.toml", table, "true"), 1);
+}
+
+#[test]
 fn a_message_size_counts_elements() {
     let table = |dtype: &str| {
         format!("system,op_name,nccl_dtype,num_gpus,message_size,latency\nh100_sxm,all_gather,{dtype},4,256,0.01\n")

@@ -31,13 +31,17 @@ impl Objects {
             written = writer.write_rows();
         }
         *allowance = writer.flattener.allowance;
-        let (mut converted, Writer { flattener, inherited, .. }) = (written?, writer);
+        let (mut converted, Writer { flattener, inherited, key_is_name, .. }) = (written?, writer);
         if flattener.columns.all.is_empty() {
             return Err(no_rows());
         }
         let first_line = self.rows.first().filter(|_| self.is_document).map_or(1, |row| row.line);
         converted.put_header(first_line.into(), &flattener.columns.all)?;
-        let inherited = Inherited { columns: inherited.into_iter().collect(), constants: self.constants(allowance) };
+        let inherited = Inherited {
+            columns: inherited.into_iter().collect(),
+            key_is_name: key_is_name == Some(true),
+            constants: self.constants(allowance),
+        };
         let (split_keys, inherited) = (flattener.split_keys.all.into_iter().collect(), Arc::new(inherited));
         Ok(Delimited { split_keys, inherited, ..converted.finish(Form::Records)? })
     }
@@ -78,13 +82,15 @@ struct Writer<'o> {
     inherited: BTreeMap<usize, String>,
     /// The bytes that JSON output would repeat of those parents.
     inherited_bytes: Vec<usize>,
+    /// Whether every key so far is a list, or repeats a field of its row. `None` before the first.
+    key_is_name: Option<bool>,
 }
 
 impl<'o> Writer<'o> {
     fn new(objects: &'o Objects, allowance: Allowance) -> Self {
         let (tree, own, added, parents, inherited, inherited_bytes) = Default::default();
         let flattener = Flattener::new(allowance, &objects.kept_whole);
-        Self { objects, flattener, tree, own, added, parents, inherited, inherited_bytes }
+        Self { objects, flattener, tree, own, added, parents, inherited, inherited_bytes, key_is_name: None }
     }
 
     fn write_rows(&mut self) -> Result<Converted> {
@@ -126,6 +132,11 @@ impl<'o> Writer<'o> {
                 Some(first) if first != cell => first.to_mut().extend([BETWEEN_VALUES, cell]),
                 slot => *slot = Some(cell.into()),
             }
+        }
+        if !row.key.is_empty() {
+            let (key, has_own) = (unquoted(self.objects.part(&row.key)), self.flattener.columns.all.get_index_of(KEY));
+            let is_name = key.contains(',') || self.own.cells().any(|(_, cell)| cell.eq_ignore_ascii_case(&key));
+            *self.key_is_name.get_or_insert(true) &= is_name && has_own.is_none_or(|column| cells[column].is_none());
         }
         for (column, cell) in self.added.cells().chain(self.parents.iter().rev().flat_map(|(_, flat)| flat.cells())) {
             cells[column].get_or_insert(cell.into());
