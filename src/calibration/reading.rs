@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::judge::detail::FindingDetail;
 use crate::read::dataset::DataSet;
-use crate::read::suspect_rows::{MixedUnits, SummaryRows};
+use crate::read::suspect_rows::SummaryRows;
 use crate::runs::dropped::DropReason;
 use crate::runs::origin::Origin;
 
@@ -17,11 +17,6 @@ pub(super) fn findings(data: &DataSet) -> impl Iterator<Item = FindingDetail> {
     let mapped: BTreeSet<_> = data.manifest().mapped_names().collect();
     let unused = data.bound.unused_mappings(mapped.into_iter());
     let findings = [
-        data.mixed_units().map(|MixedUnits { column, units, mapping }| FindingDetail::MixedUnits {
-            column,
-            units,
-            mapping,
-        }),
         data.summary_rows().map(|SummaryRows { column, filter }| FindingDetail::SummaryRows { column, filter }),
         (!counts.is_empty()).then_some(FindingDetail::Dropped { counts }),
         (!tables.is_empty()).then_some(FindingDetail::Unterminated { tables }),

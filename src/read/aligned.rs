@@ -2,6 +2,7 @@
 
 use csv::ByteRecord;
 
+use super::lines::range_in;
 use super::number::{is_no_value, starts_with_number};
 use super::units::Unit;
 
@@ -24,6 +25,19 @@ pub(super) fn phrases(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
+/// Splits at every space but that between a date and its time of day.
+fn stamped(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let has_digits_between = |word: &[u8], marks: &[u8], least: usize| {
+        word.first().is_some_and(u8::is_ascii_digit) && word.iter().filter(|byte| marks.contains(byte)).count() >= least
+    };
+    let mut words = words(line).peekable();
+    std::iter::from_fn(move || {
+        let word = words.next()?;
+        let time = words.next_if(|next| has_digits_between(word, b"-/.", 2) && has_digits_between(next, b":", 1));
+        Some(time.map_or(word, |time| &line[range_in(line, word).start..range_in(line, time).end]))
+    })
+}
+
 /// How a table's first run is spaced, which the other rows are held to.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) enum Spacing {
@@ -34,6 +48,8 @@ pub(super) enum Spacing {
     Padded { last_cell: usize },
     /// A cell holds a space.
     Phrases,
+    /// Only a date and its time of day do.
+    Stamped,
 }
 
 impl Spacing {
@@ -43,6 +59,7 @@ impl Spacing {
         match (words(line).count() == width, phrases(line).count() == width) {
             (true, true) => Some(Self::Padded { last_cell }),
             (true, false) => Some(Self::Tight),
+            (false, _) if stamped(line).count() == width => Some(Self::Stamped),
             (false, fits) => fits.then_some(Self::Phrases),
         }
     }
@@ -51,10 +68,14 @@ impl Spacing {
     /// whole one by its number of words.
     pub fn split(self, line: &[u8], width: usize, record: &mut ByteRecord) {
         record.clear();
-        record.extend(words(line));
+        if self == Self::Stamped {
+            record.extend(stamped(line))
+        } else {
+            record.extend(words(line))
+        }
         let is_by_phrases = match self {
             _ if record.len() != width => phrases(line).count() == width,
-            Self::Tight => false,
+            Self::Tight | Self::Stamped => false,
             Self::Padded { last_cell } => line.trim_ascii_end().len() <= last_cell && has_gap(line),
             Self::Phrases => true,
         };
@@ -69,8 +90,10 @@ impl Spacing {
         let is_rule = line.iter().all(|byte| b"-=+_*| \t".contains(byte));
         let says_failed = || record.len() == width && record.iter().any(is_no_value);
         let has_only_words = !record.iter().any(starts_with_number) && !says_failed();
-        let is_one_cell =
-            self != Self::Tight && words(line).count() != width && record.len() != width && !has_gap(line);
+        let is_one_cell = !matches!(self, Self::Tight | Self::Stamped)
+            && words(line).count() != width
+            && record.len() != width
+            && !has_gap(line);
         is_rule || has_only_words || (is_one_cell && !starts_with_number(line.trim_ascii()))
     }
 }

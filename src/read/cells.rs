@@ -9,6 +9,9 @@ use crate::runs::columns::Columns;
 use crate::runs::dropped::DropReason;
 use crate::spreadsheet::unescaped;
 
+/// Stands in a sheet for a formula that was saved without its value.
+pub(super) const UNSAVED: &str = "#UNSAVED!";
+
 #[derive(Clone, Copy)]
 pub(crate) enum Cells<'r> {
     Text(&'r ByteRecord),
@@ -50,9 +53,9 @@ impl<'r> Cells<'r> {
     }
 }
 
-/// Whether a cell that starts with `#` is a run's number or a spreadsheet's error, and starts no comment.
+/// Whether a cell that starts with `#` is a run's number, a spreadsheet's error or a compiler's directive, and starts no comment.
 pub(super) fn is_value_with_hash(cell: &[u8]) -> bool {
-    matches!(cell, [_, b'0'..=b'9', ..] | b"#N/A" | [.., b'!' | b'?'])
+    matches!(cell, [_, b'0'..=b'9', ..] | b"#N/A" | [.., b'!' | b'?']) || cell.starts_with(b"#pragma")
 }
 
 #[inline]
@@ -72,6 +75,5 @@ fn trimmed(cell: &[u8]) -> &[u8] {
 /// Without the no-break spaces of pasted text, or the byte-order mark of a file joined on by `cat`.
 #[cold]
 fn trim_unicode(cell: &[u8]) -> &[u8] {
-    str::from_utf8(cell)
-        .map_or(cell, |text| text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').as_bytes())
+    str::from_utf8(cell).map_or(cell, |text| calibrate_price::mappings::cell::trimmed(text).as_bytes())
 }

@@ -1,6 +1,6 @@
 //! Reads the rows of bound tables as measurements, and counts those that are none.
 
-use super::binding::Binding;
+use super::binding::{Binding, Block};
 use super::cells::Line;
 use super::mapping::Scope;
 use crate::error::Result;
@@ -14,12 +14,17 @@ use crate::runs::origin::{Origin, Repeat};
 pub(crate) fn read_chunks(model: &Model, bindings: &[Binding]) -> Result<Vec<Chunk>> {
     let read_table = |(table, binding): (usize, &Binding)| {
         let text = binding.table.text();
-        binding.table.scan(&binding.header, Chunk::default, |chunk, position, line| {
+        let is_time_last =
+            |block: &Block| block.time.iter().any(|time| time.cells().contains(&(binding.header.width - 1)));
+        let may_be_cut = text.filter(|_| binding.blocks.iter().any(is_time_last));
+        let cut = may_be_cut.and_then(|text| text.row_cut_in_last_cell(&binding.header, binding.numbers));
+        let chunks = binding.table.scan(&binding.header, Chunk::default, |chunk, position, line| {
             let origin = Origin { table: table as u32, block: 0, position };
             let reason = match line {
                 Line::Cells(cells) if text.is_some_and(|text| text.is_total(&binding.header, cells, position)) => {
                     DropReason::Total
                 }
+                Line::Cells(_) if cut == Some(position) => DropReason::CutShort,
                 Line::Cells(cells) => {
                     return read_row(model, binding, Scope { cells, numbers: binding.numbers }, origin, chunk);
                 }
@@ -27,7 +32,9 @@ pub(crate) fn read_chunks(model: &Model, bindings: &[Binding]) -> Result<Vec<Chu
             };
             chunk.dropped.add(reason, 1, &[origin]);
             Ok(())
-        })
+        })?;
+        let totals = text.map_or(Ok(()), |text| text.check_totals(&binding.header));
+        totals.map(|()| chunks).map_err(|(error, position)| binding.table.placed(error, position))
     };
     let tables = parallel::try_map(bindings.iter().enumerate(), read_table)?;
     Ok(tables.into_iter().flatten().collect())

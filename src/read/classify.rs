@@ -1,14 +1,18 @@
 //! Decides what each row below a header is: a run, something to count and pass over, or a fault.
 
+use std::sync::OnceLock;
+
 use csv::ByteRecord;
+use foldhash::HashSet;
 
 use super::aligned::{self, SPACES};
-use super::cells::{is_value_with_hash, trimmed_field};
+use super::cells::{Cells, UNSAVED, is_value_with_hash, trimmed_field};
+use super::commented::{FirstColumn, without_digits};
 use super::delimited::{Delimited, Form};
 use super::header::Header;
-use super::lines;
-use super::number::{is_number, starts_with_number};
+use super::number::{is_no_value, is_number, starts_with_number};
 use super::records::Record;
+use super::{lines, unit_row};
 use crate::error::{Error, Result};
 use crate::runs::dropped::DropReason;
 use crate::{limits, text};
@@ -23,6 +27,10 @@ pub(super) struct Classifier<'t> {
     starts_short: bool,
     /// An aligned table's line of units, above its first run.
     units: Option<Vec<&'t [u8]>>,
+    /// The lines above the table, without their digits. A tool that is run again prints them again.
+    banner: HashSet<Vec<u8>>,
+    first_column: OnceLock<FirstColumn>,
+    read: Vec<usize>,
 }
 
 impl<'t> Classifier<'t> {
@@ -33,7 +41,12 @@ impl<'t> Classifier<'t> {
         let ends_empty = |(_, first): &&(u32, ByteRecord)| first.len() > last && trimmed_field(first, last).is_empty();
         let above = text.line_starts.iter().skip_while(|&&start| start < header.offset).take(limits::HEADER_ROWS);
         let above = above.filter(|&&start| !header.has_title_at(start)).map(|&start| text.line_from(start as usize));
+        let banner = text.line_starts.iter().take_while(|&&start| start < header.offset.max(header.first_run));
+        let banner = banner.map(|&start| outline(text.line_from(start as usize)));
         Self {
+            banner: banner.filter(|line| line.iter().any(u8::is_ascii_alphabetic)).collect(),
+            first_column: OnceLock::new(),
+            read: header.columns_read(),
             units: above
                 .take_while(|line| header.delimiter == SPACES && !aligned::may_be_run(line))
                 .find_map(aligned::units_in),
@@ -64,31 +77,67 @@ impl<'t> Classifier<'t> {
         let shifted =
             cells.len() > self.most_cells && filled(width.saturating_sub(1)) && self.text.form == Form::Written;
         let fits = cells.len() >= width && !shifted && !(width..cells.len()).any(filled);
-        // A whole row may be commented out too, but not by a run's number, a spreadsheet's error or a quoted `#`.
-        let is_value = || is_value_with_hash(first) || row.source[0] == b'"';
-        let may_be_run = || fits || (cells.len() < width && self.has_what_is_read(cells));
-        let is_comment = first.starts_with(b"#") && !(may_be_run() && is_value() && (1..width).any(filled));
-        let is_remark = row.offset < header.first_run || header.has_title_at(row.offset);
-        if is_aligned && !is_remark && !cells.iter().any(starts_with_number) {
+        let may_be_run = fits || (cells.len() < width && self.has_what_is_read(cells));
+        let has_number = cells.iter().any(|cell| starts_with_number(cell.trim_ascii_start()));
+        let is_above = row.offset < header.first_run;
+        let is_remark = is_above || header.has_title_at(row.offset);
+        let is_comment = first.starts_with(b"#") && (is_remark || !may_be_run || self.is_comment(row)?);
+        if is_aligned && !is_remark && !has_number {
             self.check_heading(row.source)?;
         }
-        if is_remark || (is_comment && is_aligned) {
-            return Ok(Some(if is_comment { DropReason::Comment } else { DropReason::Note }));
+        let remark = if is_comment { DropReason::Comment } else { DropReason::Note };
+        if is_above || (is_aligned && (is_remark || is_comment)) {
+            return Ok(Some(remark));
         }
         match header.repeated_by(cells) {
             Some(true) => return Ok(Some(DropReason::RepeatedHeader)),
             Some(false) => return Err(second_header("columns")),
             None => {}
         }
-        Ok(if is_comment {
-            Some(DropReason::Comment)
-        } else if is_aligned && header.spacing.is_note(row.source, cells, width) {
-            Some(DropReason::Note)
-        } else if fits {
-            None
-        } else {
-            self.misfit(row)?
-        })
+        if is_comment
+            || is_remark
+            || (!has_number && self.is_units_or_prose(row)?)
+            || (is_aligned && header.spacing.is_note(row.source, cells, width))
+        {
+            return Ok(Some(remark));
+        }
+        let reason = if fits { None } else { self.misfit(row)? };
+        if reason.is_none() {
+            self.text.check_saved(header, cells, row.offset, &self.read)?;
+        }
+        Ok(reason)
+    }
+
+    /// Of a row that starts with `#`, and has the cells of a run.
+    #[cold]
+    fn is_comment(&self, row: &Record) -> Result<bool> {
+        let (label, mut others) = (trimmed_field(row.cells, 0), row.cells.iter().skip(1).map(<[u8]>::trim_ascii));
+        if row.source[0] == b'"' || is_value_with_hash(label) && !starts_with_number(&label[1..]) {
+            return Ok(others.all(<[u8]>::is_empty));
+        }
+        // A run has a number in a column that is read, and a sentence hardly ever.
+        let has_number =
+            self.read.iter().any(|&column| column > 0 && starts_with_number(trimmed_field(row.cells, column)));
+        Ok(!has_number || self.text.is_commented_out(self.header, label, &self.first_column)?)
+    }
+
+    /// Of a row with no number.
+    #[cold]
+    fn is_units_or_prose(&self, row: &Record) -> Result<bool> {
+        let header = self.header;
+        if let Some(units) = unit_row::units_in(row.cells).filter(|_| !header.unit_row.is_empty()) {
+            let differs = |&column: &usize| {
+                units.get(column).copied().flatten() != header.unit_row.get(column).copied().flatten()
+            };
+            let is_lined_up = header.delimiter != SPACES || units.len() == header.width;
+            return if is_lined_up && self.read.iter().any(differs) { Err(second_header("units")) } else { Ok(true) };
+        }
+        let is_spaced = |line: &[u8]| line.windows(2).any(|pair| pair == [header.delimiter, b' ']);
+        let is_prose = header.delimiter != SPACES
+            && row.cells.iter().all(|cell| cell.trim_ascii().contains(&b' '))
+            && is_spaced(row.source)
+            && !is_spaced(self.text.line_from(header.offset.max(header.first_run) as usize));
+        Ok(!row.cells.iter().any(is_no_value) && (is_prose || self.banner.contains(&outline(row.source))))
     }
 
     /// Refuses a line of words that would pass for a note, and gives the rows below other columns or units.
@@ -121,6 +170,12 @@ impl<'t> Classifier<'t> {
         }
         if is_short && self.has_what_is_read(cells) {
             return Ok(None);
+        }
+        if self.banner.contains(&outline(row.source)) {
+            return Ok(Some(DropReason::Note));
+        }
+        if is_short && self.text.is_total(header, Cells::Text(cells), row.offset) {
+            return Ok(Some(DropReason::Total));
         }
         let (column, remedy) = match (is_short, header.delimiter) {
             (true, SPACES) => {
@@ -161,6 +216,42 @@ impl<'t> Classifier<'t> {
             None => Ok(()),
         }
     }
+}
+
+impl Delimited {
+    /// Refuses a row of a sheet in which one of `columns` is a formula without its value. A total's is never needed.
+    #[inline]
+    pub(super) fn check_saved(
+        &self,
+        header: &Header,
+        cells: &ByteRecord,
+        offset: u32,
+        columns: &[usize],
+    ) -> Result<()> {
+        let is_unsaved = |&&column: &&usize| cells.get(column) == Some(UNSAVED.as_bytes());
+        let Some(&column) = self.has_unsaved.then(|| columns.iter().find(is_unsaved)).flatten() else { return Ok(()) };
+        if self.is_total(header, Cells::Text(cells), offset) {
+            return Ok(());
+        }
+        let steps = std::iter::successors(Some(column), |&step| (step / 26).checked_sub(1));
+        let letters =
+            steps.fold(String::new(), |letters, step| format!("{}{letters}", char::from(b'A' + (step % 26) as u8)));
+        Err(Error::data(format!(
+            "the cell {letters}{} has a formula, and its value was not saved",
+            self.line_at(offset)
+        ))
+        .at_column(column + 1, Some(&header.names[column]))
+        .with_remedy(
+            "Open the workbook in a spreadsheet, recalculate it and save it; or write values in place of formulas.",
+        ))
+    }
+}
+
+/// What a line keeps from one printing to the next.
+fn outline(line: &[u8]) -> Vec<u8> {
+    let mut kept = without_digits(line);
+    kept.retain(|byte| !byte.is_ascii_whitespace());
+    kept
 }
 
 fn second_header(what: &str) -> Error {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::header::Header;
-use super::number::{Decimal, Numbers};
+use super::number::{Decimal, Numbers, read_as};
 use super::table::Table;
 use crate::error::Result;
 use crate::runs::array::Cell;
@@ -15,18 +15,24 @@ pub(crate) struct CopiedRows {
     table: Arc<Table>,
     pub header: Header,
     positions: Vec<u32>,
+    numbers: Numbers,
     /// Whether its numbers have a decimal comma, which neither a command nor a CSV file expects.
     has_decimal_comma: bool,
 }
 
 impl CopiedRows {
-    /// `decimal` is the table's mark, where the user states it.
+    /// `decimal` is the table's mark, where the user states it. Any cell may reach a command, so none may be in doubt.
     pub fn new(table: Arc<Table>, header: Header, decimal: Option<Decimal>) -> Result<Self> {
-        let all: Vec<_> = (0..header.names.len()).collect();
-        let shows_comma =
-            || header.delimiter == b';' && Numbers::infer(&table, &header, &all).parse(b"1,234") == Ok(1.234);
-        let has_decimal_comma = decimal.map_or_else(shows_comma, |decimal| decimal == Decimal::Comma);
-        Ok(Self { positions: table.row_positions(&header)?, has_decimal_comma, table, header })
+        let numbers = decimal.map_or_else(|| Numbers::infer(&table, &header, &[]), Numbers::declared);
+        table.check_legible(&header, numbers, &Vec::from_iter(0..header.width))?;
+        Self::with_numbers(table, header, numbers)
+    }
+
+    /// The rows of a table whose way of writing numbers is known.
+    pub fn with_numbers(table: Arc<Table>, header: Header, numbers: Numbers) -> Result<Self> {
+        // Elsewhere, `4,5` may be a pair.
+        let has_decimal_comma = numbers.has_commas && numbers.with_comma == Some(Decimal::Comma);
+        Ok(Self { positions: table.row_positions(&header)?, numbers, has_decimal_comma, table, header })
     }
 
     /// The rows of a file whose columns are not known.
@@ -79,8 +85,13 @@ impl CopiedRows {
 
     fn with_point<'c>(&self, cell: Cell<'c>) -> Cell<'c> {
         match cell {
-            Cell::Text(text) if self.has_decimal_comma && text.iter().any(|byte| b".,".contains(byte)) => {
-                Numbers::declared(Decimal::Comma).parse(text).map_or(cell, Cell::Number)
+            Cell::Text(text) if memchr::memchr2(b'.', b',', text).is_some() => {
+                let number = self.numbers.parse(text).ok();
+                let is_by_comma =
+                    read_as(text, Decimal::Comma) == number && (self.has_decimal_comma || text.contains(&b'.'));
+                let is_grouped =
+                    self.numbers.has_commas && text.contains(&b',') && read_as(text, Decimal::Point) == number;
+                number.filter(|_| is_by_comma || is_grouped).map_or(cell, Cell::Number)
             }
             _ => cell,
         }

@@ -96,6 +96,7 @@ impl DataSet {
             outline: None,
             roles: OnceLock::new(),
         };
+        data.check_reading()?;
         data.check_peaks()?;
         Ok(data)
     }

@@ -29,6 +29,9 @@ pub(crate) struct Delimited {
     pub(super) original_lines: Vec<u32>,
     /// The blank lines that stand for what a conversion passed over.
     pub(super) passed_over: Vec<(u32, DropReason)>,
+    /// For a sheet, the lines that are hidden, in order, and whether any formula lacks its value.
+    pub(super) hidden_lines: Vec<u64>,
+    pub(super) has_unsaved: bool,
     /// For JSON, the keys of the objects that were split into a column for each field.
     pub(super) split_keys: Vec<String>,
     /// For JSON, what the rows take from the objects around them.
@@ -53,6 +56,8 @@ impl Delimited {
             form: Form::Written,
             original_lines: Vec::new(),
             passed_over: Vec::new(),
+            hidden_lines: Vec::new(),
+            has_unsaved: false,
             split_keys: Vec::new(),
             inherited: Arc::default(),
             units: Vec::new(),

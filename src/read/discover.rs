@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::dataset::DataSet;
-use super::listing::{Listing, entries, file_name, is_always_read, table_stem};
+use super::listing::{Listing, entries, file_name, table_stem};
 use super::manifest::{MANIFEST_NAME, Manifest};
 use super::pooling::data_sets;
 use super::table::Table;
@@ -55,29 +55,20 @@ impl Source {
                     .with_remedy("Correct the list, or name the files themselves.")
             }
             None => Error::data("the directory holds no tables").with_remedy(
-                "Tables end in .csv, .tsv, .jsonl, .json, .parquet or .xlsx, perhaps with .gz or .zst. Name any other \
-                 file itself, or in the manifest's `tables`; so too JSON files of one run each.",
+                "Tables end in .csv, .tsv, .jsonl, .json, .parquet or .xlsx, perhaps with .gz or .zst. Any other file is \
+                 read if it has the model's columns; name one itself to see what it lacks. List JSON files of one run each \
+                 in the manifest's `tables`.",
             ),
         };
         Err(error.in_file(path.display()))
     }
 
-    /// Sentences that name the skipped files, and any table that is read beside its own gzip copy.
+    /// Sentences that name the skipped files.
     pub fn warning(&self) -> Option<String> {
-        let names =
-            |paths: Vec<&PathBuf>| text::names(paths.into_iter().map(|path| text::excerpt(file_name(path).as_bytes())));
-        let skipped = self.skipped.first().map(|first| {
-            let rule = match is_always_read(first) {
-                true => "The manifest has a list of `tables`; add to it any that hold runs.",
-                false => "Such a file may be the source or a copy of another table. If it has runs of its own, list every table in the manifest, as `tables = [...]`.",
-            };
-            format!("Did not read {}. {rule}", names(self.skipped.iter().collect()))
-        });
-        let has_copy = |table: &&PathBuf| self.tables.binary_search(&table.with_added_extension("gz")).is_ok();
-        let copied: Vec<_> = self.tables.iter().filter(has_copy).collect();
-        let copies = (!copied.is_empty())
-            .then(|| format!("Read {} with and without `.gz`. If those are copies, remove one.", names(copied)));
-        skipped.into_iter().chain(copies).reduce(|first, second| format!("{first} {second}"))
+        let names = text::names(self.skipped.iter().map(|path| text::excerpt(file_name(path).as_bytes())));
+        let rule = "A file is left out if it repeats the runs of others or has none with the model's columns, or if the \
+                    manifest has a list of `tables` without it.";
+        (!self.skipped.is_empty()).then(|| format!("Did not read {names}. {rule}"))
     }
 
     /// The name of the data set in one file.
@@ -120,10 +111,10 @@ impl Source {
             skipped: Vec::new(),
         };
         // A manifest that cannot be read is reported when the tables are loaded.
-        let chosen = source.manifest(flags).ok().and_then(|manifest| manifest.tables);
-        let Listing { tables, skipped } = Listing::of(path, chosen.as_deref())?;
+        let chosen = source.manifest(flags).unwrap_or_else(|_| flags.clone());
+        let Listing { tables, skipped, .. } = Listing::of(path, &chosen)?;
         // A list that serves many folders does not make a data set of one that has none of its files.
-        let is_data_set = is_own || chosen.is_none() || tables.iter().any(|table| table.exists());
+        let is_data_set = is_own || chosen.tables.is_none() || tables.iter().any(|table| table.exists());
         Ok(if is_data_set { Self { tables, skipped, ..source } } else { source })
     }
 
@@ -134,7 +125,13 @@ impl Source {
 
     /// Reads the tables, as one data set for each model that they hold.
     pub fn load(&self, flags: &Manifest) -> Result<Vec<Result<DataSet>>> {
-        data_sets(&self.name, &self.tables, |path| Table::read(path).map(Arc::new), &self.manifest(flags)?)
+        let manifest = self.manifest(flags)?;
+        // Found again here, so that one folder's doubt does not keep the others from being listed.
+        if let Some(folder) = self.skipped.first().and_then(|file| file.parent()).filter(|_| manifest.tables.is_none())
+        {
+            Listing::of(folder, &manifest)?.doubt.map_or(Ok(()), Err)?;
+        }
+        data_sets(&self.name, &self.tables, |path| Table::read(path).map(Arc::new), &manifest)
     }
 }
 

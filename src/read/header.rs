@@ -1,10 +1,11 @@
 //! A table's header, and finding a column in it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::aligned::Spacing;
 use super::formats::inherited::Inherited;
 use super::sections::Section;
+use super::units::Unit;
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -20,6 +21,8 @@ pub(crate) struct Header {
     pub(super) width: usize,
     /// The cells that a row must have for all that is read to be there.
     pub(super) needed: usize,
+    /// The columns that are read, once a model says which.
+    pub(super) read: Option<Vec<usize>>,
     pub(super) delimiter: u8,
     /// Where the header's row starts.
     pub offset: u32,
@@ -35,8 +38,21 @@ pub(crate) struct Header {
     pub(super) sections: Vec<Section>,
     /// What JSON rows take from the objects around them.
     pub(super) inherited: Arc<Inherited>,
-    /// The base unit of each column that a pivot converted.
+    /// The unit in which `to_seconds` and `to_bytes` find each column: a pivot's base unit, or that of the row of units.
     pub(super) units: Vec<Option<&'static str>>,
+    /// The row of units below it, if it has one.
+    pub(super) unit_row: Vec<Option<Unit>>,
+    /// Found once a row's label calls for it.
+    pub(super) totals: OnceLock<Totals>,
+}
+
+/// The rows below a header that are totals of others.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Totals {
+    /// Their offsets, in order.
+    pub rows: Vec<u32>,
+    /// The first of them that could as well be a run, and its label.
+    pub doubtful: Option<(u32, Vec<u8>)>,
 }
 
 /// The first name without the counter of a header that is printed for each run, as `[3]:transA` is.
@@ -79,10 +95,18 @@ impl Header {
 
     /// Lets a row leave off the cells after the last of these columns.
     pub(super) fn needs(&mut self, columns: impl Iterator<Item = usize>) {
-        self.needed = columns.filter(|&column| column < self.width).max().map_or(1, |last| last + 1);
+        let read: Vec<_> = columns.filter(|&column| column < self.width).collect();
+        self.needed = read.iter().max().map_or(1, |last| last + 1);
+        self.read = Some(read);
     }
 
-    /// The column of this name: spelled exactly, or else but for case, spaces and punctuation.
+    /// Those columns, or all where no model says which.
+    pub(super) fn columns_read(&self) -> Vec<usize> {
+        self.read.clone().unwrap_or_else(|| (0..self.width).collect())
+    }
+
+    /// The column of this name: spelled exactly, or else but for case, spaces and punctuation. `time#2` is the
+    /// second that is called `time`.
     pub fn find(&self, name: &str) -> Result<Option<usize>> {
         let matching = |names: &[String], name: &str| -> Vec<usize> {
             (0..names.len()).filter(|&index| !name.is_empty() && names[index] == name).collect()
@@ -94,6 +118,10 @@ impl Header {
         if let (true, Ok(plain)) = (found.is_empty(), str::from_utf8(without_counter(name.as_bytes()))) {
             found = matching(&self.names, plain);
         }
+        if let (true, Some((shared, place))) = (found.is_empty(), name.rsplit_once('#')) {
+            let index = place.parse::<usize>().ok().and_then(|place| place.checked_sub(1));
+            found.extend(index.and_then(|index| matching(&self.squashed, &text::squash(shared)).get(index).copied()));
+        }
         match found[..] {
             [first, second, ..] => Err(Error::data(format!(
                 "the column `{name}` is duplicated: both column {} and column {} have that name",
@@ -101,7 +129,7 @@ impl Header {
                 second + 1
             ))
             .at_column(second + 1, Some(&self.names[second]))
-            .with_remedy("Rename or remove one of them, or name every column anew with `--header A,B,C`.")),
+            .with_remedy(format!("Rename or remove one of them, map the first as `{name}#1` in backticks, or name every column anew with `--header A,B,C`."))),
             _ => Ok(found.first().copied()),
         }
     }

@@ -8,13 +8,13 @@ use super::delimited::{Delimited, Form, csv_reader};
 use super::header::{Header, without_counter};
 use super::lines;
 use super::manifest::Manifest;
-use super::number::starts_with_number;
+use super::number::{Numbers, starts_with_number};
 use super::sections::Section;
 use super::table::Table;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits;
 use crate::spreadsheet::unescaped;
-use crate::text::counted;
+use crate::text::{counted, same_name};
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// The first run of an aligned table is within this many lines of its header.
@@ -46,7 +46,10 @@ impl Table {
         let given = manifest.header.as_ref().map(|names| text.given_header(names, &sections));
         let end = given.as_ref().and_then(|given| given.as_ref().ok()).map_or(u32::MAX, |given| given.first_run);
         let starts = text.first_lines().take(rows).take_while(|&start| start < end);
-        let starts: Vec<_> = starts.filter(|&start| !is_title(&sections, start)).collect();
+        // A header that is numbered for each run may give that number to a section.
+        let is_numbered = |line: &[u8]| without_counter(line) != line;
+        let may_be_header = |&start: &u32| !is_title(&sections, start) || is_numbered(text.line_from(start as usize));
+        let starts: Vec<_> = starts.filter(may_be_header).collect();
         let delimited = starts
             .clone()
             .into_iter()
@@ -55,7 +58,9 @@ impl Table {
         let (written, titles) = (starts.into_iter().filter(move |_| text.form == Form::Written), sections.clone());
         let aligned = written.flat_map(move |start| text.aligned_headers(start, &titles)).map(Ok);
         Ok(Box::new(delimited.chain(aligned).chain(given).map(move |header| {
-            header.map(|header| header.with_sections(&sections)).map_err(|error| error.in_file(self.name()))
+            header
+                .map(|header| text.with_units(header).with_sections(&sections))
+                .map_err(|error| error.in_file(self.name()))
         })))
     }
 
@@ -74,9 +79,13 @@ impl Table {
         let headers = headers.into_iter().flatten();
         let named = headers.filter(|header| header.is_given || header.names.iter().all(is_name));
         let has_given_names = |header: &Header| manifest.header.iter().flatten().all(|name| header.has(name));
-        named
+        let header = named
             .min_by_key(|header| std::cmp::Reverse((has_given_names(header), header.names.len())))
-            .ok_or_else(|| fault.unwrap_or_else(no_header).in_file(self.name()))
+            .ok_or_else(|| fault.unwrap_or_else(no_header).in_file(self.name()))?;
+        let numbers = manifest.decimal.map_or_else(|| Numbers::infer(self, &header, &[]), Numbers::declared);
+        let is_ignored = |column: &usize| manifest.ignore.iter().any(|name| same_name(name, &header.names[*column]));
+        let columns: Vec<_> = (0..header.width).filter(|column| !is_ignored(column)).collect();
+        self.check_legible(&header, numbers, &columns).map(|()| header)
     }
 }
 
@@ -127,7 +136,8 @@ impl Delimited {
         let line = self.line_from(offset as usize);
         let body = self.line_start_from(offset as usize + 1);
         let below = self.line_starts[self.line_starts.partition_point(|&start| start <= offset)..].iter();
-        let below = below.take(LINES_TO_FIRST_RUN).filter(|&&start| !is_title(sections, start));
+        let below =
+            below.take(limits::HEADER_ROWS).filter(|&&start| !is_title(sections, start)).take(LINES_TO_FIRST_RUN);
         let first_run = below.map(|&start| self.line_from(start as usize)).find(|line| aligned::may_be_run(line));
         let Some(first_run) = first_run.filter(|_| !line.iter().any(|byte| b",;|".contains(byte))) else {
             return Vec::new();

@@ -1,18 +1,23 @@
 //! Which files of a folder are its tables.
 
+use std::cell::LazyCell;
+use std::cmp::Reverse;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use super::copies::{Holding, Inspector, Runs};
 use super::formats::decode;
 use super::formats::document::Document;
 use super::formats::json::Json;
+use super::manifest::Manifest;
 use super::pattern::Pattern;
 use crate::error::{Error, Result};
+use crate::parallel;
 
-/// The endings that are always read, perhaps with `.gz`.
+/// The endings that only tables have, perhaps with `.gz`.
 const PLAIN: [&str; 5] = ["csv", "tsv", "jsonl", "ndjson", "parquet"];
-/// The endings of files that are often the source or the copy of such a table. Of two with one stem, the earlier is read.
+/// The endings of files that may be tables, or the source or the copy of one, or something else altogether.
 const OTHER: [&str; 3] = ["zst", "json", "xlsx"];
 /// The endings of archives that are not read, and may hide a table.
 const ARCHIVES: [&str; 4] = ["xz", "bz2", "lz4", "zip"];
@@ -26,9 +31,12 @@ pub(crate) const WITHDRAWN: &str = ".withdrawn";
 const HEAD_BYTES: u64 = 1 << 16;
 
 /// A folder's tables, and the files that look like tables and are not read.
+#[derive(Default)]
 pub(super) struct Listing {
     pub tables: Vec<PathBuf>,
     pub skipped: Vec<PathBuf>,
+    /// Why some file can be neither read nor left out.
+    pub doubt: Option<Error>,
 }
 
 /// A folder's entries in order, without hidden files, editors' lock files or archive debris.
@@ -54,18 +62,18 @@ fn plain_stem(name: &str) -> Option<&str> {
     PLAIN.into_iter().find_map(|ending| without(without(name, "gz").unwrap_or(name), ending))
 }
 
-/// The same for the other endings, with the place of this one among them.
-fn other_stem(name: &str) -> Option<(&str, usize)> {
+/// The same for the other endings.
+fn other_stem(name: &str) -> Option<&str> {
     let name = without(name, "gz").unwrap_or(name);
     let (stem, rank) = OTHER.into_iter().zip(0..).find_map(|(ending, rank)| Some((without(name, ending)?, rank)))?;
     let inner = PLAIN.into_iter().chain(["json", "txt", "log"]).find_map(|ending| without(stem, ending));
     // A compressed archive or model is no table.
-    (rank > 0 || inner.is_some() || !stem.contains('.')).then_some((inner.unwrap_or(stem), rank))
+    (rank > 0 || inner.is_some() || !stem.contains('.')).then_some(inner.unwrap_or(stem))
 }
 
 /// The name of a table file without its format's endings; `None` for a file that has no such ending.
 pub(super) fn table_stem(name: &str) -> Option<&str> {
-    plain_stem(name).or_else(|| Some(other_stem(name)?.0))
+    plain_stem(name).or_else(|| other_stem(name))
 }
 
 /// Whether the service gave a file this name.
@@ -103,31 +111,162 @@ fn is_other_json(path: &Path) -> bool {
         }
 }
 
+/// What a table shares with its copies: `runs` for `runs.csv`, `Runs.xlsx`, `runs.txt`, `runs.csv.bak` and `runs.csv~`.
+fn family(path: &Path) -> String {
+    let name = file_name(path).trim_end_matches('~').to_lowercase();
+    let bare = name.strip_suffix(".gz").unwrap_or(&name);
+    let ending = bare.rsplit_once('.').filter(|(_, ending)| !ending.bytes().all(|byte| byte.is_ascii_digit()));
+    let bare = ending.map_or(bare, |(stem, _)| stem);
+    table_stem(&name).or(table_stem(bare)).unwrap_or(bare).to_owned()
+}
+
+fn is_archived_table(path: &Path) -> bool {
+    ARCHIVES.iter().any(|ending| without(&file_name(path), ending).and_then(table_stem).is_some())
+}
+
+/// Whether a file holds no runs of its own, though it may quote some: a README, a model, the log that `measure` keeps
+/// beside its runs, or a batch that was withdrawn.
+fn is_never_runs(path: &Path) -> bool {
+    let name = file_name(path).to_lowercase();
+    let is_beside_runs = name.ends_with(".log") && path.with_extension("").is_file();
+    is_beside_runs || name.starts_with("readme") || name.ends_with(WITHDRAWN) || name.ends_with(".toml")
+}
+
+/// Takes out the plain tables that may be copies of those before them, by their names or their bytes.
+fn take_twins(tables: &mut Vec<PathBuf>) -> Vec<PathBuf> {
+    let (mut families, mut by_size) = (foldhash::HashSet::default(), foldhash::HashMap::<u64, Vec<u64>>::default());
+    let size = |path: &PathBuf| path.metadata().map_or(0, |file| file.len());
+    let mut sizes = foldhash::HashMap::<u64, usize>::default();
+    tables
+        .iter()
+        .filter(|path| !is_batch(&file_name(path)))
+        .for_each(|path| *sizes.entry(size(path)).or_default() += 1);
+    // A copy's name is mostly the longer, as `runs (1).csv` is.
+    tables.sort_by_cached_key(|path| file_name(path).len());
+    let is_twin = |path: &mut PathBuf| {
+        if is_batch(&file_name(path)) || !path.is_file() {
+            return false;
+        }
+        let bytes = (sizes[&size(path)] > 1).then(|| decode::read(path).ok()).flatten();
+        let is_same_file = bytes.map(|bytes| xxhash_rust::xxh3::xxh3_64(&bytes)).is_some_and(|hash| {
+            let earlier = by_size.entry(size(path)).or_default();
+            earlier.push(hash);
+            earlier[..earlier.len() - 1].contains(&hash)
+        });
+        !families.insert(family(path)) || is_same_file
+    };
+    tables.extract_if(.., is_twin).collect()
+}
+
+fn in_doubt(path: &Path, message: &str, remedy: &str) -> Error {
+    let remedy = format!("{remedy}, or list the files to read in the manifest, as `tables = [...]`.");
+    Error::data(message).in_file(path.display()).with_remedy(remedy)
+}
+
 impl Listing {
-    /// Without `named`, the plain tables, or the others if there are none of those.
-    pub fn of(folder: &Path, named: Option<&[String]>) -> Result<Self> {
+    /// The files that the manifest's `tables` names. Without that list, every file that has runs which no other has.
+    pub fn of(folder: &Path, manifest: &Manifest) -> Result<Self> {
         let mut files = entries(folder)?;
-        let is_archived = |path: &mut PathBuf| {
-            ARCHIVES.iter().any(|ending| without(&file_name(path), ending).and_then(table_stem).is_some())
+        files.retain(|path| !path.is_dir());
+        let inspector = LazyCell::new(|| Inspector::new(manifest));
+        let may_hold_runs = |path: &PathBuf| {
+            let has_ending = table_stem(&file_name(path)).is_some();
+            path.is_file()
+                && !is_never_runs(path)
+                && !is_other_json(path)
+                && (has_ending || inspector.may_be_table(path))
         };
-        let archives: Vec<_> = files.extract_if(.., |path| named.is_none() && is_archived(path)).collect();
-        files.retain(|path| (named.is_some() || table_stem(&file_name(path)).is_some()) && !path.is_dir());
-        if let Some(named) = named {
-            return Self::of_named(folder, files, named);
+        let mut listing = match &manifest.tables {
+            Some(named) => {
+                let mut listing = Self::of_named(folder, files, named)?;
+                let has_header =
+                    |path: &PathBuf| may_hold_runs(path) && !matches!(inspector.holding(path), Holding::Nothing);
+                listing.skipped.retain(|path| is_always_read(path) || has_header(path));
+                listing
+            }
+            None => {
+                let (mut tables, mut others): (Vec<_>, Vec<_>) =
+                    files.into_iter().partition(|path| is_always_read(path));
+                let archives: Vec<_> = others.extract_if(.., |path| is_archived_table(path)).collect();
+                others.retain(may_hold_runs);
+                others.extend(take_twins(&mut tables));
+                let mut listing = Self { tables, ..Self::default() };
+                if !others.is_empty() {
+                    listing.add_by_content(others, &inspector);
+                }
+                archives.into_iter().for_each(|archive| listing.pass_over_archive(archive));
+                listing
+            }
+        };
+        listing.tables.sort();
+        listing.skipped.sort();
+        Ok(listing)
+    }
+
+    fn has_family_of(&self, path: &Path) -> bool {
+        let own = family(path);
+        self.tables.iter().any(|table| family(table) == own)
+    }
+
+    fn pass_over_archive(&mut self, archive: PathBuf) {
+        if !self.has_family_of(&archive) {
+            let error = in_doubt(&archive, "the archive may hold runs, and cannot be read", "Unpack it, move it away");
+            self.doubt.get_or_insert(error);
         }
-        let (mut tables, mut skipped): (Vec<_>, Vec<_>) = files.into_iter().partition(|path| is_always_read(path));
-        skipped.retain(|path| !is_other_json(path));
-        if tables.is_empty() {
-            let stem_and_rank =
-                |path: &PathBuf| other_stem(&file_name(path)).map(|(stem, rank)| (stem.to_lowercase(), rank));
-            skipped.sort_by_cached_key(stem_and_rank);
-            let mut stems = foldhash::HashSet::default();
-            (tables, skipped) =
-                skipped.into_iter().partition(|path| stems.insert(stem_and_rank(path).map(|(stem, _)| stem)));
-            tables.sort();
+        self.skipped.push(archive);
+    }
+
+    fn add_by_content(&mut self, files: Vec<PathBuf>, inspector: &Inspector) {
+        let has_plain_tables = !self.tables.is_empty();
+        let (mut with_runs, mut without_runs) = (Vec::new(), Vec::new());
+        for (holding, path) in parallel::map(&files, |path| inspector.holding(path)).into_iter().zip(files) {
+            match holding {
+                Holding::Runs(runs) if runs.len() > 0 => with_runs.push((path, runs)),
+                holding => without_runs.push((path, holding)),
+            }
         }
-        skipped.extend(archives);
-        Ok(Self { tables, skipped })
+        if !with_runs.is_empty() {
+            let runs_of = |path| if let Holding::Runs(runs) = inspector.holding(path) { Some(runs) } else { None };
+            let read = parallel::map(&self.tables, |path: &PathBuf| Some((path.clone(), runs_of(path)?)));
+            self.add_unless_copies(with_runs, read.into_iter().flatten().collect());
+        }
+        for (path, holding) in without_runs {
+            let has_ending = table_stem(&file_name(&path)).is_some();
+            // Reading such a file says what is wrong with it.
+            let is_meant = matches!(holding, Holding::Fault) || (has_ending && !has_plain_tables);
+            if is_always_read(&path) || (is_meant && !self.has_family_of(&path)) {
+                self.tables.push(path);
+            } else if has_ending || !matches!(holding, Holding::Nothing) {
+                self.skipped.push(path);
+            }
+        }
+    }
+
+    fn add_unless_copies(&mut self, mut files: Vec<(PathBuf, Runs)>, mut read: Vec<(PathBuf, Runs)>) {
+        // Of a table and an excerpt, the table is read.
+        files.sort_by_key(|(path, runs)| (!is_always_read(path), Reverse(runs.len()), file_name(path).len()));
+        for (path, runs) in files {
+            let shared = runs.shared_with(&Vec::from_iter(read.iter().map(|(_, runs)| runs)));
+            let is_akin = |(other, others): &&(PathBuf, Runs)| {
+                let is_namesake = !is_always_read(&path) && family(other) == family(&path);
+                is_namesake || (shared > 0 && 2 * runs.shared_with(&[others]) > runs.len().min(others.len()))
+            };
+            if shared == runs.len() || read.iter().any(|(_, others)| runs.is_export_of(others)) {
+                self.skipped.push(path);
+            } else if let Some((other, _)) = read.iter().find(is_akin) {
+                let message = format!(
+                    "the file may be another version of `{}`, or more runs: {} of its {} are in no other table",
+                    file_name(other),
+                    runs.len() - shared,
+                    runs.len()
+                );
+                self.doubt.get_or_insert(in_doubt(&path, &message, "Move away the one that is out of date"));
+                self.skipped.push(path);
+            } else {
+                self.tables.push(path.clone());
+                read.push((path, runs));
+            }
+        }
     }
 
     /// The files that a manifest's `tables` names, and the service's batches.
@@ -140,7 +279,7 @@ impl Listing {
         let patterns = with_stars.into_iter().map(pattern).collect::<Result<Vec<_>>>()?;
         let is_named = |path: &PathBuf| {
             let name = file_name(path);
-            let may_match = !name.ends_with(WITHDRAWN) && without(&name, "toml").is_none();
+            let may_match = !is_never_runs(path);
             is_batch(&name) || (may_match && patterns.iter().any(|pattern| pattern.captured(name.as_bytes()).is_some()))
         };
         let (mut tables, mut skipped): (Vec<_>, Vec<_>) = files.into_iter().partition(is_named);
@@ -148,10 +287,9 @@ impl Listing {
         tables.extend(literal.into_iter().map(|name| folder.join(name.trim_start_matches("./"))));
         tables.sort();
         tables.dedup();
-        // A copy of a named table was left out on purpose. Another plain table may have been added since.
-        let stem = |path: &PathBuf| table_stem(&file_name(path)).map(str::to_lowercase);
-        let stems: foldhash::HashSet<_> = tables.iter().map(stem).collect();
-        skipped.retain(|path| is_always_read(path) && !stems.contains(&stem(path)));
-        Ok(Self { tables, skipped })
+        // A copy of a named table was left out on purpose. Another table may have been added since.
+        let families: foldhash::HashSet<_> = tables.iter().map(|table| family(table)).collect();
+        skipped.retain(|path| !families.contains(&family(path)));
+        Ok(Self { tables, skipped, doubt: None })
     }
 }

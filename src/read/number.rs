@@ -1,5 +1,8 @@
 //! Numbers as spreadsheets write them: with either decimal mark, and with thousands separators.
 
+use std::borrow::Cow;
+
+pub(crate) use calibrate_price::mappings::cell::parse_flag;
 use serde::{Deserialize, Serialize};
 
 use crate::runs::array::Cell;
@@ -112,7 +115,10 @@ impl Numbers {
         let has_marks = memchr::memchr2(b'.', b',', cell).is_some();
         // No pair is written `1,024`, and none `1 024` or `1.048.576`.
         let is_one = || match cell.contains(&b',') {
-            true => self.has_commas || has_padded_group(cell),
+            true => {
+                has_padded_group(cell)
+                    || (self.has_commas && self.with_comma.is_none_or(|by| read_as(cell, by).is_some()))
+            }
             false => has_marks || cell.windows(2).any(|pair| pair == b" 0") || !cell.is_ascii(),
         };
         if count.is_none() && is_one() && is_number(cell) {
@@ -127,6 +133,21 @@ impl Numbers {
         let numeral =
             numerals.find(|numeral| numeral.contains(&b'.') && read_as(numeral, Decimal::Point) == Some(number.abs()));
         Some(numeral.map_or(Ok(number), |numeral| self.parse(numeral).map(|value| value.copysign(number))))
+    }
+
+    /// A cell to copy to a comma-separated table, in which `1.024` and `1,024` would mean what they do not mean here.
+    pub fn for_csv(self, cell: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
+        if ![self.with_point, self.with_comma].contains(&Some(Decimal::Comma)) {
+            return cell;
+        }
+        let [point, comma] = [Decimal::Point, Decimal::Comma].map(|decimal| read_as(&cell, decimal));
+        match self.parse(cell.trim_ascii()) {
+            Ok(number) if point.is_some() && point != comma && comma == Some(number) => {
+                // A fourth decimal leaves no doubt under either mark.
+                format!("{number:.0$}", if number.fract() == 0.0 { 0 } else { 4 }).into_bytes().into()
+            }
+            _ => cell,
+        }
     }
 
     #[cold]
@@ -176,16 +197,6 @@ pub(super) fn plain(cell: &[u8], decimal: Decimal) -> Option<String> {
     }
     let point = if fraction.is_some() { "." } else { "" };
     Some(format!("{sign}{}{point}{}", groups.concat(), fraction.unwrap_or_default()))
-}
-
-/// The truth of a word such as `TRUE` or `no`.
-pub(crate) fn parse_flag(cell: &[u8]) -> Option<bool> {
-    let is_one_of = |words: [&str; 5]| words.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()));
-    if is_one_of(["false", "no", "f", "n", "off"]) {
-        Some(false)
-    } else {
-        is_one_of(["true", "yes", "t", "y", "on"]).then_some(true)
-    }
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use csv::ByteRecord;
 use rayon::prelude::*;
 
 use super::aligned::SPACES;
@@ -11,7 +12,6 @@ use super::delimited::Delimited;
 use super::header::Header;
 use crate::error::Result;
 use crate::parallel;
-use crate::runs::array::Cell;
 
 /// Bytes in one parallel job. Jobs do not depend on the thread count, so no message does.
 const JOB_BYTES: usize = 1 << 20;
@@ -55,17 +55,23 @@ impl Delimited {
         });
     }
 
-    /// Whether a row is a spreadsheet's sum of those above it, at the end or where the header comes again.
-    #[inline]
-    pub(super) fn is_total(&self, header: &Header, cells: Cells, offset: u32) -> bool {
-        const WORDS: [&[u8]; 4] = [b"total", b"totals", b"grand total", b"average"];
-        let is_last = || {
-            let below = self.text[self.line_start_from(offset as usize + 1)..].trim_ascii_start();
-            let names = self.line_from(header.offset as usize).trim_ascii();
-            (!header.is_given && below.starts_with(names)) || !below.iter().any(u8::is_ascii_digit)
-        };
-        let is_label = |cell: &[u8]| WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word));
-        matches!(cells.get(0), Cell::Text(first) if is_label(first)) && is_last()
+    /// Visits every row, whatever it is, in parallel jobs that each fill a state from `start`.
+    pub(super) fn skim<S: Send>(
+        &self,
+        header: &Header,
+        start: impl Fn() -> S + Sync,
+        visit: impl Fn(&mut S, &ByteRecord) + Sync,
+    ) -> Vec<S> {
+        parallel::map(self.jobs(header), |range| {
+            let mut state = start();
+            let Ok(()) = self.each_record(header, range, |row| {
+                if row.offset >= header.first_run && !header.has_title_at(row.offset) {
+                    visit(&mut state, row.cells);
+                }
+                Ok::<_, std::convert::Infallible>(())
+            });
+            state
+        })
     }
 
     fn jobs(&self, header: &Header) -> Vec<Range<usize>> {

@@ -44,6 +44,10 @@ impl Section {
         above.last().map_or(&[], |(_, value)| &text[value.clone()])
     }
 
+    pub fn values<'t>(&'t self, text: &'t [u8]) -> impl Iterator<Item = &'t [u8]> {
+        self.titles.iter().map(|(_, value)| &text[value.clone()])
+    }
+
     pub fn has_title_at(&self, offset: u32) -> bool {
         self.titles.binary_search_by_key(&offset, |(start, _)| *start).is_ok()
     }

@@ -22,30 +22,49 @@ fn fit(dir: &Workdir, flags: &[&str]) -> (u64, String) {
 }
 
 #[test]
-fn workbooks_documents_and_zstd_files_are_read_only_where_there_is_no_other_table() {
+fn every_file_that_has_the_header_is_read_whatever_its_ending() {
     let dir = project();
     assert_eq!(fit(&dir, &[]), (5 + 1 + 2, String::new()));
-    let (read, warning) = fit(dir.write("chip/runs.csv", "x,t\n10,3.2\n"), &[]);
-    assert_eq!(read, 1);
-    assert_mentions(&warning, &["chip: Did not read `more.csv.zst`, `other.json`, `runs.xlsx`. Such", "tables = "]);
-    let (_, warning) = fit(dir.write("chip/runs.csv.gz", gzip("x,t\n10,3.2\n")).write("chip/a.csv.xz", ""), &[]);
-    assert_mentions(&warning, &["`a.csv.xz`", "Read `runs.csv` with and without `.gz`"]);
+    dir.write("chip/first.csv", "x,t\n10,3.3\n")
+        .write("chip/second.dat", "x t\n11 33\n")
+        .write("chip/third", "t;x\n36;12\n");
+    dir.write("chip/notes.txt", "x was swept\n").write("chip/plans.txt", "x\n1\n").write("chip/tool", b"\x7fELF\0");
+    dir.write("chip/README.txt", "x,t\n5,1\n").write("chip/first.csv.log", "x,t\n6,1\n");
+    assert_eq!(fit(&dir, &[]), (5 + 1 + 2 + 3, String::new()));
+    dir.write("chip/fourth.out", "x,t\n13,39\n14,fast\n");
+    assert_mentions(&dir.refused(&["fit", "chip", "--model", "line.toml"]), &["fourth.out, line 3"]);
 }
 
 #[test]
-fn of_two_such_files_with_one_stem_only_one_is_read() {
-    let (read, warning) = fit(project().write("chip/runs.json", JSON), &[]);
-    assert_eq!(read, 2 + 1 + 2);
-    assert_mentions(&warning, &["Did not read `runs.xlsx`. Such"]);
+fn a_copy_an_export_or_an_excerpt_of_a_table_is_not_counted_again() {
+    let (dir, runs) = (Workdir::new(), "x,t\n1,3.14\n2,6.28\n3,9.42\n");
+    dir.write("line.toml", LINE).write("chip/runs.csv", runs).write("chip/runs (1).csv", runs);
+    dir.write("chip/runs.csv.gz", gzip(runs)).write("chip/runs.csv.bak", "x,t\n1,3.14\n");
+    dir.write("chip/raw.json", r#"[{"x": 3, "t": 9.4248}, {"x": 1, "t": 3.1416}, {"x": 2, "t": 6.2832}]"#);
+    let (read, warning) = fit(dir.write("chip/again.txt", "x t\n1 3.15\n2 6.28\n3 9.41\n"), &[]);
+    assert_eq!(read, 3 + 3);
+    assert_mentions(&warning, &["`raw.json`, `runs (1).csv`, `runs.csv.bak`, `runs.csv.gz`. A file"]);
+}
+
+#[test]
+fn a_file_that_may_be_another_version_or_more_runs_stops_the_fit() {
+    for (name, text) in [("runs.txt", "x,t\n4,13\n"), ("old.txt", "x,t\n1,3\n2,6\n4,13\n"), ("more.csv.xz", "")] {
+        let dir = Workdir::new();
+        dir.write("line.toml", LINE)
+            .write("chip/runs.csv", "x,t\n1,3\n2,6\n3,9\n")
+            .write(&format!("chip/{name}"), text);
+        assert_mentions(&dir.refused(&["fit", "chip", "--model", "line.toml"]), &[name, "tables = "]);
+        assert_eq!(fit(dir.write("chip/calibrate.toml", "tables = 'runs.csv'"), &[]).0, 3);
+    }
 }
 
 #[test]
 fn a_manifest_chooses_the_tables_and_is_told_of_plain_ones_that_it_leaves_out() {
     let dir = project();
     dir.write("chip/runs.csv", "x,t\n10,3.2\n").write("chip/a.log", "x t\n5 15\n");
-    dir.write("chip/calibrate.toml", "tables = ['runs.xlsx', '*.zst', './a.log', 'a.*']");
+    dir.write("chip/calibrate.toml", "tables = ['runs.xlsx', '*.zst', './a.log', 'a.*', 'other.json']");
     std::fs::remove_file(dir.path("chip/model.onnx.zst")).unwrap();
-    assert_eq!(fit(&dir, &[]), (5 + 1 + 1, String::new()));
+    assert_eq!(fit(&dir, &[]), (5 + 1 + 1 + 2, String::new()));
     assert_mentions(&fit(dir.write("chip/new.csv", "x,t\n2,6\n"), &[]).1, &["`new.csv`", "a list of `tables`"]);
     assert_eq!(fit(dir.write("logs.toml", "tables = '*.log'"), &["--manifest", "logs.toml"]).0, 1);
     dir.write("chip/calibrate.toml", "tables = ['runs.csv', 'gone.csv']");

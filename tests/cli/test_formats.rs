@@ -134,6 +134,115 @@ fn an_ambiguous_number_is_refused_until_the_decimal_mark_is_given() {
 }
 
 #[test]
+fn a_mark_that_may_group_thousands_is_read_by_the_evidence_of_its_own_column_first() {
+    for (table, expected) in [
+        // Times printed with three decimals, whatever lies beside them.
+        ("x\tt\n1\t1.250\n2\t17.003\n", [1.25, 17.003]),
+        ("x  t\n512  1.250\n2  17.003\n3  0\n", [1.25, 17.003]),
+        ("gpus\tx\tt\n0,1\t1\t1.250\n128,256\t2\t17.003\n", [1.25, 17.003]),
+        ("x,t\n1,1.234\n2,250\n", [1.234, 250.0]),
+        ("x;t\n1;1.250\n2;0.500\n", [0.5, 1.25]),
+        // Exports that group thousands.
+        ("x;t\n1,5;800\n2,5;1.250\n", [800.0, 1250.0]),
+        ("x\tt\n1.024\t3,5\n2.048\t7\n", [3.5, 7.0]),
+        ("x;t\n1.000,5;1.250\n2,5;2.750\n", [1250.0, 2750.0]),
+        ("x\tt\n1.5\t1,250\n2.5\t2,750\n", [1250.0, 2750.0]),
+    ] {
+        assert_eq!(times("", table), expected, "{table}");
+    }
+    for table in [
+        "x;t\n1,5;1.250\n2,5;2.750\n",
+        "x\tt\n256\t3\n1.500\t7\n",
+        "x  t\n256  3.5\n1.500  7.5\n",
+        "x|t\n1.024|3\n4.096|7\n",
+        "x,t\n256,3\n1.024,7\n",
+        "x;t\n1;1,5\n2;2.5\n3;3.125\n",
+    ] {
+        assert_mentions(&refusal(LINE, "", table), &["is ambiguous", "--decimal point", "--decimal comma"]);
+    }
+}
+
+#[test]
+fn evidence_of_the_decimal_mark_counts_wherever_it_stands() {
+    let padding = format!("2\t500\t{}\n", "a".repeat(100_000)).repeat(12);
+    for rows in [["1\t1.250\t\n", &padding, "3\t1.000,5\t\n"], ["3\t1.000,5\t\n", &padding, "1\t1.250\t\n"]] {
+        assert_eq!(times("", "x\tt\tnote\n".to_owned() + &rows.concat()), [500.0, 1000.5, 1250.0]);
+    }
+}
+
+#[test]
+fn no_route_guesses_at_a_mark_that_may_group_thousands() {
+    let table = "n\twork\tt\n256\t1\t5\n512\t2\t9\n1.536\t3\t30\n3.072\t2\t55\n";
+    for manifest in ["columns.x = 'number(n, 1)'", "columns.x = 'work'\nwhere = 'n > 300'"] {
+        assert_mentions(&refusal(LINE, manifest, table), &["line 4", "`1.536` is ambiguous"]);
+    }
+    assert_eq!(times("decimal = 'comma'\ncolumns.t = 'number(grid, 2)'", "x;grid\n1;8x1.536\n"), [1536.0]);
+    assert_eq!(times("columns.t = 'number(n, 1)'", "x,n\n1,\"2,048\"\n2,\"16,384\"\n"), [2048.0, 16384.0]);
+    assert_mentions(&refusal(LINE, "columns.t = 'to_seconds(t)'", "x;t\n1;1.536 ms\n"), &["is ambiguous"]);
+    let dir = Workdir::new();
+    dir.write("runs.tsv", table).write("plans.csv", "n;work\n512;1,5\n1.536;3\n");
+    let echo = ["-n", "2", "--measured", "us", "--quick", "--", "echo", "{n}"];
+    for command in [
+        &["fit", "runs.tsv", "--measured", "t"][..],
+        &["suggest", "runs.tsv"],
+        &[&["measure", "runs.tsv", "--runs", "refused.csv"][..], &echo].concat(),
+    ] {
+        assert_mentions(&dir.refused(command), &["line 4", "if it is 1536"]);
+    }
+    dir.ok(&[&["measure", "plans.csv", "--runs", "new.csv"][..], &echo].concat());
+    assert_mentions(&dir.read("new.csv"), &["512,1.5,512", "1536,3,1536"]);
+}
+
+#[test]
+fn a_row_is_a_total_by_its_numbers_and_not_by_its_label_alone() {
+    let runs = "op,x,t\na,1,10.5\nb,2,21.0\nc,6,64.2\n";
+    for total in
+        ["Total,9,95.7", "Average,3,31.9", "Mean,3,31.9", "Summe:,,95.7", ",Total,95.7", "Grand Total,,1", "Total,9"]
+    {
+        assert_eq!(times("", format!("{runs}{total}\n")), [10.5, 21.0, 64.2], "{total}");
+    }
+    for run in ["Total,4,40", "Average,4,40", "sum,4,40"] {
+        assert_eq!(times("", format!("{runs}{run}\n")), [10.5, 21.0, 40.0, 64.2], "{run}");
+    }
+    let subtotals = "op,x,t\na,1,10\nb,2,21\nfp16 Total,3,31\na,4,42\nb,8,83\nfp32 Total,12,125\nGrand Total,15,156\n";
+    assert_eq!(times("", subtotals), [10.0, 21.0, 42.0, 83.0]);
+    assert_eq!(times("", runs.replace("a,", "Total,9,95.7\na,")), [10.5, 21.0, 64.2]);
+    assert_eq!(times("", format!("{runs}Average,20,1\nd,5,2\nAverage,6.8,3\n")).len(), 6);
+    assert_mentions(
+        &refusal(LINE, "", format!("{runs}Total,8,85.2\n")),
+        &["line 5", "Remove the row", "another label"],
+    );
+}
+
+#[test]
+fn a_whole_row_that_starts_with_a_hash_is_a_comment_or_a_run_by_the_other_labels() {
+    for (rows, expected) in [
+        ("a,1,10\n#a,2,20\n", &[10.0][..]),
+        ("run1,1,10\n#run2,2,20\n", &[10.0]),
+        ("1,1,10\n#2,2,20\n", &[10.0]),
+        ("a,1,10\n#pragma unroll 4,2,20\n", &[10.0, 20.0]),
+        ("#tiled,1,10\na,2,20\n#tiled,3,30\n", &[10.0, 20.0, 30.0]),
+    ] {
+        assert_eq!(times("", format!("op,x,t\n{rows}")), expected, "{rows}");
+        assert_eq!(times("", format!("op,x,t\n{rows}").replace(',', "   ")), expected, "{rows}");
+    }
+    let block = "op,x,t\na,1,10\n#tiled,2,20\n#tiled,3,30\n";
+    assert_mentions(&refusal(LINE, "", block), &["line 3", "`#tiled`", "a space after", "quotes"]);
+}
+
+#[test]
+fn a_last_time_with_no_line_end_is_dropped_only_if_it_is_unlike_its_column() {
+    let table =
+        |time: fn(u32) -> String| (1..=9).fold("x,t".to_owned(), |table, x| format!("{table}\n{x},{}", time(x)));
+    for whole in [table(|x| format!("{}", 1000 + x)), table(|x| format!("{x}0.25")), table(|x| format!("{x}.5e-06"))] {
+        assert_eq!(times("", &whole).len(), 9);
+        (1..=3).for_each(|lost| assert_eq!(times("", &whole[..whole.len() - lost]).len(), 8, "{whole} less {lost}"));
+    }
+    assert_eq!(times("", "x,t\n1,10.5\n2,20.5\n4,41").len(), 3);
+    assert_eq!(times("", "x,t\n10,100\n20,200\n30,300\n40,400\n1,10").len(), 5);
+}
+
+#[test]
 fn a_label_or_a_tuple_says_nothing_of_the_decimal_mark() {
     assert_mentions(&refusal(LINE, "", "label;x;t\n1.5;1;4.772\n"), &["ambiguous"]);
     assert_eq!(times("columns.x = 'number(grid, 2)'", "grid,t\n\"4,5\",\"4,772\"\n"), [4772.0]);
@@ -142,7 +251,7 @@ fn a_label_or_a_tuple_says_nothing_of_the_decimal_mark() {
 #[test]
 fn a_number_before_its_unit_is_read_whole() {
     let manifest = "columns.t = 'number(time, 1)'";
-    assert_eq!(times(manifest, "x;time\n1;1,5 ms\n2;2,25µs\n"), [1.5, 2.25]);
+    assert_eq!(times(manifest, "x;time\n1;1,5 ms\n2;2,25ms\n"), [1.5, 2.25]);
     assert_eq!(times(manifest, "x,time\n1,\"4,772 cycles\"\n"), [4772.0]);
 }
 

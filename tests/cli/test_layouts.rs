@@ -233,17 +233,11 @@ fn a_unit_may_be_in_the_cell_in_a_column_or_in_the_mapping() {
 }
 
 #[test]
-fn number_warns_where_it_drops_units_that_differ() {
-    let found = |manifest: &str, table: &str| {
-        let card = fitted(LINE, manifest, table);
-        let finding = card.findings.iter().find(|finding| finding.kind == FindingKind::MixedUnits)?;
-        assert_eq!(card.verdict.grade, Grade::Reject);
-        Some(finding.message.clone())
-    };
+fn number_never_drops_units_that_differ() {
     let (by_number, mixed) = ("columns.t = 'number(time, 1)'", "x,time\n1,900 us\n2,1.8 ms\n");
-    assert_mentions(&found(by_number, mixed).unwrap(), &["`time`", "`ms`, `us`", "to_seconds(time)"]);
-    assert_eq!(found(by_number, "x,time\n1,900 us\n2,1800µs\n"), None);
-    assert_eq!(found("columns.t = \"number(time, 1) * if(has(time, 'ms'), 1000, 1)\"", mixed), None);
+    assert_mentions(&refusal(LINE, by_number, mixed), &["line 3", "`1.8 ms`", "`900 us`", "to_seconds(time)"]);
+    assert_eq!(times(by_number, "x,time\n1,900 us\n2,1800µs\n"), [900.0, 1800.0]);
+    assert_eq!(times("columns.t = \"number(time, 1) * if(has(time, 'ms'), 1000, 1)\"", mixed), [900.0, 1800.0]);
 }
 
 #[test]
