@@ -9,12 +9,14 @@ use self::columns::{Computed, Feed, RowHeader};
 use self::failed::KnownFailures;
 use crate::card::Card;
 use crate::correction::factor::Factor;
+use crate::engine::graph::Id;
+use crate::engine::operation::Binary;
 use crate::engine::scalar::ScalarMachine;
 use crate::engine::tape::Tape;
 use crate::engine::vector::{Block, LANES, Machine};
 use crate::error::{Error, Result};
 use crate::mappings::of_card::Unmappable;
-use crate::model::definition::Model;
+use crate::model::definition::{Model, Name};
 use crate::model::expr::Expr;
 use crate::model::lower::Lowered;
 use crate::model::parse::parse_expression;
@@ -110,7 +112,8 @@ impl Card {
         let mut lowered = Lowered::new(model, &assigned.levels);
         let factor = self.correction.as_ref().map(|correction| correction.factor.clone());
         let mut outputs = factor.as_ref().map_or(vec![lowered.prediction], |own| own.outputs(model, &mut lowered));
-        outputs[0] = lowered.valid_prediction();
+        let prediction = lowered.valid_prediction();
+        outputs[0] = within_bounds(prediction, model, &mut lowered);
         let outputs: Vec<_> = outputs.into_iter().map(|node| lowered.graph.at_params(node, &coefficients)).collect();
         let unseen = self.unseen_levels(model, &assigned.coefficients, &mut lowered, |_| false);
         let unseen = unseen.map(|count| Tape::with_inputs(&lowered.graph, &[count], inputs.clone()));
@@ -158,9 +161,25 @@ impl Card {
     }
 }
 
+/// `time`, or NaN for a row outside a column's bounds. A minimum of 0 is not tested: nearly every column is a count
+/// that has one, and the tests would cost as much as the formula.
+fn within_bounds(mut time: Id, model: &Model, lowered: &mut Lowered) -> Id {
+    for (index, column) in model.columns.iter().enumerate().filter(|(_, column)| column.priced) {
+        let least = (column.min != 0.0).then_some((Binary::GreaterOrEqual, column.min));
+        for (op, end) in least.into_iter().chain([(Binary::LessOrEqual, column.max)]).filter(|(_, end)| end.is_finite())
+        {
+            let (value, graph) = (lowered.named(Name::Column(index)), &mut lowered.graph);
+            let [end, none] = [end, f64::NAN].map(|number| graph.constant(number));
+            let holds = graph.binary(op, value, end);
+            time = graph.select(holds, time, none);
+        }
+    }
+    time
+}
+
 impl<R: Row> Pricer<R> {
-    /// The predicted time of one row. It is NaN if the row breaks `valid` or `where`, or the model gives it no time.
-    /// Allocates nothing.
+    /// The predicted time of one row. It is NaN if the row breaks `valid`, `where` or a column's bounds, or the model
+    /// gives it no time. Allocates nothing.
     #[inline]
     pub fn price(&self, row: &R) -> f64 {
         match self.is_mapped() {

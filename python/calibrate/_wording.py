@@ -55,7 +55,7 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"Build or install calibrate with `--features \S+`", "Read it with pandas, polars or pyarrow, and give that"),
     (r"`curl -d` does that, and `--data-binary` does not", "give each run a line of its own"),
     (r"(Correct|in) the flag\b", r"\1 the argument"),
-    (r"If the command was at fault", "If the function was at fault"),
+    (r",? or take another number with `--time`", ""),
     (rf"`--({_FLAGS})(?: ([^`]+))?`", _with_value),
 ]
 

@@ -56,9 +56,10 @@ fn header(card: &Card, subject: &Subject) -> Vec<String> {
             "The time is the formula's, times a learned correction that fades far from the runs.",
         ),
         (
-            card.failures.iter().flat_map(|failures| &failures.rules).any(|rule| !rule.known.is_empty())
-                && tier::failure_rule(subject).is_none_or(|(rule, _)| rule.known.is_empty()),
-            "Some runs failed, and `tier` cannot tell which: that takes columns that the time does not read.",
+            card.failures.as_ref().and_then(|failures| failures.rules.first()).is_some_and(|fullest| {
+                !fullest.known.is_empty() && tier::failure_rule(subject).is_none_or(|(rule, _)| rule != fullest)
+            }),
+            "The card tells its failed runs by columns that this does not read, so `tier` may miss them.",
         ),
         (card.is_edited(), "The card was edited after it was fitted, so these scores and intervals may not hold."),
         (

@@ -91,7 +91,13 @@ static inline const char *calibrate_label(const char *cell, const char *otherwis
 }"#;
 
 const SAME: &str = "static inline bool calibrate_is_same(const char *cell, const char *word) {
-    while (*word && CALIBRATE_LOWER(*cell) == CALIBRATE_LOWER(*word)) cell++, word++;
+    for (; *word; word++) {
+        if (CALIBRATE_LOWER(*cell) == CALIBRATE_LOWER(*word)) cell++;
+        /* A no-break space is a space. */
+        else if (*word == ' ' && cell[0] == '\\xc2' && cell[1] == '\\xa0') cell += 2;
+        else if (*word == ' ' && cell[0] == '\\xe2' && cell[1] == '\\x80' && cell[2] == '\\xaf') cell += 3;
+        else break;
+    }
     return !*calibrate_skip(cell) && !*calibrate_skip(word);
 }";
 

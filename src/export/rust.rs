@@ -32,17 +32,17 @@ fn floored_mod(a: f64, b: f64) -> f64 {
     if rest != 0.0 && (rest < 0.0) != (b < 0.0) { rest + b } else { rest.copysign(b) }
 }";
 
-const SAME: &str = "fn same(cell: &str, word: &str) -> bool {
-    cell.eq_ignore_ascii_case(word)
+const SAME: &str = r"// But for their ASCII case, and no-break spaces.
+fn same(cell: &str, word: &str) -> bool {
+    let plain = |c: char| if matches!(c, '\u{a0}' | '\u{202f}') { ' ' } else { c.to_ascii_lowercase() };
+    cell.chars().map(plain).eq(word.chars().map(plain))
 }";
 
 const SPELLS: &str = r#"// The word in any case, and perhaps qualified, as in `Type::Word`.
 fn spells(cell: &str, word: &str) -> bool {
     let is_name = |text: &str| text.starts_with(|c: char| c.is_ascii_alphabetic());
-    cell.split_at_checked(cell.len().saturating_sub(word.len())).is_some_and(|(head, tail)| {
-        let is_qualifier = (head.ends_with('.') || head.ends_with("::")) && is_name(head) && is_name(word);
-        same(tail, word) && (head.is_empty() || is_qualifier)
-    })
+    let mut tails = cell.match_indices('.').chain(cell.match_indices("::")).map(|(at, mark)| &cell[at + mark.len()..]);
+    same(cell, word) || (is_name(cell) && is_name(word) && tails.any(|tail| same(tail, word)))
 }"#;
 
 const HAS: &str = "fn has(cell: &str, part: &str) -> bool {

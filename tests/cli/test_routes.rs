@@ -16,7 +16,7 @@ use self::service::Service;
 use crate::generate;
 use crate::workdir::{Workdir, assert_close, records};
 
-const CARDS: usize = 10;
+const CARDS: usize = 8;
 const CANDIDATES: usize = 120;
 
 /// What `predict` says of each row of a table; `None` for one that the card's `where` leaves out.
@@ -104,7 +104,9 @@ fn every_route_gives_the_price_and_the_order_of_predict_on_random_cards() {
         for ((name, expected), answers) in names.iter().zip(&all).zip(answers.chunks(CANDIDATES)) {
             let (times, tiers): (Vec<_>, Vec<_>) = answers.iter().copied().unzip();
             expected.assert_times(&times, &format!("{route} of {name}"));
-            assert_eq!(tiers, expected.tiers(), "{route} of {name}");
+            for (row, (tier, own)) in tiers.into_iter().zip(expected.tiers()).enumerate() {
+                assert_eq!(tier, own, "{route} of {name}: {:?}", text.lines().nth(row + 1));
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! Tests of a label in source, which match the cells that `predict` takes for it.
 //!
-//! Source compares text only by ASCII case, so each other spelling that `predict` accepts is listed.
+//! Source compares text only by ASCII case and kind of space, so each other spelling that `predict` accepts is listed.
 
 use calibrate_price::mappings::cell::{self, EXACT_INTEGERS};
 use indexmap::IndexSet;
@@ -11,11 +11,10 @@ use crate::export::listing::Input;
 use crate::model::label::keeps_digits;
 use crate::text;
 
-/// How a cell may write a word that is no number: composed or decomposed, and with no-break spaces.
+/// How a cell may write a word that is no number: composed or decomposed.
 pub(super) fn encodings(word: &str) -> IndexSet<String> {
     let composed = String::from_utf8_lossy(&text::normal(word.as_bytes())).into_owned();
-    let others = [text::decomposed(&composed), composed.replace(' ', "\u{a0}")];
-    [word.to_owned(), composed].into_iter().chain(others).collect()
+    [word.to_owned(), text::decomposed(&composed), composed].into_iter().collect()
 }
 
 impl Translator<'_> {
@@ -51,7 +50,9 @@ impl Translator<'_> {
 
     /// Whether `cell` holds `part`.
     pub fn holds(&mut self, cell: &Code, part: &str) -> Code {
-        let parts = encodings(part).iter().map(|part| self.with_text(Function::Has, cell, part)).collect();
+        let spaced = |part: String| [" ", "\u{a0}", "\u{202f}"].map(|space| part.replace(' ', space));
+        let parts: IndexSet<_> = encodings(part).into_iter().flat_map(spaced).collect();
+        let parts = parts.iter().map(|part| self.with_text(Function::Has, cell, part)).collect();
         self.joined(false, parts)
     }
 }

@@ -16,7 +16,7 @@ pub const COLUMNS: [(&str, &[&str]); 10] = [
         "kernel",
         &["base", "Slow", "caf\u{e9} 2", " slow ", "BASE", "cafe\u{301}\u{a0}2", "slwo", "", "old", "\u{a0}base\t"],
     ),
-    ("version", &["3.1", "3.10", "8", "8.0", "3.100", "3.2", "0.8e1"]),
+    ("version", &["3.1", "3.10", "8", "8.0", "3.20", "3.2", "0.8e1"]),
     ("precision", &["bf16", "fp32", "FP32", "Type::bf16", " bf16", "", "fp8"]),
     ("fused", &["true", "false", "no", "TRUE", "1"]),
     ("kind", &["gemm", "copy", "GEMM", " gemm", "", "Op.gemm"]),
@@ -86,6 +86,7 @@ pub fn table(plans: &[Plan], mut time: impl FnMut(&Plan) -> Option<String>) -> S
 
 /// Writes the runs, a model and a manifest to `runs/NAME`.
 pub fn write_data_set(dir: &Workdir, name: &str, index: usize, rng: &mut impl Rng) {
+    let is_corrected = index % 5 == 4;
     let mut one_of = |choices: &[&'static str]| *choices.choose(rng).unwrap();
     let model = format!(
         "name = 'random'\nmeasured = 'us'\ngroup = ['m']\n{}
@@ -100,7 +101,7 @@ kernel = {{ type = 'text', default = 'base' }}\nunits = {{ any_of = ['exp', 'erf
     );
     let manifest = [
         "model = 'model.toml'",
-        if index % 5 == 4 { "inputs = ['shape']\nfit.correct = true" } else { "inputs = []" },
+        if is_corrected { "inputs = ['shape']\nfit.correct = true" } else { "inputs = []" },
         "fit.quick = true\nfit.starts = 1",
         one_of(&[
             "",
@@ -121,7 +122,8 @@ kernel = {{ type = 'text', default = 'base' }}\nunits = {{ any_of = ['exp', 'erf
     let time = |plan: &Plan| {
         let [m, work, tile] = [0, 1, 2].map(|at| plan.cell(at).parse::<f64>().unwrap());
         let time = (9.0 + m * work / 20.0 * (1 + plan.0[3]) as f64 + tile / 4.0) * (1.0 + 0.3 * plan.0[8] as f64);
-        Some(if m == 64.0 && tile == 8.0 { "OOM".to_owned() } else { time.to_string() })
+        // With `shape` as a setting, a failure would be known by a column that source may not take.
+        Some(if m == 64.0 && tile == 8.0 && !is_corrected { "OOM".to_owned() } else { time.to_string() })
     };
     dir.write(&format!("runs/{name}/model.toml"), model)
         .write(&format!("runs/{name}/calibrate.toml"), manifest.join("\n"));

@@ -7,7 +7,8 @@ use crate::test_export::run;
 use crate::workdir::Workdir;
 
 const PYTHON: &str = "import csv, importlib, sys
-rows = list(csv.DictReader(open('plans.csv', encoding='utf-8')))
+with open('plans.csv', encoding='utf-8') as file:
+    rows = list(csv.DictReader(file))
 for name in sys.argv[2:]:
     card = importlib.import_module(name)
     if sys.argv[1] == 'rows':
@@ -29,7 +30,7 @@ fn literals(card: &str, type_name: &str, cell: &str) -> [String; 2] {
         "f64" => [(); 2].map(|()| format!("{:?}", cell.parse().unwrap_or(f64::from(is_true)))),
         "bool" => [(); 2].map(|()| is_true.to_string()),
         "Dtype" => [format!("{card}::Dtype::{word}"), format!("{card}_dtype_{word}")],
-        "Units" => [format!("{card}::Units::default()"), "{false, false}".to_owned()],
+        "Units" => [format!("{card}::Units {{ exp: false, erf: false }}"), "{false, false}".to_owned()],
         _ => [
             format!("{cell:?}"),
             format!("\"{}\"", cell.bytes().map(|byte| format!("\\{byte:03o}")).collect::<String>()),
