@@ -2,9 +2,11 @@
 
 use super::binding::{Binding, Block};
 use super::cells::Cells;
+use super::decimal_mark::ambiguous;
 use super::mapping::{Fault, FaultKind, Mapping, Scope, Value};
 use super::number::{NumberFault, is_number, starts_with_number};
 use super::pivot::BETWEEN_VALUES;
+use super::quantity::Quantity;
 use super::units::{Unit, split_unit};
 use crate::error::{Error, Result};
 use crate::model::column::{Column, ColumnKind};
@@ -16,21 +18,25 @@ use crate::runs::levels::Spellings;
 use crate::text;
 
 /// A cell as a number, if it is one. `12`, `12.0` and `1.2E+01` are one value.
-fn numeral<'r>(scope: Scope<'r>, value: Value<'r>) -> Cell<'r> {
+fn numeral<'r>(scope: Scope<'r>, value: Value<'r>) -> Result<Cell<'r>, Fault<'r>> {
     let is_numeral = matches!(value, Value::Text([b'0'..=b'9' | b'+' | b'-' | b'.', ..], _));
     match is_numeral.then(|| scope.number(value)) {
-        Some(Ok(number)) if number.abs() < EXACT_INTEGERS => Cell::Number(number),
-        _ => value.cell(),
+        Some(Ok(number)) if number.abs() < EXACT_INTEGERS => Ok(Cell::Number(number)),
+        // `1.024` may be another table's 1024, whereas `128,256` may well be a pair.
+        Some(Err(fault)) if fault.kind == FaultKind::Number(NumberFault::Ambiguous) && fault.text.contains(&b'.') => {
+            Err(fault)
+        }
+        _ => Ok(value.cell()),
     }
 }
 
 /// A cell that only names or groups rows, and so may be a version such as `3.10`.
-fn label<'r>(scope: Scope<'r>, value: Value<'r>) -> Cell<'r> {
-    match (numeral(scope, value), value) {
+fn label<'r>(scope: Scope<'r>, value: Value<'r>) -> Result<Cell<'r>, Fault<'r>> {
+    Ok(match (numeral(scope, value)?, value) {
         // Where a point groups thousands, `1.100` is a whole number.
         (Cell::Number(number), Value::Text(text, _)) if keeps_digits(text) && number.fract() != 0.0 => Cell::Text(text),
         (cell, _) => cell,
-    }
+    })
 }
 
 /// The number, if the column allows it.
@@ -69,12 +75,15 @@ impl Binding {
                 (value, _) => value.map_err(|fault| self.explain(fault, &column.name))?,
             };
             let absent = matches!(mapping, Mapping::Number(number) if number.is_nan());
+            let mut hash = |cell: Result<Cell, Fault>, spelled| {
+                cell.map(|cell| spellings.hash(cell, spelled)).map_err(|fault| self.explain(fault, &column.name))
+            };
             let encoded = match &column.kind {
                 _ if absent => Ok(0.0),
-                ColumnKind::Key => Ok(spellings.hash(label(scope, value), None)),
-                ColumnKind::Text { numeric: false } => Ok(spellings.hash(label(scope, value), Some(index))),
+                ColumnKind::Key => hash(label(scope, value), None),
+                ColumnKind::Text { numeric: false } => hash(label(scope, value), Some(index)),
                 ColumnKind::Text { numeric: true } => {
-                    self.quantity(column, scope, value).map(|_| spellings.hash(numeral(scope, value), Some(index)))
+                    self.quantity(column, scope, value).and_then(|_| hash(numeral(scope, value), Some(index)))
                 }
                 ColumnKind::OneOf(words) if words[..] == ["false", "true"] => self.flag(column, scope, value),
                 ColumnKind::OneOf(_) | ColumnKind::AnyOf(_) => self.word(column, value),
@@ -142,9 +151,13 @@ impl Binding {
 
     fn refuse(&self, value: Value, message: String, remedy: &str) -> Error {
         let error = Error::data(message).with_remedy(remedy);
-        match value {
-            Value::Text(_, Some(column)) => error.at_column(column + 1, Some(&self.header.names[column])),
-            _ => error,
+        self.placed(error, if let Value::Text(_, column) = value { column } else { None })
+    }
+
+    fn placed(&self, error: Error, column: Option<usize>) -> Error {
+        match column {
+            Some(column) => error.at_column(column + 1, Some(&self.header.names[column])),
+            None => error,
         }
     }
 
@@ -159,12 +172,7 @@ impl Binding {
                 "Correct the pattern, or leave the row out with `--where`.".to_owned(),
             ),
             FaultKind::Number(NumberFault::Empty) => (format!("the cell is empty, and `{reader}` needs a number"), correct),
-            FaultKind::Number(NumberFault::Ambiguous) => (
-                format!(
-                    "`{cell}` is ambiguous: its mark may be a decimal mark or a thousands separator, and the table does not show which"
-                ),
-                "Add `--decimal point` or `--decimal comma`, or set `decimal` in the manifest.".to_owned(),
-            ),
+            FaultKind::Number(NumberFault::Ambiguous) => return self.placed(ambiguous(fault.text), fault.column),
             FaultKind::Number(_) if !self.header.units.is_empty() && cell.contains(BETWEEN_VALUES) => (
                 format!("the run has this metric more than once, as {cell}, and `{reader}` needs one number"),
                 "In `[pivot]`, add the column that tells its rows apart: to `by` if they are of different runs, or else to `name`.".to_owned(),
@@ -207,6 +215,9 @@ impl Binding {
             _ if !starts_with_number(fault.text) => String::new(),
             _ if !self.header.units.is_empty() => {
                 " A metric's rows must all have one unit, or units that convert.".to_owned()
+            }
+            _ if Quantity::parse(fault.text, self.numbers).is_ok_and(|read| read.unit.is_some_and(Unit::is_time)) => {
+                format!(" To read its unit, map the column as to_seconds({name}).")
             }
             _ if !is_number(numeral) => format!(" To read a part of it, map the column with capture({name}, 'regex')."),
             Some(dimension) => format!(" To read its unit, map the column as {}({name}).", dimension.function()),
