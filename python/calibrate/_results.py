@@ -165,9 +165,11 @@ class TimeChange(Record):
     on_table: bool
     """Whether the rows are those of `on=`."""
     on_examples: bool
-    """Whether they are the runs that a correction keeps. With neither, they are random, within the measured ranges."""
+    """Whether they are the runs that a card keeps. With neither, they are random, within the measured ranges."""
+    statistic: str
+    """How the rows are summed up: `mean`, `shift` or `largest`."""
     change: float
-    """The typical factor between a row's two predictions, less 1."""
+    """That factor between a row's two predictions, less 1."""
     allowed: float
     """The most that the two cards' errors and the tolerance explain."""
     moved: bool

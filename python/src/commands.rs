@@ -84,6 +84,7 @@ pub fn diff(
             Some(rows) => diff.with_winners_among(old, new, &[rows.table()?], &Default::default(), &flags)?,
             None => diff,
         };
+        let diff = diff.judged()?;
         let mut fields = json!(diff);
         fields["equivalent"] = diff.is_equivalent().into();
         (fields["text"], fields["markdown"]) = (diff.to_string().into(), diff.to_markdown().into());

@@ -82,6 +82,7 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
                 }
             },
         ),
+        examples: IndexMap::new(),
         correction: None,
         failures: None,
         from: None,

@@ -2,8 +2,8 @@
 
 use super::build::{noise, ranges};
 use super::timed::timed_runs;
-use super::wording;
-use crate::card::correction::{Correction, Example, FormulaAlone};
+use super::{examples, wording};
+use crate::card::correction::{Correction, FormulaAlone};
 use crate::card::fields::{Card, CardVerdict};
 use crate::correction::factor::reading;
 use crate::judge::assessment::Assessment;
@@ -20,11 +20,16 @@ use crate::read::dataset::DataSet;
 use crate::stats;
 use crate::upgrade::CORRECTED_FORMAT;
 
-/// The runs whose inputs a card keeps.
-const EXAMPLES: usize = 64;
-
-/// `card` is that of the formula. `widened` is `data` with the columns that the correction reads.
-pub(super) fn add(card: &mut Card, data: &DataSet, widened: &DataSet, assessment: &Assessment, corrected: &Corrected) {
+/// `card` is that of the formula. `widened` is `data` with the columns that the correction reads, which
+/// are among the `settings`.
+pub(super) fn add(
+    card: &mut Card,
+    data: &DataSet,
+    widened: &DataSet,
+    assessment: &Assessment,
+    corrected: &Corrected,
+    settings: &[String],
+) {
     let Corrected { factor, influence, metrics, trials: Trials { held_out, extrapolated } } = corrected;
     let (timed, model) = (timed_runs(widened, assessment.time_limit.as_ref()), reading(widened.model(), factor));
     let CardVerdict { grade, reasons } = card.judge();
@@ -59,18 +64,12 @@ pub(super) fn add(card: &mut Card, data: &DataSet, widened: &DataSet, assessment
         card.findings = wording::findings(data, details, &assessment.estimates, &assessment.hardware.figures);
     }
 
-    let (frame, step) = (&timed.runs().frame, timed.runs().len().div_ceil(EXAMPLES));
-    let inputs = || model.columns.iter().enumerate().filter(|(_, column)| column.priced);
-    let example = |column: usize, run: usize| match model.columns[column].has_levels() {
-        true => Example::Text(frame.text(column, run)),
-        false => Example::Number(frame.values[column][run]),
-    };
-    let examples = |column: usize| (0..frame.rows).step_by(step).map(|run| example(column, run)).collect();
+    let inputs = model.columns.iter().filter(|column| column.priced);
     card.format = CORRECTED_FORMAT;
     card.correction = Some(Correction {
         validated: held_out.is_some(),
-        inputs: inputs().map(|(_, column)| column.name.clone()).collect(),
-        examples: inputs().map(|(index, column)| (column.name.clone(), examples(index))).collect(),
+        inputs: inputs.map(|column| column.name.clone()).collect(),
+        examples: examples::of(&model, &timed.runs().frame, settings),
         influence: influence.clone(),
         noise_outside: extrapolated.as_ref().map_or(0.0, |trial| noise(data, trial)),
         formula,

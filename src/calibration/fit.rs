@@ -5,7 +5,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::outcome::Calibration;
-use super::{build, correction, drift, failures, wording};
+use super::timed::timed_runs;
+use super::{build, correction, drift, examples, failures, wording};
 use crate::card::fields::{Card, StartedFrom};
 use crate::error::Result;
 use crate::judge::assessment::{assess, audit_runs};
@@ -93,8 +94,11 @@ pub fn fit_from(
     assessment.findings.extend(matches!(corrected, Some(None)).then_some(no_correction));
     let mut card = Card { unvaried: roles.unvaried.clone(), ..build::card(&fitted, settings, &assessment) };
     if let Some(Some(corrected)) = corrected {
-        correction::add(&mut card, &fitted, &widened, &assessment, &corrected);
+        correction::add(&mut card, &fitted, &widened, &assessment, &corrected, &names);
         assessment.validation.formula = corrected.trials;
+    } else {
+        let timed = timed_runs(&widened, assessment.time_limit.as_ref());
+        card.examples = examples::of(timed.model(), &timed.runs().frame, &names);
     }
     drop(widened);
     card.failures = failures::learn(&fitted, &card.reading_model(fitted.model()));

@@ -3,6 +3,7 @@
 pub(crate) mod build;
 mod correction;
 mod drift;
+mod examples;
 pub(crate) mod failures;
 pub(crate) mod fit;
 pub(crate) mod loss_function;

@@ -28,7 +28,7 @@ pub struct Correction {
     pub(crate) formula: FormulaAlone,
     /// The inputs of a few of the runs, on which `diff` compares two cards.
     #[serde(serialize_with = "crate::layout::a_line_each")]
-    pub(crate) examples: IndexMap<String, Vec<Example>>,
+    pub(crate) examples: Examples,
     /// What was learned.
     pub(crate) factor: Factor,
 }
@@ -53,6 +53,9 @@ pub(crate) struct FormulaAlone {
     #[serde(serialize_with = "crate::layout::on_one_line")]
     pub winner_noise: Vec<WinnerNoise>,
 }
+
+/// Some runs' cells, by column.
+pub(crate) type Examples = IndexMap<String, Vec<Example>>;
 
 /// One cell of a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

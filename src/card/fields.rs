@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::correction::Correction;
+use super::correction::{Correction, Examples};
 use crate::correction::factor::reading;
 use crate::error::Result;
 use crate::failures::rules::Failures;
@@ -87,6 +87,9 @@ pub struct Card {
     pub digests: Digests,
     /// What the intervals of predictions come from.
     pub uncertainty: Option<Uncertainty>,
+    /// The inputs of a few of the runs, on which `diff` compares two cards. A correction holds them instead, and older cards lack them.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty", serialize_with = "crate::layout::a_line_each")]
+    pub(crate) examples: Examples,
     /// A learned factor on the formula's time. The scores, intervals and verdict then include it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub correction: Option<Correction>,
@@ -271,6 +274,11 @@ impl Card {
     /// compromise, and need not hold the hardware's constants.
     pub fn model_misses(&self) -> bool {
         self.findings.iter().any(|finding| finding.kind.means_model_misses())
+    }
+
+    /// The inputs of a few of its runs; none for an older card.
+    pub(crate) fn examples(&self) -> &Examples {
+        self.correction.as_ref().map_or(&self.examples, |correction| &correction.examples)
     }
 
     /// Whether a run with this time was stopped at the limit that the card's own runs show.

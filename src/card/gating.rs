@@ -5,9 +5,16 @@ use crate::gate::{Gate, Grade};
 use crate::text::percent;
 
 impl Card {
-    /// The ways in which the card fails a gate; none if it passes.
+    /// The gate of this card, from its data set's `own` limits and those that are `shared` with others.
     ///
-    /// A limit that the card has no held-out score for fails too, unless it is on the regret of a model that has no groups.
+    /// A shared limit on regret is for the data sets that have groups, if any has.
+    #[cfg(any(feature = "cli", feature = "serve"))]
+    pub(crate) fn gate_among(&self, shared: &Gate, own: &Gate, any_has_groups: bool) -> Gate {
+        let max_regret = shared.max_regret.filter(|_| self.runs.groups > 0 || !any_has_groups);
+        Gate { max_regret, ..*shared }.or(own)
+    }
+
+    /// The ways in which the card fails a gate; none if it passes. A limit that the card has no held-out score for fails.
     pub fn gate_failures(&self, gate: &Gate) -> Vec<String> {
         let mut failures = Vec::new();
         if let Some(least) = gate.fail_on.map(Grade::from).filter(|&least| self.verdict.grade >= least) {
@@ -21,25 +28,24 @@ impl Card {
             "regret"
         };
         let limits = [
-            (
-                regret,
-                "max_regret",
-                held_out.regret.map(|regret| regret + of_stopped_picks),
-                gate.max_regret.filter(|_| self.runs.groups > 0),
-            ),
+            (regret, "max_regret", held_out.regret.map(|regret| regret + of_stopped_picks), gate.max_regret),
             ("mean error", "max_error", held_out.mape, gate.max_error),
         ];
         for (name, key, score, limit) in limits {
-            match (score, limit) {
+            match (score.filter(|score| !score.is_nan()), limit) {
                 (Some(score), Some(limit)) if score > limit => {
                     let [score, limit] = told_apart([score, limit]);
                     failures.push(format!("the held-out {name} is {score}, over the `{key}` of {limit}"));
                 }
                 (None, Some(_)) => {
                     let why = match &self.metrics.held_out {
+                        _ if key == "max_regret" && self.runs.groups == 0 => {
+                            "the runs are in no groups of alternatives: name their shared columns with `--group`"
+                        }
                         _ if self.settings.quick => "a quick fit holds nothing out",
                         None => "no run was held out",
-                        Some(_) => "nothing could be ranked",
+                        Some(_) if key == "max_regret" => "nothing could be ranked",
+                        Some(_) => "none could be computed",
                     };
                     failures.push(format!("`{key}` needs a held-out {name}, and {why}"));
                 }

@@ -82,6 +82,7 @@ impl Card {
         else {
             return card;
         };
+        card.examples = self.examples().clone();
         (card.format, card.metrics, card.verdict) = (FORMAT, metrics, CardVerdict { grade, reasons });
         card.ranges.retain(|name, _| self.model.column(name).is_some_and(|column| self.model.columns[column].priced));
         if let Some(uncertainty) = &mut card.uncertainty {

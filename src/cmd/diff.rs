@@ -64,6 +64,7 @@ impl Diff {
             let columns = text::list(flags.columns.keys().map(|name| format!("`{name}`")), usize::MAX);
             output::note(&format!("warning: nothing reads {columns}, since `--column` applies to the table of `--on`"));
         }
+        let diff = diff.judged()?;
         diff.warnings.iter().for_each(|finding| output::warning(&new.name, finding, Detail::Whole));
         let equivalent = diff.is_equivalent();
         match (self.json, self.markdown) {

@@ -1,13 +1,15 @@
 use std::path::PathBuf;
 
 use calibrate::internal::files;
-use calibrate::{Card, DataSet, Result, report};
+use calibrate::{Card, DataSet, Gate, Result, report};
 use serde_json::{Value, json};
 
 use super::fitting::{Fitting, Folders, apply_gate};
 use super::outcome::Outcome;
 use super::output::{self, Detail};
 use super::summary;
+use crate::report::pairing::Pairing;
+use crate::saved::sources::{Lost, Sources, has_tables, shown};
 
 /// Fit each data set, and write its card and report
 #[derive(clap::Args)]
@@ -18,11 +20,25 @@ pub struct Fit {
     /// Tables, or directories of them; - is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Write nothing, and fail if a card is out of date or was edited
+    /// Write nothing, and fail if a card is out of date, was edited or has lost its runs
     #[arg(long)]
     check: bool,
     #[command(flatten)]
     fitting: Fitting,
+}
+
+const REFIT: &str = "Run `calibrate fit` to regenerate it.";
+const RETIRE: &str = "Remove the card, or fit the runs where they are now.";
+
+/// A card that `--check` has looked at.
+struct Checked {
+    name: String,
+    card: Option<Card>,
+    /// Why it is out of date.
+    reasons: Vec<String>,
+    remedy: &'static str,
+    /// Its manifest's gate; an orphan has none.
+    gate: Option<Gate>,
 }
 
 impl Fit {
@@ -34,17 +50,17 @@ impl Fit {
         });
         self.fitting.gate.check()?;
         let Folders { fits, reports } = &self.fitting.folders;
-        let (mut results, mut written, start) = (Vec::new(), Vec::new(), self.fitting.start.card()?);
+        let (mut checked, mut written, start) = (Vec::new(), Vec::new(), self.fitting.start.card()?);
         let flags = self.fitting.reading.flags(&self.fitting.options);
         let flags = start.as_ref().map_or(flags.clone(), |card| card.offering_model(&flags));
         let outcome = self.fitting.reading.for_each(&self.paths, &[fits, reports], &flags, |data| {
             match self.check {
-                true => results.push(self.check(data, start.as_ref())?),
+                true => checked.push(self.check(data, start.as_ref())),
                 false => written.push(self.fitting.fit(data, start.as_ref())?),
             }
             Ok(Outcome::Success)
         })?;
-        results.extend(self.fitting.describe_all(&written)?);
+        let results = if self.check { self.describe_checks(checked)? } else { self.fitting.describe_all(&written)? };
         let (outcomes, results): (Vec<_>, Vec<_>) = results.into_iter().unzip();
         if results.iter().any(|result| result["report"].is_string()) {
             let index = report::publish_index(fits, reports)?;
@@ -58,40 +74,75 @@ impl Fit {
         Ok(outcomes.into_iter().fold(outcome, Outcome::max))
     }
 
-    fn check(&self, data: &DataSet, start: Option<&Card>) -> Result<(Outcome, Value)> {
-        let path = Card::path_in(&self.fitting.folders.fits, data.name());
+    fn check(&self, data: &DataSet, start: Option<&Card>) -> Checked {
+        let Folders { fits, reports } = &self.fitting.folders;
+        let path = Card::path_in(fits, data.name());
         let (mut reasons, card) =
             (Card::staleness(&path, data, &data.manifest().fit.settings()), Card::load(&path).ok());
         reasons.extend(card.as_ref().zip(start).and_then(|(card, start)| card.staleness_of_start(start)));
+        let reported = card.as_ref().filter(|card| !card.settings.quick);
+        reasons.extend(reported.and_then(|card| Pairing::of(card, reports).fault()).map(str::to_owned));
+        Checked { name: data.name().to_owned(), card, reasons, remedy: REFIT, gate: Some(data.manifest().gate) }
+    }
+
+    /// The other cards in the folder whose runs are gone.
+    fn orphans(&self, checked: &[Checked]) -> Vec<Checked> {
+        let fits = &self.fitting.folders.fits;
+        let sources = Sources::of(fits, &self.paths);
+        // A card with no record may be anyone's, so only the check of a whole directory answers for it.
+        let is_of_directory = self.paths.iter().any(|path| path.is_dir() && !has_tables(path));
+        let orphan = |card: Card| {
+            let reason = match sources.lost(&card)? {
+                Lost::GoneFrom(path) => format!("its runs are gone from {}", shown(&path)),
+                Lost::NotFound if is_of_directory => "its runs are gone: no table or folder has its name".to_owned(),
+                Lost::NotFound => return None,
+            };
+            Some(Checked {
+                name: card.name.clone(),
+                card: Some(card),
+                reasons: vec![reason],
+                remedy: RETIRE,
+                gate: None,
+            })
+        };
+        let is_other = |card: &Card| checked.iter().all(|checked| checked.name != card.name);
+        Card::all_in(fits).into_iter().filter(is_other).filter_map(orphan).collect()
+    }
+
+    fn describe_checks(&self, mut all: Vec<Checked>) -> Result<Vec<(Outcome, Value)>> {
+        let any_has_groups = all.iter().flat_map(|checked| &checked.card).any(|card| card.runs.groups > 0);
+        all.extend(self.orphans(&all));
+        all.into_iter().map(|checked| self.describe_check(checked, any_has_groups)).collect()
+    }
+
+    fn describe_check(&self, checked: Checked, any_has_groups: bool) -> Result<(Outcome, Value)> {
+        let Checked { name, card, reasons, remedy, gate } = checked;
+        let path = Card::path_in(&self.fitting.folders.fits, &name);
         if !self.fitting.json {
             output::print(&match reasons.is_empty() {
                 true => format!("{} is up to date\n", path.display()),
-                false => format!(
-                    "{} is out of date: {}. Run `calibrate fit` to regenerate it.\n",
-                    path.display(),
-                    reasons.join("; ")
-                ),
+                false => format!("{} is out of date: {}. {remedy}\n", path.display(), reasons.join("; ")),
             })?;
         }
         let warnings = Vec::from_iter(card.as_ref().and_then(Card::staleness_warning));
         for warning in &warnings {
-            let prose = format!("{}: {warning}. Run `calibrate fit` to regenerate it.", path.display());
-            output::note(&output::wrapped("warning: ", 4, &prose));
+            output::note(&output::wrapped("warning: ", 4, &format!("{}: {warning}. {remedy}", path.display())));
         }
-        let gate = self.fitting.gate.or(&data.manifest().gate);
-        if let Some(card) = card.as_ref().filter(|_| reasons.is_empty() && !self.fitting.json) {
+        let gate =
+            card.as_ref().zip(gate).map(|(card, gate)| (card, self.fitting.gate_of(card, &gate, any_has_groups)));
+        if let Some((card, gate)) = gate.filter(|_| reasons.is_empty() && !self.fitting.json) {
             let has_failed = !card.gate_failures(&gate).is_empty();
             output::print(&summary::saved_verdict(
                 card,
                 has_failed || self.fitting.verbosity.detail() == Detail::Whole,
             ))?;
         }
-        let (gated, gate) = card.as_ref().map_or((Outcome::Success, Value::Null), |card| apply_gate(card, &gate));
+        let (gated, gate) = gate.map_or((Outcome::Success, Value::Null), |(card, gate)| apply_gate(card, &gate));
         let outcome = if reasons.is_empty() { gated } else { Outcome::GateFailed };
         Ok((
             outcome,
             json!({
-                "name": data.name(),
+                "name": name,
                 "card": path.display().to_string(),
                 "current": reasons.is_empty(),
                 "reasons": reasons,

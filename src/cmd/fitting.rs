@@ -45,7 +45,7 @@ pub struct Folders {
     pub reports: PathBuf,
 }
 
-/// A card that has been written, with the gate that it must pass.
+/// A card that has been written, with its manifest's gate.
 pub struct Written {
     card: Card,
     publication: Publication,
@@ -69,17 +69,29 @@ impl Fitting {
         let calibration = calibrate::fit_from(start, data, &settings, &bar)?;
         drop(bar);
         let publication = report::publish_card(&calibration, fits, reports)?;
-        Ok(Written { card: calibration.card, publication, gate: self.gate.or(&data.manifest().gate) })
+        Ok(Written { card: calibration.card, publication, gate: data.manifest().gate })
+    }
+
+    /// The limits that a card must meet. Flags are for all the data sets of the command, and so is `--manifest`.
+    pub fn gate_of(&self, card: &Card, of_manifest: &Gate, any_has_groups: bool) -> Gate {
+        match self.reading.manifest {
+            Some(_) => card.gate_among(&self.gate.or(of_manifest), &Gate::default(), any_has_groups),
+            None => card.gate_among(&self.gate, of_manifest, any_has_groups),
+        }
     }
 
     /// Prints a card's summary and all its findings.
     pub fn describe(&self, written: &Written) -> Result<(Outcome, Value)> {
+        self.describe_among(written, false)
+    }
+
+    fn describe_among(&self, written: &Written, any_has_groups: bool) -> Result<(Outcome, Value)> {
         let (Written { card, publication, .. }, detail) = (written, self.verbosity.detail());
         if !self.json {
             output::print(&summary::of(card, publication.replaced.as_ref(), detail))?;
         }
         card.findings.iter().for_each(|finding| output::warning(&card.name, finding, detail));
-        let concluded = self.conclude(written);
+        let concluded = self.conclude(written, any_has_groups);
         if !self.json {
             let page = written.page().map(|page| format!(" and {page}")).unwrap_or_default();
             output::print(&format!("  wrote {}{page}\n\n", publication.card.display()))?;
@@ -89,8 +101,9 @@ impl Fitting {
 
     /// Describes one card. Several get a row each, and only the warnings to act on, unless the output is verbose.
     pub fn describe_all(&self, all: &[Written]) -> Result<Vec<(Outcome, Value)>> {
+        let any_has_groups = all.iter().any(|written| written.card.runs.groups > 0);
         if all.len() < 2 || self.verbosity.detail() == Detail::Whole {
-            return all.iter().map(|written| self.describe(written)).collect();
+            return all.iter().map(|written| self.describe_among(written, any_has_groups)).collect();
         }
         if !self.json {
             output::print(&overview::of(&all.iter().map(|written| &written.card).collect::<Vec<_>>()))?;
@@ -98,7 +111,7 @@ impl Fitting {
         let warn_and_conclude = |written: &Written| {
             let card = &written.card;
             card.warnings().for_each(|finding| output::warning(&card.name, finding, Detail::Brief));
-            self.conclude(written)
+            self.conclude(written, any_has_groups)
         };
         let concluded = all.iter().map(warn_and_conclude).collect();
         if !self.json {
@@ -109,16 +122,9 @@ impl Fitting {
     }
 
     /// Applies the gate, and gives the result as JSON.
-    fn conclude(&self, written: &Written) -> (Outcome, Value) {
+    fn conclude(&self, written: &Written, any_has_groups: bool) -> (Outcome, Value) {
         let Written { card, publication: Publication { card: path, replaced, .. }, gate } = written;
-        let earlier = self.folders.reports.join(&card.name);
-        if card.settings.quick && earlier.is_dir() {
-            output::note(&format!(
-                "note: {} is the report of an earlier fit; fit without --quick to renew it",
-                earlier.display()
-            ));
-        }
-        let (outcome, gate) = apply_gate(card, gate);
+        let (outcome, gate) = apply_gate(card, &self.gate_of(card, gate, any_has_groups));
         let result = json!({
             "name": card.name,
             "verdict": card.verdict,

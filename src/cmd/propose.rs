@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use calibrate::internal::text::list;
 use calibrate::internal::{FitOptions, files};
 use calibrate::propose::{Options, propose};
-use calibrate::{DataSet, Error, ErrorKind, Result};
+use calibrate::{DataSet, Error, ErrorKind, Model, Result};
 
 use super::input::Reading;
 use super::outcome::Outcome;
@@ -36,7 +36,7 @@ impl Propose {
     pub fn run(self) -> Result<Outcome> {
         self.options.settings().check()?;
         let data = self.data_set()?;
-        self.check_target(&data)?;
+        self.check_target(&data, None)?;
 
         let proposal = propose(&data, &data.manifest().fit.settings(), &self.search, &Bar::new(data.name()))?;
         proposal.warnings().into_iter().for_each(|warning| output::note(&format!("warning: {warning}")));
@@ -45,7 +45,8 @@ impl Propose {
         } else {
             output::print(&proposal.describe(data.model(), self.search.max_terms))
         }?;
-        if let Some(path) = self.write {
+        if let Some(path) = &self.write {
+            self.check_target(&data, Some(&proposal.model))?;
             files::replace_all(&[(path.clone(), proposal.model.into_bytes())])?;
             let state = if proposal.changes.is_empty() { "the model unchanged" } else { "the improved model" };
             output::note(&format!("wrote {state} to {}; give it to `fit` with --model", path.display()));
@@ -68,16 +69,22 @@ impl Propose {
         })
     }
 
-    /// Only a model file may be replaced, so that a slip cannot cost measurements or a manifest.
-    fn check_target(&self, data: &DataSet) -> Result<()> {
+    /// Only the model that was read may be replaced, or a file that holds what is `proposed` already. Until that is
+    /// known, any model of the same name may be one.
+    fn check_target(&self, data: &DataSet, proposed: Option<&str>) -> Result<()> {
         let holds_something = |path: &&PathBuf| path.metadata().is_ok_and(|file| !file.is_file() || file.len() > 0);
-        match self.write.as_ref().filter(holds_something) {
-            Some(path) if !path.is_file() || calibrate::Model::load(path).is_err() => {
-                Err(Error::new(ErrorKind::Usage, "`--write` would replace something that is not a model file")
-                    .in_file(path.display())
-                    .with_remedy(format!("Name a new file, such as {}-better.toml.", data.name())))
+        let Some(path) = self.write.as_ref().filter(holds_something) else { return Ok(()) };
+        let is = |model: &Model, text: &str| model.text().lines().eq(text.lines());
+        let what = match path.is_file().then(|| Model::load(path).ok()).flatten() {
+            None => "something that is not a model file",
+            Some(model) if is(&model, data.model().text()) => return Ok(()),
+            Some(model) if proposed.map_or(model.name() == data.model().name(), |text| is(&model, text)) => {
+                return Ok(());
             }
-            _ => Ok(()),
-        }
+            Some(_) => "a model other than the one that was read",
+        };
+        Err(Error::new(ErrorKind::Usage, format!("`--write` would replace {what}"))
+            .in_file(path.display())
+            .with_remedy(format!("Name a new file, such as {}-better.toml, or remove this one first.", data.name())))
     }
 }

@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::examples;
 use super::figures::{self, Change, Verdict};
-use super::probe::Probe;
 use super::scores::{self, MetricChange, Regression};
-use super::times::TimeChange;
+use super::times::{Allowance, TimeChange};
+use super::units;
 use super::winners::{Pricing, Winners};
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
@@ -62,8 +61,10 @@ pub struct Diff {
     pub grades: [Grade; 2],
     /// The scores that are clearly worse in the new card.
     pub regressions: Vec<Regression>,
-    /// How far the predicted times changed: on a table, on a correction's runs, or else on random rows if the coefficients cannot all be paired.
+    /// How far the predicted times changed; `None` if they cannot be compared, which [`Diff::judged`] explains.
     pub predictions: Option<TimeChange>,
+    #[serde(skip)]
+    incomparable: Option<Error>,
     /// What became of a table's winners, after [`Diff::with_winners_in`].
     pub winners: Option<Winners>,
     /// A new card that was edited, and mappings that neither card reads.
@@ -84,12 +85,8 @@ impl Diff {
             ("model", old.digests.model != new.digests.model),
             ("settings", old.digests.settings != new.digests.settings),
         ];
-        let probes = [Probe::new(old, new, tolerance)?, Probe::new(new, old, tolerance)?];
-        let coefficients = figures::coefficients(old, new, &probes, tolerance);
-        let shifts = match coefficients.iter().any(Change::is_unpaired) {
-            true => probes[0].shifts_by_other_card()?,
-            false => Vec::new(),
-        };
+        let predictions = TimeChange::between(old, new, &Allowance::new([old, new], tolerance));
+        let [coefficients, hardware] = figures::compare(old, new, tolerance);
         Ok(Self {
             names: [old, new].map(|card| card.name.clone()),
             inputs_changed: inputs.into_iter().filter_map(|(input, differs)| differs.then_some(input)).collect(),
@@ -98,14 +95,12 @@ impl Diff {
             has_intervals: [old, new].map(|card| card.uncertainty.is_some()),
             has_correction: [old, new].map(|card| card.correction.is_some()),
             coefficients,
-            hardware: figures::hardware(old, new, tolerance),
+            hardware,
             metrics: scores::metrics(old, new),
             grades: [old, new].map(|card| card.verdict.grade),
             regressions: scores::regressions(old, new),
-            predictions: match examples::shifts(old, new) {
-                Some(shifts) => TimeChange::on_examples([old, new], shifts, tolerance),
-                None => TimeChange::on_random_rows([old, new], shifts, tolerance),
-            },
+            incomparable: predictions.as_ref().err().cloned(),
+            predictions: predictions.ok(),
             winners: None,
             warnings: new.edit_warning().into_iter().collect(),
         })
@@ -135,30 +130,48 @@ impl Diff {
         beside: &Manifest,
         flags: &Manifest,
     ) -> Result<Self> {
-        let price = |card: &Card| Pricing::new(card, card.predictor_for_runs(tables, beside, flags)?);
-        let both = [price(old)?, price(new)?];
+        let price = |card: &Card, scale| Pricing::new(card, card.choices_among_runs(tables, beside, flags)?, scale);
+        let both = [price(old, 1.0)?, price(new, units::scale(old, new)?)?];
         if both.iter().any(|pricing| pricing.candidates.frame.rows == 0) {
             return Err(Error::data("no row is left to compare the cards on")
                 .in_file(text::list(tables.iter().map(|table| table.name()), 3))
                 .with_remedy("Name a table that has rows, or loosen `--where`."));
         }
         let (winners, shifts) = Winners::new(old, new, &both, self.tolerance);
+        let on_table = TimeChange::on_table(&shifts, &Allowance::new([old, new], self.tolerance)).ok_or_else(|| {
+            Error::data("no row is priced by both cards")
+                .in_file(text::list(tables.iter().map(|table| table.name()), 3))
+                .with_remedy("Name a table with rows that pass both cards' `where` and `valid`.")
+        })?;
+        // A table of a few rows does not clear cards that differ on their own runs.
+        let on_runs = self.predictions.clone().filter(|change| change.moved && change.on_examples && !on_table.moved);
         let unused_by_old = both[0].candidates.bound.unused_mappings(flags.columns.keys());
         let unused = both[1].candidates.bound.unused_mappings(unused_by_old.iter());
         Ok(Self {
             winners: Some(winners),
-            predictions: TimeChange::on_table([old, new], shifts, self.tolerance).or(self.predictions),
+            predictions: on_runs.or(Some(on_table)),
+            incomparable: None,
             warnings: self.warnings.into_iter().chain(unused_flags(&new.model, unused)).collect(),
             ..self
         })
     }
 
-    /// Whether no figure, winner or prediction really moved, no score is clearly worse, and both or neither have a correction.
+    /// The comparison, or an error if it can say neither that the cards differ nor that they are equivalent.
+    pub fn judged(self) -> Result<Self> {
+        self.incomparable.clone().filter(|_| !self.differs()).map_or(Ok(self), Err)
+    }
+
+    /// Whether the predictions were compared, no figure, winner or prediction really moved, no score is clearly worse,
+    /// and both or neither have a correction.
     pub fn is_equivalent(&self) -> bool {
-        self.moved() == [0; 3]
-            && self.regressions.is_empty()
-            && !self.predictions_moved()
-            && self.has_correction[0] == self.has_correction[1]
+        self.predictions.is_some() && !self.differs()
+    }
+
+    pub(super) fn differs(&self) -> bool {
+        self.moved() != [0; 3]
+            || !self.regressions.is_empty()
+            || self.predictions_moved()
+            || self.has_correction[0] != self.has_correction[1]
     }
 
     pub(super) fn predictions_moved(&self) -> bool {

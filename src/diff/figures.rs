@@ -3,11 +3,17 @@
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
-use super::probe::Probe;
+use super::units;
 use crate::card::fields::Card;
 use crate::judge::estimate::{Estimate, Status};
 use crate::model::hardware::STREAMS;
 use crate::quantities::hardware::Provenance;
+use crate::stats;
+
+/// The chance that fresh runs of the same hardware show any figure at all as moved.
+const FALSE_ALARMS: f64 = 0.01;
+/// The status of a hardware figure that the runs do not determine, whatever the card gives for it.
+const UNDETERMINED: &str = "undetermined";
 
 /// What became of a figure. Only [`Verdict::Moved`] makes cards differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -40,7 +46,7 @@ pub struct Reading {
     pub low: Option<f64>,
     /// The high end, or its upper limit.
     pub high: Option<f64>,
-    /// A coefficient's status, or a hardware figure's provenance.
+    /// A coefficient's status, or a hardware figure's provenance if it is determined.
     pub status: String,
 }
 
@@ -82,16 +88,37 @@ impl Reading {
     }
 }
 
-/// The verdict on two readings, of which any without an interval is taken as exact.
-fn judge(old: &Reading, new: &Reading, tolerance: f64) -> Verdict {
-    let distance = (new.value - old.value).abs();
-    // The errors of two fits add in squares, which makes this a test at 95%.
-    let allowed = libm::hypot(old.margin_towards(new).unwrap_or(0.0), new.margin_towards(old).unwrap_or(0.0));
-    match distance {
-        _ if distance <= tolerance * old.value.abs() => Verdict::Same,
-        _ if distance <= allowed => Verdict::WithinInterval,
-        _ => Verdict::Moved,
+/// What a change must exceed.
+#[derive(Clone, Copy)]
+struct Test {
+    tolerance: f64,
+    /// Each figure's share of the false alarms, as Bonferroni divides them.
+    chance: f64,
+}
+
+impl Test {
+    /// The verdict on two readings, of which any without an interval is taken as exact.
+    fn judge(self, old: &Reading, new: &Reading) -> Verdict {
+        let distance = (new.value - old.value).abs();
+        // The errors of two fits add in squares.
+        let margin = libm::hypot(old.margin_towards(new).unwrap_or(0.0), new.margin_towards(old).unwrap_or(0.0));
+        match distance {
+            _ if distance <= self.tolerance * old.value.abs() => Verdict::Same,
+            _ if margin > 0.0 && stats::t_tail(stats::Z95 * distance / margin, f64::MAX) >= self.chance => {
+                Verdict::WithinInterval
+            }
+            _ => Verdict::Moved,
+        }
     }
+}
+
+/// The changes in the coefficients, and in the hardware figures.
+pub(super) fn compare(old: &Card, new: &Card, tolerance: f64) -> [Vec<Change>; 2] {
+    let has_limit = |estimate: &&Estimate| estimate.low.or(estimate.high).is_some();
+    let figures = new.hardware.values().filter(|figure| figure.is_determined()).count();
+    let tested = new.coefficients.values().filter(has_limit).count() + figures;
+    let test = Test { tolerance, chance: FALSE_ALARMS / tested.max(1) as f64 };
+    [coefficients(old, new, test), hardware(old, new, test)]
 }
 
 /// Pairs readings by name, in the new card's order.
@@ -112,42 +139,42 @@ fn paired(
     names.into_iter().map(change).collect()
 }
 
-/// `probes` try the new card's values in the old one, and the reverse.
-pub(super) fn coefficients(old: &Card, new: &Card, probes: &[Probe; 2], tolerance: f64) -> Vec<Change> {
+/// A coefficient that a card leaves open has not moved: whether that matters is for the predictions to show.
+fn coefficients(old: &Card, new: &Card, test: Test) -> Vec<Change> {
+    let is_rescaled = units::scale(old, new).ok() != Some(1.0);
     let verdict = |name: &str, before: &Reading, after: &Reading| {
         let [was, is] = [old, new].map(|card| &card.coefficients[name]);
-        if was.unit.as_ref().zip(is.unit.as_ref()).is_some_and(|(was, is)| was != is) {
-            return Verdict::OtherUnit;
-        }
-        let plain = judge(before, after, tolerance);
-        let is_open =
-            |estimate: &Estimate, margin: Option<f64>| estimate.status == Status::OneSided && margin.is_none();
-        let stands = match (was.status, is.status) {
-            _ if plain != Verdict::Moved => true,
-            (Status::Confounded, _) => probes[0].shifts_times(name, &was.partners),
-            (_, Status::Confounded) => probes[1].shifts_times(name, &is.partners),
-            // A quick card does not say which side is open, so the other card's runs must object.
-            (_, status) if is_open(was, before.margin_towards(after)) => {
-                status == Status::Fitted && old.uncertainty.is_none() && probes[1].shifts_times(name, &[])
-            }
-            (status, _) if is_open(is, after.margin_towards(before)) => {
-                status == Status::Fitted && new.uncertainty.is_none() && probes[0].shifts_times(name, &[])
-            }
-            (was, is) => was != Status::Unexercised || is != Status::Unexercised,
+        let is_open = |estimate: &Estimate, margin: Option<f64>| match estimate.status {
+            Status::Confounded => true,
+            Status::Fitted | Status::OneSided => margin.is_none(),
+            _ => false,
         };
-        if stands { plain } else { Verdict::Undetermined }
+        let is_undetermined = is_open(was, before.margin_towards(after))
+            || is_open(is, after.margin_towards(before))
+            || [was.status, is.status] == [Status::Unexercised; 2];
+        match test.judge(before, after) {
+            _ if was.unit.as_ref().zip(is.unit.as_ref()).is_some_and(|(was, is)| was != is) => Verdict::OtherUnit,
+            Verdict::Moved if is_rescaled => Verdict::OtherUnit,
+            Verdict::Moved if is_undetermined => Verdict::Undetermined,
+            verdict => verdict,
+        }
     };
     let readings =
         |card: &Card| card.coefficients.iter().map(|(name, estimate)| (name.clone(), Reading::of(estimate))).collect();
     paired([old, new].map(readings), verdict)
 }
 
-/// Compares what the cards claim. A fitted value that neither card determines may drift without having moved.
-pub(super) fn hardware(old: &Card, new: &Card, tolerance: f64) -> Vec<Change> {
+/// Compares what the runs say. The value that a card gives jumps with its provenance, though the fit may not have changed.
+fn hardware(old: &Card, new: &Card, test: Test) -> Vec<Change> {
     let readings = |card: &Card| {
         let reading = |name: String, value: f64, provenance: Provenance| {
-            let [low, high] = card.hardware.get(&name).map_or([None; 2], |figure| [figure.low, figure.high]);
-            (name, Reading { value, low, high, status: format!("{provenance:?}") })
+            let figure = card.hardware.get(&name);
+            let [low, high] = figure.map_or([None; 2], |figure| [figure.low, figure.high]);
+            let (value, status) = match figure.filter(|figure| !figure.is_determined()) {
+                Some(open) => (open.fitted, UNDETERMINED.to_owned()),
+                None => (value, format!("{provenance:?}")),
+            };
+            (name, Reading { value, low, high, status })
         };
         let rates = card.matrix_rates.iter().map(|(level, rate)| {
             reading(format!("matrix_rates.{level}"), rate.per_cycle.value, rate.per_cycle.provenance)
@@ -164,13 +191,9 @@ pub(super) fn hardware(old: &Card, new: &Card, tolerance: f64) -> Vec<Change> {
             card.peak_bytes_per_s.map(|peak| reading("peak_bytes_per_s".to_owned(), peak, Provenance::Published));
         rates.chain(shares).chain(peak).collect()
     };
-    let verdict = |name: &str, before: &Reading, after: &Reading| {
-        let open = [old, new].map(|card| card.hardware.get(name).filter(|figure| !figure.is_determined()));
-        let drifts = matches!(open, [Some(old), Some(new)] if old.fitted == before.value || new.fitted == after.value);
-        match judge(before, after, tolerance) {
-            Verdict::Moved if drifts => Verdict::Undetermined,
-            verdict => verdict,
-        }
+    let verdict = |_: &str, before: &Reading, after: &Reading| match test.judge(before, after) {
+        Verdict::Moved if before.status == UNDETERMINED || after.status == UNDETERMINED => Verdict::Undetermined,
+        verdict => verdict,
     };
     paired([old, new].map(readings), verdict)
 }

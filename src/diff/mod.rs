@@ -1,12 +1,12 @@
 //! Compares two cards, to review one that was fitted again.
 
 mod comparison;
-mod examples;
 mod figures;
-mod probe;
 mod render;
-mod scores;
-mod times;
+mod rows;
+pub(crate) mod scores;
+pub(crate) mod times;
+mod units;
 mod winners;
 
 pub use comparison::{Diff, TOLERANCE};

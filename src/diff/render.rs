@@ -5,7 +5,7 @@ use std::fmt;
 use super::comparison::Diff;
 use super::figures::{Change, Reading, Verdict};
 use super::scores::{MetricChange, Regression};
-use super::times::TimeChange;
+use super::times::{Statistic, TimeChange};
 use super::winners::{WinnerChange, Winners};
 use crate::text::{counted, excerpt, figure, interval_or_limit, percent};
 
@@ -130,16 +130,19 @@ fn regression(Regression { name, old, new, allowed }: &Regression) -> String {
     )
 }
 
-fn moved_times(TimeChange { on_table, on_examples, change, allowed, .. }: &TimeChange) -> String {
+fn moved_times(TimeChange { on_table, on_examples, statistic, change, allowed, .. }: &TimeChange) -> String {
     let [change, allowed] = [*change, *allowed].map(percent);
-    let by = if *on_table {
-        format!("by {change} in the geometric mean")
-    } else if *on_examples {
-        format!("by {change} on the runs that a correction keeps")
-    } else {
-        format!("by {change} on random rows in the measured ranges")
+    let by = match statistic {
+        Statistic::Mean => format!("by {change} in the geometric mean"),
+        Statistic::Shift => format!("by {change} in one direction"),
+        Statistic::Largest => format!("by up to {change}"),
     };
-    format!("The predicted times differ {by}, where the two cards' errors allow {allowed}.")
+    let rows = match (on_table, on_examples) {
+        (true, _) => "",
+        (_, true) => " on the runs that a card keeps",
+        _ => " on random rows in the measured ranges",
+    };
+    format!("The predicted times differ {by}{rows}, where the two cards' errors allow {allowed}.")
 }
 
 impl Diff {
@@ -160,8 +163,9 @@ impl Diff {
                 format!("The new card is clearly worse, and {} moved.", moved.join(", "))
             }
             _ if !moved.is_empty() => format!("The cards differ: {} moved.", moved.join(", ")),
-            _ if !self.is_equivalent() => "The cards differ.".to_owned(),
-            true => "Nothing that the cards share has moved, and the new card scores no worse.".to_owned(),
+            _ if self.differs() => "The cards differ.".to_owned(),
+            _ if !self.is_equivalent() => "The cards' predictions cannot be compared.".to_owned(),
+            true => "The cards predict alike, and nothing that they share has moved.".to_owned(),
             false => "The cards are equivalent.".to_owned(),
         }
     }
@@ -182,11 +186,6 @@ impl Diff {
         }
         lead.extend(self.regressions.iter().map(regression));
         lead.extend(self.predictions.iter().filter(|predictions| predictions.moved).map(moved_times));
-        let is_untried =
-            self.winners.is_none() && self.is_equivalent() && self.coefficients.iter().any(Change::is_unpaired);
-        lead.extend(is_untried.then(|| {
-            "Some coefficients have no namesake: add `--on` to compare the predictions on real rows.".to_owned()
-        }));
         let [before, after] = self.grades;
         lead.extend((before != after).then(|| format!("The verdict went from {before} to {after}.")));
         let mut blocks = vec![
@@ -196,13 +195,6 @@ impl Diff {
             style.table(["Metric", "Old", "New", "Change"], self.metrics.iter().filter_map(metric)),
         ];
         blocks.extend(self.winners.iter().flat_map(|winners| style.winners(winners)));
-        let lacking = match self.has_intervals {
-            [false, false] => Some("Neither card has intervals, so a change counts"),
-            [false, true] => Some("The old card has no intervals, so a change counts outside the new card's and"),
-            [true, false] => Some("The new card has no intervals, so a change counts outside the old card's and"),
-            [true, true] => None,
-        };
-        blocks.push(lacking.map(|lacking| format!("{lacking} beyond the tolerance of {}.", percent(self.tolerance))));
         blocks.into_iter().flatten().collect::<Vec<_>>().join("\n\n") + "\n"
     }
 }

@@ -37,12 +37,16 @@ pub struct Regression {
     pub allowed: f64,
 }
 
-pub(super) fn regressions(old: &Card, new: &Card) -> Vec<Regression> {
+pub(crate) fn regressions(old: &Card, new: &Card) -> Vec<Regression> {
     let (before, after) = (old.metrics.main_scores(), new.metrics.main_scores());
+    let typical_error = before.median_error.unwrap_or(0.0);
     let regression = |(name, before, after): (&'static str, Option<f64>, Option<f64>)| {
         let (before, after) = before.zip(after)?;
         let interval = old.metrics.held_out.as_ref().and_then(|held| held.intervals.get(name));
         let high = interval.map_or(WITHOUT_INTERVAL * before, |&[_, high]| high.max(before));
+        // Noise alone reorders near ties, even where the old runs happened to show none.
+        let by_chance = if name == "regret" { typical_error / (old.runs.groups.max(1) as f64).sqrt() } else { 0.0 };
+        let high = high.max(by_chance);
         let allowed = high + (MARGIN * high).max(LEAST_MARGIN);
         (after > allowed).then_some(Regression { name, old: before, new: after, allowed })
     };

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use serde::Serialize;
 
+use super::times::shift;
 use crate::card::fields::Card;
 use crate::error::Result;
 use crate::predict::exclusion::Exclusion;
@@ -65,17 +66,31 @@ pub struct Winner {
 pub(super) struct Pricing {
     pub predictor: Predictor,
     pub candidates: Candidates,
+    /// What brings its times to the old card's unit.
+    scale: f64,
     predicted: Vec<f64>,
+    /// How many of each row's levels no run had, or the most there can be if it is known to fail. The least wins.
+    handicaps: Vec<usize>,
 }
 
 impl Pricing {
-    pub fn new(card: &Card, (predictor, candidates): (Predictor, Candidates)) -> Result<Self> {
+    pub fn new(
+        card: &Card,
+        (predictor, candidates, p_fail): (Predictor, Candidates, Option<Vec<f64>>),
+        scale: f64,
+    ) -> Result<Self> {
         let predicted = predictor.times(&candidates.frame);
         let lacks_time = |&row: &usize| can_run(&candidates, row) && !card.settings.loss.accepts(predicted[row]);
         if let Some(row) = (0..predicted.len()).find(lacks_time) {
             return Err(predictor.blame(&candidates, row));
         }
-        Ok(Self { predictor, candidates, predicted })
+        let mut handicaps = predictor.unseen_levels(card, &candidates.frame);
+        for (row, chance) in p_fail.into_iter().flatten().enumerate() {
+            if Exclusion::of(&candidates, row, true, Some(chance)).is_some() {
+                handicaps[row] = usize::MAX;
+            }
+        }
+        Ok(Self { predictor, candidates, scale, predicted, handicaps })
     }
 }
 
@@ -90,6 +105,7 @@ struct Priced {
     /// A hash that its repeats share.
     identity: u64,
     predicted: [f64; 2],
+    handicap: [usize; 2],
     measured: Option<f64>,
 }
 
@@ -106,10 +122,12 @@ fn priced_groups(cards: [&Card; 2], both: &[Pricing; 2], keyed: usize) -> (Vec<V
             return None;
         }
         let [old, new] = [0, 1].map(|card| both[card].candidates.frame.identity(rows[card]));
-        let predicted = [0, 1].map(|card| both[card].predicted[rows[card]]);
-        let measured = candidates.attempts[row].time().or(both[1 - keyed].candidates.attempts[rows[1 - keyed]].time());
-        let measured = measured.filter(|&time| !cards.iter().any(|card| card.is_stopped(time)));
-        Some(Priced { row, identity: old ^ new.rotate_left(1), predicted, measured })
+        let predicted = [0, 1].map(|card| both[card].scale * both[card].predicted[rows[card]]);
+        let time = |card: usize| Some(both[card].scale * both[card].candidates.attempts[rows[card]].time()?);
+        let is_stopped = |time: f64| (0..2).any(|card| cards[card].is_stopped(time / both[card].scale));
+        let measured = time(keyed).or(time(1 - keyed)).filter(|&time| !is_stopped(time));
+        let handicap = [0, 1].map(|card| both[card].handicaps[rows[card]]);
+        Some(Priced { row, identity: old ^ new.rotate_left(1), predicted, handicap, measured })
     };
     let shared = places[0].keys().filter(|origin| places[1].contains_key(*origin)).count();
     let distinct = |group: Vec<usize>| {
@@ -125,10 +143,17 @@ fn priced_groups(cards: [&Card; 2], both: &[Pricing; 2], keyed: usize) -> (Vec<V
     (groups, places[0].len() + places[1].len() - 2 * shared)
 }
 
-/// The rows that a card prices lowest.
+/// Each row with the time that a card ranks it by. As in `predict`, neither a known failure nor a level's prior wins.
+fn ranked(group: &[Priced], card: usize) -> impl Iterator<Item = (&Priced, f64)> + Clone {
+    let fewest = group.iter().map(|row| row.handicap[card]).min();
+    let key = move |row: &Priced| if Some(row.handicap[card]) == fewest { row.predicted[card] } else { f64::INFINITY };
+    group.iter().map(move |row| (row, ranking_key(key(row))))
+}
+
+/// The rows that a card ranks first.
 fn fastest(group: &[Priced], card: usize) -> Vec<Priced> {
-    let least = group.iter().fold(f64::INFINITY, |least, row| least.min(ranking_key(row.predicted[card])));
-    group.iter().filter(|row| ranking_key(row.predicted[card]) == least).copied().collect()
+    let least = ranked(group, card).fold(f64::INFINITY, |least, (_, time)| least.min(time));
+    ranked(group, card).filter(|&(_, time)| time == least).map(|(row, _)| *row).collect()
 }
 
 /// The gap that noise alone leaves between two runs 19 times in 20, by the closer card's median error.
@@ -148,7 +173,7 @@ impl Winners {
         groups.sort_by_key(|group| group.first().map(|row| row.identity));
         let changes = groups.iter().flatten().map(|row| (row.predicted[1] / row.predicted[0] - 1.0).abs());
         let mean_change = stats::mean(changes.filter(|change| change.is_finite()));
-        let shifts = groups.iter().flatten().map(|row| libm::log(row.predicted[1] / row.predicted[0])).collect();
+        let shifts = groups.iter().flatten().filter_map(|row| shift(row.predicted[0], row.predicted[1])).collect();
         let mean_error = |card: usize| {
             stats::mean(
                 groups.iter().flatten().filter_map(|row| Some(relative_error(row.measured?, row.predicted[card]))),
@@ -158,9 +183,8 @@ impl Winners {
         groups.retain(|group| group.len() > 1);
 
         let mean_regret = |card: usize| {
-            let timed = groups
-                .iter()
-                .map(|group| group.iter().filter_map(move |row| Some((row.measured?, row.predicted[card]))));
+            let timed =
+                groups.iter().map(|group| ranked(group, card).filter_map(|(row, time)| Some((row.measured?, time))));
             stats::mean(timed.filter(|rows| rows.clone().count() > 1).map(regret))
         };
 
@@ -171,7 +195,7 @@ impl Winners {
         let change = |group: &Vec<Priced>| {
             let picks = [0, 1].map(|card| fastest(group, card));
             let [was, is] = picks.each_ref().map(|picks| picks[0]);
-            if picks[0].iter().any(|row| row.predicted[1] == is.predicted[1]) {
+            if picks[0].iter().any(|old| picks[1].iter().any(|new| new.row == old.row)) {
                 return None;
             }
             let [before, after] = picks.map(|picks| {
@@ -198,7 +222,8 @@ impl Winners {
         changed.sort_by(|a, b| a.is_tie.cmp(&b.is_tie).then(cost(b).total_cmp(&cost(a))));
         let regret = mean_regret(0).zip(mean_regret(1)).map(<[f64; 2]>::from);
         let cannot_run = (0..origins.len()).filter(|&row| !can_run(candidates, row)).count();
-        let unpriced_rows = both[0].candidates.unpriced.len().min(both[1].candidates.unpriced.len()) + cannot_run;
+        let left_out = both.each_ref().map(|card| card.candidates.unpriced.len() + card.candidates.out_of_scope.len());
+        let unpriced_rows = left_out[0].min(left_out[1]) + cannot_run;
         (Self { groups: groups.len(), unshared_rows, unpriced_rows, mean_change, regret, error, changed }, shifts)
     }
 }

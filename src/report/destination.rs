@@ -7,22 +7,24 @@ use super::names::{PAGE, PLOTS, RESIDUALS};
 use super::residuals::ADDED;
 use crate::card::fields::Card;
 use crate::error::Result;
-use crate::limits;
 use crate::read::dataset::DataSet;
 use crate::saved::overwriting::{check_card, check_not_input, check_ours};
+use crate::saved::ownership::check_owner;
 use crate::settings::Settings;
+use crate::{files, limits};
 
 const FLAG: &str = "--reports";
 /// A page's title and a plot's first two lines are within this many bytes.
 const HEAD_BYTES: u64 = 4096;
 
 /// Refuses folders in which the card or report of a fit with these settings would replace an input, a file that
-/// no release wrote, or a card of a newer format. [`publish_card`](super::publish_card) checks this too; call it
-/// first to fail before a long fit.
+/// no release wrote, a card of a newer format, or that of another table. [`publish_card`](super::publish_card) checks
+/// this too; call it first to fail before a long fit.
 pub fn check_destination(data: &DataSet, settings: &Settings, fits: &Path, reports: &Path) -> Result<()> {
     let card = Card::path_in(fits, data.name());
     check_not_input(&card, data, "--fits")?;
     check_card(&card)?;
+    check_owner(data, fits)?;
     if settings.quick {
         return Ok(());
     }
@@ -36,7 +38,20 @@ pub(super) fn check_report_destination(data: &DataSet, folder: &Path) -> Result<
     PLOTS.into_iter().try_for_each(|plot| check_ours(&folder.join(plot), HEAD_BYTES, FLAG, is_plot))
 }
 
-/// The same for one card's file.
+/// Removes a report's files, but none that a user has put in their place. The page goes first, as it comes last.
+pub(super) fn remove_report(folder: &Path) -> Result<()> {
+    let others = PLOTS.map(|plot| (plot, HEAD_BYTES, is_plot as fn(&str) -> bool));
+    let first: [(_, _, fn(&str) -> bool); 2] =
+        [(PAGE, HEAD_BYTES, is_page), (RESIDUALS, limits::LINE_BYTES as u64, is_table_of_residuals)];
+    for (name, length, is_ours) in first.into_iter().chain(others) {
+        if check_ours(&folder.join(name), length, FLAG, is_ours).is_ok() {
+            files::remove(&folder.join(name))?;
+        }
+    }
+    Ok(())
+}
+
+/// Refuses a path that holds anything but a card.
 pub fn check_card_destination(path: &Path) -> Result<()> {
     check_card(path)
 }

@@ -18,7 +18,8 @@ fn link(name: &str) -> String {
     format!("{}/{}", encoded.collect::<String>(), PAGE)
 }
 
-pub(super) fn page(cards: &[Card]) -> String {
+/// `notes` are sentences on the cards that are not current, or are left out.
+pub(crate) fn page(cards: &[&Card], notes: &[String]) -> String {
     let rows = html! { @for card in cards {
         @let (weight, headline) = verdict::shown(card.verdict.grade);
         @let scores = card.metrics.held_out.as_ref().map(|held| held.scores).unwrap_or_default();
@@ -42,6 +43,7 @@ pub(super) fn page(cards: &[Card]) -> String {
     let body = html! {
         header { p.eyebrow { "calibrate" } h1 { "Calibration reports" } p { (counted(cards.len(), "data set")) } }
         section {
+            @for note in notes { p { (prose(note)) } }
             (html::table(&headings, &rows))
             p.aside {
                 "Regret, pair accuracy and mean error are held out. "

@@ -8,12 +8,13 @@ mod destination;
 mod formula;
 mod hover;
 mod html;
-mod index;
+pub(crate) mod index;
 mod leverage;
 pub(crate) mod names;
 mod next;
 mod order;
 mod page;
+pub(crate) mod pairing;
 mod picks;
 mod plot;
 mod publish;
@@ -33,5 +34,5 @@ pub use publish::{publish, publish_index, render};
 #[doc(hidden)]
 pub use {
     destination::{check_card_destination, check_index_destination},
-    publish::{Publication, publish_card, publish_report},
+    publish::{Publication, publish_card, publish_card_alone, publish_report},
 };

@@ -2,8 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::destination::{check_destination, check_index_destination, check_report_destination};
+use super::destination::{
+    check_card_destination, check_destination, check_index_destination, check_report_destination, remove_report,
+};
 use super::names::{PAGE, PLOTS, RESIDUALS};
+use super::pairing::Pairing;
 use super::plot::Picture;
 use super::replaced::Replaced;
 use super::study::Study;
@@ -12,8 +15,11 @@ use crate::calibration::outcome::Calibration;
 use crate::calibration::timed::timed_runs;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
+use crate::files::{FolderLock, Staged};
 use crate::predict::predictor::Predictor;
 use crate::read::dataset::DataSet;
+use crate::saved::ownership::check_owner;
+use crate::saved::sources::Sources;
 use crate::validation::score::Scores;
 use crate::{files, parallel};
 
@@ -56,33 +62,78 @@ fn render_against(
     Ok([PAGE, RESIDUALS].into_iter().chain(PLOTS).map(str::to_owned).zip(contents).collect())
 }
 
-/// Writes a card as `fits/NAME.json` and, unless it is quick, its report as `reports/NAME/`: all
-/// of it, or none. It refuses to replace what [`check_destination`] does.
+/// Writes a card as `fits/NAME.json` and, unless it is quick, its report as `reports/NAME/`. It refuses to replace
+/// what [`check_destination`] does.
 ///
-/// A quick card leaves `reports` alone: a report there may be of a card that is kept elsewhere.
+/// The old report goes before the card is replaced, and the new one comes after, with its page last. So wherever a
+/// process is killed, no card is beside another fit's report. A quick card only removes that of the card it replaces:
+/// any other is of a card that is kept elsewhere.
 pub fn publish_card(calibration: &Calibration, fits: &Path, reports: &Path) -> Result<Publication> {
-    let card = &calibration.card;
-    let mut publication = Publication { card: Card::path_in(fits, &card.name), report: None, replaced: None };
-    check_destination(&calibration.data, &card.settings, fits, reports)?;
-    let (mut files, contents) = (Vec::new(), card.file_contents()?);
+    let Calibration { card, data, .. } = calibration;
+    let (path, folder) = (Card::path_in(fits, &card.name), reports.join(&card.name));
+    let mut publication = Publication { card: path, report: None, replaced: None };
+    check_destination(data, &card.settings, fits, reports)?;
+    let (contents, mut rendered) = (card.file_contents()?, Vec::new());
     if !card.settings.quick {
-        let timed = timed_runs(&calibration.data, card.runs.time_limit.as_ref());
-        let (folder, replaced) = (reports.join(&card.name), Replaced::new(card.replaces(fits).as_ref(), &timed));
-        let rendered = render_against(calibration, &timed, replaced, true)?;
-        files.extend(rendered.into_iter().map(|(name, bytes)| (folder.join(name), bytes)));
-        (publication.report, publication.replaced) = (Some(folder), replaced.scores());
+        let timed = timed_runs(data, card.runs.time_limit.as_ref());
+        let replaced = Replaced::new(card.replaces(fits).as_ref(), &timed);
+        rendered = in_folder(&folder, render_against(calibration, &timed, replaced, true)?);
+        (publication.report, publication.replaced) = (Some(folder.clone()), replaced.scores());
     }
-    files.push((publication.card.clone(), contents));
-    files::replace_all(&files)?;
+    if write_card(data, fits, contents, rendered, Some(reports))? && card.settings.quick {
+        // Only an empty folder goes.
+        let _ = std::fs::remove_dir(&folder);
+        if reports.join(PAGE).exists() && check_index_destination(reports).is_ok() {
+            publish_index(fits, reports)?;
+        }
+    }
     Ok(publication)
+}
+
+/// Writes a card's file. If that has the card's name, as in a folder of cards, it replaces no other table's.
+pub fn publish_card_alone(calibration: &Calibration, path: &Path) -> Result<()> {
+    let (Calibration { card, data, .. }, fits) = (calibration, files::folder_of(path));
+    check_card_destination(path)?;
+    match Card::path_in(fits, &card.name).file_name() == path.file_name() {
+        true => write_card(data, fits, card.file_contents()?, Vec::new(), None).map(drop),
+        false => card.save(path),
+    }
+}
+
+/// Writes the record of a card's source, the card and its `report`, while no other fit does. It returns whether it
+/// first removed a report from `reports`.
+fn write_card(
+    data: &DataSet,
+    fits: &Path,
+    card: Vec<u8>,
+    report: Vec<(PathBuf, Vec<u8>)>,
+    reports: Option<&Path>,
+) -> Result<bool> {
+    let (path, has_report) = (Card::path_in(fits, data.name()), !report.is_empty());
+    let mut staged = Staged::new(&std::iter::once((path.clone(), card)).chain(report).collect::<Vec<_>>())?;
+    let folder = reports.map(|reports| reports.join(data.name()));
+    let _alone = FolderLock::of_all(&[fits, folder.as_deref().filter(|_| has_report).unwrap_or(fits)])?;
+    // Another fit may have taken the name meanwhile.
+    let source = check_owner(data, fits)?;
+    staged.put_first(Sources::of(fits, &[]).record(data.name(), &source))?;
+    let is_of_old_card = |reports| Card::load(&path).is_ok_and(|old| Pairing::of(&old, reports) == Pairing::OfThisCard);
+    let in_the_way = folder.filter(|_| has_report || reports.is_some_and(is_of_old_card));
+    in_the_way.as_deref().map_or(Ok(()), remove_report)?;
+    staged.commit().map(|()| in_the_way.is_some())
+}
+
+/// A report's files by their paths, with the page last.
+fn in_folder(folder: &Path, report: Vec<(String, Vec<u8>)>) -> Vec<(PathBuf, Vec<u8>)> {
+    report.into_iter().rev().map(|(name, bytes)| (folder.join(name), bytes)).collect()
 }
 
 /// Writes a report alone, into `folder` itself, with the same care.
 pub fn publish_report(calibration: &Calibration, folder: &Path) -> Result<PathBuf> {
     check_report_destination(&calibration.data, folder)?;
-    let files: Vec<_> =
-        render(calibration, None)?.into_iter().map(|(name, bytes)| (folder.join(name), bytes)).collect();
-    files::replace_all(&files).map(|()| folder.join(PAGE))
+    let mut staged = Staged::new(&in_folder(folder, render(calibration, None)?))?;
+    let _alone = FolderLock::of_all(&[folder])?;
+    remove_report(folder)?;
+    staged.commit().map(|()| folder.join(PAGE))
 }
 
 /// The same as [`publish_card`], which returns only the card's path and the report's.
@@ -90,21 +141,21 @@ pub fn publish(calibration: &Calibration, fits: &Path, reports: &Path) -> Result
     publish_card(calibration, fits, reports).map(|publication| (publication.card, publication.report))
 }
 
-/// Writes `reports/index.html`, over every card in `fits` that has a report.
+/// Writes `reports/index.html`, over every card in `fits` that has its report. One whose runs are gone is only named.
 pub fn publish_index(fits: &Path, reports: &Path) -> Result<PathBuf> {
     check_index_destination(reports)?;
-    let entries = std::fs::read_dir(fits).map_err(|cause| Error::io("read", fits, &cause))?;
-    let reported = |path: &PathBuf| {
-        let name = path.file_name()?.to_str()?.strip_suffix(".json")?;
-        if !reports.join(name).join(PAGE).is_file() {
-            return None;
-        }
-        Card::load(path).ok().filter(|card| card.name == name && !card.settings.quick)
-    };
-    let paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
-    let mut cards = parallel::filter_map(&paths, reported);
-    cards.sort_by(|a, b| a.name.cmp(&b.name));
     let path = reports.join(PAGE);
-    files::replace_all(&[(path.clone(), index::page(&cards).into_bytes())])?;
-    Ok(path)
+    let page = || {
+        let (mut cards, sources) = (Card::all_in(fits), Sources::of(fits, &[]));
+        cards.retain(|card| !card.settings.quick && Pairing::of(card, reports).has_page());
+        let (current, orphans): (Vec<_>, Vec<_>) = cards.iter().partition(|card| sources.lost(card).is_none());
+        let note = |card: &Card| format!("`{}` is left out, since its runs were not found.", card.name);
+        index::page(&current, &orphans.into_iter().map(note).collect::<Vec<_>>()).into_bytes()
+    };
+    // Of two fits that end together, the later must not write what it saw before the other's card.
+    let mut staged = Staged::new(&[])?;
+    std::fs::create_dir_all(reports).map_err(|cause| Error::io("write", reports, &cause))?;
+    let _alone = FolderLock::of_all(&[reports])?;
+    staged.put_first(Some((path.clone(), page())))?;
+    staged.commit().map(|()| path)
 }

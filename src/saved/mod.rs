@@ -4,5 +4,9 @@
 mod location;
 #[cfg(feature = "report")]
 pub(crate) mod overwriting;
+#[cfg(feature = "report")]
+pub(crate) mod ownership;
 mod runs;
+#[cfg(feature = "report")]
+pub(crate) mod sources;
 mod staleness;

@@ -39,38 +39,40 @@ impl Card {
         if !path.exists() {
             return vec!["it is missing".to_owned()];
         }
-        let card = match Self::load(path) {
-            Ok(card) => card,
-            Err(error) => return vec![error.message().to_owned()],
-        };
+        Self::load(path)
+            .map_or_else(|error| vec![error.message().to_owned()], |card| card.staleness_for(data, settings))
+    }
+
+    /// The same for this card.
+    pub(crate) fn staleness_for(&self, data: &DataSet, settings: &Settings) -> Vec<String> {
         // A later release may draft another formula from the same runs.
-        let same_model = card.digests.model == data.model().digest() || (card.drafted && data.outline.is_some());
+        let same_model = self.digests.model == data.model().digest() || (self.drafted && data.outline.is_some());
         let now = Runs::of(data);
-        let same_runs = Runs { outliers: 0, time_limit: None, problems: now.problems, ..card.runs.clone() } == now;
+        let same_runs = Runs { outliers: 0, time_limit: None, problems: now.problems, ..self.runs.clone() } == now;
         // A card from before failures were learned has none, and is no less right for that.
         let known = |failures: &Failures| failures.rules.last().map(|rule| rule.known.clone());
         let same_failures = |own: &Failures| {
-            let now = card.keyed_model().ok().and_then(|model| failures::learn(data, &model));
+            let now = self.keyed_model().ok().and_then(|model| failures::learn(data, &model));
             now.as_ref().and_then(known) == known(own)
         };
-        let same_runs = same_runs && card.failures.as_ref().is_none_or(same_failures);
-        let same_settings = card.digests.settings == settings_digest(data, settings);
+        let same_runs = same_runs && self.failures.as_ref().is_none_or(same_failures);
+        let same_settings = self.digests.settings == settings_digest(data, settings);
         let gives_its_metrics = || {
             // A score that the card lacks cannot disagree.
             let agree = |((_, now), (_, stored)): ((_, Option<f64>), (_, Option<f64>))| {
                 stored.is_none_or(|stored| now.is_some_and(|now| (now - stored).abs() <= 1e-9))
             };
-            card.score(data).is_ok_and(|scores| scores.named().into_iter().zip(card.metrics.fit.named()).all(agree))
+            self.score(data).is_ok_and(|scores| scores.named().into_iter().zip(self.metrics.fit.named()).all(agree))
         };
         let changed =
-            [differences(&card.settings, settings), differences(&card.manifest, &data.manifest().recorded())].concat();
+            [differences(&self.settings, settings), differences(&self.manifest, &data.manifest().recorded())].concat();
         let settings_changed = format!("the settings or the manifest have changed ({})", text::names(changed));
         let checks = [
             (same_model, "the model has changed"),
             // A model that reads other columns changes the runs' digest too.
             (same_runs || !same_model, "the runs have changed"),
             (same_settings, &*settings_changed),
-            (!card.is_edited() && card.name == data.name(), "it was edited"),
+            (!self.is_edited() && self.name == data.name(), "it was edited"),
             (
                 !(same_model && same_runs && same_settings) || gives_its_metrics(),
                 "its coefficients no longer give its metrics",

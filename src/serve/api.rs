@@ -32,6 +32,7 @@ const MESSAGE_BYTES: usize = 1 << 16;
         batches::withdraw,
         batches::restore,
         cards::get_card,
+        cards::accept,
         cards::predict,
         cards::suggest_runs,
         pages::index,
@@ -52,6 +53,7 @@ pub(super) fn router(store: &Arc<Store>) -> Router {
         .route("/v1/datasets/{name}/batches/{file}/withdraw", post(batches::withdraw))
         .route("/v1/datasets/{name}/batches/{file}/restore", post(batches::restore))
         .route("/v1/cards/{name}", get(cards::get_card))
+        .route("/v1/cards/{name}/accept", post(cards::accept))
         .route("/v1/cards/{name}/predict", post(cards::predict))
         .route("/v1/cards/{name}/suggest", post(cards::suggest_runs))
         .route("/healthz", get(health))

@@ -11,8 +11,9 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::body::TableText;
-use super::folder::{Folder, Published};
+use super::folder::Folder;
 use super::media::{self, Format};
+use super::passed::Passed;
 use super::problem::{Problem, blocking};
 use super::runs::Freshness;
 use super::store::{self, Store};
@@ -87,11 +88,13 @@ fn format_of(named: Option<Format>, headers: &HeaderMap, is_typed: bool) -> Resu
     }
 }
 
-/// A data set's latest good card.
-struct Latest {
+/// A data set's last card that passed.
+pub(super) struct Latest {
     folder: Arc<Folder>,
-    published: Arc<Published>,
+    pub passed: Arc<Passed>,
     freshness: Freshness,
+    /// Why it is not the card of the runs that are stored now, if their refit failed.
+    pub caveat: Option<String>,
 }
 
 impl Latest {
@@ -101,41 +104,43 @@ impl Latest {
         if let Some(seconds) = wait {
             settle(store, &folder, seconds).await?;
         }
+        Self::in_folder(folder, name, wait.is_some())
+    }
+
+    pub fn in_folder(folder: Arc<Folder>, name: &str, must_be_current: bool) -> Result<Self, Problem> {
         let (set, freshness) = {
             let state = folder.state.borrow();
             let set = state.sets.get(name).ok_or_else(|| store::unknown(name))?;
             (set.clone(), Freshness::of(&state, set))
         };
-        match (set.card, set.failure) {
-            (card, Some(failure)) if wait.is_some() || card.is_none() => Err(Problem::conflict(failure)),
-            (Some(published), _) => Ok(Self { folder, published, freshness }),
-            (None, _) => {
+        let caveat = set.failure.as_ref().map(|failure| {
+            format!("This is the last card that passed. The refit since then failed: {}", failure.message())
+        });
+        match (set.card().filter(|_| !must_be_current || caveat.is_none()), set.refusal()) {
+            (Some(passed), _) => Ok(Self { folder, passed: passed.clone(), freshness, caveat }),
+            (None, Some(why)) => Err(Problem::conflict(why.clone())),
+            (None, None) => {
                 let message = format!("`{name}` has no card yet");
                 Err(Problem::new(StatusCode::NOT_FOUND, message, "Add `?wait=60` to wait for its first fit."))
             }
         }
     }
 
-    fn status_header(&self) -> [(&'static str, &'static str); 1] {
-        let status = match self.freshness {
-            Freshness::Current => "current",
-            Freshness::Refitting => "refitting",
-            Freshness::Failed => "failed",
-        };
-        [("calibrate-status", status)]
+    /// An answer that comes of this card, with its status, and with what a command would print as warnings.
+    pub fn answer(&self, warnings: impl Iterator<Item = String>, body: impl IntoResponse) -> Response {
+        let status = [("calibrate-status", self.freshness.as_str())];
+        (status, warning_headers(self.caveat.clone().into_iter().chain(warnings)), body).into_response()
     }
 
-    /// An answer of rows, with what the command would print as warnings.
     fn rows(&self, format: Format, rows: Vec<u8>, warnings: impl Iterator<Item = String>) -> Response {
-        let media = [(CONTENT_TYPE, format.content_type()), (VARY, "Accept")];
-        (self.status_header(), media, warning_headers(warnings), rows).into_response()
+        self.answer(warnings, ([(CONTENT_TYPE, format.content_type()), (VARY, "Accept")], rows))
     }
 
     /// The runs as they are on disk now, which may be more than the card holds.
     fn runs(&self, store: &Store) -> Result<DataSet> {
         let (source, flags) = (self.folder.source()?, &store.options.flags);
         let manifest = source.manifest(flags)?;
-        self.published.card.runs_in(&[source], Some(manifest), flags)
+        self.passed.card.runs_in(&[source], Some(manifest), flags)
     }
 }
 
@@ -156,11 +161,11 @@ async fn settle(store: &Store, folder: &Folder, seconds: f64) -> Result<(), Prob
         () = tokio::time::sleep(Duration::from_secs_f64(seconds)) => "the refit did not end in time",
         () = store.stopped_for(LAST_WAIT) => "the server is stopping",
     };
-    let remedy = "Ask again, or leave out `wait` to take the latest good card.";
+    let remedy = "Ask again, or leave out `wait` to take the last card that passed.";
     Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, message, remedy))
 }
 
-/// Get the latest good card
+/// Get the last card that passed
 ///
 /// The header `Calibrate-Status` says whether it is `current`, `refitting` or `failed`.
 #[utoipa::path(
@@ -175,7 +180,7 @@ async fn settle(store: &Store, folder: &Folder, seconds: f64) -> Result<(), Prob
         (status = 200, description = "The card, as `calibrate schema card` describes it", body = Object, headers(("ETag" = String))),
         (status = 304, description = "The client has this card"),
         (status = 404, description = "No such data set, or no card yet", body = Problem),
-        (status = 409, description = "The refit failed or did not pass the gate, and `wait` was given or there is no earlier card", body = Problem),
+        (status = 409, description = "The refit failed or did not pass the gate, and `wait` was given or no card that passed is left", body = Problem),
         (status = 503, description = "The wait ran out, or too many are waiting", body = Problem),
     )
 )]
@@ -186,17 +191,37 @@ pub(super) async fn get_card(
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
     let latest = Latest::of(&store, &name, query.wait).await?;
-    let Published { json, etag, .. } = &*latest.published;
+    let Passed { json, etag, .. } = &*latest.passed;
     let held = headers.get_all(IF_NONE_MATCH).into_iter().filter_map(|tags| tags.to_str().ok());
     let is_held = held
         .flat_map(|tags| tags.split(','))
         .any(|tag| ["*", etag.as_str()].contains(&tag.trim().trim_start_matches("W/")));
     let caching = [(ETAG, etag.as_str()), (CACHE_CONTROL, "no-cache")];
-    Ok(match is_held {
-        true => (StatusCode::NOT_MODIFIED, latest.status_header(), caching).into_response(),
-        false => (latest.status_header(), caching, [(CONTENT_TYPE, Format::Json.content_type())], json.clone())
-            .into_response(),
+    let body = match is_held {
+        true => (StatusCode::NOT_MODIFIED, caching).into_response(),
+        false => (caching, [(CONTENT_TYPE, Format::Json.content_type())], json.clone()).into_response(),
+    };
+    Ok(latest.answer(std::iter::empty(), body))
+}
+
+/// Take the fit of the stored runs as it is
+///
+/// It replaces the last card even if it is much worse, or predicts other times. It must still pass the gate.
+#[utoipa::path(
+    post,
+    path = "/v1/cards/{name}/accept",
+    params(("name" = String, Path, description = "The data set")),
+    responses(
+        (status = 202, description = "The data set will be refitted; `?wait` gives its card"),
+        (status = 404, description = "No such data set", body = Problem),
+    )
+)]
+pub(super) async fn accept(State(store): State<Arc<Store>>, Path(name): Path<String>) -> Result<StatusCode, Problem> {
+    blocking(move || {
+        store.folder_of(&name)?.accept(&name);
+        Ok(StatusCode::ACCEPTED)
     })
+    .await
 }
 
 /// Price and rank rows
@@ -227,7 +252,7 @@ pub(super) async fn predict(
     let format = format_of(query.format, &headers, query.typed == Some(true))?;
     blocking(move || {
         let (table, filter) = (Arc::new(text.table()?), query.filter.as_deref());
-        let mut predictions = latest.published.card.ask(
+        let mut predictions = latest.passed.card.ask(
             &table,
             &Manifest::default(),
             &Question { filter: filter.map(str::to_owned), ..Question::default() },
@@ -277,7 +302,7 @@ pub(super) async fn suggest_runs(
         let candidates = Arc::new(text.table()?);
         let runs = latest.runs(&store).map_err(Problem::conflict)?;
         let (goal, count) = (query.goal.unwrap_or_default(), query.n.map_or(10, usize::from));
-        let chosen = suggest::suggest_for(goal, &latest.published.card, None, &candidates, &runs, count, &())?;
+        let chosen = suggest::suggest_for(goal, &latest.passed.card, None, &candidates, &runs, count, &())?;
         let mut rows = Vec::new();
         let written = match format {
             Format::Csv => chosen.write_csv(&mut rows),

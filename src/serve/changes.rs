@@ -21,7 +21,7 @@ impl Folder {
         let mut contents = self.lock_current();
         let (rules, stem) = (contents.rules.clone(), stem_for(&self.path, key));
         let (model, card) =
-            self.state.borrow().sets.get(name).map(|set| (set.model.clone(), set.card.clone())).unwrap_or_default();
+            self.state.borrow().sets.get(name).map(|set| (set.model.clone(), set.card().cloned())).unwrap_or_default();
         let earlier = Stored::find(&self.path, &stem);
         let (stored, batch) = if let Some(earlier) = earlier.clone() {
             if earlier.bytes().map_err(Problem::conflict)? != text.0 {
@@ -53,6 +53,17 @@ impl Folder {
             _ => Distance::default(),
         };
         Ok(Receipt::new(name, Listing::new(&stored, batch.as_ref()), earlier.is_some(), distance))
+    }
+
+    /// Lets the fit of the runs that are stored now replace the last card, even a better one. The gate still applies.
+    pub fn accept(&self, name: &str) {
+        let contents = self.lock_current();
+        self.state.send_modify(|state| {
+            // No other change can come between this and the announcement.
+            let version = state.version + 1;
+            state.sets.get_mut(name).into_iter().for_each(|set| set.accepted = Some(version));
+        });
+        self.announce_change(&contents);
     }
 
     /// The batches of the data set `name`, oldest first.

@@ -1,19 +1,20 @@
 //! One folder of tables: what the service knows of them, and of its cards.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use axum::body::Bytes;
 use indexmap::IndexMap;
 use tokio::sync::watch;
-use xxhash_rust::xxh3::xxh3_128;
 
 use super::gate::{self, Gate, Rules};
 use super::options::Options;
+use super::passed::Passed;
+use super::stored::Stored;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
-use crate::limits;
+use crate::gate::Grade;
 use crate::read::discover::Source;
 use crate::read::manifest::{MANIFEST_NAME, Manifest};
 
@@ -24,6 +25,8 @@ pub(super) struct Folder {
     /// Held while a batch is checked and stored. Reads never take it.
     contents: Mutex<Contents>,
     pub state: watch::Sender<State>,
+    /// Whether any data set of the service has groups, which a shared limit on regret is then for.
+    any_has_groups: AtomicBool,
 }
 
 pub(super) struct Contents {
@@ -51,24 +54,43 @@ pub(super) struct State {
 pub(super) struct Set {
     pub model: Option<String>,
     pub rows: usize,
-    pub card: Option<Arc<Published>>,
+    /// The last card that passed, which may no longer be fit to serve.
+    pub last: Option<Arc<Passed>>,
+    pub standing: Standing,
     /// Why the last refit failed, if it did.
     pub failure: Option<Error>,
+    /// The version of the folder whose fit a client has accepted, however it compares with the last card.
+    pub accepted: Option<u64>,
     pub refits: u64,
 }
 
-/// A card as its file has it.
-pub(super) struct Published {
-    pub card: Card,
-    pub json: Bytes,
-    pub etag: String,
+/// What has become of the last card that passed.
+#[derive(Clone, Default)]
+pub(super) enum Standing {
+    #[default]
+    Sound,
+    /// Some of its tables were withdrawn or removed, so it may only bridge the time until the refit ends.
+    LostRuns,
+    /// It fails the gate as that is now, or has none of its runs left.
+    Void(Error),
 }
 
-impl Published {
-    pub fn read(path: &Path) -> Result<Arc<Self>> {
-        let json = crate::documents::read_text(path, limits::CARD_BYTES)?;
-        let etag = format!("\"{:032x}\"", xxh3_128(json.as_bytes()));
-        Ok(Arc::new(Self { card: Card::from_json(&json)?, json: json.into(), etag }))
+impl Set {
+    /// The card to answer with.
+    pub fn card(&self) -> Option<&Arc<Passed>> {
+        self.last.as_ref().filter(|_| match self.standing {
+            Standing::Sound => true,
+            Standing::LostRuns => self.failure.is_none(),
+            Standing::Void(_) => false,
+        })
+    }
+
+    /// Why it has no card to answer with, unless the first is still to come.
+    pub fn refusal(&self) -> Option<&Error> {
+        match &self.standing {
+            Standing::Void(why) => self.failure.as_ref().or(Some(why)),
+            Standing::Sound | Standing::LostRuns => self.failure.as_ref(),
+        }
     }
 }
 
@@ -77,7 +99,14 @@ impl Folder {
     pub fn open(name: &str, path: PathBuf, options: &Arc<Options>) -> Self {
         let unread = Contents { rules: Err(Error::usage("the folder is not read yet")), gate: Gate::default() };
         let (contents, state) = (Mutex::new(unread), watch::Sender::default());
-        let folder = Self { name: name.to_owned(), path, options: options.clone(), contents, state };
+        let folder = Self {
+            name: name.to_owned(),
+            path,
+            options: options.clone(),
+            contents,
+            state,
+            any_has_groups: AtomicBool::new(false),
+        };
         folder.read_again(&mut folder.lock());
         folder
     }
@@ -121,7 +150,76 @@ impl Folder {
         let source = self.source().unwrap_or_else(|_| self.bare_source());
         contents.gate = Gate::read(&source, contents.rules.as_deref().ok());
         self.announce_change(contents);
+        self.review_cards();
         self.note_skipped(&source);
+    }
+
+    /// Refuses a card that fails its data set's gate. Flags are for every data set, and so is one manifest for all.
+    pub fn check_gate(&self, card: &Card) -> Result<()> {
+        let (flags, of_manifest) = (self.options.flags.gate, self.bare_source().manifest(&Manifest::default())?.gate);
+        let (shared, own) = match self.options.manifest {
+            Some(_) => (flags.or(&of_manifest), Default::default()),
+            None => (flags, of_manifest),
+        };
+        let failures = card.gate_failures(&card.gate_among(&shared, &own, self.any_has_groups.load(Ordering::Relaxed)));
+        if failures.is_empty() {
+            return Ok(());
+        }
+        let gravest = card.verdict.reasons.first().filter(|_| card.verdict.grade > Grade::Accept);
+        let reason = gravest.map(|reason| format!("{reason} ")).unwrap_or_default();
+        Err(Error::data(format!("the fit of these runs fails the data set's gate: {}", failures.join("; "))).with_remedy(
+            format!("{reason}Correct the runs or the model, or loosen the `[gate]`. To see its report, run `calibrate fit` with another `--fits` and `--reports`."),
+        ))
+    }
+
+    /// Whether its runs are in groups of alternatives.
+    pub fn has_groups(&self) -> bool {
+        let contents = self.lock();
+        contents.rules.as_ref().is_ok_and(|rules| contents.gate.has_groups(rules))
+    }
+
+    /// Takes note of whether any data set of the service has groups, and judges its cards again if that is news.
+    pub fn set_any_has_groups(&self, any: bool) {
+        if self.any_has_groups.swap(any, Ordering::Relaxed) != any {
+            let contents = self.lock();
+            self.announce_change(&contents);
+            self.review_cards();
+        }
+    }
+
+    /// Finds each data set's last card on disk, if it has none yet, and decides whether that may still be served.
+    pub fn review_cards(&self) {
+        let sets = self.state.borrow().sets.clone();
+        for (name, set) in sets {
+            let known = set.last.clone();
+            let Some(last) = set.last.or_else(|| Passed::load(&self.options.fits, &name, &self.path)) else { continue };
+            let standing = self.standing_of(&last, set.rows);
+            self.state.send_modify(|state| {
+                // A refit may have ended meanwhile, with a card that it has judged.
+                let is_same = |set: &&mut Set| set.last.as_ref().map(Arc::as_ptr) == known.as_ref().map(Arc::as_ptr);
+                if let Some(set) = state.sets.get_mut(&name).filter(is_same) {
+                    (set.last, set.standing) = (Some(last), standing);
+                }
+            });
+        }
+    }
+
+    fn standing_of(&self, last: &Passed, rows: usize) -> Standing {
+        let is_own = !last.tables.is_empty();
+        let left = last.tables.keys().filter(|table| self.path.join(table).exists()).count();
+        let has_none_left = if is_own { left == 0 } else { rows == 0 };
+        if has_none_left {
+            let error = Error::data("the runs of the last card were withdrawn or removed");
+            return Standing::Void(
+                error.with_remedy("Post runs or restore a batch, and add `?wait=60` to wait for their fit."),
+            );
+        }
+        // The service's own card passed the last gate that could be read.
+        if let Some(error) = self.check_gate(&last.card).err().filter(|_| !is_own || self.manifest().is_ok()) {
+            return Standing::Void(error);
+        }
+        let has_withdrawn = || Stored::all_in(&self.path).is_ok_and(|all| all.iter().any(|batch| batch.is_withdrawn));
+        if left < last.tables.len() || (!is_own && has_withdrawn()) { Standing::LostRuns } else { Standing::Sound }
     }
 
     fn note_skipped(&self, source: &Source) {
@@ -138,10 +236,7 @@ impl Folder {
         self.state.send_modify(|state| {
             let mut known = std::mem::take(&mut state.sets);
             for member in members {
-                let set = known.swap_remove(&member.name).unwrap_or_else(|| Set {
-                    card: Published::read(&Card::path_in(&self.options.fits, &member.name)).ok(),
-                    ..Set::default()
-                });
+                let set = known.swap_remove(&member.name).unwrap_or_default();
                 state.sets.insert(member.name, Set { model: member.model, rows: member.rows, ..set });
             }
             let now = Instant::now();

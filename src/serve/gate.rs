@@ -97,6 +97,11 @@ impl Gate {
         self.outlines.iter().map(member).collect()
     }
 
+    /// Whether any of the folder's tables is of a model with groups.
+    pub fn has_groups(&self, rules: &Rules) -> bool {
+        self.outlines.keys().any(|&index| !rules.models[index].group.is_empty())
+    }
+
     /// The outline that the batch's data set would have with it, or why it cannot join. `model` is
     /// that of the data set which it was posted to, if that has one yet.
     pub fn admit(&self, batch: &Batch, rules: &Rules, model: Option<&str>) -> Result<Outline> {

@@ -6,16 +6,20 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::folder::{Folder, Published, State};
+use super::folder::{Folder, Standing, State};
+use super::harm;
+use super::passed::{self, Passed};
 use super::store::Store;
 use crate::calibration::fit::fit;
 use crate::card::fields::Card;
 use crate::error::{Error, ErrorKind, Result};
-use crate::gate::Grade;
 use crate::progress::Progress;
 use crate::read::dataset::DataSet;
-use crate::report;
 use crate::report::names::PAGE;
+use crate::report::pairing::Pairing;
+use crate::saved::ownership::check_owner;
+use crate::saved::sources::Sources;
+use crate::{documents, files, limits, report};
 
 /// Long chains of mappings are evaluated recursively.
 pub(super) const STACK_BYTES: usize = 8 << 20;
@@ -114,7 +118,7 @@ fn refit(folder: &Folder, store: &Store, index: &mut Index, is_last: bool) {
         (version, names) = (state.version, state.sets.keys().cloned().collect());
     });
     let fit_all = || {
-        let card_of = |data: Result<DataSet>| data.and_then(|data| current_card(&data, store, index));
+        let card_of = |data: Result<DataSet>| data.and_then(|data| current_card(&data, folder, version, store, index));
         Ok(folder.source()?.load(&store.options.flags)?.into_iter().map(card_of).collect::<Vec<_>>())
     };
     let crashed = |_| Err(Error::data("the refit crashed").with_remedy("Please report this bug, with the log."));
@@ -131,13 +135,15 @@ fn refit(folder: &Folder, store: &Store, index: &mut Index, is_last: bool) {
             Err(Error::data("the data set has no tables").with_remedy("Post runs to it, or restore a batch."))
         })
     };
+    // A card that has lost runs must not be served for a moment after the refit has failed.
+    folder.review_cards();
     folder.state.send_modify(|state| {
         state.settled = version;
         for (index, name) in names.iter().enumerate() {
             let Some(set) = state.sets.get_mut(name) else { continue };
             match outcome_of(index, name) {
                 Ok((card, fitted)) => {
-                    (set.card, set.failure) = (Some(card), None);
+                    (set.last, set.standing, set.failure) = (Some(card), Standing::Sound, None);
                     set.refits += u64::from(fitted);
                 }
                 Err(error) => {
@@ -153,38 +159,61 @@ fn refit(folder: &Folder, store: &Store, index: &mut Index, is_last: bool) {
             }
         }
     });
+    // A batch may have been withdrawn during the fit.
+    if folder.state.borrow().version > version {
+        folder.review_cards();
+    }
 }
 
-/// The data set's card, and whether it had to be fitted.
-fn current_card(data: &DataSet, store: &Store, index: &mut Index) -> Result<(Arc<Published>, bool)> {
-    let options = &store.options;
-    let (path, settings) = (Card::path_in(&options.fits, data.name()), data.manifest().fit.settings());
-    let has_report = settings.quick || options.reports.join(data.name()).join(PAGE).exists();
-    let is_older = || Card::load(&path).is_ok_and(|card| card.has_older_method());
-    let stale = !has_report || !Card::staleness(&path, data, &settings).is_empty() || is_older();
-    if stale {
-        let start = Instant::now();
-        report::check_destination(data, &settings, &options.fits, &options.reports)?;
-        let calibration = fit(data, &settings, store)?;
-        check_gate(&calibration.card, data)?;
-        report::publish_card(&calibration, &options.fits, &options.reports)?;
-        tracing::info!(dataset = ?data.name(), runs = data.times().len(), took = ?start.elapsed(), "refitted");
+/// The card of a data set at this `version` of its folder if it passes, and whether it had to be fitted.
+fn current_card(
+    data: &DataSet,
+    folder: &Folder,
+    version: u64,
+    store: &Store,
+    index: &mut Index,
+) -> Result<(Arc<Passed>, bool)> {
+    let (fits, reports) = (&store.options.fits, &store.options.reports);
+    let (path, settings) = (Card::path_in(fits, data.name()), data.manifest().fit.settings());
+    let tables = passed::tables_of(data, &folder.path)?;
+    let (set, settled) = {
+        let state = folder.state.borrow();
+        (state.sets.get(data.name()).cloned().unwrap_or_default(), state.settled)
+    };
+    // A client's acceptance is for the one refit that follows it.
+    let is_accepted = set.accepted.is_some_and(|accepted| settled < accepted && accepted <= version);
+    let rival = set.last.as_ref().filter(|_| !is_accepted && !matches!(set.standing, Standing::Void(_)));
+    let judge = |card: &Card| {
+        folder.check_gate(card)?;
+        rival.map_or(Ok(()), |last| harm::check(last, card, data, &tables))
+    };
+    // The text is read once, since a `calibrate fit` may replace the file at any time.
+    let saved = documents::read_text(&path, limits::CARD_BYTES).and_then(|text| Passed::new(text, tables.clone()));
+    let is_current = |card: &Card| {
+        let has_report = settings.quick || Pairing::of(card, reports).has_page();
+        has_report && !card.has_older_method() && card.staleness_for(data, &settings).is_empty()
+    };
+    let (passed, is_fitted) = match saved.ok().filter(|saved| is_current(&saved.card)) {
+        Some(saved) => {
+            // It may have been fitted elsewhere, before the gate was set, or by a release that kept no record.
+            judge(&saved.card)?;
+            let record = Sources::of(fits, &[]).record(data.name(), &check_owner(data, fits)?);
+            files::replace_all(record.as_slice())?;
+            (saved, false)
+        }
+        None => {
+            let start = Instant::now();
+            report::check_destination(data, &settings, fits, reports)?;
+            let calibration = fit(data, &settings, store)?;
+            judge(&calibration.card)?;
+            report::publish_card(&calibration, fits, reports)?;
+            tracing::info!(dataset = ?data.name(), runs = data.times().len(), took = ?start.elapsed(), "refitted");
+            (Passed::new(calibration.card.to_json(), tables.clone())?, true)
+        }
+    };
+    index.is_stale |= !settings.quick && (is_fitted || !reports.join(PAGE).exists());
+    if set.last.is_none_or(|last| last.etag != passed.etag || last.tables != passed.tables) {
+        passed.save(fits)?;
     }
-    index.is_stale |= !settings.quick && (stale || !options.reports.join(PAGE).exists());
-    let published = Published::read(&path)?;
-    // A card that is up to date may have been fitted elsewhere, or before the gate was set.
-    check_gate(&published.card, data)?;
-    Ok((published, stale))
-}
-
-fn check_gate(card: &Card, data: &DataSet) -> Result<()> {
-    let failures = card.gate_failures(&data.manifest().gate);
-    if failures.is_empty() {
-        return Ok(());
-    }
-    let gravest = card.verdict.reasons.first().filter(|_| card.verdict.grade > Grade::Accept);
-    let reason = gravest.map(|reason| format!("{reason} ")).unwrap_or_default();
-    Err(Error::data(format!("the fit of these runs fails the data set's gate: {}", failures.join("; "))).with_remedy(
-        format!("{reason}Correct the runs or the model, or loosen the `[gate]`. To see its report, run `calibrate fit` with another `--fits` and `--reports`."),
-    ))
+    Ok((passed, is_fitted))
 }

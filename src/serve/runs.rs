@@ -27,6 +27,14 @@ pub(super) enum Freshness {
 }
 
 impl Freshness {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Current => "current",
+            Self::Refitting => "refitting",
+            Self::Failed => "failed",
+        }
+    }
+
     pub fn of(state: &folder::State, set: &Set) -> Self {
         // A failure stands until a refit succeeds, or a steady stream would hide it.
         match (&set.failure, state.settled < state.version) {
@@ -46,7 +54,7 @@ pub(super) struct Listed {
     model: Option<String>,
     /// The rows stored, counted as a card's `runs.read`.
     runs: usize,
-    /// The rows that the latest good card holds; null without one.
+    /// The rows that the card which is served holds; null without one.
     card_runs: Option<usize>,
     /// The verdict on that card; null without one.
     verdict: Option<CardVerdict>,
@@ -98,14 +106,14 @@ pub(super) async fn post_runs(
 #[utoipa::path(get, path = "/v1/datasets", responses((status = 200, description = "Each data set", body = [Listed])))]
 pub(super) async fn list_datasets(State(store): State<Arc<Store>>) -> Json<Vec<Listed>> {
     let mut all = Vec::new();
-    for folder in store.folders() {
+    for folder in store.folders().iter().filter(|folder| folder.path.exists()) {
         let state = folder.state.borrow();
         all.extend(state.sets.iter().map(|(name, set)| Listed {
             name: name.clone(),
             model: set.model.clone(),
             runs: set.rows,
-            card_runs: set.card.as_ref().map(|published| published.card.runs.read),
-            verdict: set.card.as_ref().map(|published| published.card.verdict.clone()),
+            card_runs: set.card().map(|passed| passed.card.runs.read),
+            verdict: set.card().map(|passed| passed.card.verdict.clone()),
             status: Freshness::of(&state, set),
             failure: set.failure.clone().map(Problem::conflict),
             refits: set.refits,

@@ -87,7 +87,17 @@ impl Store {
                 self.add(Folder::open(&source.name, path, &self.options));
             }
         }
+        self.share_groups();
         Ok(())
+    }
+
+    /// Tells each folder whether any has groups, where a limit on regret may be shared.
+    pub fn share_groups(&self) {
+        if self.options.flags.gate.max_regret.is_some() || self.options.manifest.is_some() {
+            let folders = self.folders();
+            let any = folders.iter().any(|folder| folder.has_groups());
+            folders.iter().for_each(|folder| folder.set_any_has_groups(any));
+        }
     }
 
     fn add(&self, folder: Folder) {
@@ -111,7 +121,7 @@ impl Store {
     /// The folder of the data set `name`.
     pub fn folder_of(&self, name: &str) -> Result<Arc<Folder>, Problem> {
         self.folder_like(name)
-            .filter(|folder| folder.state.borrow().sets.contains_key(name))
+            .filter(|folder| folder.state.borrow().sets.contains_key(name) && folder.path.exists())
             .ok_or_else(|| unknown(name))
     }
 
@@ -132,6 +142,7 @@ impl Store {
                     let folder = Folder::open(name, path, &self.options);
                     let receipt = folder.post(name, key, text)?;
                     self.add(folder);
+                    self.share_groups();
                     return Ok(receipt);
                 };
                 folder

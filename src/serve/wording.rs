@@ -10,7 +10,8 @@ use regex::{Captures, Regex};
 const WARNINGS: (usize, usize) = (6, 500);
 
 /// Only known flags are replaced, since a message may quote a cell that looks like one.
-const RULES: [(&str, &str); 14] = [
+const RULES: [(&str, &str); 15] = [
+    (r"add --where true", "add `?where=true`"),
     (r"leave the row out with `--where`", "leave the row out"),
     (
         r"Add `--decimal point` or `--decimal comma`, or set `decimal` in the manifest",

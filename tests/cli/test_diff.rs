@@ -75,38 +75,116 @@ fn a_change_is_judged_by_status_and_interval() {
     let fitted = |value: f64| hop(value, "fitted", Some(value - 3.0), Some(value + 3.0));
     let bare = |value, status| hop(value, status, None, None);
     let cases = [
-        // Two reaches of 3 allow a change of 4.24.
-        (fitted(10.0), fitted(14.2), "within_interval"),
-        (fitted(10.0), fitted(14.3), "moved"),
+        // Three coefficients share 1% of false alarms, so two reaches of 3 allow 4.243 * 2.935 / 1.96 = 6.35.
+        (fitted(10.0), fitted(16.3), "within_interval"),
+        (fitted(10.0), fitted(16.4), "moved"),
         (fitted(10.0), hop(20.0, "fitted", Some(7.0), Some(13.0)), "moved"),
         (bare(10.0, "fitted"), bare(10.09, "fitted"), "same"),
-        (bare(10.0, "fitted"), bare(10.2, "fitted"), "moved"),
+        (bare(10.0, "fitted"), bare(10.2, "fitted"), "undetermined"),
         (bare(0.0, "fixed"), bare(1e-9, "fixed"), "moved"),
         (bare(1.0, "unexercised"), bare(9.0, "unexercised"), "undetermined"),
         (bare(1.0, "unexercised"), fitted(10.0), "moved"),
         (bare(1.0, "one_sided"), bare(0.001, "one_sided"), "undetermined"),
-        (bare(0.0, "one_sided"), bare(0.001, "fitted"), "undetermined"),
-        (bare(0.0, "one_sided"), bare(10.0, "fitted"), "moved"),
         (hop(0.0, "one_sided", None, Some(9.0)), fitted(8.0), "within_interval"),
         (hop(0.0, "one_sided", None, Some(2.0)), fitted(8.0), "moved"),
     ];
     for (old, new, expected) in cases {
         edited(&dir, &card, [old.clone(), new.clone()]);
-        let diff = compared(&dir, i32::from(expected == "moved"), &[]);
+        let diff: Value = serde_json::from_str(&dir.run(&["diff", "old.json", "new.json", "--json"]).stdout).unwrap();
         assert_eq!(verdict(&diff["coefficients"], "c_hop"), expected, "{old} to {new}");
+        assert!(expected != "moved" || diff["equivalent"] == false);
+    }
+}
+
+/// Fits `NAME.json` to a chip that takes `cost` for each byte read and its two bytes written, which no run tells apart.
+fn fit_confounded(dir: &Workdir, name: &str, cost: f64, [read, write]: [f64; 2]) {
+    let mut rng = generate::rng(name.bytes().map(u64::from).sum());
+    let row = |x: i32| format!("{x},{},{}\n", 2 * x, cost * f64::from(x) * generate::noise(&mut rng, 0.02));
+    let runs: String = (0..24).map(|step| 10 + step * step * step).map(row).collect();
+    let model = format!(
+        "name = 'copy'\nmeasured = 'us'\npredict = 'a * read + b * written'\n\
+         coefficients = {{ a.prior = {read}, b.prior = {write} }}"
+    );
+    dir.write(&format!("{name}.csv"), format!("read,written,us\n{runs}")).write("model.toml", model);
+    dir.ok(&["fit", &format!("{name}.csv"), "--model", "model.toml", "--fits", ".", "--quick"]);
+}
+
+#[test]
+fn confounded_coefficients_may_trade_off_and_a_slower_chip_still_fails() {
+    let dir = Workdir::new();
+    fit_confounded(&dir, "old", 3.0, [2.0, 0.5]);
+    fit_confounded(&dir, "new", 3.0, [0.2, 1.4]);
+    let diff = compared(&dir, 0, &[]);
+    assert_eq!(["a", "b"].map(|name| verdict(&diff["coefficients"], name)), ["undetermined"; 2]);
+    // Cards of earlier releases keep no runs, and random rows cannot tell this from a change.
+    let without_runs = |name: &str| {
+        let mut card: Value = serde_json::from_str(&dir.read(name)).unwrap();
+        card.as_object_mut().unwrap().remove("examples").unwrap();
+        dir.write(&format!("bare-{name}"), card.to_string());
+    };
+    ["old.json", "new.json"].into_iter().for_each(without_runs);
+    assert_mentions(&dir.refused(&["diff", "bare-old.json", "bare-new.json"]), &["cannot be compared", "`--on`"]);
+    dir.ok(&["diff", "bare-old.json", "bare-new.json", "--on", "new.csv"]);
+    dir.ok(&["diff", "bare-old.json", "new.json"]);
+
+    // One coefficient falls while the other rises.
+    fit_confounded(&dir, "new", 9.0, [0.2, 4.4]);
+    for flags in [&[][..], &["--on", "old.csv"]] {
+        assert_close(number(&compared(&dir, 1, flags)["predictions"]["change"]), 2.0, 0.03);
+    }
+}
+
+/// Fits `NAME.json` to a copy that takes `cost` for each byte, in the column `time`, with this much noise.
+fn fit_in_unit(dir: &Workdir, name: &str, time: &str, cost: f64, noise: f64) {
+    let mut rng = generate::rng(name.bytes().map(u64::from).sum());
+    let row = |x: i32| format!("{x},{}\n", cost * f64::from(x) * generate::noise(&mut rng, noise));
+    let runs: String = (1..=200).map(row).collect();
+    let model =
+        format!("name = 'copy'\nmeasured = '{time}'\npredict = '{name} * x'\ncoefficients.{name}.prior = {cost}");
+    dir.write(&format!("{name}.csv"), format!("x,{time}\n{runs}")).write("model.toml", model);
+    dir.ok(&["fit", &format!("{name}.csv"), "--model", "model.toml", "--fits", ".", "--quick"]);
+}
+
+#[test]
+fn times_are_brought_to_one_unit_or_the_cards_are_not_compared() {
+    let dir = Workdir::new();
+    fit_in_unit(&dir, "old", "us", 5.0, 0.02);
+    for (time, cost, code) in [("latency_ms", 0.005, 0), ("latency_ms", 5.0, 1), ("time_us", 50.0, 1), ("t", 50.0, 1)] {
+        fit_in_unit(&dir, "new", time, cost, 0.02);
+        compared(&dir, code, &[]);
+        let errors = &compared(&dir, code, &["--on", "old.csv"])["winners"]["error"];
+        assert_eq!(number(&errors[1]) < 0.03, code == 0, "{errors}");
+    }
+    fit_in_unit(&dir, "new", "cycles", 5.0, 0.02);
+    for flags in [&[][..], &["--on", "old.csv"]] {
+        let refusal = dir.refused(&[&["diff", "old.json", "new.json"], flags].concat());
+        assert_mentions(&refusal, &["cannot be compared", "one unit"]);
     }
 }
 
 #[test]
-fn confounded_coefficients_may_trade_off_and_may_not_all_grow() {
+fn a_shift_that_is_smaller_than_the_noise_of_one_run_shows_in_many() {
     let dir = Workdir::new();
-    let model = MODEL.replace("bytes * c_byte", "bytes * (c_byte + c_copy)") + "c_copy = { prior = 1 }\n";
-    fit(&dir, "old", &model, [2.0, 1.0], &["--quick"]);
-    fit(&dir, "new", &model.replace("c_copy = { prior = 1 }", "c_copy = { prior = 0.1 }"), [2.0, 1.0], &["--quick"]);
-    let diff = compared(&dir, 0, &["--tolerance", "0.1"]);
-    assert_eq!(["c_byte", "c_copy"].map(|name| verdict(&diff["coefficients"], name)), ["undetermined"; 2]);
-    fit(&dir, "new", &model, [4.0, 1.0], &["--quick"]);
-    assert_eq!(verdict(&compared(&dir, 1, &["--tolerance", "0.1"])["coefficients"], "c_copy"), "moved");
+    fit_in_unit(&dir, "old", "us", 5.0, 0.12);
+    fit_in_unit(&dir, "new", "us", 5.0, 0.12);
+    compared(&dir, 0, &[]);
+    fit_in_unit(&dir, "new", "us", 5.6, 0.12);
+    assert_eq!(compared(&dir, 1, &[])["predictions"]["statistic"], "shift");
+}
+
+#[test]
+fn one_rare_kernel_that_is_much_slower_shows_whatever_its_coefficient_is_called() {
+    let dir = Workdir::new();
+    for (name, rare) in [("old", 2), ("new", 3)] {
+        let runs: String = (1..=400).map(|x| format!("usual,{x},{}\n", 2 * x)).collect();
+        let model = format!(
+            "name = 'k'\nmeasured = 't'\npredict = '{name} * x'\ncoefficients.{name} = {{ prior = 2, per = 'kernel' }}"
+        );
+        dir.write(&format!("{name}.csv"), format!("kernel,x,t\n{runs}rare,5,{}\n", 5 * rare))
+            .write("model.toml", model);
+        dir.ok(&["fit", &format!("{name}.csv"), "--model", "model.toml", "--fits", ".", "--quick"]);
+    }
+    assert_close(number(&compared(&dir, 1, &[])["predictions"]["change"]), 0.5, 0.01);
 }
 
 #[test]
@@ -116,7 +194,10 @@ fn a_changed_winner_is_listed_with_its_cost_and_a_tie_fails_nothing() {
         let open = json!({ "value": value, "status": "unexercised" });
         json!({ "launch": { "value": 100 }, "c_byte": { "value": 2 }, "c_hop": open })
     };
-    edited(&dir, &quick_card(&dir), [hop(1.0), hop(3.0)]);
+    let mut card = quick_card(&dir);
+    // As if no run had a hop.
+    card["examples"]["hops"].as_array_mut().unwrap().fill(json!(0));
+    edited(&dir, &card, [hop(1.0), hop(3.0)]);
     let tied = "size,label,bytes,hops,seconds\n1,a,100,0,\n1,b,99,1,\n2,a,1,0,\n2,b,90,1,\n";
     dir.write("tied.csv", tied).write("all.csv", format!("{tied}3,`a|@b`,50,0,250\n3,b,0,50,190\n3,b,0,50,210\n"));
     assert_eq!(compared(&dir, 0, &["--on", "tied.csv"])["winners"]["changed"][0]["is_tie"], true);
@@ -135,34 +216,37 @@ fn a_changed_winner_is_listed_with_its_cost_and_a_tie_fails_nothing() {
 }
 
 #[test]
-fn cards_of_different_models_are_compared_on_what_they_share() {
+fn cards_that_price_different_columns_are_not_called_equivalent() {
     let dir = Workdir::new();
     let card = calibrate::Card::load(repo("fits/wormhole-n150.json")).unwrap();
     card.without_correction().save(dir.path("old.json")).unwrap();
     dir.write("new.json", std::fs::read(repo("fits/ddr4-2400.json")).unwrap());
-    let diff = compared(&dir, 0, &[]);
-    assert_eq!(["c_launch", "c_command"].map(|name| verdict(&diff["coefficients"], name)), ["removed", "added"]);
-    assert_mentions(&dir.ok(&["diff", "old.json", "new.json"]).stdout, &["Nothing that the cards share", "fit.mape"]);
+    assert_mentions(&dir.refused(&["diff", "old.json", "new.json"]), &["cannot be compared", "`--on`"]);
 }
 
 #[test]
-fn a_hardware_figure_is_judged_by_what_the_card_claims() {
+fn a_hardware_figure_is_judged_by_its_fit_and_not_by_its_provenance() {
     let dir = Workdir::new();
     let mut card: Value = serde_json::from_slice(&std::fs::read(repo("fits/wormhole-n150.json")).unwrap()).unwrap();
     for (name, rate) in [("old.json", 3000.0), ("near.json", 3100.0), ("new.json", 2000.0)] {
         card["matrix_rates"]["LoFi"]["per_cycle"]["value"] = json!(rate);
         card["hardware"]["matrix_rates.LoFi"]["low"] = json!(rate - 100.0);
         card["hardware"]["matrix_rates.LoFi"]["high"] = json!(rate + 100.0);
+        card["hardware"]["matrix_rates.LoFi"]["doubts"] = json!([]);
         dir.write(name, card.to_string());
     }
+    card["matrix_rates"]["LoFi"]["per_cycle"] = json!({ "value": 4096.0, "provenance": "Published" });
+    card["hardware"]["matrix_rates.LoFi"] = json!({ "fitted": 2995.0, "dominant_runs": 2, "doubts": ["few runs"] });
+    dir.write("published.json", card.to_string());
+    assert_mentions(&dir.ok(&["diff", "old.json", "published.json"]).stdout, &["2995 undetermined", "same value"]);
     assert_mentions(&dir.ok(&["diff", "old.json", "near.json"]).stdout, &["matrix_rates.LoFi", "within its interval"]);
     assert_eq!(verdict(&compared(&dir, 1, &[])["hardware"], "matrix_rates.LoFi"), "moved");
 }
 
 #[test]
 fn every_shipped_card_is_equivalent_to_itself() {
-    for card in std::fs::read_dir(repo("fits")).unwrap() {
-        let path = card.unwrap().path().display().to_string();
+    for card in std::fs::read_dir(repo("fits")).unwrap().flatten().filter(|entry| entry.path().is_file()) {
+        let path = card.path().display().to_string();
         assert!(Workdir::new().ok(&["diff", &path, &path]).stdout.starts_with("The cards are equivalent."));
     }
 }
@@ -177,6 +261,8 @@ fn bad_input_is_refused_and_never_taken_for_a_difference() {
     assert_mentions(&refused(&["newer.json"]), &["newer.json", "format 3", "Upgrade"]);
     assert_mentions(&refused(&["cut.json"]), &["cut.json", "damaged"]);
     assert_mentions(&refused(&["base.json", "--on", "short.csv"]), &["short.csv", "`hops`"]);
+    dir.write("typo.csv", "size,bytes,hops,seconds\n1,2,3,110\n1,4,1,1o9\n");
+    assert_mentions(&refused(&["base.json", "--on", "typo.csv"]), &["typo.csv", "line 3", "`1o9`"]);
     assert_mentions(&refused(&["base.json", "--tolerance", "5"]), &["fraction"]);
 }
 
@@ -238,4 +324,17 @@ fn on_takes_the_directories_and_failed_runs_that_fit_takes() {
         &["no row"],
     );
     assert_eq!(compared(&dir, 0, &["--on", "all", "--where", "size > 20"])["winners"]["groups"], 4);
+}
+
+#[test]
+fn a_winner_is_neither_a_level_that_no_run_had_nor_a_run_that_failed() {
+    let dir = Workdir::new();
+    let model = "name = 'k'\nmeasured = 't'\ngroup = ['m']\npredict = 'c * m * x'\ncoefficients.c = { prior = 0.1, per = 'kernel' }";
+    let runs: String = (1..=9).map(|m| format!("slow,{m},2,{}\nslow,{m},3,{}\n", 10 * m, 15 * m)).collect();
+    dir.write("model.toml", model).write("old.csv", format!("kernel,m,x,t\n{runs}"));
+    dir.write("new.csv", dir.read("old.csv") + "slow,4,1,OOM\n");
+    dir.ok(&["fit", "old.csv", "new.csv", "--model", "model.toml", "--fits", ".", "--quick"]);
+    dir.write("rows.csv", "kernel,m,x\nslow,4,1\nslow,4,2\nuntried,4,2\n");
+    let changed = &compared(&dir, 1, &["--on", "rows.csv"])["winners"]["changed"][0];
+    assert_eq!([&changed["old"]["line"], &changed["new"]["line"]], [2, 3]);
 }

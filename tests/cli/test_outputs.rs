@@ -1,11 +1,13 @@
 //! What a command writes loses nothing, and misstates nothing.
 
+use std::process::Stdio;
+
 use calibrate::Card;
 use serde_json::Value;
 
 use crate::runs::clean;
 use crate::simple::LINE;
-use crate::workdir::{Workdir, assert_mentions, finding, records, unwrapped};
+use crate::workdir::{Workdir, assert_close, assert_mentions, finding, records, unwrapped};
 
 const QUICK: [&str; 3] = ["fit", "runs.csv", "--quick"];
 
@@ -189,4 +191,125 @@ fn a_label_that_is_a_formula_stays_text_and_is_the_same_row_when_fed_back() {
     dir.write("runs.csv", dir.read("runs.csv") + "'=1+1,200,7\n'+SUM(A1),400,11\n");
     let left = records(&dir.ok(&suggest).stdout);
     assert_eq!(left.iter().map(|row| &row["label"]).collect::<Vec<_>>(), ["-O3"]);
+}
+
+/// Runs of a chip that takes `cost` for each byte.
+fn chip(cost: u32, rows: u32) -> String {
+    (1..=rows).fold("x,t\n".to_owned(), |table, x| table + &format!("{},{}\n", 100 * x, 7 + 100 * x * cost))
+}
+
+fn fit_chip(path: &str) -> [&str; 5] {
+    ["fit", path, "--model", "model.toml", "--quick"]
+}
+
+fn two_chips() -> Workdir {
+    let dir = project();
+    dir.write("old/times.csv", chip(3, 10)).write("new/times.csv", chip(2, 10));
+    dir
+}
+
+#[test]
+fn another_tables_card_of_the_same_name_stays_with_or_without_a_record() {
+    let dir = two_chips();
+    dir.ok(&fit_chip("old/times.csv"));
+    let card = dir.read("fits/times.json");
+    assert_eq!(dir.read("fits/.sources/times"), "../old/times.csv\n");
+    for _ in 0..2 {
+        assert_mentions(&dir.refused(&fit_chip("new/times.csv")), &["fits/times.json", "old/times.csv", "--fits"]);
+        assert_eq!(dir.read("fits/times.json"), card);
+        // As an earlier release left it.
+        let _ = std::fs::remove_dir_all(dir.path("fits/.sources"));
+    }
+    dir.write("old/times.csv", chip(5, 12)).ok(&fit_chip("old/times.csv"));
+    std::fs::remove_file(dir.path("fits/times.json")).unwrap();
+    dir.ok(&fit_chip("new/times.csv"));
+}
+
+#[test]
+fn a_table_is_fitted_again_from_anywhere_after_any_edit_or_move() {
+    let dir = Workdir::new();
+    dir.write("one/model.toml", project().read("model.toml")).write("one/data/times.csv", chip(3, 10));
+    let mut cost = 3;
+    let mut refit = |folder: &str, table: &str, fits: &str, model: &str| {
+        cost += 1;
+        dir.write(&format!("{folder}/{table}"), chip(cost, 10));
+        let mut command = dir.command(&["fit", table, "--model", model, "--fits", fits, "--quick"]);
+        let output = command.current_dir(dir.path(folder)).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let card = Card::load(dir.path(&format!("{folder}/{fits}/times.json"))).unwrap();
+        assert_close(card.coefficients["cost"].value, cost.into(), 1e-3);
+    };
+    refit("one", "data/times.csv", "fits", "model.toml");
+    refit("one/data", "times.csv", "../fits", "../model.toml");
+    // A clone, beside the project that it came from.
+    for file in ["model.toml", "data/times.csv", "fits/times.json", "fits/.sources/times"] {
+        dir.write(&format!("two/{file}"), dir.read(&format!("one/{file}")));
+    }
+    refit("two", "data/times.csv", "fits", "model.toml");
+    std::fs::rename(dir.path("two/data"), dir.path("two/renamed")).unwrap();
+    refit("two", "renamed/times.csv", "fits", "model.toml");
+}
+
+#[test]
+fn runs_in_memory_replace_a_files_card_only_if_they_are_mostly_its_runs() {
+    let dir = two_chips();
+    let publish = |runs: String| {
+        let table = calibrate::Table::from_bytes("memory", runs.into_bytes()).unwrap();
+        let model = calibrate::Model::load(dir.path("model.toml")).unwrap();
+        let data = calibrate::DataSet::from_tables("times", &[table.into()], &model, &Default::default()).unwrap();
+        let fit = calibrate::fit(&data, &calibrate::Settings::quick(), &()).unwrap();
+        calibrate::report::publish_card_alone(&fit, &dir.path("fits/times.json"))
+    };
+    publish(chip(5, 10)).and_then(|()| publish(chip(6, 10))).unwrap();
+    dir.ok(&fit_chip("old/times.csv"));
+    publish(chip(3, 14)).unwrap();
+    assert_mentions(&publish(chip(2, 10)).unwrap_err().to_string(), &["card of other runs"]);
+}
+
+#[test]
+fn fits_of_one_name_at_once_leave_one_fits_card_and_report() {
+    let dir = two_chips();
+    let flags = ["--model", "model.toml", "--splits", "1", "--resamples", "20"];
+    let start = |(table, seed): (&str, &str)| {
+        let mut command = dir.command(&[&["fit", table, "--seed", seed], &flags[..]].concat());
+        command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+    };
+    let fits = [("old/times.csv", "1"), ("new/times.csv", "1"), ("old/times.csv", "2"), ("new/times.csv", "2")];
+    let codes = fits.map(start).map(|mut fit| fit.wait().unwrap().code().unwrap());
+    assert!(codes == [0, 2, 0, 2] || codes == [2, 0, 2, 0], "{codes:?}");
+    assert_mentions(&dir.read("reports/times/index.html"), &[dir.card("times")["digests"]["card"].as_str().unwrap()]);
+    assert_eq!(records(&dir.read("reports/times/residuals.csv")).iter().any(|row| row["t"] == "307"), codes[0] == 0);
+    assert_eq!(dir.path("fits").read_dir().unwrap().count(), 2);
+}
+
+#[test]
+fn the_check_sees_a_report_that_is_unfinished_or_of_another_fit_and_a_fit_repairs_it() {
+    let dir = project();
+    let fit = |code, flags: &[&str]| {
+        dir.exits(code, &[&["fit", "runs.csv", "--splits", "1", "--resamples", "20"], flags].concat()).stdout
+    };
+    fit(0, &[]);
+    fit(0, &["--seed", "1", "--fits", "elsewhere"]);
+    assert_mentions(&fit(1, &["--check"]), &["its report is of another fit"]);
+    // What a fit leaves if it is killed before its last rename.
+    std::fs::remove_file(dir.path("reports/runs/index.html")).unwrap();
+    dir.write("fits/.calibrate-writing.lock", "");
+    assert_mentions(&fit(1, &["--check"]), &["its report is unfinished"]);
+    fit(0, &[]);
+    fit(0, &["--check"]);
+    assert!(!dir.path("fits/.calibrate-writing.lock").exists());
+    std::fs::remove_dir_all(dir.path("reports")).unwrap();
+    fit(0, &["--check"]);
+}
+
+#[test]
+fn a_proposal_replaces_no_model_but_the_one_that_was_read() {
+    let dir = project();
+    let model = dir.read("model.toml");
+    for other in [model.replace("name = '", "name = 'other-"), model.replace("cost * x", "cost * x * x")] {
+        dir.write("other.toml", &other);
+        assert_mentions(&dir.refused(&["propose", "runs.csv", "--write", "other.toml"]), &["other than the one"]);
+        assert_eq!(dir.read("other.toml"), other);
+    }
+    dir.ok(&["propose", "runs.csv", "--write", "model.toml"]);
 }

@@ -155,12 +155,13 @@ fn nothing_of_an_earlier_report_remains() {
 }
 
 #[test]
-fn a_quick_fit_leaves_an_earlier_report_whole_and_says_so() {
+fn a_quick_fit_removes_the_report_of_the_card_that_it_replaces_and_no_other() {
     let dir = fitted(ROOFLINE, &runs(8, 4), &[]);
-    let before = report(&dir);
-    let output = dir.ok(&["fit", "runs.csv", "--model", "model.toml", "--quick"]);
-    assert_mentions(&output.stderr, &["report of an earlier fit"]);
+    let (before, quick) = (report(&dir), ["fit", "runs.csv", "--model", "model.toml", "--quick"]);
+    dir.ok(&[&quick[..], &["--fits", "elsewhere"]].concat());
     assert!(before == report(&dir));
+    dir.ok(&quick);
+    assert!(!dir.path("reports/runs").exists() && !dir.read("reports/index.html").contains("runs/index.html"));
 }
 
 #[test]

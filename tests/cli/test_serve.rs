@@ -7,7 +7,7 @@ mod connections;
 mod durability;
 mod protocol;
 #[path = "../support/service.rs"]
-mod service;
+pub mod service;
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -18,16 +18,16 @@ use self::service::Service;
 use crate::tiled;
 use crate::workdir::{Workdir, assert_close, assert_mentions, number, records, repo};
 
-const HEADER: &str = "weights,peak_bytes_per_s,seconds\n";
+pub const HEADER: &str = "weights,peak_bytes_per_s,seconds\n";
 const MATMUL: &str = "m,n,k,sites,fidelity,clock_hz,element_bytes,seconds\n";
 
 /// Runs of a memory that reads at half its peak of 1 GB/s, after 3 µs for the command.
-fn reads(sizes: Range<u32>) -> String {
+pub fn reads(sizes: Range<u32>) -> String {
     let row = |size: u32| format!("{},1e9,{:e}\n", size * 1000, 3e-6 + f64::from(size) * 2e-6);
     HEADER.to_owned() + &sizes.map(row).collect::<String>()
 }
 
-fn serve(dir: &Workdir) -> Service {
+pub fn serve(dir: &Workdir) -> Service {
     Service::start(dir.command(&["serve", "runs", "--quick"]).env_remove("CALIBRATE_TOKEN"))
 }
 
@@ -40,7 +40,7 @@ fn listing(dir: &Workdir, folder: &str) -> Vec<String> {
 }
 
 #[track_caller]
-fn eventually(mut holds: impl FnMut() -> bool) {
+pub fn eventually(mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
         assert!(start.elapsed() < Duration::from_secs(120), "it never held");
@@ -82,7 +82,7 @@ fn fit_gives_the_same_bytes_for_every_layout_of_the_directory() {
     assert_mentions(&service.post_runs("mixed-demand", &matmul).refusal(400), &["`matmul`", "`demand`"]);
     service.post_runs("mixed-matmul", &matmul).is(201);
     dir.ok(&["fit", "runs", "--quick", "--fits", "again"]);
-    assert_eq!(listing(&dir, "again").len(), 6);
+    assert_eq!(listing(&dir, "again").iter().filter(|name| name.ends_with(".json")).count(), 6);
     for name in names.into_iter().chain(["mixed-matmul"]) {
         assert_eq!(service.current_card(name).body, dir.read(&format!("again/{name}.json")), "{name}");
     }
@@ -100,7 +100,10 @@ fn a_bad_batch_is_refused_whole_with_its_line_and_column() {
         (&json!(4), &json!(1), &json!("weights"))
     );
     assert_mentions(problem["remedy"].as_str().unwrap(), &["Correct the cell"]);
-    assert_eq!(service.post_runs("memory", "{\"weights\": 1}\n{\"weights\": ").is(400).json()["line"], 2);
+    let run = json!({ "weights": 1000, "peak_bytes_per_s": 1e9, "seconds": 5e-6 });
+    for cut in [format!("{run}\n{{\"weights\": "), format!("[{run},\n{{\"weights\": ")] {
+        assert_eq!(service.post_runs("memory", &cut).is(400).json()["line"], 2);
+    }
     for (body, reason) in [("", "empty"), (HEADER, "no rows"), (&(reads(1..3) + "4000,1e9"), "cut short")] {
         assert_mentions(&service.post_runs("memory", body).refusal(400), &[reason]);
     }
@@ -225,7 +228,7 @@ fn a_failed_refit_keeps_the_last_good_card_until_the_table_is_mended() {
 }
 
 #[test]
-fn a_refit_that_fails_its_gate_is_a_failed_refit_until_the_gate_is_loosened() {
+fn a_refit_that_fails_its_gate_is_a_failed_refit_until_the_gate_is_loosened_and_it_is_accepted() {
     let dir = Workdir::new();
     dir.write("runs/memory/good.csv", reads(1..13)).write("runs/memory/calibrate.toml", "[gate]\nfail_on = 'reject'\n");
     let service = serve(&dir);
@@ -240,8 +243,11 @@ fn a_refit_that_fails_its_gate_is_a_failed_refit_until_the_gate_is_loosened() {
         (&listed["status"], &listed["card_runs"], dir.read("fits/memory.json")),
         (&json!("failed"), &json!(12), good.body)
     );
+    service.post("/v1/cards/memory/accept", "").is(202);
+    assert_mentions(&service.get("/v1/cards/memory?wait=240").refusal(409), &["gate"]);
     dir.write("runs/memory/calibrate.toml", "");
-    eventually(|| service.listed("memory")["verdict"]["grade"] == "reject");
+    service.post("/v1/cards/memory/accept", "").is(202);
+    assert_eq!(service.current_card("memory").json()["verdict"]["grade"], "reject");
 }
 
 #[test]
@@ -333,7 +339,7 @@ fn every_described_route_answers_and_every_refusal_is_json() {
     service.current_card("memory");
     let api = service.get("/openapi.json").is(200).json();
     let paths = api["paths"].as_object().unwrap();
-    assert_eq!(paths.len(), 13);
+    assert_eq!(paths.len(), 14);
     let batch = service.post_runs("memory", &reads(28..30)).json()["file"].as_str().unwrap().to_owned();
     for (path, methods) in paths {
         let file = if path.starts_with("/reports") { "index.html" } else { &batch };

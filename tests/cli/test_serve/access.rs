@@ -101,6 +101,7 @@ fn nor_can_a_link_and_results_are_no_data_sets() {
     for name in ["linked", "out"] {
         service.post_runs(name, &reads(1..3)).refusal(403);
     }
+    service.current_card("linked");
     service.get("/reports/linked/").is(200);
     service.get("/reports/linked/a.csv").refusal(404);
     assert_eq!(listing(&dir, "elsewhere"), ["a.csv"]);

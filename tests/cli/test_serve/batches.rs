@@ -41,6 +41,7 @@ fn a_batch_far_from_the_card_says_so_and_withdrawing_it_brings_the_card_back() {
         far.header("calibrate-warning").unwrap(),
         &["40 of its 40 runs", file.as_str().unwrap(), "/withdraw"],
     );
+    service.post("/v1/cards/memory/accept", "").is(202);
     let bad = service.current_card("memory").body;
     assert_ne!(bad, good);
 
@@ -56,6 +57,7 @@ fn a_batch_far_from_the_card_says_so_and_withdrawing_it_brings_the_card_back() {
     assert_eq!(service.listed("memory")["runs"], 19);
 
     change(&service, file, "restore").is(200);
+    service.post("/v1/cards/memory/accept", "").is(202);
     assert_eq!(service.current_card("memory").body, bad);
 }
 
