@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::path::{Component, Path, PathBuf};
 
 use crate::card::fields::Card;
+use crate::error::Result;
 use crate::files::folder_of;
 use crate::read::dataset::DataSet;
 use crate::read::discover::Source;
@@ -95,7 +96,7 @@ impl Sources {
         let here = Recorded::At(folder.to_owned());
         let is_shared = || self.records().values().filter(|&source| *source == here).count() > 1;
         let data_sets = || Source::folder(folder)?.load(&Manifest::default());
-        let is_another = |data: &crate::Result<DataSet>| data.as_ref().is_ok_and(|data| data.name() != card.name);
+        let is_another = |data: &Result<DataSet>| data.as_ref().is_ok_and(|data| data.name() != card.name);
         folder.is_dir() && is_shared() && data_sets().is_ok_and(|all| all.iter().all(is_another))
     }
 
