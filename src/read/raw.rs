@@ -53,19 +53,24 @@ impl DataSet {
         let is_template = |name: &&String| self.manifest().templates.contains_key(*name);
         let names: Vec<_> = settings.iter().map(|(name, _)| name).filter(is_template).cloned().collect();
         let rows: Vec<_> = self.measurements().map(|(_, row)| row).take_while(|_| !names.is_empty()).collect();
-        let flags = |column: ColumnSample| {
-            let flag = move |level: Vec<u8>| {
-                let (text, name) = (String::from_utf8(level).ok()?, &column.name);
-                let quote = ['\'', '"'].into_iter().find(|quote| !text.contains(*quote))?;
-                let flag = (format!("{name} is {text}"), format!("{} == {quote}{text}{quote}", quote_name(name)));
-                (can_spell(&flag.0) && parse_expression(&flag.1).is_ok()).then_some(flag)
-            };
-            column.levels.into_iter().filter_map(flag)
-        };
-        self.sampled(&names, &rows)
-            .into_iter()
-            .filter(|column| column.levels.len() <= MOST_FLAGS)
-            .flat_map(flags)
-            .collect()
+        let columns = self.sampled(&names, &rows).into_iter().filter(|column| column.levels.len() <= MOST_FLAGS);
+        columns.filter_map(|column| flags_for(&column)).flatten().collect()
     }
+}
+
+/// Each flag's name and mapping; `None` if a value cannot be written in an expression. The mappings end in the column
+/// itself, so that a command which no run had is refused, and not priced as another.
+fn flags_for(column: &ColumnSample) -> Option<Vec<(String, String)>> {
+    let name = quote_name(&column.name);
+    let texts: Vec<_> = column.levels.iter().map(|level| str::from_utf8(level).ok()).collect::<Option<_>>()?;
+    let test = |text: &&str| {
+        let quote = ['\'', '"'].into_iter().find(|quote| !text.contains(*quote))?;
+        Some(format!("{name} == {quote}{text}{quote}"))
+    };
+    let tests: Vec<_> = texts.iter().map(test).collect::<Option<_>>()?;
+    let flag = |(text, test)| {
+        let flag = (format!("{} is {text}", column.name), format!("if({}, {test}, {name})", tests.join(" or ")));
+        (can_spell(&flag.0) && parse_expression(&flag.1).is_ok()).then_some(flag)
+    };
+    texts.iter().zip(&tests).map(flag).collect()
 }

@@ -71,30 +71,36 @@ fn is_near_miss<T>((name, table): &(Option<&String>, Result<T, Unfit>)) -> bool 
 
 impl<'d, T, R: Fn(Part) -> Result<T, Unfit>> Chooser<'d, R> {
     /// Rows inherit from those around them and hold the fields of those inside them, so where one place fits, those around
-    /// it and inside it often do. The outermost then has the runs. Only a list that has all the columns itself is a rival.
+    /// it and inside it often do. The outermost then has the runs, unless it has a rival inside it.
     fn places(&mut self, most: usize) -> Result<Tried<'d, T>> {
         let Document { places: names, details: places, .. } = self.document;
         let (mut tried, mut fitting) = (Vec::new(), Vec::<&Place>::new());
         let is_within = |place: &Place, fitting: &[&Place]| fitting.iter().any(|outer| place.is_inside(outer));
-        for (index, place) in places.iter().enumerate() {
+        for (index, place) in places.iter().enumerate().take(most) {
             let is_last_resort = place.kind > Kind::Entries;
-            if tried.len() == most || self.spent >= MOST_ALLOWANCES || (is_last_resort && !fitting.is_empty()) {
+            if self.spent >= MOST_ALLOWANCES || (is_last_resort && !fitting.is_empty()) {
                 break;
             }
-            if !is_within(place, &fitting) || place.kind == Kind::Array {
+            if !is_within(place, &fitting) || self.is_rival(index) {
                 let table = self.place(index)?;
                 fitting.extend(table.is_ok().then_some(place));
                 tried.push((index, table));
             }
         }
-        tried.retain(|(index, table)| {
-            let fits_alone = || {
-                let rows = self.document.rows_at(*index, &mut self.document.allowance());
-                places[*index].kind == Kind::Array && rows.is_ok_and(|rows| self.fits(rows.sample(true)))
-            };
-            table.is_err() || !is_within(&places[*index], &fitting) || fits_alone()
-        });
+        // A place may have more rows than the one around it, and so come first.
+        tried.retain(|(index, table)| table.is_err() || !is_within(&places[*index], &fitting) || self.is_rival(*index));
         Ok(tried.into_iter().map(|(index, table)| (Some(&names[index]), table)).collect())
+    }
+
+    /// Whether a place is a list that has all the columns itself.
+    fn is_rival(&mut self, index: usize) -> bool {
+        if self.document.details[index].kind != Kind::Array {
+            return false;
+        }
+        let mut allowance = self.document.allowance();
+        let rows = self.document.rows_at(index, &mut allowance);
+        self.spent += allowance.share_spent();
+        rows.is_ok_and(|rows| self.fits(rows.sample(true)))
     }
 
     fn place(&mut self, index: usize) -> Result<Result<T, Unfit>> {
