@@ -36,6 +36,7 @@ impl DataSet {
 
     /// The same for a draft, a correction or a proposal, which an unclear column would change.
     pub(crate) fn clear_roles(&self) -> Result<&Roles> {
+        self.check_further_columns()?;
         let roles = self.roles()?;
         roles.check_clear().map_err(|error| error.in_file(self.table_names())).map(|()| roles)
     }

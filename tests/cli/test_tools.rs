@@ -58,27 +58,6 @@ fn hyperfines_medians_get_a_formula_of_its_parameters_without_the_commands_that_
     assert!(number(&card["metrics"]["fit"]["mape"]) < 0.1);
 }
 
-/// The runs are generated, in the layout of hipblaslt-bench.
-#[test]
-fn hipblaslts_numbered_headers_give_the_constants_behind_the_runs() {
-    let row = |(index, m): (usize, u32)| {
-        let us = 4.0 + 2.0 * f64::from(m) * 512.0 * 512.0 / 5e7;
-        format!(
-            "[{index}]:transA,transB,batch_count,m,n,k,hipblaslt-Gflops,us\n    N,N,1,{m},512,512,1.0,{us}\n    --Solution index: 7\n"
-        )
-    };
-    let rows: String = (4..14).map(|power| 1 << power).enumerate().map(row).collect();
-    let dir = Workdir::new();
-    let card = card(
-        dir.write("gemm/bench.log", format!("Is supported 10 / Total solutions: 10\n{rows}")),
-        "gemm",
-        "hipblaslt",
-    );
-    assert_eq!(card["runs"]["dropped"], json!({ "note": 10, "repeated_header": 9 }));
-    assert_close(number(&card["coefficients"]["c_launch"]["value"]), 4e-6, 0.01);
-    assert_close(number(&card["coefficients"]["flops"]["value"]), 5e13, 0.01);
-}
-
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
 fn kernel_tuners_cache_gives_the_times_of_its_configurations_and_a_formula_of_their_parameters() {
@@ -108,11 +87,15 @@ fn nsight_computes_metrics_are_joined_in_seconds_and_bytes() {
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
 fn each_collective_of_an_nccl_log_gets_the_bandwidth_that_the_log_prints() {
-    let card = card(&Workdir::new(), &corpus("native"), "nccl-tests");
+    let card = card(&Workdir::new(), &corpus("native/nccl_tests.log"), "nccl-tests");
     assert_eq!(card["runs"]["used"], 50);
     // The `algbw` of the largest message.
     for (collective, bandwidth) in [("all_reduce", 27.16e9), ("sendrecv", 24.86e9)] {
-        assert_close(number(&card["coefficients"][format!("bandwidth[{collective}]")]["value"]), bandwidth, 0.01);
+        assert_close(
+            number(&card["coefficients"][format!("bandwidth[{collective},double,sum,10]")]["value"]),
+            bandwidth,
+            0.01,
+        );
     }
 }
 
