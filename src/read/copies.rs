@@ -5,14 +5,19 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::bind::{Purpose, bind};
-use super::binding::Binding;
+use super::binding::{Binding, Block};
+use super::cells::Cells;
 use super::chunks::read_chunks;
+use super::delimited::Form;
 use super::formats::decode::{self, Binary};
 use super::formats::json::Json;
 use super::manifest::Manifest;
+use super::mapping::Scope;
+use super::number::starts_with_number;
 use super::table::Table;
 use crate::limits;
 use crate::model::definition::Model;
@@ -26,13 +31,13 @@ const MOST_PARTS: usize = 8;
 pub(super) enum Holding {
     /// It lacks the header.
     Nothing,
-    /// It has the header, and something that reading it will report.
+    /// It has the header and a run, and something that reading it will report.
     Fault,
     Runs(Runs),
 }
 
 /// Runs, as a hash of what describes each and the bits of its time, in order.
-pub(super) struct Runs(Vec<(u64, u64)>);
+pub(super) struct Runs(pub Vec<(u64, u64)>);
 
 /// Reads files as a fit would.
 pub(super) struct Inspector(Vec<(Manifest, Vec<Model>)>);
@@ -87,7 +92,11 @@ impl Inspector {
         let Some((manifest, model, binding)) = self.bound(&table) else {
             return if self.has_header_in_a_part(&table) { Holding::Fault } else { Holding::Nothing };
         };
-        let Ok(chunks) = read_chunks(model, std::slice::from_ref(&binding)) else { return Holding::Fault };
+        let Ok(chunks) = read_chunks(model, std::slice::from_ref(&binding)) else {
+            // A script that writes the table has the header too.
+            let is_table = table.text().is_none_or(|text| text.form != Form::Written) || has_a_time(&binding);
+            return if is_table { Holding::Fault } else { Holding::Runs(Runs(Vec::new())) };
+        };
         let (mut runs, mut reader, width) = (Vec::new(), binding.row_reader(), model.columns.len());
         // Before a draft, the model reads next to nothing. Settings are mostly whole numbers, which no export rounds.
         let further =
@@ -114,6 +123,21 @@ impl Inspector {
     }
 }
 
+/// Whether some whole row near the top has a time.
+fn has_a_time(binding: &Binding) -> bool {
+    let mut is_found = false;
+    binding.table.glance(&binding.header, |cells| {
+        let is_whole = matches!(cells, Cells::Text(cells) if cells.len() == binding.header.width);
+        let scope = Scope { cells, numbers: binding.numbers };
+        let is_timed = |block: &Block| match block.time_in(scope) {
+            Ok(time) => time.is_ok(),
+            Err(fault) => starts_with_number(fault.text) && !fault.text.iter().any(|byte| b"()[]{}'\"".contains(byte)),
+        };
+        is_found |= is_whole && binding.blocks.iter().any(is_timed);
+    });
+    is_found
+}
+
 /// Whether one time is the other, printed with fewer digits.
 fn is_rounding_of(short: f64, long: f64) -> bool {
     let spelled = format!("{short:e}");
@@ -129,9 +153,14 @@ impl Runs {
         self.0.len()
     }
 
-    /// How many of these runs are in any of `others`, with the very same times.
-    pub fn shared_with(&self, others: &[&Self]) -> usize {
-        self.0.iter().filter(|run| others.iter().any(|other| other.0.binary_search(run).is_ok())).count()
+    /// How many of these runs are among `others`, with the very same times.
+    pub fn count_among(&self, others: &HashSet<(u64, u64)>) -> usize {
+        self.0.iter().filter(|run| others.contains(run)).count()
+    }
+
+    /// Whether most runs of the smaller table are in the larger.
+    pub fn mostly_overlaps(&self, other: &Self) -> bool {
+        2 * self.0.iter().filter(|run| other.0.binary_search(run).is_ok()).count() > self.len().min(other.len())
     }
 
     /// Whether both have the same runs, but for the rounding of an export.

@@ -13,6 +13,8 @@ use super::number::Numbers;
 const PRINTED: usize = 8;
 /// A number that loses a digit falls to a tenth, whereas a sweep that goes down seldom steps by more than this factor.
 const STEP: f64 = 4.0;
+/// The last line is compared with this many.
+const LINES: usize = 1000;
 
 /// What follows a number's whole part: its length, and whether it has a whole exponent of two digits.
 fn ending(cell: &[u8]) -> (usize, bool) {
@@ -30,7 +32,8 @@ impl Delimited {
         let (mut last, mut others, mut least) = (None, 0, f64::INFINITY);
         let (mut shortest, mut longest, mut all_have_exponents) = (usize::MAX, 0, true);
         let (mut least_settings, mut is_smallest_run) = (vec![f64::INFINITY; header.width - 1], false);
-        let Ok(()) = self.each_record(header, header.body..self.text.len(), |row| {
+        let start = header.body.max(self.line_starts[self.line_starts.len().saturating_sub(LINES)] as usize);
+        let Ok(()) = self.each_record(header, start..self.text.len(), |row| {
             let cell = trimmed_field(row.cells, header.width - 1);
             is_smallest_run = false;
             for (setting, least) in row.cells.iter().zip(&mut least_settings) {

@@ -225,9 +225,15 @@ impl<'t> Survey<'t> {
 }
 
 impl Delimited {
-    /// Whether a comma-separated table surely has a decimal point. This spares most tables a pass over their cells.
+    /// Whether a table surely has a decimal point, and no comma in a number. This spares most tables a pass over their cells.
     fn plainly_has_points(&self, header: &Header) -> bool {
         let body = &self.text[header.body..];
+        if header.delimiter != b',' {
+            let digits_after =
+                |point: usize| self.text[point + 1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+            return memchr::memchr(b',', &self.text).is_none()
+                && memchr::memchr_iter(b'.', &self.text).all(|point| digits_after(point) != 3);
+        }
         let opens_number_with_comma = |quote: usize| {
             let numeral = body[quote + 1..].iter().take_while(|byte| b"0123456789.+- ".contains(byte)).count();
             numeral > 0 && body.get(quote + 1 + numeral) == Some(&b',')
@@ -238,8 +244,7 @@ impl Delimited {
             Evidence::of(cell.trim_ascii()).doubtful[Decimal::Point as usize].is_some_and(|cell| cell.are_sizes)
         };
         let mut points = memchr::memchr_iter(b'.', body).peekable();
-        header.delimiter == b','
-            && !memchr::memchr_iter(b'"', body).any(opens_number_with_comma)
+        !memchr::memchr_iter(b'"', body).any(opens_number_with_comma)
             && (points.peek().is_none() || !points.all(is_in_size))
     }
 }

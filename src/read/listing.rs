@@ -6,6 +6,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
+
 use super::copies::{Holding, Inspector, Runs};
 use super::formats::decode;
 use super::formats::document::Document;
@@ -27,7 +29,7 @@ const BATCH_DIGITS: usize = 16;
 pub(crate) const BATCH_ENDINGS: [&str; 3] = ["csv", "jsonl", "json"];
 /// Ends the name of a batch that was withdrawn.
 pub(crate) const WITHDRAWN: &str = ".withdrawn";
-/// A JSON file is judged by this many bytes.
+/// A first look at a file takes this many bytes.
 const HEAD_BYTES: u64 = 1 << 16;
 
 /// A folder's tables, and the files that look like tables and are not read.
@@ -91,13 +93,16 @@ pub(crate) fn is_always_read(path: &Path) -> bool {
     plain_stem(&file_name(path)).is_some() || is_batch(&file_name(path))
 }
 
+fn head_of(path: &Path) -> Option<Vec<u8>> {
+    let mut head = Vec::new();
+    // A pipe can be read only once.
+    File::open(Some(path).filter(|path| path.is_file())?).ok()?.take(HEAD_BYTES).read_to_end(&mut head).ok()?;
+    Some(head)
+}
+
 /// Whether a file is JSON that holds no runs: a card, a schema, or settings with no objects in them.
 fn is_other_json(path: &Path) -> bool {
-    let mut head = Vec::new();
-    let is_json = without(&file_name(path), "json").is_some() && path.is_file();
-    if !is_json || File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head)).is_err() {
-        return false;
-    }
+    let Some(head) = without(&file_name(path), "json").and_then(|_| head_of(path)) else { return false };
     let is_whole = (head.len() as u64) < HEAD_BYTES;
     let Ok(text) = decode::text(head) else { return false };
     let start: Vec<_> = text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).take(32).collect();
@@ -132,30 +137,29 @@ fn is_never_runs(path: &Path) -> bool {
     is_beside_runs || name.starts_with("readme") || name.ends_with(WITHDRAWN) || name.ends_with(".toml")
 }
 
-/// Takes out the plain tables that may be copies of those before them, by their names or their bytes.
-fn take_twins(tables: &mut Vec<PathBuf>) -> Vec<PathBuf> {
-    let (mut families, mut by_size) = (foldhash::HashSet::default(), foldhash::HashMap::<u64, Vec<u64>>::default());
-    let size = |path: &PathBuf| path.metadata().map_or(0, |file| file.len());
-    let mut sizes = foldhash::HashMap::<u64, usize>::default();
-    tables
-        .iter()
-        .filter(|path| !is_batch(&file_name(path)))
-        .for_each(|path| *sizes.entry(size(path)).or_default() += 1);
-    // A copy's name is mostly the longer, as `runs (1).csv` is.
-    tables.sort_by_cached_key(|path| file_name(path).len());
-    let is_twin = |path: &mut PathBuf| {
-        if is_batch(&file_name(path)) || !path.is_file() {
-            return false;
-        }
-        let bytes = (sizes[&size(path)] > 1).then(|| decode::read(path).ok()).flatten();
-        let is_same_file = bytes.map(|bytes| xxhash_rust::xxh3::xxh3_64(&bytes)).is_some_and(|hash| {
-            let earlier = by_size.entry(size(path)).or_default();
-            earlier.push(hash);
-            earlier[..earlier.len() - 1].contains(&hash)
-        });
-        !families.insert(family(path)) || is_same_file
-    };
-    tables.extract_if(.., is_twin).collect()
+/// The letters and digits of a file's first row, which its copies, its exports and a table joined from it start with too.
+fn first_row(path: &Path) -> Option<Vec<u8>> {
+    let head = head_of(path)?;
+    let mut rows = head.split(|&byte| byte == b'\n').skip(1).filter(|line| !line.starts_with(b"#"));
+    let row = rows.find(|line| line.iter().any(u8::is_ascii_digit))?;
+    Some(row.iter().copied().filter(u8::is_ascii_alphanumeric).collect())
+}
+
+/// Whether some of these tables may repeat others, by their names or their first rows. Most folders need no closer look.
+fn may_repeat(tables: &[PathBuf]) -> bool {
+    let (mut families, mut rows) = (HashSet::default(), HashSet::default());
+    tables.len() > 1
+        && tables
+            .iter()
+            .any(|path| !families.insert(family(path)) || first_row(path).is_some_and(|row| !rows.insert(row)))
+}
+
+/// Whether two files are named as versions of one table are: `runs.xlsx` and `runs.csv`, or `runs.log` and `runs.log.old`.
+fn are_namesakes(paths: [&Path; 2]) -> bool {
+    let [first, second] = paths.map(file_name);
+    let extends = |long: &str, short: &str| long.strip_prefix(short).is_some_and(|rest| rest.starts_with(['.', '~']));
+    let is_either_a_table = table_stem(&first).or(table_stem(&second)).is_some();
+    extends(&first, &second) || extends(&second, &first) || (is_either_a_table && family(paths[0]) == family(paths[1]))
 }
 
 fn in_doubt(path: &Path, message: &str, remedy: &str) -> Error {
@@ -189,7 +193,13 @@ impl Listing {
                     files.into_iter().partition(|path| is_always_read(path));
                 let archives: Vec<_> = others.extract_if(.., |path| is_archived_table(path)).collect();
                 others.retain(may_hold_runs);
-                others.extend(take_twins(&mut tables));
+                // The service sees to it that no batch is stored twice.
+                let own: Vec<_> = tables.extract_if(.., |path| path.is_file() && !is_batch(&file_name(path))).collect();
+                if may_repeat(&own) {
+                    others.extend(own)
+                } else {
+                    tables.extend(own)
+                }
                 let mut listing = Self { tables, ..Self::default() };
                 if !others.is_empty() {
                     listing.add_by_content(others, &inspector);
@@ -217,7 +227,7 @@ impl Listing {
     }
 
     fn add_by_content(&mut self, files: Vec<PathBuf>, inspector: &Inspector) {
-        let has_plain_tables = !self.tables.is_empty();
+        let has_plain_tables = self.tables.iter().chain(&files).any(|path| is_always_read(path));
         let (mut with_runs, mut without_runs) = (Vec::new(), Vec::new());
         for (holding, path) in parallel::map(&files, |path| inspector.holding(path)).into_iter().zip(files) {
             match holding {
@@ -230,6 +240,7 @@ impl Listing {
             let read = parallel::map(&self.tables, |path: &PathBuf| Some((path.clone(), runs_of(path)?)));
             self.add_unless_copies(with_runs, read.into_iter().flatten().collect());
         }
+        without_runs.sort_by_key(|(path, _)| !is_always_read(path));
         for (path, holding) in without_runs {
             let has_ending = table_stem(&file_name(&path)).is_some();
             // Reading such a file says what is wrong with it.
@@ -245,11 +256,13 @@ impl Listing {
     fn add_unless_copies(&mut self, mut files: Vec<(PathBuf, Runs)>, mut read: Vec<(PathBuf, Runs)>) {
         // Of a table and an excerpt, the table is read.
         files.sort_by_key(|(path, runs)| (!is_always_read(path), Reverse(runs.len()), file_name(path).len()));
+        let mut known: HashSet<_> = read.iter().flat_map(|(_, runs)| runs.0.iter().copied()).collect();
         for (path, runs) in files {
-            let shared = runs.shared_with(&Vec::from_iter(read.iter().map(|(_, runs)| runs)));
+            let shared = runs.count_among(&known);
+            // The plain tables of a simulator may well share some runs, which are then repeats.
             let is_akin = |(other, others): &&(PathBuf, Runs)| {
-                let is_namesake = !is_always_read(&path) && family(other) == family(&path);
-                is_namesake || (shared > 0 && 2 * runs.shared_with(&[others]) > runs.len().min(others.len()))
+                !is_always_read(&path)
+                    && (are_namesakes([other, &path]) || (shared > 0 && runs.mostly_overlaps(others)))
             };
             if shared == runs.len() || read.iter().any(|(_, others)| runs.is_export_of(others)) {
                 self.skipped.push(path);
@@ -264,6 +277,7 @@ impl Listing {
                 self.skipped.push(path);
             } else {
                 self.tables.push(path.clone());
+                known.extend(&runs.0);
                 read.push((path, runs));
             }
         }
@@ -288,7 +302,7 @@ impl Listing {
         tables.sort();
         tables.dedup();
         // A copy of a named table was left out on purpose. Another table may have been added since.
-        let families: foldhash::HashSet<_> = tables.iter().map(|table| family(table)).collect();
+        let families: HashSet<_> = tables.iter().map(|table| family(table)).collect();
         skipped.retain(|path| !families.contains(&family(path)));
         Ok(Self { tables, skipped, doubt: None })
     }

@@ -137,7 +137,7 @@ impl Numbers {
 
     /// A cell to copy to a comma-separated table, in which `1.024` and `1,024` would mean what they do not mean here.
     pub fn for_csv(self, cell: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
-        if ![self.with_point, self.with_comma].contains(&Some(Decimal::Comma)) {
+        if !self.has_commas || ![self.with_point, self.with_comma].contains(&Some(Decimal::Comma)) {
             return cell;
         }
         let [point, comma] = [Decimal::Point, Decimal::Comma].map(|decimal| read_as(&cell, decimal));

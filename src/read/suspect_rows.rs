@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::binding::{Binding, Block};
+use super::bound_tables::BoundTables;
 use super::dataset::DataSet;
 use super::mapping::Mapping;
 use super::number::is_number;
@@ -71,10 +72,43 @@ fn spread_in(cell: &[u8]) -> Option<String> {
     SPREADS.contains(&word).then(|| mark.into_iter().chain(word.chars()).collect())
 }
 
+impl BoundTables {
+    /// `number` drops a unit, which must then be the same in every row.
+    pub(super) fn check_dropped_units(&self, origins: impl Iterator<Item = Origin>) -> Result<()> {
+        let columns: Vec<_> = self.0.iter().map(read_by_number_alone).collect();
+        if columns.iter().all(Vec::is_empty) {
+            return Ok(());
+        }
+        let (mut reader, mut first) = (self.cell_reader(), BTreeMap::<&str, (Unit, Vec<u8>)>::new());
+        let mut origins: Vec<_> = origins.collect();
+        origins.sort_unstable();
+        for origin in origins {
+            let (cells, binding) = (reader.at(origin), self.of(origin));
+            for &column in &columns[origin.table as usize] {
+                let (cell, name) = (cells.get(column).bytes(), &binding.header.names[column]);
+                let (numeral, spelling) = split_unit(&cell);
+                let unit = str::from_utf8(spelling).ok().filter(|_| is_number(numeral)).and_then(Unit::after_number);
+                let Some(unit) = unit else { continue };
+                let (usual, example) = first.entry(name).or_insert_with(|| (unit, cell.to_vec()));
+                if unit != *usual {
+                    let [own, other] = [&cell[..], example].map(excerpt);
+                    let error = mixed_units(
+                        name,
+                        unit,
+                        format!("`number` drops the unit of `{own}`, which is not that of `{other}`"),
+                    );
+                    return Err(binding.table.placed(error.at_column(column + 1, Some(name)), origin.position));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
 impl DataSet {
     /// Refuses runs that were read without a fault, and cannot all be what was meant.
     pub(super) fn check_reading(&self) -> Result<()> {
-        self.check_dropped_units()?;
+        self.bound.check_dropped_units(self.origins())?;
         self.check_rows_of_units()?;
         self.check_hidden_rows()
     }
@@ -97,37 +131,6 @@ impl DataSet {
 
     fn origins(&self) -> impl Iterator<Item = Origin> {
         (0..self.runs().len()).flat_map(|run| self.runs().repeats(run)).map(|row| row.origin)
-    }
-
-    /// `number` drops a unit, which must then be the same in every row.
-    fn check_dropped_units(&self) -> Result<()> {
-        let columns: Vec<_> = self.bound.0.iter().map(read_by_number_alone).collect();
-        if columns.iter().all(Vec::is_empty) {
-            return Ok(());
-        }
-        let (mut reader, mut first) = (self.bound.cell_reader(), BTreeMap::<&str, (Unit, Vec<u8>)>::new());
-        let mut origins: Vec<_> = self.origins().collect();
-        origins.sort_unstable();
-        for origin in origins {
-            let (cells, binding) = (reader.at(origin), self.bound.of(origin));
-            for &column in &columns[origin.table as usize] {
-                let (cell, name) = (cells.get(column).bytes(), &binding.header.names[column]);
-                let (numeral, spelling) = split_unit(&cell);
-                let unit = str::from_utf8(spelling).ok().filter(|_| is_number(numeral)).and_then(Unit::after_number);
-                let Some(unit) = unit else { continue };
-                let (usual, example) = first.entry(name).or_insert_with(|| (unit, cell.to_vec()));
-                if unit != *usual {
-                    let [own, other] = [&cell[..], example].map(excerpt);
-                    let error = mixed_units(
-                        name,
-                        unit,
-                        format!("`number` drops the unit of `{own}`, which is not that of `{other}`"),
-                    );
-                    return Err(binding.table.placed(error.at_column(column + 1, Some(name)), origin.position));
-                }
-            }
-        }
-        Ok(())
     }
 
     /// A column that is read as it stands must have one unit in all tables, which beside a pivot is its base unit.

@@ -31,6 +31,8 @@ fn every_file_that_has_the_header_is_read_whatever_its_ending() {
     dir.write("chip/notes.txt", "x was swept\n").write("chip/plans.txt", "x\n1\n").write("chip/tool", b"\x7fELF\0");
     dir.write("chip/README.txt", "x,t\n5,1\n").write("chip/first.csv.log", "x,t\n6,1\n");
     assert_eq!(fit(&dir, &[]), (5 + 1 + 2 + 3, String::new()));
+    dir.write("chip/sweep.py", "out.writerow([\"n\", \"x\", \"t\"])\nrun(1, 2, 3)\n");
+    assert_eq!(fit(&dir, &[]).0, 5 + 1 + 2 + 3);
     dir.write("chip/fourth.out", "x,t\n13,39\n14,fast\n");
     assert_mentions(&dir.refused(&["fit", "chip", "--model", "line.toml"]), &["fourth.out, line 3"]);
 }
@@ -44,6 +46,14 @@ fn a_copy_an_export_or_an_excerpt_of_a_table_is_not_counted_again() {
     let (read, warning) = fit(dir.write("chip/again.txt", "x t\n1 3.15\n2 6.28\n3 9.41\n"), &[]);
     assert_eq!(read, 3 + 3);
     assert_mentions(&warning, &["`raw.json`, `runs (1).csv`, `runs.csv.bak`, `runs.csv.gz`. A file"]);
+}
+
+#[test]
+fn a_table_that_joins_the_others_is_read_in_their_place() {
+    let dir = Workdir::new();
+    dir.write("line.toml", LINE).write("chip/a.csv", "x,t\n1,3.1\n").write("chip/b.csv", "x,t\n2,6.2\n");
+    dir.write("chip/c.csv", "x,t\n3,9.3\n").write("chip/joined.tsv", "x\tt\n2\t6.2\n1\t3.1\n");
+    assert_eq!(fit(&dir, &[]).0, 3);
 }
 
 #[test]
