@@ -297,11 +297,10 @@ pub(super) fn ambiguous(cell: &[u8]) -> Error {
     let cell = text::excerpt(cell);
     let message = "its mark may be a decimal mark or a thousands separator, and the table does not show which";
     let (numeral, _) = split_unit(cell.as_bytes());
-    let remedy = match [Decimal::Point, Decimal::Comma].map(|decimal| read_as(numeral, decimal)) {
-        [Some(point), Some(comma)] => {
-            format!("Add `--decimal point` if it is {point}, or `--decimal comma` if it is {comma}")
-        }
-        _ => "Add `--decimal point` or `--decimal comma`".to_owned(),
+    let readings = match [Decimal::Point, Decimal::Comma].map(|decimal| read_as(numeral, decimal)) {
+        [Some(point), Some(comma)] => format!("With a decimal point it is {point}, and with a decimal comma {comma}. "),
+        _ => String::new(),
     };
-    Error::data(format!("`{cell}` is ambiguous: {message}")).with_remedy(remedy + ", or set `decimal` in the manifest.")
+    Error::data(format!("`{cell}` is ambiguous: {message}"))
+        .with_remedy(readings + "Add `--decimal point` or `--decimal comma`, or set `decimal` in the manifest.")
 }

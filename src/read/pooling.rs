@@ -44,11 +44,8 @@ pub(super) fn data_sets<S: Sync>(
             let name = if several { DataSet::name_of_part(name, model.name()) } else { name.to_owned() };
             check_mapped_names(model, manifest)?;
             match manifest.outline() {
-                Some(outline) => {
-                    let data = DataSet::read(&name, model.clone(), &manifest.unamended(), bindings)?;
-                    data.check_further_columns()?;
-                    data.with_settings(outline, manifest.clone())
-                }
+                Some(outline) => DataSet::read(&name, model.clone(), &manifest.unamended(), bindings)?
+                    .with_settings(outline, manifest.clone()),
                 None => DataSet::read(&name, model.clone(), manifest, bindings)?.with_alternatives_apart(),
             }
         };

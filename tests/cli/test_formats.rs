@@ -187,7 +187,7 @@ fn no_route_guesses_at_a_mark_that_may_group_thousands() {
         &["suggest", "runs.tsv"],
         &[&["measure", "runs.tsv", "--runs", "refused.csv"][..], &echo].concat(),
     ] {
-        assert_mentions(&dir.refused(command), &["line 4", "if it is 1536"]);
+        assert_mentions(&dir.refused(command), &["line 4", "decimal comma 1536"]);
     }
     dir.ok(&[&["measure", "plans.csv", "--runs", "new.csv"][..], &echo].concat());
     assert_mentions(&dir.read("new.csv"), &["512,1.5,512", "1536,3,1536"]);
