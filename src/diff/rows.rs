@@ -17,6 +17,7 @@ use crate::read::table::Table;
 use crate::runs::array::Array;
 use crate::runs::columns::Columns;
 use crate::stats;
+use crate::text::same_name;
 
 const RANDOM_ROWS: usize = 256;
 
@@ -49,7 +50,7 @@ pub(super) fn times(card: &Card, rows: &Examples) -> Option<Vec<f64>> {
         let default = column.default.as_ref().and_then(|cell| cell.parse().ok());
         let never_varied =
             default.is_some_and(|cell| card.ranges.get(&column.name) == Some(&Measured::Range([cell; 2])));
-        column.priced && !rows.keys().any(|name| crate::text::same_name(name, &column.name)) && !never_varied
+        column.priced && !rows.keys().any(|name| same_name(name, &column.name)) && !never_varied
     };
     if model.columns.iter().any(is_lacking) {
         return None;

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::files::folder_of;
 use crate::read::dataset::DataSet;
 use crate::read::discover::Source;
-use crate::read::listing::{entries, file_name};
+use crate::read::listing::{entries, file_name, is_always_read};
 use crate::read::manifest::Manifest;
 
 const RECORDS: &str = ".sources";
@@ -162,7 +162,9 @@ impl Files {
 
     /// What to record of them. A folder whose tables only flags name would later seem to have none.
     pub fn source(&self) -> Recorded {
-        let folder = self.folder.as_ref().filter(|folder| has_tables(folder));
+        let is_document =
+            |table: &PathBuf| table.extension().is_some_and(|ending| ending == "json" || ending == "xlsx");
+        let folder = self.folder.as_ref().filter(|folder| self.tables.iter().any(is_document) || has_tables(folder));
         folder.or(self.tables.first()).cloned().map_or(Recorded::InNoFile, Recorded::At)
     }
 
@@ -176,7 +178,12 @@ impl Files {
 }
 
 pub(crate) fn has_tables(path: &Path) -> bool {
-    path.is_file() || Source::folder(path).is_ok_and(|source| source.tables.iter().any(|table| table.exists()))
+    // The listing reads any other file, to see whether it has runs.
+    let has_plain_table =
+        || entries(path).is_ok_and(|all| all.iter().any(|file| is_always_read(file) && file.is_file()));
+    path.is_file()
+        || has_plain_table()
+        || Source::folder(path).is_ok_and(|source| source.tables.iter().any(|table| table.exists()))
 }
 
 /// A path as a user in the working directory would write it.

@@ -102,7 +102,7 @@ fn add_shared_statuses(path: &str, operation: &mut Operation) {
         (403, true, "The request has a foreign `Host` or `Origin`, or would write outside the served directory"),
         (405, true, "The path takes another method"),
         (408, has_body, "The body took too long to arrive"),
-        (413, has_body, "The body is over 16 MiB"),
+        (413, has_body, "The body is over 16 MiB, or its answer would be too large"),
         (415, has_body, "The body is compressed or binary, or has a `Content-Encoding`"),
         (500, true, "A bug"),
     ];

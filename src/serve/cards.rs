@@ -10,6 +10,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
+use super::answer;
 use super::body::TableText;
 use super::folder::Folder;
 use super::media::{self, Format};
@@ -259,13 +260,12 @@ pub(super) async fn predict(
             &(),
         )?;
         query.top.inspect(|&count| predictions.keep_top(count));
-        let (mut rows, best, terms) = (Vec::new(), query.best == Some(true), query.terms == Some(true));
-        let written = match format {
-            Format::Csv => predictions.write_csv(&mut rows, best, terms),
-            Format::Json if query.typed == Some(true) => predictions.write_typed_json(&mut rows, best, terms),
-            Format::Json => predictions.write_json(&mut rows, best, terms),
-        };
-        written.map_err(Problem::internal)?;
+        let (best, terms) = (query.best == Some(true), query.terms == Some(true));
+        let rows = answer::written(|rows| match format {
+            Format::Csv => predictions.write_csv(rows, best, terms),
+            Format::Json if query.typed == Some(true) => predictions.write_typed_json(rows, best, terms),
+            Format::Json => predictions.write_json(rows, best, terms),
+        })?;
         let warnings = predictions.warnings.iter().map(|finding| format!("{}: {}", finding.kind, finding.message));
         Ok(latest.rows(format, rows, warnings))
     })
@@ -303,12 +303,10 @@ pub(super) async fn suggest_runs(
         let runs = latest.runs(&store).map_err(Problem::conflict)?;
         let (goal, count) = (query.goal.unwrap_or_default(), query.n.map_or(10, usize::from));
         let chosen = suggest::suggest_for(goal, &latest.passed.card, None, &candidates, &runs, count, &())?;
-        let mut rows = Vec::new();
-        let written = match format {
-            Format::Csv => chosen.write_csv(&mut rows),
-            Format::Json => chosen.write_json(&mut rows),
-        };
-        written.map_err(Problem::internal)?;
+        let rows = answer::written(|rows| match format {
+            Format::Csv => chosen.write_csv(rows),
+            Format::Json => chosen.write_json(rows),
+        })?;
         Ok(latest.rows(format, rows, chosen.notes.iter().cloned()))
     })
     .await

@@ -4,13 +4,12 @@ use axum::http::StatusCode;
 
 use super::body::TableText;
 use super::distance::Distance;
-use super::folder::{Contents, Folder};
+use super::folder::Folder;
 use super::problem::Problem;
 use super::receipt::{Listing, Receipt};
 use super::stored::{Stored, stem_for, sync_names};
 use crate::error::{Error, ErrorKind, Result};
 use crate::parallel;
-use crate::read::listing::file_name;
 use crate::stats;
 use crate::{files, text};
 
@@ -37,7 +36,6 @@ impl Folder {
                 let error = Error::data("no row is a run with a time, so the batch cannot start a data set");
                 return Err(error.with_remedy("Send it again once the data set has a run.").into());
             }
-            check_none_is_displaced(&contents)?;
             let stored = Stored::new(&self.path, format!("{stem}.{}", text.extension()));
             // The store cleared this folder at startup, and a post must not cost more as batches pile up.
             files::replace_without_clearing(&[(stored.path(), text.0.clone())]).map_err(cannot_store)?;
@@ -99,7 +97,6 @@ impl Folder {
             if !is_withdrawn {
                 let (rules, batch) = batch.as_ref().map_err(|error| Problem::conflict(error.clone()))?;
                 contents.gate.admit(batch, rules, None).map_err(Problem::conflict)?;
-                check_none_is_displaced(&contents)?;
             }
             let failed = |error: Error| {
                 if error.kind() == ErrorKind::Io { cannot_store(error) } else { Problem::conflict(error) }
@@ -111,17 +108,6 @@ impl Folder {
         sync_names(&self.path).map_err(cannot_store)?;
         Ok(Listing::new(&stored, batch.as_ref().ok().map(|(_, batch)| batch)))
     }
-}
-
-/// A workbook, say, is read only while its folder has no other table, so a batch would put its runs out of the fit.
-fn check_none_is_displaced(contents: &Contents) -> Result<(), Problem> {
-    let Some(table) = contents.gate.read_for_want_of_others.as_deref() else { return Ok(()) };
-    let message = format!("`{}` is read only while the data set has no other table", file_name(table));
-    Err(Problem::new(
-        StatusCode::CONFLICT,
-        message,
-        "List it under `tables` in the data set's manifest; then send this again.",
-    ))
 }
 
 fn cannot_store(error: Error) -> Problem {

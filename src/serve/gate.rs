@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::batch::Batch;
 use super::outline::Outline;
@@ -10,7 +10,6 @@ use crate::error::{Error, Result};
 use crate::model::definition::Model;
 use crate::read::dataset::DataSet;
 use crate::read::discover::Source;
-use crate::read::listing::is_always_read;
 use crate::read::manifest::Manifest;
 use crate::read::table::Table;
 use crate::text;
@@ -55,8 +54,6 @@ pub(super) struct Gate {
     outlines: BTreeMap<usize, Outline>,
     /// The sum of the tables' stamps, which shows a change made by anyone else.
     pub stamp: u64,
-    /// A table that would be skipped if the folder had a batch.
-    pub read_for_want_of_others: Option<PathBuf>,
 }
 
 /// Stands for a table's name, size and time of change.
@@ -74,10 +71,7 @@ impl Gate {
     /// Passes over a table that cannot be read. The refit reports it, and meanwhile good runs are
     /// still taken.
     pub fn read(source: &Source, rules: Option<&Rules>) -> Self {
-        let is_unnamed = rules.is_some_and(|rules| rules.manifest.tables.is_none());
-        let read_for_want_of_others =
-            source.tables.first().filter(|table| is_unnamed && !is_always_read(table)).cloned();
-        let mut gate = Self { outlines: BTreeMap::new(), stamp: stamp_of(source), read_for_want_of_others };
+        let mut gate = Self { outlines: BTreeMap::new(), stamp: stamp_of(source) };
         for batch in source.tables.iter().filter_map(|path| rules?.read_file(path).ok()) {
             gate.outlines.entry(batch.model_index).or_default().add(&batch);
         }

@@ -11,6 +11,7 @@
 //! # Ok::<(), calibrate::Error>(())
 //! ```
 
+mod answer;
 mod api;
 mod batch;
 mod batches;

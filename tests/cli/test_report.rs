@@ -182,7 +182,7 @@ fn labels_stay_text_and_numbers_stay_numbers() {
         .replace("plan 3,", "-2+3,")
         .replace("plan 4,", "-1.5e3,")
         .replace('\n', ",@SUM(A1),own\n")
-        .replacen("@SUM(A1),own", "+note,error", 1);
+        .replacen("@SUM(A1),own", "+note,held_out", 1);
     let dir = fitted(ROOFLINE, &table, &[]);
     for name in ["index.html", "predicted.svg", "residuals.svg", "order.svg", "terms.svg"] {
         let text = dir.read(&format!("reports/runs/{name}"));
@@ -193,8 +193,8 @@ fn labels_stay_text_and_numbers_stay_numbers() {
     for label in ["'=1+1", "'-2+3", "-1.5e3"] {
         assert!(rows.iter().any(|row| row["label"] == label), "{label}");
     }
-    assert_eq!([&rows[0]["'+note"], &rows[0]["input_error"]], ["'@SUM(A1)", "own"]);
-    assert!(rows.iter().all(|row| row["error"].parse::<f64>().is_ok()));
+    assert_eq!([&rows[0]["'+note"], &rows[0]["input_held_out"]], ["'@SUM(A1)", "own"]);
+    assert!(rows.iter().all(|row| row["error"].parse::<f64>().is_ok() && row["held_out"] != "own"));
 }
 
 #[test]

@@ -94,10 +94,9 @@ fn a_batch_never_puts_a_workbook_out_of_the_fit_and_a_skipped_file_is_listed() {
     dir.write("line.toml", LINE).write("runs/chip/runs.xlsx", fixture("runs.xlsx"));
     let service = serve(dir.write("runs/chip/calibrate.toml", "model = '../../line.toml'"));
     let document = "{\n\"results\": [{\"x\": 7, \"t\": 3.14}]\n}";
-    assert_mentions(&service.post_runs("chip", document).refusal(409), &["`runs.xlsx`"]);
-    dir.write("runs/chip/calibrate.toml", "model = '../../line.toml'\ntables = 'runs.xlsx'");
     service.post_runs("chip", document).is(201);
     assert_eq!(service.current_card("chip").json()["runs"]["read"], 6);
+    dir.write("runs/chip/calibrate.toml", "model = '../../line.toml'\ntables = 'runs.xlsx'");
     dir.write("runs/chip/late.csv", "x,t\n1,3\n");
     eventually(|| service.listed("chip")["warnings"][0].as_str().is_some_and(|warning| warning.contains("`late.csv`")));
 }
