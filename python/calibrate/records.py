@@ -56,6 +56,9 @@ class CardFields(Record):
     """What `fit --check` compares."""
     uncertainty: Uncertainty | None
     """What the intervals of predictions come from."""
+    examples: dict[str, list[float | str]]
+    """The inputs of a few of the runs, on which `diff` compares two cards. A correction holds them instead, and
+    older cards lack them."""
     correction: Correction | None
     """A learned factor on the formula's time. The scores, intervals and verdict then include it."""
     failures: Failures | None
@@ -677,7 +680,9 @@ class FailureRule(Record):
     further: list[list[Any]]
     """Its further columns, and whether each holds text."""
     known: list[int]
-    """The sorted hashes of the rows that failed and never ran."""
+    """The sorted hashes of the rows that surely fail."""
+    suspected: list[int]
+    """Those of the rows that never ran, and whose one failure may have been an accident."""
     risk: Risk
     """The chance for any other row."""
 

@@ -13,8 +13,9 @@ fn manifest(tool: &str) -> String {
 
 fn card(dir: &Workdir, path: &str, tool: &str) -> Value {
     dir.ok(&["fit", path, "--manifest", &manifest(tool), "--quick"]);
-    let file = dir.path("fits").read_dir().unwrap().next().unwrap().unwrap();
-    dir.card(file.path().file_stem().unwrap().to_str().unwrap())
+    let mut files = dir.path("fits").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let file = files.find(|file| file.extension().is_some_and(|ending| ending == "json")).unwrap();
+    dir.card(file.file_stem().unwrap().to_str().unwrap())
 }
 
 /// The runs' times, fastest first.

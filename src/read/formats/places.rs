@@ -18,7 +18,6 @@ const MOST_KEPT: usize = 1000;
 pub(in crate::read) struct Place {
     /// From the top, without the arrays on the way.
     pub keys: Vec<String>,
-    pub rows: usize,
     pub kind: Kind,
 }
 
@@ -76,7 +75,7 @@ pub(super) fn find(root: Node) -> Result<Vec<Place>> {
         let lineage = std::iter::successors(Some(path), |inner| Some(&paths[inner.outer])).take(path.depth);
         let mut keys: Vec<_> = lineage.map(|path| path.key.to_string()).collect();
         keys.reverse();
-        Place { keys, rows: path.rows, kind: path.kind }
+        Place { keys, kind: path.kind }
     };
     Ok(found.into_iter().take(MOST_KEPT).map(place).collect())
 }
