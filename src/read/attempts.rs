@@ -4,10 +4,12 @@ use super::bind::{Purpose, Rows};
 use super::candidates::Candidates;
 use super::dataset::DataSet;
 use super::mapping::Scope;
+use super::status::columns_among;
 use super::time::Attempt;
 use crate::error::Result;
 use crate::model::definition::Model;
 use crate::runs::dropped::DropReason::*;
+use crate::runs::origin::Origin;
 
 impl DataSet {
     /// Whether any row's time may stand for a failure.
@@ -27,11 +29,12 @@ impl Candidates {
     /// For each row, whether it failed for a reason that will recur.
     pub(crate) fn lasting_failures(&self) -> Vec<bool> {
         let mut reader = self.bound.cell_reader();
-        let is_lasting = |(&origin, &attempt)| {
-            let binding = self.bound.of(origin);
+        let statuses: Vec<_> = self.bound.0.iter().map(|binding| columns_among(&binding.header.names)).collect();
+        let is_lasting = |(&origin, &attempt): (&Origin, _)| {
+            let (binding, statuses) = (self.bound.of(origin), &statuses[origin.table as usize]);
+            let block = &binding.blocks[origin.block as usize];
             attempt == Attempt::Failed
-                && binding.blocks[origin.block as usize]
-                    .cannot_run(Scope { cells: reader.at(origin), numbers: binding.numbers })
+                && block.cannot_run(Scope { cells: reader.at(origin), numbers: binding.numbers }, statuses)
         };
         self.origins.iter().zip(&self.attempts).map(is_lasting).collect()
     }

@@ -78,12 +78,14 @@ impl Block {
         }
     }
 
-    /// Of a row that failed, whether its time states a reason: a word such as `OOM`, or the infinite or huge number that a
-    /// tuner gives to what it has ruled out.
-    pub(super) fn cannot_run<'r>(&'r self, scope: Scope<'r>) -> bool {
+    /// Of a row that failed, whether it states a reason: a word such as `OOM`, as its time or else in its columns of
+    /// `statuses`, or the infinite or huge time that a tuner gives to what it has ruled out.
+    pub(super) fn cannot_run<'r>(&'r self, scope: Scope<'r>, statuses: &[usize]) -> bool {
+        let is_vague = |cell: &[u8]| MAY_BE_ACCIDENTS.contains(&&*squash(&String::from_utf8_lossy(cell)));
         self.time.as_ref().is_some_and(|time| match scope.value(time).and_then(|value| scope.number(value)) {
-            Ok(number) => number > 1.0,
-            Err(fault) => !MAY_BE_ACCIDENTS.contains(&&*squash(&String::from_utf8_lossy(fault.text))),
+            Ok(number) if !number.is_nan() => number > 1.0,
+            Err(fault) if is_failure_word(fault.text) => !is_vague(fault.text),
+            _ => !statuses.iter().any(|&column| is_vague(&scope.cells.get(column).bytes())),
         })
     }
 
