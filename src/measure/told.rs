@@ -6,12 +6,16 @@ use super::results::{Cause, Failure, Results};
 use super::scan::NUMBERS;
 use super::search::Search;
 use super::stored::Lookup;
+use super::time_columns::FileUnit;
 use crate::error::{Error, Result};
 use crate::read::copied::CopiedRows;
 use crate::read::number::NumberFault;
 use crate::read::quantity::Quantity;
 use crate::read::table::Table;
-use crate::text::{self, excerpt};
+use crate::text::{self, excerpt, same_name};
+
+/// A row's settings, and what became of it.
+type Told = (Vec<Vec<u8>>, Result<Results, Failure>);
 
 fn only(cells: &[Vec<u8>], columns: &[usize]) -> Vec<Vec<u8>> {
     columns.iter().map(|&column| cells[column].clone()).collect()
@@ -25,7 +29,6 @@ impl Search {
         let settings = self.setting_columns(table, &rows)?;
         let remedy = "Add the times. If they have another name, give it with `--measured`.";
         let times = columns_named(table, &rows, self.times.names.iter().collect(), remedy)?;
-        self.plan.chooser.attempts(std::slice::from_ref(table))?;
         let state = self.state();
         let (mut unit, earlier) = (state.origin.unit.clone(), state.earlier_times(None));
         drop(state);
@@ -41,6 +44,7 @@ impl Search {
             Ok((only(&cells, &settings), outcome))
         };
         let runs = rows.cells(0..rows.len()).enumerate().map(outcome).collect::<Result<Vec<_>>>()?;
+        self.check_readable(table, &runs, &mut unit)?;
 
         let pending = self.pending_by_cells();
         for (cells, outcome) in runs {
@@ -50,6 +54,21 @@ impl Search {
             }
         }
         Ok(())
+    }
+
+    /// Fails if the file could not be read with these runs in it. The table's own times may have units, which the file's lack.
+    fn check_readable(&self, table: &Arc<Table>, runs: &[Told], unit: &mut FileUnit) -> Result<()> {
+        let is_time = |name: &str| self.times.names.iter().any(|time| same_name(time, name));
+        match self.plan.chooser.attempts(std::slice::from_ref(table)) {
+            Err(error) if error.column_name().is_some_and(is_time) => {}
+            read => return read.map(drop),
+        }
+        let mut stored = |results: &Results| self.times.stored(results, unit, None).ok()?.ok();
+        let timed = runs.iter().filter_map(|(cells, outcome)| Some((cells, stored(outcome.as_ref().ok()?)?)));
+        let timed: Vec<_> = timed.collect();
+        let rows = timed.iter().map(|(cells, results)| (self.record(cells.to_vec()), results));
+        let with_runs = self.state().file.table_with(rows)?;
+        self.plan.chooser.attempts(&[with_runs]).map(drop)
     }
 
     /// [Withdraws](Search::withdraw) each candidate under way that has the cells of a row of this table.

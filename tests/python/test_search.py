@@ -79,6 +79,12 @@ def test_asking_again_undoes_a_lucky_time_and_a_stray_failure():
     assert search.best.to_dict("records") == [{"tile": 1, "time": 1.25}]
 
 
+def test_times_that_are_told_with_units_are_stored_in_one():
+    search = calibrate.Search(candidates(), model=MODEL)
+    search.tell(search.ask(3), ["800 ns", "1.2 ms", "5"])
+    assert search.runs["us"].tolist() == [0.8, 1200, 5]
+
+
 def test_a_cancelled_job_is_not_stored_and_is_asked_for_again():
     search = calibrate.Search(candidates())
     batch = search.ask(3)
