@@ -238,6 +238,7 @@ fn a_last_time_with_no_line_end_is_dropped_only_if_it_is_unlike_its_column() {
         assert_eq!(times("", &whole).len(), 9);
         (1..=3).for_each(|lost| assert_eq!(times("", &whole[..whole.len() - lost]).len(), 8, "{whole} less {lost}"));
     }
+    assert_eq!(times("", "x,t\n1,100\n2,200\n4,400\n8,800\n16,160").len(), 4);
     assert_eq!(times("", "x,t\n1,10.5\n2,20.5\n4,41").len(), 3);
     assert_eq!(times("", "x,t\n10,100\n20,200\n30,300\n40,400\n1,10").len(), 5);
 }
