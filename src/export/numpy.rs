@@ -15,7 +15,9 @@ const OVERLAP: &str = "def _overlap(a, b, hidden):
 
 const NUMBERS: &str = r#"def _numbers(column, default=""):
     cells = _np.asarray(column)
-    return cells.astype(float, copy=False) if cells.dtype.kind in "biuf" else _np.vectorize(_operand, [float])(cells, default)"#;
+    if cells.dtype.kind not in "biuf":
+        return _np.vectorize(_operand, [float])(cells, default)
+    return _np.where(_np.isnan(cells), _operand(default), cells.astype(float)) if default else cells.astype(float, copy=False)"#;
 
 const FLAGS: &str = r#"def _flags(name, numbers):
     if not ((numbers == 0.0) | (numbers == 1.0)).all():

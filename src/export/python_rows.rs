@@ -29,7 +29,7 @@ pub(super) const CELLS: &str = r#"def _label(cell, default=""):
 
 def _operand(cell, default=""):
     """A cell as a number, with 1 or 0 for a flag and NaN for an empty one."""
-    if type(cell) in (float, int, bool):
+    if type(cell) in (float, int, bool) and cell == cell:
         return float(cell)
     text = _label(cell, default).lower() or "nan"
     return 1.0 if text in $true else 0.0 if text in $false else float(text)"#;

@@ -50,22 +50,24 @@ impl Predictions {
                 .map(|name| name.as_bytes().into())
                 .collect(),
         )?;
-        let mut reader = self.candidates.binding().row_reader();
+        let binding = self.candidates.binding();
+        let mut reader = binding.row_reader();
         for (row, &position) in table.positions.iter().enumerate() {
             let cells = reader.at(position);
             let added = table.added.iter().map(|(_, column)| cell_text(column.cell(row)).into_bytes().into());
-            write((0..table.own_names.len()).map(|column| cells.raw(column)).chain(added).collect())?;
+            write((0..table.own_names.len()).map(|column| binding.copied(cells, column)).chain(added).collect())?;
         }
         writer.flush()
     }
 
     /// Writes the same as a JSON array of objects, in which the table's own cells are text.
     pub fn write_json(&self, output: impl Write, best: bool, terms: bool) -> io::Result<()> {
-        let names = &self.candidates.binding().header.names;
+        let binding = self.candidates.binding();
         self.write_objects(output, best, terms, |_, cells| {
-            let field =
-                |(column, name): (usize, &String)| (name.clone(), String::from_utf8_lossy(&cells.raw(column)).into());
-            names.iter().enumerate().map(field).collect()
+            let field = |(column, name): (usize, &String)| {
+                (name.clone(), String::from_utf8_lossy(&binding.copied(cells, column)).into())
+            };
+            binding.header.names.iter().enumerate().map(field).collect()
         })
     }
 

@@ -1,8 +1,10 @@
 //! A table tied to a model: its header, and the source of each of the model's columns.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
+use super::cells::Cells;
 use super::copied::{CopiedRows, TextColumns};
 use super::header::Header;
 use super::mapping::Mapping;
@@ -112,7 +114,12 @@ impl Binding {
 
     /// Every row's cells.
     pub fn cells(&self) -> Result<TextColumns> {
-        Ok(CopiedRows::new(self.table.clone(), self.header.clone(), None)?.columns())
+        Ok(CopiedRows::with_numbers(self.table.clone(), self.header.clone(), self.numbers)?.columns())
+    }
+
+    /// A cell to copy to an output, which is comma-separated.
+    pub fn copied<'r>(&self, cells: Cells<'r>, column: usize) -> Cow<'r, [u8]> {
+        self.numbers.for_csv(cells.raw(column))
     }
 
     pub fn row_reader(&self) -> RowReader<'_> {

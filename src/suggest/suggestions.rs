@@ -60,7 +60,10 @@ impl Suggestions {
         let (mut reader, width) = (self.bound.0[0].row_reader(), self.bound.0[0].header.names.len());
         self.rows.iter().zip(&self.positions).map(move |(row, &position)| {
             let cells = reader.at(position);
-            (0..width).map(|column| cells.raw(column).into_owned()).chain([row.reason.clone().into_bytes()]).collect()
+            (0..width)
+                .map(|column| self.bound.0[0].copied(cells, column).into_owned())
+                .chain([row.reason.clone().into_bytes()])
+                .collect()
         })
     }
 
