@@ -58,7 +58,10 @@ class Card(records.CardFields):
             return cls(_native.Card.parse(text))
 
     def save(self, path: PathLike) -> None:
-        """Writes the card's file, whole or not at all. It replaces nothing but another card."""
+        """Writes the card's file, whole or not at all.
+
+        It replaces nothing but another card, and under its own name, not that of another table.
+        """
         with Call():
             self._handle.save(path_of("path", path))
 

@@ -118,7 +118,9 @@ impl Card {
         Call::BRIEF.run(py, |_| {
             report::check_card_destination(&path)?;
             match &self.held {
-                Held::WithRuns(_) if self.text == self.card().to_json() => self.card().save(path),
+                Held::WithRuns(calibration) if self.text == self.card().to_json() => {
+                    report::publish_card_alone(calibration, &path)
+                }
                 _ => files::replace_all(&[(path, self.text.clone().into_bytes())]),
             }
         })

@@ -102,6 +102,7 @@ impl Candidates {
             is_valid.iter_mut().zip(model.valid_rows(&frame)).for_each(|(is_valid, by_model)| *is_valid &= by_model);
         }
         let bound = Arc::new(BoundTables(bindings));
+        bound.check_dropped_units(origins.iter().copied())?;
         Ok(Self {
             bound,
             frame,

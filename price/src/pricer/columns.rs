@@ -103,8 +103,10 @@ pub(super) struct Computed {
     source: Expr,
     /// The input for each text that the source may give, unless the column cannot hold it.
     texts: Vec<(String, f64)>,
-    /// For a column of few values, the input for each number that it can hold, and that for any other.
-    numbers: Option<(Vec<(f64, f64)>, Option<f64>)>,
+    /// For a column of few values, the input for each number that it can hold.
+    numbers: Option<Vec<(f64, f64)>>,
+    /// That for any other number, if the column allows one.
+    other: Option<f64>,
 }
 
 impl Computed {
@@ -114,8 +116,8 @@ impl Computed {
         match (evaluate(&self.source, &|column| header.cell(values, column))?, &self.numbers) {
             (Value::Text(text), _) => self.texts.iter().find(|(own, _)| own == text).map(|&(_, input)| input),
             (Value::Number(number), None) => number.is_finite().then_some(number),
-            (Value::Number(number), Some((listed, other))) => {
-                listed.iter().find(|&&(own, _)| own == number).map(|&(_, input)| input).or(*other)
+            (Value::Number(number), Some(listed)) => {
+                listed.iter().find(|&&(own, _)| own == number).map(|&(_, input)| input).or(self.other)
             }
         }
     }
@@ -182,7 +184,7 @@ pub(super) fn feed(
         return None;
     }
     let other = is_open.then(|| code_among(&mut levels, UNSEEN.into()));
-    let computed = Computed { source: source.clone(), texts, numbers: numbers.map(|listed| (listed, other)) };
+    let computed = Computed { source: source.clone(), texts, numbers, other };
     match source.names().next() {
         Some(_) => Some((Feed::Computed(computed), levels)),
         None => Some((Feed::Constant(computed.input(header, &[])?), levels)),
