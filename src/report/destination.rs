@@ -40,15 +40,13 @@ pub(super) fn check_report_destination(data: &DataSet, folder: &Path) -> Result<
 
 /// Removes a report's files, but none that a user has put in their place. The page goes first, as it comes last.
 pub(super) fn remove_report(folder: &Path) -> Result<()> {
-    let others = PLOTS.map(|plot| (plot, HEAD_BYTES, is_plot as fn(&str) -> bool));
-    let first: [(_, _, fn(&str) -> bool); 2] =
-        [(PAGE, HEAD_BYTES, is_page), (RESIDUALS, limits::LINE_BYTES as u64, is_table_of_residuals)];
-    for (name, length, is_ours) in first.into_iter().chain(others) {
-        if check_ours(&folder.join(name), length, FLAG, is_ours).is_ok() {
-            files::remove(&folder.join(name))?;
-        }
-    }
-    Ok(())
+    let remove = |name: &str, length: u64, is_ours: fn(&str) -> bool| {
+        let path = folder.join(name);
+        check_ours(&path, length, FLAG, is_ours).map_or(Ok(()), |()| files::remove(&path))
+    };
+    remove(PAGE, HEAD_BYTES, is_page)?;
+    remove(RESIDUALS, limits::LINE_BYTES as u64, is_table_of_residuals)?;
+    PLOTS.into_iter().try_for_each(|plot| remove(plot, HEAD_BYTES, is_plot))
 }
 
 /// Refuses a path that holds anything but a card.
