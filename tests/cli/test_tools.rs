@@ -143,6 +143,8 @@ fn each_of_hyperfines_commands_has_its_own_cost_though_a_value_is_in_it_twice() 
     rows.iter().zip([1.002, 5.002]).for_each(|(row, time)| assert_close(row["predicted"].parse().unwrap(), time, 0.02));
     let other = dir.write("new.csv", "program,n\nxz {n}.bin,4\n").refused(&["predict", "fits/scan.json", "new.csv"]);
     assert_mentions(&other, &["xz {n}.bin"]);
+    dir.ok(&["fit", "scan.json", "--from", "fits/scan.json", "--quick"]);
+    assert_eq!(dir.card("scan")["runs"]["used"], 12);
 }
 
 #[test]
