@@ -53,5 +53,6 @@ def test_a_damaged_file_and_a_missing_pyarrow_are_named():
     with pytest.raises(calibrate.Error, match="Parquet file cannot be read"):
         constants("damaged.parquet")
     script = "import sys; sys.modules['pyarrow'] = None; import calibrate; calibrate.fit(sys.argv[1])"
-    done = subprocess.run([sys.executable, "-c", script, FIXTURES / "streams.parquet"], capture_output=True, text=True)
+    arguments = [sys.executable, "-c", script, FIXTURES / "streams.parquet"]
+    done = subprocess.run(arguments, capture_output=True, text=True, check=False)
     assert "pip install pyarrow" in done.stderr
