@@ -137,8 +137,8 @@ class Jobs:
             alone = _pool_like(self._executor, 1)
             try:
                 with contextlib.suppress(BrokenExecutor):
-                    outcome = self._result(self._submit(job, alone))
-                    return outcome
+                    again: _job.Outcome = self._result(self._submit(job, alone))
+                    return again
             finally:
                 alone.shutdown(wait=False)
         return "preempted", [], f"its worker was lost, with {type(loss).__name__}", str(loss)
