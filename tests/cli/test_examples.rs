@@ -71,12 +71,13 @@ fn runs_where(manifest: &str, table: &str, condition: &str) -> usize {
 }
 
 #[test]
-fn a_tt_metal_trace_gives_its_own_clock_and_a_dram_sharded_matmul_has_twelve_cores() {
+fn a_tt_metal_trace_gives_its_own_clock_and_a_dram_sharded_matmul_has_a_core_for_each_bank() {
     let sizes = "INPUT_0_W,INPUT_0_Z,INPUT_0_Y,INPUT_0_X,INPUT_1_W,INPUT_1_Z,INPUT_1_X";
     let tensors =
         ["INPUT_0", "INPUT_1", "OUTPUT_0"].map(|tensor| format!("{tensor}_DATATYPE,{tensor}_MEMORY")).join(",");
     for (arch, config, expected) in [
         ("wormhole_b0", "MatmulMultiCoreReuseMultiCastDRAMShardedProgramConfig", "clock_hz == 1e9 and sites == 12"),
+        ("blackhole", "MatmulMultiCoreReuseMultiCastDRAMShardedProgramConfig", "clock_hz == 1.35e9 and sites == 8"),
         ("blackhole", "MatmulMultiCoreReuseMultiCastProgramConfig", "clock_hz == 1.35e9 and sites == 64"),
     ] {
         let table = format!(
@@ -86,6 +87,9 @@ fn a_tt_metal_trace_gives_its_own_clock_and_a_dram_sharded_matmul_has_twelve_cor
         );
         assert_eq!(runs_where("tt-metal-profiler/calibrate.toml", &table, expected), 1, "{arch}");
         assert_eq!(runs_where("tt-metal-profiler/calibrate.toml", &table.replace(arch, "quasar"), "true"), 0);
+        let older = table.replace("DEVICE ARCH", "DEVICE FW START CYCLE,DEVICE FW END CYCLE,DEVICE FW DURATION [ns]");
+        let older = older.replace(arch, if arch == "blackhole" { "500,14000,10000" } else { "500,10500,10000" });
+        assert_eq!(runs_where("tt-metal-profiler/calibrate.toml", &older, expected), 1, "{arch}");
     }
 }
 
