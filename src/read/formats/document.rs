@@ -20,6 +20,8 @@ use crate::read::lines::range_in;
 pub(in crate::read) const ROOT: &str = ".";
 /// Rows inherit an array or an object of up to this many bytes. A larger one is other data, and describes no run.
 const MOST_INHERITED_BYTES: usize = 16 << 10;
+/// About what it takes to keep an object that lies around rows.
+const PARENT_BYTES: usize = 64;
 
 #[derive(Debug)]
 pub(in crate::read) struct Document {
@@ -178,6 +180,7 @@ impl Walk<'_> {
             field.is_scalar() || (field.text.len() <= MOST_INHERITED_BYTES && !field.is_cut() && key.cell() != **wanted)
         };
         let (path, fields) = (self.paths[depth].clone(), object.fields().filter(is_inherited));
+        self.allowance.spend(PARENT_BYTES, 0)?;
         if around.is_in_array {
             around.parent = Some(self.objects.push_parent(path, fields, around.parent)?);
         } else {

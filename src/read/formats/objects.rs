@@ -37,7 +37,7 @@ pub(crate) struct Objects {
     counted: (usize, u32),
     /// The keys whose objects are also cells, as their JSON.
     kept_whole: Vec<String>,
-    /// Whether a row has only the fields that are not objects, and inherits nothing.
+    /// Whether a row has only the fields that hold no objects.
     is_bare: bool,
 }
 
@@ -89,11 +89,11 @@ impl Objects {
         Self { kept_whole: keys, ..self.clone() }
     }
 
-    /// Its first row alone, which shows cheaply what the rows hold. If `is_bare`, that is without the objects inside it and
-    /// around it.
-    pub(in crate::read) fn sample(&self, is_bare: bool) -> Self {
+    /// Its first row alone, without the objects inside it and around it. That shows cheaply which columns are the rows' own.
+    pub(in crate::read) fn sample(&self) -> Self {
         let first = self.rows.iter().find(|row| self.part(&row.bytes).starts_with(['{', '[']));
-        Self { rows: first.into_iter().cloned().collect(), is_bare, ..self.clone() }
+        let rows = first.map(|row| Row { parent: 0, ..row.clone() }).into_iter().collect();
+        Self { rows, is_bare: true, ..Self::new(self.text.clone(), self.is_document) }
     }
 
     fn range_of(&self, part: &str) -> Range<u32> {
@@ -150,7 +150,7 @@ impl Objects {
     /// A parent and those around it, the nearest first, with their indices.
     fn lineage(&self, parent: Option<u32>) -> impl Iterator<Item = (u32, &Parent)> {
         let indices = std::iter::successors(parent, |&index| self.parents[index as usize].outer);
-        indices.filter(|_| !self.is_bare).map(|index| (index, &self.parents[index as usize]))
+        indices.map(|index| (index, &self.parents[index as usize]))
     }
 
     /// A row as it was written, and what it takes from around it. `None` for a document's value that is no row.

@@ -37,7 +37,7 @@ impl Document {
         // A line that holds runs, and the best of them beside those, is not that one run.
         let has_runs_inside = self.details.iter().any(|place| !place.keys.is_empty() && place.kind <= Kind::Entries);
         let (first, last) = match own_rows {
-            Some(rows) if has_runs_inside && !chooser.fits(rows.sample(true)) => (None, Some(rows)),
+            Some(rows) if has_runs_inside && !chooser.fits(rows.sample()) => (None, Some(rows)),
             rows => (rows, None),
         };
         tried.extend(first.map(|rows| chooser.table(rows, self.allowance())).transpose()?.map(|table| (None, table)));
@@ -100,7 +100,7 @@ impl<'d, T, R: Fn(Part) -> Result<T, Unfit>> Chooser<'d, R> {
         let mut allowance = self.document.allowance();
         let rows = self.document.rows_at(index, &mut allowance);
         self.spent += allowance.share_spent();
-        rows.is_ok_and(|rows| self.fits(rows.sample(true)))
+        rows.is_ok_and(|rows| self.fits(rows.sample()))
     }
 
     fn place(&mut self, index: usize) -> Result<Result<T, Unfit>> {
@@ -120,7 +120,7 @@ impl<'d, T, R: Fn(Part) -> Result<T, Unfit>> Chooser<'d, R> {
         self.spent += allowance.share_spent();
         match text {
             Ok(text) => Ok((self.read)((text, Some(rows)))),
-            Err(error) if self.fits(rows.sample(true)) => Err(error),
+            Err(error) if self.fits(rows.sample()) => Err(error),
             Err(error) => Ok(Err(error.into())),
         }
     }
