@@ -1,6 +1,7 @@
 //! Keeps a number of jobs supplied until there are enough runs, reports each, and says how it ended.
 
 use foldhash::HashSet;
+use indexmap::IndexSet;
 
 use super::repeats::Repeats;
 use super::search::Search;
@@ -98,9 +99,23 @@ impl Search {
             rows = self.fill(budget, 0, progress)?;
         }
         let mut state = self.state();
-        if state.pending.is_empty() && !state.streak.held.is_empty() {
-            rows = self.start_check(&mut state, budget);
+        if !state.pending.is_empty() {
+            return Ok(rows);
+        } else if !state.streak.held.is_empty() {
+            return Ok(self.start_check(&mut state, budget));
         }
+        let may_go_beyond = untried == 0 && state.ended > 0 && state.beyond < Repeats::most_beyond(total);
+        drop(state);
+        if may_go_beyond { self.start_beyond(budget) } else { Ok(rows) }
+    }
+
+    /// A budget that measures every candidate keeps nothing back, so the repeats that are owed come after it.
+    fn start_beyond(&self, budget: Budget) -> Result<Vec<usize>> {
+        let (mut state, repeats) = self.with_repeats()?;
+        let most = budget.jobs.min(Repeats::most_beyond(budget.total) - state.beyond);
+        let owed: IndexSet<_> = repeats.owed(false).into_iter().chain(repeats.failed_once()).collect();
+        let rows: Vec<_> = owed.into_iter().take(most).map(|row| state.start(row, Purpose::Beyond)).collect();
+        state.beyond += rows.len();
         Ok(rows)
     }
 
@@ -136,7 +151,7 @@ impl Search {
         let (ended, table, stored) = (std::mem::take(&mut state.unreported), state.file.table()?, state.stored.clone());
         drop(state);
         let runs = self.plan.chooser.attempts(std::slice::from_ref(&table))?;
-        let repeats = Repeats::new(&runs, &stored);
+        let repeats = Repeats::new(&runs, &stored, &[]);
         let best: foldhash::HashMap<_, _> = repeats.best().map(|(group, best, _)| (group, best.typical().0)).collect();
         for (stored_row, mut finished) in ended {
             let read = (0..runs.frame.rows).rfind(|&row| Some(runs.input_row(row).row) == stored_row);

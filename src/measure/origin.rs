@@ -20,6 +20,15 @@ pub(super) struct Origin {
     pub unit: FileUnit,
     /// The candidates that failed while none had run, by row. They are not blamed, but others are tried first.
     pub tried_in_vain: Vec<usize>,
+    pub agreeing: Vec<Agreeing>,
+}
+
+/// A repeat that `-n` had no room for, and that is not stored since it agrees with its plan's run.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Agreeing {
+    pub plan: u64,
+    /// Its time over that run's; `None` if both failed.
+    pub ratio: Option<f64>,
 }
 
 /// The digests of a command and of its `--time`.

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::origin::Agreeing;
 use super::stored::StoredRun;
 use crate::calibration::failures::EXACT_FAILURES;
 use crate::read::candidates::Candidates;
@@ -9,7 +10,7 @@ use crate::read::time::Attempt;
 use crate::stats;
 
 /// Two timings agree if the slower is within this factor, which ordinary noise on a quiet machine is.
-const AGREEMENT: f64 = 1.05;
+pub(super) const AGREEMENT: f64 = 1.05;
 /// A plan that leads its group by this factor may well have had a lucky timing.
 const SUSPICIOUS_LEAD: f64 = 1.25;
 /// While a search still improves, a repeat would be wasted. So a leader must first outlast this many plans of its group.
@@ -67,7 +68,7 @@ pub(super) struct Repeats {
 
 impl Repeats {
     /// `runs` are read from the file whose rows are `stored`.
-    pub fn new(runs: &Candidates, stored: &[StoredRun]) -> Self {
+    pub fn new(runs: &Candidates, stored: &[StoredRun], agreeing: &[Agreeing]) -> Self {
         let (mut plans, lasting) = (IndexMap::<_, Tally>::new(), runs.lasting_failures());
         for (run, &attempt) in runs.attempts.iter().enumerate().filter(|(_, attempt)| **attempt != Attempt::Untried) {
             let row = runs.input_row(run).row;
@@ -78,7 +79,13 @@ impl Repeats {
             tally.cannot_run |= lasting[run];
         }
         let mut this = Self { groups: IndexMap::new(), never_ran: Vec::new() };
-        for ((group, ..), mut tally) in plans {
+        for ((group, plan, _), mut tally) in plans {
+            for repeat in agreeing.iter().filter(|repeat| repeat.plan == plan) {
+                match repeat.ratio {
+                    Some(ratio) => tally.times.extend(tally.times.first().map(|&(time, row)| (time * ratio, row))),
+                    None => tally.failures += 1,
+                }
+            }
             tally.times.sort_by(|a, b| a.0.total_cmp(&b.0));
             if tally.times.is_empty() { &mut this.never_ran } else { this.groups.entry(group).or_default() }
                 .push(tally);
@@ -153,6 +160,11 @@ impl Repeats {
     pub fn reserve(&self, total: usize) -> usize {
         let unconfirmed = self.leaders().iter().filter(|leader| !leader.tally.is_confirmed()).count();
         if self.is_exact() { 1 } else { 2 * unconfirmed + 2 }.min(total / RESERVED_ONE_IN)
+    }
+
+    /// How many runs may be made beyond a `total` that measuring every candidate used up: enough for a lucky leader and the next.
+    pub fn most_beyond(total: usize) -> usize {
+        (total / RESERVED_ONE_IN).max(4)
     }
 
     /// The candidates that one failure alone rules out, or only a cell such as `N/A`.

@@ -110,7 +110,7 @@ impl Search {
             None => saved.clone(),
         };
         if file.runs == 0 {
-            origin.unit = Default::default();
+            (origin.unit, origin.agreeing) = Default::default();
             origin.made_by = origin.made_by.filter(|_| command.is_some());
         }
         let cut = file.end_last_line(&times.names, saved.made_by.is_some())?;
@@ -240,7 +240,7 @@ impl Search {
     pub fn standings(&self) -> Result<Standings> {
         let state = self.state();
         let runs = self.plan.chooser.attempts(&[state.file.table()?])?;
-        Ok(Standings::new(&state.file.rows()?, &runs, &state.stored))
+        Ok(Standings::new(&state.file.rows()?, &runs, &state.stored, &state.origin.agreeing))
     }
 
     /// The runs, to fit. They take the name of their file, or else `runs`.
@@ -283,7 +283,8 @@ impl Search {
     /// The state, and what its runs show.
     pub(super) fn with_repeats(&self) -> Result<(MutexGuard<'_, State>, Repeats)> {
         let state = self.state();
-        let repeats = Repeats::new(&self.plan.chooser.attempts(&[state.file.table()?])?, &state.stored);
+        let repeats =
+            Repeats::new(&self.plan.chooser.attempts(&[state.file.table()?])?, &state.stored, &state.origin.agreeing);
         Ok((state, repeats))
     }
 

@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::origin::Agreeing;
 use super::repeats::Repeats;
 use super::stored::StoredRun;
 use crate::read::candidates::Candidates;
@@ -27,10 +28,10 @@ pub struct Standings {
 }
 
 impl Standings {
-    /// All three are of the same table.
-    pub(super) fn new(rows: &CopiedRows, runs: &Candidates, stored: &[StoredRun]) -> Self {
+    /// All are of the same table.
+    pub(super) fn new(rows: &CopiedRows, runs: &Candidates, stored: &[StoredRun], agreeing: &[Agreeing]) -> Self {
         let text = |cell: &Vec<u8>| String::from_utf8_lossy(cell).into_owned();
-        let repeats = Repeats::new(runs, stored);
+        let repeats = Repeats::new(runs, stored, agreeing);
         let (best_rows, confirmed): (Vec<_>, _) =
             repeats.best().map(|(_, best, is_sure)| (best.typical().1, is_sure)).unzip();
         let best = rows.cells(best_rows.clone());

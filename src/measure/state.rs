@@ -16,6 +16,8 @@ pub(super) enum Purpose {
     /// A campaign measures it for the first time, or again.
     First,
     Repeat,
+    /// A repeat that the budget has no room for. It is stored only if it disagrees with the plan's run.
+    Beyond,
     /// It is known to run, and tests the command after failures. Its time is kept if the budget has room.
     Check {
         is_kept: bool,
@@ -46,6 +48,8 @@ pub(super) struct State {
     pub streak: Streak,
     /// How many runs have ended since it was opened.
     pub ended: usize,
+    /// How many repeats have begun beyond the budget.
+    pub beyond: usize,
     /// How many candidates the last choice passed over, as likely to fail.
     pub put_off: usize,
     /// The runs that have not been reported, each with any index among the file's rows. Their times are not read yet.
@@ -67,6 +71,7 @@ impl State {
             preemptions: HashMap::default(),
             streak: Streak::default(),
             ended: 0,
+            beyond: 0,
             put_off: 0,
             unreported: Vec::new(),
             notes: Default::default(),

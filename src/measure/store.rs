@@ -1,10 +1,13 @@
 //! Takes the outcome of a run: stores it, holds it back, or has the run made again.
 
 use super::log;
+use super::origin::Agreeing;
+use super::repeats::AGREEMENT;
 use super::results::{Cause, Failure, Results};
 use super::run_file::Record;
 use super::search::Search;
 use super::state::{Job, Purpose, State};
+use super::stored::StoredRun;
 use super::time_columns::FileUnit;
 use crate::error::{Error, Result};
 use crate::progress::Finished;
@@ -45,6 +48,16 @@ impl Search {
         let named = settings.iter().map(|(name, cell)| format!("{name}={}", excerpt(cell)));
         let mut finished = Finished::default();
         finished.candidate = named.collect::<Vec<_>>().join(" ");
+        let agreeing =
+            job.filter(|job| job.purpose == Purpose::Beyond).and_then(|job| self.agreeing(state, job, &outcome));
+        if let Some(agreeing) = agreeing {
+            state.origin.agreeing.push(agreeing);
+            state.note(format!(
+                "{} was run again beyond the count asked for, and agrees with its stored run.",
+                finished.candidate
+            ));
+            return self.save_origin(state);
+        }
         let row = match outcome {
             Err(failure) if failure.cause == Cause::Preempted && is_run_again(state, job) => {
                 state.note(format!("{} was preempted, and is not stored: {}.", finished.candidate, failure.why));
@@ -68,7 +81,7 @@ impl Search {
                         ));
                         return Ok(());
                     }
-                    Some((row, Purpose::First | Purpose::Repeat)) => state.streak.hold(row, results),
+                    Some((row, Purpose::First | Purpose::Repeat | Purpose::Beyond)) => state.streak.hold(row, results),
                 }
                 None
             }
@@ -76,6 +89,27 @@ impl Search {
         (state.ended, finished.number) = (state.ended + 1, state.runs());
         state.unreported.push((row, finished));
         Ok(())
+    }
+
+    /// A job's outcome, if it is that of all its plan's stored runs.
+    fn agreeing(&self, state: &State, job: Job, outcome: &Result<Results, Failure>) -> Option<Agreeing> {
+        let number = match outcome {
+            Ok(results) => Some(self.times.number_in(self.time_cell(results))?),
+            Err(failure) if failure.cause == Cause::Preempted => return None,
+            Err(_) => None,
+        };
+        let agreeing = |run: &StoredRun| {
+            let ratio = number.zip(run.number).map(|(new, old)| new / old);
+            let agrees = ratio.map_or(number == run.number, |ratio| (1.0 / AGREEMENT..=AGREEMENT).contains(&ratio));
+            agrees.then_some(Agreeing { plan: run.plan, ratio })
+        };
+        let runs = state.stored.iter().filter(|run| run.is_run && run.candidate == Some(job.row));
+        runs.map(agreeing).reduce(|all, next| next.and(all))?
+    }
+
+    fn time_cell<'r>(&self, results: &'r Results) -> &'r [u8] {
+        let time = results.iter().find(|(name, _)| same_name(name, &self.times.names[0]));
+        time.map_or(&[], |(_, cell)| cell.as_bytes())
     }
 
     /// The results as the file would hold them, or why they make a failed run.
@@ -126,16 +160,17 @@ impl Search {
     ) -> Result<usize> {
         let cells: Vec<_> = settings.iter().map(|(_, cell)| cell.clone()).collect();
         state.file.append(settings, results)?;
-        let time = results.iter().find(|(name, _)| same_name(name, &self.times.names[0]));
-        state.stored.push(self.stored_run(candidate, &cells, time.map_or(&[], |(_, cell)| cell.as_bytes())));
+        state.stored.push(self.stored_run(candidate, &cells, self.time_cell(results)));
         Ok(state.stored.len() - 1)
     }
 
     /// Saves the record of what makes the runs, if it has changed and says anything.
     pub(super) fn save_origin(&self, state: &mut State) -> Result<()> {
         let origin = &state.origin;
-        let says_anything =
-            origin.made_by.is_some() || matches!(origin.unit, FileUnit::Named(_)) || !origin.tried_in_vain.is_empty();
+        let says_anything = origin.made_by.is_some()
+            || matches!(origin.unit, FileUnit::Named(_))
+            || !origin.tried_in_vain.is_empty()
+            || !origin.agreeing.is_empty();
         if let Some(beside) = self.beside.as_ref().filter(|_| *origin != state.saved_origin) {
             if says_anything || beside.origin.exists() {
                 origin.save(&beside.origin)?;

@@ -175,3 +175,18 @@ fn a_card_rules_a_row_out_only_for_a_failure_that_is_repeated_or_has_a_reason() 
         assert_eq!((p_fail == 1.0, row["rank"] == "2", p_fail > 0.5), (is_sure, is_sure, true), "{failures}");
     }
 }
+
+#[test]
+fn a_budget_of_just_the_candidates_still_confirms_the_best_and_retries_a_failure() {
+    let (exact, calls) = drive(&search(1, Goal::Card), [24, 2], |row, _| Ok(true_time(row)));
+    let exact = exact.unwrap();
+    assert_eq!((exact.runs, calls.len(), &exact.confirmed[..]), (24, 25, &[true][..]));
+
+    for (wrong_row, wrong) in [(2, Ok(40.0)), (9, Err(Cause::Error))] {
+        let mut is_first = true;
+        let timing =
+            |row, _| if row == wrong_row && std::mem::take(&mut is_first) { wrong } else { Ok(true_time(row)) };
+        let standings = drive(&search(1, Goal::Best), [24, 1], timing).0.unwrap();
+        assert_eq!((&*standings.best[0]["tile"], &standings.confirmed[..]), ("10", &[true][..]));
+    }
+}
