@@ -182,11 +182,10 @@ fn columns_are_read_up_to_the_limit() {
     };
     capped(&files(LINE, table(limits::COLUMNS)), 0);
     assert_over(LINE, table(limits::COLUMNS + 1), "4096 columns");
-    assert_over(
-        LINE,
-        (0..=limits::COLUMNS).map(|key| format!("{{\"c{key}\": 1}}\n")).collect::<String>(),
-        "4096 columns",
-    );
+    let keys: String = (0..limits::COLUMNS).map(|key| format!(", \"c{key}\": 1")).collect();
+    assert_over(LINE, format!("{{\"x\": 1{keys}}}\n").repeat(2), "4096 columns");
+    let sparse: String = (0..=limits::COLUMNS).map(|key| format!("{{\"c{key}\": 1}}\n")).collect();
+    assert_over(LINE, sparse, "16 times its own size");
     let metrics: String = (0..limits::COLUMNS).map(|metric| format!("0,m{metric},1\n")).collect();
     let dir = files(LINE, format!("id,name,value\n{metrics}"));
     dir.write("calibrate.toml", "pivot = { by = 'id', name = 'name', value = 'value' }");
