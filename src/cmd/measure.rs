@@ -108,10 +108,16 @@ impl Measure {
         let which = if standings.best.len() == 1 { "The best" } else { "Each group's best" };
         let mut summary =
             format!("{} holds {}{failed}. {which}:\n", self.options.runs.display(), counted(standings.runs, "run"));
-        for (run, &is_confirmed) in standings.best.iter().zip(&standings.confirmed) {
+        for ((run, &is_confirmed), &compared) in
+            standings.best.iter().zip(&standings.confirmed).zip(&standings.compared)
+        {
             let cells =
                 run.iter().map(|(name, cell)| format!("{}={}", excerpt(name.as_bytes()), excerpt(cell.as_bytes())));
-            let doubt = if is_confirmed { "" } else { "  (not confirmed by a repeat; raise -n)" };
+            let doubt = match (compared, is_confirmed) {
+                (1, _) => "  (the only plan of its group that has a time)",
+                (_, false) => "  (not confirmed by a repeat; raise -n)",
+                (_, true) => "",
+            };
             summary += &format!("  {}{doubt}\n", cells.collect::<Vec<_>>().join(" "));
         }
         summary

@@ -55,7 +55,8 @@ pub struct TimeChange {
 pub(crate) struct Allowance {
     tolerance: f64,
     errors: [f64; 2],
-    problems: [usize; 2],
+    /// How many independent errors each card's fit averages.
+    samples: [usize; 2],
 }
 
 impl Allowance {
@@ -66,8 +67,10 @@ impl Allowance {
             let clean = metrics.held_out.as_ref().map_or(metrics.fit_without_outliers, |held| held.without_outliers);
             libm::log1p(clean.unwrap_or(metrics.main_scores()).mape.unwrap_or(0.0))
         };
-        let problems = cards.map(|card| card.runs.problems.max(1));
-        Self { tolerance: libm::log1p(tolerance), errors: cards.map(error), problems }
+        // A problem's runs share what the formula misses, but in one sweep that was made twice only noise differs.
+        let [old, new] = cards.map(|card| (card.runs.used, card.runs.problems, &card.ranges, card.model.text()));
+        let samples = cards.map(|card| if old == new { card.runs.timed() } else { card.runs.problems }.max(1));
+        Self { tolerance: libm::log1p(tolerance), errors: cards.map(error), samples }
     }
 
     /// Each is within its error of the truth, so they are within the sum of each other. Two poor fits do not excuse
@@ -77,11 +80,11 @@ impl Allowance {
         self.tolerance + 2.0 * capped(old.min(new)) + (old - new).abs()
     }
 
-    /// On its own runs a card's errors cancel, the more so the more problems it has. `sampling` is the standard
+    /// On its own runs a card's errors cancel, the more so the more of them are independent. `sampling` is the standard
     /// error that comes of having only some of the runs.
     fn shift(&self, sampling: f64) -> f64 {
         let [old, new] =
-            [0, 1].map(|card| SPREAD_PER_ERROR * capped(self.errors[card]) / (self.problems[card] as f64).sqrt());
+            [0, 1].map(|card| SPREAD_PER_ERROR * capped(self.errors[card]) / (self.samples[card] as f64).sqrt());
         self.tolerance + STANDARD_ERRORS * libm::hypot(libm::hypot(old, new), sampling)
     }
 }

@@ -4,6 +4,7 @@ use super::run_file::Record;
 use super::scan::{Found, quantities_in};
 use crate::read::number::is_failure_word;
 use crate::read::units::Unit;
+use crate::runs::roles::hints::{self, has_word_of};
 use crate::text::{self, same_name};
 
 /// What a program calls a time, beside its units.
@@ -16,10 +17,23 @@ const TROUBLE_WORDS: [&str; 10] =
 const CODE_WORDS: [&str; 12] =
     ["no", "not", "code", "status", "errno", "exit", "line", "denied", "refused", "lost", "unknown", "unsupported"];
 
+/// What it calls other results, beside those that a table's column would be taken for.
+const OTHER_RESULTS: &str = "checksum hash sum accuracy loss error errors memory bytes size count iters iterations";
+/// So many lines above the last are searched for a time, where that line has only some named number.
+const LINES_ABOVE: usize = 20;
+
 /// Why the time is not sure, and an expression for `--time` that may find it.
 pub(super) struct Doubt {
     pub why: String,
     pub expression: String,
+    /// The number that this takes, if the output has one for it.
+    pub taken: Option<String>,
+}
+
+impl Doubt {
+    fn about(line: &str, found: &Found, why: String) -> Self {
+        Self { why, expression: expression_for(line, found), taken: Some(found.text.to_owned()) }
+    }
 }
 
 /// What is known of a run, apart from its output.
@@ -71,15 +85,15 @@ impl Context<'_> {
     }
 }
 
-/// The time as a cell; `None` if the line has no number.
-pub(super) fn time_in(line: &str, context: Context) -> Result<Option<String>, Doubt> {
+/// The time as a cell; `None` if the line has no number. `above` is the output before it.
+pub(super) fn time_in(line: &str, above: &str, context: Context) -> Result<Option<String>, Doubt> {
     let all = quantities_in(line);
     let Some(last) = all.last() else { return Ok(None) };
-    let in_general = |why: &str| Doubt { why: why.to_owned(), expression: r"time: ([\d.]+)".to_owned() };
     if tells_of_trouble(line, &all, context) {
-        return Err(in_general("it may be an error message"));
+        let (why, expression) = ("it may be an error message".to_owned(), r"time: ([\d.]+)".to_owned());
+        return Err(Doubt { why, expression, taken: None });
     }
-    let doubt = |found: &Found, why: String| Doubt { why, expression: expression_for(line, found) };
+    let doubt = |found: &Found, why: String| Doubt::about(line, found, why);
     let echoes = context.echoes(all.iter().map(|found| found.text));
     let mut marked: Vec<_> = (0..all.len()).filter(|&at| context.is_marked(&all[at])).collect();
     let base_of = |found: &Found| Some(found.quantity?.unit.or(found.label_unit())?.base);
@@ -91,14 +105,22 @@ pub(super) fn time_in(line: &str, context: Context) -> Result<Option<String>, Do
     let time = match marked[..] {
         [at] if !has_rival(line, &all, &echoes, at) => &all[at],
         [] if is_last_alone_unexplained(&all, &echoes) => {
-            if !stands_alone(line, &all, context) {
-                return Err(in_general(&format!("nothing says that `{}` is a time", last.text)));
+            let name = last.label.map(|(label, _)| label).filter(|label| !context.is_in_cell(label));
+            if let Some((earlier, time)) = name.and_then(|_| last_time_in(above, context)) {
+                let why = format!("`{}` may be the time, or `{}` on an earlier line", last.text, time.text);
+                return Err(Doubt::about(earlier, &time, why));
+            }
+            let is_other_result = |name: &str| has_word_of(name, hints::RESULT) || has_word_of(name, OTHER_RESULTS);
+            if !stands_alone(line, &all, context) || name.is_some_and(is_other_result) {
+                return Err(doubt(last, format!("nothing says that `{}` is a time", last.text)));
             }
             last
         }
         _ => {
-            let likeliest = marked.first().map(|&at| &all[at]).or(all.iter().rfind(|found| found.label.is_none()));
-            let likeliest = likeliest.unwrap_or(last);
+            // Bare numbers end in the result, and named ones start with it.
+            let mut unexplained = all.iter().zip(&echoes).filter(|(_, is_echo)| !**is_echo).map(|(found, _)| found);
+            let last_bare = unexplained.clone().rfind(|found| found.label.is_none() && found.next_word.is_none());
+            let likeliest = marked.first().map(|&at| &all[at]).or(last_bare).or(unexplained.next()).unwrap_or(last);
             return Err(doubt(likeliest, "more than one of its numbers may be the time".to_owned()));
         }
     };
@@ -112,6 +134,12 @@ pub(super) fn time_in(line: &str, context: Context) -> Result<Option<String>, Do
         }
         Some(_) => Ok(Some(time.cell())),
     }
+}
+
+/// The last quantity that some output marks as a time, with its line.
+fn last_time_in<'t>(output: &'t str, context: Context) -> Option<(&'t str, Found<'t>)> {
+    let marked = |line| Some((line, quantities_in(line).into_iter().rfind(|found| context.is_marked(found))?));
+    output.lines().rev().take(LINES_ABOVE).find_map(marked)
 }
 
 /// `max error 1e-6` and `0 failed` are results, and no trouble.
@@ -187,6 +215,10 @@ fn expression_for(line: &str, found: &Found) -> String {
                 .text
                 .trim_start_matches(|c: char| c.is_ascii_digit() || ".,:".contains(c) || Some(c) == separator);
             match after.split_whitespace().next().or(found.next_word) {
+                // The last match counts, so an earlier number is reached from the start of its line.
+                Some(word) if line[found.range.end..].matches(word).count() > usize::from(after.is_empty()) => {
+                    format!("^.*?{group} ?{}", escaped(word))
+                }
                 Some(word) => format!("{group} ?{}", escaped(word)),
                 None if found.range.end == line.len() => format!("{group}$"),
                 None => format!("^{group}"),

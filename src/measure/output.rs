@@ -73,13 +73,17 @@ impl Parser {
             None if object.is_some() => None,
             None => {
                 let line = &last_line[last_line.ceil_char_boundary(last_line.len().saturating_sub(LINE_BYTES))..];
-                let unclear = |Doubt { why, expression }| {
+                let above = &stdout[..stdout.rfind(last_line).unwrap_or_default()];
+                let above = &above[above.ceil_char_boundary(above.len().saturating_sub(LINE_BYTES))..];
+                let unclear = |Doubt { why, expression, taken }| {
+                    let taken =
+                        taken.map(|text| format!(" if it is `{}`", excerpt(text.as_bytes()))).unwrap_or_default();
                     let remedy = format!(
-                        "Say where the time is, as in --time '{expression}'. Output that lacks it is then a failure."
+                        "Say where the time is, as in --time '{expression}'{taken}. Output that lacks it is then a failure."
                     );
                     unclear(line, &why, &remedy)
                 };
-                match time_in(line, context).map_err(unclear)? {
+                match time_in(line, above, context).map_err(unclear)? {
                     None => return Ok(Err("its last line of output has no number".to_owned())),
                     time => time,
                 }
@@ -232,6 +236,7 @@ mod tests {
             ("it took 12.", "12"),
             ("Result of the run: 12.5", "12.5"),
             ("gemm,8,128", "128"),
+            ("built in 3 s\n128", "128"),
             ("gemm 8 0.25", "0.25"),
             ("M=64 N=32 0.25", "0.25"),
             ("8", "8"),
@@ -291,6 +296,10 @@ mod tests {
             "finished at 12:30:05",
             "3 warnings",
             "97%",
+            "gflops=340.2",
+            "checksum: 48213",
+            "max error: 0.0012",
+            "took 3 ms\nresult: 7",
             "80 GB/s",
             "900 cycles",
             r#"{"us": "3 apples"}"#,
@@ -301,9 +310,16 @@ mod tests {
 
     #[test]
     fn the_expression_that_an_error_suggests_reads_the_line() {
-        for (stdout, expected) in
-            [("12,345 us", "12345"), ("2 500 000", "2500000"), ("64 12.5", "12.5"), ("min 3 ms, max 5 ms", "3000")]
-        {
+        for (stdout, expected) in [
+            ("12,345 us", "12345"),
+            ("2 500 000", "2500000"),
+            ("64 12.5", "12.5"),
+            ("min 3 ms, max 5 ms", "3000"),
+            ("mean=4 stddev=0.2", "4"),
+            ("BM_gemm 3000 ns 1200 ns 56", "3"),
+            ("took 3 ms\ngflops=9", "3000"),
+            ("Simulation finished at tick 125", "125"),
+        ] {
             let error = stored(None, stdout).unwrap_err();
             let expression = error.remedy().unwrap().split('\'').nth(1);
             assert_eq!(stored(expression, stdout).unwrap(), expected, "{expression:?}");

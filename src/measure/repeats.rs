@@ -177,6 +177,11 @@ impl Repeats {
         once.filter_map(|tally| tally.candidate).take(most).chain(unmeasured.filter_map(|tally| tally.candidate))
     }
 
+    /// How many plans of a group have a time.
+    pub fn plans_in(&self, group: u64) -> usize {
+        self.groups[&group].len()
+    }
+
     /// By group, its best plan and whether that is confirmed. A plan that is not gives way to one that is, unless it is
     /// faster by more than the noise of repeats.
     pub fn best(&self) -> impl Iterator<Item = (u64, &Tally, bool)> {

@@ -22,6 +22,9 @@ pub struct Standings {
     pub best: Vec<IndexMap<String, String>>,
     /// Whether repeats bear each of those out, or show the command to be exact.
     pub confirmed: Vec<bool>,
+    /// How many plans of its group each was the best of.
+    #[serde(skip)]
+    pub compared: Vec<usize>,
     /// The index of each among the file's rows.
     #[serde(skip)]
     pub best_rows: Vec<usize>,
@@ -47,6 +50,7 @@ impl Standings {
             failed: all.filter(|&row| !ran(row)).count(),
             best: best.map(|cells| rows.header.names.iter().cloned().zip(cells.iter().map(text)).collect()).collect(),
             confirmed,
+            compared: repeats.best().map(|(group, ..)| repeats.plans_in(group)).collect(),
             best_rows,
         }
     }

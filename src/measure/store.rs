@@ -7,10 +7,10 @@ use super::results::{Cause, Failure, Results};
 use super::run_file::Record;
 use super::search::Search;
 use super::state::{Job, Purpose, State};
-use super::stored::StoredRun;
 use super::time_columns::FileUnit;
 use crate::error::{Error, Result};
 use crate::progress::Finished;
+use crate::read::status::{is_status, marks_wrong};
 use crate::text::{counted, excerpt, same_name};
 
 /// A candidate whose run is ended from outside this often is what ends it, as by taking all the memory.
@@ -37,9 +37,11 @@ impl Search {
     ) -> Result<()> {
         let state = &mut *self.state();
         let outcome = match outcome {
-            Ok(results) => self
-                .in_file_unit(state, candidate, &results)?
-                .map_err(|why| Failure { details: details.to_owned(), ..Failure::new(why) }),
+            Ok(results) => match self.says_wrong(&results) {
+                Some(why) => Err(why),
+                None => self.in_file_unit(state, candidate, &results)?,
+            }
+            .map_err(|why| Failure { details: details.to_owned(), ..Failure::new(why) }),
             failure => failure,
         };
         let place = state.pending.iter().position(|job| Some(job.row) == candidate);
@@ -48,9 +50,9 @@ impl Search {
         let named = settings.iter().map(|(name, cell)| format!("{name}={}", excerpt(cell)));
         let mut finished = Finished::default();
         finished.candidate = named.collect::<Vec<_>>().join(" ");
-        let agreeing =
-            job.filter(|job| job.purpose == Purpose::Beyond).and_then(|job| self.agreeing(state, job, &outcome));
-        if let Some(agreeing) = agreeing {
+        if let Some(job) = job.filter(|job| job.purpose == Purpose::Beyond)
+            && let Some(agreeing) = self.agreeing(state, job, &outcome)?
+        {
             state.origin.agreeing.push(agreeing);
             state.note(format!(
                 "{} was run again beyond the count asked for, and agrees with its stored run.",
@@ -91,25 +93,44 @@ impl Search {
         Ok(())
     }
 
-    /// A job's outcome, if it is that of all its plan's stored runs.
-    fn agreeing(&self, state: &State, job: Job, outcome: &Result<Results, Failure>) -> Option<Agreeing> {
-        let number = match outcome {
-            Ok(results) => Some(self.times.number_in(self.time_cell(results))?),
-            Err(failure) if failure.cause == Cause::Preempted => return None,
-            Err(_) => None,
+    /// What a run says went wrong with it, beside its time.
+    fn says_wrong(&self, results: &Results) -> Option<String> {
+        let is_passed_over = |name: &str| {
+            let mut names = self.setting_names().chain(&self.plan.manifest.ignore);
+            names.any(|own| same_name(own, name))
         };
-        let agreeing = |run: &StoredRun| {
-            let ratio = number.zip(run.number).map(|(new, old)| new / old);
-            let agrees = ratio.map_or(number == run.number, |ratio| (1.0 / AGREEMENT..=AGREEMENT).contains(&ratio));
-            agrees.then_some(Agreeing { plan: run.plan, ratio })
-        };
-        let runs = state.stored.iter().filter(|run| run.is_run && run.candidate == Some(job.row));
-        runs.map(agreeing).reduce(|all, next| next.and(all))?
+        let (name, cell) =
+            results.iter().find(|(name, cell)| is_status(name) && marks_wrong(name, cell) && !is_passed_over(name))?;
+        Some(format!("its `{}` is `{}`", excerpt(name.as_bytes()), excerpt(cell.as_bytes())))
     }
 
-    fn time_cell<'r>(&self, results: &'r Results) -> &'r [u8] {
-        let time = results.iter().find(|(name, _)| same_name(name, &self.times.names[0]));
-        time.map_or(&[], |(_, cell)| cell.as_bytes())
+    /// A job's outcome, if it is that of all its plan's stored runs, in every column that the time is made of.
+    fn agreeing(&self, state: &State, job: Job, outcome: &Result<Results, Failure>) -> Result<Option<Agreeing>> {
+        let is_own = |&row: &usize| state.stored[row].is_run && state.stored[row].candidate == Some(job.row);
+        let rows: Vec<_> = (0..state.stored.len()).filter(is_own).collect();
+        let Some(plan) = rows.first().map(|&row| state.stored[row].plan) else { return Ok(None) };
+        let results = match outcome {
+            Ok(results) => results,
+            Err(failure) => {
+                let never_ran = rows.iter().all(|&row| state.stored[row].number.is_none());
+                let is_final =
+                    failure.cause != Cause::Preempted || state.preemptions.get(&job.row) >= Some(&MOST_PREEMPTIONS);
+                return Ok((never_ran && is_final).then_some(Agreeing { plan, ratio: None }));
+            }
+        };
+        let (file, mut ratios) = (state.file.rows()?, Vec::new());
+        for cells in file.cells(rows) {
+            for name in &self.times.names {
+                let new =
+                    results.iter().find(|(own, _)| same_name(own, name)).map_or(&[][..], |(_, cell)| cell.as_bytes());
+                let old = state.file.column(name).map_or(&[][..], |column| &cells[column]);
+                let numbers = self.times.number_in(new).zip(self.times.number_in(old));
+                ratios.push(if new == old { 1.0 } else { numbers.map_or(f64::INFINITY, |(new, old)| new / old) });
+            }
+        }
+        let furthest = ratios.into_iter().max_by(|a, b| a.max(1.0 / a).total_cmp(&b.max(1.0 / b)));
+        let agrees = furthest.filter(|ratio| ratio.max(1.0 / ratio) <= AGREEMENT);
+        Ok(agrees.map(|ratio| Agreeing { plan, ratio: Some(ratio) }))
     }
 
     /// The results as the file would hold them, or why they make a failed run.
@@ -160,7 +181,8 @@ impl Search {
     ) -> Result<usize> {
         let cells: Vec<_> = settings.iter().map(|(_, cell)| cell.clone()).collect();
         state.file.append(settings, results)?;
-        state.stored.push(self.stored_run(candidate, &cells, self.time_cell(results)));
+        let time = results.iter().find(|(name, _)| same_name(name, &self.times.names[0]));
+        state.stored.push(self.stored_run(candidate, &cells, time.map_or(&[], |(_, cell)| cell.as_bytes())));
         Ok(state.stored.len() - 1)
     }
 

@@ -129,12 +129,13 @@ fn is_archived_table(path: &Path) -> bool {
     ARCHIVES.iter().any(|ending| without(&file_name(path), ending).and_then(table_stem).is_some())
 }
 
-/// Whether a file holds no runs of its own, though it may quote some: a README, a model, the log that `measure` keeps
+/// Whether a file holds no runs of its own, though it may quote some: prose, a model, the log that `measure` keeps
 /// beside its runs, or a batch that was withdrawn.
 fn is_never_runs(path: &Path) -> bool {
     let name = file_name(path).to_lowercase();
     let is_beside_runs = name.ends_with(".log") && path.with_extension("").is_file();
-    is_beside_runs || name.starts_with("readme") || name.ends_with(WITHDRAWN) || name.ends_with(".toml")
+    let is_prose = ["readme", "notes"].iter().any(|start| name.starts_with(start)) || name.ends_with(".md");
+    is_beside_runs || is_prose || name.ends_with(WITHDRAWN) || name.ends_with(".toml")
 }
 
 /// The letters and digits of a file's first row, which its copies, its exports and a table joined from it start with too.

@@ -47,7 +47,7 @@ mod roles;
 pub(crate) mod rows;
 mod sampled;
 mod sections;
-mod status;
+pub(crate) mod status;
 pub(crate) mod suspect_rows;
 pub(crate) mod table;
 mod templates;

@@ -27,12 +27,12 @@ fn gives_cause(column: &str) -> bool {
     column.split('.').any(|key| CAUSE.contains(&&*squash(key)))
 }
 
-pub(super) fn is_status(column: &str) -> bool {
+pub(crate) fn is_status(column: &str) -> bool {
     has_word_of(column, STATUS) || has_word_of(column, SUCCESS) || counts_failures(column) || gives_cause(column)
 }
 
 /// Whether this cell of a status column says that its run went wrong.
-pub(super) fn marks_wrong(column: &str, cell: &str) -> bool {
+pub(crate) fn marks_wrong(column: &str, cell: &str) -> bool {
     let words = &spaced(cell);
     if counts_failures(column) {
         return cell.parse().map_or(has_word_of(words, "true yes"), |code: f64| code.abs() > 0.0);

@@ -33,6 +33,8 @@ const CLOSING_LABELS: [&str; 13] = [
     "totale",
     "suma",
 ];
+/// Further statistics, which are suspect likewise. One is surely that below a total, or where its numbers are the extremes above.
+const STATISTICS: [&str; 8] = ["min", "max", "minimum", "maximum", "median", "std", "stdev", "stddev"];
 /// The lines at a table's end in which a label is looked for in every cell.
 const CLOSING_LINES: usize = 8;
 /// A total that was not brought up to date is within this factor of the sum.
@@ -114,6 +116,18 @@ impl Sums {
         }
     }
 
+    /// Whether a row has the least of every column that varies, or the greatest.
+    fn has_extremes(&self, row: &[Printed]) -> bool {
+        let is_at = |end: fn((f64, f64)) -> f64| {
+            let mut varying = self.columns.iter().zip(row).filter(|(sums, _)| sums.iter().any(Sum::varies));
+            let is_end = |(sum, cell): (&Sum, &Option<(f64, f64)>)| {
+                sum.range.zip(*cell).is_some_and(|(range, (value, rounding))| (value - end(range)).abs() <= rounding)
+            };
+            varying.all(|(sums, cell)| sums.iter().zip(cell).any(is_end))
+        };
+        self.rows > 2.0 && (is_at(|range| range.0) || is_at(|range| range.1))
+    }
+
     fn likeness(&self, row: &[Printed]) -> Likeness {
         let (mut varying, mut equal, mut near, mut lacks) = (0, 0, 0, false);
         for (sums, cell) in self.columns.iter().zip(row) {
@@ -150,6 +164,7 @@ struct Suspect {
 }
 
 fn is_among(labels: &[&str], word: &[u8]) -> bool {
+    let word = word.strip_suffix(b":").unwrap_or(word);
     labels.iter().any(|label| word.eq_ignore_ascii_case(label.as_bytes()))
 }
 
@@ -199,7 +214,7 @@ impl Delimited {
         } else {
             filled.find(|cell| {
                 is_total_label(cell)
-                    || (is_among(&CLOSING_LABELS, cell.strip_suffix(b":").unwrap_or(cell)) && is_new(cell))
+                    || ((is_among(&CLOSING_LABELS, cell) || is_among(&STATISTICS, cell)) && is_new(cell))
             })
         }
     }
@@ -220,7 +235,11 @@ impl Delimited {
                 let is_enough =
                     |sums: &Sums, likeness| is_total_label(label) || (likeness == Likeness::Total && sums.rows > 2.0);
                 let likeness = |sums: &Sums| Some(sums.likeness(&numbers)).filter(|&found| is_enough(sums, found));
-                let likeness = sums.iter().filter_map(likeness).max().unwrap_or(Likeness::Unrelated);
+                let likeness = match is_among(&STATISTICS, label) {
+                    true if is_below_total || sums[2].has_extremes(&numbers) => Likeness::Total,
+                    true => Likeness::Unrelated,
+                    false => sums.iter().filter_map(likeness).max().unwrap_or(Likeness::Unrelated),
+                };
                 if likeness <= Likeness::Doubtful {
                     sums.iter_mut().for_each(|sums| sums.add(&numbers));
                 }

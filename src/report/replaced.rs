@@ -1,14 +1,16 @@
 //! How the card that was there before does on today's runs.
 
 use crate::card::fields::Card;
+use crate::model::definition::Model;
 use crate::read::dataset::DataSet;
+use crate::read::units::Unit;
 use crate::validation::score::Scores;
 
 #[derive(Clone, Copy)]
 pub(super) enum Replaced {
     /// There was none, or it was the same.
     Nothing,
-    /// Its model reads columns that today's tables lack.
+    /// Its model reads columns that today's tables lack, or gives times in another unit.
     Unscored,
     /// Its scores on all of today's runs.
     Scored(Scores),
@@ -16,7 +18,14 @@ pub(super) enum Replaced {
 
 impl Replaced {
     pub fn new(old: Option<&Card>, data: &DataSet) -> Self {
-        old.map_or(Self::Nothing, |old| old.score(data).map_or(Self::Unscored, Self::Scored))
+        let stated = |model: &Model| Unit::in_name(model.unit());
+        let has_other_unit =
+            |old: &Card| stated(&old.model).zip(stated(data.model())).is_some_and(|(old, new)| old != new);
+        match old {
+            None => Self::Nothing,
+            Some(old) if has_other_unit(old) => Self::Unscored,
+            Some(old) => old.score(data).map_or(Self::Unscored, Self::Scored),
+        }
     }
 
     pub fn scores(self) -> Option<Scores> {

@@ -338,3 +338,25 @@ fn a_winner_is_neither_a_level_that_no_run_had_nor_a_run_that_failed() {
     let changed = &compared(&dir, 1, &["--on", "rows.csv"])["winners"]["changed"][0];
     assert_eq!([&changed["old"]["line"], &changed["new"]["line"]], [2, 3]);
 }
+
+#[test]
+fn a_noisy_sweep_of_few_problems_that_is_made_again_shows_a_slower_chip_and_no_other() {
+    let dir = Workdir::new();
+    let model = "name = 'm'\nmeasured = 't'\ngroup = ['n']\npredict = 'a * n / tile + b * tile'\n";
+    dir.write("model.toml", format!("{model}coefficients = {{ a.prior = 1, b.prior = 1 }}\n"));
+    let fit = |name: &str, slower: f64, seed| {
+        let rng = &mut generate::rng(seed);
+        let row = |run: u32| {
+            let (n, tile) = (f64::from(100 << (run / 10)), f64::from(2 + 3 * (run % 10)));
+            format!("{n},{tile},{}\n", slower * (2.0 * n / tile + 3.0 * tile) * generate::noise(rng, 0.1))
+        };
+        dir.write(name, "n,tile,t\n".to_owned() + &(0..50).map(row).collect::<String>());
+        dir.ok(&["fit", name, "--model", "model.toml", "--quick"]);
+    };
+    fit("old.csv", 1.0, 0);
+    for (seed, slower) in [(1, 1.0), (2, 1.0), (3, 1.2), (4, 1.2)] {
+        fit("new.csv", slower, seed);
+        let printed = dir.run(&["diff", "fits/old.json", "fits/new.json", "--json"]).stdout;
+        assert_eq!(serde_json::from_str::<Value>(&printed).unwrap()["predictions"]["moved"], slower > 1.0, "{seed}");
+    }
+}

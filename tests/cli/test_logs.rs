@@ -133,3 +133,12 @@ fn hipblaslts_invocations_give_a_rate_for_each_type_without_the_wrong_results() 
     assert_fitted(&card, "flops[bf16_r,bf16_r,f32_r]", 1e14);
     assert_fitted(&card, "flops[f32_r,f32_r,f32_r]", 3e13);
 }
+
+#[test]
+fn a_footer_of_statistics_is_no_runs() {
+    let runs = "label,x,t\na,10,3.2\nb,20,3.4\nc,50,4\nd,100,5\n";
+    for footer in ["Min,10,3.2\nMax,100,5\n", "Average,45,3.9\nMedian,35,3.7\n"] {
+        assert_eq!(crate::runs::times("", format!("{runs}{footer}")), [3.2, 3.4, 4.0, 5.0]);
+    }
+    assert_eq!(crate::runs::times("", format!("{runs}max,100,5.5\n")).len(), 5);
+}

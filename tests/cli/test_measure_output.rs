@@ -138,3 +138,14 @@ fn a_column_of_durations_is_read_in_the_models_unit_or_in_seconds() {
     }
     assert_mentions(&dir.write("runs.csv", format!("{table}6,270\n")).refused(&fit), &["line 6", "no unit"]);
 }
+
+#[test]
+fn a_run_that_reports_an_error_beside_its_time_has_failed() {
+    let dir = Workdir::new();
+    dir.write("space.csv", "tile\n1\n2\n3\n4\n5\n");
+    let script =
+        r#"if [ $1 = 5 ]; then echo '{"ms": 0.01, "error": "launch failed"}'; else echo "{\"ms\": $((60 / $1))}"; fi"#;
+    let flags = ["measure", "space.csv", "--runs", "runs.csv", "-n", "5", "--measured", "ms", "--quick", "--"];
+    let printed = dir.ok(&[&flags[..], &["sh", "-c", script, "sh", "{tile}"]].concat()).stdout;
+    assert_mentions(&printed, &["1 failed", "tile=4 ms=15"]);
+}

@@ -48,7 +48,8 @@ pub(super) fn search(quantities: &[Quantity], times: &[f64]) -> Vec<(Powers, f64
     let factor_cost = by_chance.max(-libm::log(WORTHWHILE_FACTOR));
     let mut problem = Problem { quantities, times, weights: vec![1.0; times.len()], factor_cost };
     let constant = vec![0; quantities.len()];
-    let mut terms = vec![constant.clone()];
+    let starts = std::iter::once(vec![constant.clone()]).chain(problem.terms_for_each_kind());
+    let mut terms = starts.min_by(|a, b| problem.cost(a).total_cmp(&problem.cost(b))).unwrap_or_default();
     for _ in 0..2 * MOST_TERMS {
         let before = problem.cost(&terms);
         let mut tried = terms.clone();
@@ -77,6 +78,29 @@ pub(super) fn search(quantities: &[Quantity], times: &[f64]) -> Vec<(Powers, f64
 }
 
 impl Problem<'_> {
+    /// Where flags split the runs into kinds, formulas that give each kind its own multiple of one quantity. No one of
+    /// those terms need pay its way while the others are missing.
+    fn terms_for_each_kind(&self) -> Vec<Vec<Powers>> {
+        let (count, mut covered, mut flags) = (self.quantities.len(), vec![0.0; self.times.len()], Vec::new());
+        for (index, Quantity { values, .. }) in self.quantities.iter().enumerate() {
+            if values.iter().zip(&covered).all(|(&value, &taken)| value == 0.0 || value == 1.0 && taken == 0.0) {
+                covered.iter_mut().zip(values).for_each(|(taken, value)| *taken += value);
+                flags.push(index);
+            }
+        }
+        if covered.contains(&0.0) || 2 * flags.len() + 2 >= self.times.len() {
+            return Vec::new();
+        }
+        let formula = |(index, power): (usize, i32)| {
+            let term =
+                |&flag: &usize| (0..count).map(|at| i32::from(at == flag) + power * i32::from(at == index)).collect();
+            std::iter::once(vec![0; count]).chain(flags.iter().map(term)).collect()
+        };
+        let others = (0..count).filter(|index| !flags.contains(index));
+        let factors = others.flat_map(|index| [1, 2, -1].map(|power| (index, power)));
+        factors.filter(|&(index, power)| power > 0 || self.quantities[index].may_divide).map(formula).collect()
+    }
+
     /// A term's value over the time, weighted. A perfect formula's terms sum to the weights.
     fn column(&self, powers: &Powers) -> Vec<f64> {
         let column = self.weights.iter().zip(self.times).map(|(weight, time)| weight / time).collect();
@@ -201,6 +225,21 @@ mod tests {
         let mut rng = stats::rng(0, "test", 0);
         let mut values = || (0..runs).map(|_| 100.0 * stats::normal(&mut rng).exp()).collect();
         (0..count).map(|column| Quantity { values: values(), may_divide: true, column }).collect()
+    }
+
+    #[test]
+    fn each_kind_of_run_gets_its_own_slope() {
+        let (slopes, size) = ([0.02, 0.003, 0.1], |run: usize| f64::from(1 << (run / 3)));
+        let quantity = |column: usize| {
+            let value = |run: usize| if column == 3 { size(run) } else { f64::from(run % 3 == column) };
+            Quantity { values: (0..18).map(value).collect(), may_divide: column == 3, column }
+        };
+        let times: Vec<_> = (0..18).map(|run| 0.002 + slopes[run % 3] * size(run)).collect();
+        let found = search(&(0..4).map(quantity).collect::<Vec<_>>(), &times);
+        for (kind, slope) in slopes.into_iter().enumerate() {
+            let own = found.iter().filter(|(powers, _)| powers[3] == 1 && (powers[kind] == 1 || length(powers) == 1));
+            assert!((own.map(|(_, value)| value).sum::<f64>() / slope - 1.0).abs() < 1e-6, "{found:?}");
+        }
     }
 
     #[test]
