@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 # Only these are replaced, since a message may quote a cell that looks like a flag.
 _FLAGS = (
-    "allow|budget|column|correct|decimal|fix|from|header|ignore|inputs|jobs|max-error|max-regret|max-terms|measured"
+    "allow|budget|column|correct|decimal|fix|from|group|header|ignore|inputs|jobs|max-error|max-regret|max-terms|measured"
     "|model|on|prior-weight|rank-weight|resamples|rows|runs|splits|starts|threads|tie|top|weight|where"
 )
 _RENAMED = {"from": "start_from", "column": "columns", "rows": "rows_at"}
@@ -35,13 +35,14 @@ def _mappings(found: re.Match[str]) -> str:
 
 _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"calibrate fit \S+ --measured (\S+) \[--group A,B\]", r'calibrate.fit(runs, measured="\1", group=["a", "b"])'),
-    (r"(?<=rite elsewhere) with `--(fits|reports) DIR`", ""),
+    (r"(?<=rite elsewhere) with `--(fits|reports) DIR`( and `--reports DIR`)?", ""),
     (r"`--header A,B,C`", '`header=["a", "b", "c"]`'),
     (r"--model FILE", "`model=`"),
     (r"(?<=headers: )--column .*", _mappings),
     (r"--measured cost --column (.*?)\.(?= If|$)", lambda found: f'measured="cost", columns={_unquoted(found[1])!r}.'),
     (r"--where (.*?)\.(?= [A-Z]|$)", lambda found: f"`where={_unquoted(found[1])!r}`."),
     (r"`--correct`", "`correct=True`"),
+    (r"`--time-limit=false`", "`time_limit=False`"),
     (r"`--model-columns`", "`model_columns=True`"),
     (r"`--best`", "`predict(rows, best=True)`"),
     (r"`predict --no-correction`|`Card::without_correction`", "`card.without_correction()`"),

@@ -13,6 +13,6 @@ pub(super) fn scale(old: &Card, new: &Card) -> Result<f64> {
         None => Ok(1.0),
         Some((old, new)) if old.base == new.base => Ok(new.in_base(1.0) / old.in_base(1.0)),
         Some(_) => Err(Error::data("the cards' predictions cannot be compared: one counts cycles, and the other time")
-            .with_remedy("Fit both in one unit, with a mapping such as --column 'seconds=cycles / 1.5e9'.")),
+            .with_remedy("Fit both in one unit, with a mapping such as `seconds = cycles / 1.5e9`.")),
     }
 }

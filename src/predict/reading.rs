@@ -87,6 +87,7 @@ impl Card {
 
     /// The same for tables as a fit reads them, which may have times. The manifest `beside` them supplies
     /// only what the card's own leaves open.
+    #[cfg(feature = "serve")]
     pub(crate) fn predictor_for_runs(
         &self,
         tables: &[Arc<Table>],

@@ -22,6 +22,7 @@ pub(crate) struct CopiedRows {
 
 impl CopiedRows {
     /// `decimal` is the table's mark, where the user states it. Any cell may reach a command, so none may be in doubt.
+    #[cfg(feature = "measure")]
     pub fn new(table: Arc<Table>, header: Header, decimal: Option<Decimal>) -> Result<Self> {
         let numbers = decimal.map_or_else(|| Numbers::infer(&table, &header, &[]), Numbers::declared);
         table.check_legible(&header, numbers, &Vec::from_iter(0..header.width))?;

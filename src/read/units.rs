@@ -146,6 +146,7 @@ impl Unit {
     }
 
     /// A spelling that [`Unit::parse`] reads, for a unit that [measures time](Unit::measures_time).
+    #[cfg(feature = "measure")]
     pub fn name(self) -> &'static str {
         let names = ["s", "ms", "us", "ns", "ps", "min", "h", "days"];
         let own = names.into_iter().find(|name| Self::simple(name) == Some(self));

@@ -32,7 +32,7 @@ pub(crate) enum Recorded {
 /// Why a card is an orphan.
 pub(crate) enum Lost {
     /// Its runs were at this path.
-    GoneFrom(#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only `--check` names it"))] PathBuf),
+    GoneFrom(#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only a check names it"))] PathBuf),
     /// It has no record, and nothing in the project has its name.
     NotFound,
 }

@@ -138,7 +138,8 @@ def test_every_flag_of_a_command_is_a_keyword():
 
     from calibrate import _options
 
-    of_the_terminal = {"help", "json", "typed", "quiet", "verbose", "check", "markdown", "write", "time", "count"}
+    of_the_terminal = {"help", "json", "typed", "quiet", "verbose", "check", "markdown", "write", "count"}
+    of_the_terminal |= {"time", "keep_runs"}  # about the simulator's command
     calls = {
         "fit": (calibrate.fit, _options.FitOptions),
         "check": (calibrate.check, _options.CheckOptions),

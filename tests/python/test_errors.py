@@ -103,7 +103,7 @@ def test_an_unknown_keyword_names_the_nearest():
 
 def test_no_message_of_the_library_names_a_flag_in_python():
     # These run or parse a command, which the package never does.
-    of_commands = {"src/measure/output.rs", "src/spreadsheet.rs"}
+    of_commands = {"src/measure/origin.rs", "src/measure/output.rs", "src/spreadsheet.rs"}
     checked = 0
     for path in (path for folder in ["src", "learn/src", "price/src"] for path in (ROOT / folder).rglob("*.rs")):
         name = path.relative_to(ROOT).as_posix()
