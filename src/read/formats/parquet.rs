@@ -14,7 +14,7 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, Parq
 
 use super::decode::too_large;
 use super::parquet_footer::damaged;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::limits;
 use crate::runs::array::Array;
 use crate::runs::columns::Columns;
