@@ -27,16 +27,18 @@
 #[cfg(feature = "cli")]
 extern crate self as calibrate;
 
+pub mod apply;
 mod calibration;
 mod card;
 #[cfg(feature = "cli")]
 pub mod cmd;
 pub mod diff;
-mod judge;
-
+pub mod drift;
 pub mod export;
+pub mod external;
 mod files;
 mod gate;
+mod judge;
 mod read;
 
 #[cfg(feature = "measure")]

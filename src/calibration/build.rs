@@ -86,6 +86,7 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
         correction: None,
         failures: None,
         from: None,
+        kinds: IndexMap::new(),
         original: None,
     }
 }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::outcome::Calibration;
 use super::timed::timed_runs;
-use super::{build, correction, drift, examples, failures, wording};
+use super::{build, correction, examples, failures, time_trend, wording};
 use crate::card::fields::{Card, StartedFrom};
 use crate::error::Result;
 use crate::judge::assessment::{assess, audit_runs};
@@ -55,7 +55,7 @@ pub fn fit_from(
         (false, None) => Roles::default(),
     };
     data.check_repeats(settings.correct || data.outline.is_some())?;
-    drift::check(data, settings)?;
+    time_trend::check(data, settings)?;
     let (mut taken, mut further) =
         (start.map(|card| card.start_for(data)), if settings.correct { roles.usable() } else { Vec::new() });
     match start.filter(|_| settings.correct).and_then(|card| carried_columns(card, data, &roles)) {

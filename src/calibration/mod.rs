@@ -2,11 +2,11 @@
 
 pub(crate) mod build;
 mod correction;
-mod drift;
 mod examples;
 pub(crate) mod failures;
 pub(crate) mod fit;
 pub(crate) mod loss_function;
+mod time_trend;
 
 pub(crate) mod outcome;
 mod quality_wording;

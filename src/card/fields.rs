@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::correction::{Correction, Examples};
+use super::kinds::Kind;
 use crate::correction::factor::reading;
 use crate::error::Result;
 use crate::failures::rules::Failures;
@@ -33,7 +34,7 @@ use crate::text::{counted, excerpt, figure};
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Card {
-    /// The version of this format: 1, or 2 with a correction.
+    /// The version of this format: 1, or 2 with a correction, or 3 with several kinds of runs.
     pub format: u32,
     /// The data set's name.
     pub name: String,
@@ -99,6 +100,9 @@ pub struct Card {
     /// The card that its fit started from, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<StartedFrom>,
+    /// With `--joint`, each kind of runs. The model, runs, scores and ranges above are then the first one's.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub kinds: IndexMap<String, Kind>,
     #[serde(skip)]
     pub(crate) original: Option<Original>,
 }

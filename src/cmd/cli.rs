@@ -9,7 +9,10 @@ use super::outcome::Outcome;
 use super::output;
 #[cfg(feature = "serve")]
 use super::serve;
-use super::{check, completions, diff, explain, export, fit, init, measure, models, predict, propose, schema, suggest};
+use super::{
+    apply, check, completions, diff, drift, explain, export, fit, init, measure, models, predict, propose, schema,
+    suggest,
+};
 
 /// Fits the constants of an accelerator's cost model to measured runs, and says which to trust.
 #[derive(Parser)]
@@ -34,6 +37,8 @@ enum Command {
     Check(check::Check),
     Models(models::Models),
     Diff(diff::Diff),
+    Drift(drift::Drift),
+    Apply(apply::Apply),
     Export(export::Export),
     Propose(propose::Propose),
     Suggest(suggest::Suggest),
@@ -66,6 +71,8 @@ impl Cli {
             Command::Check(command) => command.run(),
             Command::Models(command) => command.run(),
             Command::Diff(command) => command.run(),
+            Command::Drift(command) => command.run(),
+            Command::Apply(command) => command.run(),
             Command::Export(command) => command.run(),
             Command::Propose(command) => command.run(),
             Command::Suggest(command) => command.run(),

@@ -1,10 +1,12 @@
 //! The command line: one file for each command, over the library. Nothing else in the crate prints.
 
+mod apply;
 mod asking;
 mod check;
 mod cli;
 mod completions;
 mod diff;
+mod drift;
 mod explain;
 mod export;
 mod fit;

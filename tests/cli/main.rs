@@ -17,6 +17,7 @@ mod simple;
 mod simulated;
 #[path = "../support/suite.rs"]
 mod suite;
+mod test_apply;
 mod test_architecture;
 mod test_asking;
 mod test_audit;
@@ -32,9 +33,11 @@ mod test_diff;
 mod test_directories;
 mod test_documents;
 mod test_draft;
+mod test_drift;
 mod test_examples;
 mod test_export;
 mod test_expressions;
+mod test_external;
 mod test_failed_runs;
 mod test_faults;
 mod test_fit;
@@ -42,6 +45,8 @@ mod test_formats;
 mod test_gates;
 mod test_held_out;
 mod test_init;
+mod test_joint;
+mod test_joint_uses;
 mod test_json;
 mod test_labels;
 mod test_layouts;
@@ -57,6 +62,7 @@ mod test_measure_output;
 #[cfg(unix)]
 mod test_measure_repeats;
 mod test_measurements;
+mod test_observed;
 mod test_outputs;
 #[cfg(feature = "parquet")]
 mod test_parquet;
@@ -75,6 +81,7 @@ mod test_search;
 mod test_serve;
 #[cfg(feature = "serve")]
 mod test_serve_gate;
+mod test_settle;
 mod test_status;
 mod test_suggest;
 mod test_tilesim;

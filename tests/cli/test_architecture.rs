@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::workdir::repo;
 
 /// The stages in order. Any other module is shared by all, and comes first.
-const STAGES: [&str; 14] = [
+const STAGES: [&str; 15] = [
     "engine",
     "model",
     "correction failures mappings upgrade models",
@@ -18,8 +18,9 @@ const STAGES: [&str; 14] = [
     "predict pricer",
     "calibration",
     "saved",
-    "report propose suggest diff export schema",
+    "report propose suggest diff export schema apply",
     "measure",
+    "drift external",
     "serve cmd",
 ];
 

@@ -51,6 +51,9 @@ pub struct ModelFile {
     /// Named expressions, in any order.
     #[serde(default)]
     pub terms: IndexMap<String, String>,
+    /// Further measured columns, such as busy counters, each with the term that it should equal.
+    #[serde(default)]
+    pub observed: IndexMap<String, String>,
     /// The hardware figures that the card reports.
     #[serde(default)]
     pub hardware: HardwareDeclaration,
@@ -113,6 +116,9 @@ pub struct CoefficientDeclaration {
     pub per: Option<Per>,
     /// A level that is held at the prior, so that the others are relative to it.
     pub reference: Option<String>,
+    /// With `--joint`: `false` keeps it apart from another model's coefficient of this name. An expression gives its value,
+    /// where the other models have all the names in it.
+    pub shared: Option<Sharing>,
     /// Its unit.
     pub unit: Option<String>,
     /// What it means.
@@ -125,6 +131,14 @@ pub struct CoefficientDeclaration {
 pub enum Per {
     One(String),
     Several(Vec<String>),
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(untagged, expecting = "expected true, false or an expression in quotes")]
+pub enum Sharing {
+    ByName(bool),
+    Expression(String),
 }
 
 impl CoefficientDeclaration {

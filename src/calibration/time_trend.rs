@@ -1,7 +1,7 @@
 //! Refuses runs whose constants a drift of the machine has moved.
 
 use crate::error::{Error, Result};
-use crate::judge::drift::{self, Drift};
+use crate::judge::time_trend::{self, Drift};
 use crate::read::dataset::DataSet;
 use crate::runs::roles::role::shell_word;
 use crate::runs::selection::Selection;
@@ -18,7 +18,8 @@ pub(super) fn check(data: &DataSet, settings: &Settings) -> Result<()> {
     }
     let runs: Vec<_> = Selection::all(data.runs()).sample(MOST_RUNS, settings.seed).runs().collect();
     let Some((column, clock)) = data.clock(&runs)? else { return Ok(()) };
-    let Some(Drift { factor, coefficient, values }) = drift::find(&data.input.only(&runs), &clock, settings)? else {
+    let Some(Drift { factor, coefficient, values }) = time_trend::find(&data.input.only(&runs), &clock, settings)?
+    else {
         return Ok(());
     };
     let (direction, [as_they_stand, without]) = (if factor > 1.0 { "rise" } else { "fall" }, values.map(figure));

@@ -1,0 +1,1 @@
+//! Writes a card's values into the user's own files.

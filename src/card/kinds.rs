@@ -1,0 +1,152 @@
+//! The kinds of runs in a card that `--joint` made. Each can be had as an ordinary card of its own model.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::correction::{Correction, Examples};
+use super::fields::{Card, CardVerdict, Digests, Measured, Original, Runs, StartedFrom, Uncertainty};
+use crate::error::{Error, Result};
+use crate::failures::rules::Failures;
+use crate::judge::estimate::Estimate;
+use crate::judge::finding::Finding;
+use crate::judge::metrics::Metrics;
+use crate::judge::stability::Stability;
+use crate::model::definition::Model;
+use crate::read::manifest::Manifest;
+use crate::text;
+use crate::upgrade::{CORRECTED_FORMAT, FORMAT};
+
+/// What a joint card holds for one kind of runs. Each field is that of a card of these runs alone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Kind {
+    /// Whether to accept the card for these runs, and why.
+    pub verdict: CardVerdict,
+    /// Each coefficient of its model, and the name that it has in the card.
+    pub coefficients: IndexMap<String, String>,
+    /// What was read.
+    pub runs: Runs,
+    /// How well the card ranks and times these runs.
+    pub metrics: Metrics,
+    /// What a reader should know of them.
+    pub findings: Vec<Finding>,
+    /// How often resampled fits pick the same winners.
+    pub stability: Option<Stability>,
+    /// The values that each priced column took.
+    pub ranges: IndexMap<String, Measured>,
+    /// The other settings that had one value in every run.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub unvaried: IndexMap<String, String>,
+    /// The filter, mappings, keys and fixed values that they were read with.
+    pub manifest: Manifest,
+    /// The mapped columns that the tables also had.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) shadowed: Vec<String>,
+    /// The model's name and file.
+    #[serde(with = "crate::model::stored")]
+    #[cfg_attr(feature = "schema", schemars(with = "crate::model::stored::Stored"))]
+    pub model: Model,
+    /// The digest of the settings and the manifest.
+    pub settings_digest: String,
+    /// What the intervals of predictions come from. The resampled fits are the card's.
+    pub uncertainty: Option<Uncertainty>,
+    /// The inputs of a few of the runs.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty", serialize_with = "crate::layout::a_line_each")]
+    pub(crate) examples: Examples,
+    /// A learned factor on the formula's time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub correction: Option<Correction>,
+    /// What the runs that failed show, if any did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failures: Option<Failures>,
+    /// The card that its fit started from, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<StartedFrom>,
+}
+
+impl Card {
+    /// Whether it was fitted to several kinds of runs. Its `model`, `runs` and `metrics` are then those of the first.
+    pub fn is_joint(&self) -> bool {
+        !self.kinds.is_empty()
+    }
+
+    /// An ordinary card for one kind of runs, with its model's own names for the coefficients. It keeps this card's name,
+    /// digest and hardware figures. A card of one model has one kind, which is named after that model.
+    pub fn of_kind(&self, name: &str) -> Result<Self> {
+        match self.kinds.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)) {
+            Some((_, kind)) => Ok(self.with_kind(kind)),
+            None if !self.is_joint() && self.model.name().eq_ignore_ascii_case(name) => Ok(self.clone()),
+            None => {
+                let message = format!("the card `{}` has no kind of runs `{name}`", self.name);
+                Err(Error::usage(message).with_remedy(format!("Name one of {}.", text::names(self.kind_names()))))
+            }
+        }
+    }
+
+    /// The names that [`Card::of_kind`] takes.
+    pub fn kind_names(&self) -> Vec<&str> {
+        if self.is_joint() { self.kinds.keys().map(String::as_str).collect() } else { vec![self.model.name()] }
+    }
+
+    /// Each kind's name and card.
+    pub fn each_kind(&self) -> Vec<(&str, Self)> {
+        match self.is_joint() {
+            true => self.kinds.iter().map(|(name, kind)| (name.as_str(), self.with_kind(kind))).collect(),
+            false => vec![(self.model.name(), self.clone())],
+        }
+    }
+
+    fn with_kind(&self, kind: &Kind) -> Self {
+        let Kind { coefficients: names, uncertainty, .. } = kind.clone();
+        let own_name = |partner: &String| {
+            names.iter().find(|(_, in_card)| *in_card == partner).map_or(partner, |(own, _)| own).clone()
+        };
+        let estimate = |(own, in_card): (&String, &String)| {
+            let estimate = self.coefficients.get(in_card)?;
+            let partners = estimate.partners.iter().map(own_name).collect();
+            Some((own.clone(), Estimate { partners, ..estimate.clone() }))
+        };
+        let coefficients: IndexMap<_, _> = names.iter().filter_map(estimate).collect();
+        let draws = |(own, in_card): (&String, &String)| {
+            Some((own.clone(), self.uncertainty.as_ref()?.resamples.get(in_card)?.clone()))
+        };
+        let values = coefficients.values().map(|estimate| estimate.value).collect();
+        let kind = kind.clone();
+        Self {
+            format: if kind.correction.is_some() { CORRECTED_FORMAT } else { FORMAT },
+            name: self.name.clone(),
+            verdict: kind.verdict,
+            coefficients,
+            matrix_rates: self.matrix_rates.clone(),
+            streams: self.streams.clone(),
+            peak_bytes_per_s: self.peak_bytes_per_s,
+            hardware: self.hardware.clone(),
+            runs: kind.runs,
+            metrics: kind.metrics,
+            findings: kind.findings,
+            search: self.search,
+            stability: kind.stability,
+            ranges: kind.ranges,
+            unvaried: kind.unvaried,
+            settings: self.settings.clone(),
+            manifest: kind.manifest,
+            shadowed: kind.shadowed,
+            digests: Digests {
+                model: kind.model.digest(),
+                settings: kind.settings_digest,
+                card: self.digests.card.clone(),
+            },
+            model: kind.model,
+            drafted: false,
+            uncertainty: uncertainty
+                .map(|own| Uncertainty { resamples: names.iter().filter_map(draws).collect(), ..own }),
+            examples: kind.examples,
+            correction: kind.correction,
+            failures: kind.failures,
+            from: kind.from,
+            kinds: IndexMap::new(),
+            original: Some(Original { digest: self.digest(), values }),
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Finds the constants that moved between builds.

@@ -1,0 +1,1 @@
+//! Fits a cost model that is the user's own code.
