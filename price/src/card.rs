@@ -26,7 +26,7 @@ use crate::model::lower::Lowered;
 use crate::quantities::demand::StreamRates;
 use crate::quantities::hardware::{MatrixRate, Streams};
 use crate::upgrade::{REFIT, read_upgraded};
-use crate::{documents, limits};
+use crate::{documents, limits, text};
 
 /// A fitted model. `calibrate::Card` reads the same file, with its scores, intervals and findings too.
 #[derive(Clone, Debug, Deserialize)]
@@ -66,6 +66,10 @@ pub struct Card {
     pub settings: Settings,
     #[doc(hidden)]
     pub from: Option<IgnoredAny>,
+    /// An ordinary card for each kind of runs in a joint one.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub kinds: IndexMap<String, Card>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -121,32 +125,46 @@ impl Card {
 
     /// Reads a card's text, of this release or any earlier one.
     pub fn from_json(json: &str) -> Result<Self> {
-        let (card, _) = read_upgraded::<Self>(json)?;
+        let (mut card, content) = read_upgraded::<Self>(json)?;
+        for (name, kind) in content["kinds"].as_object().into_iter().flatten() {
+            let kind = kind_as_card(kind, &content).ok_or_else(|| damaged(&format!("`{name}` is no kind of runs")))?;
+            card.kinds.insert(name.clone(), kind);
+        }
         card.check().map(|()| card)
+    }
+
+    /// An ordinary card for one kind of runs in a joint card. A card of one model has one kind, named after that model.
+    pub fn of_kind(&self, name: &str) -> Result<Self> {
+        let kinds = || self.kinds.values().chain(self.kinds.is_empty().then_some(self));
+        kinds().find(|kind| kind.model.name().eq_ignore_ascii_case(name)).cloned().ok_or_else(|| {
+            Error::usage(format!("the card `{}` has no kind of runs `{name}`", self.name))
+                .with_remedy(format!("Name one of {}.", text::names(kinds().map(|kind| kind.model.name()))))
+        })
     }
 
     /// The card for rows that hold the model's own columns, to which nothing is left to do: without its manifest's
     /// mappings, `where` and `valid`.
     pub fn for_model_columns(&self) -> Self {
         let manifest = Amendments { mappings: Mappings::default(), ..self.manifest.clone() };
-        Self { manifest, shadowed: Vec::new(), ..self.clone() }
+        let kinds = self.kinds.iter().map(|(name, kind)| (name.clone(), kind.for_model_columns())).collect();
+        Self { manifest, shadowed: Vec::new(), kinds, ..self.clone() }
     }
 
     /// Refuses a card whose parts do not fit its model.
     #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
-        let damaged = |how: &str| Err(Error::card(format!("the card is damaged: {how}")).with_remedy(REFIT));
+        self.kinds.values().try_for_each(Self::check)?;
         let model = self.keyed_model()?;
         if self.correction.as_ref().is_some_and(|correction| !correction.factor.is_valid(&model)) {
-            return damaged("its correction does not fit its model");
+            return Err(damaged("its correction does not fit its model"));
         }
         if self.failures.as_ref().is_some_and(|failures| !failures.is_valid(&model)) {
-            return damaged("its failures do not fit its model");
+            return Err(damaged("its failures do not fit its model"));
         }
         let levels: Vec<_> = model.columns.iter().map(|column| column.declared_levels()).collect();
         let mut names = model.coefficients(&levels)?.into_iter().map(|coefficient| coefficient.name.to_string());
         match names.find(|name| !self.coefficients.contains_key(name)) {
-            Some(lost) => damaged(&format!("it lacks the coefficient `{lost}`")),
+            Some(lost) => Err(damaged(&format!("it lacks the coefficient `{lost}`"))),
             None => Ok(()),
         }
     }
@@ -157,6 +175,21 @@ impl Card {
         let model = self.model.keyed(group.as_deref(), problem.as_deref(), id.as_deref())?;
         Ok(self.correction.iter().fold(model, |model, correction| reading(&model, &correction.factor)))
     }
+}
+
+fn damaged(how: &str) -> Error {
+    Error::card(format!("the card is damaged: {how}")).with_remedy(REFIT)
+}
+
+/// A kind has the fields of a card, but for those that describe the chip. It names its coefficients in the `joint` card.
+fn kind_as_card(kind: &Value, joint: &Value) -> Option<Card> {
+    let mut fields = kind.as_object()?.clone();
+    let of_chip = ["name", "matrix_rates", "streams", "peak_bytes_per_s", "hardware", "settings"];
+    fields.extend(of_chip.into_iter().filter_map(|key| Some((key.to_owned(), joint.get(key)?.clone()))));
+    for coefficient in fields.get_mut("coefficients")?.as_object_mut()?.values_mut() {
+        *coefficient = joint["coefficients"][coefficient.as_str()?].clone();
+    }
+    serde_json::from_value(fields.into()).ok()
 }
 
 #[doc(hidden)]

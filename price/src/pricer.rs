@@ -65,8 +65,12 @@ pub struct Pricer<R> {
 }
 
 impl Card {
-    /// Compiles the card for a type that has its model's columns, or those that its mappings read.
+    /// Compiles the card for a type that has its model's columns, or those that its mappings read. Of a joint card it
+    /// takes the kind that [`Row::MODEL`] names, or else the only one whose columns the type has.
     pub fn pricer<R: Row>(&self) -> Result<Pricer<R>> {
+        if !self.kinds.is_empty() {
+            return self.pricer_of_kind();
+        }
         let (keyed, header, mappings) = (&self.keyed_model()?, RowHeader::of::<R>(), &self.manifest.mappings);
         let mut resolver = mappings.resolver(&header.names, keyed, &self.shadowed);
         let sources = columns::sources(&mut resolver, keyed);
@@ -133,6 +137,19 @@ impl Card {
             constants,
             factor,
             conditions,
+        })
+    }
+
+    fn pricer_of_kind<R: Row>(&self) -> Result<Pricer<R>> {
+        if let Some(kind) = self.kinds.get(R::MODEL) {
+            return kind.pricer();
+        }
+        let fitting = self.kinds.values().filter_map(|kind| kind.pricer().ok());
+        <[_; 1]>::try_from(fitting.collect::<Vec<_>>()).map(|[pricer]| pricer).map_err(|fitting| {
+            let (row, kinds) = (std::any::type_name::<R>(), text::names(self.kinds.keys()));
+            let many = if fitting.is_empty() { "none" } else { "several" };
+            Error::card(format!("`{row}` gives the columns of {many} of the card's kinds of runs, {kinds}"))
+                .with_remedy("Choose one with `Card::of_kind`.")
         })
     }
 

@@ -10,12 +10,36 @@ impl Card {
     /// A shared limit on regret is for the data sets that have groups, if any has.
     #[cfg(any(feature = "cli", feature = "serve"))]
     pub(crate) fn gate_among(&self, shared: &Gate, own: &Gate, any_has_groups: bool) -> Gate {
-        let max_regret = shared.max_regret.filter(|_| self.runs.groups > 0 || !any_has_groups);
+        let max_regret = shared.max_regret.filter(|_| self.has_groups() || !any_has_groups);
         Gate { max_regret, ..*shared }.or(own)
     }
 
+    /// Whether any of its runs are in groups of alternatives.
+    pub fn has_groups(&self) -> bool {
+        self.runs.groups > 0 || self.kinds.values().any(|kind| kind.runs.groups > 0)
+    }
+
     /// The ways in which the card fails a gate; none if it passes. A limit that the card has no held-out score for fails.
+    ///
+    /// Each kind of a joint card must pass. A limit on regret is for the kinds that have groups, if any has.
     pub fn gate_failures(&self, gate: &Gate) -> Vec<String> {
+        if !self.is_joint() {
+            return self.own_gate_failures(gate);
+        }
+        let of_kind = |(name, kind): (&str, Self)| {
+            let max_regret = gate.max_regret.filter(|_| kind.has_groups() || !self.has_groups());
+            let failures = kind.own_gate_failures(&Gate { max_regret, ..*gate });
+            failures.into_iter().map(|failure| format!("for `{name}`, {failure}")).collect::<Vec<_>>()
+        };
+        let mut failures: Vec<_> = self.each_kind().into_iter().flat_map(of_kind).collect();
+        // Kinds that disagree lower only the verdict of the whole.
+        if self.kinds.values().all(|kind| kind.verdict.grade < self.verdict.grade) {
+            failures.extend(self.own_gate_failures(&Gate { fail_on: gate.fail_on, ..Gate::default() }));
+        }
+        failures
+    }
+
+    fn own_gate_failures(&self, gate: &Gate) -> Vec<String> {
         let mut failures = Vec::new();
         if let Some(least) = gate.fail_on.map(Grade::from).filter(|&least| self.verdict.grade >= least) {
             failures.push(format!("the verdict is {}, and `fail_on` is {least}", self.verdict.grade));

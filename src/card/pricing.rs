@@ -10,7 +10,8 @@ use crate::judge::estimate::{Estimate, Status};
 use crate::settings::Loss;
 
 impl Card {
-    /// Compiles the card for a type that has its model's columns, or those that its mappings read.
+    /// Compiles the card for a type that has its model's columns, or those that its mappings read. Of a joint card it
+    /// takes the kind that [`Row::MODEL`] names, or else the only one whose columns the type has.
     pub fn pricer<R: Row>(&self) -> Result<Pricer<R>> {
         self.for_pricing().pricer()
     }
@@ -19,10 +20,15 @@ impl Card {
     /// mappings, `where` and `valid`.
     pub fn for_model_columns(&self) -> Self {
         let mut card = self.clone();
-        let manifest = &mut card.manifest;
-        (manifest.columns, manifest.defaults, manifest.runs, card.shadowed) = Default::default();
-        (manifest.filter, manifest.valid) = (None, None);
-        if !self.is_edited() && card.manifest != self.manifest {
+        let of_kinds = card.kinds.values_mut().map(|kind| (&mut kind.manifest, &mut kind.shadowed));
+        let mut has_changed = false;
+        for (manifest, shadowed) in of_kinds.chain([(&mut card.manifest, &mut card.shadowed)]) {
+            let before = manifest.clone();
+            (manifest.columns, manifest.defaults, manifest.runs, *shadowed) = Default::default();
+            (manifest.filter, manifest.valid) = (None, None);
+            has_changed |= *manifest != before;
+        }
+        if !self.is_edited() && has_changed {
             card.seal();
         }
         card
@@ -37,6 +43,7 @@ impl Card {
             Measured::Levels(levels) => (name.clone(), levels.iter().map(|level| level.as_str().into()).collect()),
         };
         let runs = manifest.runs.into_iter().map(|run| RunMappings { filter: run.filter, columns: run.columns });
+        let kinds = if self.is_joint() { self.each_kind() } else { Vec::new() };
         calibrate_price::Card {
             name: self.name.clone(),
             coefficients: self.coefficients.iter().map(fitted).collect(),
@@ -66,6 +73,7 @@ impl Card {
             ranges: self.ranges.iter().map(range).collect(),
             settings: Settings { is_squared: self.settings.loss == Loss::Squared },
             from: self.from.as_ref().map(|_| serde::de::IgnoredAny),
+            kinds: kinds.into_iter().map(|(name, kind)| (name.to_owned(), kind.for_pricing())).collect(),
         }
     }
 }

@@ -16,6 +16,9 @@ pub struct Asking {
     card: PathBuf,
     /// The rows to price; - is standard input
     table: PathBuf,
+    /// The kind of runs that the rows are, where the table fits several of a joint card's
+    #[arg(long, value_name = "NAME")]
+    kind: Option<String>,
     /// Price and rank only the rows for which this holds
     #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
     filter: Option<String>,
@@ -33,6 +36,7 @@ impl Asking {
         let card = if self.no_correction { card.without_correction() } else { card };
         let mut question = Question::default();
         (question.filter, question.set, question.weight) = (self.filter, self.set, weight);
+        question.kind = self.kind;
         let predictions = card.ask(&Arc::new(Table::read(&self.table)?), &mapping.flags(), &question, &())?;
         Ok((card, predictions))
     }

@@ -8,6 +8,7 @@ pub(crate) mod contest;
 mod counts;
 pub(crate) mod exclusion;
 pub(crate) mod explanation;
+mod kind;
 mod novelty;
 pub(crate) mod predictions;
 pub(crate) mod predictor;

@@ -71,7 +71,8 @@ pub struct Predictions {
 }
 
 impl Card {
-    /// Prices every row of a table that has the model's columns, or those that its mapping reads.
+    /// Prices every row of a table that has the model's columns, or those that its mapping reads. A joint card
+    /// prices by [the kind that the table fits](Card::kind_for).
     pub fn predict(&self, table: &Arc<Table>) -> Result<Predictions> {
         self.ask(table, &Manifest::default(), &Question::default(), &())
     }
@@ -85,7 +86,18 @@ impl Card {
         question: &Question,
         progress: &dyn Progress,
     ) -> Result<Predictions> {
-        let changes = Changes::parse(&question.set, self)?;
+        let card = self.kind_for(table, flags, question.kind.as_deref())?;
+        card.answer(table, flags, question, Changes::parse(&question.set, &card)?, progress)
+    }
+
+    fn answer(
+        &self,
+        table: &Arc<Table>,
+        flags: &Manifest,
+        question: &Question,
+        changes: Changes,
+        progress: &dyn Progress,
+    ) -> Result<Predictions> {
         let (predictor, mut candidates, risks) = self.choices(table, flags, question.filter.as_deref())?;
         let predictor = predictor.with_changes(self, changes)?;
         let caveats = change_warnings::about(self, &predictor)?;

@@ -1,5 +1,6 @@
 //! The time of each row of a table, and nothing else.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::predictor::Predictor;
@@ -43,10 +44,11 @@ impl Card {
         progress: &dyn Progress,
         times: &mut Vec<f64>,
     ) -> Result<()> {
-        let (model, monitor) = (self.keyed_model()?, Monitor::new(progress));
-        if self.price_in_place(&model, table, flags, &monitor, times).is_none() {
+        let card = self.kind_for(table, flags, None)?;
+        let (model, monitor) = (card.keyed_model()?, Monitor::new(progress));
+        if card.price_in_place(&model, table, flags, &monitor, times).is_none() {
             monitor.check()?;
-            *times = self.price_by_rows(&model, table, flags, &monitor)?;
+            *times = card.price_by_rows(&model, table, flags, &monitor)?;
         }
         Ok(())
     }
@@ -54,12 +56,16 @@ impl Card {
     /// Which columns of a table with these `names` [`Card::price`] reads. The rest may be [`Array::blank`].
     pub fn priced_columns(&self, names: &[String], flags: &Manifest) -> Result<Vec<usize>> {
         let columns = names.iter().try_fold(Columns::new(), |columns, name| columns.with(name, Array::blank(0)))?;
-        let (model, table) = (self.keyed_model()?, Arc::new(Table::from_columns("", columns)?));
+        let table = Arc::new(Table::from_columns("", columns)?);
+        let binding = |card: Cow<Self>| card.priced_binding(&card.keyed_model()?, &table, flags);
         // Where columns are missing, `price` says so with the table's name.
-        Ok(self.priced_binding(&model, &table, flags).map_or_else(|_| (0..names.len()).collect(), |found| found.read))
+        Ok(self
+            .kind_for(&table, flags, None)
+            .and_then(binding)
+            .map_or_else(|_| (0..names.len()).collect(), |found| found.read))
     }
 
-    fn priced_binding(&self, model: &Model, table: &Arc<Table>, flags: &Manifest) -> Result<Binding> {
+    pub(super) fn priced_binding(&self, model: &Model, table: &Arc<Table>, flags: &Manifest) -> Result<Binding> {
         let purpose = Purpose::Candidates { shadowed: &self.mapped_over(flags), rows: rows_for(model) };
         let manifest = self.manifest_for_candidates().overridden_by(flags);
         Ok(bind(table, std::slice::from_ref(model), &manifest, purpose)?.1)

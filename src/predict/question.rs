@@ -4,6 +4,8 @@
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Question {
+    /// The kind of runs that the rows are, where the table fits several of a joint card's.
+    pub kind: Option<String>,
     /// Prices and ranks only the rows for which this holds, among those that meet the card's own `where`. `true` lifts that.
     pub filter: Option<String>,
     /// Coefficients to change, each with an expression over the card's own: `("bandwidth", "2 * bandwidth")`. A column

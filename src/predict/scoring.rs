@@ -14,8 +14,11 @@ use crate::validation::score::{Scores, score};
 
 impl Card {
     /// How well the card ranks and times the runs of a data set. Any that were stopped at the card's own time
-    /// limit are left out.
+    /// limit are left out. A joint card scores them by the kind that has their model's name.
     pub fn score(&self, data: &DataSet) -> Result<Scores> {
+        if self.is_joint() {
+            return self.of_kind(data.model().name())?.score(data);
+        }
         let timed = TimeLimit::finished(self.runs.time_limit.as_ref(), Selection::all(data.runs()), data.times());
         Ok(score(data.times(), &self.predict_runs(data)?, &timed, self.settings.tie))
     }

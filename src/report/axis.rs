@@ -25,7 +25,7 @@ enum Scale {
 }
 
 #[derive(Clone)]
-pub(super) struct Axis {
+pub(crate) struct Axis {
     scale: Scale,
     /// The ends, after the scale.
     ends: [f64; 2],
@@ -35,7 +35,7 @@ pub(super) struct Axis {
 }
 
 /// The least and greatest of the finite values, or `1` twice.
-pub(super) fn extent(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
+pub(crate) fn extent(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
     let finite = values.into_iter().filter(|value| value.is_finite()).map(|value| [value.clamp(-HUGE, HUGE); 2]);
     finite.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or([1.0; 2])
 }
@@ -60,7 +60,7 @@ fn tidy(value: f64) -> f64 {
 }
 
 /// A round value in few characters: `20k`, or `50 µs` where the unit is seconds.
-pub(super) fn brief(value: f64, unit: &str) -> String {
+pub(crate) fn brief(value: f64, unit: &str) -> String {
     let steps: &[(f64, &str)] = match unit {
         "s" | "seconds" => &[(1.0, " s"), (1e-3, " ms"), (1e-6, " µs"), (1e-9, " ns")],
         _ => &[(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1.0, "")],

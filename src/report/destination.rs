@@ -35,7 +35,7 @@ pub(super) fn check_report_destination(data: &DataSet, folder: &Path) -> Result<
     check_not_input(&folder.join(RESIDUALS), data, FLAG)?;
     check_ours(&folder.join(RESIDUALS), limits::LINE_BYTES as u64, FLAG, is_table_of_residuals)?;
     check_ours(&folder.join(PAGE), HEAD_BYTES, FLAG, is_page)?;
-    PLOTS.into_iter().try_for_each(|plot| check_ours(&folder.join(plot), HEAD_BYTES, FLAG, is_plot))
+    PLOTS.into_iter().try_for_each(|plot| check_plot_destination(&folder.join(plot)))
 }
 
 /// Removes a report's files, but none that a user has put in their place. The page goes first, as it comes last.
@@ -57,6 +57,11 @@ pub fn check_card_destination(path: &Path) -> Result<()> {
 /// The same for the index over all reports.
 pub fn check_index_destination(reports: &Path) -> Result<()> {
     check_ours(&reports.join(PAGE), HEAD_BYTES, FLAG, is_page)
+}
+
+/// The same for a plot that stands alone.
+pub(crate) fn check_plot_destination(path: &Path) -> Result<()> {
+    check_ours(path, HEAD_BYTES, FLAG, is_plot)
 }
 
 // Every release has written these marks, and later ones must go on recognising them.

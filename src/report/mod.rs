@@ -1,10 +1,10 @@
 //! Reports: a calibration as a page, plots and a table of residuals.
 
-mod axis;
+pub(crate) mod axis;
 mod coefficients;
 mod conclusion;
 mod correction;
-mod destination;
+pub(crate) mod destination;
 mod formula;
 mod hover;
 mod html;
@@ -16,7 +16,7 @@ mod order;
 mod page;
 pub(crate) mod pairing;
 mod picks;
-mod plot;
+pub(crate) mod plot;
 mod publish;
 mod quantities;
 mod replaced;

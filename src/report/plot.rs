@@ -11,10 +11,10 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use super::axis::Axis;
 
 // Okabe and Ito's colours, which colour-blind readers can tell apart.
-pub(super) const BLUE: RGBColor = RGBColor(0, 114, 178);
-pub(super) const ORANGE: RGBColor = RGBColor(230, 159, 0);
-pub(super) const VERMILION: RGBColor = RGBColor(213, 94, 0);
-pub(super) const PALETTE: [RGBColor; 7] = [
+pub(crate) const BLUE: RGBColor = RGBColor(0, 114, 178);
+pub(crate) const ORANGE: RGBColor = RGBColor(230, 159, 0);
+pub(crate) const VERMILION: RGBColor = RGBColor(213, 94, 0);
+pub(crate) const PALETTE: [RGBColor; 7] = [
     BLUE,
     ORANGE,
     RGBColor(0, 158, 115),
@@ -23,20 +23,20 @@ pub(super) const PALETTE: [RGBColor; 7] = [
     VERMILION,
     RGBColor(240, 228, 66),
 ];
-pub(super) const GREY: RGBColor = RGBColor(140, 149, 159);
-pub(super) const INK: RGBColor = RGBColor(31, 41, 51);
+pub(crate) const GREY: RGBColor = RGBColor(140, 149, 159);
+pub(crate) const INK: RGBColor = RGBColor(31, 41, 51);
 const MUTED: RGBColor = RGBColor(82, 96, 109);
 const GRID: RGBColor = RGBColor(234, 237, 240);
 
-pub(super) const WIDTH: i32 = 1000;
+pub(crate) const WIDTH: i32 = 1000;
 /// The side of a bin, in pixels.
 const BIN: i32 = 7;
 /// A generous width for a character, as a share of the font's size.
-pub(super) const CHARACTER: f64 = 0.6;
+pub(crate) const CHARACTER: f64 = 0.6;
 const IN_MEMORY: &str = "drawing into a string cannot fail";
 
 #[derive(Clone, Copy)]
-pub(super) enum Marker {
+pub(crate) enum Marker {
     Circle,
     Square,
     Triangle,
@@ -49,7 +49,7 @@ impl Marker {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Style {
+pub(crate) struct Style {
     pub colour: RGBColor,
     pub marker: Marker,
 }
@@ -61,7 +61,7 @@ impl Style {
 }
 
 /// A pair of axes at a place in a picture.
-pub(super) struct Panel {
+pub(crate) struct Panel {
     pub x: Axis,
     pub y: Axis,
     /// The left, top, width and height of the area inside the axes.
@@ -76,21 +76,21 @@ impl Panel {
     }
 }
 
-pub(super) struct Plot<'s> {
+pub(crate) struct Plot<'s> {
     root: DrawingArea<SVGBackend<'s>, Shift>,
     marks: String,
     runs: Vec<usize>,
 }
 
 /// A finished plot.
-pub(super) struct Picture {
+pub(crate) struct Picture {
     pub svg: String,
     /// The runs that have a mark of their own.
     pub runs: Vec<usize>,
 }
 
 /// Text that XML can hold, of at most `most` characters.
-pub(super) fn shortened(text: &str, most: usize) -> String {
+pub(crate) fn shortened(text: &str, most: usize) -> String {
     let cut = text.chars().nth(most).is_some();
     let kept = text.chars().take(most - usize::from(cut)).chain(cut.then_some('…'));
     kept.map(|c| if is_drawable(c) { c } else { ' ' }).collect()
@@ -114,7 +114,7 @@ fn font(size: f64, colour: &'static RGBColor) -> TextStyle<'static> {
 }
 
 /// A picture on white, as the text of an SVG file. `label` is what a screen reader says of it.
-pub(super) fn picture(label: &str, height: i32, draw: impl FnOnce(&mut Plot)) -> Picture {
+pub(crate) fn picture(label: &str, height: i32, draw: impl FnOnce(&mut Plot)) -> Picture {
     let mut svg = String::new();
     let (marks, runs) = {
         let root = SVGBackend::with_string(&mut svg, (WIDTH as u32, height as u32)).into_drawing_area();
@@ -132,7 +132,7 @@ pub(super) fn picture(label: &str, height: i32, draw: impl FnOnce(&mut Plot)) ->
 }
 
 /// A picture that only says why there is nothing to draw.
-pub(super) fn blank(reason: &str) -> Picture {
+pub(crate) fn blank(reason: &str) -> Picture {
     picture(reason, 60, |plot| plot.note((20, 30), 14.0, reason))
 }
 
