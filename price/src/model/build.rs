@@ -11,11 +11,15 @@ use super::hardware::Hardware;
 use crate::error::Result;
 use crate::{limits, text};
 
+/// What a model with no `predict` evaluates to.
+const NO_TIME: &str = "0 / 0";
+
 #[doc(hidden)]
 impl Model {
     pub(super) fn build(source: ModelText, file: ModelFile) -> Result<Self> {
         let mut model = Self {
-            predict: source.formula(&["predict"], &file.predict)?,
+            predict: source.formula(&["predict"], file.predict.as_deref().unwrap_or(NO_TIME))?,
+            stand_in: None,
             size: file.size.as_ref().map(|size| source.formula(&["size"], size)).transpose()?,
             valid: file.valid.as_ref().map(|valid| source.formula(&["valid"], valid)).transpose()?,
             hardware: Hardware::parse(&source, &file.hardware)?,
@@ -141,6 +145,9 @@ impl Model {
         }
         for column in self.columns_read_by(&self.predict.expr) {
             self.columns[column].priced = true;
+        }
+        if !self.has_formula() {
+            self.columns.iter_mut().for_each(|column| column.priced = column.kind != ColumnKind::Key);
         }
     }
 }

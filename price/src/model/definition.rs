@@ -1,5 +1,7 @@
 //! A checked model: its columns, terms and formulas, and what each name in them means.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
 use super::column::Column;
@@ -9,7 +11,8 @@ use super::formula::{Formula, ModelText};
 use super::hardware::Hardware;
 use super::mistake::Mistake;
 use crate::digest;
-use crate::error::Result;
+use crate::engine::graph::{Graph, Id};
+use crate::error::{Error, Result};
 
 /// A checked cost model: a formula over a table's columns, with coefficients to fit.
 
@@ -29,6 +32,9 @@ pub struct Model {
     pub combinations: Vec<Vec<Name>>,
     #[doc(hidden)]
     pub predict: Formula,
+    /// What is lowered in place of a missing `predict`.
+    #[doc(hidden)]
+    pub stand_in: Option<Arc<dyn StandIn>>,
     #[doc(hidden)]
     pub size: Option<Formula>,
     #[doc(hidden)]
@@ -41,6 +47,12 @@ pub struct Model {
     pub problem: Vec<usize>,
     #[doc(hidden)]
     pub id: Vec<usize>,
+}
+
+/// Approximates a user's own code for the runs that it is being fitted to. No card holds one.
+pub trait StandIn: std::fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {
+    /// The node of a run's time, given that of each declared coefficient.
+    fn lower(&self, graph: &mut Graph, coefficients: &[Id]) -> Id;
 }
 
 /// What a name in a formula stands for, as an index among its kind.
@@ -86,6 +98,25 @@ impl Model {
     pub fn unit(&self) -> &str {
         let declared = self.file.columns.get(self.measured()).and_then(|column| column.unit.as_deref());
         self.file.unit.as_deref().or(declared).unwrap_or(self.measured())
+    }
+
+    /// Whether it has a `predict`. If not, the user's own code gives its times, and its cards cannot price.
+    pub fn has_formula(&self) -> bool {
+        self.file.predict.is_some()
+    }
+
+    /// Refuses a model that gives no times by itself.
+    #[doc(hidden)]
+    pub fn check_prices(&self) -> Result<()> {
+        if self.has_formula() || self.stand_in.is_some() {
+            return Ok(());
+        }
+        let message =
+            format!("the model `{}` has no `predict`, so it and its cards cannot price by themselves", self.name());
+        Err(Error::model(message).with_remedy(
+            "Only your own code gives its times. Fit it with `calibrate fit RUNS --model FILE -- COMMAND`, and write the \
+             card's constants into it with `calibrate apply`. Or give the model a `predict`.",
+        ))
     }
 
     /// The columns that a table must have, beside the measured one.

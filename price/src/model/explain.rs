@@ -125,6 +125,9 @@ impl Model {
 
     /// The error for a row, described as `place`, whose prediction is not a positive number.
     pub fn blame(&self, coefficients: &[Coefficient], values: &[f64], frame: &Frame, row: usize, place: &str) -> Error {
+        if let Err(error) = self.check_prices() {
+            return error;
+        }
         let mut lowered = Lowered::new(self, &frame.levels);
         let at_row = |lowered: &Lowered, node| {
             Tape::compile(&lowered.graph, &[node]).evaluate(values, &frame.values, 1, |_| row)[0][0]

@@ -12,12 +12,14 @@ pub struct ModelFile {
     #[serde(rename = "format")]
     #[cfg_attr(feature = "schema", schemars(range(min = 1, max = 1)))]
     pub _format: Option<u32>,
-    /// The model's name.
+    /// The model's name. A model with no `predict` need have none.
+    #[serde(default = "default_name")]
     pub name: String,
     /// One line on what it prices.
     #[serde(default)]
     pub description: String,
-    /// The column of measured times.
+    /// The column of measured times. A model with no `predict` may leave it to `--measured`.
+    #[serde(default = "default_measured")]
     pub measured: String,
     /// The unit of those times; by default the column's name.
     pub unit: Option<String>,
@@ -33,8 +35,8 @@ pub struct ModelFile {
     pub size: Option<String>,
     /// An expression that is false for rows that cannot run. They never win, and are never suggested.
     pub valid: Option<String>,
-    /// The predicted time.
-    pub predict: String,
+    /// The predicted time. Without it, your own code gives the times: `fit RUNS --model FILE -- COMMAND`.
+    pub predict: Option<String>,
     /// The terms that may be the bottleneck; by default those of the outermost `max`.
     pub bottleneck: Option<Vec<String>>,
     /// The terms that reports split each time into; by default those that `predict` names.
@@ -57,6 +59,14 @@ pub struct ModelFile {
     /// The hardware figures that the card reports.
     #[serde(default)]
     pub hardware: HardwareDeclaration,
+}
+
+fn default_name() -> String {
+    "code".to_owned()
+}
+
+fn default_measured() -> String {
+    "time".to_owned()
 }
 
 /// What a column may hold.

@@ -23,6 +23,11 @@ pub struct Formula {
 }
 
 impl ModelText {
+    /// Whether the file has a key at its top level.
+    pub(super) fn has(&self, key: &str) -> bool {
+        toml::de::DeTable::parse(&self.text).is_ok_and(|table| table.get_ref().contains_key(key))
+    }
+
     /// An error about the value at `path`, placed in the file.
     pub(super) fn mistake(&self, path: &[&str], message: impl Into<String>, remedy: impl Into<String>) -> Error {
         self.placed(Error::model(message).with_remedy(remedy), path, 0)

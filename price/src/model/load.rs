@@ -3,17 +3,43 @@
 use std::path::Path;
 
 use super::definition::Model;
+use super::file::{ColumnDeclaration, ColumnType, ModelFile};
 use super::formula::ModelText;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::limits;
 
 impl Model {
     /// Parses the text of a model file. Messages call it `origin`.
     pub fn parse(text: &str, origin: &str) -> Result<Self> {
         let text = text.replace("\r\n", "\n");
-        let file = crate::documents::parse_toml(&text, ErrorKind::Model, "docs/model-files.md")
+        let file: ModelFile = crate::documents::parse_toml(&text, ErrorKind::Model, "docs/model-files.md")
             .map_err(|error| error.in_file(origin))?;
-        Self::build(ModelText { text, origin: origin.to_owned() }, file)
+        let source = ModelText { text, origin: origin.to_owned() };
+        let is_for_code = file.predict.is_none() && !file.coefficients.is_empty();
+        if let Some(key) = ["name", "measured", "predict"].into_iter().find(|key| !is_for_code && !source.has(key)) {
+            let error = Error::model(format!("missing field `{key}`")).in_file(origin).at_offset(&source.text, 0);
+            return Err(
+                error.with_remedy("Add it above the first table; docs/model-files.md lists what a model needs.")
+            );
+        }
+        Self::build(source, file)
+    }
+
+    /// A model with no `predict`, for a table. `measured` is its column of times, unless the file names one. Its code reads the
+    /// `columns` as text or else as numbers, and those in `id` tell its runs apart.
+    #[doc(hidden)]
+    pub fn for_table(&self, measured: &str, columns: &[(&str, bool)], id: Vec<String>) -> Result<Self> {
+        let mut model = self.clone();
+        if !self.source.has("measured") {
+            model.source.text.insert_str(0, &format!("measured = {}\n", serde_json::Value::from(measured)));
+            model.file.measured = measured.to_owned();
+        }
+        for &(name, is_text) in columns {
+            let declaration = ColumnDeclaration { r#type: is_text.then_some(ColumnType::Text), ..Default::default() };
+            model.file.columns.entry(name.to_owned()).or_insert(declaration);
+        }
+        model.file.id.get_or_insert_default().extend(id);
+        Self::build(model.source, model.file)
     }
 
     /// Reads a model file.

@@ -76,6 +76,9 @@ impl<'m> Lowered<'m> {
 
     /// The node of one of the model's own expressions.
     pub fn expr(&mut self, expr: &Expr) -> Id {
+        if let Some(stand_in) = self.model.stand_in.as_ref().filter(|_| std::ptr::eq(expr, &self.model.predict.expr)) {
+            return stand_in.lower(&mut self.graph, &self.coefficients);
+        }
         if let Some(column) = expr.text_read().and_then(|name| self.model.column(name)) {
             let model = self.model;
             return self.by_level(column, |level| model.read_level(expr, level));
