@@ -18,14 +18,25 @@ enum Part {
     Cell(usize),
 }
 
-pub(super) struct Template(Vec<Vec<Part>>);
+/// Takes the text between braces, and whether it is one word. Gives its cell, or `None` to leave it as it is.
+type Place<'p> = &'p mut dyn FnMut(&str, bool) -> Result<Option<usize>>;
+
+pub(crate) struct Template(Vec<Vec<Part>>);
 
 impl Template {
     pub fn new(command: &[String], header: &Header) -> Result<Self> {
+        Self::with_places(command, &mut |name, is_word| {
+            let is_column = is_word || header.names.iter().any(|own| own.eq_ignore_ascii_case(name));
+            is_column.then(|| header.find(name)?.ok_or_else(|| unknown(name, header))).transpose()
+        })
+    }
+
+    /// The same for other cells than a candidate's.
+    pub fn with_places(command: &[String], place: Place) -> Result<Self> {
         if command.is_empty() {
             return Err(Error::usage("there is no command to run").with_remedy("Give it last, after `--`."));
         }
-        command.iter().map(|argument| parts(argument, header)).collect::<Result<_>>().map(Self)
+        command.iter().map(|argument| parts(argument, place)).collect::<Result<_>>().map(Self)
     }
 
     /// Whether any cell reaches the command.
@@ -47,7 +58,7 @@ impl Template {
 }
 
 /// Braces around anything but a name, as in JSON or an awk program, are left as they are. So is a shell's `${NAME}`.
-fn parts(argument: &str, header: &Header) -> Result<Vec<Part>> {
+fn parts(argument: &str, place: Place) -> Result<Vec<Part>> {
     let (mut parts, mut end) = (Vec::new(), 0);
     for found in BRACES.captures_iter(argument) {
         let (whole, name) = (found.get_match(), found.get(2).map_or("", |name| name.as_str()));
@@ -56,8 +67,10 @@ fn parts(argument: &str, header: &Header) -> Result<Vec<Part>> {
         let part = match found.get(1) {
             Some(escaped) => Part::Text(escaped.as_str().to_owned()),
             None if whole.as_str().starts_with('$') => continue,
-            None if !is_word && !header.names.iter().any(|own| own.eq_ignore_ascii_case(name)) => continue,
-            None => Part::Cell(header.find(name)?.ok_or_else(|| unknown(name, header))?),
+            None => match place(name, is_word)? {
+                Some(cell) => Part::Cell(cell),
+                None => continue,
+            },
         };
         parts.extend([Part::Text(argument[end..whole.start()].to_owned()), part]);
         end = whole.end();

@@ -5,14 +5,14 @@
 
 mod budget;
 mod campaign;
-mod command;
+pub(crate) mod command;
 mod line;
 mod log;
-mod options;
+pub(crate) mod options;
 mod origin;
 mod output;
 mod plan;
-mod process;
+pub(crate) mod process;
 mod repeats;
 mod results;
 mod run_file;

@@ -37,7 +37,7 @@ pub struct Options {
 }
 
 #[cfg(feature = "cli")]
-fn timeout(flag: &str) -> Result<Duration, &'static str> {
+pub(crate) fn timeout(flag: &str) -> Result<Duration, &'static str> {
     crate::settings::seconds(flag).ok().filter(|seconds| !seconds.is_zero()).ok_or("write a number of seconds above 0")
 }
 

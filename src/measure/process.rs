@@ -15,14 +15,14 @@ const GRACE: Duration = Duration::from_secs(2);
 /// How long output may still arrive after the command has exited, from a process that it left behind.
 const LAST_OUTPUT: Duration = Duration::from_millis(300);
 
-pub(super) enum Ending {
+pub(crate) enum Ending {
     Exited(ExitStatus),
     TimedOut,
     /// It was stopped on request, and says nothing of its candidate.
     Stopped,
 }
 
-pub(super) struct Output {
+pub(crate) struct Output {
     pub ending: Ending,
     pub stdout: String,
     pub stderr: String,
@@ -30,11 +30,22 @@ pub(super) struct Output {
 
 /// Fails only if the command cannot be started or waited for.
 pub(super) fn run(arguments: &[OsString], timeout: Option<Duration>, stop: &AtomicBool) -> io::Result<Output> {
+    run_keeping(KEPT_BYTES, arguments, timeout, stop)
+}
+
+/// The same with this many `bytes` kept of each output.
+pub(crate) fn run_keeping(
+    bytes: usize,
+    arguments: &[OsString],
+    timeout: Option<Duration>,
+    stop: &AtomicBool,
+) -> io::Result<Output> {
     let mut command = Command::new(&arguments[0]);
     command.args(&arguments[1..]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut group = Group::around(&mut command)?;
     let (mut child, started) = (command.spawn()?, Instant::now());
-    let tails = [Tail::of(child.stdout.take().expect("piped"))?, Tail::of(child.stderr.take().expect("piped"))?];
+    let (stdout, stderr) = (child.stdout.take().expect("piped"), child.stderr.take().expect("piped"));
+    let tails = [Tail::of(stdout, bytes)?, Tail::of(stderr, bytes)?];
     let must_end = || stop.load(Ordering::Relaxed) || timeout.is_some_and(|timeout| started.elapsed() >= timeout);
     wait_until(|| must_end() || has_exited(&mut child));
     let ending = match child.try_wait()? {
@@ -69,7 +80,7 @@ fn wait_until(mut is_over: impl FnMut() -> bool) {
 struct Tail(Arc<Mutex<VecDeque<u8>>>);
 
 impl Tail {
-    fn of(mut stream: impl Read + Send + 'static) -> io::Result<Self> {
+    fn of(mut stream: impl Read + Send + 'static, bytes: usize) -> io::Result<Self> {
         let kept = Arc::new(Mutex::new(VecDeque::new()));
         let tail = Self(kept.clone());
         let read = move || {
@@ -77,7 +88,7 @@ impl Tail {
             while let Ok(count @ 1..) = stream.read(&mut buffer) {
                 let mut kept = kept.lock().expect("nothing here panics");
                 kept.extend(&buffer[..count]);
-                let excess = kept.len().saturating_sub(KEPT_BYTES);
+                let excess = kept.len().saturating_sub(bytes);
                 kept.drain(..excess);
             }
         };
