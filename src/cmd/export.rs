@@ -7,7 +7,7 @@ use serde_json::json;
 use super::outcome::Outcome;
 use super::output::{self, Detail};
 
-/// Print the fitted cost function as source code with no dependencies
+/// Print the fitted constants and cost function as source code with no dependencies
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  calibrate export fits/wormhole-plans.json --to rust > cost.rs")]
 pub struct Export {
@@ -16,6 +16,9 @@ pub struct Export {
     /// The language to write
     #[arg(long, value_name = "LANGUAGE", ignore_case = true)]
     to: Language,
+    /// Of a joint card, only this kind of runs, as if it had no other
+    #[arg(long, value_name = "NAME")]
+    kind: Option<String>,
     /// Take the model's own columns as they are, without the manifest's mappings, `where` and `valid`
     #[arg(long)]
     model_columns: bool,
@@ -27,6 +30,7 @@ pub struct Export {
 impl Export {
     pub fn run(self) -> Result<Outcome> {
         let card = Card::load(&self.card)?;
+        let card = self.kind.map(|kind| card.of_kind(&kind)).transpose()?.unwrap_or(card);
         let card = if self.model_columns { card.for_model_columns() } else { card };
         let source = export(&card, self.to)?;
         match self.json {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::code::{Code, Function, float};
+use super::code::{Code, Function};
 use super::dialect::Dialect;
 use super::inputs::Subject;
 use super::listing::{Body, Definition, Input, InputType, Listing, Role};
@@ -19,7 +19,9 @@ use crate::model::column::{Column, ColumnKind};
 use crate::model::definition::{Model, Term};
 use crate::model::frame::{Level, UNSEEN};
 use crate::predict::predictor::Predictor;
-use crate::text::{counted, figure, percent};
+
+/// Gives the identifier of the constant for a coefficient and its value.
+pub(super) type Constant<'c> = &'c mut dyn FnMut(&CoefficientName, f64) -> String;
 
 /// The bounds that one statement tests.
 const BOUNDS_IN_A_LINE: usize = 3;
@@ -42,49 +44,6 @@ fn needed(model: &Model) -> (HashSet<&str>, HashSet<&str>) {
 fn fitted_levels(card: &Card, family: &str) -> Vec<(String, f64)> {
     let members = card.named_estimates().filter(|(name, _)| name.family == family);
     members.filter_map(|(name, estimate)| Some((name.level?, estimate.value))).collect()
-}
-
-fn header(card: &Card, subject: &Subject) -> Vec<String> {
-    let scores = card.metrics.held_out.as_ref().map(|held_out| held_out.scores);
-    let quality = scores.map_or("Not validated on held-out runs.".to_owned(), |scores| {
-        format!("Held out: mean error {}, regret {}.", percent(scores.mape), percent(scores.regret))
-    });
-    let description = Some(card.model.description()).filter(|text| !text.is_empty()).map(str::to_owned);
-    let caveats = [
-        (
-            card.correction.is_some(),
-            "The time is the formula's, times a learned correction that fades far from the runs.",
-        ),
-        (
-            card.failures.as_ref().and_then(|failures| failures.rules.first()).is_some_and(|fullest| {
-                !fullest.known.is_empty() && tier::failure_rule(subject).is_none_or(|(rule, _)| rule != fullest)
-            }),
-            "The card tells its failed runs by columns that this does not read, so `tier` may miss them.",
-        ),
-        (card.is_edited(), "The card was edited after it was fitted, so these scores and intervals may not hold."),
-        (
-            card.coefficients.values().any(|estimate| estimate.model_misses),
-            "The intervals are those of a model that misses its runs, not of the hardware.",
-        ),
-    ];
-    let mut lines = vec![
-        "A fitted cost function, written by `calibrate export`. Export it again rather than editing it.".to_owned(),
-        String::new(),
-        comment(&format!("Card: {}, fitted to {}.", card.name, counted(card.runs.used, "run"))),
-        remark([Some(format!("Model: {}", card.model.name())), description]),
-        quality,
-    ];
-    lines.extend(caveats.into_iter().filter(|&(applies, _)| applies).map(|(_, caveat)| caveat.to_owned()));
-    lines
-}
-
-/// What the card says of a coefficient's value.
-fn standing(card: &Card, name: &str) -> String {
-    let Some(estimate) = card.coefficients.get(name) else { return "for any value that no run had".to_owned() };
-    match (estimate.low, estimate.high) {
-        (Some(low), Some(high)) => format!("{}, {} to {}", estimate.status, figure(low), figure(high)),
-        _ => estimate.status.to_string(),
-    }
 }
 
 fn term_step<'t>(term: &'t Term, scope: &mut Scope, translator: &mut Translator<'t>) -> Definition {
@@ -112,23 +71,23 @@ fn input_steps<'t>(inputs: &'t [Input], scope: &mut Scope, translator: &mut Tran
 /// The parts of the formula, as they are translated.
 #[derive(Default)]
 struct Formula {
-    constants: Vec<Definition>,
     steps: Vec<Definition>,
     /// For each split coefficient, 1 if no run had the row's level.
     unseen: Vec<Code>,
 }
 
 impl Formula {
-    /// Adds a constant for each coefficient that is `needed`, and a step that chooses among the levels of a split one.
+    /// Names a constant for each coefficient that is `needed`, and a step that chooses among the levels of a split one.
     fn add_coefficients<'t>(
         &mut self,
         card: &Card,
         subject: &'t Subject,
         needed: &HashSet<&str>,
+        constant: Constant,
         scope: &mut Scope,
         translator: &mut Translator<'t>,
     ) -> Result<()> {
-        let Subject { model, inputs, dialect, .. } = subject;
+        let Subject { model, inputs, .. } = subject;
         let levels = |column: &Column| match column.kind {
             ColumnKind::Text { .. } => vec![Level::from(UNSEEN)],
             _ => column.declared_levels(),
@@ -138,19 +97,11 @@ impl Formula {
             predictor.coefficients.iter().map(|known| &known.name).zip(&predictor.values).collect();
         let value_of = |family: &str, level: Option<&str>| *values[&CoefficientName::new(family, level)];
         for (name, declared) in model.file.coefficients.iter().filter(|(name, _)| needed.contains(name.as_str())) {
-            let mut constant = |level: Option<&str>, wanted: String, value: f64| {
-                let full = CoefficientName::new(name, level).to_string();
-                let identifier =
-                    scope.claim(&if dialect.words().shouts { wanted.to_ascii_uppercase() } else { wanted });
-                let unit = declared.unit.as_ref().map(|unit| format!("in {unit}"));
-                let own = original(&full, &identifier).filter(|_| level != Some(UNSEEN));
-                let comment = remark([own, declared.description.clone(), unit, Some(standing(card, &full))]);
-                self.constants.push(Definition { comment, ..Definition::new(&identifier, float(value)) });
-                Code::atom(identifier)
-            };
+            let mut constant =
+                |level: Option<&str>, value| Code::atom(constant(&CoefficientName::new(name, level), value));
             if declared.per.is_none() {
                 let value = value_of(name, None);
-                translator.define(name, constant(None, snake(name), value), value != 0.0);
+                translator.define(name, constant(None, value), value != 0.0);
                 continue;
             }
             let column = model.file.coefficients.get_index_of(name).and_then(|index| model.split_column(index));
@@ -161,11 +112,7 @@ impl Formula {
             if input.is_none_or(|input| matches!(input.column.kind, ColumnKind::Text { .. })) {
                 all.splice(0..0, fitted_levels(card, name));
             }
-            let by_level = |(level, value): &(String, f64)| {
-                let wanted = snake(&format!("{name} {}", if level.is_empty() { "none" } else { level }));
-                (level.to_owned(), constant(Some(level), wanted, *value))
-            };
-            let cases = all.iter().map(by_level).collect();
+            let cases = all.iter().map(|(level, value)| (level.clone(), constant(Some(level), *value))).collect();
             let is_unseen = |level: &String| subject.card.is_unseen(&CoefficientName::new(name, Some(level)));
             let counts =
                 all.iter().map(|(level, _)| (level.clone(), translator.literal(is_unseen(level).into()))).collect();
@@ -196,7 +143,7 @@ impl Formula {
 
 impl Listing {
     /// `model` is the card's, with the columns that its correction reads.
-    pub fn new(card: &Card, model: &Model, dialect: &dyn Dialect) -> Result<Self> {
+    pub fn new(card: &Card, model: &Model, dialect: &dyn Dialect, constant: Constant) -> Result<Self> {
         let (words, for_pricing) = (dialect.words(), card.for_pricing());
         let (needed, mut texts) = needed(model);
         texts.extend(card.correction_columns().into_iter().filter_map(|(name, is_text)| is_text.then_some(name)));
@@ -210,14 +157,14 @@ impl Listing {
         let is_needed = |term: &&Term| needed.contains(term.name.as_str());
         let [early, late] = [early, late].map(|terms| terms.into_iter().map(|at| &model.terms[at]).filter(is_needed));
         formula.steps.extend(early.map(|term| term_step(term, &mut scope, &mut translator)));
-        formula.add_coefficients(card, &subject, &needed, &mut scope, &mut translator)?;
+        formula.add_coefficients(card, &subject, &needed, constant, &mut scope, &mut translator)?;
         formula.steps.extend(late.map(|term| term_step(term, &mut scope, &mut translator)));
         formula.steps.extend(model.valid.as_ref().map(|valid| Definition::guard(&translator.truth(&valid.expr))));
         formula.unseen.extend(tier::unseen_labels(&subject, &mut translator));
         let (has_not_failed, failures) = tier::has_not_failed(&subject, &mut translator).unzip();
         let tier = formula.tier(has_not_failed.as_ref(), &mut scope, &mut translator);
 
-        let Formula { constants, mut steps, .. } = formula;
+        let mut steps = formula.steps;
         let (mut result, mut correction) = (translator.number(&model.predict.expr).text, None);
         if let Some(own) = &card.correction {
             let [call, function] = correction::write(&own.factor, result, &mut translator, &mut scope, &mut steps);
@@ -241,13 +188,15 @@ impl Listing {
         let called: BTreeSet<_> = called.into_iter().flat_map(Function::with_callees).collect();
         let functions = called.into_iter().map(|function| dialect.function(function));
         Ok(Self {
-            header: header(card, &subject),
-            digest: dialect.string(&card.digest()),
+            misses_failures: card.failures.as_ref().and_then(|failures| failures.rules.first()).is_some_and(
+                |fullest| {
+                    !fullest.known.is_empty() && tier::failure_rule(&subject).is_none_or(|(rule, _)| rule != fullest)
+                },
+            ),
             returns: comment(&format!("The predicted time, in {}, or NaN for a row that is ruled out.", model.unit())),
             functions: functions.filter(|(_, definition)| !definition.is_empty()).collect(),
             time: Body::pruned(steps, time.text),
             inputs: subject.inputs,
-            constants,
             tier,
             correction,
             failures,

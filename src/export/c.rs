@@ -2,8 +2,11 @@
 //! include several.
 
 use super::code::{Code, Function, Precedence};
-use super::dialect::{Dialect, Template, Words};
-use super::listing::{Assignment, Body, Definition, Input, InputType, Listing, Reader, Role, RowKind, TIER, commented};
+use super::dialect::{Dialect, Layout, Template, Words};
+use super::listing::{
+    Assignment, Body, Definition, Input, InputType, Listing, Opening, Reader, Role, RowKind, TIER, comment_lines,
+    commented,
+};
 
 pub(super) struct C {
     pub prefix: String,
@@ -274,14 +277,7 @@ impl C {
     /// The functions of the model's own columns.
     fn formula(&self, listing: &Listing, [row_type, time, tier]: [&str; 3]) -> String {
         let statements_of = |body: &Body, otherwise: &str| {
-            let constants: Vec<_> = listing.constants.iter().filter(|own| body.reads(&own.name)).cloned().collect();
-            let gap = if constants.is_empty() { "" } else { "\n" };
-            format!(
-                "{}{gap}{}    return {};\n",
-                statements(&constants, ""),
-                statements(&body.steps, otherwise),
-                body.result
-            )
+            format!("{}    return {};\n", statements(&body.steps, otherwise), body.result)
         };
         let unused = if listing.time.reads("row") { "" } else { "    (void)row;\n" };
         let has_time = format!("    if (isnan({}_{time}(row))) return INFINITY;\n", self.prefix);
@@ -344,6 +340,37 @@ fn statements(steps: &[Definition], otherwise: &str) -> String {
     steps.iter().map(statement).collect()
 }
 
+impl Layout for C {
+    fn constant_prefix(&self) -> String {
+        format!("{}_", self.prefix.to_ascii_uppercase())
+    }
+
+    /// With these, a kind's names would be those of the first kind's other rows.
+    fn reserved(&self) -> String {
+        "model read table".to_owned()
+    }
+
+    fn dialects(&self, further: Option<&str>) -> Vec<Box<dyn Dialect>> {
+        let prefix = further.map_or_else(|| self.prefix.clone(), |kind| format!("{}_{kind}", self.prefix));
+        vec![Box::new(Self { prefix })]
+    }
+
+    fn nested(&self, _: &str, header: &[String], source: &str) -> String {
+        format!("\n/*\n{} */{source}", comment_lines(" *", header))
+    }
+
+    /// The constants are macros, since C takes no `const` variable in a static initialiser.
+    fn file(&self, Opening { header, digest, constants }: &Opening, source: &str) -> String {
+        let constant = |Definition { name, value, comment, .. }: &Definition| {
+            let value = if value.starts_with('-') { format!("({value})") } else { value.clone() };
+            commented("", MARKS, comment, &format!("#define {name} {value}\n"))
+        };
+        let (header, constants) = (comment_lines(" *", header), constants.iter().map(constant).collect::<String>());
+        let guard = self.constant_prefix() + "DIGEST";
+        format!("/*\n{header} */\n#ifndef {guard}\n#define {guard} {digest}\n\n{constants}{source}\n#endif\n")
+    }
+}
+
 impl Dialect for C {
     fn words(&self) -> Words {
         Words {
@@ -356,7 +383,6 @@ impl Dialect for C {
             row: "row->",
             reserved: RESERVED,
             functions: FUNCTIONS,
-            shouts: false,
             division_fails: false,
             is_dynamic: false,
         }
@@ -437,10 +463,7 @@ impl Dialect for C {
     }
 
     fn source(&self, listing: &Listing) -> Vec<String> {
-        let (prefix, digest) = (&self.prefix, format!("{}_DIGEST", self.prefix.to_ascii_uppercase()));
-        let mut lines = vec!["/*".to_owned()];
-        lines.extend(listing.header.iter().map(|line| format!(" * {line}").trim_end().to_owned()));
-        lines.push(format!(" */\n#ifndef {digest}\n#define {digest} {}\n", listing.digest));
+        let (prefix, mut lines) = (&self.prefix, vec![String::new()]);
         let uses = |call: &str| listing.functions.iter().any(|(_, definition)| definition.contains(call));
         let needs = [
             ("stddef", "size_t"),
@@ -473,7 +496,6 @@ impl Dialect for C {
         };
         lines.extend([format!("\n{}", self.structure(names[0], &listing.inputs)), self.formula(listing, names)]);
         lines.extend(listing.readers.iter().map(|reader| self.reading(listing, reader, names)));
-        lines.push("\n#endif".to_owned());
         lines
     }
 }

@@ -1,7 +1,7 @@
 //! What each language must say for itself.
 
 use super::code::{Code, Function, Precedence};
-use super::listing::{Input, Listing};
+use super::listing::{Input, Listing, Opening};
 
 /// How a language spells logic and the number that is none.
 pub(super) struct Words {
@@ -18,8 +18,6 @@ pub(super) struct Words {
     pub reserved: &'static str,
     /// Those of the functions that the source calls, which only a field may take.
     pub functions: &'static str,
-    /// Whether constants are named in upper case.
-    pub shouts: bool,
     /// Whether `/` stops the program where the divisor is zero.
     pub division_fails: bool,
     /// Whether a value may be text or a number, and a caller may leave arguments out.
@@ -71,6 +69,26 @@ pub(super) trait Dialect {
 
     fn correction(&self) -> Template;
 
-    /// The lines of the whole file.
+    /// The lines of one kind's types and functions.
     fn source(&self, listing: &Listing) -> Vec<String>;
+}
+
+/// How a language lays out a file.
+pub(super) trait Layout {
+    /// What a constant's name starts with.
+    fn constant_prefix(&self) -> String {
+        String::new()
+    }
+
+    /// The names that a further kind of runs may not take.
+    fn reserved(&self) -> String;
+
+    /// What writes the functions of the first kind of runs, or of a `further` one.
+    fn dialects(&self, further: Option<&str>) -> Vec<Box<dyn Dialect>>;
+
+    /// A further kind's source, under names of its own.
+    fn nested(&self, kind: &str, header: &[String], source: &str) -> String;
+
+    /// The whole file. `source` is that of all the kinds, and may be empty.
+    fn file(&self, opening: &Opening, source: &str) -> String;
 }

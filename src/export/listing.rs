@@ -78,15 +78,22 @@ pub(super) enum Assignment {
     Members(Vec<Code>),
 }
 
-pub(super) struct Listing {
+/// What a file starts with.
+pub(super) struct Opening {
     /// Lines for the opening comment. The first two hold no text of the user's.
     pub header: Vec<String>,
     /// The card's digest, as a literal.
     pub digest: String,
+    pub constants: Vec<Definition>,
+}
+
+/// The functions of one kind of runs.
+pub(super) struct Listing {
+    /// Whether `tier` may miss some of the card's failed runs.
+    pub misses_failures: bool,
     /// A line on what `predict` returns.
     pub returns: String,
     pub inputs: Vec<Input>,
-    pub constants: Vec<Definition>,
     /// The coefficients that a column chooses, then the terms.
     pub time: Body,
     /// For a row that has a time.
@@ -201,6 +208,16 @@ impl Input {
     pub fn described_members(&self) -> impl Iterator<Item = (&String, String)> {
         self.members.iter().zip(self.column.words()).map(|(member, word)| (member, remark([original(word, member)])))
     }
+}
+
+/// Lines of a comment, each after `mark`.
+pub(super) fn comment_lines(mark: &str, lines: &[String]) -> String {
+    lines.iter().map(|line| format!("{mark} {line}").trim_end().to_owned() + "\n").collect()
+}
+
+/// Source one level further in.
+pub(super) fn indented(source: &str) -> String {
+    source.lines().map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect()
 }
 
 /// A line of code, after its comment where it has one. `marks` open and close a comment.

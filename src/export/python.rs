@@ -13,7 +13,7 @@ use crate::model::column::level_value;
 
 pub(super) struct Python;
 
-const MARKS: [&str; 2] = ["# ", ""];
+pub(super) const MARKS: [&str; 2] = ["# ", ""];
 
 const RESERVED: &str = "and as assert async await break class continue def del elif else except finally for from \
     global if import in is lambda nonlocal not or pass raise return try while with yield row predict";
@@ -253,7 +253,6 @@ impl Dialect for Python {
             row: "",
             reserved: RESERVED,
             functions: FUNCTIONS,
-            shouts: true,
             division_fails: true,
             is_dynamic: true,
         }
@@ -336,26 +335,7 @@ impl Dialect for Python {
     }
 
     fn source(&self, listing: &Listing) -> Vec<String> {
-        let mut lines: Vec<_> = listing.header.iter().map(|line| format!("# {line}").trim_end().to_owned()).collect();
-        let uses = |call: &str| listing.functions.iter().any(|(_, definition)| definition.contains(call));
-        let imports = [
-            (true, "import functools\n"),
-            (uses("math.") || listing.correction.is_some(), "import math\n"),
-            (true, "import operator\n"),
-            (uses(" re.f"), "import re\n"),
-            (uses("struct."), "import struct\n"),
-            (true, "import unicodedata\n"),
-            (
-                listing.inputs.iter().any(|input| input.input_type == InputType::AnyOf),
-                "from collections.abc import Collection\n",
-            ),
-        ];
-        let imports: String = imports.into_iter().filter_map(|(is_used, line)| is_used.then_some(line)).collect();
-        lines.push(format!("\n{imports}"));
-        lines.push(format!("DIGEST = {}\n", listing.digest));
-        for constant in &listing.constants {
-            lines.push(commented("", MARKS, &constant.comment, &format!("{} = {}", constant.name, constant.value)));
-        }
+        let mut lines = Vec::new();
         let Words { not_a_number, infinity, .. } = self.words();
         lines.extend(self.definition(listing, [&listing.returns, "predict", not_a_number], &listing.time));
         let arguments: Vec<_> = listing.inputs.iter().map(|input| format!("{0}={0}", input.name)).collect();

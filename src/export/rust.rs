@@ -1,8 +1,11 @@
 //! A Rust module, with a `Row` and `predict(&row)`.
 
 use super::code::{Code, Function, Precedence};
-use super::dialect::{Dialect, Template, Words};
-use super::listing::{Assignment, Body, Definition, Input, InputType, Listing, Reader, Role, RowKind, TIER, commented};
+use super::dialect::{Dialect, Layout, Template, Words};
+use super::listing::{
+    Assignment, Body, Definition, Input, InputType, Listing, Opening, Reader, Role, RowKind, TIER, comment_lines,
+    commented, indented,
+};
 
 pub(super) struct Rust;
 
@@ -249,6 +252,29 @@ fn reading(listing: &Listing, reader: &Reader, [target, time, tier]: [&str; 3]) 
     .join("\n")
 }
 
+impl Layout for Rust {
+    fn reserved(&self) -> String {
+        format!("{RESERVED} bool char core f64 i32 std str u8 u32 u64 usize")
+    }
+
+    fn dialects(&self, _: Option<&str>) -> Vec<Box<dyn Dialect>> {
+        vec![Box::new(Self)]
+    }
+
+    fn nested(&self, kind: &str, header: &[String], source: &str) -> String {
+        let (header, source) = (comment_lines("//", header), indented(source));
+        format!("\n{header}pub mod {kind} {{\n    #[allow(unused_imports)]\n    use super::*;\n{source}}}\n")
+    }
+
+    fn file(&self, Opening { header, digest, constants }: &Opening, source: &str) -> String {
+        let constant = |Definition { name, value, comment, .. }: &Definition| {
+            commented("", MARKS, comment, &format!("{OPTIONAL}\npub const {name}: f64 = {value};\n"))
+        };
+        let (header, constants) = (comment_lines("//", header), constants.iter().map(constant).collect::<String>());
+        format!("{header}\n{OPTIONAL}\npub const DIGEST: &str = {digest};\n\n{constants}{source}")
+    }
+}
+
 impl Dialect for Rust {
     fn words(&self) -> Words {
         Words {
@@ -262,7 +288,6 @@ impl Dialect for Rust {
             reserved: RESERVED,
             functions: "max min overlap floored_mod same spells has number label cell_value numeral are_equal hash_with \
                 has_failed DIGEST",
-            shouts: true,
             division_fails: false,
             is_dynamic: false,
         }
@@ -334,12 +359,7 @@ impl Dialect for Rust {
     }
 
     fn source(&self, listing: &Listing) -> Vec<String> {
-        let mut lines: Vec<_> = listing.header.iter().map(|line| format!("// {line}").trim_end().to_owned()).collect();
-        lines.push(format!("\n#[allow(dead_code)]\npub const DIGEST: &str = {};\n", listing.digest));
-        for constant in &listing.constants {
-            let code = format!("pub const {}: f64 = {};", constant.name, constant.value);
-            lines.push(commented("", MARKS, &constant.comment, &code));
-        }
+        let mut lines = Vec::new();
         for input in &listing.inputs {
             let (keyword, derived, before, after) = match input.input_type {
                 InputType::OneOf => ("enum", "", "", ""),
@@ -356,7 +376,7 @@ impl Dialect for Rust {
             true => ("", ["ModelRow", "model_time", "model_tier"]),
             false => ("pub ", ["Row", "predict", "tier"]),
         };
-        lines.push(format!("\n{}\n", structure(visibility, names[0], &listing.inputs)));
+        lines.push(format!("\n{OPTIONAL}\n{}\n", structure(visibility, names[0], &listing.inputs)));
         lines.push(formula(listing, visibility, names));
         lines.extend(listing.readers.iter().map(|reader| format!("\n{}", reading(listing, reader, names))));
         lines.extend(listing.functions.iter().map(|(_, definition)| format!("\n{definition}")));

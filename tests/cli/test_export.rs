@@ -5,6 +5,7 @@ use std::process::Command;
 use calibrate::Model;
 use rand::Rng;
 use rand::seq::IndexedRandom;
+use serde_json::json;
 
 use crate::workdir::{Workdir, assert_close, assert_mentions, records};
 use crate::{generate, tiled};
@@ -379,8 +380,83 @@ fn python_takes_a_columns_default_and_refuses_an_unknown_word() {
 fn a_damaged_or_newer_card_is_refused() {
     let dir = roofline();
     let card = dir.read("fits/gpu.json");
-    dir.write("cut.json", &card[..99]).write("newer.json", card.replacen("\"format\": 1", "\"format\": 3", 1));
+    dir.write("cut.json", &card[..99]).write("newer.json", card.replacen("\"format\": 1", "\"format\": 99", 1));
     assert_mentions(&dir.refused(&["export", "cut.json", "--to", "c"]), &["cut.json", "damaged"]);
-    assert_mentions(&dir.refused(&["export", "newer.json", "--to", "c"]), &["format 3"]);
+    assert_mentions(&dir.refused(&["export", "newer.json", "--to", "c"]), &["format 99"]);
     assert_mentions(&dir.refused(&["export", "fits/gpu.json", "--to", "go"]), &["rust, c, python"]);
+}
+
+/// Exports `card.json`, and gives what each language prints for its expressions. C's must also be static initialisers.
+fn printed_by_each(dir: &Workdir, constants: &[&str], calls: [&[&str]; 3]) -> [Vec<f64>; 3] {
+    for (language, file) in [("rust", "cost.rs"), ("c", "cost.h"), ("python", "cost.py")] {
+        dir.write(file, dir.ok(&["export", "card.json", "--to", language]).stdout);
+    }
+    let [rust, python] = [calls[0], calls[2]].map(|calls| [constants, calls].concat().join(", "));
+    let macros: String = constants.iter().map(|name| format!("GPU_{name},")).collect();
+    let c: String = calls[1].iter().map(|call| format!("printf(\"%.17g \", {call});")).collect();
+    let c = format!(
+        "#include <stdio.h>\n#include \"cost.h\"\nstatic const double all[] = {{{macros}}};\nint main(void) {{\n\
+         for (size_t at = 0; at < sizeof all / sizeof *all; at++) printf(\"%.17g \", all[at]);\n{c}}}\n"
+    );
+    dir.write(
+        "main.rs",
+        format!("mod cost;\nuse cost::*;\nfn main() {{ for x in [{rust}] {{ println!(\"{{x}}\") }} }}"),
+    );
+    dir.write("main.c", c).write("main.py", format!("import pickle\nfrom cost import *\nprint({python})"));
+    run(dir, "rustc --edition 2024 -D warnings main.rs -o from_rust");
+    run(dir, "cc -std=c99 -pedantic -Wall -Wextra -Werror main.c -o from_c -lm");
+    run(dir, "c++ -Wall -Wextra -Werror -fsyntax-only -x c++ cost.h");
+    let numbers = |command| run(dir, command).split_whitespace().map(|number| number.parse().unwrap()).collect();
+    ["./from_rust", "./from_c", "python3 -W error main.py"].map(numbers)
+}
+
+#[test]
+fn a_joint_card_has_its_constants_once_and_a_function_for_each_kind() {
+    let dir = roofline();
+    let copy = "name = 'copy'\nmeasured = 'seconds'\npredict = 'launch + max(bytes / bandwidth, 0)'
+        coefficients = { launch.prior = 1, bandwidth.prior = 1 }";
+    dir.write("copy.toml", copy).write("copy.csv", "bytes,seconds\n1e6,1e-5\n1e9,2e-3\n");
+    dir.ok(&["fit", "copy.csv", "--model", "copy.toml", "--quick", "--fix", "launch=9e-6", "--fix", "bandwidth=6e11"]);
+    // The two share `bandwidth`, and each has a `launch` of its own.
+    let (mut card, mut kinds) = (dir.card("gpu"), json!({ "roofline": dir.card("gpu"), "copy": dir.card("copy") }));
+    card["coefficients"]["copy_launch"] = kinds["copy"]["coefficients"]["launch"].clone();
+    let names = card["coefficients"].as_object().unwrap().keys().filter(|name| *name != "copy_launch");
+    kinds["roofline"]["coefficients"] = names.map(|name| (name.clone(), name.clone())).collect();
+    kinds["copy"]["coefficients"] = json!({ "launch": "copy_launch", "bandwidth": "bandwidth" });
+    kinds.as_object_mut().unwrap().values_mut().for_each(|kind| kind["settings_digest"] = "".into());
+    let figure = |fitted, doubts: &[&str]| json!({ "fitted": fitted, "dominant_runs": 3, "doubts": doubts });
+    card["hardware"] = json!({ "streams.read": figure(0.82, &[]), "matrix_rates.HiFi4": figure(3745.0, &["too few"]) });
+    (card["format"], card["kinds"]) = (3.into(), kinds);
+    dir.write("card.json", card.to_string());
+
+    let constants = ["LAUNCH", "COPY_LAUNCH", "RATE_FP32", "STREAMS_READ", "MATRIX_RATES_HIFI4"];
+    let calls: [&[&str]; 3] = [
+        &["predict(&Row { dtype: Dtype::Bf16, bytes: 6e9, macs: 0.0 })", "copy::predict(&copy::Row { bytes: 6e9 })"],
+        &["gpu_predict(&(struct gpu_row){.bytes = 6e9})", "gpu_copy_predict(&(struct gpu_copy_row){6e9})"],
+        &["predict(bytes=6e9, macs=0)", "pickle.loads(pickle.dumps(predict_copy))({'bytes': '6e9'})"],
+    ];
+    for printed in printed_by_each(&dir, &constants, calls) {
+        assert_eq!(printed, [4e-6, 9e-6, 1e13, 0.82, 3745.0, 4e-6 + 0.01, 9e-6 + 0.01]);
+    }
+    let source = dir.read("cost.h");
+    assert_mentions(&source, &["not determined by the runs: too few */\n#define GPU_MATRIX_RATES_HIFI4"]);
+    assert_eq!((source.matches("6e11").count(), source.matches("/ GPU_BANDWIDTH").count()), (1, 2));
+
+    let alone = dir.ok(&["export", "card.json", "--to", "python", "--kind", "copy"]).stdout;
+    dir.write("main.py", alone + "print(LAUNCH, predict(bytes=0))");
+    assert_eq!(run(&dir, "python3 main.py"), "9e-06 9e-06\n");
+    assert_mentions(&dir.refused(&["export", "card.json", "--to", "c", "--kind", "plan"]), &["`roofline`, `copy`"]);
+}
+
+#[test]
+fn a_card_of_the_users_own_code_gives_its_constants_alone() {
+    let dir = roofline();
+    let mut card = dir.card("gpu");
+    let declared = "[coefficients]\nlaunch.prior = 1\nrate = { prior = 1, per = 'dtype' }\nbandwidth.prior = 1";
+    card["model"]["file"] = declared.lines().collect();
+    dir.write("card.json", card.to_string());
+    for printed in printed_by_each(&dir, &["LAUNCH", "RATE_BF16", "BANDWIDTH"], [&[]; 3]) {
+        assert_eq!(printed, [4e-6, 2e13, 6e11]);
+    }
+    assert!(!dir.read("cost.rs").contains("fn "));
 }
