@@ -1,28 +1,12 @@
 //! Matches a table's labels with those of a card's runs.
 
-use super::fields::{Card, Measured};
-use crate::correction::feature::Feature;
+use super::fields::Card;
 use crate::model::column::{ColumnKind, level_value};
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
 use crate::model::label;
 
 impl Card {
-    /// The values that its runs had in a column of text, as it spells them. Empty if it keeps none.
-    pub(crate) fn levels_of(&self, column: &str) -> Vec<&str> {
-        if let Some(Measured::Levels(levels)) = self.ranges.get(column) {
-            return levels.iter().map(String::as_str).collect();
-        }
-        let mut features = self.correction.iter().flat_map(|correction| &correction.factor.features);
-        let of_label = features.find_map(|feature| match feature {
-            Feature::Label { column: own, values } if own == column => {
-                Some(values.keys().map(String::as_str).collect())
-            }
-            _ => None,
-        });
-        of_label.unwrap_or_default()
-    }
-
     /// The frame with its labels spelled as the card spells them, where they differ only in padding or encoding.
     pub(crate) fn respelled(&self, model: &Model, mut frame: Frame) -> Frame {
         let before = frame.levels.clone();
@@ -37,7 +21,7 @@ impl Card {
                         |level: &[u8]| level_value(level) == level_value(usual) || label::is_same(level, usual);
                     levels.iter_mut().filter(|level| is_usual(level)).for_each(|level| *level = usual.to_vec());
                 }
-                None => label::respell(levels, &self.levels_of(&column.name)),
+                None => label::respell(levels, &self.for_pricing().known_levels(&column.name)),
             }
         }
         if frame.levels == before { frame } else { model.with_combinations(frame) }
