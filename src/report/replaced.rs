@@ -3,6 +3,7 @@
 use crate::card::fields::Card;
 use crate::model::definition::Model;
 use crate::read::dataset::DataSet;
+use crate::read::manifest::Manifest;
 use crate::read::units::Unit;
 use crate::validation::score::Scores;
 
@@ -18,9 +19,9 @@ pub(super) enum Replaced {
 
 impl Replaced {
     pub fn new(old: Option<&Card>, data: &DataSet) -> Self {
-        let stated = |model: &Model| Unit::in_name(model.unit());
-        let has_other_unit =
-            |old: &Card| stated(&old.model).zip(stated(data.model())).is_some_and(|(old, new)| old != new);
+        let unit = |model: &Model, manifest: &Manifest| Unit::of_times(model, manifest.measured_for(model));
+        let new = unit(data.model(), data.manifest());
+        let has_other_unit = |old: &Card| unit(&old.model, &old.manifest).zip(new).is_some_and(|(old, new)| old != new);
         match old {
             None => Self::Nothing,
             Some(old) if has_other_unit(old) => Self::Unscored,
