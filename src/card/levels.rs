@@ -9,7 +9,6 @@ use crate::model::label;
 impl Card {
     /// The frame with its labels spelled as the card spells them, where they differ only in padding or encoding.
     pub(crate) fn respelled(&self, model: &Model, mut frame: Frame) -> Frame {
-        let before = frame.levels.clone();
         for (column, levels) in model.columns.iter().zip(&mut frame.levels) {
             if !matches!(column.kind, ColumnKind::Text { .. }) {
                 continue;
@@ -24,6 +23,6 @@ impl Card {
                 None => label::respell(levels, &self.for_pricing().known_levels(&column.name)),
             }
         }
-        if frame.levels == before { frame } else { model.with_combinations(frame) }
+        model.with_combinations(frame)
     }
 }
