@@ -48,11 +48,12 @@ impl Predictions {
 
     /// The same whatever their times.
     pub(super) fn contenders(&self, rows: &[usize], chip: Chip) -> Vec<usize> {
-        let unseen =
-            |row: usize| if chip == Chip::Unchanged { self.unseen_before[row] } else { self.rows[row].unseen_levels };
-        let eligible = rows.iter().copied().filter(|&row| self.rows[row].excluded.is_none());
-        let fewest = eligible.clone().map(unseen).min();
-        eligible.filter(|&row| Some(unseen(row)) == fewest).collect()
+        let unseen = |row: usize| match chip {
+            Chip::Unchanged => self.unseen_before[row],
+            Chip::AsAsked => self.rows[row].excluded.is_none().then_some(self.rows[row].unseen_levels),
+        };
+        let fewest = rows.iter().filter_map(|&row| unseen(row)).min();
+        rows.iter().copied().filter(|&row| fewest.is_some() && unseen(row) == fewest).collect()
     }
 
     pub(super) fn time(&self, row: usize, chip: Chip) -> f64 {

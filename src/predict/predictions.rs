@@ -59,8 +59,8 @@ pub struct Predictions {
     pub(super) resampled: Option<Resampled>,
     /// The candidates' frame as it was read, where a column was set.
     pub(super) unchanged_frame: Option<Frame>,
-    /// Each row's unseen levels before any coefficient was set. Empty if none was.
-    pub(super) unseen_before: Vec<usize>,
+    /// Each row's unseen levels before anything was set, if it could win then. Empty if nothing was set.
+    pub(super) unseen_before: Vec<Option<usize>>,
     /// Each row's weight in a total, where they are not all 1.
     pub(super) weights: Option<Vec<f64>>,
     /// How many of each group's rows are written, if not all.
@@ -123,8 +123,11 @@ impl Card {
         let (corrections, predicted) = (corrections.as_deref(), corrected(formula.clone(), corrections.as_deref()));
         let has_time = |row: usize| self.settings.loss.accepts(predicted[row]);
         let p_fail = |row: usize| risks.as_ref().map(|risks| risks[row]);
-        let excluded: Vec<_> =
-            (0..predicted.len()).map(|row| Exclusion::of(&candidates, row, has_time(row), p_fail(row))).collect();
+        let exclusion = |candidates: &Candidates, row| Exclusion::of(candidates, row, has_time(row), p_fail(row));
+        let standing = |(row, unseen)| exclusion(&candidates, row).is_none().then_some(unseen);
+        let unseen_before = unseen_before.into_iter().flatten().enumerate().map(standing).collect();
+        candidates.is_valid = self.valid_after(&predictor, &candidates, table, flags, question.filter.as_deref())?;
+        let excluded: Vec<_> = (0..predicted.len()).map(|row| exclusion(&candidates, row)).collect();
         let unpriced = excluded
             .iter()
             .position(|&why| why == Some(Exclusion::Unpriced))
@@ -181,7 +184,6 @@ impl Card {
         let winners = groups.iter().map(|group| group[0]);
         warnings.extend(cannot_run::risky_winners(&candidates, winners.filter_map(|row| Some((row, p_fail(row)?)))));
         warnings.extend(warnings::rejected(self));
-        let unseen_before = unseen_before.unwrap_or_default();
         Ok(Predictions {
             predictor,
             candidates,

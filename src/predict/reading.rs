@@ -1,5 +1,6 @@
 //! Reads tables as a card does.
 
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::predictor::Predictor;
@@ -26,6 +27,37 @@ impl Card {
             flags.filter = filter.map(str::to_owned);
         }
         self.with_risks(|model| self.candidates(model, table, &flags, Rows::Choices(filter)))
+    }
+
+    /// Whether each of the `candidates` meets `valid`, now that their frame has the columns that were set. A manifest's
+    /// `valid` may read any cell, so the table is read again with the new values as mappings.
+    pub(super) fn valid_after(
+        &self,
+        predictor: &Predictor,
+        candidates: &Candidates,
+        table: &Arc<Table>,
+        flags: &Manifest,
+        filter: Option<&str>,
+    ) -> Result<Vec<bool>> {
+        let (model, mut is_valid) = (&predictor.model, candidates.is_valid.clone());
+        let columns = predictor.changes.columns(model);
+        if columns.is_empty() || (model.valid.is_none() && self.manifest.valid.is_none() && flags.valid.is_none()) {
+            return Ok(is_valid);
+        }
+        let mut by_chip = BTreeMap::<Vec<_>, HashMap<_, _>>::new();
+        for (row, &origin) in candidates.origins.iter().enumerate() {
+            let mapping = |&at: &usize| (model.columns[at].name.clone(), candidates.frame.values[at][row].to_string());
+            by_chip.entry(columns.iter().map(mapping).collect()).or_default().insert(origin, row);
+        }
+        for (mappings, rows) in by_chip {
+            let mut flags = flags.clone();
+            flags.columns.extend(mappings);
+            let (_, again, _) = self.choices(table, &flags, filter)?;
+            for (origin, now) in again.origins.iter().zip(again.is_valid) {
+                rows.get(origin).inspect(|&&row| is_valid[row] = now);
+            }
+        }
+        Ok(is_valid)
     }
 
     /// The rows that `read` gives for the model of the first failure rule whose columns they have, with the predictor

@@ -368,3 +368,21 @@ fn independent_errors_cancel_in_a_total_and_errors_that_move_together_do_not() {
     let Totals { alike: together, .. } = totals_with(0.3);
     assert!(together.share() > 0.92 && together.covered_if_independent < 0.8 * together.networks, "{together:?}");
 }
+
+#[test]
+fn a_column_that_is_set_changes_which_rows_can_run() {
+    let model =
+        "name = 'm'\nmeasured = 't'\ngroup = ['n']\npredict = 'c * n / tile + 0 * l1'\ncoefficients.c.prior = 1\n";
+    let (valid, runs) = ("valid = 'tile <= l1'\n", "n,tile,l1,t\n8,1,4,8\n8,2,4,4\n8,4,4,2\n");
+    for (model, manifest) in [(format!("{valid}{model}"), ""), (model.to_owned(), valid)] {
+        let card = crate::runs::fitted(&model, manifest, runs);
+        let table = Arc::new(Table::from_bytes("rows", b"n,tile,l1\n8,2,4\n8,4,4\n8,8,4\n".to_vec()).unwrap());
+        for (l1, winner, speedup) in [("2 * l1", 2, 2.0), ("2", 0, 0.5)] {
+            let mut question = Question::default();
+            question.set.push(("l1".to_owned(), l1.to_owned()));
+            let predictions = card.ask(&table, &Manifest::default(), &question, &()).unwrap();
+            assert_eq!(predictions.winners(), [winner]);
+            assert_close(predictions.what_if().unwrap().groups[0].speedup, speedup, 1e-9);
+        }
+    }
+}
