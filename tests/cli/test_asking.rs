@@ -354,7 +354,7 @@ fn totals_with(ripple: f64) -> Totals {
         let table = Arc::new(Table::from_bytes("runs", text.clone().into_bytes()).unwrap());
         let data = DataSet::from_tables("runs", &[table], &model, &Manifest::default()).unwrap();
         let lines = Lines::of_texts(&data, &[text]);
-        for held in &calibrate::fit(&data, &settings, &()).unwrap().folds()[0] {
+        for held in &crate::folds::only_for_folds(&data).folds()[0] {
             totals.add_fold(&lines.card_without(held, &settings), &lines, held, &["x"]);
         }
     }

@@ -144,8 +144,11 @@ fn a_card_cannot_vouch_for_its_own_runs_or_for_some_of_them_or_for_them_measured
     for (name, runs) in
         [("the same", data.clone()), ("half", read(&first(96), &manifest)), ("again", read(&all, &in_other_unit))]
     {
-        let start = calibrate::fit(&runs, &manifest.fit.settings(), &()).unwrap().card;
+        let mut settings = manifest.fit.settings();
+        (settings.splits, settings.resamples) = (1, 20);
+        let start = calibrate::fit(&runs, &settings, &()).unwrap().card;
         let warm = fit(&data, Some(&start)).card;
+        assert!(warm.from.as_ref().unwrap().may_have_seen, "{name}");
         assert_eq!((error(&warm), warm.verdict.grade), (error(&cold), cold.verdict.grade), "{name}");
     }
 }

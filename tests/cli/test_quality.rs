@@ -1,5 +1,6 @@
 //! The quality suite's rules, on every real data set. `benches/quality.rs` prints its table.
 
+use crate::folds::only_for_folds;
 use crate::outside;
 use crate::suite::{RAW, SUITE, faults};
 use crate::winners::{Outcomes, held_out_outcomes};
@@ -11,7 +12,7 @@ fn on_every_data_set_the_correction_helps_and_ranking_does_no_harm() {
     for entry in &SUITE {
         let (data, _) = entry.load().unwrap();
         let mut settings = data.manifest().fit.settings();
-        settings.resamples = 0;
+        (settings.resamples, settings.splits) = (0, 3);
         let metrics = calibrate::fit(&data, &settings, &()).unwrap().card.metrics;
         assert_eq!(faults(&metrics), [""; 0], "{}", entry.name);
         let held_out = metrics.held_out.unwrap();
@@ -43,7 +44,7 @@ fn rows_of_unseen_groups_win_and_lie_in_their_intervals_as_often_as_the_card_say
         let (data, tables) = entry.load().unwrap();
         let mut settings = data.manifest().fit.settings();
         (settings.resamples, settings.splits) = (40, 1);
-        let all = held_out_outcomes(&calibrate::fit(&data, &settings, &()).unwrap(), &tables, entry.group, &settings);
+        let all = held_out_outcomes(&only_for_folds(&data), &tables, entry.group, &settings);
         assert!(all.iter().all(Outcomes::are_as_promised), "{}: {all:?}", entry.name);
     }
 }

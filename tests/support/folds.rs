@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use calibrate::{Card, DataSet, Settings, Table};
+use calibrate::{Calibration, Card, DataSet, Settings, Table};
 
 /// A data set's runs as the lines of its CSV files, which share a header and have one run a line.
 pub struct Lines<'d> {
@@ -21,6 +21,14 @@ pub fn text_of(path: &PathBuf) -> String {
         false => file.read_to_string(&mut text).unwrap(),
     };
     text
+}
+
+/// The cheapest fit that has the folds of a first split.
+#[allow(dead_code, reason = "the benchmarks keep the whole fit")]
+pub fn only_for_folds(data: &DataSet) -> Calibration {
+    let mut settings = data.manifest().fit.settings();
+    (settings.correct, settings.starts, settings.splits, settings.resamples) = (false, 1, 1, 0);
+    calibrate::fit(data, &settings, &()).unwrap()
 }
 
 pub fn cells(line: &str) -> Vec<String> {
