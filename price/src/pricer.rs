@@ -71,6 +71,7 @@ impl Card {
         if !self.kinds.is_empty() {
             return self.pricer_of_kind();
         }
+        self.model.check_prices()?;
         let (keyed, header, mappings) = (&self.keyed_model()?, RowHeader::of::<R>(), &self.manifest.mappings);
         let mut resolver = mappings.resolver(&header.names, keyed, &self.shadowed);
         let sources = columns::sources(&mut resolver, keyed);

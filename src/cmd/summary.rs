@@ -46,6 +46,8 @@ pub fn of(card: &Card, replaced: Option<&Scores>, detail: Detail) -> String {
     lines.extend(reasons(card));
     lines.push(line(format!("model `{}`: {}", card.model.name(), runs(card))));
     lines.extend(card.drafted_formula().map(|formula| line(format!("drafted formula: {formula}"))));
+    let of_code = "This card cannot price by itself: its times come from your own code.";
+    lines.extend((!card.model.has_formula()).then(|| line(of_code.to_owned())));
     lines.extend(card.from.as_ref().map(|from| line(from.description())));
     let learned =
         |runs: usize| format!("learned from {}: `predict` gives each row a `p_fail`", counted(runs, "failed run"));

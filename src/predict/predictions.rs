@@ -86,6 +86,7 @@ impl Card {
         question: &Question,
         progress: &dyn Progress,
     ) -> Result<Predictions> {
+        self.model.check_prices()?;
         let card = self.kind_for(table, flags, question.kind.as_deref())?;
         card.answer(table, flags, question, Changes::parse(&question.set, &card)?, progress)
     }

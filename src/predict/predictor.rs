@@ -52,6 +52,7 @@ impl Predictor {
 
     /// The same without the correction, whose columns `model` may then lack.
     pub fn of_formula(card: &Card, model: &Model, levels: &[Vec<Level>]) -> Result<Self> {
+        model.check_prices()?;
         let (names, manifest) = (card.coefficients.keys(), &card.manifest);
         let assigned = Assignment::new(model, levels, names, &manifest.coefficients, &manifest.fix)?;
         let values = assigned.values(|place| card.coefficients[place].value);

@@ -11,6 +11,12 @@ const LONGEST_EXPRESSION: usize = 600;
 
 pub(super) fn section(study: &Study) -> Markup {
     let (model, mappings) = (&study.card.model, &study.card.manifest.columns);
+    if !model.has_formula() {
+        return html! { p {
+            "The times come from your own code, so this card cannot price by itself. Write its constants into that code with "
+            code { "calibrate apply" } "."
+        } };
+    }
     let line = |name: &str, source: &str| {
         let source = shortened(&source.split_whitespace().collect::<Vec<_>>().join(" "), LONGEST_EXPRESSION);
         html! { dt { code { (shortened(name, LONGEST_EXPRESSION)) } } dd { code { "= " (source) } } }

@@ -214,15 +214,17 @@ fn errors(study: &Study, [predicted, residuals, terms]: [&str; 3]) -> Markup {
             "Errors against the prediction, and against the columns, terms or product that explain most of their variance. "
             "The dark line is the median; where it leaves zero, the model may lack a term."
         }))
-        h3 { "Where the time goes" }
-        (picture(terms, &html! {
-            @if runs > terms::MOST_BARS { "A bar is the mean of runs with like times." } @else { "A bar is a run." }
-            @if study.correction.is_some() { " It is the formula's time, before its correction." }
-            " A term that loses a " code { "max" } " gives no time."
-            @if study.split.len() > 1 && study.split.iter().any(|(name, _)| study.data.model().term(name).is_none()) {
-                " Grey is the time outside the named terms, such as a bare launch cost."
-            }
-        }))
+        @if study.card.model.has_formula() {
+            h3 { "Where the time goes" }
+            (picture(terms, &html! {
+                @if runs > terms::MOST_BARS { "A bar is the mean of runs with like times." } @else { "A bar is a run." }
+                @if study.correction.is_some() { " It is the formula's time, before its correction." }
+                " A term that loses a " code { "max" } " gives no time."
+                @if study.split.len() > 1 && study.split.iter().any(|(name, _)| study.data.model().term(name).is_none()) {
+                    " Grey is the time outside the named terms, such as a bare launch cost."
+                }
+            }))
+        }
     }
 }
 

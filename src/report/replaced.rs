@@ -24,7 +24,7 @@ impl Replaced {
         let has_other_unit = |old: &Card| unit(&old.model, &old.manifest).zip(new).is_some_and(|(old, new)| old != new);
         match old {
             None => Self::Nothing,
-            Some(old) if has_other_unit(old) => Self::Unscored,
+            Some(old) if has_other_unit(old) || !old.model.has_formula() => Self::Unscored,
             Some(old) => old.score(data).map_or(Self::Unscored, Self::Scored),
         }
     }

@@ -74,7 +74,7 @@ impl Card {
             (same_settings, &*settings_changed),
             (!self.is_edited() && self.name == data.name(), "it was edited"),
             (
-                !(same_model && same_runs && same_settings) || gives_its_metrics(),
+                !(same_model && same_runs && same_settings && self.model.has_formula()) || gives_its_metrics(),
                 "its coefficients no longer give its metrics",
             ),
         ];
