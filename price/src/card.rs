@@ -135,10 +135,13 @@ impl Card {
 
     /// An ordinary card for one kind of runs in a joint card. A card of one model has one kind, named after that model.
     pub fn of_kind(&self, name: &str) -> Result<Self> {
-        let kinds = || self.kinds.values().chain(self.kinds.is_empty().then_some(self));
-        kinds().find(|kind| kind.model.name().eq_ignore_ascii_case(name)).cloned().ok_or_else(|| {
+        let kinds = || {
+            let alone = self.kinds.is_empty().then_some((self.model.name(), self));
+            self.kinds.iter().map(|(own, kind)| (own.as_str(), kind)).chain(alone)
+        };
+        kinds().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, kind)| kind.clone()).ok_or_else(|| {
             Error::usage(format!("the card `{}` has no kind of runs `{name}`", self.name))
-                .with_remedy(format!("Name one of {}.", text::names(kinds().map(|kind| kind.model.name()))))
+                .with_remedy(format!("Name one of {}.", text::names(kinds().map(|(own, _)| own))))
         })
     }
 

@@ -66,7 +66,7 @@ pub struct Pricer<R> {
 
 impl Card {
     /// Compiles the card for a type that has its model's columns, or those that its mappings read. Of a joint card it
-    /// takes the kind that [`Row::MODEL`] names, or else the only one whose columns the type has.
+    /// takes the kind whose model is [`Row::MODEL`], or else the only one whose columns the type has.
     pub fn pricer<R: Row>(&self) -> Result<Pricer<R>> {
         if !self.kinds.is_empty() {
             return self.pricer_of_kind();
@@ -142,7 +142,7 @@ impl Card {
     }
 
     fn pricer_of_kind<R: Row>(&self) -> Result<Pricer<R>> {
-        if let Some(kind) = self.kinds.get(R::MODEL) {
+        if let [kind] = Vec::from_iter(self.kinds.values().filter(|kind| kind.model.name() == R::MODEL))[..] {
             return kind.pricer();
         }
         let fitting = self.kinds.values().filter_map(|kind| kind.pricer().ok());

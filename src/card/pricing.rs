@@ -11,7 +11,7 @@ use crate::settings::Loss;
 
 impl Card {
     /// Compiles the card for a type that has its model's columns, or those that its mappings read. Of a joint card it
-    /// takes the kind that [`Row::MODEL`] names, or else the only one whose columns the type has.
+    /// takes the kind whose model is [`Row::MODEL`], or else the only one whose columns the type has.
     pub fn pricer<R: Row>(&self) -> Result<Pricer<R>> {
         self.for_pricing().pricer()
     }

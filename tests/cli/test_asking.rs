@@ -378,7 +378,7 @@ fn a_column_that_is_set_changes_which_rows_can_run() {
         let card = crate::runs::fitted(&model, manifest, runs);
         let table = Arc::new(Table::from_bytes("rows", b"n,tile,l1\n8,2,4\n8,4,4\n8,8,4\n".to_vec()).unwrap());
         for (l1, winner, speedup) in [("2 * l1", 2, 2.0), ("2", 0, 0.5)] {
-            let mut question = Question::default();
+            let mut question = calibrate::Question::default();
             question.set.push(("l1".to_owned(), l1.to_owned()));
             let predictions = card.ask(&table, &Manifest::default(), &question, &()).unwrap();
             assert_eq!(predictions.winners(), [winner]);
