@@ -120,6 +120,7 @@ pub mod internal {
     pub use crate::calibration::loss_function::LossEvaluation;
     pub use crate::card::correction::Correction;
     pub use crate::card::fields::Search;
+    pub use crate::judge::counters::Observed;
     pub use crate::judge::estimate::Estimate;
     pub use crate::judge::hardware::Figure;
     pub use crate::judge::metrics::{Metrics, Validated};

@@ -38,6 +38,7 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
             ..Runs::of(data)
         },
         metrics: assessment.metrics.clone(),
+        observed: assessment.observed.clone(),
         findings: wording::findings(
             data,
             assessment.findings.clone(),

@@ -1,20 +1,23 @@
 //! Fits a data set, or audits it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::outcome::Calibration;
 use super::timed::timed_runs;
-use super::{build, correction, examples, failures, time_trend, wording};
+use super::{build, correction, examples, failures, joint, time_trend, wording};
 use crate::card::fields::{Card, StartedFrom};
 use crate::error::Result;
-use crate::judge::assessment::{assess, audit_runs};
+use crate::judge::assessment::{Assessment, Subject, assess};
+use crate::judge::audited_fit::audit_runs;
 use crate::judge::corrected::correct;
 use crate::judge::detail::FindingDetail;
 use crate::judge::finding::Finding;
 use crate::judge::hardware::Attribution;
 use crate::learn::learner::{Learner, Training};
+use crate::learn::start::{Start, StartTimes};
 use crate::model::coefficient::amend;
 use crate::progress::{Monitor, Progress, UNMONITORED};
 use crate::quantities::row::Row;
@@ -48,85 +51,170 @@ pub fn fit_from(
     progress: &dyn Progress,
 ) -> Result<Calibration> {
     settings.check()?;
-    data.check_times()?;
-    let roles = match (settings.correct, &data.outline) {
-        (true, _) => data.roles_of_runs()?,
-        (false, Some(_)) => data.roles()?.clone(),
-        (false, None) => Roles::default(),
+    let (monitor, kinds) = (Monitor::new(progress), data.kinds());
+    let prepare = |&(name, own): &(&str, _)| {
+        Prepared::new(start.and_then(|card| card.start_of_kind(name, own, data.is_joint())), own, settings)
     };
-    data.check_repeats(settings.correct || data.outline.is_some())?;
-    time_trend::check(data, settings)?;
-    let (mut taken, mut further) =
-        (start.map(|card| card.start_for(data)), if settings.correct { roles.usable() } else { Vec::new() });
-    match start.filter(|_| settings.correct).and_then(|card| carried_columns(card, data, &roles)) {
-        Some(columns) => further.extend(Vec::from_iter(columns.into_iter().filter(|column| !further.contains(column)))),
-        None => taken.iter_mut().for_each(|taken| taken.factor = None),
+    let prepared: Vec<_> = kinds.iter().map(prepare).collect::<Result<_>>()?;
+    let (mut subjects, mut formulas) = (Vec::new(), Vec::new());
+    for (&(name, _), own) in kinds.iter().zip(&prepared) {
+        let (learner, data) = (own.learner(settings, &monitor), own.data);
+        let all = own.training(&*data.with_columns(&own.further())?);
+        let (fitted, priors) = with_formula(data, &learner, &own.training(data))?;
+        let attribution = Attribution {
+            provenance: data.manifest().provenance.unwrap_or_default(),
+            cite: data.manifest().source.clone().unwrap_or_else(|| format!("fitted to the runs of {}", data.name())),
+        };
+        subjects.push(Subject { name, learner, all, input: fitted.input.clone(), attribution });
+        formulas.push((fitted, priors));
     }
-    let (names, monitor) = (Vec::from_iter(further.iter().map(|&(name, _)| name.to_owned())), Monitor::new(progress));
-    let learner = Learner { further: &names, start: taken.as_ref(), ..learner_of(data, settings, &monitor) };
-    let by_start = start.map(|card| card.start_times(data)).unwrap_or_default();
-    let training = |data: &DataSet| Training { input: data.input.clone(), by_start: by_start.clone() };
-
-    let widened = data.with_columns(&further)?;
-    let (fitted, priors) = with_formula(data, &learner, &training(data))?;
-    let attribution = Attribution {
-        provenance: data.manifest().provenance.unwrap_or_default(),
-        cite: data.manifest().source.clone().unwrap_or_else(|| format!("fitted to the runs of {}", data.name())),
-    };
-    let mut assessment = assess(&learner, &training(&widened), &fitted.input, &attribution)?;
-    let widened = if Arc::ptr_eq(&fitted.input, &data.input) { widened } else { fitted.with_columns(&further)? };
-    let (trials, helps) =
-        (std::mem::take(&mut assessment.validation.corrected), assessment.validation.correction_helps);
-    let no_correction = FindingDetail::NoCorrection {
-        corrected: trials.held_out.as_ref().filter(|_| !helps).map(|trial| trial.validated.scores),
-        formula: assessment.metrics.main_scores(),
-    };
-    let may_have_seen = taken.as_ref().is_some_and(|start| start.may_have_seen(&by_start, data.times()));
-    let corrected = settings.correct.then(|| {
-        correct(&learner, &training(&widened), &assessment.fit, &assessment.timed, (trials, helps), may_have_seen)
-    });
-    monitor.check()?;
-
-    let columns: Vec<_> = roles.surprises().map(|left| (left.column.clone(), left.description())).collect();
-    assessment
-        .findings
-        .extend((!columns.is_empty()).then(|| FindingDetail::LeftOutColumns { columns, remedy: roles.remedy() }));
-    assessment.findings.extend(matches!(corrected, Some(None)).then_some(no_correction));
-    let mut card = Card { unvaried: roles.unvaried.clone(), ..build::card(&fitted, settings, &assessment) };
-    if let Some(Some(corrected)) = corrected {
-        correction::add(&mut card, &fitted, &widened, &assessment, &corrected, &names);
-        assessment.validation.formula = corrected.trials;
-    } else {
-        let timed = timed_runs(&widened, assessment.time_limit.as_ref());
-        card.examples = examples::of(timed.model(), &timed.runs().frame, &names);
+    let mut calibrations = Vec::new();
+    for (((assessment, subject), (fitted, priors)), own) in
+        assess(&subjects)?.into_iter().zip(subjects).zip(formulas).zip(&prepared)
+    {
+        calibrations.push((subject.name, assessment.names.clone(), own.finish(subject, fitted, priors, assessment)?));
     }
-    drop(widened);
-    card.failures = failures::learn(&fitted, &card.reading_model(fitted.model()));
-    let correction = card.correction.as_ref().map_or(0.0, |correction| correction.factor.carried_weight);
+    Ok(if data.is_joint() { joint::join(data, calibrations) } else { calibrations.remove(0).2 })
+}
 
-    card.from = start.map(|start| StartedFrom {
-        name: start.name.clone(),
-        digest: start.digest(),
-        priors,
-        correction,
-        may_have_seen: may_have_seen && card.metrics.held_out.is_some(),
-    });
-    card.verdict = card.judge();
-    card.seal();
+/// One kind of runs, checked, with what its learner starts from.
+struct Prepared<'d> {
+    data: &'d DataSet,
+    roles: Roles,
+    start: Option<Cow<'d, Card>>,
+    taken: Option<Start>,
+    by_start: Vec<StartTimes>,
+    /// The further columns that a correction may read, and whether each is text.
+    names: Vec<String>,
+    are_text: Vec<bool>,
+}
 
-    let (splits, folds) =
-        assessment.validation.formula.held_out.map(|trial| (trial.predicted, trial.folds)).unwrap_or_default();
-    let median_over_splits = |run: usize| {
-        stats::median(splits.iter().map(|split| split[run]).filter(|time| time.is_finite())).unwrap_or(f64::NAN)
-    };
-    let held_out = (0..data.times().len()).into_par_iter().map(median_over_splits).collect();
-    Ok(Calibration { predicted: card.predict_runs(&fitted)?, held_out, folds, card, data: fitted })
+impl<'d> Prepared<'d> {
+    fn new(start: Option<Cow<'d, Card>>, data: &'d DataSet, settings: &Settings) -> Result<Self> {
+        data.check_times()?;
+        let roles = match (settings.correct, &data.outline) {
+            (true, _) => data.roles_of_runs()?,
+            (false, Some(_)) => data.roles()?.clone(),
+            (false, None) => Roles::default(),
+        };
+        data.check_repeats(settings.correct || data.outline.is_some())?;
+        time_trend::check(data, settings)?;
+        let card = start.as_deref();
+        let (mut taken, mut further) =
+            (card.map(|card| card.start_for(data)), if settings.correct { roles.usable() } else { Vec::new() });
+        match card.filter(|_| settings.correct).and_then(|card| carried_columns(card, data, &roles)) {
+            Some(columns) => {
+                further.extend(Vec::from_iter(columns.into_iter().filter(|column| !further.contains(column))))
+            }
+            None => taken.iter_mut().for_each(|taken| taken.factor = None),
+        }
+        let (names, are_text) = further.into_iter().map(|(name, is_text)| (name.to_owned(), is_text)).unzip();
+        let by_start = card.map(|card| card.start_times(data)).unwrap_or_default();
+        Ok(Self { data, roles, start, taken, by_start, names, are_text })
+    }
+
+    fn further(&self) -> Vec<(&str, bool)> {
+        self.names.iter().map(String::as_str).zip(self.are_text.iter().copied()).collect()
+    }
+
+    fn learner<'l>(&'l self, settings: &'l Settings, monitor: &'l Monitor) -> Learner<'l> {
+        Learner { further: &self.names, start: self.taken.as_ref(), ..learner_of(self.data, settings, monitor) }
+    }
+
+    fn training(&self, data: &DataSet) -> Training {
+        Training { input: data.input.clone(), by_start: self.by_start.clone() }
+    }
+
+    /// Corrects the formula of `fitted`, and makes the card. `priors` are the coefficients that took a starting card's values.
+    fn finish(
+        &self,
+        subject: Subject,
+        fitted: DataSet,
+        priors: Vec<String>,
+        mut assessment: Assessment,
+    ) -> Result<Calibration> {
+        let (Self { data, roles, names, .. }, Subject { learner, all, .. }) = (self, subject);
+        let Learner { settings, monitor, .. } = learner;
+        let widened = match Arc::ptr_eq(&fitted.input, &data.input) {
+            true => Cow::Owned(data.with_input(all.input)),
+            false => fitted.with_columns(&self.further())?,
+        };
+        let (trials, helps) =
+            (std::mem::take(&mut assessment.validation.corrected), assessment.validation.correction_helps);
+        let no_correction = FindingDetail::NoCorrection {
+            corrected: trials.held_out.as_ref().filter(|_| !helps).map(|trial| trial.validated.scores),
+            formula: assessment.metrics.main_scores(),
+        };
+        let may_have_seen = self.taken.as_ref().is_some_and(|start| start.may_have_seen(&self.by_start, data.times()));
+        let corrected = settings.correct.then(|| {
+            correct(
+                &learner,
+                &self.training(&widened),
+                &assessment.fit,
+                &assessment.timed,
+                (trials, helps),
+                may_have_seen,
+            )
+        });
+        monitor.check()?;
+
+        let columns: Vec<_> = roles.surprises().map(|left| (left.column.clone(), left.description())).collect();
+        assessment
+            .findings
+            .extend((!columns.is_empty()).then(|| FindingDetail::LeftOutColumns { columns, remedy: roles.remedy() }));
+        assessment.findings.extend(matches!(corrected, Some(None)).then_some(no_correction));
+        let mut card = Card { unvaried: roles.unvaried.clone(), ..build::card(&fitted, settings, &assessment) };
+        if let Some(Some(corrected)) = corrected {
+            correction::add(&mut card, &fitted, &widened, &assessment, &corrected, names);
+            assessment.validation.formula = corrected.trials;
+        } else {
+            let timed = timed_runs(&widened, assessment.time_limit.as_ref());
+            card.examples = examples::of(timed.model(), &timed.runs().frame, names);
+        }
+        drop(widened);
+        card.failures = failures::learn(&fitted, &card.reading_model(fitted.model()));
+        let correction = card.correction.as_ref().map_or(0.0, |correction| correction.factor.carried_weight);
+
+        card.from = self.start.as_ref().map(|start| StartedFrom {
+            name: start.name.clone(),
+            digest: start.digest(),
+            priors,
+            correction,
+            may_have_seen: may_have_seen && card.metrics.held_out.is_some(),
+        });
+        card.verdict = card.judge();
+        card.seal();
+
+        let (splits, folds) =
+            assessment.validation.formula.held_out.map(|trial| (trial.predicted, trial.folds)).unwrap_or_default();
+        let median_over_splits = |run: usize| {
+            stats::median(splits.iter().map(|split| split[run]).filter(|time| time.is_finite())).unwrap_or(f64::NAN)
+        };
+        let held_out = (0..data.times().len()).into_par_iter().map(median_over_splits).collect();
+        Ok(Calibration {
+            predicted: card.predict_runs(&fitted)?,
+            held_out,
+            folds,
+            card,
+            data: fitted,
+            kinds: Vec::new(),
+        })
+    }
 }
 
 /// The learner of a data set's formula alone.
 fn learner_of<'l>(data: &'l DataSet, settings: &'l Settings, monitor: &'l Monitor) -> Learner<'l> {
     let Manifest { coefficients: overrides, fix: fixes, .. } = data.manifest();
-    Learner { outline: data.outline.as_ref(), overrides, fixes, further: &[], start: None, settings, monitor }
+    Learner {
+        outline: data.outline.as_ref(),
+        overrides,
+        fixes,
+        further: &[],
+        start: None,
+        other_kinds: [&[]; 2],
+        settings,
+        monitor,
+    }
 }
 
 /// The data set with the learner's formula for all its runs, and the coefficients that took a starting card's values.
@@ -177,8 +265,13 @@ pub fn fit_runs<R: Row>(name: &str, runs: &[(R, f64)], settings: &Settings) -> R
 
 /// Audits the runs, with a quick fit to judge them against. `progress` may cancel it.
 pub fn audit(data: &DataSet, settings: &Settings, progress: &dyn Progress) -> Result<Vec<Finding>> {
-    data.check_times()?;
-    let data = &data.drafted(settings)?;
-    let details = audit_runs(&data.input, settings, &Monitor::new(progress))?;
-    Ok(wording::findings(data, details, &[], &Default::default()))
+    let mut findings = Vec::new();
+    for (name, own) in data.kinds() {
+        own.check_times()?;
+        let own = &own.drafted(settings)?;
+        let details = audit_runs(&own.input, settings, &Monitor::new(progress))?;
+        let found = wording::findings(own, details, &[], &Default::default()).into_iter();
+        findings.extend(found.map(|finding| if data.is_joint() { finding.about(name) } else { finding }));
+    }
+    Ok(findings)
 }

@@ -5,6 +5,7 @@ mod correction;
 mod examples;
 pub(crate) mod failures;
 pub(crate) mod fit;
+mod joint;
 pub(crate) mod loss_function;
 mod time_trend;
 

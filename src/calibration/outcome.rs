@@ -9,6 +9,7 @@ use crate::runs::selection::Selection;
 use crate::validation::score::{Scores, score};
 
 /// A card, with the runs and predictions behind it that a report draws.
+#[derive(Clone)]
 pub struct Calibration {
     /// The card.
     pub card: Card,
@@ -17,6 +18,8 @@ pub struct Calibration {
     pub(super) predicted: Vec<f64>,
     pub(super) held_out: Vec<f64>,
     pub(super) folds: Vec<Vec<Vec<usize>>>,
+    /// Empty unless the card is joint.
+    pub(super) kinds: Vec<(String, Self)>,
 }
 
 impl Calibration {
@@ -27,7 +30,23 @@ impl Calibration {
                 .with_remedy("Give its own runs, or fit these."));
         }
         let (predicted, held_out) = (card.predict_runs(&data)?, vec![f64::NAN; data.times().len()]);
-        Ok(Self { card, data, predicted, held_out, folds: Vec::new() })
+        let of_kind =
+            |(name, own): (&str, &DataSet)| Ok((name.to_owned(), Self::of_card(card.of_kind(name)?, own.clone())?));
+        let kinds = data
+            .kinds()
+            .into_iter()
+            .filter(|_| card.is_joint() && data.is_joint())
+            .map(of_kind)
+            .collect::<Result<_>>()?;
+        Ok(Self { card, data, predicted, held_out, folds: Vec::new(), kinds })
+    }
+
+    /// Each kind of runs by name, with an ordinary card. Where the card is joint, the methods below are of the first.
+    pub fn kinds(&self) -> Vec<(&str, &Self)> {
+        match self.kinds.is_empty() {
+            true => vec![(self.card.model.name(), self)],
+            false => self.kinds.iter().map(|(name, own)| (name.as_str(), own)).collect(),
+        }
     }
 
     /// The prediction for each run, in the order of [`DataSet::times`].

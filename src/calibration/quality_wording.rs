@@ -45,6 +45,18 @@ pub(super) fn lack_of_fit(pattern: &ErrorPattern, coefficient: &str, values: [f6
     }
 }
 
+pub(super) fn disagreement(name: &str, sides: &[(String, f64); 2], fitted: f64) -> Words {
+    let [first, second] = sides.each_ref().map(|(source, value)| format!("{source} give {}", figure(*value)));
+    Words::new(
+        format!("The runs disagree on `{name}`"),
+        format!("{first}, and {second}"),
+        format!(
+            "The card has {}, which leans to the more exact. Check that both are of one chip, clock and unit; if so, a model lacks a term.",
+            figure(fitted)
+        ),
+    )
+}
+
 pub(super) fn too_few_runs(runs: usize) -> Words {
     Words::new(
         "Too few runs",

@@ -14,7 +14,8 @@ pub(super) fn findings(data: &DataSet) -> impl Iterator<Item = FindingDetail> {
     let tables: Vec<_> = data.unterminated_rows().iter().map(|origin| origin.table as usize).collect();
     let pairs: Vec<_> =
         data.near_misses().into_iter().map(|(column, header)| [column, header].map(str::to_owned)).collect();
-    let mapped: BTreeSet<_> = data.manifest().mapped_names().collect();
+    let observed = data.observed_columns();
+    let mapped: BTreeSet<_> = data.manifest().mapped_names().filter(|name| !observed.contains(name)).collect();
     let unused = data.bound.unused_mappings(mapped.into_iter());
     let findings = [
         data.summary_rows().map(|SummaryRows { column, filter }| FindingDetail::SummaryRows { column, filter }),

@@ -1,5 +1,7 @@
 //! A card as the start of another fit.
 
+use std::borrow::Cow;
+
 use crate::card::fields::Card;
 use crate::judge::estimate::Status;
 use crate::learn::start::{Start, StartTimes};
@@ -19,7 +21,7 @@ impl Card {
         (inherited.group, inherited.problem, inherited.id) = (own.group, own.problem, own.id);
         (inherited.inputs, inherited.allow, inherited.runs, inherited.defaults) =
             (own.inputs, own.allow, own.runs, own.defaults);
-        inherited.templates = own.templates;
+        (inherited.templates, inherited.observed) = (own.templates, own.observed);
         // As in `predict`, a table's own column wins over a mapping, unless the card's runs had both too.
         for (name, source) in own.columns {
             let mappings = if self.shadowed.contains(&name) { &mut inherited.columns } else { &mut inherited.defaults };
@@ -35,6 +37,18 @@ impl Card {
         let mut flags = flags.clone();
         flags.inherited = Some(Box::new(if self.drafted { inherited } else { inherited.with_model(&self.model) }));
         flags
+    }
+
+    /// The card that one kind of runs starts from: this card's kind of that name or model. Failing that, runs that are fitted
+    /// alone take what they can from the first.
+    pub(super) fn start_of_kind(&self, name: &str, data: &DataSet, is_joint: bool) -> Option<Cow<'_, Self>> {
+        if !is_joint && !self.is_joint() {
+            return Some(Cow::Borrowed(self));
+        }
+        let mut kinds = self.each_kind();
+        kinds.sort_by_key(|(own, card)| (*own != name, card.model.name() != data.model().name()));
+        let (own, card) = kinds.remove(0);
+        (!is_joint || own == name || card.model.name() == data.model().name()).then_some(Cow::Owned(card))
     }
 
     /// The start of a fit to these runs.

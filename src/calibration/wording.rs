@@ -95,6 +95,7 @@ impl Wording<'_> {
             FindingDetail::LackOfFit { pattern, coefficient, values } => {
                 quality_wording::lack_of_fit(pattern, coefficient, *values)
             }
+            FindingDetail::Disagreement { name, sides, fitted } => quality_wording::disagreement(name, sides, *fitted),
             FindingDetail::TooFewRuns { runs } => quality_wording::too_few_runs(*runs),
             FindingDetail::FewRuns { runs } => quality_wording::few_runs(*runs),
             FindingDetail::FewPairs { scores, single_groups } => quality_wording::few_pairs(scores, *single_groups),

@@ -11,6 +11,7 @@ use crate::correction::factor::reading;
 use crate::error::Result;
 use crate::failures::rules::Failures;
 use crate::gate::Grade;
+use crate::judge::counters::Observed;
 use crate::judge::estimate::Estimate;
 use crate::judge::finding::Finding;
 use crate::judge::hardware::Figure;
@@ -59,6 +60,9 @@ pub struct Card {
     pub runs: Runs,
     /// How well the model ranks and times the runs.
     pub metrics: Metrics,
+    /// The further measured columns that the fit used, such as busy counters.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub observed: IndexMap<String, Observed>,
     /// What a reader should know.
     pub findings: Vec<Finding>,
     /// How the search ended.

@@ -7,6 +7,7 @@ use super::correction::{Correction, Examples};
 use super::fields::{Card, CardVerdict, Digests, Measured, Original, Runs, StartedFrom, Uncertainty};
 use crate::error::{Error, Result};
 use crate::failures::rules::Failures;
+use crate::judge::counters::Observed;
 use crate::judge::estimate::Estimate;
 use crate::judge::finding::Finding;
 use crate::judge::metrics::Metrics;
@@ -29,6 +30,9 @@ pub struct Kind {
     pub runs: Runs,
     /// How well the card ranks and times these runs.
     pub metrics: Metrics,
+    /// The further measured columns that the fit used, such as busy counters.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub observed: IndexMap<String, Observed>,
     /// What a reader should know of them.
     pub findings: Vec<Finding>,
     /// How often resampled fits pick the same winners.
@@ -63,6 +67,32 @@ pub struct Kind {
     /// The card that its fit started from, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<StartedFrom>,
+}
+
+impl Kind {
+    /// From the card of these runs, and the name that each of its coefficients has in the joint one.
+    pub(crate) fn new(card: Card, names: &[String]) -> Self {
+        Self {
+            verdict: card.verdict,
+            coefficients: card.coefficients.into_keys().zip(names.iter().cloned()).collect(),
+            runs: card.runs,
+            metrics: card.metrics,
+            observed: card.observed,
+            findings: card.findings,
+            stability: card.stability,
+            ranges: card.ranges,
+            unvaried: card.unvaried,
+            manifest: card.manifest,
+            shadowed: card.shadowed,
+            model: card.model,
+            settings_digest: card.digests.settings,
+            uncertainty: card.uncertainty.map(|own| Uncertainty { resamples: IndexMap::new(), ..own }),
+            examples: card.examples,
+            correction: card.correction,
+            failures: card.failures,
+            from: card.from,
+        }
+    }
 }
 
 impl Card {
@@ -124,6 +154,7 @@ impl Card {
             hardware: self.hardware.clone(),
             runs: kind.runs,
             metrics: kind.metrics,
+            observed: kind.observed,
             findings: kind.findings,
             search: self.search,
             stability: kind.stability,

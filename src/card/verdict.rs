@@ -32,7 +32,7 @@ impl Card {
             // The scores judge the corrected predictions, and the constants have a remark of their own.
             LackOfFit if self.correction.as_ref().is_some_and(|correction| correction.validated) => Some(Weight::Note),
             LackOfFit if typical_error.is_some_and(|error| error <= CLOSE_ERROR) => Some(Weight::Note),
-            LackOfFit | ThinEvidence | FewProblems | NoPairs | FarFromPriors => Some(Weight::Check),
+            LackOfFit | Disagreement | ThinEvidence | FewProblems | NoPairs | FarFromPriors => Some(Weight::Check),
             AbovePeak | NoisyRepeats | TimeLimit | CoarseTimer | Unterminated | DefaultedColumn => Some(Weight::Check),
             Outlier | FlatResponse | Indistinguishable | NotConverged | ContradictedPrior | NoCorrection => {
                 Some(Weight::Note)
@@ -59,6 +59,30 @@ impl Card {
 
     /// The reasons for it: first what decides the grade, then the rest by their weight.
     pub(crate) fn remarks(&self) -> Vec<Remark> {
+        let mut remarks = if self.is_joint() { self.on_each_kind() } else { self.on_runs() };
+        remarks.extend(self.on_constants());
+        // The first is on the scores. Where nothing holds the card back, it is the reason for the grade and stays first.
+        let is_accepted = remarks.iter().all(|remark| remark.weight >= Weight::Note);
+        remarks[if is_accepted { self.kinds.len().max(1) } else { 0 }..].sort_by_key(|remark| remark.weight);
+        remarks
+    }
+
+    /// Each kind's first remark, and then the rest. One that several kinds have stands once.
+    fn on_each_kind(&self) -> Vec<Remark> {
+        let (mut firsts, mut rest) = (Vec::new(), Vec::<Remark>::new());
+        for (name, card) in self.each_kind() {
+            for (index, remark) in card.on_runs().into_iter().enumerate() {
+                let is_common = self.findings.iter().any(|finding| finding.headline == remark.text);
+                let text = if is_common { remark.text } else { format!("`{name}`: {}", remark.text) };
+                if rest.iter().all(|other| other.text != text) {
+                    if index == 0 { &mut firsts } else { &mut rest }.push(Remark { text, ..remark });
+                }
+            }
+        }
+        firsts.into_iter().chain(rest).collect()
+    }
+
+    fn on_runs(&self) -> Vec<Remark> {
         let mut remarks = match &self.metrics.held_out {
             Some(held) => self.on_validation(held),
             None => vec![Remark::on_metrics(Weight::Check, "No run was held out, so nothing is known of new runs.")],
@@ -72,10 +96,7 @@ impl Card {
             remarks.push(Remark { weight: Weight::Check, section: "correction", text: text.to_owned() });
         }
         remarks.extend(self.on_stopped_picks());
-        remarks.extend(self.on_constants());
-        // The first is on the scores. Where nothing holds the card back, it is the reason for the grade and stays first.
-        let is_accepted = remarks.iter().all(|remark| remark.weight >= Weight::Note);
-        remarks[usize::from(is_accepted)..].sort_by_key(|remark| remark.weight);
+
         remarks
     }
 
@@ -145,11 +166,19 @@ impl Card {
             0 => Some((Weight::Accept, format!("The runs determine its {figures}."))),
             open => Some((Weight::Note, format!("The runs leave {open} of its {figures} undetermined."))),
         };
+        let sound = self.coefficients.values().filter(|own| own.status == Status::Fitted && !own.model_misses).count();
         let coefficients = match self.determined() {
             (_, 0) => None,
             _ if self.drafted => Some((
                 Weight::Note,
                 "Its formula was drafted from the runs; do not quote its coefficients as the hardware's.".to_owned(),
+            )),
+            (fitted, free) if self.model_misses() && sound > 0 => Some((
+                Weight::Note,
+                format!(
+                    "The runs determine {fitted} of {}, but only {sound} apart from a model that misses; do not quote the rest.",
+                    counted(free, "coefficient")
+                ),
             )),
             _ if self.model_misses() => Some((
                 Weight::Note,

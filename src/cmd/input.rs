@@ -35,9 +35,15 @@ pub struct Mapping {
 #[derive(Args)]
 #[command(about = None, long_about = None, next_help_heading = "Reading")]
 pub struct Reading {
-    /// A built-in model or a model file (default: the built-in one that the header fits)
+    /// A built-in model or a model file; repeat it for tables of several (default: the built-in one that the header fits)
     #[arg(long, value_name = "NAME|FILE")]
-    pub model: Option<String>,
+    pub model: Vec<String>,
+    /// Make one card of all the tables, which share the coefficients that their models have in common
+    #[arg(long, num_args = 0..=1, require_equals = true, value_name = "BOOL", hide_possible_values = true, default_missing_value = "true")]
+    joint: Option<bool>,
+    /// A further measured column, such as a busy counter, that should equal a term of the model (repeats)
+    #[arg(long, value_name = "COLUMN=TERM", value_parser = assignment)]
+    observed: Vec<(String, String)>,
     /// The column of times; with no model, a formula is drafted from the other columns, and corrected
     #[arg(long, value_name = "COLUMN")]
     measured: Option<String>,
@@ -112,7 +118,8 @@ impl Mapping {
 impl Reading {
     pub fn flags(&self, fit: &FitOptions) -> Manifest {
         let mut flags = self.mapping.flags();
-        flags.model = self.model.clone();
+        (flags.model, flags.models) = (self.model.first().cloned(), self.model.iter().skip(1).cloned().collect());
+        (flags.joint, flags.observed) = (self.joint, self.observed.iter().cloned().collect());
         (flags.measured, flags.group) = (self.measured.clone(), self.group.clone());
         (flags.ignore, flags.allow) = (self.ignore.clone(), self.allow.clone());
         flags.inputs =
@@ -135,7 +142,10 @@ impl Reading {
         }
         let found =
             |path: &PathBuf| spread(self.sources(path, skip, flags).map(|found| found.into_iter().map(Ok).collect()));
-        let (sources, flags) = (paths.iter().flat_map(found).collect::<Vec<_>>(), flags.clone());
+        let (mut sources, flags) = (paths.iter().flat_map(found).collect::<Vec<_>>(), flags.clone());
+        if flags.joint == Some(true) && paths.len() > 1 {
+            sources = vec![Result::from_iter(sources).map(|all| Source::joined(paths, all))];
+        }
         sources.into_iter().map(move |source| source?.load(&flags)).flat_map(spread)
     }
 

@@ -52,7 +52,7 @@ fn names_model(path: &Path) -> bool {
 impl Suggest {
     pub fn run(mut self) -> Result<Outcome> {
         if let Some(model) = self.card.take_if(|path| names_model(path)) {
-            self.reading.model = Some(model.display().to_string());
+            self.reading.model = vec![model.display().to_string()];
         }
         let (card, start) = (self.card.as_ref().map(Card::load).transpose()?, self.start.card()?);
         let (candidates, mut options) = (Arc::new(Table::read(&self.candidates)?), FitOptions::default());

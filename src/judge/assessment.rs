@@ -1,42 +1,58 @@
-//! Fits runs, and gathers everything that is known about the fit.
+//! Fits one or more kinds of runs, and gathers everything that is known about the fit.
 
-use super::audit::Audit;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::audited_fit::AuditedFit;
 use super::bias::Bias;
+use super::counters::{self, Observed};
 use super::detail::FindingDetail;
 use super::estimate::Estimate;
 use super::finding::FindingKind;
 use super::hardware::{Attribution, HardwareFigures};
 use super::information::Information;
 use super::metrics::Metrics;
-use super::regimes::Regimes;
+use super::regimes::Regime;
 use super::resample::{Resamples, resample};
 use super::stability::{Stability, stability};
 use super::status::Evidence;
-use super::time_limit::{self, TimeLimit};
-use super::timer::CoarseTimer;
+use super::time_limit::TimeLimit;
 use super::validate::{Validation, validate};
-use super::{lack_of_fit, notes, priors};
+use super::{notes, priors};
 use crate::error::Result;
 use crate::learn::fit::fitter::Fitter;
-use crate::learn::fit::packed::PackedRuns;
 use crate::learn::fit::search::Fit;
 use crate::learn::learner::{Learner, Training};
 use crate::model::coefficient::Coefficient;
-use crate::progress::Monitor;
 use crate::runs::fit_input::FitInput;
+use crate::runs::joint::sharing::KindOfRuns;
+use crate::runs::joint::stack::Stack;
 use crate::runs::selection::Selection;
-use crate::settings::Settings;
-use crate::validation::score::{Scores, score};
+use crate::validation::score::score;
 
-/// A stopped run was expected to finish if its predicted time is under this share of the limit.
-const WELL_WITHIN: f64 = 0.8;
+/// One kind of runs to assess.
+pub(crate) struct Subject<'s> {
+    pub name: &'s str,
+    pub learner: Learner<'s>,
+    /// What the learner is validated on.
+    pub all: Training,
+    /// The learner's formula for all those runs.
+    pub input: Arc<FitInput>,
+    pub attribution: Attribution,
+}
 
+/// What is known of one kind of runs. Coefficients are in the order of its own model.
 pub(crate) struct Assessment {
     pub fit: Fit,
     pub time_limit: Option<TimeLimit>,
     pub estimates: Vec<Estimate>,
+    /// The name that each has in the card.
+    pub names: Vec<String>,
+    /// Those of all the kinds.
     pub hardware: HardwareFigures,
     pub metrics: Metrics,
+    pub observed: IndexMap<String, Observed>,
     pub validation: Validation,
     /// All the runs but those stopped at the time limit.
     pub timed: Selection,
@@ -50,46 +66,62 @@ pub(crate) struct Assessment {
     pub spare: usize,
 }
 
-/// Fits `input`, which has the learner's formula for `all` the runs, and validates the learner on those.
-pub(crate) fn assess(
-    learner: &Learner,
-    all: &Training,
-    input: &FitInput,
-    attribution: &Attribution,
-) -> Result<Assessment> {
-    let Learner { settings, monitor, .. } = *learner;
+/// Audits each kind alone, fits them all with their counters, and validates the learner on each. They have one set of settings.
+pub(crate) fn assess(subjects: &[Subject]) -> Result<Vec<Assessment>> {
+    let Learner { settings, monitor, .. } = subjects[0].learner;
     monitor.stage("fitting", 1);
-    let fitter = Fitter::new(input, settings, monitor)?;
-    let (audited, packed) = AuditedFit::new(&fitter)?;
-    let AuditedFit { time_limit, timed, fit, predicted, scores, timer, regimes, mut findings } = audited;
-    let trusted = timed.without(&fit.outliers);
-    let mut information = Information::new(&fitter, &packed, &fit.values);
+    let kind = |subject: &Subject| KindOfRuns { name: subject.name.to_owned(), input: subject.input.clone() };
+    let stack = Stack::new(&Vec::from_iter(subjects.iter().map(kind)))?;
+    let own_fitters: Vec<_> =
+        subjects.iter().map(|own| Fitter::new(&own.input, settings, monitor)).collect::<Result<_>>()?;
+    let (mut audits, mut own_packed): (Vec<_>, Vec<_>) =
+        own_fitters.iter().map(AuditedFit::new).collect::<Result<_>>()?;
+
+    let stacked_fitter = (!stack.is_plain()).then(|| Fitter::of_stack(&stack, settings, monitor)).transpose()?;
+    let (fit, packed, trusted) = match &stacked_fitter {
+        None => (audits[0].fit.clone(), own_packed.remove(0), audits[0].timed.without(&audits[0].fit.outliers)),
+        Some(fitter) => {
+            let rows = stack.select(&Selection::all(&stack.input.runs), |row| audits[row.kind].trusts(row.run));
+            let (fit, packed) = fitter.fit_all(&rows);
+            monitor.check()?;
+            for (kind, (audit, own)) in audits.iter_mut().zip(&own_fitters).enumerate() {
+                audit.follow(own, &stack, kind, &fit)?;
+            }
+            let trusted = rows.without(&fit.outliers);
+            (fit, packed, trusted)
+        }
+    };
+    let searched = stacked_fitter.as_ref().unwrap_or(&own_fitters[0]);
+    let mut information = Information::new(searched, &packed, &fit.values);
     monitor.step();
 
-    let validation = validate(learner, all, input, &timed, &fit.outliers)?;
-    monitor.check()?;
-    let metrics = validation.formula.metrics(
-        scores,
-        |inliers| score(&input.runs.times, &predicted, inliers, settings.tie),
-        &timed,
-        &fit.outliers,
-    );
-    let lacks_fit = findings.iter().any(|finding| FindingKind::of(finding) == FindingKind::LackOfFit);
-    let excuses_outliers = notes::are_bad_runs(fit.outliers.len(), timed.len(), lacks_fit);
-    findings.extend(notes::on_quality(&input.runs, &timed, &metrics, excuses_outliers, fit.minimum.stop, &information));
+    let mut validated = Vec::new();
+    let others = trusted_kinds(&stack, &audits);
+    for (kind, (subject, audit)) in subjects.iter().zip(&mut audits).enumerate() {
+        let (before, after) = others.split_at_checked(kind).unwrap_or_default();
+        let learner = Learner { other_kinds: [before, after.get(1..).unwrap_or_default()], ..subject.learner };
+        validated.push(validate_kind(&learner, subject, audit, &information)?);
+    }
 
-    let searched = fitter;
-    let priors = priors::for_intervals(&searched, &fit.values, &information);
+    let priors = priors::for_intervals(searched, &fit.values, &information);
     let fitter = searched.redeclared(|axis, coefficient| Coefficient { prior: priors[axis], ..coefficient });
     let fit = fit.moved(searched.space(), fitter.space());
-    let resamples = if settings.quick { None } else { resample(&fitter, &fit, &trusted, &information) };
+    let resamples = if settings.quick { None } else { resample(&fitter, &fit, &stack.strata(&trusted), &information) };
     if resamples.is_none() {
         information.allow_for_clusters(&fitter, &packed, &fit.values, &trusted);
     }
     monitor.check()?;
 
     monitor.stage("assessing", 1);
-    let bias = Bias::new(&fitter, &fit, &trusted, regimes, timer);
+    let classes = Regime::of_each_class(&fitter, &fit, &trusted);
+    let bias = Bias::new(&fitter, &fit, &stack, &trusted, &mut audits, &classes);
+    let has = |kind: usize, test: fn(FindingKind) -> bool| audits[kind].findings.iter().map(FindingKind::of).any(test);
+    let misses: Vec<_> = (0..audits.len()).map(|kind| has(kind, FindingKind::means_model_misses)).collect();
+    let sound =
+        misses.contains(&true).then(|| stack.select(&trusted, |row| !misses[row.kind] || row.counter.is_some()));
+    let sound = sound
+        .filter(|rows| rows.len() > 0)
+        .map(|rows| Information::new(&fitter, &fitter.pack(&rows, fit.pair_scale), &fit.values));
     let evidence = Evidence {
         fitter: &fitter,
         fit: &fit,
@@ -98,83 +130,71 @@ pub(crate) fn assess(
         information: &information,
         resamples: resamples.as_ref(),
         bias: &bias,
-        model_misses: findings.iter().any(|finding| FindingKind::of(finding).means_model_misses()),
+        model_misses: misses.contains(&true),
+        sound: sound.as_ref(),
     };
     let estimates = evidence.estimates();
-    let fits_poorly = findings.iter().any(|finding| FindingKind::of(finding) == FindingKind::PoorFit);
-    let hardware = evidence.hardware(&estimates, &predicted, fits_poorly, attribution);
-    let stability = resamples.as_ref().and_then(|resamples| stability(&fitter, &timed, &predicted, resamples));
+    let credits = subjects
+        .iter()
+        .enumerate()
+        .map(|(kind, own)| (&own.attribution, has(kind, |kind| kind == FindingKind::PoorFit)));
+    let hardware = evidence.hardware(&stack, &estimates, &Vec::from_iter(credits));
+    let disagreements = evidence.disagreements(&stack, &classes, &audits);
     monitor.check()?;
 
-    findings.extend(notes::on_scale(&estimates));
-    findings.extend(priors::contradicted(&input.coefficients, &estimates));
-    findings.extend(notes::on_hardware(&hardware));
-    findings.extend(notes::on_coefficients(&input.coefficients, &estimates));
-    Ok(Assessment {
-        loss: information.likelihood.loss,
-        spare: information.likelihood.spare,
-        fit,
-        time_limit,
-        estimates,
-        hardware,
-        metrics,
-        validation,
-        timed,
-        resamples,
-        stability,
-        findings,
-    })
+    let assessment = |(kind, (audit, (validation, metrics))): (usize, (AuditedFit, _))| {
+        let (AuditedFit { time_limit, timed, fit: own_fit, predicted, mut findings, .. }, part) =
+            (audit, &stack.parts[kind]);
+        let (estimates, resamples) =
+            (evidence.estimates_of(part, &estimates), resamples.as_ref().map(|all| all.of_part(part)));
+        findings
+            .extend(disagreements.iter().filter(|(kinds, _)| kinds.contains(&kind)).map(|(_, found)| found.clone()));
+        findings.extend(notes::on_scale(&estimates));
+        findings.extend(priors::contradicted(&part.input.coefficients, &estimates));
+        findings.extend(notes::on_hardware(&hardware, kind));
+        findings.extend(notes::on_coefficients(&part.input.coefficients, &estimates));
+        Assessment {
+            stability: resamples.as_ref().and_then(|own| stability(&own_fitters[kind], &timed, &predicted, own)),
+            observed: counters::observed(&fitter, &fit, &stack, kind, &trusted),
+            names: part.names.iter().map(ToString::to_string).collect(),
+            hardware: hardware.clone(),
+            loss: information.likelihood.loss,
+            spare: information.likelihood.spare,
+            fit: own_fit,
+            time_limit,
+            estimates,
+            metrics,
+            validation,
+            timed,
+            resamples,
+            findings,
+        }
+    };
+    Ok(audits.into_iter().zip(validated).enumerate().map(assessment).collect())
 }
 
-/// The findings about the runs alone, with a quick fit to judge them against.
-pub(crate) fn audit_runs(input: &FitInput, settings: &Settings, monitor: &Monitor) -> Result<Vec<FindingDetail>> {
-    monitor.stage("auditing", 1);
-    let (audited, _) = AuditedFit::new(&Fitter::new(input, settings, monitor)?)?;
-    monitor.check()?;
-    Ok(audited.findings)
+/// What each kind's folds are fitted with: the other kinds, without their stopped runs and outliers.
+fn trusted_kinds(stack: &Stack, audits: &[AuditedFit]) -> Vec<KindOfRuns> {
+    let parts = stack.parts.iter().zip(audits).filter(|_| audits.len() > 1);
+    let trusted = |audit: &AuditedFit| Vec::from_iter(audit.timed.without(&audit.fit.outliers).runs());
+    parts
+        .map(|(part, audit)| KindOfRuns { name: part.name.clone(), input: part.input.only(&trusted(audit)).into() })
+        .collect()
 }
 
-/// The fit to the runs that have a time, with what it shows about them.
-struct AuditedFit {
-    time_limit: Option<TimeLimit>,
-    /// All the runs but those stopped at that limit.
-    timed: Selection,
-    fit: Fit,
-    /// By run.
-    predicted: Vec<f64>,
-    scores: Scores,
-    timer: Option<CoarseTimer>,
-    regimes: Regimes,
-    findings: Vec<FindingDetail>,
-}
-
-impl AuditedFit {
-    /// Also gives the runs that were fitted.
-    fn new(fitter: &Fitter) -> Result<(Self, PackedRuns)> {
-        let (input, times, tie) = (fitter.input, &fitter.input.runs.times, fitter.settings.tie);
-        let all = Selection::all(&input.runs);
-        let time_limit = time_limit::find(fitter, &all);
-        let timed = TimeLimit::finished(time_limit.as_ref(), all, times);
-        let (fit, packed) = fitter.fit_all(&timed);
-        fitter.monitor.check()?;
-        let predicted = fitter.predict_all(&fit.values)?;
-        let time_limit = time_limit.map(|limit| limit.with_picks(&input.runs, &predicted));
-
-        let timer = CoarseTimer::find(fitter, &timed, &predicted);
-        // Rounding makes patterns of its own, which are not the model's fault.
-        let is_only_rounding = timer.is_some_and(|timer| timer.explains_errors);
-        let regimes = || if is_only_rounding { Regimes::default() } else { Regimes::find(fitter, &fit, &timed) };
-        let audit = || Audit::new(input, &timed, &predicted, &fit.outliers, tie).with_timer(timer).findings();
-        let ((scores, mut findings), regimes) =
-            rayon::join(|| (score(times, &predicted, &timed, tie), audit()), regimes);
-        findings.extend(lack_of_fit::find(fitter, &fit, &regimes));
-        findings.extend(timer.map(|CoarseTimer { step, runs, .. }| FindingDetail::CoarseTimer { step, runs }));
-        findings.extend(notes::no_pairs(input, &scores));
-        findings.extend(time_limit.clone().map(|limit| {
-            let runs: Vec<_> = (0..times.len()).filter(|&run| limit.stopped(times[run])).collect();
-            let expected_to_finish = runs.iter().filter(|&&run| predicted[run] < WELL_WITHIN * limit.time).count();
-            FindingDetail::TimeLimit { limit, runs, expected_to_finish }
-        }));
-        Ok((Self { time_limit, timed, fit, predicted, scores, timer, regimes, findings }, packed))
-    }
+/// Also adds the findings on its scores to the audit's.
+fn validate_kind(
+    learner: &Learner,
+    Subject { all, input, .. }: &Subject,
+    AuditedFit { timed, fit, predicted, scores, findings, .. }: &mut AuditedFit,
+    information: &Information,
+) -> Result<(Validation, Metrics)> {
+    let validation = validate(learner, all, input, timed, &fit.outliers)?;
+    learner.monitor.check()?;
+    let score_on = |inliers: &Selection| score(&input.runs.times, predicted, inliers, learner.settings.tie);
+    let metrics = validation.formula.metrics(*scores, score_on, timed, &fit.outliers);
+    let lacks_fit = findings.iter().any(|finding| FindingKind::of(finding) == FindingKind::LackOfFit);
+    let excuses_outliers = notes::are_bad_runs(fit.outliers.len(), timed.len(), lacks_fit);
+    findings.extend(notes::on_quality(&input.runs, timed, &metrics, excuses_outliers, fit.minimum.stop, information));
+    Ok((validation, metrics))
 }

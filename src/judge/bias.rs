@@ -1,13 +1,16 @@
 //! The bias of a figure, which no resampling shows: the furthest that it moves when the fit is repeated on other terms.
 //!
-//! A formula that is only approximate needs other constants in each regime. Slow runs that are too near to be left out all
-//! pull one way. A coarse timer may round either way.
+//! A formula that is only approximate needs other constants in each regime, and for each kind of runs. Slow runs that are too
+//! near to be left out all pull one way. A coarse timer may round either way.
 
+use super::audited_fit::AuditedFit;
 use super::information::Information;
-use super::regimes::Regimes;
-use super::timer::CoarseTimer;
+use super::regimes::Regime;
 use crate::learn::fit::fitter::Fitter;
+use crate::learn::fit::noise::loss_of_error;
 use crate::learn::fit::search::{EXACT, Fit};
+use crate::parallel;
+use crate::runs::joint::stack::Stack;
 use crate::runs::selection::Selection;
 
 /// A smaller share of suspect runs is not worth a refit.
@@ -15,38 +18,110 @@ const LEAST_SUSPECTS: f64 = 0.001;
 /// A refit with less than this share of the information about a figure hardly shapes its fit to all the runs. There the
 /// figure only takes up other terms' errors, so its move is not counted.
 const LEAST_INFORMATION: f64 = 0.1;
+/// But a table counts, however much more exact another is, if it fits alone within this and gives the figure as closely.
+const CLOSELY: f64 = 0.01;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Bias {
-    /// Every coefficient's value in each refit, and the information of its runs unless they are about the fit's own.
-    refits: Vec<(Vec<f64>, Option<Information>)>,
+    refits: Vec<Refit>,
     /// The share of the runs that the regimes were drawn from.
     sampled_share: f64,
 }
 
+#[derive(Clone)]
+struct Refit {
+    /// Every coefficient's value.
+    values: Vec<f64>,
+    /// Of its runs, unless they are about the fit's own.
+    information: Option<Information>,
+    is_close: bool,
+}
+
+impl From<Regime> for Refit {
+    fn from(Regime { values, information, .. }: Regime) -> Self {
+        Self { values, information: Some(information), is_close: false }
+    }
+}
+
 impl Bias {
-    pub fn new(fitter: &Fitter, fit: &Fit, trusted: &Selection, regimes: Regimes, timer: Option<CoarseTimer>) -> Self {
+    /// `classes` are the noise classes, each fitted alone. It takes the regimes of a plain stack from its audit.
+    pub fn new(
+        fitter: &Fitter,
+        fit: &Fit,
+        stack: &Stack,
+        trusted: &Selection,
+        audits: &mut [AuditedFit],
+        classes: &[Regime],
+    ) -> Self {
+        let mut refits = match stack.is_plain() {
+            true => audits[0].regimes.splits.drain(..).flat_map(|split| split.sides).map(Refit::from).collect(),
+            false => regimes_within(fitter, fit, stack, trusted, audits),
+        };
         let suspects = fitter.suspects(&fit.values, trusted);
         let without_suspects = (suspects.len() as f64 >= LEAST_SUSPECTS * trusted.len() as f64).then(|| {
             fitter.refit(fit, &fitter.pack(&trusted.without(&suspects), fit.pair_scale), EXACT, fitter.rough())
         });
-        let of_same_runs =
-            without_suspects.into_iter().chain(timer.map(|timer| timer.rounded_up(fitter, fit, trusted)));
-        let sides = regimes.splits.into_iter().flat_map(|split| split.sides);
-        let refits = sides.map(|side| (side.values, Some(side.information))).chain(of_same_runs.map(|own| (own, None)));
-        Self {
-            refits: refits.collect(),
-            sampled_share: if regimes.sample.len() == 0 { 1.0 } else { regimes.sampled_share },
-        }
+        let rounded_up = audits.iter().zip(&stack.parts).filter_map(|(audit, part)| {
+            Some(audit.timer?.rounded_up(
+                fitter,
+                fit,
+                trusted,
+                part.rows.start..part.rows.start + part.input.runs.len(),
+            ))
+        });
+        let of_same_runs = without_suspects.into_iter().chain(rounded_up);
+        refits.extend(of_same_runs.map(|values| Refit { values, information: None, is_close: false }));
+        refits.extend(classes.iter().map(|class| Refit {
+            is_close: class.information.likelihood.loss <= loss_of_error(CLOSELY),
+            ..class.clone().into()
+        }));
+        Self { refits, sampled_share: sampled_share(audits) }
     }
 
-    /// How far a figure may be off, either way. `figure` gives its value and the half-width of its interval.
-    pub fn of(&self, fit: &Fit, information: &Information, figure: impl Fn(&[f64], &Information) -> [f64; 2]) -> f64 {
-        let of_all = figure(&fit.values, information);
-        let widest = of_all[1] / (LEAST_INFORMATION * self.sampled_share).sqrt();
-        let parts = self.refits.iter().map(|(values, own)| figure(values, own.as_ref().unwrap_or(information)));
-        parts.filter(|part| part[1] <= widest).map(|part| move_beyond_chance(of_all, part)).fold(0.0, f64::max)
+    /// That of one noise class alone.
+    pub fn within(fitter: &Fitter, fit: &Fit, stack: &Stack, class: &Regime, audits: &[AuditedFit]) -> Self {
+        Self { refits: regimes_within(fitter, fit, stack, &class.runs, audits), sampled_share: sampled_share(audits) }
     }
+
+    /// How far a figure may be off, either way, at the fit's `values`. `figure` gives its value and the half-width of its interval.
+    pub fn of(
+        &self,
+        values: &[f64],
+        information: &Information,
+        figure: impl Fn(&[f64], &Information) -> [f64; 2],
+    ) -> f64 {
+        let of_all = figure(values, information);
+        let widest = of_all[1] / (LEAST_INFORMATION * self.sampled_share).sqrt();
+        let counted = |refit: &Refit| {
+            let part = figure(&refit.values, refit.information.as_ref().unwrap_or(information));
+            (part[1] <= widest || refit.is_close && part[1] <= CLOSELY * part[0].abs()).then_some(part)
+        };
+        self.refits.iter().filter_map(counted).map(|part| move_beyond_chance(of_all, part)).fold(0.0, f64::max)
+    }
+}
+
+fn sampled_share(audits: &[AuditedFit]) -> f64 {
+    audits
+        .iter()
+        .filter(|audit| audit.regimes.sample.len() > 0)
+        .map(|audit| audit.regimes.sampled_share)
+        .fold(1.0, f64::min)
+}
+
+/// Refits some of a stack's rows with each regime in turn, in place of all the times of its kind.
+fn regimes_within(fitter: &Fitter, fit: &Fit, stack: &Stack, rows: &Selection, audits: &[AuditedFit]) -> Vec<Refit> {
+    let has_times = |kind: usize| stack.select(rows, |row| (row.kind, row.counter) == (kind, None)).len() > 0;
+    let kinds = audits.iter().enumerate().filter(|&(kind, _)| has_times(kind));
+    let sides = kinds.flat_map(|(kind, audit)| {
+        audit.regimes.splits.iter().flat_map(|split| &split.sides).map(move |side| (kind, side))
+    });
+    let with_side = |(kind, side): (usize, &Regime)| {
+        let runs: foldhash::HashSet<_> = side.runs.runs().collect();
+        let rows = stack.select(rows, |row| (row.kind, row.counter) != (kind, None) || runs.contains(&row.run));
+        let rows = rows.sample_of_every_class(super::regimes::SAMPLE_RUNS, fitter.settings.seed, &stack.input.runs);
+        (rows.len() > 0).then(|| Regime::new(fitter, fit, rows).into())
+    };
+    parallel::filter_map(Vec::from_iter(sides), with_side)
 }
 
 /// A fit to a part of the runs differs by chance from the fit to all, with a variance that is the difference of their

@@ -24,6 +24,16 @@ pub enum FindingDetail {
         /// The scores without the outliers, where those are many and the rest fit well.
         without_outliers: Option<Scores>,
     },
+    /// Two sets of observations, each fitted alone, give one constant different values.
+    #[non_exhaustive]
+    Disagreement {
+        /// The coefficient or hardware figure.
+        name: String,
+        /// What each is, in words, and the value that it gives.
+        sides: [(String, f64); 2],
+        /// The card's value.
+        fitted: f64,
+    },
     /// The search ended short of a minimum.
     #[non_exhaustive]
     NotConverged {

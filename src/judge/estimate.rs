@@ -1,5 +1,6 @@
 //! A coefficient as a card gives it: its value, its interval and its status.
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 /// What the runs say of a coefficient.
@@ -55,6 +56,10 @@ pub struct Estimate {
     /// The coefficients that it is confounded with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub partners: Vec<String>,
+    /// Where a `shared` expression gives it, the coefficients that it follows. Each has the power to which it follows that one, or
+    /// null if that is no constant.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty", serialize_with = "crate::layout::on_one_line")]
+    pub follows: IndexMap<String, Option<f64>>,
     /// Its unit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unit: Option<String>,

@@ -26,6 +26,8 @@ pub enum FindingKind {
     ThinEvidence,
     /// Errors with a pattern that is large enough to move a constant.
     LackOfFit,
+    /// Two kinds of runs, two tables, or a counter and the times give one constant different values.
+    Disagreement,
     /// A correction that did not help, and was dropped.
     NoCorrection,
     /// The search stopped before it had converged.
@@ -95,6 +97,7 @@ impl FindingKind {
                 Self::ThinEvidence
             }
             FindingDetail::LackOfFit { .. } | FindingDetail::FormulaMisses { .. } => Self::LackOfFit,
+            FindingDetail::Disagreement { .. } => Self::Disagreement,
             FindingDetail::NoCorrection { .. } => Self::NoCorrection,
             FindingDetail::LeftOutColumns { .. } => Self::LeftOutColumn,
             FindingDetail::TimeLimit { .. } => Self::TimeLimit,
@@ -202,6 +205,15 @@ impl Words {
 }
 
 impl Finding {
+    /// The same, with the name of the kind of runs that it is about.
+    pub(crate) fn about(self, kind: &str) -> Self {
+        Self {
+            message: format!("`{kind}`: {}", self.message),
+            headline: format!("`{kind}`: {}", self.headline),
+            ..self
+        }
+    }
+
     pub(crate) fn new(detail: FindingDetail, words: Words, rows: impl IntoIterator<Item = String>) -> Self {
         let Words { symptom, particulars, remedy } = words;
         let whole = if particulars.is_empty() { format!("{symptom}.") } else { format!("{symptom}: {particulars}.") };

@@ -1,18 +1,20 @@
 //! The hardware figures that follow from the coefficients, and whether the runs determine them.
 
 use std::cell::LazyCell;
+use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::bounds::Released;
-use super::estimate::{Estimate, Status};
-use super::status::{Evidence, QUICK_MARGIN};
-use crate::engine::tape::Tape;
-use crate::model::expr::Expr;
+use super::derived::Spread;
+use super::estimate::Estimate;
+use super::quantity::{Quantity, moving_axes};
+use super::status::Evidence;
 use crate::model::hardware::STREAMS;
-use crate::model::lower::Lowered;
 use crate::quantities::hardware::{Fact, MatrixRate, PerCycle, Provenance, Streams};
+use crate::runs::joint::part::Part;
+use crate::runs::joint::stack::Stack;
 use crate::text::{counted, figure, percent};
 
 /// A figure's term must limit this many runs, which is to give over half of their time.
@@ -21,6 +23,10 @@ pub(crate) const LEAST_RUNS: usize = 3;
 pub(super) const WIDEST: f64 = 0.15;
 /// A bound holds a figure that would move by this fraction without it, and by more than chance allows.
 const HELD: f64 = 0.05;
+
+/// What the names of figures start with.
+const RATES: &str = "matrix_rates.";
+const SHARES: &str = "streams.";
 
 /// The doubt about a figure that would be determined if the model fitted.
 pub(crate) const MODEL_MISSES: &str = "the model misses the runs";
@@ -61,157 +67,158 @@ pub(crate) struct Attribution {
     pub cite: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct HardwareFigures {
     /// By `matrix_rates.LEVEL` or `streams.NAME`.
     pub figures: IndexMap<String, Figure>,
+    /// For each of those, the kinds whose models declare it.
+    pub kinds: Vec<Vec<usize>>,
     pub matrix_rates: IndexMap<String, MatrixRate>,
     pub streams: Option<Streams>,
 }
 
-/// A figure as its model declares it.
-struct Declared<'a> {
-    expr: &'a Expr,
-    /// A run at which to read it.
-    run: usize,
-    term: &'a str,
-    dominant_runs: usize,
+/// A figure as one kind's model declares it.
+pub(super) struct Declared<'p> {
+    pub name: String,
+    pub quantity: Quantity<'p>,
+    term: &'p str,
+    /// For a matrix rate, the column of its level, and a run that has that level.
+    level: Option<(usize, usize)>,
     peak: Option<f64>,
     published: Option<f64>,
 }
 
-impl Evidence<'_> {
-    pub fn hardware(
-        &self,
-        estimates: &[Estimate],
-        predicted: &[f64],
-        fits_poorly: bool,
-        attribution: &Attribution,
-    ) -> HardwareFigures {
-        let released = LazyCell::new(|| self.released());
-        let claim = |declared: Declared| {
-            let (figure, [low, high]) = self.figure(&declared, estimates, &released);
-            let fallback = match declared.published {
-                Some(published) => (published, Provenance::Published),
-                None => (self.reader(declared.expr, declared.run)(&self.fitter.input.priors()), Provenance::Modeled),
-            };
-            // More runs can show that a figure is less certain than it seemed. That must not bring back a value that
-            // they rule out.
-            let is_usable = figure.dominant_runs >= LEAST_RUNS && figure.peak.is_none_or(|peak| figure.fitted < peak);
-            let is_ruled_out = fallback.0 < low || high < fallback.0;
-            let (value, provenance) = if figure.is_determined() {
-                (figure.fitted, attribution.provenance)
-            } else if is_ruled_out && is_usable && !fits_poorly {
-                (figure.fitted, Provenance::Modeled)
-            } else {
-                fallback
-            };
-            (figure, value, provenance)
-        };
-        let input = self.fitter.input;
-        let (model, declared) = (&input.model, &input.model.file.hardware);
-        let dominated = |term: &str| {
-            let parts = model.parts(model.term(term).as_slice(), &self.fit.values, &input.runs.frame).swap_remove(0);
-            self.trusted.runs().filter(|&run| parts[run] > 0.5 * predicted[run]).collect::<Vec<_>>()
-        };
-        let mut hardware = HardwareFigures::default();
-        if let (Some(rates), [per_cycle, ops, arithmetic]) = (&declared.matrix_rates, &model.hardware.matrix_rate[..]) {
-            let column = model.column(&rates.per).expect("checked with the model");
-            let (codes, dominated) = (&input.runs.frame.values[column], dominated(&rates.term));
-            for code in (0..input.runs.frame.levels[column].len()).map(|code| code as f64) {
-                let Some(run) = codes.iter().position(|&other| other == code) else { continue };
-                let level = input.runs.frame.text(column, run);
-                if rates.except.iter().any(|except| except.eq_ignore_ascii_case(&level)) {
-                    continue;
-                }
-                let dominant_runs = dominated.iter().filter(|&&run| codes[run] == code).count();
-                let (expr, term, peak) = (&per_cycle.expr, &rates.term, model.rate_peak(&input.runs.frame, run));
-                let (figure, value, provenance) =
-                    claim(Declared { expr, run, term, dominant_runs, peak, published: peak });
-                let [ops_per_issue, arithmetic_per_issue] =
-                    [ops, arithmetic].map(|formula| self.reader(&formula.expr, run)(&self.fit.values));
-                let rate = MatrixRate {
-                    per_cycle: PerCycle { value, provenance },
-                    chip_wide: rates.chip_wide,
-                    ops_per_issue,
-                    arithmetic_per_issue,
-                };
-                hardware.figures.insert(format!("matrix_rates.{level}"), figure);
-                hardware.matrix_rates.insert(level, rate);
+/// The rate of each level that the kind's runs have, and then its streams' shares.
+pub(super) fn declared_figures(part: &Part) -> Vec<Declared<'_>> {
+    let (model, frame, mut figures) = (&part.input.model, &part.input.runs.frame, Vec::new());
+    if let Some((rates, per_cycle)) = model.file.hardware.matrix_rates.as_ref().zip(model.hardware.matrix_rate.first())
+    {
+        let column = model.column(&rates.per).expect("checked with the model");
+        for code in 0..frame.levels[column].len() {
+            let Some(run) = frame.values[column].iter().position(|&other| other == code as f64) else { continue };
+            let (level, peak) = (frame.text(column, run), model.rate_peak(frame, run));
+            if !rates.except.iter().any(|except| except.eq_ignore_ascii_case(&level)) {
+                let (name, quantity) = (format!("{RATES}{level}"), Quantity::of_expression(part, &per_cycle.expr, run));
+                figures.push(Declared {
+                    name,
+                    quantity,
+                    term: &rates.term,
+                    level: Some((column, run)),
+                    peak,
+                    published: peak,
+                });
             }
         }
-        if let Some(streams) = &declared.streams {
-            let mut facts = IndexMap::new();
-            for ((name, stream), share) in streams.each().zip(&model.hardware.shares) {
-                let (figure, value, provenance) = claim(Declared {
-                    expr: &share.expr,
-                    run: 0,
-                    term: &stream.term,
-                    dominant_runs: dominated(&stream.term).len(),
-                    peak: Some(1.0),
-                    published: stream.published,
+    }
+    for ((name, stream), share) in
+        model.file.hardware.streams.iter().flat_map(|own| own.each()).zip(&model.hardware.shares)
+    {
+        let (name, quantity) = (format!("{SHARES}{name}"), Quantity::of_expression(part, &share.expr, 0));
+        figures.push(Declared {
+            name,
+            quantity,
+            term: &stream.term,
+            level: None,
+            peak: Some(1.0),
+            published: stream.published,
+        });
+    }
+    figures
+}
+
+/// What one kind's model makes of a figure.
+struct Claim<'p> {
+    kind: usize,
+    declared: Declared<'p>,
+    figure: Figure,
+    /// The interval that it would have if the formula were exact.
+    by_chance: [f64; 2],
+}
+
+impl Evidence<'_> {
+    /// `credits` has each kind's attribution, and whether it fits poorly. Of the kinds that declare a figure, the card follows the
+    /// one with the most runs to show it.
+    pub fn hardware(&self, stack: &Stack, estimates: &[Estimate], credits: &[(&Attribution, bool)]) -> HardwareFigures {
+        let released = LazyCell::new(|| self.released());
+        let mut claims = IndexMap::<String, Vec<Claim>>::new();
+        for (kind, part) in stack.parts.iter().enumerate() {
+            let mut dominated = IndexMap::new();
+            for declared in declared_figures(part) {
+                let runs = dominated.entry(declared.term).or_insert_with(|| self.dominated(stack, kind, declared.term));
+                let values = &part.input.runs.frame.values;
+                let has_level = |&&run: &&usize| {
+                    declared.level.is_none_or(|(column, own)| values[column][run] == values[column][own])
+                };
+                let (figure, by_chance) =
+                    self.figure(&declared, runs.iter().filter(has_level).count(), estimates, &released);
+                let known = claims
+                    .keys()
+                    .find(|known| known.eq_ignore_ascii_case(&declared.name))
+                    .unwrap_or(&declared.name)
+                    .clone();
+                claims.entry(known).or_default().push(Claim { kind, declared, figure, by_chance });
+            }
+        }
+        let (mut hardware, mut facts) = (HardwareFigures::default(), IndexMap::new());
+        for (name, mut claims) in claims {
+            hardware.kinds.push(claims.iter().map(|claim| claim.kind).collect());
+            claims.sort_by_key(|claim| Reverse((claim.figure.is_determined(), claim.figure.dominant_runs)));
+            let mut claim = claims.remove(0);
+            claim.heed(&claims);
+            let ((attribution, fits_poorly), part) = (credits[claim.kind], claim.declared.quantity.part);
+            let (value, provenance) = claim.value(attribution, fits_poorly, &stack.input.priors());
+            let model = &part.input.model;
+            if let (Some((_, run)), Some(rates)) = (claim.declared.level, &model.file.hardware.matrix_rates) {
+                let [ops_per_issue, arithmetic_per_issue] = [1, 2].map(|index| {
+                    Quantity::of_expression(part, &model.hardware.matrix_rate[index].expr, run).at(&self.fit.values)
                 });
-                let cite = match figure.is_determined() {
+                let (per_cycle, chip_wide) = (PerCycle { value, provenance }, rates.chip_wide);
+                let rate = MatrixRate { per_cycle, chip_wide, ops_per_issue, arithmetic_per_issue };
+                hardware.matrix_rates.insert(name[RATES.len()..].to_owned(), rate);
+            } else {
+                let cite = match claim.figure.is_determined() {
                     true => attribution.cite.clone(),
                     false => format!("from the model `{}`; the runs do not determine it", model.name()),
                 };
-                hardware.figures.insert(format!("streams.{name}"), figure);
-                facts.insert(name, Fact { value, provenance, cite });
+                facts.insert(name[SHARES.len()..].to_owned(), (Fact { value, provenance, cite }, model.name()));
             }
-            // A simulator's `Streams` needs all three, so one that the model lacks is marked as a guess.
-            let assumed = Fact {
-                value: facts["read"].value,
-                provenance: Provenance::Modeled,
-                cite: format!("assumed equal to `read`; the model `{}` has no such stream", model.name()),
-            };
-            let [read, rewrite, append] = STREAMS.map(|name| facts.get(name).unwrap_or(&assumed).clone());
-            hardware.streams = Some(Streams { read, rewrite, append });
+            hardware.figures.insert(name, claim.figure);
         }
+        hardware.streams = facts.get("read").map(|(read, model)| {
+            // A simulator's `Streams` needs all three, so one that the model lacks is marked as a guess.
+            let cite = format!("assumed equal to `read`; the model `{model}` has no such stream");
+            let assumed = Fact { value: read.value, provenance: Provenance::Modeled, cite };
+            let [read, rewrite, append] =
+                STREAMS.map(|name| facts.get(name).map_or(&assumed, |(fact, _)| fact).clone());
+            Streams { read, rewrite, append }
+        });
         hardware
     }
 
-    /// An expression at one run, as a function of the coefficients.
-    fn reader(&self, expr: &Expr, run: usize) -> impl Fn(&[f64]) -> f64 {
-        let input = self.fitter.input;
-        let mut lowered = Lowered::new(&input.model, &input.runs.frame.levels);
-        let node = lowered.expr(expr);
-        let tape = Tape::compile(&lowered.graph, &[node]);
-        // JSON has no infinity, which a rate is when its cost is zero.
-        move |values| tape.evaluate(values, &input.runs.frame.values, 1, |_| run)[0][0].min(f64::MAX)
+    /// A kind's runs in which a term gives over half of the time, or of a counter.
+    fn dominated(&self, stack: &Stack, kind: usize, term: &str) -> Vec<usize> {
+        let (model, frame, values) = (&stack.input.model, &stack.input.runs.frame, &self.fit.values);
+        let parts =
+            model.parts(model.term(&stack.parts[kind].name_in_stack(term)).as_slice(), values, frame).swap_remove(0);
+        let wholes = self.fitter.predict(values, self.trusted);
+        let rows = self.trusted.runs().zip(wholes).filter(|&(row, whole)| parts[row] > 0.5 * whole);
+        let mut runs: Vec<_> = rows.map(|(row, _)| stack.observation(row).run).collect();
+        runs.sort_unstable();
+        runs.dedup();
+        runs
     }
 
     /// A figure, and the interval that it would have if the formula were exact.
     fn figure(
         &self,
-        &Declared { expr, run, term, dominant_runs, peak, .. }: &Declared,
+        &Declared { ref quantity, term, peak, .. }: &Declared,
+        dominant_runs: usize,
         estimates: &[Estimate],
         released: &Released,
     ) -> (Figure, [f64; 2]) {
-        let axes = &self.fitter.space().axes;
-        let read = self.reader(expr, run);
-        let fitted = read(&self.fit.values);
-        let frame = &self.fitter.input.runs.frame;
-        let mut lowered = Lowered::new(&self.fitter.input.model, &frame.levels);
-        let node = lowered.expr(expr);
-        let tape = lowered.with_slopes(node, &Vec::from_iter(axes.iter().map(|axis| axis.coefficient)));
-        let slopes_at = |values: &[f64]| tape.evaluate(values, &frame.values, 1, |_| run)[1..].concat();
-        let slopes = slopes_at(&self.fit.values);
-        let moving: Vec<_> = (0..axes.len()).filter(|&axis| slopes[axis] != 0.0).collect();
-        let half_width = self.information.half_width_of(&slopes);
-        let [low, high] = self.resamples.map_or([fitted; 2], |resamples| {
-            resamples.interval(fitted, resamples.values.iter().map(|values| read(values)).collect())
-        });
-        let by_chance = [low.min(fitted - half_width), high.max(fitted + half_width)];
-        let bias = self.bias.of(self.fit, self.information, |values, information| {
-            [read(values), information.half_width_of(&slopes_at(values))]
-        });
-        let unbounded = read(&released.values);
-        // A figure that follows from one coefficient has that one's interval, so that the card gives no two for it.
-        let through_coefficient = match moving[..] {
-            [axis] => self.interval_through(&read, axes[axis].coefficient, &estimates[axes[axis].coefficient]),
-            _ => None,
-        };
-        let [low, high] = through_coefficient.unwrap_or([by_chance[0] - bias, by_chance[1] + bias]);
+        let Spread { value: fitted, slopes, by_chance, interval: [low, high], beyond_any_bootstrap } =
+            self.spread(quantity, estimates);
+        let (moving, unbounded) = (moving_axes(&slopes), quantity.at(&released.values));
         let width = (fitted - low).max(high - fitted) / fitted;
 
         let mut doubts = Vec::new();
@@ -235,7 +242,6 @@ impl Evidence<'_> {
         }
         // A bound may be the cause of the other doubts, so it is always named.
         doubts.extend(holding.iter().map(|&axis| format!("{HELD_BY} {}", self.bound_in_words(axis))));
-        let beyond_any_bootstrap = QUICK_MARGIN * self.information.cautious(half_width, &moving) + bias;
         let doubt = match width {
             _ if moving.is_empty() => Some("no fitted coefficient moves it".to_owned()),
             ..=WIDEST if self.resamples.is_some() || beyond_any_bootstrap <= WIDEST * fitted => None,
@@ -246,7 +252,7 @@ impl Evidence<'_> {
             _ => Some("the runs fit other values as well".to_owned()),
         };
         doubts.extend(doubt.filter(|_| doubts.is_empty()));
-        if self.model_misses && doubts.is_empty() {
+        if self.misses(&slopes) && doubts.is_empty() {
             doubts.push(MODEL_MISSES.to_owned());
         }
         let [low, high] = [low, high.min(peak.unwrap_or(high))].map(|end| doubts.is_empty().then_some(end));
@@ -255,20 +261,40 @@ impl Evidence<'_> {
             by_chance,
         )
     }
+}
 
-    /// A figure at the ends of the interval of a fitted coefficient.
-    fn interval_through(
-        &self,
-        read: impl Fn(&[f64]) -> f64,
-        coefficient: usize,
-        estimate: &Estimate,
-    ) -> Option<[f64; 2]> {
-        let [a, b] = [estimate.low?, estimate.high?].map(|end| {
-            let mut values = self.fit.values.clone();
-            values[coefficient] = end;
-            read(&values)
-        });
-        let (ends, fitted) = ([a.min(b), a.max(b)], read(&self.fit.values));
-        (estimate.status == Status::Fitted && (ends[0]..=ends[1]).contains(&fitted)).then_some(ends)
+impl Claim<'_> {
+    /// Models that share no coefficient may each determine a figure, and differ.
+    fn heed(&mut self, others: &[Self]) {
+        let own = &mut self.figure;
+        let is_apart =
+            |other: &&Self| own.low > other.figure.high.or(own.low) || other.figure.low > own.high.or(other.figure.low);
+        if let Some(other) = others.iter().find(is_apart) {
+            own.doubts.push(format!(
+                "the runs of `{}` give {}",
+                other.declared.quantity.part.name,
+                figure(other.figure.fitted)
+            ));
+            (own.low, own.high) = (None, None);
+        }
+    }
+
+    /// What the card gives for the figure.
+    fn value(&self, attribution: &Attribution, fits_poorly: bool, priors: &[f64]) -> (f64, Provenance) {
+        let Self { declared, figure, by_chance: [low, high], .. } = self;
+        let fallback = match declared.published {
+            Some(published) => (published, Provenance::Published),
+            None => (declared.quantity.at(priors), Provenance::Modeled),
+        };
+        // More runs can show that a figure is less certain than it seemed. That must not bring back a value that they rule out.
+        let is_usable = figure.dominant_runs >= LEAST_RUNS && figure.peak.is_none_or(|peak| figure.fitted < peak);
+        let is_ruled_out = fallback.0 < *low || *high < fallback.0;
+        if figure.is_determined() {
+            (figure.fitted, attribution.provenance)
+        } else if is_ruled_out && is_usable && !fits_poorly {
+            (figure.fitted, Provenance::Modeled)
+        } else {
+            fallback
+        }
     }
 }

@@ -5,7 +5,8 @@ use nalgebra::{DMatrix, DVector};
 
 use super::inverse::Inverse;
 use crate::learn::fit::fitter::Fitter;
-use crate::learn::fit::loss::{Order, loss_of_error};
+use crate::learn::fit::loss::Order;
+use crate::learn::fit::noise::{UNKNOWN_NOISE, loss_of_error, noise_by_chance};
 use crate::learn::fit::packed::PackedRuns;
 use crate::parallel;
 use crate::runs::selection::Selection;
@@ -21,15 +22,13 @@ const LEAST_LINK: f64 = 1e-7;
 const NOTABLE_PARTNER: f64 = 0.3;
 /// No timer resolves less, so exact runs are not taken to prove more.
 const LEAST_NOISE: f64 = 1e-5;
-/// The noise assumed where there are no runs to spare for measuring it.
-const UNKNOWN_NOISE: f64 = 0.2;
+
 /// The batches of problems whose scatter gives a cluster-robust standard error.
 const MOST_BATCHES: usize = 40;
 
-/// The least log error that runs are taken to have. A few may agree closely by chance, so each spare one
-/// only halves it.
+/// The least log error that runs are taken to have.
 pub(crate) fn least_noise(spare: usize) -> f64 {
-    (UNKNOWN_NOISE * libm::exp2(-(spare as f64))).max(LEAST_NOISE)
+    noise_by_chance(spare).max(LEAST_NOISE)
 }
 
 /// The share of some batches' information that is left in a resample which lacks the best of them: as many as one
@@ -54,8 +53,8 @@ pub(crate) struct Likelihood {
 
 impl Likelihood {
     pub fn new(loss: f64, packed: &PackedRuns, rank: usize) -> Self {
-        let spare = packed.totals.observations.saturating_sub(rank);
-        let at_noise = |noise: f64| loss_of_error(noise) / packed.totals.observations as f64;
+        let spare = packed.observations.saturating_sub(rank);
+        let at_noise = |noise: f64| loss_of_error(noise) / packed.observations as f64;
         // The least noise is assumed and not estimated, so it must not be widened by Student's t as well.
         let least = at_noise(least_noise(spare) * stats::Z95 / stats::t95(spare));
         let unit_loss = if spare == 0 { at_noise(UNKNOWN_NOISE) } else { least.max(loss / spare as f64) };
@@ -69,6 +68,7 @@ impl Likelihood {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Information {
     pub likelihood: Likelihood,
     /// The root of each axis's own information; 0 where no run's time moves with it.
@@ -110,9 +110,10 @@ impl Information {
         if batches == 0 {
             return;
         }
+        let weights = fitter.objective(packed).class_weights(values);
         let gradient_of = |batch: Selection| {
             let mut part = fitter.pack(&batch, packed.pair_scale);
-            part.totals = packed.totals;
+            part.count_as_part_of(packed, &weights);
             let local = fitter.objective(&part).data_loss(values);
             let gradient =
                 local.gradient.zip_map(&self.scales, |slope, scale| if scale > 0.0 { slope / scale } else { 0.0 });

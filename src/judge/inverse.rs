@@ -15,6 +15,7 @@ const SINGULAR: f64 = 1e-11;
 /// Each pass sweeps the axes with at least this much left, so that small pivots come last.
 const PIVOT_THRESHOLDS: [f64; 6] = [1e-2, 1e-4, 1e-6, 1e-8, 1e-10, SINGULAR];
 
+#[derive(Clone)]
 pub(super) struct Inverse {
     /// A generalised inverse, which gives the right variance for whatever is orthogonal to `null`.
     pub matrix: DMatrix<f64>,

@@ -3,11 +3,15 @@
 
 pub(crate) mod assessment;
 pub(crate) mod audit;
+pub(crate) mod audited_fit;
 pub(crate) mod best_single;
 pub(crate) mod bias;
 pub(crate) mod bounds;
 pub(crate) mod corrected;
+pub(crate) mod counters;
+pub(crate) mod derived;
 pub(crate) mod detail;
+pub(crate) mod disagreement;
 pub(crate) mod estimate;
 pub(crate) mod finding;
 pub(crate) mod flat;
@@ -21,6 +25,7 @@ pub(crate) mod notes;
 pub(crate) mod patterns;
 pub(crate) mod piles;
 pub(crate) mod priors;
+pub(crate) mod quantity;
 pub(crate) mod regimes;
 pub(crate) mod repeats;
 pub(crate) mod resample;

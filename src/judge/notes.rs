@@ -119,9 +119,10 @@ pub(super) fn on_scale(estimates: &[Estimate]) -> Option<FindingDetail> {
     (factor > FAR_FROM_PRIORS).then_some(FindingDetail::FarFromPriors { factor })
 }
 
-pub(super) fn on_hardware(hardware: &HardwareFigures) -> Option<FindingDetail> {
-    let undetermined = hardware.figures.iter().filter(|(_, figure)| !figure.is_determined());
-    let figures: Vec<_> = undetermined.map(|(name, _)| name.clone()).collect();
+pub(super) fn on_hardware(hardware: &HardwareFigures, kind: usize) -> Option<FindingDetail> {
+    let own = hardware.figures.iter().zip(&hardware.kinds).filter(|(_, kinds)| kinds.contains(&kind));
+    let figures: Vec<_> =
+        own.filter(|((_, figure), _)| !figure.is_determined()).map(|((name, _), _)| name.clone()).collect();
     (!figures.is_empty()).then_some(FindingDetail::UndeterminedHardware { figures })
 }
 

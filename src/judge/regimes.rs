@@ -10,7 +10,7 @@ use crate::model::column::ColumnKind;
 use crate::parallel;
 use crate::runs::selection::Selection;
 
-const SAMPLE_RUNS: usize = 2048;
+pub(super) const SAMPLE_RUNS: usize = 2048;
 /// The chance that errors which follow nothing seem to follow some quantity.
 const FALSE_ALARM: f64 = 0.01;
 /// The patterns whose sides are fitted, strongest first.
@@ -35,11 +35,28 @@ pub(super) struct Split<Side> {
 }
 
 /// Some of the runs, fitted alone.
+#[derive(Clone)]
 pub(super) struct Regime {
     pub runs: Selection,
     /// Every coefficient's value.
     pub values: Vec<f64>,
     pub information: Information,
+}
+
+impl Regime {
+    pub fn new(fitter: &Fitter, fit: &Fit, runs: Selection) -> Self {
+        let packed = fitter.pack(&runs, fit.pair_scale);
+        let values = fitter.refit(fit, &packed, WARM, fitter.rough());
+        let mut information = Information::new(fitter, &packed, &values);
+        information.allow_for_clusters(fitter, &packed, &values, &runs);
+        Self { runs, values, information }
+    }
+
+    /// One for each noise class, which is a table's times or one of its counters; none where there is one class.
+    pub fn of_each_class(fitter: &Fitter, fit: &Fit, trusted: &Selection) -> Vec<Self> {
+        let classes = Some(trusted.by_noise_class(&fitter.input.runs)).filter(|classes| classes.len() > 1);
+        parallel::map(classes.unwrap_or_default(), |(_, runs)| Self::new(fitter, fit, runs.into_owned()))
+    }
 }
 
 #[derive(Default)]
@@ -63,17 +80,11 @@ impl Regimes {
             splits.retain(|split| split.is_significant);
         }
         splits.extend(by_speed(fitter, fit, &sample));
-        let refit = |runs: Selection| {
-            let packed = fitter.pack(&runs, fit.pair_scale);
-            let values = fitter.refit(fit, &packed, WARM, fitter.rough());
-            let mut information = Information::new(fitter, &packed, &values);
-            information.allow_for_clusters(fitter, &packed, &values, &runs);
-            Regime { runs, values, information }
-        };
+
         let fitted = |Split { pattern, is_significant, sides }: Split<Selection>| Split {
             pattern,
             is_significant,
-            sides: parallel::map(sides, refit),
+            sides: parallel::map(sides, |runs| Regime::new(fitter, fit, runs)),
         };
         let sampled_share = sample.len() as f64 / timed.len() as f64;
         Self { splits: parallel::map(splits, fitted), sampled_share, sample }

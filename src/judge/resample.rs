@@ -16,6 +16,7 @@ use crate::learn::fit::search::{Fit, WARM};
 use crate::learn::fit::space::{Axis, MINOR_SHARE};
 use crate::model::coefficient::Coefficient;
 use crate::parallel;
+use crate::runs::joint::part::Part;
 use crate::runs::selection::Selection;
 use crate::stats;
 use crate::validation::units::Units;
@@ -24,6 +25,8 @@ use crate::validation::units::Units;
 const MOST_RUNS: usize = 20_000;
 /// Fewer refits than this have no 95% range worth the name.
 const LEAST_RESAMPLES: usize = 20;
+/// Nor have fewer problems or runs.
+const LEAST_UNITS: usize = 3;
 
 /// How far a refit's priors lie from the real ones, as a log ratio: a factor of six.
 const WIDE_SPREAD: f64 = 2.0 * PRIOR_SPREAD;
@@ -37,28 +40,39 @@ pub(crate) struct Resamples {
     pub widening: f64,
 }
 
+/// Each of the `strata` of the trusted runs is drawn from apart, so that no resample lacks a small table.
 pub(super) fn resample(
     fitter: &Fitter,
     fit: &Fit,
-    trusted: &Selection,
+    strata: &[Selection],
     information: &Information,
 ) -> Option<Resamples> {
     let (input, settings, space) = (fitter.input, &fitter.settings, fitter.space());
-    let units = Units::new(&input.runs, trusted.clone());
-    if settings.resamples < LEAST_RESAMPLES || units.count() < 3 {
+    let strata: Vec<_> = strata.iter().map(|runs| Units::new(&input.runs, runs.clone())).collect();
+    let fewest_units = strata.iter().map(Units::count).filter(|&count| count >= LEAST_UNITS).min()?;
+    if settings.resamples < LEAST_RESAMPLES {
         return None;
     }
     fitter.monitor.stage("resampling", settings.resamples);
-    let drawn = (units.count() * MOST_RUNS).div_ceil(trusted.len()).clamp(units.count().min(100), units.count());
-    let share = drawn as f64 / units.count() as f64;
+    let drawn = |units: &Units| {
+        (units.count() * MOST_RUNS).div_ceil(units.runs.len()).clamp(units.count().min(100), units.count())
+    };
+    let share_of = |units: &Units| drawn(units) as f64 / units.count() as f64;
+    // Where the strata's shares differ, the spread is left too wide for some.
+    let share = strata.iter().map(share_of).fold(0.0, f64::max);
     let centres = space.centres();
-    let flat_ranges = flat_ranges(fitter, fit, trusted);
+    let flat_ranges = flat_ranges(fitter, fit, &strata);
     let refit = |draw: usize| {
         fitter.monitor.check().ok()?;
         let mut rng = stats::rng(settings.seed, "resample", draw);
-        // Thinning very large groups only widens the spread.
-        let runs = units.resample(drawn, &mut rng).sample(2 * MOST_RUNS, settings.seed.wrapping_add(draw as u64));
-        let packed = fitter.pack(&runs, fit.pair_scale);
+        let of_stratum = |units: &Units| match units.count() {
+            ..LEAST_UNITS => units.runs.0.clone(),
+            // Thinning very large groups only widens the spread.
+            _ => {
+                units.resample(drawn(units), &mut rng).sample(2 * MOST_RUNS, settings.seed.wrapping_add(draw as u64)).0
+            }
+        };
+        let packed = fitter.pack(&Selection(strata.iter().flat_map(of_stratum).collect()), fit.pair_scale);
         let centres = space.scatter(&centres, WIDE_SPREAD, &mut rng);
         // The penalty has the spread of the draw. Even a fit without priors needs it, to show what is open.
         let mut settings = settings.clone();
@@ -86,16 +100,18 @@ pub(super) fn resample(
         Some(values)
     };
     let values = parallel::map(0..settings.resamples, refit).into_iter().collect::<Option<_>>()?;
-    Some(Resamples { values, runs: (trusted.len() as f64 * share) as usize, widening: widening(units.count()) })
+    let runs = strata.iter().map(|units| (units.runs.len() as f64 * share_of(units)) as usize).sum();
+    Some(Resamples { values, runs, widening: widening(fewest_units) })
 }
 
 /// The coordinates over which each threshold changes no run's time, as far as the refits' priors reach. A refit
 /// starts anywhere in them, and stays unless its runs favour another gap.
-fn flat_ranges(fitter: &Fitter, fit: &Fit, trusted: &Selection) -> Vec<(usize, RangeInclusive<f64>)> {
+fn flat_ranges(fitter: &Fitter, fit: &Fit, strata: &[Units]) -> Vec<(usize, RangeInclusive<f64>)> {
     if fitter.program.thresholds.is_empty() {
         return Vec::new();
     }
-    let (packed, point) = (fitter.pack(trusted, None), &fit.minimum.point);
+    let trusted = Selection(strata.iter().flat_map(|units| units.runs.0.clone()).collect());
+    let (packed, point) = (fitter.pack(&trusted, None), &fit.minimum.point);
     let range = |gaps: &Gaps| {
         let ((low, high), at) = (gaps.bounds(gaps.around(point)), point[gaps.index]);
         let reach = stats::Z95 * WIDE_SPREAD;
@@ -129,6 +145,11 @@ fn widening(units: usize) -> f64 {
 }
 
 impl Resamples {
+    /// The same in one kind's own coefficients.
+    pub fn of_part(&self, part: &Part) -> Self {
+        Self { values: self.values.iter().map(|values| part.values(values)).collect(), ..*self }
+    }
+
     /// The 95% interval of a figure that is `value` in the fit and `draws` in the refits.
     pub fn interval(&self, value: f64, mut draws: Vec<f64>) -> [f64; 2] {
         let [low, high] = [0.025, 0.975]

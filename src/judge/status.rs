@@ -22,7 +22,7 @@ const CLEARLY: f64 = 4.0;
 /// The log ratio of the move that is tried: about a thousandfold.
 const FAR: f64 = 7.0;
 /// A side of an interval that reaches this log ratio, about fivefold, is held by the prior alone.
-const OPEN_SIDE: f64 = 1.6;
+pub(super) const OPEN_SIDE: f64 = 1.6;
 
 /// A coefficient is confounded if others widen its spread this many times, and past [`OPEN_SIDE`] / 2.
 const CONFOUNDING: f64 = 5.0;
@@ -81,11 +81,22 @@ pub(super) struct Evidence<'a> {
     pub information: &'a Information,
     pub resamples: Option<&'a Resamples>,
     pub bias: &'a Bias,
-    /// Whether the model misses the runs.
+    /// Whether some kind's model misses its runs.
     pub model_misses: bool,
+    /// Where one does, the information of the other kinds and the counters.
+    pub sound: Option<&'a Information>,
 }
 
 impl Evidence<'_> {
+    /// Whether a figure with these slopes rests on a model that misses its runs: without them it would be twice as uncertain.
+    pub fn misses(&self, slopes: &[f64]) -> bool {
+        let is_sound = |sound: &Information| {
+            let half_width = sound.half_width_of(slopes);
+            half_width.is_finite() && half_width <= 2.0 * self.information.half_width_of(slopes)
+        };
+        self.model_misses && !self.sound.is_some_and(is_sound)
+    }
+
     pub fn estimates(&self) -> Vec<Estimate> {
         let Self { fitter, fit, .. } = *self;
         let coefficients = &fitter.input.coefficients;
@@ -100,10 +111,12 @@ impl Evidence<'_> {
                 status: if coefficient.fixed.is_some() { Status::Fixed } else { Status::Unexercised },
                 model_misses: false,
                 partners: Vec::new(),
+                follows: Default::default(),
                 unit: coefficient.unit.clone(),
             })
             .collect();
-        let sample = fitter.pack(&self.trusted.sample(SAMPLE_RUNS, fitter.settings.seed), fit.pair_scale);
+        let sample = self.trusted.sample_of_every_class(SAMPLE_RUNS, fitter.settings.seed, &fitter.input.runs);
+        let sample = fitter.pack(&sample, fit.pair_scale);
         let loss_on_sample = fitter.objective(&sample).sums(&fit.values, Order::Value).total();
         let on_sample = Likelihood::new(loss_on_sample, &sample, self.information.rank());
         let axes = &fitter.space().axes;
@@ -121,8 +134,9 @@ impl Evidence<'_> {
                 None => self.judge(axis, &open, &profiles, &sample, &on_sample, estimate),
             }
         };
-        for (axis, estimate) in axes.iter().zip(parallel::map(0..axes.len(), judge)) {
-            let model_misses = self.model_misses && estimate.low.or(estimate.high).is_some();
+        for (index, (axis, estimate)) in axes.iter().zip(parallel::map(0..axes.len(), judge)).enumerate() {
+            let slopes = || Vec::from_iter((0..axes.len()).map(|other| f64::from(other == index)));
+            let model_misses = self.model_misses && estimate.low.or(estimate.high).is_some() && self.misses(&slopes());
             estimates[axis.coefficient] = Estimate { model_misses, ..estimate };
         }
         // A well-determined coefficient may take part in a trade, and is not what leaves it open.
@@ -143,7 +157,7 @@ impl Evidence<'_> {
             let mut values = self.fit.values.clone();
             values[axis.coefficient] = value;
             let rise = on_sample.rise(self.fitter, sample, &values);
-            if sample.totals.observations == self.packed.totals.observations {
+            if sample.observations == self.packed.observations {
                 return rise < ruled_out;
             }
             // A move that the sample clearly rules out needs no pass over all the runs.
@@ -190,7 +204,7 @@ impl Evidence<'_> {
             |values: &[f64], information: &Information| [values[axis.coefficient], information.half_width(index)];
         // A term that hardly matters to any run drifts in a refit for that reason, and not through a bias.
         let matters = open[index].is_closed() || self.rests_on_bound(index);
-        let bias = if matters { self.bias.of(self.fit, self.information, figure) } else { 0.0 };
+        let bias = if matters { self.bias.of(&self.fit.values, self.information, figure) } else { 0.0 };
         let [down, up] =
             [-bias, bias].map(|bias| if bias == 0.0 { 0.0 } else { axis.coordinate(estimate.value + bias) - at });
         let stretched = |[low, high]: [f64; 2], times: f64| [low + times * down.min(0.0), high + times * up.max(0.0)];
@@ -292,7 +306,7 @@ impl Evidence<'_> {
             (objective.sums(&space.values(&point), Order::Value).total(), point)
         };
         let (least, mut inside) = refit(self.fit.minimum.point.clone(), self.fit.minimum.point[index]);
-        let sampled_share = packed.totals.observations as f64 / self.packed.totals.observations as f64;
+        let sampled_share = packed.observations as f64 / self.packed.observations as f64;
         let rise = self.information.quantile.powi(2) * self.information.likelihood.unit_loss / sampled_share;
         let allowed = least + equivalent_rise(self.fitter.settings.loss, least, rise);
         let (mut step, mut outside) = (0.25, None::<f64>);
@@ -328,7 +342,7 @@ mod tests {
         let (fitter, all) = (Fitter::new(&input, settings, &UNMONITORED).unwrap(), Selection::all(&input.runs));
         let (fit, packed) = fitter.fit_all(&all);
         let information = Information::new(&fitter, &packed, &fit.values);
-        let resamples = resample(&fitter, &fit, &all, &information);
+        let resamples = resample(&fitter, &fit, std::slice::from_ref(&all), &information);
         let (fitter, resamples) = (&fitter, resamples.as_ref());
         let evidence = Evidence {
             fitter,
@@ -339,6 +353,7 @@ mod tests {
             resamples,
             bias: &Bias::default(),
             model_misses: false,
+            sound: None,
         };
         evidence.estimates().try_into().unwrap()
     }

@@ -1,5 +1,7 @@
 //! Finds a timer whose step is large against the shortest times, and how far that could move the fit.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use crate::learn::fit::fitter::Fitter;
@@ -55,12 +57,12 @@ impl CoarseTimer {
         (are_many && is_timer).then_some(Self { step, runs, explains_errors })
     }
 
-    /// Every coefficient's value if each time were a step longer.
-    pub fn rounded_up(self, fitter: &Fitter, fit: &Fit, trusted: &Selection) -> Vec<f64> {
-        let sample = trusted.sample(SAMPLE_RUNS, fitter.settings.seed);
+    /// Every coefficient's value if the time of each of `runs` were a step longer.
+    pub fn rounded_up(self, fitter: &Fitter, fit: &Fit, trusted: &Selection, runs: Range<usize>) -> Vec<f64> {
+        let sample = trusted.sample_of_every_class(SAMPLE_RUNS, fitter.settings.seed, &fitter.input.runs);
         let refit = |shift: f64| {
             let mut input = fitter.input.clone();
-            input.runs.change_times(|time| time + shift);
+            input.runs.shift_times(runs.clone(), shift);
             let packed = PackedRuns::new(&input, &fitter.program, &fitter.settings, &sample, fit.pair_scale);
             fitter.refit(fit, &packed, EXACT, CLOSE)
         };

@@ -265,7 +265,9 @@ pub(crate) fn check_mapped_names(model: &Model, manifest: &Manifest) -> Result<(
             .chain(model.file.tuples.keys().map(String::as_str))
     };
     for name in manifest.mapped_names() {
-        let is_read = columns().chain(expressions.iter().flat_map(|expr| expr.names())).any(|read| read == name);
+        let observed = manifest.observed_for(model).into_iter().map(|(column, _)| column);
+        let is_read =
+            columns().chain(observed).chain(expressions.iter().flat_map(|expr| expr.names())).any(|read| read == name);
         let misspelt = text::nearest(name, columns()).filter(|meant| text::likeness(name, meant) >= MISSPELT);
         // `dram` for `dram_bytes` would leave that column at its default, with nothing missing.
         let defaulted = model.columns.iter().filter(|column| column.priced && column.default.is_some());

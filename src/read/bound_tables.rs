@@ -81,6 +81,10 @@ impl RowNames for BoundTables {
         self.of(origin).table.place(origin.position)
     }
 
+    fn table(&self, origin: Origin) -> String {
+        self.of(origin).table.file_name().to_owned()
+    }
+
     fn key_reader(&self) -> KeyReader<'_> {
         let mut reader = self.cell_reader();
         Box::new(move |origin, column| {

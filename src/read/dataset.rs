@@ -35,6 +35,8 @@ pub struct DataSet {
     /// Where a formula is to be drafted from its runs. Until then, its model is a constant.
     pub(crate) outline: Option<Outline>,
     pub(super) roles: OnceLock<Roles>,
+    /// Where it is joint, every kind of runs by name. All the rest is then the first kind's.
+    kinds: Vec<(String, Self)>,
 }
 
 impl DataSet {
@@ -95,15 +97,33 @@ impl DataSet {
             input: input.into(),
             outline: None,
             roles: OnceLock::new(),
+            kinds: Vec::new(),
         };
         data.check_reading()?;
         data.check_peaks()?;
-        Ok(data)
+        data.with_counters()
     }
 
     /// The tables that the runs came from.
     pub fn tables(&self) -> Vec<Arc<Table>> {
-        self.bound.0.iter().map(|binding| binding.table.clone()).collect()
+        self.kinds().iter().flat_map(|(_, own)| &own.bound.0).map(|binding| binding.table.clone()).collect()
+    }
+
+    /// Whether it holds several kinds of runs. Its model, manifest and times are then those of the first.
+    pub fn is_joint(&self) -> bool {
+        !self.kinds.is_empty()
+    }
+
+    /// Each kind of runs by name. A data set of one model has one kind, which is named after that model.
+    pub fn kinds(&self) -> Vec<(&str, &Self)> {
+        match self.is_joint() {
+            true => self.kinds.iter().map(|(name, own)| (name.as_str(), own)).collect(),
+            false => vec![(self.model().name(), self)],
+        }
+    }
+
+    pub(crate) fn with_kinds(self, kinds: Vec<(String, Self)>) -> Self {
+        Self { kinds, ..self }
     }
 
     /// The name that its card and report take.
@@ -113,7 +133,8 @@ impl DataSet {
 
     /// The same runs under another name.
     pub fn renamed(self, name: &str) -> Self {
-        Self { name: name.to_owned(), ..self }
+        let kinds = self.kinds.into_iter().map(|(kind, own)| (kind, own.renamed(name))).collect();
+        Self { name: name.to_owned(), kinds, ..self }
     }
 
     /// The model, with the manifest's keys. Where a fit is to draft one, it is a constant.
@@ -150,9 +171,9 @@ impl DataSet {
         self.with_input(self.input.only(runs).into())
     }
 
-    /// The same data set with another model or other columns.
+    /// The same data set with another model or other columns, and no other kinds.
     pub(crate) fn with_input(&self, input: Arc<FitInput>) -> Self {
-        Self { input, ..self.clone() }
+        Self { input, kinds: Vec::new(), ..self.clone() }
     }
 
     /// The first few tables' names, for an error.

@@ -24,6 +24,8 @@ pub struct Source {
     pub manifest: Option<PathBuf>,
     /// The files beside the tables that look like tables too, and are not read.
     pub skipped: Vec<PathBuf>,
+    /// For a joint card, the sources that hold its `tables`, each with the manifest of its own folder.
+    pub(crate) parts: Vec<Self>,
 }
 
 impl Source {
@@ -36,7 +38,7 @@ impl Source {
     pub fn discover_by(path: &Path, skip: &[&Path], manifest: Option<&Path>, flags: &Manifest) -> Result<Vec<Self>> {
         let one_file = |name: String, beside: Option<PathBuf>| {
             let manifest = manifest.map(Path::to_owned).or(beside);
-            Ok(vec![Self { name, tables: vec![path.to_owned()], manifest, skipped: Vec::new() }])
+            Ok(vec![Self { name, tables: vec![path.to_owned()], manifest, skipped: Vec::new(), parts: Vec::new() }])
         };
         if path == Path::new("-") {
             return one_file("stdin".to_owned(), None);
@@ -89,15 +91,62 @@ impl Source {
         seen.remove(&path.canonicalize().unwrap_or_default());
         let mut folders = Vec::new();
         walk(path, &mut seen, &mut folders)?;
-        folders
-            .into_iter()
-            .map(|folder| Self::folder_with(&folder, manifest, flags).map(|source| (folder, source)))
-            .collect()
+        let mut sources: Vec<(PathBuf, Self)> = Vec::new();
+        let mut joint = None::<PathBuf>;
+        for folder in folders {
+            match sources.last_mut().filter(|_| joint.as_ref().is_some_and(|top| folder.starts_with(top))) {
+                Some((_, top)) => {
+                    let manifest = manifest_in(&folder).or(top.manifest.clone());
+                    top.absorb(Self::folder_with(&folder, manifest.as_deref(), flags)?);
+                }
+                None => {
+                    let source = Self::folder_with(&folder, manifest, flags)?;
+                    joint = source.manifest(flags).is_ok_and(|own| own.is_joint()).then(|| folder.clone());
+                    sources.push((folder, source));
+                }
+            }
+        }
+        Ok(sources)
     }
 
-    /// The tables directly inside a folder, of which there may be none.
+    /// One source of all that several paths hold, named after the folder that they are in. Files beside each other pool.
+    pub fn joined(paths: &[PathBuf], sources: Vec<Self>) -> Self {
+        let folders = paths.iter().filter_map(|path| Some(path.canonicalize().ok()?.parent()?.to_owned()));
+        let common = folders.reduce(|a, b| a.ancestors().find(|above| b.starts_with(above)).unwrap_or(&a).to_owned());
+        let name = common
+            .as_deref()
+            .and_then(Path::file_name)
+            .map_or("runs".into(), |name| name.to_string_lossy())
+            .into_owned();
+        let manifest = sources.first().and_then(|first| first.manifest.clone());
+        let manifest = manifest.filter(|first| sources.iter().all(|other| other.manifest.as_ref() == Some(first)));
+        let mut joined = Self { name, tables: Vec::new(), manifest, skipped: Vec::new(), parts: Vec::new() };
+        sources.into_iter().for_each(|source| joined.absorb(source));
+        joined
+    }
+
+    /// Tables that are read with one manifest pool, wherever they lie.
+    fn absorb(&mut self, mut other: Self) {
+        if self.parts.is_empty() {
+            self.parts.push(self.clone());
+        }
+        self.tables.extend(other.tables.clone());
+        self.skipped.extend(other.skipped.clone());
+        for part in if other.parts.is_empty() { vec![other] } else { std::mem::take(&mut other.parts) } {
+            match self.parts.iter_mut().find(|own| own.manifest == part.manifest) {
+                Some(own) => own.tables.extend(part.tables),
+                None => self.parts.push(part),
+            }
+        }
+    }
+
+    /// The tables directly inside a folder, or anywhere under it if its manifest says `joint`. There may be none.
     pub fn folder(path: &Path) -> Result<Self> {
-        Self::folder_with(path, None, &Manifest::default())
+        let (flags, source) = (Manifest::default(), Self::folder_with(path, None, &Manifest::default())?);
+        match source.manifest(&flags).is_ok_and(|own| own.is_joint()) {
+            true => Ok(Self::folders(path, &[], None, &flags)?.swap_remove(0).1),
+            false => Ok(source),
+        }
     }
 
     pub(crate) fn folder_with(path: &Path, manifest: Option<&Path>, flags: &Manifest) -> Result<Self> {
@@ -109,6 +158,7 @@ impl Source {
             tables: Vec::new(),
             manifest: manifest.map(Path::to_owned).or(manifest_in(path)),
             skipped: Vec::new(),
+            parts: Vec::new(),
         };
         // A manifest that cannot be read is reported when the tables are loaded.
         let chosen = source.manifest(flags).unwrap_or_else(|_| flags.clone());
@@ -123,15 +173,36 @@ impl Source {
         Ok(self.manifest.as_ref().map(Manifest::load).transpose()?.unwrap_or_default().overridden_by(flags))
     }
 
-    /// Reads the tables, as one data set for each model that they hold.
+    /// Reads the tables, as one data set for each model that they hold, or as one of them all for a joint card.
     pub fn load(&self, flags: &Manifest) -> Result<Vec<Result<DataSet>>> {
-        let manifest = self.manifest(flags)?;
+        let chip = self.manifest(flags)?;
+        if !chip.is_joint() {
+            return self.load_with(&chip);
+        }
+        let parts = if self.parts.is_empty() { std::slice::from_ref(self) } else { &self.parts };
+        let parts: Vec<_> = parts.iter().filter(|part| !part.tables.is_empty()).collect();
+        let manifests: Vec<_> = parts.iter().map(|part| part.manifest(&flags.unamended())).collect::<Result<_>>()?;
+        // A card has one set of settings.
+        let fit = manifests.iter().fold(chip.fit.clone(), |fit, own| fit.or(&own.fit));
+        let mut found = Vec::new();
+        for (part, own) in parts.into_iter().zip(manifests) {
+            let mut own = if part.manifest == self.manifest { own.unamended() } else { own };
+            (own.joint, own.fit, own.gate) = (chip.joint, fit.clone(), chip.gate.or(&own.gate));
+            (own.source, own.provenance) = (own.source.or(chip.source.clone()), own.provenance.or(chip.provenance));
+            for data in part.load_with(&own)? {
+                found.push((part.name.clone(), data?));
+            }
+        }
+        Ok(Vec::from_iter((!found.is_empty()).then(|| DataSet::joint(&self.name, found, &chip))))
+    }
+
+    fn load_with(&self, manifest: &Manifest) -> Result<Vec<Result<DataSet>>> {
         // Found again here, so that one folder's doubt does not keep the others from being listed.
         if let Some(folder) = self.skipped.first().and_then(|file| file.parent()).filter(|_| manifest.tables.is_none())
         {
-            Listing::of(folder, &manifest)?.doubt.map_or(Ok(()), Err)?;
+            Listing::of(folder, manifest)?.doubt.map_or(Ok(()), Err)?;
         }
-        data_sets(&self.name, &self.tables, |path| Table::read(path).map(Arc::new), &manifest)
+        data_sets(&self.name, &self.tables, |path| Table::read(path).map(Arc::new), manifest)
     }
 }
 

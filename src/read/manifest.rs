@@ -43,6 +43,12 @@ pub struct Manifest {
     /// A built-in model, or the path of a model file from this file's folder.
     #[serde(skip_serializing)]
     pub model: Option<String>,
+    /// Further models, for a directory with tables of several. Each table takes the one that its header fits.
+    #[serde(skip_serializing)]
+    pub models: Vec<String>,
+    /// Whether all the tables at or under this folder make one card.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub joint: Option<bool>,
     /// The table's column of times. With no `model`, a formula is drafted from the other columns, and corrected.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub measured: Option<String>,
@@ -110,6 +116,9 @@ pub struct Manifest {
     /// Where one row holds several runs, a block for each.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub runs: Vec<RunsBlock>,
+    /// Further measured columns, such as busy counters, each with the term that it should equal.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub observed: BTreeMap<String, String>,
     /// Coefficients to hold at a value.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub fix: BTreeMap<String, f64>,
@@ -248,7 +257,8 @@ impl Manifest {
     /// This manifest with whatever `flags` sets in place of its own.
     pub fn overridden_by(mut self, flags: &Self) -> Self {
         let flags = flags.clone();
-        if flags.model.is_some() {
+        if flags.model.is_some() || !flags.models.is_empty() {
+            self.models = flags.models;
             (self.model, self.folder, self.given_model) = (flags.model, flags.folder, flags.given_model);
         }
         for block in &mut self.runs {
@@ -258,6 +268,7 @@ impl Manifest {
         self.defaults.extend(flags.defaults);
         self.sections.extend(flags.sections);
         self.templates.extend(flags.templates);
+        self.observed.extend(flags.observed);
         self.fix.extend(flags.fix);
         self.ignore_if_there = [&self.ignore[..], &flags.ignore_if_there].concat();
         for (names, added) in [(&mut self.ignore, flags.ignore), (&mut self.allow, flags.allow)] {
@@ -267,6 +278,7 @@ impl Manifest {
         self.coefficients.extend(flags.coefficients);
         Self {
             measured: flags.measured.or(self.measured),
+            joint: flags.joint.or(self.joint),
             source: flags.source.or(self.source),
             provenance: flags.provenance.or(self.provenance),
             tables: flags.tables.or(self.tables),
@@ -315,7 +327,7 @@ impl Manifest {
 
     /// What is known of the model to draft, if the manifest asks for one.
     pub(crate) fn outline(&self) -> Option<Outline> {
-        let measured = self.measured.clone().filter(|_| self.model.is_none())?;
+        let measured = self.measured.clone().filter(|_| self.model.is_none() && self.models.is_empty())?;
         let [group, problem, id] = [&self.group, &self.problem, &self.id].map(|key| key.clone().unwrap_or_default());
         Some(Outline { measured, columns: Vec::new(), group, problem, id })
     }
@@ -325,7 +337,7 @@ impl Manifest {
         let inherited = self.inherited.as_deref()?;
         let [own, theirs] =
             [self, inherited].map(|manifest| manifest.named_model().ok().flatten().map(|model| model.digest()));
-        let names_nothing = self.model.is_none() && self.measured.is_none();
+        let names_nothing = self.model.is_none() && self.models.is_empty() && self.measured.is_none();
         (names_nothing || own == theirs).then(|| inherited.clone().overridden_by(self))
     }
 
@@ -368,19 +380,40 @@ impl Manifest {
         if lacking.is_empty() { vec![read.first().map_or(measured, String::as_str).to_owned()] } else { lacking }
     }
 
+    /// Each observed column with its term: the model's, and then these in their place. One that is ignored is not observed.
+    pub(crate) fn observed_for<'a>(&'a self, model: &'a Model) -> Vec<(&'a str, &'a str)> {
+        let own = model
+            .file
+            .observed
+            .iter()
+            .filter(|(column, _)| !self.observed.keys().any(|other| same_name(other, column)));
+        let is_ignored = |column: &str| self.ignore.iter().any(|ignored| same_name(ignored, column));
+        own.chain(&self.observed)
+            .filter(|(column, _)| !is_ignored(column))
+            .map(|(column, term)| (&**column, &**term))
+            .collect()
+    }
+
+    pub(crate) fn is_joint(&self) -> bool {
+        self.joint == Some(true)
+    }
+
     /// The same manifest with no changes to coefficients.
     pub(crate) fn unamended(&self) -> Self {
         Self { fix: BTreeMap::new(), coefficients: BTreeMap::new(), ..self.clone() }
     }
 
-    /// The models that a table may be of, with this manifest's keys: the one named, the start of a draft, or else
-    /// the built-in ones.
+    /// The models that a table may be of, with this manifest's keys: those named, the start of a draft, or else
+    /// the built-in ones. For a joint card, the built-in ones follow those named.
     pub(crate) fn models(&self) -> Result<Vec<Model>> {
-        let models = match self.named_model()? {
-            Some(model) => vec![model],
-            None if let Some(outline) = self.outline() => vec![outline.constant()?],
-            None => crate::models::names().map(crate::models::built_in).collect::<Result<_>>()?,
-        };
+        let mut models =
+            Vec::from_iter(self.named_model()?.or(self.outline().map(|outline| outline.constant()).transpose()?));
+        for name in &self.models {
+            models.push(crate::models::find(name, &self.folder)?);
+        }
+        if models.is_empty() || self.is_joint() && self.outline().is_none() {
+            models.extend(crate::models::names().map(crate::models::built_in).collect::<Result<Vec<_>>>()?);
+        }
         // A key that is one model's term, such as `steps`, rules out that model alone.
         let keyed: Vec<_> = models.iter().filter_map(|model| self.apply_keys(model).ok()).collect();
         if keyed.is_empty() { Ok(vec![self.apply_keys(&models[0])?]) } else { Ok(keyed) }
@@ -391,6 +424,7 @@ impl Manifest {
         Self {
             format: None,
             model: None,
+            models: Vec::new(),
             tables: None,
             fit: FitOptions::default(),
             gate: Gate::default(),

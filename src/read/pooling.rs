@@ -32,17 +32,31 @@ pub(super) fn data_sets<S: Sync>(
 ) -> Result<Vec<Result<DataSet>>> {
     let load = |manifest: &Manifest| {
         let models = manifest.models()?;
-        let bind_table = |source| bind(&read(source)?, &models, manifest, Purpose::Runs);
+        // A model that is named comes before a built-in one, and says best what a table lacks.
+        let named = (usize::from(manifest.model.is_some()) + manifest.models.len()).min(models.len());
+        let (named, built_in) = models.split_at(if named == 0 { models.len() } else { named });
+        let bind_table = |source| {
+            let table = read(source)?;
+            bind(&table, named, manifest, Purpose::Runs).or_else(|error| {
+                let found = (!built_in.is_empty()).then(|| bind(&table, built_in, manifest, Purpose::Runs).ok());
+                found.flatten().map(|(model, binding)| (named.len() + model, binding)).ok_or(error)
+            })
+        };
         let mut by_model = BTreeMap::<usize, Vec<_>>::new();
         for bound in parallel::map(sources, bind_table) {
             let (model, binding) = bound?;
             by_model.entry(model).or_default().push(binding);
         }
+        let observable: Vec<_> = by_model.keys().flat_map(|&model| models[model].file.terms.keys().cloned()).collect();
         let several = by_model.len() > 1;
         let data_set = |(model, bindings): (usize, _)| {
             let model = &models[model];
             let name = if several { DataSet::name_of_part(name, model.name()) } else { name.to_owned() };
             check_mapped_names(model, manifest)?;
+            // Each of several models observes the terms that it has.
+            let mut manifest = manifest.clone();
+            manifest.observed.retain(|_, term| model.term(term).is_some() || !observable.contains(term));
+            let manifest = &manifest;
             match manifest.outline() {
                 Some(outline) => DataSet::read(&name, model.clone(), &manifest.unamended(), bindings)?
                     .with_settings(outline, manifest.clone()),

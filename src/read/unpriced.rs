@@ -36,7 +36,9 @@ impl DataSet {
 
         let priced = model.columns.iter().filter(|column| column.priced).map(|column| &column.name);
         let declared = model.file.terms.keys().chain(model.file.tuples.keys());
-        let taken: Vec<_> = priced.chain(declared).map(String::as_str).chain([model.measured()]).collect();
+        let observed = self.observed_columns();
+        let taken: Vec<_> =
+            priced.chain(declared).chain(&observed).map(String::as_str).chain([model.measured()]).collect();
         // By how they are spelt, since a table may have thousands.
         let (mut alike, mut names) = (HashMap::<String, Vec<&str>>::default(), Vec::new());
         for name in all.into_iter().filter(|name| !name.is_empty()) {

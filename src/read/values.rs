@@ -149,7 +149,7 @@ impl Binding {
         })
     }
 
-    fn refuse(&self, value: Value, message: String, remedy: &str) -> Error {
+    pub(super) fn refuse(&self, value: Value, message: String, remedy: &str) -> Error {
         let error = Error::data(message).with_remedy(remedy);
         self.placed(error, if let Value::Text(_, column) = value { column } else { None })
     }

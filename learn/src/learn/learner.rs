@@ -19,12 +19,15 @@ use crate::model::file::CoefficientOverride;
 use crate::model::frame::{Frame, Level};
 use crate::progress::Monitor;
 use crate::runs::fit_input::FitInput;
+use crate::runs::joint::sharing::KindOfRuns;
+use crate::runs::joint::stack::Stack;
 use crate::runs::outline::Outline;
 use crate::runs::selection::Selection;
 use crate::settings::Settings;
 use crate::validation::cross_validation::Subset;
 
 /// All that decides a predictor, beside its runs.
+#[derive(Clone, Copy)]
 pub struct Learner<'l> {
     /// Where the formula is to be drafted.
     pub outline: Option<&'l Outline>,
@@ -34,6 +37,8 @@ pub struct Learner<'l> {
     /// The columns that a correction may read beside the formula's.
     pub further: &'l [String],
     pub start: Option<&'l Start>,
+    /// The kinds of runs that are fitted with these: those before them, and those after.
+    pub other_kinds: [&'l [KindOfRuns]; 2],
     pub settings: &'l Settings,
     pub monitor: &'l Monitor<'l>,
 }
@@ -69,17 +74,22 @@ impl Learner<'_> {
         let start = self.start.filter(|start| !start.may_have_seen(&training.by_start, &training.input.runs.times));
         let learner = Self { start, ..*self };
         let (input, _) = learner.formula(training)?;
-        let (fitter, all) = (Fitter::new(&input, self.settings, self.monitor)?, Selection::all(&input.runs));
-        let fit = fitter.fit(&all);
-        let factor = self.settings.correct.then(|| learner.correction(&input, &fit.values, &all, &training.by_start));
+        let ([before, after], own) =
+            (self.other_kinds, KindOfRuns { name: input.model.name().to_owned(), input: input.clone() });
+        let stack = Stack::new(&[before, &[own], after].concat())?;
+        let (fitter, all) = (Fitter::of_stack(&stack, self.settings, self.monitor)?, Selection::all(&stack.input.runs));
+        let (fit, part) = (fitter.fit(&all), &stack.parts[before.len()]);
+        let values = part.values(&fit.values);
+        let correction = || learner.correction(&input, &values, &Selection::all(&input.runs), &training.by_start);
+        let factor = self.settings.correct.then(correction).flatten();
         self.monitor.step();
         Ok(Learned {
             model: input.model.clone(),
             levels: input.runs.frame.levels.clone(),
             priors: input.priors(),
-            error_only: fitter.error_only(&fit, &all),
-            values: fit.values,
-            factor: factor.flatten(),
+            error_only: part.values(&fitter.error_only(&fit, &all)),
+            values,
+            factor,
         })
     }
 

@@ -17,6 +17,11 @@ pub trait RowNames: std::fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {
     /// Where a row is, for a person to find it: `runs.csv line 7`.
     fn place(&self, origin: Origin) -> String;
 
+    /// The name of its table, without any folders.
+    fn table(&self, origin: Origin) -> String {
+        format!("table {}", origin.table + 1)
+    }
+
     /// One reader serves many rows; make one for each thread.
     fn key_reader(&self) -> KeyReader<'_>;
 }

@@ -82,6 +82,8 @@ impl RunSet {
             repeats: records.par_iter().map(|record| chunks[record.chunk as usize].rows[record.row as usize]).collect(),
             repeat_ranges: runs.par_iter().map(|run| run.first..run.first + run.count).collect(),
             group_starts,
+            counters: Vec::new(),
+            noise_classes: Vec::new(),
             dropped,
             digest,
             names,

@@ -8,9 +8,9 @@ pub mod distinguishing;
 pub mod dropped;
 pub mod failed;
 pub mod fit_input;
-pub mod labels;
-
 pub mod identifying;
+pub mod joint;
+pub mod labels;
 pub mod levels;
 pub mod merge;
 pub mod names;

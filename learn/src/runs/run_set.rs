@@ -23,12 +23,28 @@ pub struct RunSet {
     pub(super) repeats: Vec<Repeat>,
     /// Each run's part of `repeats`.
     pub(super) repeat_ranges: Vec<Range<u32>>,
+    pub counters: Vec<Counter>,
+    /// For each run, a number that it shares with those of the same noise level; empty where all have one.
+    pub noise_classes: Vec<u32>,
     pub dropped: Dropped,
     pub digest: String,
     pub names: Arc<dyn RowNames>,
 }
 
+/// A further measured column, which should equal a term of the model.
+#[derive(Clone, Debug)]
+pub struct Counter {
+    pub column: String,
+    pub term: String,
+    /// The median of each run's repeats; NaN where none has it.
+    pub values: Vec<f64>,
+}
+
 impl RunSet {
+    pub fn noise_class(&self, run: usize) -> u32 {
+        self.noise_classes.get(run).copied().unwrap_or(0)
+    }
+
     pub fn len(&self) -> usize {
         self.times.len()
     }
@@ -73,10 +89,13 @@ impl RunSet {
             .fold((f64::INFINITY, 0.0), |(least, most), time| (least.min(time), most.max(time)))
     }
 
-    /// Replaces every time by a function of it, which must keep their order.
-    pub fn change_times(&mut self, changed: impl Fn(f64) -> f64) {
-        let times = self.times.iter_mut().chain(self.repeats.iter_mut().map(|repeat| &mut repeat.time));
-        times.for_each(|time| *time = changed(*time));
+    /// Adds to the times of some runs, which must be whole groups.
+    pub fn shift_times(&mut self, runs: Range<usize>, shift: f64) {
+        for run in runs {
+            let Range { start, end } = self.repeat_ranges[run];
+            self.times[run] += shift;
+            self.repeats[start as usize..end as usize].iter_mut().for_each(|repeat| repeat.time += shift);
+        }
     }
 
     /// The row that stands for a run in messages.
@@ -91,6 +110,11 @@ impl RunSet {
 
     /// The given runs alone, which are in ascending order. It keeps the whole set's digest and problem numbers.
     pub fn only(&self, runs: &[usize]) -> Self {
+        let of_runs = |Counter { column, term, values }: &Counter| Counter {
+            column: column.clone(),
+            term: term.clone(),
+            values: runs.iter().map(|&run| values[run]).collect(),
+        };
         let mut kept = Self {
             frame: self.frame.of_rows(runs),
             times: runs.iter().map(|&run| self.times[run]).collect(),
@@ -98,6 +122,8 @@ impl RunSet {
             problems: Vec::new(),
             repeats: Vec::new(),
             repeat_ranges: Vec::new(),
+            counters: self.counters.iter().map(of_runs).collect(),
+            noise_classes: runs.iter().filter_map(|&run| self.noise_classes.get(run).copied()).collect(),
             dropped: self.dropped.clone(),
             digest: self.digest.clone(),
             names: self.names.clone(),

@@ -1,6 +1,7 @@
 //! The runs that one fit sees: all of them, a fold, a sample or a resample.
 
-use std::collections::BTreeSet;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rand::seq::SliceRandom;
@@ -48,6 +49,30 @@ impl Selection {
         Self(self.0.iter().copied().filter(keep).collect())
     }
 
+    /// The runs of each noise class.
+    pub fn by_noise_class(&self, all: &RunSet) -> Vec<(u32, Cow<'_, Self>)> {
+        if all.noise_classes.is_empty() || self.0.is_empty() {
+            return vec![(0, Cow::Borrowed(self))];
+        }
+        let mut classes = BTreeMap::<u32, Self>::new();
+        self.0
+            .iter()
+            .for_each(|&member| classes.entry(all.noise_class(member.run as usize)).or_default().0.push(member));
+        classes.into_iter().map(|(class, runs)| (class, Cow::Owned(runs))).collect()
+    }
+
+    /// A [`Selection::sample`] of each noise class, so that a few exact runs are not lost among many.
+    pub fn sample_of_every_class(&self, most: usize, seed: u64, all: &RunSet) -> Self {
+        if self.len() <= most || all.noise_classes.is_empty() {
+            return self.sample(most, seed);
+        }
+        let classes = self.by_noise_class(all);
+        let members = classes.iter().flat_map(|(_, runs)| runs.sample(most.div_ceil(classes.len()), seed).0);
+        let mut members: Vec<_> = members.collect();
+        members.sort_by_key(|member| (member.group, member.run));
+        Self(members)
+    }
+
     /// Without the given runs, which are in ascending order.
     pub fn without(&self, runs: &[usize]) -> Self {
         self.filter(|member| runs.binary_search(&(member.run as usize)).is_err())
@@ -79,7 +104,7 @@ impl Selection {
     /// A level that it lacked would stay at its prior, and its runs would then pass for outliers.
     pub fn sample_of_every_level(&self, most: usize, seed: u64, input: &FitInput) -> Self {
         const LEAST_RUNS: usize = 8;
-        let mut sample = self.sample(most, seed);
+        let mut sample = self.sample_of_every_class(most, seed, &input.runs);
         if sample.len() == self.len() {
             return sample;
         }

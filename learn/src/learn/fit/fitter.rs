@@ -14,6 +14,8 @@ use crate::model::coefficient::Coefficient;
 use crate::model::lower::Lowered;
 use crate::progress::Monitor;
 use crate::runs::fit_input::FitInput;
+use crate::runs::joint::part::Source;
+use crate::runs::joint::stack::Stack;
 use crate::runs::selection::Selection;
 use crate::settings::Settings;
 
@@ -31,6 +33,19 @@ impl<'d> Fitter<'d> {
     /// Fails if the model gives some run no time before any fitting.
     pub fn new(input: &'d FitInput, settings: &Settings, monitor: &'d Monitor) -> Result<Self> {
         Self::with_natural_values(input, settings, monitor, &natural_values(input))
+    }
+
+    /// The same for a stack. Each kind gives its own natural values, since their times may be in different units.
+    pub fn of_stack(stack: &'d Stack, settings: &Settings, monitor: &'d Monitor) -> Result<Self> {
+        let mut natural = stack.input.priors();
+        for part in stack.parts.iter().rev() {
+            for (source, value) in part.sources.iter().zip(natural_values(&part.input)) {
+                if let Source::Fitted(index) = *source {
+                    natural[index] = value;
+                }
+            }
+        }
+        Self::with_natural_values(&stack.input, settings, monitor, &natural)
     }
 
     /// The same for a caller that knows the coefficients' natural values, which take a while to find.

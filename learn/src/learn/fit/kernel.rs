@@ -6,6 +6,7 @@ use multiversion::multiversion;
 use super::gauss_newton::{self, Jacobian};
 use super::levels::LevelJacobian;
 use super::logarithm::ln;
+use super::noise::ROBUST_SCALE;
 use super::packed::Targets;
 use super::program::Layout;
 use super::ranking::{self, Padded, PairCost, Pairs};
@@ -13,10 +14,6 @@ use super::summation::dot;
 use super::sums::Sums;
 use crate::engine::vector::{Block, LANES, Outputs};
 use crate::settings::Loss;
-
-/// δ of the pseudo-Huber loss `sqrt(r² + δ²) - δ`: errors under 5% count by their square, and larger
-/// ones by their size. A chosen default.
-pub(super) const ROBUST_SCALE: f64 = 0.05;
 
 /// What is the same for every block of one evaluation.
 #[derive(Clone, Copy)]

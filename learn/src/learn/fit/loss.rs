@@ -20,17 +20,21 @@
 //! that is still far off. `t` is minus twice the log density of Student's t with ν degrees of
 //! freedom, where `z` is a coefficient's distance from its prior in [`PRIOR_SPREAD`]s. It is mixed with a
 //! flat density, for a prior that is plainly wrong, so that no prior costs more than C.
+//!
+//! Where the runs have several noise levels, `L` is the geometric mean of each one's: see `noise.rs`.
 
 use std::cell::RefCell;
 
 use rayon::prelude::*;
 
-use super::kernel::{self, ROBUST_SCALE, Scratch, Weights};
-use super::packed::{Job, PackedRuns, Totals};
+use super::kernel::{self, Scratch, Weights};
+use super::noise::{ROBUST_SCALE, loss_of_error, mean_loss};
+use super::packed::{Job, NoiseClass, PackedRuns, Totals};
 use super::program::{Layout, Program};
 use super::ranking::PairCost;
 use super::solver::Quadratic;
 use super::sums::Sums;
+use crate::engine::tape::Tape;
 use crate::engine::vector::Machine;
 use crate::settings::{Loss, Settings};
 
@@ -75,13 +79,49 @@ pub struct Objective<'a> {
 impl Objective<'_> {
     /// `L` at the coefficients `values`; NaN where the model gives a run no time.
     pub fn sums(&self, values: &[f64], order: Order) -> Sums {
-        let Self { program, packed, settings, .. } = *self;
         let (tape, layout) = match order {
-            _ if self.softness > 0.0 => (&program.smooth, &program.layout),
-            Order::Value => (&program.value, &Layout::default()),
-            Order::Gradient | Order::Curvature => (&program.exact, &program.layout),
+            _ if self.softness > 0.0 => (&self.program.smooth, &self.program.layout),
+            Order::Value => (&self.program.value, &Layout::default()),
+            Order::Gradient | Order::Curvature => (&self.program.exact, &self.program.layout),
         };
-        let Totals { observations, ranked_groups, mean_square_time } = packed.totals;
+        let of_class = |class| self.sums_of_class(class, values, order, tape, layout);
+        let by_class = match (&self.packed.classes[..], &self.packed.class_weights) {
+            ([class], None) => return of_class(class),
+            (classes, _) => Vec::from_iter(classes.iter().map(of_class)),
+        };
+        let weighted =
+            |weights: &[f64]| by_class.iter().zip(weights).map(|(sums, &weight)| sums.times(weight)).collect();
+        if let Some(weights) = &self.packed.class_weights {
+            return Sums::of_parts(layout, weighted(weights));
+        }
+        let (mean, weights) = self.mean_loss(&by_class);
+        let sums = Sums::of_parts(layout, weighted(&weights));
+        Sums { error: mean - sums.rank, ..sums }
+    }
+
+    /// The slope of `L` in the loss of each noise class.
+    pub fn class_weights(&self, values: &[f64]) -> Vec<f64> {
+        let of_class = |class| self.sums_of_class(class, values, Order::Value, &self.program.value, &Layout::default());
+        match &self.packed.classes[..] {
+            [_] => vec![1.0],
+            classes => self.mean_loss(&Vec::from_iter(classes.iter().map(of_class))).1,
+        }
+    }
+
+    fn mean_loss(&self, by_class: &[Sums]) -> (f64, Vec<f64>) {
+        let share = |class: &NoiseClass| class.totals.observations as f64 / self.packed.observations as f64;
+        mean_loss(
+            self.packed
+                .classes
+                .iter()
+                .zip(by_class)
+                .map(|(class, sums)| (share(class), sums.total() + class.least_loss)),
+        )
+    }
+
+    fn sums_of_class(&self, class: &NoiseClass, values: &[f64], order: Order, tape: &Tape, layout: &Layout) -> Sums {
+        let Self { packed, settings, .. } = *self;
+        let Totals { observations, ranked_groups, mean_square_time } = class.totals;
         let weights = Weights {
             loss: settings.loss,
             error: 1.0 / observations as f64,
@@ -107,12 +147,12 @@ impl Objective<'_> {
             scratch.finish(&mut sums);
             sums
         };
-        let mut sums = match &packed.jobs[..] {
+        let mut sums = match &packed.jobs[class.jobs.clone()] {
             [job] => sum_job(&mut prepare(), job),
             jobs => Sums::of_parts(layout, jobs.par_iter().map_init(prepare, sum_job).collect()),
         };
-        if packed.scatter > 0.0 {
-            sums.error += loss_of_error((packed.scatter / observations as f64 / mean_square_time).sqrt());
+        if class.scatter > 0.0 {
+            sums.error += loss_of_error((class.scatter / observations as f64 / mean_square_time).sqrt());
         }
         sums
     }
@@ -183,13 +223,13 @@ impl Objective<'_> {
 
     /// The runs' part of `J` at the loss `L`, and its slope in `L`.
     fn misfit(&self, loss: f64) -> (f64, f64) {
-        let (count, loss) = (self.packed.totals.observations as f64, loss + LEAST_LOSS);
+        let (count, loss) = (self.packed.observations as f64, loss + LEAST_LOSS);
         (count * (libm::log(loss) + loss / FAR_LOSS), count * (1.0 / loss + 1.0 / FAR_LOSS))
     }
 
     /// C. Runs that the coefficients can pass through say nothing against a prior.
     fn cost_of_wrong_prior(&self) -> f64 {
-        let (count, [least, most]) = (self.packed.totals.observations, WRONG_PRIOR_COSTS);
+        let (count, [least, most]) = (self.packed.observations, WRONG_PRIOR_COSTS);
         if count > self.centres.len() { (WRONG_PRIOR_COST * count as f64).clamp(least, most) } else { most }
     }
 }
@@ -201,11 +241,6 @@ fn prior_penalty(distance: f64, cost_if_wrong: f64) -> (f64, f64) {
     let curvature_if_right = 2.0 * (PRIOR_FREEDOM + 1.0) / (PRIOR_FREEDOM + z * z) / (PRIOR_SPREAD * PRIOR_SPREAD);
     let odds_of_wrong = libm::exp(0.5 * (if_right - cost_if_wrong));
     (if_right - 2.0 * libm::log1p(odds_of_wrong), curvature_if_right / (1.0 + odds_of_wrong))
-}
-
-/// The loss of runs that are all off by `error`.
-pub fn loss_of_error(error: f64) -> f64 {
-    error * error / (2.0 * ROBUST_SCALE)
 }
 
 /// The rise above `least` that moves the errors as far as `rise` would, were the loss quadratic. The two

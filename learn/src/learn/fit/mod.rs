@@ -13,6 +13,7 @@ pub mod logarithm;
 pub mod loss;
 pub mod minima;
 pub mod natural;
+pub mod noise;
 pub mod outliers;
 pub mod packed;
 pub mod pair_scale;

@@ -48,16 +48,31 @@ impl Fitter<'_> {
         self.far_runs(values, runs, |_, spread| -SUSPECT_SIGMAS * spread..=SUSPECT_SIGMAS * spread)
     }
 
-    /// The runs whose `ln(measured / predicted)` is outside the range that `near` gives for all those and their spread.
+    /// The runs whose `ln(measured / predicted)` is outside the range that `near` gives for all those of their noise class
+    /// and their spread.
     fn far_runs(
         &self,
         values: &[f64],
         runs: &Selection,
         near: impl Fn(&[f64], f64) -> RangeInclusive<f64>,
     ) -> Vec<usize> {
-        if self.settings.loss != Loss::Robust || !shows_noise(runs.len(), self.space().axes.len()) {
-            return Vec::new();
+        let mut far = Vec::new();
+        for (class, runs) in runs.by_noise_class(&self.input.runs) {
+            let axes = self.program.axes_by_class.get(&class).copied().unwrap_or(self.space().axes.len());
+            if self.settings.loss == Loss::Robust && shows_noise(runs.len(), axes) {
+                far.extend(self.far_runs_of_class(values, &runs, &near));
+            }
         }
+        far.sort_unstable();
+        far
+    }
+
+    fn far_runs_of_class(
+        &self,
+        values: &[f64],
+        runs: &Selection,
+        near: impl Fn(&[f64], f64) -> RangeInclusive<f64>,
+    ) -> Vec<usize> {
         let mut residuals = self.predict(values, runs);
         residuals
             .par_iter_mut()

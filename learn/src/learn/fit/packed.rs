@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use super::logarithm::ln;
+use super::noise::{LEAST_CLASS_NOISE, loss_of_error, noise_by_chance};
 use super::program::Program;
 use crate::engine::vector::{Block, LANES, Machine};
 use crate::parallel;
@@ -50,23 +51,36 @@ pub(super) struct Job {
 
 pub struct PackedRuns {
     pub(super) jobs: Vec<Job>,
-    pub totals: Totals,
+    pub(super) classes: Vec<NoiseClass>,
+    /// The runs or, for plain least squares, their rows.
+    pub observations: usize,
     /// The scale τ of the ranking term, if there is one.
     pub pair_scale: Option<f64>,
+    /// What each class's loss is multiplied by, where these runs are a part of a larger fit that decides that.
+    pub(super) class_weights: Option<Vec<f64>>,
+}
+
+/// The runs that have one noise level.
+pub(super) struct NoiseClass {
+    pub id: u32,
+    pub jobs: Range<usize>,
+    pub totals: Totals,
     /// The sum of the squared distances of rows from the mean of their repeats, which plain least
     /// squares counts and no coefficient changes.
-    pub(super) scatter: f64,
+    pub scatter: f64,
+    /// The loss that it is taken to have at least, beside other classes.
+    pub least_loss: f64,
 }
 
 /// What the loss's sums are divided by.
 #[derive(Clone, Copy)]
-pub struct Totals {
+pub(super) struct Totals {
     /// The runs or, for plain least squares, their rows.
     pub observations: usize,
     /// The groups that have an untied pair.
-    pub(super) ranked_groups: usize,
+    pub ranked_groups: usize,
     /// Only for plain least squares.
-    pub(super) mean_square_time: f64,
+    pub mean_square_time: f64,
 }
 
 /// The members `first`, `first + step`, ... of a selection.
@@ -94,8 +108,24 @@ impl PackedRuns {
         runs: &Selection,
         pair_scale: Option<f64>,
     ) -> Self {
+        let mut packed =
+            Self { jobs: Vec::new(), classes: Vec::new(), observations: 0, pair_scale, class_weights: None };
+        runs.by_noise_class(&input.runs)
+            .iter()
+            .for_each(|(id, runs)| packed.add_class(input, program, settings, *id, runs));
+        packed
+    }
+
+    /// Makes the loss of these runs their part of the loss of `whole`, whose classes have these `weights`.
+    pub fn count_as_part_of(&mut self, whole: &Self, weights: &[f64]) {
+        let place = |id: u32| whole.classes.iter().position(|class| class.id == id).expect("a part has no other class");
+        self.classes.iter_mut().for_each(|class| class.totals = whole.classes[place(class.id)].totals);
+        self.class_weights = Some(self.classes.iter().map(|class| weights[place(class.id)]).collect());
+    }
+
+    fn add_class(&mut self, input: &FitInput, program: &Program, settings: &Settings, id: u32, runs: &Selection) {
         let time = |member: usize| input.runs.times[runs.0[member].run as usize];
-        let (ranges, ranked_groups) = if pair_scale.is_some() {
+        let (ranges, ranked_groups) = if self.pair_scale.is_some() {
             partition_groups(runs, &time, settings.tie)
         } else {
             let range = |first| StridedRange { first, step: 1, length: LANES.min(runs.len() - first), weight: 0.0 };
@@ -110,7 +140,15 @@ impl PackedRuns {
         };
         let mean_square_time = jobs.iter().map(|job| job.squares).sum::<f64>() / observations as f64;
         let scatter = jobs.iter().map(|job| job.scatter).sum();
-        Self { jobs, totals: Totals { observations, ranked_groups, mean_square_time }, pair_scale, scatter }
+        let least_loss = program.axes_by_class.get(&id).map_or(0.0, |&axes| {
+            // A resample repeats runs, which show no more for that.
+            let distinct = runs.runs().take(JOB_RUNS).collect::<foldhash::HashSet<_>>().len();
+            loss_of_error(noise_by_chance(distinct.saturating_sub(axes)).max(LEAST_CLASS_NOISE))
+        });
+        let (first, totals) = (self.jobs.len(), Totals { observations, ranked_groups, mean_square_time });
+        self.jobs.extend(jobs);
+        self.classes.push(NoiseClass { id, jobs: first..self.jobs.len(), totals, scatter, least_loss });
+        self.observations += observations;
     }
 }
 

@@ -1,6 +1,8 @@
 //! A model compiled for one data set: which coefficients the runs can move, and the tapes that
 //! give the prediction and its slopes in them.
 
+use std::collections::BTreeMap;
+
 use rand::Rng;
 
 use super::space::{Axis, Space};
@@ -10,12 +12,15 @@ use crate::engine::graph::{Graph, Id, Node};
 use crate::engine::tape::Tape;
 use crate::model::lower::Lowered;
 use crate::runs::fit_input::FitInput;
+use crate::runs::selection::Selection;
 use crate::stats;
 
 /// Runs that are tried first, before all are searched for one that exercises a coefficient.
 const FIRST_LOOK: usize = 1024;
 /// The points at which a coefficient must have no slope to count as unexercised.
 const PROBES: usize = 4;
+/// The smoothing under which a term that loses its `max` still has a slope.
+const PROBE_SOFTNESS: f64 = 0.1;
 /// Where a threshold may hide a branch, there are this many times the probes, each with its inequalities set at
 /// random. A branch behind three of them is then missed once in 5,000 times.
 const PROBES_OF_BRANCHES: usize = 16;
@@ -55,6 +60,8 @@ pub struct Program {
     /// Whether there is any kink to smooth.
     pub(super) has_kinks: bool,
     pub thresholds: Vec<Threshold>,
+    /// The number of axes that move the runs of each noise class; empty where all the runs have one.
+    pub(super) axes_by_class: BTreeMap<u32, usize>,
 }
 
 impl Program {
@@ -62,6 +69,7 @@ impl Program {
     pub fn compile(input: &FitInput, natural: &[f64]) -> Self {
         let mut lowered = Lowered::new(&input.model, &input.runs.frame.levels);
         let space = free_space(input, natural, &mut lowered);
+        let axes_by_class = axes_by_class(input, &space, &mut lowered);
         let mut folded = lowered.graph.folded(lowered.prediction);
         let smooth = folded.graph.smoothed(folded.output, lowered.params);
         let has_kinks = smooth != folded.output;
@@ -72,8 +80,23 @@ impl Program {
         let (predict, fold) =
             (Tape::compile(&lowered.graph, &[lowered.prediction]), Tape::compile(&lowered.graph, &folded.inputs));
         let thresholds = Threshold::all(&mut folded.graph, folded.output, inputs.len(), &space);
-        Self { space, predict, fold, value, layout, exact, smooth, has_kinks, thresholds }
+        Self { space, predict, fold, value, layout, exact, smooth, has_kinks, thresholds, axes_by_class }
     }
+}
+
+fn axes_by_class(input: &FitInput, space: &Space, lowered: &mut Lowered) -> BTreeMap<u32, usize> {
+    if input.runs.noise_classes.is_empty() {
+        return BTreeMap::new();
+    }
+    let smooth = lowered.graph.smoothed(lowered.prediction, lowered.params);
+    let tape = lowered.with_slopes(smooth, &Vec::from_iter(space.axes.iter().map(|axis| axis.coefficient)));
+    let (params, all) = ([space.values(&space.inside()), vec![PROBE_SOFTNESS]].concat(), Selection::all(&input.runs));
+    let count = |runs: &Selection| {
+        let slopes =
+            tape.evaluate(&params, &input.runs.frame.values, runs.len().min(FIRST_LOOK), |at| runs.0[at].run as usize);
+        slopes[1..].iter().filter(|slopes| slopes.iter().any(|&slope| slope != 0.0)).count()
+    };
+    all.by_noise_class(&input.runs).into_iter().map(|(class, runs)| (class, count(&runs))).collect()
 }
 
 /// The outputs that give each of two forms of the prediction with its slopes, and their layout.
@@ -131,7 +154,7 @@ fn free_space(input: &FitInput, natural: &[f64], lowered: &mut Lowered) -> Space
         let around = if probe % 2 == 0 { space.inside() } else { space.natural_start() };
         let mut rng = stats::rng(0, "probe", probe);
         let point = space.scatter(&around, (probe % PROBES) as f64, &mut rng);
-        let mut params = [&space.values(&point)[..], &[0.1]].concat();
+        let mut params = [&space.values(&point)[..], &[PROBE_SOFTNESS]].concat();
         params.extend(switches.iter().map(|_| f64::from(rng.random::<bool>())));
         families.retain(|family| is_unexercised[family.params.clone()].contains(&true));
         // A few at a time, so that a large data set needs no column for each.

@@ -43,6 +43,17 @@ impl Sums {
         Self { sparse: sparse.take(), ..whole }
     }
 
+    pub(super) fn times(&self, weight: f64) -> Self {
+        let scaled = |values: &[f64]| values.iter().map(|value| value * weight).collect();
+        Self {
+            error: self.error * weight,
+            rank: self.rank * weight,
+            gradient: scaled(&self.gradient),
+            dense: scaled(&self.dense),
+            sparse: self.sparse.iter().map(|&(row, column, value)| (row, column, value * weight)).collect(),
+        }
+    }
+
     pub fn total(&self) -> f64 {
         self.error + self.rank
     }
