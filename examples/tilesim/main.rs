@@ -11,7 +11,8 @@ use calibrate::{Demand, Fidelity, PlanQuantities, Row};
 use clap::builder::{BoolishValueParser, RangedU64ValueParser};
 use clap::{ArgAction, Parser};
 use rayon::prelude::*;
-use serde_json::json;
+use serde_json::{Map, Value, json};
+use simulator::gemm::TILE_SIDE;
 use simulator::hardware::Hardware;
 use simulator::plan::{Plan, Problem};
 use simulator::stream::Stream;
@@ -54,8 +55,18 @@ enum Command {
         #[arg(default_value_t = 0)]
         appended: u64,
     },
-    /// Time random plans of random matmuls, as CSV
-    SamplePlans(Sample),
+    /// List random plans of random matmuls, as CSV
+    Candidates(Sample),
+    /// Time those plans, as CSV
+    SamplePlans {
+        #[command(flatten)]
+        sample: Sample,
+        /// Add each unit's busy cycles
+        #[arg(long)]
+        counters: bool,
+    },
+    /// Time random matmuls that need no DRAM, as CSV
+    SampleGemms(Sample),
     /// Time random DRAM streams, as CSV
     SampleStreams(Sample),
 }
@@ -112,11 +123,16 @@ fn some_plans(plans: Vec<Plan>) -> Result<Vec<Plan>, String> {
     if plans.is_empty() { Err("no plan fits a core's memory; raise `memory_tiles`".to_owned()) } else { Ok(plans) }
 }
 
-/// Plans as a table of the `plan` model, with their `cycles` if they were timed.
-fn write_plans(output: impl Write, hardware: &Hardware, plans: &[Plan], cycles: Option<&[f64]>) -> io::Result<()> {
+/// Plans as a table of the `plan` model, with any `results` of each.
+fn write_plans(
+    output: impl Write,
+    hardware: &Hardware,
+    plans: &[Plan],
+    results: &[Map<String, Value>],
+) -> io::Result<()> {
     let mut table = csv::Writer::from_writer(output);
-    let measured = cycles.map(|_| &PlanQuantities::MEASURED);
-    table.write_record([&"label"].into_iter().chain(PlanQuantities::COLUMNS).chain(measured))?;
+    let measured = results.iter().take(1).flat_map(Map::keys).map(String::as_str);
+    table.write_record(["label"].iter().chain(PlanQuantities::COLUMNS).copied().chain(measured))?;
     for (index, plan) in plans.iter().enumerate() {
         let quantities = plan.quantities(hardware);
         table.write_field(plan.to_string())?;
@@ -127,7 +143,14 @@ fn write_plans(output: impl Write, hardware: &Hardware, plans: &[Plan], cycles: 
                 _ => value.to_string(),
             })?;
         }
-        table.write_record(cycles.map(|cycles| cycles[index].to_string()))?;
+        table.write_record(
+            results
+                .get(index)
+                .into_iter()
+                .flat_map(Map::values)
+                .filter_map(Value::as_f64)
+                .map(|cycles| cycles.to_string()),
+        )?;
     }
     table.flush()
 }
@@ -139,7 +162,7 @@ fn run(Arguments { hardware, command }: Arguments, mut output: impl Write) -> Re
     };
     let hardware = &hardware.map_or_else(|| Ok(Hardware::default()), load)?;
     match command {
-        Command::Plans(matmul) => write_plans(output, hardware, &matmul.plans(hardware)?, None)?,
+        Command::Plans(matmul) => write_plans(output, hardware, &matmul.plans(hardware)?, &[])?,
         Command::Time { label, matmul } => {
             let plan = matmul.plans(hardware)?.into_iter().find(|plan| plan.to_string() == label.trim());
             let plan = plan.ok_or(format!("this matmul has no legal plan `{label}`; `tilesim plans` lists them"))?;
@@ -151,10 +174,31 @@ fn run(Arguments { hardware, command }: Arguments, mut output: impl Write) -> Re
             line["seconds"] = json!(timing.cycles / hardware.clock_hz);
             writeln!(output, "{line}")?;
         }
-        Command::SamplePlans(Sample { count, seed }) => {
+        Command::Candidates(Sample { count, seed }) => {
+            write_plans(output, hardware, &some_plans(sample::plans(hardware, count, seed))?, &[])?
+        }
+        Command::SamplePlans { sample: Sample { count, seed }, counters } => {
             let plans = some_plans(sample::plans(hardware, count, seed))?;
-            let cycles: Vec<_> = plans.par_iter().map(|plan| kernels::time(plan, hardware).cycles).collect();
-            write_plans(output, hardware, &plans, Some(&cycles))?;
+            let results = |plan| {
+                let mut results: Map<_, _> =
+                    serde_json::from_value(json!(kernels::time(plan, hardware))).unwrap_or_default();
+                results.retain(|name, _| counters || name == PlanQuantities::MEASURED);
+                results
+            };
+            write_plans(output, hardware, &plans, &plans.par_iter().map(results).collect::<Vec<_>>())?;
+        }
+        Command::SampleGemms(Sample { count, seed }) => {
+            writeln!(output, "m,n,k,sites,fidelity,clock_hz,element_bytes,seconds")?;
+            for gemm in sample::gemms(hardware, count, seed) {
+                let Problem { mt, nt, kt, fidelity, .. } = gemm.problem(hardware);
+                let ([m, n, k], clock) = ([mt, nt, kt].map(|tiles| tiles * TILE_SIDE), hardware.clock_hz);
+                writeln!(
+                    output,
+                    "{m},{n},{k},{},{fidelity},{clock},2,{:e}",
+                    hardware.cores(),
+                    gemm.time(hardware).cycles / clock
+                )?;
+            }
         }
         Command::SampleStreams(Sample { count, seed }) => {
             let timed = |stream: Stream| {

@@ -84,19 +84,28 @@ impl Evidence<'_> {
             high,
             status,
             model_misses,
-            partners: Vec::new(), follows: self.powers(&quantity),
+            partners: Vec::new(),
+            follows: self.powers(&quantity),
             unit: own.unit.clone(),
         }
     }
 
     /// The slope of a quantity's logarithm in that of each coefficient, where it is the same at the fit and far from it.
     fn powers(&self, quantity: &Quantity) -> IndexMap<String, Option<f64>> {
-        let elsewhere = Vec::from_iter(self.fit.values.iter().zip(2..).map(|(value, factor)| value * f64::from(factor)));
+        let elsewhere =
+            Vec::from_iter(self.fit.values.iter().zip(2..).map(|(value, factor)| value * f64::from(factor)));
         let [here, there] = [&self.fit.values, &elsewhere].map(|values| {
             let own = quantity.at(values);
-            Vec::from_iter(quantity.slopes(values).iter().zip(values).map(|(slope, value)| stats::rounded(slope * value / own)))
+            Vec::from_iter(
+                quantity.slopes(values).iter().zip(values).map(|(slope, value)| stats::rounded(slope * value / own)),
+            )
         });
-        let power = |index: usize| (self.fitter.input.coefficients[index].name.to_string(), (here[index] == there[index]).then_some(here[index]));
+        let power = |index: usize| {
+            (
+                self.fitter.input.coefficients[index].name.to_string(),
+                (here[index] == there[index]).then_some(here[index]),
+            )
+        };
         moving_axes(&quantity.slopes(&self.fit.values)).into_iter().map(power).collect()
     }
 

@@ -137,7 +137,7 @@ impl Binding {
     }
 
     /// The constant by which the mapping of the time changes the file's unit.
-    pub(super) fn time_scale(&self) -> f64 {
+    pub(crate) fn time_scale(&self) -> f64 {
         self.blocks.iter().find_map(|block| block.time.as_ref()).map_or(1.0, Mapping::constant_factor)
     }
 

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::number::{NumberFault, Numbers};
 use super::units::Unit;
 
-fn compiled(expression: &str) -> Regex {
+pub(crate) fn compiled(expression: &str) -> Regex {
     Regex::new(expression).expect("a valid expression")
 }
 

@@ -77,7 +77,7 @@ impl DataSet {
         listed.iter().any(|listed| self.is_same_column(listed, name) || is_under(name, listed))
     }
 
-    pub(super) fn is_in_every_table(&self, name: &str) -> bool {
+    pub(crate) fn is_in_every_table(&self, name: &str) -> bool {
         self.sources_of(name).all(|source| source.is_some())
     }
 

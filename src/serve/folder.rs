@@ -132,6 +132,7 @@ impl Folder {
             tables: Vec::new(),
             manifest: self.options.manifest.clone().or(own),
             skipped: Vec::new(),
+            parts: Vec::new(),
         }
     }
 
@@ -141,7 +142,7 @@ impl Folder {
 
     /// The tables that are there now.
     pub fn source(&self) -> Result<Source> {
-        let source = Source::folder_with(&self.path, self.options.manifest.as_deref(), &self.options.flags)?;
+        let source = Source::whole_folder(&self.path, self.options.manifest.as_deref(), &self.options.flags)?;
         Ok(Source { name: self.name.clone(), ..source })
     }
 

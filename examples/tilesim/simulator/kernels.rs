@@ -23,6 +23,14 @@ struct Progress {
     written: Counter,
 }
 
+impl Progress {
+    fn new(simulation: &mut Simulation) -> Self {
+        let [left, right, consumed, begun, unpacked, computed, packed, written] =
+            std::array::from_fn(|_| simulation.counter());
+        Self { arrived: [left, right], consumed, begun, unpacked, computed, packed, written }
+    }
+}
+
 /// One core's part of a plan.
 #[derive(Clone, Copy)]
 struct Kernels<'a> {
@@ -36,12 +44,8 @@ struct Kernels<'a> {
 pub fn time(plan: &Plan, hardware: &Hardware) -> Timing {
     let cores = plan.cores(hardware);
     let mut simulation = Simulation::new(hardware, cores);
-    let mut new_progress = |_| {
-        let [left, right, consumed, begun, unpacked, computed, packed, written] =
-            std::array::from_fn(|_| simulation.counter());
-        Progress { arrived: [left, right], consumed, begun, unpacked, computed, packed, written }
-    };
-    let progress: Vec<_> = (0..cores).map(&mut new_progress).collect();
+    let progress: Vec<_> = (0..cores).map(|_| Progress::new(&mut simulation)).collect();
+
     for core in 0..cores {
         let kernels = Kernels { hardware, plan: *plan, blocks: plan.blocks_of(core, hardware), own: progress[core] };
         let [left, right] = [0, 1].map(|operand| {
@@ -59,9 +63,26 @@ pub fn time(plan: &Plan, hardware: &Hardware) -> Timing {
         simulation.spawn(core, kernels.packer());
         simulation.spawn(core, kernels.writer());
     }
+    simulation.run(launch(plan, hardware))
+}
+
+/// The same if the operands are in each core's own memory, and the result stays there. Then no core waits for another.
+pub fn time_without_dram(plan: &Plan, hardware: &Hardware) -> Timing {
+    let mut simulation = Simulation::new(hardware, 1);
+    let own = Progress::new(&mut simulation);
+    let kernels = Kernels { hardware, plan: *plan, blocks: plan.blocks_of(0, hardware), own };
+    let at_once = [own.arrived[0], own.arrived[1], own.written].map(Step::Signal);
+    simulation.spawn(0, (0..kernels.iterations()).flat_map(move |_| at_once));
+    simulation.spawn(0, kernels.unpacker());
+    simulation.spawn(0, kernels.math());
+    simulation.spawn(0, kernels.packer());
+    simulation.run(launch(plan, hardware))
+}
+
+fn launch(plan: &Plan, hardware: &Hardware) -> f64 {
     let (launch, counts) = (&hardware.launch, plan.quantities(hardware));
     let setup = counts.kernel_classes as f64 * launch.kernel + counts.n_sems as f64 * launch.semaphore;
-    simulation.run(launch.program + setup + cores as f64 * launch.core)
+    launch.program + setup + plan.cores(hardware) as f64 * launch.core
 }
 
 /// The cores that `core` reads an operand for, itself among them. In a multicasting plan, the first of each row reads

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "the command, the tests and the benchmarks each use a part")]
 
 pub mod events;
+pub mod gemm;
 pub mod hardware;
 pub mod kernels;
 pub mod plan;

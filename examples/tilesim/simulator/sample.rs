@@ -4,6 +4,7 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::gemm::Gemm;
 use super::hardware::Hardware;
 use super::plan::{Plan, Problem};
 use super::stream::Stream;
@@ -42,4 +43,15 @@ pub fn streams(count: usize, seed: u64) -> Vec<Stream> {
         Stream { weights, rewritten, appended }
     };
     (0..count).map(stream).collect()
+}
+
+/// `count` matmuls with long dot products, at each fidelity in turn.
+pub fn gemms(hardware: &Hardware, count: usize, seed: u64) -> Vec<Gemm> {
+    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+    let gemm = |&fidelity| Gemm {
+        blocks: [(); 2].map(|()| rng.random_range(1..=6)),
+        kt: 32 * rng.random_range(2..=8),
+        fidelity,
+    };
+    hardware.matrix_rates.keys().cycle().take(count).map(gemm).collect()
 }
