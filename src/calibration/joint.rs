@@ -3,8 +3,7 @@
 use indexmap::IndexMap;
 
 use super::outcome::Calibration;
-use crate::card::fields::Card;
-use crate::card::kinds::Kind;
+use crate::card::fields::{Card, Kind};
 use crate::read::dataset::DataSet;
 use crate::upgrade::JOINT_FORMAT;
 

@@ -6,7 +6,6 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::correction::{Correction, Examples};
-use super::kinds::Kind;
 use crate::correction::factor::reading;
 use crate::error::Result;
 use crate::failures::rules::Failures;
@@ -109,6 +108,58 @@ pub struct Card {
     pub kinds: IndexMap<String, Kind>,
     #[serde(skip)]
     pub(crate) original: Option<Original>,
+}
+
+/// What a joint card holds for one kind of runs. Each field is that of a card of these runs alone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Kind {
+    /// Whether to accept the card for these runs, and why.
+    pub verdict: CardVerdict,
+    /// Each coefficient of its model, and the name that it has in the card.
+    pub coefficients: IndexMap<String, String>,
+    /// What was read.
+    pub runs: Runs,
+    /// How well the card ranks and times these runs.
+    pub metrics: Metrics,
+    /// The further measured columns that the fit used, such as busy counters.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub observed: IndexMap<String, Observed>,
+    /// What a reader should know of them.
+    pub findings: Vec<Finding>,
+    /// How often resampled fits pick the same winners.
+    pub stability: Option<Stability>,
+    /// The values that each priced column took.
+    pub ranges: IndexMap<String, Measured>,
+    /// The other settings that had one value in every run.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub unvaried: IndexMap<String, String>,
+    /// The filter, mappings, keys and fixed values that they were read with.
+    pub manifest: Manifest,
+    /// The mapped columns that the tables also had.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) shadowed: Vec<String>,
+    /// The model's name and file.
+    #[serde(with = "crate::model::stored")]
+    #[cfg_attr(feature = "schema", schemars(with = "crate::model::stored::Stored"))]
+    pub model: Model,
+    /// The digest of the settings and the manifest.
+    pub settings_digest: String,
+    /// What the intervals of predictions come from. The resampled fits are the card's.
+    pub uncertainty: Option<Uncertainty>,
+    /// The inputs of a few of the runs.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty", serialize_with = "crate::layout::a_line_each")]
+    pub(crate) examples: Examples,
+    /// A learned factor on the formula's time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub correction: Option<Correction>,
+    /// What the runs that failed show, if any did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failures: Option<Failures>,
+    /// The card that its fit started from, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<StartedFrom>,
 }
 
 /// Another chip's or build's card, and what a fit took from it.

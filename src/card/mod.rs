@@ -6,7 +6,7 @@ pub(crate) mod correction;
 pub(crate) mod fields;
 mod gating;
 pub(crate) mod json;
-pub(crate) mod kinds;
+mod kinds;
 mod levels;
 mod pricing;
 pub(crate) mod remark;

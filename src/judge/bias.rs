@@ -137,6 +137,7 @@ mod tests {
     use super::*;
     use crate::learn::fit::testing::{input, runs};
     use crate::progress::UNMONITORED;
+    use crate::runs::joint::sharing::KindOfRuns;
     use crate::settings::Settings;
 
     #[test]
@@ -154,9 +155,13 @@ mod tests {
                 (input("a * x", "coefficients.a.prior = 3", &runs(&[400], 0.001, time)), Settings::default());
             let (fitter, all) = (Fitter::new(&input, &settings, &UNMONITORED).unwrap(), Selection::all(&input.runs));
             let (fit, packed) = fitter.fit_all(&all);
-            let bias = Bias::new(&fitter, &fit, &all, Regimes::find(&fitter, &fit, &all), None);
+            let stack = Stack::new(&[KindOfRuns { name: String::new(), input: input.clone().into() }]).unwrap();
+            let bias = Bias::new(&fitter, &fit, &stack, &all, &mut [AuditedFit::new(&fitter).unwrap().0], &[]);
             let information = Information::new(&fitter, &packed, &fit.values);
-            (fit.values[0], bias.of(&fit, &information, |values, information| [values[0], information.half_width(0)]))
+            (
+                fit.values[0],
+                bias.of(&fit.values, &information, |values, information| [values[0], information.half_width(0)]),
+            )
         };
         let (slope, error) = error_of_slope(|x, _| x * if x > 3.0 { 3.2 } else { 3.0 });
         assert!(slope - error < 3.03 && slope + error > 3.17 && error < 0.2, "{slope} {error}");

@@ -133,6 +133,8 @@ struct Claim<'p> {
     figure: Figure,
     /// The interval that it would have if the formula were exact.
     by_chance: [f64; 2],
+    /// Its interval, if nothing is against that but that its term limits too few runs.
+    otherwise_sure: Option<[f64; 2]>,
 }
 
 impl Evidence<'_> {
@@ -149,14 +151,13 @@ impl Evidence<'_> {
                 let has_level = |&&run: &&usize| {
                     declared.level.is_none_or(|(column, own)| values[column][run] == values[column][own])
                 };
-                let (figure, by_chance) =
-                    self.figure(&declared, runs.iter().filter(has_level).count(), estimates, &released);
+                let dominant_runs = runs.iter().filter(has_level).count();
                 let known = claims
                     .keys()
                     .find(|known| known.eq_ignore_ascii_case(&declared.name))
                     .unwrap_or(&declared.name)
                     .clone();
-                claims.entry(known).or_default().push(Claim { kind, declared, figure, by_chance });
+                claims.entry(known).or_default().push(self.claim(kind, declared, dominant_runs, estimates, &released));
             }
         }
         let (mut hardware, mut facts) = (HardwareFigures::default(), IndexMap::new());
@@ -208,14 +209,15 @@ impl Evidence<'_> {
         runs
     }
 
-    /// A figure, and the interval that it would have if the formula were exact.
-    fn figure(
+    fn claim<'p>(
         &self,
-        &Declared { ref quantity, term, peak, .. }: &Declared,
+        kind: usize,
+        declared: Declared<'p>,
         dominant_runs: usize,
         estimates: &[Estimate],
         released: &Released,
-    ) -> (Figure, [f64; 2]) {
+    ) -> Claim<'p> {
+        let Declared { ref quantity, term, peak, .. } = declared;
         let Spread { value: fitted, slopes, by_chance, interval: [low, high], beyond_any_bootstrap } =
             self.spread(quantity, estimates);
         let (moving, unbounded) = (moving_axes(&slopes), quantity.at(&released.values));
@@ -242,6 +244,9 @@ impl Evidence<'_> {
         }
         // A bound may be the cause of the other doubts, so it is always named.
         doubts.extend(holding.iter().map(|&axis| format!("{HELD_BY} {}", self.bound_in_words(axis))));
+        let is_otherwise_sure =
+            doubts.len() == 1 && dominant_runs < LEAST_RUNS && width <= WIDEST && !moving.is_empty();
+        let otherwise_sure = (is_otherwise_sure && !self.misses(&slopes)).then_some([low, high]);
         let doubt = match width {
             _ if moving.is_empty() => Some("no fitted coefficient moves it".to_owned()),
             ..=WIDEST if self.resamples.is_some() || beyond_any_bootstrap <= WIDEST * fitted => None,
@@ -256,10 +261,9 @@ impl Evidence<'_> {
             doubts.push(MODEL_MISSES.to_owned());
         }
         let [low, high] = [low, high.min(peak.unwrap_or(high))].map(|end| doubts.is_empty().then_some(end));
-        (
-            Figure { fitted: if fitted.is_nan() { 0.0 } else { fitted }, low, high, peak, dominant_runs, doubts },
-            by_chance,
-        )
+        let figure =
+            Figure { fitted: if fitted.is_nan() { 0.0 } else { fitted }, low, high, peak, dominant_runs, doubts };
+        Claim { kind, declared, figure, by_chance, otherwise_sure }
     }
 }
 
@@ -281,17 +285,17 @@ impl Claim<'_> {
 
     /// What the card gives for the figure.
     fn value(&self, attribution: &Attribution, fits_poorly: bool, priors: &[f64]) -> (f64, Provenance) {
-        let Self { declared, figure, by_chance: [low, high], .. } = self;
+        let Self { declared, figure, by_chance, otherwise_sure, .. } = self;
         let fallback = match declared.published {
             Some(published) => (published, Provenance::Published),
             None => (declared.quantity.at(priors), Provenance::Modeled),
         };
         // More runs can show that a figure is less certain than it seemed. That must not bring back a value that they rule out.
         let is_usable = figure.dominant_runs >= LEAST_RUNS && figure.peak.is_none_or(|peak| figure.fitted < peak);
-        let is_ruled_out = fallback.0 < *low || *high < fallback.0;
+        let rules_out = |&[low, high]: &[f64; 2]| fallback.0 < low || high < fallback.0;
         if figure.is_determined() {
             (figure.fitted, attribution.provenance)
-        } else if is_ruled_out && is_usable && !fits_poorly {
+        } else if is_usable && rules_out(by_chance) && !fits_poorly || otherwise_sure.as_ref().is_some_and(rules_out) {
             (figure.fitted, Provenance::Modeled)
         } else {
             fallback

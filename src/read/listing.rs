@@ -93,16 +93,16 @@ pub(crate) fn is_always_read(path: &Path) -> bool {
     plain_stem(&file_name(path)).is_some() || is_batch(&file_name(path))
 }
 
-fn head_of(path: &Path) -> Option<Vec<u8>> {
+pub(crate) fn head_of(path: &Path, length: u64) -> Option<Vec<u8>> {
     let mut head = Vec::new();
     // A pipe can be read only once.
-    File::open(Some(path).filter(|path| path.is_file())?).ok()?.take(HEAD_BYTES).read_to_end(&mut head).ok()?;
+    File::open(Some(path).filter(|path| path.is_file())?).ok()?.take(length).read_to_end(&mut head).ok()?;
     Some(head)
 }
 
 /// Whether a file is JSON that holds no runs: a card, a schema, or settings with no objects in them.
 fn is_other_json(path: &Path) -> bool {
-    let Some(head) = without(&file_name(path), "json").and_then(|_| head_of(path)) else { return false };
+    let Some(head) = without(&file_name(path), "json").and_then(|_| head_of(path, HEAD_BYTES)) else { return false };
     let is_whole = (head.len() as u64) < HEAD_BYTES;
     let Ok(text) = decode::text(head) else { return false };
     let start: Vec<_> = text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).take(32).collect();
@@ -140,7 +140,7 @@ fn is_never_runs(path: &Path) -> bool {
 
 /// The letters and digits of a file's first row, which its copies, its exports and a table joined from it start with too.
 fn first_row(path: &Path) -> Option<Vec<u8>> {
-    let head = head_of(path)?;
+    let head = head_of(path, HEAD_BYTES)?;
     let mut rows = head.split(|&byte| byte == b'\n').skip(1).filter(|line| !line.starts_with(b"#"));
     let row = rows.find(|line| line.iter().any(u8::is_ascii_digit))?;
     Some(row.iter().copied().filter(u8::is_ascii_alphanumeric).collect())

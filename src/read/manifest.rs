@@ -134,9 +134,9 @@ pub struct Manifest {
     /// The folder that `model` is relative to.
     #[serde(skip)]
     folder: PathBuf,
-    /// The text and origin of the model that `model` names, where it is in no file.
+    /// The text and origin of the models that are named, and are in no file.
     #[serde(skip)]
-    given_model: Option<(String, String)>,
+    given_models: Vec<(String, String)>,
     /// Those of `ignore` that a file or a card gave. It may serve several versions of a tool, so a table need not have them.
     #[serde(skip)]
     pub(crate) ignore_if_there: Vec<String>,
@@ -259,7 +259,7 @@ impl Manifest {
         let flags = flags.clone();
         if flags.model.is_some() || !flags.models.is_empty() {
             self.models = flags.models;
-            (self.model, self.folder, self.given_model) = (flags.model, flags.folder, flags.given_model);
+            (self.model, self.folder, self.given_models) = (flags.model, flags.folder, flags.given_models);
         }
         for block in &mut self.runs {
             block.columns.retain(|name, _| !flags.columns.contains_key(name));
@@ -302,17 +302,26 @@ impl Manifest {
 
     /// The model that the manifest names, if it names one.
     pub fn named_model(&self) -> Result<Option<Model>> {
-        let find = |name: &String| match self.given_model.as_ref().filter(|(_, origin)| origin == name) {
+        self.model.as_ref().map(|name| self.find_model(name)).transpose()
+    }
+
+    fn find_model(&self, name: &str) -> Result<Model> {
+        match self.given_models.iter().rfind(|(_, origin)| origin == name) {
             Some((text, origin)) => Model::parse(text, origin),
             None => crate::models::find(name, &self.folder),
-        };
-        self.model.as_ref().map(find).transpose()
+        }
     }
 
     /// This manifest with a model that need be in no file.
     pub fn with_model(self, model: &Model) -> Self {
-        let origin = model.origin().to_owned();
-        Self { model: Some(origin.clone()), given_model: Some((model.text().to_owned(), origin)), ..self }
+        Self { model: Some(model.origin().to_owned()), ..self.offering(model) }
+    }
+
+    /// The same where `model` or `models` is to name it, by its origin.
+    #[doc(hidden)]
+    pub fn offering(mut self, model: &Model) -> Self {
+        self.given_models.push((model.text().to_owned(), model.origin().to_owned()));
+        self
     }
 
     /// These flags over the manifest at `path`, or else over the one beside the first of `tables` that has one.
@@ -409,7 +418,7 @@ impl Manifest {
         let mut models =
             Vec::from_iter(self.named_model()?.or(self.outline().map(|outline| outline.constant()).transpose()?));
         for name in &self.models {
-            models.push(crate::models::find(name, &self.folder)?);
+            models.push(self.find_model(name)?);
         }
         if models.is_empty() || self.is_joint() && self.outline().is_none() {
             models.extend(crate::models::names().map(crate::models::built_in).collect::<Result<Vec<_>>>()?);
@@ -429,7 +438,7 @@ impl Manifest {
             fit: FitOptions::default(),
             gate: Gate::default(),
             folder: PathBuf::new(),
-            given_model: None,
+            given_models: Vec::new(),
             ignore_if_there: Vec::new(),
             inherited: None,
             ..self.clone()

@@ -14,7 +14,18 @@ impl DataSet {
     /// The runs in one table, as `fit` reads them: for the manifest's model, a built-in one that the header fits, or a
     /// drafted one.
     pub fn from_table(name: &str, table: &Arc<Table>, manifest: &Manifest) -> Result<Self> {
-        data_sets(name, &[table], |&table| Ok(table.clone()), manifest)?.remove(0)
+        Self::from_all(name, std::slice::from_ref(table), manifest)?.remove(0)
+    }
+
+    /// The same for several tables: one data set for each model that they hold, or one of them all for a joint card.
+    pub fn from_all(name: &str, tables: &[Arc<Table>], manifest: &Manifest) -> Result<Vec<Result<Self>>> {
+        let read = |manifest| data_sets(name, tables, |table| Ok(table.clone()), manifest);
+        if !manifest.is_joint() || tables.is_empty() {
+            return read(manifest);
+        }
+        let unamended = manifest.unamended();
+        let found = read(&unamended)?.into_iter().map(|data| Ok((name.to_owned(), data?))).collect::<Result<_>>()?;
+        Ok(vec![Self::joint(name, found, manifest)])
     }
 
     /// The name of one model's data set, where the source `name` holds tables of several.
