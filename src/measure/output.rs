@@ -11,11 +11,12 @@ use super::line::{Context, Doubt, time_in};
 use super::process::{Ending, Output};
 use super::results::{Cause, Failure, Results};
 use super::run_file::Record;
-use super::scan::{Found, compiled, longest_at, quantities_in};
+use super::scan::{Found, longest_at, quantities_in};
 use super::time_columns::TimeColumns;
 use crate::error::{Error, Result};
 use crate::read::formats::decode::without_escapes;
 use crate::read::number::Decimal;
+use crate::read::quantity::compiled;
 use crate::text::{excerpt, same_name};
 
 static THOUSANDS: LazyLock<Regex> = LazyLock::new(|| compiled(r"^[1-9][0-9]{0,2}(,[0-9]{2,3})*,[0-9]{3}($|[^0-9])"));

@@ -6,17 +6,13 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::read::number::{Decimal, Numbers};
-use crate::read::quantity::Quantity;
+use crate::read::quantity::{Quantity, compiled};
 use crate::read::units::Unit;
 
 /// How a command writes numbers.
 pub(super) const NUMBERS: Numbers = Numbers::declared(Decimal::Point);
 /// No quantity has more bytes.
 const LONGEST: usize = 64;
-
-pub(super) fn compiled(expression: &str) -> Regex {
-    Regex::new(expression).expect("a valid expression")
-}
 
 static START: LazyLock<Regex> = LazyLock::new(|| compiled(r"-?\.?[0-9]|(?i:-?\b(?:nan|inf)\b)|\bP(?:[0-9]+D)?T[0-9]"));
 static DATE: LazyLock<Regex> =
