@@ -1,11 +1,10 @@
 //! The files that are kept beside a file of runs, none of which may land on a file of the user's.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::read::listing::head_of;
 
 pub(super) struct SideFiles {
     /// The end of each failed run's output.
@@ -51,8 +50,8 @@ impl SideFiles {
             (&this.origin, &["{\"made_by\":"], "the record of the command"),
         ];
         for (path, marks, content) in marks {
-            let is_ours = match start_of(path) {
-                Some(text) => text.is_empty() || marks.iter().any(|mark| text.contains(mark)),
+            let is_ours = match head_of(path, limits::LINE_BYTES as u64) {
+                Some(text) => text.is_empty() || marks.iter().any(|mark| String::from_utf8_lossy(&text).contains(mark)),
                 None => path.exists() || !path.is_symlink(),
             };
             if !is_ours || is_same_file(path, candidates) || is_same_file(path, runs) {
@@ -65,9 +64,3 @@ impl SideFiles {
 
 /// The longest chain of links that is followed, as in Linux.
 const MOST_LINKS: usize = 40;
-
-fn start_of(path: &Path) -> Option<String> {
-    let mut bytes = Vec::new();
-    path.is_file().then(|| File::open(path).ok())??.take(limits::LINE_BYTES as u64).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
-}
