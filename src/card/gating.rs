@@ -10,13 +10,8 @@ impl Card {
     /// A shared limit on regret is for the data sets that have groups, if any has.
     #[cfg(any(feature = "cli", feature = "serve"))]
     pub(crate) fn gate_among(&self, shared: &Gate, own: &Gate, any_has_groups: bool) -> Gate {
-        let max_regret = shared.max_regret.filter(|_| self.has_groups() || !any_has_groups);
+        let max_regret = shared.max_regret.filter(|_| self.runs.groups > 0 || !any_has_groups);
         Gate { max_regret, ..*shared }.or(own)
-    }
-
-    /// Whether any of its runs are in groups of alternatives.
-    pub fn has_groups(&self) -> bool {
-        self.runs.groups > 0 || self.kinds.values().any(|kind| kind.runs.groups > 0)
     }
 
     /// The ways in which the card fails a gate; none if it passes. A limit that the card has no held-out score for fails.
@@ -27,16 +22,12 @@ impl Card {
             return self.own_gate_failures(gate);
         }
         let of_kind = |(name, kind): (&str, Self)| {
-            let max_regret = gate.max_regret.filter(|_| kind.has_groups() || !self.has_groups());
+            // The first kind has groups if any has.
+            let max_regret = gate.max_regret.filter(|_| kind.runs.groups > 0 || self.runs.groups == 0);
             let failures = kind.own_gate_failures(&Gate { max_regret, ..*gate });
             failures.into_iter().map(|failure| format!("for `{name}`, {failure}")).collect::<Vec<_>>()
         };
-        let mut failures: Vec<_> = self.each_kind().into_iter().flat_map(of_kind).collect();
-        // Kinds that disagree lower only the verdict of the whole.
-        if self.kinds.values().all(|kind| kind.verdict.grade < self.verdict.grade) {
-            failures.extend(self.own_gate_failures(&Gate { fail_on: gate.fail_on, ..Gate::default() }));
-        }
-        failures
+        self.each_kind().into_iter().flat_map(of_kind).collect()
     }
 
     fn own_gate_failures(&self, gate: &Gate) -> Vec<String> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::correction::FormulaAlone;
-use super::fields::{Card, CardVerdict, Original};
+use super::fields::{Card, CardVerdict, Kind, Original};
 use crate::error::{Error, Result};
 use crate::judge::detail::FindingDetail;
 use crate::judge::finding::{Finding, Words};
@@ -77,16 +77,26 @@ impl Card {
     /// The card of the formula alone, with the formula's own scores, intervals and verdict.
     pub fn without_correction(&self) -> Self {
         let mut card = self.clone();
-        let Some(FormulaAlone { grade, reasons, metrics, noise, total_noise, winner_noise }) =
-            card.correction.take().map(|taken| taken.formula)
-        else {
+        if self.correction.is_none() && self.kinds.values().all(|kind| kind.correction.is_none()) {
             return card;
-        };
-        card.examples = self.examples().clone();
-        (card.format, card.metrics, card.verdict) = (FORMAT, metrics, CardVerdict { grade, reasons });
-        card.ranges.retain(|name, _| self.model.column(name).is_some_and(|column| self.model.columns[column].priced));
-        if let Some(uncertainty) = &mut card.uncertainty {
-            (uncertainty.noise, uncertainty.total_noise, uncertainty.winner_noise) = (noise, total_noise, winner_noise);
+        }
+        if let Some(FormulaAlone { grade, reasons, metrics, noise, total_noise, winner_noise }) =
+            card.correction.take().map(|taken| taken.formula)
+        {
+            card.examples = self.examples().clone();
+            (card.format, card.metrics, card.verdict) = (FORMAT, metrics, CardVerdict { grade, reasons });
+            card.ranges
+                .retain(|name, _| self.model.column(name).is_some_and(|column| self.model.columns[column].priced));
+            if let Some(uncertainty) = &mut card.uncertainty {
+                (uncertainty.noise, uncertainty.total_noise, uncertainty.winner_noise) =
+                    (noise, total_noise, winner_noise);
+            }
+        }
+        if self.is_joint() {
+            for (kind, (_, own)) in card.kinds.values_mut().zip(self.each_kind()) {
+                *kind = Kind::new(own.without_correction(), &Vec::from_iter(kind.coefficients.values().cloned()));
+            }
+            (card.format, card.verdict) = (self.format, card.judge());
         }
         if !self.is_edited() {
             card.seal();

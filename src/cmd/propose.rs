@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
-use calibrate::internal::text::list;
+use calibrate::internal::text::{list, names};
 use calibrate::internal::{FitOptions, files};
-use calibrate::propose::{Options, propose};
+use calibrate::propose::{Options, kind_of, propose};
 use calibrate::{DataSet, Error, ErrorKind, Model, Result};
 
 use super::input::Reading;
@@ -21,6 +21,9 @@ pub struct Propose {
     /// Save the model file with the additions made
     #[arg(long, value_name = "FILE")]
     write: Option<PathBuf>,
+    /// The kind of runs whose model to improve, in a joint data set (default: the first)
+    #[arg(long, value_name = "NAME")]
+    kind: Option<String>,
     #[command(flatten)]
     search: Options,
     /// Print the proposal as JSON
@@ -35,10 +38,15 @@ pub struct Propose {
 impl Propose {
     pub fn run(self) -> Result<Outcome> {
         self.options.settings().check()?;
-        let data = self.data_set()?;
-        self.check_target(&data, None)?;
+        let all = self.data_set()?;
+        let data = kind_of(&all, self.kind.as_deref())?;
+        if all.is_joint() && self.kind.is_none() {
+            let kinds = names(all.kinds().into_iter().map(|(name, _)| name));
+            output::note(&format!("note: searching the first of {kinds}; `--kind` chooses another."));
+        }
+        self.check_target(data, None)?;
 
-        let proposal = propose(&data, &data.manifest().fit.settings(), &self.search, &Bar::new(data.name()))?;
+        let proposal = propose(data, &data.manifest().fit.settings(), &self.search, &Bar::new(data.name()))?;
         proposal.warnings().into_iter().for_each(|warning| output::note(&format!("warning: {warning}")));
         if self.json {
             output::json(&proposal)
@@ -46,7 +54,7 @@ impl Propose {
             output::print(&proposal.describe(data.model(), self.search.max_terms))
         }?;
         if let Some(path) = &self.write {
-            self.check_target(&data, Some(&proposal.model))?;
+            self.check_target(data, Some(&proposal.model))?;
             files::replace_all(&[(path.clone(), proposal.model.into_bytes())])?;
             let state = if proposal.changes.is_empty() { "the model unchanged" } else { "the improved model" };
             output::note(&format!("wrote {state} to {}; give it to `fit` with --model", path.display()));

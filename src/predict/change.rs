@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::card_names::CardNames;
 use crate::card::fields::{Card, Measured};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::coefficient_name::CoefficientName;
@@ -16,7 +17,12 @@ use crate::text;
 
 /// Expressions for some coefficients. Each reads the card's own values, so their order does not matter.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Changes(Vec<Assignment>);
+pub(crate) struct Changes {
+    assignments: Vec<Assignment>,
+    names: CardNames,
+    /// The other kinds' coefficients that are set, and that some of this kind's follow.
+    followed: Vec<CoefficientName>,
+}
 
 #[derive(Clone, Debug)]
 struct Assignment {
@@ -27,13 +33,13 @@ struct Assignment {
 }
 
 impl Changes {
-    /// `set` holds names and their expressions.
-    pub fn parse(set: &[(String, String)], card: &Card) -> Result<Self> {
+    /// `set` holds names and their expressions, for the `card` of one kind.
+    pub(super) fn parse(set: &[(String, String)], card: &Card, names: CardNames) -> Result<Self> {
         let mut assignments = Vec::<Assignment>::new();
         for (target, source) in set {
-            let (target, source) = (target.trim().trim_matches('`'), with_levels_quoted(source));
-            let mut names = card.named_estimates().map(|(name, _)| name);
-            if !names.any(|name| name.is_selected_by(target))
+            let (target, source) = (&*names.own(target.trim().trim_matches('`')), with_levels_quoted(source));
+            if !card.named_estimates().any(|(name, _)| name.is_selected_by(target))
+                && !names.is_of_others(target)
                 && card.model.coefficient_name(target).is_none()
                 && constant_column(card, target).is_none()
             {
@@ -47,15 +53,48 @@ impl Changes {
         }
         // A level's own entry wins over its family's.
         assignments.sort_by_key(|assignment| std::cmp::Reverse(assignment.target.len()));
-        Ok(Self(assignments))
+        Self { assignments, names, followed: Vec::new() }.with_followers(card)
+    }
+
+    /// Also sets each coefficient that a `shared` expression derives from one that is set, unless it is set itself.
+    fn with_followers(mut self, card: &Card) -> Result<Self> {
+        let known = |written: &str| {
+            let wanted = card.model.coefficient_name(written);
+            let own = card.named_estimates().find(|(name, _)| wanted.as_ref().is_some_and(|own| own.matches(name)));
+            own.map(|(name, estimate)| (name, estimate.value)).or_else(|| self.names.other(written))
+        };
+        let (mut added, mut followed) = (Vec::new(), Vec::new());
+        for (name, estimate) in card.named_estimates().filter(|(name, _)| !self.sets(name)) {
+            let mut factors = String::new();
+            for (leader, power) in &estimate.follows {
+                let Some((leader, was)) = known(&self.names.own(leader)).filter(|(own, _)| self.sets(own)) else {
+                    continue;
+                };
+                let now = self.value(&leader, was, &|written| Some(known(written)?.1))?;
+                let factor = power.map(|power| libm::pow(now / was, power)).filter(|factor| factor.is_finite());
+                let factor = factor.ok_or_else(|| {
+                    Error::usage(format!("`{name}` follows `{leader}`, and the card cannot say what it would be now"))
+                        .with_remedy(format!("Set `{name}` too."))
+                })?;
+                factors += &format!(" * {factor:e}");
+                followed.push(leader);
+            }
+            if !factors.is_empty() {
+                let (target, source) = (name.to_string(), format!("`{name}`{factors}"));
+                let expr = parse_expression(&source).map_err(|mistake| shown(&mistake, &source, &target))?;
+                added.push(Assignment { target, source, expr });
+            }
+        }
+        self.assignments.extend(added);
+        Ok(Self { followed, ..self })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.assignments.is_empty()
     }
 
     fn targets(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|assignment| assignment.target.as_str())
+        self.assignments.iter().map(|assignment| assignment.target.as_str())
     }
 
     /// The columns that are set, by index.
@@ -65,10 +104,12 @@ impl Changes {
 
     /// The coefficients that are set and are none of a table's `names`. It is an error if the card lacks one too.
     pub fn unused(&self, card: &Card, names: &[CoefficientName]) -> Result<Vec<&str>> {
-        let is_used = |target: &&str| names.iter().any(|name| name.is_selected_by(target));
+        let is_used = |target: &&str| names.iter().chain(&self.followed).any(|name| name.is_selected_by(target));
         let unused: Vec<_> =
             self.targets().filter(|target| card.model.column(target).is_none() && !is_used(target)).collect();
-        let is_in_card = |target: &&&str| card.named_estimates().any(|(name, _)| name.is_selected_by(target));
+        let is_in_card = |target: &&&str| {
+            self.names.is_of_others(target) || card.named_estimates().any(|(name, _)| name.is_selected_by(target))
+        };
         match unused.iter().find(|target| !is_in_card(target)) {
             Some(unknown) => Err(no_coefficient(unknown, card)),
             None => Ok(unused),
@@ -93,7 +134,7 @@ impl Changes {
     }
 
     fn of(&self, name: &CoefficientName) -> Option<&Assignment> {
-        self.0.iter().find(|assignment| name.is_selected_by(&assignment.target))
+        self.assignments.iter().find(|assignment| name.is_selected_by(&assignment.target))
     }
 
     pub fn sets(&self, name: &CoefficientName) -> bool {
@@ -107,17 +148,19 @@ impl Changes {
 
     /// Whether it is set to a value that owes nothing to its own.
     pub fn replaces(&self, name: &CoefficientName) -> bool {
-        self.of(name).is_some_and(|assignment| !assignment.expr.names().any(|read| name.is_selected_by(read)))
+        self.of(name)
+            .is_some_and(|assignment| !assignment.expr.names().any(|read| name.is_selected_by(&self.names.own(read))))
     }
 
     /// The new value of a coefficient that has the value `own`. `others` gives that of any other, by name.
     pub fn value(&self, name: &CoefficientName, own: f64, others: &dyn Fn(&str) -> Option<f64>) -> Result<f64> {
         let Some(Assignment { target, source, expr }) = self.of(name) else { return Ok(own) };
+        let others = |written: &str| others(written).or_else(|| Some(self.names.other(written)?.1));
         // A family's name stands for the level that is being set.
         let at_own_level = |family: &str| others(&CoefficientName::new(family, name.level.as_deref()).to_string());
-        let read = |written: &str| match name.is_selected_by(written) {
-            true => Some(own),
-            false => others(written).or_else(|| at_own_level(written)),
+        let read = |written: &str| match self.names.own(written) {
+            written if name.is_selected_by(&written) => Some(own),
+            written => others(&written).or_else(|| at_own_level(&written)),
         };
         let value = evaluate(expr, &read).map_err(|mistake| shown(&mistake, source, target))?;
         if !value.is_finite() {

@@ -51,7 +51,10 @@ pub(super) fn about(card: &Card, predictor: &Predictor) -> Result<Vec<Finding>> 
     let unused = predictor.changes.unused(card, &known)?;
     if !unused.is_empty() {
         let symptom = format!("No row reads {}, so setting it has no effect", text::names(unused));
-        warnings.push(caveat(&[], Words::new(symptom, "", "Add a row of that level to see its effect.")));
+        warnings.push(caveat(
+            &[],
+            Words::new(symptom, "", "Only rows of that level, or of that kind of runs, show its effect."),
+        ));
     }
     let columns = predictor.changes.columns(&predictor.model);
     if !columns.is_empty() {

@@ -21,20 +21,29 @@ struct Read {
 }
 
 impl Card {
-    /// The ordinary card that prices a table: that of the kind which is `named`, or else of the kind whose columns the
-    /// table has, by that kind's own mappings with `flags` over them. A card of one model is its own only kind.
+    /// The ordinary card that prices a table: that of the kind which [`Card::kind_name_for`] gives.
+    pub fn kind_for(&self, table: &Arc<Table>, flags: &Manifest, named: Option<&str>) -> Result<Cow<'_, Self>> {
+        let name = self.kind_name_for(table, flags, named)?;
+        if self.is_joint() { self.of_kind(name).map(Cow::Owned) } else { Ok(Cow::Borrowed(self)) }
+    }
+
+    /// The kind which is `named`, or else the kind whose columns the table has, by that kind's own mappings with `flags`
+    /// over them. A card of one model is its own only kind.
     ///
     /// Of two kinds that fit, one is taken if it reads the other's columns and more. Otherwise it is an error.
-    pub fn kind_for(&self, table: &Arc<Table>, flags: &Manifest, named: Option<&str>) -> Result<Cow<'_, Self>> {
-        match named {
-            Some(name) => return self.of_kind(name).map(Cow::Owned),
-            None if !self.is_joint() => return Ok(Cow::Borrowed(self)),
-            None => {}
+    pub fn kind_name_for(&self, table: &Arc<Table>, flags: &Manifest, named: Option<&str>) -> Result<&str> {
+        if let Some(name) = named {
+            self.of_kind(name)?;
+        }
+        let mut names = self.kind_names();
+        names.retain(|own| named.is_none_or(|name| own.eq_ignore_ascii_case(name)));
+        if let [only] = names[..] {
+            return Ok(only);
         }
         let (mut fitting, mut misses) = (Vec::new(), Vec::new());
         for (name, card) in self.each_kind() {
             match card.columns_in(table, flags) {
-                Ok(read) => fitting.push((name, card, read)),
+                Ok(read) => fitting.push((name, read)),
                 Err(error) => misses.push((card, error)),
             }
         }
@@ -45,7 +54,7 @@ impl Card {
             fitting.iter().filter(|(.., own)| !fitting.iter().any(|(.., other)| covers(other, own))).collect();
         match &best[..] {
             [] => Err(self.fits_no_kind(misses).in_file(table.name())),
-            [(_, card, _)] => Ok(Cow::Owned(card.clone())),
+            [(name, _)] => Ok(name),
             several => {
                 let names = text::names(several.iter().map(|(name, ..)| name));
                 Err(Error::usage(format!("the table has the columns of several kinds of runs: {names}"))

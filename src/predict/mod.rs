@@ -2,6 +2,7 @@
 //! architect asks: what if a coefficient changed, why a row wins, and how long a whole workload takes.
 
 mod cannot_run;
+mod card_names;
 mod change;
 mod change_warnings;
 pub(crate) mod contest;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::card_names::CardNames;
 use super::change::Changes;
 use super::exclusion::Exclusion;
 use super::novelty::Novelty;
@@ -87,8 +88,10 @@ impl Card {
         progress: &dyn Progress,
     ) -> Result<Predictions> {
         self.model.check_prices()?;
-        let card = self.kind_for(table, flags, question.kind.as_deref())?;
-        card.answer(table, flags, question, Changes::parse(&question.set, &card)?, progress)
+        let kind = self.kind_name_for(table, flags, question.kind.as_deref())?;
+        let card = self.kind_for(table, flags, Some(kind))?;
+        let changes = Changes::parse(&question.set, &card, CardNames::new(self, kind))?;
+        card.answer(table, flags, question, changes, progress)
     }
 
     fn answer(

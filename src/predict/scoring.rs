@@ -1,5 +1,7 @@
 //! Scores a card on the runs of a data set.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 
 use super::predictor::Predictor;
@@ -14,10 +16,12 @@ use crate::validation::score::{Scores, score};
 
 impl Card {
     /// How well the card ranks and times the runs of a data set. Any that were stopped at the card's own time
-    /// limit are left out. A joint card scores them by the kind that has their model's name.
+    /// limit are left out. A joint card scores them by the kind of their name, or else of their header.
     pub fn score(&self, data: &DataSet) -> Result<Scores> {
         if self.is_joint() {
-            return self.of_kind(data.model().name())?.score(data);
+            let (name, data) = data.kinds()[0];
+            let by_header = |_| self.kind_for(&data.tables()[0], &Manifest::default(), None).map(Cow::into_owned);
+            return self.of_kind(name).or_else(by_header)?.score(data);
         }
         let timed = TimeLimit::finished(self.runs.time_limit.as_ref(), Selection::all(data.runs()), data.times());
         Ok(score(data.times(), &self.predict_runs(data)?, &timed, self.settings.tie))

@@ -38,4 +38,4 @@ mod wording;
 
 pub use options::Options;
 pub use proposal::Proposal;
-pub use run::propose;
+pub use run::{kind_of, propose};

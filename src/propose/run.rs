@@ -44,6 +44,16 @@ impl Progress for Deadline<'_> {
     }
 }
 
+/// The kind of runs that is `named` in a joint data set, or else its first.
+pub fn kind_of<'d>(data: &'d DataSet, named: Option<&str>) -> Result<&'d DataSet> {
+    let kinds = data.kinds();
+    let found = kinds.iter().find(|(own, _)| named.is_none_or(|name| own.eq_ignore_ascii_case(name)));
+    found.map(|&(_, own)| own).ok_or_else(|| {
+        Error::usage(format!("`{}` has no kind of runs `{}`", data.name(), named.unwrap_or_default()))
+            .with_remedy(format!("Name one of {}.", crate::text::names(kinds.iter().map(|(name, _)| name))))
+    })
+}
+
 /// Searches for additions to the data set's model that help on held-out problems. `progress` may cancel it.
 pub fn propose(data: &DataSet, settings: &Settings, options: &Options, progress: &dyn Progress) -> Result<Proposal> {
     let monitor = &Monitor::new(progress);
