@@ -46,7 +46,7 @@ impl Check {
                 results.push(json!({ "name": data.name(), "passed": passed, "findings": findings.iter().map(describe).collect::<Vec<_>>() }));
             } else {
                 let verdict = if passed { "passed" } else { "failed" };
-                output::print(&format!("{}: {verdict}, with {} in {}\n", data.name(), counted(findings.len(), "finding"), counted(data.times().len(), "run")))?;
+                output::print(&format!("{}: {verdict}, with {} in {}\n", data.name(), counted(findings.len(), "finding"), counted(data.kinds().iter().map(|(_, own)| own.times().len()).sum(), "run")))?;
                 for finding in &findings {
                     let lead = if fails(finding) { "  FAIL " } else { "  note " };
                     output::print(&(output::described(lead, lead.len(), finding, self.verbosity.detail()) + "\n"))?;

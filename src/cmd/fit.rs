@@ -94,6 +94,7 @@ impl Fit {
         let orphan = |card: Card| {
             let reason = match sources.lost(&card)? {
                 Lost::GoneFrom(path) => format!("its runs are gone from {}", shown(&path)),
+                Lost::Superseded => "its runs now make cards of other names".to_owned(),
                 Lost::NotFound if is_of_directory => "its runs are gone: no table or folder has its name".to_owned(),
                 Lost::NotFound => return None,
             };

@@ -143,6 +143,8 @@ impl Fitting {
             "replaced": replaced,
             "findings": card.findings,
             "from": card.from,
+            "observed": card.observed,
+            "kinds": summary::kinds_as_json(card),
         });
         (outcome, result)
     }

@@ -9,9 +9,23 @@ use super::output::wrapped;
 /// A row for each card. Below come the reasons for holding any back that no warning gives.
 pub fn of(cards: &[&Card]) -> String {
     let header = ["", "verdict", "runs", "held-out regret", "mean error", "fitted constants", "hardware figures"];
-    let rows = std::iter::once(header.map(str::to_owned)).chain(cards.iter().copied().map(row));
+    let rows = std::iter::once(header.map(str::to_owned)).chain(cards.iter().copied().flat_map(rows));
     let lines = std::iter::once(table(rows, 2)).chain(cards.iter().copied().filter_map(reason));
     lines.map(|line| line + "\n").collect()
+}
+
+/// A joint card's runs and scores are in a row for each kind.
+fn rows(card: &Card) -> Vec<[String; 7]> {
+    let mut rows = vec![row(card)];
+    if card.is_joint() {
+        rows[0][2..5].fill(String::new());
+        for (name, kind) in card.each_kind() {
+            let mut own = row(&Card { name: format!("  {name}"), ..kind });
+            own[5..].fill(String::new());
+            rows.push(own);
+        }
+    }
+    rows
 }
 
 fn row(card: &Card) -> [String; 7] {

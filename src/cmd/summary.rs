@@ -1,9 +1,11 @@
 //! A card in a few lines, for the terminal.
 
+use crate::card::fields::Kind;
 use crate::tabulate::table;
 use calibrate::internal::text::{counted, figure, list, percent};
 use calibrate::internal::{Correction, Estimate};
 use calibrate::{Card, Scores, Status};
+use serde_json::{Value, json};
 
 use super::output::{Detail, wrapped};
 
@@ -41,10 +43,64 @@ pub fn summary(card: &Card) -> String {
 
 /// `replaced` is how the card that this one replaces scores on the same runs.
 pub fn of(card: &Card, replaced: Option<&Scores>, detail: Detail) -> String {
-    let line = |prose: String| wrapped("  ", 4, &prose);
     let mut lines = vec![wrapped("", 4, &format!("{}: verdict: {}", card.name, card.verdict.grade))];
     lines.extend(reasons(card));
-    lines.push(line(format!("model `{}`: {}", card.model.name(), runs(card))));
+    match card.is_joint() {
+        true => lines.extend(of_kinds(card)),
+        false => lines.extend(of_runs(card, replaced)),
+    }
+    lines.extend(constants(card, detail).map(line));
+    lines.join("\n") + "\n"
+}
+
+fn line(prose: String) -> String {
+    wrapped("  ", 4, &prose)
+}
+
+/// What was read of each kind of runs, and a row of scores for each.
+fn of_kinds(card: &Card) -> Vec<String> {
+    let (mut lines, kinds) = (Vec::new(), card.each_kind());
+    for (name, kind) in &kinds {
+        let notes = [
+            kind.from.as_ref().map(|from| from.description()),
+            observed(kind),
+            kind.correction.as_ref().map(correction),
+        ];
+        let notes: Vec<_> = std::iter::once(runs(kind)).chain(notes.into_iter().flatten()).collect();
+        lines.push(line(format!("`{name}`: {}", notes.join("; "))));
+    }
+    let row = |(name, kind): &(&str, Card)| {
+        let Scores { regret, pair_accuracy, mape, .. } = kind.metrics.main_scores();
+        let scored_on = if kind.metrics.held_out.is_some() { "held out" } else { "on the fit" };
+        let larger = kind.metrics.extrapolated.as_ref().and_then(|larger| larger.scores.mape);
+        let name = format!("  {}, {scored_on}", name.replace(char::is_control, " "));
+        [name, percent(regret), percent(pair_accuracy), percent(mape), percent(larger)]
+    };
+    let header = ["", "regret", "pair accuracy", "mean error", "on larger problems"].map(str::to_owned);
+    lines.push(table(std::iter::once(header).chain(kinds.iter().map(row)), 1));
+    lines
+}
+
+/// The same for `--json`; null for a card of one model.
+pub fn kinds_as_json(card: &Card) -> Value {
+    let of_kind = |(name, kind): (&String, &Kind)| {
+        let Kind { verdict, model, runs, metrics, observed, .. } = kind;
+        (
+            name.clone(),
+            json!({ "verdict": verdict, "model": model.name(), "runs": runs, "metrics": metrics, "observed": observed }),
+        )
+    };
+    card.is_joint().then(|| Value::Object(card.kinds.iter().map(of_kind).collect())).into()
+}
+
+fn observed(card: &Card) -> Option<String> {
+    let columns = card.observed.iter().map(|(column, own)| format!("{column} {}", percent(own.error)));
+    (!card.observed.is_empty()).then(|| format!("observed, with the error on the fit: {}", list(columns, 8)))
+}
+
+fn of_runs(card: &Card, replaced: Option<&Scores>) -> Vec<String> {
+    let mut lines = vec![line(format!("model `{}`: {}", card.model.name(), runs(card)))];
+    lines.extend(observed(card).map(line));
     lines.extend(card.drafted_formula().map(|formula| line(format!("drafted formula: {formula}"))));
     let of_code = "This card cannot price by itself: its times come from your own code.";
     lines.extend((!card.model.has_formula()).then(|| line(of_code.to_owned())));
@@ -56,8 +112,7 @@ pub fn of(card: &Card, replaced: Option<&Scores>, detail: Detail) -> String {
     lines.extend(card.correction.as_ref().map(correction).map(line));
     lines.extend(card.metrics.main_scores().basis().map(|basis| line(format!("ranking scores rest on {basis}"))));
     lines.extend(card.ranking_choice().map(|choice| line(format!("ranking term: {choice}"))));
-    lines.extend(constants(card, detail).map(line));
-    lines.join("\n") + "\n"
+    lines
 }
 
 fn correction(correction: &Correction) -> String {
@@ -105,7 +160,8 @@ fn constants(card: &Card, detail: Detail) -> impl Iterator<Item = String> {
     let fitted = list(fitted.map(|(name, estimate)| format!("{name} {}", with_interval(estimate))), most);
     let standing = if card.model_misses() { "fitted, in a model that misses" } else { "fitted" };
     let determined = card.hardware.iter().filter(|(_, figure)| figure.is_determined());
-    let determined = list(determined.map(|(name, determined)| format!("{name} {}", figure(determined.fitted))), most);
+    let determined =
+        list(determined.map(|(name, determined)| format!("{name} {}", figure(determined.fitted))), most.max(8));
     let lines = [
         Some(format!("coefficients: {}; the search {}", statuses.collect::<Vec<_>>().join(", "), card.search.stop)),
         (!fitted.is_empty()).then(|| format!("{standing}: {fitted}")),

@@ -5,7 +5,9 @@ use plotters::style::Color;
 use super::axis::{Axis, brief, extent};
 use super::plot::{self, BLUE, GREY, INK, Marker, ORANGE, Panel, Picture, Style, VERMILION, WIDTH, shortened};
 use super::study::Study;
+use crate::card::fields::Card;
 use crate::judge::estimate::{Estimate, Status};
+use crate::model::coefficient::Coefficient;
 use crate::text::{figure, interval_or_limit};
 
 /// The coefficients that are drawn.
@@ -26,7 +28,12 @@ fn style(status: Status) -> Style {
 }
 
 pub(super) fn plot(study: &Study) -> Picture {
-    let rows: Vec<_> = study.card.coefficients.iter().take(MOST_ROWS).collect();
+    of_card(study.card, |name| study.data.input.coefficients.get(study.card.coefficients.get_index_of(name)?))
+}
+
+/// `declared` gives a coefficient's bounds.
+pub(super) fn of_card<'d>(card: &Card, declared: impl Fn(&str) -> Option<&'d Coefficient>) -> Picture {
+    let rows: Vec<_> = card.coefficients.iter().take(MOST_ROWS).collect();
     if rows.is_empty() {
         return plot::blank("The model has no coefficients.");
     }
@@ -61,8 +68,8 @@ pub(super) fn plot(study: &Study) -> Picture {
                 continue;
             }
             let style = style(status);
-            if !limits.is_empty() || matches!(status, Status::OneSided | Status::Confounded) {
-                let bounds = &study.data.input.coefficients[row];
+            let has_bar = !limits.is_empty() || matches!(status, Status::OneSided | Status::Confounded);
+            if let Some(bounds) = declared(name).filter(|_| has_bar) {
                 let ends = [low.unwrap_or(bounds.min), high.unwrap_or(bounds.max)];
                 let opacity = if status == Status::Fitted { 0.7 } else { 0.3 };
                 plot.line(ends.map(|end| at(end / prior)), style.colour.mix(opacity), 3);

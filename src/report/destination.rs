@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::html::TITLE_END;
-use super::names::{PAGE, PLOTS, RESIDUALS};
+use super::names::{Names, PAGE, PLOTS, RESIDUALS};
 use super::residuals::ADDED;
 use crate::card::fields::Card;
 use crate::error::Result;
@@ -32,21 +32,38 @@ pub fn check_destination(data: &DataSet, settings: &Settings, fits: &Path, repor
 }
 
 pub(super) fn check_report_destination(data: &DataSet, folder: &Path) -> Result<()> {
-    check_not_input(&folder.join(RESIDUALS), data, FLAG)?;
-    check_ours(&folder.join(RESIDUALS), limits::LINE_BYTES as u64, FLAG, is_table_of_residuals)?;
-    check_ours(&folder.join(PAGE), HEAD_BYTES, FLAG, is_page)?;
-    PLOTS.into_iter().try_for_each(|plot| check_plot_destination(&folder.join(plot)))
+    let kinds = Names::of_kinds(&Vec::from_iter(data.kinds().into_iter().map(|(name, _)| name)));
+    kinds.iter().try_for_each(|names| check_not_input(&folder.join(names.file(RESIDUALS)), data, FLAG))?;
+    files_of(kinds).try_for_each(|(name, length, is_ours)| check_ours(&folder.join(name), length, FLAG, is_ours))
 }
 
 /// Removes a report's files, but none that a user has put in their place. The page goes first, as it comes last.
 pub(super) fn remove_report(folder: &Path) -> Result<()> {
-    let remove = |name: &str, length: u64, is_ours: fn(&str) -> bool| {
+    // A joint card's page names its kinds.
+    let page = Some(folder.join(PAGE)).filter(|page| page.is_file()).and_then(|page| std::fs::read(page).ok());
+    let page = String::from_utf8_lossy(page.as_deref().unwrap_or_default());
+    let stems = page.split(" data-kind=\"").skip(1).filter_map(|rest| Some(rest.split_once('"')?.0));
+    let kinds = stems
+        .filter(|stem| !stem.contains(['/', '\\']))
+        .map(|stem| Names { stem: Some(stem.into()), is_prefixed: true });
+    files_of(kinds.collect()).try_for_each(|(name, length, is_ours)| {
         let path = folder.join(name);
         check_ours(&path, length, FLAG, is_ours).map_or(Ok(()), |()| files::remove(&path))
-    };
-    remove(PAGE, HEAD_BYTES, is_page)?;
-    remove(RESIDUALS, limits::LINE_BYTES as u64, is_table_of_residuals)?;
-    PLOTS.into_iter().try_for_each(|plot| remove(plot, HEAD_BYTES, is_plot))
+    })
+}
+
+/// A file's name, how much of it shows that a release wrote it, and the test for that.
+type Known = (String, u64, fn(&str) -> bool);
+
+/// The usual files of a report, and then those of its `kinds`.
+fn files_of(kinds: Vec<Names>) -> impl Iterator<Item = Known> {
+    std::iter::once(Names::default()).chain(kinds).flat_map(|names| {
+        let main: [Known; 2] = [
+            (names.page(), HEAD_BYTES, is_page),
+            (names.file(RESIDUALS), limits::LINE_BYTES as u64, is_table_of_residuals),
+        ];
+        main.into_iter().chain(PLOTS.map(|plot| -> Known { (names.file(plot), HEAD_BYTES, is_plot) }))
+    })
 }
 
 /// Refuses a path that holds anything but a card.

@@ -1,13 +1,15 @@
 //! The page over all data sets.
 
-use maud::html;
+use maud::{Markup, html};
 
 use super::html::{self, badge, keyed, prose, share};
 use super::names::PAGE;
 use super::verdict;
 use crate::card::fields::Card;
 use crate::card::remark::Weight;
-use crate::text::counted;
+use crate::judge::metrics::Metrics;
+use crate::text::{counted, excerpt, names, percent};
+use crate::validation::score::Scores;
 
 /// The address of a data set's report, whatever characters its name has.
 fn link(name: &str) -> String {
@@ -18,15 +20,28 @@ fn link(name: &str) -> String {
     format!("{}/{}", encoded.collect::<String>(), PAGE)
 }
 
+/// A held-out score, or that of each kind in a joint card.
+fn score(card: &Card, of: fn(&Scores) -> Option<f64>) -> Markup {
+    let held_out = |metrics: &Metrics| of(&metrics.held_out.as_ref()?.scores);
+    let kinds: Vec<_> = card.kinds.iter().filter_map(|(name, own)| Some((name, held_out(&own.metrics)?))).collect();
+    match kinds.first() {
+        None => share(held_out(&card.metrics)),
+        Some(&(_, first)) => keyed(
+            Some(first),
+            html! { @for (name, score) in kinds { div { span.quiet { (excerpt(name.as_bytes())) } " " (percent(score)) } } },
+        ),
+    }
+}
+
 /// `notes` are sentences on the cards that are not current, or are left out.
 pub(crate) fn page(cards: &[&Card], notes: &[String]) -> String {
     let rows = html! { @for card in cards {
         @let (weight, headline) = verdict::shown(card.verdict.grade);
-        @let scores = card.metrics.held_out.as_ref().map(|held| held.scores).unwrap_or_default();
         @let (fitted, free) = card.determined();
         tr {
             td.key data-sort=(card.name) {
-                a href=(link(&card.name)) { b { (card.name) } } small { "model " code { (card.model.name()) } }
+                a href=(link(&card.name)) { b { (card.name) } }
+                small { (prose(&format!("{} {}", if card.is_joint() { "kinds" } else { "model" }, names(card.kind_names())))) }
             }
             td.wide data-sort=(weight as u8) {
                 (badge(weight, html! { (weight.sign()) " " (headline) }))
@@ -34,8 +49,8 @@ pub(crate) fn page(cards: &[&Card], notes: &[String]) -> String {
                     small { (prose(&remark.text)) }
                 }
             }
-            (keyed(Some(card.runs.used as f64), card.runs.used))
-            (share(scores.regret)) (share(scores.pair_accuracy)) (share(scores.mape))
+            (keyed(Some(card.sum_over_kinds(|runs| runs.used) as f64), card.sum_over_kinds(|runs| runs.used)))
+            (score(card, |own| own.regret)) (score(card, |own| own.pair_accuracy)) (score(card, |own| own.mape))
             (keyed(Some(fitted as f64 / free.max(1) as f64), format!("{fitted} of {free}")))
         }
     } };

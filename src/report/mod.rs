@@ -1,6 +1,7 @@
 //! Reports: a calibration as a page, plots and a table of residuals.
 
 pub(crate) mod axis;
+mod chip;
 mod coefficients;
 mod conclusion;
 mod correction;

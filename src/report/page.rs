@@ -27,7 +27,8 @@ const MOST_PLACES: usize = 200;
 const BYTES: usize = 1_850_000;
 
 /// `plots` are in the order of [`PLOTS`]. With `has_index`, the page over all reports is in the folder above.
-pub(super) fn page(study: &Study, plots: &[Picture], has_index: bool) -> String {
+/// A `kind` of runs in a joint card leads back to the chip's page.
+pub(super) fn page(study: &Study, plots: &[Picture], kind: Option<&str>, has_index: bool) -> String {
     let (card, of_correction) = (study.card, correction::plot(study));
     let [predicted, residuals, order, terms, coefficients]: [&str; PLOTS.len()] =
         std::array::from_fn(|index| plots[index].svg.as_str());
@@ -49,15 +50,34 @@ pub(super) fn page(study: &Study, plots: &[Picture], has_index: bool) -> String 
     }
     let room = BYTES.saturating_sub(sections.iter().map(|(.., body)| body.0.len()).sum());
     sections.push(("runs", "Runs", runs::section(study, &linked, room)));
+    let title = kind.map_or(card.name.clone(), |kind| format!("{}: {kind}", card.name));
+    let top = html! {
+        @if kind.is_some() { a.back href=(PAGE) { "The whole card" } } @else { (back_to_index(has_index)) }
+        (heading(card, &title))
+        (verdict::section(card, study.replaced, kind.is_some()))
+    };
+    whole(card, &title, &top, &sections, Some(study.names.file(RESIDUALS)))
+}
+
+pub(super) fn back_to_index(has_index: bool) -> Markup {
+    html! { @if has_index { a.back href={ "../" (PAGE) } { "All reports" } } }
+}
+
+/// A card's page, of `sections` with their ids and titles. `residuals` is the file of its runs, if it is on one kind.
+pub(super) fn whole(
+    card: &Card,
+    title: &str,
+    top: &Markup,
+    sections: &[(&str, &str, Markup)],
+    residuals: Option<String>,
+) -> String {
     let body = html! {
-        @if has_index { a.back href={ "../" (PAGE) } { "All reports" } }
-        (heading(card))
-        (verdict::section(card, study.replaced))
+        (top)
         nav {
-            @for (id, title, _) in &sections { a href={ "#" (id) } { (title) } }
-            a.apart href=(RESIDUALS) { (RESIDUALS) }
+            @for (id, title, _) in sections { a href={ "#" (id) } { (title) } }
+            @if let Some(file) = residuals { a.apart href=(file) { (RESIDUALS) } }
         }
-        @for (id, title, body) in &sections { section id=(id) { h2 { (title) } (body) } }
+        @for (id, title, body) in sections { section id=(id) { h2 { (title) } (body) } }
         div #selection hidden {
             span {}
             button #to-plot type="button" { "Show in the plots" }
@@ -70,10 +90,10 @@ pub(super) fn page(study: &Study, plots: &[Picture], has_index: bool) -> String 
             ". Card digest " code { (card.digests.card) } "."
         }
     };
-    html::document(&card.name, &body)
+    html::document(title, &body)
 }
 
-fn heading(card: &Card) -> Markup {
+fn heading(card: &Card, title: &str) -> Markup {
     let runs = &card.runs;
     let dropped = text::list(runs.dropped.iter().map(|(reason, count)| format!("{count} {reason}")), usize::MAX);
     let merged = runs.read.saturating_sub(runs.used + runs.dropped.values().sum::<usize>());
@@ -84,7 +104,7 @@ fn heading(card: &Card) -> Markup {
     let fewer: Vec<_> = fewer.into_iter().flatten().collect();
     html! { header {
         p.eyebrow { "Calibration report" }
-        h1 { (card.name) }
+        h1 { (title) }
         p {
             "Model " code { (card.model.name()) } " · " (counted(runs.used, "run"))
             @if runs.read != runs.used { ", from " (counted(runs.read, "row")) " (" (fewer.join("; ")) ")" }
@@ -102,6 +122,10 @@ fn metrics(study: &Study) -> Markup {
     let card = study.card;
     html! {
         (tables::metrics(study))
+        @if !card.observed.is_empty() {
+            @let errors = card.observed.iter().map(|(column, own)| format!("`{column}` {}", percent(own.error)));
+            p { "Also fitted, with their mean errors on the fit: " (prose(&text::list(errors, tables::MOST_CONSTANTS))) "." }
+        }
         @if let Some(choice) = card.ranking_choice() {
             p { @if card.search.pair_scale.is_none() { b { "Ranking did not help. " } } "The ranking term was " (choice) "." }
         }
@@ -140,7 +164,7 @@ fn metrics(study: &Study) -> Markup {
     }
 }
 
-fn hardware(card: &Card) -> Markup {
+pub(super) fn hardware(card: &Card) -> Markup {
     html! {
         @if let Some(rate) = card.matrix_rates.values().next() {
             p {
@@ -171,10 +195,10 @@ fn cut(count: usize, most: usize, which: &str) -> Markup {
     html! { @if count > most { " Only the " (which) " " (most) " of " (count) " are shown." } }
 }
 
-fn constants(card: &Card, plot: &str) -> Markup {
+pub(super) fn constants(card: &Card, plot: &str) -> Markup {
     let count = card.coefficients.len();
     html! {
-        @if card.model_misses() {
+        @if card.model_misses() && !card.is_joint() {
             p {
                 b { "These intervals are those of a model that misses the runs." }
                 " They say where its best compromise lies, and need not hold the hardware's constants."
@@ -188,7 +212,7 @@ fn constants(card: &Card, plot: &str) -> Markup {
             b { "unexercised" } ": no run depends on it." (cut(count, tables::MOST_CONSTANTS, "first"))
         }
         (picture(plot, &html! {
-            "A bar is a 95% interval" @if card.model_misses() { ", in a model that misses" } ". "
+            "A bar is a 95% interval" @if card.model_misses() && !card.is_joint() { ", in a model that misses" } ". "
             "A pale bar is no interval: it ends at a limit where the runs give one, or else at the model's bound."
             (cut(count, coefficients::MOST_ROWS, "first"))
         }))
@@ -279,7 +303,7 @@ fn wrong_held_out(study: &Study, right: &[Pick]) -> Markup {
     } }
 }
 
-fn findings(card: &Card) -> Markup {
+pub(super) fn findings(card: &Card) -> Markup {
     html! {
         @if card.findings.is_empty() { p { "The audit found nothing." } }
         @for finding in &card.findings {

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use super::destination::{
     check_card_destination, check_destination, check_index_destination, check_report_destination, remove_report,
 };
-use super::names::{PAGE, PLOTS, RESIDUALS};
+use super::names::{Names, PAGE, PLOTS, RESIDUALS};
 use super::pairing::Pairing;
 use super::plot::Picture;
 use super::replaced::Replaced;
 use super::study::Study;
-use super::{coefficients, index, order, page, residuals, scatter, terms};
+use super::{chip, coefficients, index, order, page, residuals, scatter, terms};
 use crate::calibration::outcome::Calibration;
 use crate::calibration::timed::timed_runs;
 use crate::card::fields::Card;
@@ -22,6 +22,8 @@ use crate::saved::ownership::check_owner;
 use crate::saved::sources::Sources;
 use crate::validation::score::Scores;
 use crate::{files, parallel};
+
+type Files = Vec<(String, Vec<u8>)>;
 
 /// What [`publish_card`] wrote.
 #[derive(Clone, Debug)]
@@ -38,28 +40,46 @@ pub struct Publication {
 /// The files of one data set's report, as names and contents. `replaced` is the card that this
 /// one takes the place of, if that differs from it.
 ///
-/// Every report has the same files, so none outlives the report that it came with.
-pub fn render(calibration: &Calibration, replaced: Option<&Card>) -> Result<Vec<(String, Vec<u8>)>> {
-    let timed = timed_runs(&calibration.data, calibration.card.runs.time_limit.as_ref());
-    render_against(calibration, &timed, Replaced::new(replaced, &timed), false)
+/// A joint card has a page on the chip, and then the same files for each kind of runs.
+pub fn render(calibration: &Calibration, replaced: Option<&Card>) -> Result<Files> {
+    render_against(calibration, replaced, false).map(|(files, _)| files)
 }
 
-fn render_against(
+/// The files, with the main page first, and how the `old` card does on the first kind of runs.
+fn render_against(calibration: &Calibration, old: Option<&Card>, has_index: bool) -> Result<(Files, Replaced)> {
+    let (card, mut files, mut replaced) = (&calibration.card, Vec::new(), Vec::new());
+    let names = Names::of_kinds(&card.kind_names());
+    for ((kind, own), names) in calibration.kinds().into_iter().zip(&names) {
+        let timed = timed_runs(&own.data, own.card.runs.time_limit.as_ref());
+        let against = Replaced::new(old, kind, &timed);
+        files.extend(render_kind(own, &timed, against, names, card.is_joint().then_some(kind), has_index)?);
+        replaced.push(against);
+    }
+    if card.is_joint() {
+        files.insert(0, (PAGE.to_owned(), chip::page(calibration, &names, &replaced, has_index).into_bytes()));
+    }
+    Ok((files, replaced[0]))
+}
+
+fn render_kind(
     calibration: &Calibration,
     timed: &DataSet,
     replaced: Replaced,
+    names: &Names,
+    kind: Option<&str>,
     has_index: bool,
-) -> Result<Vec<(String, Vec<u8>)>> {
+) -> Result<Files> {
     let predictor = Predictor::of_formula(&calibration.card, timed.model(), &timed.runs().frame.levels)?;
-    let study = Study::new(calibration, timed, &predictor, replaced)?;
+    let study = Study::new(calibration, timed, &predictor, replaced, names)?;
     let painters: [fn(&Study) -> Picture; PLOTS.len()] =
         [scatter::predicted, scatter::residuals, order::plot, terms::plot, coefficients::plot];
     let (plots, residuals) =
         rayon::join(|| parallel::map(&painters, |paint| paint(&study)), || residuals::table(&study));
-    let page = page::page(&study, &plots, has_index);
+    let page = page::page(&study, &plots, kind, has_index);
     let contents =
         [page.into_bytes(), residuals].into_iter().chain(plots.into_iter().map(|plot| plot.svg.into_bytes()));
-    Ok([PAGE, RESIDUALS].into_iter().chain(PLOTS).map(str::to_owned).zip(contents).collect())
+    let files = std::iter::once(RESIDUALS).chain(PLOTS).map(|file| names.file(file));
+    Ok(std::iter::once(names.page()).chain(files).zip(contents).collect())
 }
 
 /// Writes a card as `fits/NAME.json` and, unless it is quick, its report as `reports/NAME/`. It refuses to replace
@@ -75,9 +95,8 @@ pub fn publish_card(calibration: &Calibration, fits: &Path, reports: &Path) -> R
     check_destination(data, &card.settings, fits, reports)?;
     let (contents, mut rendered) = (card.file_contents()?, Vec::new());
     if !card.settings.quick {
-        let timed = timed_runs(data, card.runs.time_limit.as_ref());
-        let replaced = Replaced::new(card.replaces(fits).as_ref(), &timed);
-        rendered = in_folder(&folder, render_against(calibration, &timed, replaced, true)?);
+        let (files, replaced) = render_against(calibration, card.replaces(fits).as_ref(), true)?;
+        rendered = in_folder(&folder, files);
         (publication.report, publication.replaced) = (Some(folder.clone()), replaced.scores());
     }
     if write_card(data, fits, contents, rendered, Some(reports))? && card.settings.quick {
@@ -123,7 +142,7 @@ fn write_card(
 }
 
 /// A report's files by their paths, with the page last.
-fn in_folder(folder: &Path, report: Vec<(String, Vec<u8>)>) -> Vec<(PathBuf, Vec<u8>)> {
+fn in_folder(folder: &Path, report: Files) -> Vec<(PathBuf, Vec<u8>)> {
     report.into_iter().rev().map(|(name, bytes)| (folder.join(name), bytes)).collect()
 }
 
@@ -149,7 +168,9 @@ pub fn publish_index(fits: &Path, reports: &Path) -> Result<PathBuf> {
         let (mut cards, sources) = (Card::all_in(fits), Sources::of(fits, &[]));
         cards.retain(|card| !card.settings.quick && Pairing::of(card, reports).has_page());
         let (current, orphans): (Vec<_>, Vec<_>) = cards.iter().partition(|card| sources.lost(card).is_none());
-        let note = |card: &Card| format!("`{}` is left out, since its runs were not found.", card.name);
+        let note = |card: &Card| {
+            format!("`{}` is left out, since its runs were not found, or now make other cards.", card.name)
+        };
         index::page(&current, &orphans.into_iter().map(note).collect::<Vec<_>>()).into_bytes()
     };
     // Of two fits that end together, the later must not write what it saw before the other's card.

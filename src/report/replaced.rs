@@ -18,7 +18,11 @@ pub(super) enum Replaced {
 }
 
 impl Replaced {
-    pub fn new(old: Option<&Card>, data: &DataSet) -> Self {
+    /// `data` are the runs of one `kind`.
+    pub fn new(old: Option<&Card>, kind: &str, data: &DataSet) -> Self {
+        if let Some(joint) = old.filter(|old| old.is_joint()) {
+            return joint.of_kind(kind).map_or(Self::Unscored, |own| Self::new(Some(&own), kind, data));
+        }
         let unit = |model: &Model, manifest: &Manifest| Unit::of_times(model, manifest.measured_for(model));
         let new = unit(data.model(), data.manifest());
         let has_other_unit = |old: &Card| unit(&old.model, &old.manifest).zip(new).is_some_and(|(old, new)| old != new);

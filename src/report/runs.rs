@@ -59,7 +59,7 @@ pub(super) fn section(study: &Study, linked: &BTreeSet<usize>, bytes: usize) -> 
             "Worst first, by " (judged_by.to_lowercase()) ". Times are in " (excerpt(study.data.model().unit().as_bytes())) ". "
             @if listed.len() < count {
                 "Of " (counted(count, "run")) " it lists " (listed.len()) ": every one that is a point in a plot, and the worst of the rest. "
-                a href=(RESIDUALS) { (RESIDUALS) } " has them all. "
+                a href=(study.names.file(RESIDUALS)) { (RESIDUALS) } " has them all. "
             }
             span.controls { "Click a row, or move with the arrow keys, to mark its run in the plots; Enter goes to them." }
         }

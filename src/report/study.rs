@@ -1,5 +1,6 @@
 //! What the page, the plots and the table of residuals all draw on, worked out once.
 
+use super::names::Names;
 use super::picks::{self, Pick};
 use super::plot::{self, Marker, Style};
 use super::quantities::{Followed, strongest};
@@ -25,6 +26,7 @@ pub(super) struct Study<'c> {
     /// The formula, without any correction.
     pub predictor: &'c Predictor,
     pub replaced: Replaced,
+    pub names: &'c Names,
     pub predicted: Vec<f64>,
     /// The same by the formula alone.
     pub formula: Vec<f64>,
@@ -51,6 +53,7 @@ impl<'c> Study<'c> {
         data: &'c DataSet,
         predictor: &'c Predictor,
         replaced: Replaced,
+        names: &'c Names,
     ) -> Result<Self> {
         let (card, times) = (&calibration.card, calibration.data.times());
         let [predicted, held_out]: [Vec<_>; 2] = [calibration.predicted(), calibration.held_out()].map(|predictions| {
@@ -73,6 +76,7 @@ impl<'c> Study<'c> {
             card,
             data,
             replaced,
+            names,
             held_out,
             coloured: coloured(data, &bottlenecks, &split),
             bottlenecks,

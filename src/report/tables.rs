@@ -127,9 +127,24 @@ pub(super) fn hardware(card: &Card) -> Markup {
     table(&headings, &rows)
 }
 
+/// The kinds of runs that read a joint card's coefficient, or one that follows it.
+fn readers<'c>(card: &'c Card, name: &str) -> Vec<&'c String> {
+    let depends =
+        |own: &String| own == name || card.coefficients.get(own).is_some_and(|own| own.follows.contains_key(name));
+    card.kinds.iter().filter(|(_, kind)| kind.coefficients.values().any(depends)).map(|(kind, _)| kind).collect()
+}
+
+/// Those that several kinds of runs share come first.
 pub(super) fn coefficients(card: &Card) -> Markup {
-    let rows = html! { @for (name, estimate) in card.coefficients.iter().take(MOST_CONSTANTS) {
-        @let declared = card.model.coefficient_name(name).and_then(|name| card.model.file.coefficients.get(&name.family));
+    let mut listed =
+        Vec::from_iter(card.coefficients.iter().take(MOST_CONSTANTS).map(|own| (own, readers(card, own.0))));
+    listed.sort_by_key(|(_, kinds)| kinds.len() < 2);
+    let rows = html! { @for ((name, estimate), kinds) in listed {
+        @let in_kind = card.kinds.values().find_map(|kind| {
+            Some((&kind.model, kind.coefficients.iter().find(|(_, in_card)| *in_card == name)?.0))
+        });
+        @let (model, own) = in_kind.unwrap_or((&card.model, name));
+        @let declared = model.coefficient_name(own).and_then(|name| model.file.coefficients.get(&name.family));
         @let meaning = declared.and_then(|declared| declared.description.as_deref()).unwrap_or_default();
         @let weight = match estimate.status {
             Status::Fitted if estimate.model_misses => Weight::Check,
@@ -138,7 +153,10 @@ pub(super) fn coefficients(card: &Card) -> Markup {
             Status::Fixed | Status::Unexercised => Weight::Note,
         };
         tr {
-            td.key { code { (name) } }
+            td.key {
+                code { (name) }
+                @if !kinds.is_empty() { small { (text::list(kinds, 3)) } }
+            }
             (number(Some(estimate.value)))
             (interval(estimate.low, estimate.high))
             (number(Some(estimate.prior)))
@@ -147,6 +165,7 @@ pub(super) fn coefficients(card: &Card) -> Markup {
                 (badge(weight, estimate.status.to_string()))
                 @if estimate.model_misses { small { "in a model that misses" } }
                 @if !estimate.partners.is_empty() { small { "with " (text::list(&estimate.partners, 6)) } }
+                @if !estimate.follows.is_empty() { small { "follows " (text::list(estimate.follows.keys(), 6)) } }
             }
             td.quiet.wide { (text::excerpt(meaning.as_bytes())) }
         }

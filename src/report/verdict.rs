@@ -22,9 +22,12 @@ pub(super) fn shown(grade: Grade) -> (Weight, &'static str) {
     }
 }
 
-pub(super) fn section(card: &Card, replaced: Replaced) -> Markup {
+/// With `is_part`, the card is of one kind of runs in a joint one, whose other kinds may be worse.
+pub(super) fn section(card: &Card, replaced: Replaced, is_part: bool) -> Markup {
     let (weight, headline) = shown(card.verdict.grade);
     let item = |Remark { weight, section, text }: &Remark| {
+        // A correction is on its own kind's page.
+        let section = if card.is_joint() && *section == "correction" { "metrics" } else { section };
         html! { li.(weight.class()) {
             span.sign aria-hidden="true" { (weight.sign()) } a href={ "#" (section) } { (prose(text)) }
         } }
@@ -32,7 +35,7 @@ pub(super) fn section(card: &Card, replaced: Replaced) -> Markup {
     html! { section #verdict .(weight.class()) data-grade=(card.verdict.grade.to_string()) {
         div.banner {
             span.sign aria-hidden="true" { (weight.sign()) }
-            div { h2 { (headline) } p { (summary(card)) } }
+            div { h2 { (headline) @if is_part { ", for these runs" } } p { (prose(&summary(card))) } }
         }
         dl.tiles { @for tile in tiles(card) { (tile) } }
         ul.reasons { @for remark in &card.remarks() { (item(remark)) } }
@@ -42,6 +45,10 @@ pub(super) fn section(card: &Card, replaced: Replaced) -> Markup {
 
 /// What the card does on runs that it never saw.
 fn summary(card: &Card) -> String {
+    let worst = card.each_kind().into_iter().max_by(|a, b| error_of(&a.1).total_cmp(&error_of(&b.1)));
+    if let Some((name, worst)) = worst.filter(|_| card.is_joint()) {
+        return format!("Its errors are largest for `{name}`. {}", summary(&worst));
+    }
     let (scores, runs) = match &card.metrics.held_out {
         Some(held) => (&held.scores, format!("On {} that it never saw", unit(held))),
         None => (&card.metrics.fit, "On the runs that it was fitted to".to_owned()),
@@ -51,7 +58,11 @@ fn summary(card: &Card) -> String {
     format!("{runs}, {}its times are off by {}, on average.{basis}", picks.unwrap_or_default(), percent(scores.mape))
 }
 
-fn tiles(card: &Card) -> impl Iterator<Item = Markup> {
+fn error_of(card: &Card) -> f64 {
+    card.metrics.main_scores().mape.unwrap_or_default()
+}
+
+fn tiles(card: &Card) -> Vec<Markup> {
     let tile = |name: &str, value: String, beside: &str| {
         html! { div { dt { (name) } dd { b { (value) } small { (beside) } } } }
     };
@@ -72,6 +83,14 @@ fn tiles(card: &Card) -> impl Iterator<Item = Markup> {
     };
     let (fitted, free) = card.determined();
     let standing = if card.model_misses() { "fitted, in a model that misses" } else { "determined by the runs" };
+    let coefficients = (free > 0).then(|| tile("Coefficients", format!("{fitted} of {free}"), standing));
+    if card.is_joint() {
+        let of_kind = |(name, own): (&str, Card)| {
+            let scored_on = if own.metrics.held_out.is_some() { "held out" } else { "on the fit" };
+            tile(&format!("Mean error, {scored_on}"), percent(error_of(&own)), name)
+        };
+        return card.each_kind().into_iter().map(of_kind).chain(coefficients).collect();
+    }
     let tiles = [
         score("Regret", |scores| scores.regret),
         score("Pair accuracy", |scores| scores.pair_accuracy),
@@ -80,9 +99,9 @@ fn tiles(card: &Card) -> impl Iterator<Item = Markup> {
         card.stability
             .as_ref()
             .map(|stability| tile("Decision stability", percent(stability.mean), "of resampled picks agree")),
-        (free > 0).then(|| tile("Coefficients", format!("{fitted} of {free}"), standing)),
+        coefficients,
     ];
-    tiles.into_iter().flatten()
+    tiles.into_iter().flatten().collect()
 }
 
 /// This is no part of the verdict, which must not depend on what was there before.

@@ -25,8 +25,7 @@ pub(crate) fn check_owner(data: &DataSet, fits: &Path) -> Result<Recorded> {
         Recorded::At(source) => (source, own != Recorded::InNoFile),
         // With no record, a table is the card's if it still has exactly the card's runs.
         _ => {
-            let has_its_runs =
-                |source: &&PathBuf| runs_at(&card, source).is_some_and(|runs| runs.runs().digest == card.runs.digest);
+            let has_its_runs = |source: &&PathBuf| runs_at(&card, source).is_some_and(|runs| card.is_of(&runs));
             match sources.namesakes(&card).filter(|source| is_another(source)).find(has_its_runs) {
                 Some(source) => (source.clone(), false),
                 None => return Ok(own),
@@ -34,7 +33,7 @@ pub(crate) fn check_owner(data: &DataSet, fits: &Path) -> Result<Recorded> {
         }
     };
     // Two paths settle it, unless the runs are the card's own. Where one is lacking, the runs themselves must tell.
-    let is_copy = data.runs().digest == card.runs.digest;
+    let is_copy = card.is_of(data);
     match is_copy || (!is_known && mostly_shares(&card, &owner, data)) {
         true if is_known || own == Recorded::InNoFile => Ok(Recorded::At(owner)),
         true => Ok(own),
@@ -43,6 +42,14 @@ pub(crate) fn check_owner(data: &DataSet, fits: &Path) -> Result<Recorded> {
             .with_remedy(
                 "Give these runs another name, or write elsewhere with `--fits DIR` and `--reports DIR`. To replace the card, remove it first.",
             )),
+    }
+}
+
+impl Card {
+    /// Whether these are just the runs that it was fitted to.
+    fn is_of(&self, data: &DataSet) -> bool {
+        let own = self.each_kind().into_iter().map(|(_, kind)| kind.runs.digest);
+        own.eq(data.kinds().into_iter().map(|(_, runs)| runs.runs().digest.as_str()))
     }
 }
 

@@ -33,6 +33,8 @@ pub(crate) enum Recorded {
 pub(crate) enum Lost {
     /// Its runs were at this path.
     GoneFrom(#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only a check names it"))] PathBuf),
+    /// Its runs are there, and now make cards of other names.
+    Superseded,
     /// It has no record, and nothing in the project has its name.
     NotFound,
 }
@@ -80,9 +82,8 @@ impl Sources {
     /// Why the card's runs are no more; `None` if they are there, or never were in a file.
     pub fn lost(&self, card: &Card) -> Option<Lost> {
         match self.recorded(&card.name) {
-            Recorded::At(path) => {
-                (!has_tables(&path) || self.is_superseded(card, &path)).then_some(Lost::GoneFrom(path))
-            }
+            Recorded::At(path) if !has_tables(&path) => Some(Lost::GoneFrom(path)),
+            Recorded::At(path) => self.is_superseded(card, &path).then_some(Lost::Superseded),
             Recorded::InNoFile => None,
             Recorded::Unknown => {
                 let is_complete = self.found().len() < MOST_SEARCHED;
@@ -91,13 +92,17 @@ impl Sources {
         }
     }
 
-    /// A folder's data sets are named otherwise once it holds tables of several models, or of one again.
+    /// A folder's data sets are named otherwise once it holds tables of several models, or of one again, or once its
+    /// manifest joins them. `--joint` gives a joint card again, whatever the manifest says.
     fn is_superseded(&self, card: &Card, folder: &Path) -> bool {
         let here = Recorded::At(folder.to_owned());
         let is_shared = || self.records().values().filter(|&source| *source == here).count() > 1;
         let data_sets = || Source::folder(folder)?.load(&Manifest::default());
         let is_another = |data: &Result<DataSet>| data.as_ref().is_ok_and(|data| data.name() != card.name);
-        folder.is_dir() && is_shared() && data_sets().is_ok_and(|all| all.iter().all(is_another))
+        folder.is_dir()
+            && !card.manifest.is_joint()
+            && is_shared()
+            && data_sets().is_ok_and(|all| all.iter().all(is_another))
     }
 
     /// The tables and folders in the project whose data set would have the card's name.
@@ -155,7 +160,9 @@ impl Files {
         let paths = || tables.iter().map(|table| Path::new(table.name())).filter(|path| path.is_file());
         let folder = paths().next().map(folder_of).and_then(|folder| {
             let folder = if folder.file_name().is_some() { located(folder)? } else { folder.canonicalize().ok()? };
-            names_folder(data.name(), data.model().name(), &folder).then_some(folder)
+            // A joint data set's tables may be in folders of their own.
+            let above = folder.ancestors().take(if data.manifest().is_joint() { usize::MAX } else { 1 });
+            above.map(Path::to_owned).find(|folder| names_folder(data.name(), data.model().name(), folder))
         });
         Self { tables: paths().filter_map(located).collect(), folder }
     }

@@ -45,6 +45,32 @@ impl Card {
 
     /// The same for this card.
     pub(crate) fn staleness_for(&self, data: &DataSet, settings: &Settings) -> Vec<String> {
+        let is_edited = self.is_edited() || self.name != data.name();
+        let mut reasons = match self.is_joint() || data.is_joint() {
+            true => self.changes_of_kinds(data, settings),
+            false => self.changes(data, settings),
+        };
+        reasons.extend(is_edited.then(|| "it was edited".to_owned()));
+        reasons
+    }
+
+    fn changes_of_kinds(&self, data: &DataSet, settings: &Settings) -> Vec<String> {
+        let (now, mut reasons) = (data.kinds(), Vec::new());
+        for &(name, runs) in &now {
+            match self.of_kind(name) {
+                Ok(card) => {
+                    reasons.extend(card.changes(runs, settings).iter().map(|why| format!("for `{name}`, {why}")))
+                }
+                Err(_) => reasons.push(format!("it lacks the runs of `{name}`")),
+            }
+        }
+        let lost = self.kind_names().into_iter().filter(|own| now.iter().all(|(name, _)| name != own));
+        reasons.extend(lost.map(|name| format!("its runs of `{name}` are gone")));
+        reasons
+    }
+
+    /// For one kind of runs.
+    fn changes(&self, data: &DataSet, settings: &Settings) -> Vec<String> {
         // A later release may draft another formula from the same runs.
         let same_model = self.digests.model == data.model().digest() || (self.drafted && data.outline.is_some());
         let now = Runs::of(data);
@@ -72,7 +98,6 @@ impl Card {
             // A model that reads other columns changes the runs' digest too.
             (same_runs || !same_model, "the runs have changed"),
             (same_settings, &*settings_changed),
-            (!self.is_edited() && self.name == data.name(), "it was edited"),
             (
                 !(same_model && same_runs && same_settings && self.model.has_formula()) || gives_its_metrics(),
                 "its coefficients no longer give its metrics",

@@ -194,6 +194,15 @@ def the_index_leads_to_the_report_and_back(page: Page) -> None:
     expect(page.locator("h1")).to_have_text("Calibration reports")
 
 
+def a_chip_leads_to_each_kind_and_back(page: Page) -> None:
+    for kind in ["</title><b>x", "demand"]:
+        page.locator("#metrics").get_by_role("link", name=kind).click()
+        expect(page.locator("h1")).to_have_text(f"chip: {kind}")
+        expect(page.locator("#residuals svg").first).to_be_visible()
+        page.get_by_role("link", name="The whole card").click()
+        expect(page.locator("h1")).to_have_text("chip")
+
+
 def a_plot_is_well_formed(page: Page) -> None:
     assert page.evaluate("document.documentElement.localName") == "svg"
     assert page.evaluate("document.querySelectorAll('parsererror, script, b').length") == 0
@@ -228,11 +237,15 @@ def run_tests(browser: Browser, binary: Path, folder: Path) -> None:
     ]:
         check(browser, report / "index.html", test)
     check(browser, report.parent / "index.html", the_index_leads_to_the_report_and_back)
+    shutil.copytree(REPOSITORY / "measurements" / "ddr4-2400", folder / "chip" / "memory")
+    shutil.copy(folder / "runs.csv", folder / "chip")
+    fit(binary, folder, "chip", "--joint", "--model", "model.toml", "--splits", "1", "--resamples", "20")
+    check(browser, report.parent / "chip" / "index.html", a_chip_leads_to_each_kind_and_back)
     # Real runs have the widest tables.
     for name, corrects in [("wormhole-plans", "false"), ("wormhole-n150", "true")]:
         runs = str(REPOSITORY / "measurements" / name)
         fit(binary, folder, runs, f"--correct={corrects}", "--splits", "1", "--resamples", "20")
-    for path in sorted(report.parent.rglob("index.html")):
+    for path in sorted(report.parent.rglob("*.html")):
         check(browser, path, nothing_is_clipped_on_a_phone_or_a_laptop)
         check(browser, path, nothing_is_clipped_or_folded_away_on_paper)
     for name in ["predicted", "residuals", "order", "terms", "coefficients"]:
