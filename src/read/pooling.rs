@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::bind::{Purpose, bind, check_mapped_names};
+use super::binding::Binding;
 use super::dataset::DataSet;
 use super::manifest::Manifest;
 use super::table::Table;
 use crate::error::Result;
+use crate::model::definition::Model;
 use crate::parallel;
 
 impl DataSet {
@@ -34,6 +36,19 @@ impl DataSet {
     }
 }
 
+impl Manifest {
+    /// Binds a table of runs to one of its `models`.
+    pub(crate) fn bind_runs(&self, table: &Arc<Table>, models: &[Model]) -> Result<(usize, Binding)> {
+        // A model that is named comes before a built-in one, and says best what a table lacks.
+        let named = (usize::from(self.model.is_some()) + self.models.len()).min(models.len());
+        let (named, built_in) = models.split_at(if named == 0 { models.len() } else { named });
+        bind(table, named, self, Purpose::Runs).or_else(|error| {
+            let found = (!built_in.is_empty()).then(|| bind(table, built_in, self, Purpose::Runs).ok());
+            found.flatten().map(|(model, binding)| (named.len() + model, binding)).ok_or(error)
+        })
+    }
+}
+
 /// `read` gives the table of each of `sources`.
 pub(super) fn data_sets<S: Sync>(
     name: &str,
@@ -43,16 +58,7 @@ pub(super) fn data_sets<S: Sync>(
 ) -> Result<Vec<Result<DataSet>>> {
     let load = |manifest: &Manifest| {
         let models = manifest.models()?;
-        // A model that is named comes before a built-in one, and says best what a table lacks.
-        let named = (usize::from(manifest.model.is_some()) + manifest.models.len()).min(models.len());
-        let (named, built_in) = models.split_at(if named == 0 { models.len() } else { named });
-        let bind_table = |source| {
-            let table = read(source)?;
-            bind(&table, named, manifest, Purpose::Runs).or_else(|error| {
-                let found = (!built_in.is_empty()).then(|| bind(&table, built_in, manifest, Purpose::Runs).ok());
-                found.flatten().map(|(model, binding)| (named.len() + model, binding)).ok_or(error)
-            })
-        };
+        let bind_table = |source| manifest.bind_runs(&read(source)?, &models);
         let mut by_model = BTreeMap::<usize, Vec<_>>::new();
         for bound in parallel::map(sources, bind_table) {
             let (model, binding) = bound?;

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::place::{KindIndex, Place};
 use crate::error::{Error, Result};
 use crate::model::coefficient::{Coefficient, amend};
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
-use crate::read::bind::{Purpose, bind, check_mapped_names};
+use crate::read::bind::check_mapped_names;
 use crate::read::chunks::read_chunks;
-use crate::read::manifest::Manifest;
 use crate::read::table::Table;
 use crate::runs::chunk::frame_of;
 use crate::runs::dropped::{DropReason, Dropped};
@@ -18,8 +18,8 @@ use crate::text::same_name;
 
 /// One table, read by itself. It may hold no run with a time.
 pub(super) struct Batch<'m> {
-    /// Its model's place among those that it was read for.
-    pub model_index: usize,
+    pub kind: KindIndex,
+    pub place: &'m Place,
     pub model: &'m Model,
     pub table: Arc<Table>,
     pub frame: Frame,
@@ -31,8 +31,9 @@ pub(super) struct Batch<'m> {
 }
 
 impl<'m> Batch<'m> {
-    pub fn read(table: Table, models: &'m [Model], manifest: &Manifest) -> Result<Self> {
-        let (model_index, binding) = bind(&Arc::new(table), models, manifest, Purpose::Runs)?;
+    pub fn read(table: &Arc<Table>, index: usize, place: &'m Place) -> Result<Self> {
+        let Place { models, manifest, .. } = place;
+        let (model_index, binding) = manifest.bind_runs(table, models)?;
         let (model, table) = (&models[model_index], binding.table.clone());
         check_mapped_names(model, manifest)?;
         let is_read = |name: &&String| !name.is_empty() && !manifest.ignore.iter().any(|other| same_name(other, name));
@@ -42,7 +43,7 @@ impl<'m> Batch<'m> {
         chunks.iter().for_each(|chunk| dropped.absorb(&chunk.dropped));
         let origins: Vec<_> = chunks.iter().flat_map(|chunk| &chunk.rows).map(|repeat| repeat.origin).collect();
         let frame = frame_of(model, chunks.iter().map(|chunk| (&chunk.values[..], &chunk.spellings)), origins.len());
-        Ok(Self { model_index, model, table, frame, origins, draft_headers, dropped })
+        Ok(Self { kind: (index, model_index), place, model, table, frame, origins, draft_headers, dropped })
     }
 
     pub fn rows(&self) -> usize {
@@ -51,7 +52,8 @@ impl<'m> Batch<'m> {
 
     /// Refuses a batch that is empty or incomplete, or has a run that the model cannot price, which
     /// would fail every fit from then on.
-    pub fn check(&self, manifest: &Manifest) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
+        let manifest = &self.place.manifest;
         if let Some((_, places)) = self.dropped.0.get(&DropReason::CutShort) {
             let error = Error::data("the last row is cut short").with_remedy("Send whole rows.");
             return Err(self.table.placed(error, places[0].position));

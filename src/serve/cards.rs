@@ -19,7 +19,7 @@ use super::problem::{Problem, blocking};
 use super::runs::Freshness;
 use super::store::{self, Store};
 use super::wording::warning_headers;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::predict::question::Question;
 use crate::read::dataset::DataSet;
 use crate::read::manifest::Manifest;
@@ -42,6 +42,8 @@ pub(super) struct Fetching {
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Predicting {
+    /// The kind of runs that the rows are, where the table fits several of a joint card's.
+    kind: Option<String>,
     /// Keep only each group's winner.
     best: Option<bool>,
     /// Keep only this many of each group's fastest rows.
@@ -65,6 +67,8 @@ pub(super) struct Predicting {
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Suggesting {
+    /// As for predictions.
+    kind: Option<String>,
     /// How many rows to choose (default 10).
     #[param(value_type = Option<usize>, minimum = 1)]
     n: Option<std::num::NonZeroUsize>,
@@ -137,9 +141,14 @@ impl Latest {
         self.answer(warnings, ([(CONTENT_TYPE, format.content_type()), (VARY, "Accept")], rows))
     }
 
-    /// The runs as they are on disk now, which may be more than the card holds.
-    fn runs(&self, store: &Store) -> Result<DataSet> {
+    /// The runs of one `kind` as they are on disk now, which may be more than the card holds.
+    fn runs(&self, store: &Store, kind: &str) -> Result<DataSet> {
         let (source, flags) = (self.folder.source()?, &store.options.flags);
+        if self.folder.is_joint() {
+            let all = source.load(flags)?.pop().transpose()?;
+            let own = all.iter().flat_map(DataSet::kinds).find(|&(name, _)| name == kind).map(|(_, own)| own.clone());
+            return own.ok_or_else(|| Error::data(format!("no runs of `{kind}` are left")).with_remedy("Post some."));
+        }
         let manifest = source.manifest(flags)?;
         self.passed.card.runs_in(&[source], Some(manifest), flags)
     }
@@ -256,7 +265,7 @@ pub(super) async fn predict(
         let mut predictions = latest.passed.card.ask(
             &table,
             &Manifest::default(),
-            &Question { filter: filter.map(str::to_owned), ..Question::default() },
+            &Question { kind: query.kind.clone(), filter: filter.map(str::to_owned), ..Question::default() },
             &(),
         )?;
         query.top.inspect(|&count| predictions.keep_top(count));
@@ -300,9 +309,11 @@ pub(super) async fn suggest_runs(
     let format = format_of(query.format, &headers, false)?;
     blocking(move || {
         let candidates = Arc::new(text.table()?);
-        let runs = latest.runs(&store).map_err(Problem::conflict)?;
+        let kind = latest.passed.card.kind_name_for(&candidates, &Manifest::default(), query.kind.as_deref())?;
+        let card = latest.passed.card.of_kind(kind)?;
+        let runs = latest.runs(&store, kind).map_err(Problem::conflict)?;
         let (goal, count) = (query.goal.unwrap_or_default(), query.n.map_or(10, usize::from));
-        let chosen = suggest::suggest_for(goal, &latest.passed.card, None, &candidates, &runs, count, &())?;
+        let chosen = suggest::suggest_for(goal, &card, None, &candidates, &runs, count, &())?;
         let rows = answer::written(|rows| match format {
             Format::Csv => chosen.write_csv(rows),
             Format::Json => chosen.write_json(rows),

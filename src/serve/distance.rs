@@ -25,6 +25,7 @@ pub(super) struct Distance {
 impl Distance {
     /// It is unknown where the card cannot price the batch, as at a level that it has not seen.
     pub fn of(card: &Card, table: &Arc<Table>, manifest: &Manifest) -> Self {
+        let Ok(card) = card.kind_for(table, &Manifest::default(), None) else { return Self::default() };
         let Ok((predictor, runs)) = card.predictor_for_runs(std::slice::from_ref(table), manifest, manifest) else {
             return Self::default();
         };

@@ -8,9 +8,10 @@ use std::time::Instant;
 use indexmap::IndexMap;
 use tokio::sync::watch;
 
-use super::gate::{self, Gate, Rules};
+use super::gate::{self, Gate};
 use super::options::Options;
 use super::passed::Passed;
+use super::rules::Rules;
 use super::stored::Stored;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
@@ -140,15 +141,24 @@ impl Folder {
         self.bare_source().manifest(&self.options.flags)
     }
 
+    /// Whether all the tables at or under it are one data set.
+    pub fn is_joint(&self) -> bool {
+        self.manifest().is_ok_and(|manifest| manifest.is_joint())
+    }
+
     /// The tables that are there now.
     pub fn source(&self) -> Result<Source> {
-        let source = Source::whole_folder(&self.path, self.options.manifest.as_deref(), &self.options.flags)?;
+        let Options { fits, reports, manifest, flags, .. } = &*self.options;
+        let source = match self.is_joint() {
+            true => Source::folders(&self.path, &[fits, reports], manifest.as_deref(), flags)?.swap_remove(0).1,
+            false => Source::folder_with(&self.path, manifest.as_deref(), flags)?,
+        };
         Ok(Source { name: self.name.clone(), ..source })
     }
 
     pub fn read_again(&self, contents: &mut Contents) {
-        contents.rules = self.manifest().and_then(Rules::of).map(Arc::new);
         let source = self.source().unwrap_or_else(|_| self.bare_source());
+        contents.rules = Rules::of(&self.path, &source, &self.options.flags).map(Arc::new);
         contents.gate = Gate::read(&source, contents.rules.as_deref().ok());
         self.announce_change(contents);
         self.review_cards();
@@ -247,10 +257,12 @@ impl Folder {
     }
 
     fn rules_changed(&self, contents: &Contents) -> bool {
-        match (&contents.rules, self.manifest()) {
-            (Ok(rules), manifest) => !manifest.is_ok_and(|manifest| rules.are_still(&manifest)),
-            (Err(before), manifest) => {
-                manifest.and_then(Rules::of).err().is_none_or(|error| error.to_string() != before.to_string())
+        match &contents.rules {
+            Ok(rules) => !rules.are_still(&self.bare_source(), &self.options.flags),
+            Err(before) => {
+                let now =
+                    Rules::of(&self.path, &self.source().unwrap_or_else(|_| self.bare_source()), &self.options.flags);
+                now.err().is_none_or(|error| error.to_string() != before.to_string())
             }
         }
     }

@@ -50,8 +50,10 @@ impl Freshness {
 pub(super) struct Listed {
     /// Its name.
     name: String,
-    /// Its model, once it has a table.
+    /// Its model, once it has a table; null where it has several kinds of runs.
     model: Option<String>,
+    /// The kinds of runs in the card that is served, if that is joint.
+    kinds: Vec<String>,
     /// The rows stored, counted as a card's `runs.read`.
     runs: usize,
     /// The rows that the card which is served holds; null without one.
@@ -111,8 +113,9 @@ pub(super) async fn list_datasets(State(store): State<Arc<Store>>) -> Json<Vec<L
         all.extend(state.sets.iter().map(|(name, set)| Listed {
             name: name.clone(),
             model: set.model.clone(),
+            kinds: set.card().iter().flat_map(|passed| passed.card.kinds.keys()).cloned().collect(),
             runs: set.rows,
-            card_runs: set.card().map(|passed| passed.card.runs.read),
+            card_runs: set.card().map(|passed| passed.card.sum_over_kinds(|runs| runs.read)),
             verdict: set.card().map(|passed| passed.card.verdict.clone()),
             status: Freshness::of(&state, set),
             failure: set.failure.clone().map(Problem::conflict),

@@ -81,7 +81,10 @@ impl Store {
         });
         found.sort_by_key(|(_, source)| source.tables.is_empty());
         let _changing = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
-        self.folders.write().unwrap_or_else(PoisonError::into_inner).retain(|_, folder| folder.path.exists());
+        let joint: Vec<_> = found.iter().filter(|(_, source)| !source.parts.is_empty()).map(|(path, _)| path).collect();
+        let is_absorbed = |path: &PathBuf| joint.iter().any(|&top| path != top && path.starts_with(top));
+        let is_kept = |folder: &Folder| folder.path.exists() && !is_absorbed(&folder.path);
+        self.folders.write().unwrap_or_else(PoisonError::into_inner).retain(|_, folder| is_kept(folder));
         for (path, source) in found {
             if self.folder_like(&source.name).is_none() {
                 self.add(Folder::open(&source.name, path, &self.options));
@@ -167,6 +170,10 @@ impl Store {
             let remedy =
                 format!("Use up to {NAME_BYTES} letters, digits, `.`, `_` and `-`, starting with a letter or digit.");
             return Err(Problem::new(StatusCode::BAD_REQUEST, message, remedy));
+        }
+        if let Some(whole) = self.folders().iter().find(|own| own.path == self.options.directory && own.is_joint()) {
+            let message = "the served directory is one joint data set, and holds no other";
+            return Err(Problem::new(StatusCode::CONFLICT, message, format!("Post to `{}`.", whole.name)));
         }
         let path = self.options.directory.join(name);
         self.check_inside(&path)?;

@@ -11,7 +11,7 @@ use crate::read::listing::{BATCH, BATCH_ENDINGS, WITHDRAWN, entries, file_name, 
 
 #[derive(Clone)]
 pub(super) struct Stored {
-    folder: PathBuf,
+    pub folder: PathBuf,
     /// Its name while it counts.
     pub file: String,
     pub is_withdrawn: bool,
