@@ -57,8 +57,8 @@ fn fit_replaces_no_file_that_it_did_not_write_and_then_writes_nothing() {
 fn a_newer_card_stays_and_a_damaged_one_is_replaced() {
     let dir = fitted();
     let card = dir.read("fits/runs.json");
-    let newer = card.replacen("\"format\": 1", "\"format\": 3", 1);
-    assert_mentions(&dir.write("fits/runs.json", &newer).refused(&QUICK), &["format 3", "Upgrade"]);
+    let newer = card.replacen("\"format\": 1", "\"format\": 4", 1);
+    assert_mentions(&dir.write("fits/runs.json", &newer).refused(&QUICK), &["format 4", "Upgrade"]);
     assert_eq!(dir.read("fits/runs.json"), newer);
     for damaged in [&card[..200], &card.replace("  \"runs\": {", "<<<<<<< HEAD\n  \"runs\": {"), ""] {
         dir.write("fits/runs.json", damaged).ok(&["fit", "runs.csv"]);

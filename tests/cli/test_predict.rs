@@ -112,9 +112,9 @@ fn a_damaged_or_newer_card_and_a_missing_column_are_refused() {
     let dir = fitted(&["--quick"]);
     let card = dir.read("fits/runs.json");
     dir.write("cut.json", &card[..card.len() / 2])
-        .write("newer.json", card.replacen("\"format\": 1", "\"format\": 3", 1));
+        .write("newer.json", card.replacen("\"format\": 1", "\"format\": 4", 1));
     assert_mentions(&dir.refused(&["predict", "cut.json", "runs.csv"]), &["cut.json, line", "damaged"]);
-    assert_mentions(&dir.refused(&["predict", "newer.json", "runs.csv"]), &["format 3", "Upgrade"]);
+    assert_mentions(&dir.refused(&["predict", "newer.json", "runs.csv"]), &["format 4", "Upgrade"]);
     dir.write("new.csv", "m,dtype,opps,bytes,spills\n1,bf16,1,1,0\n");
     assert_mentions(&dir.refused(&["predict", "fits/runs.json", "new.csv"]), &["new.csv", "`ops`", "`opps`"]);
 }
