@@ -23,6 +23,9 @@ pub struct Diff {
     /// More paths for --on, as a shell's pattern gives them
     #[arg(value_name = "PATH", requires = "on")]
     more: Vec<PathBuf>,
+    /// Compare only this kind of runs of a joint card
+    #[arg(long, value_name = "NAME")]
+    kind: Option<String>,
     /// Pass over a figure that changed by no more than this fraction
     #[arg(long, value_name = "FRACTION", default_value_t = TOLERANCE, allow_negative_numbers = true)]
     tolerance: f64,
@@ -51,7 +54,9 @@ struct Judged<'d> {
 
 impl Diff {
     pub fn run(self) -> Result<Outcome> {
-        let (old, new) = (Card::load(&self.old)?, Card::load(&self.new)?);
+        let load =
+            |path| Card::load(path).and_then(|card| self.kind.iter().try_fold(card, |card, kind| card.of_kind(kind)));
+        let (old, new) = (load(&self.old)?, load(&self.new)?);
         let mut diff = diff::Diff::new(&old, &new, self.tolerance)?;
         let mut flags = self.mapping.flags();
         flags.filter = self.filter;

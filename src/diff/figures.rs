@@ -90,13 +90,20 @@ impl Reading {
 
 /// What a change must exceed.
 #[derive(Clone, Copy)]
-struct Test {
+pub(super) struct Test {
     tolerance: f64,
     /// Each figure's share of the false alarms, as Bonferroni divides them.
     chance: f64,
 }
 
 impl Test {
+    pub fn new(new: &Card, tolerance: f64) -> Self {
+        let has_limit = |estimate: &&Estimate| estimate.low.or(estimate.high).is_some();
+        let figures = new.hardware.values().filter(|figure| figure.is_determined()).count();
+        let tested = new.coefficients.values().filter(has_limit).count() + figures;
+        Self { tolerance, chance: FALSE_ALARMS / tested.max(1) as f64 }
+    }
+
     /// The verdict on two readings, of which any without an interval is taken as exact.
     fn judge(self, old: &Reading, new: &Reading) -> Verdict {
         let distance = (new.value - old.value).abs();
@@ -110,15 +117,6 @@ impl Test {
             _ => Verdict::Moved,
         }
     }
-}
-
-/// The changes in the coefficients, and in the hardware figures.
-pub(super) fn compare(old: &Card, new: &Card, tolerance: f64) -> [Vec<Change>; 2] {
-    let has_limit = |estimate: &&Estimate| estimate.low.or(estimate.high).is_some();
-    let figures = new.hardware.values().filter(|figure| figure.is_determined()).count();
-    let tested = new.coefficients.values().filter(has_limit).count() + figures;
-    let test = Test { tolerance, chance: FALSE_ALARMS / tested.max(1) as f64 };
-    [coefficients(old, new, test), hardware(old, new, test)]
 }
 
 /// Pairs readings by name, in the new card's order.
@@ -140,7 +138,7 @@ fn paired(
 }
 
 /// A coefficient that a card leaves open has not moved: whether that matters is for the predictions to show.
-fn coefficients(old: &Card, new: &Card, test: Test) -> Vec<Change> {
+pub(super) fn coefficients(old: &Card, new: &Card, test: Test) -> Vec<Change> {
     let is_rescaled = units::scale(old, new).ok() != Some(1.0);
     let verdict = |name: &str, before: &Reading, after: &Reading| {
         let [was, is] = [old, new].map(|card| &card.coefficients[name]);
@@ -165,7 +163,7 @@ fn coefficients(old: &Card, new: &Card, test: Test) -> Vec<Change> {
 }
 
 /// Compares what the runs say. The value that a card gives jumps with its provenance, though the fit may not have changed.
-fn hardware(old: &Card, new: &Card, test: Test) -> Vec<Change> {
+pub(super) fn hardware(old: &Card, new: &Card, test: Test) -> Vec<Change> {
     let readings = |card: &Card| {
         let reading = |name: String, value: f64, provenance: Provenance| {
             let figure = card.hardware.get(&name);
@@ -181,8 +179,10 @@ fn hardware(old: &Card, new: &Card, test: Test) -> Vec<Change> {
         });
         let shares = card.streams.iter().flat_map(|streams| [&streams.read, &streams.rewrite, &streams.append]);
         // A stream that the model lacks only repeats `read`, without its interval.
-        let is_declared =
-            |name| card.model.file.hardware.streams.iter().flat_map(|all| all.each()).any(|(own, _)| own == name);
+        let is_declared = |name| {
+            let models = card.kinds.values().map(|kind| &kind.model).chain([&card.model]);
+            models.flat_map(|model| &model.file.hardware.streams).flat_map(|all| all.each()).any(|(own, _)| own == name)
+        };
         let shares = shares
             .zip(STREAMS)
             .filter(|&(_, name)| is_declared(name))

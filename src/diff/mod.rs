@@ -1,6 +1,6 @@
 //! Compares two cards, to review one that was fitted again.
 
-mod comparison;
+pub(crate) mod comparison;
 mod figures;
 mod render;
 mod rows;

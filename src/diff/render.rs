@@ -7,7 +7,7 @@ use super::figures::{Change, Reading, Verdict};
 use super::scores::{MetricChange, Regression};
 use super::times::{Statistic, TimeChange};
 use super::winners::{WinnerChange, Winners};
-use crate::text::{counted, excerpt, figure, interval_or_limit, percent};
+use crate::text::{counted, excerpt, figure, interval_or_limit, list, percent};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
@@ -158,43 +158,71 @@ impl Diff {
         let moved =
             if moved.is_empty() && self.predictions_moved() { vec!["the predictions".to_owned()] } else { moved };
         match self.coefficients.iter().chain(&self.hardware).any(Change::is_unpaired) {
-            _ if !self.regressions.is_empty() && moved.is_empty() => "The new card is clearly worse.".to_owned(),
-            _ if !self.regressions.is_empty() => {
+            _ if self.is_worse() && moved.is_empty() => "The new card is clearly worse.".to_owned(),
+            _ if self.is_worse() => {
                 format!("The new card is clearly worse, and {} moved.", moved.join(", "))
             }
             _ if !moved.is_empty() => format!("The cards differ: {} moved.", moved.join(", ")),
             _ if self.differs() => "The cards differ.".to_owned(),
             _ if !self.is_equivalent() => "The cards' predictions cannot be compared.".to_owned(),
+            _ if self.can_price != [true; 2] => "No figure that the runs determine has moved.".to_owned(),
             true => "The cards predict alike, and nothing that they share has moved.".to_owned(),
             false => "The cards are equivalent.".to_owned(),
         }
     }
 
-    fn render(&self, style: Style) -> String {
+    /// What differs in one kind of runs, a sentence a line.
+    fn remarks(&self, style: Style) -> Vec<String> {
+        let mut lines = Vec::new();
+        if self.has_correction[0] != self.has_correction[1] {
+            lines.push(format!(
+                "Only the {} card has a correction.",
+                if self.has_correction[0] { "old" } else { "new" }
+            ));
+        }
+        lines.extend(self.regressions.iter().map(regression));
+        lines.extend(self.predictions.iter().filter(|predictions| predictions.moved).map(moved_times));
+        lines.extend(self.verdicts());
+        if self.can_price != [true; 2] {
+            lines.push("A card of your own code cannot price, so the predictions were not compared.".to_owned());
+        }
         let [old, new] =
             [0, 1].map(|card| format!("{} ({})", style.quoted(&self.names[card]), counted(self.runs[card], "run")));
         let inputs = match &self.inputs_changed[..] {
             [] => "Same runs, model and settings".to_owned(),
             changed => format!("Changed: {}", changed.join(", ")),
         };
-        let mut lead = vec![style.strong(&self.headline())];
-        if self.has_correction[0] != self.has_correction[1] {
-            lead.push(format!(
-                "Only the {} card has a correction.",
-                if self.has_correction[0] { "old" } else { "new" }
-            ));
-        }
-        lead.extend(self.regressions.iter().map(regression));
-        lead.extend(self.predictions.iter().filter(|predictions| predictions.moved).map(moved_times));
+        lines.push(format!("Old: {old}. New: {new}. {inputs}."));
+        lines
+    }
+
+    fn verdicts(&self) -> Option<String> {
         let [before, after] = self.grades;
-        lead.extend((before != after).then(|| format!("The verdict went from {before} to {after}.")));
+        (before != after).then(|| format!("The verdict went from {before} to {after}."))
+    }
+
+    fn render(&self, style: Style) -> String {
+        let mut lead = vec![style.strong(&self.headline())];
+        lead.extend(if self.kinds.is_empty() { self.remarks(style) } else { Vec::from_iter(self.verdicts()) });
+        let lists = [
+            ("Kinds of runs that only the old card has", &self.kinds_lost),
+            ("Kinds of runs that only the new card has", &self.kinds_gained),
+            ("Tables of those kinds, which were left out", &self.tables_left_out),
+        ];
+        for (what, names) in lists.into_iter().filter(|(_, names)| !names.is_empty()) {
+            lead.push(format!("{what}: {}.", list(names.iter().map(|name| style.quoted(name)), usize::MAX)));
+        }
         let mut blocks = vec![
-            Some(format!("{}\nOld: {old}. New: {new}. {inputs}.", lead.join("\n"))),
+            Some(lead.join("\n")),
             style.changes("Coefficient", &self.coefficients),
             style.changes("Hardware figure", &self.hardware),
-            style.table(["Metric", "Old", "New", "Change"], self.metrics.iter().filter_map(metric)),
         ];
-        blocks.extend(self.winners.iter().flat_map(|winners| style.winners(winners)));
+        for (name, kind) in self.each_kind() {
+            let title = name.map(|name| style.strong(&format!("Runs of {}", style.quoted(name))));
+            blocks.push(title.map(|title| format!("{title}\n{}", kind.remarks(style).join("\n"))));
+            blocks.push(style.table(["Metric", "Old", "New", "Change"], kind.metrics.iter().filter_map(metric)));
+            blocks.extend(kind.winners.iter().flat_map(|winners| style.winners(winners)));
+        }
         blocks.into_iter().flatten().collect::<Vec<_>>().join("\n\n") + "\n"
     }
 }

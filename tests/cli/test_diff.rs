@@ -255,10 +255,10 @@ fn every_shipped_card_is_equivalent_to_itself() {
 fn bad_input_is_refused_and_never_taken_for_a_difference() {
     let dir = Workdir::new();
     let mut card = quick_card(&dir);
-    card["format"] = json!(3);
+    card["format"] = json!(99);
     dir.write("newer.json", card.to_string()).write("cut.json", "{").write("short.csv", "size,bytes\n1,2\n");
     let refused = |flags: &[&str]| dir.refused(&[&["diff", "base.json"], flags].concat());
-    assert_mentions(&refused(&["newer.json"]), &["newer.json", "format 3", "Upgrade"]);
+    assert_mentions(&refused(&["newer.json"]), &["newer.json", "format 99", "Upgrade"]);
     assert_mentions(&refused(&["cut.json"]), &["cut.json", "damaged"]);
     assert_mentions(&refused(&["base.json", "--on", "short.csv"]), &["short.csv", "`hops`"]);
     dir.write("typo.csv", "size,bytes,hops,seconds\n1,2,3,110\n1,4,1,1o9\n");
@@ -359,4 +359,67 @@ fn a_noisy_sweep_of_few_problems_that_is_made_again_shows_a_slower_chip_and_no_o
         let printed = dir.run(&["diff", "fits/old.json", "fits/new.json", "--json"]).stdout;
         assert_eq!(serde_json::from_str::<Value>(&printed).unwrap()["predictions"]["moved"], slower > 1.0, "{seed}");
     }
+}
+
+/// Fits jointly those of three kinds of runs that `kinds` names. All share `per_byte`, and each has a launch of its own.
+fn fit_kinds(dir: &Workdir, name: &str, kinds: &[&str], per_byte: f64, copy_launch: f64) {
+    let mut args = ["fit", name, "--joint", "--splits", "1", "--resamples", "30"].map(str::to_owned).to_vec();
+    for &kind in kinds {
+        let launch = if kind == "copy" { copy_launch } else { 30.0 };
+        let model = format!(
+            "name = '{kind}'\nmeasured = 't'\npredict = 'launch + per_byte * {kind}_bytes'\n\
+             [coefficients]\nlaunch = {{ prior = 10, shared = false }}\nper_byte.prior = 1\n"
+        );
+        let row = |step: u32| (f64::from(step * step), 1.0 + 0.002 * f64::from(step).sin());
+        let rows = (1..=16).map(row).map(|(bytes, noise)| format!("{bytes},{}\n", (launch + per_byte * bytes) * noise));
+        dir.write(&format!("{name}/{kind}.csv"), format!("{kind}_bytes,t\n{}", String::from_iter(rows)));
+        dir.write(&format!("{kind}.toml"), model);
+        args.extend(["--model".to_owned(), format!("{kind}.toml")]);
+    }
+    dir.ok(&Vec::from_iter(args.iter().map(String::as_str)));
+}
+
+#[test]
+fn joint_cards_are_compared_kind_by_kind_with_each_coefficient_once() {
+    let dir = Workdir::new();
+    fit_kinds(&dir, "old", &["add", "copy"], 2.0, 50.0);
+    fit_kinds(&dir, "slow", &["add", "copy"], 2.0, 75.0);
+    fit_kinds(&dir, "other", &["copy", "sum"], 2.0, 50.0);
+    fit_kinds(&dir, "plain", &["copy"], 2.0, 50.0);
+    let diff = |code, new: &str, more: &[&str]| {
+        dir.exits(code, &[&["diff", "fits/old.json", &format!("fits/{new}.json")], more].concat()).stdout
+    };
+    let json = |code, new, more: &[&str]| -> Value {
+        serde_json::from_str(&diff(code, new, &[more, &["--json"]].concat())).unwrap()
+    };
+    let verdicts = |found: &Value| {
+        let all = found["coefficients"].as_array().unwrap().iter();
+        Vec::from_iter(all.map(|own| format!("{} {}", own["name"], own["verdict"]).replace('"', "")))
+    };
+
+    let found = json(1, "slow", &["--on", "slow/copy.csv"]);
+    assert_eq!(verdicts(&found), ["launch same", "per_byte same", "copy_launch moved"]);
+    let [add, copy] = ["add", "copy"].map(|kind| &found["kinds"][kind]);
+    assert!(add["predictions"]["moved"] == false && add["winners"].is_null(), "{add}");
+    assert!(copy["predictions"]["moved"] == true && copy["predictions"]["on_table"] == true, "{copy}");
+    diff(0, "slow", &["--kind", "add"]);
+
+    // There, `launch` is the copy's.
+    assert_eq!(verdicts(&json(1, "other", &[])), ["launch same", "per_byte same"]);
+    let lines = ["only the old card has: add", "only the new card has: sum", "Runs of copy", "left out: other/sum.csv"];
+    assert_mentions(&diff(1, "other", &["--on", "other"]), &lines);
+    assert_eq!(verdicts(&json(0, "plain", &["--on", "old"])), ["copy_launch same", "per_byte same"]);
+}
+
+#[test]
+fn a_card_that_cannot_price_is_compared_by_its_coefficients() {
+    let dir = Workdir::new();
+    for (name, per_byte) in [("old", 2.0), ("new", 3.0)] {
+        fit_kinds(&dir, name, &["copy"], per_byte, 50.0);
+        let path = format!("fits/{name}.json");
+        dir.write(&path, dir.read(&path).replacen("predict = ", "# ", 1));
+    }
+    assert_mentions(&dir.ok(&["diff", "fits/old.json", "fits/old.json"]).stdout, &["cannot price"]);
+    assert_mentions(&dir.exits(1, &["diff", "fits/old.json", "fits/new.json"]).stdout, &["1 coefficient moved"]);
+    assert_mentions(&dir.refused(&["diff", "fits/old.json", "fits/new.json", "--on", "new"]), &["cannot price"]);
 }
