@@ -1,1 +1,23 @@
-//! Finds the constants that moved between builds.
+//! Says whether times moved between successive builds, where, and which coefficients explain that.
+//!
+//! Two builds' runs are read as one set, in which a run that both have is a pair (`pairs`). The formula is fitted once, to
+//! both, for the share of each run's time that each coefficient sets (`formula`). If a coefficient changed by a small log
+//! ratio, each run's time changed by that times its share, so the changes are regressed on the shares (`regression`,
+//! `suspects`), and on regions of the columns (`regions`).
+
+mod builds;
+mod compare;
+mod formula;
+mod observations;
+mod outcome;
+mod pairs;
+#[cfg(feature = "report")]
+mod plot;
+mod regions;
+mod regression;
+mod render;
+mod suspects;
+
+pub use builds::Build;
+pub use compare::{Options, drift};
+pub use outcome::{Cause, Compared, Counts, Drift, Factor, Region, Step, Suspect, Verdict};
