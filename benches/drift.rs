@@ -96,12 +96,7 @@ fn changed(chip: &Hardware, seed: u64, trials: &mut IndexMap<&str, Vec<Trial>>) 
             simulated::runs(&chip, PLANS, seed)
         };
         let mut record = |kind, step: Step, names: &[&str]| {
-            let trial = Trial::new(&step, names);
-            if step.moved && (!trial.first || trial.blames_another) || !step.moved && kind != "Other plans" {
-                let found = Vec::from_iter(step.suspects.iter().map(|own| (&own.name, own.verdict, own.explained)));
-                eprintln!("{kind}, chip {seed}, {names:?}: {:?} {found:.2?}", step.data_sets[0].cause);
-            }
-            trials.entry(kind).or_default().push(trial);
+            trials.entry(kind).or_default().push(Trial::new(&step, names));
         };
         let new = raised(&[constant]);
         record("Same plans", step(old, &new), &[constant.0]);

@@ -115,7 +115,7 @@ fn step(builds: &[Build], to: usize, level: f64, options: &Options, monitor: &Mo
             )));
     }
     step.moved = step.data_sets.iter().any(|compared| compared.moved);
-    step.suspects.sort_by(|a, b| a.verdict.cmp(&b.verdict).then(b.explained.total_cmp(&a.explained)));
+    step.suspects.sort_by_key(|suspect| suspect.verdict);
     // A coefficient may be an alternative to several movers.
     let mut listed = foldhash::HashSet::default();
     step.suspects.retain(|suspect| listed.insert((suspect.data_set.clone(), suspect.name.clone())));
@@ -155,7 +155,11 @@ fn compare(
         _ => Some(Cause::Unexplained),
     };
     let is_explained = !matches!(cause, None | Some(Cause::NoFormula | Cause::Unexplained));
-    let (suspects, clock) = if is_explained { explanation.suspects(name) } else { Default::default() };
+    let (suspects, clock) = match cause {
+        None => (explanation.hints(name), None),
+        _ if is_explained => explanation.suspects(name),
+        _ => Default::default(),
+    };
 
     // A run is named if it is in no region, and the suspects account for under half of its change.
     let (fitted, mut namers) = (explanation.fitted(), Vec::from_iter(kinds.iter().map(|pairs| pairs.input.namer())));

@@ -23,7 +23,7 @@ pub struct Step {
     pub to: String,
     /// Whether times moved in any data set.
     pub moved: bool,
-    /// The coefficients that explain the move, likeliest first.
+    /// The coefficients that explain the move, likeliest first. Where there is none, any that the runs hint at.
     pub suspects: Vec<Suspect>,
     /// Where times moved. A region comes before those within it.
     pub regions: Vec<Region>,
@@ -75,6 +75,8 @@ pub enum Verdict {
     Indistinguishable,
     /// It explains much of the same move, and clearly less well.
     LessLikely,
+    /// The runs hint at it, and noise alone could have done that. Times have not moved.
+    Unproven,
 }
 
 /// Runs whose times moved.

@@ -89,7 +89,9 @@ impl Drift {
                 for suspect in step.suspects.iter().filter(|suspect| suspect.data_set == compared.name) {
                     match suspect.verdict {
                         Verdict::Likeliest => add(&suspect.name, suspect.change, State::Moved),
-                        Verdict::Indistinguishable => add(&suspect.name, suspect.change, State::Possible),
+                        Verdict::Indistinguishable | Verdict::Unproven => {
+                            add(&suspect.name, suspect.change, State::Possible)
+                        }
                         Verdict::LessLikely => {}
                     }
                 }

@@ -23,6 +23,10 @@ const DISTINCT: f64 = 6.0;
 const RUNNERS_UP: usize = 1;
 /// A mover changes some run's time by at least this share of the tolerance.
 const LEAST_EFFECT: f64 = 0.1;
+/// A coefficient is worth a mention if noise would move it so far with under this chance, were it the only one.
+const HINT: f64 = 0.01;
+/// Noise accounts for up to this many times the loss that the median residual implies, since that is a rough measure.
+const NOISE_MARGIN: f64 = 1.5;
 const MOST_ESTIMATES: usize = 36;
 /// The clock's place among the candidates. The coefficients follow.
 const CLOCK: usize = 0;
@@ -63,6 +67,7 @@ pub(super) struct Explanation<'e> {
     movers: Vec<usize>,
     /// The loss of taking nothing to have moved.
     total: f64,
+    tolerance: f64,
 }
 
 impl<'e> Explanation<'e> {
@@ -82,7 +87,7 @@ impl<'e> Explanation<'e> {
             .map(|own| candidate(&own.name, &own.shares, &own.unhidden, own.size_error));
         let candidates = Vec::from_iter(std::iter::once(candidate("", &all, &all, 0.0)).chain(coefficients));
         let (level, total) = (level / candidates.len() as f64, 0.0);
-        let mut found = Self { observations, candidates, chosen: Vec::new(), movers: Vec::new(), total };
+        let mut found = Self { observations, candidates, chosen: Vec::new(), movers: Vec::new(), total, tolerance };
         found.total = found.loss(&[]);
         while found.chosen.len() < MOST_MOVERS {
             let is_kept = |others: &[usize], own: usize| {
@@ -105,12 +110,7 @@ impl<'e> Explanation<'e> {
             }
             found.chosen = chosen;
         }
-        let matters = |&own: &usize| {
-            found.estimate(&without(&found.chosen, own), own).is_some_and(|(slope, change)| {
-                libm::log(change.factor).abs() > libm::log1p(tolerance)
-                    && slope.value.abs() * found.candidates[own].largest > LEAST_EFFECT * tolerance
-            })
-        };
+        let matters = |&own: &usize| found.that_matters(&without(&found.chosen, own), own).is_some();
         found.movers = stats::sorted_by(found.chosen.iter().copied().filter(matters), |&own| {
             -found.loss(&without(&found.chosen, own))
         });
@@ -147,9 +147,24 @@ impl<'e> Explanation<'e> {
     }
 
     fn estimate(&self, others: &[usize], own: usize) -> Option<(Slope, Factor)> {
-        let (slope, Candidate { typical, size_error, .. }) =
-            (self.fit(others, own)?.last_slope(), &self.candidates[own]);
-        Some((slope, factor(slope, *typical, *size_error)))
+        let (fit, Candidate { typical, size_error, .. }) = (self.fit(others, own)?, &self.candidates[own]);
+        // What a mover leaves, beyond noise, shows how far its shares are from the true ones. Its slope errs by about as much.
+        let noise = NOISE_MARGIN * fit.residuals.len() as f64 * stats::robust_spread(&fit.residuals).powi(2);
+        let misfit = if own != CLOCK && self.chosen.contains(&own) {
+            (fit.loss - noise).max(0.0) / (self.total - noise).max(fit.loss)
+        } else {
+            0.0
+        };
+        let slope = fit.last_slope();
+        Some((slope, factor(slope, *typical, libm::hypot(*size_error, misfit))))
+    }
+
+    /// The estimate, if it is beyond the tolerance.
+    fn that_matters(&self, others: &[usize], own: usize) -> Option<(Slope, Factor)> {
+        self.estimate(others, own).filter(|(slope, change)| {
+            libm::log(change.factor).abs() > libm::log1p(self.tolerance)
+                && slope.value.abs() * self.candidates[own].largest > LEAST_EFFECT * self.tolerance
+        })
     }
 
     /// Each candidate that could join `others`, with the loss if it did, likeliest first.
@@ -212,17 +227,25 @@ impl<'e> Explanation<'e> {
                     clock = Some(change);
                     continue;
                 }
-                suspects.push(Suspect {
-                    name: self.candidates[own].name.to_owned(),
-                    data_set: data_set.to_owned(),
-                    change,
-                    verdict,
-                    instead_of: (own != mover && mover != CLOCK).then(|| self.candidates[mover].name.to_owned()),
-                    explained: stats::rounded(1.0 - loss / before),
-                });
+                let instead_of = (own != mover && mover != CLOCK).then(|| self.candidates[mover].name.to_owned());
+                suspects.push(Suspect { instead_of, ..self.suspect(own, data_set, change, verdict, loss / before) });
             }
         }
         (suspects, clock)
+    }
+
+    /// The likeliest coefficients where none has surely moved.
+    pub fn hints(&self, data_set: &str) -> Vec<Suspect> {
+        let hint = |(own, loss): (usize, f64)| {
+            let (_, change) = self.that_matters(&self.chosen, own).filter(|(slope, _)| slope.chance() < HINT)?;
+            Some(self.suspect(own, data_set, change, Verdict::Unproven, loss / self.loss(&self.chosen)))
+        };
+        self.ranked(&self.chosen).into_iter().take(TESTED).filter(|&(own, _)| own != CLOCK).filter_map(hint).collect()
+    }
+
+    fn suspect(&self, own: usize, data_set: &str, change: Factor, verdict: Verdict, unexplained: f64) -> Suspect {
+        let (name, data_set) = (self.candidates[own].name.to_owned(), data_set.to_owned());
+        Suspect { name, data_set, change, verdict, instead_of: None, explained: stats::rounded(1.0 - unexplained) }
     }
 
     /// The coefficients that set most time, movers first, each as it would be estimated beside the movers.
