@@ -19,7 +19,7 @@ const LEAST_SUSPECTS: f64 = 0.001;
 /// figure only takes up other terms' errors, so its move is not counted.
 const LEAST_INFORMATION: f64 = 0.1;
 /// But a table counts, however much more exact another is, if it fits alone within this and gives the figure as closely.
-const CLOSELY: f64 = 0.01;
+pub(super) const CLOSELY: f64 = 0.01;
 
 #[derive(Clone, Default)]
 pub(super) struct Bias {

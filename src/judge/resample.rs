@@ -7,17 +7,19 @@ use std::ops::RangeInclusive;
 
 use rand::Rng;
 
+use super::bias::CLOSELY;
 use super::information::Information;
 use crate::learn::fit::fitter::Fitter;
 use crate::learn::fit::gaps::Gaps;
-use crate::learn::fit::loss::{Objective, PRIOR_SPREAD};
+use crate::learn::fit::loss::{Objective, Order, PRIOR_SPREAD};
 use crate::learn::fit::minima::are_separated;
+use crate::learn::fit::noise::loss_of_error;
 use crate::learn::fit::search::{Fit, WARM};
 use crate::learn::fit::space::{Axis, MINOR_SHARE};
 use crate::model::coefficient::Coefficient;
 use crate::parallel;
 use crate::runs::joint::part::Part;
-use crate::runs::selection::Selection;
+use crate::runs::selection::{Member, Selection};
 use crate::stats;
 use crate::validation::units::Units;
 
@@ -48,7 +50,9 @@ pub(super) fn resample(
     information: &Information,
 ) -> Option<Resamples> {
     let (input, settings, space) = (fitter.input, &fitter.settings, fitter.space());
-    let strata: Vec<_> = strata.iter().map(|runs| Units::new(&input.runs, runs.clone())).collect();
+    let exact: Vec<_> = strata.iter().flat_map(|runs| exact_counters(fitter, fit, runs)).collect();
+    let is_exact = |row: &Member| exact.iter().any(|(class, _)| *class == input.runs.noise_class(row.run as usize));
+    let strata: Vec<_> = strata.iter().map(|runs| Units::new(&input.runs, runs.filter(|row| !is_exact(row)))).collect();
     let fewest_units = strata.iter().map(Units::count).filter(|&count| count >= LEAST_UNITS).min()?;
     if settings.resamples < LEAST_RESAMPLES {
         return None;
@@ -72,7 +76,11 @@ pub(super) fn resample(
                 units.resample(drawn(units), &mut rng).sample(2 * MOST_RUNS, settings.seed.wrapping_add(draw as u64)).0
             }
         };
-        let packed = fitter.pack(&Selection(strata.iter().flat_map(of_stratum).collect()), fit.pair_scale);
+        let mut runs: Vec<_> = strata.iter().flat_map(of_stratum).collect();
+        for (_, rows) in &exact {
+            runs.extend((0..rows.len().min(MOST_RUNS)).map(|_| rows.0[rng.random_range(0..rows.len())]));
+        }
+        let packed = fitter.pack(&Selection(runs), fit.pair_scale);
         let centres = space.scatter(&centres, WIDE_SPREAD, &mut rng);
         // The penalty has the spread of the draw. Even a fit without priors needs it, to show what is open.
         let mut settings = settings.clone();
@@ -102,6 +110,16 @@ pub(super) fn resample(
     let values = parallel::map(0..settings.resamples, refit).into_iter().collect::<Option<_>>()?;
     let runs = strata.iter().map(|units| (units.runs.len() as f64 * share_of(units)) as usize).sum();
     Some(Resamples { values, runs, widening: widening(fewest_units) })
+}
+
+/// The noise classes of the counters that equal their terms closely. They have no error for a problem's runs to share, so they are
+/// drawn a run at a time, and a fidelity of few problems is in every resample. A stratum's first class is its times.
+fn exact_counters(fitter: &Fitter, fit: &Fit, stratum: &Selection) -> Vec<(u32, Selection)> {
+    let classes = stratum.by_noise_class(&fitter.input.runs).into_iter().skip(1);
+    let is_exact = |rows: &Selection| {
+        fitter.objective(&fitter.pack(rows, None)).sums(&fit.values, Order::Value).total() <= loss_of_error(CLOSELY)
+    };
+    classes.map(|(class, rows)| (class, rows.into_owned())).filter(|(_, rows)| is_exact(rows)).collect()
 }
 
 /// The coordinates over which each threshold changes no run's time, as far as the refits' priors reach. A refit

@@ -69,7 +69,7 @@ pub const SUITE: [Entry; 19] = [
         manifest: Some(Repository("examples/tt-bio/calibrate.toml")),
         ..entry("Blackhole plans", Corpus("tt-bio/plans_p300.csv"), "cycles", "mt * nt * kt")
     },
-    entry("tilesim", Repository("measurements/tilesim"), "cycles", "mt * nt * kt"),
+    entry("tilesim", Repository("measurements/tilesim/plans.csv"), "cycles", "mt * nt * kt"),
     entry("ttsim", Repository("measurements/ttsim-wormhole"), "cycles|measured_at", "mt * nt * kt"),
     entry("SCALE-Sim", Repository("measurements/scalesim-systolic"), "cycles", "m * n * k"),
     Entry {
