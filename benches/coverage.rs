@@ -155,8 +155,9 @@ fn run((name, checks): Scenario, draws: u64) -> [Tally; HEADINGS.len()] {
 /// its formula's.
 fn real(source: &Source, problem: &[&str], time: &str, unit: f64) -> [Tally; 2] {
     let manifest = source.manifest(&Manifest::default()).unwrap();
-    let model: Model = manifest.named_model().unwrap().unwrap();
-    let text = std::fs::read_to_string(&source.tables[0]).unwrap();
+    let data = source.load(&Manifest::default()).unwrap().remove(0).unwrap();
+    // Of a joint card's runs, the first kind's alone.
+    let (model, text): (Model, _) = (data.model().clone(), std::fs::read_to_string(data.tables()[0].name()).unwrap());
     let rows: Vec<BTreeMap<String, String>> =
         csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect();
     let keys: Vec<Vec<_>> = rows.iter().map(|row| problem.iter().map(|&column| &row[column]).collect()).collect();

@@ -1,10 +1,14 @@
 //! A model compiled for its runs, with the local descents that every fit and refit is made of.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
 
 use super::cliffs;
 use super::loss::{self, Objective};
 use super::natural::natural_values;
+use super::noise::CEILING;
 use super::packed::PackedRuns;
 use super::program::Program;
 use super::solver::{Effort, Minimum};
@@ -12,12 +16,19 @@ use super::space::{Axis, Space};
 use crate::error::Result;
 use crate::model::coefficient::Coefficient;
 use crate::model::lower::Lowered;
+use crate::parallel;
 use crate::progress::Monitor;
 use crate::runs::fit_input::FitInput;
 use crate::runs::joint::part::Source;
 use crate::runs::joint::stack::Stack;
 use crate::runs::selection::Selection;
 use crate::settings::Settings;
+
+/// The runs that basins are searched on. The polish sees them all.
+pub(super) const SEARCH_RUNS: usize = 2048;
+/// The smoothing of `max` and `min` that a start passes through: like p-norms of about 4 and 30, then exact.
+pub(super) const SOFTNESS: [f64; 3] = [0.04, 0.0005, 0.0];
+pub(super) const ROUGH: Effort = Effort { tolerance: 0.05, iterations: 60, confirms: false };
 
 /// A model and its runs, ready to be fitted many times.
 pub struct Fitter<'d> {
@@ -27,6 +38,8 @@ pub struct Fitter<'d> {
     pub monitor: &'d Monitor<'d>,
     /// The priors' coordinates.
     centres: Vec<f64>,
+    /// For each noise class that is smaller than another, every coefficient's value in a rough fit to it alone.
+    alone: BTreeMap<u32, Vec<f64>>,
 }
 
 impl<'d> Fitter<'d> {
@@ -58,12 +71,29 @@ impl<'d> Fitter<'d> {
         settings.check()?;
         let program = Program::compile(input, natural);
         let centres = program.space.centres();
-        let fitter = Self { input, settings: settings.clone(), program, monitor, centres };
+        let fitter = Self { input, settings: settings.clone(), program, monitor, centres, alone: BTreeMap::new() };
         // Priors of zero may give no time, as long as the first start does.
         if let Err(error) = fitter.predict_all(&input.priors()) {
             fitter.predict_all(&fitter.space().values(&fitter.space().inside())).map_err(|_| error)?;
         }
-        Ok(fitter)
+        Ok(Self { alone: fitter.classes_alone(), ..fitter })
+    }
+
+    fn classes_alone(&self) -> BTreeMap<u32, Vec<f64>> {
+        if self.input.runs.noise_classes.is_empty() {
+            return BTreeMap::new();
+        }
+        let all = Selection::all(&self.input.runs);
+        let mut classes = all.by_noise_class(&self.input.runs);
+        let largest = classes.iter().map(|(_, runs)| runs.len()).max();
+        classes.retain(|(_, runs)| Some(runs.len()) < largest);
+        let alone = |(class, runs): (u32, Cow<Selection>)| {
+            let packed = self.pack(&runs.sample(SEARCH_RUNS, self.settings.seed), None);
+            let starts = [self.space().inside(), self.space().natural_start()];
+            let [a, b] = starts.map(|start| self.descend(self.objective(&packed), start, &SOFTNESS, ROUGH));
+            (class, self.space().values(&if b.value < a.value { b } else { a }.point))
+        };
+        parallel::map(classes, alone).into_iter().collect()
     }
 
     /// The same with each axis's coefficient declared anew. Its prior also sets the axis's scale.
@@ -74,7 +104,7 @@ impl<'d> Fitter<'d> {
             *axis = Axis::new(axis.coefficient, &declare(index, coefficient), axis.natural);
         }
         let centres = program.space.centres();
-        Self { settings: self.settings.clone(), program, centres, ..*self }
+        Self { settings: self.settings.clone(), program, centres, alone: self.alone.clone(), ..*self }
     }
 
     pub fn space(&self) -> &Space {
@@ -125,7 +155,15 @@ impl<'d> Fitter<'d> {
     /// The runs laid out for the loss, which has a ranking term if there is a `pair_scale`.
     pub fn pack(&self, runs: &Selection, pair_scale: Option<f64>) -> PackedRuns {
         let pair_scale = pair_scale.filter(|_| loss::may_rank(&self.settings));
-        PackedRuns::new(self.input, &self.program, &self.settings, runs, pair_scale)
+        let mut packed = PackedRuns::new(self.input, &self.program, &self.settings, runs, pair_scale);
+        for index in 0..packed.classes.len() {
+            let class = &packed.classes[index];
+            if let Some(values) = self.alone.get(&class.id).filter(|_| packed.classes.len() > 1) {
+                let own = self.objective(&packed).loss_of_class(class, values).total() + class.least_loss;
+                packed.classes[index].ceiling = CEILING * own / class.spare_share;
+            }
+        }
+        packed
     }
 
     pub fn objective<'a>(&'a self, packed: &'a PackedRuns) -> Objective<'a> {

@@ -28,7 +28,7 @@ use std::cell::RefCell;
 use rayon::prelude::*;
 
 use super::kernel::{self, Scratch, Weights};
-use super::noise::{ROBUST_SCALE, loss_of_error, mean_loss};
+use super::noise::{ClassLoss, ROBUST_SCALE, loss_of_error, mean_loss};
 use super::packed::{Job, NoiseClass, PackedRuns, Totals};
 use super::program::{Layout, Program};
 use super::ranking::PairCost;
@@ -101,22 +101,30 @@ impl Objective<'_> {
 
     /// The slope of `L` in the loss of each noise class.
     pub fn class_weights(&self, values: &[f64]) -> Vec<f64> {
-        let of_class = |class| self.sums_of_class(class, values, Order::Value, &self.program.value, &Layout::default());
+        let of_class = |class| self.loss_of_class(class, values);
         match &self.packed.classes[..] {
             [_] => vec![1.0],
             classes => self.mean_loss(&Vec::from_iter(classes.iter().map(of_class))).1,
         }
     }
 
-    fn mean_loss(&self, by_class: &[Sums]) -> (f64, Vec<f64>) {
-        let share = |class: &NoiseClass| class.totals.observations as f64 / self.packed.observations as f64;
-        mean_loss(
-            self.packed
-                .classes
-                .iter()
-                .zip(by_class)
-                .map(|(class, sums)| (share(class), sums.total() + class.least_loss)),
+    pub(super) fn loss_of_class(&self, class: &NoiseClass, values: &[f64]) -> Sums {
+        Self { softness: 0.0, ..*self }.sums_of_class(
+            class,
+            values,
+            Order::Value,
+            &self.program.value,
+            &Layout::default(),
         )
+    }
+
+    fn mean_loss(&self, by_class: &[Sums]) -> (f64, Vec<f64>) {
+        let of_class = |(class, sums): (&NoiseClass, &Sums)| ClassLoss {
+            share: class.totals.observations as f64 / self.packed.observations as f64,
+            loss: sums.total() + class.least_loss,
+            ceiling: class.ceiling,
+        };
+        mean_loss(&Vec::from_iter(self.packed.classes.iter().zip(by_class).map(of_class)))
     }
 
     fn sums_of_class(&self, class: &NoiseClass, values: &[f64], order: Order, tape: &Tape, layout: &Layout) -> Sums {

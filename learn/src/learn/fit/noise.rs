@@ -2,6 +2,9 @@
 //!
 //! Minus twice the log-likelihood is then the sum of `n_k ln(L_k)`, which is `n ln(L)` for the geometric mean `L` of the
 //! classes' losses. So all that takes one loss takes that mean, and a class counts for more the better it is fitted.
+//!
+//! By that alone, many rough runs could still outvote a few exact ones, by having those taken for noisy. So a class has a ceiling
+//! a little above the loss that it reaches alone, and beyond that it counts as much as the largest class.
 
 /// δ of the pseudo-Huber loss `sqrt(r² + δ²) - δ`: errors under 5% count by their square, and larger
 /// ones by their size. A chosen default.
@@ -10,6 +13,9 @@ pub(super) const ROBUST_SCALE: f64 = 0.05;
 pub const UNKNOWN_NOISE: f64 = 0.2;
 /// No class is taken to be more exact than this, which keeps the others within reach of the arithmetic.
 pub(super) const LEAST_CLASS_NOISE: f64 = 1e-4;
+
+/// A class's ceiling is this many times its own loss: errors twice as large as it has alone.
+pub(super) const CEILING: f64 = 4.0;
 
 /// The least log error that runs are taken to have. A few may agree closely by chance, so each spare one only halves it.
 pub fn noise_by_chance(spare: usize) -> f64 {
@@ -21,10 +27,28 @@ pub fn loss_of_error(error: f64) -> f64 {
     error * error / (2.0 * ROBUST_SCALE)
 }
 
-/// The geometric mean of some losses, each with its share of the observations, and that mean's slope in each.
-pub(super) fn mean_loss(classes: impl Iterator<Item = (f64, f64)> + Clone) -> (f64, Vec<f64>) {
-    let mean = libm::exp(classes.clone().map(|(share, loss)| share * libm::log(loss)).sum());
-    (mean, classes.map(|(share, loss)| share * mean / loss).collect())
+/// One class's part in the mean.
+pub(super) struct ClassLoss {
+    /// Of all the observations.
+    pub share: f64,
+    pub loss: f64,
+    pub ceiling: f64,
+}
+
+/// The mean of the classes' losses, and its slope in each.
+pub(super) fn mean_loss(classes: &[ClassLoss]) -> (f64, Vec<f64>) {
+    let largest = classes.iter().map(|class| class.share).fold(0.0, f64::max);
+    // A class's part in the mean's logarithm, and that part's slope in its own loss's logarithm.
+    let part = |&ClassLoss { share, loss, ceiling }: &ClassLoss| {
+        let excess = libm::log(loss / ceiling).max(0.0);
+        let hypotenuse = libm::hypot(1.0, excess);
+        (
+            share * libm::log(loss) + (largest - share) * (hypotenuse - 1.0),
+            share + (largest - share) * excess / hypotenuse,
+        )
+    };
+    let mean = libm::exp(classes.iter().map(|class| part(class).0).sum());
+    (mean, classes.iter().map(|class| part(class).1 * mean / class.loss).collect())
 }
 
 #[cfg(test)]
@@ -37,9 +61,9 @@ mod tests {
     use crate::runs::selection::Selection;
     use crate::settings::{Loss, Settings};
 
-    /// Many runs of `3.3 x` with 10% noise, and a few of `3 x` with 1%.
+    /// Many runs of `3.1 x` with 10% noise, and a few of `3 x` with 1%.
     fn two_classes() -> FitInput {
-        let (rough, exact) = (runs(&[200], 0.1, |x, _| 3.3 * x), runs(&[20], 0.01, |x, _| 3.0 * x));
+        let (rough, exact) = (runs(&[200], 0.1, |x, _| 3.1 * x), runs(&[20], 0.01, |x, _| 3.0 * x));
         let mut input = input(
             "a * x",
             "id = ['g']\ncoefficients.a.prior = 1",
@@ -71,6 +95,9 @@ mod tests {
         let fitter = Fitter::new(&input, &Settings::default(), &UNMONITORED).unwrap();
         let packed = fitter.pack(&Selection::all(&input.runs), None);
         let loss = |a: f64| fitter.objective(&packed).sums(&[a], Order::Gradient);
-        assert_close(loss(3.1).gradient[0], (loss(3.1 + 1e-6).total() - loss(3.1 - 1e-6).total()) / 2e-6, 1e-6);
+        // The second is far beyond the exact runs' ceiling.
+        for a in [3.01, 3.4] {
+            assert_close(loss(a).gradient[0], (loss(a + 1e-6).total() - loss(a - 1e-6).total()) / 2e-6, 1e-6);
+        }
     }
 }

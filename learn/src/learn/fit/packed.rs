@@ -70,6 +70,10 @@ pub(super) struct NoiseClass {
     pub scatter: f64,
     /// The loss that it is taken to have at least, beside other classes.
     pub least_loss: f64,
+    /// The share of its runs that are left to show their noise, once its coefficients are fitted.
+    pub spare_share: f64,
+    /// The loss beyond which it is being outvoted.
+    pub ceiling: f64,
 }
 
 /// What the loss's sums are divided by.
@@ -140,14 +144,23 @@ impl PackedRuns {
         };
         let mean_square_time = jobs.iter().map(|job| job.squares).sum::<f64>() / observations as f64;
         let scatter = jobs.iter().map(|job| job.scatter).sum();
-        let least_loss = program.axes_by_class.get(&id).map_or(0.0, |&axes| {
+        let (least_loss, spare_share) = program.axes_by_class.get(&id).map_or((0.0, 1.0), |&axes| {
             // A resample repeats runs, which show no more for that.
             let distinct = runs.runs().take(JOB_RUNS).collect::<foldhash::HashSet<_>>().len();
-            loss_of_error(noise_by_chance(distinct.saturating_sub(axes)).max(LEAST_CLASS_NOISE))
+            let spare = distinct.saturating_sub(axes);
+            (loss_of_error(noise_by_chance(spare).max(LEAST_CLASS_NOISE)), spare as f64 / distinct as f64)
         });
         let (first, totals) = (self.jobs.len(), Totals { observations, ranked_groups, mean_square_time });
         self.jobs.extend(jobs);
-        self.classes.push(NoiseClass { id, jobs: first..self.jobs.len(), totals, scatter, least_loss });
+        self.classes.push(NoiseClass {
+            id,
+            jobs: first..self.jobs.len(),
+            totals,
+            scatter,
+            least_loss,
+            spare_share,
+            ceiling: f64::INFINITY,
+        });
         self.observations += observations;
     }
 }

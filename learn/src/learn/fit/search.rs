@@ -1,6 +1,6 @@
 //! Finds the best minimum from several starts, leaves outliers out, and refines it on all the runs.
 
-use super::fitter::Fitter;
+use super::fitter::{Fitter, ROUGH, SEARCH_RUNS, SOFTNESS};
 use super::loss::{self, Objective, Order};
 use super::minima::{distinct, fit_equally, not_ruled_out, roughness, rules_out};
 use super::packed::PackedRuns;
@@ -13,10 +13,6 @@ use crate::runs::selection::Selection;
 use crate::settings::Loss;
 use crate::stats;
 
-/// The runs that basins are searched on. The polish sees them all.
-const SEARCH_RUNS: usize = 2048;
-/// The smoothing of `max` and `min` that a start passes through: like p-norms of about 4 and 30, then exact.
-const SOFTNESS: [f64; 3] = [0.04, 0.0005, 0.0];
 /// The smoothing for a start that is near its minimum already.
 pub const WARM: &[f64] = SOFTNESS.split_at(1).1;
 /// No smoothing, for a start that other runs move only a little.
@@ -29,7 +25,6 @@ const START_SPREAD: f64 = 1.2;
 const STARTS_FOR_EACH_NATURAL: usize = 4;
 /// The minima of the error that go on to descend on the whole loss. All that tie with the best count as one.
 const REFINED_MINIMA: usize = 3;
-const ROUGH: Effort = Effort { tolerance: 0.05, iterations: 60, confirms: false };
 
 pub const CLOSE: Effort = Effort { tolerance: 1e-3, iterations: 100, confirms: true };
 const FINAL: Effort = Effort { tolerance: 1e-6, iterations: 500, confirms: true };
