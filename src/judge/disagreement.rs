@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 
 use super::audited_fit::AuditedFit;
 use super::bias::Bias;
+use super::claims::declared_figures;
 use super::detail::FindingDetail;
-use super::hardware::declared_figures;
 use super::information::Information;
 use super::quantity::{Quantity, moving_axes};
 use super::regimes::Regime;

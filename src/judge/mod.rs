@@ -7,6 +7,7 @@ pub(crate) mod audited_fit;
 pub(crate) mod best_single;
 pub(crate) mod bias;
 pub(crate) mod bounds;
+pub(crate) mod claims;
 pub(crate) mod corrected;
 pub(crate) mod counters;
 pub(crate) mod derived;

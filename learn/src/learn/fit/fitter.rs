@@ -39,7 +39,7 @@ pub struct Fitter<'d> {
     /// The priors' coordinates.
     centres: Vec<f64>,
     /// For each noise class that is smaller than another, every coefficient's value in a rough fit to it alone.
-    alone: BTreeMap<u32, Vec<f64>>,
+    pub(super) alone: BTreeMap<u32, Vec<f64>>,
 }
 
 impl<'d> Fitter<'d> {

@@ -58,7 +58,7 @@ impl Fitter<'_> {
     ) -> Vec<usize> {
         let mut far = Vec::new();
         for (class, runs) in runs.by_noise_class(&self.input.runs) {
-            let axes = self.program.axes_by_class.get(&class).copied().unwrap_or(self.space().axes.len());
+            let axes = self.program.axes_by_class.get(&class).map_or(self.space().axes.len(), Vec::len);
             if self.settings.loss == Loss::Robust && shows_noise(runs.len(), axes) {
                 far.extend(self.far_runs_of_class(values, &runs, &near));
             }

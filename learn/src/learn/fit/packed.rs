@@ -144,10 +144,10 @@ impl PackedRuns {
         };
         let mean_square_time = jobs.iter().map(|job| job.squares).sum::<f64>() / observations as f64;
         let scatter = jobs.iter().map(|job| job.scatter).sum();
-        let (least_loss, spare_share) = program.axes_by_class.get(&id).map_or((0.0, 1.0), |&axes| {
+        let (least_loss, spare_share) = program.axes_by_class.get(&id).map_or((0.0, 1.0), |axes| {
             // A resample repeats runs, which show no more for that.
             let distinct = runs.runs().take(JOB_RUNS).collect::<foldhash::HashSet<_>>().len();
-            let spare = distinct.saturating_sub(axes);
+            let spare = distinct.saturating_sub(axes.len());
             (loss_of_error(noise_by_chance(spare).max(LEAST_CLASS_NOISE)), spare as f64 / distinct as f64)
         });
         let (first, totals) = (self.jobs.len(), Totals { observations, ranked_groups, mean_square_time });

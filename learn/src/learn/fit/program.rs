@@ -60,8 +60,8 @@ pub struct Program {
     /// Whether there is any kink to smooth.
     pub(super) has_kinks: bool,
     pub thresholds: Vec<Threshold>,
-    /// The number of axes that move the runs of each noise class; empty where all the runs have one.
-    pub(super) axes_by_class: BTreeMap<u32, usize>,
+    /// The axes that move the runs of each noise class; empty where all the runs have one.
+    pub(super) axes_by_class: BTreeMap<u32, Vec<usize>>,
 }
 
 impl Program {
@@ -84,19 +84,19 @@ impl Program {
     }
 }
 
-fn axes_by_class(input: &FitInput, space: &Space, lowered: &mut Lowered) -> BTreeMap<u32, usize> {
+fn axes_by_class(input: &FitInput, space: &Space, lowered: &mut Lowered) -> BTreeMap<u32, Vec<usize>> {
     if input.runs.noise_classes.is_empty() {
         return BTreeMap::new();
     }
     let smooth = lowered.graph.smoothed(lowered.prediction, lowered.params);
     let tape = lowered.with_slopes(smooth, &Vec::from_iter(space.axes.iter().map(|axis| axis.coefficient)));
     let (params, all) = ([space.values(&space.inside()), vec![PROBE_SOFTNESS]].concat(), Selection::all(&input.runs));
-    let count = |runs: &Selection| {
+    let moving = |runs: &Selection| {
         let slopes =
             tape.evaluate(&params, &input.runs.frame.values, runs.len().min(FIRST_LOOK), |at| runs.0[at].run as usize);
-        slopes[1..].iter().filter(|slopes| slopes.iter().any(|&slope| slope != 0.0)).count()
+        (0..space.axes.len()).filter(|axis| slopes[1 + axis].iter().any(|&slope| slope != 0.0)).collect()
     };
-    all.by_noise_class(&input.runs).into_iter().map(|(class, runs)| (class, count(&runs))).collect()
+    all.by_noise_class(&input.runs).into_iter().map(|(class, runs)| (class, moving(&runs))).collect()
 }
 
 /// The outputs that give each of two forms of the prediction with its slopes, and their layout.

@@ -245,7 +245,15 @@ impl Fitter<'_> {
             unled.extend(parallel::map(first..count, from_natural));
         }
         minima.extend(unled);
-        distinct(objective, minima)
+        let mut minima = distinct(objective, minima);
+        // The basin of a few exact runs is narrow, so the best is also tried with what each small noise class gives alone.
+        for (class, values) in self.alone.iter().filter(|_| packed.classes.len() > 1) {
+            let (mut point, alone) = (minima[0].point.clone(), space.point(values));
+            self.program.axes_by_class[class].iter().for_each(|&axis| point[axis] = alone[axis]);
+            minima.push(self.descend(objective, point, WARM, effort));
+            minima = distinct(objective, minima);
+        }
+        minima
     }
 }
 
