@@ -16,6 +16,7 @@ use crate::quantities::row::Row;
 use crate::runs::columns::Columns;
 use crate::runs::dropped::{DropReason, Dropped};
 use crate::runs::fit_input::FitInput;
+use crate::runs::noise_by_table::tell_tables_apart;
 use crate::runs::origin::{InputRow, Origin};
 use crate::runs::outline::Outline;
 use crate::runs::roles::role::Roles;
@@ -83,7 +84,10 @@ impl DataSet {
     pub(super) fn read(name: &str, model: Model, manifest: &Manifest, bindings: Vec<Binding>) -> Result<Self> {
         let bound = Arc::new(BoundTables(bindings));
         let time_scale = bound.0.first().map_or(1.0, Binding::time_scale);
-        let chunks = read_chunks(&model, &bound.0)?;
+        let mut chunks = read_chunks(&model, &bound.0)?;
+        if manifest.is_joint() {
+            tell_tables_apart(&model, &mut chunks);
+        }
         let names = || text::list(bound.0.iter().map(|binding| binding.table.name()), 3);
         memory::check(RunSet::least_bytes_to_merge(&chunks)).map_err(|error| error.in_file(names()))?;
         let runs = RunSet::merge(&model, &chunks, time_scale, bound.clone())

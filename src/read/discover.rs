@@ -142,13 +142,9 @@ impl Source {
 
     /// The tables directly inside a folder, or anywhere under it if its manifest says `joint`. There may be none.
     pub fn folder(path: &Path) -> Result<Self> {
-        Self::whole_folder(path, None, &Manifest::default())
-    }
-
-    pub(crate) fn whole_folder(path: &Path, manifest: Option<&Path>, flags: &Manifest) -> Result<Self> {
-        let source = Self::folder_with(path, manifest, flags)?;
-        match source.manifest(flags).is_ok_and(|own| own.is_joint()) {
-            true => Ok(Self::folders(path, &[], manifest, flags)?.swap_remove(0).1),
+        let (flags, source) = (Manifest::default(), Self::folder_with(path, None, &Manifest::default())?);
+        match source.manifest(&flags).is_ok_and(|own| own.is_joint()) {
+            true => Ok(Self::folders(path, &[], None, &flags)?.swap_remove(0).1),
             false => Ok(source),
         }
     }

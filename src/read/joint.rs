@@ -1,7 +1,6 @@
 //! Makes one data set of several kinds of runs.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use super::dataset::DataSet;
 use super::manifest::Manifest;
@@ -13,8 +12,6 @@ use crate::runs::joint::stack::Stack;
 
 /// The most kinds of runs in one card. Every row carries the columns of all of them.
 const MOST_KINDS: usize = 16;
-/// A table has a noise level of its own with this many runs more than its model has coefficients. Smaller ones share one.
-const LEAST_SPARE_RUNS: usize = 6;
 
 impl DataSet {
     /// Joins data sets, each with the name of its folder. The `[fix]` and `[coefficients]` of `chip` go by the card's names.
@@ -32,7 +29,7 @@ impl DataSet {
             while kinds.iter().any(|(other, _)| other.eq_ignore_ascii_case(&kind)) {
                 kind += &format!("-{model}");
             }
-            kinds.push((kind, data.clone().renamed(name).with_noise_by_table()));
+            kinds.push((kind, data.clone().renamed(name)));
         }
         let (before, families) = (inputs(&kinds), families(&inputs(&kinds))?);
         let mut known: Vec<_> = Stack::new(&before)?.parts.iter().flat_map(|part| part.as_in_card()).collect();
@@ -66,21 +63,6 @@ impl DataSet {
         )?;
         let first = kinds[0].1.clone();
         Ok(if kinds.len() > 1 { first.with_kinds(kinds) } else { first })
-    }
-
-    fn with_noise_by_table(mut self) -> Self {
-        let (runs, mut counts) = (self.runs(), vec![0; self.bound.0.len()]);
-        let tables: Vec<_> = (0..runs.len()).map(|run| runs.origin(run).table).collect();
-        tables.iter().for_each(|&table| counts[table as usize] += 1);
-        let least = self.input.coefficients.iter().filter(|own| own.fixed.is_none()).count() + LEAST_SPARE_RUNS;
-        // Numbered as the runs come, so that the tables' names and order change nothing.
-        let mut seen = indexmap::IndexSet::new();
-        let class = |&table: &u32| seen.insert_full((counts[table as usize] >= least).then_some(table)).0 as u32;
-        let classes = tables.iter().map(class).collect();
-        if seen.len() > 1 {
-            Arc::make_mut(&mut self.input).runs.noise_classes = classes;
-        }
-        self
     }
 }
 

@@ -91,11 +91,11 @@ fn where_two_exact_kinds_disagree_the_interval_holds_both_values() {
 }
 
 #[test]
-fn each_table_of_one_model_has_its_own_noise_level() {
+fn each_table_of_one_model_has_its_own_noise_level_even_where_they_measure_the_same_runs() {
     let dir = Workdir::new();
     dir.write("copy.toml", COPY)
         .write("chip/exact.csv", copies(14, 500.0, 0.0))
-        .write("chip/rough.csv", copies(900, 420.0, 0.1));
+        .write("chip/rough.csv", copies(900, 420.0, 0.1) + &copies(14, 420.0, 0.0)[9..]);
     dir.ok(&["fit", "chip", "--joint", "--model", "copy.toml", "--quick"]);
     let card = dir.card("chip");
     assert_close(value(&card, "bandwidth"), 500.0, 0.002);

@@ -13,6 +13,8 @@ pub struct Chunk {
     pub values: Vec<f64>,
     pub rows: Vec<Repeat>,
     pub spellings: Spellings,
+    /// Chunks that differ in this have different noise levels, and their rows are no repeats of each other.
+    pub noise_key: u64,
     pub dropped: Dropped,
 }
 

@@ -1,6 +1,7 @@
 //! Turns measurements into runs: drops failures, merges repeats, and puts the runs in an order that
 //! the input's own order cannot affect.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -75,6 +76,11 @@ impl RunSet {
         let problem_keys = group_starts[..group_starts.len() - 1]
             .iter()
             .map(|&run| hash_of(&model.problem, |column| values[column][run as usize]));
+        let keys: BTreeSet<_> =
+            chunks.iter().filter(|chunk| !chunk.rows.is_empty()).map(|chunk| chunk.noise_key).collect();
+        let class =
+            |run: &Run| keys.range(..chunks[records[run.first as usize].chunk as usize].noise_key).count() as u32;
+        let noise_classes = if keys.len() > 1 { runs.iter().map(class).collect() } else { Vec::new() };
         Ok(Self {
             problems: problems(model, &values, &group_starts, problem_keys.collect()),
             frame: spellings.into_frame(model, values, runs.len()),
@@ -83,7 +89,7 @@ impl RunSet {
             repeat_ranges: runs.par_iter().map(|run| run.first..run.first + run.count).collect(),
             group_starts,
             counters: Vec::new(),
-            noise_classes: Vec::new(),
+            noise_classes,
             dropped,
             digest,
             names,
@@ -111,7 +117,7 @@ fn sorted_records(model: &Model, chunks: &[Chunk], real: &Range<f64>) -> Vec<Rec
             Record {
                 group,
                 quantities,
-                id: hash_of(&id, value),
+                id: hash_of(&id, value) ^ chunk.noise_key,
                 time: repeat.time,
                 chunk: index as u32,
                 row: row as u32,

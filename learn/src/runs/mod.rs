@@ -14,6 +14,7 @@ pub mod labels;
 pub mod levels;
 pub mod merge;
 pub mod names;
+pub mod noise_by_table;
 pub mod origin;
 pub mod outline;
 pub mod selection;
