@@ -135,15 +135,6 @@ fn a_table_that_fits_no_model_is_given_the_command() {
 #[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
 fn the_raw_ttnn_matmuls_are_predicted_to_five_percent() {
     let (dir, table) = (Workdir::new(), corpus("ttnn-op-runtime/matmul_height_sharded.csv"));
-    dir.ok(&[
-        "fit",
-        &table,
-        "--measured",
-        "duration",
-        "--group",
-        "m_size,k_size,n_size",
-        "--resamples=0",
-        "--splits=3",
-    ]);
+    dir.ok(&["fit", &table, "--measured", "duration", "--group", "m_size,k_size,n_size", "--resamples", "0"]);
     assert!(number(&dir.card("matmul_height_sharded")["metrics"]["held_out"]["mape"]) < 0.05);
 }

@@ -101,7 +101,7 @@ fn wormhole_plans_rank_and_time_held_out_problems_and_settle_neither_fill_nor_dr
 #[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
 fn blackhole_plans_rank_and_time_held_out_problems() {
     let (dir, manifest) = (Workdir::new(), repo("examples/tt-bio/calibrate.toml"));
-    dir.ok(&["fit", &corpus("tt-bio/plans_p300.csv"), "--manifest", &manifest, "--resamples=0", "--splits=3"]);
+    dir.ok(&["fit", &corpus("tt-bio/plans_p300.csv"), "--manifest", &manifest, "--resamples", "0"]);
     let card = dir.card("plans_p300");
     assert_only_the_fit_meets(&card, |scores| number(&scores["regret"]) <= 0.035 && number(&scores["mape"]) <= 0.09);
     let formula = &card["metrics"]["held_out"]["baselines"]["formula"];
