@@ -12,11 +12,10 @@ use clap::builder::{BoolishValueParser, RangedU64ValueParser};
 use clap::{ArgAction, Parser};
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
-use simulator::gemm::TILE_SIDE;
 use simulator::hardware::Hardware;
 use simulator::plan::{Plan, Problem};
 use simulator::stream::Stream;
-use simulator::{kernels, sample};
+use simulator::{gemm, kernels, sample};
 
 /// A matmul of 256 tiles a side is already millions of events.
 const LONGEST_SIDE: u64 = 256;
@@ -188,17 +187,10 @@ fn run(Arguments { hardware, command }: Arguments, mut output: impl Write) -> Re
             write_plans(output, hardware, &plans, &plans.par_iter().map(results).collect::<Vec<_>>())?;
         }
         Command::SampleGemms(Sample { count, seed }) => {
-            writeln!(output, "m,n,k,sites,fidelity,clock_hz,element_bytes,seconds")?;
-            for gemm in sample::gemms(hardware, count, seed) {
-                let Problem { mt, nt, kt, fidelity, .. } = gemm.problem(hardware);
-                let ([m, n, k], clock) = ([mt, nt, kt].map(|tiles| tiles * TILE_SIDE), hardware.clock_hz);
-                writeln!(
-                    output,
-                    "{m},{n},{k},{},{fidelity},{clock},2,{:e}",
-                    hardware.cores(),
-                    gemm.time(hardware).cycles / clock
-                )?;
-            }
+            writeln!(output, "{}", gemm::HEADER)?;
+            sample::gemms(hardware, count, seed)
+                .iter()
+                .try_for_each(|gemm| writeln!(output, "{}", gemm.row(hardware)))?;
         }
         Command::SampleStreams(Sample { count, seed }) => {
             let timed = |stream: Stream| {

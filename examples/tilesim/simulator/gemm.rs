@@ -8,7 +8,9 @@ use super::kernels;
 use super::plan::{Plan, Problem};
 
 /// The side of a tile, in elements.
-pub const TILE_SIDE: usize = 32;
+const TILE_SIDE: usize = 32;
+/// Of a table of the `matmul` model.
+pub const HEADER: &str = "m,n,k,sites,fidelity,clock_hz,element_bytes,seconds";
 
 /// Each core makes `blocks` sub-blocks of the result, and sums all `kt` tiles of each in its registers.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,6 +27,13 @@ impl Gemm {
         let [mt, nt] =
             [0, 1].map(|side| self.blocks[side] * Self::SUB_BLOCK[side] * [hardware.rows, hardware.columns][side]);
         Problem { mt, nt, kt: self.kt, fidelity: self.fidelity, fp32_acc: false }
+    }
+
+    /// Its row of that table.
+    pub fn row(&self, hardware: &Hardware) -> String {
+        let (Problem { mt, nt, kt, fidelity, .. }, clock) = (self.problem(hardware), hardware.clock_hz);
+        let [m, n, k] = [mt, nt, kt].map(|tiles| tiles * TILE_SIDE);
+        format!("{m},{n},{k},{},{fidelity},{clock},2,{:e}", hardware.cores(), self.time(hardware).cycles / clock)
     }
 
     pub fn time(&self, hardware: &Hardware) -> Timing {
