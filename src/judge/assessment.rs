@@ -146,7 +146,7 @@ pub(crate) fn assess(subjects: &[Subject]) -> Result<Vec<Assessment>> {
         let (AuditedFit { time_limit, timed, fit: own_fit, predicted, mut findings, .. }, part) =
             (audit, &stack.parts[kind]);
         let (estimates, resamples) =
-            (evidence.estimates_of(part, &estimates), resamples.as_ref().map(|all| all.of_part(part)));
+            (evidence.estimates_of(kind, part, &estimates), resamples.as_ref().map(|all| all.of_part(part)));
         findings
             .extend(disagreements.iter().filter(|(kinds, _)| kinds.contains(&kind)).map(|(_, found)| found.clone()));
         findings.extend(notes::on_scale(&estimates));

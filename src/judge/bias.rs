@@ -1,15 +1,18 @@
 //! The bias of a figure, which no resampling shows: the furthest that it moves when the fit is repeated on other terms.
 //!
 //! A formula that is only approximate needs other constants in each regime, and for each kind of runs. Slow runs that are too
-//! near to be left out all pull one way. A coarse timer may round either way.
+//! near to be left out all pull one way. A coarse timer may round either way. And an expression that ties two formulas is only
+//! known to hold as closely as the runs of both confirm it.
 
 use super::audited_fit::AuditedFit;
 use super::information::Information;
+use super::quantity::moving_axes;
 use super::regimes::Regime;
 use crate::learn::fit::fitter::Fitter;
 use crate::learn::fit::noise::loss_of_error;
 use crate::learn::fit::search::{EXACT, Fit};
 use crate::parallel;
+use crate::runs::joint::part::{Part, Source};
 use crate::runs::joint::stack::Stack;
 use crate::runs::selection::Selection;
 
@@ -21,11 +24,16 @@ const LEAST_INFORMATION: f64 = 0.1;
 /// But a table counts, however much more exact another is, if it fits alone within this and gives the figure as closely.
 pub(super) const CLOSELY: f64 = 0.01;
 
+/// The share by which an approximate formula may leave a constant off.
+pub(super) const APPROXIMATE: f64 = 0.05;
+
 #[derive(Clone, Default)]
 pub(super) struct Bias {
     refits: Vec<Refit>,
     /// The share of the runs that the regimes were drawn from.
     sampled_share: f64,
+    /// Each coefficient that a `shared` expression reads, with the first kind that has it.
+    tied: Vec<(usize, usize)>,
 }
 
 #[derive(Clone)]
@@ -35,11 +43,13 @@ struct Refit {
     /// Of its runs, unless they are about the fit's own.
     information: Option<Information>,
     is_close: bool,
+    /// Where its runs are one noise class alone, their kind.
+    kind: Option<usize>,
 }
 
 impl From<Regime> for Refit {
     fn from(Regime { values, information, .. }: Regime) -> Self {
-        Self { values, information: Some(information), is_close: false }
+        Self { values, information: Some(information), is_close: false, kind: None }
     }
 }
 
@@ -70,17 +80,35 @@ impl Bias {
             ))
         });
         let of_same_runs = without_suspects.into_iter().chain(rounded_up);
-        refits.extend(of_same_runs.map(|values| Refit { values, information: None, is_close: false }));
+        refits.extend(of_same_runs.map(|values| Refit { values, information: None, is_close: false, kind: None }));
         refits.extend(classes.iter().map(|class| Refit {
             is_close: class.information.likelihood.loss <= loss_of_error(CLOSELY),
+            kind: Some(stack.observation(class.runs.0[0].run as usize).kind),
             ..class.clone().into()
         }));
-        Self { refits, sampled_share: sampled_share(audits) }
+        Self { refits, sampled_share: sampled_share(audits), tied: tied_coefficients(stack, &fit.values) }
     }
 
     /// That of one noise class alone.
     pub fn within(fitter: &Fitter, fit: &Fit, stack: &Stack, class: &Regime, audits: &[AuditedFit]) -> Self {
-        Self { refits: regimes_within(fitter, fit, stack, &class.runs, audits), sampled_share: sampled_share(audits) }
+        Self {
+            refits: regimes_within(fitter, fit, stack, &class.runs, audits),
+            sampled_share: sampled_share(audits),
+            tied: Vec::new(),
+        }
+    }
+
+    /// The kind that has a coefficient, if a `shared` expression reads it.
+    pub fn tied_kind(&self, coefficient: usize) -> Option<usize> {
+        self.tied.iter().find(|(own, _)| *own == coefficient).map(|&(_, kind)| kind)
+    }
+
+    /// The least half-width of a figure of this kind that such an expression ties to another: how closely this kind's own runs
+    /// confirm it, or else what an approximate formula may leave.
+    pub fn unconfirmed(&self, kind: usize, value: f64, figure: impl Fn(&[f64], &Information) -> [f64; 2]) -> f64 {
+        let own = self.refits.iter().filter(|refit| refit.kind == Some(kind));
+        let own = own.filter_map(|refit| Some(figure(&refit.values, refit.information.as_ref()?)));
+        own.map(|[alone, half_width]| (alone - value).abs().max(half_width)).fold(APPROXIMATE * value.abs(), f64::min)
     }
 
     /// How far a figure may be off, either way, at the fit's `values`. `figure` gives its value and the half-width of its interval.
@@ -98,6 +126,18 @@ impl Bias {
         };
         self.refits.iter().filter_map(counted).map(|part| move_beyond_chance(of_all, part)).fold(0.0, f64::max)
     }
+}
+
+fn tied_coefficients(stack: &Stack, values: &[f64]) -> Vec<(usize, usize)> {
+    let read_by = |part: &Part| {
+        let is_derived = part.sources.iter().map(|source| f64::from(matches!(source, Source::Derived { .. })));
+        moving_axes(&part.slopes(values, &Vec::from_iter(is_derived)))
+    };
+    let has = |part: &Part, index: usize| {
+        part.sources.iter().any(|source| matches!(*source, Source::Fitted(own) if own == index))
+    };
+    let with_kind = |index: usize| Some((index, stack.parts.iter().position(|part| has(part, index))?));
+    stack.parts.iter().flat_map(read_by).filter_map(with_kind).collect()
 }
 
 fn sampled_share(audits: &[AuditedFit]) -> f64 {

@@ -91,26 +91,35 @@ impl Evidence<'_> {
     pub fn hardware(&self, stack: &Stack, estimates: &[Estimate], credits: &[(&Attribution, bool)]) -> HardwareFigures {
         let released = LazyCell::new(|| self.released());
         let mut claims = IndexMap::<String, Vec<Claim>>::new();
-        for (kind, part) in stack.parts.iter().enumerate() {
+        let figures: Vec<_> = stack.parts.iter().map(declared_figures).collect();
+        let mut declaring = IndexMap::<String, Vec<usize>>::new();
+        for (kind, own) in figures.iter().enumerate() {
+            own.iter().for_each(|figure| declaring.entry(figure.name.to_lowercase()).or_default().push(kind));
+        }
+        for (kind, (part, own)) in stack.parts.iter().zip(figures).enumerate() {
             let mut dominated = IndexMap::new();
-            for declared in declared_figures(part) {
+            for declared in own {
                 let runs = dominated.entry(declared.term).or_insert_with(|| self.dominated(stack, kind, declared.term));
                 let values = &part.input.runs.frame.values;
                 let has_level = |&&run: &&usize| {
                     declared.level.is_none_or(|(column, own)| values[column][run] == values[column][own])
                 };
                 let dominant_runs = runs.iter().filter(has_level).count();
-                let known = claims
-                    .keys()
-                    .find(|known| known.eq_ignore_ascii_case(&declared.name))
-                    .unwrap_or(&declared.name)
-                    .clone();
-                claims.entry(known).or_default().push(self.claim(kind, declared, dominant_runs, estimates, &released));
+                let key = declared.name.to_lowercase();
+
+                claims.entry(key.clone()).or_default().push(self.claim(
+                    (kind, &declaring[&key]),
+                    declared,
+                    dominant_runs,
+                    estimates,
+                    &released,
+                ));
             }
         }
         let (mut hardware, mut facts) = (HardwareFigures::default(), IndexMap::new());
-        for (name, mut claims) in claims {
-            hardware.kinds.push(claims.iter().map(|claim| claim.kind).collect());
+        hardware.kinds = declaring.into_values().collect();
+        for mut claims in claims.into_values() {
+            let name = claims[0].declared.name.clone();
             claims.sort_by_key(|claim| Reverse((claim.figure.is_determined(), claim.figure.dominant_runs)));
             let mut claim = claims.remove(0);
             claim.heed(&claims);
@@ -159,7 +168,7 @@ impl Evidence<'_> {
 
     fn claim<'p>(
         &self,
-        kind: usize,
+        (kind, kinds): (usize, &[usize]),
         declared: Declared<'p>,
         dominant_runs: usize,
         estimates: &[Estimate],
@@ -167,7 +176,7 @@ impl Evidence<'_> {
     ) -> Claim<'p> {
         let Declared { ref quantity, term, peak, .. } = declared;
         let Spread { value: fitted, slopes, by_chance, interval: [low, high], beyond_any_bootstrap } =
-            self.spread(quantity, estimates);
+            self.spread(quantity, kinds, estimates);
         let (moving, unbounded) = (moving_axes(&slopes), quantity.at(&released.values));
         let width = (fitted - low).max(high - fitted) / fitted;
 

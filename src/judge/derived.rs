@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 
 use super::estimate::{Estimate, Status};
+use super::information::Information;
 use super::quantity::{Quantity, moving_axes};
 use super::status::{Evidence, OPEN_SIDE, QUICK_MARGIN};
 use crate::runs::joint::part::{Part, Source};
@@ -21,7 +22,8 @@ pub(super) struct Spread {
 }
 
 impl Evidence<'_> {
-    pub fn spread(&self, quantity: &Quantity, estimates: &[Estimate]) -> Spread {
+    /// `kinds` are those whose models have the quantity.
+    pub fn spread(&self, quantity: &Quantity, kinds: &[usize], estimates: &[Estimate]) -> Spread {
         let axes = &self.fitter.space().axes;
         let (value, slopes) = (quantity.at(&self.fit.values), quantity.slopes_on(axes, &self.fit.values));
         let (moving, half_width) = (moving_axes(&slopes), self.information.half_width_of(&slopes));
@@ -29,9 +31,16 @@ impl Evidence<'_> {
             resamples.interval(value, resamples.values.iter().map(|values| quantity.at(values)).collect())
         });
         let by_chance = [low.min(value - half_width), high.max(value + half_width)];
-        let bias = self.bias.of(&self.fit.values, self.information, |values, information| {
+        let figure = |values: &[f64], information: &Information| {
             [quantity.at(values), information.half_width_of(&quantity.slopes_on(axes, values))]
-        });
+        };
+        let bias = self.bias.of(&self.fit.values, self.information, figure);
+        let is_tied = moving.iter().any(|&axis| self.bias.tied_kind(axes[axis].coefficient).is_some());
+        let least = kinds
+            .iter()
+            .filter(|_| is_tied)
+            .map(|&kind| self.bias.unconfirmed(kind, value, figure))
+            .fold(0.0, f64::max);
         // One that follows from one coefficient has that one's interval, so that the card gives no two for it.
         let through_coefficient = match moving[..] {
             [axis] => self.interval_through(
@@ -41,24 +50,25 @@ impl Evidence<'_> {
             ),
             _ => None,
         };
-        let interval = through_coefficient.unwrap_or([by_chance[0] - bias, by_chance[1] + bias]);
+        let [low, high] = through_coefficient.unwrap_or([by_chance[0] - bias, by_chance[1] + bias]);
+        let interval = [low.min(value - least), high.max(value + least)];
         let beyond_any_bootstrap = QUICK_MARGIN * self.information.cautious(half_width, &moving) + bias;
         Spread { value, slopes, by_chance, interval, beyond_any_bootstrap }
     }
 
     /// One for each coefficient of a kind's model, given those of the stack.
-    pub fn estimates_of(&self, part: &Part, stacked: &[Estimate]) -> Vec<Estimate> {
+    pub fn estimates_of(&self, kind: usize, part: &Part, stacked: &[Estimate]) -> Vec<Estimate> {
         let estimate = |(index, source): (usize, &Source)| match source {
             Source::Fitted(place) => stacked[*place].clone(),
-            _ => self.derived_estimate(part, index, stacked),
+            _ => self.derived_estimate(kind, part, index, stacked),
         };
         part.sources.iter().enumerate().map(estimate).collect()
     }
 
     /// Of a coefficient that a `shared` expression gives.
-    fn derived_estimate(&self, part: &Part, index: usize, stacked: &[Estimate]) -> Estimate {
+    fn derived_estimate(&self, kind: usize, part: &Part, index: usize, stacked: &[Estimate]) -> Estimate {
         let (quantity, own) = (Quantity::of_coefficient(part, index), &part.input.coefficients[index]);
-        let Spread { value, slopes, interval, beyond_any_bootstrap, .. } = self.spread(&quantity, stacked);
+        let Spread { value, slopes, interval, beyond_any_bootstrap, .. } = self.spread(&quantity, &[kind], stacked);
         let statuses: Vec<_> =
             moving_axes(&quantity.slopes(&self.fit.values)).into_iter().map(|at| stacked[at].status).collect();
         let reach = if self.resamples.is_some() {

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::audited_fit::AuditedFit;
-use super::bias::Bias;
+use super::bias::{APPROXIMATE, Bias};
 use super::claims::declared_figures;
 use super::detail::FindingDetail;
 use super::information::Information;
@@ -15,8 +15,6 @@ use crate::runs::joint::stack::Stack;
 
 /// Two values differ surely beyond this many half-widths of their difference: three standard errors, since many are compared.
 const SURELY_APART: f64 = 1.5;
-/// And noticeably beyond this log ratio, which is what an approximate formula may leave.
-const NOTICEABLE: f64 = 0.05;
 
 impl Evidence<'_> {
     /// Each finding, with the two kinds that it concerns. `classes` are the noise classes, each fitted alone.
@@ -91,5 +89,5 @@ fn are_apart([[a, a_half_width], [b, b_half_width]]: [[f64; 2]; 2]) -> bool {
     let are_determined = a_half_width < a.abs() && b_half_width < b.abs();
     are_determined
         && gap > SURELY_APART * libm::hypot(a_half_width, b_half_width)
-        && gap > NOTICEABLE * a.abs().min(b.abs())
+        && gap > APPROXIMATE * a.abs().min(b.abs())
 }

@@ -53,7 +53,7 @@ pub(super) fn resample(
     let exact: Vec<_> = strata.iter().flat_map(|runs| exact_counters(fitter, fit, runs)).collect();
     let is_exact = |row: &Member| exact.iter().any(|(class, _)| *class == input.runs.noise_class(row.run as usize));
     let strata: Vec<_> = strata.iter().map(|runs| Units::new(&input.runs, runs.filter(|row| !is_exact(row)))).collect();
-    let fewest_units = strata.iter().map(Units::count).filter(|&count| count >= LEAST_UNITS).min()?;
+    let widening_of_all = widening(strata.iter().map(Units::count).max().filter(|&most| most >= LEAST_UNITS)?);
     if settings.resamples < LEAST_RESAMPLES {
         return None;
     }
@@ -71,9 +71,11 @@ pub(super) fn resample(
         let mut rng = stats::rng(settings.seed, "resample", draw);
         let of_stratum = |units: &Units| match units.count() {
             ..LEAST_UNITS => units.runs.0.clone(),
-            // Thinning very large groups only widens the spread.
-            _ => {
-                units.resample(drawn(units), &mut rng).sample(2 * MOST_RUNS, settings.seed.wrapping_add(draw as u64)).0
+            // A stratum of fewer units needs more widening than the rest, which a smaller draw gives it.
+            count => {
+                let drawn = (drawn(units) as f64 * (widening_of_all / widening(count)).powi(2)).round() as usize;
+                // Thinning very large groups only widens the spread.
+                units.resample(drawn.max(2), &mut rng).sample(2 * MOST_RUNS, settings.seed.wrapping_add(draw as u64)).0
             }
         };
         let mut runs: Vec<_> = strata.iter().flat_map(of_stratum).collect();
@@ -109,7 +111,7 @@ pub(super) fn resample(
     };
     let values = parallel::map(0..settings.resamples, refit).into_iter().collect::<Option<_>>()?;
     let runs = strata.iter().map(|units| (units.runs.len() as f64 * share_of(units)) as usize).sum();
-    Some(Resamples { values, runs, widening: widening(fewest_units) })
+    Some(Resamples { values, runs, widening: widening_of_all })
 }
 
 /// The noise classes of the counters that equal their terms closely. They have no error for a problem's runs to share, so they are

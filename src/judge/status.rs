@@ -205,6 +205,9 @@ impl Evidence<'_> {
         // A term that hardly matters to any run drifts in a refit for that reason, and not through a bias.
         let matters = open[index].is_closed() || self.rests_on_bound(index);
         let bias = if matters { self.bias.of(&self.fit.values, self.information, figure) } else { 0.0 };
+        let unconfirmed =
+            |kind| self.bias.unconfirmed(kind, estimate.value, figure) - self.information.half_width(index);
+        let bias = self.bias.tied_kind(axis.coefficient).map(unconfirmed).map_or(bias, |least| bias.max(least));
         let [down, up] =
             [-bias, bias].map(|bias| if bias == 0.0 { 0.0 } else { axis.coordinate(estimate.value + bias) - at });
         let stretched = |[low, high]: [f64; 2], times: f64| [low + times * down.min(0.0), high + times * up.max(0.0)];

@@ -28,7 +28,7 @@ impl DataSet {
                 let values = self.read_counter(column, &sources)?;
                 counters.push(Counter { column: column.to_owned(), term: term.to_owned(), values });
             } else if self.manifest().observed.contains_key(column) {
-                let nearest = text::nearest(column, self.bound.headers().into_iter()).unwrap_or_default();
+                let nearest = text::nearest(column, self.bound.headers()).unwrap_or_default();
                 return Err(Error::data(format!("no table has the column `{column}`, which is to be observed"))
                     .in_file(self.table_names())
                     .with_remedy(format!("The nearest is `{nearest}`. Correct the name, or map it with `--column`.")));
