@@ -16,6 +16,7 @@ use crate::judge::corrected::correct;
 use crate::judge::detail::FindingDetail;
 use crate::judge::finding::Finding;
 use crate::judge::hardware::Attribution;
+use crate::judge::validate::RealCode;
 use crate::learn::learner::{Learner, Training};
 use crate::learn::start::{Start, StartTimes};
 use crate::model::coefficient::amend;
@@ -50,6 +51,17 @@ pub fn fit_from(
     settings: &Settings,
     progress: &dyn Progress,
 ) -> Result<Calibration> {
+    fit_with(start, None, data, settings, progress)
+}
+
+/// The same where the model may stand in for the user's `code`.
+pub(crate) fn fit_with(
+    start: Option<&Card>,
+    code: Option<&RealCode>,
+    data: &DataSet,
+    settings: &Settings,
+    progress: &dyn Progress,
+) -> Result<Calibration> {
     settings.check()?;
     let (monitor, kinds) = (Monitor::new(progress), data.kinds());
     let prepare = |&(name, own): &(&str, _)| {
@@ -65,7 +77,7 @@ pub fn fit_from(
             provenance: data.manifest().provenance.unwrap_or_default(),
             cite: data.manifest().source.clone().unwrap_or_else(|| format!("fitted to the runs of {}", data.name())),
         };
-        subjects.push(Subject { name, learner, all, input: fitted.input.clone(), attribution });
+        subjects.push(Subject { name, learner, all, input: fitted.input.clone(), attribution, code });
         formulas.push((fitted, priors));
     }
     let mut calibrations = Vec::new();

@@ -1,10 +1,12 @@
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
+use calibrate::external::{self, Code, Command, Rows, Values};
 use calibrate::internal::files;
 use calibrate::{Card, DataSet, Gate, Result, report};
 use serde_json::{Value, json};
 
-use super::fitting::{Fitting, Folders, apply_gate};
+use super::fitting::{Fitting, Folders, Written, apply_gate};
 use super::outcome::Outcome;
 use super::output::{self, Detail};
 use super::summary;
@@ -14,7 +16,7 @@ use crate::saved::sources::{Lost, Sources, has_tables, shown};
 /// Fit each data set, and write its card and report
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  calibrate fit measurements/\n  calibrate fit runs.csv --measured us --group m,n,k\n  calibrate fit runs.csv --model roofline.toml --column 'seconds=ms * 1e-3'\n  calibrate fit measurements/ --check --fail-on reject --max-regret 0.05"
+    after_help = "Examples:\n  calibrate fit measurements/\n  calibrate fit runs.csv --measured us --group m,n,k\n  calibrate fit runs.csv --model roofline.toml --column 'seconds=ms * 1e-3'\n  calibrate fit measurements/ --check --fail-on reject --max-regret 0.05\n  calibrate fit runs.csv --model constants.toml -- python3 cost.py {table} {launch} {bandwidth}"
 )]
 pub struct Fit {
     /// Tables, or directories of them; - is standard input
@@ -25,6 +27,21 @@ pub struct Fit {
     check: bool,
     #[command(flatten)]
     fitting: Fitting,
+    #[command(flatten)]
+    code: external::Options,
+}
+
+/// Set by Ctrl-C, which ends the calls of the user's command.
+static IS_STOPPED: AtomicBool = AtomicBool::new(false);
+/// The calls that are running. Each has a table to remove before the process may exit.
+static RUNNING: AtomicUsize = AtomicUsize::new(0);
+
+/// Ends the process for Ctrl-C, once no call is running.
+fn exit_if_stopped() {
+    if IS_STOPPED.load(SeqCst) && RUNNING.load(SeqCst) == 0 {
+        let _paused = files::pause_writes();
+        std::process::exit(Outcome::Interrupted as i32);
+    }
 }
 
 const REFIT: &str = "Run `calibrate fit` to regenerate it.";
@@ -45,8 +62,8 @@ impl Fit {
     pub fn run(self) -> Result<Outcome> {
         // Where no handler can be set, Ctrl-C still stops the process, and each file is still whole.
         let _ = ctrlc::set_handler(|| {
-            let _paused = files::pause_writes();
-            std::process::exit(130);
+            IS_STOPPED.store(true, SeqCst);
+            exit_if_stopped();
         });
         self.fitting.gate.check()?;
         let Folders { fits, reports } = &self.fitting.folders;
@@ -55,8 +72,8 @@ impl Fit {
         let flags = start.as_ref().map_or(flags.clone(), |card| card.offering_model(&flags));
         let outcome = self.fitting.reading.for_each(&self.paths, &[fits, reports], &flags, |data| {
             match self.check {
-                true => checked.push(self.check(data, start.as_ref())),
-                false => written.push(self.fitting.fit(data, start.as_ref())?),
+                true => checked.push(self.check(data, start.as_ref())?),
+                false => written.push(self.fit(data, start.as_ref())?),
             }
             Ok(Outcome::Success)
         })?;
@@ -74,7 +91,32 @@ impl Fit {
         Ok(outcomes.into_iter().fold(outcome, Outcome::max))
     }
 
-    fn check(&self, data: &DataSet, start: Option<&Card>) -> Checked {
+    fn fit(&self, data: &DataSet, start: Option<&Card>) -> Result<Written> {
+        if self.code.command.is_empty() {
+            data.model().check_prices().map_err(|error| error.in_file(data.model().origin()))?;
+            return self.fitting.fit(data, start);
+        }
+        external::check_start(start)?;
+        let (data, jobs) = (&data.for_code()?, self.code.jobs.unwrap_or(1));
+        self.with_code(data, |code| {
+            self.fitting.fit_by(data, |settings, bar| external::fit(data, code, jobs, settings, bar))
+        })
+    }
+
+    fn with_code<T>(&self, data: &DataSet, action: impl FnOnce(&Code) -> Result<T>) -> Result<T> {
+        let command = Command::new(&self.code, data, &IS_STOPPED)?;
+        action(&|rows: &Rows, values: &Values| {
+            RUNNING.fetch_add(1, SeqCst);
+            let times = command.times(rows, values);
+            RUNNING.fetch_sub(1, SeqCst);
+            exit_if_stopped();
+            times
+        })
+    }
+
+    fn check(&self, data: &DataSet, start: Option<&Card>) -> Result<Checked> {
+        let has_command = !self.code.command.is_empty();
+        let data = &if has_command || !data.model().has_formula() { data.for_code()? } else { data.clone() };
         let Folders { fits, reports } = &self.fitting.folders;
         let path = Card::path_in(fits, data.name());
         let (mut reasons, card) =
@@ -82,7 +124,10 @@ impl Fit {
         reasons.extend(card.as_ref().zip(start).and_then(|(card, start)| card.staleness_of_start(start)));
         let reported = card.as_ref().filter(|card| !card.settings.quick);
         reasons.extend(reported.and_then(|card| Pairing::of(card, reports).fault()).map(str::to_owned));
-        Checked { name: data.name().to_owned(), card, reasons, remedy: REFIT, gate: Some(data.manifest().gate) }
+        if let Some(card) = card.as_ref().filter(|_| has_command && reasons.is_empty()) {
+            reasons.extend(self.with_code(data, |code| external::staleness(card, data, code))?);
+        }
+        Ok(Checked { name: data.name().to_owned(), card, reasons, remedy: REFIT, gate: Some(data.manifest().gate) })
     }
 
     /// The other cards in the folder whose runs are gone.

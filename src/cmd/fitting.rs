@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use calibrate::internal::FitOptions;
 use calibrate::report::{self, Publication};
-use calibrate::{Card, DataSet, Gate, Result};
+use calibrate::{Calibration, Card, DataSet, Gate, Result, Settings};
 use serde_json::{Value, json};
 
 use super::input::{Reading, Start};
@@ -60,13 +60,18 @@ impl Written {
 
 impl Fitting {
     pub fn fit(&self, data: &DataSet, start: Option<&Card>) -> Result<Written> {
+        self.fit_by(data, |settings, bar| calibrate::fit_from(start, data, settings, bar))
+    }
+
+    /// Checks where the card and report go, makes the `fit`, and writes them.
+    pub fn fit_by(&self, data: &DataSet, fit: impl FnOnce(&Settings, &Bar) -> Result<Calibration>) -> Result<Written> {
         let (Folders { fits, reports }, settings) = (&self.folders, data.manifest().fit.settings());
         report::check_destination(data, &settings, fits, reports)?;
         if !settings.quick {
             report::check_index_destination(reports)?;
         }
         let bar = Bar::new(data.name());
-        let calibration = calibrate::fit_from(start, data, &settings, &bar)?;
+        let calibration = fit(&settings, &bar)?;
         drop(bar);
         let publication = report::publish_card(&calibration, fits, reports)?;
         Ok(Written { card: calibration.card, publication, gate: data.manifest().gate })

@@ -27,4 +27,10 @@ impl calibrate::Progress for Bar {
     fn step(&self) {
         self.0.inc(1);
     }
+
+    fn note(&self, note: &str) {
+        // Outside `suspend`, which holds the bar's lock.
+        let note = format!("note: {}: {note}", self.0.prefix());
+        self.0.suspend(|| super::output::note(&note));
+    }
 }

@@ -18,7 +18,7 @@ use super::resample::{Resamples, resample};
 use super::stability::{Stability, stability};
 use super::status::Evidence;
 use super::time_limit::TimeLimit;
-use super::validate::{Validation, validate};
+use super::validate::{RealCode, Validation, validate};
 use super::{notes, priors};
 use crate::error::Result;
 use crate::learn::fit::fitter::Fitter;
@@ -40,6 +40,7 @@ pub(crate) struct Subject<'s> {
     /// The learner's formula for all those runs.
     pub input: Arc<FitInput>,
     pub attribution: Attribution,
+    pub code: Option<&'s RealCode<'s>>,
 }
 
 /// What is known of one kind of runs. Coefficients are in the order of its own model.
@@ -76,6 +77,12 @@ pub(crate) fn assess(subjects: &[Subject]) -> Result<Vec<Assessment>> {
         subjects.iter().map(|own| Fitter::new(&own.input, settings, monitor)).collect::<Result<_>>()?;
     let (mut audits, mut own_packed): (Vec<_>, Vec<_>) =
         own_fitters.iter().map(AuditedFit::new).collect::<Result<_>>()?;
+    if let Some(&RealCode { values, stop, .. }) = subjects[0].code {
+        let (fitter, mut fit) = (&own_fitters[0], audits[0].fit.clone());
+        (fit.values, fit.minimum.point, fit.minimum.stop) = (values.to_vec(), fitter.space().point(values), stop);
+        fit.outliers.clear();
+        audits[0].follow(fitter, &stack, 0, &fit)?;
+    }
 
     let stacked_fitter = (!stack.is_plain()).then(|| Fitter::of_stack(&stack, settings, monitor)).transpose()?;
     let (fit, packed, trusted) = match &stacked_fitter {
@@ -185,11 +192,11 @@ fn trusted_kinds(stack: &Stack, audits: &[AuditedFit]) -> Vec<KindOfRuns> {
 /// Also adds the findings on its scores to the audit's.
 fn validate_kind(
     learner: &Learner,
-    Subject { all, input, .. }: &Subject,
+    Subject { all, input, code, .. }: &Subject,
     AuditedFit { timed, fit, predicted, scores, findings, .. }: &mut AuditedFit,
     information: &Information,
 ) -> Result<(Validation, Metrics)> {
-    let validation = validate(learner, all, input, timed, &fit.outliers)?;
+    let validation = validate(learner, all, input, timed, &fit.outliers, *code)?;
     learner.monitor.check()?;
     let score_on = |inliers: &Selection| score(&input.runs.times, predicted, inliers, learner.settings.tie);
     let metrics = validation.formula.metrics(*scores, score_on, timed, &fit.outliers);

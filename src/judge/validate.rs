@@ -6,6 +6,7 @@ use super::best_single::{MeanSlowdowns, alternatives_recur};
 use super::metrics::{Baselines, Metrics, Validated};
 use super::score_intervals::intervals;
 use crate::error::Result;
+use crate::learn::fit::solver::Stop;
 use crate::learn::learner::{Learned, Learner, Training};
 use crate::model::column::ColumnKind;
 use crate::runs::fit_input::FitInput;
@@ -24,6 +25,17 @@ const RUNS_TO_HOLD_OUT: usize = 5000;
 const MOST_RUNS: usize = 50_000;
 /// A prediction that is off by more than this factor is far off, however well or badly the rest fit.
 const FAR_FACTOR: f64 = 2.0;
+
+/// The user's own code, where the model only stands in for it.
+pub(crate) struct RealCode<'c> {
+    /// The best values that it was called with, which are the card's, and why the search stopped there.
+    pub values: &'c [f64],
+    pub stop: Stop,
+    /// Every run's time at each set of values; `None` where the call fails.
+    pub times: &'c (dyn Fn(&[&[f64]]) -> Vec<Option<Vec<f64>>> + Sync),
+    /// The calls that validation should keep within.
+    pub spare_calls: usize,
+}
 
 /// One predictor's validation.
 pub(crate) struct Trial {
@@ -60,6 +72,7 @@ pub(super) fn validate(
     input: &FitInput,
     timed: &Selection,
     outliers: &[usize],
+    code: Option<&RealCode>,
 ) -> Result<Validation> {
     let settings = learner.settings;
     if settings.quick || settings.splits == 0 {
@@ -73,12 +86,14 @@ pub(super) fn validate(
 
         _ => (RUNS_TO_HOLD_OUT / units.runs.len()).clamp(1, settings.splits),
     };
+    // A fold may take two calls, for its fits with and without ranking. One split's worth is kept for the rest.
+    let splits = code.map_or(splits, |code| (code.spare_calls / (2 * FOLDS)).saturating_sub(1).clamp(1, splits));
     let splits: Vec<_> =
         (0..splits).map(|split| units.folds(FOLDS, &mut stats::rng(settings.seed, "split", split))).collect();
     let larger = (units.unit == Unit::Problems).then(|| larger_half(&all.input, &units, learner.outline.is_some()));
     learner.monitor.stage("validating", splits.concat().len() + larger.iter().len());
 
-    let judge = Judge { learner, all, input, outliers };
+    let judge = Judge { learner, all, input, outliers, code };
     let extrapolate = |fold: Fold| {
         judge.trials(
             Units::to_hold_out(&input.model, &input.runs, units.runs.only(&fold.held)),
@@ -86,8 +101,10 @@ pub(super) fn validate(
             units.unit,
         )
     };
+    let (hold_out, extrapolate) = (|| judge.trials(units.clone(), &splits, units.unit), || larger.map(extrapolate));
+    // Only the user says how many calls of their code may run at once.
     let (held_out, extrapolated) =
-        rayon::join(|| judge.trials(units.clone(), &splits, units.unit), || larger.map(extrapolate));
+        if code.is_some() { (hold_out(), extrapolate()) } else { rayon::join(hold_out, extrapolate) };
     let ((formula, corrected), extrapolated) = (held_out?, extrapolated.transpose()?);
     let (formula_larger, corrected_larger) = extrapolated.unzip();
     Ok(Validation {
@@ -121,6 +138,7 @@ struct Judge<'j> {
     all: &'j Training,
     input: &'j FitInput,
     outliers: &'j [usize],
+    code: Option<&'j RealCode<'j>>,
 }
 
 impl Judge<'_> {
@@ -130,8 +148,16 @@ impl Judge<'_> {
         let learned = cross_validate(self.all, splits, |training| {
             Ok((self.learner.learn(&training)?, MeanSlowdowns::new(&training.input)))
         })?;
+        let folds = learned.splits.iter().flatten().map(|(_, (fold, _))| fold);
+        let called = Vec::from_iter(folds.flat_map(|fold| [&fold.priors[..], &fold.error_only, &fold.values]));
+        let real = self.code.map(|code| (code.times)(&called)).unwrap_or_default();
         let formula_at = |values: fn(&Learned) -> &[f64]| {
-            learned.predictions(runs.len(), |(fold, _), held| fold.formula(values(fold), &wide.runs.frame, held))
+            learned.predictions(runs.len(), |(fold, _), held| {
+                match called.iter().zip(&real).find(|(called, _)| **called == values(fold)) {
+                    Some((_, Some(times))) => held.iter().map(|&run| times[run]).collect(),
+                    _ => fold.formula(values(fold), &wide.runs.frame, held),
+                }
+            })
         };
         let (priors, error_only) = (formula_at(|fold| &fold.priors), formula_at(|fold| &fold.error_only));
         let best_single = learned.predictions(runs.len(), |(_, slowdowns), held| slowdowns.rank(wide, held));
