@@ -141,7 +141,7 @@ fn unchanged(chip: &Hardware, seed: u64, alarms: &mut IndexMap<&str, Vec<bool>>)
 fn main() -> ExitCode {
     let chips: u64 = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(10);
     let (mut trials, mut alarms, mut clocks) = (IndexMap::new(), IndexMap::new(), 0);
-    for (seed, design) in (0..chips).zip(DESIGNS.into_iter().cycle()) {
+    for (seed, design) in (200..200 + chips).zip(DESIGNS.into_iter().cycle()) {
         let mut chip = simulated::chip(design, seed);
         // A share must have room to rise.
         [&mut chip.compute.pack_overlap, &mut chip.engines.engine_balance]

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::builds::Build;
 use super::formula::Formula;
 use super::observations::Observations;
-use super::outcome::{Cause, Compared, Counts, Drift, Step};
+use super::outcome::{Cause, Compared, Counts, Drift, Step, Suspect, Verdict};
 use super::pairs::Pairs;
 use super::regions::Search;
 use super::regression::{huber, problems};
@@ -22,6 +22,7 @@ use crate::{stats, text};
 /// divided among the steps, the data sets and the candidates, as Bonferroni does, so all together stay under 1 in 20.
 const FALSE_ALARMS: f64 = 0.015;
 /// Coefficients explain a move if they explain this share of what regions do, and this share of what single runs surely moved.
+/// With half of that, they explain a part.
 const OF_REGIONS: f64 = 0.75;
 const OF_SINGLE_RUNS: f64 = 0.2;
 /// Single runs are judged by Student's t with this freedom, since the noise of timers has heavy tails.
@@ -145,7 +146,8 @@ fn compare(
 
     let by_regions: f64 = regions.values().map(|own| own.gain).sum();
     let by_singles: f64 = sure.iter().map(|&at| huber(all[at].residual(0.0))).sum();
-    let is_enough = explanation.gain() >= f64::max(OF_REGIONS * by_regions, OF_SINGLE_RUNS * by_singles);
+    let enough = f64::max(OF_REGIONS * by_regions, OF_SINGLE_RUNS * by_singles);
+    let is_enough = explanation.gain() >= enough;
     let cause = match explanation.moved() {
         [false, false] if sure.is_empty() && regions.values().all(|own| own.moved.is_empty()) => None,
         [true, false] if is_enough && !regions.values().any(|own| own.is_split) => Some(Cause::Clock),
@@ -158,6 +160,10 @@ fn compare(
     let (suspects, clock) = match cause {
         None => (explanation.hints(name), None),
         _ if is_explained => explanation.suspects(name),
+        _ if explanation.gain() > enough / 2.0 => {
+            let partial = |own: Suspect| Suspect { verdict: Verdict::Partial, instead_of: None, ..own };
+            (explanation.suspects(name).0.into_iter().map(partial).collect(), None)
+        }
         _ => Default::default(),
     };
 

@@ -45,10 +45,11 @@ impl Observations {
                 pairs.times[run].iter().zip([-0.5, 0.5]).filter_map(|(time, side)| time.map(|_| side)).sum()
             };
             let sides = Vec::from_iter(runs.iter().map(|&(_, run)| side(run)));
-            let (changes, imbalance, fitted): (Vec<_>, _, _) = if sides[0] == 0.0 {
+            let mut leverages = vec![0.0; runs.len()];
+            let (changes, imbalance): (Vec<_>, _) = if sides[0] == 0.0 {
                 let ratio = |[old, new]: [Option<f64>; 2]| new.zip(old).map_or(0.0, |(new, old)| libm::log(new / old));
                 let is_rounding = pairs.agree_but_for_rounding();
-                (runs.iter().map(|&(_, run)| if is_rounding { 0.0 } else { ratio(pairs.times[run]) }).collect(), 0.0, 0)
+                (runs.iter().map(|&(_, run)| if is_rounding { 0.0 } else { ratio(pairs.times[run]) }).collect(), 0.0)
             } else {
                 let shares = found.coefficients.iter().map(|own| own.shares[places.clone()].to_vec());
                 let basis = orthonormal(std::iter::once(vec![1.0; runs.len()]).chain(shares));
@@ -63,17 +64,23 @@ impl Observations {
                 let errors =
                     runs.iter().zip(expected).map(|(&(_, run), time)| libm::log(pairs.input.runs.times[run] / time));
                 let errors = Vec::from_iter(errors.map(|error| if error.is_finite() { error } else { 0.0 }));
-                let (centre, fitted) = (stats::median(errors.iter().copied()).unwrap_or(0.0), basis.len());
+                let centre = stats::median(errors.iter().copied()).unwrap_or(0.0);
+                leverages =
+                    (0..runs.len()).map(|at| basis.iter().map(|direction| direction[at].powi(2)).sum()).collect();
                 found.refits.push((found.all.len(), basis));
-                (
-                    errors.iter().map(|error| error - centre).collect(),
-                    found.note_imbalance(pairs, &runs, &sides),
-                    fitted,
-                )
+                (errors.iter().map(|error| error - centre).collect(), found.note_imbalance(pairs, &runs, &sides))
             };
-            let sample = Sample::new(found.all.len(), &changes, &sides, imbalance, fitted);
-            let observe = |(((problem, run), side), change)| Observation { kind, run, problem, side, change, sample };
-            found.all.extend(runs.into_iter().zip(sides).zip(changes).map(observe));
+            let sample = Sample::new(found.all.len(), &changes, &sides, imbalance);
+            let observe = |(at, (problem, run)): (usize, _)| Observation {
+                kind,
+                run,
+                problem,
+                side: sides[at],
+                change: changes[at],
+                leverage: leverages[at],
+                sample,
+            };
+            found.all.extend(runs.into_iter().enumerate().map(observe));
             used.extend(places.map(|_| true));
         }
         for shares in found.coefficients.iter_mut().flat_map(|own| [&mut own.shares, &mut own.unhidden]) {

@@ -75,6 +75,8 @@ pub enum Verdict {
     Indistinguishable,
     /// It explains much of the same move, and clearly less well.
     LessLikely,
+    /// It explains a good part of a move that regions explain far better.
+    Partial,
     /// The runs hint at it, and noise alone could have done that. Times have not moved.
     Unproven,
 }

@@ -89,7 +89,7 @@ impl Drift {
                 for suspect in step.suspects.iter().filter(|suspect| suspect.data_set == compared.name) {
                     match suspect.verdict {
                         Verdict::Likeliest => add(&suspect.name, suspect.change, State::Moved),
-                        Verdict::Indistinguishable | Verdict::Unproven => {
+                        Verdict::Indistinguishable | Verdict::Partial | Verdict::Unproven => {
                             add(&suspect.name, suspect.change, State::Possible)
                         }
                         Verdict::LessLikely => {}

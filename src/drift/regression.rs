@@ -23,21 +23,19 @@ pub(super) struct Sample {
     pub width: f64,
     /// The standard deviation of an error that does not average out, in units of the noise.
     bias: f64,
-    /// The share of the noise's variance that is left after the formula was fitted to it.
-    unfitted: f64,
 }
 
 impl Sample {
     /// Where a column tells the builds apart, with an `imbalance` of 1, the formula's error along it passes for a move. The
     /// square leaves next to nothing of the imbalance that chance makes.
-    pub fn new(id: usize, changes: &[f64], sides: &[f64], imbalance: f64, fitted: usize) -> Self {
+    pub fn new(id: usize, changes: &[f64], sides: &[f64], imbalance: f64) -> Self {
         let deviations = [-0.5, 0.0, 0.5].into_iter().flat_map(|side| {
             let own = changes.iter().zip(sides).filter(move |(_, own)| **own == side).map(|(&change, _)| change);
             let median = stats::median(own.clone()).unwrap_or(0.0);
             own.map(move |change| change - median)
         });
         let width = LEAST_WIDTH.max(HUBER_SIGMAS * stats::robust_spread(&Vec::from_iter(deviations)));
-        Self { id, width, bias: imbalance * imbalance / 2.0, unfitted: 1.0 - fitted as f64 / changes.len() as f64 }
+        Self { id, width, bias: imbalance * imbalance / 2.0 }
     }
 }
 
@@ -49,6 +47,8 @@ pub(super) struct Observation {
     /// 0 for a pair, -1/2 for a run of the old build alone, and 1/2 for one of the new.
     pub side: f64,
     pub change: f64,
+    /// The share of its noise that the formula's fit has absorbed.
+    pub leverage: f64,
     pub sample: Sample,
 }
 
@@ -100,8 +100,8 @@ impl<'r> Regression<'r> {
             (vec![0.0; regressors.len()], observations.iter().map(|own| own.residual(0.0)).collect());
         let mut fit = Self { observations, regressors, slopes, residuals, loss: f64::INFINITY };
         for _ in 0..ITERATIONS {
-            let (curvature, gradient) = fit.sums(0..observations.len());
-            let step = inverse(curvature.clone(), &curvature)? * gradient;
+            let (curvature, gradient) = fit.sums(0..observations.len(), 1);
+            let step = inverted(curvature.clone(), &curvature)? * gradient;
             fit.slopes.iter_mut().zip(&step).for_each(|(slope, step)| *slope += step);
             fit.residuals = (0..observations.len()).map(|at| observations[at].residual(fit.fitted(at))).collect();
             let before = std::mem::replace(&mut fit.loss, fit.residuals.iter().copied().map(huber).sum());
@@ -116,17 +116,18 @@ impl<'r> Regression<'r> {
         self.regressors.iter().zip(&self.slopes).map(|(values, slope)| slope * values[at]).sum()
     }
 
-    /// The normal equations of some observations.
-    fn sums(&self, places: std::ops::Range<usize>) -> (DMatrix<f64>, DVector<f64>) {
+    /// The normal equations of some observations. In the curvature, one beyond the width counts by this `power` of its weight:
+    /// 1 for a step, and 2 for an error, since the loss has no curvature there.
+    fn sums(&self, places: std::ops::Range<usize>, power: i32) -> (DMatrix<f64>, DVector<f64>) {
         let count = self.regressors.len();
         let (mut curvature, mut gradient) = (DMatrix::zeros(count, count), DVector::zeros(count));
         for at in places {
             let (width, residual) = (self.observations[at].sample.width, self.residuals[at]);
-            let weight = 1.0 / residual.abs().max(1.0) / width;
+            let weight = 1.0 / residual.abs().max(1.0);
             for (row, own) in self.regressors.iter().enumerate().filter(|(_, own)| own[at] != 0.0) {
-                gradient[row] += weight * own[at] * residual;
+                gradient[row] += weight * own[at] * residual / width;
                 for (column, other) in self.regressors.iter().enumerate() {
-                    curvature[(row, column)] += weight * own[at] * other[at] / width;
+                    curvature[(row, column)] += weight.powi(power) * own[at] * other[at] / (width * width);
                 }
             }
         }
@@ -135,9 +136,9 @@ impl<'r> Regression<'r> {
 
     /// The last regressor's slope.
     pub fn last_slope(&self) -> Slope {
-        let (last, whole) = (self.slopes.len() - 1, self.sums(0..self.observations.len()).0);
+        let (last, whole) = (self.slopes.len() - 1, self.sums(0..self.observations.len(), 2).0);
         let freedom = problems(self.observations).count().saturating_sub(self.slopes.len());
-        let variance = inverse(whole.clone(), &whole).map_or(f64::INFINITY, |inverse| {
+        let variance = inverted(whole.clone(), &whole).map_or(f64::INFINITY, |inverse| {
             let influence = |at: usize| {
                 let parts =
                     self.regressors.iter().enumerate().map(|(other, values)| inverse[(last, other)] * values[at]);
@@ -145,21 +146,24 @@ impl<'r> Regression<'r> {
             };
             let (mut pooled, mut jackknife, mut bias, mut next) = (0.0, 0.0, 0.0, 0);
             for sample in self.observations.chunk_by(|a, b| a.sample.id == b.sample.id) {
-                let Sample { bias: share, unfitted, .. } = sample[0].sample;
+                let unfitted = 1.0 - stats::mean(sample.iter().map(|own| own.leverage)).unwrap_or(0.0);
                 let (mut noise, mut reach) = (Moments::default(), Moments::default());
                 for problem in problems(sample) {
                     let places = next..next + problem.len();
                     next = places.end;
                     noise.add(places.clone().map(|at| self.residuals[at].clamp(-1.0, 1.0)));
                     reach.add(places.clone().map(influence));
-                    let (curvature, gradient) = self.sums(places);
-                    let without = self::inverse(&whole - curvature, &whole);
-                    jackknife += without.map_or(f64::INFINITY, |inverse| (inverse * gradient)[last].powi(2)) / unfitted;
+                    let weights = Vec::from_iter(places.clone().map(|at| influence(at).powi(2)));
+                    let absorbed: f64 = problem.iter().zip(&weights).map(|(own, weight)| own.leverage * weight).sum();
+                    let left = 1.0 - absorbed / weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+                    let (curvature, gradient) = self.sums(places, 2);
+                    let without = inverted(&whole - curvature, &whole).filter(|_| left > SPANNED);
+                    jackknife += without.map_or(f64::INFINITY, |inverse| ((inverse * gradient)[last] / left).powi(2));
                 }
                 let (variance, covariance) = (noise.squares / noise.count, noise.products / noise.pairs.max(1.0));
                 pooled +=
                     (variance * reach.squares + (covariance.clamp(0.0, variance) * reach.products).max(0.0)) / unfitted;
-                bias += variance / unfitted * (share * reach.sizes).powi(2);
+                bias += variance / unfitted * (sample[0].sample.bias * reach.sizes).powi(2);
             }
             f64::max(pooled, jackknife) + bias
         });
@@ -190,7 +194,7 @@ impl Moments {
 }
 
 /// `None` if it is singular, on the scale of the `whole` curvature that it is part of.
-fn inverse(curvature: DMatrix<f64>, whole: &DMatrix<f64>) -> Option<DMatrix<f64>> {
+fn inverted(curvature: DMatrix<f64>, whole: &DMatrix<f64>) -> Option<DMatrix<f64>> {
     let factor = curvature.cholesky()?;
     (0..whole.nrows())
         .all(|at| factor.l_dirty()[(at, at)].powi(2) > SPANNED * whole[(at, at)])
@@ -203,8 +207,16 @@ mod tests {
 
     /// The typical change of pairs in problems of `size` runs.
     fn mean_change(changes: &[f64], size: usize) -> Slope {
-        let sample = Sample::new(0, changes, &vec![0.0; changes.len()], 0.0, 0);
-        let pair = |(run, &change)| Observation { kind: 0, run, problem: run / size, side: 0.0, change, sample };
+        let sample = Sample::new(0, changes, &vec![0.0; changes.len()], 0.0);
+        let pair = |(run, &change)| Observation {
+            kind: 0,
+            run,
+            problem: run / size,
+            side: 0.0,
+            change,
+            leverage: 0.0,
+            sample,
+        };
         let pairs = Vec::from_iter(changes.iter().enumerate().map(pair));
         Regression::new(&pairs, vec![&vec![1.0; changes.len()]]).unwrap().last_slope()
     }

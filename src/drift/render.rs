@@ -41,6 +41,7 @@ impl Step {
             let verdict = match suspect.verdict {
                 Verdict::Likeliest => "likeliest".to_owned(),
                 Verdict::Indistinguishable => format!("as likely as {}", shown(rival)),
+                Verdict::Partial => "explains only a part".to_owned(),
                 Verdict::Unproven => "unproven; more runs would tell".to_owned(),
                 Verdict::LessLikely => format!("less likely than {}", shown(rival)),
             };
