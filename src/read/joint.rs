@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use super::dataset::DataSet;
 use super::manifest::Manifest;
 use crate::error::{Error, Result};
-use crate::model::coefficient::amend;
 use crate::model::coefficient_name::CoefficientName;
 use crate::runs::joint::sharing::{Family, KindOfRuns, families};
-use crate::runs::joint::stack::Stack;
+use crate::text;
 
 /// The most kinds of runs in one card. Every row carries the columns of all of them.
 const MOST_KINDS: usize = 16;
@@ -31,9 +30,10 @@ impl DataSet {
             }
             kinds.push((kind, data.clone().renamed(name)));
         }
-        let (before, families) = (inputs(&kinds), families(&inputs(&kinds))?);
-        let mut known: Vec<_> = Stack::new(&before)?.parts.iter().flat_map(|part| part.as_in_card()).collect();
-        amend(&mut known, &BTreeMap::new(), &chip.fix)?;
+        let before = inputs(&kinds);
+        let families = families(&before)?;
+        chip.fix.keys().chain(chip.coefficients.keys()).try_for_each(|name| check_known(name, &families))?;
+
         for (kind, (_, data)) in kinds.iter_mut().enumerate() {
             let own: Vec<_> =
                 families.iter().filter_map(|family| Some((family, own_name(family, &before, kind)?))).collect();
@@ -48,19 +48,7 @@ impl DataSet {
             }
             data.input = data.manifest.fit_input(data.model().clone(), runs)?.into();
         }
-        let is_known = |written: &&String| {
-            families.iter().any(|family| CoefficientName::parse_in(&family.name, written).is_some())
-        };
-        amend(
-            &mut known,
-            &chip
-                .coefficients
-                .iter()
-                .filter(|(name, _)| !is_known(name))
-                .map(|(name, own)| (name.clone(), *own))
-                .collect(),
-            &BTreeMap::new(),
-        )?;
+
         let first = kinds[0].1.clone();
         Ok(if kinds.len() > 1 { first.with_kinds(kinds) } else { first })
     }
@@ -68,6 +56,16 @@ impl DataSet {
 
 fn inputs(kinds: &[(String, DataSet)]) -> Vec<KindOfRuns> {
     kinds.iter().map(|(name, data)| KindOfRuns { name: name.clone(), input: data.input.clone() }).collect()
+}
+
+fn check_known(written: &str, families: &[Family]) -> Result<()> {
+    let names = || families.iter().map(|family| family.name.as_str());
+    if names().any(|name| CoefficientName::parse_in(name, written).is_some()) {
+        return Ok(());
+    }
+    let nearest = text::nearest(written, names()).unwrap_or_default();
+    Err(Error::usage(format!("no model has a coefficient `{written}`"))
+        .with_remedy(format!("The nearest is `{nearest}`.")))
 }
 
 /// What a kind's model calls a family, if it has it.

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::formula::name_in_stack;
 use crate::engine::tape::Tape;
-use crate::model::coefficient::Coefficient;
 use crate::model::coefficient_name::CoefficientName;
 use crate::runs::fit_input::FitInput;
 
@@ -62,15 +61,6 @@ impl Part {
             }
         }
         slopes
-    }
-
-    /// Its coefficients, under the card's names.
-    pub fn as_in_card(&self) -> impl Iterator<Item = Coefficient> {
-        self.input
-            .coefficients
-            .iter()
-            .zip(&self.names)
-            .map(|(own, name)| Coefficient { name: name.clone(), ..own.clone() })
     }
 
     /// What the stack's model calls one of its columns or terms.
