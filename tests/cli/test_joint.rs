@@ -7,6 +7,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
 
+use crate::runs::predicted;
 use crate::simulated::tilesim::hardware::Hardware;
 use crate::workdir::{Workdir, assert_close, assert_mentions, corpus, finding, number, repo};
 
@@ -194,6 +195,16 @@ fn one_name_in_two_units_and_a_drafted_formula_are_refused() {
         &["`bandwidth` is in bytes/us for `copy` and is in GB/s for `kernel`", "shared = false"],
     );
     assert_mentions(&dir.refused(&["fit", "chip/copies.csv", "--joint", "--measured", "us"]), &["drafted", "--model"]);
+}
+
+#[test]
+fn the_first_joint_card_still_opens_and_prices_each_kind_alike() {
+    let [card, folder] = ["card.json", ""].map(|name| repo(&format!("tests/fixtures/format-3/{name}")));
+    let loaded = Card::load(&card).unwrap();
+    assert!(loaded.format == 3 && !loaded.is_edited());
+    assert_close(predicted(&loaded, "bytes\n1000\n")[0], 4.002471170292159, 1e-12);
+    assert_close(predicted(&loaded, "traffic,flops,dtype\n39008,4908,fp32\n")[0], 90.56153885668927, 1e-12);
+    Workdir::new().write("fits/format-3.json", std::fs::read(card).unwrap()).ok(&["fit", &folder, "--check"]);
 }
 
 #[test]
