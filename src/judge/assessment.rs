@@ -103,7 +103,7 @@ pub(crate) fn assess(subjects: &[Subject]) -> Result<Vec<Assessment>> {
     monitor.step();
 
     let mut validated = Vec::new();
-    let others = trusted_kinds(&stack, &audits);
+    let others = trusted_kinds(subjects, &audits);
     for (kind, (subject, audit)) in subjects.iter().zip(&mut audits).enumerate() {
         let (before, after) = others.split_at_checked(kind).unwrap_or_default();
         let learner = Learner { other_kinds: [before, after.get(1..).unwrap_or_default()], ..subject.learner };
@@ -180,12 +180,13 @@ pub(crate) fn assess(subjects: &[Subject]) -> Result<Vec<Assessment>> {
     Ok(audits.into_iter().zip(validated).enumerate().map(assessment).collect())
 }
 
-/// What each kind's folds are fitted with: the other kinds, without their stopped runs and outliers.
-fn trusted_kinds(stack: &Stack, audits: &[AuditedFit]) -> Vec<KindOfRuns> {
-    let parts = stack.parts.iter().zip(audits).filter(|_| audits.len() > 1);
+/// What each kind's folds are fitted with: the other kinds, without their stopped runs and outliers. They take nothing from a starting
+/// card, which may have seen a fold's held-out runs.
+fn trusted_kinds(subjects: &[Subject], audits: &[AuditedFit]) -> Vec<KindOfRuns> {
+    let kinds = subjects.iter().zip(audits).filter(|_| audits.len() > 1);
     let trusted = |audit: &AuditedFit| Vec::from_iter(audit.timed.without(&audit.fit.outliers).runs());
-    parts
-        .map(|(part, audit)| KindOfRuns { name: part.name.clone(), input: part.input.only(&trusted(audit)).into() })
+    kinds
+        .map(|(own, audit)| KindOfRuns { name: own.name.to_owned(), input: own.all.input.only(&trusted(audit)).into() })
         .collect()
 }
 

@@ -46,10 +46,11 @@ impl Miss<'_> {
             return no_header();
         }
         let model = self.model.name();
+        let none = none_of_the_models(manifest);
         let mut message = match guessed {
             true if self.found <= self.missing.len() => return self.no_model(table, manifest),
             true => {
-                format!("the table fits no built-in model; it has most of the columns of `{model}`, and is missing")
+                format!("the table fits {none}; it has most of the columns of `{model}`, and is missing")
             }
             false if model == outline::NAME => "the table is missing".to_owned(),
             false => format!("for the model `{model}`, the table is missing"),
@@ -95,10 +96,11 @@ impl Miss<'_> {
         Error::data(message).with_remedy(remedies.into_iter().flatten().collect::<Vec<_>>().join("\n  "))
     }
 
-    /// The error for a table that is not close to any built-in model.
+    /// The error for a table that is not close to any of several models.
     fn no_model(&self, table: &Table, manifest: &Manifest) -> Error {
         let hint = self.layout_hint(table, manifest).map(|hint| format!("{hint}\n  ")).unwrap_or_default();
-        Error::data("the table fits no built-in model").with_remedy(hint + &self.other_models(table))
+        Error::data(format!("the table fits {}", none_of_the_models(manifest)))
+            .with_remedy(hint + &self.other_models(table))
     }
 
     fn other_models(&self, table: &Table) -> String {
@@ -152,4 +154,8 @@ impl Miss<'_> {
         });
         found.map(|column| self.header.names[column].as_str())
     }
+}
+
+fn none_of_the_models(manifest: &Manifest) -> &'static str {
+    if manifest.models.is_empty() { "no built-in model" } else { "none of the models" }
 }
