@@ -11,6 +11,7 @@ use simulated::tilesim::stream::Stream;
 use simulated::tilesim::{kernels, sample};
 use simulated::{Claim, DESIGNS};
 
+const PLANS: usize = 60;
 const CHIPS_OF_A_DESIGN: usize = 2;
 
 fn csv<R: calibrate::Row>(runs: &[(R, f64)]) -> String {
@@ -21,7 +22,7 @@ fn csv<R: calibrate::Row>(runs: &[(R, f64)]) -> String {
 
 /// The plans' table, without and with their counters.
 fn plans(chip: &Hardware, seed: u64) -> [String; 2] {
-    let plans = sample::plans(chip, 60, seed);
+    let plans = sample::plans(chip, PLANS, seed);
     let timings: Vec<_> = plans.iter().map(|plan| kernels::time(plan, chip)).collect();
     let times =
         csv(&Vec::from_iter(plans.iter().zip(&timings).map(|(plan, timing)| (plan.quantities(chip), timing.cycles))));
@@ -61,9 +62,12 @@ fn main() {
     let mut cards: [Vec<(Card, Hardware)>; 3] = Default::default();
     for (design, seed) in DESIGNS.into_iter().flat_map(|design| std::iter::repeat_n(design, CHIPS_OF_A_DESIGN)).zip(0..)
     {
-        let chip = simulated::chip(design, seed);
+        let mut chip = simulated::chip(design, seed);
         let [times, with_counters] = plans(&chip, seed);
         let cases = [vec![times.clone()], vec![times, streams(&chip, seed), gemms(&chip, seed)], vec![with_counters]];
+        // The rates that are compared are those of the plans.
+        let fidelities: Vec<_> = sample::plans(&chip, PLANS, seed).iter().map(|plan| plan.problem.fidelity).collect();
+        chip.matrix_rates.retain(|fidelity, _| fidelities.contains(fidelity));
         cards.iter_mut().zip(cases).for_each(|(cards, tables)| cards.push((fit(tables), chip.clone())));
     }
     println!(
