@@ -15,7 +15,7 @@ use super::output;
 /// Run a command for the candidates most worth measuring, store the runs, and fit them
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  calibrate measure candidates.csv --runs runs.csv -n 50 --model mine.toml -- ./simulate {m} {tile}\n  calibrate measure space.csv --runs runs.csv -n 50 --goal best --jobs 8 -- srun ./bench --tile={tile}\n\nThe time is read from the command's last line of output, with its unit. Run it again to go on after a stop."
+    after_help = "Examples:\n  calibrate measure candidates.csv --runs runs.csv -n 50 --model mine.toml -- ./simulate {m} {tile}\n  calibrate measure space.csv --runs runs.csv -n 50 --goal best --jobs 8 -- srun ./bench --tile={tile}\n  calibrate measure plans.csv --runs runs.csv -n 200 --for f_fill,f_drain --precision 0.05 -- ./simulate {label}\n\nThe time is read from the command's last line of output, with its unit. Run it again to go on after a stop."
 )]
 pub struct Measure {
     /// The rows that could be measured; - is standard input
@@ -89,11 +89,9 @@ impl Measure {
         let fitted: Result<_> = fit();
         match fitting.json {
             true => {
-                let Standings { runs, failed, best, confirmed, .. } = &standings;
-                let fit = fitted.as_ref().ok().map(|(_, result)| result);
-                output::json(
-                    &json!({ "runs": runs, "failed": failed, "best": best, "confirmed": confirmed, "fit": fit }),
-                )?
+                let mut result = json!(standings);
+                result["fit"] = json!(fitted.as_ref().ok().map(|(_, result)| result));
+                output::json(&result)?
             }
             false => output::print(&self.summary(&standings, &campaign))?,
         }
@@ -105,9 +103,15 @@ impl Measure {
             0 => String::new(),
             count => format!(", of which {count} failed (see {})", campaign.log().display()),
         };
+        let held = format!("{} holds {}{failed}.", self.options.runs.display(), counted(standings.runs, "run"));
+        if !standings.constants.is_empty() {
+            return standings
+                .constants
+                .iter()
+                .fold(held + "\n", |summary, constant| format!("{summary}  {constant}\n"));
+        }
         let which = if standings.best.len() == 1 { "The best" } else { "Each group's best" };
-        let mut summary =
-            format!("{} holds {}{failed}. {which}:\n", self.options.runs.display(), counted(standings.runs, "run"));
+        let mut summary = format!("{held} {which}:\n");
         for ((run, &is_confirmed), &compared) in
             standings.best.iter().zip(&standings.confirmed).zip(&standings.compared)
         {

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use calibrate::internal::{FitOptions, Inquiry, RunsSoFar};
-use calibrate::suggest::Goal;
+use calibrate::suggest::{Aim, Goal};
 use calibrate::{Card, Result, Table};
 
 use super::input::{Reading, Start};
@@ -14,7 +14,7 @@ use super::output;
 #[derive(clap::Args)]
 #[command(
     allow_missing_positional = true,
-    after_help = "Examples:\n  calibrate suggest fits/wormhole-plans.json candidates.csv --runs measurements/wormhole-plans -n 8\n  calibrate suggest plan candidates.csv\n  calibrate suggest candidates.csv --goal best --runs runs.csv --measured us",
+    after_help = "Examples:\n  calibrate suggest fits/wormhole-plans.json candidates.csv --runs measurements/wormhole-plans -n 8\n  calibrate suggest plan candidates.csv --for f_fill,f_drain\n  calibrate suggest candidates.csv --goal best --runs runs.csv --measured us",
     mut_arg("model", |flag| flag.help("A built-in model or a model file to read the runs with (default: the card's)")),
     mut_arg("manifest", |flag| flag.help("A manifest to read the runs with (default: the card's)"))
 )]
@@ -32,6 +32,12 @@ pub struct Suggest {
     /// What to choose them for
     #[arg(long, default_value = "card", ignore_case = true)]
     goal: Goal,
+    /// Choose the runs that settle these coefficients or hardware figures, such as matrix_rates.HiFi4
+    #[arg(long = "for", value_name = "A,B")]
+    constants: Vec<String>,
+    /// The kind of runs that the candidates are, where their header fits several of a joint card's
+    #[arg(long, value_name = "NAME", requires = "card")]
+    kind: Option<String>,
     /// The seed of the random choices (default: the card's, or 0)
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -61,11 +67,12 @@ impl Suggest {
         let found = |path| Ok(RunsSoFar::Files(path, self.reading.sources(path, &["reports".as_ref()], flags)?));
         let inquiry = Inquiry {
             card: card.as_ref(),
+            kind: self.kind.as_deref(),
             start: start.as_ref(),
             candidates,
             candidates_path: Some(&self.candidates),
             runs: self.runs.as_deref().map(found).transpose()?,
-            goal: self.goal,
+            aim: Aim::new(self.goal, &self.constants, None)?,
             count: self.count.get(),
             flags,
             manifest: self.reading.manifest.as_deref(),

@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 use indexmap::IndexSet;
 
+use super::look::Look;
 use super::repeats::Repeats;
 use super::search::Search;
 use super::standings::Standings;
@@ -125,7 +126,8 @@ impl Search {
     }
 
     fn fill(&self, budget: Budget, untried: usize, progress: &dyn Progress) -> Result<Vec<usize>> {
-        if budget.free(&self.state()) == 0 {
+        let free = budget.free(&self.state());
+        if free == 0 || self.is_precise(progress)? {
             return Ok(Vec::new());
         }
         let (mut state, repeats) = self.with_repeats()?;
@@ -186,7 +188,13 @@ impl Search {
         }
         let (runs, put_off, untried) = (state.file.runs, state.put_off, self.untried(&state));
         drop(state);
-        if runs == 0 {
+        let aim = &self.plan.chooser.aim;
+        let look = aim.settles().then(|| self.look(progress)).transpose()?;
+        self.give_notes(progress);
+        if runs == 0 && untried > 0 && look.is_some() {
+            let error = Error::data("no candidate can settle any of these constants");
+            return Err(error.with_remedy("Add candidates of the kind that is missing."));
+        } else if runs == 0 {
             let error = Error::data("there is no candidate to measure");
             return Err(error.with_remedy("Check that the table has rows, and that `where` and `valid` hold for some."));
         }
@@ -196,10 +204,13 @@ impl Search {
                 "Avoided {avoided} much like runs that failed. The card's scores say nothing of those."
             ));
         }
-        if runs < total {
+        if let Some(ending) = look.as_ref().zip(aim.precision).and_then(|(look, asked)| look.ending(asked, total)) {
+            progress.note(&ending);
+        } else if runs < total && !look.as_ref().is_some_and(Look::is_final) {
             progress.note(&format!("No candidate is left, so the file holds {runs} of the {total} asked for."));
         }
-        self.standings()
+        let settled = aim.precision.and(look.as_ref().map(Look::is_settled));
+        Ok(Standings { constants: look.iter().flat_map(Look::constants).collect(), settled, ..self.standings()? })
     }
 
     fn gave_up(&self, state: &State, why: &str) -> Error {

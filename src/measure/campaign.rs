@@ -22,6 +22,7 @@ use crate::read::copied::CopiedRows;
 use crate::read::dataset::DataSet;
 use crate::read::manifest::Manifest;
 use crate::read::table::Table;
+use crate::suggest::goal::Aim;
 use crate::text::excerpt;
 
 /// How often it asks whether to stop, while it waits for a command.
@@ -53,7 +54,7 @@ impl Campaign {
             candidates,
             manifest,
             start,
-            options.goal,
+            Aim::new(options.goal, &options.constants, options.precision)?,
             Some(&options.runs),
             Some(&options),
             check,

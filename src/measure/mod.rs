@@ -8,6 +8,7 @@ mod campaign;
 pub(crate) mod command;
 mod line;
 mod log;
+mod look;
 pub(crate) mod options;
 mod origin;
 mod output;
@@ -18,6 +19,7 @@ mod results;
 mod run_file;
 mod scan;
 mod search;
+mod settling;
 mod side_files;
 mod standings;
 mod state;
@@ -28,6 +30,7 @@ mod time_columns;
 mod told;
 
 pub use campaign::Campaign;
+pub use look::Constant;
 pub use options::Options;
 #[doc(hidden)]
 pub use results::{Cause, Failure, Results};

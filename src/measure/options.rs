@@ -19,6 +19,12 @@ pub struct Options {
     /// What to choose the runs for.
     #[cfg_attr(feature = "cli", arg(long, default_value = "card", ignore_case = true))]
     pub goal: Goal,
+    /// Choose the runs that settle these coefficients or hardware figures, such as matrix_rates.HiFi4.
+    #[cfg_attr(feature = "cli", arg(long = "for", value_name = "A,B"))]
+    pub constants: Vec<String>,
+    /// Stop sooner, once their 95% intervals are within this fraction of their values.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FRACTION", allow_negative_numbers = true))]
+    pub precision: Option<f64>,
     /// How many commands to keep running.
     #[cfg_attr(feature = "cli", arg(short, long, value_name = "N", default_value = "1"))]
     pub jobs: usize,
@@ -49,6 +55,8 @@ impl Options {
             count,
             command,
             goal: Goal::default(),
+            constants: Vec::new(),
+            precision: None,
             jobs: 1,
             timeout: None,
             time: None,

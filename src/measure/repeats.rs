@@ -93,6 +93,11 @@ impl Repeats {
         this
     }
 
+    /// The same for a campaign that names no best plan, and so has none to confirm.
+    pub fn without_leaders(self) -> Self {
+        Self { groups: IndexMap::new(), ..self }
+    }
+
     fn repeated(&self) -> impl Iterator<Item = &Tally> {
         self.groups.values().flatten().filter(|tally| tally.times.len() > 1)
     }

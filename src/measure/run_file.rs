@@ -28,7 +28,7 @@ pub(super) struct RunFile {
     bytes: Vec<u8>,
     names: Vec<String>,
     /// The header is only known from the first run that succeeds, whose results may add columns.
-    has_header: bool,
+    pub has_header: bool,
     /// The rows whose time is not empty.
     pub runs: usize,
     /// Whether it is read with `--decimal comma`, which is meant for the candidates.
@@ -173,6 +173,15 @@ impl RunFile {
         let table = Table::from_bytes(&self.name(), self.bytes.iter().copied().chain(further).collect())?;
         // Runs that are in no file have no lines to look up.
         Ok(Arc::new(if self.file.is_some() { table } else { table.counted_from_zero() }))
+    }
+
+    /// The runs as they were `count` rows ago.
+    pub fn table_without_last(&self, count: usize) -> Result<Arc<Table>> {
+        let rows = self.rows()?;
+        let kept =
+            rows.cells(0..rows.len().saturating_sub(count)).flat_map(|cells| line(cells.iter().map(Vec::as_slice)));
+        let bytes = line(self.names.iter().map(String::as_bytes)).into_iter().chain(kept).collect();
+        Table::from_bytes(&self.name(), bytes).map(Arc::new)
     }
 
     pub fn rows(&self) -> Result<CopiedRows> {

@@ -23,7 +23,7 @@ use crate::read::discover::Source;
 use crate::read::manifest::Manifest;
 use crate::read::number::Decimal;
 use crate::read::table::Table;
-use crate::suggest::goal::Goal;
+use crate::suggest::goal::Aim;
 use crate::text::same_name;
 
 /// A table of candidates and the runs made of them so far. [`Search::ask`] says what to measure, and [`Search::tell`]
@@ -70,10 +70,11 @@ impl Search {
         candidates: Arc<Table>,
         manifest: &Manifest,
         start: Option<&Card>,
-        goal: Goal,
+        aim: impl Into<Aim>,
         runs: Option<&Path>,
     ) -> Result<Self> {
-        Self::open_checked(candidates, manifest, start, goal, runs, None, |_, _| Ok(())).map(|(search, ())| search)
+        Self::open_checked(candidates, manifest, start, aim.into(), runs, None, |_, _| Ok(()))
+            .map(|(search, ())| search)
     }
 
     /// The same for the runs of a `command`, if there is one. It touches the file only once `check` has accepted the
@@ -82,20 +83,21 @@ impl Search {
         candidates: Arc<Table>,
         manifest: &Manifest,
         start: Option<&Card>,
-        goal: Goal,
+        aim: Aim,
         runs: Option<&Path>,
         command: Option<&Options>,
         check: impl FnOnce(&CopiedRows, &TimeColumns) -> Result<T>,
     ) -> Result<(Self, T)> {
         let candidates_path = PathBuf::from(candidates.name());
         let beside = runs.map(|runs| SideFiles::beside(runs, &candidates_path)).transpose()?;
-        let plan = Plan::new(&candidates, manifest, start, goal)?;
+        let (offered, mut plan) = (candidates.clone(), Plan::new(&candidates, manifest, start, aim.clone())?);
         let (binding, allowed) = (plan.chooser.binding()?, plan.chooser.allowed_rows()?);
         let candidates = CopiedRows::new(binding.table, binding.header, manifest.decimal)?;
         let names: Vec<_> = candidates.header.names.iter().map(String::as_str).collect();
         let times = TimeColumns::new(&plan.manifest, plan.model.as_ref().unwrap_or(plan.chooser.model()), &names);
         let is_setting = |&column: &usize| {
-            !names[column].is_empty() && !times.names.iter().any(|time| same_name(time, names[column]))
+            !names[column].is_empty()
+                && !times.names.iter().chain(&plan.counters).any(|time| same_name(time, names[column]))
         };
         let settings: Vec<_> = (0..names.len()).filter(is_setting).collect();
         settings.iter().try_for_each(|&column| candidates.header.find(names[column]).map(drop))?;
@@ -114,9 +116,16 @@ impl Search {
             origin.made_by = origin.made_by.filter(|_| command.is_some());
         }
         let cut = file.end_last_line(&times.names, saved.made_by.is_some())?;
+        // A file is never rewritten, so one that was begun without a counter goes on without it.
+        let is_kept = |column: &str| manifest.sources_of(column).iter().any(|source| file.column(source).is_some());
+        if file.has_header && !manifest.observed.keys().all(|column| is_kept(column)) {
+            let mut manifest = manifest.clone();
+            manifest.observed.retain(|column, _| is_kept(column));
+            plan = Plan::new(&offered, &manifest, start, aim)?;
+        }
         plan.chooser.attempts(&[file.table()?])?;
         let mut state = State::new(file, origin, saved);
-        plan.note.iter().cloned().chain(cut).for_each(|note| state.note(note));
+        plan.notes.iter().cloned().chain(cut).for_each(|note| state.note(note));
         let (path, choosing, state) = (runs.map(Path::to_owned), Mutex::new(()), Mutex::new(state));
         let (allowed, lookup) = (allowed.into_iter().collect(), OnceLock::new());
         let this =
@@ -245,13 +254,15 @@ impl Search {
 
     /// The runs, to fit. They take the name of their file, or else `runs`.
     pub fn data_set(&self) -> Result<DataSet> {
-        let is_known =
-            |name: &String| self.candidates.header.has(name) || self.times.names.iter().any(|own| same_name(own, name));
-        let state = self.state();
-        let reported = state.file.names().iter().filter(|name| !is_known(name)).cloned().collect();
-        let table = state.file.table()?;
-        drop(state);
-        self.plan.data_set(&self.name(), &table, &self.candidates.header, reported)
+        let table = self.state().file.table()?;
+        self.data_set_of(&table)
+    }
+
+    /// The same for a table of some of them.
+    pub(super) fn data_set_of(&self, table: &Arc<Table>) -> Result<DataSet> {
+        let is_known = |name: &String| self.setting_names().chain(&self.times.names).any(|own| same_name(own, name));
+        let reported = self.state().file.names().iter().filter(|name| !is_known(name)).cloned().collect();
+        self.plan.data_set(&self.name(), table, &self.candidates.header, reported)
     }
 
     fn name(&self) -> String {
@@ -285,7 +296,7 @@ impl Search {
         let state = self.state();
         let repeats =
             Repeats::new(&self.plan.chooser.attempts(&[state.file.table()?])?, &state.stored, &state.origin.agreeing);
-        Ok((state, repeats))
+        Ok((state, if self.plan.chooser.aim.settles() { repeats.without_leaders() } else { repeats }))
     }
 
     pub(super) fn state(&self) -> MutexGuard<'_, State> {

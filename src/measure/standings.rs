@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::look::Constant;
 use super::origin::Agreeing;
 use super::repeats::Repeats;
 use super::stored::StoredRun;
@@ -22,6 +23,12 @@ pub struct Standings {
     pub best: Vec<IndexMap<String, String>>,
     /// Whether repeats bear each of those out, or show the command to be exact.
     pub confirmed: Vec<bool>,
+    /// What the runs' card says of each constant of `--for`, once a campaign is concluded.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub constants: Vec<Constant>,
+    /// Whether they all meet `--precision`, if that was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub settled: Option<bool>,
     /// How many plans of its group each was the best of.
     #[serde(skip)]
     pub compared: Vec<usize>,
@@ -50,6 +57,8 @@ impl Standings {
             failed: all.filter(|&row| !ran(row)).count(),
             best: best.map(|cells| rows.header.names.iter().cloned().zip(cells.iter().map(text)).collect()).collect(),
             confirmed,
+            constants: Vec::new(),
+            settled: None,
             compared: repeats.best().map(|(group, ..)| repeats.plans_in(group)).collect(),
             best_rows,
         }

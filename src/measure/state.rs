@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::look::Look;
 use super::origin::Origin;
 use super::run_file::RunFile;
 use super::stored::StoredRun;
@@ -57,6 +58,7 @@ pub(super) struct State {
     /// The notes that are still to give, and all that there have been.
     pub notes: (Vec<String>, HashSet<String>),
     pub has_chosen: bool,
+    pub last_look: Option<Look>,
 }
 
 impl State {
@@ -76,6 +78,7 @@ impl State {
             unreported: Vec::new(),
             notes: Default::default(),
             has_chosen: false,
+            last_look: None,
         }
     }
 

@@ -11,7 +11,7 @@ use super::time_columns::FileUnit;
 use crate::error::{Error, Result};
 use crate::progress::Finished;
 use crate::read::status::{is_status, marks_wrong};
-use crate::text::{counted, excerpt, same_name};
+use crate::text::{self, counted, excerpt, same_name};
 
 /// A candidate whose run is ended from outside this often is what ends it, as by taking all the memory.
 const MOST_PREEMPTIONS: usize = 5;
@@ -156,20 +156,34 @@ impl Search {
         state.origin.tried_in_vain.clear();
         state.preemptions.retain(|&row, _| Some(row) != candidate);
         self.save_origin(state)?;
-        state.file.settle_header(results.iter().map(|(name, _)| name))?;
+        state.file.settle_header(results.iter().map(|(name, _)| name).chain(self.plan.counters_to_keep(results)))?;
         for failure in state.streak.succeed(job.map_or(0, |job| job.failures_before)) {
             self.append(state, Some(failure.candidate), self.settings_of(failure.candidate), &failure.results)?;
         }
         if job.is_some_and(|job| job.purpose == Purpose::Check { is_kept: false }) {
             return Ok(None);
         }
-        for (name, _) in results {
+        let (mut results, mut unkept) = (results.clone(), Vec::new());
+        for (name, cell) in &mut results {
+            let (shown, is_count) = (excerpt(name.as_bytes()), |number| (0.0..f64::INFINITY).contains(&number));
+            // A mapping may read other text. Any that the fit refused would keep the whole file from being read.
+            let is_read_as_is =
+                self.plan.is_counter(name) && !self.plan.manifest.columns.values().any(|own| own.contains(&**name));
             if state.file.column(name).is_none() {
-                let name = excerpt(name.as_bytes());
-                state.note(format!("The file has no column `{name}`, so what a run gives for it is not kept."));
+                unkept.push(shown);
+            } else if is_read_as_is && !cell.is_empty() && !text::number(cell.trim().as_bytes()).is_some_and(is_count) {
+                state.note(format!("Where a run's `{shown}` is no number of 0 or more, it is left empty."));
+                cell.clear();
             }
         }
-        self.append(state, candidate, settings, results).map(Some)
+        if !unkept.is_empty() {
+            let which = if unkept.len() == 1 { "it" } else { "them" };
+            state.note(format!(
+                "The file has no column {}, so what a run gives for {which} is not kept.",
+                text::names(unkept)
+            ));
+        }
+        self.append(state, candidate, settings, &results).map(Some)
     }
 
     fn append(

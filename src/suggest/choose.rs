@@ -2,13 +2,15 @@
 
 use indexmap::IndexMap;
 
-use super::design::{Design, FILLER};
+use super::design::{Design, FILLER, MOST_SCENARIOS};
 use super::goal::Goal;
 use super::pool::Pool;
 use super::posterior::{CoefficientPosterior, amend_present};
+use super::reach::Reach;
 use super::request::{Formula, Request};
 use super::searching;
 use super::suggestions::{Suggestion, Suggestions};
+use super::target;
 use crate::error::Result;
 use crate::predict::predictor::Predictor;
 use crate::predict::warnings::{skipped_remarks, unused_flags};
@@ -30,16 +32,30 @@ impl Request<'_> {
         monitor.check()?;
         let is_stopped = |time: f64| matches!(self.formula, Formula::Fitted(card) if card.is_stopped(time));
         let timed: Vec<_> = pool.timed.iter().copied().filter(|&(_, time)| !is_stopped(time)).collect();
-        let posterior =
-            predictor.map(|predictor| CoefficientPosterior::new(&predictor, &pool, &timed, self.runs.manifest));
+        let posterior = predictor
+            .as_ref()
+            .map(|predictor| CoefficientPosterior::new(predictor, &pool, &timed, &self.observed(), self.runs.manifest));
+        let mut reach = Reach::default();
+        if let Some((predictor, posterior)) = predictor.as_ref().zip(posterior.as_ref()).filter(|_| self.aim.settles())
+        {
+            let (targets, out_of_reach) = target::resolve(self.aim, predictor, posterior)?;
+            reach = Reach::new(posterior, targets, &posterior.plausible(MOST_SCENARIOS, self.settings.seed));
+            reach.out_of_reach.extend(out_of_reach);
+        }
+        // No run is spent on constants that it cannot settle.
+        let count = if self.aim.settles() && reach.targets.is_empty() { 0 } else { self.count };
+        // The constants are the formula's, whatever a correction makes of them.
+        let corrects = self.settings.correct && !self.aim.settles();
 
         // A formula may point only at rows that fail, so until one runs it is not followed.
-        let may_design =
-            self.goal == Goal::Card && !pool.open.is_empty() && (!pool.timed.is_empty() || pool.failed.is_empty());
+        let may_design = self.aim.goal == Goal::Card
+            && count > 0
+            && !pool.open.is_empty()
+            && (!pool.timed.is_empty() || pool.failed.is_empty());
         let mut design =
-            posterior.as_ref().filter(|_| may_design).map(|posterior| Design::new(posterior, self.settings));
+            posterior.as_ref().filter(|_| may_design).map(|posterior| Design::new(posterior, &reach, self.settings));
         let mut searched = Vec::new();
-        if (design.is_none() || self.settings.correct) && !pool.open.is_empty() {
+        if (design.is_none() || corrects) && count > 0 && !pool.open.is_empty() {
             let start = self
                 .start
                 .map(|card| searching::predicted_by(card, &pool, [&candidates, &runs], self.candidates.manifest));
@@ -55,21 +71,21 @@ impl Request<'_> {
         let risky =
             pool.risky.iter().map(|&row| (row, format!("{FILLER}; {} chance to fail", percent(pool.risks[row]))));
         // With a correction, the coefficients only need a run each.
-        let designed = std::iter::from_fn(|| {
-            design.as_mut().filter(|design| !self.settings.correct || design.can_exercise_any())?.next()
-        });
-        let mut offers = designed.fuse().chain(searched).chain(fillers).chain(risky);
+        let designed =
+            std::iter::from_fn(|| design.as_mut().filter(|design| !corrects || design.can_exercise_any())?.next());
+        let others = searched.into_iter().chain(fillers).chain(risky).map(|(row, reason)| (row, reason, None));
+        let mut offers = designed.fuse().chain(others);
 
         // A row that holds several runs is listed once, for the first of them.
         let mut chosen = IndexMap::new();
-        monitor.stage("choosing", self.count.min(pool.open.len() + pool.risky.len()));
-        while chosen.len() < self.count
-            && let Some((row, reason)) = offers.next()
+        monitor.stage("choosing", count.min(pool.open.len() + pool.risky.len()));
+        while chosen.len() < count
+            && let Some((row, reason, constant)) = offers.next()
         {
             monitor.check()?;
             chosen.entry(candidates.origins[row].position).or_insert_with(|| {
                 monitor.step();
-                Suggestion { row: candidates.input_row(row).row, reason }
+                Suggestion { row: candidates.input_row(row).row, reason, constant }
             });
         }
         drop(offers);
@@ -79,14 +95,36 @@ impl Request<'_> {
             unused_flags(self.model, unused).filter(|_| !self.runs.tables.is_empty()).map(|finding| finding.message),
         );
         notes.extend(left_out(&candidates, &pool));
+        notes.extend(reach.out_of_reach.iter().map(target::OutOfReach::note));
         let lasting_notes = notes.len();
-        if chosen.len() < self.count {
+        if chosen.len() < count {
             let found = counted(chosen.len(), "unmeasured candidate");
             notes.push(format!("Asked for {}, and found only {found}: all are listed.", self.count));
         }
         notes.extend(design.iter().zip(&posterior).flat_map(|(design, posterior)| unexercised(posterior, design)));
         let (positions, rows) = chosen.into_iter().unzip();
-        Ok(Suggestions { notes, lasting_notes, put_off: pool.risky.len(), rows, positions, bound: candidates.bound })
+        let (constants, out_of_reach) =
+            (reach.targets.into_iter().map(|target| target.name).collect(), reach.out_of_reach);
+        Ok(Suggestions {
+            constants,
+            out_of_reach,
+            notes,
+            lasting_notes,
+            put_off: pool.risky.len(),
+            rows,
+            positions,
+            bound: candidates.bound,
+        })
+    }
+
+    /// The terms that counters give, each with the share of the runs that have it. Before any run, all may come.
+    fn observed(&self) -> Vec<(&str, f64)> {
+        match self.formula {
+            Formula::Fitted(card) => {
+                card.observed.values().map(|own| (&*own.term, own.runs as f64 / card.runs.used as f64)).collect()
+            }
+            _ => self.runs.manifest.observed_for(self.model).into_iter().map(|(_, term)| (term, 1.0)).collect(),
+        }
     }
 
     /// The formula alone: a correction repeats the runs that it learned from, which would hide how unsure it is.

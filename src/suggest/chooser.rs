@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::goal::Goal;
+use super::goal::Aim;
 use super::request::{Formula, Reading, Request};
 use super::suggestions::Suggestions;
 use crate::calibration::fit::fit_from;
@@ -47,21 +47,22 @@ const MEASURED: &str = "time";
 /// ```
 pub struct Chooser {
     candidates: Arc<Table>,
-    goal: Goal,
+    pub(crate) aim: Aim,
     model: Model,
     has_formula: bool,
     manifest: Manifest,
     /// All the mapped names, since a mapping means the same for the candidates as for their runs.
     mapped: Vec<String>,
-    start: Option<Card>,
+    pub(crate) start: Option<Card>,
 }
 
 impl Chooser {
     /// The model is the manifest's, or else that of the card to `start` from or a built-in one, if the header fits. With
     /// none, the manifest's `measured` names the column of times, which is `time` by default. Its `where` also applies
     /// to the candidates, if they have what that reads.
-    pub fn new(candidates: Arc<Table>, manifest: &Manifest, goal: Goal, start: Option<&Card>) -> Result<Self> {
+    pub fn new(candidates: Arc<Table>, manifest: &Manifest, aim: impl Into<Aim>, start: Option<&Card>) -> Result<Self> {
         manifest.fit.settings().check()?;
+        let aim = aim.into();
         let can_read = |manifest: &Manifest| {
             let purpose = Purpose::Candidates { shadowed: &[], rows: Rows::Choices(None) };
             manifest.outline().is_some()
@@ -81,9 +82,16 @@ impl Chooser {
             }
         }
         let has_formula = model.is_some();
+        if aim.settles() && !has_formula {
+            return Err(Error::usage("there is no model whose constants could be settled")
+                .with_remedy("Name one with `--model`, or leave out `--for` and `--precision`."));
+        }
         let model = model.map_or_else(|| columns_alone(&candidates, &manifest), Ok)?;
+        if manifest.is_joint() && has_formula {
+            manifest = of_one_kind(manifest, &model);
+        }
         check_mapped_names(&model, &manifest)?;
-        let chooser = Self { candidates, goal, model, has_formula, manifest, mapped, start: start.cloned() };
+        let chooser = Self { candidates, aim, model, has_formula, manifest, mapped, start: start.cloned() };
         // The table that was chosen of the file, so that it is converted only once.
         Ok(Self { candidates: chooser.binding()?.table, ..chooser })
     }
@@ -111,7 +119,7 @@ impl Chooser {
         let (card, settings) = (self.fit(runs, progress)?, self.manifest.fit.settings());
         let unfitted = if self.has_formula { Formula::Unfitted } else { Formula::Absent };
         let request = Request {
-            goal: self.goal,
+            aim: &self.aim,
             count,
             model: &self.model,
             formula: card.as_ref().map_or(unfitted, Formula::Fitted),
@@ -192,6 +200,15 @@ impl Chooser {
         let data = DataSet::as_declared("runs", runs, &self.model, &manifest)?;
         Ok(Some(fit_from(self.start.as_ref(), &data, &settings, progress)?.card))
     }
+}
+
+/// A joint card's manifest, without what it says of the models of other kinds.
+fn of_one_kind(mut manifest: Manifest, model: &Model) -> Manifest {
+    (manifest.joint, manifest.models) = Default::default();
+    manifest.fix.retain(|name, _| model.coefficient_name(name).is_some());
+    manifest.coefficients.retain(|name, _| model.coefficient_name(name).is_some());
+    manifest.observed.retain(|_, term| model.term(term).is_some());
+    manifest.with_model(model)
 }
 
 /// A model with no formula, which finds the table's header and reads its groups.

@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 use nalgebra::{DMatrix, DVector};
 
 use super::balance::Balance;
-use super::posterior::CoefficientPosterior;
+use super::posterior::{CoefficientPosterior, NO_SLOPE};
+use super::reach::Reach;
 use super::scenario::Scenario;
 use super::shortlist::{CHUNK_ROWS, shortlist};
 use crate::parallel;
@@ -15,7 +16,7 @@ use crate::stats;
 use crate::text::{self, excerpt};
 
 /// The most plausible points that a row's gain is averaged over.
-const MOST_SCENARIOS: usize = 16;
+pub(super) const MOST_SCENARIOS: usize = 16;
 /// The most rows that are weighed against each other.
 const MOST_ROWS: usize = 16_384;
 /// A model of many coefficients gets fewer of both, to keep `rows × scenarios × axes²` near this.
@@ -26,8 +27,6 @@ const MOST_CHOICES: usize = 500;
 /// Up to this log error the design may choose any row. The share that it may choose from then falls
 /// with the error's cube, to one row in fifty at 10%, since a larger error is mostly the model's own.
 const TRUSTED_ERROR: f64 = 0.027;
-/// A slope under this is rounding error.
-const NO_SLOPE: f64 = 1e-9;
 /// A reason names a coefficient whose spread should fall by this share.
 const NOTABLE: f64 = 0.05;
 
@@ -49,10 +48,12 @@ struct Priority {
 /// Chooses among rows of the pool. Everything here is indexed by place in `rows`.
 pub(super) struct Design<'b> {
     posterior: &'b CoefficientPosterior<'b>,
+    reach: &'b Reach,
     /// The shortlisted candidates, then the runs, which compete with them to win a group.
     rows: Vec<usize>,
     scenarios: Vec<Scenario>,
-    balance: Balance,
+    /// Constants need no typical runs, and do without it.
+    balance: Option<Balance>,
     /// The axes that neither a run nor a chosen row depends on.
     pub unexercised: Vec<usize>,
     /// How much each candidate depends on each axis, as a share of the most that any does.
@@ -67,17 +68,19 @@ pub(super) struct Design<'b> {
 }
 
 impl<'b> Design<'b> {
-    pub fn new(posterior: &'b CoefficientPosterior, settings: &Settings) -> Self {
+    pub fn new(posterior: &'b CoefficientPosterior, reach: &'b Reach, settings: &Settings) -> Self {
         let pool = posterior.pool;
+        // With targets, another coefficient gets a run only where that helps them.
+        let is_for_card = reach.targets.is_empty();
         // Runs may have been added since the card was fitted.
-        let mut unexercised = posterior.unexercised.clone();
+        let mut unexercised = if is_for_card { posterior.unexercised.clone() } else { Vec::new() };
         for runs in pool.runs().collect::<Vec<_>>().chunks(CHUNK_ROWS) {
             let exposure = posterior.exposure(runs);
             unexercised.retain(|&axis| exposure.row(axis).sum() == 0.0);
         }
         let per_row = WORK / posterior.names.len().max(1).pow(2);
         let count = (per_row / CHUNK_ROWS).clamp(2, MOST_SCENARIOS);
-        let offered = shortlist(posterior, &unexercised, (per_row / count).min(MOST_ROWS));
+        let offered = shortlist(posterior, reach, &unexercised, (per_row / count).min(MOST_ROWS));
         let mut exposure = posterior.exposure(&offered);
         for mut axis in exposure.row_iter_mut() {
             axis /= axis.iter().fold(f64::MIN_POSITIVE, |most, &strength| most.max(strength));
@@ -90,14 +93,18 @@ impl<'b> Design<'b> {
         let groups: Vec<_> = groups.into_values().filter(is_contest).collect();
         let slopes = posterior.at(&posterior.fitted, &rows).slopes.abs();
         let hidden = slopes.row_iter().filter(|axis| axis.iter().skip(offered.len()).all(|&slope| slope < NO_SLOPE));
-        let hidden = hidden.map(|axis| axis.iter().map(|&slope| slope > 0.5).collect()).collect();
+        let hidden =
+            hidden.filter(|_| is_for_card).map(|axis| axis.iter().map(|&slope| slope > 0.5).collect()).collect();
         let points = posterior.plausible(count, settings.seed);
         Self {
-            scenarios: parallel::map(&points, |point| Scenario::new(posterior, point, &rows, &groups, settings)),
-            balance: Balance::new(posterior, &rows, offered.len()),
+            scenarios: parallel::map(&points, |point| {
+                Scenario::new(posterior, point, &rows, &groups, &reach.targets, settings)
+            }),
+            balance: is_for_card.then(|| Balance::new(posterior, &rows, offered.len())),
             is_repeat: vec![false; offered.len()],
             left: (0..offered.len()).collect(),
             posterior,
+            reach,
             rows,
             unexercised,
             exposure,
@@ -125,7 +132,7 @@ impl<'b> Design<'b> {
             .fold((0, 0.0), |(newly_exercised, sum), axis| (newly_exercised + 1, sum + self.exposure[(axis, place)]));
         let is_needed = newly_exercised > 0
             || self.hidden.iter().any(|shows| shows[place])
-            || self.balance.shortfall(place) >= least_shortfall;
+            || self.balance.as_ref().is_none_or(|balance| balance.shortfall(place) >= least_shortfall);
         let gain: f64 = self.scenarios.iter().map(|scenario| scenario.gain(place)).sum();
         // The bits of numbers that are not negative are in their order.
         let gain = (if newly_exercised > 0 { gain * strength } else { gain }).abs().to_bits();
@@ -134,14 +141,18 @@ impl<'b> Design<'b> {
 
     /// The shortfall that a row needs for the design to choose it.
     fn least_shortfall(&self) -> f64 {
+        let Some(balance) = &self.balance else { return 0.0 };
         let new = self.left.iter().filter(|&&place| !self.is_repeat[place]);
-        let mut shortfalls: Vec<_> = new.map(|&place| self.balance.shortfall(place)).collect();
+        let mut shortfalls: Vec<_> = new.map(|&place| balance.shortfall(place)).collect();
         let share = libm::pow(TRUSTED_ERROR / self.posterior.noise.sqrt(), 3.0);
         stats::quantile(&mut shortfalls, 1.0 - share).unwrap_or(0.0)
     }
 
     /// Takes the best candidate out of `left`.
     fn take_best(&mut self) -> Option<usize> {
+        if let Some(probe) = self.left.iter().position(|&place| self.probed_by(place).is_some()) {
+            return Some(self.left.remove(probe));
+        }
         let least_shortfall = self.least_shortfall();
         let mut queue: BinaryHeap<_> = self.left.iter().map(|&place| self.priority(place, least_shortfall)).collect();
         if self.choices == MOST_CHOICES {
@@ -163,16 +174,35 @@ impl<'b> Design<'b> {
     }
 
     fn spreads(&self) -> DVector<f64> {
-        let spreads = self.scenarios.iter().map(|scenario| scenario.covariance.diagonal().map(|v| v.max(0.0).sqrt()));
-        spreads.fold(DVector::zeros(self.posterior.names.len()), |sum, spreads| sum + spreads)
+        self.scenarios.iter().map(|scenario| DVector::from_vec(scenario.deviations())).sum()
+    }
+
+    fn probed_by(&self, place: usize) -> Option<usize> {
+        self.reach.probes.iter().find(|probe| probe.0 == self.rows[place]).map(|probe| probe.1)
+    }
+
+    /// The target that a row does most for, if there are any.
+    fn served_by(&self, place: usize) -> Option<usize> {
+        let gain = |target| self.scenarios.iter().map(|scenario| scenario.gain_in(target, place)).sum::<f64>();
+        let ranked = stats::sorted_by(0..self.reach.targets.len(), |&target| -gain(target));
+        self.probed_by(place).or(ranked.first().copied())
     }
 
     /// Takes a row as measured, and says what that should settle.
     fn observe(&mut self, place: usize) -> String {
-        let name = |axis: usize| excerpt(self.posterior.names[axis].as_bytes());
+        // What is narrowed is the targets, or else the axes.
+        let name = |index: usize| {
+            excerpt(
+                self.reach
+                    .targets
+                    .get(index)
+                    .map_or_else(|| &self.posterior.names[index], |target| &target.name)
+                    .as_bytes(),
+            )
+        };
         let exercised: Vec<_> = self.exercised_by(place).collect();
         let before = self.spreads();
-        self.balance.add(place, 1.0);
+        self.balance.iter_mut().for_each(|balance| balance.add(place, 1.0));
         self.hidden.retain(|shows| !shows[place]);
         parallel::map(&mut self.scenarios, |scenario| scenario.observe(place));
         let falls = self.spreads().zip_map(&before, |after, before| 1.0 - after / before);
@@ -185,7 +215,9 @@ impl<'b> Design<'b> {
         if !exercised.is_empty() {
             reasons.push(format!("first run to exercise {}", text::list(exercised.iter().map(|&axis| name(axis)), 8)));
         }
-        if !notable.is_empty() {
+        if let Some(target) = self.probed_by(place) {
+            reasons.push(format!("the likeliest row to depend on {}", name(target)));
+        } else if !notable.is_empty() {
             reasons.push(format!("should narrow {}", notable.join(" and ")));
         } else if exercised.is_empty() {
             reasons.push(narrowed.first().map_or_else(
@@ -210,13 +242,14 @@ impl<'b> Design<'b> {
 }
 
 impl Iterator for Design<'_> {
-    /// A row of the pool, and the reason to measure it.
-    type Item = (usize, String);
+    /// A row of the pool, the reason to measure it, and any target that it serves.
+    type Item = (usize, String, Option<String>);
 
     fn next(&mut self) -> Option<Self::Item> {
         let place = if self.choices > MOST_CHOICES { self.left.pop() } else { self.take_best() }?;
         self.choices += 1;
+        let served = self.served_by(place).map(|target| self.reach.targets[target].name.clone());
         let reason = if self.choices > MOST_CHOICES { FILLER.to_owned() } else { self.observe(place) };
-        Some((self.rows[place], reason))
+        Some((self.rows[place], reason, served))
     }
 }

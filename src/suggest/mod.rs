@@ -1,5 +1,5 @@
-//! Chooses the unmeasured candidates that are most worth measuring next, for a better card or to find each group's
-//! fastest alternative.
+//! Chooses the unmeasured candidates that are most worth measuring next, for a better card, to settle some of its
+//! constants, or to find each group's fastest alternative.
 //!
 //! [`suggest`] goes by a card. A [`Chooser`] needs none: it starts from no runs, with or without a model.
 
@@ -12,13 +12,16 @@ pub(crate) mod goal;
 pub(crate) mod inquiry;
 mod pool;
 mod posterior;
-mod request;
+mod products;
+mod reach;
+pub(crate) mod request;
 mod scenario;
 mod searching;
 mod shortlist;
 mod suggestions;
+pub(crate) mod target;
 
 pub use chooser::Chooser;
 pub use from_card::{suggest, suggest_for};
-pub use goal::Goal;
+pub use goal::{Aim, Goal};
 pub use suggestions::Suggestions;

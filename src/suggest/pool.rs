@@ -93,7 +93,7 @@ impl<'m> Pool<'m> {
         };
         pool.add_runs(offered, &runs.attempts);
         pool.add_candidates(candidates, request);
-        pool.put_off_risky(request.goal);
+        pool.put_off_risky(request.aim.goal);
         pool
     }
 

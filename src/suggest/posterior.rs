@@ -4,11 +4,13 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::pool::Pool;
+use super::products::outer_products;
 use crate::engine::tape::Tape;
 use crate::judge::estimate::Status;
 use crate::learn::fit::loss::PRIOR_SPREAD;
 use crate::learn::fit::space::Axis;
 use crate::model::coefficient::{Coefficient, amend};
+use crate::model::frame::Frame;
 use crate::predict::predictor::Predictor;
 use crate::read::manifest::Manifest;
 use crate::stats;
@@ -20,7 +22,9 @@ const FIRST_NOISE: f64 = 0.1;
 /// No model is trusted to within less than this log error.
 const LEAST_NOISE: f64 = 0.01;
 /// The smoothing of `max` under which a term that loses it still has a slope.
-const SOFTNESS: f64 = 0.04;
+pub(super) const SOFTNESS: f64 = 0.04;
+/// A slope under this is rounding error.
+pub(super) const NO_SLOPE: f64 = 1e-9;
 /// How often a draw that the runs rule out has its distance from the fit halved.
 const MOST_HALVINGS: usize = 6;
 
@@ -34,6 +38,8 @@ pub(super) struct CoefficientPosterior<'p> {
     pub pool: &'p Pool<'p>,
     /// The time, then its slope in each axis's coefficient. The last parameter is the softness.
     tape: Tape,
+    /// The same for the term of each `[observed]` column, with the share of the runs that have it.
+    pub counters: Vec<(Tape, f64)>,
     values: Vec<f64>,
     axes: Vec<Axis>,
     pub names: Vec<String>,
@@ -60,16 +66,28 @@ pub(super) fn amend_present(coefficients: &mut [Coefficient], manifest: &Manifes
 }
 
 impl<'p> CoefficientPosterior<'p> {
-    /// `timed` are the pool's runs but for any that were stopped at a time limit.
-    pub fn new(predictor: &Predictor, pool: &'p Pool<'p>, timed: &[(usize, f64)], manifest: &Manifest) -> Self {
+    /// `timed` are the pool's runs but for any that were stopped at a time limit. `observed` are the terms that
+    /// counters give, each with the share of the runs that have it.
+    pub fn new(
+        predictor: &Predictor,
+        pool: &'p Pool<'p>,
+        timed: &[(usize, f64)],
+        observed: &[(&str, f64)],
+        manifest: &Manifest,
+    ) -> Self {
         let mut coefficients = predictor.coefficients.clone();
         amend_present(&mut coefficients, manifest);
         let is_free = |coefficient: &Coefficient| coefficient.fixed.is_none() && coefficient.min < coefficient.max;
         let free: Vec<_> = (0..coefficients.len()).filter(|&index| is_free(&coefficients[index])).collect();
 
-        let mut lowered = predictor.lowered();
-        let time = lowered.graph.smoothed(lowered.prediction, lowered.params);
-        let tape = lowered.with_slopes(time, &free);
+        let tape_of = |term: Option<usize>| {
+            let mut lowered = predictor.lowered();
+            let node = term.map_or(lowered.prediction, |term| lowered.terms[term]);
+            let smoothed = lowered.graph.smoothed(node, lowered.params);
+            lowered.with_slopes(smoothed, &free)
+        };
+        let counter = |&(term, share): &(&str, f64)| Some((tape_of(Some(pool.model.term(term)?)), share));
+        let (tape, counters) = (tape_of(None), observed.iter().filter_map(counter).collect());
 
         let thinned: Vec<_> = timed.iter().copied().step_by(timed.len().div_ceil(MOST_RUNS).max(1)).collect();
         let runs: Vec<_> = thinned.iter().map(|&(row, _)| row).chain(pool.pending.iter().copied()).collect();
@@ -86,6 +104,7 @@ impl<'p> CoefficientPosterior<'p> {
         let mut posterior = Self {
             pool,
             tape,
+            counters,
             names: free.iter().map(|&index| coefficients[index].name.to_string()).collect(),
             unexercised: (0..axes.len()).filter(is_unexercised).collect(),
             fitted: axes.iter().map(|axis| axis.coordinate(predictor.values[axis.coefficient])).collect(),
@@ -100,7 +119,7 @@ impl<'p> CoefficientPosterior<'p> {
     }
 
     fn noise_of(&self, timed: &[(usize, f64)]) -> f64 {
-        let logs = self.linearise(&self.fitted, 0.0, &self.runs).logs;
+        let logs = self.at(&self.fitted, &self.runs).logs;
         let errors = timed.iter().zip(logs).map(|(&(_, time), log)| log - libm::log(time));
         let errors: Vec<_> = errors.filter(|error| error.is_finite()).collect();
         let squares = errors.len() as f64 * stats::robust_spread(&errors).powi(2);
@@ -111,30 +130,56 @@ impl<'p> CoefficientPosterior<'p> {
     }
 
     pub fn at(&self, point: &[f64], rows: &[usize]) -> Linearised {
-        self.linearise(point, 0.0, rows)
+        self.linearise(&self.pool.frame, point, 0.0, rows)
     }
 
     /// The slopes with every `max` smoothed and no coefficient on a bound, so that nothing hides
     /// a coefficient that a row's time could depend on.
     pub fn exposure(&self, rows: &[usize]) -> DMatrix<f64> {
-        let inside = |(axis, &at): (&Axis, &f64)| if axis.low < at && at < axis.high { at } else { axis.inside() };
-        self.linearise(&self.axes.iter().zip(&self.fitted).map(inside).collect::<Vec<_>>(), SOFTNESS, rows).slopes.abs()
+        self.linearise(&self.pool.frame, &self.inside(), SOFTNESS, rows).slopes.abs()
     }
 
-    fn linearise(&self, point: &[f64], softness: f64, rows: &[usize]) -> Linearised {
+    /// The fit, with every coordinate off its bounds.
+    pub fn inside(&self) -> Vec<f64> {
+        let inside = |(axis, &at): (&Axis, &f64)| if axis.low < at && at < axis.high { at } else { axis.inside() };
+        self.axes.iter().zip(&self.fitted).map(inside).collect()
+    }
+
+    /// Each axis's place among all the coefficients.
+    pub fn free(&self) -> Vec<usize> {
+        self.axes.iter().map(|axis| axis.coefficient).collect()
+    }
+
+    pub fn linearise(&self, frame: &Frame, point: &[f64], softness: f64, rows: &[usize]) -> Linearised {
+        self.linearise_tape(&self.tape, frame, point, softness, rows)
+    }
+
+    /// The same for any quantity whose tape gives it, and then its slopes in the free coefficients.
+    pub fn linearise_tape(
+        &self,
+        tape: &Tape,
+        frame: &Frame,
+        point: &[f64],
+        softness: f64,
+        rows: &[usize],
+    ) -> Linearised {
         let mut values = [&self.values[..], &[softness]].concat();
         self.axes.iter().zip(point).for_each(|(axis, &at)| values[axis.coefficient] = axis.value(at));
-        let outputs = self.tape.evaluate(&values, &self.pool.frame.values, rows.len(), |index| rows[index]);
+        let outputs = tape.evaluate(&values, &frame.values, rows.len(), |index| rows[index]);
         let scales: Vec<_> = self.axes.iter().zip(point).map(|(axis, &at)| axis.slope(at)).collect();
-        let slope = |axis: usize, row: usize| {
-            Some(outputs[axis + 1][row] * scales[axis] / outputs[0][row])
-                .filter(|slope| slope.is_finite())
-                .unwrap_or(0.0)
-        };
+        let mut slopes = vec![0.0; point.len() * rows.len()];
+        for (axis, (output, scale)) in outputs[1..].iter().zip(scales).enumerate() {
+            let (mut place, slopes) = (axis, &mut slopes[..]);
+            for (slope, time) in output.iter().zip(&outputs[0]) {
+                let slope = *slope * scale / *time;
+                slopes[place] = if slope.is_finite() { slope } else { 0.0 };
+                place += point.len();
+            }
+        }
         let log = |&time: &f64| if time > 0.0 { libm::log(time) } else { f64::INFINITY };
         Linearised {
             logs: outputs[0].iter().map(log).collect(),
-            slopes: DMatrix::from_fn(point.len(), rows.len(), slope),
+            slopes: DMatrix::from_vec(point.len(), rows.len(), slopes),
         }
     }
 
@@ -146,9 +191,12 @@ impl<'p> CoefficientPosterior<'p> {
 
     /// The covariance that the runs leave, if the coefficients are near `point`.
     pub fn covariance(&self, point: &[f64]) -> DMatrix<f64> {
-        let slopes = self.at(point, &self.runs).slopes;
+        // A counter is taken to be as noisy as a time.
+        let of_tape = |tape| outer_products(self.linearise_tape(tape, &self.pool.frame, point, 0.0, &self.runs).slopes);
+        let information =
+            self.counters.iter().fold(of_tape(&self.tape), |sum, (tape, share)| sum + of_tape(tape) * *share);
         let weight = self.run_weight / self.noise;
-        let precision = &slopes * slopes.transpose() * weight + DMatrix::from_diagonal(&self.prior().map(f64::recip));
+        let precision = information * weight + DMatrix::from_diagonal(&self.prior().map(f64::recip));
         let diagonal = DMatrix::from_diagonal(&precision.diagonal().map(f64::recip));
         precision.cholesky().map_or(diagonal, |factor| factor.inverse())
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::goal::Goal;
+use super::goal::Aim;
 use crate::card::fields::Card;
 use crate::error::Result;
 use crate::model::column::ColumnKind;
@@ -40,7 +40,7 @@ pub(super) struct Reading<'r> {
 }
 
 pub(super) struct Request<'r> {
-    pub goal: Goal,
+    pub aim: &'r Aim,
     pub count: usize,
     pub model: &'r Model,
     pub formula: Formula<'r>,
@@ -69,6 +69,11 @@ impl Reading<'_> {
     }
 }
 
+/// The `[observed]` columns, and those that their mappings read. None is known before a run.
+pub(crate) fn counter_columns(manifest: &Manifest, model: &Model) -> Vec<String> {
+    manifest.observed_for(model).into_iter().flat_map(|(column, _)| manifest.sources_of(column)).collect()
+}
+
 impl Request<'_> {
     /// The model with every further column that the candidates and the runs both have, as text. A column that a
     /// candidate has is known before its run.
@@ -77,8 +82,12 @@ impl Request<'_> {
         let is_shared = |name: &&str| runs.iter().all(|run| run.describing_headers().any(|own| same_name(own, name)));
         let is_among = |name: &str, listed: &[String]| listed.iter().any(|listed| same_name(listed, name));
         let Manifest { inputs, ignore, .. } = self.runs.manifest;
+        let counters = counter_columns(self.runs.manifest, self.model);
         let is_usable = |name: &&str| {
-            can_spell(name) && !is_among(name, ignore) && inputs.as_ref().is_none_or(|inputs| is_among(name, inputs))
+            can_spell(name)
+                && !is_among(name, &counters)
+                && !is_among(name, ignore)
+                && inputs.as_ref().is_none_or(|inputs| is_among(name, inputs))
         };
         let names = offered[0].describing_headers().filter(is_shared).filter(is_usable);
         let as_text = |name| match self.model.columns.iter().find(|own| same_name(&own.name, name)) {

@@ -46,12 +46,12 @@ pub(super) fn choose(
         );
         guides.push(at_fit.logs);
     }
-    space.guide_by(&guides, if request.goal == Goal::Best { compressed } else { std::convert::identity });
+    space.guide_by(&guides, if request.aim.goal == Goal::Best { compressed } else { std::convert::identity });
 
     let timed: Vec<_> = pool.timed.iter().map(|&(row, time)| (row, libm::log(time))).collect();
     let Pool { failed, pending, open, risks, .. } = pool;
     let standing = SearchState { space: &space, timed: &timed, failed, pending, open, risks };
-    let chosen = match request.goal {
+    let chosen = match request.aim.goal {
         Goal::Best => improvement::choose(&standing, request.count.min(MOST_CHOICES)),
         Goal::Card => uncertainty::choose(&standing, request.count.min(MOST_CHOICES)),
     };

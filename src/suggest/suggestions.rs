@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::target::OutOfReach;
 use crate::error::Result;
 use crate::read::bound_tables::BoundTables;
 use crate::read::copied::TextColumns;
@@ -19,6 +20,8 @@ pub struct Suggestion {
     pub row: usize,
     /// What measuring it should settle.
     pub reason: String,
+    /// The constant of `--for` that it does most for.
+    pub constant: Option<String>,
 }
 
 /// The rows to measure next, most valuable first.
@@ -32,6 +35,9 @@ pub struct Suggestions {
     /// How many candidates were put last, as likely to fail.
     #[cfg_attr(not(feature = "measure"), expect(dead_code))]
     pub(crate) put_off: usize,
+    /// The constants of `--for` that the rows are for, and the others.
+    pub(crate) constants: Vec<String>,
+    pub(crate) out_of_reach: Vec<OutOfReach>,
     pub(super) rows: Vec<Suggestion>,
     /// Each row's position in the one table of `bound`.
     pub(super) positions: Vec<u32>,
@@ -49,29 +55,34 @@ impl Suggestions {
         self.bound.0[0].cells()
     }
 
-    /// The table's own header, then `reason`.
-    fn header(&self) -> Vec<&str> {
-        let own = self.bound.0[0].header.names.iter().map(|name| if name == "reason" { "reason_input" } else { name });
-        own.chain(["reason"]).collect()
+    /// The columns that follow the table's own.
+    fn added(&self) -> &[&str] {
+        if self.constants.is_empty() && self.out_of_reach.is_empty() { &["reason"] } else { &["reason", "constant"] }
     }
 
-    /// Each row's own cells, then its reason.
+    fn header(&self) -> Vec<String> {
+        let own = |name: &String| if self.added().contains(&&**name) { format!("{name}_input") } else { name.clone() };
+        self.bound.0[0].header.names.iter().map(own).chain(self.added().iter().map(|&name| name.to_owned())).collect()
+    }
+
+    /// Each row's own cells, then the added ones.
     fn records(&self) -> impl Iterator<Item = Vec<Vec<u8>>> {
         let (mut reader, width) = (self.bound.0[0].row_reader(), self.bound.0[0].header.names.len());
         self.rows.iter().zip(&self.positions).map(move |(row, &position)| {
             let cells = reader.at(position);
+            let added = [row.reason.clone(), row.constant.clone().unwrap_or_default()];
             (0..width)
                 .map(|column| self.bound.0[0].copied(cells, column).into_owned())
-                .chain([row.reason.clone().into_bytes()])
+                .chain(added.into_iter().take(self.added().len()).map(String::into_bytes))
                 .collect()
         })
     }
 
-    /// Writes the rows as CSV, each with a `reason`.
+    /// Writes the rows as CSV, each with a `reason` and, with `--for`, its `constant`.
     pub fn write_csv(&self, mut output: impl Write) -> io::Result<()> {
         // The CSV writer would hide the kind of the output's own errors, such as a closed pipe.
         let mut writer = csv_writer(Vec::new());
-        writer.write_record(self.header().into_iter().map(|name| escaped(name.as_bytes())))?;
+        writer.write_record(self.header().iter().map(|name| escaped(name.as_bytes())))?;
         self.records().try_for_each(|row| writer.write_record(row.iter().map(|cell| escaped(cell))))?;
         writer.flush()?;
         output.write_all(writer.get_ref())?;

@@ -9,7 +9,10 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 use tilesim::hardware::Hardware;
+use tilesim::plan::Plan;
 use tilesim::{kernels, sample};
+
+pub const FOUR: [&str; 4] = ["f_fill", "f_drain", "pack_overlap", "engine_balance"];
 
 pub type Design = (&'static str, fn(&mut Hardware));
 
@@ -38,7 +41,7 @@ pub fn chip((_, change): Design, seed: u64) -> Hardware {
 }
 
 pub fn runs(chip: &Hardware, count: usize, seed: u64) -> Vec<(PlanQuantities, f64)> {
-    let timed = |plan| (tilesim::plan::Plan::quantities(plan, chip), kernels::time(plan, chip).cycles);
+    let timed = |plan| (Plan::quantities(plan, chip), kernels::time(plan, chip).cycles);
     sample::plans(chip, count, seed).par_iter().map(timed).collect()
 }
 
@@ -117,4 +120,30 @@ pub fn overclaimed<'c>(quick: &'c Card, full: &Card) -> Vec<&'c str> {
     };
     let names = quick.coefficients.keys().chain(quick.hardware.keys()).map(String::as_str);
     names.filter(|name| determines(quick, name) && !determines(full, name)).collect()
+}
+
+/// The places of the `plans` that `measure --for` runs to settle the four constants, in their order.
+#[cfg(feature = "measure")]
+pub fn settle(chip: &Hardware, plans: &[Plan], [count, jobs]: [usize; 2], counters: bool) -> Vec<usize> {
+    use calibrate::suggest::{Aim, Goal};
+
+    // A candidate's time is never read.
+    let (candidates, mut csv) = (Vec::from_iter(plans.iter().map(|plan| (plan.quantities(chip), 1.0))), Vec::new());
+    calibrate::write_csv(&mut csv, &candidates).unwrap();
+    let table = calibrate::Table::from_bytes("candidates.csv", csv).unwrap();
+    let aim = Aim::new(Goal::Card, &FOUR, None).unwrap();
+    let search = calibrate::measure::Search::open(table.into(), &Default::default(), None, aim, None).unwrap();
+    let mut runs = Vec::new();
+    loop {
+        let rows = search.next_jobs(count, jobs, 0, &()).unwrap();
+        if rows.is_empty() {
+            return runs;
+        }
+        for row in rows {
+            let timing = serde_json::to_value(kernels::time(&plans[row], chip)).unwrap();
+            let given = timing.as_object().unwrap().iter().filter(|(key, _)| counters || *key == "cycles");
+            search.tell(row, Ok(given.map(|(key, value)| (key.clone(), value.to_string())).collect())).unwrap();
+            runs.push(row);
+        }
+    }
 }
