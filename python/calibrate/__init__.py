@@ -5,28 +5,31 @@
     card.price(candidates)
 
 A table is a pandas, polars or Arrow table, a dict of arrays, a list of dicts, or a file's path. Keyword arguments are
-named as the command's flags are, but `--from` is `start_from`. Bad input raises `Error`.
+named as the command's flags are, but `--from` is `start_from` and `--for` is `for_`. Bad input raises `Error`.
 """
 
 from . import records
 from ._answers import Explanation, Total, WhatIf
 from ._card import Card
-from ._commands import check, diff, export, fit, models, propose, suggest
+from ._commands import apply, check, diff, drift, export, fit, models, propose, suggest
+from ._drift import Drift
 from ._errors import CalibrateWarning, Error
 from ._fitting import GateFailed
 from ._measure import Campaign, measure
 from ._native import VERSION as __version__
 from ._ray import RayExecutor
 from ._report import Report
-from ._results import Audit, Diff, Proposal
+from ._results import Applied, Audit, Diff, Proposal
 from ._search import Search
 
 __all__ = [
+    "Applied",
     "Audit",
     "CalibrateWarning",
     "Campaign",
     "Card",
     "Diff",
+    "Drift",
     "Error",
     "Explanation",
     "GateFailed",
@@ -37,8 +40,10 @@ __all__ = [
     "Total",
     "WhatIf",
     "__version__",
+    "apply",
     "check",
     "diff",
+    "drift",
     "export",
     "fit",
     "measure",

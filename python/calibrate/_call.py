@@ -13,7 +13,7 @@ from . import _native
 from ._errors import Error, warn
 from ._options import check_names, is_argument, key_at, path_of, reading_of, threads_of
 from ._progress import ProgressLine
-from ._tables import Table, TableLike, is_path, table_of
+from ._tables import Table, TableLike, is_path, several, table_of
 from ._wording import in_python, of_argument
 
 if TYPE_CHECKING:
@@ -46,17 +46,24 @@ class Call:
         self.tables[role] = table_of(role, table)
         return self.tables[role].native(copy=copy)
 
+    def runs(self, role: str, tables: TableLike, *, copy: bool = False) -> list[_native.Table | str]:
+        """The same for an argument that may also be a list of them."""
+        if not several(tables):
+            return [self.rows(role, tables, copy=copy)]
+        return [self.rows(f"{role}[{index}]", table, copy=copy) for index, table in enumerate(tables)]
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, raised: BaseException | None, traceback: TracebackType | None) -> None:
         self._line.clear()
         if isinstance(raised, _native.Fault):
-            raise self._error(json.loads(raised.args[0])) from None
+            raise self.error(raised) from None
 
-    def _error(self, fault: dict[str, Any]) -> Error:
+    def error(self, raised: _native.Fault) -> Error:
+        fault = json.loads(raised.args[0])
         file, line, row = fault.get("file"), fault.get("line"), fault.get("row")
-        message = re.sub(r"(`\w+=`), line (\d+), column \d+", self._keyed, in_python(fault["message"]))
+        message = re.sub(r"(`[\w\[\]]+=`), line (\d+), column \d+", self._keyed, in_python(fault["message"]))
         remedy = in_python(fault.get("remedy") or "")
         if is_argument(file):
             key = line and key_at(fault["file"], line, self._options)

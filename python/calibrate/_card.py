@@ -85,14 +85,20 @@ class Card(records.CardFields):
         return self._handle.drafted_formula
 
     def price(
-        self, rows: TableLike, *, no_correction: bool = False, **options: Unpack[MappingOptions]
+        self,
+        rows: TableLike,
+        *,
+        kind: str | None = None,
+        no_correction: bool = False,
+        **options: Unpack[MappingOptions],
     ) -> NDArray[np.float64]:
         """The predicted time of each row, in the rows' order, or NaN where the model gives none.
 
         A row that breaks `valid`, or the card's `where`, is NaN too.
         It reads arrays in place, and only the columns that it needs. It neither ranks nor warns: `predict` does.
+        A joint card goes by the kind of runs that the columns fit, or else by `kind`.
         """
-        card = (self.without_correction() if no_correction else self)._handle
+        card = self._pricing(kind, no_correction)
         with Call("price", options, MappingOptions) as call:
             reading = call.reading()
             if is_path(rows):
@@ -112,6 +118,7 @@ class Card(records.CardFields):
         set: Expressions | None = None,
         total: bool = False,
         weight: str | None = None,
+        kind: str | None = None,
         no_correction: bool = False,
         **options: Unpack[PredictOptions],
     ) -> Any:
@@ -126,13 +133,13 @@ class Card(records.CardFields):
         if total and (terms or top is not None):
             raise Error("`total=True` gives no table, so `top=` and `terms=` have no use", "Leave them out.")
         if total:
-            return self.total(rows, weight=weight, set=set, no_correction=no_correction, **options)
+            return self.total(rows, weight=weight, set=set, kind=kind, no_correction=no_correction, **options)
         if weight is not None:
             raise Error("`weight=` applies only to a total", "Add `total=True`.")
         if best and top is not None:
             raise Error("`best=` and `top=` are both given", "Give one; `best=True` is `top=1`.")
         kept = 1 if best else None if top is None else count("top", top)
-        card = (self.without_correction() if no_correction else self)._handle
+        card = self._pricing(kind, no_correction)
         with Call("predict", options, PredictOptions) as call:
             changes = assignments("set", set)
             found = card.predict(call.rows("rows", rows), call.reading(), changes, (kept, bool(terms)), call)
@@ -142,24 +149,33 @@ class Card(records.CardFields):
         return table.take(kept_rows, names, {name: _added(values) for name, values in added})
 
     def what_if(
-        self, rows: TableLike, set: Expressions, *, no_correction: bool = False, **options: Unpack[PredictOptions]
+        self,
+        rows: TableLike,
+        set: Expressions,
+        *,
+        kind: str | None = None,
+        no_correction: bool = False,
+        **options: Unpack[PredictOptions],
     ) -> WhatIf:
         """Each group's gain, and the winners that change, with the coefficients in `set` changed and no others."""
         changes = assignments("set", set)
         if not changes:
             raise Error("`set=` is empty", 'Give a dict, such as {"bandwidth": "2 * bandwidth"}.')
-        return self._answer(WhatIf, _native.what_if, rows, no_correction, options, changes)
+        return self._answer(WhatIf, _native.what_if, rows, self._pricing(kind, no_correction), options, changes)
 
     def explain(
         self,
         rows: TableLike,
         *,
         set: Expressions | None = None,
+        kind: str | None = None,
         no_correction: bool = False,
         **options: Unpack[PredictOptions],
     ) -> Explanation:
         """Each group's winner against its runner-up, term by term, with how sure the choice is."""
-        return self._answer(Explanation, _native.explain, rows, no_correction, options, assignments("set", set))
+        return self._answer(
+            Explanation, _native.explain, rows, self._pricing(kind, no_correction), options, assignments("set", set)
+        )
 
     def total(
         self,
@@ -167,32 +183,50 @@ class Card(records.CardFields):
         *,
         weight: str | None = None,
         set: Expressions | None = None,
+        kind: str | None = None,
         no_correction: bool = False,
         **options: Unpack[PredictOptions],
     ) -> Total:
         """The sum over each group's winner, times its cell in the column `weight`, with a 95% interval."""
         if not isinstance(weight, str | None):
             raise Error(f"`weight=` is a `{type(weight).__name__}`", "Give the name of a column of the table.")
-        return self._answer(Total, _native.total, rows, no_correction, options, assignments("set", set), weight)
+        return self._answer(
+            Total, _native.total, rows, self._pricing(kind, no_correction), options, assignments("set", set), weight
+        )
 
     def _answer(
         self,
         record: type[R],
         ask: Callable[..., tuple[str, str, int]],
         rows: TableLike,
-        no_correction: bool,
+        card: _native.Card,
         options: PredictOptions,
         *question: object,
     ) -> R:
-        card = (self.without_correction() if no_correction else self)._handle
         with Call(ask.__name__, options, PredictOptions) as call:
             fields, findings, filtered = ask(card, call.rows("rows", rows), call.reading(), *question, call)
         _warn_of_rows(findings, filtered)
         return decode(record, json.loads(fields))
 
+    def _pricing(self, kind: str | None, no_correction: bool) -> _native.Card:
+        card = self if kind is None else self.of_kind(kind)
+        return (card.without_correction() if no_correction else card)._handle
+
+    def of_kind(self, name: str) -> Card:
+        """An ordinary card for one of a joint card's `kinds` of runs, with its model's own names for the coefficients."""
+        if name not in self._of_kinds:
+            with Call():
+                self._of_kinds[name] = Card(self._handle.of_kind(name))
+        return self._of_kinds[name]
+
+    @functools.cached_property
+    def _of_kinds(self) -> dict[str, Card]:
+        return {}
+
     def without_correction(self) -> Card:
         """The card of the formula alone, with the formula's own scores and verdict."""
-        return self if self.correction is None else self._uncorrected
+        is_corrected = self.correction or any(kind.correction for kind in self.kinds.values())
+        return self._uncorrected if is_corrected else self
 
     @functools.cached_property
     def _uncorrected(self) -> Card:
@@ -202,7 +236,7 @@ class Card(records.CardFields):
     def with_runs(self, runs: TableLike, **options: Unpack[ReadingOptions]) -> Card:
         """The same card with the runs that it was fitted to, so that it can draw its plots. It does not fit again."""
         with Call("with_runs", options, ReadingOptions) as call:
-            return Card(self._handle.with_runs(call.rows("runs", runs, copy=True), call.reading(), call))
+            return Card(self._handle.with_runs(call.runs("runs", runs, copy=True), call.reading(), call))
 
     def report(self) -> Report:
         """The report's page and plots. It needs the runs; see `with_runs`."""
@@ -214,13 +248,16 @@ class Card(records.CardFields):
         with Call() as call:
             return Path(self._handle.save_report(path_of("folder", folder), call))
 
-    def export(self, to: Literal["rust", "c", "python"], *, model_columns: bool = False) -> str:
-        """The fitted cost function, as source that needs only its language's standard library.
+    def export(
+        self, to: Literal["rust", "c", "python"], *, kind: str | None = None, model_columns: bool = False
+    ) -> str:
+        """The constants and the cost function, as source that needs only its language's standard library.
 
+        A joint card has a function for each kind of runs, or only for `kind`.
         With `model_columns`, it takes the model's own columns, without the manifest's mappings, `where` and `valid`.
         """
         with Call():
-            return self._handle.export(to, bool(model_columns))
+            return self._pricing(kind, False).export(to, bool(model_columns))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Card.from_json, (self.to_json(),)
@@ -233,6 +270,7 @@ class Card(records.CardFields):
 
     def __repr__(self) -> str:
         about = f"{self.verdict.grade}, {self.runs.used} runs of the model {self.model.name!r}"
+        about += f", one of {len(self.kinds)} kinds" if self.kinds else ""
         about += ", corrected" if self.correction else ""
         return f"<calibrate.Card {self.name!r}: {about}; {scores_of(self)}>"
 
@@ -241,9 +279,8 @@ class Card(records.CardFields):
             return in_python(self._handle.summary()).rstrip()
 
     def _repr_html_(self) -> str:
-        return card_html(
-            self, self.drafted_formula, self.report().plots["residuals"] if self._handle.has_runs else None
-        )
+        plots = self.report().plots if self._handle.has_runs else {}
+        return card_html(self, self.drafted_formula, [plot for name, plot in plots.items() if "residuals" in name])
 
 
 def _warn_of_rows(findings: str, filtered: int) -> None:

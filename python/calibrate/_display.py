@@ -11,7 +11,7 @@ _GRADE_COLOURS = {"accept": "#1a7f37", "check": "#9a6700", "reject": "#cf222e"}
 _SHOWN_COEFFICIENTS = 40
 
 
-def scores_of(card: records.CardFields) -> str:
+def scores_of(card: records.CardFields | records.Kind) -> str:
     held_out = card.metrics.held_out
     scores = held_out or card.metrics.fit
     named = {"regret": scores.regret, "pair accuracy": scores.pair_accuracy, "mean error": scores.mape}
@@ -19,17 +19,22 @@ def scores_of(card: records.CardFields) -> str:
     return f"{'held out' if held_out else 'not validated; on the fit'}: {figures}"
 
 
-def card_html(card: records.CardFields, formula: str | None, residuals: Plot | None) -> str:
+def card_html(card: records.CardFields, formula: str | None, residuals: list[Plot]) -> str:
     badge = f"background:{_GRADE_COLOURS[card.verdict.grade]};color:#fff;padding:2px 8px;border-radius:4px"
-    model = "a drafted formula" if formula else f"the model {card.model.name}"
-    summary = f"{card.runs.used:,} runs, by {model}{' with a correction' if card.correction else ''}"
+
+    def summary(kind: records.CardFields | records.Kind) -> str:
+        model = "a drafted formula" if formula else f"the model {kind.model.name}"
+        runs = f"{kind.runs.used:,} runs, by {model}{' with a correction' if kind.correction else ''}"
+        return f"<p>{escape(runs)}; {scores_of(kind)}.</p>"
+
     parts = [
         f'<h3>{escape(card.name)} <span style="{badge}">{card.verdict.grade}</span></h3>',
-        f"<p>{escape(summary)}; {scores_of(card)}.</p>",
+        "".join(map(summary, card.kinds.values())) or summary(card),
         "<ul>" + "".join(f"<li>{_prose(reason)}</li>" for reason in card.verdict.reasons) + "</ul>",
         f'<pre style="white-space:pre-wrap">{escape(formula)}</pre>' if formula else "",
         _coefficients(card.coefficients),
-        residuals._repr_html_() if residuals else "<p>For its plots, show <code>card.with_runs(runs)</code>.</p>",
+        "".join(plot._repr_html_() for plot in residuals)
+        or "<p>For its plots, show <code>card.with_runs(runs)</code>.</p>",
     ]
     # The classes keep a notebook from reading a `$` in a name as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -30,18 +30,18 @@ _SECONDS = {"W": 604800, "D": 86400, "h": 3600, "m": 60} | {
 }
 
 
-class _OutOfTime(BaseException):
+class OutOfTime(BaseException):
     """It passes through a simulator's `except Exception`."""
 
 
 def run(simulate: Simulator, row: dict[str, Any], column: str, timeout: float | None) -> Outcome:
     try:
-        result = simulate(row) if timeout is None else _within(timeout, lambda: simulate(row))
+        result = within(timeout, lambda: simulate(row))
         results = result if isinstance(result, Mapping) else {column: result}
         if result is None:
             return "failed", [], "it returned None", ""
         return "ok", [(str(name), _text(cell)) for name, cell in results.items()], "", ""
-    except _OutOfTime:
+    except OutOfTime:
         return "timeout", [], f"it took over {timeout:g} s", ""
     except KeyboardInterrupt:
         raise
@@ -106,12 +106,14 @@ def _output_of(error: BaseException) -> str:
     return "".join(line + "\n" for text in texts if isinstance(text, str) for line in text.splitlines()[-20:])
 
 
-def _within(seconds: float, work: Callable[[], Any]) -> Any:
+def within(seconds: float | None, work: Callable[[], Any]) -> Any:
+    if seconds is None:
+        return work()
     if threading.current_thread() is not threading.main_thread() or not hasattr(signal, "setitimer"):
         return _on_a_thread(seconds, work)
 
     def expire(number: int, frame: object) -> None:
-        raise _OutOfTime
+        raise OutOfTime
 
     before = signal.signal(signal.SIGALRM, expire)
     try:
@@ -135,7 +137,7 @@ def _on_a_thread(seconds: float, work: Callable[[], Any]) -> Any:
     thread = threading.Thread(target=attempt, daemon=True)
     thread.start()
     thread.join(seconds)
-    result, error = ending[0] if ending else (None, _OutOfTime())
+    result, error = ending[0] if ending else (None, OutOfTime())
     if error is not None:
         raise error
     return result

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import json
 import statistics
 import time
 from typing import TYPE_CHECKING, Any, Literal
@@ -14,8 +15,9 @@ from ._card import Card
 from ._errors import Error, warn
 from ._fitting import GateFailed
 from ._jobs import Jobs, Unusable, workers_of
-from ._options import FitOptions, PathLike, check_names, count, path_of, seconds
+from ._options import MAX_JOBS, FitOptions, Names, PathLike, check_names, count, path_of, timeout_of
 from ._progress import ProgressLine
+from ._record import Record, decode
 from ._search import Search
 from ._tables import TableLike
 
@@ -25,8 +27,21 @@ if TYPE_CHECKING:
 # Candidates are chosen before a worker is free only if choosing takes over this share of a run's time, since an early
 # choice knows fewer results.
 _IDLE_SHARE = 0.03
-_MAX_JOBS = 1024
 _MAX_LISTED = 16
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Constant(Record):
+    """A coefficient or hardware figure that the runs were chosen for."""
+
+    name: str
+    """Its name."""
+    value: float | None
+    """Its value, if the runs give one."""
+    precision: float | None
+    """The fraction of that value which its 95% interval is within."""
+    doubt: str | None
+    """Why the runs do not determine it, if they do not."""
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
@@ -41,6 +56,10 @@ class Campaign:
     """How many runs failed."""
     unconfirmed: int
     """How many of the best no repeat has confirmed, since `n` left no room."""
+    constants: list[Constant]
+    """Those of `for_=`, as the runs leave them."""
+    settled: bool | None
+    """Whether they meet `precision=`; None without it."""
     _fitted: Card | Error
 
     @property
@@ -63,6 +82,8 @@ def measure(
     n: int,
     runs: PathLike | None = None,
     goal: Literal["card", "best"] = "card",
+    for_: Names | None = None,
+    precision: float | None = None,
     executor: Any = None,
     jobs: int | None = None,
     timeout: float | None = None,
@@ -79,7 +100,8 @@ def measure(
 
     It stops when there are `n` runs, with the failed ones and the repeats that confirm the best. Each time is appended
     to the CSV file `runs` as soon as it is back, so after any stop the same call goes on from there. With no file, a
-    stop loses them. A job that is preempted is run again.
+    stop loses them. A job that is preempted is run again. With `precision=0.05` it stops sooner, once the intervals of
+    the constants in `for_` are within 5% of their values.
 
     `executor` is any `concurrent.futures.Executor`, a `RayExecutor`, a Dask client or a submitit executor; with none,
     it runs here, one at a time. `jobs` is how many to keep running, by default as many as the executor has workers.
@@ -90,12 +112,12 @@ def measure(
         raise Error("the first argument is no function", "Call it as `measure(simulate, candidates, n=50)`.")
     executor = executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
     slots = _slots(executor, jobs)
-    limit = None if timeout is None else seconds("timeout", timeout)
-    if limit == 0:
-        raise Error("`timeout=` is 0", "Give a number of seconds, or None for no limit.")
+    limit = timeout_of(timeout)
     total, path = count("n", n), None if runs is None else path_of("runs", runs)
-    with Search(candidates, goal=goal, start_from=start_from, runs=path, **options) as search:
-        _Driver(search, simulate, limit, total, slots, options.get("progress")).run(executor)
+    with Search(
+        candidates, goal=goal, for_=for_, precision=precision, start_from=start_from, runs=path, **options
+    ) as search:
+        ending = _Driver(search, simulate, limit, total, slots, options.get("progress")).run(executor)
         unconfirmed = search._native.unconfirmed()
         fitted: Card | Error
         try:
@@ -107,7 +129,8 @@ def measure(
             # The runs are worth having even so.
             fitted = error
             warn(f"The runs give no card: {error}")
-    return Campaign(*search._standings(), unconfirmed, fitted)
+    constants = [decode(Constant, fields) for fields in ending.get("constants", [])]
+    return Campaign(*search._standings(), unconfirmed, constants, ending.get("settled"), fitted)
 
 
 def _slots(executor: Any, jobs: int | None) -> int:
@@ -119,8 +142,8 @@ def _slots(executor: Any, jobs: int | None) -> int:
     if executor is None and jobs not in (None, 1):
         raise Error("`jobs=` needs an executor", f"Add `executor=concurrent.futures.ThreadPoolExecutor({jobs})`.")
     if jobs is not None:
-        return count("jobs", jobs, 1, _MAX_JOBS)
-    return 1 if executor is None else min(workers_of(executor), _MAX_JOBS)
+        return count("jobs", jobs, 1, MAX_JOBS)
+    return 1 if executor is None else min(workers_of(executor), MAX_JOBS)
 
 
 class _Driver:
@@ -133,7 +156,8 @@ class _Driver:
         self._simulate, self._timeout, self._line = simulate, timeout, ProgressLine(progress)
         self._failures: list[str] = []
 
-    def run(self, executor: Any) -> None:
+    def run(self, executor: Any) -> dict[str, Any]:
+        """Makes the runs, and gives the fields of the command's `--json` on how they ended."""
         with self._search._call() as call:
             call.progress = None
             try:
@@ -143,10 +167,12 @@ class _Driver:
                     self._run_on(Jobs(executor, self._slots, functools.partial(_job.receive, self._simulate)), call)
             finally:
                 self._line.clear()
-            for note in self._native.conclude(self._n):
+            ending, notes = self._native.conclude(self._n)
+            for note in notes:
                 warn(note)
         if self._failures:
             warn(f"{len(self._failures)} of the runs failed. The last was {self._failures[-1]}")
+        return dict(json.loads(ending))
 
     def _run_here(self, call: Call) -> None:
         while rows := self._choose(0, call):

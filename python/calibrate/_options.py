@@ -43,7 +43,9 @@ class DiffOptions(PredictOptions, total=False):
 
 
 class ReadingOptions(DiffOptions, total=False):
-    model: ModelLike | None
+    model: ModelLike | Sequence[ModelLike] | None
+    joint: bool | None
+    observed: Mapping[str, str] | Names | None
     measured: str | None
     group: Names | None
     problem: Names | None
@@ -96,6 +98,7 @@ class FitOptions(RunsOptions, GateOptions, total=False):
 # `price` and `predict` call their table `rows`, and `check` has an `allow` of its own.
 _MANIFEST_KEYS = {"column": "columns", "allow_column": "allow", "rows_at": "rows"}
 _MAX_THREADS = 1024
+MAX_JOBS = 1024
 _EXPRESSION = "An expression is text, such as 'm > 64'."
 _TEXT_REMEDIES = {
     "where": f"{_EXPRESSION} With a mask, filter the table itself.",
@@ -127,6 +130,18 @@ def seconds(name: str, value: object) -> float:
     return float(value)
 
 
+def timeout_of(value: object) -> float | None:
+    limit = None if value is None else seconds("timeout", value)
+    if limit == 0:
+        raise Error("`timeout=` is 0", "Give a number of seconds, or None for no limit.")
+    return limit
+
+
+def listed(value: Any) -> list[Any]:
+    """The values of a flag that repeats."""
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
 def threads_of(options: Mapping[str, Any]) -> int:
     return count("threads", options.get("threads") or 0, 0, _MAX_THREADS)
 
@@ -138,11 +153,10 @@ def is_argument(origin: str | None) -> bool:
 
 def key_at(origin: str, line: int, options: Mapping[str, Any]) -> str | None:
     """The key of a model's dict that such a line was made of, as `coefficients.rate.prior`."""
-    name = origin.strip("`=")
-    value = options.get(name)
+    value = _models(options.get("model")).get(origin)
     if not isinstance(value, Mapping):
         return None
-    text, _ = _model_text(value) or ("", "")
+    text, _ = _model_text(origin, value) or ("", "")
     keys: list[str] = []
     for before in reversed(text.splitlines()[:line]):
         if heading := re.fullmatch(r"\[+(.*?)\]+", before):
@@ -154,18 +168,27 @@ def key_at(origin: str, line: int, options: Mapping[str, Any]) -> str | None:
 
 def reading_of(options: Mapping[str, Any]) -> _native.Reading:
     given = {name: value for name, value in options.items() if value is not None}
-    flags, model, path = [], None, None
+    flags, path = [], None
     manifest = given.pop("manifest", None)
     if isinstance(manifest, Mapping):
         flags.append(_plain("manifest", manifest))
     elif manifest is not None:
         path = path_of("manifest", manifest)
+    models = _models(given.pop("model", None))
+    texts = [_model_text(origin, model) for origin, model in models.items()]
+    if names := [text[1] if text else model for text, model in zip(texts, models.values(), strict=True)]:
+        flags.append(_plain("model", {"model": names[0], "models": names[1:]}))
     for name, value in given.items():
-        if name == "model" and (model := _model_text(value)):
-            continue
         if name not in RunningOptions.__annotations__:
             flags.append(_plain(name, _manifest_entry(name, value)))
-    return _native.Reading(flags, model, path)
+    return _native.Reading(flags, list(filter(None, texts)), path)
+
+
+def _models(given: object) -> dict[str, Any]:
+    """Each model, by what an error calls its argument."""
+    if isinstance(given, list | tuple):
+        return {f"`model[{index}]=`": model for index, model in enumerate(given)}
+    return {} if given is None else {"`model=`": given}
 
 
 def path_of(name: str, value: Any) -> str:
@@ -174,16 +197,17 @@ def path_of(name: str, value: Any) -> str:
     return os.path.expanduser(value)
 
 
-def _model_text(model: object) -> tuple[str, str] | None:
+def _model_text(argument: str, model: object) -> tuple[str, str] | None:
     """The text and origin of a model that is in no file."""
     if isinstance(model, Mapping):
-        keys, origin = _plain("model", {"format": 1, "name": "model", **model})
+        keys, origin = _plain(argument.strip("`="), {"format": 1, "name": "model", **model})
         return _native.Reading.model_text(keys), origin
     if isinstance(model, records.CardFields):
         raise Error("`model=` is a card", "Give its `.model`. To start from its constants too, use `start_from=`.")
+    place = "" if argument == "`model=`" else f" in `{argument.strip('`=')}`"
     if isinstance(model, records.StoredModel):
-        return "".join(line + "\n" for line in model.file), "the card's model"
-    return (model, "the model's text") if isinstance(model, str) and "\n" in model else None
+        return "".join(line + "\n" for line in model.file), f"the card's model{place}"
+    return (model, f"the model's text{place}") if isinstance(model, str) and "\n" in model else None
 
 
 def _manifest_entry(name: str, value: Any) -> dict[str, Any]:
@@ -194,8 +218,8 @@ def _manifest_entry(name: str, value: Any) -> dict[str, Any]:
         value = [part.strip() for part in value.split(",") if part.strip()]
     elif key in ("ignore", "allow") and isinstance(value, str):
         value = [value]
-    elif key in ("columns", "fix") and not isinstance(value, Mapping):
-        value = dict(_assignment(name, text) for text in (value if isinstance(value, list | tuple) else [value]))
+    elif key in ("columns", "fix", "observed") and not isinstance(value, Mapping):
+        value = dict(_assignment(name, text) for text in listed(value))
     if key in SettingOptions.__annotations__:
         return {"fit": {key: value}}
     return {"gate": {key: value}} if key in GateOptions.__annotations__ else {key: value}
@@ -205,8 +229,7 @@ def assignments(name: str, given: Expressions | None) -> list[tuple[str, str]]:
     """Names and their expressions, from a dict or as the flag has them."""
     if given is None:
         return []
-    texts = given if isinstance(given, list | tuple) else [given]
-    pairs = list(given.items() if isinstance(given, Mapping) else (_assignment(name, text) for text in texts))
+    pairs = list(given.items() if isinstance(given, Mapping) else (_assignment(name, text) for text in listed(given)))
     for key, value in pairs:
         if not isinstance(value, str | numbers.Real):
             raise Error(f"`{name}=` has {value!r} for `{key}`", "Give a number, or an expression as text.")
@@ -221,7 +244,8 @@ def _assignment(keyword: str, text: object) -> tuple[str, str | float]:
             return name.strip(), float(value) if keyword == "fix" else value.strip()
     except ValueError:
         pass
-    example = '{"flops": 1e13}' if keyword in ("fix", "set") else '{"seconds": "ms * 1e-3"}'
+    examples = {"fix": '{"flops": 1e13}', "set": '{"flops": 1e13}', "observed": '{"busy_math": "math"}'}
+    example = examples.get(keyword, '{"seconds": "ms * 1e-3"}')
     raise Error(f"`{keyword}=` has {text!r}", f"Give a dict, such as {example}.")
 
 

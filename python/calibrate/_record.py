@@ -12,8 +12,8 @@ R = TypeVar("R", bound="Record")
 
 # A `repr` shows this many items of a list or dict, and goes this many levels deep.
 _SHOWN_ITEMS, _SHOWN_LEVELS = 6, 2
-# Keys that are keywords of Python.
-ATTRIBUTES = {"from": "start_from"}
+# Attributes whose keys are keywords of Python.
+_KEYS = {"start_from": "from", "from_": "from"}
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -46,8 +46,7 @@ _hints: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints
 
 
 def decode(record: type[R], fields: dict[str, Any]) -> R:
-    named = {ATTRIBUTES.get(key, key): value for key, value in fields.items()}
-    return record(**{name: _decoded(hint, named.get(name)) for name, hint in _hints(record).items()})
+    return record(**{name: _decoded(hint, fields.get(_KEYS.get(name, name))) for name, hint in _hints(record).items()})
 
 
 def _decoded(hint: Any, value: Any) -> Any:

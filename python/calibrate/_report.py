@@ -33,13 +33,16 @@ class Report:
 
     html: str
     """The page, which needs no other file."""
+    pages: dict[str, str]
+    """That page as `index`, and for a joint card also one for each kind of runs."""
     plots: dict[str, Plot]
-    """`predicted`, `residuals`, `order`, `terms` and `coefficients`."""
+    """`predicted`, `residuals`, `order`, `terms` and `coefficients`. Those of a further kind of runs start with its name."""
     residuals_csv: str
-    """A row for each run, with its prediction and error."""
+    """A row for each run, with its prediction and error. Of a joint card, those of the first kind."""
 
     def __init__(self, files: dict[str, str], save: Callable[[PathLike], Path]) -> None:
         self.html, self.residuals_csv, self._save = files["index.html"], files["residuals.csv"], save
+        self.pages = {Path(name).stem: text for name, text in files.items() if name.endswith(".html")}
         plots = (Plot(Path(name).stem, text) for name, text in files.items() if name.endswith(".svg"))
         self.plots = {plot.name: plot for plot in plots}
 
@@ -53,5 +56,6 @@ class Report:
     def _repr_html_(self) -> str:
         style = "width:100%;height:80vh;min-height:600px;border:0"
         # A page in a frame would otherwise take its links to its own sections for links to the notebook.
-        page = self.html.replace("<head>", '<head><base href="about:srcdoc">', 1)
-        return f'<iframe title="Report" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+        pages = (page.replace("<head>", '<head><base href="about:srcdoc">', 1) for page in self.pages.values())
+        frame = f'<iframe title="Report" sandbox="allow-scripts" style="{style}" srcdoc="{{}}"></iframe>'
+        return "".join(frame.format(html.escape(page)) for page in pages)

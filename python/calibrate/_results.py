@@ -1,4 +1,4 @@
-"""What `check`, `propose` and `diff` return. Their fields are those of the commands' `--json`."""
+"""What `check`, `propose`, `diff` and `apply` return. Their fields are those of the commands' `--json`."""
 
 from __future__ import annotations
 
@@ -256,12 +256,64 @@ class Diff(Record):
     """The scores that are clearly worse in the new card."""
     predictions: TimeChange | None
     """How far the predicted times changed."""
+    can_price: list[bool]
+    """Whether each has a formula. A card of your own code has none."""
+    kinds: dict[str, Diff]
+    """Where either card is joint, the comparison of each kind of runs that both have."""
+    kinds_lost: list[str]
+    """The kinds that only the old card has."""
+    kinds_gained: list[str]
+    """Those that only the new one has."""
+    tables_left_out: list[str]
+    """The tables of `on=` that are of no kind that both have."""
     winners: Winners | None
     """What became of the winners of `on=`."""
     text: str
     """What the command prints."""
     markdown: str
     """The same for a pull request."""
+
+    def __repr__(self) -> str:
+        return in_python(self.text).rstrip()
+
+
+@dataclass(frozen=True, repr=False)
+class MarkedNumber(Record):
+    """A number that is marked `calibrate: EXPR`."""
+
+    file: str
+    """Its file."""
+    line: int
+    """Its line, from 1."""
+    expression: str
+    """What its mark asks for."""
+    old: str
+    """The literal that the file had."""
+    new: str | None
+    """The literal for the card's value; None where the number was left as it is."""
+    doubt: str | None
+    """Why the runs do not determine the value, if they do not."""
+
+
+@dataclass(frozen=True, repr=False)
+class Applied(Record):
+    """What `apply` did. It is true unless `check=True` found a file out of date."""
+
+    digest: str
+    """The card's digest."""
+    up_to_date: bool
+    """Whether the files needed no change."""
+    written: bool
+    """Whether they were changed."""
+    numbers: list[MarkedNumber]
+    """Each marked number, in the order of the files."""
+    warnings: list[str]
+    """What to know of the card, and the files that have no mark."""
+    text: str
+    """What the command prints."""
+
+    def __bool__(self) -> bool:
+        return self.up_to_date or self.written
 
     def __repr__(self) -> str:
         return in_python(self.text).rstrip()

@@ -14,7 +14,7 @@ from ._card import Card, optional_card
 from ._errors import Error, warn
 from ._fitting import finish
 from ._job import in_seconds, status_of
-from ._options import FitOptions, PathLike, RunningOptions, count, path_of
+from ._options import FitOptions, Names, PathLike, RunningOptions, count, listed, path_of
 from ._stored import StoredRuns
 from ._tables import Table, TableLike, aligned, is_column, is_path, of_cells, table_of
 
@@ -47,6 +47,8 @@ class Search:
     chip's card. `runs` is a table of runs so far, or a CSV file, which it goes on from, appends to and holds locked
     until it is closed. The other options are those of `fit`. With no `model`, it goes by the candidates' columns, and
     `measured` names the times, `time` by default. Any thread may call it.
+
+    With `for_`, it chooses the runs that settle those coefficients or hardware figures.
     """
 
     def __init__(
@@ -54,6 +56,8 @@ class Search:
         candidates: TableLike,
         *,
         goal: Literal["card", "best"] = "card",
+        for_: Names | None = None,
+        precision: float | None = None,
         start_from: Card | PathLike | None = None,
         runs: TableLike | None = None,
         **options: Unpack[FitOptions],
@@ -63,7 +67,7 @@ class Search:
         with Call("Search", options, FitOptions) as call:
             self._reading, start = call.reading(), optional_card("start_from", start_from)
             rows = call.rows("candidates", candidates, copy=True)
-            self._native = _native.Search(rows, self._reading, start, goal, path, call)
+            self._native = _native.Search(rows, self._reading, start, (goal, listed(for_), precision), path, call)
             # The caller may go on to change its own table.
             given = call.tables.get("candidates")
             self._candidates = of_cells("candidates", self._native.candidates()) if given is None else given.copy()

@@ -73,6 +73,19 @@ def is_column(value: object) -> bool:
     return hasattr(value, "__len__") and not is_cell
 
 
+def several(value: object) -> bool:
+    """Whether it is a list of tables, and not of rows. A run has a time, so a dict of nothing but columns is no row."""
+
+    def is_table(item: Any) -> bool:
+        if isinstance(item, Mapping):
+            return bool(item) and all(map(is_column, item.values()))
+        is_rows = isinstance(item, list) and bool(item) and isinstance(item[0], Mapping)
+        has_columns = hasattr(item, "columns") or getattr(getattr(item, "dtype", None), "names", None)
+        return is_path(item) or is_rows or bool(has_columns)
+
+    return isinstance(value, list | tuple) and bool(value) and all(map(is_table, value))
+
+
 class Table:
     """A dict of arrays, on which the other kinds build. `role` names it in errors."""
 

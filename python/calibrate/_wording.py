@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 # Only these are replaced, since a message may quote a cell that looks like a flag.
 _FLAGS = (
-    "allow|budget|column|correct|decimal|fix|from|group|header|ignore|inputs|jobs|max-error|max-regret|max-terms|measured"
-    "|model|on|prior-weight|rank-weight|resamples|rows|runs|splits|starts|threads|tie|top|weight|where"
+    "allow|budget|column|correct|decimal|fix|for|from|goal|group|header|ignore|inputs|jobs|kind|max-error|max-regret|max-terms|measured"
+    "|model|observed|on|precision|prior-weight|rank-weight|resamples|rows|runs|splits|starts|threads|tie|timeout|top|weight|where"
 )
-_RENAMED = {"from": "start_from", "column": "columns", "rows": "rows_at"}
+_RENAMED = {"from": "start_from", "for": "for_", "column": "columns", "rows": "rows_at"}
 
 
 def _keyword(flag: str) -> str:
@@ -37,10 +37,12 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"calibrate fit \S+ --measured (\S+) \[--group A,B\]", r'calibrate.fit(runs, measured="\1", group=["a", "b"])'),
     (r"(?<=rite elsewhere) with `--(fits|reports) DIR`( and `--reports DIR`)?", ""),
     (r"`--header A,B,C`", '`header=["a", "b", "c"]`'),
+    (r"`calibrate fit RUNS --model FILE -- COMMAND`", "`predict=`"),
     (r"--model FILE", "`model=`"),
     (r"(?<=headers: )--column .*", _mappings),
     (r"--measured cost --column (.*?)\.(?= If|$)", lambda found: f'measured="cost", columns={_unquoted(found[1])!r}.'),
     (r"--where (.*?)\.(?= [A-Z]|$)", lambda found: f"`where={_unquoted(found[1])!r}`."),
+    (r"`--joint`", "`joint=True`"),
     (r"`--correct`", "`correct=True`"),
     (r"`--time-limit=false`", "`time_limit=False`"),
     (r"`--model-columns`", "`model_columns=True`"),
@@ -52,7 +54,7 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"`predict --set`", "`set=`"),
     (r"as from `--quick`", "as from `quick=True`"),
     (r"`calibrate fit --fix`", "`fix=`"),
-    (r"`calibrate (fit|measure|propose|suggest)`", r"`calibrate.\1`"),
+    (r"`calibrate (apply|drift|export|fit|measure|propose|suggest)`", r"`calibrate.\1`"),
     (r"Build or install calibrate with `--features \S+`", "Read it with pandas, polars or pyarrow, and give that"),
     (r"`curl -d` does that, and `--data-binary` does not", "give each run a line of its own"),
     (r"(Correct|in) the flag\b", r"\1 the argument"),

@@ -13,7 +13,7 @@ class CardFields(Record):
     """A fitted model, with the figures that say how far to trust it."""
 
     format: int
-    """The version of this format: 1, or 2 with a correction."""
+    """The version of this format: 1, or 2 with a correction, or 3 with several kinds of runs."""
     name: str
     """The data set's name."""
     verdict: Verdict
@@ -32,6 +32,8 @@ class CardFields(Record):
     """What was read."""
     metrics: Metrics
     """How well the model ranks and times the runs."""
+    observed: dict[str, Observed]
+    """The further measured columns that the fit used, such as busy counters."""
     findings: list[Finding]
     """What a reader should know."""
     search: Search
@@ -65,6 +67,8 @@ class CardFields(Record):
     """What the runs that failed show, if any did."""
     start_from: StartedFrom | None
     """The card that its fit started from, if any."""
+    kinds: dict[str, Kind]
+    """With `--joint`, each kind of runs. The model, runs, scores and ranges above are then the first one's."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -96,6 +100,9 @@ class Estimate(Record):
     need not hold the hardware's value."""
     partners: list[str]
     """The coefficients that it is confounded with."""
+    follows: dict[str, float | None]
+    """Where a `shared` expression gives it, the coefficients that it follows. Each has the power to which it
+    follows that one, or null if that is no constant."""
     unit: str | None
     """Its unit."""
 
@@ -181,6 +188,20 @@ class Metrics(Record):
 
 
 @dataclass(frozen=True, repr=False)
+class Observed(Record):
+    """A further measured column that the fit used."""
+
+    term: str
+    """The term that it should equal."""
+    runs: int
+    """The runs in which it was fitted."""
+    left_out: int
+    """The runs that have it and were left out: it or its term is zero, or it or the run's time is an outlier."""
+    error: float | None
+    """The term's mean relative error on the fit, which is no held-out score."""
+
+
+@dataclass(frozen=True, repr=False)
 class Finding(Record):
     """Something that a reader of the card should know."""
 
@@ -190,6 +211,7 @@ class Finding(Record):
         "poor_fit",
         "thin_evidence",
         "lack_of_fit",
+        "disagreement",
         "no_correction",
         "not_converged",
         "far_from_priors",
@@ -287,6 +309,8 @@ class Manifest(Record):
     """How to read a data set and fit it. Command-line flags are a manifest too, laid over the file.  A card records
     all of it but `model` and `fit`, which it holds in full, and `tables` and `gate`."""
 
+    joint: bool | None
+    """Whether all the tables at or under this folder make one card."""
     measured: str | None
     """The table's column of times. With no `model`, a formula is drafted from the other columns, and corrected."""
     source: str | None
@@ -327,6 +351,8 @@ class Manifest(Record):
     """For a table that lacks one of these columns, the expression to read in its place."""
     runs: list[RunsBlock]
     """Where one row holds several runs, a block for each."""
+    observed: dict[str, str]
+    """Further measured columns, such as busy counters, each with the term that it should equal."""
     fix: dict[str, float]
     """Coefficients to hold at a value."""
     coefficients: dict[str, CoefficientOverride]
@@ -417,6 +443,48 @@ class StartedFrom(Record):
     """The weight of its correction within this card's, from 0 to 1."""
     may_have_seen: bool
     """Whether it may have seen these runs, so that the held-out scores are those of a fit without it."""
+
+
+@dataclass(frozen=True, repr=False)
+class Kind(Record):
+    """What a joint card holds for one kind of runs. Each field is that of a card of these runs alone."""
+
+    verdict: Verdict
+    """Whether to accept the card for these runs, and why."""
+    coefficients: dict[str, str]
+    """Each coefficient of its model, and the name that it has in the card."""
+    runs: Runs
+    """What was read."""
+    metrics: Metrics
+    """How well the card ranks and times these runs."""
+    observed: dict[str, Observed]
+    """The further measured columns that the fit used, such as busy counters."""
+    findings: list[Finding]
+    """What a reader should know of them."""
+    stability: Stability | None
+    """How often resampled fits pick the same winners."""
+    ranges: dict[str, list[float] | list[str]]
+    """The values that each priced column took."""
+    unvaried: dict[str, str]
+    """The other settings that had one value in every run."""
+    manifest: Manifest
+    """The filter, mappings, keys and fixed values that they were read with."""
+    shadowed: list[str]
+    """The mapped columns that the tables also had."""
+    model: StoredModel
+    """The model's name and file."""
+    settings_digest: str
+    """The digest of the settings and the manifest."""
+    uncertainty: Uncertainty | None
+    """What the intervals of predictions come from. The resampled fits are the card's."""
+    examples: dict[str, list[float | str]]
+    """The inputs of a few of the runs."""
+    correction: Correction | None
+    """A learned factor on the formula's time."""
+    failures: Failures | None
+    """What the runs that failed show, if any did."""
+    start_from: StartedFrom | None
+    """The card that its fit started from, if any."""
 
 
 @dataclass(frozen=True, repr=False)

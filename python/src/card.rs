@@ -14,7 +14,7 @@ use pyo3::types::PyBytes;
 use crate::fault;
 use crate::question::{self, Set};
 use crate::reading::Reading;
-use crate::table::Rows;
+use crate::table::{Rows, paths, tables};
 use crate::work::Call;
 
 #[pyclass(frozen, module = "calibrate._native")]
@@ -36,8 +36,16 @@ type Predicted<'py> = (Vec<String>, Option<TextColumns>, Vec<usize>, Vec<(String
 
 impl Card {
     pub fn fit(data: &DataSet, start: Option<&calibrate::Card>, progress: &dyn Progress) -> Result<Self> {
-        let calibration = calibrate::fit_from(start, data, &data.manifest().fit.settings(), progress)?;
-        Ok(Self { text: calibration.card.to_json(), held: Held::WithRuns(calibration.into()) })
+        data.model().check_prices()?;
+        calibrate::fit_from(start, data, &data.manifest().fit.settings(), progress).map(Self::with_its_runs)
+    }
+
+    pub fn with_its_runs(calibration: Calibration) -> Self {
+        Self { text: calibration.card.to_json(), held: Held::WithRuns(calibration.into()) }
+    }
+
+    fn alone(card: calibrate::Card) -> Self {
+        Self { text: card.to_json(), held: Held::Alone(card.into()) }
     }
 
     pub fn card(&self) -> &calibrate::Card {
@@ -48,11 +56,11 @@ impl Card {
     }
 
     /// Its runs, read as they were for its fit but for any flags.
-    pub fn runs_in(&self, runs: &Rows, reading: &Reading) -> Result<DataSet> {
+    fn runs_in(&self, runs: &[Rows], reading: &Reading) -> Result<DataSet> {
         let (card, manifest) = (self.card(), reading.manifest.as_ref().map(Manifest::load).transpose()?);
-        match runs.path() {
-            Some(path) => card.runs_in(&reading.sources(path)?, manifest, &reading.flags),
-            None => card.runs_of(&card.name, &[runs.table()?], manifest, &reading.flags),
+        match paths(runs) {
+            Some(paths) => card.runs_in(&reading.sources_of_all(&paths)?, manifest, &reading.flags),
+            None => card.runs_of(&card.name, &tables(runs)?, manifest, &reading.flags),
         }
     }
 
@@ -127,11 +135,14 @@ impl Card {
     }
 
     fn without_correction(&self, py: Python<'_>) -> PyResult<Self> {
-        let card = Call::BRIEF.run(py, |_| Ok(self.card().without_correction()))?;
-        Ok(Self { text: card.to_json(), held: Held::Alone(card.into()) })
+        Call::BRIEF.run(py, |_| Ok(Self::alone(self.card().without_correction())))
     }
 
-    fn with_runs(&self, py: Python<'_>, runs: Rows, reading: &Reading, call: Call) -> PyResult<Self> {
+    fn of_kind(&self, py: Python<'_>, name: &str) -> PyResult<Self> {
+        Call::BRIEF.run(py, |_| self.card().of_kind(name).map(Self::alone))
+    }
+
+    fn with_runs(&self, py: Python<'_>, runs: Vec<Rows>, reading: &Reading, call: Call) -> PyResult<Self> {
         let held = call.run(py, |_| Calibration::of_card(self.card().clone(), self.runs_in(&runs, reading)?))?;
         Ok(Self { held: Held::WithRuns(held.into()), text: self.text.clone() })
     }

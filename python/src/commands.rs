@@ -1,12 +1,13 @@
 //! The calls that stand for a command each.
 
 use std::ffi::OsString;
-
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use calibrate::diff::Diff;
+use calibrate::drift::Build;
 use calibrate::internal::{Inquiry, RunsSoFar, TextColumns};
-use calibrate::suggest::Goal;
+use calibrate::suggest::Aim;
 use calibrate::{Error, ErrorKind, Result};
 use pyo3::prelude::*;
 use serde_json::json;
@@ -20,7 +21,7 @@ use crate::work::Call;
 #[pyfunction]
 pub fn fit(
     py: Python<'_>,
-    runs: Rows,
+    runs: Vec<Rows>,
     name: Option<&str>,
     reading: &Reading,
     start: Option<&Card>,
@@ -34,7 +35,7 @@ pub fn fit(
 #[pyfunction]
 pub fn check(
     py: Python<'_>,
-    runs: Rows,
+    runs: Vec<Rows>,
     name: Option<&str>,
     reading: &Reading,
     call: Call,
@@ -48,10 +49,12 @@ pub fn check(
 
 /// The proposal as JSON and in words, and its warnings.
 #[pyfunction]
+#[expect(clippy::too_many_arguments)]
 pub fn propose(
     py: Python<'_>,
-    runs: Rows,
+    runs: Vec<Rows>,
     name: Option<&str>,
+    kind: Option<&str>,
     reading: &Reading,
     max_terms: usize,
     budget: Option<Duration>,
@@ -60,7 +63,8 @@ pub fn propose(
     call.run(py, |watch| {
         let (data, mut options) = (reading.data_set(&runs, name, None)?, calibrate::propose::Options::default());
         (options.max_terms, options.budget) = (max_terms, budget);
-        let proposal = calibrate::propose::propose(&data, &data.manifest().fit.settings(), &options, watch)?;
+        let data = calibrate::propose::kind_of(&data, kind)?;
+        let proposal = calibrate::propose::propose(data, &data.manifest().fit.settings(), &options, watch)?;
         Ok((json!(proposal).to_string(), proposal.describe(data.model(), max_terms), proposal.warnings()))
     })
 }
@@ -85,15 +89,63 @@ pub fn diff(
             None => diff,
         };
         let diff = diff.judged()?;
-        let mut fields = json!(diff);
-        fields["equivalent"] = diff.is_equivalent().into();
-        (fields["text"], fields["markdown"]) = (diff.to_string().into(), diff.to_markdown().into());
-        Ok((fields.to_string(), fault::findings(&diff.warnings)))
+        Ok((described(&diff).to_string(), fault::findings(&diff.warnings)))
     })
 }
 
-/// The chosen rows with their reasons, any cells that were read from a file, and notes.
-type Suggested = (Vec<(usize, String)>, Option<TextColumns>, Vec<String>);
+fn described(diff: &Diff) -> serde_json::Value {
+    let mut fields = json!(diff);
+    fields["equivalent"] = diff.is_equivalent().into();
+    (fields["text"], fields["markdown"]) = (diff.to_string().into(), diff.to_markdown().into());
+    fields["kinds"] = diff.kinds.iter().map(|(name, own)| (name.clone(), described(own))).collect();
+    fields
+}
+
+/// What moved, as JSON, in words and as a plot.
+#[pyfunction]
+#[expect(clippy::too_many_arguments)]
+pub fn drift(
+    py: Python<'_>,
+    builds: Vec<(String, Vec<Rows>)>,
+    reading: &Reading,
+    tolerance: f64,
+    start: Option<&Card>,
+    fits: PathBuf,
+    reports: Option<PathBuf>,
+    call: Call,
+) -> PyResult<(String, String, String)> {
+    call.run(py, |watch| {
+        let (flags, mut options) = (reading.flags_from(start.map(Card::card)), calibrate::drift::Options::default());
+        (options.tolerance, options.start) = (tolerance, start.map(|start| start.card().clone()));
+        let skip = [&*fits, reports.as_deref().unwrap_or(Path::new("reports"))];
+        let build = |(name, runs): &(String, Vec<Rows>)| match &runs[..] {
+            [Rows::File(path)] => Ok(Build::read(path, &skip, reading.manifest.as_deref(), &flags)?.renamed(name)),
+            _ => {
+                let mut found = reading.in_memory(name, runs, &flags)?.into_iter();
+                let first = Build::new(name, found.next().expect("a table gives a data set"));
+                Ok(found.fold(first, |build, data| build.with("", data)))
+            }
+        };
+        let drift = calibrate::drift::drift(&builds.iter().map(build).collect::<Result<Vec<_>>>()?, &options, watch)?;
+        reports.as_ref().map(|folder| drift.publish(folder)).transpose()?;
+        Ok((json!(drift).to_string(), drift.to_string(), drift.plot()))
+    })
+}
+
+/// What was written, as JSON and in words.
+#[pyfunction]
+pub fn apply(py: Python<'_>, card: &Card, paths: Vec<PathBuf>, check: bool, all: bool) -> PyResult<(String, String)> {
+    let mut options = calibrate::apply::Options::default();
+    (options.check, options.all) = (check, all);
+    let applied = Call::BRIEF.run(py, |_| calibrate::apply::apply(card.card(), &paths, &options))?;
+    Ok((json!(applied).to_string(), applied.to_string()))
+}
+
+/// The chosen rows, the columns that are added to them, any cells that were read from a file, and notes.
+type Suggested = (Vec<usize>, TextColumns, Option<TextColumns>, Vec<String>);
+
+/// The arguments `goal`, `for_` and `precision`.
+pub type Aimed = (String, Vec<String>, Option<f64>);
 
 #[pyfunction]
 #[expect(clippy::too_many_arguments)]
@@ -103,7 +155,8 @@ pub fn suggest(
     runs: Option<Rows>,
     card: Option<&Card>,
     start: Option<&Card>,
-    goal: &str,
+    kind: Option<&str>,
+    aim: Aimed,
     count: usize,
     reading: &Reading,
     call: Call,
@@ -114,7 +167,8 @@ pub fn suggest(
             None => runs.table().map(RunsSoFar::Table),
         });
         let inquiry = Inquiry {
-            goal: goal_named(goal)?,
+            kind,
+            aim: aim_of(aim)?,
             card: card.map(Card::card),
             start: start.map(Card::card),
             candidates: candidates.table()?,
@@ -124,16 +178,22 @@ pub fn suggest(
             flags: &reading.flags,
             manifest: reading.manifest.as_deref(),
         };
+        let has_constants = inquiry.aim.settles();
         let chosen = inquiry.answer(watch)?;
-        let rows = chosen.rows().iter().map(|chosen| (chosen.row, chosen.reason.clone())).collect();
-        Ok((rows, candidates.path().map(|_| chosen.own_cells()).transpose()?, chosen.notes))
+        let rows = chosen.rows();
+        let mut added = vec![("reason".to_owned(), rows.iter().map(|row| row.reason.clone()).collect())];
+        let constants = rows.iter().map(|row| row.constant.clone().unwrap_or_default());
+        added.extend(has_constants.then(|| ("constant".to_owned(), constants.collect())));
+        let cells = candidates.path().map(|_| chosen.own_cells()).transpose()?;
+        Ok((rows.iter().map(|row| row.row).collect(), added, cells, chosen.notes))
     })
 }
 
-pub fn goal_named(name: &str) -> Result<Goal> {
-    serde_json::from_value(name.to_lowercase().into()).map_err(|_| {
-        Error::new(ErrorKind::Usage, format!("`{name}` is no goal")).with_remedy("Choose \"card\" or \"best\".")
-    })
+pub fn aim_of((goal, constants, precision): Aimed) -> Result<Aim> {
+    let goal = serde_json::from_value(goal.to_lowercase().into()).map_err(|_| {
+        Error::new(ErrorKind::Usage, format!("`{goal}` is no goal")).with_remedy("Choose \"card\" or \"best\".")
+    })?;
+    Aim::new(goal, &constants, precision)
 }
 
 /// Each built-in model's name and text.

@@ -2,6 +2,7 @@
 
 mod asking;
 mod card;
+mod code;
 mod commands;
 mod fault;
 mod parquet;
@@ -22,7 +23,9 @@ mod _native {
     #[pymodule_export]
     use super::card::Card;
     #[pymodule_export]
-    use super::commands::{check, diff, fit, models, propose, run_command, suggest};
+    use super::code::fit_code;
+    #[pymodule_export]
+    use super::commands::{apply, check, diff, drift, fit, models, propose, run_command, suggest};
     #[pymodule_export]
     use super::fault::Fault;
     #[pymodule_export]

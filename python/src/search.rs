@@ -7,9 +7,10 @@ use calibrate::internal::TextColumns;
 use calibrate::measure::{self, Cause, Failure, Finished, Results};
 use calibrate::{Error, ErrorKind};
 use pyo3::prelude::*;
+use serde_json::json;
 
 use crate::card::Card;
-use crate::commands::goal_named;
+use crate::commands::{Aimed, aim_of};
 use crate::fault::raised;
 use crate::reading::Reading;
 use crate::table::Rows;
@@ -42,14 +43,14 @@ impl Search {
         candidates: Rows,
         reading: &Reading,
         start: Option<Py<Card>>,
-        goal: &str,
+        aim: Aimed,
         runs: Option<PathBuf>,
         call: Call,
     ) -> PyResult<Self> {
         let (card, runs) = (start.as_ref().map(|card| card.get().card()), runs.as_deref());
         let search = call.run(py, |_| {
             let manifest = reading.manifest_beside(&[runs, candidates.path()])?;
-            measure::Search::open(candidates.table()?, &manifest, card, goal_named(goal)?, runs)
+            measure::Search::open(candidates.table()?, &manifest, card, aim_of(aim)?, runs)
         })?;
         Ok(Self { open: Mutex::new(Some(Arc::new(search))), start })
     }
@@ -108,10 +109,10 @@ impl Search {
         })
     }
 
-    /// The last notes of a campaign.
-    fn conclude(&self, py: Python<'_>, count: usize) -> PyResult<Vec<String>> {
+    /// How a campaign ended, as JSON, and its last notes.
+    fn conclude(&self, py: Python<'_>, count: usize) -> PyResult<(String, Vec<String>)> {
         let search = self.search()?;
-        Call::BRIEF.run(py, |watch| search.conclude(count, watch).map(|_| drained(&watch.notes)))
+        Call::BRIEF.run(py, |watch| Ok((json!(search.conclude(count, watch)?).to_string(), drained(&watch.notes))))
     }
 
     fn withdraw(&self, rows: Vec<usize>) -> PyResult<()> {

@@ -128,3 +128,12 @@ impl Rows {
         }
     }
 }
+
+/// Their paths, if all are files or directories.
+pub fn paths(runs: &[Rows]) -> Option<Vec<PathBuf>> {
+    runs.iter().map(|rows| rows.path().map(Path::to_owned)).collect()
+}
+
+pub fn tables(runs: &[Rows]) -> calibrate::Result<Vec<Arc<calibrate::Table>>> {
+    runs.iter().map(Rows::table).collect()
+}

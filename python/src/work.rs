@@ -28,7 +28,7 @@ pub struct Call {
 /// What the work and the waiting thread share.
 #[derive(Default)]
 pub struct Watch {
-    cancelled: AtomicBool,
+    pub cancelled: AtomicBool,
     stage: Mutex<(String, usize)>,
     done: AtomicUsize,
     pub notes: Mutex<Vec<String>>,

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::error::{Error, Result};
+use crate::read::quantity::compiled;
 use crate::text::{excerpt, figure};
 
 /// The significant digits of a float: about what an `f32` holds, and more than any runs determine.
@@ -20,7 +21,7 @@ static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = format!(
         r"^(?<sign>[+-]?) *(?:(?<prefix>0[xXoObB]_?)(?<coded>{hexadecimal})|(?<whole>{decimal})?(?<fraction>\.(?:{decimal})?)?(?<exponent>[eE][+-]?[0-9]+)?)(?<suffix>_?[uif][0-9]+|[_A-Za-z]*)$"
     );
-    Regex::new(&pattern).expect("the pattern is fixed")
+    compiled(&pattern)
 });
 
 pub(super) struct Literal<'t> {

@@ -11,12 +11,12 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::model::expr::Expr;
 use crate::model::hardware::STREAMS;
 use crate::model::parse::{parse_expression, quote_name};
+use crate::read::quantity::compiled;
 use crate::text::{self, excerpt};
 
 /// A name in backticks, or a word with any level, as in `per_cycle[HiFi4]` and `streams.read`.
-static NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"`[^`]*`|\b[^\W\d]\w*(?<level>\[(?:\[[^\]]*\]|[^\]])*\]|(?:\.\w+)+)?").expect("the pattern is fixed")
-});
+static NAME: LazyLock<Regex> =
+    LazyLock::new(|| compiled(r"`[^`]*`|\b[^\W\d]\w*(?<level>\[(?:\[[^\]]*\]|[^\]])*\]|(?:\.\w+)+)?"));
 
 #[derive(Clone)]
 pub(super) struct Value {

@@ -140,11 +140,15 @@ def test_every_flag_of_a_command_is_a_keyword():
 
     of_the_terminal = {"help", "json", "typed", "quiet", "verbose", "check", "markdown", "write", "count"}
     of_the_terminal |= {"time", "keep_runs"}  # about the simulator's command
+    renamed = {"from": "start_from", "for": "for_"}
     calls = {
         "fit": (calibrate.fit, _options.FitOptions),
         "check": (calibrate.check, _options.CheckOptions),
         "propose": (calibrate.propose, _options.RunsOptions),
         "diff": (calibrate.diff, _options.DiffOptions),
+        "drift": (calibrate.drift, _options.RunsOptions),
+        "apply": (calibrate.apply, _options.RunningOptions),
+        "export": (calibrate.export, _options.RunningOptions),
         "suggest": (calibrate.suggest, _options.RunsOptions),
         "measure": (calibrate.measure, _options.FitOptions),
         "predict": (calibrate.Card.predict, _options.PredictOptions),
@@ -152,7 +156,7 @@ def test_every_flag_of_a_command_is_a_keyword():
     }
     for name, (function, options) in calls.items():
         flags = re.findall(r"^ +(?:-\w, )?--([\w-]+)", command(name, "-h").split("Example")[0], re.MULTILINE)
-        keywords = {"start_from" if flag == "from" else flag.replace("-", "_") for flag in flags} - of_the_terminal
+        keywords = {renamed.get(flag, flag.replace("-", "_")) for flag in flags} - of_the_terminal
         assert keywords and keywords <= {*inspect.signature(function).parameters, *options.__annotations__}, name
 
 

@@ -44,7 +44,7 @@ def test_other_threads_run_during_a_fit():
     from calibrate._call import Call
 
     call = Call("fit", {"model": MODEL})
-    rows, reading, ticks, done = call.rows("runs", runs()), call.reading(), [], threading.Event()
+    rows, reading, ticks, done = call.runs("runs", runs()), call.reading(), [], threading.Event()
 
     def tick():
         while not done.wait(0.001):
@@ -71,7 +71,7 @@ def test_progress_is_shown_only_where_it_is_wanted(capsys):
 
 
 def fit_and_price(card):
-    return calibrate.fit(runs(), model=MODEL), card.price(candidates(sizes=range(1, 500))).sum()
+    return calibrate.fit(runs(), model=MODEL, splits=1, resamples=20), card.price(candidates(sizes=range(1, 500))).sum()
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

@@ -43,17 +43,18 @@ def test_every_kind_of_table_in_any_order_gives_the_same_card(card, kind):
 
 
 @pytest.mark.parametrize(
-    "folder", sorted(path.parent for path in ROOT.glob("measurements/*/*.csv")), ids=lambda folder: folder.name
+    "folder", sorted({path.parent for path in ROOT.glob("measurements/*/*.csv")}), ids=lambda folder: folder.name
 )
 def test_the_shipped_runs_give_the_shipped_card_from_a_data_frame(folder):
-    frame = pd.read_csv(next(folder.glob("*.csv")))
-    card = calibrate.fit(frame, name=folder.name, manifest=folder / "calibrate.toml")
+    frames = [pd.read_csv(path) for path in folder.glob("*.csv")]
+    card = calibrate.fit(frames, name=folder.name, manifest=folder / "calibrate.toml")
     shipped = calibrate.Card.load(ROOT / "fits" / f"{folder.name}.json")
     # A finding's message names a line of the file, or a row of the table.
     assert [one.kind for one in card.findings] == [one.kind for one in shipped.findings]
     for name in ["coefficients", "metrics", "runs", "uncertainty", "correction", "verdict", "ranges", "digests"]:
         assert getattr(card, name) == getattr(shipped, name), name
-    assert np.array_equal(card.price(frame), shipped.predict(frame)["predicted"], equal_nan=True)
+    for frame in frames:
+        assert np.array_equal(card.price(frame), shipped.predict(frame)["predicted"], equal_nan=True)
 
 
 @each_kind
