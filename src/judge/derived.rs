@@ -68,9 +68,10 @@ impl Evidence<'_> {
     /// Of a coefficient that a `shared` expression gives.
     fn derived_estimate(&self, kind: usize, part: &Part, index: usize, stacked: &[Estimate]) -> Estimate {
         let (quantity, own) = (Quantity::of_coefficient(part, index), &part.input.coefficients[index]);
-        let Spread { value, slopes, interval, beyond_any_bootstrap, .. } = self.spread(&quantity, &[kind], stacked);
-        let statuses: Vec<_> =
-            moving_axes(&quantity.slopes(&self.fit.values)).into_iter().map(|at| stacked[at].status).collect();
+        let read = moving_axes(&quantity.slopes(&self.fit.values));
+        let kinds: Vec<_> = read.iter().filter_map(|&at| self.bias.tied_kind(at)).chain([kind]).collect();
+        let Spread { value, slopes, interval, beyond_any_bootstrap, .. } = self.spread(&quantity, &kinds, stacked);
+        let statuses: Vec<_> = read.iter().map(|&at| stacked[at].status).collect();
         let reach = if self.resamples.is_some() {
             interval
         } else {
