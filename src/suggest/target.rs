@@ -54,6 +54,9 @@ impl OutOfReach {
     }
 }
 
+/// A constant's name, that of its family, and until it is named, its value or why it has none.
+type Known<'k> = (String, &'k str, Option<Result<Value, String>>);
+
 /// What the names of an aim stand for, each once and in their order.
 pub(super) fn resolve(
     aim: &Aim,
@@ -71,8 +74,7 @@ pub(super) fn resolve(
         Value::Figure(lowered.with_slopes(node, &posterior.free()), row)
     };
 
-    // Each constant's name, the name of its family, and its value or why it has none.
-    let mut known: Vec<(String, &str, Option<Result<Value, String>>)> = Vec::new();
+    let mut known: Vec<Known> = Vec::new();
     for name in predictor.coefficients.iter().map(|coefficient| &coefficient.name) {
         let axis = posterior.names.iter().position(|own| *own == name.to_string()).map(Value::Axis);
         known.push((name.to_string(), &name.family, Some(axis.ok_or("it is held at a value".to_owned()))));
@@ -98,7 +100,7 @@ pub(super) fn resolve(
     for written in if aim.constants.is_empty() { &posterior.names } else { &aim.constants } {
         let is_coefficient =
             |index: usize| predictor.coefficients.get(index).is_some_and(|own| own.name.is_selected_by(written));
-        let is_figure = |(name, family, _): &(String, &str, _)| name.eq_ignore_ascii_case(written) || family == written;
+        let is_figure = |(name, family, _): &Known| name.eq_ignore_ascii_case(written) || family == written;
         let is_named =
             |&index: &usize| is_coefficient(index) || index >= predictor.coefficients.len() && is_figure(&known[index]);
         let named: Vec<_> = (0..known.len()).filter(is_named).collect();
