@@ -6,10 +6,10 @@ use indexmap::IndexMap;
 use nalgebra::{DMatrix, DVector};
 
 use super::balance::Balance;
-use super::posterior::{CoefficientPosterior, NO_SLOPE};
+use super::posterior::{CHUNK_ROWS, CoefficientPosterior, NO_SLOPE};
 use super::reach::Reach;
 use super::scenario::Scenario;
-use super::shortlist::{CHUNK_ROWS, shortlist};
+use super::shortlist::shortlist;
 use crate::parallel;
 use crate::settings::Settings;
 use crate::stats;

@@ -15,6 +15,8 @@ use crate::predict::predictor::Predictor;
 use crate::read::manifest::Manifest;
 use crate::stats;
 
+/// The rows whose slopes are held at once.
+pub(super) const CHUNK_ROWS: usize = 4096;
 /// The runs of a larger data set are thinned to about this many, which stand for them all.
 const MOST_RUNS: usize = 4096;
 /// The log error assumed until there are runs to spare for measuring it.

@@ -5,9 +5,8 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::posterior::{CoefficientPosterior, NO_SLOPE, SOFTNESS};
+use super::posterior::{CHUNK_ROWS, CoefficientPosterior, NO_SLOPE, SOFTNESS};
 use super::products::outer_products;
-use super::shortlist::CHUNK_ROWS;
 use super::target::{OutOfReach, Target};
 use crate::model::column::ColumnKind;
 use crate::model::definition::Name;

@@ -3,13 +3,10 @@
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use super::posterior::CoefficientPosterior;
+use super::posterior::{CHUNK_ROWS, CoefficientPosterior};
 use super::products::column_dots;
 use super::reach::Reach;
 use crate::stats;
-
-/// The rows whose slopes are held at once.
-pub(super) const CHUNK_ROWS: usize = 4096;
 
 /// About `most` open rows: half a fair sample, a quarter the least sure, a quarter those nearest
 /// to winning their groups, and for each of the `unexercised` axes the row that depends on it most.
