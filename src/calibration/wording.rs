@@ -421,8 +421,9 @@ impl Wording<'_> {
             format!("The runs limit {} from one side at most", counted(names.len(), "coefficient")),
             lists.join("; no limit was found for "),
             format!(
-                "Runs in which {} take more of the time would settle them; the report says what to measure for each.",
-                self.their_terms(names)
+                "Runs in which {} take more of the time would settle them{}.",
+                self.their_terms(names),
+                if self.data.model().has_formula() { "; the report says what to measure for each" } else { "" }
             ),
         )
     }

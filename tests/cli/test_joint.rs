@@ -217,6 +217,9 @@ fn the_shipped_card_of_tilesim_has_its_rates_and_shares() {
         assert!(card.hardware[&name].is_determined(), "{name}");
         assert_close(card.hardware[&name].fitted, truth, 0.01);
     }
+    assert_eq!(card.coefficients["per_cycle[Exact]"].status, calibrate::Status::Unexercised);
+    let (rate, figure) = (&card.coefficients["per_cycle[HiFi2]"], &card.hardware["matrix_rates.HiFi2"]);
+    assert_close(rate.high.unwrap(), figure.high.unwrap(), 1e-9);
     assert_close(card.coefficients["c_dram_shared"].value, chip.dram_cycles(chip.streams.read), 0.001);
 }
 

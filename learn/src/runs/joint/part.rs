@@ -27,7 +27,7 @@ pub enum Source {
     Fitted(usize),
     /// From a `shared` expression at a row of the stack. The tape gives its value, and then its slope in each coefficient.
     Derived { tape: Arc<Tape>, row: Vec<Vec<f64>> },
-    /// A level of such a coefficient that no row can show keeps its prior.
+    /// A level of such a coefficient that no run of any kind has keeps its prior.
     Prior(f64),
 }
 

@@ -12,6 +12,7 @@ use crate::model::coefficient::Coefficient;
 use crate::model::coefficient_name::CoefficientName;
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
+use crate::model::label;
 use crate::model::lower::Lowered;
 use crate::runs::fit_input::FitInput;
 use crate::runs::selection::Selection;
@@ -131,7 +132,13 @@ fn part(
         for (level, coefficient) in own.iter().enumerate() {
             let run = codes.as_ref().map_or(Some(0), |codes| codes.iter().position(|&code| code == level as f64));
             let mut row = frame.of_rows(&[rows.start + run.unwrap_or(0)]).values;
-            let column = input.model.split_column(index).inspect(|column| row[first_column + column][0] = level as f64);
+            let is_run = |&column: &usize| {
+                kinds.iter().any(|other| {
+                    has_level(&other.input, &input.model.columns[column].name, &input.runs.frame.levels[column][level])
+                })
+            };
+            let column = input.model.split_column(index).filter(is_run);
+            column.inspect(|column| row[first_column + column][0] = level as f64);
             sources.push(match run.or(column) {
                 Some(_) => Source::Derived { tape: tape.clone(), row },
                 None => Source::Prior(coefficient.prior),
@@ -139,6 +146,13 @@ fn part(
         }
     }
     Part { name, input, rows, sources, names, kind: Some(kind) }
+}
+
+fn has_level(FitInput { model, runs, .. }: &FitInput, column: &str, level: &[u8]) -> bool {
+    model.column(column).is_some_and(|column| {
+        let code = runs.frame.levels[column].iter().position(|own| label::is_same(own, level));
+        code.is_some_and(|code| runs.frame.values[column].contains(&(code as f64)))
+    })
 }
 
 /// A shared coefficient has the first kind's prior, every kind's bounds, and the value at which any kind fixes it.
