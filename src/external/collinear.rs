@@ -26,7 +26,7 @@ pub(super) fn made_exact(prober: &Prober) -> Vec<Response> {
     let mut exact = responses.clone();
     // Each has its place, its effects and their blur.
     let mut independent = Vec::<(usize, DVector<f64>, f64)>::new();
-    for (at, response) in responses.iter().enumerate().filter(|(_, response)| response.has_slope()) {
+    let effects = |(at, response): (usize, &Response)| {
         // An effect is a run's relative change when the load grows by its size.
         let scales = DVector::from_fn(times.len(), |run, _| {
             load_size(prober, response, response.level_of_run[run]) / times[run]
@@ -34,6 +34,11 @@ pub(super) fn made_exact(prober: &Prober) -> Vec<Response> {
         let [own, blur] =
             [&response.slopes, &response.blur].map(|own| DVector::from_column_slice(own).component_mul(&scales));
         let blur = blur.zip_map(&own, |blur, own| if own == 0.0 { 0.0 } else { blur }).norm();
+        (at, own, blur, scales)
+    };
+    // The sharpest come first, so that blurred slopes take theirs.
+    let all = responses.iter().enumerate().filter(|(_, response)| response.has_slope()).map(effects);
+    for (at, own, blur, scales) in stats::sorted_by(all, |(_, own, blur, _)| blur / own.norm()) {
         let sum = as_sum(&own, &Vec::from_iter(independent.iter().map(|(_, effects, _)| effects))).and_then(
             |(weights, left_of_most)| {
                 let parts = independent.iter().zip(&weights);

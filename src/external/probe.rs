@@ -14,6 +14,8 @@ const NUDGE_OVER_ROOT: f64 = 3.0;
 const MINOR: f64 = 0.1;
 /// The factors of a far move, until the code takes one. Statuses are judged by the first.
 const FAR: [f64; 3] = [1000.0, 30.0, 3.0];
+/// A coefficient that does nothing that far is tried this far, in case its prior is in another unit.
+const FURTHEST: f64 = 1e9;
 /// Jumps are looked for at this log ratio on each side, and at so many more that each double it: from 0.5% to 13-fold.
 const NEAREST_JUMP: f64 = 0.005;
 const JUMP_DOUBLINGS: i32 = 9;
@@ -66,9 +68,9 @@ impl<'p> Prober<'p> {
         Some((values, times))
     }
 
-    /// The furthest call that works on a `side`, 1 or -1, with its factor.
-    fn far(&self, response: &Response, side: f64) -> Option<(f64, Sample)> {
-        FAR.into_iter().find_map(|factor| Some((factor, self.scaled(response, libm::pow(factor, side))?)))
+    /// The first call that works of those by these `factors` to a `side`, 1 or -1, with its factor.
+    fn far(&self, response: &Response, side: f64, factors: &[f64]) -> Option<(f64, Sample)> {
+        factors.iter().find_map(|&factor| Some((factor, self.scaled(response, libm::pow(factor, side))?)))
     }
 
     /// The response with new slopes. Where it has none, far calls say what else it does.
@@ -92,9 +94,12 @@ impl<'p> Prober<'p> {
         let last_digit = |time: &f64| time * (1.0 + self.caller.resolution().max(f64::EPSILON));
         response.blur = secants(&response, (from, times), (&values, &Vec::from_iter(times.iter().map(last_digit))));
         if !response.has_slope() {
-            return Ok(self.hidden(response));
+            return Ok([&FAR[..], &[FURTHEST]]
+                .into_iter()
+                .find_map(|factors| self.hidden(&response, factors))
+                .unwrap_or(response));
         }
-        let to_matter = times.iter().zip(&response.slopes).map(|(time, slope)| MINOR * (time / slope).abs());
+        let to_matter = plain.runs.times.iter().zip(&response.slopes).map(|(time, slope)| MINOR * (time / slope).abs());
         let widest = old.free.iter().map(|&level| plain.coefficients[level].max - plain.coefficients[level].min);
         let minor = to_matter.chain(widest).fold(f64::INFINITY, f64::min);
         response.minor = Some(if response.load == Load::Rate { 0.0 } else { minor });
@@ -158,12 +163,15 @@ impl<'p> Prober<'p> {
         )))
     }
 
-    /// For a coefficient with no slope: its term may lose a `max` in every run, or it may be a threshold, or do nothing.
-    fn hidden(&self, mut response: Response) -> Response {
+    /// For a coefficient with no slope: its term may lose a `max` in every run, or it may be a threshold. `None` if moves by
+    /// these `factors` do nothing.
+    fn hidden(&self, response: &Response, factors: &[f64]) -> Option<Response> {
+        let mut response = response.clone();
         let times = &self.local.times;
         let mut far = [None, None];
         for (place, side, load) in [(1, 1.0, Load::Cost), (0, -1.0, self.falling_load(&response))] {
-            let Some(call @ (_, (values, other))) = &self.far(&response, side).filter(|(_, (_, far))| far != times)
+            let Some(call @ (_, (values, other))) =
+                &self.far(&response, side, factors).filter(|(_, (_, far))| far != times)
             else {
                 continue;
             };
@@ -173,23 +181,21 @@ impl<'p> Prober<'p> {
                 response.knees = self.knees(&response, call);
             }
             if response.knees.is_some() {
-                return response;
+                return Some(response);
             }
             far[place] = Some(call.1.clone());
         }
-        response.load = Load::Cost;
-        if far.iter().any(Option::is_some) {
-            let [below, above] = far;
-            response.jumps = Some([self.jumps(&response, -1.0, below), self.jumps(&response, 1.0, above)]);
-        }
-        response
+        far.iter().flatten().next()?;
+        let [below, above] = far;
+        let jumps = Some([self.jumps(&response, -1.0, below), self.jumps(&response, 1.0, above)]);
+        Some(Response { load: Load::Cost, jumps, ..response })
     }
 
     /// The response with the kinks below the slopes that it has and, `with_knees`, those above them.
     pub fn kinks(&self, old: &Response, with_knees: bool) -> Response {
         let mut response = old.clone();
         let heavier = if old.load == Load::Cost { 1.0 } else { -1.0 };
-        if let Some((_, (values, far))) = self.far(old, -heavier) {
+        if let Some((_, (values, far))) = self.far(old, -heavier, &FAR) {
             let (loads, far_loads) = (old.loads(&self.local.values), old.loads(&values));
             let floor = |run: usize| {
                 let share = (far[run] - self.local.times[run]) / (old.slopes[run] * (far_loads[run] - loads[run]));
@@ -200,7 +206,7 @@ impl<'p> Prober<'p> {
             response.floors = (0..far.len()).any(|run| floor(run).is_some()).then(floors);
         }
         if with_knees && old.slopes.contains(&0.0) {
-            response.knees = self.far(old, heavier).and_then(|far| self.knees(old, &far));
+            response.knees = self.far(old, heavier, &FAR).and_then(|far| self.knees(old, &far));
         }
         response
     }
@@ -217,11 +223,12 @@ impl<'p> Prober<'p> {
         // The share of the way to the far call at which the term alone would be twice the time.
         let share =
             stats::median((0..far.len()).filter(|&run| has_knee(run)).map(|run| 2.0 * times[run] / excess(run)))?;
-        let is_bounded = response.free.iter().all(|&level| {
+        // A term grows without limit, and a jump does not. Within narrow bounds, the two cannot be told apart.
+        let is_bounded = |&level: &usize| {
             let bounds = &self.local.plain.coefficients[level];
             [bounds.min, bounds.max].contains(&far_values[level])
-        });
-        if share >= 1.0 && *factor == FAR[0] && !is_bounded {
+        };
+        if share >= 1.0 && *factor >= FAR[0] && !response.free.iter().all(is_bounded) {
             return None;
         }
         let share = share.clamp(factor.recip().min(0.5), 0.5);
@@ -243,8 +250,9 @@ impl<'p> Prober<'p> {
             let place = place.max(loads[run]).min(far_loads[run]);
             (place, gain.min(STEEPEST * (times[run] / place).abs()))
         };
-        let (places, sizes) = (0..far.len()).map(knee).unzip();
-        Some(Breaks { places, sizes })
+        let (places, sizes): (_, Vec<_>) = (0..far.len()).map(knee).unzip();
+        let growing = sizes.iter().filter(|&&gain| gain > 0.0).count();
+        (2 * growing > (0..far.len()).filter(|&run| has_knee(run)).count()).then_some(Breaks { places, sizes })
     }
 
     /// The nearest of some calls on one `side` at which each run's time is another. `far` is the last, if it changes any.

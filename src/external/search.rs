@@ -53,13 +53,13 @@ pub(super) fn minimum<'c>(caller: &'c Caller, settings: &Settings) -> Result<(Lo
         if search.descend()? > SMALL && !search.is_brief() && round < MOST_ROUNDS {
             continue;
         }
+        search.local.responses = collinear::made_exact(&Prober::new(caller, &search.local));
         search.find_kinks();
         if search.is_exact() || search.descend()? <= SMALL {
             stop = if search.is_exact() || search.promised <= UNKEPT_PROMISE { Stop::Converged } else { Stop::Stalled };
             break;
         }
     }
-    search.local.responses = collinear::made_exact(&Prober::new(caller, &search.local));
     caller.check().map(|()| (search.local, stop))
 }
 
@@ -190,9 +190,13 @@ impl Search<'_, '_> {
     /// The `best` point, or else the best in the trust region around `here`.
     fn within_region(&self, fitter: &Fitter, objective: Objective, best: Vec<f64>, here: &[f64]) -> Vec<f64> {
         let sides = |(axis, at): (&Axis, &f64)| {
-            let blocked =
-                self.local.responses.iter().find(|own| own.is_blocked && own.free.contains(&axis.coefficient));
-            let reach = |side: f64| if blocked.is_some_and(|own| own.side == side) { 0.0 } else { self.radius };
+            let own = self.local.responses.iter().find(|own| own.free.contains(&axis.coefficient));
+            let reach = |side: f64| match own {
+                Some(own) if own.is_blocked && own.side == side => 0.0,
+                // All that is known of it comes from far calls, so it may go far until a step is rejected.
+                Some(own) if !own.has_slope() && self.radius >= WIDEST => f64::INFINITY,
+                _ => self.radius,
+            };
             (axis.low.max(at - reach(-1.0)), axis.high.min(at + reach(1.0)))
         };
         let region: Vec<_> = fitter.space().axes.iter().zip(here).map(sides).collect();
