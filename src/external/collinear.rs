@@ -60,7 +60,8 @@ pub(super) fn made_exact(prober: &Prober) -> Vec<Response> {
 
 /// The size that moves of one level's load are shares of.
 fn load_size(prober: &Prober, response: &Response, level: usize) -> f64 {
-    if response.load == Load::Rate { prober.local.values[level].recip() } else { prober.size(response, level) }
+    let size = prober.size(response, level);
+    if response.load == Load::Rate { size.recip() } else { size }
 }
 
 /// The weights of the `others` whose sum is nearly `own` in most of its runs, by trimmed least squares, and the share of those runs' effects that it leaves.

@@ -44,6 +44,8 @@ impl<'p> Prober<'p> {
     /// The size that moves of one level are shares of.
     pub fn size(&self, response: &Response, level: usize) -> f64 {
         let minor = response.minor.unwrap_or(MINOR * self.local.plain.coefficients[level].prior.abs());
+        // Only a linear term can take a step that is longer than its value.
+        let minor = if response.load == Load::Rate { 0.0 } else { minor };
         Some(self.local.values[level].abs().max(minor)).filter(|&size| size > 0.0).unwrap_or(1.0)
     }
 
@@ -101,8 +103,7 @@ impl<'p> Prober<'p> {
         }
         let to_matter = plain.runs.times.iter().zip(&response.slopes).map(|(time, slope)| MINOR * (time / slope).abs());
         let widest = old.free.iter().map(|&level| plain.coefficients[level].max - plain.coefficients[level].min);
-        let minor = to_matter.chain(widest).fold(f64::INFINITY, f64::min);
-        response.minor = Some(if response.load == Load::Rate { 0.0 } else { minor });
+        response.minor = (response.load != Load::Rate).then(|| to_matter.chain(widest).fold(f64::INFINITY, f64::min));
         Ok(response)
     }
 
@@ -187,8 +188,9 @@ impl<'p> Prober<'p> {
         }
         far.iter().flatten().next()?;
         let [below, above] = far;
+        (response.load, response.minor) = (Load::Cost, Some(0.0));
         let jumps = Some([self.jumps(&response, -1.0, below), self.jumps(&response, 1.0, above)]);
-        Some(Response { load: Load::Cost, jumps, ..response })
+        Some(Response { jumps, ..response })
     }
 
     /// The response with the kinks below the slopes that it has and, `with_knees`, those above them.
