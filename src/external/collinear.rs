@@ -15,6 +15,8 @@ const NEARLY: f64 = 0.05;
 const EXACTLY: f64 = 1e-7;
 /// The share of the runs that the sum is fitted to. The rest may be on kinks.
 const KEPT: f64 = 0.8;
+/// How often it is fitted, each time to the runs that it last fitted best.
+const REFITS: usize = 4;
 /// A trade is this many nudges long, so that a real effect stands out from the rounding.
 const TRADE: f64 = 5.0;
 /// It has no effect if the times move by under this share of what the slopes predict.
@@ -64,13 +66,15 @@ fn load_size(prober: &Prober, response: &Response, level: usize) -> f64 {
     if response.load == Load::Rate { size.recip() } else { size }
 }
 
-/// The weights of the `others` whose sum is nearly `own` in most of its runs, by trimmed least squares, and the share of those runs' effects that it leaves.
+/// The weights of the `others` whose sum is nearly `own` in most of its runs, by trimmed least squares, and the share of those
+/// runs' effects that it leaves.
 fn as_sum(own: &DVector<f64>, others: &[&DVector<f64>]) -> Option<(Vec<f64>, f64)> {
     let mut parts = DMatrix::from_fn(own.len(), others.len(), |run, at| others[at][run]);
     let (mut kept, mut weights) = (DVector::repeat(own.len(), 1.0), DVector::zeros(others.len()));
-    for _ in 0..4 {
+    for _ in 0..REFITS {
         let trimmed = DMatrix::from_fn(own.len(), others.len(), |run, at| kept[run] * parts[(run, at)]);
         let mut normal = trimmed.tr_mul(&trimmed);
+        // A part that was dropped gets no weight, and the rest are kept from being singular.
         normal.set_diagonal(&normal.diagonal().map(|entry| if entry > 0.0 { entry * (1.0 + 1e-13) } else { 1.0 }));
         weights = normal.cholesky()?.solve(&trimmed.tr_mul(own));
         for (mut part, weight) in parts.column_iter_mut().zip(&mut weights) {

@@ -1,6 +1,6 @@
 //! Learns how the times follow each coefficient, from calls that move it alone.
 
-use super::caller::Caller;
+use super::caller::{Caller, resolution};
 use super::local::{Breaks, Load, Local, Response};
 use crate::error::{Error, Result};
 use crate::stats;
@@ -34,11 +34,14 @@ pub(super) struct Prober<'p> {
     pub local: &'p Local<'p>,
     /// The share by which a coefficient is nudged.
     pub nudge: f64,
+    /// The caller's, as it was before any job began, since jobs end in any order.
+    resolution: f64,
 }
 
 impl<'p> Prober<'p> {
     pub fn new(caller: &'p Caller, local: &'p Local) -> Self {
-        Self { caller, local, nudge: (NUDGE_OVER_ROOT * caller.resolution().sqrt()).clamp(NUDGES[0], NUDGES[1]) }
+        let resolution = caller.resolution();
+        Self { caller, local, resolution, nudge: (NUDGE_OVER_ROOT * resolution.sqrt()).clamp(NUDGES[0], NUDGES[1]) }
     }
 
     /// The size that moves of one level are shares of.
@@ -93,7 +96,8 @@ impl<'p> Prober<'p> {
             response.load = Load::Short(0.0);
         }
         response.slopes = secants(&response, (from, times), (&values, &nudged));
-        let last_digit = |time: &f64| time * (1.0 + self.caller.resolution().max(f64::EPSILON));
+        let digit = self.resolution.min(resolution(&nudged)).max(f64::EPSILON);
+        let last_digit = |time: &f64| time * (1.0 + digit);
         response.blur = secants(&response, (from, times), (&values, &Vec::from_iter(times.iter().map(last_digit))));
         if !response.has_slope() {
             return Ok([&FAR[..], &[FURTHEST]]
