@@ -251,7 +251,10 @@ impl StandIn for Formula {
         let power = self.powers.map_or(one, |powers| graph.push(Node::Input(powers)));
         let whole = graph.binary(Mul, time, power);
         let rest = graph.binary(Sub, whole, at_call);
-        let sum = graph.binary(Add, sum, rest);
+        // The fitter takes a coefficient's natural size to be that of what it is added to, and the rest may be next to nothing.
+        let padded = graph.binary(Add, rest, whole);
+        let sum = graph.binary(Add, sum, padded);
+        let sum = graph.binary(Sub, sum, whole);
         if !self.stays_positive && self.powers.is_none() {
             return sum;
         }

@@ -3,10 +3,12 @@
 use indexmap::{IndexMap, IndexSet};
 
 use crate::error::{Error, Result};
+use crate::model::column::ColumnKind;
 use crate::model::definition::Model;
 use crate::read::dataset::DataSet;
 use crate::runs::identifying;
-use crate::runs::origin::Origin;
+
+use crate::runs::roles::hints::REPEAT;
 use crate::runs::roles::role::{LeftOut, Reason};
 use crate::text::{self, same_name};
 
@@ -63,17 +65,23 @@ impl Rows {
         let headers = Vec::from_iter(headers.into_iter().filter(|name| !is_withheld(name)));
 
         let mut reader = data.bound.cell_reader();
-        let mut own_cells = |origin: Origin| {
+        let mut own_cells = |run: usize, end: usize| {
+            let origin = data.runs().extreme_repeats(run)[end].origin;
             let (binding, cells) = (data.bound.of(origin), reader.at(origin));
-            let cell = |name: &&str| Some(binding.copied(cells, binding.header.find(name).ok()??));
-            let text = |cell: &[u8]| String::from_utf8_lossy(cell).trim().to_owned();
-            Vec::from_iter(headers.iter().map(|name| text(&cell(name).unwrap_or_default())))
+            let cell = |name: &&str| {
+                let cell = cells.get(binding.header.find(name).ok()??).bytes();
+                // The code need not know what a comma means in the table's numbers.
+                Some(match model.column(name).filter(|&at| model.columns[at].kind == ColumnKind::Number) {
+                    Some(at) if cell.contains(&b',') => data.runs().frame.text(at, run),
+                    _ => String::from_utf8_lossy(&cell).into_owned(),
+                })
+            };
+            Vec::from_iter(headers.iter().map(|name| cell(name).unwrap_or_default()))
         };
         let mut both = [0, 1].map(|end| {
             let mut columns = vec![Vec::new(); headers.len()];
             for &run in runs {
-                let cells = own_cells(data.runs().extreme_repeats(run)[end].origin);
-                columns.iter_mut().zip(cells).for_each(|(column, cell)| column.push(cell));
+                columns.iter_mut().zip(own_cells(run, end)).for_each(|(column, cell)| column.push(cell));
             }
             Self(headers.iter().map(|&name| name.to_owned()).zip(columns).collect())
         });
@@ -132,9 +140,12 @@ impl DataSet {
         };
         let is_new = |name: &String| !model.file.id.iter().flatten().any(|own| own == name);
         let keys = roles.left_out.iter().filter(keeps_apart).map(|left| left.column.clone()).filter(is_new).collect();
-        let read = |id| {
-            Self::as_declared(self.name(), &self.tables(), &model.for_table(measured, &roles.usable(), id)?, manifest)
-        };
+        let is_named =
+            |name: &str| manifest.inputs.iter().flatten().chain(&manifest.allow).any(|own| same_name(own, name));
+        let mut settings = roles.usable();
+        settings.retain(|(name, _)| is_named(name) || !REPEAT.split(' ').any(|word| same_name(word, name)));
+        let read =
+            |id| Self::as_declared(self.name(), &self.tables(), &model.for_table(measured, &settings, id)?, manifest);
         let data = read(keys)?;
         match model.file.id.is_none() && !model.group.is_empty() {
             true => read(identifying::id(data.model(), data.runs())),

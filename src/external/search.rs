@@ -197,7 +197,12 @@ impl Search<'_, '_> {
                 Some(own) if !own.has_slope() && self.radius >= WIDEST => f64::INFINITY,
                 _ => self.radius,
             };
-            (axis.low.max(at - reach(-1.0)), axis.high.min(at + reach(1.0)))
+            // From near zero, a linear term may grow by as many times a minor value.
+            let minor = own.and_then(|own| own.minor).unwrap_or(0.0);
+            let grown =
+                |side: f64| axis.coordinate(axis.value(*at) + side * minor * libm::expm1(reach(side).min(WIDEST)));
+            let low = if axis.is_signed() { grown(-1.0).min(at - reach(-1.0)) } else { at - reach(-1.0) };
+            (axis.low.max(low), axis.high.min(grown(1.0).max(at + reach(1.0))))
         };
         let region: Vec<_> = fitter.space().axes.iter().zip(here).map(sides).collect();
         let nearest: Vec<_> = best.iter().zip(&region).map(|(at, &(low, high))| at.clamp(low, high)).collect();

@@ -136,6 +136,14 @@ fn the_fit_backs_away_from_values_at_which_the_code_fails_and_keeps_to_bounds() 
 }
 
 #[test]
+fn costs_whose_priors_are_zero_are_found_in_any_unit_and_of_either_sign() {
+    let data =
+        runs("a.prior = 0\nb = { prior = 0, min = -inf }\nrate.prior = 1e7", 0.0, |x, y| 5e-6 + x / 2e7 - 1e-8 * y);
+    let card = fit(&data, |c, x, y| c["a"] + x / c["rate"] + c["b"] * y);
+    assert_fitted(&card, &[("a", 5e-6), ("rate", 2e7), ("b", -1e-8)], 1e-4);
+}
+
+#[test]
 fn code_that_cancels_ends_the_fit() {
     let code = |rows: &Rows, values: &Values| match values["a"] {
         1.0 => rows.numbers("x"),
