@@ -160,7 +160,7 @@ const PRICE: &str = r#"NR == 1 { print "time"; next } { print a + $2 / ($1 == "d
 fn copies() -> Workdir {
     let row = |at: u32| {
         let (kind, rate, bytes) =
-            if at % 2 == 0 { ("dma", 8.0, 8 << (at % 12 / 2)) } else { ("cpu", 2.0, 4 << (at % 12 / 2)) };
+            if at.is_multiple_of(2) { ("dma", 8.0, 8 << (at % 12 / 2)) } else { ("cpu", 2.0, 4 << (at % 12 / 2)) };
         format!("{kind},{bytes},{}\n", 3.0 + f64::from(bytes) / rate)
     };
     let dir = Workdir::new();
