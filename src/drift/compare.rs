@@ -172,7 +172,7 @@ fn compare(
     let in_regions: foldhash::HashSet<_> =
         regions.iter().flat_map(|(&kind, own)| own.runs.iter().map(move |&run| (kind, run))).collect();
     let is_left = |&at: &usize| {
-        !in_regions.contains(&(all[at].kind, all[at].run)) && !(is_explained && fitted[at] / all[at].change > 0.5)
+        !(in_regions.contains(&(all[at].kind, all[at].run)) || is_explained && fitted[at] / all[at].change > 0.5)
     };
     let left = stats::sorted_by(sure.into_iter().filter(is_left), |&at| -all[at].change.abs());
     let named =
