@@ -50,7 +50,7 @@ fn step(old: &[Run], new: &[Run]) -> Step {
 
 /// The runs with each time multiplied by the exponential of what `error` gives.
 fn with_errors(runs: &[Run], mut error: impl FnMut(&Run) -> f64) -> Vec<Run> {
-    runs.iter().map(|run| (run.0.clone(), run.1 * error(run).exp())).collect()
+    runs.iter().map(|run| (run.0, run.1 * error(run).exp())).collect()
 }
 
 /// How a comparison did, where the `changed` coefficients rose.
