@@ -26,13 +26,15 @@ const MOST_RUNS: usize = 50_000;
 /// A prediction that is off by more than this factor is far off, however well or badly the rest fit.
 const FAR_FACTOR: f64 = 2.0;
 
+type Calls<'c> = dyn Fn(&[&[f64]]) -> Vec<Option<Vec<f64>>> + Sync + 'c;
+
 /// The user's own code, where the model only stands in for it.
 pub(crate) struct RealCode<'c> {
     /// The best values that it was called with, which are the card's, and why the search stopped there.
     pub values: &'c [f64],
     pub stop: Stop,
     /// Every run's time at each set of values; `None` where the call fails.
-    pub times: &'c (dyn Fn(&[&[f64]]) -> Vec<Option<Vec<f64>>> + Sync),
+    pub times: &'c Calls<'c>,
     /// The calls that validation should keep within.
     pub spare_calls: usize,
 }
