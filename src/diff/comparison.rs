@@ -196,11 +196,13 @@ impl Diff {
         }
         let mut by_kind = IndexMap::<_, Vec<_>>::new();
         for table in tables {
-            let found =
-                [new, old].into_iter().filter(|card| card.is_joint()).map(|card| card.kind_for(table, flags, None));
+            let found = [new, old]
+                .into_iter()
+                .filter(|card| card.is_joint())
+                .map(|card| card.kind_name_for(table, flags, None));
             let kind =
                 found.reduce(|first, second| first.or_else(|error| second.or(Err(error)))).expect("one is joint")?;
-            match self.kinds.get_index_of(kind.model.name()) {
+            match self.kinds.get_index_of(kind) {
                 Some(index) => by_kind.entry(index).or_default().push(table.clone()),
                 None => self.tables_left_out.push(table.name().to_owned()),
             }
