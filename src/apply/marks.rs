@@ -59,7 +59,7 @@ const SYNTAXES: [Syntax; 10] = [
     // Any other file, JSON among them. A rarer kind of comment is known by the mark that it starts with.
     Syntax {
         endings: "",
-        comment: r"/\*.*?\*/|/\*\s(?s:.*?)\*/|(?:#|//|(?:[;%!]+|--|\(\*)[ \t]*calibrate:).*",
+        comment: r"/\*.*?\*/|/\*\s(?s:.*?)\*/|(?:#|//|(?:[;%!]+|--|\(\*)[ \t]*(?i:calibrate:)).*",
         string: QUOTED,
         other: r"#[ \t]*define\b|://",
     },
@@ -78,8 +78,9 @@ static QUOTED_NUMBER: LazyLock<Regex> = LazyLock::new(|| regex(r#"^["']([+-]?\.?
 /// The sign at the end of what goes before a number, unless it adds or subtracts.
 static SIGN: LazyLock<Regex> = LazyLock::new(|| regex(r"(?:(?:^|[^\w)\]])([+-])|[=:(,\[{]\s*([+-] +))$"));
 /// A mark, and its expression, which ends with the comment, at a `;`, or where another comment starts.
-static MARKED: LazyLock<Regex> =
-    LazyLock::new(|| regex(&format!(r"(?m)\b{MARK}((?:`.*?`|\[.*?\]|.)*?)(?:$|;|#|\*+[/)]|-->|[ \t]//[ \t]*[^\d\s])")));
+static MARKED: LazyLock<Regex> = LazyLock::new(|| {
+    regex(&format!(r"(?m)\b(?i:{MARK})((?:`.*?`|\[.*?\]|.)*?)(?:$|;|#|\*+[/)]|-->|[ \t]//[ \t]*[^\d\s])"))
+});
 
 /// A `calibrate:` in a comment.
 pub(super) struct Mark {
@@ -104,7 +105,7 @@ fn lexer(path: &Path) -> Regex {
 /// The marks of a file, whose name tells its language.
 pub(super) fn find(path: &Path, text: &[u8]) -> Vec<Mark> {
     let mut marks = Vec::new();
-    let Some(last_mark) = memchr::memmem::rfind(text, MARK.as_bytes()) else { return marks };
+    let Some(last_mark) = memchr::memmem::rfind(&text.to_ascii_lowercase(), MARK.as_bytes()) else { return marks };
     let line_ends: Vec<_> = memchr::memchr_iter(b'\n', text).collect();
     let byte_order_mark = if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
     let (lexer, mut at, mut number) = (lexer(path), byte_order_mark, None::<Range<usize>>);
@@ -138,7 +139,7 @@ pub(super) fn find(path: &Path, text: &[u8]) -> Vec<Mark> {
                         column: String::from_utf8_lossy(&text[line_start..mark]).chars().count() + 1,
                         expression: String::from_utf8_lossy(&found[1]).trim().to_owned(),
                         number: number.clone().filter(|_| follows_code),
-                        is_sure: follows_code && !follows_words,
+                        is_sure: follows_code && !follows_words && text[mark..].starts_with(MARK.as_bytes()),
                     });
                 }
             }

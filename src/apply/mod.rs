@@ -8,8 +8,10 @@ mod values;
 
 use std::fs;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use indexmap::IndexSet;
+use regex::bytes::Regex;
 use serde::Serialize;
 
 use self::literal::Literal;
@@ -20,6 +22,12 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::gate::Grade;
 use crate::text::{counted, excerpt};
+
+/// What stands before the `10` of `1u32 << 10` or the `3` of `10 ** 3`.
+static POWER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)\b\d[\w.]*[ \t]*(?:\*\*|<<|\^)[ \t(]*$").expect("the pattern is fixed"));
+/// In bytes.
+const LONGEST_BASE: usize = 40;
 
 /// What [`apply`] writes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -145,6 +153,10 @@ fn rewritten(path: &Path, old: &[u8], values: &Values, options: &Options) -> Res
             placed(Error::usage("this line is marked, but has no number of its own before its comment"))
                 .with_remedy("Put the mark after its number, on the same line, as in `rate: 1.0  # calibrate: NAME`.")
         })?;
+        if POWER.is_match(&old[number.start.saturating_sub(LONGEST_BASE)..number.start]) {
+            return Err(placed(Error::usage("the last number of this line is a power or a shift, and not its value"))
+                .with_remedy("Write the value as one number, such as `1024` for `1 << 10`."));
+        }
         let text = String::from_utf8_lossy(&old[number.clone()]).into_owned();
         let literal = Literal::parse(&text).map_err(placed)?;
         let Value { number: value, doubt } = values.evaluate(&expression).map_err(placed)?;

@@ -17,7 +17,10 @@ pub(super) fn findings(data: &DataSet) -> impl Iterator<Item = FindingDetail> {
     let observed = data.observed_columns();
     let mapped: BTreeSet<_> = data.manifest().mapped_names().filter(|name| !observed.contains(name)).collect();
     let unused = data.bound.unused_mappings(mapped.into_iter());
+    let empty = data.runs().counters.iter().filter(|own| own.values.iter().all(|value| value.is_nan()));
+    let empty: Vec<_> = empty.map(|own| own.column.clone()).collect();
     let findings = [
+        (!empty.is_empty()).then_some(FindingDetail::EmptyCounters { columns: empty }),
         data.summary_rows().map(|SummaryRows { column, filter }| FindingDetail::SummaryRows { column, filter }),
         (!counts.is_empty()).then_some(FindingDetail::Dropped { counts }),
         (!tables.is_empty()).then_some(FindingDetail::Unterminated { tables }),

@@ -151,6 +151,11 @@ impl Wording<'_> {
                 format!("Leave them out with `--where \"{filter}\"`."),
             ),
             FindingDetail::UnusedColumn { columns } => unused_columns(self.data.model(), columns),
+            FindingDetail::EmptyCounters { columns } => Words::new(
+                format!("No run has a value for {}, so the fit could not observe it", text::names(columns)),
+                "",
+                "Check its spelling against what the simulator prints.",
+            ),
             FindingDetail::UndeterminedHardware { figures } => self.undetermined(figures),
             FindingDetail::Confounded { sets } => Words::new(
                 format!("In {} of coefficients, only a combination is determined", counted(sets.len(), "set")),

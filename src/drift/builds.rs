@@ -66,7 +66,10 @@ impl Build {
             let folder = folder.map(|folder| folder.display().to_string()).unwrap_or_default();
             for source in by_header(source, flags)? {
                 for data in source.load(flags)? {
-                    build = build.with(&folder, data?);
+                    // Before the next path is read, which may be the start of a command.
+                    let data = data?;
+                    data.model().check_prices()?;
+                    build = build.with(&folder, data);
                 }
             }
         }

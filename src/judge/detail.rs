@@ -206,6 +206,12 @@ pub enum FindingDetail {
         /// Their names.
         columns: Vec<String>,
     },
+    /// No run has a value for some columns that were to be observed.
+    #[non_exhaustive]
+    EmptyCounters {
+        /// Their names.
+        columns: Vec<String>,
+    },
     /// The card is not as it was written.
     EditedCard,
     /// The formula alone is a poor fit, and its correction makes up for that.

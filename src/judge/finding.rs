@@ -58,7 +58,7 @@ pub enum FindingKind {
     Unterminated,
     /// A column that took its default beside a header much like its name.
     DefaultedColumn,
-    /// A mapped column that nothing reads.
+    /// A mapped column that nothing reads, or an observed one that is empty.
     UnusedColumn,
     /// Columns that a correction or a drafted formula was not given.
     LeftOutColumn,
@@ -102,7 +102,7 @@ impl FindingKind {
             FindingDetail::LeftOutColumns { .. } => Self::LeftOutColumn,
             FindingDetail::TimeLimit { .. } => Self::TimeLimit,
             FindingDetail::CoarseTimer { .. } => Self::CoarseTimer,
-            FindingDetail::UnusedColumn { .. } => Self::UnusedColumn,
+            FindingDetail::UnusedColumn { .. } | FindingDetail::EmptyCounters { .. } => Self::UnusedColumn,
             FindingDetail::CannotRun { .. } => Self::CannotRun,
             FindingDetail::MixedUnits { .. } => Self::MixedUnits,
             FindingDetail::SummaryRows { .. } => Self::SummaryRows,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::change::constant_column;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
+use crate::read::binding::Binding;
 use crate::read::manifest::Manifest;
 use crate::read::table::Table;
 use crate::text;
@@ -15,6 +16,7 @@ const LISTED_COLUMNS: usize = 3;
 
 /// The columns of a table that one kind reads.
 struct Read {
+    binding: Binding,
     all: Vec<String>,
     /// Those that tell its runs apart, as a clock or a peak does not.
     varied: Vec<String>,
@@ -54,7 +56,10 @@ impl Card {
             fitting.iter().filter(|(.., own)| !fitting.iter().any(|(.., other)| covers(other, own))).collect();
         match &best[..] {
             [] => Err(self.fits_no_kind(misses).in_file(table.name())),
-            [(name, _)] => Ok(name),
+            [(name, read)] => misses
+                .iter()
+                .try_for_each(|(other, _)| read.binding.check_not_meant_for(&other.model, flags))
+                .map(|()| *name),
             several => {
                 let names = text::names(several.iter().map(|(name, ..)| name));
                 Err(Error::usage(format!("the table has the columns of several kinds of runs: {names}"))
@@ -76,7 +81,7 @@ impl Card {
         }
         let measured = self.manifest.measured_for(&self.model);
         all.extend(binding.header.has(measured).then(|| measured.to_owned()));
-        Ok(Read { varied: all.iter().filter(is_varied).cloned().collect(), all })
+        Ok(Read { varied: all.iter().filter(is_varied).cloned().collect(), all, binding })
     }
 
     fn fits_no_kind(&self, mut misses: Vec<(Self, Error)>) -> Error {

@@ -34,7 +34,9 @@ impl DataSet {
                     .with_remedy(format!("The nearest is `{nearest}`. Correct the name, or map it with `--column`.")));
             }
         }
-        counters.retain(|counter| counter.values.iter().any(|value| !value.is_nan()));
+        counters.retain(|own| {
+            self.manifest().observed.contains_key(&own.column) || own.values.iter().any(|value| !value.is_nan())
+        });
         if !counters.is_empty() {
             let runs = &mut Arc::make_mut(&mut self.input).runs;
             runs.digest =

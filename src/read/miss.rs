@@ -2,14 +2,14 @@
 
 use indexmap::IndexSet;
 
-use super::binding::MISSPELT;
+use super::binding::{Binding, MISSPELT};
 use super::delimited::{Delimited, Form};
 use super::header::Header;
 use super::header_search::no_header;
 use super::manifest::Manifest;
 use super::number::is_number;
 use super::table::Table;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::model::definition::Model;
 use crate::model::parse::quote_name;
 use crate::runs::outline;
@@ -21,6 +21,31 @@ pub(super) struct Miss<'m> {
     pub model: &'m Model,
     pub missing: IndexSet<String>,
     pub found: usize,
+}
+
+impl Binding {
+    /// Refuses a table that fits one model, but would fit `other` too if some of its unread headers were spelt right.
+    pub(crate) fn check_not_meant_for(&self, other: &Model, manifest: &Manifest) -> Result<()> {
+        let unread = || {
+            let names = self.header.names.iter().enumerate().filter(|(at, _)| !self.read.contains(at));
+            names.map(|(_, name)| name.as_str()).filter(|name| other.column(name).is_none())
+        };
+        let misspelt = |column| {
+            Some((text::nearest(column, unread()).filter(|own| text::likeness(column, own) >= MISSPELT)?, column))
+        };
+        let missing = other
+            .required_columns()
+            .filter(|&column| !self.header.has(column) && !manifest.columns.contains_key(column));
+        let Some(&(header, column)) =
+            missing.map(misspelt).collect::<Option<Vec<_>>>().as_ref().and_then(|all| all.first())
+        else {
+            return Ok(());
+        };
+        let (header, model) = (text::excerpt(header.as_bytes()), other.name());
+        let error = Error::data(format!("the table would be of the model `{model}` if its `{header}` were `{column}`, and fits another as it stands"))
+            .with_remedy("Correct the header. If the other model is meant, name it alone with `--model`, or for a card with `--kind`.");
+        Err(self.table.placed_at_header(error, &self.header))
+    }
 }
 
 impl Miss<'_> {

@@ -42,10 +42,15 @@ impl Manifest {
         // A model that is named comes before a built-in one, and says best what a table lacks.
         let named = (usize::from(self.model.is_some()) + self.models.len()).min(models.len());
         let (named, built_in) = models.split_at(if named == 0 { models.len() } else { named });
-        bind(table, named, self, Purpose::Runs).or_else(|error| {
+        let (model, binding) = bind(table, named, self, Purpose::Runs).or_else(|error| {
             let found = (!built_in.is_empty()).then(|| bind(table, built_in, self, Purpose::Runs).ok());
             found.flatten().map(|(model, binding)| (named.len() + model, binding)).ok_or(error)
-        })
+        })?;
+        let mut others = named
+            .iter()
+            .enumerate()
+            .filter(|&(other, _)| other != model && (self.is_joint() || !self.models.is_empty()));
+        others.try_for_each(|(_, other)| binding.check_not_meant_for(other, self)).map(|()| (model, binding))
     }
 }
 

@@ -206,6 +206,8 @@ fn one_bad_line_is_refused_by_file_and_line_and_no_file_changes() {
         ("const A: [f64; 4] = [ // calibrate: c_launch", "no number"),
         ("// calibrate: c_launch", "no number"),
         ("a = 1.0; /* calibrate: c_launch */ /* calibrate: c_feed */", "no number of its own"),
+        ("a = 1u64 << 10; // calibrate: c_launch", "a power or a shift"),
+        ("a = 10**3; // Calibrate: c_launch", "a power or a shift"),
         ("a = 1.2.3; // calibrate: c_launch", "`1.2.3`"),
         ("a = 1; // calibrate: c_feed", "0.85 would be lost in rounding"),
         ("a = 1; // calibrate: c_feed * 3", "2.55 would be lost in rounding"),

@@ -198,6 +198,18 @@ fn one_name_in_two_units_and_a_drafted_formula_are_refused() {
 }
 
 #[test]
+fn a_misspelt_header_does_not_send_a_table_to_a_model_of_fewer_columns() {
+    let table = kernels(40, 500.0, 0.0).replace("traffic", "bytes");
+    let dir = chip(&copies(20, 500.0, 0.0), &table);
+    dir.write("kernel.toml", KERNEL.replace("traffic", "bytes"));
+    quick(&dir, &[]);
+    dir.write("chip/kernels.csv", table.replace("flops", "flop"));
+    for command in [&BOTH[..], &["predict", "fits/chip.json", "chip/kernels.csv"]] {
+        assert_mentions(&dir.refused(command), &["kernels.csv, line 1", "`kernel` if its `flop` were `flops`"]);
+    }
+}
+
+#[test]
 fn the_first_joint_card_still_opens_and_prices_each_kind_alike() {
     let [card, folder] = ["card.json", ""].map(|name| repo(&format!("tests/fixtures/format-3/{name}")));
     let loaded = Card::load(&card).unwrap();

@@ -76,6 +76,8 @@ fn a_bad_cell_column_or_term_is_refused() {
             .refused(&[&FIT[..], &["--observed", observed]].concat())
     };
     assert_mentions(&refusal("-4", "busy=math"), &["runs.csv", "line 4", "column 3", "0 or more"]);
+    let empty = fit(&runs(|_, _| String::new()), &["--observed", "busy=math"]);
+    assert_mentions(finding(&empty, "unused_column").unwrap(), &["No run has a value for `busy`"]);
     assert_mentions(&refusal("12*", "busy=math"), &["line 4", "`12*` is not a number"]);
     assert_mentions(&refusal("1", "bussy=math"), &["`bussy`", "nearest is `busy`"]);
     assert_mentions(&refusal("1", "busy=maths"), &["`maths`", "nearest is `math`"]);
