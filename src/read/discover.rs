@@ -182,12 +182,13 @@ impl Source {
         let parts = if self.parts.is_empty() { std::slice::from_ref(self) } else { &self.parts };
         let parts: Vec<_> = parts.iter().filter(|part| !part.tables.is_empty()).collect();
         let manifests: Vec<_> = parts.iter().map(|part| part.manifest(&flags.unamended())).collect::<Result<_>>()?;
-        // A card has one set of settings.
+        // A card has one set of settings, and one gate.
         let fit = manifests.iter().fold(chip.fit.clone(), |fit, own| fit.or(&own.fit));
+        let gate = manifests.iter().fold(chip.gate, |gate, own| gate.or(&own.gate));
         let mut found = Vec::new();
         for (part, own) in parts.into_iter().zip(manifests) {
             let mut own = if part.manifest == self.manifest { own.unamended() } else { own };
-            (own.joint, own.fit, own.gate) = (chip.joint, fit.clone(), chip.gate.or(&own.gate));
+            (own.joint, own.fit, own.gate) = (chip.joint, fit.clone(), gate);
             (own.source, own.provenance) = (own.source.or(chip.source.clone()), own.provenance.or(chip.provenance));
             for data in part.load_with(&own)? {
                 found.push((part.name.clone(), data?));

@@ -133,6 +133,9 @@ fn the_card_is_the_same_from_subfolders_or_a_manifest_in_any_row_order_and_at_an
     }
     dir.ok(&["fit", "chip", "--joint", "--quick"]);
     assert_eq!(dir.card("chip"), expected);
+    // The folder of the second kind has the gate.
+    dir.write("chip/a/calibrate.toml", "model = 'model.toml'\ngate.fail_on = 'check'")
+        .exits(1, &["fit", "chip", "--joint", "--quick"]);
 }
 
 #[test]
