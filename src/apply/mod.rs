@@ -125,7 +125,7 @@ fn caveats(card: &Card) -> Vec<String> {
         ),
         (card.drafted, "The card's formula was drafted from the runs, so its coefficients hold only in that formula."),
         (
-            card.correction.is_some() || card.kinds.values().any(|kind| kind.correction.is_some()),
+            card.has_correction(),
             "The card's scores include a learned correction, which these values lack. `calibrate export` writes both.",
         ),
     ];

@@ -46,8 +46,7 @@ impl Values {
         card.peak_bytes_per_s.inspect(|&peak| add("peak_bytes_per_s", Some(peak), None));
         // A chip's file lists every rate and share, of which these runs may have had only some.
         let streams = card.streams.iter().flat_map(|_| STREAMS).map(|stream| format!("streams.{stream}"));
-        let models = card.kinds.values().map(|kind| &kind.model).chain([&card.model]);
-        let levels = models.filter_map(|model| {
+        let levels = card.models().filter_map(|model| {
             model.column(&model.file.hardware.matrix_rates.as_ref()?.per).map(|at| model.columns[at].words())
         });
         for name in levels.flatten().map(|level| format!("matrix_rates.{level}")).chain(streams) {

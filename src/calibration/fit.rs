@@ -215,7 +215,7 @@ impl<'d> Prepared<'d> {
 }
 
 /// The learner of a data set's formula alone.
-fn learner_of<'l>(data: &'l DataSet, settings: &'l Settings, monitor: &'l Monitor) -> Learner<'l> {
+pub(crate) fn learner_of<'l>(data: &'l DataSet, settings: &'l Settings, monitor: &'l Monitor) -> Learner<'l> {
     let Manifest { coefficients: overrides, fix: fixes, .. } = data.manifest();
     Learner {
         outline: data.outline.as_ref(),

@@ -77,7 +77,7 @@ impl Card {
     /// The card of the formula alone, with the formula's own scores, intervals and verdict.
     pub fn without_correction(&self) -> Self {
         let mut card = self.clone();
-        if self.correction.is_none() && self.kinds.values().all(|kind| kind.correction.is_none()) {
+        if !self.has_correction() {
             return card;
         }
         if let Some(FormulaAlone { grade, reasons, metrics, noise, total_noise, winner_noise }) =

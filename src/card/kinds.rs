@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use super::fields::{Card, Digests, Kind, Original, Uncertainty};
 use crate::error::{Error, Result};
 use crate::judge::estimate::Estimate;
+use crate::model::definition::Model;
 use crate::text;
 use crate::upgrade::{CORRECTED_FORMAT, FORMAT};
 
@@ -43,14 +44,25 @@ impl Card {
     /// An ordinary card for one kind of runs, with its model's own names for the coefficients. It keeps this card's name,
     /// digest and hardware figures. A card of one model has one kind, which is named after that model.
     pub fn of_kind(&self, name: &str) -> Result<Self> {
-        match self.kinds.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)) {
-            Some((_, kind)) => Ok(self.with_kind(kind)),
-            None if !self.is_joint() && self.model.name().eq_ignore_ascii_case(name) => Ok(self.clone()),
-            None => {
-                let message = format!("the card `{}` has no kind of runs `{name}`", self.name);
-                Err(Error::usage(message).with_remedy(format!("Name one of {}.", text::names(self.kind_names()))))
-            }
-        }
+        Ok(self.kinds.get(self.kind_named(name)?).map_or_else(|| self.clone(), |kind| self.with_kind(kind)))
+    }
+
+    /// A kind's name as the card spells it.
+    pub(crate) fn kind_named(&self, name: &str) -> Result<&str> {
+        self.kind_names().into_iter().find(|own| own.eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let message = format!("the card `{}` has no kind of runs `{name}`", self.name);
+            Error::usage(message).with_remedy(format!("Name one of {}.", text::names(self.kind_names())))
+        })
+    }
+
+    /// The model of every kind. A joint card's first stands twice.
+    pub(crate) fn models(&self) -> impl Iterator<Item = &Model> {
+        self.kinds.values().map(|kind| &kind.model).chain([&self.model])
+    }
+
+    /// Whether any kind has one.
+    pub(crate) fn has_correction(&self) -> bool {
+        self.correction.is_some() || self.kinds.values().any(|kind| kind.correction.is_some())
     }
 
     /// The names that [`Card::of_kind`] takes.
@@ -67,7 +79,7 @@ impl Card {
     }
 
     fn with_kind(&self, kind: &Kind) -> Self {
-        let Kind { coefficients: names, uncertainty, .. } = kind.clone();
+        let names = &kind.coefficients;
         let own_name = |partner: &String| {
             names.iter().find(|(_, in_card)| *in_card == partner).map_or(partner, |(own, _)| own).clone()
         };
@@ -109,7 +121,8 @@ impl Card {
             },
             model: kind.model,
             drafted: false,
-            uncertainty: uncertainty
+            uncertainty: kind
+                .uncertainty
                 .map(|own| Uncertainty { resamples: names.iter().filter_map(draws).collect(), ..own }),
             examples: kind.examples,
             correction: kind.correction,

@@ -180,8 +180,10 @@ pub(super) fn hardware(old: &Card, new: &Card, test: Test) -> Vec<Change> {
         let shares = card.streams.iter().flat_map(|streams| [&streams.read, &streams.rewrite, &streams.append]);
         // A stream that the model lacks only repeats `read`, without its interval.
         let is_declared = |name| {
-            let models = card.kinds.values().map(|kind| &kind.model).chain([&card.model]);
-            models.flat_map(|model| &model.file.hardware.streams).flat_map(|all| all.each()).any(|(own, _)| own == name)
+            card.models()
+                .flat_map(|model| &model.file.hardware.streams)
+                .flat_map(|all| all.each())
+                .any(|(own, _)| own == name)
         };
         let shares = shares
             .zip(STREAMS)

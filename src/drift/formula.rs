@@ -1,6 +1,7 @@
 //! What the formula says of two builds' runs. It is fitted once, to both, so it favours neither and lies midway.
 
 use super::pairs::Pairs;
+use crate::calibration::fit::learner_of;
 use crate::card::fields::Card;
 use crate::error::Result;
 use crate::learn::fit::fitter::Fitter;
@@ -8,7 +9,6 @@ use crate::learn::fit::search::WARM;
 use crate::learn::learner::{Learner, Training};
 use crate::linear::dot;
 use crate::progress::Monitor;
-use crate::read::manifest::Manifest;
 use crate::runs::joint::sharing::KindOfRuns;
 use crate::runs::joint::stack::Stack;
 use crate::runs::selection::{Member, Selection};
@@ -48,17 +48,7 @@ impl Formula<'_> {
         let (Self { start, settings, monitor }, outline) = (*self, pairs.outline.as_ref());
         let start = start.filter(|_| outline.is_none());
         let start = start.map(|card| card.of_kind(&pairs.kind).as_ref().unwrap_or(card).as_start());
-        let Manifest { coefficients: overrides, fix: fixes, .. } = pairs.builds[0].manifest();
-        learn(Learner {
-            outline,
-            overrides,
-            fixes,
-            further,
-            start: start.as_ref(),
-            other_kinds: [&[]; 2],
-            settings,
-            monitor,
-        })
+        learn(Learner { outline, further, start: start.as_ref(), ..learner_of(pairs.builds[0], settings, monitor) })
     }
 
     /// The time of each of `runs`, given as its kind and its place there, and each coefficient that any of them exercises.

@@ -35,11 +35,9 @@ impl Card {
     /// Of two kinds that fit, one is taken if it reads the other's columns and more. Otherwise it is an error.
     pub fn kind_name_for(&self, table: &Arc<Table>, flags: &Manifest, named: Option<&str>) -> Result<&str> {
         if let Some(name) = named {
-            self.of_kind(name)?;
+            return self.kind_named(name);
         }
-        let mut names = self.kind_names();
-        names.retain(|own| named.is_none_or(|name| own.eq_ignore_ascii_case(name)));
-        if let [only] = names[..] {
+        if let [only] = self.kind_names()[..] {
             return Ok(only);
         }
         let (mut fitting, mut misses) = (Vec::new(), Vec::new());
