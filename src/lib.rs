@@ -30,6 +30,7 @@ extern crate self as calibrate;
 pub mod apply;
 mod calibration;
 mod card;
+pub mod chooser;
 #[cfg(feature = "cli")]
 pub mod cmd;
 pub mod diff;

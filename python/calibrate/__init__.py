@@ -11,6 +11,7 @@ named as the command's flags are, but `--from` is `start_from` and `--for` is `f
 from . import records
 from ._answers import Explanation, Total, WhatIf
 from ._card import Card
+from ._chooser import Chooser, chooser
 from ._commands import apply, check, diff, drift, export, fit, models, propose, suggest
 from ._drift import Drift
 from ._errors import CalibrateWarning, Error
@@ -28,6 +29,7 @@ __all__ = [
     "CalibrateWarning",
     "Campaign",
     "Card",
+    "Chooser",
     "Diff",
     "Drift",
     "Error",
@@ -42,6 +44,7 @@ __all__ = [
     "__version__",
     "apply",
     "check",
+    "chooser",
     "diff",
     "drift",
     "export",

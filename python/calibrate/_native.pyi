@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from typing_extensions import Self
 
 __all__ = [
-    "MAX_TERMS",
+    "LEAVES: int
+MAX_TERMS",
     "TOLERANCE",
     "VERSION",
     "Card",
@@ -127,6 +128,14 @@ def fit_code(
     runs: _Runs, name: str | None, reading: Reading, start: Card | None, code: object, jobs: int, call: _Call
 ) -> Card: ...
 def check(runs: _Runs, name: str | None, reading: Reading, call: _Call) -> tuple[str, int, str]: ...
+def chooser(
+    runs: _Runs,
+    name: str | None,
+    kind: str | None,
+    reading: Reading,
+    wanted: tuple[str, str | None, int, int | None],
+    call: _Call,
+) -> tuple[str, str]: ...
 def propose(
     runs: _Runs,
     name: str | None,

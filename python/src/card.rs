@@ -194,15 +194,7 @@ impl Card {
 
     fn export(&self, py: Python<'_>, to: &str, model_columns: bool) -> PyResult<String> {
         Call::BRIEF.run(py, |_| {
-            let language = match &*to.to_lowercase() {
-                "rust" => Language::Rust,
-                "c" => Language::C,
-                "python" => Language::Python,
-                _ => {
-                    let error = Error::new(ErrorKind::Usage, format!("`{to}` is no language that it writes"));
-                    return Err(error.with_remedy("Choose \"rust\", \"c\" or \"python\"."));
-                }
-            };
+            let language = language(to)?;
             if model_columns {
                 export(&self.card().for_model_columns(), language)
             } else {
@@ -236,5 +228,15 @@ impl Card {
             Some(_) => report::publish_index(&fits, &reports).map(drop),
             None => Ok(()),
         })
+    }
+}
+
+pub fn language(name: &str) -> Result<Language> {
+    match &*name.to_lowercase() {
+        "rust" => Ok(Language::Rust),
+        "c" => Ok(Language::C),
+        "python" => Ok(Language::Python),
+        _ => Err(Error::new(ErrorKind::Usage, format!("`{name}` is no language that it writes"))
+            .with_remedy("Choose \"rust\", \"c\" or \"python\".")),
     }
 }

@@ -2,6 +2,7 @@
 
 mod asking;
 mod card;
+mod chooser;
 mod code;
 mod commands;
 mod fault;
@@ -23,6 +24,8 @@ mod _native {
     #[pymodule_export]
     use super::card::Card;
     #[pymodule_export]
+    use super::chooser::chooser;
+    #[pymodule_export]
     use super::code::fit_code;
     #[pymodule_export]
     use super::commands::{apply, check, diff, drift, fit, models, propose, run_command, suggest};
@@ -40,6 +43,7 @@ mod _native {
         // A panic is raised as an error, with its message.
         std::panic::set_hook(Box::new(|_| {}));
         calibrate::internal::parquet::read_parquet_with(super::parquet::columns);
+        module.add("LEAVES", calibrate::chooser::Options::LEAVES)?;
         module.add("MAX_TERMS", calibrate::propose::Options::default().max_terms)?;
         module.add("TOLERANCE", calibrate::diff::TOLERANCE)?;
         module.add("VERSION", env!("CARGO_PKG_VERSION"))

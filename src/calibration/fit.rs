@@ -90,7 +90,7 @@ pub(crate) fn fit_with(
 }
 
 /// One kind of runs, checked, with what its learner starts from.
-struct Prepared<'d> {
+pub(crate) struct Prepared<'d> {
     data: &'d DataSet,
     roles: Roles,
     start: Option<Cow<'d, Card>>,
@@ -102,7 +102,7 @@ struct Prepared<'d> {
 }
 
 impl<'d> Prepared<'d> {
-    fn new(start: Option<Cow<'d, Card>>, data: &'d DataSet, settings: &Settings) -> Result<Self> {
+    pub fn new(start: Option<Cow<'d, Card>>, data: &'d DataSet, settings: &Settings) -> Result<Self> {
         data.check_times()?;
         let roles = match (settings.correct, &data.outline) {
             (true, _) => data.roles_of_runs()?,
@@ -125,11 +125,11 @@ impl<'d> Prepared<'d> {
         Ok(Self { data, roles, start, taken, by_start, names, are_text })
     }
 
-    fn further(&self) -> Vec<(&str, bool)> {
+    pub fn further(&self) -> Vec<(&str, bool)> {
         self.names.iter().map(String::as_str).zip(self.are_text.iter().copied()).collect()
     }
 
-    fn learner<'l>(&'l self, settings: &'l Settings, monitor: &'l Monitor) -> Learner<'l> {
+    pub fn learner<'l>(&'l self, settings: &'l Settings, monitor: &'l Monitor) -> Learner<'l> {
         Learner { further: &self.names, start: self.taken.as_ref(), ..learner_of(self.data, settings, monitor) }
     }
 

@@ -10,8 +10,8 @@ use super::output;
 #[cfg(feature = "serve")]
 use super::serve;
 use super::{
-    apply, check, completions, diff, drift, explain, export, fit, init, measure, models, predict, propose, schema,
-    suggest,
+    apply, check, chooser, completions, diff, drift, explain, export, fit, init, measure, models, predict, propose,
+    schema, suggest,
 };
 
 /// Fits the constants of an accelerator's cost model to measured runs, and says which to trust.
@@ -40,6 +40,7 @@ enum Command {
     Drift(drift::Drift),
     Apply(apply::Apply),
     Export(export::Export),
+    Chooser(chooser::Chooser),
     Propose(propose::Propose),
     Suggest(suggest::Suggest),
     Measure(measure::Measure),
@@ -74,6 +75,7 @@ impl Cli {
             Command::Drift(command) => command.run(),
             Command::Apply(command) => command.run(),
             Command::Export(command) => command.run(),
+            Command::Chooser(command) => command.run(),
             Command::Propose(command) => command.run(),
             Command::Suggest(command) => command.run(),
             Command::Measure(command) => command.run(),

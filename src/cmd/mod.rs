@@ -3,6 +3,7 @@
 mod apply;
 mod asking;
 mod check;
+mod chooser;
 mod cli;
 mod completions;
 mod diff;

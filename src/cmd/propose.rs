@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use calibrate::internal::text::{list, names};
 use calibrate::internal::{FitOptions, files};
@@ -38,12 +38,8 @@ pub struct Propose {
 impl Propose {
     pub fn run(self) -> Result<Outcome> {
         self.options.settings().check()?;
-        let all = self.data_set()?;
-        let data = kind_of(&all, self.kind.as_deref())?;
-        if all.is_joint() && self.kind.is_none() {
-            let kinds = names(all.kinds().into_iter().map(|(name, _)| name));
-            output::note(&format!("note: searching the first of {kinds}; `--kind` chooses another."));
-        }
+        let all = one_data_set("propose", &self.path, &self.reading, &self.options)?;
+        let data = one_kind(&all, self.kind.as_deref())?;
         self.check_target(data, None)?;
 
         let proposal = propose(data, &data.manifest().fit.settings(), &self.search, &Bar::new(data.name()))?;
@@ -60,21 +56,6 @@ impl Propose {
             output::note(&format!("wrote {state} to {}; give it to `fit` with --model", path.display()));
         }
         Ok(Outcome::Success)
-    }
-
-    fn data_set(&self) -> Result<DataSet> {
-        let paths = std::slice::from_ref(&self.path);
-        let found = self
-            .reading
-            .data_sets(paths, &["reports".as_ref()], &self.reading.flags(&self.options))
-            .collect::<Result<Vec<_>>>()?;
-        <[_; 1]>::try_from(found).map(|[data]| data).map_err(|found| {
-            let names = list(found.iter().map(DataSet::name), 8);
-            let message = format!("`propose` takes one data set, and there are {}: {names}", found.len());
-            Error::new(ErrorKind::Usage, message)
-                .in_file(self.path.display())
-                .with_remedy("Name one's table or directory.")
-        })
     }
 
     /// Only the model that was read may be replaced, or a file that holds what is `proposed` already. Until that is
@@ -95,4 +76,25 @@ impl Propose {
             .in_file(path.display())
             .with_remedy(format!("Name a new file, such as {}-better.toml, or remove this one first.", data.name())))
     }
+}
+
+/// The runs at `path`, for a `command` that takes one data set.
+pub fn one_data_set(command: &str, path: &Path, reading: &Reading, options: &FitOptions) -> Result<DataSet> {
+    let found = reading
+        .data_sets(&[path.to_owned()], &["reports".as_ref()], &reading.flags(options))
+        .collect::<Result<Vec<_>>>()?;
+    <[_; 1]>::try_from(found).map(|[data]| data).map_err(|found| {
+        let names = list(found.iter().map(DataSet::name), 8);
+        let message = format!("`{command}` takes one data set, and there are {}: {names}", found.len());
+        Error::new(ErrorKind::Usage, message).in_file(path.display()).with_remedy("Name one's table or directory.")
+    })
+}
+
+/// The `named` kind of runs, or else the first, with a note if there are others.
+pub fn one_kind<'d>(all: &'d DataSet, named: Option<&str>) -> Result<&'d DataSet> {
+    if all.is_joint() && named.is_none() {
+        let kinds = names(all.kinds().into_iter().map(|(name, _)| name));
+        output::note(&format!("note: searching the first of {kinds}; `--kind` chooses another."));
+    }
+    kind_of(all, named)
 }

@@ -5,7 +5,7 @@ use super::code::{Code, Function, Precedence};
 use super::dialect::{Dialect, Layout, Template, Words};
 use super::listing::{
     Assignment, Body, Definition, Input, InputType, Listing, Opening, Reader, Role, RowKind, TIER, comment_lines,
-    commented,
+    commented, reads,
 };
 
 pub(super) struct C {
@@ -340,6 +340,26 @@ fn statements(steps: &[Definition], otherwise: &str) -> String {
     steps.iter().map(statement).collect()
 }
 
+/// The headers that some `functions` and further `source` need, and then those functions.
+pub(super) fn preamble(functions: &[(&str, &str)], source: &str) -> Vec<String> {
+    let uses = |call: &str| reads(source, call) || functions.iter().any(|(_, definition)| definition.contains(call));
+    let needs = [
+        ("stddef", "size_t"),
+        ("stdint", "uint64_t"),
+        ("stdio", "snprintf"),
+        ("stdlib", "strtod"),
+        ("string", "memcpy"),
+        ("string", "strcmp"),
+    ];
+    let needed = needs.into_iter().filter(|(_, call)| uses(call)).map(|(header, _)| header);
+    let mut lines =
+        Vec::from_iter(["math", "stdbool"].into_iter().chain(needed).map(|header| format!("#include <{header}.h>")));
+    for (name, definition) in functions {
+        lines.push(format!("\n#ifndef {0}\n#define {0}\n{definition}\n#endif", name.to_ascii_uppercase()));
+    }
+    lines
+}
+
 impl Layout for C {
     fn constant_prefix(&self) -> String {
         format!("{}_", self.prefix.to_ascii_uppercase())
@@ -464,19 +484,7 @@ impl Dialect for C {
 
     fn source(&self, listing: &Listing) -> Vec<String> {
         let (prefix, mut lines) = (&self.prefix, vec![String::new()]);
-        let uses = |call: &str| listing.functions.iter().any(|(_, definition)| definition.contains(call));
-        let needs = [
-            ("stddef", "size_t"),
-            ("stdint", "uint64_t"),
-            ("stdio", "snprintf"),
-            ("stdlib", "strtod"),
-            ("string", "memcpy"),
-        ];
-        let needed = needs.into_iter().filter(|(_, call)| uses(call)).map(|(header, _)| header);
-        lines.extend(["math", "stdbool"].into_iter().chain(needed).map(|header| format!("#include <{header}.h>")));
-        for (name, definition) in &listing.functions {
-            lines.push(format!("\n#ifndef {0}\n#define {0}\n{definition}\n#endif", name.to_ascii_uppercase()));
-        }
+        lines.extend(preamble(&listing.functions, ""));
         lines.extend(listing.correction.iter().chain(&listing.failures).map(|definition| format!("\n{definition}")));
         for input in &listing.inputs {
             let (before, after) = match input.input_type {

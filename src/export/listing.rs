@@ -160,7 +160,7 @@ impl Listing {
     }
 }
 
-fn reads(code: &str, name: &str) -> bool {
+pub(super) fn reads(code: &str, name: &str) -> bool {
     identifiers(code).any(|read| read == name)
 }
 

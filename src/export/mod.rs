@@ -5,6 +5,7 @@
 
 mod build;
 mod c;
+pub(crate) mod chooser;
 mod code;
 mod constants;
 mod correction;

@@ -28,6 +28,10 @@ impl Scope {
         Self(reserved.split_whitespace().map(str::to_owned).collect())
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains(name)
+    }
+
     /// `wanted` if it is free, and otherwise `wanted_`, `wanted_2` and so on.
     pub fn claim(&mut self, wanted: &str) -> String {
         let numbered = (2..).map(|number| format!("{wanted}_{number}"));

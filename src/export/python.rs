@@ -8,7 +8,7 @@ use calibrate_price::mappings::cell::FLAG_WORDS;
 use super::code::{Code, Function, Precedence, float};
 use super::dialect::{Dialect, Template, Words};
 use super::listing::{Body, Definition, Input, InputType, Listing, Role, TIER, commented};
-use super::python_rows::CELLS;
+use super::python_rows::{LABEL, OPERAND};
 use crate::model::column::level_value;
 
 pub(super) struct Python;
@@ -177,6 +177,12 @@ $runs
 )";
 
 impl Python {
+    /// The function that reads a cell as a number.
+    pub fn operand(&self) -> String {
+        let [falses, trues] = FLAG_WORDS.map(|words| format!("({})", words.map(|word| self.string(word)).join(", ")));
+        OPERAND.replace("$true", &trues).replace("$false", &falses)
+    }
+
     /// An argument's default after `sign`, if its column has one.
     pub fn default(&self, input: &Input, sign: &str) -> String {
         let column = &input.column;
@@ -342,8 +348,7 @@ impl Dialect for Python {
         let has_time = Definition::guard(&Code::atom(format!("_time({}) < {infinity}", arguments.join(", "))));
         let tier = Body { steps: [&[has_time], &listing.tier.steps[..]].concat(), result: listing.tier.result.clone() };
         lines.extend(self.definition(listing, [TIER, "tier", infinity], &tier));
-        let [falses, trues] = FLAG_WORDS.map(|words| format!("({})", words.map(|word| self.string(word)).join(", ")));
-        lines.push(format!("\n\n{}", CELLS.replace("$true", &trues).replace("$false", &falses)));
+        lines.push(format!("\n\n{LABEL}\n\n\n{}", self.operand()));
         lines.extend(listing.functions.iter().map(|(_, definition)| format!("\n\n{definition}")));
         lines.extend(
             listing

@@ -18,6 +18,10 @@ const IMPORTS: [(&str, &str); 7] = [
     ("Collection[", "from collections.abc import Collection\n"),
 ];
 
+pub(super) fn imports(source: &str) -> String {
+    IMPORTS.iter().filter(|(used, _)| source.contains(used)).map(|(_, line)| *line).collect()
+}
+
 impl Layout for PythonModule {
     fn reserved(&self) -> String {
         String::new()
@@ -37,7 +41,7 @@ impl Layout for PythonModule {
     }
 
     fn file(&self, Opening { header, digest, constants }: &Opening, source: &str) -> String {
-        let imports: String = IMPORTS.iter().filter(|(used, _)| source.contains(used)).map(|(_, line)| *line).collect();
+        let imports = imports(source);
         let constant = |Definition { name, value, comment, .. }: &Definition| {
             commented("", MARKS, comment, &format!("{name} = {value}\n"))
         };

@@ -16,7 +16,7 @@ use crate::model::parse::parse_expression;
 use crate::text::{same_name, squash};
 
 /// What every module reads its cells with.
-pub(super) const CELLS: &str = r#"def _label(cell, default=""):
+pub(super) const LABEL: &str = r#"def _label(cell, default=""):
     """A cell as trimmed text, or the default if it is empty."""
     if type(cell) is not str:
         if cell is None or str(cell) in ("nan", "<NA>"):
@@ -24,10 +24,9 @@ pub(super) const CELLS: &str = r#"def _label(cell, default=""):
         cell = cell.decode() if isinstance(cell, bytes) else str(cell)
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").replace("\u202f", " ").strip().strip("\ufeff")
-    return cell.strip() or default
+    return cell.strip() or default"#;
 
-
-def _operand(cell, default=""):
+pub(super) const OPERAND: &str = r#"def _operand(cell, default=""):
     """A cell as a number, with 1 or 0 for a flag and NaN for an empty one."""
     if type(cell) in (float, int, bool) and cell == cell:
         return float(cell)

@@ -60,6 +60,13 @@ impl<'t> Translator<'t> {
         self.trimmed(field, input.column.default.as_deref().unwrap_or_default())
     }
 
+    /// Reads an input from a variable of its own name from now on, and not from a row.
+    pub fn take_as_argument(&mut self, input: &'t Input) {
+        let name = Code::atom(&input.name);
+        let code = if input.input_type == InputType::Text { self.trimmed(name, "") } else { name };
+        self.trimmed.insert(&input.column.name, code.text);
+    }
+
     pub fn trimmed(&mut self, cell: Code, default: &str) -> Code {
         self.with_text(Function::Label, &cell, default)
     }

@@ -49,6 +49,7 @@ mod roles;
 pub(crate) mod rows;
 mod sampled;
 mod sections;
+pub(crate) mod spliced;
 pub(crate) mod status;
 pub(crate) mod suspect_rows;
 pub(crate) mod table;

@@ -24,6 +24,7 @@ mod test_audit;
 mod test_bad_input;
 mod test_cancel;
 mod test_cannot_run;
+mod test_chooser;
 mod test_cliffs;
 mod test_columns;
 mod test_constants;

@@ -18,7 +18,7 @@ const STAGES: [&str; 15] = [
     "predict pricer",
     "calibration",
     "saved",
-    "report propose suggest diff export schema apply",
+    "report propose suggest diff export chooser schema apply",
     "measure",
     "drift external",
     "serve cmd",
