@@ -50,6 +50,8 @@ class ReadingOptions(DiffOptions, total=False):
     group: Names | None
     problem: Names | None
     id: Names | None
+    default: str | None
+    default_column: str | None
     inputs: Names | None
     ignore: Names | None
     fix: Mapping[str, float] | Names | None
@@ -96,7 +98,7 @@ class FitOptions(RunsOptions, GateOptions, total=False):
 
 
 # `price` and `predict` call their table `rows`, and `check` has an `allow` of its own.
-_MANIFEST_KEYS = {"column": "columns", "allow_column": "allow", "rows_at": "rows"}
+_MANIFEST_KEYS = {"column": "columns", "allow_column": "allow", "rows_at": "rows", "default": "default_column"}
 _MAX_THREADS = 1024
 MAX_JOBS = 1024
 _EXPRESSION = "An expression is text, such as 'm > 64'."
@@ -104,6 +106,7 @@ _TEXT_REMEDIES = {
     "where": f"{_EXPRESSION} With a mask, filter the table itself.",
     "valid": _EXPRESSION,
     "measured": "Give the name of the column of times.",
+    "default_column": "Give the name of the column that marks each group's default.",
 }
 
 

@@ -224,6 +224,7 @@ class Finding(Record):
         "outlier",
         "indistinguishable",
         "no_pairs",
+        "unclear_default",
         "dropped",
         "unterminated",
         "defaulted_column",
@@ -339,6 +340,8 @@ class Manifest(Record):
     """Replaces the model's `problem`."""
     id: list[str] | None
     """Replaces the model's `id`."""
+    default_column: str | None
+    """A flag that marks each group's present choice, which the card is scored against. It is never an input."""
     inputs: list[str] | None
     """The settings: the columns that are known before a run. No other is learned from."""
     ignore: list[str]
@@ -584,8 +587,10 @@ class Validated(Record):
     baselines: Baselines
     """The scores of simpler fits."""
     differences: dict[str, dict[str, list[float]]]
-    """For the baselines `priors`, `best_single` and `formula`, the 95% interval of this card's `regret` and `mape`
-    less theirs, paired by problem. Below zero, the card is better."""
+    """For the baselines `priors`, `best_single`, `default` and `formula`, the 95% interval of this card's `regret`
+    and `mape` less theirs, paired by problem. Below zero, the card is better."""
+    against_default: AgainstDefault | None
+    """The speed-up over the defaults, where some could be scored."""
     without_outliers: Scores | None
     """The scores without the outliers that the card's fit left out, where it left any of these runs out."""
     far_runs: int | None
@@ -780,8 +785,27 @@ class Baselines(Record):
     best_single: Scores | None
     """Always choosing the alternative that was best on the training problems, where alternatives recur across
     groups by `id`. It predicts no times, so it has no errors."""
+    default: Scores | None
+    """Each group's present choice, in the groups that have one timed default and an alternative. It has only
+    regrets."""
     formula: Scores | None
     """The formula alone, where the card has a correction."""
+
+
+@dataclass(frozen=True, repr=False)
+class AgainstDefault(Record):
+    """How the card does against the defaults, on the held-out groups that have one timed default and an
+    alternative."""
+
+    groups: int
+    """Those groups."""
+    fastest: Speedup
+    """Always taking the row that is predicted fastest."""
+    best: Speedup
+    """What `predict --best` does. Each group is decided by a margin that other problems set."""
+    margin: float
+    """`predict --best` keeps a default unless its predicted time is above the fastest row's by over this
+    fraction."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -844,6 +868,26 @@ class Risk(Record):
     """The centres of the bumps, in the sizes' coordinates."""
     weights: list[float]
     """One for a constant, and then one for each of those."""
+
+
+@dataclass(frozen=True, repr=False)
+class Speedup(Record):
+    """One way of picking, against the defaults. Each figure is over all splits."""
+
+    speedup: float
+    """The geometric mean of the default's time over the pick's."""
+    interval: list[float] | None
+    """Its 95% interval; null where it rests on one problem."""
+    replaced: float
+    """The share of groups in which the pick is not the default."""
+    slower: float
+    """The share that get slower by more than a tie."""
+    much_slower: float
+    """The share that get over 5% slower."""
+    worst_slowdown: float
+    """The greatest time of a pick over its default's, less 1; 0 if none is slower."""
+    worst_group: str | None
+    """The group that has it."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -28,7 +28,9 @@ pub(crate) fn learn(data: &DataSet, model: &Model) -> Option<Failures> {
     further.truncate(limits::FEATURES);
     let is_further = |column: usize| further.iter().any(|(name, _)| *name == model.columns[column].name);
     let is_in_tables = |column: usize| data.bound.0.iter().all(|binding| binding.has_column(column));
-    let ids = model.id.iter().copied().filter(|&id| !is_needed(&id) && !is_further(id) && is_in_tables(id));
+    let is_flag = |column: usize| data.manifest().default_column.as_ref() == Some(&model.columns[column].name);
+    let ids =
+        model.id.iter().copied().filter(|&id| !is_needed(&id) && !is_further(id) && is_in_tables(id) && !is_flag(id));
     let columns = [needed.clone(), names(ids.collect())].concat();
     let by_all = (columns != needed || !further.is_empty())
         .then(|| rule(data, model, FailureRule { columns, further, ..empty() }));

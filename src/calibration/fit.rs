@@ -77,7 +77,15 @@ pub(crate) fn fit_with(
             provenance: data.manifest().provenance.unwrap_or_default(),
             cite: data.manifest().source.clone().unwrap_or_else(|| format!("fitted to the runs of {}", data.name())),
         };
-        subjects.push(Subject { name, learner, all, input: fitted.input.clone(), attribution, code });
+        subjects.push(Subject {
+            name,
+            learner,
+            all,
+            input: fitted.input.clone(),
+            defaults: data.defaults(),
+            attribution,
+            code,
+        });
         formulas.push((fitted, priors));
     }
     let mut calibrations = Vec::new();

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::judge::detail::FindingDetail;
 use crate::read::dataset::DataSet;
+use crate::read::default_rows::GroupDefault;
 use crate::read::suspect_rows::SummaryRows;
 use crate::runs::dropped::DropReason;
 use crate::runs::origin::Origin;
@@ -19,7 +20,9 @@ pub(super) fn findings(data: &DataSet) -> impl Iterator<Item = FindingDetail> {
     let unused = data.bound.unused_mappings(mapped.into_iter());
     let empty = data.runs().counters.iter().filter(|own| own.values.iter().all(|value| value.is_nan()));
     let empty: Vec<_> = empty.map(|own| own.column.clone()).collect();
+    let groups = unclear_defaults(data).concat();
     let findings = [
+        (!groups.is_empty()).then_some(FindingDetail::UnclearDefault { groups }),
         (!empty.is_empty()).then_some(FindingDetail::EmptyCounters { columns: empty }),
         data.summary_rows().map(|SummaryRows { column, filter }| FindingDetail::SummaryRows { column, filter }),
         (!counts.is_empty()).then_some(FindingDetail::Dropped { counts }),
@@ -28,6 +31,17 @@ pub(super) fn findings(data: &DataSet) -> impl Iterator<Item = FindingDetail> {
         (!unused.is_empty()).then_some(FindingDetail::UnusedColumn { columns: unused }),
     ];
     findings.into_iter().flatten()
+}
+
+/// A run of each group with no default, of each with several, and of each whose default has no time.
+pub(super) fn unclear_defaults(data: &DataSet) -> [Vec<usize>; 3] {
+    let defaults = data.defaults();
+    [GroupDefault::Missing, GroupDefault::Several, GroupDefault::Untimed].map(|fault| {
+        (0..defaults.len())
+            .filter(|&group| defaults[group] == fault)
+            .map(|group| data.runs().group(group).start)
+            .collect()
+    })
 }
 
 /// The unread columns in which the fastest and slowest repeats of these runs differ.

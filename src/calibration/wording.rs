@@ -9,6 +9,7 @@ use crate::judge::finding::{Finding, Words};
 use crate::judge::hardware::{Figure, HELD_BY, LEAST_RUNS, MODEL_MISSES, NEEDS_BOOTSTRAP};
 use crate::judge::time_limit::TimeLimit;
 use crate::model::coefficient::Coefficient;
+use crate::predict::keep_default::unclear_defaults;
 use crate::predict::warnings::unused_columns;
 use crate::read::dataset::DataSet;
 use crate::runs::dropped::DropReason;
@@ -53,6 +54,7 @@ fn origins(data: &DataSet, detail: &FindingDetail) -> Vec<Origin> {
         FindingDetail::NoisyRepeats { runs } | FindingDetail::TimeLimit { runs, .. } => rows_of(runs),
         FindingDetail::Indistinguishable { pairs, .. } => rows_of(pairs.as_flattened()),
         FindingDetail::Dropped { .. } => unfiltered_drops(data).flat_map(|(_, _, origins)| origins).copied().collect(),
+        FindingDetail::UnclearDefault { groups } => groups.iter().map(|&run| data.runs().origin(run)).collect(),
         FindingDetail::Unterminated { .. } => data.unterminated_rows(),
         _ => Vec::new(),
     }
@@ -127,6 +129,11 @@ impl Wording<'_> {
             FindingDetail::Outlier { rows, left_out } => self.outliers(rows, *left_out),
             FindingDetail::Indistinguishable { pairs, least_regret } => self.indistinguishable(pairs, *least_regret),
             FindingDetail::NoPairs { finest_key } => self.no_pairs(finest_key.as_deref()),
+            FindingDetail::UnclearDefault { .. } => unclear_defaults(
+                reading::unclear_defaults(self.data).each_ref().map(Vec::as_slice),
+                |run| self.namer.group_of(run),
+                "They are fitted, and not scored against a default. Flag one timed row in each, or its repeats.",
+            ),
             FindingDetail::Dropped { counts } => self.dropped(counts.values().sum()),
             FindingDetail::Unterminated { .. } => Words::new(
                 "The last line has no line end, so its last cell may be cut short",
@@ -349,9 +356,12 @@ impl Wording<'_> {
         };
         let reasons: Vec<_> = unfiltered_drops(self.data).map(describe).collect();
         let is_layout = |reason| matches!(reason, DropReason::Comment | DropReason::Note | DropReason::RepeatedHeader);
-        let remedy = match unfiltered_drops(self.data).all(|(reason, ..)| is_layout(reason)) {
-            true => "Nothing needs doing, unless one of them is a run.",
-            false => "Measure again any that should have a time.",
+        let remedy = match unfiltered_drops(self.data).map(|(reason, ..)| reason).find(|&reason| !is_layout(reason)) {
+            None => "Nothing needs doing, unless one of them is a run.",
+            Some(DropReason::UnpricedDefault) => {
+                "Their times still score the card. To price them too, give those columns a `default` in the model."
+            }
+            Some(_) => "Measure again any that should have a time.",
         };
         Words::new(format!("Dropped {}", counted(total, "row")), reasons.join("; "), remedy)
     }

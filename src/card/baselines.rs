@@ -1,10 +1,11 @@
 //! What a verdict says of the baselines. A card "beats" one only where the paired differences show it.
 
 use super::remark::{Remark, Weight, unit};
+use crate::judge::against_default::{AgainstDefault, MOST_HARMED, MUCH_SLOWER, Speedup};
 use crate::judge::metrics::Validated;
 use crate::judge::notes::{POOR_ERROR, POOR_REGRET};
-use crate::text::percent;
-use crate::validation::comparison::{Difference, NOTICEABLE_LOSS};
+use crate::text::{counted, percent};
+use crate::validation::comparison::{Difference, NOTICEABLE_LOSS, VISIBLE};
 use crate::validation::score::Scores;
 
 /// From this ratio on, a gap is also given as a ratio.
@@ -113,6 +114,49 @@ fn priors_ahead(contrasts: &[Contrast], place: &str, weight: Weight) -> Option<R
     let ahead = listed(contrasts, Contrast::is_behind, Contrast::theirs_first)?;
     let doubt = if contrasts.iter().any(Contrast::is_lost) { "" } else { ", though chance could explain it" };
     Some(Remark::on_metrics(weight, format!("{place} the unfitted priors do better ({ahead}){doubt}.")))
+}
+
+/// On the plain picks, and on what `predict --best` does.
+pub(super) fn on_default(held: &Validated) -> Vec<Remark> {
+    let Some(AgainstDefault { groups, fastest, best, margin }) = &held.against_default else {
+        let text =
+            "No held-out group has one timed default and an alternative, so `predict --best` keeps every default.";
+        return vec![Remark::on_metrics(Weight::Check, text)];
+    };
+    let [low, high] = fastest.interval.unwrap_or([0.0, f64::INFINITY]);
+    let (weight, how) = match fastest.speedup {
+        _ if high < 1.0 - NOTICEABLE_LOSS => (Weight::Reject, "lose to"),
+        speedup if speedup < 1.0 - VISIBLE => (Weight::Check, "do worse than"),
+        speedup if speedup > 1.0 + VISIBLE && low > 1.0 => (Weight::Accept, "beat"),
+        _ => (Weight::Note, "show no sure gain over"),
+    };
+    let plain =
+        format!("In {}, its picks {how} the default: {}.", counted(*groups, "held-out group"), outcome(fastest));
+    let rule = match *margin {
+        0.0 => "needs no margin to replace a default".to_owned(),
+        _ => format!("keeps a default unless it is predicted over {:.2}% slower", 100.0 * margin),
+    };
+    let (limit, is_too_few) = (100.0 * MOST_HARMED, MOST_HARMED * (*groups as f64 + 1.0) < 1.0);
+    let (guarded_weight, doubt) = match best.much_slower > MOST_HARMED {
+        true => (Weight::Check, format!(" It aims for at most {limit}%.")),
+        false if is_too_few => (Weight::Note, format!(" So few groups cannot show that it stays within {limit}%.")),
+        false => (weight.clamp(Weight::Note, Weight::Accept), String::new()),
+    };
+    let guarded = format!("`predict --best` {rule}: {}.{doubt}", outcome(best));
+    [(weight, plain), (guarded_weight, guarded)]
+        .map(|(weight, text)| Remark { weight, section: "default", text })
+        .into()
+}
+
+fn outcome(Speedup { speedup, slower, much_slower, worst_slowdown, worst_group, .. }: &Speedup) -> String {
+    let losses = worst_group.as_ref().map_or("no group gets slower".to_owned(), |group| {
+        let [slower, much_slower, worst] = [slower, much_slower, worst_slowdown].map(|&share| percent(share));
+        format!(
+            "{slower} get slower, and {much_slower} by over {}%; the worst by {worst}, at {group}",
+            100.0 * MUCH_SLOWER
+        )
+    });
+    format!("a speed-up of {speedup:.3}; {losses}")
 }
 
 pub(super) fn best_single(held: &Validated) -> Option<Remark> {

@@ -34,9 +34,8 @@ impl Card {
             LackOfFit if typical_error.is_some_and(|error| error <= CLOSE_ERROR) => Some(Weight::Note),
             LackOfFit | Disagreement | ThinEvidence | FewProblems | NoPairs | FarFromPriors => Some(Weight::Check),
             AbovePeak | NoisyRepeats | TimeLimit | CoarseTimer | Unterminated | DefaultedColumn => Some(Weight::Check),
-            Outlier | FlatResponse | Indistinguishable | NotConverged | ContradictedPrior | NoCorrection => {
-                Some(Weight::Note)
-            }
+            Outlier | FlatResponse | Indistinguishable | NotConverged | ContradictedPrior | NoCorrection
+            | UnclearDefault => Some(Weight::Note),
             Dropped | UnusedColumn | LeftOutColumn | Undetermined | Confounded | OneSided | Unexercised
             | OutOfRange | EditedCard | CannotRun | UnmeasuredChange | UnclearCount | RejectedCard => None,
         }
@@ -45,7 +44,7 @@ impl Card {
     /// The findings to act on: those that lower its grade, or say that some of the input was not used.
     pub fn warnings(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| {
-            matches!(finding.kind, FindingKind::Dropped | FindingKind::UnusedColumn)
+            matches!(finding.kind, FindingKind::Dropped | FindingKind::UnusedColumn | FindingKind::UnclearDefault)
                 || self.weigh(finding.kind).is_some_and(|weight| weight.grade() != Grade::Accept)
         })
     }
@@ -152,6 +151,9 @@ impl Card {
             remarks.extend(baselines::on_priors(held, larger));
         }
         remarks.extend(baselines::best_single(held));
+        if self.manifest.default_column.is_some() {
+            remarks.extend(baselines::on_default(held));
+        }
         if self.search.pair_scale.is_some() && held.ranking_helped() == Some(false) {
             let text = "Ranking did not help on held-out groups: an error-only fit ranks as well.";
             remarks.push(Remark::on_metrics(Weight::Note, text));

@@ -50,6 +50,9 @@ pub struct Reading {
     /// The columns that the alternatives for one problem share
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = column_name)]
     group: Option<Vec<String>>,
+    /// A flag that marks each group's present choice: the card is scored against it, and `predict --best` keeps it unless a gain is likely
+    #[arg(long = "default", value_name = "COLUMN", value_parser = column_name)]
+    default_column: Option<String>,
     /// The columns that are known before a run; no other is learned from
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     inputs: Option<Vec<String>>,
@@ -124,7 +127,7 @@ impl Reading {
         (flags.ignore, flags.allow) = (self.ignore.clone(), self.allow.clone());
         flags.inputs =
             self.inputs.as_ref().map(|names| names.iter().filter_map(|name| column_name(name).ok()).collect());
-        flags.filter = self.filter.clone();
+        (flags.filter, flags.default_column) = (self.filter.clone(), self.default_column.clone());
         flags.fix = self.fix.iter().cloned().collect();
         flags.fit = fit.clone();
         flags

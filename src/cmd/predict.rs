@@ -18,7 +18,7 @@ const LISTED_GAINS: usize = 40;
 pub struct Predict {
     #[command(flatten)]
     asking: Asking,
-    /// Keep only each group's winner
+    /// Keep only each group's winner; with a card fitted with --default, the default unless a gain is likely
     #[arg(long)]
     best: bool,
     /// Keep only each group's K fastest rows
@@ -49,7 +49,9 @@ pub struct Predict {
 impl Predict {
     pub fn run(self) -> Result<Outcome> {
         let (card, mut predictions) = self.asking.ask(self.mapping, self.weight)?;
-        self.top.inspect(|&count| predictions.keep_top(count));
+        self.top
+            .or((self.best && !self.total).then_some(NonZeroUsize::MIN))
+            .inspect(|&count| predictions.keep_top(count));
         let total = self.total.then(|| predictions.total()).transpose()?;
         match &total {
             Some(total) if self.json => output::json(total)?,

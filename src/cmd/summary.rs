@@ -131,6 +131,7 @@ fn scores(card: &Card, replaced: Option<&Scores>) -> String {
         ("unfitted priors", held_out.map(|held| &held.baselines.priors).filter(|_| !card.drafted)),
         ("error-only fit", held_out.map(|held| &held.baselines.error_only).filter(|scores| scores.regret.is_some())),
         ("best single", held_out.and_then(|held| held.baselines.best_single.as_ref())),
+        ("default", held_out.and_then(|held| held.baselines.default.as_ref())),
         ("replaced card", replaced),
         ("larger problems", extrapolated.map(|larger| &larger.scores)),
         ("on the fit", Some(&card.metrics.fit)),

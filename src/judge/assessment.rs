@@ -25,6 +25,7 @@ use crate::learn::fit::fitter::Fitter;
 use crate::learn::fit::search::Fit;
 use crate::learn::learner::{Learner, Training};
 use crate::model::coefficient::Coefficient;
+use crate::read::default_rows::GroupDefault;
 use crate::runs::fit_input::FitInput;
 use crate::runs::joint::sharing::KindOfRuns;
 use crate::runs::joint::stack::Stack;
@@ -39,6 +40,8 @@ pub(crate) struct Subject<'s> {
     pub all: Training,
     /// The learner's formula for all those runs.
     pub input: Arc<FitInput>,
+    /// Each group's default; empty where no column marks them.
+    pub defaults: Vec<GroupDefault>,
     pub attribution: Attribution,
     pub code: Option<&'s RealCode<'s>>,
 }
@@ -193,11 +196,11 @@ fn trusted_kinds(subjects: &[Subject], audits: &[AuditedFit]) -> Vec<KindOfRuns>
 /// Also adds the findings on its scores to the audit's.
 fn validate_kind(
     learner: &Learner,
-    Subject { all, input, code, .. }: &Subject,
+    Subject { all, input, defaults, code, .. }: &Subject,
     AuditedFit { timed, fit, predicted, scores, findings, .. }: &mut AuditedFit,
     information: &Information,
 ) -> Result<(Validation, Metrics)> {
-    let validation = validate(learner, all, input, timed, &fit.outliers, *code)?;
+    let validation = validate(learner, all, input, timed, &fit.outliers, defaults, *code)?;
     learner.monitor.check()?;
     let score_on = |inliers: &Selection| score(&input.runs.times, predicted, inliers, learner.settings.tie);
     let metrics = validation.formula.metrics(*scores, score_on, timed, &fit.outliers);

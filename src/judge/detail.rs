@@ -280,6 +280,12 @@ pub enum FindingDetail {
     },
     /// The card that is asked was rejected.
     RejectedCard,
+    /// Groups with no default, with several, or with one that has no time; or defaults that cannot be kept or replaced at all.
+    #[non_exhaustive]
+    UnclearDefault {
+        /// A run or a candidate of each such group.
+        groups: Vec<usize>,
+    },
     /// A total may count some groups more or less often than the table means.
     #[non_exhaustive]
     UnclearCount {

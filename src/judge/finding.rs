@@ -52,6 +52,8 @@ pub enum FindingKind {
     Indistinguishable,
     /// Nothing to rank.
     NoPairs,
+    /// Groups with no default, with several, or with one that has no time.
+    UnclearDefault,
     /// Rows that are not runs.
     Dropped,
     /// A last line that may have been cut short.
@@ -116,6 +118,7 @@ impl FindingKind {
             FindingDetail::Outlier { .. } => Self::Outlier,
             FindingDetail::Indistinguishable { .. } => Self::Indistinguishable,
             FindingDetail::NoPairs { .. } => Self::NoPairs,
+            FindingDetail::UnclearDefault { .. } => Self::UnclearDefault,
             FindingDetail::Dropped { .. } => Self::Dropped,
             FindingDetail::Unterminated { .. } => Self::Unterminated,
             FindingDetail::DefaultedColumn { .. } => Self::DefaultedColumn,

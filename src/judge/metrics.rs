@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::against_default::AgainstDefault;
 use crate::validation::comparison::VISIBLE;
 use crate::validation::score::Scores;
 use crate::validation::units::Unit;
@@ -35,10 +36,13 @@ pub struct Validated {
     pub intervals: IndexMap<String, [f64; 2]>,
     /// The scores of simpler fits.
     pub baselines: Baselines,
-    /// For the baselines `priors`, `best_single` and `formula`, the 95% interval of this card's `regret` and `mape` less
+    /// For the baselines `priors`, `best_single`, `default` and `formula`, the 95% interval of this card's `regret` and `mape` less
     /// theirs, paired by problem. Below zero, the card is better.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub differences: IndexMap<String, IndexMap<String, [f64; 2]>>,
+    /// The speed-up over the defaults, where some could be scored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub against_default: Option<AgainstDefault>,
     /// The scores without the outliers that the card's fit left out, where it left any of these runs out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub without_outliers: Option<Scores>,
@@ -66,6 +70,9 @@ pub struct Baselines {
     /// Always choosing the alternative that was best on the training problems, where alternatives
     /// recur across groups by `id`. It predicts no times, so it has no errors.
     pub best_single: Option<Scores>,
+    /// Each group's present choice, in the groups that have one timed default and an alternative. It has only regrets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub default: Option<Scores>,
     /// The formula alone, where the card has a correction.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub formula: Option<Scores>,

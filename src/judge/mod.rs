@@ -1,6 +1,7 @@
 //! What a fit is worth: its scores on unseen runs, what the runs determine, and what is wrong with
 //! the runs themselves.
 
+pub(crate) mod against_default;
 pub(crate) mod assessment;
 pub(crate) mod audit;
 pub(crate) mod audited_fit;

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::against_default::{Cases, with_defaults};
 use super::best_single::{MeanSlowdowns, alternatives_recur};
 use super::metrics::{Baselines, Metrics, Validated};
 use super::score_intervals::intervals;
@@ -9,6 +10,7 @@ use crate::error::Result;
 use crate::learn::fit::solver::Stop;
 use crate::learn::learner::{Learned, Learner, Training};
 use crate::model::column::ColumnKind;
+use crate::read::default_rows::GroupDefault;
 use crate::runs::fit_input::FitInput;
 use crate::runs::selection::Selection;
 use crate::stats;
@@ -67,20 +69,22 @@ pub(crate) struct Validation {
 }
 
 /// `input` has the runs of `all` with the model's own columns, of which those that are `timed` count. The `outliers` affect
-/// only the scores that are given without them.
+/// only the scores that are given without them. `defaults` is by group, or empty.
 pub(super) fn validate(
     learner: &Learner,
     all: &Training,
     input: &FitInput,
     timed: &Selection,
     outliers: &[usize],
+    defaults: &[GroupDefault],
     code: Option<&RealCode>,
 ) -> Result<Validation> {
     let settings = learner.settings;
     if settings.quick || settings.splits == 0 {
         return Ok(Validation::default());
     }
-    let units = Units::to_hold_out(&input.model, &input.runs, timed.sample(MOST_RUNS, settings.seed));
+    let sample = with_defaults(timed.sample(MOST_RUNS, settings.seed), timed, defaults);
+    let units = Units::to_hold_out(&input.model, &input.runs, sample);
     // With one unit in each fold, every split is the same.
     let splits = match units.count() {
         ..2 => return Ok(Validation::default()),
@@ -95,7 +99,7 @@ pub(super) fn validate(
     let larger = (units.unit == Unit::Problems).then(|| larger_half(&all.input, &units, learner.outline.is_some()));
     learner.monitor.stage("validating", splits.concat().len() + larger.iter().len());
 
-    let judge = Judge { learner, all, input, outliers, code };
+    let judge = Judge { learner, all, input, outliers, defaults, code };
     let extrapolate = |fold: Fold| {
         judge.trials(
             Units::to_hold_out(&input.model, &input.runs, units.runs.only(&fold.held)),
@@ -140,6 +144,7 @@ struct Judge<'j> {
     all: &'j Training,
     input: &'j FitInput,
     outliers: &'j [usize],
+    defaults: &'j [GroupDefault],
     code: Option<&'j RealCode<'j>>,
 }
 
@@ -177,6 +182,7 @@ impl Judge<'_> {
             priors: median(&priors),
             error_only: median(&error_only),
             best_single: best_single.as_deref().map(|ranks| median(ranks).of_ranking_alone()),
+            default: None,
             formula: None,
         };
         let compare =
@@ -190,12 +196,16 @@ impl Judge<'_> {
             let against_best =
                 best_single.as_ref().map(|ranks| Comparison { error: None, ..compare(&predicted, ranks) });
             differences.extend(against_best.map(|comparison| ("best_single".to_owned(), by_name(comparison))));
+            let cases = Cases::new(&runs.times, self.defaults, &scored, &predicted);
+            let against_default = cases.as_ref().map(|cases| Comparison { regret: cases.regret(), error: None });
+            differences.extend(against_default.map(|comparison| ("default".to_owned(), by_name(comparison))));
             let scores = median(&predicted);
             let validated = Validated {
                 scores,
                 intervals: intervals(&runs.times, &scored, &predicted, &scores, settings, self.learner.monitor),
-                baselines,
+                baselines: Baselines { default: cases.as_ref().map(Cases::baseline), ..baselines },
                 differences,
+                against_default: cases.map(|cases| cases.summary(self.input, &scored, settings)),
                 without_outliers: (1..scored.runs.len())
                     .contains(&inliers.len())
                     .then(|| median_on(&predicted, &inliers)),

@@ -9,6 +9,7 @@ pub(crate) mod contest;
 mod counts;
 pub(crate) mod exclusion;
 pub(crate) mod explanation;
+pub(crate) mod keep_default;
 mod kind;
 mod novelty;
 pub(crate) mod predictions;

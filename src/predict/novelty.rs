@@ -33,6 +33,13 @@ pub(super) struct Novelty {
 }
 
 impl Novelty {
+    /// Whether each row is out of range, or far.
+    pub fn is_outside(&self) -> Vec<bool> {
+        let mut is_outside = vec![false; self.doubts.len()];
+        self.columns.iter().flat_map(|(_, rows)| rows).chain(&self.far).for_each(|&row| is_outside[row] = true);
+        is_outside
+    }
+
     /// `model` reads any of the card's unvaried settings as text.
     pub fn of(card: &Card, model: &Model, candidates: &Candidates) -> Self {
         let (frame, mut columns) = (&candidates.frame, out_of_range(card, model, &candidates.frame));

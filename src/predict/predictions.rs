@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use super::card_names::CardNames;
 use super::change::Changes;
 use super::exclusion::Exclusion;
+use super::keep_default::DefaultRule;
 use super::novelty::Novelty;
 use super::predictor::{Predictor, corrected};
 use super::question::Question;
@@ -64,6 +65,8 @@ pub struct Predictions {
     pub(super) unseen_before: Vec<Option<usize>>,
     /// Each row's weight in a total, where they are not all 1.
     pub(super) weights: Option<Vec<f64>>,
+    /// Where the card was fitted with defaults.
+    pub(super) default_rule: Option<DefaultRule>,
     /// How many of each group's rows are written, if not all.
     pub(super) top: Option<NonZeroUsize>,
     /// An edited or rejected card, doubts about a change, mappings that nothing reads, and rows that cannot run, are outside the measured range or depend
@@ -117,6 +120,7 @@ impl Card {
         // A correction and the measured ranges are of the unchanged chip.
         let corrections = predictor.corrections(&candidates.frame);
         let novelty = Novelty::of(self, &predictor.model, &candidates);
+        let default_rule = DefaultRule::of(self, || novelty.is_outside());
         let unchanged = || corrected(predictor.times_at(&predictor.fitted, &candidates.frame), corrections.as_deref());
         let was = (!predictor.changes.is_empty()).then(unchanged);
         let unseen_before = was.as_ref().map(|_| predictor.unseen_levels_but(self, &candidates.frame, |_| false));
@@ -196,6 +200,7 @@ impl Card {
             unchanged_frame,
             unseen_before,
             weights,
+            default_rule,
             top: None,
             warnings,
         })
@@ -228,12 +233,16 @@ impl Predictions {
     }
 
     /// The first row of rank 1 in each group, as ascending indices into [`Predictions::rows`]. A group whose rows are
-    /// all excluded has none.
+    /// all excluded has none. A card that was fitted with defaults gives the default unless a gain is likely, and nothing
+    /// for a default that it keeps and cannot price.
     pub fn winners(&self) -> Vec<usize> {
-        self.fastest(1)
+        let Some(rule) = &self.default_rule else { return self.fastest(1) };
+        let mut rows: Vec<_> = self.choices(rule).iter().filter_map(|choice| choice.row).collect();
+        rows.sort_unstable();
+        rows
     }
 
-    /// The same for each group's `count` fastest rows. Of equal rows, the first are taken.
+    /// Each group's `count` fastest rows, likewise, whatever its default. Of equal rows, the first are taken.
     pub fn fastest(&self, count: usize) -> Vec<usize> {
         let of_group = |mut group: Vec<usize>| {
             group.retain(|&row| self.rows[row].excluded.is_none() && self.rows[row].rank <= count);
@@ -245,8 +254,12 @@ impl Predictions {
         rows
     }
 
-    /// From now on, writes only each group's `count` fastest rows.
+    /// From now on, writes only each group's `count` fastest rows. One is its [winner](Predictions::winners), and the
+    /// warnings then include those about defaults.
     pub fn keep_top(&mut self, count: NonZeroUsize) {
+        if let Some(rule) = self.default_rule.as_ref().filter(|_| count.get() == 1 && self.top != Some(count)) {
+            self.warnings.extend(self.about_defaults(rule));
+        }
         self.top = Some(count);
     }
 

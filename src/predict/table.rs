@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use super::keep_default::DECISIONS;
 use super::predictions::{Prediction, Predictions};
 
 /// What `predict` prints: some rows of the caller's table, and the columns that it adds to them.
@@ -40,8 +41,15 @@ impl Predictions {
     pub fn table(&self, best: bool, terms: bool) -> PredictedTable {
         let candidates = &self.candidates;
         let top = if best { Some(1) } else { self.top.map(usize::from) };
-        let priced = top.map_or_else(|| (0..self.rows().len()).collect(), |count| self.fastest(count));
-        let mut listed: Vec<_> = priced.into_iter().map(|row| (candidates.origins[row].position, Some(row))).collect();
+        let mut choices = self.default_rule.as_ref().filter(|_| top == Some(1)).map(|rule| self.choices(rule));
+        choices.iter_mut().for_each(|choices| choices.sort_by_key(|choice| (choice.position, choice.row)));
+        let mut listed: Vec<_> = match &choices {
+            Some(choices) => choices.iter().map(|choice| (choice.position, choice.row)).collect(),
+            None => {
+                let priced = top.map_or_else(|| (0..self.rows().len()).collect(), |count| self.fastest(count));
+                priced.into_iter().map(|row| (candidates.origins[row].position, Some(row))).collect()
+            }
+        };
         if top.is_none() {
             listed.extend(candidates.unpriced.iter().map(|&position| (position, None)));
         }
@@ -50,7 +58,11 @@ impl Predictions {
         let (positions, rows): (Vec<_>, Vec<_>) =
             listed.into_iter().map(|(at, row)| (at, row.filter(has_time))).unzip();
 
-        let added = self.added_columns(&rows, terms);
+        let mut added = self.added_columns(&rows, terms);
+        if let Some(choices) = choices {
+            let codes = choices.iter().map(|choice| choice.decision as i32).collect();
+            added.push(("decision".to_owned(), AddedColumn::Names(codes, DECISIONS.map(str::to_owned).into())));
+        }
         let binding = candidates.binding();
         PredictedTable {
             own_names: binding.header.names.iter().map(|name| own_name(name.clone(), &added)).collect(),

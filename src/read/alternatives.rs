@@ -19,7 +19,13 @@ impl DataSet {
     /// Where the manifest asks for a correction, the same tables with `id` extended by each setting that explains how the
     /// repeats of a run differ. Merged, they would hide both the effect and the wrong picks.
     pub(super) fn with_alternatives_apart(self) -> Result<Self> {
-        if self.manifest().fit.correct != Some(true) || self.runs().rows_timed() == self.runs().len() {
+        if self.manifest().fit.correct != Some(true) {
+            return Ok(self);
+        }
+        if let Some(mapped) = self.with_blanks_as_zero(self.manifest())? {
+            return Self::from_tables(self.name(), &self.tables(), self.model(), &mapped);
+        }
+        if self.runs().rows_timed() == self.runs().len() {
             return Ok(self);
         }
         let further = self.separating(self.roles()?.settings.iter().map(|(name, _)| name.clone()));

@@ -4,7 +4,7 @@ use super::dataset::DataSet;
 use super::status::{is_status, marks_wrong};
 use crate::bands::Variance;
 use crate::error::{Error, Result};
-use crate::model::parse::{parse_expression, quote_name};
+use crate::model::parse::quote_name;
 use crate::runs::roles::column::ColumnSample;
 use crate::runs::roles::hints::{VERDICT, has_word_of};
 use crate::runs::roles::role::{LeftOut, Reason, inputs_flag, shell_word};
@@ -53,11 +53,9 @@ impl DataSet {
 
     fn check_status(&self) -> Result<()> {
         let manifest = self.manifest();
-        let expressions = manifest.expressions().into_iter().filter_map(|(_, source)| parse_expression(source).ok());
-        let read: Vec<_> = expressions.flat_map(|expr| Vec::from_iter(expr.names().map(str::to_owned))).collect();
         let keys = self.model().group.iter().map(|&column| self.model().columns[column].name.clone());
         let settled = [
-            read,
+            manifest.names_read(),
             keys.collect(),
             manifest.ignore.clone(),
             manifest.allow.clone(),

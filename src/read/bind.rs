@@ -248,7 +248,10 @@ fn block(
         Some(source) if must_be_valid => Some(resolver.condition(source, "`valid`")?),
         valid => valid.as_ref().and_then(|source| if_present(&mut resolver, source, "`valid`")),
     };
-    let block = Block { declared: 0, filters, scope, only, valid, time, columns, mappings_used: resolver.used };
+    let flag = manifest.default_column.as_ref();
+    let default = flag.and_then(|name| resolver.if_present(|resolver| resolver.column_or_default(name)));
+    let block =
+        Block { declared: 0, filters, scope, only, valid, time, default, columns, mappings_used: resolver.used };
     Ok((block, resolver.missing))
 }
 
@@ -262,7 +265,7 @@ pub(crate) fn check_mapped_names(model: &Model, manifest: &Manifest) -> Result<(
             .iter()
             .map(|column| column.name.as_str())
             .chain([model.measured(), manifest.measured_for(model)])
-            .chain(model.file.tuples.keys().map(String::as_str))
+            .chain(model.file.tuples.keys().chain(&manifest.default_column).map(String::as_str))
     };
     for name in manifest.mapped_names() {
         let observed = manifest.observed_for(model).into_iter().map(|(column, _)| column);

@@ -44,6 +44,8 @@ pub(super) struct Block {
     /// The manifest's `valid`.
     pub valid: Option<Mapping>,
     pub time: Option<Mapping>,
+    /// The flag that marks each group's default.
+    pub default: Option<Mapping>,
     pub columns: Vec<Mapping>,
     /// The names of the mappings that these read.
     pub mappings_used: BTreeSet<String>,
@@ -54,9 +56,9 @@ impl Block {
         self.filters.iter().chain(&self.scope).chain(&self.only).chain(&self.valid)
     }
 
-    /// Those, the time and the columns.
+    /// Those, the time, the flag and the columns.
     pub fn mappings(&self) -> impl Iterator<Item = &Mapping> {
-        self.conditions().chain(&self.time).chain(&self.columns)
+        self.conditions().chain(&self.time).chain(&self.default).chain(&self.columns)
     }
 }
 
@@ -105,10 +107,12 @@ impl Binding {
         cells.into_iter().map(|column| self.header.names[column].as_str()).collect()
     }
 
-    /// The headers that describe a run before it is made: all but those that only its time is read from.
+    /// The headers that describe a run before it is made: all but the flag of defaults, and those that only its time is read from.
     pub fn describing_headers(&self) -> impl Iterator<Item = &str> {
-        let timed: Vec<_> = self.blocks.iter().flat_map(|block| &block.time).flat_map(Mapping::cells).collect();
-        let names = self.header.names.iter().enumerate().filter(move |(column, _)| !timed.contains(column));
+        let flags = self.blocks.iter().flat_map(|block| &block.default).filter(|flag| matches!(flag, Mapping::Cell(_)));
+        let times = self.blocks.iter().flat_map(|block| &block.time);
+        let others: Vec<_> = times.chain(flags).flat_map(Mapping::cells).collect();
+        let names = self.header.names.iter().enumerate().filter(move |(column, _)| !others.contains(column));
         names.map(|(_, name)| name.as_str()).filter(|name| matches!(self.header.find(name), Ok(Some(_))))
     }
 

@@ -37,6 +37,10 @@ pub(crate) struct Candidates {
     pub attempts: Vec<Attempt>,
     /// Whether each row meets the `valid` of the model and of the manifest.
     pub is_valid: Vec<bool>,
+    /// Whether each is flagged as its group's default.
+    pub is_default: Vec<bool>,
+    /// The defaults that can run, and are not among the rows since they leave the model's columns empty.
+    pub unpriced_defaults: Vec<Origin>,
     /// How many rows were left out by a filter on choices.
     pub filtered: usize,
     /// The positions of the rows that the manifest's `where` left out.
@@ -57,6 +61,8 @@ struct Part {
     values: Vec<f64>,
     rows: Vec<(Origin, Attempt)>,
     is_valid: Vec<bool>,
+    is_default: Vec<bool>,
+    unpriced_defaults: Vec<Origin>,
     filtered: usize,
     out_of_scope: Vec<u32>,
     unpriced: Vec<u32>,
@@ -109,6 +115,8 @@ impl Candidates {
             origins,
             attempts,
             is_valid,
+            is_default: parts.iter().flat_map(|part| &part.is_default).copied().collect(),
+            unpriced_defaults: parts.iter().flat_map(|part| &part.unpriced_defaults).copied().collect(),
             filtered,
             out_of_scope,
             groups,
@@ -221,13 +229,19 @@ impl Part {
             let may_lack =
                 (has_runs && attempt.time().is_none()) || attempt == Attempt::Failed || matches!(is_valid, Ok(false));
             let is_valid = if has_runs { is_valid.or(Ok(true)) } else { is_valid };
+            let (origin, is_default) = (Origin { block: index, ..origin }, binding.is_default(block, scope)?);
             match binding.read_values(model, &block.columns, scope, &mut self.spellings, &mut self.values).and(is_valid)
             {
                 Ok(is_valid) => {
-                    self.rows.push((Origin { block: index, ..origin }, attempt));
+                    self.rows.push((origin, attempt));
+                    self.is_default.push(is_default);
                     self.is_valid.push(is_valid);
                 }
                 Err(_) if may_lack => self.values.truncate(start),
+                Err(_) if is_default && block.leaves_blank(model, scope) => {
+                    self.values.truncate(start);
+                    self.unpriced_defaults.push(origin);
+                }
                 Err(error) => return Err(error),
             }
         }

@@ -49,12 +49,25 @@ fn read_row(model: &Model, binding: &Binding, scope: Scope, origin: Origin, chun
         } else {
             Err(DropReason::Filtered)
         };
+        let is_default = time != Err(DropReason::Filtered) && binding.is_default(block, scope)?;
+        chunk.flagged.extend(is_default.then(|| Repeat { time: time.unwrap_or(f64::NAN), origin }));
         match time {
             Ok(time) => {
                 memory::reserve(&mut chunk.values, model.columns.len())?;
                 memory::reserve(&mut chunk.rows, 1)?;
-                binding.read_values(model, &block.columns, scope, &mut chunk.spellings, &mut chunk.values)?;
-                chunk.rows.push(Repeat { time, origin });
+                // Nothing says what a library chose, so its default is no repeat of another call that leaves the same cells empty.
+                let is_library_call = is_default && block.leaves_blank(model, scope);
+                match binding.read_values(model, &block.columns, scope, &mut chunk.spellings, &mut chunk.values) {
+                    Ok(()) => {
+                        chunk.apart.extend(is_library_call.then_some(chunk.rows.len()));
+                        chunk.rows.push(Repeat { time, origin });
+                    }
+                    Err(_) if is_library_call => {
+                        chunk.values.truncate(chunk.rows.len() * model.columns.len());
+                        chunk.dropped.add(DropReason::UnpricedDefault, 1, &[origin]);
+                    }
+                    Err(error) => return Err(error),
+                }
             }
             Err(reason) => chunk.dropped.add(reason, 1, &[origin]),
         }

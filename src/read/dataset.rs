@@ -17,7 +17,7 @@ use crate::runs::columns::Columns;
 use crate::runs::dropped::{DropReason, Dropped};
 use crate::runs::fit_input::FitInput;
 use crate::runs::noise_by_table::tell_tables_apart;
-use crate::runs::origin::{InputRow, Origin};
+use crate::runs::origin::{InputRow, Origin, Repeat};
 use crate::runs::outline::Outline;
 use crate::runs::roles::role::Roles;
 use crate::runs::run_set::RunSet;
@@ -36,6 +36,8 @@ pub struct DataSet {
     /// Where a formula is to be drafted from its runs. Until then, its model is a constant.
     pub(crate) outline: Option<Outline>,
     pub(super) roles: OnceLock<Roles>,
+    /// The rows that are flagged as defaults, whether or not they are runs.
+    pub(super) flagged: Arc<[Repeat]>,
     /// Where it is joint, every kind of runs by name. All the rest is then the first kind's.
     kinds: Vec<(String, Self)>,
 }
@@ -92,7 +94,7 @@ impl DataSet {
         memory::check(RunSet::least_bytes_to_merge(&chunks)).map_err(|error| error.in_file(names()))?;
         let runs = RunSet::merge(&model, &chunks, time_scale, bound.clone())
             .map_err(|dropped| no_runs(manifest, &dropped).in_file(names()))?;
-        drop(chunks);
+        let flagged = chunks.into_iter().flat_map(|chunk| chunk.flagged).collect();
         let input = manifest.fit_input(model, runs)?;
         let data = Self {
             name: name.to_owned(),
@@ -101,11 +103,12 @@ impl DataSet {
             input: input.into(),
             outline: None,
             roles: OnceLock::new(),
+            flagged,
             kinds: Vec::new(),
         };
         data.check_reading()?;
         data.check_peaks()?;
-        data.with_counters()
+        data.with_counters()?.with_defaults()
     }
 
     /// The tables that the runs came from.

@@ -96,6 +96,9 @@ pub struct Manifest {
     /// Replaces the model's `id`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Vec<String>>,
+    /// A flag that marks each group's present choice, which the card is scored against. It is never an input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default_column: Option<String>,
     /// The settings: the columns that are known before a run. No other is learned from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inputs: Option<Vec<String>>,
@@ -254,6 +257,12 @@ impl Manifest {
         all
     }
 
+    /// The names that its expressions read.
+    pub(super) fn names_read(&self) -> Vec<String> {
+        let expressions = self.expressions().into_iter().filter_map(|(_, source)| parse_expression(source).ok());
+        expressions.flat_map(|expr| Vec::from_iter(expr.names().map(str::to_owned))).collect()
+    }
+
     /// This manifest with whatever `flags` sets in place of its own.
     pub fn overridden_by(mut self, flags: &Self) -> Self {
         let flags = flags.clone();
@@ -291,6 +300,7 @@ impl Manifest {
             group: flags.group.or(self.group),
             problem: flags.problem.or(self.problem),
             id: flags.id.or(self.id),
+            default_column: flags.default_column.or(self.default_column),
             runs: if flags.runs.is_empty() { self.runs } else { flags.runs },
             fit: flags.fit.or(&self.fit),
             gate: flags.gate.or(&self.gate),

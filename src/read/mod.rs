@@ -21,6 +21,7 @@ mod counters;
 mod cut_short;
 pub(crate) mod dataset;
 mod decimal_mark;
+pub(crate) mod default_rows;
 pub(crate) mod delimited;
 pub(crate) mod discover;
 mod exact;

@@ -70,14 +70,16 @@ pub(super) fn data_sets<S: Sync>(
             by_model.entry(model).or_default().push(binding);
         }
         let observable: Vec<_> = by_model.keys().flat_map(|&model| models[model].file.terms.keys().cloned()).collect();
+        let are_any_flagged = by_model.values().flatten().any(Binding::has_default_column);
         let several = by_model.len() > 1;
-        let data_set = |(model, bindings): (usize, _)| {
+        let data_set = |(model, bindings): (usize, Vec<Binding>)| {
             let model = &models[model];
             let name = if several { DataSet::name_of_part(name, model.name()) } else { name.to_owned() };
             check_mapped_names(model, manifest)?;
             // Each of several models observes the terms that it has.
             let mut manifest = manifest.clone();
             manifest.observed.retain(|_, term| model.term(term).is_some() || !observable.contains(term));
+            manifest.default_column.take_if(|_| are_any_flagged && !bindings.iter().any(Binding::has_default_column));
             let manifest = &manifest;
             match manifest.outline() {
                 Some(outline) => DataSet::read(&name, model.clone(), &manifest.unamended(), bindings)?

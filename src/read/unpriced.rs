@@ -36,9 +36,9 @@ impl DataSet {
 
         let priced = model.columns.iter().filter(|column| column.priced).map(|column| &column.name);
         let declared = model.file.terms.keys().chain(model.file.tuples.keys());
-        let observed = self.observed_columns();
+        let withheld = [self.observed_columns(), self.default_markers()].concat();
         let taken: Vec<_> =
-            priced.chain(declared).chain(&observed).map(String::as_str).chain([model.measured()]).collect();
+            priced.chain(declared).chain(&withheld).map(String::as_str).chain([model.measured()]).collect();
         // By how they are spelt, since a table may have thousands.
         let (mut alike, mut names) = (HashMap::<String, Vec<&str>>::default(), Vec::new());
         for name in all.into_iter().filter(|name| !name.is_empty()) {

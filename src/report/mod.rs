@@ -5,6 +5,7 @@ mod chip;
 mod coefficients;
 mod conclusion;
 mod correction;
+mod default;
 pub(crate) mod destination;
 mod formula;
 mod hover;

@@ -10,7 +10,9 @@ use super::picks::Pick;
 use super::plot::Picture;
 use super::replaced::Replaced;
 use super::study::Study;
-use super::{coefficients, conclusion, correction, formula, next, order, runs, scatter, tables, terms, verdict};
+use super::{
+    coefficients, conclusion, correction, default, formula, next, order, runs, scatter, tables, terms, verdict,
+};
 use crate::card::fields::Card;
 use crate::card::remark::{Weight, unit};
 use crate::runs::names::MOST_TIED;
@@ -34,6 +36,7 @@ pub(super) fn page(study: &Study, plots: &[Picture], kind: Option<&str>, has_ind
         std::array::from_fn(|index| plots[index].svg.as_str());
     let sections = [
         ("metrics", "Metrics", Some(metrics(study))),
+        ("default", "Against the default", default::section(card)),
         ("hardware", "Hardware", (!card.hardware.is_empty()).then(|| hardware(card))),
         ("formula", "Formula", Some(formula::section(study))),
         ("coefficients", "Coefficients", (!card.coefficients.is_empty()).then(|| constants(card, coefficients))),

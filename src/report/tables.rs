@@ -62,6 +62,7 @@ pub(super) fn metrics(study: &Study) -> Markup {
                 @if !study.card.drafted { (row("Unfitted priors", scored_on, &validated.baselines.priors, None)) }
                 @if ranks { (row("Error-only fit", scored_on, &validated.baselines.error_only, None)) }
                 @if let Some(scores) = &validated.baselines.best_single { (row("Best single", scored_on, scores, None)) }
+                @if let Some(scores) = &validated.baselines.default { (row("Default", scored_on, scores, None)) }
             }
         }
         (row("This card", "all runs, as fitted", &metrics.fit, None))

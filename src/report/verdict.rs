@@ -7,6 +7,7 @@ use super::replaced::Replaced;
 use crate::card::fields::Card;
 use crate::card::remark::{Remark, Weight, brief, unit};
 use crate::gate::Grade;
+use crate::judge::against_default::AgainstDefault;
 use crate::text::percent;
 use crate::validation::score::Scores;
 
@@ -26,8 +27,8 @@ pub(super) fn shown(grade: Grade) -> (Weight, &'static str) {
 pub(super) fn section(card: &Card, replaced: Replaced, is_part: bool) -> Markup {
     let (weight, headline) = shown(card.verdict.grade);
     let item = |Remark { weight, section, text }: &Remark| {
-        // A correction is on its own kind's page.
-        let section = if card.is_joint() && *section == "correction" { "metrics" } else { section };
+        // A correction and a default are on their own kind's page.
+        let section = if card.is_joint() && matches!(*section, "correction" | "default") { "metrics" } else { section };
         html! { li.(weight.class()) {
             span.sign aria-hidden="true" { (weight.sign()) } a href={ "#" (section) } { (prose(text)) }
         } }
@@ -91,14 +92,22 @@ fn tiles(card: &Card) -> Vec<Markup> {
         };
         return card.each_kind().into_iter().map(of_kind).chain(coefficients).collect();
     }
+    let against_default = card.metrics.held_out.as_ref().and_then(|held| held.against_default.as_ref());
+    let speedup = against_default.map(|AgainstDefault { best, .. }| {
+        tile(
+            "Over the default, held out",
+            format!("{:.2}×", best.speedup),
+            &format!("{} get slower", percent(best.slower)),
+        )
+    });
     let tiles = [
         score("Regret", |scores| scores.regret),
         score("Pair accuracy", |scores| scores.pair_accuracy),
         score("Mean error", |scores| scores.mape),
-        score("Median error", |scores| scores.median_error).filter(|_| card.stability.is_none()),
-        card.stability
-            .as_ref()
-            .map(|stability| tile("Decision stability", percent(stability.mean), "of resampled picks agree")),
+        speedup.or_else(|| match &card.stability {
+            Some(stability) => Some(tile("Decision stability", percent(stability.mean), "of resampled picks agree")),
+            None => score("Median error", |scores| scores.median_error),
+        }),
         coefficients,
     ];
     tiles.into_iter().flatten().collect()

@@ -268,8 +268,8 @@ pub(super) async fn predict(
             &Question { kind: query.kind.clone(), filter: filter.map(str::to_owned), ..Question::default() },
             &(),
         )?;
-        query.top.inspect(|&count| predictions.keep_top(count));
         let (best, terms) = (query.best == Some(true), query.terms == Some(true));
+        best.then_some(std::num::NonZeroUsize::MIN).or(query.top).inspect(|&count| predictions.keep_top(count));
         let rows = answer::written(|rows| match format {
             Format::Csv => predictions.write_csv(rows, best, terms),
             Format::Json if query.typed == Some(true) => predictions.write_typed_json(rows, best, terms),

@@ -30,6 +30,7 @@ mod test_columns;
 mod test_constants;
 mod test_correction;
 mod test_cutlass;
+mod test_default;
 mod test_diff;
 mod test_directories;
 mod test_documents;

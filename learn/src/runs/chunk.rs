@@ -16,6 +16,10 @@ pub struct Chunk {
     /// Chunks that differ in this have different noise levels, and their rows are no repeats of each other.
     pub noise_key: u64,
     pub dropped: Dropped,
+    /// The rows that are flagged as defaults, whether or not they are runs. The time is NaN where there is none.
+    pub flagged: Vec<Repeat>,
+    /// The indices of the `rows` that repeat none of the others, whatever their values, in ascending order.
+    pub apart: Vec<usize>,
 }
 
 /// The rows of several chunks as one frame, in the same order.

@@ -21,6 +21,7 @@ pub enum DropReason {
     NegativeTime,
     HugeTime,
     TinyTime,
+    UnpricedDefault,
 }
 
 impl DropReason {
@@ -49,6 +50,7 @@ impl DropReason {
             Self::NegativeTime => ("negative_time", "a negative time"),
             Self::HugeTime => ("huge_time", "a huge time that stands for a failure"),
             Self::TinyTime => ("tiny_time", "a time too small for any clock"),
+            Self::UnpricedDefault => ("unpriced_default", "a default that leaves the model's columns empty"),
         }
     }
 }

@@ -117,7 +117,7 @@ fn sorted_records(model: &Model, chunks: &[Chunk], real: &Range<f64>) -> Vec<Rec
             Record {
                 group,
                 quantities,
-                id: hash_of(&id, value) ^ chunk.noise_key,
+                id: hash_of(&id, value) ^ chunk.noise_key ^ u64::from(chunk.apart.binary_search(&row).is_ok()),
                 time: repeat.time,
                 chunk: index as u32,
                 row: row as u32,

@@ -1,0 +1,154 @@
+//! Decides for each group whether its fastest row replaces its default.
+
+use indexmap::IndexMap;
+
+use super::exclusion::Exclusion;
+use super::predictions::Predictions;
+use crate::card::fields::Card;
+use crate::judge::against_default::predicted_gain;
+use crate::judge::detail::FindingDetail;
+use crate::judge::finding::{Finding, Words};
+use crate::judge::metrics::Validated;
+use crate::runs::origin::Origin;
+use crate::text::{self, counted};
+
+/// The groups that a finding names, for each fault.
+const MOST_NAMED: usize = 5;
+
+/// How a card treats defaults.
+pub(super) struct DefaultRule {
+    column: String,
+    /// The margin among the runs, and that outside them; `None` where no default was scored.
+    margins: Option<[f64; 2]>,
+    /// Whether each row is outside the runs.
+    is_outside: Vec<bool>,
+}
+
+/// The row that is to run in one group.
+pub(super) struct Choice {
+    pub position: u32,
+    /// `None` for a default that has no price.
+    pub row: Option<usize>,
+    pub decision: Decision,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Decision {
+    Kept,
+    Replaced,
+    NoDefault,
+}
+
+/// Their names, in that order.
+pub(super) const DECISIONS: [&str; 3] = ["kept_default", "replaced_default", "no_default"];
+
+/// A group's rows, and its defaults that have no price.
+#[derive(Default)]
+struct Group {
+    rows: Vec<usize>,
+    unpriced: Vec<Origin>,
+}
+
+impl DefaultRule {
+    pub fn of(card: &Card, is_outside: impl FnOnce() -> Vec<bool>) -> Option<Self> {
+        let margin = |validated: &Option<Validated>| Some(validated.as_ref()?.against_default.as_ref()?.margin);
+        let larger = margin(&card.metrics.extrapolated).unwrap_or(0.0);
+        let margins = margin(&card.metrics.held_out).map(|margin| [margin, margin.max(larger)]);
+        Some(Self { column: card.manifest.default_column.clone()?, margins, is_outside: is_outside() })
+    }
+}
+
+impl Predictions {
+    fn groups_with_defaults(&self) -> Vec<Group> {
+        let (candidates, mut groups) = (&self.candidates, IndexMap::<_, Group>::new());
+        let (grouped, unpriced) = (candidates.grouped(), &candidates.unpriced_defaults);
+        let origins = grouped.iter().map(|rows| candidates.origins[rows[0]]).chain(unpriced.iter().copied());
+        let mut keys = candidates.bound.group_keys(&self.predictor.model, origins).into_iter();
+        grouped.into_iter().zip(&mut keys).for_each(|(rows, key)| groups.entry(key).or_default().rows = rows);
+        keys.zip(unpriced).for_each(|(key, &origin)| groups.entry(key).or_default().unpriced.push(origin));
+        groups.into_values().collect()
+    }
+
+    /// Each group's choice, where something in it can run. Of several defaults, the one predicted fastest stands.
+    pub(super) fn choices(&self, rule: &DefaultRule) -> Vec<Choice> {
+        use Decision::*;
+        let (candidates, all) = (&self.candidates, &self.rows);
+        let choose = |Group { rows, unpriced }: Group| {
+            let first_of = |keeps: &dyn Fn(usize) -> bool| {
+                rows.iter().copied().filter(|&row| keeps(row)).min_by_key(|&row| all[row].rank)
+            };
+            let fastest = first_of(&|row| all[row].excluded.is_none());
+            let can_run = |row: usize| matches!(all[row].excluded, None | Some(Exclusion::Unpriced));
+            let default = first_of(&|row| candidates.is_default[row] && can_run(row));
+            let of_row =
+                |row: usize, decision| Choice { position: candidates.origins[row].position, row: Some(row), decision };
+            let without_price =
+                unpriced.first().map(|origin| Choice { position: origin.position, row: None, decision: Kept });
+            let Some(kept) = default.map(|row| of_row(row, Kept)).or(without_price) else {
+                return Some(of_row(
+                    fastest?,
+                    if rows.iter().any(|&row| candidates.is_default[row]) { Replaced } else { NoDefault },
+                ));
+            };
+            let is_sure_gain = |&row: &usize| {
+                // A time that rests on a prior says nothing.
+                let priced = default.filter(|&default| all[default].unseen_levels == all[row].unseen_levels);
+                let is_outside = default.into_iter().chain([row]).any(|row| rule.is_outside[row]);
+                let gain = predicted_gain(priced.map(|default| all[default].predicted), all[row].predicted);
+                rule.margins.is_some_and(|margins| gain > margins[usize::from(is_outside)])
+            };
+            Some(fastest.filter(is_sure_gain).map_or(kept, |row| of_row(row, Replaced)))
+        };
+        self.groups_with_defaults().into_iter().filter_map(choose).collect()
+    }
+
+    /// What a reader of those choices should know.
+    pub(super) fn about_defaults(&self, rule: &DefaultRule) -> Vec<Finding> {
+        let candidates = &self.candidates;
+        let finding = |rows: Vec<usize>, words| {
+            let places: Vec<_> = rows.iter().map(|&row| candidates.place(row)).collect();
+            Finding::new(FindingDetail::UnclearDefault { groups: rows }, words, places)
+        };
+        if !candidates.binding().has_default_column() {
+            let symptom = format!("The table lacks `{}`, so no default can be kept", rule.column);
+            let remedy = "Each group's fastest row is taken. Add the column, or map it with `--column`.";
+            return vec![finding(Vec::new(), Words::new(symptom, "", remedy))];
+        }
+        let (mut missing, mut several, mut namer) = (Vec::new(), Vec::new(), self.namer());
+        for Group { rows, unpriced } in self.groups_with_defaults() {
+            let defaults = rows.iter().filter(|&&row| candidates.is_default[row]);
+            let distinct: foldhash::HashSet<_> = defaults.map(|&row| candidates.frame.identity(row)).collect();
+            match distinct.len() + usize::from(!unpriced.is_empty()) {
+                0 => missing.push(rows[0]),
+                1 => {}
+                _ => several.push(rows[0]),
+            }
+        }
+        let remedy = "With none, the fastest row is taken. Of several, the one predicted fastest stands for them.";
+        let (words, rows) =
+            (unclear_defaults([&missing, &several, &[]], |row| namer.group(row), remedy), [missing, several].concat());
+        let unscored = rule.margins.is_none().then(|| {
+            let remedy =
+                "Fit it without `--quick`, to runs that have timed defaults. `rank` still gives the fastest rows.";
+            Words::new("The card was not validated against defaults, so every default is kept", "", remedy)
+        });
+        let unclear = (!rows.is_empty()).then(|| finding(rows, words));
+        unclear.into_iter().chain(unscored.map(|words| finding(Vec::new(), words))).collect()
+    }
+}
+
+/// The words for the groups with no default, with several, and with one that has no time.
+pub(crate) fn unclear_defaults(groups: [&[usize]; 3], mut name: impl FnMut(usize) -> String, remedy: &str) -> Words {
+    let faults = ["no default", "several defaults", "a default with no time"].into_iter().zip(groups);
+    let worded = |(fault, groups): (&str, &[usize])| {
+        let mut names: Vec<_> = groups.iter().take(MOST_NAMED).map(|&group| name(group)).collect();
+        names.resize(groups.len(), String::new());
+        let has = if groups.len() == 1 { "has" } else { "have" };
+        (
+            format!("{} {has} {fault}", counted(groups.len(), "group")),
+            format!("{fault} for {}", text::list(names, MOST_NAMED)),
+        )
+    };
+    let (counts, names): (Vec<_>, Vec<_>) = faults.filter(|(_, groups)| !groups.is_empty()).map(worded).unzip();
+    Words::new(counts.join(", and "), names.join("; "), remedy)
+}
