@@ -10,6 +10,7 @@ use crate::model::frame::{Frame, hash_of};
 use crate::model::label::{are_numbers, keeps_digits};
 use crate::read::candidates::Candidates;
 use crate::read::dataset::DataSet;
+use crate::read::default_rows::GroupDefault;
 use crate::read::spliced::Splice;
 use crate::read::time::Attempt;
 use crate::runs::origin::Origin;
@@ -177,8 +178,15 @@ impl Grid {
     }
 
     /// The time of each problem's default, where it has just one.
-    pub fn defaults(&self, _data: &DataSet) -> Vec<Option<f64>> {
-        vec![None; self.outcomes.len()]
+    pub fn defaults(&self, data: &DataSet) -> Vec<Option<f64>> {
+        let (runs, mut times) = (data.runs(), vec![None; self.outcomes.len()]);
+        for (group, default) in data.defaults().into_iter().enumerate() {
+            let problem = self.problems.get(&runs.origin(runs.group(group).start));
+            if let (GroupDefault::One { time, .. }, Some(&problem)) = (default, problem) {
+                times[problem] = Some(time);
+            }
+        }
+        times
     }
 
     /// The runs of some problems, which are in ascending order.
@@ -221,10 +229,8 @@ fn without_time(all: &Candidates, rows: &[usize]) -> Outcome {
     match rows {
         [] => Outcome::Absent,
         _ if rows.iter().all(|&row| !all.is_valid[row]) => Outcome::Invalid,
-        _ if rows.iter().all(|&row| matches!(all.attempts[row], Attempt::Untried | Attempt::NoValue)) => {
-            Outcome::Untried
-        }
-        _ => Outcome::Failed,
+        _ if rows.iter().any(|&row| all.attempts[row] == Attempt::Failed) => Outcome::Failed,
+        _ => Outcome::Untried,
     }
 }
 

@@ -14,6 +14,8 @@ use crate::validation::cross_validation::{Fold, Subset, cross_validate};
 /// A leaf lists at least this many choices, if so many run there.
 const LEAST_LISTED: usize = 4;
 
+/// Once folds have held out this many problems, the size needs no more of them.
+const ENOUGH_HELD_OUT: usize = 400;
 /// Pure noise beats this many shuffles one time in ten.
 const SHUFFLES: usize = 9;
 
@@ -50,21 +52,19 @@ impl<'l> TreeLearner<'l> {
 
     /// The tree of at most `most` leaves: the smallest that no other beats by a worthwhile gain, on held-out problems.
     pub fn learn(&self, problems: &Problems, splits: &[Vec<Fold>], most: usize, seed: u64) -> Result<Orders> {
-        let learned = cross_validate(problems, splits, |training| Ok(self.trees(&training.0, most)))?;
+        let mut splits = splits.to_vec();
+        splits.iter_mut().for_each(|folds| folds.truncate(ENOUGH_HELD_OUT.div_ceil(folds[0].held.len().max(1))));
+        let learned = cross_validate(problems, &splits, |training| Ok(self.trees(&training.0, most)))?;
         self.monitor.check()?;
         let grown = learned.splits.iter().flatten().flat_map(|(_, trees)| trees);
         let sizes = BTreeSet::from_iter(grown.map(Tree::leaves));
         let held_out = |size: usize| {
             let by_split = learned.predictions(problems.0.len(), |trees, held| {
                 let tree = trees.iter().rfind(|tree| tree.leaves() <= size).expect("the first has one leaf");
-                let cost =
-                    |problem: usize| self.regrets.cost_of_first(problem, tree.leaf(&self.grid.features, problem));
-                held.iter().map(|&at| cost(problems.0[at]).into()).collect()
+                held.iter().map(|&at| self.loss(problems.0[at], tree)).collect()
             });
-            (
-                size,
-                Vec::from_iter((0..problems.0.len()).filter_map(|at| stats::mean(by_split.iter().map(|own| own[at])))),
-            )
+            let means = (0..problems.0.len()).filter_map(|at| stats::mean(by_split.iter().map(|own| own[at])));
+            (size, Vec::from_iter(means.filter(|mean| !mean.is_nan())))
         };
         let sizes: Vec<_> = sizes.into_iter().map(held_out).collect();
         let best = sizes.iter().map(|(_, costs)| costs).min_by(|a, b| a.iter().sum::<f64>().total_cmp(&b.iter().sum()));
@@ -81,10 +81,19 @@ impl<'l> TreeLearner<'l> {
         Ok(self.trees(&problems.0, size).pop().expect("there is a tree of one leaf"))
     }
 
+    /// A held-out problem's regret, plus 1 if the first choice should have been kept from it. Trees of every size are grown to
+    /// avoid those, and at their full cost one unlucky problem would decide the size.
+    fn loss(&self, problem: usize, tree: &Orders) -> f64 {
+        let mut regrets = tree.leaf(&self.grid.features, problem).iter().map(|&choice| self.regrets.0[problem][choice]);
+        let is_barred = regrets.clone().find(|regret| !regret.is_nan()) == Some(f64::INFINITY);
+        regrets.find(|regret| regret.is_finite()).unwrap_or(f64::INFINITY).min(MOST_REGRET.into())
+            + f64::from(is_barred)
+    }
+
     /// Ever larger trees, from one leaf on.
     pub fn trees(&self, problems: &[usize], most: usize) -> Vec<Orders> {
         let mut order = |&best: &usize, own: &[usize]| {
-            Tree::Leaf(self.listed(self.ranked(own, |problem| self.costs[problem][best]), own, problems))
+            Tree::Leaf(self.listed(self.ranked(own, |problem| self.costs[problem][best]), own))
         };
         let trees = self.grower().trees(problems, most);
         trees.iter().map(|tree| tree.grafted(&self.grid.features, problems, &mut order)).collect()
@@ -104,15 +113,13 @@ impl<'l> TreeLearner<'l> {
         stats::ascending(&Vec::from_iter((0..self.grid.choices.len()).map(excess)))
     }
 
-    /// The first few that run, the first that was measured on each of the leaf's `own` problems, and the first that is not
-    /// passed over on each of `all`.
-    fn listed(&self, mut ranked: Vec<usize>, own: &[usize], all: &[usize]) -> Vec<usize> {
+    /// The first few that run, and the first that was measured on each of the leaf's `own` problems.
+    fn listed(&self, mut ranked: Vec<usize>, own: &[usize]) -> Vec<usize> {
         let mut is_listed = vec![false; ranked.len()];
         let runs = |choice: &&usize| own.iter().any(|&problem| self.regrets.0[problem][**choice].is_finite());
         let ran =
             |&problem: &usize| ranked.iter().find(|&&choice| self.grid.outcomes[problem][choice].time().is_some());
-        let counts = |&problem: &usize| ranked.iter().find(|&&choice| self.regrets.cost(problem, choice).is_some());
-        let needed = own.iter().filter_map(ran).chain(all.iter().filter_map(counts));
+        let needed = own.iter().filter_map(ran);
         ranked.iter().filter(runs).take(LEAST_LISTED).chain(needed).for_each(|&choice| is_listed[choice] = true);
         ranked.retain(|&choice| is_listed[choice]);
         ranked

@@ -48,7 +48,7 @@ pub struct Score {
 pub struct AgainstDefault {
     /// How many they are.
     pub problems: usize,
-    /// The default's regret on them. It is negative if the default is no choice, and beats them all.
+    /// The default's regret on them, which is 0 where it beats every choice.
     pub regret: f64,
     /// The chooser's on the same ones.
     pub chooser: f64,
@@ -102,7 +102,7 @@ impl HeldOut {
             }
         });
         let against = |(problem, own): &(usize, [Pick; 3])| {
-            Some((defaults[*problem]? / best_time(&grid.outcomes[*problem]) - 1.0, own[0].measured_regret))
+            Some(((defaults[*problem]? / best_time(&grid.outcomes[*problem]) - 1.0).max(0.0), own[0].measured_regret))
         };
         let (theirs, ours): (Vec<_>, Vec<_>) = picks.iter().filter_map(against).unzip();
         let default = stats::mean(theirs).zip(stats::mean(ours.iter().copied()));

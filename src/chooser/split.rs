@@ -8,14 +8,18 @@ const MOST_FACTORS: i32 = 4;
 /// The single sizes that the search for products starts from, and the products that it keeps at each step.
 const STARTS: usize = 4;
 const WIDTH: usize = 2;
+/// Products are made of this many sizes: those that gain most alone.
+const MOST_SIZES: usize = 6;
+/// More than there can be problems.
+const PLACES: u64 = 1 << 21;
 /// Each further factor discounts a test's gain by this, so that the shorter of two like tests wins.
 const LENGTH_DISCOUNT: f64 = 0.9;
 /// Tests are compared on this many problems. The winner's limit is then set on them all.
-pub(super) const SAMPLE: usize = 384;
+pub(super) const SAMPLE: usize = 256;
 /// A side has at least this many problems, since one alone shows no rule.
 const LEAST_PROBLEMS: usize = 2;
-/// A loss up to about this may be noise, and hardly moves a limit from the middle of its gap.
-const SLIGHT_LOSS: f64 = 0.25;
+/// A loss well under this hardly moves a limit from the middle of its gap, as a failure does.
+const SLIGHT_LOSS: f64 = 1.0;
 
 /// A column, with a value for each problem or each choice.
 #[derive(Clone, Debug)]
@@ -30,25 +34,32 @@ pub(crate) struct Feature {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Test {
-    /// A product of columns is at most a limit.
-    AtMost(Powers, f64),
+    /// The product of the first columns is at most a limit times that of the second. So a ratio needs no division.
+    AtMost([Vec<usize>; 2], f64),
     /// A column has one of these levels.
     Among(usize, Vec<usize>),
 }
 
-/// The columns that multiply a product, for a `sign` of 1, or divide it, for -1. A square is there twice.
-pub(crate) fn factors(powers: &Powers, sign: i32) -> impl Iterator<Item = usize> {
-    powers.iter().enumerate().flat_map(move |(column, power)| (0..sign * power).map(move |_| column))
-}
-
 impl Test {
-    /// Divisors multiply the limit, as they do in source, which so never divides.
+    fn at_most(powers: &Powers, limit: f64) -> Self {
+        let factors = |sign: i32| {
+            powers.iter().enumerate().flat_map(|(column, power)| (0..sign * power).map(move |_| column)).collect()
+        };
+        Self::AtMost([1, -1].map(factors), limit)
+    }
+
+    /// Its product's power of each of `count` columns.
+    fn powers(&self, count: usize) -> Option<Powers> {
+        let Self::AtMost(sides, _) = self else { return None };
+        let times_in = |side: usize, column: usize| sides[side].iter().filter(|&&own| own == column).count() as i32;
+        Some((0..count).map(|column| times_in(0, column) - times_in(1, column)).collect())
+    }
+
+    /// It multiplies in the order that source does.
     pub fn holds(&self, features: &[Feature], problem: usize) -> bool {
-        let times = |product: f64, column: usize| product * features[column].values[problem];
+        let times = |product: f64, &column: &usize| product * features[column].values[problem];
         match self {
-            Self::AtMost(powers, limit) => {
-                factors(powers, 1).fold(1.0, times) <= factors(powers, -1).fold(*limit, times)
-            }
+            Self::AtMost([left, right], limit) => left.iter().fold(1.0, times) <= right.iter().fold(*limit, times),
             Self::Among(column, levels) => levels.contains(&(features[*column].values[problem] as usize)),
         }
     }
@@ -107,40 +118,57 @@ type Found = (Test, f64);
 impl<const N: usize> Node<'_, N> {
     /// The best test, if any gains. A product takes up to `steps` further factors than a single size, or than `from` has.
     pub fn best_test(&self, steps: usize, from: Option<&Test>) -> Option<Test> {
-        let count = self.problems.len().min(SAMPLE);
+        let (count, width) = (self.problems.len().min(SAMPLE), self.features.len());
         let sample = Self { problems: &self.problems[..count], costs: &self.costs[..count], ..*self };
-        let are_sizes =
-            |powers: &Powers| powers.iter().zip(self.features).all(|(&power, own)| power == 0 || own.is_size);
-        let allows = |powers: &Powers| {
-            (2..=MOST_FACTORS).contains(&length(powers)) && are_sizes(powers) && factors(powers, 1).next().is_some()
-        };
-        let search = ProductSearch { factors: self.features.len(), steps, width: WIDTH, allows: &allows };
-        let columns: Vec<Vec<_>> = (0..self.features.len()).map(|column| sample.column(column)).collect();
-        let gain = |powers: &Powers| {
+        let columns: Vec<_> = (0..width).map(|column| sample.column(column)).collect();
+        let by_product = |powers: &Powers| {
             let found = sample.best_limit(powers, raised(vec![1.0; count], powers, |column| &columns[column]));
             found.map(|(test, gain)| (test, gain * LENGTH_DISCOUNT.powi(length(powers) - 1)))
         };
-        let loss = |powers: &Powers| -gain(powers).map_or(0.0, |found| found.1);
+        let loss = |found: &Option<Found>| -found.as_ref().map_or(0.0, |found| found.1);
+        let by_column = |column: usize| match self.features[column].levels.is_empty() {
+            true => by_product(&self.single(column)),
+            false => sample.best_levels(column),
+        };
+        let singles = stats::sorted_by((0..width).map(|column| (column, by_column(column))), |own| loss(&own.1));
 
-        let (numbers, labels): (Vec<_>, Vec<_>) =
-            (0..self.features.len()).partition(|&column| self.features[column].levels.is_empty());
-        let singles = search.singles(numbers.into_iter()).into_iter().map(|powers| (loss(&powers), powers));
-        let singles: Vec<_> = stats::sorted_by(singles, |single| single.0).into_iter().map(|single| single.1).collect();
-        let own = from.and_then(|test| if let Test::AtMost(powers, _) = test { Some(powers) } else { None });
-        let starts = singles.iter().filter(|powers| are_sizes(powers)).take(STARTS).chain(own).cloned().collect();
-        let products = search.run(starts, |_| (), |(), _, powers| Some(loss(powers)));
+        let own = from.and_then(|test| test.powers(width));
+        let varies = |column: usize| columns[column].iter().any(|&value| value != columns[column][0]);
+        let sizes = singles.iter().map(|own| own.0).filter(|&column| self.features[column].is_size && varies(column));
+        let sizes: Vec<_> = sizes.take(MOST_SIZES).collect();
+        let may_be_factor = |column: usize| {
+            sizes.contains(&column) || self.features[column].is_size && own.as_ref().is_some_and(|own| own[column] != 0)
+        };
+        let allows = |powers: &Powers| {
+            (2..=MOST_FACTORS).contains(&length(powers))
+                && powers.iter().any(|&power| power > 0)
+                && (0..width).all(|column| powers[column] == 0 || may_be_factor(column))
+        };
+        let search = ProductSearch { factors: width, steps, width: WIDTH, allows: &allows };
+        let starts = sizes.iter().take(STARTS).map(|&column| self.single(column)).chain(own.clone()).collect();
+        let products = search.run(starts, |_| (), |(), _, powers| Some(loss(&by_product(powers))));
 
-        let by_numbers = singles.first().into_iter().chain(own).chain(&products).filter_map(gain);
-        let found = labels.into_iter().filter_map(|column| sample.best_levels(column)).chain(by_numbers);
-        let found = match found.reduce(|best, next| if next.1 > best.1 { next } else { best })? {
-            found if count == self.problems.len() => Some(found),
-            (Test::Among(column, _), _) => self.best_levels(column),
-            (Test::AtMost(powers, _), _) => {
-                let columns: Vec<_> = (0..self.features.len()).map(|column| self.column(column)).collect();
-                self.best_limit(&powers, raised(vec![1.0; self.problems.len()], &powers, |column| &columns[column]))
+        let found = [singles.into_iter().next()?.1].into_iter().chain(own.iter().chain(&products).map(by_product));
+        let (test, _) = found.min_by(|a, b| loss(a).total_cmp(&loss(b)))??;
+        let on_all = match &test {
+            _ if count == self.problems.len() => return Some(test),
+            &Test::Among(column, _) => self.best_levels(column),
+            Test::AtMost(sides, _) => {
+                let product = |side: usize, at: usize| {
+                    sides[side].iter().map(|&own| self.features[own].values[at]).product::<f64>()
+                };
+                self.best_limit(
+                    &test.powers(width)?,
+                    self.problems.iter().map(|&at| product(0, at) / product(1, at)).collect(),
+                )
             }
         };
-        found.map(|(test, _)| test)
+        on_all.map(|(test, _)| test)
+    }
+
+    /// The product of one column.
+    fn single(&self, column: usize) -> Powers {
+        (0..self.features.len()).map(|other| i32::from(other == column)).collect()
     }
 
     /// The test that comes nearest to halving the problems by one column, if they differ in it.
@@ -152,8 +180,7 @@ impl<const N: usize> Node<'_, N> {
         }
         let edges = (1..values.len()).filter(|&at| values[at - 1] < values[at]);
         let at = edges.min_by_key(|at| at.abs_diff(values.len() / 2))?;
-        let powers = (0..self.features.len()).map(|other| i32::from(other == column)).collect();
-        Some(Test::AtMost(powers, round_between(values[at - 1], values[at], 0.5)))
+        Some(Test::at_most(&self.single(column), round_between(values[at - 1], values[at], 0.5)))
     }
 
     fn column(&self, column: usize) -> Vec<f64> {
@@ -176,14 +203,19 @@ impl<const N: usize> Node<'_, N> {
 
     /// `values` are the product's.
     fn best_limit(&self, powers: &Powers, values: Vec<f64>) -> Option<Found> {
-        let mut sorted: Vec<_> = values.into_iter().zip(self.costs).collect();
-        sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
+        // Whole numbers sort fastest, so each is a value's leading bits and then its place. Those also hide a product's rounding.
+        let key = |(at, value): (usize, &f64)| {
+            let bits = if *value < 0.0 { !value.to_bits() } else { value.to_bits() | 1 << 63 };
+            bits.saturating_add(PLACES / 2) / PLACES * PLACES + at as u64
+        };
+        let mut sorted: Vec<_> = values.iter().enumerate().map(key).collect();
+        sorted.sort_unstable();
+        let nth = |at: usize| (sorted[at] % PLACES) as usize;
         let total = self.costs.iter().fold([0.0; N], plus);
         let (mut below, mut best) = ([0.0; N], (f32::INFINITY, 0, total));
         for at in 1..sorted.len() {
-            below = plus(below, sorted[at - 1].1);
-            // Equal products may differ in their rounding.
-            if sorted[at].0 - sorted[at - 1].0 > 1e-12 * sorted[at].0.abs() {
+            below = plus(below, &self.costs[nth(at - 1)]);
+            if sorted[at] / PLACES > sorted[at - 1] / PLACES {
                 let divided = self.divided(total, &below, at);
                 if divided < best.0 {
                     best = (divided, at, below);
@@ -192,11 +224,11 @@ impl<const N: usize> Node<'_, N> {
         }
         let (gain, (_, at, below)) = (self.gain(&total, best.0)?, best);
         // A new problem may fall in the gap, so the limit stays away from a neighbour that would lose much on the other side.
-        let (first, second, (low, high)) =
-            (cheapest(below), cheapest(minus(total, &below)), (sorted[at - 1], sorted[at]));
+        let (first, second) = (cheapest(below), cheapest(minus(total, &below)));
+        let [low, high] = [at - 1, at].map(|at| (values[nth(at)], self.costs[nth(at)]));
         let losses = [low.1[second] - low.1[first], high.1[first] - high.1[second]];
         let [of_low, of_high] = losses.map(|loss| f64::from(loss.max(0.0)) + SLIGHT_LOSS);
-        Some((Test::AtMost(powers.clone(), round_between(low.0, high.0, of_low / (of_low + of_high))), gain))
+        Some((Test::at_most(powers, round_between(low.0, high.0, of_low / (of_low + of_high))), gain))
     }
 
     /// For each two options, it tries the levels on which the first is cheaper. The smaller side is the one that is listed.

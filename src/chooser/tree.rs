@@ -14,6 +14,8 @@ use crate::stats;
 const SHORTLIST: usize = 8;
 /// The factors that one search may add to a product.
 const STEPS: usize = 2;
+/// Looking ahead starts from the best test of the variance, and from this many columns' medians.
+const HALVINGS: usize = 4;
 /// For the variance, costs above this count alike, since none of them will be chosen.
 const FAR_BEHIND: f32 = 0.5;
 /// Tests are chosen again each time that the tree has grown by one leaf in this many, for at most this many rounds.
@@ -77,22 +79,30 @@ impl Grower<'_> {
     pub fn trees(&self, problems: &[usize], most: usize) -> Vec<Tree<usize>> {
         let mut tree = Tree::Leaf(self.best_option(problems));
         let (mut trees, mut known) = (vec![tree.clone()], HashMap::<Vec<usize>, Vec<Growth>>::default());
+        let least: Vec<_> = self.costs.iter().map(|own| own.iter().copied().fold(f32::INFINITY, f32::min)).collect();
         // Pruning may undo a step, so they are counted.
         for _ in 0..2 * most {
-            let (room, mut best) = (most - tree.leaves(), None::<(Vec<usize>, Growth)>);
+            let (room, mut leaves) = (most - tree.leaves(), Vec::new());
             if room == 0 || self.monitor.is_cancelled() {
                 break;
             }
-            tree.grafted(self.features, problems, &mut |_, own| {
-                for growth in known.entry(own.to_vec()).or_insert_with(|| self.growths(own)) {
-                    if growth.0.leaves() <= room + 1
-                        && growth.1 > best.as_ref().map_or(self.least_gain, |best| best.1.1)
-                    {
-                        best = Some((own.to_vec(), growth.clone()));
-                    }
-                }
+            tree.grafted(self.features, problems, &mut |&option, own| {
+                leaves.push((
+                    own.to_vec(),
+                    own.iter().map(|&at| f64::from(self.costs[at][option] - least[at])).sum::<f64>(),
+                ));
                 Tree::Leaf(())
             });
+            let mut best = None::<(Vec<usize>, Growth)>;
+            // A leaf cannot gain more than it loses to each problem's own best, so most need no search.
+            for (own, loss) in stats::sorted_by(leaves, |leaf| -leaf.1) {
+                let bar = best.as_ref().map_or(self.least_gain, |(_, growth)| growth.1);
+                if loss > bar {
+                    let growths = known.entry(own.clone()).or_insert_with(|| self.growths(&own)).iter();
+                    let fitting = growths.filter(|(subtree, gain)| subtree.leaves() <= room + 1 && *gain > bar);
+                    best = fitting.min_by(|a, b| b.1.total_cmp(&a.1)).map(|growth| (own, growth.clone())).or(best);
+                }
+            }
             let Some((at, (subtree, _))) = best else { break };
             let mut graft =
                 |&option: &usize, own: &[usize]| if own == at { subtree.clone() } else { Tree::Leaf(option) };
@@ -170,14 +180,13 @@ impl Grower<'_> {
         };
         let as_leaf = |problems: &[usize]| self.total(&Tree::Leaf(self.best_option(problems)), problems);
         let (whole, sample) = (as_leaf(problems), &problems[..problems.len().min(SAMPLE)]);
-        if whole <= self.least_gain {
-            return Vec::new();
-        }
         let costs: Vec<_> =
             self.shortlisted(sample).iter().map(|costs| costs.map(|cost| cost.min(FAR_BEHIND))).collect();
         let node = Node { features: self.features, problems: sample, costs: &costs, criterion: Criterion::Variance };
+        let halvings = (0..self.features.len()).filter_map(|column| node.halving(column));
+        let imbalance = |test: &Test| test.divide(self.features, sample)[0].len().abs_diff(sample.len() / 2) as f64;
         let firsts =
-            node.best_test(1, None).into_iter().chain((0..self.features.len()).filter_map(|at| node.halving(at)));
+            node.best_test(1, None).into_iter().chain(stats::sorted_by(halvings, imbalance).into_iter().take(HALVINGS));
         let (mut deeper, of_sample) = (None::<Growth>, as_leaf(sample));
         for test in firsts {
             let [first, second] = test.divide(self.features, sample).map(|side| {

@@ -7,14 +7,14 @@ use super::names::{Scope, comment, original, snake};
 use super::translate::{Translator, compared};
 use super::{Language, c, python, python_module, python_rows, rust};
 use crate::chooser::orders::Orders;
-use crate::chooser::split::{Feature, Test, factors};
+use crate::chooser::split::{Feature, Test};
 use crate::chooser::tree::Tree;
 use crate::chooser::validity::Validity;
 use crate::model::column::{Column, ColumnKind};
 use crate::model::definition::Model;
 
 /// The names that the source uses itself, and those that Python's linters refuse.
-const OWN_NAMES: &str = "choose fallback_order is_ruled_out is_valid choice order count at next strcmp size_t";
+const OWN_NAMES: &str = "choose fallback_order is_ruled_out is_valid choice order others count at next strcmp size_t";
 const PYTHON_NAMES: &str = "True False None l I O math re unicodedata functools";
 
 const BY_COLUMN: &str = r#"def _by_column(function):
@@ -265,23 +265,40 @@ impl<'w> Writer<'w> {
         )
     }
 
+    /// A new problem may break `valid` for all of its leaf's choices, so every other one follows those.
     fn choose(&self, is_guarded: bool) -> String {
-        let (arguments, choice) = (self.arguments(), self.choice_type());
+        let (arguments, choice, count) = (self.arguments(), self.choice_type(), self.decision.choices.len());
         let (order, is_out) =
-            (format!("fallback_order({arguments}"), |own| format!("is_ruled_out({own}, {arguments})"));
+            (format!("fallback_order({arguments}"), |own: &str| format!("is_ruled_out({own}, {arguments})"));
+        let others = self.decision.validity.map(|_| self.list(0..count));
+        let tried =
+            others.as_ref().map(|all| self.of(format!(".chain(&[{all}])"), String::new(), format!(" + ({all},)")));
+        let (tried, is_out_here) = (tried.unwrap_or_default(), is_out("choice"));
+        let search = |list: &str, count: &str| {
+            format!(
+                "for (size_t at = 0; at < {count}; at++) {{\n    if (!{}) return {list}[at];\n}}\n",
+                is_out(&format!("{list}[at]"))
+            )
+        };
+        let in_c = others
+            .map(|all| format!("static {choice}const others[] = {{{all}}};\n{}", search("others", &count.to_string())));
         let body = match is_guarded {
-            false => self.of(format!("{order})[0]\n"), format!("size_t count;\nreturn {order}, &count)[0];\n"), format!("return {order})[0]\n")),
+            false => self.of(
+                format!("{order})[0]\n"),
+                format!("size_t count;\nreturn {order}, &count)[0];\n"),
+                format!("return {order})[0]\n"),
+            ),
             true => self.of(
-                format!("let order = {order});\norder.iter().copied().find(|&choice| !{}).unwrap_or(order[0])\n", is_out("choice")),
-                format!(
-                    "size_t count;\n{choice}const *order = {order}, &count);\nfor (size_t at = 0; at < count; at++) {{\n    \
-                     if (!{}) return order[at];\n}}\nreturn order[0];\n",
-                    is_out("order[at]")
-                ),
-                format!("order = {order})\nreturn next((choice for choice in order if not {}), order[0])\n", is_out("choice")),
+                format!("let order = {order});\norder.iter(){tried}.copied().find(|&choice| !{is_out_here}).unwrap_or(order[0])\n"),
+                [format!("size_t count;\n{choice}const *order = {order}, &count);\n"), search("order", "count"), in_c.unwrap_or_default()].concat() + "return order[0];\n",
+                format!("order = {order})\nreturn next((choice for choice in order{tried} if not {is_out_here}), order[0])\n"),
             ),
         };
         self.function("The choice for a problem.", "choose", Returns::Choice, &body)
+    }
+
+    fn list(&self, choices: impl Iterator<Item = usize>) -> String {
+        Vec::from_iter(choices.map(|choice| self.choice(choice))).join(", ")
     }
 
     fn fallback_order(&mut self) -> String {
@@ -293,8 +310,7 @@ impl<'w> Writer<'w> {
     fn branches(&mut self, tree: &Orders, is_last: bool) -> String {
         match tree {
             Tree::Leaf(order) => {
-                let (count, list) =
-                    (order.len(), Vec::from_iter(order.iter().map(|&choice| self.choice(choice))).join(", "));
+                let (count, list) = (order.len(), self.list(order.iter().copied()));
                 let in_c = format!("static {}const order[] = {{{list}}};\n*count = {count};\n", self.choice_type());
                 let value = self.of(
                     format!("&[{list}]"),
@@ -314,10 +330,10 @@ impl<'w> Writer<'w> {
     /// The condition that a test `holds`, or else that it does not.
     fn test(&mut self, test: &Test, holds: bool) -> Code {
         match test {
-            Test::AtMost(powers, limit) => {
-                let names = |sign: i32| factors(powers, sign).map(|column| self.inputs[column].name.clone());
-                let limit = (*limit != 1.0 || names(-1).next().is_none()).then(|| float(*limit));
-                let sides = [Vec::from_iter(names(1)), limit.into_iter().chain(names(-1)).collect()];
+            Test::AtMost(sides, limit) => {
+                let names = |side: usize| sides[side].iter().map(|&column| self.inputs[column].name.clone());
+                let limit = (*limit != 1.0 || sides[1].is_empty()).then(|| float(*limit));
+                let sides = [Vec::from_iter(names(0)), limit.into_iter().chain(names(1)).collect()];
                 let [left, right] = sides.map(|factors| Code::new(Precedence::Product, factors.join(" * ")));
                 compared(&left, if holds { "<=" } else { ">" }, &right)
             }
@@ -347,18 +363,14 @@ impl<'w> Writer<'w> {
     }
 
     fn is_ruled_out(&mut self) -> String {
-        let (Decision { features, tree, exceptions, validity, .. }, mut body) = (self.decision, String::new());
+        let (Decision { features, choices, exceptions, validity, .. }, mut body) = (self.decision, String::new());
         let [no, yes] = self.translator.dialect.words().truths;
         for &[problem, choice] in exceptions {
             let mut parts = vec![self.is_choice(choice)];
             parts.extend(features.iter().enumerate().map(|(column, own)| self.has_value(column, own.values[problem])));
             body += &self.when(&self.translator.joined(true, parts), &self.returning(yes, false));
         }
-        let mut listed = std::collections::BTreeSet::new();
-        tree.grafted(features, &[], &mut |order, _| Tree::Leaf(listed.extend(order.iter().copied())));
-        for (validity, choice) in
-            validity.iter().flat_map(|validity| listed.iter().map(move |&choice| (validity, choice)))
-        {
+        for (validity, choice) in validity.iter().flat_map(|own| (0..choices.len()).map(move |choice| (own, choice))) {
             let value = |own: &Feature| match own.levels.get(own.values[choice] as usize) {
                 Some(level) => self.translator.dialect.string(level),
                 None => float(own.values[choice]),

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::generate;
 use crate::test_export::run;
-use crate::workdir::{Workdir, assert_mentions, corpus, number, records, repo};
+use crate::workdir::{Workdir, assert_close, assert_mentions, corpus, number, records, repo, unwrapped};
 
 /// Each kernel's fixed cost, and its cost for an element. `small` is best up to 3,000 elements, and `large` from 300,000.
 const KERNELS: [(&str, f64, f64); 4] =
@@ -141,7 +141,19 @@ fn keep_prints_the_best_set_as_csv() {
     let mut kept: Vec<_> = records(&output.stdout).iter().map(|row| row["kernel"].clone()).collect();
     kept.sort();
     assert_eq!(kept, ["large", "medium", "small"]);
-    assert_mentions(&crate::workdir::unwrapped(&output.stderr), &["held out: chooser 0.0%"]);
+    assert_mentions(&unwrapped(&output.stderr), &["held out: chooser 0.0%"]);
+}
+
+#[test]
+fn the_default_is_scored_on_the_same_problems() {
+    let dir = sweep(30, |_, _, time| Some(time.to_string()));
+    let flags = "--model model.toml --keep 1 --splits 1 --default usual --column usual=kernel=='medium'";
+    let regret = |&[m, n]: &[f64; 2]| {
+        time("medium", m, n) / KERNELS.iter().map(|own| time(own.0, m, n)).fold(f64::INFINITY, f64::min) - 1.0
+    };
+    let default = &made(&dir, flags)["held_out"]["default"];
+    assert_close(number(&default["regret"]), problems(0, 30).iter().map(regret).sum::<f64>() / 30.0, 1e-9);
+    assert_eq!(default["problems"], 30);
 }
 
 #[test]
