@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from typing_extensions import Self
 
 __all__ = [
-    "LEAVES: int
-MAX_TERMS",
+    "LEAVES",
+    "MAX_TERMS",
     "TOLERANCE",
     "VERSION",
     "Card",
@@ -21,6 +21,7 @@ MAX_TERMS",
     "Table",
     "apply",
     "check",
+    "chooser",
     "diff",
     "drift",
     "explain",
@@ -35,6 +36,7 @@ MAX_TERMS",
 ]
 
 VERSION: str
+LEAVES: int
 MAX_TERMS: int
 TOLERANCE: float
 

@@ -3,20 +3,17 @@
 //! This is the k-median problem. Each start adds choices greedily, and then swaps one for another while that gains. With every
 //! choice as a start, the best pair is certain.
 
-use super::regrets::Regrets;
 use crate::{parallel, stats};
 
 /// Starts are added until one round of swaps on them all would read this many costs.
 const MOST_WORK: usize = 100_000_000;
 
-/// Up to `count` choices, each the one that adds most to those before it.
-pub(super) fn keep(regrets: &Regrets, problems: &[usize], count: usize) -> Vec<usize> {
-    let all = Vec::from_iter(0..regrets.0[0].len());
-    let of_choice =
-        |&choice: &usize| problems.iter().map(|&problem| regrets.cost_of_first(problem, &[choice])).collect();
-    let (costs, count) = (Costs(all.iter().map(of_choice).collect()), count.min(all.len()));
+/// Up to `count` choices, each the one that adds most to those before it. `costs` has each choice's on each problem.
+pub(super) fn keep(costs: Vec<Vec<f32>>, count: usize) -> Vec<usize> {
+    let (all, problems) = (Vec::from_iter(0..costs.len()), costs[0].len());
+    let (costs, count) = (Costs(costs), count.min(all.len()));
     let mut starts = stats::sorted_by(all.clone(), |&choice| costs.total(&costs.0[choice], choice));
-    starts.truncate((MOST_WORK / (count * all.len() * problems.len())).max(1));
+    starts.truncate((MOST_WORK / (count * all.len() * problems)).max(1));
     let found = parallel::map(starts, |start| costs.swapped(costs.extended(vec![start], &all, count), &all));
     let (kept, _) = found.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).expect("there is a start");
     costs.extended(Vec::new(), &kept, count)
@@ -68,8 +65,8 @@ mod tests {
 
     #[test]
     fn two_specialists_replace_the_best_single_choice() {
-        let regrets = Regrets(vec![vec![0.1, 0.0, 1.0], vec![0.1, 1.0, 0.0]]);
-        let kept = [1, 2, 5].map(|count| keep(&regrets, &[0, 1], count));
+        let costs = vec![vec![0.1, 0.1], vec![0.0, 1.0], vec![1.0, 0.0]];
+        let kept = [1, 2, 5].map(|count| keep(costs.clone(), count));
         assert_eq!((&kept[0][..], kept[1].iter().sum::<usize>(), kept[2].len()), (&[0][..], 3, 3));
     }
 }

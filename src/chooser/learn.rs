@@ -8,7 +8,7 @@ use super::grid::{Grid, Outcome};
 use super::keep::keep;
 use super::orders::{Orders, Problems, TreeLearner};
 use super::pricing::Pricing;
-use super::regrets::{Reading, Regrets};
+use super::regrets::{CANNOT_RUN, Reading, Regrets};
 use super::scores::{HeldOut, Pick};
 use super::tree::Tree;
 use super::validity::Validity;
@@ -126,7 +126,8 @@ pub fn chooser(data: &DataSet, settings: &Settings, options: &Options, progress:
     let count = grid.choices.len();
     own.spliced.invalid.iter().for_each(|pair| grid.outcomes[pair / count][pair % count] = Outcome::Invalid);
     let has = |outcome: Outcome| grid.outcomes.iter().flatten().any(|&own| own == outcome);
-    let (has_absent, has_untried, has_invalid) = (has(Outcome::Absent), has(Outcome::Untried), has(Outcome::Invalid));
+    let (has_absent, has_invalid) = (has(Outcome::Absent), has(Outcome::Invalid));
+    let needs_cards = has_absent || has(Outcome::Untried) || has(Outcome::Failed);
 
     // A row that was never written down lacks what neither its problem nor its choice determines.
     let lacking = Some(&own.spliced.undetermined).filter(|lacking| has_absent && !lacking.is_empty());
@@ -161,7 +162,7 @@ pub fn chooser(data: &DataSet, settings: &Settings, options: &Options, progress:
     let splits = if settings.quick { Vec::new() } else { learner.folds(&problems, settings.splits) };
     monitor.stage("choosing", learner.cards.len() * (1 + splits.concat().len()));
     let (learned, held_out) = rayon::join(
-        || learner.learn(&problems, has_absent || has_untried),
+        || learner.learn(&problems, needs_cards),
         || cross_validate(&problems, &splits, |training| Ok(learner.picks(&learner.learn(&training, true)?))),
     );
     let (learned, folds) = (learned?, held_out?.splits);
@@ -238,7 +239,11 @@ impl ChooserLearner<'_> {
         let regrets = Regrets::new(grid, &training.0, &predicted, self.reading, monitor);
         let learner = TreeLearner::new(grid, &regrets, &training.0, monitor);
         let tree = match self.options.keep {
-            Some(count) => Tree::Leaf(keep(&regrets, &training.0, count)),
+            Some(count) => {
+                let cost = |problem, choice| regrets.of_run(grid, problem, choice).and(regrets.cost(problem, choice));
+                let costs = |choice| training.0.iter().map(|&at| cost(at, choice).unwrap_or(CANNOT_RUN)).collect();
+                Tree::Leaf(keep((0..grid.choices.len()).map(costs).collect(), count))
+            }
             None => {
                 learner.learn(training, &self.folds(training, MOST_SPLITS), self.options.leaves, self.settings.seed)?
             }

@@ -17,10 +17,11 @@ const STRAY_RUN: f64 = 6.0;
 
 /// For learning, a regret counts up to this. A choice that cannot run costs twice as much.
 pub(super) const MOST_REGRET: f32 = 10.0;
+pub(super) const CANNOT_RUN: f32 = 2.0 * MOST_REGRET;
 
 /// For each problem, each choice's time over the best one's, less 1. It is infinite where the choice should be kept from problems
-/// like this one. It is NaN where that choice says nothing of them: it failed by accident, the source's own `valid` skips it,
-/// or the card has no time for it.
+/// like this one. A failure that was an accident has its predicted time, which is what it says of them. It is NaN where the
+/// choice is passed over: the source's own `valid` skips it, or the card has no time for it.
 pub(super) struct Regrets(pub Vec<Vec<f64>>);
 
 /// How to read what has no time.
@@ -53,7 +54,6 @@ impl Regrets {
                 Outcome::Invalid if reading.skips_invalid => f64::NAN,
                 Outcome::Invalid => f64::INFINITY,
                 _ if barred[choice].iter().any(|tree| *tree.leaf(&grid.features, problem) == 1) => f64::INFINITY,
-                Outcome::Failed => f64::NAN,
                 _ => scaled
                     .iter()
                     .map(|(times, scale)| times[choice] * scale)
@@ -61,8 +61,9 @@ impl Regrets {
                     .unwrap_or(f64::NAN),
             };
             let times: Vec<_> = outcomes.iter().enumerate().map(time).collect();
-            let best = times.iter().copied().fold(f64::INFINITY, f64::min);
-            times.iter().map(|time| time / best - 1.0).collect()
+            let possible = times.iter().zip(outcomes).filter(|(_, outcome)| !outcome.cannot_run());
+            let best = possible.map(|(&time, _)| time).fold(f64::INFINITY, f64::min);
+            times.iter().map(|time| (time / best).clamp(1.0, f64::INFINITY) - 1.0).collect()
         };
         Self(grid.outcomes.iter().enumerate().map(of_problem).collect())
     }
@@ -70,12 +71,18 @@ impl Regrets {
     /// A regret as learning counts it; `None` where it says nothing.
     pub fn cost(&self, problem: usize, choice: usize) -> Option<f32> {
         let regret = self.0[problem][choice] as f32;
-        (!regret.is_nan()).then(|| if regret.is_finite() { regret.min(MOST_REGRET) } else { 2.0 * MOST_REGRET })
+        (!regret.is_nan()).then(|| if regret.is_finite() { regret.min(MOST_REGRET) } else { CANNOT_RUN })
+    }
+
+    /// The regret of a choice that can be scored on this very problem.
+    pub fn of_run(&self, grid: &Grid, problem: usize, choice: usize) -> Option<f64> {
+        Some(self.0[problem][choice])
+            .filter(|regret| regret.is_finite() && !grid.outcomes[problem][choice].cannot_run())
     }
 
     /// The cost of the first choice in an order that has one.
     pub fn cost_of_first(&self, problem: usize, order: &[usize]) -> f32 {
-        order.iter().find_map(|&choice| self.cost(problem, choice)).unwrap_or(2.0 * MOST_REGRET)
+        order.iter().find_map(|&choice| self.cost(problem, choice)).unwrap_or(CANNOT_RUN)
     }
 }
 

@@ -70,14 +70,17 @@ fn best_time(outcomes: &[Outcome]) -> f64 {
 impl Pick {
     /// An order in which nothing runs scores as the slowest choice that does.
     pub fn new(grid: &Grid, regrets: &Regrets, problem: usize, order: &[usize]) -> Self {
-        let (outcomes, regrets) = (&grid.outcomes[problem], &regrets.0[problem]);
-        let slowest = |values: &mut dyn Iterator<Item = f64>| values.filter(|own| own.is_finite()).fold(0.0, f64::max);
-        let pick = order.iter().find(|&&choice| regrets[choice].is_finite());
-        let first = order.iter().find(|&&choice| outcomes[choice] != Outcome::Invalid || !regrets[choice].is_nan());
+        let (outcomes, regret) = (&grid.outcomes[problem], |choice: usize| regrets.of_run(grid, problem, choice));
+        let slowest = |values: &mut dyn Iterator<Item = f64>| values.fold(0.0, f64::max);
+        let pick = order.iter().find(|&&choice| regret(choice).is_some());
+        let first =
+            order.iter().find(|&&choice| outcomes[choice] != Outcome::Invalid || !regrets.0[problem][choice].is_nan());
         let time = order.iter().find_map(|&choice| outcomes[choice].time());
         let time = time.unwrap_or_else(|| slowest(&mut outcomes.iter().filter_map(|outcome| outcome.time())));
         Self {
-            regret: pick.map_or_else(|| slowest(&mut regrets.iter().copied()), |&choice| regrets[choice]),
+            regret: pick
+                .and_then(|&choice| regret(choice))
+                .unwrap_or_else(|| slowest(&mut (0..outcomes.len()).filter_map(regret))),
             measured_regret: time / best_time(outcomes) - 1.0,
             is_predicted: pick.is_some_and(|&choice| outcomes[choice].time().is_none()),
             fell_back: pick.is_none() || pick != first,

@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::model::column::ColumnKind;
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
+use crate::model::parse::quote_name;
 use crate::runs::array::Cell;
 use crate::runs::chunk::frame_of;
 use crate::runs::levels::Spellings;
@@ -52,7 +53,21 @@ impl DataSet {
             }
         }
         let purpose = Purpose::Candidates { shadowed: &self.shadowed(), rows: Rows::Runs };
-        Candidates::read(&self.tables(), &model, self.manifest(), purpose)
+        // The number that fills a default's empty cell is only there for a formula to read.
+        let mut manifest = self.manifest().clone();
+        let has_defaults = manifest.default_column.is_some();
+        for (name, source) in
+            manifest.columns.iter_mut().filter(|(name, _)| has_defaults && !own.file.group.contains(name))
+        {
+            let column = quote_name(name);
+            let tests = source.strip_suffix(&format!(", {column})")).and_then(|rest| rest.rsplit_once(", "));
+            if let Some((tests, _)) =
+                tests.filter(|_| names.contains(&&**name) && source.starts_with(&format!("if({column} == '")))
+            {
+                *source = format!("{tests}, '', {column})");
+            }
+        }
+        Candidates::read(&self.tables(), &model, &manifest, purpose)
     }
 
     /// The same tables, for a formula to be drafted from these columns alone.

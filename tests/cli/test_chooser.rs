@@ -119,7 +119,7 @@ fn what_failed_is_never_chosen_and_an_accident_does_not_spoil_its_region() {
     let dir =
         sweep(80, |kernel, own, time| Some(if can_run(kernel, own) { time.to_string() } else { "failed".into() }));
     let tree = made(&dir, "--model model.toml --to python --quick");
-    assert!(regret(&dir, &tree, &all, can_run) < 0.01);
+    assert!(regret(&dir, &tree, &all, can_run) < 0.01, "{}", tree["source"].as_str().unwrap());
     let beside = [[accident[0] + 1.0, accident[1]], [300.0, 100.0], [100.0, 300.0]];
     assert_eq!(picks(&dir, &tree, &beside), ["small", "small", "medium"]);
     assert!(regret(&dir, &made(&dir, "--model model.toml --to python --quick --leaves 1"), &all, can_run) > 0.1);
@@ -213,6 +213,12 @@ fn a_number_is_returned_as_one_and_the_fastest_of_its_rows_counts() {
     let tree = made(&dir, "--measured t --group m --inputs kernel,stages --to rust --quick");
     assert_mentions(tree["source"].as_str().unwrap(), &["pub fn choose(m: f64) -> i64", "&[16, 32]"]);
     assert_mentions(&tree["notes"].to_string(), &["8 cases", "The fastest counts"]);
+
+    // A library's own call has no such number, and is no choice.
+    let rows = (1..=8).map(|m| format!("{m},16,0,{}\n{m},32,0,{}\n{m},,1,{}\n", 20 * m, 30 * m, 10 * m));
+    dir.write("runs.csv", "m,kernel,usual,t\n".to_owned() + &rows.collect::<String>());
+    let tree = made(&dir, "--measured t --group m --default usual --to rust --quick");
+    assert_mentions(tree["source"].as_str().unwrap(), &["&[16, 32]"]);
 }
 
 #[test]
