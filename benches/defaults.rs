@@ -11,7 +11,6 @@ use std::sync::Arc;
 
 use calibrate::{DataSet, Manifest, Table};
 
-const SEEDS: u64 = 3;
 const FOLDS: u64 = 5;
 
 type Row = BTreeMap<String, String>;
@@ -30,6 +29,8 @@ struct Set {
     name: &'static str,
     path: PathBuf,
     manifest: Manifest,
+    /// The times that its problems are dealt into folds.
+    seeds: u64,
     time: &'static str,
     /// The columns of a group, of which so many of the first make a problem.
     group: (&'static [&'static str], usize),
@@ -48,6 +49,7 @@ fn sets() -> Vec<Set> {
             name: "tt-bio",
             path: corpus.join("tt-bio/configs_p300.csv"),
             manifest: example("tt-bio/configs.toml"),
+            seeds: 3,
             time: "ms",
             group: (&["mt", "kt", "nt", "fidelity", "fp32_acc", "packer_l1_acc", "output", "calls_per_sync"], 3),
             rules: &[("the library's own", Marked("core_grid"))],
@@ -56,6 +58,7 @@ fn sets() -> Vec<Set> {
             name: "CUTLASS",
             path: corpus.join("cutlass"),
             manifest: example("cutlass/calibrate.toml").overridden_by(&Manifest::parse("fit.correct = true").unwrap()),
+            seeds: 1,
             time: "Runtime",
             group: (&["m", "n", "k", "split_k_slices"], 3),
             rules: &[("the best kernel", InOrder("Operation", 0)), ("the 11th best", InOrder("Operation", 10))],
@@ -67,6 +70,7 @@ fn sets() -> Vec<Set> {
                 "measured = 'time_ms'\ngroup = ['problem']\nignore = ['workspace_bytes', 'split']",
             )
             .unwrap(),
+            seeds: 1,
             time: "time_ms",
             group: (&["problem"], 1),
             rules: &[
@@ -78,6 +82,7 @@ fn sets() -> Vec<Set> {
             name: "tilesim",
             path: root.join("measurements/tilesim/plans.csv"),
             manifest: Manifest::parse("model = 'plan'").unwrap(),
+            seeds: 1,
             time: "cycles",
             group: (&["mt", "nt", "kt", "fp32_acc", "fidelity"], 3),
             rules: &[("the fastest plan", Least("cycles")), ("the least traffic", Least("dram_tiles_all"))],
@@ -192,7 +197,7 @@ fn main() {
             let (groups, mut logs, mut said) = (set.groups(rule), [Vec::new(), Vec::new()], Vec::new());
             // With thousands of problems, one fold is enough.
             let folds = if groups.len() > 1000 { 1 } else { FOLDS };
-            for (seed, fold) in (0..SEEDS).flat_map(|seed| (0..folds).map(move |fold| (seed, fold))) {
+            for (seed, fold) in (0..set.seeds).flat_map(|seed| (0..folds).map(move |fold| (seed, fold))) {
                 let (own, share) = set.hold_out(&groups, seed, fold);
                 logs.iter_mut().zip(own).for_each(|(all, own)| all.extend(own));
                 said.push(share);

@@ -15,8 +15,10 @@ pub(super) fn findings(data: &DataSet) -> impl Iterator<Item = FindingDetail> {
     let tables: Vec<_> = data.unterminated_rows().iter().map(|origin| origin.table as usize).collect();
     let pairs: Vec<_> =
         data.near_misses().into_iter().map(|(column, header)| [column, header].map(str::to_owned)).collect();
-    let observed = data.observed_columns();
-    let mapped: BTreeSet<_> = data.manifest().mapped_names().filter(|name| !observed.contains(name)).collect();
+    // The mappings that fill in the defaults' empty cells are not the user's.
+    let filled = if data.manifest().default_column.is_some() { data.shadowed() } else { Vec::new() };
+    let excused = [data.observed_columns(), filled].concat();
+    let mapped: BTreeSet<_> = data.manifest().mapped_names().filter(|name| !excused.contains(name)).collect();
     let unused = data.bound.unused_mappings(mapped.into_iter());
     let empty = data.runs().counters.iter().filter(|own| own.values.iter().all(|value| value.is_nan()));
     let empty: Vec<_> = empty.map(|own| own.column.clone()).collect();
@@ -56,5 +58,7 @@ pub(super) fn columns_that_tell_repeats_apart<'d>(data: &'d DataSet, runs: &[usi
         let mut extremes = runs.iter().take(MOST_RUNS).map(|&run| data.runs().extreme_repeats(run));
         extremes.any(|[fastest, slowest]| cell(fastest.origin, name) != cell(slowest.origin, name))
     };
-    data.bound.unread_headers().into_iter().filter(tells_apart).collect()
+    let (unread, markers) = (data.bound.unread_headers(), data.default_markers());
+    let marking = data.bound.headers().into_iter().filter(|name| data.is_among(name, &markers));
+    unread.into_iter().chain(marking).filter(tells_apart).collect()
 }

@@ -134,13 +134,13 @@ pub(super) fn on_default(held: &Validated) -> Vec<Remark> {
         format!("In {}, its picks {how} the default: {}.", counted(*groups, "held-out group"), outcome(fastest));
     let rule = match *margin {
         0.0 => "needs no margin to replace a default".to_owned(),
-        _ => format!("keeps a default unless it is predicted over {:.2}% slower", 100.0 * margin),
+        _ => format!("keeps a default unless it is predicted over {} slower", percent(*margin)),
     };
     let (limit, is_too_few) = (100.0 * MOST_HARMED, MOST_HARMED * (*groups as f64 + 1.0) < 1.0);
     let (guarded_weight, doubt) = match best.much_slower > MOST_HARMED {
         true => (Weight::Check, format!(" It aims for at most {limit}%.")),
         false if is_too_few => (Weight::Note, format!(" So few groups cannot show that it stays within {limit}%.")),
-        false => (weight.clamp(Weight::Note, Weight::Accept), String::new()),
+        false => (Weight::Note, String::new()),
     };
     let guarded = format!("`predict --best` {rule}: {}.{doubt}", outcome(best));
     [(weight, plain), (guarded_weight, guarded)]

@@ -26,7 +26,7 @@ const AIM: f64 = 0.015;
 const LEAST_KEPT: f64 = 0.75;
 /// Margins are rounded up to this step. A default that has no price is taken to be one step slower than the pick, so it is
 /// replaced only where no margin is needed.
-const STEP: f64 = 1e-4;
+const STEP: f64 = 1e-3;
 /// The folds in which a margin is scored on problems that did not set it.
 const FOLDS: usize = 10;
 

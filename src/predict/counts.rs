@@ -119,7 +119,7 @@ impl Predictions {
         let words = Words::new(
             format!("The total leaves out {} with no price", counted(unpriced.len(), "row")),
             format!("first at {}", self.candidates.binding().table.place(*unpriced.first()?)),
-            "They cannot run, or no `[[runs]]` block of the card takes them.",
+            "They cannot run, are defaults that leave its columns empty, or no `[[runs]]` block of the card takes them.",
         );
         Some(Finding::new(FindingDetail::UnclearCount { rows: Vec::new() }, words, []))
     }

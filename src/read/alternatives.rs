@@ -22,7 +22,7 @@ impl DataSet {
         if self.manifest().fit.correct != Some(true) {
             return Ok(self);
         }
-        if let Some(mapped) = self.with_blanks_as_zero(self.manifest())? {
+        if let Some(mapped) = self.with_blanks_filled(self.manifest())? {
             return Self::from_tables(self.name(), &self.tables(), self.model(), &mapped);
         }
         if self.runs().rows_timed() == self.runs().len() {

@@ -12,13 +12,14 @@ use super::mapping::{Mapping, Scope};
 use super::number::{is_number, parse_flag};
 use super::roles::MOST_ROWS;
 use crate::error::{Error, Result};
+use crate::model::column::level_value;
 use crate::model::definition::Model;
 use crate::model::frame::hash_of;
 use crate::model::parse::{can_spell, quote_name};
 use crate::runs::failed::failure_threshold;
 use crate::runs::levels::Spellings;
 use crate::runs::origin::{Origin, Repeat};
-use crate::runs::roles::column::ColumnSample;
+use crate::runs::roles::column::{ColumnSample, has_few_values};
 use crate::runs::roles::role::shell_word;
 use crate::{digest, stats, text};
 
@@ -167,7 +168,7 @@ impl DataSet {
 
     /// The names that are never inputs: the flag, what is mapped from it, and a column that it is mapped from if that is only a
     /// marker too, which holds flags or is mostly empty. Any other, such as `kernel` in `kernel == 'a'`, is a setting.
-    pub(super) fn default_markers(&self) -> Vec<String> {
+    pub(crate) fn default_markers(&self) -> Vec<String> {
         let manifest = self.manifest();
         let Some(flag) = &manifest.default_column else { return Vec::new() };
         let mut markers = vec![flag.clone()];
@@ -188,16 +189,17 @@ impl DataSet {
         self.measurements().map(|(_, row)| row).step_by(self.runs().rows_timed().div_ceil(MOST_ROWS) | 1).collect()
     }
 
-    /// The manifest with a mapping for each further column of numbers that a default leaves empty; `None` if none does. Such
-    /// a cell is then 0, which a draft takes for an absent size, and the column is still one of numbers.
-    pub(super) fn with_blanks_as_zero(&self, manifest: &Manifest) -> Result<Option<Manifest>> {
+    /// The manifest with a mapping for each further column of numbers that a default leaves empty; `None` if none does. The
+    /// column then stays one of numbers.
+    pub(super) fn with_blanks_filled(&self, manifest: &Manifest) -> Result<Option<Manifest>> {
         let timed: Vec<_> = self.flagged.iter().copied().filter(|row| row.time > 0.0).collect();
         if timed.is_empty() {
             return Ok(None);
         }
         let mut names = self.unpriced_names()?;
         // A mapping would change what the user's own expressions see.
-        let taken = [manifest.names_read(), manifest.mapped_names().cloned().collect()].concat();
+        let taken =
+            [manifest.names_read(), manifest.mapped_names().cloned().collect(), manifest.ignore.clone()].concat();
         names.retain(|name| {
             let is_key = self.model().column(name).is_some_and(|at| self.model().group.contains(&at));
             !is_key && can_spell(name) && !self.is_among(name, &taken)
@@ -205,16 +207,29 @@ impl DataSet {
         let blanks =
             self.sampled(&names, &timed).into_iter().filter(|own| own.levels.iter().any(|cell| is_blank(cell)));
         let names: Vec<_> = blanks.map(|column| column.name).collect();
-        let mapping = |ColumnSample { name, levels, .. }: ColumnSample| {
-            let (blanks, others): (Vec<_>, Vec<_>) = levels.iter().partition(|cell| is_blank(cell));
-            let column = quote_name(&name);
-            let tests = blanks.iter().map(|cell| format!("{column} == '{}'", String::from_utf8_lossy(cell)));
-            let source = format!("if({}, 0, {column})", Vec::from_iter(tests).join(" or "));
-            (!others.is_empty() && others.iter().all(|cell| is_number(cell))).then_some((name, source))
-        };
         let rows: Vec<_> = self.measurements().map(|(_, row)| row).chain(timed).collect();
+        let times: Vec<_> = rows.iter().map(|row| row.time).collect();
         let mut mapped = manifest.clone();
-        mapped.columns.extend(self.sampled(&names, &rows).into_iter().filter_map(mapping));
+        mapped.columns.extend(self.sampled(&names, &rows).into_iter().filter_map(|column| filled(column, &times)));
         Ok((mapped != *manifest).then_some(mapped))
     }
+}
+
+/// A column's name and its mapping, if it is of numbers and blanks. A blank takes the median, so that a formula prices a library's
+/// choice as a typical one. Among few values it is moved off that, so that a correction can tell it from a real one.
+fn filled(ColumnSample { name, values, levels }: ColumnSample, times: &[f64]) -> Option<(String, String)> {
+    let (blanks, others): (Vec<_>, Vec<_>) = levels.iter().partition(|cell| is_blank(cell));
+    if !others.iter().all(|cell| is_number(cell)) {
+        return None;
+    }
+    let cells = values.iter().map(|&code| &levels[code as usize]);
+    let numbers =
+        stats::sorted_by(cells.filter(|cell| !is_blank(cell)).map(|cell| level_value(cell)), |&number| number);
+    let median = *numbers.get(numbers.len() / 2)?;
+    let next = numbers.iter().copied().find(|&number| number > median).unwrap_or(f64::INFINITY);
+    let typical = if has_few_values(&values, times) { median.midpoint(next.min(median + 1.0)) } else { median };
+    let column = quote_name(&name);
+    let tests = blanks.iter().map(|cell| format!("{column} == '{}'", String::from_utf8_lossy(cell)));
+    let source = format!("if({}, {typical}, {column})", Vec::from_iter(tests).join(" or "));
+    Some((name, source))
 }

@@ -15,7 +15,7 @@ const MOST_FLAGS: usize = 8;
 impl DataSet {
     /// The same tables with all their settings. `self` was read with the outline's constant, which knows only the keys.
     pub(super) fn with_settings(&self, mut outline: Outline, mut manifest: Manifest) -> Result<Self> {
-        if let Some(mapped) = self.with_blanks_as_zero(&manifest)? {
+        if let Some(mapped) = self.with_blanks_filled(&manifest)? {
             let again = Self::as_declared(self.name(), &self.tables(), self.model(), &mapped.unamended())?;
             return again.with_settings(outline, mapped);
         }

@@ -36,7 +36,7 @@ pub(super) fn page(study: &Study, plots: &[Picture], kind: Option<&str>, has_ind
         std::array::from_fn(|index| plots[index].svg.as_str());
     let sections = [
         ("metrics", "Metrics", Some(metrics(study))),
-        ("default", "Against the default", default::section(card)),
+        ("default", "Default", default::section(card)),
         ("hardware", "Hardware", (!card.hardware.is_empty()).then(|| hardware(card))),
         ("formula", "Formula", Some(formula::section(study))),
         ("coefficients", "Coefficients", (!card.coefficients.is_empty()).then(|| constants(card, coefficients))),

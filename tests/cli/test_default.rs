@@ -76,7 +76,7 @@ fn the_card_the_verdict_and_the_report_give_the_speed_up_over_the_default() {
     }
     let said = format!("its picks beat the default: a speed-up of {speedup:.3}");
     assert_mentions(&card["verdict"].to_string(), &[&said]);
-    assert_mentions(&dir.read("reports/runs/index.html"), &[&said, "Against the default"]);
+    assert_mentions(&dir.read("reports/runs/index.html"), &[&said, "Over 5% slower"]);
 }
 
 #[test]
@@ -218,7 +218,7 @@ fn a_draft_learns_from_defaults_that_have_no_sizes_and_prices_them() {
     // Another call with no tile is no repeat of the default.
     let runs = with_library(1.5) + &format!("24,,,{}\n", 1.6 * best(24.0));
     let (dir, card) = fit(&runs, &["--measured", "t", "--group", "m"]);
-    assert_eq!((&card["runs"]["used"], &card["ranges"]["tile"]), (&61.into(), &serde_json::json!([0.0, 16.0])));
+    assert_eq!((&card["runs"]["used"], &card["ranges"]["tile"]), (&61.into(), &serde_json::json!([2.0, 16.0])));
     let output = dir.write("new.csv", "m,tile,now\n54,,1\n").ok(&["predict", "fits/runs.json", "new.csv"]);
     assert_close(records(&output.stdout)[0]["predicted"].parse().unwrap(), 1.5 * best(54.0), 0.2);
     assert!(!output.stderr.contains("out_of_range"), "{}", output.stderr);
