@@ -258,7 +258,7 @@ impl ChooserLearner<'_> {
         let of_problem = |problem: usize| {
             let mut own = tree.leaf(&grid.features, problem).clone();
             if self.options.keep.is_some() {
-                own = stats::sorted_by(own, |&choice| ranking_key(1.0 + regrets.0[problem][choice]));
+                own = stats::sorted_by(own, |&choice| regrets.of_run(grid, problem, choice).unwrap_or(f64::INFINITY));
             }
             let by_card =
                 predicted.first().map(|card| &card[problem]).into_iter().flatten().map(|&time| ranking_key(time));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::grid::Grid;
-use super::regrets::{MOST_REGRET, Regrets};
+use super::regrets::{CANNOT_RUN, DOUBT, MOST_REGRET, Regret, Regrets};
 use super::tree::{Grower, Tree};
 use crate::error::Result;
 use crate::progress::Monitor;
@@ -44,7 +44,7 @@ impl<'l> TreeLearner<'l> {
         let learner = Self { grid, regrets, costs: Vec::new(), monitor };
         let overall = learner.ranked(training, |_| 0.0);
         let filled = |problem: usize| {
-            let otherwise = regrets.cost_of_first(problem, &overall);
+            let otherwise = overall.iter().find_map(|&choice| regrets.cost(problem, choice)).unwrap_or(CANNOT_RUN);
             (0..grid.choices.len()).map(|choice| regrets.cost(problem, choice).unwrap_or(otherwise)).collect()
         };
         Self { costs: (0..grid.outcomes.len()).map(filled).collect(), ..learner }
@@ -81,13 +81,13 @@ impl<'l> TreeLearner<'l> {
         Ok(self.trees(&problems.0, size).pop().expect("there is a tree of one leaf"))
     }
 
-    /// A held-out problem's regret, plus 1 if the first choice should have been kept from it. Trees of every size are grown to
+    /// A held-out problem's regret, plus [`DOUBT`] if the first choice should have been kept from it. Trees of every size are grown to
     /// avoid those, and at their full cost one unlucky problem would decide the size.
     fn loss(&self, problem: usize, tree: &Orders) -> f64 {
         let mut regrets = tree.leaf(&self.grid.features, problem).iter().map(|&choice| self.regrets.0[problem][choice]);
-        let is_barred = regrets.clone().find(|regret| !regret.is_nan()) == Some(f64::INFINITY);
-        regrets.find(|regret| regret.is_finite()).unwrap_or(f64::INFINITY).min(MOST_REGRET.into())
-            + f64::from(is_barred)
+        let is_barred = regrets.clone().find(|&own| own != Regret::Skipped).is_some_and(|own| own.value().is_none());
+        let regret = regrets.find_map(Regret::value).unwrap_or(f64::INFINITY).min(MOST_REGRET.into());
+        regret + if is_barred { DOUBT.into() } else { 0.0 }
     }
 
     /// Ever larger trees, from one leaf on.
@@ -116,7 +116,7 @@ impl<'l> TreeLearner<'l> {
     /// The first few that run, and the first that was measured on each of the leaf's `own` problems.
     fn listed(&self, mut ranked: Vec<usize>, own: &[usize]) -> Vec<usize> {
         let mut is_listed = vec![false; ranked.len()];
-        let runs = |choice: &&usize| own.iter().any(|&problem| self.regrets.0[problem][**choice].is_finite());
+        let runs = |choice: &&usize| own.iter().any(|&problem| self.regrets.0[problem][**choice].value().is_some());
         let ran =
             |&problem: &usize| ranked.iter().find(|&&choice| self.grid.outcomes[problem][choice].time().is_some());
         let needed = own.iter().filter_map(ran);

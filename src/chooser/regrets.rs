@@ -10,19 +10,39 @@ use crate::{parallel, stats};
 const LEAST_EVIDENCE: f64 = 10.0;
 /// The most leaves of the tree that marks such regions.
 const MOST_REGIONS: usize = 8;
-/// The rate of accidental failures is the typical choice's, within these bounds. In such a region, half of the runs fail.
+/// The rate of accidental failures is the typical choice's, within these bounds. In a failing region, half of the runs fail.
 const ACCIDENTS: [f64; 2] = [0.01, 0.25];
 /// In a region where a choice is never tried, a run of it is this log factor less likely than elsewhere.
 const STRAY_RUN: f64 = 6.0;
+/// A choice is rare if it is surely tried under this share as often as some other.
+const RARE: f64 = 0.25;
 
-/// For learning, a regret counts up to this. A choice that cannot run costs twice as much.
+/// For learning, a regret counts up to this, and a choice that cannot run costs more than any that can.
 pub(super) const MOST_REGRET: f32 = 10.0;
 pub(super) const CANNOT_RUN: f32 = 2.0 * MOST_REGRET;
+/// One that is not known to run costs as much as taking twice the time.
+pub(super) const DOUBT: f32 = 1.0;
 
-/// For each problem, each choice's time over the best one's, less 1. It is infinite where the choice should be kept from problems
-/// like this one. A failure that was an accident has its predicted time, which is what it says of them. It is NaN where the
-/// choice is passed over: the source's own `valid` skips it, or the card has no time for it.
-pub(super) struct Regrets(pub Vec<Vec<f64>>);
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Regret {
+    /// Its time over the best one's, less 1. A failure that was an accident has its predicted time, as problems like it would.
+    Of(f64),
+    /// It cannot run on problems like this one.
+    Barred,
+    /// It was not tried here, and that was no chance.
+    Doubted,
+    /// The source's own `valid` skips it, or the card has no time for it.
+    Skipped,
+}
+
+impl Regret {
+    pub fn value(self) -> Option<f64> {
+        if let Self::Of(regret) = self { Some(regret) } else { None }
+    }
+}
+
+/// For each problem, each choice's.
+pub(super) struct Regrets(pub Vec<Vec<Regret>>);
 
 /// How to read what has no time.
 #[derive(Clone, Copy)]
@@ -42,76 +62,108 @@ impl Regrets {
         reading: Reading,
         monitor: &Monitor,
     ) -> Self {
-        let barred = barred_regions(grid, training, reading, monitor);
+        let regions = Regions { grid, training, monitor };
+        let (failing, untried) = (regions.failing(), (!reading.extrapolates).then(|| regions.untried()));
         let of_problem = |(problem, outcomes): (usize, &Vec<Outcome>)| {
             let scale = |times: &[f64]| {
                 let ratios = outcomes.iter().zip(times).filter_map(|(outcome, time)| Some(outcome.time()? / time));
                 stats::median(ratios.filter(|ratio| ratio.is_finite())).unwrap_or(f64::NAN)
             };
             let scaled: Vec<_> = predicted.iter().map(|card| (&card[problem], scale(&card[problem]))).collect();
+            let is_in = |region: &Tree<usize>| *region.leaf(&grid.features, problem) == 1;
             let time = |(choice, &outcome): (usize, &Outcome)| match outcome {
-                Outcome::Ran(time) => time,
-                Outcome::Invalid if reading.skips_invalid => f64::NAN,
-                Outcome::Invalid => f64::INFINITY,
-                _ if barred[choice].iter().any(|tree| *tree.leaf(&grid.features, problem) == 1) => f64::INFINITY,
+                Outcome::Ran(time) => Ok(time),
+                Outcome::Invalid if reading.skips_invalid => Err(Regret::Skipped),
+                _ if outcome == Outcome::Invalid || is_in(&failing[choice]) => Err(Regret::Barred),
+                Outcome::Absent if untried.as_ref().is_some_and(|all| is_in(&all[choice])) => Err(Regret::Doubted),
                 _ => scaled
                     .iter()
                     .map(|(times, scale)| times[choice] * scale)
                     .find(|time| !time.is_nan())
-                    .unwrap_or(f64::NAN),
+                    .ok_or(Regret::Skipped),
             };
             let times: Vec<_> = outcomes.iter().enumerate().map(time).collect();
             let possible = times.iter().zip(outcomes).filter(|(_, outcome)| !outcome.cannot_run());
-            let best = possible.map(|(&time, _)| time).fold(f64::INFINITY, f64::min);
-            times.iter().map(|time| (time / best).clamp(1.0, f64::INFINITY) - 1.0).collect()
+            let best = possible.filter_map(|(time, _)| time.ok()).fold(f64::INFINITY, f64::min);
+            times
+                .iter()
+                .map(|time| time.map_or_else(|other| other, |time| Regret::Of((time / best - 1.0).max(0.0))))
+                .collect()
         };
         Self(grid.outcomes.iter().enumerate().map(of_problem).collect())
     }
 
-    /// A regret as learning counts it; `None` where it says nothing.
+    /// A regret as learning counts it; `None` where the choice is skipped.
     pub fn cost(&self, problem: usize, choice: usize) -> Option<f32> {
-        let regret = self.0[problem][choice] as f32;
-        (!regret.is_nan()).then(|| if regret.is_finite() { regret.min(MOST_REGRET) } else { CANNOT_RUN })
+        match self.0[problem][choice] {
+            Regret::Of(regret) => Some((regret as f32).min(MOST_REGRET)),
+            Regret::Barred => Some(CANNOT_RUN),
+            Regret::Doubted => Some(DOUBT),
+            Regret::Skipped => None,
+        }
     }
 
     /// The regret of a choice that can be scored on this very problem.
     pub fn of_run(&self, grid: &Grid, problem: usize, choice: usize) -> Option<f64> {
-        Some(self.0[problem][choice])
-            .filter(|regret| regret.is_finite() && !grid.outcomes[problem][choice].cannot_run())
-    }
-
-    /// The cost of the first choice in an order that has one.
-    pub fn cost_of_first(&self, problem: usize, order: &[usize]) -> f32 {
-        order.iter().find_map(|&choice| self.cost(problem, choice)).unwrap_or(CANNOT_RUN)
+        self.0[problem][choice].value().filter(|_| !grid.outcomes[problem][choice].cannot_run())
     }
 }
 
-/// For each choice, trees whose leaf is 1 where it does not run: it fails there, or is never tried there, more than by chance.
-fn barred_regions(grid: &Grid, training: &[usize], reading: Reading, monitor: &Monitor) -> Vec<Vec<Tree<usize>>> {
-    let ran = |outcome: Outcome| outcome.time().is_some();
-    let share = |choice: usize, other: Outcome| {
-        let outcomes = training.iter().map(|&problem| grid.outcomes[problem][choice]);
-        stats::mean(outcomes.filter(|&own| ran(own) || own == other).map(|own| f64::from(own == other))).unwrap_or(0.0)
-    };
-    let rates = stats::sorted_by((0..grid.choices.len()).map(|choice| share(choice, Outcome::Failed)), |&rate| rate);
-    let accidents = rates[(rates.len() - 1) / 2].clamp(ACCIDENTS[0], ACCIDENTS[1]);
-    let tried: Vec<_> = grid.outcomes.iter().map(|own| own.iter().filter(|&&own| ran(own)).count() as f64).collect();
-    let usually_tried = stats::mean(training.iter().map(|&problem| tried[problem])).unwrap_or(1.0);
+/// Finds where each choice does not run, as a tree whose leaf is 1 there.
+struct Regions<'r> {
+    grid: &'r Grid,
+    training: &'r [usize],
+    monitor: &'r Monitor<'r>,
+}
 
-    parallel::map(0..grid.choices.len(), |choice| {
-        // The evidence that each `other` outcome gives for such a region, and that a run gives against it.
-        let tree = |other: Outcome, evidence: &dyn Fn(usize) -> f64, against: f64| {
-            let costs = |(problem, own): (usize, &Vec<Outcome>)| match own[choice] {
-                own if own == other => vec![evidence(problem) as f32, 0.0],
-                own => vec![0.0, if ran(own) { against as f32 } else { 0.0 }],
-            };
-            let costs: Vec<_> = grid.outcomes.iter().enumerate().map(costs).collect();
-            let grower = Grower { features: &grid.features, costs: &costs, least_gain: LEAST_EVIDENCE, monitor };
-            grower.trees(training, MOST_REGIONS).pop()
+impl Regions<'_> {
+    /// Where it fails more often than by accident.
+    fn failing(&self) -> Vec<Tree<usize>> {
+        let rates = stats::sorted_by(self.shares(Outcome::Failed), |&rate| rate);
+        let accidents = rates[(rates.len() - 1) / 2].clamp(ACCIDENTS[0], ACCIDENTS[1]);
+        let (evidence, against) = (libm::log(0.5 / accidents), libm::log(2.0 * (1.0 - accidents)));
+        parallel::map(0..rates.len(), |choice| self.tree(choice, Outcome::Failed, &|_| evidence, against))
+    }
+
+    /// Where it has no rows, though chance would have given it some. A rare choice may have been listed only where it is fast,
+    /// so for that it is everywhere. Where most are rare, as in a library's list of what applies, so it is for all.
+    fn untried(&self) -> Vec<Tree<usize>> {
+        let absent = self.shares(Outcome::Absent);
+        let tries: Vec<_> =
+            absent.iter().map(|share| stats::wilson_interval(1.0 - share, self.training.len() as f64)).collect();
+        let most = tries.iter().map(|own| own[0]).fold(0.0, f64::max);
+        let is_rare = |choice: &usize| tries[*choice][1] < RARE * most;
+        let are_most_rare = 2 * (0..absent.len()).filter(is_rare).count() > absent.len();
+        let ran: Vec<_> =
+            self.grid.outcomes.iter().map(|own| own.iter().filter_map(|own| own.time()).count() as f64).collect();
+        let usual = stats::mean(self.training.iter().map(|&problem| ran[problem])).unwrap_or(1.0);
+        parallel::map(0..absent.len(), |choice| {
+            let surprise = -libm::log(absent[choice].max(ACCIDENTS[0]));
+            match are_most_rare || is_rare(&choice) {
+                true => Tree::Leaf(1),
+                false => self.tree(choice, Outcome::Absent, &|problem| surprise * ran[problem] / usual, STRAY_RUN),
+            }
+        })
+    }
+
+    /// For each choice, how often it had the `other` outcome and not a run.
+    fn shares(&self, other: Outcome) -> Vec<f64> {
+        let share = |choice: usize| {
+            let outcomes = self.training.iter().map(|&problem| self.grid.outcomes[problem][choice]);
+            stats::mean(outcomes.filter(|&own| own.time().is_some() || own == other).map(|own| f64::from(own == other)))
         };
-        let failing = tree(Outcome::Failed, &|_| libm::log(0.5 / accidents), libm::log(2.0 * (1.0 - accidents)));
-        let surprise = -libm::log(share(choice, Outcome::Absent).max(ACCIDENTS[0]));
-        let untried = || tree(Outcome::Absent, &|problem| surprise * tried[problem] / usually_tried, STRAY_RUN);
-        failing.into_iter().chain((!reading.extrapolates).then(untried).flatten()).collect()
-    })
+        (0..self.grid.choices.len()).map(|choice| share(choice).unwrap_or(0.0)).collect()
+    }
+
+    /// Each `other` outcome gives its problem's `evidence` for a region, and each run gives some `against` it.
+    fn tree(&self, choice: usize, other: Outcome, evidence: &dyn Fn(usize) -> f64, against: f64) -> Tree<usize> {
+        let Self { grid, training, monitor } = *self;
+        let costs = |(problem, own): (usize, &Vec<Outcome>)| match own[choice] {
+            own if own == other => vec![evidence(problem) as f32, 0.0],
+            own => vec![0.0, own.time().map_or(0.0, |_| against as f32)],
+        };
+        let costs: Vec<_> = grid.outcomes.iter().enumerate().map(costs).collect();
+        let grower = Grower { features: &grid.features, costs: &costs, least_gain: LEAST_EVIDENCE, monitor };
+        grower.trees(training, MOST_REGIONS).pop().expect("there is a tree of one leaf")
+    }
 }

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use serde::Serialize;
 
 use super::grid::{Grid, Outcome};
-use super::regrets::Regrets;
+use super::regrets::{Regret, Regrets};
 use crate::stats;
 use crate::tabulate::table;
 use crate::text::{counted, percent};
@@ -73,8 +73,9 @@ impl Pick {
         let (outcomes, regret) = (&grid.outcomes[problem], |choice: usize| regrets.of_run(grid, problem, choice));
         let slowest = |values: &mut dyn Iterator<Item = f64>| values.fold(0.0, f64::max);
         let pick = order.iter().find(|&&choice| regret(choice).is_some());
-        let first =
-            order.iter().find(|&&choice| outcomes[choice] != Outcome::Invalid || !regrets.0[problem][choice].is_nan());
+        let first = order
+            .iter()
+            .find(|&&choice| outcomes[choice] != Outcome::Invalid || regrets.0[problem][choice] != Regret::Skipped);
         let time = order.iter().find_map(|&choice| outcomes[choice].time());
         let time = time.unwrap_or_else(|| slowest(&mut outcomes.iter().filter_map(|outcome| outcome.time())));
         Self {

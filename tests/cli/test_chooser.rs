@@ -111,6 +111,14 @@ fn a_raw_table_with_holes_and_a_derived_column_is_filled_in_by_a_draft() {
 }
 
 #[test]
+fn a_draft_does_not_vouch_for_a_choice_where_it_was_never_tried() {
+    let can_run = |kernel: &str, [m, _]: [f64; 2]| kernel != "medium" || m <= 100.0;
+    let dir = sweep(60, |kernel, own, time| can_run(kernel, own).then(|| time.to_string()));
+    let tree = made(&dir, "--measured t --group m,n --to python --quick");
+    assert_eq!(picks(&dir, &tree, &[[1000.0, 10.0], [10.0, 1000.0]]), ["small", "medium"]);
+}
+
+#[test]
 fn what_failed_is_never_chosen_and_an_accident_does_not_spoil_its_region() {
     let all = problems(0, 80);
     let accident = *all.iter().find(|[m, n]| m * n < 1e3).unwrap();
