@@ -804,8 +804,8 @@ class AgainstDefault(Record):
     best: Speedup
     """What `predict --best` does. Each group is decided by a margin that other problems set."""
     margin: float
-    """`predict --best` keeps a default unless its predicted time is above the fastest row's by over this
-    fraction."""
+    """`predict --best` keeps a default unless its predicted time is above the fastest row's by over this fraction.
+    At 30, it keeps them all."""
 
 
 @dataclass(frozen=True, repr=False)

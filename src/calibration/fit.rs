@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::outcome::Calibration;
 use super::timed::timed_runs;
-use super::{build, correction, examples, failures, joint, time_trend, wording};
+use super::{build, correction, examples, failures, joint, reading, time_trend, wording};
 use crate::card::fields::{Card, StartedFrom};
 use crate::error::Result;
 use crate::judge::assessment::{Assessment, Subject, assess};
@@ -82,7 +82,7 @@ pub(crate) fn fit_with(
             learner,
             all,
             input: fitted.input.clone(),
-            defaults: data.defaults(),
+            defaults: reading::timed_defaults(data),
             attribution,
             code,
         });

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::judge::against_default::TimedDefault;
 use crate::judge::detail::FindingDetail;
 use crate::read::dataset::DataSet;
 use crate::read::default_rows::GroupDefault;
@@ -33,6 +34,13 @@ pub(super) fn findings(data: &DataSet) -> impl Iterator<Item = FindingDetail> {
         (!unused.is_empty()).then_some(FindingDetail::UnusedColumn { columns: unused }),
     ];
     findings.into_iter().flatten()
+}
+
+/// Each group's default, where it can be scored.
+pub(super) fn timed_defaults(data: &DataSet) -> Vec<Option<TimedDefault>> {
+    let timed =
+        |default| if let GroupDefault::One { run, time } = default { Some(TimedDefault { run, time }) } else { None };
+    data.defaults().into_iter().map(timed).collect()
 }
 
 /// A run of each group with no default, of each with several, and of each whose default has no time.

@@ -6,7 +6,7 @@ use crate::judge::metrics::Validated;
 use crate::judge::notes::{POOR_ERROR, POOR_REGRET};
 use crate::text::{counted, percent};
 use crate::validation::comparison::{Difference, NOTICEABLE_LOSS, VISIBLE};
-use crate::validation::score::Scores;
+use crate::validation::score::{GROSS_FACTOR, Scores};
 
 /// From this ratio on, a gap is also given as a ratio.
 const NOTABLE_RATIO: f64 = 1.5;
@@ -134,6 +134,7 @@ pub(super) fn on_default(held: &Validated) -> Vec<Remark> {
         format!("In {}, its picks {how} the default: {}.", counted(*groups, "held-out group"), outcome(fastest));
     let rule = match *margin {
         0.0 => "needs no margin to replace a default".to_owned(),
+        GROSS_FACTOR.. => "keeps every default".to_owned(),
         _ => format!("keeps a default unless it is predicted over {} slower", percent(*margin)),
     };
     let (limit, is_too_few) = (100.0 * MOST_HARMED, MOST_HARMED * (*groups as f64 + 1.0) < 1.0);

@@ -7,7 +7,6 @@
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::read::default_rows::GroupDefault;
 use crate::runs::fit_input::FitInput;
 use crate::runs::selection::Selection;
 use crate::settings::Settings;
@@ -42,6 +41,7 @@ pub struct AgainstDefault {
     /// What `predict --best` does. Each group is decided by a margin that other problems set.
     pub best: Speedup,
     /// `predict --best` keeps a default unless its predicted time is above the fastest row's by over this fraction.
+    /// At 30, it keeps them all.
     pub margin: f64,
 }
 
@@ -70,6 +70,14 @@ pub struct Speedup {
 pub(crate) fn predicted_gain(default: Option<f64>, fastest: f64) -> f64 {
     let gain = default.map(|default| default / fastest - 1.0).filter(|gain| *gain >= 0.0);
     gain.map_or(STEP, |gain| gain.min(GROSS_FACTOR))
+}
+
+/// A group's one default that has a time.
+#[derive(Clone, Copy)]
+pub(crate) struct TimedDefault {
+    /// `None` where the model cannot price it.
+    pub run: Option<usize>,
+    pub time: f64,
 }
 
 /// One group in one split.
@@ -104,11 +112,16 @@ pub(super) struct Cases(Vec<Vec<Case>>);
 
 impl Cases {
     /// `defaults` is by group, and `predicted` by split and run. `None` if no group can be scored.
-    pub fn new(times: &[f64], defaults: &[GroupDefault], scored: &Units, predicted: &[Vec<f64>]) -> Option<Self> {
+    pub fn new(
+        times: &[f64],
+        defaults: &[Option<TimedDefault>],
+        scored: &Units,
+        predicted: &[Vec<f64>],
+    ) -> Option<Self> {
         let units = scored.by_position();
         let case = |predicted: &[f64], group: std::ops::Range<usize>| {
             let (unit, members) = (units[group.start], &scored.runs.0[group]);
-            let &GroupDefault::One { run: own, time } = defaults.get(members[0].group as usize)? else { return None };
+            let TimedDefault { run: own, time } = (*defaults.get(members[0].group as usize)?)?;
             let runs = members.iter().map(|member| member.run as usize);
             // A default that was stopped at a time limit is not among the scored runs.
             if own.is_some_and(|own| members.len() == 1 || runs.clone().all(|run| run != own)) {
@@ -170,13 +183,22 @@ fn margin(cases: &[Case]) -> f64 {
     let (cautious, bold) = (leaving(AIM * (count + 1.0) - 1.0), leaving(MOST_HARMED * count));
     let gain = |margin| stats::mean(cases.iter().map(|case| case.with_margin(margin).log_speedup())).unwrap_or(0.0);
     let is_costly = gain(cautious) < (LEAST_KEPT * gain(bold)).min(gain(bold) - NOTICEABLE_LOSS);
-    if is_costly { bold } else { cautious }
+    let margin = if is_costly { bold } else { cautious };
+    // Where picks can do harm, a slight gain is worth that risk only if it is sure. No predicted gain is over this factor.
+    let is_sure = log_speedups(cases.iter().map(|case| case.with_margin(margin)))
+        .and_then(|logs| logs.interval)
+        .is_some_and(|[low, _]| low > 0.0);
+    if margin == 0.0 || is_sure || gain(margin) > NOTICEABLE_LOSS { margin } else { GROSS_FACTOR }
+}
+
+fn log_speedups(cases: impl Iterator<Item = Case>) -> Option<Difference> {
+    Difference::paired(cases.map(|case| (case.unit, case.log_speedup(), 0.0)))
 }
 
 fn speedup(cases: &[Case], input: &FitInput, tie: f64) -> Speedup {
     let share =
         |holds: &dyn Fn(&Case) -> bool| cases.iter().filter(|case| holds(case)).count() as f64 / cases.len() as f64;
-    let logs = Difference::paired(cases.iter().map(|case| (case.unit, case.log_speedup(), 0.0)));
+    let logs = log_speedups(cases.iter().copied());
     let worst = cases.iter().filter(|case| case.slowdown() > 0.0).max_by(|a, b| a.slowdown().total_cmp(&b.slowdown()));
     Speedup {
         speedup: libm::exp(logs.map_or(0.0, |logs| logs.ours)),
@@ -190,11 +212,11 @@ fn speedup(cases: &[Case], input: &FitInput, tie: f64) -> Speedup {
 }
 
 /// A `sample` of the `timed` runs, with the defaults that thinning its groups took out.
-pub(super) fn with_defaults(sample: Selection, timed: &Selection, defaults: &[GroupDefault]) -> Selection {
+pub(super) fn with_defaults(sample: Selection, timed: &Selection, defaults: &[Option<TimedDefault>]) -> Selection {
     if defaults.is_empty() {
         return sample;
     }
-    let default_of = |group: u32| if let GroupDefault::One { run, .. } = defaults[group as usize] { run } else { None };
+    let default_of = |group: u32| defaults[group as usize]?.run;
     let runs: HashSet<_> =
         sample.runs().chain(sample.groups().filter_map(|group| default_of(group[0].group))).collect();
     timed.filter(|member| runs.contains(&(member.run as usize)))
@@ -231,6 +253,6 @@ mod tests {
     #[test]
     fn one_confident_mistake_does_not_forfeit_a_large_gain() {
         let with_gain = |gain: f64| [vec![case(0.2, 1.0 / (1.0 + gain)); 59], vec![case(0.5, 1.1)]].concat();
-        assert_eq!([margin(&[]), margin(&with_gain(0.2)), margin(&with_gain(0.005))], [0.0, 0.0, 0.5]);
+        assert_eq!([margin(&[]), margin(&with_gain(0.2)), margin(&with_gain(0.005))], [0.0, 0.0, GROSS_FACTOR]);
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::against_default::TimedDefault;
 use super::audited_fit::AuditedFit;
 use super::bias::Bias;
 use super::counters::{self, Observed};
@@ -25,7 +26,6 @@ use crate::learn::fit::fitter::Fitter;
 use crate::learn::fit::search::Fit;
 use crate::learn::learner::{Learner, Training};
 use crate::model::coefficient::Coefficient;
-use crate::read::default_rows::GroupDefault;
 use crate::runs::fit_input::FitInput;
 use crate::runs::joint::sharing::KindOfRuns;
 use crate::runs::joint::stack::Stack;
@@ -41,7 +41,7 @@ pub(crate) struct Subject<'s> {
     /// The learner's formula for all those runs.
     pub input: Arc<FitInput>,
     /// Each group's default; empty where no column marks them.
-    pub defaults: Vec<GroupDefault>,
+    pub defaults: Vec<Option<TimedDefault>>,
     pub attribution: Attribution,
     pub code: Option<&'s RealCode<'s>>,
 }

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::against_default::{Cases, with_defaults};
+use super::against_default::{Cases, TimedDefault, with_defaults};
 use super::best_single::{MeanSlowdowns, alternatives_recur};
 use super::metrics::{Baselines, Metrics, Validated};
 use super::score_intervals::intervals;
@@ -10,7 +10,6 @@ use crate::error::Result;
 use crate::learn::fit::solver::Stop;
 use crate::learn::learner::{Learned, Learner, Training};
 use crate::model::column::ColumnKind;
-use crate::read::default_rows::GroupDefault;
 use crate::runs::fit_input::FitInput;
 use crate::runs::selection::Selection;
 use crate::stats;
@@ -76,7 +75,7 @@ pub(super) fn validate(
     input: &FitInput,
     timed: &Selection,
     outliers: &[usize],
-    defaults: &[GroupDefault],
+    defaults: &[Option<TimedDefault>],
     code: Option<&RealCode>,
 ) -> Result<Validation> {
     let settings = learner.settings;
@@ -144,7 +143,7 @@ struct Judge<'j> {
     all: &'j Training,
     input: &'j FitInput,
     outliers: &'j [usize],
-    defaults: &'j [GroupDefault],
+    defaults: &'j [Option<TimedDefault>],
     code: Option<&'j RealCode<'j>>,
 }
 

@@ -1,28 +1,20 @@
 //! Decides for each group whether its fastest row replaces its default.
 
+use std::num::NonZeroUsize;
+
 use indexmap::IndexMap;
 
+use super::default_rule::DefaultRule;
 use super::exclusion::Exclusion;
 use super::predictions::Predictions;
-use crate::card::fields::Card;
 use crate::judge::against_default::predicted_gain;
 use crate::judge::detail::FindingDetail;
 use crate::judge::finding::{Finding, Words};
-use crate::judge::metrics::Validated;
 use crate::runs::origin::Origin;
 use crate::text::{self, counted};
 
 /// The groups that a finding names, for each fault.
 const MOST_NAMED: usize = 5;
-
-/// How a card treats defaults.
-pub(super) struct DefaultRule {
-    column: String,
-    /// The margin among the runs, and that outside them; `None` where no default was scored.
-    margins: Option<[f64; 2]>,
-    /// Whether each row is outside the runs.
-    is_outside: Vec<bool>,
-}
 
 /// The row that is to run in one group.
 pub(super) struct Choice {
@@ -49,16 +41,26 @@ struct Group {
     unpriced: Vec<Origin>,
 }
 
-impl DefaultRule {
-    pub fn of(card: &Card, is_outside: impl FnOnce() -> Vec<bool>) -> Option<Self> {
-        let margin = |validated: &Option<Validated>| Some(validated.as_ref()?.against_default.as_ref()?.margin);
-        let larger = margin(&card.metrics.extrapolated).unwrap_or(0.0);
-        let margins = margin(&card.metrics.held_out).map(|margin| [margin, margin.max(larger)]);
-        Some(Self { column: card.manifest.default_column.clone()?, margins, is_outside: is_outside() })
-    }
-}
-
 impl Predictions {
+    /// The first row of rank 1 in each group, as ascending indices into [`Predictions::rows`]. A group whose rows are
+    /// all excluded has none. A card that was fitted with defaults gives the default unless a gain is likely, and nothing
+    /// for a default that it keeps and cannot price.
+    pub fn winners(&self) -> Vec<usize> {
+        let Some(rule) = &self.default_rule else { return self.fastest(1) };
+        let mut rows: Vec<_> = self.choices(rule).iter().filter_map(|choice| choice.row).collect();
+        rows.sort_unstable();
+        rows
+    }
+
+    /// From now on, writes only each group's `count` fastest rows. One is its [winner](Predictions::winners), and the
+    /// warnings then include those about defaults.
+    pub fn keep_top(&mut self, count: NonZeroUsize) {
+        if let Some(rule) = self.default_rule.as_ref().filter(|_| count.get() == 1 && self.top != Some(count)) {
+            self.warnings.extend(self.about_defaults(rule));
+        }
+        self.top = Some(count);
+    }
+
     fn groups_with_defaults(&self) -> Vec<Group> {
         let (candidates, mut groups) = (&self.candidates, IndexMap::<_, Group>::new());
         let (grouped, unpriced) = (candidates.grouped(), &candidates.unpriced_defaults);
@@ -103,7 +105,7 @@ impl Predictions {
     }
 
     /// What a reader of those choices should know.
-    pub(super) fn about_defaults(&self, rule: &DefaultRule) -> Vec<Finding> {
+    fn about_defaults(&self, rule: &DefaultRule) -> Vec<Finding> {
         let candidates = &self.candidates;
         let finding = |rows: Vec<usize>, words| {
             let places: Vec<_> = rows.iter().map(|&row| candidates.place(row)).collect();

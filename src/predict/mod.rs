@@ -7,6 +7,7 @@ mod change;
 mod change_warnings;
 pub(crate) mod contest;
 mod counts;
+mod default_rule;
 pub(crate) mod exclusion;
 pub(crate) mod explanation;
 pub(crate) mod keep_default;

@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 
 use super::card_names::CardNames;
 use super::change::Changes;
+use super::default_rule::DefaultRule;
 use super::exclusion::Exclusion;
-use super::keep_default::DefaultRule;
 use super::novelty::Novelty;
 use super::predictor::{Predictor, corrected};
 use super::question::Question;
@@ -232,17 +232,8 @@ impl Predictions {
         (0..self.rows.len()).map(|row| self.candidates.input_row(row)).collect()
     }
 
-    /// The first row of rank 1 in each group, as ascending indices into [`Predictions::rows`]. A group whose rows are
-    /// all excluded has none. A card that was fitted with defaults gives the default unless a gain is likely, and nothing
-    /// for a default that it keeps and cannot price.
-    pub fn winners(&self) -> Vec<usize> {
-        let Some(rule) = &self.default_rule else { return self.fastest(1) };
-        let mut rows: Vec<_> = self.choices(rule).iter().filter_map(|choice| choice.row).collect();
-        rows.sort_unstable();
-        rows
-    }
-
-    /// Each group's `count` fastest rows, likewise, whatever its default. Of equal rows, the first are taken.
+    /// Each group's `count` fastest rows that can run, whatever its default, as ascending indices into [`Predictions::rows`].
+    /// Of equal rows, the first are taken.
     pub fn fastest(&self, count: usize) -> Vec<usize> {
         let of_group = |mut group: Vec<usize>| {
             group.retain(|&row| self.rows[row].excluded.is_none() && self.rows[row].rank <= count);
@@ -252,15 +243,6 @@ impl Predictions {
         let mut rows: Vec<_> = self.candidates.grouped().into_iter().flat_map(of_group).collect();
         rows.sort_unstable();
         rows
-    }
-
-    /// From now on, writes only each group's `count` fastest rows. One is its [winner](Predictions::winners), and the
-    /// warnings then include those about defaults.
-    pub fn keep_top(&mut self, count: NonZeroUsize) {
-        if let Some(rule) = self.default_rule.as_ref().filter(|_| count.get() == 1 && self.top != Some(count)) {
-            self.warnings.extend(self.about_defaults(rule));
-        }
-        self.top = Some(count);
     }
 
     /// The cells of the table's own columns, for every one of its rows.

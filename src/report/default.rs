@@ -6,8 +6,17 @@ use super::html::{keyed, share, table};
 use crate::card::fields::Card;
 use crate::judge::against_default::{AgainstDefault, Speedup};
 use crate::text::{counted, percent};
+use crate::validation::score::GROSS_FACTOR;
 
 const HEADINGS: [&str; 7] = ["Pick", "Scored on", ">Speed-up", ">Replaced", ">Slower", ">Over 5% slower", ">Worst"];
+
+fn when(margin: f64) -> String {
+    if margin < GROSS_FACTOR {
+        format!("unless it is predicted over {} slower", percent(margin))
+    } else {
+        "always".to_owned()
+    }
+}
 
 pub(super) fn section(card: &Card) -> Option<Markup> {
     let held = card.metrics.held_out.as_ref()?.against_default.as_ref()?;
@@ -34,9 +43,9 @@ pub(super) fn section(card: &Card) -> Option<Markup> {
         (table(&[&HEADINGS[..], &["Worst group"]].concat(), &rows))
         p.aside {
             b { "Fastest" } " always takes the row that is predicted fastest. " code { "predict --best" }
-            " keeps the default unless it is predicted over " (percent(held.margin)) " slower than that row"
+            " keeps the default " (when(held.margin))
             @if let Some(larger) = larger.filter(|larger| larger.margin > held.margin) {
-                ", or " (percent(larger.margin)) " outside the measured runs"
+                "; outside the measured runs, " (when(larger.margin))
             }
             ". Here each group is decided by a margin that other problems set. " b { "Speed-up" }
             " is the geometric mean of the default's time over the pick's."
