@@ -250,14 +250,15 @@ fn a_request_that_makes_no_sense_is_refused_with_its_remedy() {
 
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
-fn on_cutlass_a_few_kernels_or_leaves_beat_the_best_single_kernel() {
+fn on_cutlass_two_kernels_nearly_match_all_and_the_tree_fits_its_problems() {
     let (runs, manifest) = (corpus("cutlass"), repo("examples/cutlass/calibrate.toml"));
     let made = |flags: &[&str]| -> Value {
         let command = [&["chooser", &runs, "--manifest", &manifest, "--choice", "Operation", "--json"], flags].concat();
         serde_json::from_str(&Workdir::new().ok(&command).stdout).unwrap()
     };
     // Trying every pair gives 0.35%.
-    assert!(number(&made(&["--keep", "2", "--quick"])["fitted_regret"]) < 0.0036);
+    let pair = made(&["--keep", "2", "--splits", "1", "--starts", "1"]);
+    assert!(number(&pair["fitted_regret"]) < 0.0036 && number(&pair["held_out"]["chooser"]["regret"]) < 0.005);
     assert!(number(&made(&["--keep", "4", "--quick"])["fitted_regret"]) < 0.002);
     assert!(number(&made(&["--to", "c", "--quick"])["fitted_regret"]) < 0.016);
 }

@@ -1,4 +1,5 @@
 import json
+import runpy
 
 import pytest
 from support import command
@@ -19,8 +20,8 @@ def test_the_source_is_the_commands_and_chooses_the_faster_kernel(tmp_path):
     made = calibrate.chooser(ROWS, choice="kernel", to="python", **READING)
     flags = ["--measured", "t", "--group", "M", "--quick", "--choice", "kernel", "--to", "python", "--json"]
     assert made.source == json.loads(command("chooser", path, *flags))["source"]
-    module = {}
-    exec(made.source, module)
+    (tmp_path / "choose.py").write_text(made.source)
+    module = runpy.run_path(tmp_path / "choose.py")
     assert [module["choose"](M=size) for size in SIZES] == ["small" if size < 300 else "large" for size in SIZES]
 
 
