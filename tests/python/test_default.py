@@ -26,6 +26,7 @@ def test_missing_numbers_in_a_frame_are_read_as_a_files_empty_cells_are():
     rows.to_csv("runs.csv", index=False)
     command("fit", "runs.csv", "--measured", "us", "--group", "m", "--default", "now", "--quick")
     card = calibrate.fit(rows, measured="us", group="m", default="now", quick=True)
-    assert card.digests == calibrate.Card.load("fits/runs.json").digests
+    of_file = calibrate.Card.load("fits/runs.json")
+    assert (card.runs, card.manifest, card.metrics) == (of_file.runs, of_file.manifest, of_file.metrics)
     with pytest.warns(UserWarning, match="every default is kept"):
         assert card.predict(rows, best=True)["tile"].isna().all()
