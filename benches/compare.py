@@ -176,19 +176,23 @@ class Benchmark:
     def correction(self) -> None:
         unseen = self.generate("missed-unseen", 1000, 100, seed=2, kind="generate-missed")
         # A correction of 400 runs has a Gaussian process beside its trees.
-        for name, groups, size in [("400", 40, 10), ("10,000", 1000, 10), ("1M", 10_000, 100)]:
+        for name, groups, size in [("400", 40, 10), ("10,000", 1000, 10), ("50,000", 5000, 10), ("1M", 10_000, 100)]:
             table, tries = self.generate("missed", groups, size, kind="generate-missed"), 3 if size == 10 else 1
             ours = self.fit(table, "--quick", "--correct", tries=tries)
-            trees = self.peer("xgboost_fit", table, unseen, "400", tries=tries)
             Path("predicted.csv").write_text(run(self.binary, "predict", "fits/missed.json", unseen).output)
-            held_out, peer = self.peer("score", "predicted.csv").json, trees.json
-            other = f"pandas and XGBoost: {peer['seconds']:.3g} s, {trees.megabytes:.0f} MB, {scores(peer)}"
-            work = f"`fit --quick --correct`, {name} runs"
-            row(work, f"{ours}, {scores(held_out)}", other, peer["seconds"] / ours.seconds)
-            timings = run(self.engine, "price", "fits/missed.json").json
+            fitted = f"{ours}, {scores(self.peer('score', 'predicted.csv').json)}"
+            timings, stored = (
+                run(self.engine, "price", "fits/missed.json").json,
+                Path("fits/missed.json").stat().st_size,
+            )
             priced = f"{timings['batch']:.0f} ns a plan; singly, {timings['one']:.0f} ns"
-            other = f"XGBoost: {peer['pricing']:.0f} ns"
-            row("Pricing in batches with that card", priced, other, peer["pricing"] / timings["batch"])
+            for library, function, *rounds in [("LightGBM", "lightgbm_fit"), ("XGBoost", "xgboost_fit", "400")]:
+                trees = self.peer(function, table, unseen, *rounds, tries=tries)
+                peer = trees.json
+                other = f"pandas and {library}: {peer['seconds']:.3g} s, {trees.megabytes:.0f} MB, {scores(peer)}"
+                row(f"`fit --quick --correct`, {name} runs", fitted, other, peer["seconds"] / ours.seconds)
+                work, other = f"Pricing in batches with that card, of {stored // 1000} kB", f"{peer['pricing']:.0f} ns"
+                row(work, priced, f"{library}: {other}", peer["pricing"] / timings["batch"])
         full = self.fit(table, "--correct", tries=1)
         row("Full `fit --correct`, 1M runs", full, "`--quick`", full.seconds / ours.seconds)
 

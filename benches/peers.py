@@ -1,4 +1,4 @@
-"""The peers of compare.py: ttsim's model in NumPy and SciPy, and XGBoost. JAX is in jax_loss.py.
+"""The peers of compare.py: ttsim's model in NumPy and SciPy, XGBoost and LightGBM. JAX is in jax_loss.py.
 
 Each runs as a process of its own, so that its peak memory can be read, and prints one line of JSON.
 """
@@ -156,21 +156,40 @@ def scipy_least_squares(path: str) -> dict[str, float]:
     return {"seconds": seconds, **quality(runs, predicted)}
 
 
-def xgboost_fit(path: str, unseen_path: str, rounds: str = "200") -> dict[str, float]:
-    import xgboost
+def boosted(path: str, unseen_path: str, train: Callable[[Any, Any], Callable[[Any], Any]]) -> dict[str, float]:
+    """Times the reading and fitting, and then the pricing. `train` takes features and log times, and gives a predictor."""
 
     def features(runs: pd.DataFrame) -> Any:
         return np.log1p(np.column_stack(list(quantities(runs).values())).astype(np.float32))
 
     began = time.perf_counter()
     runs = pd.read_csv(path)
-    training = xgboost.QuantileDMatrix(features(runs), np.log(runs.cycles))
-    trees = xgboost.train({"tree_method": "hist", "max_depth": 6}, training, int(rounds))
+    predict_logs = train(features(runs), np.log(runs.cycles))
     seconds = time.perf_counter() - began
     unseen = pd.read_csv(unseen_path)
     inputs = features(unseen)
-    pricing = min(timeit.repeat(lambda: trees.inplace_predict(inputs), number=1, repeat=3)) * 1e9 / len(unseen)
-    return {"seconds": seconds, "pricing": pricing, **quality(unseen, np.exp(trees.inplace_predict(inputs)))}
+    pricing = min(timeit.repeat(lambda: predict_logs(inputs), number=1, repeat=3)) * 1e9 / len(unseen)
+    return {"seconds": seconds, "pricing": pricing, **quality(unseen, np.exp(predict_logs(inputs)))}
+
+
+def xgboost_fit(path: str, unseen_path: str, rounds: str = "200") -> dict[str, float]:
+    import xgboost
+
+    def train(features: Any, logs: Any) -> Any:
+        runs = xgboost.QuantileDMatrix(features, logs)
+        return xgboost.train({"tree_method": "hist", "max_depth": 6}, runs, int(rounds)).inplace_predict
+
+    return boosted(path, unseen_path, train)
+
+
+def lightgbm_fit(path: str, unseen_path: str) -> dict[str, float]:
+    import lightgbm
+
+    def train(features: Any, logs: Any) -> Any:
+        settings = {"num_leaves": 127, "learning_rate": 0.06, "verbose": -1}
+        return lightgbm.train(settings, lightgbm.Dataset(features, logs), 800).predict
+
+    return boosted(path, unseen_path, train)
 
 
 def quality(runs: pd.DataFrame, predicted: Any) -> dict[str, float]:
@@ -189,5 +208,5 @@ def score(path: str) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    PEERS: list[Callable[..., Any]] = [scipy_lbfgs, scipy_least_squares, xgboost_fit, score]
+    PEERS: list[Callable[..., Any]] = [scipy_lbfgs, scipy_least_squares, xgboost_fit, lightgbm_fit, score]
     print(json.dumps({peer.__name__: peer for peer in PEERS}[sys.argv[1]](*sys.argv[2:])))

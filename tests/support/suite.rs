@@ -45,10 +45,26 @@ pub struct Entry {
     pub size: &'static str,
     /// The columns of a group, where there are groups enough to test `p_best` on.
     pub group: &'static [&'static str],
+    /// Whether its column `split` says which rows are held out.
+    pub has_split: bool,
+    ignore: &'static [&'static str],
 }
 
 const fn entry(name: &'static str, runs: Place, unknown: &'static str, size: &'static str) -> Entry {
-    Entry { name, runs, manifest: None, model: None, filter: None, measured: None, id: &[], unknown, size, group: &[] }
+    Entry {
+        name,
+        runs,
+        manifest: None,
+        model: None,
+        filter: None,
+        measured: None,
+        id: &[],
+        unknown,
+        size,
+        group: &[],
+        has_split: false,
+        ignore: &[],
+    }
 }
 
 const fn gpu_matmuls(name: &'static str, runs: &'static str, manifest: &'static str) -> Entry {
@@ -122,6 +138,31 @@ pub const RAW: [Entry; 3] = [
     },
 ];
 
+const fn miopen(name: &'static str, runs: &'static str) -> Entry {
+    Entry {
+        measured: Some("time_ms"),
+        group: &["problem"],
+        has_split: true,
+        ignore: &["split", "workspace_bytes"],
+        ..entry(name, Corpus(runs), "time_ms|split|workspace_bytes|problem", "flops")
+    }
+}
+
+/// Large raw tables that were published with a split, on which only the benchmark compares the peers.
+pub const SPLIT: [Entry; 5] = [
+    miopen("MIOpen MI100", "miopen/mi100.csv.gz"),
+    miopen("MIOpen MI210", "miopen/mi210.csv.gz"),
+    miopen("MIOpen MI250X", "miopen/mi250x.csv.gz"),
+    miopen("MIOpen MI300X", "miopen/mi300x.csv.gz"),
+    // Two of its GPUs are held out whole, so only their data sheets describe them.
+    Entry {
+        measured: Some("time_us"),
+        has_split: true,
+        ignore: &["split", "device"],
+        ..entry("PipeWeave", Corpus("pipeweave/gemm_fp8.csv.gz"), "time_us|split|device", "m * n * k")
+    },
+];
+
 impl Entry {
     /// Its runs and the paths of their tables; `None` if they are in the corpus and there is none.
     pub fn load(&self) -> Option<(DataSet, Vec<PathBuf>)> {
@@ -141,6 +182,7 @@ impl Entry {
         (flags.id, flags.measured) = (key(self.id), self.measured.map(str::to_owned));
         // A model and its manifest are taken as shipped. A raw table needs its groups named.
         flags.group = key(self.group).filter(|_| self.measured.is_some());
+        flags.ignore = key(self.ignore).unwrap_or_default();
         flags.fit.correct = Some(true);
         Some((source, flags))
     }

@@ -1,61 +1,33 @@
-//! The quality suite: held-out scores on every real data set, beside the baselines and XGBoost.
+//! The quality suite: held-out scores on every real data set, beside the baselines, XGBoost and LightGBM.
 //!
-//! `cargo bench --bench quality [-- [--no-xgboost] [--seed=N] [NAME...]]` prints the manual's tables, and
-//! fails if ranking or the correction has made any data set's fit worse, if XGBoost does clearly better than the
-//! manual says, if a card overstates itself on other problems, or if `p_best` and the intervals are no probabilities.
-//! `PYTHON` names an interpreter that has
+//! `cargo bench --bench quality [-- [--only=card|peers] [--seed=N] [NAME...]]` prints the manual's tables, and
+//! fails if ranking or the correction has made any data set's fit worse, if a peer is ahead, if a card overstates
+//! itself on other problems, or if `p_best` and the intervals are no probabilities. `PYTHON` names an interpreter that has
 //! `benches/requirements.txt`, and `CALIBRATE_CORPUS` the folder of the timings that are not shipped.
 
-#[path = "../tests/support/folds.rs"]
+#[path = "../../tests/support/folds.rs"]
 mod folds;
-#[path = "../tests/support/outside.rs"]
+#[path = "../../tests/support/outside.rs"]
 mod outside;
-#[path = "../tests/support/suite.rs"]
+mod peers;
+#[path = "../../tests/support/suite.rs"]
 mod suite;
-#[path = "../tests/support/totals.rs"]
+#[path = "../../tests/support/totals.rs"]
 mod totals;
-#[path = "../tests/support/winners.rs"]
+#[path = "../../tests/support/winners.rs"]
 mod winners;
 
-use std::io::Seek;
-use std::path::PathBuf;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::ExitCode;
 use std::time::Instant;
 
+use calibrate::Scores;
 use calibrate::internal::Validated;
 use calibrate::internal::text::percent;
-use calibrate::{Calibration, Scores};
-use serde_json::json;
-use suite::{Entry, RAW, SUITE};
+use suite::{Entry, RAW, SPLIT, SUITE};
 use winners::{BANDS, Outcomes, held_out_outcomes};
 
-/// The data sets on which XGBoost picks better at seed 0, and by how much regret. That may not grow.
-const KNOWN_BEHIND: [(&str, f64); 1] = [("Raw CUTLASS", 0.014)];
-
-/// XGBoost's scores on the card's own folds, with whichever target gives it the lower error.
-fn xgboost(entry: &Entry, calibration: &Calibration, tables: &[PathBuf]) -> Result<Scores, String> {
-    let data = &calibration.data;
-    let rows = (0..data.times().len()).map(|run| data.input_rows(run)[0]).map(|row| [row.table, row.row, row.block]);
-    let request = json!({
-        "tables": tables,
-        "rows": rows.collect::<Vec<_>>(),
-        "times": data.times(),
-        "splits": calibration.folds(),
-        "unknown": entry.unknown,
-        "size": entry.size,
-    });
-    let mut input = tempfile::tempfile().unwrap();
-    std::io::Write::write_all(&mut input, request.to_string().as_bytes()).and_then(|()| input.rewind()).unwrap();
-    let python = std::env::var("PYTHON").unwrap_or_else(|_| "python3".to_owned());
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/trees.py");
-    let output = Command::new(&python).arg(script).stdin(input).stderr(Stdio::inherit()).output();
-    let by_target: Option<Vec<Vec<Vec<f64>>>> =
-        output.ok().and_then(|output| serde_json::from_slice(&output.stdout).ok());
-    let scores = by_target.iter().flatten().map(|splits| calibration.score_held_out(splits));
-    scores.reduce(|best, next| if next.mape < best.mape { next } else { best }).ok_or(format!(
-        "`{python}` could not run XGBoost. Run `pip install -r benches/requirements.txt`, or add `-- --no-xgboost`."
-    ))
-}
+/// The peers are compared over this many seeds.
+const SEEDS: u64 = 3;
 
 fn print_row(data_set: &str, fit: &str, scores: &Scores) {
     let cells = [scores.regret, scores.regret_top_5, scores.pair_accuracy, scores.mape];
@@ -100,31 +72,13 @@ fn print_outcomes(all: &[(String, Outcomes)]) {
     }
 }
 
-/// Whether the error is over a tenth above the peer's, or the regret over a point or over its known gap.
-fn is_clearly_behind(name: &str, seed: u64, ours: &Scores, peer: &Scores) -> bool {
-    let gap = KNOWN_BEHIND.iter().find(|(known, _)| *known == name && seed == 0).map_or(0.01, |&(_, gap)| gap);
-    ours.mape > peer.mape.map(|error| 1.1 * error) || ours.regret > peer.regret.map(|regret| regret + gap)
-}
-
-fn main() -> Result<ExitCode, String> {
-    let (flags, names): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|argument| argument.starts_with("--"));
-    let is_named = |entry: &Entry, name: &String| entry.name.eq_ignore_ascii_case(name);
-    let entries: Vec<_> = SUITE.iter().chain(&RAW).collect();
-    if let Some(name) = names.iter().find(|name| !entries.iter().any(|entry| is_named(entry, name))) {
-        let known: Vec<_> = entries.iter().map(|entry| entry.name).collect();
-        return Err(format!("The suite has no `{name}`. It has {}.", known.join(", ")));
-    }
-    let seed = flags.iter().find_map(|flag| flag.strip_prefix("--seed=")).unwrap_or("0");
-    let seed = seed.parse().map_err(|_| format!("The seed `{seed}` is no whole number."))?;
-    let (mut faults, mut skipped, mut larger, mut outcomes) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let mut checked = Vec::new();
+/// Prints the tables of the card's own scores, and returns the rules that it breaks.
+fn check_cards(entries: &[&Entry], seed: u64) -> Vec<String> {
+    let (mut faults, mut checked, mut larger, mut outcomes) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     println!("| Data set | Fit | Regret | Top-5 regret | Pair accuracy | Mean error |\n|---|---|---|---|---|---|");
-    for entry in entries.iter().filter(|entry| names.is_empty() || names.iter().any(|name| is_named(entry, name))) {
+    for entry in entries.iter().filter(|entry| !entry.has_split) {
         let began = Instant::now();
-        let Some((data, tables)) = entry.load() else {
-            skipped.push(entry.name);
-            continue;
-        };
+        let (data, tables) = entry.load().expect("it has a source");
         let mut settings = data.manifest().fit.settings();
         settings.seed = seed;
         let calibration = calibrate::fit(&data, &settings, &()).unwrap();
@@ -132,13 +86,6 @@ fn main() -> Result<ExitCode, String> {
         let (held_out, mut own_faults) = (metrics.held_out.as_ref().unwrap(), suite::faults(metrics));
         let title = format!("**{}**, {} runs, {:.0} s", entry.name, data.times().len(), began.elapsed().as_secs_f64());
         print_scores(&title, held_out, is_drafted);
-        if !flags.iter().any(|flag| flag == "--no-xgboost") {
-            let peer = xgboost(entry, &calibration, &tables)?;
-            print_row("", "XGBoost", &peer);
-            own_faults.extend(
-                is_clearly_behind(entry.name, seed, &held_out.scores, &peer).then_some("XGBoost does clearly better"),
-            );
-        }
         let met = outside::check(entry, seed).expect("it was loaded above");
         own_faults.extend(met.faults());
         let cells = [met.claimed, met.claimed_at_most, met.error, met.covered, met.covered_error].map(percent);
@@ -162,8 +109,43 @@ fn main() -> Result<ExitCode, String> {
     }
     println!("\n| On other problems | Claimed error | At most | Met | In the interval | Its standard error |");
     println!("|---|---|---|---|---|---|\n{}", checked.join("\n"));
+    faults
+}
+
+/// The same for the table of the peers.
+fn check_peers(entries: &[&Entry], seed: u64) -> Result<Vec<String>, String> {
+    println!("\n{}", peers::HEADER);
+    let mut faults = Vec::new();
+    for entry in entries {
+        let (row, ahead) = peers::compare(entry, seed..seed + SEEDS)?;
+        println!("{row}");
+        faults.extend(ahead.into_iter().map(|fault| format!("{}: {fault}", entry.name)));
+    }
+    Ok(faults)
+}
+
+fn main() -> Result<ExitCode, String> {
+    let (flags, names): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|argument| argument.starts_with("--"));
+    let is_named = |entry: &Entry, name: &String| entry.name.eq_ignore_ascii_case(name);
+    let mut entries: Vec<_> = SUITE.iter().chain(&RAW).chain(&SPLIT).collect();
+    if let Some(name) = names.iter().find(|name| !entries.iter().any(|entry| is_named(entry, name))) {
+        let known: Vec<_> = entries.iter().map(|entry| entry.name).collect();
+        return Err(format!("The suite has no `{name}`. It has {}.", known.join(", ")));
+    }
+    entries.retain(|entry| names.is_empty() || names.iter().any(|name| is_named(entry, name)));
+    let (entries, skipped): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.source().is_some());
+    let value = |name: &str| flags.iter().find_map(|flag| flag.strip_prefix(name));
+    let seed = value("--seed=").unwrap_or("0");
+    let seed = seed.parse().map_err(|_| format!("The seed `{seed}` is no whole number."))?;
+    let faults = match value("--only=") {
+        None => [check_cards(&entries, seed), check_peers(&entries, seed)?].concat(),
+        Some("card") => check_cards(&entries, seed),
+        Some("peers") => check_peers(&entries, seed)?,
+        Some(other) => return Err(format!("`--only` takes `card` or `peers`, not `{other}`.")),
+    };
     if !skipped.is_empty() {
-        eprintln!("Skipped, since CALIBRATE_CORPUS is not set: {}", skipped.join(", "));
+        let names: Vec<_> = skipped.iter().map(|entry| entry.name).collect();
+        eprintln!("Skipped, since CALIBRATE_CORPUS is not set: {}", names.join(", "));
     }
     faults.iter().for_each(|fault| eprintln!("{fault}"));
     Ok(ExitCode::from(u8::from(!faults.is_empty())))
