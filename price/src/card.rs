@@ -273,8 +273,7 @@ impl Card {
     ) -> Option<Id> {
         let is_unseen: Vec<_> = coefficients.iter().map(|own| self.is_unseen(&own.name) && !known(&own.name)).collect();
         let mut counts = lowered.reads_any(&is_unseen);
-        let labels = self.features().iter().filter(|feature| matches!(feature, Feature::Label { .. }));
-        for label in feature::lower(&labels.cloned().collect::<Vec<_>>(), model, lowered) {
+        for label in feature::lower(&Vec::from_iter(feature::labels(self.features()).cloned()), model, lowered) {
             counts.push(lowered.graph.binary(Binary::NotEqual, label, label));
         }
         counts.into_iter().reduce(|sum, count| lowered.graph.binary(Binary::Add, sum, count))

@@ -8,8 +8,8 @@ use crate::error::{Error, Result, json_reason};
 pub const FORMAT: u32 = 1;
 /// Only a card with a correction has this, which a release that would price by the formula alone then refuses.
 pub const CORRECTED_FORMAT: u32 = 2;
-/// The newest format. Only a card of several kinds of runs has it, which a release that would see just the first then refuses.
-pub const JOINT_FORMAT: u32 = 3;
+/// Only a card that format 2 cannot hold has this: one of several kinds of runs, or with deeper trees or alignments.
+pub const NEWEST_FORMAT: u32 = 3;
 pub const REFIT: &str =
     "Name a card that `calibrate fit` wrote. Restore a damaged one from version control, or fit again.";
 
@@ -17,10 +17,10 @@ pub const REFIT: &str =
 pub fn read_upgraded<T: DeserializeOwned>(json: &str) -> Result<(T, Value)> {
     // The format comes first, since a newer card's fields would be reported as damage.
     let content: Value = serde_json::from_str(json).map_err(damaged)?;
-    let known = u64::from(FORMAT)..=u64::from(JOINT_FORMAT);
+    let known = u64::from(FORMAT)..=u64::from(NEWEST_FORMAT);
     if let Some(format) = content["format"].as_u64().filter(|format| !known.contains(format)) {
         return Err(Error::card(format!(
-            "the card has format {format}, and this release reads none newer than format {JOINT_FORMAT}"
+            "the card has format {format}, and this release reads none newer than format {NEWEST_FORMAT}"
         ))
         .with_remedy("Upgrade calibrate, or fit the runs again with this release."));
     }

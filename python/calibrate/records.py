@@ -841,7 +841,7 @@ class Tree(Record):
     thresholds: list[float]
     """The threshold of each level."""
     leaves: list[int]
-    """The 64 leaves, in millionths of a log ratio."""
+    """The leaves, two to the power of the levels, in millionths of a log ratio."""
 
 
 @dataclass(frozen=True, repr=False)

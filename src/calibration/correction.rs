@@ -18,7 +18,6 @@ use crate::judge::validate::Trials;
 use crate::judge::winner_noise::WinnerNoise;
 use crate::read::dataset::DataSet;
 use crate::stats;
-use crate::upgrade::CORRECTED_FORMAT;
 
 /// `card` is that of the formula. `widened` is `data` with the columns that the correction reads, which
 /// are among the `settings`.
@@ -65,7 +64,7 @@ pub(super) fn add(
     }
 
     let inputs = model.columns.iter().filter(|column| column.priced);
-    card.format = CORRECTED_FORMAT;
+    card.format = factor.format();
     card.correction = Some(Correction {
         validated: held_out.is_some(),
         inputs: inputs.map(|column| column.name.clone()).collect(),

@@ -5,11 +5,11 @@ use indexmap::IndexMap;
 use super::outcome::Calibration;
 use crate::card::fields::{Card, Kind};
 use crate::read::dataset::DataSet;
-use crate::upgrade::JOINT_FORMAT;
+use crate::upgrade::NEWEST_FORMAT;
 
 /// Each kind comes with its name, and the name in the card of each of its coefficients.
 pub(super) fn join(data: &DataSet, kinds: Vec<(&str, Vec<String>, Calibration)>) -> Calibration {
-    let mut card = Card { format: JOINT_FORMAT, findings: Vec::new(), ..kinds[0].2.card.clone() };
+    let mut card = Card { format: NEWEST_FORMAT, findings: Vec::new(), ..kinds[0].2.card.clone() };
     card.peak_bytes_per_s = kinds.iter().find_map(|(.., own)| own.card.peak_bytes_per_s);
     let mut resamples = IndexMap::new();
     for (name, names, Calibration { card: own, .. }) in &kinds {

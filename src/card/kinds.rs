@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::judge::estimate::Estimate;
 use crate::model::definition::Model;
 use crate::text;
-use crate::upgrade::{CORRECTED_FORMAT, FORMAT};
+use crate::upgrade::FORMAT;
 
 impl Kind {
     /// From the card of these runs, and the name that each of its coefficients has in the joint one.
@@ -95,7 +95,7 @@ impl Card {
         let values = coefficients.values().map(|estimate| estimate.value).collect();
         let kind = kind.clone();
         Self {
-            format: if kind.correction.is_some() { CORRECTED_FORMAT } else { FORMAT },
+            format: kind.correction.as_ref().map_or(FORMAT, |correction| correction.factor.format()),
             name: self.name.clone(),
             verdict: kind.verdict,
             coefficients,

@@ -203,7 +203,7 @@ static inline double $name($parameters) {
 $extents
     };
     /* Each level's feature and threshold, and the leaves. */
-    static const struct { int features[6]; double thresholds[6]; long leaves[64]; } trees[] = {
+    static const struct { int features[$depth]; double thresholds[$depth]; long leaves[$leaves]; } trees[] = {
 $trees
     };
     const double features[] = {$arguments};
@@ -217,7 +217,7 @@ $trees
     const double strength = fmin(($far - distance) / $fade, 1.0);
     for (unsigned at = 0; at < sizeof trees / sizeof *trees; at++) {
         int leaf = 0;
-        for (int level = 0; level < 6; level++) {
+        for (int level = 0; level < $depth; level++) {
             leaf = 2 * leaf + (features[trees[at].features[level]] > trees[at].thresholds[level]);
         }
         sum += (double)trees[at].leaves[leaf];

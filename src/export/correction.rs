@@ -32,6 +32,7 @@ pub(super) fn write(
                 let term = translator.number(&named(name));
                 translator.arithmetic(Binary::Div, [term, Code::atom(&time)], false)
             }
+            Feature::Alignment(name) => translator.number(&feature::alignment(name)),
             Feature::Product(pair) => translator.arithmetic(Binary::Mul, pair.map(earlier), false),
             Feature::Ratio(pair) => translator.arithmetic(Binary::Div, pair.map(earlier), false),
             Feature::Label { column, values } => {
@@ -41,8 +42,8 @@ pub(super) fn write(
             }
         };
         let name = scope.claim(&format!("feature_{index}"));
-        let is_product = matches!(feature, Feature::Product(_) | Feature::Ratio(_));
-        let comment = if is_product { comment(&meaning) } else { String::new() };
+        let is_derived = feature.parts().is_some() || matches!(feature, Feature::Alignment(_));
+        let comment = if is_derived { comment(&meaning) } else { String::new() };
         steps.push(Definition { comment, ..Definition::new(&name, code.text) });
         features.push(name);
     }
@@ -71,9 +72,10 @@ fn function(factor: &Factor, template: &Template) -> String {
     let Factor { extents, trees, process, .. } = factor;
     let extents =
         extents.iter().map(|at| vec![at.feature.to_string(), float(at.least), float(at.most), float(at.scale)]);
+    let depth = trees[0].depth();
     let trees = trees.iter().map(|tree| {
         let [features, leaves] =
-            [tree.features.map(|at| at.to_string()).to_vec(), tree.leaves.iter().map(i32::to_string).collect()];
+            [tree.features.iter().map(usize::to_string).collect(), tree.leaves.iter().map(i32::to_string).collect()];
         vec![list(features), floats(&tree.thresholds), list(leaves)]
     });
     let process = process.as_ref().map(|process| {
@@ -86,6 +88,8 @@ fn function(factor: &Factor, template: &Template) -> String {
     });
     let parts = [
         ("$process", process.unwrap_or_default()),
+        ("$depth", depth.to_string()),
+        ("$leaves", (1 << depth).to_string()),
         ("$far", float(FAR)),
         ("$fade", float(FAR - NEAR)),
         ("$unit", float(LEAF_UNIT)),

@@ -145,7 +145,7 @@ const CORRECTION: &str = r#"def $name(*features: float) -> float:
     log = 0.0
     for levels, thresholds, leaves in _TREES:
         leaf = 0
-        for level in range(6):
+        for level in range($depth):
             leaf = 2 * leaf + (features[levels[level]] > thresholds[level])
         log += leaves[leaf]
     log *= $unit

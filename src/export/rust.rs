@@ -131,7 +131,7 @@ fn $name(features: &[f64; $count]) -> f64 {
 $extents
     ];
     // Each level's feature and threshold, and the leaves.
-    static TREES: &[([usize; 6], [f64; 6], [i32; 64])] = &[
+    static TREES: &[([usize; $depth], [f64; $depth], [i32; $leaves])] = &[
 $trees
     ];
     let mut distance = 0.0f64;
@@ -146,7 +146,7 @@ $trees
     let mut log = 0.0;
     for (levels, thresholds, leaves) in TREES {
         let is_above = |level: usize| usize::from(features[levels[level]] > thresholds[level]);
-        log += f64::from(leaves[(0..6).fold(0, |leaf, level| 2 * leaf + is_above(level))]);
+        log += f64::from(leaves[(0..$depth).fold(0, |leaf, level| 2 * leaf + is_above(level))]);
     }
     log *= $unit;$process
     if strength > 0.0 && log.is_finite() { (strength * log).exp() } else { 1.0 }

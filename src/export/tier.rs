@@ -4,13 +4,13 @@ use super::code::{Code, Function};
 use super::inputs::Subject;
 use super::listing::{Input, InputType};
 use super::translate::Translator;
-use crate::correction::feature::Feature;
+use crate::correction::feature::{self, Feature};
 use crate::failures::rules::FailureRule;
 use crate::model::portable::portable_level;
 
 /// For each label of the correction, 1 if no run had the row's.
 pub(super) fn unseen_labels(subject: &Subject, translator: &mut Translator) -> Vec<Code> {
-    let features = subject.card.correction.iter().flat_map(|correction| &correction.factor.features);
+    let features = subject.card.correction.iter().flat_map(|correction| feature::labels(&correction.factor.features));
     let count = |feature: &Feature| {
         let Feature::Label { column, values } = feature else { return None };
         let seen = values.keys().map(|level| (level.as_str(), 0.0)).collect();

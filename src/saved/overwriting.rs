@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::read::dataset::DataSet;
-use crate::upgrade::JOINT_FORMAT;
+use crate::upgrade::NEWEST_FORMAT;
 
 /// Refuses a path that is one of the data set's own tables. `flag` is the one that moves the output.
 pub(crate) fn check_not_input(path: &Path, data: &DataSet, flag: &str) -> Result<()> {
@@ -31,7 +31,7 @@ pub(crate) fn check_card(path: &Path) -> Result<()> {
     let Some(text) = start_of(path, limits::CARD_BYTES, "--fits")? else { return Ok(()) };
     match format_of_card(&text) {
         None => Err(refusal(path, "this file is no card that calibrate wrote", "--fits")),
-        Some(format) if format > u64::from(JOINT_FORMAT) => {
+        Some(format) if format > u64::from(NEWEST_FORMAT) => {
             let error = refusal(path, &format!("this card has format {format}, from a newer release"), "--fits");
             Err(error.with_remedy("Upgrade calibrate, or write elsewhere with `--fits DIR`."))
         }
@@ -45,7 +45,7 @@ fn format_of_card(text: &str) -> Option<u64> {
         let format = json.get("format")?.as_u64()?;
         // A later format may have other fields.
         let is_card =
-            format > u64::from(JOINT_FORMAT) || (json.get("coefficients").is_some() && json.get("digests").is_some());
+            format > u64::from(NEWEST_FORMAT) || (json.get("coefficients").is_some() && json.get("digests").is_some());
         return is_card.then_some(format);
     }
     let mut lines = text.lines().map(str::trim);

@@ -69,6 +69,33 @@ fn it_learns_what_the_formula_misses_and_its_intervals_and_chances_hold() {
 }
 
 #[test]
+fn it_learns_a_fast_path_for_multiples_of_four_and_an_older_release_refuses_that_card() {
+    let time: fn(&Run) -> f64 = |run| run.formula() * if run.m % 4.0 == 0.0 { 0.6 } else { 1.0 };
+    let dir = quick(&measured(300, time, 0));
+    let card = dir.card("runs");
+    assert_eq!(card["correction"]["influence"]["follows"][0]["quantity"], "gcd(m, 256)");
+    assert_eq!(card["format"], 3);
+    dir.write("unseen.csv", measured(100, time, 1));
+    let rows = records(&dir.ok(&["predict", "fits/runs.json", "unseen.csv"]).stdout);
+    let error = rows.iter().map(|row| (cell(row, "predicted") / cell(row, "us") - 1.0).abs()).sum::<f64>() / 400.0;
+    // The noise is 2%.
+    assert!(error < 0.03, "{error}");
+}
+
+#[test]
+fn many_runs_get_the_same_deep_trees_at_any_thread_count_and_no_more_than_held_out_problems_need() {
+    let dir = project(&measured(5000, Run::formula, 0));
+    let [one, three] = ["1", "3"].map(|threads| {
+        dir.ok(&["fit", "runs.csv", "--quick", "--threads", threads]);
+        dir.read("fits/runs.json")
+    });
+    assert!(one == three);
+    // So many runs could have 800 trees, but these hold only noise.
+    let trees = dir.card("runs")["correction"]["factor"]["trees"].as_array().unwrap().clone();
+    assert_eq!((trees.len(), trees[0]["leaves"].as_array().unwrap().len()), (400, 256));
+}
+
+#[test]
 fn runs_of_the_formula_itself_get_none_nineteen_times_in_twenty() {
     let mut settings = Settings::default();
     (settings.correct, settings.resamples, settings.splits) = (true, 0, 1);

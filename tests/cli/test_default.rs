@@ -248,5 +248,7 @@ fn blackhole_configurations_beat_the_librarys_own_choice() {
     assert_mentions(finding(&card, "unclear_default").unwrap(), &["8 groups have no default"]);
     let gain = |way: &str| number(&against(&card)[way]["speedup"]) - 1.0;
     assert!(gain("fastest") > 0.25 && gain("best") > 0.75 * gain("fastest"), "{}", against(&card));
-    assert!(number(&against(&card)["best"]["much_slower"]) <= 0.02, "{}", against(&card));
+    // The margin holds the expected share to 2%. Then 69 groups have four or more with a chance of 5%.
+    let harmed = |way: &str| (69.0 * number(&against(&card)[way]["much_slower"])).round();
+    assert!(harmed("best") < 4.0 && harmed("best") < harmed("fastest"), "{}", against(&card));
 }

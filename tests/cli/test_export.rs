@@ -168,13 +168,16 @@ fn a_correction_matches_predict_in_every_language_near_the_runs_and_far_from_the
         ("tile", "tile", Cells::Numbers(&[8.0, 16.0, 24.0, 64.0, 200.0])),
         ("kernel", "kernel", Cells::Text(&["plain", "fused", "Strided", "strided", "unseen"])),
     ];
-    // With a Gaussian process, and with trees alone.
-    for problems in [30, 150] {
+    // With a Gaussian process, with trees alone, and with the deepest trees.
+    for (problems, depth) in [(30, 6), (150, 6), (3200, 8)] {
         let (dir, mut rng) = (Workdir::new(), generate::rng(0));
         let runs = tiled::table(&tiled::runs(problems, &mut rng), tiled::Run::time, &mut rng);
         dir.write("model.toml", tiled::MODEL).write("runs.csv", runs);
         dir.ok(&["fit", "runs.csv", "--model", "model.toml", "--quick", "--correct"]);
-        assert_eq!(dir.card("runs")["correction"]["factor"]["process"].is_object(), problems == 30);
+        let factor = &dir.card("runs")["correction"]["factor"];
+        assert_eq!(factor["process"].is_object(), problems == 30);
+        assert_eq!(factor["trees"][0]["features"].as_array().unwrap().len(), depth);
+        assert!(factor["features"].as_array().unwrap().iter().any(|feature| feature["alignment"] == "n"));
         let rows: Vec<_> =
             (0..200).map(|_| columns.map(|(_, field, cells)| draw(field, cells, &mut rng)).to_vec()).collect();
         let line = |row: &Vec<[String; 4]>| row.iter().map(|cell| &*cell[0]).collect::<Vec<_>>().join(",") + "\n";

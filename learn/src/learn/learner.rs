@@ -154,7 +154,7 @@ impl Learner<'_> {
         let further: Vec<_> = self.further.iter().filter_map(|name| input.model.column(name)).collect();
         let subject = Subject { model: &input.model, coefficients: values, runs: &input.runs, further: &further };
         let carried = self.start.and_then(|start| carry::weighted(start.factor.as_ref()?, by_start, &subject, runs));
-        learn(&subject, runs, carried, self.settings.seed, self.monitor)
+        learn(&subject, runs, carried, self.settings, self.monitor)
     }
 }
 

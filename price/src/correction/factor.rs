@@ -15,6 +15,7 @@ use crate::model::definition::Model;
 use crate::model::frame::Frame;
 use crate::model::lower::Lowered;
 use crate::parallel;
+use crate::upgrade::{CORRECTED_FORMAT, NEWEST_FORMAT};
 
 /// The factor has its full strength up to this log ratio outside the measured ranges: twice.
 pub const NEAR: f64 = std::f64::consts::LN_2;
@@ -94,12 +95,19 @@ impl Factor {
     pub fn is_valid(&self, model: &Model) -> bool {
         let count = self.features.len();
         (1..=limits::FEATURES).contains(&count)
-            && self.features.iter().enumerate().all(|(index, feature)| feature.is_valid(index, model))
+            && self.features.iter().enumerate().all(|(index, feature)| feature.is_valid(&self.features[..index], model))
             && !self.extents.is_empty()
             && self.extents.iter().all(|extent| extent.feature < count && extent.scale > 0.0)
             && !self.trees.is_empty()
-            && self.trees.iter().all(|tree| tree.is_valid(count))
+            && self.trees.iter().all(|tree| tree.is_valid(count) && tree.depth() == self.trees[0].depth())
             && self.process.as_ref().is_none_or(|process| process.is_valid(count))
+    }
+
+    /// The first format of a card that can hold it.
+    pub fn format(&self) -> u32 {
+        let has_alignments = self.features.iter().any(|feature| matches!(feature, Feature::Alignment(_)));
+        let is_deep = self.trees.iter().any(|tree| tree.depth() > *tree::DEPTHS.start());
+        if has_alignments || is_deep { NEWEST_FORMAT } else { CORRECTED_FORMAT }
     }
 
     /// The outputs of a tape for this factor: the formula's time, and then each feature.
@@ -167,7 +175,7 @@ mod tests {
 
     #[test]
     fn the_factor_fades_to_one_between_twice_and_sixteen_times_the_measured_range() {
-        let doubling = Tree { features: [0; 6], thresholds: [0.0; 6], leaves: vec![693_147; 64] };
+        let doubling = Tree { features: vec![0; 6], thresholds: vec![0.0; 6], leaves: vec![693_147; 64] };
         let factor = Factor {
             features: vec![Feature::Column("bytes".to_owned())],
             extents: vec![Extent { feature: 0, least: 100.0, most: 1000.0, scale: 1e-3 }],

@@ -5,9 +5,13 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::graph::Id;
-use crate::engine::operation::Binary;
+use crate::engine::operation::{Binary, Unary};
 use crate::model::definition::Model;
+use crate::model::expr::{Expr, Kind};
 use crate::model::lower::Lowered;
+
+/// Alignments are told apart up to two to this power.
+pub const ALIGNMENT_BITS: u32 = 8;
 
 /// One number that a correction reads.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,6 +37,8 @@ pub enum Feature {
     Product([usize; 2]),
     /// One earlier feature over another.
     Ratio([usize; 2]),
+    /// The greatest power of two, up to 256, that divides a term, or a column that is an earlier feature.
+    Alignment(String),
 }
 
 impl Feature {
@@ -45,16 +51,45 @@ impl Feature {
         }
     }
 
-    /// Whether it can be lowered for a model, as the feature at `index`.
-    pub fn is_valid(&self, index: usize, model: &Model) -> bool {
+    /// The two features that it is the product or ratio of.
+    pub fn parts(&self) -> Option<[usize; 2]> {
+        match self {
+            Self::Product(parts) | Self::Ratio(parts) => Some(*parts),
+            _ => None,
+        }
+    }
+
+    /// Whether it can be lowered for a model, after the `earlier` features.
+    pub fn is_valid(&self, earlier: &[Self], model: &Model) -> bool {
         match self {
             Self::Formula => true,
             Self::Column(name) => model.column(name).is_some(),
+            Self::Alignment(name) => model.term(name).is_some() || earlier.contains(&Self::Column(name.clone())),
             Self::Term(name) | Self::Share(name) => model.term(name).is_some(),
             Self::Label { column, .. } => model.column(column).is_some_and(|at| model.columns[at].has_levels()),
-            Self::Product(parts) | Self::Ratio(parts) => parts.iter().all(|&part| part < index),
+            Self::Product(parts) | Self::Ratio(parts) => parts.iter().all(|&part| part < earlier.len()),
         }
     }
+}
+
+/// The [`Feature::Alignment`] of a column or term, in operations that are exact in any language.
+pub fn alignment(name: &str) -> Expr {
+    let node = |kind: Kind| Expr { kind, at: 0 };
+    let binary = |op: Binary, a: Expr, b: Expr| node(Kind::Binary(op, a.into(), b.into()));
+    (1..=ALIGNMENT_BITS).fold(node(Kind::Number(1.0)), |lesser, bits| {
+        let power = node(Kind::Number(f64::from(1u32 << bits)));
+        let quotient = binary(Binary::Div, node(Kind::Name(name.to_owned())), power.clone());
+        let divides = binary(Binary::Equal, node(Kind::Unary(Unary::Floor, quotient.clone().into())), quotient);
+        node(Kind::If([divides, power, lesser].into()))
+    })
+}
+
+/// The labels among some features, without any that only put an earlier one's values in another order.
+pub fn labels(features: &[Feature]) -> impl Iterator<Item = &Feature> {
+    let mut seen = foldhash::HashSet::default();
+    features.iter().filter(move |&feature| {
+        matches!(feature, Feature::Label { column, values } if seen.insert((column, Vec::from_iter(values.keys()))))
+    })
 }
 
 /// The node of each feature. `model` is the one that was lowered, and has every column that they read.
@@ -74,6 +109,7 @@ pub fn lower(features: &[Feature], model: &Model, lowered: &mut Lowered) -> Vec<
                 let column = model.column(column).expect("the model has every column of its correction");
                 lowered.by_level(column, |level| values.get(&level.to_ascii_lowercase()).copied().unwrap_or(f64::NAN))
             }
+            Feature::Alignment(name) => lowered.expr(&alignment(name)),
             &Feature::Product([a, b]) => lowered.graph.binary(Binary::Mul, nodes[a], nodes[b]),
             &Feature::Ratio([a, b]) => lowered.graph.binary(Binary::Div, nodes[a], nodes[b]),
         };
@@ -91,6 +127,10 @@ pub fn names(features: &[Feature]) -> Vec<String> {
             Feature::Ratio(parts) => (parts, -1),
             Feature::Share(name) => {
                 all.push([(name.clone(), 1), ("formula".to_owned(), -1)].into());
+                continue;
+            }
+            Feature::Alignment(name) => {
+                all.push([(format!("gcd({name}, {})", 1 << ALIGNMENT_BITS), 1)].into());
                 continue;
             }
             Feature::Formula => {

@@ -1,5 +1,7 @@
 //! Oblivious decision trees: every node of one level asks the same question, so a leaf is found without branches.
 
+use std::ops::RangeInclusive;
+
 use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
@@ -7,24 +9,31 @@ use crate::engine::vector::{Block, LANES};
 
 /// Leaves are whole multiples of this log ratio, so that their sum is exact in any order and language.
 pub const LEAF_UNIT: f64 = 1e-6;
-pub const DEPTH: usize = 6;
-pub const LEAVES: usize = 1 << DEPTH;
+/// A leaf's index fits in a byte.
+pub const DEPTHS: RangeInclusive<usize> = 6..=8;
 
 /// One tree. Each level adds a binary digit to the leaf's index: 1 if its feature is above its threshold.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Tree {
     /// The feature of each level, by index.
-    pub features: [usize; DEPTH],
+    pub features: Vec<usize>,
     /// The threshold of each level.
-    pub thresholds: [f64; DEPTH],
-    /// The 64 leaves, in millionths of a log ratio.
+    pub thresholds: Vec<f64>,
+    /// The leaves, two to the power of the levels, in millionths of a log ratio.
     pub leaves: Vec<i32>,
 }
 
 impl Tree {
+    pub fn depth(&self) -> usize {
+        self.features.len()
+    }
+
     pub fn is_valid(&self, features: usize) -> bool {
-        self.leaves.len() == LEAVES && self.features.iter().all(|&feature| feature < features)
+        DEPTHS.contains(&self.depth())
+            && self.thresholds.len() == self.depth()
+            && self.leaves.len() == 1 << self.depth()
+            && self.features.iter().all(|&feature| feature < features)
     }
 }
 
@@ -50,9 +59,9 @@ pub fn block_sums(trees: &[Tree], features: &[&Block]) -> [f64; LANES] {
                 indices[lane] = 2 * indices[lane] + u64::from(values[lane] > threshold);
             }
         }
-        let leaves = &tree.leaves[..LEAVES];
+        let last = tree.leaves.len().checked_sub(1).expect("a tree has leaves");
         for lane in 0..LANES {
-            sums[lane] += i64::from(leaves[indices[lane] as usize % LEAVES]);
+            sums[lane] += i64::from(tree.leaves[indices[lane] as usize & last]);
         }
     }
     sums.map(|sum| sum as f64 * LEAF_UNIT)
@@ -65,8 +74,8 @@ mod tests {
     #[test]
     fn the_first_level_is_the_highest_digit_and_a_nan_is_not_above() {
         let tree = Tree {
-            features: [1, 0, 0, 0, 0, 0],
-            thresholds: [0.5, 9.0, 9.0, 9.0, 9.0, 2.0],
+            features: vec![1, 0, 0, 0, 0, 0],
+            thresholds: vec![0.5, 9.0, 9.0, 9.0, 9.0, 2.0],
             leaves: (0..64).collect(),
         };
         for (row, leaf) in [([3.0, 1.0], 33), ([2.0, 1.0], 32), ([10.0, f64::NAN], 31)] {

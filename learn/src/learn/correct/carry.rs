@@ -9,7 +9,7 @@ use crate::runs::selection::Selection;
 use crate::{limits, stats};
 
 /// A correction that is handed on from card to card keeps this many of its first trees.
-const MOST_TREES: usize = 1200;
+const MOST_TREES: usize = 1600;
 
 /// Another card's factor for the subject's formula, at the weight that the runs give it; `None` unless they surely
 /// follow it. `by_start` is what that card predicts for each run.
@@ -78,8 +78,11 @@ pub(super) fn product(mut own: Factor, carried: &Factor) -> Option<Factor> {
         places.push(own.features.iter().position(|known| *known == feature).unwrap_or(own.features.len()));
         own.features.extend((places.last() == Some(&own.features.len())).then_some(feature));
     }
-    let moved = |tree: &Tree| Tree { features: tree.features.map(|feature| places[feature]), ..tree.clone() };
+    let moved =
+        |tree: &Tree| Tree { features: tree.features.iter().map(|&feature| places[feature]).collect(), ..tree.clone() };
     own.trees.splice(0..0, carried.trees.iter().map(moved));
+    let depth = own.trees.iter().map(Tree::depth).max()?;
+    own.trees.iter_mut().for_each(|tree| deepen(tree, depth));
     if let Some(mut process) = carried.process.clone() {
         process.axes.iter_mut().for_each(|axis| axis.feature = places[axis.feature]);
         own.process = Some(process);
@@ -87,15 +90,24 @@ pub(super) fn product(mut own: Factor, carried: &Factor) -> Option<Factor> {
     (own.features.len() <= limits::FEATURES).then_some(Factor { carried_weight: carried.carried_weight, ..own })
 }
 
+/// Repeats a tree's last question, which changes no answer, since a factor's trees are all of one depth.
+fn deepen(tree: &mut Tree, depth: usize) {
+    for level in tree.depth()..depth {
+        tree.features.push(tree.features[level - 1]);
+        tree.thresholds.push(tree.thresholds[level - 1]);
+        tree.leaves = tree.leaves.iter().flat_map(|&leaf| [leaf; 2]).collect();
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn step(features: Vec<Feature>, threshold: f64) -> Factor {
+    fn step(features: Vec<Feature>, threshold: f64, depth: usize) -> Factor {
         let tree = Tree {
-            features: [features.len() - 1; 6],
-            thresholds: [threshold; 6],
-            leaves: (0..64).map(|leaf| 1000 * leaf).collect(),
+            features: vec![features.len() - 1; depth],
+            thresholds: vec![threshold; depth],
+            leaves: (1..=1 << depth).map(|leaf| if leaf == 1 << depth { 63_000 } else { 0 }).collect(),
         };
         Factor { features, trees: vec![tree], ..Factor::default() }
     }
@@ -103,8 +115,9 @@ mod tests {
     #[test]
     fn a_product_multiplies_the_factors_and_a_rescaled_one_steps_at_the_same_rows() {
         let [m, k] = ["m", "k"].map(|name| Feature::Column(name.to_owned()));
-        let carried = rescaled(&step(vec![Feature::Formula, k.clone(), Feature::Product([0, 1])], 10.0), 2.0);
-        let both = product(step(vec![k, m], 5.0), &carried).unwrap();
+        let carried = rescaled(&step(vec![Feature::Formula, k.clone(), Feature::Product([0, 1])], 10.0, 8), 2.0);
+        let both = product(step(vec![k, m], 5.0, 6), &carried).unwrap();
+        assert!(both.trees.iter().all(|tree| tree.depth() == 8 && tree.is_valid(4)));
         assert_eq!(both.features[2..], [Feature::Formula, Feature::Product([2, 0])]);
         for (row, steps) in [([1.0, 6.0, 21.0, 21.0], 2.0), ([1.0, 6.0, 19.0, 19.0], 1.0), ([1.0; 4], 0.0)] {
             assert!((both.of_row(&row).factor.ln() - 0.063 * steps).abs() < 1e-12);

@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use multiversion::multiversion;
 use rand::Rng;
 
+use super::training::FeatureValues;
 use crate::correction::feature::Feature;
 use crate::learn::products::{Powers, ProductSearch, Step, is_upright};
 
@@ -65,6 +66,17 @@ impl DerivedFeatures {
         self.found.insert((best, is_product));
         Some(if is_product { Feature::Product(best) } else { Feature::Ratio(best) })
     }
+}
+
+/// A product or ratio of the features, unless it overflows.
+pub(super) fn derived(feature: Feature, features: &[FeatureValues]) -> Option<FeatureValues> {
+    let ([a, b], combine): (_, fn(f64, f64) -> f64) = match feature {
+        Feature::Product(parts) => (parts, |a, b| a * b),
+        Feature::Ratio(parts) => (parts, |a, b| a / b),
+        _ => return None,
+    };
+    let values: Vec<_> = features[a].values.iter().zip(&features[b].values).map(|(&a, &b)| combine(a, b)).collect();
+    values.iter().all(|value| value.is_normal()).then_some(FeatureValues { feature, values })
 }
 
 /// The sum of squares that bands of `a + sign * b` explain.

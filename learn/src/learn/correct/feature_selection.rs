@@ -6,19 +6,21 @@ use rand::seq::SliceRandom;
 
 use super::bins::Binned;
 use super::boosting::Booster;
+use super::loss::Loss;
 use super::training::{Examples, Subject};
 use crate::correction::factor::Factor;
-use crate::correction::tree::{self, Tree};
+use crate::correction::tree::{self, DEPTHS, Tree};
 use crate::engine::vector::{Block, LANES};
 use crate::parallel;
 use crate::runs::selection::Selection;
 use crate::stats;
-use crate::validation::comparison::Comparison;
+use crate::validation::comparison::{Comparison, Difference, VISIBLE};
 use crate::validation::cross_validation::cross_validate;
 use crate::validation::score::log_error;
 use crate::validation::units::Units;
 
-const MOST_RUNS: usize = 3000;
+/// It looks at a quarter of the runs, within these limits. A column that matters in few runs shows only among many.
+const RUNS: [usize; 2] = [3000, 12_000];
 const FOLDS: usize = 4;
 const TREES: usize = 100;
 const RATE: f64 = 0.2;
@@ -38,7 +40,7 @@ pub(super) fn needed_columns(subject: &Subject, runs: &Selection, known: Option<
     if optional.is_empty() {
         return subject.further.to_vec();
     }
-    let sample = subject.runs.only(&Vec::from_iter(runs.sample(MOST_RUNS, seed).runs()));
+    let sample = subject.runs.only(&Vec::from_iter(runs.sample((runs.len() / 4).clamp(RUNS[0], RUNS[1]), seed).runs()));
     let (subject, all) = (Subject { runs: &sample, ..*subject }, Vec::from_iter(0..sample.len()));
     let (units, mut rng) =
         (Units::to_hold_out(subject.model, &sample, Selection::all(&sample)), stats::rng(seed, "columns", 0));
@@ -64,9 +66,11 @@ pub(super) fn needed_columns(subject: &Subject, runs: &Selection, known: Option<
     let each_alone = parallel::filter_map(optional, |column| Some((column, worth(&[column])?))).into_iter();
     let doubted = stats::sorted_by(each_alone.filter(|(_, worth)| !worth.is_gain()), |(_, worth)| worth.theirs);
     // Columns that stand in for each other, or that each add a little, show their worth only together. So as many of the
-    // weakest are dropped as can go at once.
+    // weakest are dropped as can go at once with no sure loss.
     let doubted: Vec<_> = doubted.into_iter().map(|(column, _)| column).collect();
-    let can_go = |&count: &usize| !worth(&doubted[..count]).is_some_and(|worth| worth.is_gain());
+    let is_sure =
+        |worth: Difference| worth.theirs - worth.ours > VISIBLE && worth.interval.is_some_and(|[_, high]| high < 0.0);
+    let can_go = |&count: &usize| !worth(&doubted[..count]).is_some_and(is_sure);
     let dropped =
         if can_go(&doubted.len()) { doubted.len() } else { Vec::from_iter(1..doubted.len()).partition_point(can_go) };
     subject.further.iter().copied().filter(|column| !doubted[..dropped].contains(column)).collect()
@@ -77,7 +81,8 @@ impl Ensemble {
         let Examples { features, targets, .. } = Examples::new(subject, training, known, seed);
         let (binned, count) =
             (features.iter().map(|own| Binned::new(&own.values)).collect(), if targets.is_empty() { 0 } else { TREES });
-        let (mut booster, mut rng) = (Booster::new(binned, targets, &[], RATE), stats::rng(seed, "columns", 1));
+        let (mut booster, mut rng) =
+            (Booster::new(binned, targets, Loss::default(), *DEPTHS.start(), RATE), stats::rng(seed, "columns", 1));
         let trees = (0..count).map_while(|_| booster.grow(1.0, &mut rng)).collect();
         let features: Vec<_> = features.into_iter().map(|own| own.feature).collect();
         let columns = features.iter().map(|feature| subject.model.column(feature.column()?.0)).collect();

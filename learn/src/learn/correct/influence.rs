@@ -86,7 +86,7 @@ impl Sampled {
         };
         // A product is judged against the best of all that it is made of.
         let (mut listed, mut best_within) = (Vec::new(), Vec::<f64>::new());
-        let mut lengths = Vec::<usize>::new();
+        let (mut lengths, names) = (Vec::<usize>::new(), feature::names(&factor.features));
         for (index, feature) in factor.features.iter().enumerate() {
             let (parts, length) = match feature {
                 Feature::Product([a, b]) | Feature::Ratio([a, b]) => {
@@ -94,7 +94,9 @@ impl Sampled {
                 }
                 _ => (0.0, 1),
             };
-            let own = if length <= MOST_FACTORS { explains(index) } else { 0.0 };
+            // A label may come in several orders, of which the first is that of its effect.
+            let own =
+                if length <= MOST_FACTORS && !names[..index].contains(&names[index]) { explains(index) } else { 0.0 };
             lengths.push(length);
             listed.extend((own > parts.max(0.01)).then_some((index, own)));
             best_within.push(own.max(parts - PRODUCT_MARGIN));

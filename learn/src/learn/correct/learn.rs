@@ -1,32 +1,26 @@
 //! Learns a factor from some runs: boosted trees and, where the runs are few, a Gaussian process averaged with them.
 
-use super::bins::Binned;
-use super::boosting::Booster;
 use super::carry;
-use super::derived::DerivedFeatures;
+use super::derived::derived;
+use super::ensemble::{PRODUCTS, boosted};
 use super::feature_selection::needed_columns;
 use super::process;
 use super::training::{Examples, FeatureValues};
 use crate::correction::factor::{Extent, FAR, Factor};
-use crate::correction::feature::Feature;
-use crate::correction::tree::Tree;
+use crate::correction::feature::{ALIGNMENT_BITS, Feature};
 use crate::learn::surrogate::space::least_size;
-use crate::parallel;
 use crate::progress::Monitor;
 use crate::runs::selection::Selection;
+use crate::settings::Settings;
 use crate::{limits, stats};
 
 pub use super::training::Subject;
 
 /// Fewer runs teach nothing.
 pub const LEAST_RUNS: usize = 8;
-const TREES: usize = 400;
-/// The learning rate is this at 1,000 runs. It grows as their cube root, since more runs bear a closer fit.
-const RATE: f64 = 0.12;
-const MOST_RATE: f64 = 0.3;
-/// A product or ratio of features is added after every few trees, up to this many.
-const PRODUCTS: usize = 24;
-const TREES_FOR_EACH_PRODUCT: usize = 4;
+/// A size's alignment is a feature if it falls this often as the size rises. There are at most this many of them.
+const LEAST_FALLS: usize = 3;
+const MOST_ALIGNMENTS: usize = 24;
 /// The most ratios that are added to mark out where the runs were.
 const MOST_TIES: usize = 16;
 /// Up to this many runs, a Gaussian process is fitted too, and has this weight against the trees.
@@ -38,12 +32,12 @@ pub fn learn(
     subject: &Subject,
     runs: &Selection,
     carried: Option<Factor>,
-    seed: u64,
+    settings: &Settings,
     monitor: &Monitor,
 ) -> Option<Factor> {
     let on_top =
-        |carried: Factor| carry::product(learn_beyond(Some(&carried), subject, runs, seed, monitor)?, &carried);
-    carried.and_then(on_top).or_else(|| learn_beyond(None, subject, runs, seed, monitor))
+        |carried: Factor| carry::product(learn_beyond(Some(&carried), subject, runs, settings, monitor)?, &carried);
+    carried.and_then(on_top).or_else(|| learn_beyond(None, subject, runs, settings, monitor))
 }
 
 /// The factor for what the formula and a `known` factor leave.
@@ -51,11 +45,11 @@ fn learn_beyond(
     known: Option<&Factor>,
     subject: &Subject,
     runs: &Selection,
-    seed: u64,
+    settings: &Settings,
     monitor: &Monitor,
 ) -> Option<Factor> {
-    let further = needed_columns(subject, runs, known, seed);
-    let mut training = Examples::new(&Subject { further: &further, ..*subject }, runs, known, seed);
+    let further = needed_columns(subject, runs, known, settings.seed);
+    let mut training = Examples::new(&Subject { further: &further, ..*subject }, runs, known, settings.seed);
     if training.targets.len() < LEAST_RUNS {
         return None;
     }
@@ -73,50 +67,37 @@ fn learn_beyond(
     let process = process.flatten();
     let extents = extents(features);
     let weight = if process.is_some() { 1.0 - PROCESS_WEIGHT } else { 1.0 };
-    let trees = boosted(&mut training, weight, seed, monitor)?;
+    // The features of a known factor will join these.
+    let is_new = |feature: &&Feature| features.iter().all(|own| own.feature != **feature || feature.parts().is_some());
+    let joining = known.iter().flat_map(|known| &known.features).filter(is_new).count();
+    let most_features = limits::FEATURES.saturating_sub(joining);
+    let room = most_features.saturating_sub(features.len() + PRODUCTS).min(MOST_ALIGNMENTS);
+    features.extend(Vec::from_iter(alignments(features).take(room)));
+    let trees = boosted(&mut training, most_features, weight, settings, monitor)?;
     let features = training.features.into_iter().map(|own| own.feature).collect();
     let factor = Factor { features, extents, trees, process, carried_weight: 0.0 };
     Some(factor).filter(|factor| !factor.extents.is_empty())
 }
 
-/// The trees, with their leaves times `weight`. The products that they use are added to the features.
-fn boosted(training: &mut Examples, weight: f64, seed: u64, monitor: &Monitor) -> Option<Vec<Tree>> {
-    let Examples { features, targets, groups, .. } = training;
-    let rate = (RATE * libm::cbrt(targets.len() as f64 / 1000.0)).min(MOST_RATE);
-    let mut rng = stats::rng(seed, "trees", 0);
-    let mut binned = parallel::map(&*features, |own| Binned::new(&own.values));
-    let mut search = DerivedFeatures::new(targets.len(), &mut rng);
-    for (index, own) in features.iter().enumerate() {
-        // A feature that orders the runs as an earlier one does would only be drawn twice as often.
-        if binned[..index].iter().any(|earlier| earlier.bins == binned[index].bins) {
-            binned[index].cuts.clear();
-        } else if !matches!(own.feature, Feature::Label { .. }) {
-            search.offer(index, &own.values);
-        }
-    }
-    let (mut booster, mut trees) = (Booster::new(binned, targets.clone(), groups, rate), Vec::new());
-    for index in (0..TREES).take_while(|_| !monitor.is_cancelled()) {
-        let is_due = index % TREES_FOR_EACH_PRODUCT == 0 && index / TREES_FOR_EACH_PRODUCT < PRODUCTS;
-        let product = is_due.then(|| search.best(&booster.moments(), &mut rng)).flatten();
-        if let Some(own) = product.and_then(|product| derived(product, features)) {
-            search.offer(features.len(), &own.values);
-            booster.features.push(Binned::new(&own.values));
-            features.push(own);
-        }
-        trees.push(booster.grow(weight, &mut rng)?);
-    }
-    Some(trees)
+/// The alignment of each column or term of whole numbers that does not simply rise with it, as it does in a sweep of powers of two.
+/// Kernels take fast paths for multiples of a tile, which no cut of the size itself sets apart.
+fn alignments(features: &[FeatureValues]) -> impl Iterator<Item = FeatureValues> {
+    features.iter().filter_map(|FeatureValues { feature, values }| {
+        let (Feature::Column(name) | Feature::Term(name)) = feature else { return None };
+        let mut sizes: Vec<_> =
+            values.iter().map(|&value| (value.fract() == 0.0).then_some(value as u64)).collect::<Option<_>>()?;
+        sizes.sort_unstable();
+        let falls = sizes.windows(2).filter(|pair| alignment(pair[1] as f64) < alignment(pair[0] as f64));
+        (falls.count() >= LEAST_FALLS).then(|| FeatureValues {
+            feature: Feature::Alignment(name.clone()),
+            values: values.iter().map(|&value| alignment(value)).collect(),
+        })
+    })
 }
 
-/// A product or ratio of the features, unless it overflows.
-fn derived(feature: Feature, features: &[FeatureValues]) -> Option<FeatureValues> {
-    let ([a, b], combine): (_, fn(f64, f64) -> f64) = match feature {
-        Feature::Product(parts) => (parts, |a, b| a * b),
-        Feature::Ratio(parts) => (parts, |a, b| a / b),
-        _ => return None,
-    };
-    let values: Vec<_> = features[a].values.iter().zip(&features[b].values).map(|(&a, &b)| combine(a, b)).collect();
-    values.iter().all(|value| value.is_normal()).then_some(FeatureValues { feature, values })
+/// Of a whole number, as [`Feature::Alignment`] has it.
+fn alignment(size: f64) -> f64 {
+    f64::from(1u32 << (size as i64).trailing_zeros().min(ALIGNMENT_BITS))
 }
 
 fn range(values: &[f64]) -> [f64; 2] {

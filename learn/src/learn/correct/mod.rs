@@ -2,10 +2,15 @@
 
 mod bins;
 mod boosting;
+mod capacity;
 pub mod carry;
 mod derived;
+mod encodings;
+mod ensemble;
 mod feature_selection;
 pub mod influence;
 pub mod learn;
+mod loss;
 mod process;
+mod splits;
 mod training;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::capacity::{Capacity, FOLDS};
 use crate::correction::factor::Factor;
 use crate::correction::feature::{self, Feature};
 use crate::engine::tape::Tape;
@@ -12,7 +13,8 @@ use crate::model::definition::Model;
 use crate::model::label;
 use crate::model::lower::Lowered;
 use crate::runs::run_set::RunSet;
-use crate::runs::selection::{Member, Selection};
+use crate::runs::selection::Selection;
+use crate::validation::cross_validation::Subset;
 use crate::validation::units::Units;
 use crate::{limits, stats};
 
@@ -68,19 +70,28 @@ pub(super) struct Examples {
     pub features: Vec<FeatureValues>,
     /// `ln(measured / formula)`, with any factor that is known already in the formula.
     pub targets: Vec<f64>,
+    pub times: Vec<f64>,
     /// The runs of each group of alternatives.
     pub groups: Vec<Range<usize>>,
+    /// The runs from this one on are problems that may be held out to choose the number of trees.
+    pub held_from: usize,
 }
 
 impl Examples {
     pub fn new(subject: &Subject, runs: &Selection, known: Option<&Factor>, seed: u64) -> Self {
         let (model, sample) = (subject.model, runs.sample(MOST_RUNS, seed));
-        let formula = subject.times(known, &Vec::from_iter(sample.runs()));
-        let target =
-            |(member, time): (Member, f64)| (member, libm::log(subject.runs.times[member.run as usize] / time));
-        let priced = sample.0.iter().copied().zip(formula).map(target).filter(|(_, target)| target.is_finite());
-        let (members, targets): (Vec<_>, Vec<_>) = priced.unzip();
-        let runs = Selection(members);
+        let mut formula = vec![f64::NAN; subject.runs.len()];
+        sample
+            .runs()
+            .zip(subject.times(known, &Vec::from_iter(sample.runs())))
+            .for_each(|(run, time)| formula[run] = time);
+        let target = |run: usize| libm::log(subject.runs.times[run] / formula[run]);
+        let [first, held] =
+            with_held_out(subject, sample.filter(|member| target(member.run as usize).is_finite()), seed);
+        let after = |group: Range<usize>| group.start + first.len()..group.end + first.len();
+        let groups = first.group_ranges().chain(held.group_ranges().map(after)).collect();
+        let (held_from, runs) = (first.len(), Selection([first.0, held.0].concat()));
+        let (targets, times): (Vec<_>, _) = runs.runs().map(|run| (target(run), subject.runs.times[run])).unzip();
         let problems = Units::new(subject.runs, runs.clone()).by_position();
         let columns = (0..model.columns.len()).filter(|at| model.columns[*at].priced || subject.further.contains(at));
         let columns = columns.filter_map(|column| column_feature(subject, column, &runs, &targets, &problems));
@@ -88,8 +99,18 @@ impl Examples {
         let values = subject.evaluate(&features, &Vec::from_iter(runs.runs()));
         let features = features.into_iter().zip(values).map(|(feature, values)| FeatureValues { feature, values });
         let features = features.filter(|own| own.values.iter().all(|value| value.is_finite())).collect();
-        Self { features, groups: runs.group_ranges().collect(), targets }
+        Self { features, targets, times, groups, held_from }
     }
+}
+
+/// The runs in two parts, of which the second is empty unless they are enough to choose the number of trees on.
+fn with_held_out(subject: &Subject, runs: Selection, seed: u64) -> [Selection; 2] {
+    if Capacity::new(runs.len()).is_settled() {
+        return [runs, Selection::default()];
+    }
+    let units = Units::to_hold_out(subject.model, subject.runs, runs);
+    let held = units.folds(FOLDS, &mut stats::rng(seed, "capacity", 0)).swap_remove(0).held;
+    [units.runs.without(&held), units.runs.only(&held)]
 }
 
 /// The terms that the formula reads. One that a coefficient affects is mostly a part of the time, so its share says more.
