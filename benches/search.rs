@@ -1,7 +1,7 @@
 //! Replays `--goal best` on fully measured tuning spaces, on CUTLASS's many problems, and on a space with failures.
 //!
 //! `cargo bench --bench search` prints the scores as tables. `-- --json FILE` also writes those of the tuning spaces, which
-//! `benches/search_peer.py` sets beside Kernel Tuner's. `--only spaces|groups|failures` runs one part.
+//! `benches/search_peer.py` sets beside other tuners'. `--only spaces|seeds|groups|failures` runs one part.
 
 #[path = "../tests/support/replay.rs"]
 mod replay;
@@ -60,6 +60,20 @@ fn spaces() {
     }
 }
 
+/// A cold start on other seeds, and more of them.
+fn seeds() {
+    const FIRST: u64 = 2000;
+    println!("\n| Seeds from {FIRST} | 25 | 50 |\n|---|--:|--:|");
+    for (name, path, _) in SPACES {
+        let space = Replay::read(&in_corpus(path), "time", &[], &[]);
+        let [early, late] = means(&by_seed(5 * SEEDS, |seed| {
+            let chosen = space.search(&raw("time", &[]), Goal::Best, None, FIRST + seed, [50, BATCH]);
+            [space.score(&chosen[..25]), space.score(&chosen)]
+        }));
+        println!("| {name} | {early:.3} | {late:.3} |");
+    }
+}
+
 fn groups() {
     const PROBLEMS: usize = 80;
     let space = replay::cutlass();
@@ -97,6 +111,6 @@ fn failures() {
 }
 
 fn main() {
-    let parts: [(&str, fn()); 3] = [("spaces", spaces), ("groups", groups), ("failures", failures)];
+    let parts: [(&str, fn()); 4] = [("spaces", spaces), ("seeds", seeds), ("groups", groups), ("failures", failures)];
     parts.into_iter().filter(|(name, _)| flag("--only").is_none_or(|only| only == *name)).for_each(|(_, part)| part());
 }

@@ -1,4 +1,4 @@
-"""Sets the scores of `cargo bench --bench search` beside Kernel Tuner's simulation mode and random choice.
+"""Sets the scores of `cargo bench --bench search` beside Kernel Tuner's simulation mode, Optuna and random choice.
 
 It also times one batch among 100,000 candidates, beside a Gaussian process of scikit-learn's.
 """
@@ -17,17 +17,26 @@ from typing import Any
 import kernel_tuner
 import matplotlib.pyplot as plt
 import numpy as np
+import optuna
 import pandas as pd
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 
-STRATEGIES = {"Kernel Tuner, genetic": "genetic_algorithm", "Kernel Tuner, Bayesian": "bayes_opt"}
+STRATEGIES = {
+    "Kernel Tuner, grey wolf": "adaptive_tabu_greywolf",
+    "Kernel Tuner, VNDX": "hybrid_vndx",
+    "Kernel Tuner, genetic": "genetic_algorithm",
+    "Kernel Tuner, Bayesian": "bayes_opt",
+}
 STYLES = {
     "calibrate": ("#0072b2", "-"),
     "from another GPU": ("#009e73", "-"),
     "with a formula": ("#cc79a7", "-"),
+    "Kernel Tuner, grey wolf": ("#000000", "--"),
+    "Kernel Tuner, VNDX": ("#56b4e9", "--"),
     "Kernel Tuner, genetic": ("#e69f00", "--"),
     "Kernel Tuner, Bayesian": ("#d55e00", "--"),
+    "Optuna, TPE": ("#882255", "-."),
     "random": ("#777777", ":"),
 }
 
@@ -63,6 +72,27 @@ def tuned(table: pd.DataFrame, cache: Path, strategy: str, runs: int, seed: int)
     return [known[key] for key in dict.fromkeys(tuple(result[name] for name in names) for result in results)]
 
 
+def sampled_by_tpe(table: pd.DataFrame, runs: int, seed: int) -> list[float]:
+    """The same for Optuna's TPE, which is given each parameter's values in order.
+
+    It knows no restrictions and repeats itself, so such a proposal is replaced by the nearest untried configuration.
+    """
+    places = table.iloc[:, :-1].rank(method="dense").astype(int)
+    ranges = {name: optuna.distributions.IntDistribution(1, int(places[name].max())) for name in places}
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+    points, times = places.to_numpy(), table["time"].to_numpy()
+    untried, tried = np.random.default_rng(seed).permutation(len(table)), []
+    for _ in range(runs):
+        trial = study.ask(ranges)
+        nearest = (np.abs(points - list(trial.params.values())) @ (1 / points.max(axis=0)))[untried].argmin()
+        row, untried = untried[nearest], np.delete(untried, nearest)
+        study.tell(trial, state=optuna.trial.TrialState.FAIL)
+        parameters = dict(zip(ranges, points[row].tolist(), strict=True))
+        study.add_trial(optuna.trial.create_trial(params=parameters, distributions=ranges, value=times[row]))
+        tried.append(times[row])
+    return tried
+
+
 def write_cache(table: pd.DataFrame, path: Path) -> None:
     names = list(table.columns[:-1])
     costs = dict.fromkeys(["compile_time", "verification_time", "benchmark_time", "strategy_time", "framework_time"], 0)
@@ -80,6 +110,7 @@ def peer_curves(path: str, seeds: int, sizes: list[int]) -> dict[str, list[float
     table["time"] = pd.to_numeric(table["time"], errors="coerce").fillna(np.inf)
     times, best = list(table["time"]), table["time"].min()
     runs = {"random": [random.Random(seed).sample(times, sizes[-1]) for seed in range(1000)]}
+    runs["Optuna, TPE"] = [sampled_by_tpe(table, sizes[-1], seed) for seed in range(seeds)]
     with tempfile.TemporaryDirectory() as scratch:
         cache = Path(scratch, "cache.json")
         write_cache(table, cache)
@@ -137,6 +168,7 @@ def main() -> None:
     parser.add_argument("--speed", metavar="BINARY", help="the calibrate to time")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
     if options.speed:
         time_a_batch(options.speed)
     if not options.scores:

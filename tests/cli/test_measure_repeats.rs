@@ -77,7 +77,8 @@ fn an_exact_command_is_repeated_once_or_twice_however_many_groups_it_has() {
 
 #[test]
 fn a_noisy_command_has_each_groups_best_repeated_within_the_budget() {
-    let noisy = |row, call: usize| Ok(true_time(row) * (1.0 + 0.003 * (call * 7 % 11) as f64));
+    // No two calls have the same noise, which would show the command to be exact.
+    let noisy = |row, call: usize| Ok(true_time(row) * (1.0 + 0.001 * (call * 7 % 31) as f64));
     let (standings, calls) = drive(&search(3, Goal::Best), [30, 2], noisy);
     for (size, best) in standings.unwrap().best.iter().map(|best| (best["size"].parse::<usize>().unwrap(), best)) {
         let row = 24 * (size - 1) + best["tile"].parse::<usize>().unwrap() - 1;

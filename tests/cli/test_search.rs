@@ -70,6 +70,19 @@ fn rows_that_are_being_measured_are_not_chosen_again() {
 }
 
 #[test]
+fn with_no_model_a_search_goes_by_the_order_of_the_times_however_far_apart_they_are() {
+    let [near, far] = [0.05, 5.0].map(|power| {
+        let row = |index: u32| {
+            let (a, b) = (f64::from(1 + index % 20), f64::from(1 + index / 20));
+            format!("{a},{b},{}\n", (a + 53.3 / a + 0.71 * b + 97.9 / b).powf(power))
+        };
+        let space = Replay::new(&format!("a,b,time\n{}", String::from_iter((0..400).map(row))), "time", &[], &[]);
+        space.search(&Manifest::default(), Goal::Best, None, 0, [20, 4])
+    });
+    assert_eq!(near, far);
+}
+
+#[test]
 #[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
 fn fifty_runs_of_a_real_tuning_space_beat_random_choice() {
     // Random choice scores 0.84.

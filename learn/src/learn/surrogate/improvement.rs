@@ -6,7 +6,7 @@
 use indexmap::IndexSet;
 
 use super::posterior::{Doubts, MOST_RUNS, Posterior};
-use super::space::compressed;
+use super::space::{WIDEST_GAP, compressed};
 use super::state::{SearchState, Why};
 
 /// The most candidates that are weighed against each other.
@@ -70,7 +70,17 @@ fn targets(standing: &SearchState, best: &[Option<(usize, f64)>]) -> Vec<(usize,
     if runs.len() > MOST_RUNS {
         runs[MOST_RUNS / 2..].sort_by(|a, b| (a.1 - least(a.0)).total_cmp(&(b.1 - least(b.0))));
     }
-    runs.into_iter().map(|(row, log)| (row, least(row) + compressed(log - least(row)))).collect()
+    let mut gaps: Vec<_> = runs.iter().map(|&(row, log)| log - least(row)).filter(|&gap| gap > 0.0).collect();
+    gaps.sort_by(f64::total_cmp);
+    // A guide predicts the gaps themselves, so beside one they must keep their sizes.
+    let scaled = |gap: f64| if standing.space.is_guided { compressed(gap) } else { by_rank(gap, &gaps) };
+    runs.into_iter().map(|(row, log)| (row, least(row) + scaled(log - least(row)))).collect()
+}
+
+/// A gap by its place among the `sorted` ones, over the range of [`compressed`]. One scale then serves a space whose rows
+/// differ by percents, and one where most are ten times too slow. The root gives half of it to the fastest quarter.
+fn by_rank(gap: f64, sorted: &[f64]) -> f64 {
+    WIDEST_GAP * (sorted.partition_point(|&other| other <= gap) as f64 / sorted.len().max(1) as f64).sqrt()
 }
 
 /// The candidates that are expected to come nearest to their groups' best, a fair sample of the rest, and the best
@@ -179,6 +189,16 @@ fn log_improvement(mean: f64, spread: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_best_has_no_gap_and_equal_gaps_share_a_rank() {
+        let sorted = [0.01, 0.5, 0.5, 9.0];
+        assert_eq!(
+            [0.0, 0.01, 0.5, 9.0].map(|gap| by_rank(gap, &sorted)),
+            [0.0, 0.5, 0.75f64.sqrt(), 1.0].map(|share| WIDEST_GAP * share)
+        );
+        assert_eq!(by_rank(0.0, &[]), 0.0);
+    }
 
     #[test]
     fn the_improvement_is_the_integral_and_keeps_falling_far_out() {

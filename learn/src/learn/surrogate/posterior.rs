@@ -19,8 +19,8 @@ const JOB_ROWS: usize = 128;
 /// Priors that a handful of runs cannot overrule.
 fn priors(space: &Space) -> Priors {
     Priors {
-        // Two rows at random then have a correlation of about 0.1.
-        relevance: 8.0 / space.axes.len().max(1) as f64,
+        // Two rows at random then have a correlation of about 0.2. What a guide leaves unexplained is rougher: about 0.1.
+        relevance: if space.is_guided { 8.0 } else { 4.0 } / space.axes.len().max(1) as f64,
         // Choices move a time by about 20%, and mostly not in a straight line, while a problem's sizes move it in proportion.
         variances: [0.03, 0.03, 0.0006, 0.3, 0.03, 0.0003],
         spread: 1.0,

@@ -4,7 +4,7 @@ use crate::failures::risk::logarithmic;
 /// A spread under this is rounding error.
 const NO_SPREAD: f64 = 1e-9;
 /// Gaps to the best level off at this log ratio: twice its time.
-const WIDEST_GAP: f64 = std::f64::consts::LN_2;
+pub(super) const WIDEST_GAP: f64 = std::f64::consts::LN_2;
 /// The standard deviation of the true slope along a guide, about 1. The runs soon overrule a guide that is wrong.
 const GUIDE_DOUBT: f64 = 0.5;
 
@@ -48,13 +48,14 @@ pub(super) fn centre_and_spread(values: &[f64]) -> Option<(f64, f64)> {
     (spread > NO_SPREAD).then_some((centre, spread))
 }
 
-/// The logarithm of each whole number's odd factor. Hardware favours multiples of a power of two, whatever their size.
-fn misalignment(values: &[f64]) -> Option<Vec<f64>> {
-    let odd_part = |&value: &f64| {
+/// How many times 2 divides each whole number. Warps, vectors and cache lines are filled by multiples of a power of two,
+/// so 192 may be more like 64 than like 176.
+fn alignment(values: &[f64]) -> Option<Vec<f64>> {
+    let twos = |&value: &f64| {
         let whole = Some(value as u64).filter(|&whole| whole as f64 == value)?.max(1);
-        Some(libm::log2((whole >> whole.trailing_zeros()) as f64))
+        Some(f64::from(whole.trailing_zeros()))
     };
-    values.iter().map(odd_part).collect()
+    values.iter().map(twos).collect()
 }
 
 impl Space {
@@ -76,7 +77,7 @@ impl Space {
             let least = least_size(values.iter().copied());
             space.add_axis(values.iter().map(|&value| logarithmic(value, least)).collect());
             if space.is_choice(values) {
-                misalignment(values).into_iter().for_each(|values| space.add_axis(values));
+                alignment(values).into_iter().for_each(|values| space.add_axis(values));
             }
         }
         space
@@ -148,9 +149,9 @@ mod tests {
     }
 
     #[test]
-    fn zero_is_a_doubling_below_the_least_size_and_odd_factors_are_found() {
+    fn zero_is_a_doubling_below_the_least_size_and_factors_of_two_are_counted() {
         assert_eq!([0.0, 4.0, 16.0, -8.0].map(|value| logarithmic(value, 4.0)), [0.0, 1.0, 3.0, -2.0]);
-        assert_eq!(misalignment(&[0.0, 64.0, 96.0]), Some(vec![0.0, 0.0, libm::log2(3.0)]));
-        assert_eq!(misalignment(&[1.5]), None);
+        assert_eq!(alignment(&[0.0, 7.0, 64.0, 176.0, 192.0]), Some(vec![0.0, 0.0, 6.0, 4.0, 6.0]));
+        assert_eq!(alignment(&[1.5]), None);
     }
 }

@@ -4,7 +4,7 @@ use super::space::Space;
 
 /// Without a guide, rows are chosen at random until this many have a time. So they are while every run has failed,
 /// since a guide may point only at rows that fail.
-const FIRST_RUNS: usize = 8;
+const FIRST_RUNS: usize = 4;
 
 /// Every index is a row of the space.
 #[derive(Clone, Copy)]
