@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::default_rule::DefaultRule;
 use super::exclusion::Exclusion;
 use super::predictions::Predictions;
-use crate::judge::against_default::predicted_gain;
+use crate::judge::against_default::{MOST_HARMED, predicted_gain};
 use crate::judge::detail::FindingDetail;
 use crate::judge::finding::{Finding, Words};
 use crate::runs::origin::Origin;
@@ -99,7 +99,12 @@ impl Predictions {
                 let gain = predicted_gain(priced.map(|default| all[default].predicted), all[row].predicted);
                 rule.margins.is_some_and(|margins| gain > margins[usize::from(is_outside)])
             };
-            Some(fastest.filter(is_sure_gain).map_or(kept, |row| of_row(row, Replaced)))
+            // A failure is worse than any slowdown. A row that has a time is known to run.
+            let risk =
+                |row: usize| all[row].p_fail.filter(|_| candidates.attempts[row].time().is_none()).unwrap_or(0.0);
+            let most_risk = default.map_or(0.0, risk) + MOST_HARMED;
+            let challenger = first_of(&|row| all[row].excluded.is_none() && risk(row) <= most_risk);
+            Some(challenger.filter(is_sure_gain).map_or(kept, |row| of_row(row, Replaced)))
         };
         self.groups_with_defaults().into_iter().filter_map(choose).collect()
     }

@@ -226,6 +226,19 @@ fn a_draft_learns_from_defaults_that_have_no_sizes_and_prices_them() {
 }
 
 #[test]
+fn a_row_that_is_likely_to_fail_does_not_replace_a_default() {
+    let row = |m: f64, tile: f64| {
+        let time = if tile == 16.0 && m > 100.0 { "OOM".to_owned() } else { time(m, tile).to_string() };
+        format!("{m},{tile},{},{time}\n", u8::from(tile == 2.0))
+    };
+    let runs: String = (1..=40).flat_map(|step| TILES.map(|tile| row(6.0 * f64::from(step), tile))).collect();
+    let (dir, _) = fit(&(HEADER.to_owned() + &runs), &[]);
+    // By its time alone, tile 16 would win.
+    let (rows, _) = picks(&dir, "m,tile,now\n201,2,1\n201,16,0\n");
+    assert_eq!((cells(&rows, "tile"), cells(&rows, "decision")), (vec!["2"], vec!["kept_default"]));
+}
+
+#[test]
 fn a_quick_card_keeps_every_default_and_a_table_without_the_flag_has_none() {
     let (dir, _) = fit(&tile_four(), &["--quick"]);
     let (rows, warnings) = picks(&dir, "m,tile,now\n200,4,1\n200,16,0\n");
