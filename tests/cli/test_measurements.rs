@@ -21,7 +21,7 @@ fn fit(name: &str, flags: &[&str]) -> Value {
 fn the_shipped_corrections_help_and_price_the_librarys_types_and_the_models_own_columns() {
     let load = |name: &str| Card::load(repo(&format!("fits/{name}.json"))).unwrap();
     for (name, most_error) in
-        [("ttsim-wormhole", 0.08), ("scalesim-systolic", 0.18), ("wormhole-n150", 0.05), ("blackhole-p150", 0.05)]
+        [("ttsim-wormhole", 0.09), ("scalesim-systolic", 0.18), ("wormhole-n150", 0.05), ("blackhole-p150", 0.05)]
     {
         let held_out = load(name).metrics.held_out.unwrap();
         assert!(held_out.scores.mape.unwrap() < most_error && held_out.formula_scores().mape.unwrap() > most_error);

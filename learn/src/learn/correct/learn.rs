@@ -88,11 +88,19 @@ fn alignments(features: &[FeatureValues]) -> impl Iterator<Item = FeatureValues>
             values.iter().map(|&value| (value.fract() == 0.0).then_some(value as u64)).collect::<Option<_>>()?;
         sizes.sort_unstable();
         let falls = sizes.windows(2).filter(|pair| alignment(pair[1] as f64) < alignment(pair[0] as f64));
-        (falls.count() >= LEAST_FALLS).then(|| FeatureValues {
-            feature: Feature::Alignment(name.clone()),
-            values: values.iter().map(|&value| alignment(value)).collect(),
-        })
+        let values: Vec<_> = values.iter().map(|&value| alignment(value)).collect();
+        // Where it gives a label away, the runs cannot tell their effects apart, and the label is the likelier cause.
+        let mut labels = features.iter().filter(|own| matches!(own.feature, Feature::Label { .. }));
+        let is_wanted = falls.count() >= LEAST_FALLS && !labels.any(|label| determines(&values, &label.values));
+        is_wanted.then(|| FeatureValues { feature: Feature::Alignment(name.clone()), values })
     })
+}
+
+/// Whether `other` varies, and has one value for each of these `values`.
+fn determines(values: &[f64], other: &[f64]) -> bool {
+    let mut first = foldhash::HashMap::default();
+    let is_fixed = values.iter().zip(other).all(|(value, own)| *first.entry(value.to_bits()).or_insert(own) == own);
+    is_fixed && other.iter().any(|own| *own != other[0])
 }
 
 /// Of a whole number, as [`Feature::Alignment`] has it.

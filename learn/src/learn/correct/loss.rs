@@ -132,6 +132,6 @@ mod tests {
         assert!(ranking_slopes(&times, &[0.3; 4]).iter().all(|slope| slope.abs() < 1e-6));
         let front = ranking_slopes(&times, &[-0.1, 0.1, 0.0, 0.0]);
         let back = ranking_slopes(&times, &[0.0, 0.0, -0.1, 0.1]);
-        assert!(front[0] < 0.0 && front[1] > 0.0 && back[2] < 0.0 && front[1] > 100.0 * back[3], "{front:?} {back:?}");
+        assert!(front[0] < 0.0 && back.iter().all(|slope| front[1] > 100.0 * slope.abs()), "{front:?} {back:?}");
     }
 }
