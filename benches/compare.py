@@ -2,7 +2,7 @@
 
     pip install -r benches/requirements.txt && python benches/compare.py
 
-It takes about five minutes, 2 GB of disk and 8 GB of memory. `--small` leaves out the ten million runs.
+It takes about twelve minutes, 2 GB of disk and 8 GB of memory. `--small` leaves out the ten million runs.
 """
 
 import json
