@@ -94,10 +94,3 @@ impl SuspectRow {
         data.bound.input_row(self.origin)
     }
 }
-
-impl DataSet {
-    /// The runs of each group of alternatives, as indices into [`DataSet::times`].
-    pub fn group_runs(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
-        (0..self.runs().group_count()).map(|group| self.runs().group(group))
-    }
-}

@@ -47,10 +47,7 @@ pub(super) fn timed_defaults(data: &DataSet) -> Vec<Option<TimedDefault>> {
 pub(super) fn unclear_defaults(data: &DataSet) -> [Vec<usize>; 3] {
     let defaults = data.defaults();
     [GroupDefault::Missing, GroupDefault::Several, GroupDefault::Untimed].map(|fault| {
-        (0..defaults.len())
-            .filter(|&group| defaults[group] == fault)
-            .map(|group| data.runs().group(group).start)
-            .collect()
+        data.group_runs().zip(&defaults).filter(|(_, own)| **own == fault).map(|(group, _)| group.start).collect()
     })
 }
 

@@ -180,8 +180,8 @@ impl Grid {
     /// The time of each problem's default, where it has just one.
     pub fn defaults(&self, data: &DataSet) -> Vec<Option<f64>> {
         let (runs, mut times) = (data.runs(), vec![None; self.outcomes.len()]);
-        for (group, default) in data.defaults().into_iter().enumerate() {
-            let problem = self.problems.get(&runs.origin(runs.group(group).start));
+        for (group, default) in data.group_runs().zip(data.defaults()) {
+            let problem = self.problems.get(&runs.origin(group.start));
             if let (GroupDefault::One { time, .. }, Some(&problem)) = (default, problem) {
                 times[problem] = Some(time);
             }

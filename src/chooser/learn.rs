@@ -15,6 +15,7 @@ use super::validity::Validity;
 use crate::error::{Error, Result};
 use crate::export::Language;
 use crate::export::chooser::Decision;
+use crate::judge::validate::FOLDS;
 use crate::progress::{Monitor, Progress};
 use crate::read::dataset::DataSet;
 use crate::settings::Settings;
@@ -26,8 +27,6 @@ use crate::{parallel, stats};
 
 /// The most leaves, and the most choices to keep.
 const MOST: usize = 1024;
-/// As in a card's validation.
-const FOLDS: usize = 6;
 /// Splits are added until they have held out this many problems in all, up to this many.
 const PROBLEMS_TO_HOLD_OUT: usize = 240;
 const MOST_SPLITS: usize = 3;

@@ -18,7 +18,7 @@ use crate::validation::cross_validation::{Fold, Subset, cross_validate};
 use crate::validation::score::{Scores, relative_error, score};
 use crate::validation::units::{Unit, Units};
 
-const FOLDS: usize = 6;
+pub(crate) const FOLDS: usize = 6;
 /// Splits are added until they have held out this many runs in all. Few runs need many splits.
 const RUNS_TO_HOLD_OUT: usize = 5000;
 

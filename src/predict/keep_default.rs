@@ -79,7 +79,6 @@ impl Predictions {
             let first_of = |keeps: &dyn Fn(usize) -> bool| {
                 rows.iter().copied().filter(|&row| keeps(row)).min_by_key(|&row| all[row].rank)
             };
-            let fastest = first_of(&|row| all[row].excluded.is_none());
             let can_run = |row: usize| matches!(all[row].excluded, None | Some(Exclusion::Unpriced));
             let default = first_of(&|row| candidates.is_default[row] && can_run(row));
             let of_row =
@@ -88,7 +87,7 @@ impl Predictions {
                 unpriced.first().map(|origin| Choice { position: origin.position, row: None, decision: Kept });
             let Some(kept) = default.map(|row| of_row(row, Kept)).or(without_price) else {
                 return Some(of_row(
-                    fastest?,
+                    first_of(&|row| all[row].excluded.is_none())?,
                     if rows.iter().any(|&row| candidates.is_default[row]) { Replaced } else { NoDefault },
                 ));
             };

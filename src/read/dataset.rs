@@ -169,6 +169,11 @@ impl DataSet {
         rows
     }
 
+    /// The runs of each group of alternatives, as indices into [`DataSet::times`].
+    pub fn group_runs(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        (0..self.runs().group_count()).map(|group| self.runs().group(group))
+    }
+
     pub(crate) fn runs(&self) -> &RunSet {
         &self.input.runs
     }

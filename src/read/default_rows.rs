@@ -133,7 +133,7 @@ impl DataSet {
             }
             Some(_) => GroupDefault::Several,
         };
-        let firsts = (0..runs.group_count()).map(|group| runs.origin(runs.group(group).start));
+        let firsts = self.group_runs().map(|group| runs.origin(group.start));
         self.bound.group_keys(self.model(), firsts).into_iter().map(of_group).collect()
     }
 
