@@ -272,7 +272,7 @@ pub struct Search {
 
 impl Search {
     /// The version of the method that this release fits with.
-    pub const METHOD: u32 = 8;
+    pub const METHOD: u32 = 9;
 }
 
 /// The values of one column that were measured.

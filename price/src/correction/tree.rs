@@ -29,6 +29,11 @@ impl Tree {
         self.features.len()
     }
 
+    /// Multiplies every leaf by `weight`.
+    pub fn scale(&mut self, weight: f64) {
+        self.leaves.iter_mut().for_each(|leaf| *leaf = (weight * f64::from(*leaf)).round() as i32);
+    }
+
     pub fn is_valid(&self, features: usize) -> bool {
         DEPTHS.contains(&self.depth())
             && self.thresholds.len() == self.depth()
@@ -37,14 +42,24 @@ impl Tree {
     }
 }
 
-/// The sum of the trees for one row.
+/// The sum of some trees of one depth, for one row.
 pub fn sum(trees: &[Tree], row: &[f64]) -> f64 {
+    let sum = match trees.first().map(Tree::depth) {
+        Some(6) => sum_at_depth::<6>,
+        Some(7) => sum_at_depth::<7>,
+        _ => sum_at_depth::<8>,
+    };
+    sum(trees, row) as f64 * LEAF_UNIT
+}
+
+/// With the depth known, a tree's levels need no loop.
+fn sum_at_depth<const DEPTH: usize>(trees: &[Tree], row: &[f64]) -> i64 {
     let leaf = |tree: &Tree| {
-        let levels = tree.features.iter().zip(&tree.thresholds);
-        let index = levels.fold(0, |index, (&feature, &threshold)| 2 * index + usize::from(row[feature] > threshold));
+        let (features, thresholds) = (&tree.features[..DEPTH], &tree.thresholds[..DEPTH]);
+        let index = (0..DEPTH).fold(0, |index, at| 2 * index + usize::from(row[features[at]] > thresholds[at]));
         i64::from(tree.leaves[index])
     };
-    trees.iter().map(leaf).sum::<i64>() as f64 * LEAF_UNIT
+    trees.iter().map(leaf).sum()
 }
 
 /// The same for a block of rows.

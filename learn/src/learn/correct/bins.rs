@@ -2,7 +2,7 @@
 
 use crate::stats;
 
-pub(super) const MOST_BINS: usize = 128;
+pub(super) const MOST_BINS: usize = 256;
 /// Values closer than this share differ by rounding, which another compiler or language may do otherwise.
 const SAME: f64 = 1e-5;
 /// A cut lies just past the middle, in logarithms, of its two values. The middle is often a round number, which

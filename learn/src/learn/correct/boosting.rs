@@ -43,8 +43,8 @@ impl Booster {
         self.loss.moments(&self.residuals[..self.learned_runs])
     }
 
-    /// Grows the next tree, and gives it with its leaves times `weight`; `None` if no feature varies.
-    pub fn grow(&mut self, weight: f64, rng: &mut impl Rng) -> Option<Tree> {
+    /// Grows the next tree; `None` if no feature varies.
+    pub fn grow(&mut self, rng: &mut impl Rng) -> Option<Tree> {
         let moments = Packed::new(&self.moments());
         let (mut leaf_of, mut tree) = (vec![0u8; self.residuals.len()], Tree::default());
         for level in 0..self.depth {
@@ -56,7 +56,7 @@ impl Booster {
         }
         let leaves: Vec<_> = moments.steps(&leaf_of, 1 << self.depth).map(|step| self.rate * step).collect();
         self.residuals.iter_mut().zip(&leaf_of).for_each(|(residual, &leaf)| *residual -= leaves[leaf as usize]);
-        tree.leaves = leaves.iter().map(|leaf| (weight * leaf / LEAF_UNIT).round() as i32).collect();
+        tree.leaves = leaves.iter().map(|leaf| (leaf / LEAF_UNIT).round() as i32).collect();
         Some(tree)
     }
 
@@ -109,7 +109,7 @@ mod tests {
             let mut booster =
                 Booster::new(vec![Binned::new(&a), Binned::new(&b)], targets.clone(), Loss::default(), depth, 0.2);
             let mut rng = stats::rng(0, "test", 0);
-            let trees: Vec<_> = (0..200).map(|_| booster.grow(1.0, &mut rng).unwrap()).collect();
+            let trees: Vec<_> = (0..200).map(|_| booster.grow(&mut rng).unwrap()).collect();
             for run in 0..1000 {
                 let learned = tree::sum(&trees, &[a[run], b[run]]);
                 assert!((learned - truth(run)).abs() < 0.02, "{run}: {learned}");
@@ -120,6 +120,6 @@ mod tests {
     #[test]
     fn nothing_grows_on_a_constant() {
         let mut booster = Booster::new(vec![Binned::new(&[1.0; 3])], vec![0.0, 1.0, 2.0], Loss::default(), 6, 0.1);
-        assert!(booster.grow(1.0, &mut stats::rng(0, "test", 0)).is_none());
+        assert!(booster.grow(&mut stats::rng(0, "test", 0)).is_none());
     }
 }

@@ -3,9 +3,9 @@
 use crate::correction::tree::DEPTHS;
 use crate::stats;
 
-/// Up to `BASE_RUNS`, there are this many trees, and no problem is spared to choose. The most grows as the runs' square root.
+/// There may be a tree for this many runs, within these limits. At the lower one, no problem is spared to choose.
+const RUNS_FOR_EACH_TREE: usize = 16;
 const BASE_TREES: usize = 400;
-const BASE_RUNS: f64 = 5000.0;
 const MOST_TREES: usize = 1200;
 /// A tree has a leaf for about this many runs, within the depths that a card allows.
 const RUNS_FOR_EACH_LEAF: usize = 48;
@@ -29,7 +29,7 @@ pub(super) struct Capacity {
 
 impl Capacity {
     pub fn new(runs: usize) -> Self {
-        let trees = ((BASE_TREES as f64 * (runs as f64 / BASE_RUNS).sqrt()) as usize).clamp(BASE_TREES, MOST_TREES);
+        let trees = (runs / RUNS_FOR_EACH_TREE).clamp(BASE_TREES, MOST_TREES);
         let trees = trees - trees % (2 * STRIDE);
         Self {
             depth: ((runs / RUNS_FOR_EACH_LEAF).max(1).ilog2() as usize).clamp(*DEPTHS.start(), *DEPTHS.end()),
@@ -68,7 +68,7 @@ mod tests {
     #[test]
     fn many_runs_get_more_trees_only_while_the_held_out_error_falls() {
         let falling = |grown: usize| 1.0 / grown as f64;
-        assert_eq!([1000, 20_000, 50_000].map(|runs| trees(runs, falling)), [400, 800, 1200]);
+        assert_eq!([1000, 13_000, 50_000].map(|runs| trees(runs, falling)), [400, 800, 1200]);
         assert_eq!([trees(50_000, |_| 0.1), trees(50_000, |grown| falling(grown.min(300)))], [400, 700]);
         assert_eq!([10, 10_000, 50_000].map(|runs| Capacity::new(runs).depth), [6, 7, 8]);
     }

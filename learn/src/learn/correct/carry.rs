@@ -28,8 +28,7 @@ pub fn weighted(factor: &Factor, by_start: &[StartTimes], subject: &Subject, run
     let pairs =
         rows.iter().zip(applied).map(|(&row, own)| [own.factor, subject.runs.times[row] / formula[row]].map(libm::log));
     let weight = stats::rounded(sure_slope(&pairs.filter(|pair| pair[1].is_finite()).collect::<Vec<_>>())?.min(1.0));
-    let leaves = factor.trees.iter_mut().flat_map(|tree| &mut tree.leaves);
-    leaves.for_each(|leaf| *leaf = (weight * f64::from(*leaf)).round() as i32);
+    factor.trees.iter_mut().for_each(|tree| tree.scale(weight));
     factor.process.iter_mut().flat_map(|process| &mut process.weights).for_each(|own| *own *= weight);
     Some(Factor { carried_weight: weight, ..factor })
 }

@@ -15,14 +15,13 @@ use crate::{parallel, stats};
 
 /// A product or ratio of features is added after every few trees, up to this many. So is another order of a label.
 pub(super) const PRODUCTS: usize = 24;
-const ORDERS: usize = 12;
+const ORDERS: usize = 24;
 const TREES_FOR_EACH_FEATURE: usize = 4;
 
-/// The trees, with their leaves times `weight`. The features that are added, up to `most_features`, go into `training`.
+/// The trees. The features that are added, up to `most_features`, go into `training`.
 pub(super) fn boosted(
     training: &mut Examples,
     most_features: usize,
-    weight: f64,
     settings: &Settings,
     monitor: &Monitor,
 ) -> Option<Vec<Tree>> {
@@ -40,7 +39,7 @@ pub(super) fn boosted(
             search.offer(index, &own.values);
         }
     }
-    let loss = Loss::new(times, groups, settings.rank_weight);
+    let loss = Loss::new(times, targets, groups, settings.rank_weight);
     let (mut booster, mut trees) =
         (Booster::new(binned, targets.clone(), loss, capacity.depth, capacity.rate), Vec::new());
     while trees.len() < capacity.trees && !monitor.is_cancelled() {
@@ -59,7 +58,7 @@ pub(super) fn boosted(
         };
         booster.features.extend(added.iter().map(|own| Binned::new(&own.values)));
         features.extend(added);
-        trees.push(booster.grow(weight, &mut rng)?);
+        trees.push(booster.grow(&mut rng)?);
         capacity.check(trees.len(), &booster.residuals[*held_from..]);
     }
     Some(trees)

@@ -83,7 +83,7 @@ impl Ensemble {
             (features.iter().map(|own| Binned::new(&own.values)).collect(), if targets.is_empty() { 0 } else { TREES });
         let (mut booster, mut rng) =
             (Booster::new(binned, targets, Loss::default(), *DEPTHS.start(), RATE), stats::rng(seed, "columns", 1));
-        let trees = (0..count).map_while(|_| booster.grow(1.0, &mut rng)).collect();
+        let trees = (0..count).map_while(|_| booster.grow(&mut rng)).collect();
         let features: Vec<_> = features.into_iter().map(|own| own.feature).collect();
         let columns = features.iter().map(|feature| subject.model.column(feature.column()?.0)).collect();
         Self { columns, values: subject.evaluate(&features, &Vec::from_iter(0..subject.runs.len())), trees }

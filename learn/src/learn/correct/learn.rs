@@ -59,21 +59,29 @@ fn learn_beyond(
     let Examples { features, targets, groups, .. } = &mut training;
 
     let has_process = known.is_some_and(|known| known.process.is_some());
-    let process = (targets.len() <= PROCESS_RUNS && !has_process).then(|| {
-        let features: Vec<_> = features.iter().enumerate().map(|(at, own)| (at, scale(own), &own.values[..])).collect();
+    let for_process = (targets.len() <= PROCESS_RUNS && !has_process).then(|| {
+        let features: Vec<_> = features.iter().map(|own| (scale(own), own.values.clone())).collect();
         let groups: Vec<_> = groups.iter().flat_map(|group| group.clone().map(|_| group.start)).collect();
-        process::fit(&features, &groups, targets, PROCESS_WEIGHT)
+        (features, groups, targets.clone())
     });
-    let process = process.flatten();
     let extents = extents(features);
-    let weight = if process.is_some() { 1.0 - PROCESS_WEIGHT } else { 1.0 };
     // The features of a known factor will join these.
     let is_new = |feature: &&Feature| features.iter().all(|own| own.feature != **feature || feature.parts().is_some());
     let joining = known.iter().flat_map(|known| &known.features).filter(is_new).count();
     let most_features = limits::FEATURES.saturating_sub(joining);
     let room = most_features.saturating_sub(features.len() + PRODUCTS).min(MOST_ALIGNMENTS);
     features.extend(Vec::from_iter(alignments(features).take(room)));
-    let trees = boosted(&mut training, most_features, weight, settings, monitor)?;
+    let (process, trees) = rayon::join(
+        || {
+            for_process
+                .and_then(|(features, groups, targets)| process::fit(&features, &groups, &targets, PROCESS_WEIGHT))
+        },
+        || boosted(&mut training, most_features, settings, monitor),
+    );
+    let mut trees = trees?;
+    if process.is_some() {
+        trees.iter_mut().for_each(|tree| tree.scale(1.0 - PROCESS_WEIGHT));
+    }
     let features = training.features.into_iter().map(|own| own.feature).collect();
     let factor = Factor { features, extents, trees, process, carried_weight: 0.0 };
     Some(factor).filter(|factor| !factor.extents.is_empty())

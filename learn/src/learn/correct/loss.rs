@@ -1,7 +1,8 @@
 //! What the trees minimise: Huber's loss on the times, and a ranking term that cares most about each group's fastest few.
 //!
 //! The ranking term is ListNet's (Cao et al., 2007): the cross-entropy between the runs' chances of being picked by their
-//! measured and by their predicted times. Both terms are least at the measured times, so one prediction serves both.
+//! measured and by their predicted times. It asks for small gaps to be a little wider than they were measured, since a
+//! prediction's own error would swap them on a new problem. Otherwise both terms are least at the measured times.
 
 use std::ops::Range;
 
@@ -15,7 +16,9 @@ const LEAST_WIDTH: f64 = 0.01;
 const MEDIAN_RUNS: usize = 500;
 /// The limits of the temperature: the log ratio behind the best at which a run's chance of being picked falls by a factor of e.
 const TEMPERATURES: [f64; 2] = [0.03, 0.25];
-
+/// A gap is small below the first residuals' width, or this log ratio if that is less. It is widened to the geometric mean of
+/// the two, which adds at most a quarter of the limit.
+const SMALL_GAP: f32 = 0.25;
 /// The term's curvature is that of moving one run alone. A leaf moves runs of a group together, so only this share counts.
 const CURVATURE_SHARE: f32 = 0.5;
 /// An error that a whole group shares changes no order, so this share of it is set aside at each step.
@@ -34,13 +37,13 @@ pub(super) struct Loss {
     gaps: Vec<f32>,
     chances: Vec<f32>,
     temperature: f32,
-    /// A group's term has this weight, times the square root of its size.
+    /// A group's term has this weight for every two of its runs, so that it keeps its share of the loss in groups of any size.
     rank_weight: f32,
 }
 
 impl Loss {
-    /// A group's `times` are in ascending order.
-    pub fn new(times: &[f64], groups: &[Range<usize>], rank_weight: f64) -> Self {
+    /// A group's `times` are in ascending order. The `targets` are the residuals before any tree.
+    pub fn new(times: &[f64], targets: &[f64], groups: &[Range<usize>], rank_weight: f64) -> Self {
         let groups: Vec<_> = groups.iter().filter(|group| group.len() > 1).cloned().collect();
         let mut gaps = vec![0.0; times.len()];
         for group in &groups {
@@ -51,15 +54,15 @@ impl Loss {
             |group: &Range<usize>| f64::from(gaps[group.start + libm::cbrt(group.len() as f64) as usize].min(1.0));
         let temperature =
             stats::mean(groups.iter().map(front)).unwrap_or(0.0).clamp(TEMPERATURES[0], TEMPERATURES[1]) as f32;
-        let mut chances = gaps.clone();
+        let small = width(targets).min(SMALL_GAP);
+        let mut chances: Vec<_> = gaps.iter().map(|gap| gap.max((gap * small).sqrt())).collect();
         groups.iter().for_each(|group| to_chances(&mut chances[group.clone()], temperature));
         Self { groups, gaps, chances, temperature, rank_weight: rank_weight as f32 }
     }
 
     /// The moments of the first runs, which are whole groups. Their `residuals` are `ln(measured / predicted)`.
     pub fn moments(&self, residuals: &[f64]) -> Vec<Moments> {
-        let sizes = residuals.iter().step_by(residuals.len().div_ceil(MEDIAN_RUNS) | 1).map(|residual| residual.abs());
-        let width = (HUBER_WIDTH * stats::median(sizes).unwrap_or(0.0)).max(LEAST_WIDTH) as f32;
+        let width = width(residuals);
         let huber = |residual: f32| [residual.clamp(-width, width), (width / residual.abs()).min(1.0)];
         let mut moments: Vec<_> = residuals.iter().map(|&residual| huber(residual as f32)).collect();
 
@@ -86,14 +89,21 @@ impl Loss {
 
     fn add_ranking(&self, group: &Range<usize>, predicted: &[f32], discount: f32, moments: &mut [Moments]) {
         let [slopes, curvatures] = [0, 1].map(|part| moments.iter().map(|own| own[part]).sum::<f32>());
-        let (shared, weight) = (discount * slopes / curvatures, self.rank_weight * (group.len() as f32).sqrt());
+        let (shared, weight) = (discount * slopes / curvatures, self.rank_weight * group.len() as f32 / 2.0);
         for (([slope, curvature], predicted), measured) in
             moments.iter_mut().zip(predicted).zip(&self.chances[group.clone()])
         {
             *slope += weight * self.temperature * (predicted - measured) - shared * *curvature;
-            *curvature += weight * CURVATURE_SHARE * predicted * (1.0 - predicted);
+            // A confident mistake has hardly any curvature, so its slope counts too, which bounds the step.
+            *curvature += weight * CURVATURE_SHARE * (predicted * (1.0 - predicted) + (predicted - measured).abs());
         }
     }
+}
+
+/// The width of Huber's loss for some residuals.
+fn width(residuals: &[f64]) -> f32 {
+    let sizes = residuals.iter().step_by(residuals.len().div_ceil(MEDIAN_RUNS) | 1).map(|residual| residual.abs());
+    (HUBER_WIDTH * stats::median(sizes).unwrap_or(0.0)).max(LEAST_WIDTH) as f32
 }
 
 /// Turns a group's log times into chances of being picked: their softmin, with `(1 - x / 32)^32` for `exp(-x)`.
@@ -113,8 +123,8 @@ mod tests {
     /// Each run's slope from the ranking term alone.
     fn ranking_slopes(times: &[f64], residuals: &[f64]) -> Vec<f32> {
         let group = 0..times.len();
-        let [with, without] =
-            [2.0, 0.0].map(|weight| Loss::new(times, std::slice::from_ref(&group), weight).moments(residuals));
+        let [with, without] = [2.0, 0.0]
+            .map(|weight| Loss::new(times, residuals, std::slice::from_ref(&group), weight).moments(residuals));
         with.iter().zip(without).map(|(with, without)| with[0] - without[0]).collect()
     }
 
@@ -127,8 +137,24 @@ mod tests {
     }
 
     #[test]
+    fn a_small_gap_is_widened_only_where_the_residuals_are_larger() {
+        let times = [1.0, libm::exp(0.04)];
+        assert!(ranking_slopes(&times, &[0.001; 2]).iter().all(|slope| slope.abs() < 1e-6));
+        assert!(ranking_slopes(&times, &[0.3; 2])[1] > 0.001);
+        // The geometric mean of 0.04 and 0.25 is 0.1.
+        assert!(ranking_slopes(&times, &[0.3, 0.24]).iter().all(|slope| slope.abs() < 1e-6));
+    }
+
+    #[test]
+    fn a_confident_mistake_takes_a_bounded_step_at_any_weight() {
+        let (residuals, group) = ([-2.0, 2.0], 0..2);
+        let moments = Loss::new(&[1.0, 3.0], &residuals, std::slice::from_ref(&group), 1e6).moments(&residuals);
+        assert!(moments.iter().all(|[slope, curvature]| (slope / curvature).abs() < 0.51), "{moments:?}");
+    }
+
+    #[test]
     fn ranking_asks_nothing_of_the_right_gaps_and_most_of_a_swap_at_the_front() {
-        let times = [1.0, 1.1, 5.0, 5.5];
+        let times = [1.0, 1.3, 8.0, 10.4];
         assert!(ranking_slopes(&times, &[0.3; 4]).iter().all(|slope| slope.abs() < 1e-6));
         let front = ranking_slopes(&times, &[-0.1, 0.1, 0.0, 0.0]);
         let back = ranking_slopes(&times, &[0.0, 0.0, -0.1, 0.1]);

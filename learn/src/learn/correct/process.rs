@@ -21,21 +21,16 @@ const PRIORS: Priors = Priors {
 /// Targets are clipped at this many robust standard deviations, since a Gaussian process follows any outlier.
 const CLIPPED_AT: f64 = 6.0;
 
-/// `features` holds each one's index, scale and values. `groups` numbers each run's group. The process predicts
+/// `features` holds each one's scale and values. `groups` numbers each run's group. The process predicts
 /// `weight` times the target; `None` if nothing varies.
-pub(super) fn fit(
-    features: &[(usize, f64, &[f64])],
-    groups: &[usize],
-    targets: &[f64],
-    weight: f64,
-) -> Option<Process> {
-    let standardised = |&(feature, scale, values): &(usize, f64, &[f64])| {
-        let axis = ProcessAxis { feature, scale, length: 1.0 };
+pub(super) fn fit(features: &[(f64, Vec<f64>)], groups: &[usize], targets: &[f64], weight: f64) -> Option<Process> {
+    let standardised = |(feature, (scale, values)): (usize, &(f64, Vec<f64>))| {
+        let axis = ProcessAxis { feature, scale: *scale, length: 1.0 };
         let coordinates: Vec<_> = values.iter().map(|&value| axis.coordinate(value)).collect();
         let length = stats::mean_and_standard_error(&coordinates)?.1 * (values.len() as f64).sqrt();
         (length > 1e-6).then(|| (ProcessAxis { length, ..axis }, coordinates.iter().map(|at| at / length).collect()))
     };
-    let (mut axes, coordinates): (Vec<_>, Vec<Vec<_>>) = features.iter().filter_map(standardised).unzip();
+    let (mut axes, coordinates): (Vec<_>, Vec<Vec<_>>) = features.iter().enumerate().filter_map(standardised).unzip();
     let limit = CLIPPED_AT * stats::robust_spread(targets);
     let clipped = || targets.iter().map(|target| target.clamp(-limit, limit));
     let size = stats::mean(clipped().map(|target| target * target))?.sqrt();
@@ -68,7 +63,7 @@ mod tests {
         let mut rng = stats::rng(0, "test", 0);
         let [sizes, idle] = [(); 2].map(|()| (0..60).map(|_| stats::normal(&mut rng).exp()).collect::<Vec<_>>());
         let targets: Vec<_> = sizes.iter().map(|size| 0.3 * (2.0 * size.ln()).sin()).collect();
-        let features = [(0, 1e-3, &sizes[..]), (1, 1e-3, &idle[..])];
+        let features = [(1e-3, sizes), (1e-3, idle)];
         let process = fit(&features, &(0..60).collect::<Vec<_>>(), &targets, 1.0).unwrap();
         assert!(process.axes[1].length > 10.0 * process.axes[0].length);
         for size in [0.5f64, 1.1, 2.3] {
