@@ -49,7 +49,7 @@ fn sets() -> Vec<Set> {
             name: "tt-bio",
             path: corpus.join("tt-bio/configs_p300.csv"),
             manifest: example("tt-bio/configs.toml"),
-            seeds: 3,
+            seeds: 6,
             time: "ms",
             group: (&["mt", "kt", "nt", "fidelity", "fp32_acc", "packer_l1_acc", "output", "calls_per_sync"], 3),
             rules: &[("the library's own", Marked("core_grid"))],

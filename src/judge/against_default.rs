@@ -19,10 +19,11 @@ use crate::validation::units::Units;
 /// A pick is much slower than its default beyond this, which at most this share of the groups may be.
 pub(crate) const MUCH_SLOWER: f64 = 0.05;
 pub(crate) const MOST_HARMED: f64 = 0.02;
-/// A margin aims at this lower share, or half of all new sets of problems would pass that one. It does not where the caution
-/// would keep less than this share of the gain.
+/// A margin aims at this lower share, or half of all new sets of problems would pass that one.
 const AIM: f64 = 0.015;
+/// It should keep this share of the gain, and for the same reason aims at the higher one.
 const LEAST_KEPT: f64 = 0.75;
+const AIM_KEPT: f64 = 0.85;
 /// Margins are rounded up to this step. A default that has no price is taken to be one step slower than the pick, so it is
 /// replaced only where no margin is needed.
 const STEP: f64 = 1e-3;
@@ -166,24 +167,35 @@ impl Cases {
         AgainstDefault { groups: self.0[0].len(), fastest, best, margin: self.margin(&scored.runs) }
     }
 
-    /// The margin that the groups of some runs set, as the median over splits.
+    /// The margin that the groups of some runs set, in all the splits together.
     fn margin(&self, runs: &Selection) -> f64 {
         let runs: HashSet<_> = runs.runs().collect();
-        let of_split =
-            |cases: &Vec<Case>| margin(&Vec::from_iter(cases.iter().copied().filter(|case| runs.contains(&case.run))));
-        (stats::median(self.0.iter().map(of_split)).unwrap_or(0.0) / STEP).ceil() / STEP.recip()
+        let cases = self.0.iter().flatten().copied().filter(|case| runs.contains(&case.run));
+        (margin(cases.collect(), self.0.len()) / STEP).ceil() / STEP.recip()
     }
 }
 
-/// The least margin that leaves few enough of these groups much slower.
-fn margin(cases: &[Case]) -> f64 {
-    let harmful = cases.iter().filter(|case| case.slowdown() > MUCH_SLOWER);
-    let (harmful, count) = (stats::sorted_by(harmful, |case| -case.predicted_gain), cases.len() as f64);
-    let leaving = |harmed: f64| harmful.get(harmed as usize).map_or(0.0, |case| case.predicted_gain);
-    let (cautious, bold) = (leaving(AIM * (count + 1.0) - 1.0), leaving(MOST_HARMED * count));
+/// The least margin that leaves few enough groups much slower, unless it gives up much of the gain. Each group is among the
+/// `cases` once for each of the `splits`.
+fn margin(cases: Vec<Case>, splits: usize) -> f64 {
+    let (cases, groups) = (stats::sorted_by(cases, |case| -case.predicted_gain), |count: f64| count * splits as f64);
+    let (count, harmful) =
+        ((cases.len() / splits) as f64, || cases.iter().filter(|case| case.slowdown() > MUCH_SLOWER));
+    let leaving = |harmed: f64| harmful().nth(groups(harmed) as usize).map_or(0.0, |case| case.predicted_gain);
     let gain = |margin| stats::mean(cases.iter().map(|case| case.with_margin(margin).log_speedup())).unwrap_or(0.0);
-    let is_costly = gain(cautious) < (LEAST_KEPT * gain(bold)).min(gain(bold) - NOTICEABLE_LOSS);
-    let margin = if is_costly { bold } else { cautious };
+    let wanted = |share: f64| (share * gain(0.0)).min(gain(0.0) - NOTICEABLE_LOSS);
+    let (mut left, most) = (wanted(AIM_KEPT) * cases.len() as f64, MOST_HARMED * count);
+    let is_spare = |case: &&Case| {
+        let is_reached = left <= 0.0;
+        left -= case.log_speedup();
+        is_reached
+    };
+    let aimed =
+        cases.iter().find(is_spare).map_or(0.0, |case| case.predicted_gain).min(leaving(AIM * (count + 1.0) - 1.0));
+    // Among few groups, one problem can pass the limit by chance. So to keep the gain, it may be passed by a standard error.
+    let [strict, lenient] = [most, most + most.sqrt()].map(|harmed| aimed.max(leaving(harmed)));
+    let keeps_enough = |margin: f64| gain(margin) >= wanted(LEAST_KEPT);
+    let margin = if !keeps_enough(strict) && keeps_enough(lenient) { lenient } else { strict };
     // Where picks can do harm, a slight gain is worth that risk only if it is sure. No predicted gain is over this factor.
     let is_sure = log_speedups(cases.iter().map(|case| case.with_margin(margin)))
         .and_then(|logs| logs.interval)
@@ -243,7 +255,7 @@ mod tests {
             Vec::from_iter((0..count).map(drawn))
         };
         let mut harmed = |_| {
-            let margin = margin(&draw(399));
+            let margin = margin(draw(399), 1);
             draw(100).iter().filter(|case| case.with_margin(margin).slowdown() > MUCH_SLOWER).count() as f64 / 100.0
         };
         let share = stats::mean((0..200).map(&mut harmed)).unwrap();
@@ -253,6 +265,18 @@ mod tests {
     #[test]
     fn one_confident_mistake_does_not_forfeit_a_large_gain() {
         let with_gain = |gain: f64| [vec![case(0.2, 1.0 / (1.0 + gain)); 59], vec![case(0.5, 1.1)]].concat();
-        assert_eq!([margin(&[]), margin(&with_gain(0.2)), margin(&with_gain(0.005))], [0.0, 0.0, GROSS_FACTOR]);
+        assert_eq!(
+            [Vec::new(), with_gain(0.2), with_gain(0.005)].map(|cases| margin(cases, 1)),
+            [0.0, 0.0, GROSS_FACTOR]
+        );
+    }
+
+    #[test]
+    fn the_limit_is_passed_to_keep_the_gain_only_as_far_as_chance_explains() {
+        let with_mistakes = |good: usize, bad: usize| [vec![case(0.2, 0.8); good], vec![case(0.5, 1.1); bad]].concat();
+        assert_eq!(margin(with_mistakes(58, 2), 1), 0.0);
+        assert_eq!(margin(with_mistakes(580, 20), 1), GROSS_FACTOR);
+        // Three mistakes in one of three splits are one in each.
+        assert_eq!(margin(with_mistakes(177, 3), 3), 0.0);
     }
 }
