@@ -244,10 +244,10 @@ impl ChooserLearner<'_> {
                 Tree::Leaf(keep((0..grid.choices.len()).map(costs).collect(), count))
             }
             None => {
-                learner.learn(training, &self.folds(training, MOST_SPLITS), self.options.leaves, self.settings.seed)?
+                learner.learn(training, self.folds(training, 1).concat(), self.options.leaves, self.settings.seed)?
             }
         };
-        let single = learner.trees(&training.0, 1)[0].leaf(&[], 0).clone();
+        let single = learner.trees(&training.0, 1, None)[0].leaf(&[], 0).clone();
         Ok(LearnedChooser { tree, single, regrets, predicted })
     }
 

@@ -10,6 +10,7 @@ pub(crate) mod orders;
 mod pricing;
 mod regrets;
 mod scores;
+mod smoothing;
 pub(crate) mod split;
 pub(crate) mod tree;
 pub(crate) mod validity;

@@ -20,7 +20,7 @@ const RARE: f64 = 0.25;
 /// For learning, a regret counts up to this, and a choice that cannot run costs more than any that can.
 pub(super) const MOST_REGRET: f32 = 10.0;
 pub(super) const CANNOT_RUN: f32 = 2.0 * MOST_REGRET;
-/// One that is not known to run costs as much as taking twice the time.
+/// Trying one that is not known to run costs as much as taking twice the time, on top of its fallback.
 pub(super) const DOUBT: f32 = 1.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -93,13 +93,12 @@ impl Regrets {
         Self(grid.outcomes.iter().enumerate().map(of_problem).collect())
     }
 
-    /// A regret as learning counts it; `None` where the choice is skipped.
+    /// A regret as learning counts it; `None` where the choice is skipped or doubted.
     pub fn cost(&self, problem: usize, choice: usize) -> Option<f32> {
         match self.0[problem][choice] {
             Regret::Of(regret) => Some((regret as f32).min(MOST_REGRET)),
             Regret::Barred => Some(CANNOT_RUN),
-            Regret::Doubted => Some(DOUBT),
-            Regret::Skipped => None,
+            Regret::Doubted | Regret::Skipped => None,
         }
     }
 

@@ -70,6 +70,13 @@ impl Test {
     }
 }
 
+/// The product of the first columns over that of the second, for one problem.
+pub(super) fn ratio(sides: &[Vec<usize>; 2], features: &[Feature], problem: usize) -> f64 {
+    let [above, below] =
+        sides.each_ref().map(|side| side.iter().map(|&at| features[at].values[problem]).product::<f64>());
+    above / below
+}
+
 /// What a test should lower.
 #[derive(Clone, Copy)]
 pub(super) enum Criterion {
@@ -80,7 +87,7 @@ pub(super) enum Criterion {
 }
 
 impl Criterion {
-    fn of<const N: usize>(self, sums: &[f32; N], count: usize) -> f32 {
+    pub fn of<const N: usize>(self, sums: &[f32; N], count: usize) -> f32 {
         match self {
             Self::Cost => sums.iter().fold(f32::INFINITY, |least, &sum| if sum < least { sum } else { least }),
             Self::Variance => -sums.iter().map(|sum| sum * sum).sum::<f32>() / count as f32,
@@ -97,7 +104,7 @@ pub(super) struct Node<'n, const N: usize> {
     pub criterion: Criterion,
 }
 
-fn plus<const N: usize>(mut sums: [f32; N], costs: &[f32; N]) -> [f32; N] {
+pub(super) fn plus<const N: usize>(mut sums: [f32; N], costs: &[f32; N]) -> [f32; N] {
     (0..N).for_each(|option| sums[option] += costs[option]);
     sums
 }
@@ -154,16 +161,19 @@ impl<const N: usize> Node<'_, N> {
             _ if count == self.problems.len() => return Some(test),
             &Test::Among(column, _) => self.best_levels(column),
             Test::AtMost(sides, _) => {
-                let product = |side: usize, at: usize| {
-                    sides[side].iter().map(|&own| self.features[own].values[at]).product::<f64>()
-                };
-                self.best_limit(
-                    &test.powers(width)?,
-                    self.problems.iter().map(|&at| product(0, at) / product(1, at)).collect(),
-                )
+                let values = self.problems.iter().map(|&problem| ratio(sides, self.features, problem));
+                self.best_limit(&test.powers(width)?, values.collect())
             }
         };
         on_all.map(|(test, _)| test)
+    }
+
+    /// How much a test lowers the criterion, if at all.
+    pub fn gain_of(&self, test: &Test) -> Option<f64> {
+        let holding = self.problems.iter().zip(self.costs).filter(|&(&problem, _)| test.holds(self.features, problem));
+        let (sums, count) = holding.fold(([0.0; N], 0), |(sums, count), (_, costs)| (plus(sums, costs), count + 1));
+        let total = self.costs.iter().fold([0.0; N], plus);
+        self.gain(&total, self.divided(total, &sums, count))
     }
 
     /// The product of one column.
@@ -257,9 +267,14 @@ impl<const N: usize> Node<'_, N> {
     }
 }
 
-/// A number of few digits, about this `share` of the way from `low` to `high`: in ratio, if both are positive.
+/// The number this `share` of the way from `low` to `high`: in ratio, if both are positive.
+pub(super) fn between(low: f64, high: f64, share: f64) -> f64 {
+    if low > 0.0 { low * libm::pow(high / low, share) } else { low + share * (high - low) }
+}
+
+/// A number of few digits near that.
 fn round_between(low: f64, high: f64, share: f64) -> f64 {
-    let at = |share: f64| if low > 0.0 { low * libm::pow(high / low, share) } else { low + share * (high - low) };
+    let at = |share: f64| between(low, high, share);
     let slack = share.min(1.0 - share) / 2.0;
     let rounded = (0..17).filter_map(|digits| format!("{:.digits$e}", at(share)).parse::<f64>().ok());
     rounded.into_iter().find(|limit| (at(share - slack)..=at(share + slack)).contains(limit)).unwrap_or(low)

@@ -21,6 +21,8 @@ const FAR_BEHIND: f32 = 0.5;
 /// Tests are chosen again each time that the tree has grown by one leaf in this many, for at most this many rounds.
 const GROWTH: usize = 4;
 const ROUNDS: usize = 2;
+/// Pure noise beats this many shuffles one time in twenty.
+const SHUFFLES: usize = 19;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Tree<L> {
@@ -57,6 +59,18 @@ impl<L> Tree<L> {
                 let parts = test.divide(features, problems);
                 Tree::Split(test.clone(), [0, 1].map(|side| sides[side].grafted(features, &parts[side], graft)).into())
             }
+        }
+    }
+}
+
+impl<L: Clone> Tree<L> {
+    /// The same without the tests that send all these problems one way.
+    pub fn pruned(&self, features: &[Feature], problems: &[usize]) -> Self {
+        let Self::Split(test, sides) = self else { return self.clone() };
+        let parts = test.divide(features, problems);
+        match parts.iter().position(Vec::is_empty) {
+            Some(empty) => sides[1 - empty].pruned(features, problems),
+            None => Self::Split(test.clone(), [0, 1].map(|side| sides[side].pruned(features, &parts[side])).into()),
         }
     }
 }
@@ -117,16 +131,22 @@ impl Grower<'_> {
         trees
     }
 
-    /// Whether a first step gains more on these problems than in each of `shuffles` that deal their costs out at random.
-    pub fn beats_chance(&self, problems: &[usize], shuffles: usize, seed: u64) -> bool {
+    /// Whether one test explains more of the costs of the options that win somewhere than it does in any shuffle of those.
+    pub fn beats_chance(&self, problems: &[usize], seed: u64) -> bool {
         let problems = &problems[..problems.len().min(SAMPLE)];
-        let gain = |grower: &Grower| grower.growths(problems).iter().fold(0.0, |most, growth| growth.1.max(most));
-        let own = gain(self);
-        (0..shuffles).all(|shuffle| {
-            let (mut others, mut costs) = (problems.to_vec(), vec![Vec::new(); self.costs.len()]);
-            others.shuffle(&mut stats::rng(seed, "shuffle", shuffle));
-            problems.iter().zip(others).for_each(|(&problem, other)| costs[problem] = self.costs[other].clone());
-            gain(&Grower { costs: &costs, ..*self }) < own
+        let mut costs = self.shortlisted(problems);
+        let wins: [_; SHORTLIST] = std::array::from_fn(|at| costs.iter().any(|own| cheapest(*own) == at));
+        // The root keeps a few large losses from deciding, which any shuffle could set apart too.
+        let softened = |own: &[f32; SHORTLIST], at: usize| if wins[at] { own[at].min(FAR_BEHIND).sqrt() } else { 0.0 };
+        costs.iter_mut().for_each(|own| *own = std::array::from_fn(|at| softened(own, at)));
+        let gain = |costs: &[[f32; SHORTLIST]]| {
+            let node = Node { features: self.features, problems, costs, criterion: Criterion::Variance };
+            node.best_test(1, None).and_then(|test| node.gain_of(&test)).unwrap_or(0.0)
+        };
+        let (own, mut rng) = (gain(&costs), stats::rng(seed, "shuffle", 0));
+        (0..SHUFFLES).all(|_| {
+            costs.shuffle(&mut rng);
+            gain(&costs) < own
         })
     }
 
@@ -268,6 +288,25 @@ mod tests {
         assert_eq!(grown(8, |m, n| m * n > 40.0), (2, 0.0));
         assert_eq!(grown(8, |m, n| m > 1.5 * n), (2, 0.0));
         assert_eq!(grown(8, |_, _| true), (1, 0.0));
+    }
+
+    #[test]
+    fn a_rule_beats_chance_and_noise_seldom_does() {
+        let mut rng = stats::rng(0, "test", 0);
+        let features = [Feature {
+            name: String::new(),
+            values: (1..=40).map(f64::from).collect(),
+            levels: Vec::new(),
+            is_size: true,
+        }];
+        let mut beats_chance = |step: f64| {
+            let lead = |at: usize| (0.05 * stats::normal(&mut rng) + if at < 30 { -step } else { step }) as f32;
+            let costs: Vec<_> = (0..40).map(lead).map(|lead| vec![lead.max(0.0), (-lead).max(0.0)]).collect();
+            let grower = Grower { features: &features, costs: &costs, least_gain: 0.0, monitor: &UNMONITORED };
+            grower.beats_chance(&Vec::from_iter(0..40), 0)
+        };
+        let [rule, noise] = [0.06, 0.0].map(|step| (0..100).filter(|_| beats_chance(step)).count());
+        assert!(rule >= 95 && noise <= 12, "{rule} {noise}");
     }
 
     #[test]

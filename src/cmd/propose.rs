@@ -82,12 +82,25 @@ impl Propose {
 pub fn one_data_set(command: &str, path: &Path, reading: &Reading, options: &FitOptions) -> Result<DataSet> {
     let found = reading
         .data_sets(&[path.to_owned()], &["reports".as_ref()], &reading.flags(options))
-        .collect::<Result<Vec<_>>>()?;
+        .collect::<Result<Vec<_>>>()
+        .map_err(|error| for_command(error, command, path))?;
     <[_; 1]>::try_from(found).map(|[data]| data).map_err(|found| {
         let names = list(found.iter().map(DataSet::name), 8);
         let message = format!("`{command}` takes one data set, and there are {}: {names}", found.len());
         Error::new(ErrorKind::Usage, message).in_file(path.display()).with_remedy("Name one's table or directory.")
     })
+}
+
+/// An error in reading runs, with its advice for this command and not for `fit`.
+fn for_command(error: Error, command: &str, path: &Path) -> Error {
+    if path.is_file() && calibrate::Card::load(path).is_ok() {
+        let error = Error::usage(format!("this is a card, and `{command}` reads runs")).in_file(path.display());
+        return error.with_remedy("Give the table or directory that the card was fitted to.");
+    }
+    match error.remedy().map(|remedy| remedy.replace("calibrate fit ", &format!("calibrate {command} "))) {
+        Some(remedy) => error.with_remedy(remedy),
+        None => error,
+    }
 }
 
 /// The `named` kind of runs, or else the first, with a note if there are others.

@@ -81,7 +81,7 @@ impl Decision<'_> {
             vec!["Written by `calibrate chooser`. Run it again rather than editing this.".to_owned(), String::new()];
         // A table's rows hold none of the user's text, and keep their spaces.
         let is_row = |line: &str| {
-            line.starts_with(' ') && !line.contains(|c: char| !c.is_ascii_alphanumeric() && !" .%-".contains(c))
+            line.starts_with(' ') && !line.contains(|c: char| !c.is_ascii_alphanumeric() && !" .%-/".contains(c))
         };
         header.extend(about.lines().map(|line| if is_row(line) { line.to_owned() } else { comment(line) }));
         let group = &inputs[..self.features.len()];

@@ -50,10 +50,9 @@ impl Binding {
             _ => {
                 let cell = text::excerpt(&value.bytes());
                 let name = flag.cells().first().map_or("COLUMN".to_owned(), |&at| quote_name(&self.header.names[at]));
-                let mapping = shell_word(&format!("is_default={name} == \"{cell}\""));
                 let remedy = format!(
-                    "Write 1, true or yes for a default, and 0, false, no or nothing for the rest. If this value marks the \
-                     defaults, give --default is_default --column {mapping}."
+                    "Write 1, true or yes for a default, and 0, false, no or nothing for the rest. {}",
+                    to_mark(&name, &cell)
                 );
                 Err(self.refuse(
                     value,
@@ -67,6 +66,12 @@ impl Binding {
     pub(crate) fn has_default_column(&self) -> bool {
         self.blocks.iter().any(|block| block.default.is_some())
     }
+}
+
+/// The advice for defaults that one value of a column marks.
+fn to_mark(column: &str, value: &str) -> String {
+    let mapping = shell_word(&format!("is_default={column} == \"{value}\""));
+    format!("If this value marks the defaults, give --default is_default --column {mapping}.")
 }
 
 /// Whether a cell is empty, or as people and data frames write an empty one.
@@ -151,8 +156,16 @@ impl DataSet {
         let mut read = model.columns.iter().enumerate().filter(|(at, own)| own.priced || model.group.contains(at));
         let (fault, remedy) = if !self.bound.0.iter().any(Binding::has_default_column) {
             let lacking = self.manifest().sources_of(name).pop().unwrap_or_default();
-            let nearest = text::nearest(&lacking, headers).unwrap_or_default();
-            let remedy = format!("The nearest is `{nearest}`. Correct the name, or map it with `--column`.");
+            let has_it =
+                |own: &ColumnSample| own.levels.iter().any(|level| level.eq_ignore_ascii_case(lacking.as_bytes()));
+            let names: Vec<_> = headers.iter().map(|&header| header.to_owned()).collect();
+            let remedy = match self.sampled(&names, &self.some_rows()).into_iter().find(has_it) {
+                Some(own) => format!("It is a value of `{}`. {}", own.name, to_mark(&quote_name(&own.name), &lacking)),
+                None => {
+                    let nearest = text::nearest(&lacking, headers).unwrap_or_default();
+                    format!("The nearest is `{nearest}`. Correct the name, or map it with `--column`.")
+                }
+            };
             (format!("no table has the column `{lacking}`"), remedy)
         } else if model.group.is_empty() {
             let remedy = "Name the columns that the alternatives for one problem share, with `--group`.";

@@ -77,7 +77,7 @@ impl Miss<'_> {
             true => {
                 format!("the table fits {none}; it has most of the columns of `{model}`, and is missing")
             }
-            false if model == outline::NAME => "the table is missing".to_owned(),
+            false if model == outline::NAME || model.is_empty() => "the table is missing".to_owned(),
             false => format!("for the model `{model}`, the table is missing"),
         };
         message += &format!(" {}:", text::counted(self.missing.len(), "column"));

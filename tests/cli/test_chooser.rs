@@ -119,6 +119,34 @@ fn a_draft_does_not_vouch_for_a_choice_where_it_was_never_tried() {
 }
 
 #[test]
+fn where_few_choices_apply_to_a_problem_the_first_is_one_that_ran_on_its_like() {
+    // Each of two kernels is at times thirty times slower than the other. Six more apply only to odd corners.
+    let (dir, mut rng, mut table) = (Workdir::new(), generate::rng(4), "m,n,kernel,t\n".to_owned());
+    for (at, [m, n]) in problems(0, 120).into_iter().enumerate() {
+        let slower = rng.random_bool(0.5);
+        for (kernel, is_slow) in [("a", slower), ("b", !slower)] {
+            writeln!(table, "{m},{n},{kernel},{}", if is_slow { 30 } else { 1 }).unwrap();
+        }
+        table.extend((at < 6).then(|| format!("{m},{n},rare{at},1\n")));
+    }
+    dir.write("runs.csv", table);
+    let tree = made(&dir, "--measured t --group m,n --to python --quick --leaves 4");
+    assert!(picks(&dir, &tree, &problems(1, 100)).iter().all(|pick| pick == "a" || pick == "b"), "{tree}");
+}
+
+#[test]
+fn a_fallback_that_is_at_times_far_slower_comes_after_a_steady_one() {
+    let (dir, mut table) = (Workdir::new(), "m,n,kernel,t\n".to_owned());
+    for (at, [m, n]) in problems(0, 40).into_iter().enumerate() {
+        let erratic = if at == 0 { 500.0 } else { 1.1 };
+        table += &format!("{m},{n},best,1\n{m},{n},steady,2\n{m},{n},erratic,{erratic}\n");
+    }
+    dir.write("runs.csv", table);
+    let tree = made(&dir, "--measured t --group m,n --to python --quick");
+    assert_mentions(tree["source"].as_str().unwrap(), &[r#"("best", "steady", "erratic")"#]);
+}
+
+#[test]
 fn what_failed_is_never_chosen_and_an_accident_does_not_spoil_its_region() {
     let all = problems(0, 80);
     let accident = *all.iter().find(|[m, n]| m * n < 1e3).unwrap();
@@ -240,12 +268,16 @@ fn a_request_that_makes_no_sense_is_refused_with_its_remedy() {
         ("--model model.toml --choice kernel --keep 0", ["--keep", "1 to 1024"]),
         ("--model model.toml --choice kernel --to c --group m,n,each", ["no problem has", "--group"]),
         ("--measured t --choice kernel --to c", ["no group", "--group"]),
+        ("--group m,n --choice kernel --to c", ["calibrate chooser runs.csv", "--measured"]),
+        ("--model model.toml --choice kernel --to c --default small", ["a value of `kernel`", "kernel == \"small\""]),
     ] {
         assert_mentions(
             &dir.refused(&Vec::from_iter(["chooser", "runs.csv"].into_iter().chain(flags.split(' ')))),
             &parts,
         );
     }
+    let card = repo("fits/tilesim.json");
+    assert_mentions(&dir.refused(&["chooser", &card, "--choice", "kernel", "--to", "c"]), &["is a card", "reads runs"]);
 }
 
 #[test]
