@@ -63,6 +63,8 @@ pub(super) struct Grid {
     pub timed: Vec<(Origin, [usize; 2])>,
     /// The problem of every row.
     pub problems: HashMap<Origin, usize>,
+    /// How many pairs have rows that differ in other columns, and the first one's place.
+    pub several: Option<(usize, String)>,
     pub notes: Vec<String>,
 }
 
@@ -118,6 +120,7 @@ impl Grid {
             rows: Vec::new(),
             timed: Vec::new(),
             problems: HashMap::default(),
+            several: None,
             notes: Vec::new(),
         };
         let mut several = Vec::new();
@@ -159,15 +162,10 @@ impl Grid {
         let blank = (0..frame.rows).filter(|row| !has_choice(row)).count();
         let never_ran = frame.levels[column].len() - firsts.len() - usize::from(blank > 0);
         let notes = [
-            several.iter().min().map(|&row| format!(
-                "Rows of one problem and one `{choice}` differ in other settings, in {}, first at {}. The fastest counts, as if \
-                 those were tuned too. If they describe the problem, add them to `--group`.",
-                counted(several.len(), "case"),
-                all.place(row)
-            )),
             (blank > 0).then(|| format!("`{choice}` is empty in {}, which cannot be chosen.", counted(blank, "row"))),
             (never_ran > 0).then(|| format!("Left out {} of `{choice}` that never ran.", counted(never_ran, "value"))),
         ];
+        grid.several = several.iter().min().map(|&row| (several.len(), all.place(row)));
         grid.notes = notes.into_iter().flatten().collect();
         Ok(grid)
     }

@@ -18,9 +18,11 @@ use crate::export::chooser::Decision;
 use crate::judge::validate::FOLDS;
 use crate::progress::{Monitor, Progress};
 use crate::read::dataset::DataSet;
+use crate::read::spliced::Spliced;
 use crate::settings::Settings;
 use crate::tabulate::csv_writer;
 use crate::text::{counted, names, percent};
+use crate::validation::comparison::NOTICEABLE_LOSS;
 use crate::validation::cross_validation::{Fold, cross_validate};
 use crate::validation::score::ranking_key;
 use crate::{parallel, stats};
@@ -141,7 +143,14 @@ pub fn chooser(data: &DataSet, settings: &Settings, options: &Options, progress:
     if problems.0.is_empty() {
         return Err(Error::data("no run meets `valid`").in_file(data.table_names()).with_remedy("Correct `valid`."));
     }
+    let Spliced { undetermined, beside_group, .. } = &own.spliced;
+    let differing = if undetermined.is_empty() { "other columns".to_owned() } else { names(undetermined) };
     let notes = [
+        grid.several.as_ref().map(|(count, place)| format!(
+            "Rows of one problem and one `{choice}` differ in {differing}, in {}, first at {place}. The fastest counts, as if that \
+             were tuned too. Add to `--group` whatever describes the problem.",
+            counted(*count, "case")
+        )),
         lacking.map(|lacking| format!(
             "The card reads {}, which neither the problem nor the choice determines. So a card that is drafted from the other \
              columns prices what has no row. To use your own, list such rows with an empty time.",
@@ -184,6 +193,13 @@ pub fn chooser(data: &DataSet, settings: &Settings, options: &Options, progress:
         notes,
         source: String::new(),
     };
+    let is_behind = |own: &HeldOut| own.chooser.regret - own.card.regret > NOTICEABLE_LOSS;
+    if options.keep.is_none() && !beside_group.is_empty() && chooser.held_out.as_ref().is_some_and(is_behind) {
+        let columns = names(beside_group);
+        chooser
+            .notes
+            .push(format!("The card also reads {columns}, which the tree can test only as part of `--group`."));
+    }
     chooser.source = match (&chooser.kept, options.to) {
         (None, Some(language)) => {
             let (tree, exceptions) = with_exceptions(&grid, tree, reading);

@@ -97,11 +97,12 @@ impl<'l> TreeLearner<'l> {
         let best_against = |other: &Trial| {
             Difference::paired(best.losses.iter().zip(&other.losses).enumerate().map(|(at, (&a, &b))| (at, a, b)))
         };
-        // One of many sizes looks best even on pure noise. And where a few problems hold the gain, a fold that holds them out
-        // has little to learn from. So unless the difference is sure, shuffles decide whether to split at all.
+        // One of many sizes looks best even on pure noise, so its gain must be twice what would be sure of one alone. And where a few
+        // problems hold the gain, a fold that holds them out has little to learn from. So there, shuffles decide whether to split.
         let single = best_against(&trials[0])?;
+        let is_sure = single.is_gain() && single.interval.is_some_and(|[low, high]| 2.0 * high + (high - low) < 0.0);
         let is_open = single.theirs > VISIBLE && !single.is_loss();
-        let has_pattern = single.is_gain() || is_open && self.grower().beats_chance(&problems.0, seed);
+        let has_pattern = is_sure || is_open && self.grower().beats_chance(&problems.0, seed);
         split.find(|trial| has_pattern && best_against(trial).is_some_and(|gain| !gain.is_worthwhile()))
     }
 

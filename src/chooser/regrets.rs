@@ -1,6 +1,7 @@
 //! What each choice would lose on each problem, as far as the runs of some problems show.
 
 use super::grid::{Grid, Outcome};
+use super::split::Feature;
 use super::tree::{Grower, Tree};
 use crate::progress::Monitor;
 use crate::{parallel, stats};
@@ -138,10 +139,21 @@ impl Regions<'_> {
         let usual = stats::mean(self.training.iter().map(|&problem| ran[problem])).unwrap_or(1.0);
         parallel::map(0..absent.len(), |choice| {
             let surprise = -libm::log(absent[choice].max(ACCIDENTS[0]));
-            match are_most_rare || is_rare(&choice) {
+            match are_most_rare || is_rare(&choice) || self.needs_multiples(choice) {
                 true => Tree::Leaf(1),
                 false => self.tree(choice, Outcome::Absent, &|problem| surprise * ran[problem] / usual, STRAY_RUN),
             }
+        })
+    }
+
+    /// Whether a choice ran only on the multiples of some number in a column, beyond chance, as a kernel with vector loads does.
+    /// No region of the sizes holds those.
+    fn needs_multiples(&self, choice: usize) -> bool {
+        let ran = Vec::from_iter(self.training.iter().filter(|&&at| self.grid.outcomes[at][choice].time().is_some()));
+        self.grid.features.iter().filter(|own| own.is_size).any(|Feature { values, .. }| {
+            let divisor = ran.iter().fold(0.0, |divisor, &&at| greatest_common_divisor(divisor, values[at]));
+            let share = stats::mean(self.training.iter().map(|&at| f64::from(values[at] % divisor == 0.0)));
+            divisor >= 2.0 && -(ran.len() as f64) * libm::log(share.unwrap_or(1.0)) > LEAST_EVIDENCE
         })
     }
 
@@ -165,4 +177,8 @@ impl Regions<'_> {
         let grower = Grower { features: &grid.features, costs: &costs, least_gain: LEAST_EVIDENCE, monitor };
         grower.trees(training, MOST_REGIONS).pop().expect("there is a tree of one leaf")
     }
+}
+
+fn greatest_common_divisor(a: f64, b: f64) -> f64 {
+    if b > 0.0 { greatest_common_divisor(b, a % b) } else { a }
 }

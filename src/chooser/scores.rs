@@ -142,9 +142,11 @@ impl Display for HeldOut {
         if !has_predictions {
             writeln!(f, "Every pick was measured.")?;
         }
-        if self.chooser.fell_back > 0 {
-            let count = self.chooser.fell_back;
-            writeln!(f, "On {count} of them the first pick failed or is not known to run, and a fallback was scored.")?;
+        for (name, Score { fell_back, .. }) in scores.into_iter().take(2).filter(|(_, own)| own.fell_back > 0) {
+            writeln!(
+                f,
+                "On {fell_back}, the {name}'s first pick failed or is not known to run. Its fallback was scored, or else the slowest."
+            )?;
         }
         Ok(())
     }

@@ -21,9 +21,8 @@ pub(crate) const MUCH_SLOWER: f64 = 0.05;
 pub(crate) const MOST_HARMED: f64 = 0.02;
 /// A margin aims at this lower share, or half of all new sets of problems would pass that one.
 const AIM: f64 = 0.015;
-/// It should keep this share of the gain, and for the same reason aims at the higher one.
+/// It should keep this share of the gain, and for the same reason aims a standard error higher.
 const LEAST_KEPT: f64 = 0.75;
-const AIM_KEPT: f64 = 0.85;
 /// Margins are rounded up to this step. A default that has no price is taken to be one step slower than the pick, so it is
 /// replaced only where no margin is needed.
 const STEP: f64 = 1e-3;
@@ -178,29 +177,38 @@ impl Cases {
 /// The least margin that leaves few enough groups much slower, unless it gives up much of the gain. Each group is among the
 /// `cases` once for each of the `splits`.
 fn margin(cases: Vec<Case>, splits: usize) -> f64 {
-    let (cases, groups) = (stats::sorted_by(cases, |case| -case.predicted_gain), |count: f64| count * splits as f64);
-    let (count, harmful) =
-        ((cases.len() / splits) as f64, || cases.iter().filter(|case| case.slowdown() > MUCH_SLOWER));
-    let leaving = |harmed: f64| harmful().nth(groups(harmed) as usize).map_or(0.0, |case| case.predicted_gain);
-    let gain = |margin| stats::mean(cases.iter().map(|case| case.with_margin(margin).log_speedup())).unwrap_or(0.0);
-    let wanted = |share: f64| (share * gain(0.0)).min(gain(0.0) - NOTICEABLE_LOSS);
-    let (mut left, most) = (wanted(AIM_KEPT) * cases.len() as f64, MOST_HARMED * count);
-    let is_spare = |case: &&Case| {
-        let is_reached = left <= 0.0;
-        left -= case.log_speedup();
-        is_reached
+    let (groups, cases) = ((cases.len() / splits) as f64, stats::sorted_by(cases, |case| -case.predicted_gain));
+    let leaving = |harmed: f64| {
+        let mut harmful = cases.iter().filter(|case| case.slowdown() > MUCH_SLOWER);
+        harmful.nth((harmed * splits as f64) as usize).map_or(0.0, |case| case.predicted_gain)
     };
-    let aimed =
-        cases.iter().find(is_spare).map_or(0.0, |case| case.predicted_gain).min(leaving(AIM * (count + 1.0) - 1.0));
+    let gain = |margin| stats::mean(cases.iter().map(|case| case.with_margin(margin).log_speedup())).unwrap_or(0.0);
+    let part = |share: f64, whole: f64| (share * whole).min(whole - NOTICEABLE_LOSS);
+
     // Among few groups, one problem can pass the limit by chance. So to keep the gain, it may be passed by a standard error.
-    let [strict, lenient] = [most, most + most.sqrt()].map(|harmed| aimed.max(leaving(harmed)));
-    let keeps_enough = |margin: f64| gain(margin) >= wanted(LEAST_KEPT);
-    let margin = if !keeps_enough(strict) && keeps_enough(lenient) { lenient } else { strict };
+    let most = MOST_HARMED * groups;
+    let [cautious, strict, lenient] = [AIM * (groups + 1.0) - 1.0, most, most + most.sqrt()].map(leaving);
+    let keeping = [strict, lenient].into_iter().find(|&margin| gain(margin) >= part(LEAST_KEPT, gain(0.0)));
+    let (least, whole) = keeping.map_or((strict, gain(strict)), |margin| (margin, gain(0.0)));
+    let wanted = part((LEAST_KEPT + groups.sqrt().recip()).min(1.0), whole);
+    let margin = greatest_margin(&cases, wanted).clamp(least, cautious);
     // Where picks can do harm, a slight gain is worth that risk only if it is sure. No predicted gain is over this factor.
     let is_sure = log_speedups(cases.iter().map(|case| case.with_margin(margin)))
         .and_then(|logs| logs.interval)
         .is_some_and(|[low, _]| low > 0.0);
     if margin == 0.0 || is_sure || gain(margin) > NOTICEABLE_LOSS { margin } else { GROSS_FACTOR }
+}
+
+/// The greatest margin at which the mean log speed-up is `wanted`, of cases in descending order of their predicted gain.
+fn greatest_margin(cases: &[Case], wanted: f64) -> f64 {
+    let mut missing = wanted * cases.len() as f64;
+    for tied in cases.chunk_by(|a, b| a.predicted_gain == b.predicted_gain) {
+        if missing <= 0.0 {
+            return tied[0].predicted_gain;
+        }
+        missing -= tied.iter().map(Case::log_speedup).sum::<f64>();
+    }
+    0.0
 }
 
 fn log_speedups(cases: impl Iterator<Item = Case>) -> Option<Difference> {

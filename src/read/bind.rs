@@ -245,7 +245,10 @@ fn block(
     let only = if let Some(Rows::Choices(only)) = rows { only } else { None };
     let only = only.map(|source| resolver.condition(source, "`where`")).transpose()?;
     let valid = match &manifest.valid {
-        Some(source) if must_be_valid => Some(resolver.condition(source, "`valid`")?),
+        // Runs may lack what it reads, but no table makes up for a fault in its syntax.
+        Some(source) if must_be_valid || parse_expression(source).is_err() => {
+            Some(resolver.condition(source, "`valid`")?)
+        }
         valid => valid.as_ref().and_then(|source| if_present(&mut resolver, source, "`valid`")),
     };
     let flag = manifest.default_column.as_ref();

@@ -10,7 +10,7 @@ use super::cells::Cells;
 use super::dataset::DataSet;
 use super::mapping::{Mapping, Scope};
 use super::pooling::data_sets;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::column::ColumnKind;
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
@@ -38,6 +38,8 @@ pub(crate) struct Spliced {
     /// The headers behind the model's columns that the problem or the choice determines, and those that neither does.
     pub determined: Vec<String>,
     pub undetermined: Vec<String>,
+    /// Those that the problem alone determines, and that are not of its group.
+    pub beside_group: Vec<String>,
 }
 
 impl DataSet {
@@ -85,6 +87,11 @@ impl DataSet {
         let (model, tables) = (self.model(), self.tables());
         let bind_table = |table| Ok(bind(table, std::slice::from_ref(model), self.manifest(), Purpose::Runs)?.1);
         let bound = BoundTables(tables.iter().map(bind_table).collect::<Result<_>>()?);
+        let blocks = || bound.0.iter().flat_map(|binding| &binding.blocks);
+        if self.manifest().valid.is_some() && blocks().all(|block| block.valid.is_none()) {
+            let error = Error::data("`valid` reads a column that the runs lack").in_file(self.table_names());
+            return Err(error.with_remedy("Correct its names, or map them with `--column`."));
+        }
         let behind = |keeps: &dyn Fn(usize) -> bool| -> BTreeSet<_> {
             bound.0.iter().flat_map(|binding| headers_behind(binding, keeps)).collect()
         };
@@ -96,6 +103,9 @@ impl DataSet {
         let (determined, undetermined): (Vec<_>, Vec<_>) = (needed.into_iter().map(str::to_owned)).partition(|name| {
             by_problem.contains(&**name) || by_choice.contains(&**name) || of_group.contains(&**name)
         });
+
+        let is_beside = |name: &&String| !by_choice.contains(name.as_str()) && !of_group.contains(name.as_str());
+        let beside_group = determined.iter().filter(is_beside).cloned().collect();
 
         // For each two tables, where the second has the cells that it gives the first.
         let taken = |own: &Binding, other: &Binding| -> Vec<_> {
@@ -133,7 +143,7 @@ impl DataSet {
         }
         let frame = frame_of(model, [(&values[..], &spellings)].into_iter(), rows.len());
         invalid.extend(rows.iter().zip(model.valid_rows(&frame)).filter(|(_, is_valid)| !is_valid).map(|(row, _)| row));
-        Ok(Spliced { frame, rows, invalid, determined, undetermined })
+        Ok(Spliced { frame, rows, invalid, determined, undetermined, beside_group })
     }
 }
 

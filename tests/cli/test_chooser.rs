@@ -119,6 +119,20 @@ fn a_draft_does_not_vouch_for_a_choice_where_it_was_never_tried() {
 }
 
 #[test]
+fn a_choice_that_ran_only_on_multiples_is_not_assumed_to_run_on_other_sizes() {
+    let dir = sweep(80, |kernel, [m, _], time| (kernel != "medium" || m % 2.0 == 0.0).then(|| time.to_string()));
+    let tree = made(&dir, "--measured t --group m,n --to python --splits 1 --leaves 4");
+    assert_eq!(tree["held_out"]["chooser"]["predicted"], 0, "{tree}");
+}
+
+#[test]
+fn a_size_that_the_group_lacks_is_named() {
+    let dir = sweep(40, |_, _, time| Some(time.to_string()));
+    let notes = made(&dir, "--measured t --group m --to c --splits 1 --leaves 4")["notes"].to_string();
+    assert_mentions(&notes, &["`n`", "--group"]);
+}
+
+#[test]
 fn where_few_choices_apply_to_a_problem_the_first_is_one_that_ran_on_its_like() {
     // Each of two kernels is at times thirty times slower than the other. Six more apply only to odd corners.
     let (dir, mut rng, mut table) = (Workdir::new(), generate::rng(4), "m,n,kernel,t\n".to_owned());
@@ -267,6 +281,8 @@ fn a_request_that_makes_no_sense_is_refused_with_its_remedy() {
         ("--model model.toml --choice kernel --to c --leaves 0", ["--leaves", "1 to 1024"]),
         ("--model model.toml --choice kernel --keep 0", ["--keep", "1 to 1024"]),
         ("--model model.toml --choice kernel --to c --group m,n,each", ["no problem has", "--group"]),
+        ("--model model.toml --choice kernel --to c --valid m%4==0", ["in `valid`", "mod("]),
+        ("--model model.toml --choice kernel --to c --valid mm>4", ["`valid` reads a column", "--column"]),
         ("--measured t --choice kernel --to c", ["no group", "--group"]),
         ("--group m,n --choice kernel --to c", ["calibrate chooser runs.csv", "--measured"]),
         ("--model model.toml --choice kernel --to c --default small", ["a value of `kernel`", "kernel == \"small\""]),

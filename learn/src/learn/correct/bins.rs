@@ -53,7 +53,7 @@ mod tests {
 
     #[test]
     fn many_values_share_the_bins_evenly() {
-        let binned = Binned::new(&(0..12_700).map(f64::from).collect::<Vec<_>>());
+        let binned = Binned::new(&(0..25_500).map(f64::from).collect::<Vec<_>>());
         assert_eq!(binned.cuts.len(), MOST_BINS - 1);
         assert_eq!(binned.bins.iter().filter(|&&bin| bin == 50).count(), 100);
     }
