@@ -61,13 +61,16 @@ fn main() {
         ("Simulated, few", &|| Some(sweep(100)), "tiling", 1),
         ("Simulated, many", &|| Some(sweep(600)), "tiling", 1),
     ];
-    println!("| Runs | Problems | Leaves | The tree | Best single choice | Full card |\n|---|--:|--:|--:|--:|--:|");
+    println!(
+        "| Runs | Problems | Leaves | The tree | Best single choice | Full card | The tree at worst |\n|---|--:|--:|--:|--:|--:|--:|"
+    );
     for (name, load, choice, seeds) in sets.into_iter().filter(|set| set.0.contains(&word)) {
         let Some(data) = load() else { continue };
         let all: Vec<_> = (0..seeds).map(|seed| scored(&data, choice, seed)).collect();
         let ways: [fn(&HeldOut) -> Score; 3] = [|own| own.chooser, |own| own.best_single, |own| own.card];
         let total = |way: fn(&HeldOut) -> Score| all.iter().map(|(_, own)| way(own).measured_regret).sum::<f64>();
         let regrets = ways.map(|way| format!("{:.1}%", 100.0 * total(way) / seeds as f64)).join(" | ");
-        println!("| {name} | {} | {} | {regrets} |", all[0].1.problems, all[0].0);
+        let worst = 1.0 + all.iter().map(|(_, own)| own.chooser.worst_regret).fold(0.0, f64::max);
+        println!("| {name} | {} | {} | {regrets} | {worst:.1} times |", all[0].1.problems, all[0].0);
     }
 }

@@ -25,6 +25,8 @@ class Score(Record):
     """The mean of its time over the best, less 1. The card gives the time of what was not measured."""
     measured_regret: float
     """The same by measurements alone: its first choice that was measured, against the best that was."""
+    worst_regret: float
+    """The greatest of those on any one problem, in any split."""
     predicted: int
     """The problems on which its pick has only a predicted time."""
     fell_back: int

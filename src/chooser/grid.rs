@@ -1,6 +1,6 @@
 //! A data set as a table of problems by choices, with what became of each pair.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
@@ -69,18 +69,24 @@ pub(super) struct Grid {
 }
 
 impl Feature {
-    /// One of a frame's columns of labels in some rows, as numbers if all its levels are.
+    /// One of a frame's columns of labels in some rows, as numbers if they all are.
     pub(super) fn of(name: &str, frame: &Frame, column: usize, rows: &[usize]) -> Self {
         let (levels, codes) = (&frame.levels[column], rows.iter().map(|&row| frame.values[column][row]));
-        let numbers: Option<Vec<_>> = levels.iter().map(|level| text::number(level)).collect();
-        let (values, levels): (Vec<_>, Vec<_>) = match numbers.filter(|_| are_numbers(levels)) {
-            Some(numbers) => (codes.map(|code| numbers[code as usize]).collect(), Vec::new()),
+        let (values, levels): (Vec<_>, Vec<_>) = match numbers_in(frame, column, rows) {
+            Some(numbers) => (numbers, Vec::new()),
             None => (codes.collect(), levels.iter().map(|level| String::from_utf8_lossy(level).into()).collect()),
         };
         let varies = values.iter().any(|&value| value != values[0]);
         let is_size = levels.is_empty() && varies && values.iter().all(|&value| value > 0.0);
         Self { name: name.to_owned(), values, levels, is_size }
     }
+}
+
+/// A column of labels in some rows, if each of those labels is another number.
+fn numbers_in(frame: &Frame, column: usize, rows: &[usize]) -> Option<Vec<f64>> {
+    let levels = || rows.iter().map(|&row| &frame.levels[column][frame.values[column][row] as usize]);
+    let numbers: Option<Vec<_>> = levels().map(|level| text::number(level)).collect();
+    numbers.filter(|_| are_numbers(&Vec::from_iter(BTreeSet::from_iter(levels()))))
 }
 
 impl Grid {
@@ -95,8 +101,14 @@ impl Grid {
         let level = |row: usize| frame.values[column][row] as usize;
         let has_choice = |row: &usize| !frame.levels[column][level(*row)].is_empty();
 
+        // A row of units, or a failure that lacks its sizes, is no problem, and must not make labels of the sizes.
+        let timed = Vec::from_iter((0..frame.rows).filter(|&row| time(row).is_some()));
+        let numeric = Vec::from_iter(keys.iter().filter(|&&key| numbers_in(frame, key, &timed).is_some()));
+        let (rows, strays): (Vec<_>, Vec<_>) =
+            (0..frame.rows).partition(|&row| numeric.iter().all(|&&key| numbers_in(frame, key, &[row]).is_some()));
+
         // The fastest row stands for its problem or its choice, so that the order of the rows decides nothing.
-        let rows = stats::sorted_by(0..frame.rows, |&row| time(row).unwrap_or(f64::INFINITY));
+        let rows = stats::sorted_by(rows, |&row| time(row).unwrap_or(f64::INFINITY));
         let (mut by_problem, mut by_choice) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
         for &row in &rows {
             by_problem.entry(hash_of(&keys, |key| frame.values[key][row])).or_default().push(row);
@@ -159,9 +171,16 @@ impl Grid {
                 ));
         }
 
-        let blank = (0..frame.rows).filter(|row| !has_choice(row)).count();
-        let never_ran = frame.levels[column].len() - firsts.len() - usize::from(blank > 0);
+        let blank = rows.iter().filter(|row| !has_choice(row)).count();
+        let never_ran = BTreeSet::from_iter(rows.iter().copied().filter(has_choice).map(level)).len() - firsts.len();
+        let dropped = runs.dropped.0.iter().map(|(reason, (count, _))| format!("{count} {}", reason.key()));
         let notes = [
+            (runs.dropped.total() > 0)
+                .then(|| format!("Rows that give no time: {}.", Vec::from_iter(dropped).join(", "))),
+            strays.first().map(|&first| {
+                let (count, place) = (counted(strays.len(), "row"), all.place(first));
+                format!("Left out {count} with no time, and no number in a size of the group, first at {place}.")
+            }),
             (blank > 0).then(|| format!("`{choice}` is empty in {}, which cannot be chosen.", counted(blank, "row"))),
             (never_ran > 0).then(|| format!("Left out {} of `{choice}` that never ran.", counted(never_ran, "value"))),
         ];
@@ -204,7 +223,7 @@ impl Grid {
         };
         let of_runs = |fold: Fold| {
             let held = fold.held.iter().map(|&run| self.problems[&data.runs().origin(run)]);
-            holding(std::collections::BTreeSet::from_iter(held).into_iter().collect())
+            holding(BTreeSet::from_iter(held).into_iter().collect())
         };
         let split =
             |split| units.folds(folds, &mut stats::rng(seed, "split", split)).into_iter().map(of_runs).collect();

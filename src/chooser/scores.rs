@@ -36,6 +36,8 @@ pub struct Score {
     pub regret: f64,
     /// The same by measurements alone: its first choice that was measured, against the best that was.
     pub measured_regret: f64,
+    /// The greatest of those on any one problem, in any split.
+    pub worst_regret: f64,
     /// The problems on which its pick has only a predicted time.
     pub predicted: usize,
     /// Those on which its first pick failed or is not known to run, so that a fallback was scored.
@@ -101,6 +103,7 @@ impl HeldOut {
             Score {
                 regret: mean(|pick| pick.regret),
                 measured_regret: mean(|pick| pick.measured_regret),
+                worst_regret: picks.iter().map(|(_, own)| own[which].measured_regret).fold(0.0, f64::max),
                 predicted: count(|pick| pick.is_predicted),
                 fell_back: count(|pick| pick.fell_back),
             }
@@ -139,6 +142,11 @@ impl Display for HeldOut {
                 "On the {problems} that have one default, it has {regret} and the chooser {chooser}, by measurements alone."
             )?;
         }
+        let [ours, single, card] = scores.map(|(_, own)| percent(own.worst_regret));
+        writeln!(
+            f,
+            "The worst measured regrets are {ours} for the chooser, {single} for one choice and {card} for the card."
+        )?;
         if !has_predictions {
             writeln!(f, "Every pick was measured.")?;
         }

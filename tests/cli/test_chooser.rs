@@ -69,6 +69,9 @@ fn three_regimes_of_a_product_take_three_leaves_at_any_thread_count_and_row_orde
     assert!(regret(&dir, &tree, &problems(1, 300), |_, _| true) < 0.005);
     let scores = ["chooser", "best_single", "card"].map(|name| number(&tree["held_out"][name]["regret"]));
     assert!(scores[0] < 0.01 && scores[1] > 0.3 && scores[2] < 0.001, "{scores:?}");
+    let of_medium = |[m, n]: [f64; 2]| KERNELS.map(|own| time("medium", m, n) / time(own.0, m, n) - 1.0);
+    let worst = problems(0, 60).into_iter().flat_map(of_medium).fold(0.0, f64::max);
+    assert!((number(&tree["held_out"]["best_single"]["worst_regret"]) - worst).abs() < 1e-9, "{worst} {tree}");
     assert_eq!(made(&dir, "--model model.toml --to python --quick --leaves 2")["leaves"], 2);
 
     let table = dir.read("runs.csv");
@@ -123,6 +126,19 @@ fn a_choice_that_ran_only_on_multiples_is_not_assumed_to_run_on_other_sizes() {
     let dir = sweep(80, |kernel, [m, _], time| (kernel != "medium" || m % 2.0 == 0.0).then(|| time.to_string()));
     let tree = made(&dir, "--measured t --group m,n --to python --splits 1 --leaves 4");
     assert_eq!(tree["held_out"]["chooser"]["predicted"], 0, "{tree}");
+}
+
+#[test]
+fn a_row_with_neither_time_nor_sizes_is_counted_and_leaves_the_sizes_numbers() {
+    let dir = sweep(40, |_, _, time| Some(time.to_string()));
+    let (table, flags) = (dir.read("runs.csv"), "--measured t --group m,n --to python --quick");
+    let clean = made(&dir, flags);
+    for (stray, note) in [("# again", "1 comment"), ("-,-,,-,-,-", "1 row"), ("64,,small,1000,4,failed", "1 row")] {
+        dir.write("runs.csv", table.replacen('\n', &format!("\n{stray}\n"), 1));
+        let tree = made(&dir, flags);
+        assert_eq!(tree["source"], clean["source"], "{stray}");
+        assert_mentions(&tree["notes"].to_string(), &[note]);
+    }
 }
 
 #[test]
