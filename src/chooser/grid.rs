@@ -106,12 +106,17 @@ impl Grid {
         let numeric = Vec::from_iter(keys.iter().filter(|&&key| numbers_in(frame, key, &timed).is_some()));
         let (rows, strays): (Vec<_>, Vec<_>) =
             (0..frame.rows).partition(|&row| numeric.iter().all(|&&key| numbers_in(frame, key, &[row]).is_some()));
+        // Nor may its labels shift the others' codes, which order the problems.
+        let code = |key: usize, row: usize| frame.values[key][row] as usize;
+        let used = |&key: &usize| Vec::from_iter(BTreeSet::from_iter(rows.iter().map(|&row| code(key, row))));
+        let used = Vec::from_iter(keys.iter().map(used));
+        let problem_of = |row| hash_of(&keys, |key| used[key].partition_point(|&own| own < code(key, row)) as f64);
 
         // The fastest row stands for its problem or its choice, so that the order of the rows decides nothing.
         let rows = stats::sorted_by(rows, |&row| time(row).unwrap_or(f64::INFINITY));
         let (mut by_problem, mut by_choice) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
         for &row in &rows {
-            by_problem.entry(hash_of(&keys, |key| frame.values[key][row])).or_default().push(row);
+            by_problem.entry(problem_of(row)).or_default().push(row);
             if time(row).is_some() && all.is_valid[row] && has_choice(&row) {
                 by_choice.entry(level(row)).or_default().push(row);
             }
