@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::split::Feature;
 use crate::error::{Error, Result};
 use crate::model::frame::{Frame, hash_of};
-use crate::model::label::{are_numbers, keeps_digits};
+use crate::model::label::{are_numbers, keeps_digits, level_value};
 use crate::read::candidates::Candidates;
 use crate::read::dataset::DataSet;
 use crate::read::default_rows::GroupDefault;
@@ -72,9 +72,9 @@ impl Feature {
     /// One of a frame's columns of labels in some rows, as numbers if they all are.
     pub(super) fn of(name: &str, frame: &Frame, column: usize, rows: &[usize]) -> Self {
         let (levels, codes) = (&frame.levels[column], rows.iter().map(|&row| frame.values[column][row]));
-        let (values, levels): (Vec<_>, Vec<_>) = match numbers_in(frame, column, rows) {
-            Some(numbers) => (numbers, Vec::new()),
-            None => (codes.collect(), levels.iter().map(|level| String::from_utf8_lossy(level).into()).collect()),
+        let (values, levels): (Vec<_>, Vec<_>) = match has_numbers(frame, column, rows) {
+            true => (codes.map(|code| level_value(&levels[code as usize])).collect(), Vec::new()),
+            false => (codes.collect(), levels.iter().map(|level| String::from_utf8_lossy(level).into()).collect()),
         };
         let varies = values.iter().any(|&value| value != values[0]);
         let is_size = levels.is_empty() && varies && values.iter().all(|&value| value > 0.0);
@@ -82,11 +82,27 @@ impl Feature {
     }
 }
 
-/// A column of labels in some rows, if each of those labels is another number.
-fn numbers_in(frame: &Frame, column: usize, rows: &[usize]) -> Option<Vec<f64>> {
-    let levels = || rows.iter().map(|&row| &frame.levels[column][frame.values[column][row] as usize]);
-    let numbers: Option<Vec<_>> = levels().map(|level| text::number(level)).collect();
-    numbers.filter(|_| are_numbers(&Vec::from_iter(BTreeSet::from_iter(levels()))))
+/// The codes that a column of labels has in some rows, once each and in ascending order.
+fn codes_in(frame: &Frame, column: usize, rows: &[usize]) -> Vec<usize> {
+    Vec::from_iter(BTreeSet::from_iter(rows.iter().map(|&row| frame.values[column][row] as usize)))
+}
+
+fn is_number(level: &[u8]) -> bool {
+    text::number(level).is_some_and(f64::is_finite)
+}
+
+/// Whether each of a column's labels in some rows is another number.
+fn has_numbers(frame: &Frame, column: usize, rows: &[usize]) -> bool {
+    let levels = Vec::from_iter(codes_in(frame, column, rows).into_iter().map(|code| &frame.levels[column][code]));
+    levels.iter().all(|level| is_number(level)) && are_numbers(&levels)
+}
+
+/// The rows that have a number in each of the `keys` where the `timed` rows do, and the rest. A row of units, or a failure
+/// that lacks its sizes, describes no problem, and must not make labels of the sizes.
+fn with_and_without_sizes(frame: &Frame, keys: &[usize], timed: &[usize]) -> (Vec<usize>, Vec<usize>) {
+    let by_level = |&key: &usize| (key, Vec::from_iter(frame.levels[key].iter().map(|level| is_number(level))));
+    let sizes = Vec::from_iter(keys.iter().filter(|&&key| has_numbers(frame, key, timed)).map(by_level));
+    (0..frame.rows).partition(|&row| sizes.iter().all(|(key, is_number)| is_number[frame.values[*key][row] as usize]))
 }
 
 impl Grid {
@@ -101,16 +117,12 @@ impl Grid {
         let level = |row: usize| frame.values[column][row] as usize;
         let has_choice = |row: &usize| !frame.levels[column][level(*row)].is_empty();
 
-        // A row of units, or a failure that lacks its sizes, is no problem, and must not make labels of the sizes.
         let timed = Vec::from_iter((0..frame.rows).filter(|&row| time(row).is_some()));
-        let numeric = Vec::from_iter(keys.iter().filter(|&&key| numbers_in(frame, key, &timed).is_some()));
-        let (rows, strays): (Vec<_>, Vec<_>) =
-            (0..frame.rows).partition(|&row| numeric.iter().all(|&&key| numbers_in(frame, key, &[row]).is_some()));
-        // Nor may its labels shift the others' codes, which order the problems.
-        let code = |key: usize, row: usize| frame.values[key][row] as usize;
-        let used = |&key: &usize| Vec::from_iter(BTreeSet::from_iter(rows.iter().map(|&row| code(key, row))));
-        let used = Vec::from_iter(keys.iter().map(used));
-        let problem_of = |row| hash_of(&keys, |key| used[key].partition_point(|&own| own < code(key, row)) as f64);
+        let (rows, strays) = with_and_without_sizes(frame, &keys, &timed);
+        // Codes order the problems, so they are counted without the strays' labels.
+        let codes = Vec::from_iter(keys.iter().map(|&key| codes_in(frame, key, &rows)));
+        let code = |key: usize, row: usize| codes[key].partition_point(|&own| own < frame.values[key][row] as usize);
+        let problem_of = |row| hash_of(&keys, |key| code(key, row) as f64);
 
         // The fastest row stands for its problem or its choice, so that the order of the rows decides nothing.
         let rows = stats::sorted_by(rows, |&row| time(row).unwrap_or(f64::INFINITY));
@@ -180,8 +192,7 @@ impl Grid {
         let never_ran = BTreeSet::from_iter(rows.iter().copied().filter(has_choice).map(level)).len() - firsts.len();
         let dropped = runs.dropped.0.iter().map(|(reason, (count, _))| format!("{count} {}", reason.key()));
         let notes = [
-            (runs.dropped.total() > 0)
-                .then(|| format!("Rows that give no time: {}.", Vec::from_iter(dropped).join(", "))),
+            (runs.dropped.total() > 0).then(|| format!("Rows that give no time: {}.", text::list(dropped, usize::MAX))),
             strays.first().map(|&first| {
                 let (count, place) = (counted(strays.len(), "row"), all.place(first));
                 format!("Left out {count} with no time, and no number in a size of the group, first at {place}.")
