@@ -92,6 +92,7 @@ pub use quantities::rowwise::{ComputeFacts, RowwiseRow, SfpuKind};
 pub use read::dataset::DataSet;
 pub use read::discover::Source;
 pub use read::manifest::Manifest;
+pub use read::side_table::SideTable;
 pub use read::table::Table;
 pub use runs::array::Array;
 pub use runs::columns::Columns;

@@ -105,6 +105,7 @@ pub struct Amendments {
     pub group: Option<Vec<String>>,
     pub problem: Option<Vec<String>>,
     pub id: Option<Vec<String>>,
+    pub chip: Option<String>,
     pub fix: BTreeMap<String, f64>,
     pub coefficients: BTreeMap<String, CoefficientOverride>,
     #[serde(flatten)]
@@ -174,8 +175,9 @@ impl Card {
 
     /// The model with the manifest's keys, and with the columns that the correction reads.
     pub fn keyed_model(&self) -> Result<Model> {
-        let Amendments { group, problem, id, .. } = &self.manifest;
-        let model = self.model.keyed(group.as_deref(), problem.as_deref(), id.as_deref())?;
+        let Amendments { group, problem, id, chip, .. } = &self.manifest;
+        let model =
+            self.model.keyed(group.as_deref(), problem.as_deref(), id.as_deref())?.with_chip(chip.as_deref())?;
         Ok(self.correction.iter().fold(model, |model, correction| reading(&model, &correction.factor)))
     }
 }
@@ -240,11 +242,13 @@ impl Card {
         known.iter().all(is_plain) && !self.features().iter().any(|feature| feature.column() == Some((column, true)))
     }
 
-    /// Whether a level of a split coefficient is one that no run had, and so has only a prior for its value.
+    /// Whether a level of a split coefficient is one that no run had, and so has only a prior for its value. With a
+    /// `spread`, that prior is what the other levels show.
     pub fn is_unseen(&self, own: &CoefficientName) -> bool {
         let model = &self.model;
         let is_named = |written: &String| model.coefficient_name(written).is_some_and(|name| name.matches(own));
-        let Some(level) = &own.level else { return false };
+        let has_spread = model.file.coefficients.get(&own.family).is_some_and(|declared| declared.spread.is_some());
+        let Some(level) = own.level.as_ref().filter(|_| !has_spread) else { return false };
         let exact = self.coefficients.get(&own.to_string());
         let Some(fitted) =
             exact.or_else(|| self.coefficients.iter().find_map(|(name, fitted)| is_named(name).then_some(fitted)))
@@ -273,7 +277,10 @@ impl Card {
     ) -> Option<Id> {
         let is_unseen: Vec<_> = coefficients.iter().map(|own| self.is_unseen(&own.name) && !known(&own.name)).collect();
         let mut counts = lowered.reads_any(&is_unseen);
-        for label in feature::lower(&Vec::from_iter(feature::labels(self.features()).cloned()), model, lowered) {
+        // A correction knows what to do for a new chip.
+        let is_chip = |label: &Feature| label.column().map(|(name, _)| name) == self.manifest.chip.as_deref();
+        let labels: Vec<_> = feature::labels(self.features()).filter(|label| !is_chip(label)).cloned().collect();
+        for label in feature::lower(&labels, model, lowered) {
             counts.push(lowered.graph.binary(Binary::NotEqual, label, label));
         }
         counts.into_iter().reduce(|sum, count| lowered.graph.binary(Binary::Add, sum, count))

@@ -8,7 +8,8 @@ use crate::error::{Error, Result, json_reason};
 pub const FORMAT: u32 = 1;
 /// Only a card with a correction has this, which a release that would price by the formula alone then refuses.
 pub const CORRECTED_FORMAT: u32 = 2;
-/// Only a card that format 2 cannot hold has this: one of several kinds of runs, or with deeper trees or alignments.
+/// Only a card that format 2 cannot hold has this: one of several kinds of runs or chips, one fitted to totals, or one
+/// with deeper trees or alignments.
 pub const NEWEST_FORMAT: u32 = 3;
 pub const REFIT: &str =
     "Name a card that `calibrate fit` wrote. Restore a damaged one from version control, or fit again.";

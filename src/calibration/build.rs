@@ -4,18 +4,21 @@ use indexmap::IndexMap;
 
 use super::timed::timed_runs;
 use super::wording;
-use crate::card::fields::{Card, CardVerdict, Digests, Measured, Runs, Search, Uncertainty};
+use crate::card::fields::{Card, CardVerdict, Chip, Digests, Measured, Runs, Search, TotalRuns, Uncertainty};
 use crate::judge::assessment::Assessment;
+use crate::judge::held_out_noise;
 use crate::judge::information::least_noise;
 use crate::judge::support::Support;
 use crate::judge::total_noise::TotalNoise;
-use crate::judge::validate::Trial;
+use crate::judge::validate::{Trial, Trials};
 use crate::judge::winner_noise::WinnerNoise;
 use crate::model::column::{Column, ColumnKind};
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
 use crate::parallel;
 use crate::read::dataset::DataSet;
+use crate::runs::chips::{by_chip, chip_name, data_sheet_columns};
+use crate::runs::selection::Selection;
 use crate::settings::Settings;
 use crate::upgrade::FORMAT;
 use crate::{digest, limits, stats};
@@ -23,7 +26,7 @@ use crate::{digest, limits, stats};
 /// The card of an assessed fit's formula, which has no verdict or digest yet.
 pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment) -> Card {
     let names = || data.input.coefficients.iter().map(|coefficient| coefficient.name.to_string());
-    Card {
+    let card = Card {
         format: FORMAT,
         name: data.name().to_owned(),
         verdict: CardVerdict::default(),
@@ -37,6 +40,7 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
             time_limit: assessment.time_limit.clone(),
             ..Runs::of(data)
         },
+        chips: chips(data),
         metrics: assessment.metrics.clone(),
         observed: assessment.observed.clone(),
         findings: wording::findings(
@@ -53,7 +57,7 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
             method: Search::METHOD,
         },
         stability: assessment.stability.clone(),
-        ranges: ranges(data.model(), &timed_runs(data, assessment.time_limit.as_ref()).runs().frame),
+        ranges: ranges(data.model(), &timed_runs(data, assessment.time_limit.as_ref()).runs().every_row()),
         settings: settings.clone(),
         manifest: data.manifest().recorded(),
         shadowed: data.shadowed(),
@@ -69,9 +73,10 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
             |(resamples, held_out)| {
                 let draws = (0..data.input.coefficients.len())
                     .map(|index| resamples.values.iter().map(|values| stats::rounded(values[index])).collect());
-                let noise = noise(data, held_out).max(stats::Z95 * least_noise(assessment.spare));
+                let noise = noise(data, assessment, held_out).max(stats::Z95 * least_noise(assessment.spare));
                 Uncertainty {
                     noise,
+                    new_chip_noise: new_chip_noise(data, assessment, &assessment.validation.formula),
                     total_noise: Some(TotalNoise::of_trial(held_out, data.model(), data.runs(), noise)),
                     winner_noise: WinnerNoise::of_trial(held_out, data.times()),
                     support: data
@@ -89,17 +94,22 @@ pub(super) fn card(data: &DataSet, settings: &Settings, assessment: &Assessment)
         from: None,
         kinds: IndexMap::new(),
         original: None,
-    }
+    };
+    Card { format: card.formula_format(), ..card }
 }
 
 impl Runs {
     pub(crate) fn of(data: &DataSet) -> Self {
+        let (runs, totals) = (data.runs(), data.runs().totals.as_ref());
+        let totals = totals.map(|totals| TotalRuns { runs: totals.names.len(), rows: totals.rows_read });
+        let (summed, rows_summed) = totals.map_or((0, 0), |totals| (totals.runs, totals.rows));
         Self {
-            read: data.runs().rows_timed() + data.runs().dropped.total(),
+            read: runs.rows_timed() + runs.dropped.total() + rows_summed,
+            totals,
             used: data.runs().len(),
             outliers: 0,
             time_limit: None,
-            groups: if data.model().group.is_empty() { 0 } else { data.runs().group_count() },
+            groups: if data.model().group.is_empty() { 0 } else { runs.group_count() - summed },
             problems: data.runs().problem_count(),
             dropped: data.runs().dropped.counts(),
             digest: data.runs().digest.clone(),
@@ -142,17 +152,25 @@ pub(super) fn ranges(model: &Model, frame: &Frame) -> IndexMap<String, Measured>
         .collect()
 }
 
-/// The size of log error that a new run exceeds one time in twenty. It goes by single
-/// measurements, since the median of repeats is steadier than a new run will be.
-pub(super) fn noise(data: &DataSet, held_out: &Trial) -> f64 {
-    let errors = held_out.predicted.iter().enumerate().flat_map(|(split, predicted)| {
-        held_out.scored.runs.runs().map(move |run| {
-            let repeats = data.runs().repeats(run);
-            libm::log(repeats[(run + split) % repeats.len()].time / predicted[run]).abs()
-        })
-    });
-    let mut errors: Vec<_> = errors.filter(|error| error.is_finite()).collect();
-    // Among n errors, a new one falls below the k-th with probability k / (n + 1).
-    let runs = held_out.scored.runs.len() as f64;
-    stats::quantile(&mut errors, 0.95 * (runs + 1.0) / runs).unwrap_or(0.0)
+/// The log ratio that 95% of new rows are within.
+pub(super) fn noise(data: &DataSet, assessment: &Assessment, trial: &Trial) -> f64 {
+    held_out_noise::of_rows(data.model(), &assessment.fit.values, data.runs(), trial)
+}
+
+/// The same on a new chip, where whole chips were held out.
+pub(super) fn new_chip_noise(data: &DataSet, assessment: &Assessment, trials: &Trials) -> Option<f64> {
+    trials
+        .new_chip
+        .as_ref()
+        .map(|trial| held_out_noise::on_new_chip(data.runs(), trial, noise(data, assessment, trial)))
+}
+
+fn chips(data: &DataSet) -> IndexMap<String, Chip> {
+    let (model, runs) = (data.model(), data.runs());
+    let columns = data_sheet_columns(model, runs);
+    let chip = |(code, own): (usize, Selection)| {
+        let figure = |&at: &usize| (model.columns[at].name.clone(), runs.frame.values[at][own.0[0].run as usize]);
+        (chip_name(model, runs, code), Chip { runs: own.len(), data_sheet: columns.iter().map(figure).collect() })
+    };
+    model.chip.iter().flat_map(|_| by_chip(model, runs, &Selection::all(runs))).map(chip).collect()
 }

@@ -1,6 +1,6 @@
 //! Adds a correction to the card of a formula.
 
-use super::build::{noise, ranges};
+use super::build::{new_chip_noise, noise, ranges};
 use super::timed::timed_runs;
 use super::{examples, wording};
 use crate::card::correction::{Correction, FormulaAlone};
@@ -29,7 +29,7 @@ pub(super) fn add(
     corrected: &Corrected,
     settings: &[String],
 ) {
-    let Corrected { factor, influence, metrics, trials: Trials { held_out, extrapolated } } = corrected;
+    let Corrected { factor, influence, metrics, trials: trials @ Trials { held_out, extrapolated, .. } } = corrected;
     let (timed, model) = (timed_runs(widened, assessment.time_limit.as_ref()), reading(widened.model(), factor));
     let CardVerdict { grade, reasons } = card.judge();
     let mut formula = FormulaAlone {
@@ -37,13 +37,16 @@ pub(super) fn add(
         reasons,
         metrics: std::mem::replace(&mut card.metrics, metrics.clone()),
         noise: 0.0,
+        new_chip_noise: None,
         total_noise: None,
         winner_noise: Vec::new(),
     };
     if let Some((uncertainty, held_out)) = card.uncertainty.as_mut().zip(held_out.as_ref()) {
-        let noise = noise(data, held_out).max(stats::Z95 * least_noise(assessment.spare));
+        let noise = noise(data, assessment, held_out).max(stats::Z95 * least_noise(assessment.spare));
         uncertainty.support = Support::new(&model, &widened.runs().frame, &held_out.scored);
         formula.noise = std::mem::replace(&mut uncertainty.noise, noise);
+        formula.new_chip_noise =
+            std::mem::replace(&mut uncertainty.new_chip_noise, new_chip_noise(data, assessment, trials));
         formula.total_noise =
             uncertainty.total_noise.replace(TotalNoise::of_trial(held_out, &model, widened.runs(), noise));
         formula.winner_noise =
@@ -64,13 +67,13 @@ pub(super) fn add(
     }
 
     let inputs = model.columns.iter().filter(|column| column.priced);
-    card.format = factor.format();
+    card.format = card.format.max(factor.format());
     card.correction = Some(Correction {
         validated: held_out.is_some(),
         inputs: inputs.map(|column| column.name.clone()).collect(),
         examples: examples::of(&model, &timed.runs().frame, settings),
         influence: influence.clone(),
-        noise_outside: extrapolated.as_ref().map_or(0.0, |trial| noise(data, trial)),
+        noise_outside: extrapolated.as_ref().map_or(0.0, |trial| noise(data, assessment, trial)),
         formula,
         factor: factor.clone(),
     });

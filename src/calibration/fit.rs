@@ -112,6 +112,9 @@ pub(crate) struct Prepared<'d> {
 impl<'d> Prepared<'d> {
     pub fn new(start: Option<Cow<'d, Card>>, data: &'d DataSet, settings: &Settings) -> Result<Self> {
         data.check_times()?;
+        if settings.correct {
+            data.check_no_totals("a correction")?;
+        }
         let roles = match (settings.correct, &data.outline) {
             (true, _) => data.roles_of_runs()?,
             (false, Some(_)) => data.roles()?.clone(),
@@ -173,6 +176,7 @@ impl<'d> Prepared<'d> {
                 &assessment.fit,
                 &assessment.timed,
                 (trials, helps),
+                assessment.validation.formula.new_chip.as_ref(),
                 may_have_seen,
             )
         });
@@ -184,6 +188,9 @@ impl<'d> Prepared<'d> {
             .extend((!columns.is_empty()).then(|| FindingDetail::LeftOutColumns { columns, remedy: roles.remedy() }));
         assessment.findings.extend(matches!(corrected, Some(None)).then_some(no_correction));
         let mut card = Card { unvaried: roles.unvaried.clone(), ..build::card(&fitted, settings, &assessment) };
+        if data.outline.is_none() {
+            card.digests.model = data.model().digest();
+        }
         if let Some(Some(corrected)) = corrected {
             correction::add(&mut card, &fitted, &widened, &assessment, &corrected, names);
             assessment.validation.formula = corrected.trials;

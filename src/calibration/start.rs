@@ -21,7 +21,7 @@ impl Card {
         (inherited.group, inherited.problem, inherited.id) = (own.group, own.problem, own.id);
         (inherited.inputs, inherited.allow, inherited.runs, inherited.defaults) =
             (own.inputs, own.allow, own.runs, own.defaults);
-        (inherited.templates, inherited.observed) = (own.templates, own.observed);
+        (inherited.templates, inherited.observed, inherited.chip) = (own.templates, own.observed, own.chip);
         // As in `predict`, a table's own column wins over a mapping, unless the card's runs had both too.
         for (name, source) in own.columns {
             let mappings = if self.shadowed.contains(&name) { &mut inherited.columns } else { &mut inherited.defaults };

@@ -11,9 +11,9 @@ use crate::text::{figure, percent};
 /// The test sees about this many runs.
 const MOST_RUNS: usize = 1024;
 
-/// A draft has no constants to get wrong, and its errors are never only noise.
+/// A draft has no constants to get wrong, and its errors are never only noise. The rows of a total have no times to drift.
 pub(super) fn check(data: &DataSet, settings: &Settings) -> Result<()> {
-    if data.outline.is_some() {
+    if data.outline.is_some() || data.runs().totals.is_some() {
         return Ok(());
     }
     let runs: Vec<_> = Selection::all(data.runs()).sample(MOST_RUNS, settings.seed).runs().collect();

@@ -188,6 +188,7 @@ impl Wording<'_> {
             | FindingDetail::UnmeasuredChange { .. }
             | FindingDetail::UnclearCount { .. }
             | FindingDetail::RejectedCard
+            | FindingDetail::NewChip { .. }
             | FindingDetail::EditedCard => {
                 unreachable!("these are of predictions, not of a data set")
             }
@@ -351,6 +352,10 @@ impl Wording<'_> {
         let describe = |(reason, count, origins): (DropReason, usize, &[Origin])| {
             let shown = &origins[..origins.len().min(MOST_LINES)];
             let places: Vec<_> = shown.chunk_by(|a, b| a.table == b.table).map(lines_in_table).collect();
+            if let Some(names) = self.data.runs().dropped.1.get(&reason) {
+                let all = places.into_iter().chain(names.iter().cloned());
+                return format!("{count} with {} ({})", reason.description(), text::list(all, MOST_LINES));
+            }
             let more = if count > shown.len() { format!(" and {} more", count - shown.len()) } else { String::new() };
             format!("{count} with {} ({}{more})", reason.description(), places.join("; "))
         };
@@ -361,6 +366,10 @@ impl Wording<'_> {
             Some(DropReason::UnpricedDefault) => {
                 "Their times still score the card. To price them too, give those columns a `default` in the model."
             }
+            Some(DropReason::TotalWithoutRows | DropReason::RowWithoutTotal) => {
+                "Give the rows and the totals the same values in the column that `--by` names."
+            }
+            Some(DropReason::ZeroWeight) => "Nothing needs doing, unless one of them should count.",
             Some(_) => "Measure again any that should have a time.",
         };
         Words::new(format!("Dropped {}", counted(total, "row")), reasons.join("; "), remedy)

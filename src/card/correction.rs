@@ -46,6 +46,9 @@ pub(crate) struct FormulaAlone {
     pub metrics: Metrics,
     /// The log ratio that 95% of held-out runs are within.
     pub noise: f64,
+    /// The same on a new chip.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new_chip_noise: Option<f64>,
     /// The error of each term in a total.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub total_noise: Option<TotalNoise>,

@@ -28,13 +28,14 @@ use crate::quantities::hardware::{MatrixRate, Streams};
 use crate::read::manifest::Manifest;
 use crate::settings::Settings;
 use crate::text::{counted, excerpt, figure};
+use crate::upgrade::{FORMAT, NEWEST_FORMAT};
 
 /// A fitted model, with the figures that say how far to trust it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Card {
-    /// The version of this format: 1, or 2 with a correction, or 3 with several kinds of runs.
+    /// The version of this format: 1, or 2 with a correction, or 3 with several kinds of runs, several chips or totals.
     pub format: u32,
     /// The data set's name.
     pub name: String,
@@ -57,6 +58,9 @@ pub struct Card {
     pub hardware: IndexMap<String, Figure>,
     /// What was read.
     pub runs: Runs,
+    /// The chips that the runs were made on, where a column names them.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty", serialize_with = "crate::layout::a_line_each")]
+    pub chips: IndexMap<String, Chip>,
     /// How well the model ranks and times the runs.
     pub metrics: Metrics,
     /// The further measured columns that the fit used, such as busy counters.
@@ -162,6 +166,17 @@ pub struct Kind {
     pub from: Option<StartedFrom>,
 }
 
+/// One chip of a family.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Chip {
+    /// Its distinct runs.
+    pub runs: usize,
+    /// Its value in each of the formula's columns that differ only from chip to chip.
+    pub data_sheet: IndexMap<String, f64>,
+}
+
 /// Another chip's or build's card, and what a fit took from it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -236,6 +251,9 @@ pub struct Runs {
     /// The limit at which others were stopped, if any were.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time_limit: Option<TimeLimit>,
+    /// Those that are totals, if any are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub totals: Option<TotalRuns>,
     /// Groups of alternatives; 0 for a model that ranks nothing.
     pub groups: usize,
     /// Problems.
@@ -244,6 +262,17 @@ pub struct Runs {
     pub dropped: BTreeMap<String, usize>,
     /// A digest of the runs, in any order and format.
     pub digest: String,
+}
+
+/// The runs that are the sums of several rows.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct TotalRuns {
+    /// How many there are.
+    pub runs: usize,
+    /// The rows that they sum.
+    pub rows: usize,
 }
 
 impl Runs {
@@ -292,7 +321,7 @@ pub enum Measured {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Digests {
-    /// Of the model file, whatever its comments and layout.
+    /// Of the model file, whatever its comments and layout, and before any factors by chip were added.
     pub model: String,
     /// Of the settings and the manifest.
     pub settings: String,
@@ -307,6 +336,9 @@ pub struct Digests {
 pub struct Uncertainty {
     /// The log ratio that 95% of held-out runs are within.
     pub noise: f64,
+    /// The same on a chip that no run was made on, where whole chips were held out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new_chip_noise: Option<f64>,
     /// The error of each term in a total. Older cards lack it, and their terms' errors all move together.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub total_noise: Option<TotalNoise>,
@@ -333,6 +365,11 @@ impl Card {
     /// compromise, and need not hold the hardware's constants.
     pub fn model_misses(&self) -> bool {
         self.findings.iter().any(|finding| finding.kind.means_model_misses())
+    }
+
+    /// The format that it needs, were it without a correction and of one kind of runs.
+    pub(crate) fn formula_format(&self) -> u32 {
+        if self.chips.is_empty() && self.runs.totals.is_none() { FORMAT } else { NEWEST_FORMAT }
     }
 
     /// The inputs of a few of its runs; none for an older card.

@@ -9,7 +9,7 @@ use super::fields::{Card, CardVerdict, Kind, Original};
 use crate::error::{Error, Result};
 use crate::judge::detail::FindingDetail;
 use crate::judge::finding::{Finding, Words};
-use crate::upgrade::{FORMAT, read_upgraded};
+use crate::upgrade::read_upgraded;
 use crate::{digest, files, limits, text};
 
 impl Card {
@@ -80,14 +80,17 @@ impl Card {
         if !self.has_correction() {
             return card;
         }
-        if let Some(FormulaAlone { grade, reasons, metrics, noise, total_noise, winner_noise }) =
+        if let Some(FormulaAlone { grade, reasons, metrics, noise, new_chip_noise, total_noise, winner_noise }) =
             card.correction.take().map(|taken| taken.formula)
         {
             card.examples = self.examples().clone();
-            (card.format, card.metrics, card.verdict) = (FORMAT, metrics, CardVerdict { grade, reasons });
-            card.ranges
-                .retain(|name, _| self.model.column(name).is_some_and(|column| self.model.columns[column].priced));
+            (card.format, card.metrics, card.verdict) =
+                (self.formula_format(), metrics, CardVerdict { grade, reasons });
+            let is_priced =
+                |name: &str| self.model.column(name).is_some_and(|column| self.model.columns[column].priced);
+            card.ranges.retain(|name, _| is_priced(name) || self.manifest.chip.as_ref() == Some(name));
             if let Some(uncertainty) = &mut card.uncertainty {
+                uncertainty.new_chip_noise = new_chip_noise;
                 (uncertainty.noise, uncertainty.total_noise, uncertainty.winner_noise) =
                     (noise, total_noise, winner_noise);
             }

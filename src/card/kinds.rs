@@ -104,6 +104,7 @@ impl Card {
             peak_bytes_per_s: self.peak_bytes_per_s,
             hardware: self.hardware.clone(),
             runs: kind.runs,
+            chips: IndexMap::new(),
             metrics: kind.metrics,
             observed: kind.observed,
             findings: kind.findings,

@@ -56,6 +56,7 @@ impl Card {
                 group: manifest.group,
                 problem: manifest.problem,
                 id: manifest.id,
+                chip: manifest.chip,
                 fix: manifest.fix,
                 coefficients: manifest.coefficients,
                 mappings: Mappings {

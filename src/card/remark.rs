@@ -48,5 +48,9 @@ pub(crate) fn brief(scores: &Scores) -> String {
 
 /// What was held out whole, in words.
 pub(crate) fn unit(validated: &Validated) -> &'static str {
-    if validated.unit == Unit::Problems { "problems" } else { "runs" }
+    match validated.unit {
+        Unit::Problems => "problems",
+        Unit::Chips => "chips",
+        _ => "runs",
+    }
 }

@@ -37,7 +37,7 @@ impl Card {
             Outlier | FlatResponse | Indistinguishable | NotConverged | ContradictedPrior | NoCorrection
             | UnclearDefault => Some(Weight::Note),
             Dropped | UnusedColumn | LeftOutColumn | Undetermined | Confounded | OneSided | Unexercised
-            | OutOfRange | EditedCard | CannotRun | UnmeasuredChange | UnclearCount | RejectedCard => None,
+            | OutOfRange | EditedCard | CannotRun | UnmeasuredChange | UnclearCount | RejectedCard | NewChip => None,
         }
     }
 
@@ -95,8 +95,42 @@ impl Card {
             remarks.push(Remark { weight: Weight::Check, section: "correction", text: text.to_owned() });
         }
         remarks.extend(self.on_stopped_picks());
-
+        remarks.extend(self.on_totals());
+        // The grade is for the chips that were measured. `predict` gives the other for a row on a new one.
+        remarks.extend(self.on_new_chip().map(|remark| Remark { weight: Weight::Note, section: "chips", ..remark }));
         remarks
+    }
+
+    fn on_totals(&self) -> Option<Remark> {
+        let totals = self.runs.totals?;
+        if totals.runs == self.runs.used {
+            let text = "Only totals were measured, so nothing shows how well it prices or ranks single rows.";
+            return Some(Remark::on_metrics(Weight::Check, text));
+        }
+        let error = self.metrics.held_out.as_ref()?.totals?.mape?;
+        let text = format!("Held out, the mean error of its totals is {}.", percent(error));
+        Some(Remark::on_metrics(if error > GOOD_ERROR { Weight::Check } else { Weight::Note }, text))
+    }
+
+    /// How it does on a chip that it never saw, weighed for a row on such a chip; `None` unless a column names the chips.
+    fn on_new_chip(&self) -> Option<Remark> {
+        self.manifest.chip.as_ref()?;
+        let Some(held) = &self.metrics.new_chip else {
+            let text = "No chip was held out, which takes three and a full fit, so nothing is known of a new chip.";
+            return Some(Remark::on_metrics(Weight::Check, text));
+        };
+        let weight = if is_poor(&held.scores, None) { Weight::Reject } else { on_scores(&held.scores).weight };
+        let (scores, grade) = (brief(&held.scores), weight.grade());
+        Some(Remark::on_metrics(weight, format!("On a chip that it never saw: {scores}, which is graded `{grade}`.")))
+    }
+
+    /// The verdict for rows on a chip that no run was made on; `None` unless a column names the chips.
+    pub fn verdict_on_new_chip(&self) -> Option<CardVerdict> {
+        let (Remark { weight, text, .. }, mut verdict) = (self.on_new_chip()?, self.verdict.clone());
+        verdict.reasons.retain(|reason| *reason != text);
+        verdict.reasons.insert(usize::from(weight.grade() < verdict.grade).min(verdict.reasons.len()), text);
+        verdict.grade = verdict.grade.max(weight.grade());
+        Some(verdict)
     }
 
     fn has(&self, kind: FindingKind) -> bool {

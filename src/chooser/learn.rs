@@ -120,7 +120,7 @@ pub struct Chooser {
 /// # Ok::<(), calibrate::Error>(())
 /// ```
 pub fn chooser(data: &DataSet, settings: &Settings, options: &Options, progress: &dyn Progress) -> Result<Chooser> {
-    settings.check().and(options.check())?;
+    settings.check().and(options.check()).and(data.check_no_totals("a chooser"))?;
     let (monitor, choice) = (&Monitor::new(progress), options.choice.trim().trim_matches('`'));
     let mut grid = Grid::read(data, choice)?;
     let own = Pricing::new(data, &grid, settings)?;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use calibrate::internal::{Decimal, FitOptions};
-use calibrate::{Card, DataSet, Error, ErrorKind, Manifest, Result, Source};
+use calibrate::{Card, DataSet, Error, ErrorKind, Manifest, Result, SideTable, Source};
 use clap::Args;
 
 use super::outcome::Outcome;
@@ -29,6 +29,9 @@ pub struct Mapping {
     /// Where a JSON document keeps its runs, or a workbook's sheet, if it has several
     #[arg(long, value_name = "PATH")]
     rows: Option<String>,
+    /// Add this table's columns, such as data sheets, to the rows that agree with it on the columns that both have (repeats)
+    #[arg(long, value_name = "FILE")]
+    join: Vec<PathBuf>,
 }
 
 /// How to read runs. Each flag overrides the manifest.
@@ -50,6 +53,18 @@ pub struct Reading {
     /// The columns that the alternatives for one problem share
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = column_name)]
     group: Option<Vec<String>>,
+    /// The column that names each run's chip, for one card of a family that also prices a new chip
+    #[arg(long, value_name = "COLUMN", value_parser = column_name)]
+    chip: Option<String>,
+    /// A table with one measured time for each value of --by, which is the sum of those rows
+    #[arg(long, value_name = "FILE")]
+    totals: Option<PathBuf>,
+    /// With --totals, the column that names the total which a row belongs to
+    #[arg(long, value_name = "COLUMN", value_parser = column_name)]
+    by: Option<String>,
+    /// With --totals, the column that says how many times a row counts
+    #[arg(long, value_name = "COLUMN", value_parser = column_name)]
+    weight: Option<String>,
     /// A flag that marks each group's present choice: the card is scored against it, and `predict --best` keeps it unless a gain is likely
     #[arg(long = "default", value_name = "COLUMN", value_parser = column_name)]
     default_column: Option<String>,
@@ -114,6 +129,7 @@ impl Mapping {
         flags.columns = self.column.iter().cloned().collect();
         (flags.valid, flags.decimal) = (self.valid.clone(), self.decimal);
         (flags.header, flags.rows) = (self.header.clone(), self.rows.clone());
+        flags.join = self.join.iter().map(SideTable::file).collect();
         flags
     }
 }
@@ -124,6 +140,8 @@ impl Reading {
         (flags.model, flags.models) = (self.model.first().cloned(), self.model.iter().skip(1).cloned().collect());
         (flags.joint, flags.observed) = (self.joint, self.observed.iter().cloned().collect());
         (flags.measured, flags.group) = (self.measured.clone(), self.group.clone());
+        (flags.chip, flags.totals) = (self.chip.clone(), self.totals.as_ref().map(SideTable::file));
+        (flags.by, flags.weight) = (self.by.clone(), self.weight.clone());
         (flags.ignore, flags.allow) = (self.ignore.clone(), self.allow.clone());
         flags.inputs =
             self.inputs.as_ref().map(|names| names.iter().filter_map(|name| column_name(name).ok()).collect());

@@ -2,7 +2,7 @@
 
 use crate::card::fields::Kind;
 use crate::tabulate::table;
-use calibrate::internal::text::{counted, figure, list, percent};
+use calibrate::internal::text::{counted, excerpt, figure, list, percent};
 use calibrate::internal::{Correction, Estimate};
 use calibrate::{Card, Scores, Status};
 use serde_json::{Value, json};
@@ -17,7 +17,14 @@ fn runs(card: &Card) -> String {
     let groups = if runs.groups > 0 { format!(" in {}", counted(runs.groups, "group")) } else { String::new() };
     let stopped =
         runs.time_limit.as_ref().map(|limit| format!(", {} stopped at a time limit", limit.runs)).unwrap_or_default();
-    format!("{} read{dropped}, {}{groups}{stopped}", counted(runs.read, "row"), counted(runs.used, "distinct run"))
+    let totals =
+        runs.totals.map(|totals| format!("{} of {}", counted(totals.runs, "total"), counted(totals.rows, "row")));
+    let singles = Some(runs.used - runs.totals.map_or(0, |totals| totals.runs)).filter(|&count| count > 0);
+    let used: Vec<_> =
+        singles.map(|count| counted(count, "distinct run") + &groups).into_iter().chain(totals).collect();
+    let chips =
+        if card.chips.is_empty() { String::new() } else { format!(" on {}", counted(card.chips.len(), "chip")) };
+    format!("{} read{dropped}, {}{chips}{stopped}", counted(runs.read, "row"), used.join(" and "))
 }
 
 fn with_interval(estimate: &Estimate) -> String {
@@ -109,6 +116,9 @@ fn of_runs(card: &Card, replaced: Option<&Scores>) -> Vec<String> {
         |runs: usize| format!("learned from {}: `predict` gives each row a `p_fail`", counted(runs, "failed run"));
     lines.extend(card.failures.as_ref().map(|failures| line(learned(failures.runs))));
     lines.push(scores(card, replaced));
+    let as_new = |(name, scores): (&String, &Scores)| format!("{} {}", excerpt(name.as_bytes()), percent(scores.mape));
+    let each_as_new = card.metrics.new_chip.as_ref().map(|held| list(held.chips.iter().map(as_new), 12));
+    lines.extend(each_as_new.map(|errors| line(format!("mean error of each chip, from the others: {errors}"))));
     lines.extend(card.correction.as_ref().map(correction).map(line));
     lines.extend(card.metrics.main_scores().basis().map(|basis| line(format!("ranking scores rest on {basis}"))));
     lines.extend(card.ranking_choice().map(|choice| line(format!("ranking term: {choice}"))));
@@ -127,6 +137,7 @@ fn scores(card: &Card, replaced: Option<&Scores>) -> String {
     let rows = [
         ("held out", held_out.map(|held| &held.scores)),
         ("  without outliers", held_out.and_then(|held| held.without_outliers.as_ref())),
+        ("  totals alone", held_out.and_then(|held| held.totals.as_ref())),
         ("formula alone", held_out.and_then(|held| held.baselines.formula.as_ref())),
         ("unfitted priors", held_out.map(|held| &held.baselines.priors).filter(|_| !card.drafted)),
         ("error-only fit", held_out.map(|held| &held.baselines.error_only).filter(|scores| scores.regret.is_some())),
@@ -134,6 +145,7 @@ fn scores(card: &Card, replaced: Option<&Scores>) -> String {
         ("default", held_out.and_then(|held| held.baselines.default.as_ref())),
         ("replaced card", replaced),
         ("larger problems", extrapolated.map(|larger| &larger.scores)),
+        ("new chip", card.metrics.new_chip.as_ref().map(|held| &held.scores)),
         ("on the fit", Some(&card.metrics.fit)),
         ("  without outliers", card.metrics.fit_without_outliers.as_ref().filter(|_| held_out.is_none())),
     ];

@@ -72,6 +72,7 @@ pub fn drift(builds: &[Build], options: &Options, progress: &dyn Progress) -> Re
             .with_remedy("Name each build's table or directory, the oldest first."));
     }
     for data in builds.iter().flat_map(|build| &build.parts).map(|part| &part.data) {
+        data.check_no_totals("comparing builds")?;
         data.manifest().fit.settings().check()?;
         data.model().check_prices()?;
         data.check_times()?;

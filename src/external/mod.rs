@@ -65,6 +65,7 @@ pub fn fit(
         return Err(Error::usage("a correction cannot be added to your own code, since such a card prices nothing")
             .with_remedy("Leave out `--correct`."));
     }
+    data.check_no_totals("a fit of your own code")?;
     let data = data.for_code()?;
     data.check_times()?;
     data.check_repeats(false)?;

@@ -69,7 +69,8 @@ impl AuditedFit {
     pub fn new(fitter: &Fitter) -> Result<(Self, PackedRuns)> {
         let (input, times, tie) = (fitter.input, &fitter.input.runs.times, fitter.settings.tie);
         let all = Selection::all(&input.runs);
-        let time_limit = time_limit::find(fitter, &all);
+        // One limit would have to serve single runs and whole programs.
+        let time_limit = input.runs.totals.is_none().then(|| time_limit::find(fitter, &all)).flatten();
         let timed = TimeLimit::finished(time_limit.as_ref(), all, times);
         let (fit, packed) = fitter.fit_all(&timed);
         fitter.monitor.check()?;

@@ -159,7 +159,9 @@ impl Evidence<'_> {
         let parts =
             model.parts(model.term(&stack.parts[kind].name_in_stack(term)).as_slice(), values, frame).swap_remove(0);
         let wholes = self.fitter.predict(values, self.trusted);
-        let rows = self.trusted.runs().zip(wholes).filter(|&(row, whole)| parts[row] > 0.5 * whole);
+        // A total does not show which of its rows a rate limits.
+        let rows = self.trusted.runs().zip(wholes).filter(|&(row, _)| !stack.input.runs.is_total(row));
+        let rows = rows.filter(|&(row, whole)| parts[row] > 0.5 * whole);
         let mut runs: Vec<_> = rows.map(|(row, _)| stack.observation(row).run).collect();
         runs.sort_unstable();
         runs.dedup();

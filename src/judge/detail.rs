@@ -280,6 +280,12 @@ pub enum FindingDetail {
     },
     /// The card that is asked was rejected.
     RejectedCard,
+    /// Candidates on a chip that no run was made on.
+    #[non_exhaustive]
+    NewChip {
+        /// The candidates.
+        rows: Vec<usize>,
+    },
     /// Groups with no default, with several, or with one that has no time; or defaults that cannot be kept or replaced at all.
     #[non_exhaustive]
     UnclearDefault {

@@ -86,6 +86,8 @@ pub enum FindingKind {
     UnclearCount,
     /// A card that is asked although its verdict is `reject`.
     RejectedCard,
+    /// Candidates on a chip that no run was made on.
+    NewChip,
 }
 
 impl FindingKind {
@@ -111,6 +113,7 @@ impl FindingKind {
             FindingDetail::UnmeasuredChange { .. } => Self::UnmeasuredChange,
             FindingDetail::UnclearCount { .. } => Self::UnclearCount,
             FindingDetail::RejectedCard => Self::RejectedCard,
+            FindingDetail::NewChip { .. } => Self::NewChip,
             FindingDetail::EditedCard => Self::EditedCard,
             FindingDetail::AbovePeak { .. } => Self::AbovePeak,
             FindingDetail::FlatResponse { .. } => Self::FlatResponse,

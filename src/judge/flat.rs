@@ -60,7 +60,7 @@ impl Audit<'_> {
     fn flat_along(&self, axis: usize, sums: &[u64]) -> Vec<Vec<usize>> {
         let (values, times) = (&self.input.runs.frame.values, &self.input.runs.times);
         let keep_one_in = self.input.runs.len().div_ceil(MOST_RUNS) as u64;
-        let series = (0..self.input.runs.len())
+        let series = (0..self.input.runs.single_count())
             .into_par_iter()
             .map(|run| (sums[run].wrapping_sub(hash(axis, values[axis][run])), run));
         let mut series: Vec<_> =

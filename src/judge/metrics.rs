@@ -22,6 +22,9 @@ pub struct Metrics {
     pub held_out: Option<Validated>,
     /// On the larger half of the problems, from a fit to the smaller half.
     pub extrapolated: Option<Validated>,
+    /// On each chip in turn, from a fit to the others. It takes three chips.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new_chip: Option<Validated>,
 }
 
 /// Scores on unseen runs, beside what simpler fits get on the same runs.
@@ -46,6 +49,12 @@ pub struct Validated {
     /// The scores without the outliers that the card's fit left out, where it left any of these runs out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub without_outliers: Option<Scores>,
+    /// The scores on the totals alone, where single runs were scored too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub totals: Option<Scores>,
+    /// The scores on each chip's runs, where a column names the chips.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty", serialize_with = "crate::layout::a_line_each")]
+    pub chips: IndexMap<String, Scores>,
     /// The runs that took over twice their predicted time, or under half. Older cards lack the count.
     pub far_runs: Option<usize>,
     /// What was held out whole.

@@ -19,6 +19,7 @@ pub(crate) mod finding;
 pub(crate) mod flat;
 pub(crate) mod gap_profile;
 pub(crate) mod hardware;
+pub(crate) mod held_out_noise;
 pub(crate) mod information;
 pub(crate) mod inverse;
 pub(crate) mod lack_of_fit;

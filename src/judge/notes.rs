@@ -39,7 +39,7 @@ const FAR_FROM_PRIORS: f64 = 200.0;
 
 pub(super) fn no_pairs(input: &FitInput, scores: &Scores) -> Option<FindingDetail> {
     let FitInput { model, runs, .. } = input;
-    if model.group.is_empty() || scores.pair_accuracy.is_some() {
+    if model.group.is_empty() || runs.totals.is_some() || scores.pair_accuracy.is_some() {
         return None;
     }
     let distinct = |column: &usize| {

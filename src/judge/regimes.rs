@@ -72,7 +72,7 @@ pub(super) struct Regimes {
 impl Regimes {
     /// `timed` are all the runs that have a time. Outliers count too, since they may be a regime that the model lacks.
     pub fn find(fitter: &Fitter, fit: &Fit, timed: &Selection) -> Self {
-        let sample = timed.sample(SAMPLE_RUNS, fitter.settings.seed);
+        let sample = timed.sample(timed.affordable(SAMPLE_RUNS, &fitter.input.runs), fitter.settings.seed);
         let mut splits = by_patterns(fitter, fit, &sample);
         // A few hundred runs seldom prove a pattern that matters. A full sample does, and its chance moves would swamp
         // the intervals of all the runs.
@@ -125,6 +125,8 @@ fn quantities(fitter: &Fitter, fit: &Fit, runs: &Selection) -> Vec<(String, Vec<
     let (input, frame) = (fitter.input, &fitter.input.runs.frame);
     let columns = input.model.columns.iter().zip(&frame.values).filter(|(column, _)| column.kind != ColumnKind::Key);
     let mut quantities: Vec<_> = columns
+        // A total has no one value in a column.
+        .filter(|_| !runs.runs().any(|run| input.runs.is_total(run)))
         .map(|(column, values)| (format!("`{}`", column.name), runs.runs().map(|run| values[run]).collect()))
         .collect();
     quantities.push(("the predicted time".to_owned(), fitter.predict(&fit.values, runs)));

@@ -11,11 +11,11 @@ use super::bias::CLOSELY;
 use super::information::Information;
 use crate::learn::fit::fitter::Fitter;
 use crate::learn::fit::gaps::Gaps;
-use crate::learn::fit::loss::{Objective, Order, PRIOR_SPREAD};
+use crate::learn::fit::loss::{Objective, Order};
 use crate::learn::fit::minima::are_separated;
 use crate::learn::fit::noise::loss_of_error;
 use crate::learn::fit::search::{Fit, WARM};
-use crate::learn::fit::space::{Axis, MINOR_SHARE};
+use crate::learn::fit::space::{Axis, MINOR_SHARE, PRIOR_SPREAD};
 use crate::model::coefficient::Coefficient;
 use crate::parallel;
 use crate::runs::joint::part::Part;
@@ -59,7 +59,9 @@ pub(super) fn resample(
     }
     fitter.monitor.stage("resampling", settings.resamples);
     let drawn = |units: &Units| {
-        (units.count() * MOST_RUNS).div_ceil(units.runs.len()).clamp(units.count().min(100), units.count())
+        (units.count() * MOST_RUNS)
+            .div_ceil(units.runs.row_count(&input.runs))
+            .clamp(units.count().min(100), units.count())
     };
     let share_of = |units: &Units| drawn(units) as f64 / units.count() as f64;
     // Where the strata's shares differ, the spread is left too wide for some.
@@ -155,7 +157,7 @@ fn rescale_to_all_runs(refit: &mut [f64], fit: &[f64], axes: &[Axis], share: f64
 pub(crate) fn guess(coefficient: &Coefficient, rng: &mut impl Rng) -> f64 {
     let natural = if coefficient.prior == 0.0 { 1.0 / MINOR_SHARE } else { coefficient.prior };
     let axis = Axis::new(0, coefficient, natural);
-    axis.value(axis.scatter(axis.centre, WIDE_SPREAD, rng))
+    axis.value(axis.scatter(axis.centre, coefficient.spread.unwrap_or(WIDE_SPREAD), rng))
 }
 
 /// Student's t over the normal quantile, times `sqrt(n / (n - 1))` for the variance that the bootstrap

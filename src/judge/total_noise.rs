@@ -7,6 +7,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::held_out_noise;
 use super::validate::Trial;
 use crate::model::definition::Model;
 use crate::parallel;
@@ -46,7 +47,14 @@ impl TotalNoise {
         let (covariances, picks): (Vec<_>, Vec<_>) =
             parallel::map(trial.folds.iter().zip(&trial.predicted), of_split).into_iter().unzip();
         let covariance = stats::mean(covariances).unwrap_or(f64::INFINITY);
-        let correlation = covariance / (noise / stats::Z95).powi(2);
+        // Measured totals show how much of a row's error is left in a sum.
+        let left_in_totals = (held_out_noise::of_totals(runs, trial) / noise).powi(2);
+        let by_picks = covariance / (noise / stats::Z95).powi(2);
+        let correlation = match runs.totals {
+            Some(_) if !by_picks.is_finite() => left_in_totals,
+            Some(_) => by_picks.max(left_in_totals),
+            None => by_picks,
+        };
         Self {
             noise: error_of_most_time(picks.concat()).max(noise),
             correlation: if correlation.is_nan() { 1.0 } else { correlation.clamp(0.0, 1.0) },
@@ -71,7 +79,7 @@ fn picks(held: &Selection, predicted: &[f64], runs: &RunSet) -> Vec<Pick> {
         let error = libm::log(runs.times[run] / predicted[run]);
         error.is_finite().then_some(Pick { run, predicted: predicted[run].abs(), error })
     };
-    held.groups().filter_map(pick).collect()
+    held.groups().filter(|group| !runs.is_total(group[0].run as usize)).filter_map(pick).collect()
 }
 
 /// The size of error that 95% of the picks' predicted time is within.

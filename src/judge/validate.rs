@@ -1,4 +1,4 @@
-//! Scores the learner on runs that it never saw: held-out problems, and larger ones.
+//! Scores the learner on runs that it never saw: held-out problems, larger ones, and whole chips.
 
 use indexmap::IndexMap;
 
@@ -6,10 +6,13 @@ use super::against_default::{Cases, TimedDefault, with_defaults};
 use super::best_single::{MeanSlowdowns, alternatives_recur};
 use super::metrics::{Baselines, Metrics, Validated};
 use super::score_intervals::intervals;
+use crate::engine::tape::Tape;
 use crate::error::Result;
 use crate::learn::fit::solver::Stop;
 use crate::learn::learner::{Learned, Learner, Training};
 use crate::model::column::ColumnKind;
+use crate::model::lower::Lowered;
+use crate::runs::chips::{by_chip, chip_name};
 use crate::runs::fit_input::FitInput;
 use crate::runs::selection::Selection;
 use crate::stats;
@@ -21,6 +24,10 @@ use crate::validation::units::{Unit, Units};
 pub(crate) const FOLDS: usize = 6;
 /// Splits are added until they have held out this many runs in all. Few runs need many splits.
 const RUNS_TO_HOLD_OUT: usize = 5000;
+
+/// With fewer chips, a fit to the rest sees no spread between them. Beyond the most, several are held out at once.
+const LEAST_CHIPS: usize = 3;
+const MOST_CHIP_FOLDS: usize = 16;
 
 /// Validation of a larger data set works on a sample of this many runs.
 const MOST_RUNS: usize = 50_000;
@@ -41,6 +48,7 @@ pub(crate) struct RealCode<'c> {
 }
 
 /// One predictor's validation.
+#[derive(Clone)]
 pub(crate) struct Trial {
     pub validated: Validated,
     pub scored: Units,
@@ -56,6 +64,8 @@ pub(crate) struct Trials {
     pub held_out: Option<Trial>,
     /// On the larger half of the problems.
     pub extrapolated: Option<Trial>,
+    /// On each chip, from the others.
+    pub new_chip: Option<Trial>,
 }
 
 /// The trials of the formula, and of the formula with its correction if the learner makes one.
@@ -82,21 +92,26 @@ pub(super) fn validate(
     if settings.quick || settings.splits == 0 {
         return Ok(Validation::default());
     }
-    let sample = with_defaults(timed.sample(MOST_RUNS, settings.seed), timed, defaults);
+    let sample = with_defaults(sample_of(timed, MOST_RUNS, input, settings.seed), timed, defaults);
     let units = Units::to_hold_out(&input.model, &input.runs, sample);
     // With one unit in each fold, every split is the same.
     let splits = match units.count() {
         ..2 => return Ok(Validation::default()),
         2..=FOLDS => 1,
 
-        _ => (RUNS_TO_HOLD_OUT / units.runs.len()).clamp(1, settings.splits),
+        _ => (RUNS_TO_HOLD_OUT / units.runs.row_count(&input.runs)).clamp(1, settings.splits),
     };
     // A fold may take two calls, for its fits with and without ranking. One split's worth is kept for the rest.
     let splits = code.map_or(splits, |code| (code.spare_calls / (2 * FOLDS)).saturating_sub(1).clamp(1, splits));
     let splits: Vec<_> =
         (0..splits).map(|split| units.folds(FOLDS, &mut stats::rng(settings.seed, "split", split))).collect();
     let larger = (units.unit == Unit::Problems).then(|| larger_half(&all.input, &units, learner.outline.is_some()));
-    learner.monitor.stage("validating", splits.concat().len() + larger.iter().len());
+    let chips = chips_to_hold_out(input, timed, settings.seed).filter(|_| code.is_none());
+    let chip_folds =
+        chips.as_ref().map(|chips| chips.folds(MOST_CHIP_FOLDS, &mut stats::rng(settings.seed, "chips", 0)));
+    learner
+        .monitor
+        .stage("validating", splits.concat().len() + larger.iter().len() + chip_folds.iter().flatten().count());
 
     let judge = Judge { learner, all, input, outliers, defaults, code };
     let extrapolate = |fold: Fold| {
@@ -108,18 +123,40 @@ pub(super) fn validate(
     };
     let (hold_out, extrapolate) = (|| judge.trials(units.clone(), &splits, units.unit), || larger.map(extrapolate));
     // Only the user says how many calls of their code may run at once.
-    let (held_out, extrapolated) =
-        if code.is_some() { (hold_out(), extrapolate()) } else { rayon::join(hold_out, extrapolate) };
+    let on_new_chips = || chips.zip(chip_folds).map(|(chips, folds)| judge.trials(chips, &[folds], Unit::Chips));
+    let ((held_out, extrapolated), new_chip) = match code {
+        Some(_) => ((hold_out(), extrapolate()), None),
+        None => rayon::join(|| rayon::join(hold_out, extrapolate), on_new_chips),
+    };
+    let (formula_new_chip, corrected_new_chip) = new_chip.transpose()?.unzip();
     let ((formula, corrected), extrapolated) = (held_out?, extrapolated.transpose()?);
     let (formula_larger, corrected_larger) = extrapolated.unzip();
     Ok(Validation {
-        formula: Trials { held_out: Some(formula), extrapolated: formula_larger },
+        formula: Trials { held_out: Some(formula), extrapolated: formula_larger, new_chip: formula_new_chip },
         correction_helps: corrected.as_ref().is_some_and(|(_, against_formula)| against_formula.is_better()),
         corrected: Trials {
             held_out: corrected.map(|(trial, _)| trial),
             extrapolated: corrected_larger.flatten().map(|(trial, _)| trial),
+            new_chip: corrected_new_chip.flatten().map(|(trial, _)| trial),
         },
     })
+}
+
+fn sample_of(runs: &Selection, most: usize, input: &FitInput, seed: u64) -> Selection {
+    if input.runs.totals.is_some() {
+        runs.sample_of_every_class(most, seed, &input.runs)
+    } else {
+        runs.sample(most, seed)
+    }
+}
+
+/// A like sample of each chip's runs; `None` of too few chips.
+fn chips_to_hold_out(input: &FitInput, timed: &Selection, seed: u64) -> Option<Units> {
+    let chips = Some(by_chip(&input.model, &input.runs, timed)).filter(|chips| chips.len() >= LEAST_CHIPS)?;
+    let each = if timed.len() > MOST_RUNS { MOST_RUNS / chips.len() } else { MOST_RUNS };
+    let mut members: Vec<_> = chips.values().flat_map(|runs| sample_of(runs, each, input, seed).0).collect();
+    members.sort_unstable_by_key(|member| member.run);
+    Some(Units::of_chips(&input.model, &input.runs, Selection(members)))
 }
 
 /// Holds out the larger half of the problems. They are not ordered by their times, which would put the unlucky ones there. The
@@ -132,7 +169,12 @@ fn larger_half(input: &FitInput, units: &Units, is_draft: bool) -> Fold {
         let columns = if keys.is_empty() { (0..model.columns.len()).filter(is_size).collect() } else { keys };
         (0..frame.rows).map(|run| columns.iter().map(|&column| libm::asinh(frame.values[column][run])).sum()).collect()
     } else {
-        model.evaluate(&model.size.as_ref().unwrap_or(&model.predict).expr, &input.priors(), frame)
+        let mut lowered = Lowered::new(model, &frame.levels);
+        let size = lowered.expr(&model.size.as_ref().unwrap_or(&model.predict).expr);
+        input
+            .runs
+            .evaluate(&Tape::compile(&lowered.graph, &[size]), &input.priors(), frame.rows, |run| run)
+            .swap_remove(0)
     };
     let size = |unit: usize| units.runs_of(unit).map(|run| sizes[run]).fold(f64::INFINITY, f64::min);
     units.holding_out(stats::ascending(&Vec::from_iter((0..units.count()).map(size))).split_off(units.count() / 2))
@@ -161,7 +203,7 @@ impl Judge<'_> {
             learned.predictions(runs.len(), |(fold, _), held| {
                 match called.iter().zip(&real).find(|(called, _)| **called == values(fold)) {
                     Some((_, Some(times))) => held.iter().map(|&run| times[run]).collect(),
-                    _ => fold.formula(values(fold), &wide.runs.frame, held),
+                    _ => fold.formula(values(fold), &wide.runs, held),
                 }
             })
         };
@@ -208,6 +250,13 @@ impl Judge<'_> {
                 without_outliers: (1..scored.runs.len())
                     .contains(&inliers.len())
                     .then(|| median_on(&predicted, &inliers)),
+                totals: Some(scored.runs.filter(|member| runs.is_total(member.run as usize)))
+                    .filter(|totals| (1..scored.runs.len()).contains(&totals.len()))
+                    .map(|totals| median_on(&predicted, &totals)),
+                chips: by_chip(&self.input.model, runs, &scored.runs)
+                    .iter()
+                    .map(|(&chip, own)| (chip_name(&self.input.model, runs, chip), median_on(&predicted, own)))
+                    .collect(),
                 far_runs: stats::median(predicted.iter().map(far_runs)).map(|count| count.round() as usize),
                 unit,
                 runs: scored.runs.len(),
@@ -251,6 +300,7 @@ impl Trials {
             fit,
             fit_without_outliers: (!outliers.is_empty()).then(|| score_on(&timed.without(outliers))),
             held_out: validated(&self.held_out),
+            new_chip: validated(&self.new_chip),
             extrapolated: validated(&self.extrapolated),
         }
     }

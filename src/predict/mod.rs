@@ -12,6 +12,7 @@ pub(crate) mod exclusion;
 pub(crate) mod explanation;
 pub(crate) mod keep_default;
 mod kind;
+mod new_chip;
 mod novelty;
 pub(crate) mod predictions;
 pub(crate) mod predictor;

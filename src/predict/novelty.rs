@@ -4,6 +4,7 @@ use std::f64::consts::LN_2;
 
 use foldhash::HashSet;
 
+use super::new_chip::rows_on_new_chips;
 use crate::card::fields::{Card, Measured};
 use crate::model::column::level_value;
 use crate::model::definition::Model;
@@ -13,7 +14,7 @@ use crate::read::candidates::Candidates;
 
 /// No run shows what a setting that never varied does. Where the formula prices it, the time is taken to be in doubt by a
 /// factor of two. Where nothing does, by four, or by as much as the setting changed if that is more.
-const PRICED_DOUBT: f64 = LN_2;
+pub(super) const PRICED_DOUBT: f64 = LN_2;
 const UNPRICED_DOUBT: f64 = 2.0 * LN_2;
 /// No interval is widened by more than this log ratio, which keeps its ends finite.
 const MOST_DOUBT: f64 = 20.0;
@@ -30,12 +31,14 @@ pub(super) struct Novelty {
     pub doubts: Vec<f64>,
     /// For each row, from 0 among the runs to 1 far from them.
     pub remoteness: Vec<f64>,
+    /// Whether each row is on a chip that no run was made on.
+    pub is_on_new_chip: Vec<bool>,
 }
 
 impl Novelty {
-    /// Whether each row is out of range, or far.
+    /// Whether each row is out of range, far, or on a new chip.
     pub fn is_outside(&self) -> Vec<bool> {
-        let mut is_outside = vec![false; self.doubts.len()];
+        let mut is_outside = self.is_on_new_chip.clone();
         self.columns.iter().flat_map(|(_, rows)| rows).chain(&self.far).for_each(|&row| is_outside[row] = true);
         is_outside
     }
@@ -43,6 +46,7 @@ impl Novelty {
     /// `model` reads any of the card's unvaried settings as text.
     pub fn of(card: &Card, model: &Model, candidates: &Candidates) -> Self {
         let (frame, mut columns) = (&candidates.frame, out_of_range(card, model, &candidates.frame));
+        columns.retain(|(name, _)| card.manifest.chip.as_ref() != Some(name));
         let excess = card.uncertainty.as_ref().and_then(|own| own.support.as_ref()?.excess(model, frame));
         let excess = excess.unwrap_or_else(|| vec![0.0; frame.rows]);
         // A model that a person wrote is trusted beyond the runs. A draft's time may be off by as much as the sizes are.
@@ -73,7 +77,8 @@ impl Novelty {
         }
         let outside: HashSet<_> = columns.iter().flat_map(|(_, rows)| rows).collect();
         let far = (0..frame.rows).filter(|row| excess[*row] > LN_2 && !outside.contains(row)).collect();
-        Self { far, columns, doubts, remoteness: excess.iter().map(|excess| (excess / LN_2).min(1.0)).collect() }
+        let remoteness = excess.iter().map(|excess| (excess / LN_2).min(1.0)).collect();
+        Self { far, columns, doubts, remoteness, is_on_new_chip: rows_on_new_chips(card, model, frame) }
     }
 }
 

@@ -13,8 +13,8 @@ use super::novelty::Novelty;
 use super::predictor::{Predictor, corrected};
 use super::question::Question;
 use super::resampled::Resampled;
-use super::{cannot_run, change_warnings, warnings};
-use crate::card::fields::Card;
+use super::{cannot_run, change_warnings, new_chip, warnings};
+use crate::card::fields::{Card, CardVerdict};
 use crate::error::{Error, Result};
 use crate::judge::finding::Finding;
 use crate::model::frame::Frame;
@@ -69,6 +69,8 @@ pub struct Predictions {
     pub(super) default_rule: Option<DefaultRule>,
     /// How many of each group's rows are written, if not all.
     pub(super) top: Option<NonZeroUsize>,
+    /// The card's verdict or, if any row is on a chip that no run was made on, its verdict on a new chip.
+    pub verdict: CardVerdict,
     /// An edited or rejected card, doubts about a change, mappings that nothing reads, and rows that cannot run, are outside the measured range or depend
     /// on an undetermined coefficient.
     pub warnings: Vec<Finding>,
@@ -119,13 +121,16 @@ impl Card {
 
         // A correction and the measured ranges are of the unchanged chip.
         let corrections = predictor.corrections(&candidates.frame);
-        let novelty = Novelty::of(self, &predictor.model, &candidates);
+        let mut novelty = Novelty::of(self, &predictor.model, &candidates);
         let default_rule = DefaultRule::of(self, || novelty.is_outside());
         let unchanged = || corrected(predictor.times_at(&predictor.fitted, &candidates.frame), corrections.as_deref());
         let was = (!predictor.changes.is_empty()).then(unchanged);
         let unseen_before = was.as_ref().map(|_| predictor.unseen_levels_but(self, &candidates.frame, |_| false));
         let changed_frame = predictor.changes.changed_frame(self, &predictor.model, &candidates.frame)?;
         let unchanged_frame = changed_frame.map(|changed| std::mem::replace(&mut candidates.frame, changed));
+        if unchanged_frame.is_some() {
+            novelty.is_on_new_chip = new_chip::rows_on_new_chips(self, &predictor.model, &candidates.frame);
+        }
 
         let formula = predictor.times_at(&predictor.values, &candidates.frame);
         let (corrections, predicted) = (corrections.as_deref(), corrected(formula.clone(), corrections.as_deref()));
@@ -176,6 +181,9 @@ impl Card {
         let mut warnings = Vec::from_iter(self.edit_warning());
         warnings.extend(warnings::unused_flags(&predictor.model, unused_mappings));
         warnings.extend(caveats);
+        warnings.extend(new_chip::warning(self, &predictor.model, &candidates, &novelty.is_on_new_chip));
+        let has_new_chip = novelty.is_on_new_chip.contains(&true);
+        let verdict = self.verdict_on_new_chip().filter(|_| has_new_chip).unwrap_or_else(|| self.verdict.clone());
         warnings.extend(warnings::about(
             self,
             &predictor,
@@ -191,7 +199,7 @@ impl Card {
         warnings.extend(cannot_run::excluded(&candidates, &excluded, &outranked, unpriced));
         let winners = groups.iter().map(|group| group[0]);
         warnings.extend(cannot_run::risky_winners(&candidates, winners.filter_map(|row| Some((row, p_fail(row)?)))));
-        warnings.extend(warnings::rejected(self));
+        warnings.extend(warnings::rejected(&verdict));
         Ok(Predictions {
             predictor,
             candidates,
@@ -202,6 +210,7 @@ impl Card {
             weights,
             default_rule,
             top: None,
+            verdict,
             warnings,
         })
     }

@@ -107,6 +107,8 @@ impl Card {
             let lacks_a_column = || bind(table, std::slice::from_ref(model), &manifest, purpose).is_err();
             let hint = if self.correction.is_some() && formula_can() {
                 "Only the card's correction needs this; `predict --no-correction` prices by the formula alone."
+            } else if !self.chips.is_empty() && flags.join.is_empty() && lacks_a_column() {
+                "If a table of data sheets has it, add that with `--join FILE`."
             } else if self.drafted && lacks_a_column() {
                 "If the card reads a column that is only known after a run, fit again with `--ignore COLUMN`."
             } else {
@@ -171,7 +173,8 @@ impl Card {
 
     pub(crate) fn manifest_for_candidates(&self) -> Manifest {
         // The runs' decimal mark says nothing of another table's.
-        let mut manifest = self.manifest.clone();
+        // And a card never names a file to read.
+        let mut manifest = self.manifest.recorded();
         manifest.decimal = None;
         manifest
     }

@@ -1,6 +1,6 @@
 //! What a card's resampled fits say of each row: its range of times, and its chance of winning.
 
-use super::novelty::Novelty;
+use super::novelty::{Novelty, PRICED_DOUBT};
 use super::predictor::Predictor;
 use super::winning::{scales, win_chances};
 use crate::card::correction::Correction;
@@ -69,13 +69,15 @@ impl Resampled {
         // Held-out errors say nothing of a correction outside the runs, where its trees stay level.
         let far_noise = |correction: &Correction| correction.noise_outside.max(correction.formula.noise);
         let further = card.correction.as_ref().map_or(0.0, |own| (far_noise(own) - uncertainty.noise).max(0.0));
-        let mut is_outside = vec![false; frame.rows];
-        novelty.columns.iter().flat_map(|(_, rows)| rows).chain(&novelty.far).for_each(|&row| is_outside[row] = true);
+        // A held-out chip's errors include those of its factors, which the fits' range has too.
+        let on_new_chip = |row: usize| match uncertainty.new_chip_noise {
+            _ if !novelty.is_on_new_chip[row] => 0.0,
+            Some(noise) => (noise.powi(2) - half_width(ranges[row]).powi(2)).max(0.0).sqrt(),
+            None => libm::hypot(uncertainty.noise, PRICED_DOUBT),
+        };
         let noise = |row: usize| {
-            libm::hypot(
-                uncertainty.noise + applied(row).outside.max(novelty.remoteness[row]) * further,
-                novelty.doubts[row],
-            )
+            let usual = uncertainty.noise + applied(row).outside.max(novelty.remoteness[row]) * further;
+            libm::hypot(usual.max(on_new_chip(row)), novelty.doubts[row])
         };
         let formula = card.correction.as_ref().map(|correction| &correction.formula);
         let own = scales(&uncertainty.winner_noise, uncertainty.noise, fits.len());
@@ -88,7 +90,7 @@ impl Resampled {
             scales: [own, faded],
             values: fits,
             unchanged,
-            is_outside,
+            is_outside: novelty.is_outside(),
             ranges,
         }))
     }
@@ -114,13 +116,17 @@ impl Resampled {
 
     /// Half the width of a row's range, as a log ratio.
     pub fn spread(&self, row: usize) -> f64 {
-        self.ranges[row].map_or(0.0, |[low, high]| 0.5 * libm::log(high / low))
+        half_width(self.ranges[row])
     }
 
     /// The range that 95% of new runs fall in.
     pub fn interval(&self, row: usize, predicted: f64) -> [f64; 2] {
         widened(predicted, self.ranges[row], self.noise[row])
     }
+}
+
+fn half_width(range: Option<[f64; 2]>) -> f64 {
+    range.map_or(0.0, |[low, high]| 0.5 * libm::log(high / low))
 }
 
 /// Each side adds the `noise`, in quadrature, to the fits' own extent on that side, which may be much wider than on

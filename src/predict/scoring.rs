@@ -30,11 +30,17 @@ impl Card {
     /// The card's prediction for each run of a data set, which may be of another model.
     pub(crate) fn predict_runs(&self, data: &DataSet) -> Result<Vec<f64>> {
         let runs = data.runs();
-        if self.model.digest() == data.model().digest() {
+        if [&self.model.digest(), &self.digests.model].contains(&&data.model().digest()) {
             let data = data.with_columns(&self.correction_columns())?;
-            let frame = &data.runs().frame;
-            return Ok(Predictor::new(self, data.model(), &frame.levels)?.times(frame));
+            let (model, rows) = (data.model(), data.runs().every_row());
+            // A family's card has factors by chip that the runs' own model lacks.
+            let with_factors =
+                (self.model.digest() != model.digest()).then(|| model.with_text(self.model.text())).transpose()?;
+            return Ok(
+                runs.sums(Predictor::new(self, with_factors.as_ref().unwrap_or(model), &rows.levels)?.times(&rows))
+            );
         }
+        data.check_no_totals("scoring the card of another model")?;
         let mut by_origin = HashMap::default();
         for (table, rows) in (0..).zip(data.tables()) {
             let (predictor, candidates) = self.predictor_for(&rows, &Manifest::default())?;

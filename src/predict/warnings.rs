@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::novelty::{Causes, Novelty};
 use super::predictor::Predictor;
 use super::resampled::Resampled;
-use crate::card::fields::{Card, Measured};
+use crate::card::fields::{Card, CardVerdict, Measured};
 use crate::correction::factor::Applied;
 use crate::gate::Grade;
 use crate::judge::detail::FindingDetail;
@@ -24,7 +24,7 @@ pub(super) fn about(
     card: &Card,
     predictor: &Predictor,
     candidates: &Candidates,
-    Novelty { columns, far, .. }: Novelty,
+    Novelty { columns, mut far, is_on_new_chip, .. }: Novelty,
     formula: &[f64],
     corrections: Option<&[Applied]>,
     resampled: Option<&Resampled>,
@@ -44,6 +44,8 @@ pub(super) fn about(
         warnings.push(Finding::new(FindingDetail::OutOfRange { columns }, words, places));
     }
     let faded = corrections.iter().flat_map(|all| (0..all.len()).filter(|&row| all[row].strength < 1.0));
+    // A new chip has a warning of its own.
+    far.retain(|&row| !is_on_new_chip[row]);
     let remedy = "Their times are partly or wholly the formula's own; measure some such runs.";
     warnings.extend(far_from_runs(candidates, faded.collect(), "The correction fades", remedy));
     let remedy = "Each value is in range, and no run has such a combination; measure some such runs.";
@@ -86,8 +88,8 @@ pub(super) fn unseen_leaders<'r>(candidates: &Candidates, rows: impl Iterator<It
     Some(Finding::new(FindingDetail::FarFromRuns { rows }, words, places))
 }
 
-pub(super) fn rejected(card: &Card) -> Option<Finding> {
-    let reason = card.verdict.reasons.first().filter(|_| card.verdict.grade == Grade::Reject)?;
+pub(super) fn rejected(verdict: &CardVerdict) -> Option<Finding> {
+    let reason = verdict.reasons.first().filter(|_| verdict.grade == Grade::Reject)?;
     let words = Words::new("The card's verdict is `reject`", "", format!("{reason} Do not rely on its answers."));
     Some(Finding::new(FindingDetail::RejectedCard, words, []))
 }
@@ -162,6 +164,8 @@ fn undetermined(predictor: &Predictor, frame: &Frame, predicted: &[f64], resampl
         (predictor.coefficients[index].name.to_string(), (0..frame.rows).filter(depends).collect::<Vec<_>>())
     };
     let open = predictor.statuses.iter().enumerate().filter(|(_, status)| !status.is_determined());
+    // A level with a `spread` rests on the other levels, and the intervals say how far.
+    let open = open.filter(|&(index, _)| predictor.coefficients[index].spread.is_none());
     let open = open.filter(|&(index, _)| !predictor.changes.fixes(&predictor.coefficients[index].name));
     open.map(&mut dependent_rows).filter(|(_, rows)| !rows.is_empty()).collect()
 }

@@ -59,7 +59,7 @@ pub fn propose(data: &DataSet, settings: &Settings, options: &Options, progress:
     let monitor = &Monitor::new(progress);
     let deadline = Deadline { end: options.budget.and_then(|budget| Instant::now().checked_add(budget)), monitor };
     let budget = &Monitor::new(&deadline);
-    data.check_times()?;
+    data.check_times().and(data.check_no_totals("a proposal"))?;
     let data = &data.drafted(settings)?;
     let limit = time_limit::find(&Fitter::new(&data.input, settings, monitor)?, &Selection::all(data.runs()));
     let data = &*timed_runs(data, limit.as_ref());

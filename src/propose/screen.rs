@@ -3,7 +3,7 @@
 
 use super::addition::Side;
 use super::refit::Fitted;
-use crate::learn::fit::loss::PRIOR_SPREAD;
+use crate::learn::fit::space::PRIOR_SPREAD;
 use crate::linear::{dot, orthonormal, remove, times};
 use crate::runs::selection::Selection;
 use crate::stats;

@@ -19,7 +19,7 @@ impl DataSet {
     /// Where the manifest asks for a correction, the same tables with `id` extended by each setting that explains how the
     /// repeats of a run differ. Merged, they would hide both the effect and the wrong picks.
     pub(super) fn with_alternatives_apart(self) -> Result<Self> {
-        if self.manifest().fit.correct != Some(true) {
+        if self.manifest().fit.correct != Some(true) || self.runs().totals.is_some() {
             return Ok(self);
         }
         if let Some(mapped) = self.with_blanks_filled(self.manifest())? {

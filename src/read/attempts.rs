@@ -15,7 +15,7 @@ impl DataSet {
     /// Whether any row's time may stand for a failure.
     pub(crate) fn may_have_failures(&self) -> bool {
         let reasons = [EmptyTime, NanTime, MissingTime, InfiniteTime, ZeroTime, NegativeTime, HugeTime, TinyTime];
-        reasons.iter().any(|reason| self.runs().dropped.0.contains_key(reason))
+        self.runs().totals.is_none() && reasons.iter().any(|reason| self.runs().dropped.0.contains_key(reason))
     }
 
     /// Every row that passes the filter, as `model` reads it.

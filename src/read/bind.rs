@@ -138,7 +138,12 @@ fn cells_read(blocks: &[Block]) -> Vec<usize> {
 fn numbers_read(blocks: &[Block], model: &Model) -> Vec<usize> {
     let mut cells = Vec::new();
     for block in blocks {
-        block.conditions().chain(&block.time).for_each(|mapping| mapping.collect_numbers(true, &mut cells));
+        let weight = block.summand.iter().map(|[_, weight]| weight);
+        block
+            .conditions()
+            .chain(&block.time)
+            .chain(weight)
+            .for_each(|mapping| mapping.collect_numbers(true, &mut cells));
         for (mapping, column) in block.columns.iter().zip(&model.columns) {
             mapping.collect_numbers(column.is_quantity(), &mut cells);
         }
@@ -222,7 +227,18 @@ fn block(
     let if_present = |resolver: &mut Resolver, source: &str, what: &str| {
         resolver.if_present(|resolver| resolver.condition(source, what))
     };
+    let by = manifest.by.as_ref().filter(|_| rows.is_none() && manifest.totals.is_some());
+    let total = by.and_then(|by| resolver.if_present(|resolver| resolver.column_or_default(by)));
+    let is_timed = by.is_none() || resolver.if_present(|resolver| resolver.column_or_default(measured)).is_some();
+    let weight = manifest.weight.as_ref().filter(|_| total.is_some());
+    let weight = weight.map_or(Ok(Mapping::Number(1.0)), |name| resolver.column_or_default(name))?;
     let (time, filters, scope) = match rows {
+        // The rows of programs need not have the columns that `where` chooses timed runs by.
+        None if let Some(by) = by.filter(|_| !is_timed) => {
+            resolver.missing.extend(total.is_none().then(|| by.clone()));
+            let filters = [&manifest.filter, &runs.filter].map(|filter| resolver.scope(filter.as_deref(), measured));
+            (None, filters.concat(), Vec::new())
+        }
         None => {
             let time = resolver.column_or_default(measured)?;
             let filters =
@@ -253,8 +269,8 @@ fn block(
     };
     let flag = manifest.default_column.as_ref();
     let default = flag.and_then(|name| resolver.if_present(|resolver| resolver.column_or_default(name)));
-    let block =
-        Block { declared: 0, filters, scope, only, valid, time, default, columns, mappings_used: resolver.used };
+    let (summand, mappings_used) = (total.map(|total| [total, weight]), resolver.used);
+    let block = Block { declared: 0, filters, scope, only, valid, time, default, columns, summand, mappings_used };
     Ok((block, resolver.missing))
 }
 
@@ -269,6 +285,7 @@ pub(crate) fn check_mapped_names(model: &Model, manifest: &Manifest) -> Result<(
             .map(|column| column.name.as_str())
             .chain([model.measured(), manifest.measured_for(model)])
             .chain(model.file.tuples.keys().chain(&manifest.default_column).map(String::as_str))
+            .chain(manifest.by.iter().chain(&manifest.weight).map(String::as_str))
     };
     for name in manifest.mapped_names() {
         let observed = manifest.observed_for(model).into_iter().map(|(column, _)| column);

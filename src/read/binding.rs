@@ -47,6 +47,8 @@ pub(super) struct Block {
     /// The flag that marks each group's default.
     pub default: Option<Mapping>,
     pub columns: Vec<Mapping>,
+    /// The total that a row belongs to and its weight there, where a fit is to totals and the table has their column.
+    pub summand: Option<[Mapping; 2]>,
     /// The names of the mappings that these read.
     pub mappings_used: BTreeSet<String>,
 }
@@ -56,9 +58,13 @@ impl Block {
         self.filters.iter().chain(&self.scope).chain(&self.only).chain(&self.valid)
     }
 
-    /// Those, the time, the flag and the columns.
+    /// Those, the time, the flag, the columns and the total.
     pub fn mappings(&self) -> impl Iterator<Item = &Mapping> {
-        self.conditions().chain(&self.time).chain(&self.default).chain(&self.columns)
+        self.conditions()
+            .chain(&self.time)
+            .chain(&self.default)
+            .chain(&self.columns)
+            .chain(self.summand.iter().flatten())
     }
 }
 

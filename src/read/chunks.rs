@@ -3,6 +3,7 @@
 use super::binding::{Binding, Block};
 use super::cells::Line;
 use super::mapping::Scope;
+use super::summands::{SummandReader, TotalKey};
 use crate::error::Result;
 use crate::memory;
 use crate::model::definition::Model;
@@ -12,12 +13,19 @@ use crate::runs::dropped::DropReason;
 use crate::runs::origin::{Origin, Repeat};
 
 pub(crate) fn read_chunks(model: &Model, bindings: &[Binding]) -> Result<Vec<Chunk>> {
+    read_with_summands(model, bindings, None)
+}
+
+/// The same with the rows of totals, which have this `key`.
+pub(super) fn read_with_summands(model: &Model, bindings: &[Binding], key: Option<&TotalKey>) -> Result<Vec<Chunk>> {
     let read_table = |(table, binding): (usize, &Binding)| {
         let text = binding.table.text();
         let is_time_last =
             |block: &Block| block.time.iter().any(|time| time.cells().contains(&(binding.header.width - 1)));
         let may_be_cut = text.filter(|_| binding.blocks.iter().any(is_time_last));
         let cut = may_be_cut.and_then(|text| text.row_cut_in_last_cell(&binding.header, binding.numbers));
+        let summands: Vec<_> =
+            binding.blocks.iter().map(|block| SummandReader::new(key?, model, binding, block)).collect();
         let chunks = binding.table.scan(&binding.header, Chunk::default, |chunk, position, line| {
             let origin = Origin { table: table as u32, block: 0, position };
             let reason = match line {
@@ -26,7 +34,14 @@ pub(crate) fn read_chunks(model: &Model, bindings: &[Binding]) -> Result<Vec<Chu
                 }
                 Line::Cells(_) if cut == Some(position) => DropReason::CutShort,
                 Line::Cells(cells) => {
-                    return read_row(model, binding, Scope { cells, numbers: binding.numbers }, origin, chunk);
+                    return read_row(
+                        model,
+                        binding,
+                        &summands,
+                        Scope { cells, numbers: binding.numbers },
+                        origin,
+                        chunk,
+                    );
                 }
                 Line::NoRun(reason) => reason,
             };
@@ -40,9 +55,21 @@ pub(crate) fn read_chunks(model: &Model, bindings: &[Binding]) -> Result<Vec<Chu
     Ok(tables.into_iter().flatten().collect())
 }
 
-fn read_row(model: &Model, binding: &Binding, scope: Scope, origin: Origin, chunk: &mut Chunk) -> Result<()> {
+fn read_row(
+    model: &Model,
+    binding: &Binding,
+    summands: &[Option<SummandReader>],
+    scope: Scope,
+    origin: Origin,
+    chunk: &mut Chunk,
+) -> Result<()> {
     for (index, block) in binding.blocks.iter().enumerate() {
         let origin = Origin { block: index as u32, ..origin };
+        if let Some(reader) = &summands[index]
+            && !reader.read(scope, origin, chunk)?
+        {
+            continue;
+        }
         // The time comes before the quantities, which a failed run often lacks.
         let time = if binding.keeps(block, scope)? {
             block.time_in(scope).map_err(|fault| binding.explain(fault, model.measured()))?

@@ -22,7 +22,6 @@ pub(crate) struct CopiedRows {
 
 impl CopiedRows {
     /// `decimal` is the table's mark, where the user states it. Any cell may reach a command, so none may be in doubt.
-    #[cfg(feature = "measure")]
     pub fn new(table: Arc<Table>, header: Header, decimal: Option<Decimal>) -> Result<Self> {
         let numbers = decimal.map_or_else(|| Numbers::infer(&table, &header, &[]), Numbers::declared);
         table.check_legible(&header, numbers, &Vec::from_iter(0..header.width))?;
@@ -36,11 +35,14 @@ impl CopiedRows {
         Ok(Self { positions: table.row_positions(&header)?, numbers, has_decimal_comma, table, header })
     }
 
-    /// The rows of a file whose columns are not known.
-    #[cfg(feature = "measure")]
-    pub fn of_file(file: &Arc<Table>) -> Result<Self> {
-        let (table, header) = super::readings::likeliest(file, &Default::default())?;
-        Self::new(table, header, None)
+    /// What messages call the table.
+    pub fn name(&self) -> &str {
+        self.table.name()
+    }
+
+    /// Where a row is, for a person to find it.
+    pub fn place(&self, row: usize) -> String {
+        self.table.place(self.positions[row])
     }
 
     pub fn len(&self) -> usize {

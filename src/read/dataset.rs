@@ -6,8 +6,10 @@ use std::sync::{Arc, OnceLock};
 use super::bind::{Purpose, bind, check_mapped_names};
 use super::binding::Binding;
 use super::bound_tables::BoundTables;
-use super::chunks::read_chunks;
+use super::chip_columns::with_chip_columns;
+use super::chunks::read_with_summands;
 use super::manifest::Manifest;
+use super::programs::TotalsTable;
 use super::table::Table;
 use crate::error::{Error, Result};
 use crate::model::definition::Model;
@@ -21,6 +23,7 @@ use crate::runs::origin::{InputRow, Origin, Repeat};
 use crate::runs::outline::Outline;
 use crate::runs::roles::role::Roles;
 use crate::runs::run_set::RunSet;
+use crate::runs::scaling;
 use crate::{memory, stats, text};
 
 /// The runs that one model is fitted to, with failed runs dropped and repeats merged.
@@ -84,18 +87,22 @@ impl DataSet {
     }
 
     pub(super) fn read(name: &str, model: Model, manifest: &Manifest, bindings: Vec<Binding>) -> Result<Self> {
+        manifest.check_chip_and_totals()?;
+        let (model, bindings, chip_columns) = with_chip_columns(model, manifest, bindings)?;
         let bound = Arc::new(BoundTables(bindings));
+        let totals = TotalsTable::read(&model, manifest, &bound)?;
         let time_scale = bound.0.first().map_or(1.0, Binding::time_scale);
-        let mut chunks = read_chunks(&model, &bound.0)?;
+        let mut chunks = read_with_summands(&model, &bound.0, totals.as_ref().map(|totals| &totals.key))?;
         if manifest.is_joint() {
             tell_tables_apart(&model, &mut chunks);
         }
         let names = || text::list(bound.0.iter().map(|binding| binding.table.name()), 3);
         memory::check(RunSet::least_bytes_to_merge(&chunks)).map_err(|error| error.in_file(names()))?;
-        let runs = RunSet::merge(&model, &chunks, time_scale, bound.clone())
+        let totals = totals.map(|totals| totals.matched(&model, &bound, &chunks)).transpose()?.unwrap_or_default();
+        let runs = RunSet::merge_with_totals(&model, &chunks, totals, time_scale, bound.clone())
             .map_err(|dropped| no_runs(manifest, &dropped).in_file(names()))?;
         let flagged = chunks.into_iter().flat_map(|chunk| chunk.flagged).collect();
-        let input = manifest.fit_input(model, runs)?;
+        let input = manifest.fit_input(scaling::for_chips(model, &chip_columns, &runs)?, runs)?;
         let data = Self {
             name: name.to_owned(),
             manifest: manifest.clone(),
@@ -108,7 +115,32 @@ impl DataSet {
         };
         data.check_reading()?;
         data.check_peaks()?;
-        data.with_counters()?.with_defaults()
+        data.check_chips_are_named()?;
+        if data.runs().totals.is_some() { Ok(data) } else { data.with_counters()?.with_defaults() }
+    }
+
+    fn check_chips_are_named(&self) -> Result<()> {
+        let (Some(chip), frame) = (self.model().chip, &self.runs().frame) else { return Ok(()) };
+        let is_unnamed = |&run: &usize| frame.levels[chip][frame.values[chip][run] as usize].is_empty();
+        let Some(origin) = (0..frame.rows).filter(is_unnamed).map(|run| self.runs().origin(run)).min() else {
+            return Ok(());
+        };
+        let error = Error::data(format!("`{}` is empty, so the run has no chip", self.model().columns[chip].name));
+        Err(self
+            .bound
+            .of(origin)
+            .table
+            .placed(error.with_remedy("Name its chip, or leave it out with `--where`."), origin.position))
+    }
+
+    /// Refuses totals, for a `job` that needs each row's own time.
+    pub(crate) fn check_no_totals(&self, job: &str) -> Result<()> {
+        let error = || {
+            Error::usage(format!("{job} needs each row's own time, and so cannot use `--totals`"))
+                .in_file(self.table_names())
+                .with_remedy("Give it only the rows that are timed alone.")
+        };
+        self.runs().totals.as_ref().map_or(Ok(()), |_| Err(error()))
     }
 
     /// The tables that the runs came from.
@@ -159,12 +191,13 @@ impl DataSet {
         &self.input.runs.times
     }
 
-    /// The rows of [`DataSet::tables`] that measured a run, in their order there.
+    /// The rows of [`DataSet::tables`] that measured a run, in their order there. A total has none.
     ///
     /// # Panics
     /// If `run` is no index into [`DataSet::times`].
     pub fn input_rows(&self, run: usize) -> Vec<InputRow> {
-        let mut rows: Vec<_> = self.runs().repeats(run).iter().map(|row| self.bound.input_row(row.origin)).collect();
+        let repeats = self.runs().repeats(run).iter().filter(|_| !self.runs().is_total(run));
+        let mut rows: Vec<_> = repeats.map(|row| self.bound.input_row(row.origin)).collect();
         rows.sort_unstable();
         rows
     }
@@ -217,12 +250,15 @@ impl DataSet {
 
     fn check_peaks(&self) -> Result<()> {
         self.model().peak_columns().try_for_each(|peak| {
-            peak.rows_by_level(&self.runs().frame).iter().try_for_each(|(_, runs)| self.check_one_peak(peak, runs))
+            let rows = self.runs().every_row();
+            peak.rows_by_level(&rows)
+                .iter()
+                .try_for_each(|(_, own)| self.check_one_peak(peak, &rows.values[peak.column], own))
         })
     }
 
-    fn check_one_peak(&self, peak: PeakColumn, runs: &[usize]) -> Result<()> {
-        let (name, values) = (&self.model().columns[peak.column].name, &self.runs().frame.values[peak.column]);
+    fn check_one_peak(&self, peak: PeakColumn, values: &[f64], runs: &[usize]) -> Result<()> {
+        let name = &self.model().columns[peak.column].name;
         let peaks = || runs.iter().map(|&run| values[run]);
         let usual = stats::median(peaks()).unwrap_or_default();
         let Some(&run) = runs.iter().find(|&&run| values[run] != usual) else { return Ok(()) };
@@ -230,10 +266,12 @@ impl DataSet {
         let other = peaks().find(|&other| other != own).unwrap_or(usual);
         let error =
             Error::data(format!("`{name}` is {own} here and {other} in other rows, and {rule}")).with_remedy(format!(
-                "Put each {}'s runs in a directory of their own, or choose one with --where '{name} == {other}'.",
+                "Put each {}'s runs in a directory of their own, or choose one with --where '{name} == {other}'. For one card of \
+                 several chips, name their column with `--chip`.",
                 peak.owner()
             ));
-        let origin = self.runs().origin(run);
+        let all = self.runs();
+        let origin = all.origin((0..all.len()).find(|&own| all.rows(own).contains(&run)).unwrap_or(0));
         Err(self.bound.of(origin).table.placed(error, origin.position))
     }
 }

@@ -172,7 +172,9 @@ impl Listing {
     /// The files that the manifest's `tables` names. Without that list, every file that has runs which no other has.
     pub fn of(folder: &Path, manifest: &Manifest) -> Result<Self> {
         let mut files = entries(folder)?;
-        files.retain(|path| !path.is_dir());
+        let sides: Vec<_> = manifest.side_files().filter_map(|path| path.canonicalize().ok()).collect();
+        let is_side = |path: &Path| !sides.is_empty() && path.canonicalize().is_ok_and(|path| sides.contains(&path));
+        files.retain(|path| !path.is_dir() && !is_side(path));
         let inspector = LazyCell::new(|| Inspector::new(manifest));
         let may_hold_runs = |path: &PathBuf| {
             let has_ending = table_stem(&file_name(path)).is_some();

@@ -12,6 +12,7 @@ use super::layout_keys::{Pivot, Template, header_names, optional_names};
 use super::number::Decimal;
 use super::pattern::{Pattern, parse_mapping};
 use super::sections;
+use super::side_table::{SideTable, side_tables};
 use crate::error::{Error, ErrorKind, Result};
 use crate::gate::Gate;
 use crate::limits;
@@ -30,7 +31,7 @@ pub const MANIFEST_NAME: &str = "calibrate.toml";
 
 /// How to read a data set and fit it. Command-line flags are a manifest too, laid over the file.
 ///
-/// A card records all of it but `model` and `fit`, which it holds in full, and `tables` and `gate`.
+/// A card records all of it but `model` and `fit`, which it holds in full, `gate`, and the keys that name or sum tables.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
@@ -78,6 +79,23 @@ pub struct Manifest {
     /// Columns that hold a run's name or command without the values that were swept.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub templates: BTreeMap<String, Template>,
+    /// Tables such as data sheets, whose columns are added to the rows that agree with them on the columns that both have.
+    #[serde(skip_serializing, deserialize_with = "side_tables")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<Names>"))]
+    pub join: Vec<SideTable>,
+    /// A table with one measured time for each value of `by`, which is the sum of the rows that have that value.
+    #[serde(skip_serializing)]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    pub totals: Option<SideTable>,
+    /// The column that names the total which a row belongs to.
+    #[serde(skip_serializing)]
+    pub by: Option<String>,
+    /// The column that says how many times a row counts in its total.
+    #[serde(skip_serializing)]
+    pub weight: Option<String>,
+    /// The column that names each run's chip, where the card is for a family of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chip: Option<String>,
     /// Keeps the rows for which this holds, before any other cell is parsed.
     #[serde(rename = "where", skip_serializing_if = "Option::is_none")]
     pub filter: Option<String>,
@@ -191,7 +209,9 @@ impl Manifest {
         let path = path.as_ref();
         let manifest = Self::parse(&crate::documents::read_text(path, limits::TOML_BYTES)?)
             .map_err(|error| error.in_file(path.display()))?;
-        Ok(Self { folder: path.parent().unwrap_or(Path::new("")).to_owned(), ..manifest })
+        let folder = path.parent().unwrap_or(Path::new("")).to_owned();
+        let join = manifest.join.iter().map(|side| side.within(&folder)).collect();
+        Ok(Self { join, totals: manifest.totals.as_ref().map(|side| side.within(&folder)), folder, ..manifest })
     }
 
     /// Parses the text of a manifest.
@@ -294,6 +314,11 @@ impl Manifest {
             rows: flags.rows.or(self.rows),
             header: flags.header.or(self.header),
             pivot: flags.pivot.or(self.pivot),
+            join: if flags.join.is_empty() { self.join } else { flags.join },
+            totals: flags.totals.or(self.totals),
+            by: flags.by.or(self.by),
+            weight: flags.weight.or(self.weight),
+            chip: flags.chip.or(self.chip),
             filter: flags.filter.or(self.filter),
             valid: flags.valid.or(self.valid),
             decimal: flags.decimal.or(self.decimal),
@@ -417,6 +442,11 @@ impl Manifest {
         self.joint == Some(true)
     }
 
+    /// The files that it names beside the runs.
+    pub fn side_files(&self) -> impl Iterator<Item = &Path> {
+        self.join.iter().chain(&self.totals).filter_map(SideTable::path)
+    }
+
     /// The same manifest with no changes to coefficients.
     pub(crate) fn unamended(&self) -> Self {
         Self { fix: BTreeMap::new(), coefficients: BTreeMap::new(), ..self.clone() }
@@ -433,9 +463,44 @@ impl Manifest {
         if models.is_empty() || self.is_joint() && self.outline().is_none() {
             models.extend(crate::models::names().map(crate::models::built_in).collect::<Result<Vec<_>>>()?);
         }
+        self.check_chip_and_totals()?;
         // A key that is one model's term, such as `steps`, rules out that model alone.
         let keyed: Vec<_> = models.iter().filter_map(|model| self.apply_keys(model).ok()).collect();
         if keyed.is_empty() { Ok(vec![self.apply_keys(&models[0])?]) } else { Ok(keyed) }
+    }
+
+    /// Refuses keys that lack their partners, or that cannot go together.
+    pub(super) fn check_chip_and_totals(&self) -> Result<()> {
+        let has_totals = self.totals.is_some();
+        let faults = [
+            (
+                has_totals && self.by.is_none(),
+                "`--totals` needs `--by`",
+                "Name the column that says which total a row belongs to.",
+            ),
+            (
+                !has_totals && (self.by.is_some() || self.weight.is_some()),
+                "`--by` and `--weight` say how rows sum to totals, and no table of totals is named",
+                "Name it with `--totals`.",
+            ),
+            (
+                has_totals && self.outline().is_some(),
+                "a formula cannot be drafted from totals",
+                "Name the rows' model with `--model`; `--measured` then names the totals' column of times.",
+            ),
+            (
+                has_totals && (!self.observed.is_empty() || self.default_column.is_some()),
+                "`--observed` and `--default` cannot be used with `--totals`",
+                "Fit the rows that are timed alone without `--totals`.",
+            ),
+            (
+                self.is_joint() && (has_totals || self.chip.is_some()),
+                "`--joint` cannot be used with `--chip` or `--totals`",
+                "Fit each kind of runs by itself.",
+            ),
+        ];
+        let fault = faults.into_iter().find(|&(holds, ..)| holds);
+        fault.map_or(Ok(()), |(_, message, remedy)| Err(Error::usage(message).with_remedy(remedy)))
     }
 
     /// What a card keeps of the manifest.
@@ -445,6 +510,10 @@ impl Manifest {
             model: None,
             models: Vec::new(),
             tables: None,
+            join: Vec::new(),
+            totals: None,
+            by: None,
+            weight: None,
             fit: FitOptions::default(),
             gate: Gate::default(),
             folder: PathBuf::new(),
@@ -461,6 +530,6 @@ impl Manifest {
     }
 
     pub(crate) fn apply_keys(&self, model: &Model) -> Result<Model> {
-        model.keyed(self.group.as_deref(), self.problem.as_deref(), self.id.as_deref())
+        model.keyed(self.group.as_deref(), self.problem.as_deref(), self.id.as_deref())?.with_chip(self.chip.as_deref())
     }
 }

@@ -4,6 +4,7 @@ mod places;
 
 use std::sync::Arc;
 
+use super::copied::CopiedRows;
 use super::formats::container::{Container, Part};
 use super::formats::objects::no_rows;
 use super::header::Header;
@@ -34,12 +35,16 @@ pub(super) fn read_one<T>(
     manifest: &Manifest,
     read: impl Fn(Arc<Table>) -> Result<T, Unfit>,
 ) -> Result<T> {
+    let sides: Vec<_> = manifest.join.iter().map(|side| CopiedRows::of_file(&side.table()?)).collect::<Result<_>>()?;
     let read_joined = |mut table: Arc<Table>| {
         if let Some(pivot) = &manifest.pivot {
             table = table.pivoted(pivot, manifest)?.map_or(table, Arc::new);
         }
         for (name, template) in &manifest.templates {
             table = table.with_template(name, template, manifest)?.map_or(table, Arc::new);
+        }
+        for side in &sides {
+            table = table.joined(side, manifest)?.map_or(table, Arc::new);
         }
         read(table)
     };
@@ -103,4 +108,12 @@ pub(crate) fn likeliest(file: &Arc<Table>, manifest: &Manifest) -> Result<(Arc<T
     let first = file.container().and_then(|container| container.names().first());
     manifest.rows = manifest.rows.or(first.cloned());
     read_one(file, &manifest, |table| Ok((table.clone(), table.likeliest_header(&manifest)?)))
+}
+
+impl CopiedRows {
+    /// The rows of a file whose columns are not known.
+    pub fn of_file(file: &Arc<Table>) -> Result<Self> {
+        let (table, header) = likeliest(file, &Manifest::default())?;
+        Self::new(table, header, None)
+    }
 }

@@ -14,6 +14,7 @@ use super::header::Header;
 use super::lines;
 use super::records::RecordReader;
 use crate::error::{Error, Result};
+use crate::runs::array::Array;
 use crate::runs::columns::Columns;
 use crate::{limits, parallel};
 
@@ -93,6 +94,13 @@ impl Table {
     /// A table that was made of this one, and whose `original_lines` are this one's.
     pub(super) fn with_text(&self, text: Delimited, objects: Option<Objects>) -> Self {
         Self { objects, counts_rows: self.counts_rows, ..Self::of_content(&self.name, Content::Text(Arc::new(text))) }
+    }
+
+    /// A table of typed columns with further ones.
+    pub(super) fn with_arrays<'n>(&self, mut added: impl Iterator<Item = (&'n str, Array)>) -> Result<Self> {
+        let own = self.columns().cloned().unwrap_or_default();
+        let columns = added.try_fold(own, |columns, (name, array)| columns.with(name, array))?;
+        Ok(Self { is_counted_from_zero: self.is_counted_from_zero, ..Self::from_columns(&self.name, columns)? })
     }
 
     /// The same table with a cell for each JSON object whose key is wanted, beside the columns of its fields.

@@ -2,9 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::cells::{Cells, Line};
-use super::delimited::{Delimited, Form};
-use super::formats::converted::Converted;
+use super::cells::Cells;
 use super::header::Header;
 use super::layout_keys::Template;
 use super::manifest::Manifest;
@@ -27,42 +25,18 @@ impl Table {
         let source = |header: &Header| template.of.iter().find_map(|of| header.find(of).ok().flatten());
         let found = self.headers(manifest)?.flatten().find_map(|header| Some((source(&header)?, header)));
         let Some((source, header)) = found.filter(|(_, header)| !header.has(name)) else { return Ok(None) };
-        let all = 0..header.names.len();
-        self.load(&header, all.clone())?;
-        let jobs = self.scan(&header, Vec::new, |rows, position, line| {
-            rows.push((position, if let Line::NoRun(reason) = line { Some(reason) } else { None }));
-            Ok(())
-        })?;
-        let mut rows = jobs.concat();
-        rows.sort_by_key(|&(position, _)| position);
-
-        let (mut reader, maker) = (self.row_reader(&header), Maker::new(template, &header, source)?);
-        let mut shared = HashMap::<u64, usize>::default();
+        let all = Vec::from_iter(0..header.names.len());
+        self.load(&header, all.iter().copied())?;
+        let numbers = Numbers::infer(self, &header, &all);
+        let (rows, maker) = (self.listed_rows(&header, numbers)?, Maker::new(template, &header, source)?);
+        let (mut shared, mut reader) = (HashMap::<u64, usize>::default(), self.row_reader(&header));
         for &(position, _) in rows.iter().filter(|(_, reason)| reason.is_none()) {
             maker.readings(reader.at(position)).iter().for_each(|text| *shared.entry(hash(text)).or_default() += 1);
         }
-        let mut converted = Converted::default();
-        converted.push_row(self.line_at(header.offset), header.names.iter().map(String::as_str).chain([name]))?;
-        for (position, reason) in rows {
-            let line = self.line_at(position);
-            let written = match reason {
-                Some(reason) => converted.pass_over(line, reason),
-                None => {
-                    // The true one is in every row of its command, and any other only where the values happen to fit.
-                    let cells = reader.at(position);
-                    let likeliest =
-                        maker.readings(cells).into_iter().min_by_key(|text| usize::MAX - shared[&hash(text)]);
-                    converted
-                        .push_row(line, all.clone().map(|column| cells.raw(column)).chain(likeliest.map(Into::into)))
-                }
-            };
-            written.map_err(|error| error.in_file(self.name()))?;
-        }
-        // Commas part the new text, whatever parted the old.
-        let numbers = (header.delimiter != b',').then(|| Numbers::infer(self, &header, &Vec::from_iter(all)));
-        let text = converted.finish(Form::Records)?;
-        let text = Delimited { numbers, units: header.units, inherited: header.inherited, ..text };
-        Ok(Some(self.with_text(text, None)))
+        // The true one is in every row of its command, and any other only where the values happen to fit.
+        let likeliest =
+            |cells: Cells| Ok(maker.readings(cells).into_iter().min_by_key(|text| usize::MAX - shared[&hash(text)]));
+        self.widened((header.clone(), numbers), &rows, &[name], likeliest).map(Some)
     }
 }
 

@@ -7,6 +7,7 @@ use crate::engine::tape::Tape;
 use crate::parallel;
 use crate::spreadsheet::escaped_for_display;
 use crate::tabulate::csv_writer;
+use crate::text::same_name;
 
 pub(super) const ADDED: [&str; 7] = ["file", "line", "measured", "predicted", "error", "held_out", "bottleneck"];
 /// The terms that get a column.
@@ -45,6 +46,7 @@ pub(super) fn table(study: &Study) -> Vec<u8> {
     // For each table, where it has each of the headers.
     let places = |names: &[String]| headers.iter().map(|header| names.iter().position(|name| name == header)).collect();
     let places: Vec<Vec<_>> = data.bound.0.iter().map(|binding| places(&binding.header.names)).collect();
+    let keys: Vec<_> = data.manifest().by.iter().chain(&data.manifest().chip).collect();
     let job = |first: usize| {
         let (mut writer, mut reader) = (csv_writer(Vec::new()), data.bound.cell_reader());
         let (mut record, mut number) = (csv::ByteRecord::new(), String::new());
@@ -56,18 +58,27 @@ pub(super) fn table(study: &Study) -> Vec<u8> {
             record.push_field(number.as_bytes());
         };
         let runs = first..data.runs().len().min(first + JOB_ROWS);
-        let terms = tape.evaluate(&study.predictor.values, &data.runs().frame.values, runs.len(), |row| first + row);
+        let terms = data.runs().evaluate(&tape, &study.predictor.values, runs.len(), |row| first + row);
         for run in runs {
             let origin = data.runs().origin(run);
             let (table, cells) = (&data.bound.of(origin).table, reader.at(origin));
             record.clear();
-            for place in &places[origin.table as usize] {
+            let is_total = data.runs().is_total(run);
+            for (place, header) in places[origin.table as usize].iter().zip(&headers) {
+                // Of the row that stands for a total, only the key is the total's.
+                let place = place.filter(|_| !is_total || keys.iter().any(|key| same_name(key, header)));
                 record
                     .push_field(&escaped_for_display(&place.map(|place| cells.get(place).bytes()).unwrap_or_default()));
             }
             record.push_field(&escaped_for_display(table.file_name().as_bytes()));
             let (line, measured, predicted) = (table.line_at(origin.position), data.times()[run], study.predicted[run]);
-            for value in [line as f64, measured, predicted, predicted / measured - 1.0, study.held_out[run]] {
+            for value in [
+                if is_total { f64::NAN } else { line as f64 },
+                measured,
+                predicted,
+                predicted / measured - 1.0,
+                study.held_out[run],
+            ] {
                 push_number(&mut record, value);
             }
             record.push_field(&escaped_for_display(study.bottlenecks[run].as_bytes()));

@@ -1,5 +1,7 @@
 //! What the page, the plots and the table of residuals all draw on, worked out once.
 
+use std::collections::BTreeMap;
+
 use super::names::Names;
 use super::picks::{self, Pick};
 use super::plot::{self, Marker, Style};
@@ -13,6 +15,7 @@ use crate::learn::correct::influence::Sampled;
 use crate::model::column::ColumnKind;
 use crate::predict::predictor::Predictor;
 use crate::read::dataset::DataSet;
+use crate::runs::run_set::RunSet;
 use crate::text::{excerpt, figure};
 use crate::validation::score::regret;
 
@@ -47,6 +50,19 @@ pub(super) struct Study<'c> {
     pub coloured: Vec<String>,
 }
 
+/// Each run's bottleneck, given each row's. A total's is that of most of its time.
+fn bottlenecks_of_runs<'n>(runs: &RunSet, bottlenecks: &[&'n str], times: &[f64]) -> Vec<&'n str> {
+    let mut rows = bottlenecks.iter().zip(times);
+    let of_run = |run: usize| {
+        let mut by_term = BTreeMap::<&str, f64>::new();
+        runs.rows(run)
+            .zip(&mut rows)
+            .for_each(|(row, (term, time))| *by_term.entry(term).or_default() += runs.weight(row) * time);
+        by_term.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or("", |(term, _)| term)
+    };
+    if runs.totals.is_some() { (0..runs.len()).map(of_run).collect() } else { bottlenecks.to_vec() }
+}
+
 impl<'c> Study<'c> {
     pub fn new(
         calibration: &'c Calibration,
@@ -60,15 +76,20 @@ impl<'c> Study<'c> {
             let finished = predictions.iter().zip(times).filter(|&(_, &time)| !card.is_stopped(time));
             finished.map(|(&prediction, _)| prediction).collect()
         });
-        let (bottlenecks, split) = (predictor.bottlenecks(&data.runs().frame), predictor.split(&data.runs().frame));
+        let (runs, rows) = (data.runs(), data.runs().every_row());
+        let split: Vec<_> = predictor.split(&rows).into_iter().map(|(name, times)| (name, runs.sums(times))).collect();
+        let (row_times, row_bottlenecks) = (predictor.times(&rows), predictor.bottlenecks(&rows));
+        let bottlenecks = bottlenecks_of_runs(runs, &row_bottlenecks, &row_times);
         let sample = |correction: &Correction| {
             let data = data.with_columns(&card.correction_columns())?;
             let (frame, runs) = (&data.runs().frame, (0..data.runs().len()).collect::<Vec<_>>());
             Ok(Sampled::new(&correction.factor, data.model(), &predictor.values, frame, &runs))
         };
-        let formula = predictor.times(&data.runs().frame);
+        let formula = runs.sums(row_times);
+        // A total has no one value in a column for its error to follow.
+        let plotted = if runs.totals.is_some() { 0 } else { PLOTTED - usize::from(card.correction.is_some()) };
         let mut study = Self {
-            follows: strongest(predictor, data.runs(), &formula, PLOTTED - usize::from(card.correction.is_some())),
+            follows: if plotted > 0 { strongest(predictor, runs, &formula, plotted) } else { Vec::new() },
             left_over: None,
             formula,
             predictor,

@@ -54,10 +54,11 @@ pub(super) fn metrics(study: &Study) -> Markup {
     };
     let unscored = |why: &str| html! { tr { td { "Replaced card" } td.quiet colspan=(columns.len() + 1) { (why) } } };
     let rows = html! {
-        @for (scored_on, validated) in [("held out", &metrics.held_out), ("larger problems", &metrics.extrapolated)] {
+        @for (scored_on, validated) in [("held out", &metrics.held_out), ("larger problems", &metrics.extrapolated), ("a new chip", &metrics.new_chip)] {
             @if let Some(validated) = validated {
                 (row("This card", scored_on, &validated.scores, Some(validated)))
                 @if let Some(scores) = &validated.without_outliers { (row("Without outliers", scored_on, scores, None)) }
+                @if let Some(scores) = &validated.totals { (row("Totals alone", scored_on, scores, None)) }
                 @if let Some(scores) = &validated.baselines.formula { (row("Formula alone", scored_on, scores, None)) }
                 @if !study.card.drafted { (row("Unfitted priors", scored_on, &validated.baselines.priors, None)) }
                 @if ranks { (row("Error-only fit", scored_on, &validated.baselines.error_only, None)) }

@@ -33,6 +33,7 @@ pub fn suggest_for(
     count: usize,
     progress: &dyn Progress,
 ) -> Result<Suggestions> {
+    runs.check_no_totals("choosing runs to measure")?;
     let aim = aim.into();
     if card.is_joint() {
         let kind = card.kind_name_for(candidates, &Manifest::default(), None)?;

@@ -7,7 +7,6 @@ use super::pool::Pool;
 use super::products::outer_products;
 use crate::engine::tape::Tape;
 use crate::judge::estimate::Status;
-use crate::learn::fit::loss::PRIOR_SPREAD;
 use crate::learn::fit::space::Axis;
 use crate::model::coefficient::{Coefficient, amend};
 use crate::model::frame::Frame;
@@ -187,7 +186,7 @@ impl<'p> CoefficientPosterior<'p> {
 
     /// Each axis's variance before any run: the prior's, or a uniform distribution's, `width² / 12`, in narrow bounds.
     pub fn prior(&self) -> DVector<f64> {
-        let variance = |axis: &Axis| PRIOR_SPREAD.powi(2).min((axis.high - axis.low).powi(2) / 12.0);
+        let variance = |axis: &Axis| axis.spread.powi(2).min((axis.high - axis.low).powi(2) / 12.0);
         DVector::from_iterator(self.axes.len(), self.axes.iter().map(variance))
     }
 

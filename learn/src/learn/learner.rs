@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::chip_factors::with_chip_factors;
 use super::correct::carry;
 use super::correct::learn::{Subject, learn};
 use super::draft::formula::draft;
@@ -12,16 +13,19 @@ use super::fit::fitter::Fitter;
 use super::start;
 use super::start::{Start, StartTimes};
 use crate::correction::factor::Factor;
+use crate::engine::tape::Tape;
 use crate::error::Result;
 use crate::model::column::ColumnKind;
 use crate::model::definition::Model;
 use crate::model::file::CoefficientOverride;
 use crate::model::frame::{Frame, Level};
+use crate::model::lower::Lowered;
 use crate::progress::Monitor;
 use crate::runs::fit_input::FitInput;
 use crate::runs::joint::sharing::KindOfRuns;
 use crate::runs::joint::stack::Stack;
 use crate::runs::outline::Outline;
+use crate::runs::run_set::RunSet;
 use crate::runs::selection::Selection;
 use crate::settings::Settings;
 use crate::validation::cross_validation::Subset;
@@ -93,9 +97,15 @@ impl Learner<'_> {
         })
     }
 
-    /// The formula to fit, and the coefficients whose priors it took from the starting card. It takes none if quick fits with
-    /// and without them show that the runs contradict them.
+    /// The formula to fit, and the coefficients whose priors it took from the starting card.
     pub fn formula(&self, training: &Training) -> Result<(Arc<FitInput>, Vec<String>)> {
+        let (shared, taken) = self.shared_formula(training)?;
+        Ok((with_chip_factors(shared, self.settings, self.monitor)?, taken))
+    }
+
+    /// The same before any coefficient differs by chip. It takes no priors if quick fits with and without them show that the runs
+    /// contradict them.
+    fn shared_formula(&self, training: &Training) -> Result<(Arc<FitInput>, Vec<String>)> {
         let own = || match self.outline {
             Some(outline) => self.with_draft(draft(outline, &training.input)?, &training.input).map(Arc::new),
             None => Ok(training.input.clone()),
@@ -136,6 +146,7 @@ impl Learner<'_> {
     /// The runs of `input` with a drafted model. It may be shorter than the one whose coefficients the manifest names.
     fn with_draft(&self, drafted: Model, input: &FitInput) -> Result<FitInput> {
         let read = input.model.columns.iter().filter(|column| column.kind != ColumnKind::Key);
+        let drafted = drafted.with_chip(input.model.file.chip.as_deref())?;
         let model = drafted.with_columns(read.map(|column| (column.name.as_str(), column.has_levels())));
         let (mut overrides, mut fixes) = (self.overrides.clone(), self.fixes.clone());
         overrides.retain(|name, _| model.coefficient_name(name).is_some());
@@ -159,21 +170,20 @@ impl Learner<'_> {
 }
 
 impl Learned {
-    /// The formula's time for some rows of a frame, at one of its sets of coefficients.
-    pub fn formula(&self, values: &[f64], frame: &Frame, rows: &[usize]) -> Vec<f64> {
-        self.model.predict(values, &self.with_own_levels(frame, rows))
+    /// The formula's time for some of the runs, at one of its sets of coefficients.
+    pub fn formula(&self, values: &[f64], all: &RunSet, runs: &[usize]) -> Vec<f64> {
+        let lowered = Lowered::new(&self.model, &self.levels);
+        let tape = Tape::compile(&lowered.graph, &[lowered.prediction]);
+        all.evaluate(&tape, values, runs.len(), |at| runs[at]).swap_remove(0)
     }
 
-    /// The same at the fitted ones, times any correction.
+    /// The time of some rows of a frame at the fitted ones, times any correction.
     pub fn corrected(&self, frame: &Frame, rows: &[usize]) -> Vec<f64> {
-        let (frame, all) = (self.with_own_levels(frame, rows), Vec::from_iter(0..rows.len()));
+        let (frame, all) =
+            (Frame { levels: self.levels.clone(), ..frame.of_rows(rows) }, Vec::from_iter(0..rows.len()));
         let mut times = self.model.predict(&self.values, &frame);
         let applied = self.factor.iter().flat_map(|factor| factor.of_rows(&self.model, &self.values, &frame, &all));
         times.iter_mut().zip(applied).for_each(|(time, row)| *time *= row.factor);
         times
-    }
-
-    fn with_own_levels(&self, frame: &Frame, rows: &[usize]) -> Frame {
-        Frame { levels: self.levels.clone(), ..frame.of_rows(rows) }
     }
 }

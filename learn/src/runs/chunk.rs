@@ -2,7 +2,7 @@
 
 use super::dropped::Dropped;
 use super::levels::Spellings;
-use super::origin::Repeat;
+use super::origin::{Origin, Repeat};
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
 
@@ -20,6 +20,20 @@ pub struct Chunk {
     pub flagged: Vec<Repeat>,
     /// The indices of the `rows` that repeat none of the others, whatever their values, in ascending order.
     pub apart: Vec<usize>,
+    /// The rows that belong to a total, and their values in the layout of `values`.
+    pub summands: Vec<Summand>,
+    pub summand_values: Vec<f64>,
+    /// Those of them that `where` left out.
+    pub filtered_summands: Vec<Summand>,
+}
+
+/// A row of a total.
+#[derive(Clone, Copy, Debug)]
+pub struct Summand {
+    /// A hash of the key that it shares with its total.
+    pub total: u64,
+    pub weight: f64,
+    pub origin: Origin,
 }
 
 /// The rows of several chunks as one frame, in the same order.

@@ -1,6 +1,6 @@
 //! The rows that are not runs, counted by reason.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::origin::Origin;
 
@@ -22,6 +22,9 @@ pub enum DropReason {
     HugeTime,
     TinyTime,
     UnpricedDefault,
+    TotalWithoutRows,
+    RowWithoutTotal,
+    ZeroWeight,
 }
 
 impl DropReason {
@@ -51,6 +54,9 @@ impl DropReason {
             Self::HugeTime => ("huge_time", "a huge time that stands for a failure"),
             Self::TinyTime => ("tiny_time", "a time too small for any clock"),
             Self::UnpricedDefault => ("unpriced_default", "a default that leaves the model's columns empty"),
+            Self::TotalWithoutRows => ("total_without_rows", "no rows for its total"),
+            Self::RowWithoutTotal => ("row_without_total", "no measured total"),
+            Self::ZeroWeight => ("zero_weight", "a weight of zero"),
         }
     }
 }
@@ -58,9 +64,9 @@ impl DropReason {
 /// The places that are kept of each reason's rows.
 const PLACES_KEPT: usize = 50;
 
-/// The rows dropped for each reason: how many, and where the first are.
+/// The rows dropped for each reason: how many, and where the first are. Then the names of those that no origin stands for.
 #[derive(Clone, Debug, Default)]
-pub struct Dropped(pub BTreeMap<DropReason, (usize, Vec<Origin>)>);
+pub struct Dropped(pub BTreeMap<DropReason, (usize, Vec<Origin>)>, pub BTreeMap<DropReason, BTreeSet<String>>);
 
 impl Dropped {
     pub fn add(&mut self, reason: DropReason, count: usize, origins: &[Origin]) {
@@ -74,7 +80,16 @@ impl Dropped {
         }
     }
 
+    /// Counts rows, if there are any, that are known by `names`, as totals are.
+    pub fn add_named(&mut self, reason: DropReason, count: usize, names: impl IntoIterator<Item = String>) {
+        if count > 0 {
+            self.add(reason, count, &[]);
+            self.1.entry(reason).or_default().extend(names);
+        }
+    }
+
     pub fn absorb(&mut self, other: &Self) {
+        other.1.iter().for_each(|(&reason, names)| self.1.entry(reason).or_default().extend(names.iter().cloned()));
         other.0.iter().for_each(|(&reason, (count, origins))| self.add(reason, *count, origins));
     }
 

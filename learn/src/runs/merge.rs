@@ -15,11 +15,12 @@ use super::labels::RowNames;
 use super::levels::Spellings;
 use super::origin::Repeat;
 use super::run_set::RunSet;
-use crate::digest;
+use super::summands::{Matched, Summed};
+use super::totals::Totals;
 use crate::model::column::ColumnKind;
 use crate::model::definition::Model;
 use crate::model::frame::hash_of;
-use crate::parallel;
+use crate::{digest, parallel, stats};
 
 /// A row, as it is sorted.
 #[derive(Clone, Copy)]
@@ -49,10 +50,21 @@ impl RunSet {
     /// Merges measurements into runs. `time_scale` is the factor by which the input's own times were
     /// multiplied. Where no run is left, the error is the rows that were dropped.
     pub fn merge(model: &Model, chunks: &[Chunk], time_scale: f64, names: Arc<dyn RowNames>) -> Result<Self, Dropped> {
+        Self::merge_with_totals(model, chunks, Matched::default(), time_scale, names)
+    }
+
+    /// The same with totals too, each of which is a group and a problem of its own.
+    pub fn merge_with_totals(
+        model: &Model,
+        chunks: &[Chunk],
+        Matched { totals, mut dropped }: Matched,
+        time_scale: f64,
+        names: Arc<dyn RowNames>,
+    ) -> Result<Self, Dropped> {
         let times = chunks.par_iter().flat_map(|chunk| chunk.rows.par_iter().map(|repeat| repeat.time));
         let least = failed::least_real_time(times.clone());
         let real = least..failed::failure_threshold(times.filter(|&time| time >= least), time_scale);
-        let (mut dropped, mut spellings) = (Dropped::default(), Spellings::default());
+        let mut spellings = Spellings::default();
         for chunk in chunks {
             dropped.absorb(&chunk.dropped);
             for repeat in chunk.rows.iter().filter(|repeat| !real.contains(&repeat.time)) {
@@ -62,17 +74,20 @@ impl RunSet {
             spellings.absorb(&chunk.spellings);
         }
         let records = sorted_records(model, chunks, &real);
-        if records.is_empty() {
+        if records.is_empty() && totals.is_empty() {
             return Err(dropped);
         }
         let (runs, group_starts) = merged_runs(&records, !model.group.is_empty());
 
         let width = model.columns.len();
-        let row = |run: usize| {
-            let Record { chunk, row, .. } = records[runs[run].first as usize];
+        let summands: Vec<_> = totals.iter().flat_map(|total| &total.rows).map(|&(values, _)| values).collect();
+        let rows = runs.len() + summands.len();
+        let row = |index: usize| {
+            let Some(run) = runs.get(index) else { return summands[index - runs.len()] };
+            let Record { chunk, row, .. } = records[run.first as usize];
             &chunks[chunk as usize].values[row as usize * width..][..width]
         };
-        let (values, digest) = rayon::join(|| transposed(width, runs.len(), row), || digest_of(&records));
+        let (values, digest) = rayon::join(|| transposed(width, rows, row), || digest_of(&records, &totals));
         let problem_keys = group_starts[..group_starts.len() - 1]
             .iter()
             .map(|&run| hash_of(&model.problem, |column| values[column][run as usize]));
@@ -81,19 +96,50 @@ impl RunSet {
         let class =
             |run: &Run| keys.range(..chunks[records[run.first as usize].chunk as usize].noise_key).count() as u32;
         let noise_classes = if keys.len() > 1 { runs.iter().map(class).collect() } else { Vec::new() };
-        Ok(Self {
+        let singles = Self {
             problems: problems(model, &values, &group_starts, problem_keys.collect()),
-            frame: spellings.into_frame(model, values, runs.len()),
+            frame: spellings.into_frame(model, values, rows),
             times: runs.par_iter().map(|run| run.time).collect(),
             repeats: records.par_iter().map(|record| chunks[record.chunk as usize].rows[record.row as usize]).collect(),
             repeat_ranges: runs.par_iter().map(|run| run.first..run.first + run.count).collect(),
             group_starts,
             counters: Vec::new(),
+            totals: None,
             noise_classes,
             dropped,
             digest,
             names,
-        })
+        };
+        Ok(if totals.is_empty() { singles } else { singles.followed_by(totals) })
+    }
+
+    /// Adds totals to single runs, whose frame has the totals' rows after their own.
+    fn followed_by(mut self, totals: Vec<Summed>) -> Self {
+        let (first, first_problem) = (self.len(), self.problem_count() as u32);
+        let (mut weights, mut rows) = (vec![1.0; first], Vec::from_iter((0..first as u32).map(|row| row..row + 1)));
+        for (total, problem) in totals.iter().zip(first_problem..) {
+            rows.push(weights.len() as u32..(weights.len() + total.rows.len()) as u32);
+            weights.extend(total.rows.iter().map(|(_, weight)| weight));
+            self.repeat_ranges.push(self.repeats.len() as u32..(self.repeats.len() + total.repeats.len()) as u32);
+            self.repeats.extend(&total.repeats);
+            self.times.extend(stats::median(total.repeats.iter().map(|repeat| repeat.time)));
+            self.group_starts.push(self.times.len() as u32);
+            self.problems.push(problem);
+        }
+        // Errors cancel in a sum, so totals are less noisy than single runs.
+        if first > 0 {
+            self.noise_classes = (0..self.len()).map(|run| u32::from(run >= first)).collect();
+        }
+        let frame = self.frame.of_rows(&Vec::from_iter(rows.iter().map(|rows| rows.start as usize)));
+        self.totals = Some(Totals {
+            first,
+            values: std::mem::replace(&mut self.frame, frame).values.into(),
+            weights: weights.into(),
+            rows,
+            rows_read: totals.iter().map(|total| total.rows_read).sum(),
+            names: totals.into_iter().map(|total| total.name).collect(),
+        });
+        self
     }
 }
 
@@ -172,10 +218,15 @@ fn transposed<'p>(width: usize, count: usize, row: impl Fn(usize) -> &'p [f64] +
     columns
 }
 
-fn digest_of(records: &[Record]) -> String {
+fn digest_of(records: &[Record], totals: &[Summed]) -> String {
     let mut hasher = Xxh3::new();
     for record in records {
         hasher.update([record.quantities, record.id, record.time.to_bits()].map(u64::to_le_bytes).as_flattened());
+    }
+    for total in totals {
+        let rows = total.rows.iter().flat_map(|(values, weight)| values.iter().chain([weight]));
+        let numbers = rows.chain(total.repeats.iter().map(|repeat| &repeat.time));
+        hasher.update(&Vec::from_iter(numbers.flat_map(|number| number.to_le_bytes())));
     }
     digest::hex(&hasher)
 }

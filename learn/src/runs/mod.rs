@@ -2,6 +2,7 @@
 //! Nothing here knows of files or of how text writes a number.
 
 pub mod array;
+pub mod chips;
 pub mod chunk;
 pub mod columns;
 pub mod distinguishing;
@@ -13,11 +14,14 @@ pub mod joint;
 pub mod labels;
 pub mod levels;
 pub mod merge;
+pub(crate) mod model_edit;
 pub mod names;
 pub mod noise_by_table;
 pub mod origin;
 pub mod outline;
-pub mod selection;
-
 pub mod roles;
 pub mod run_set;
+pub mod scaling;
+pub mod selection;
+pub mod summands;
+pub mod totals;

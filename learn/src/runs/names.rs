@@ -24,9 +24,17 @@ impl<'r> Namer<'r> {
 
     /// A run among its alternatives: by its label, or else by what sets it apart. It does not depend on row order.
     pub fn name(&mut self, run: usize) -> Option<String> {
+        if let Some(name) = self.total(run) {
+            return Some(name);
+        }
         let (model, runs, known) = (self.model, self.runs, &self.distinguishing);
         let columns = || known.get_or_init(|| distinguishing_columns(model, &runs.frame, |at| at)).as_slice();
         self.labels.name(run, runs.origin(run), columns, runs.group(runs.group_of(run)))
+    }
+
+    fn total(&self, run: usize) -> Option<String> {
+        let totals = self.runs.totals.as_ref()?;
+        Some(format!("the total of {}", totals.names[run.checked_sub(totals.first)?]))
     }
 
     /// Runs of one group that a model cannot choose between, or its one pick.
@@ -41,15 +49,16 @@ impl<'r> Namer<'r> {
     /// The same as [`Namer::name`] for a message, which also says where to find a run that has no label.
     pub fn alternative(&mut self, run: usize) -> String {
         match (self.name(run), self.labels.label(run, self.runs.origin(run))) {
-            (Some(name), Some(_)) => name,
-            (Some(name), None) => format!("{name} at {}", self.runs.place(run)),
+            (Some(name), label) if label.is_some() || self.runs.is_total(run) => name,
+            (Some(name), _) => format!("{name} at {}", self.runs.place(run)),
             (None, _) => self.runs.place(run),
         }
     }
 
     /// What a run shares with its group, or where nothing is ranked with its problem.
     pub fn group_of(&mut self, run: usize) -> String {
-        self.labels.keys(run, self.runs.origin(run), shared_columns(self.model))
+        let columns = if self.runs.is_total(run) { &[] } else { shared_columns(self.model) };
+        self.labels.keys(run, self.runs.origin(run), columns)
     }
 
     /// A run among all others, for a message.

@@ -1,12 +1,16 @@
 //! Distinct runs as numbers, each with the input rows that it came from.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::dropped::Dropped;
 use super::labels::RowNames;
 use super::origin::{Origin, Repeat};
+use super::totals::Totals;
+use crate::engine::tape::Tape;
 use crate::model::frame::Frame;
+use crate::parallel;
 
 /// Runs with failures dropped and repeats merged.
 ///
@@ -24,6 +28,7 @@ pub struct RunSet {
     /// Each run's part of `repeats`.
     pub(super) repeat_ranges: Vec<Range<u32>>,
     pub counters: Vec<Counter>,
+    pub totals: Option<Totals>,
     /// For each run, a number that it shares with those of the same noise level; empty where all have one.
     pub noise_classes: Vec<u32>,
     pub dropped: Dropped,
@@ -108,6 +113,72 @@ impl RunSet {
         self.names.place(self.origin(run))
     }
 
+    /// The runs that are one row each. They come before any totals.
+    pub fn single_count(&self) -> usize {
+        self.totals.as_ref().map_or(self.len(), |totals| totals.first)
+    }
+
+    pub fn is_total(&self, run: usize) -> bool {
+        run >= self.single_count()
+    }
+
+    /// The columns that [`RunSet::rows`] are in.
+    pub fn row_values(&self) -> &[Vec<f64>] {
+        self.totals.as_ref().map_or(&self.frame.values, |totals| &totals.values)
+    }
+
+    /// The rows that a run is the sum of.
+    pub fn rows(&self, run: usize) -> Range<usize> {
+        let range = self.totals.as_ref().map(|totals| &totals.rows[run]);
+        range.map_or(run..run + 1, |range| range.start as usize..range.end as usize)
+    }
+
+    /// How many times a row counts in its run.
+    pub fn weight(&self, row: usize) -> f64 {
+        self.totals.as_ref().map_or(1.0, |totals| totals.weights[row])
+    }
+
+    /// The rows of all the runs, as one frame.
+    pub fn every_row(&self) -> Cow<'_, Frame> {
+        let Some(totals) = &self.totals else { return Cow::Borrowed(&self.frame) };
+        let rows: Vec<_> = (0..self.len()).flat_map(|run| self.rows(run)).collect();
+        let values = totals.values.iter().map(|values| rows.iter().map(|&row| values[row]).collect()).collect();
+        Cow::Owned(Frame { values, levels: self.frame.levels.clone(), rows: rows.len() })
+    }
+
+    /// Each run's weighted sum of a figure that is given for [`RunSet::every_row`].
+    pub fn sums(&self, by_row: Vec<f64>) -> Vec<f64> {
+        if self.totals.is_none() {
+            return by_row;
+        }
+        let mut by_row = by_row.into_iter();
+        let sum = |run: usize| self.rows(run).zip(&mut by_row).map(|(row, value)| self.weight(row) * value).sum();
+        (0..self.len()).map(sum).collect()
+    }
+
+    /// A tape's outputs for `count` runs, as columns. A total's are the weighted sums of its rows'.
+    pub fn evaluate(
+        &self,
+        tape: &Tape,
+        params: &[f64],
+        count: usize,
+        run: impl Fn(usize) -> usize + Sync,
+    ) -> Vec<Vec<f64>> {
+        let mut outputs = tape.evaluate(params, &self.frame.values, count, &run);
+        let Some(totals) = &self.totals else { return outputs };
+        let sums_at = |&at: &usize| -> Vec<f64> {
+            let rows = self.rows(run(at));
+            let weighted =
+                |values: &Vec<f64>| values.iter().zip(&totals.weights[rows.clone()]).map(|(a, b)| a * b).sum();
+            tape.evaluate(params, &totals.values, rows.len(), |index| rows.start + index).iter().map(weighted).collect()
+        };
+        let places: Vec<_> = (0..count).filter(|&at| self.is_total(run(at))).collect();
+        for (&at, sums) in places.iter().zip(parallel::map(&places, sums_at)) {
+            outputs.iter_mut().zip(sums).for_each(|(output, sum)| output[at] = sum);
+        }
+        outputs
+    }
+
     /// The given runs alone, which are in ascending order. It keeps the whole set's digest and problem numbers.
     pub fn only(&self, runs: &[usize]) -> Self {
         let of_runs = |Counter { column, term, values }: &Counter| Counter {
@@ -123,6 +194,7 @@ impl RunSet {
             repeats: Vec::new(),
             repeat_ranges: Vec::new(),
             counters: self.counters.iter().map(of_runs).collect(),
+            totals: self.totals.as_ref().map(|totals| totals.only(runs)),
             noise_classes: runs.iter().filter_map(|&run| self.noise_classes.get(run).copied()).collect(),
             dropped: self.dropped.clone(),
             digest: self.digest.clone(),

@@ -63,14 +63,29 @@ impl Selection {
 
     /// A [`Selection::sample`] of each noise class, so that a few exact runs are not lost among many.
     pub fn sample_of_every_class(&self, most: usize, seed: u64, all: &RunSet) -> Self {
-        if self.len() <= most || all.noise_classes.is_empty() {
+        if all.totals.is_none() && (self.len() <= most || all.noise_classes.is_empty()) {
             return self.sample(most, seed);
         }
         let classes = self.by_noise_class(all);
-        let members = classes.iter().flat_map(|(_, runs)| runs.sample(most.div_ceil(classes.len()), seed).0);
+        let each = if self.len() <= most { most } else { most.div_ceil(classes.len()) };
+        let members = classes.iter().flat_map(|(_, runs)| runs.sample(runs.affordable(each, all), seed).0);
         let mut members: Vec<_> = members.collect();
         members.sort_by_key(|member| (member.group, member.run));
         Self(members)
+    }
+
+    /// How many of these runs to take where `most` single ones would do. A total is as much work as all its rows.
+    pub fn affordable(&self, most: usize, all: &RunSet) -> usize {
+        /// Fewer totals could not settle a model's coefficients, however many rows they have.
+        const LEAST_TOTALS: usize = 64;
+        /// A total tells less than its rows would, so it is given this many times the work.
+        const FURTHER_WORK: usize = 2;
+        (FURTHER_WORK * most * self.len()).div_ceil(self.row_count(all).max(1)).max(LEAST_TOTALS).min(most)
+    }
+
+    /// The rows of its runs.
+    pub fn row_count(&self, all: &RunSet) -> usize {
+        if all.totals.is_none() { self.len() } else { self.runs().map(|run| all.rows(run).len()).sum() }
     }
 
     /// Without the given runs, which are in ascending order.

@@ -27,6 +27,8 @@ pub enum Unit {
     Problems,
     /// Single runs, where there are too few problems.
     Runs,
+    /// Whole chips.
+    Chips,
 }
 
 /// Selected runs, each assigned to its unit.
@@ -54,12 +56,34 @@ impl Units {
         Self { unit: Unit::Runs, members, runs }
     }
 
-    /// The same with near twins as one unit, since each would predict the other as no new problem is predicted.
+    /// By the chip that the runs were made on.
+    pub fn of_chips(model: &Model, all: &RunSet, runs: Selection) -> Self {
+        let mut by_chip = BTreeMap::<usize, Vec<u32>>::new();
+        for (position, run) in (0..).zip(runs.runs()) {
+            by_chip
+                .entry(model.chip.map_or(0, |chip| all.frame.values[chip][run] as usize))
+                .or_default()
+                .push(position);
+        }
+        Self { unit: Unit::Chips, members: by_chip.into_values().collect(), runs }
+    }
+
+    /// By problem with near twins as one unit, since each would predict the other as no new problem is predicted.
     pub fn to_hold_out(model: &Model, all: &RunSet, runs: Selection) -> Self {
-        let units = Self::new(all, runs);
+        let mut units = Self::new(all, runs);
         if units.unit == Unit::Runs {
             return units;
         }
+        // A total has no key to be a twin by.
+        let singles = units.members.partition_point(|unit| !all.is_total(units.runs.0[unit[0] as usize].run as usize));
+        let totals = units.members.split_off(singles);
+        let mut units = if singles > 0 { units.with_twins_merged(model, all) } else { units };
+        units.members.extend(totals);
+        units
+    }
+
+    fn with_twins_merged(self, model: &Model, all: &RunSet) -> Self {
+        let units = self;
         let values =
             |column: usize| units.runs.runs().map(move |run| all.frame.values[column][run]).collect::<Vec<_>>();
         let of_units = |&column: &usize| {

@@ -5,7 +5,7 @@ use super::graph::{Graph, Id, Node};
 use super::operation::{Binary, Unary, select};
 
 /// Where a value is: the inputs come first, then the values that all rows share, then scratch.
-pub(super) type Slot = u32;
+pub type Slot = u32;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Op {

@@ -73,6 +73,11 @@ pub struct Outputs<'a> {
 }
 
 impl<'a> Outputs<'a> {
+    /// Results that were worked out from a tape's, one block for each output. `slots` counts from 0.
+    pub fn of_blocks(blocks: &'a [Block], slots: &'a [Slot]) -> Self {
+        Self { slots, inputs: blocks, registers: &[] }
+    }
+
     #[inline(always)]
     pub fn get(self, index: usize) -> &'a Block {
         let slot = self.slots[index] as usize;

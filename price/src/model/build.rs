@@ -17,6 +17,11 @@ const NO_TIME: &str = "0 / 0";
 #[doc(hidden)]
 impl Model {
     pub(super) fn build(source: ModelText, file: ModelFile) -> Result<Self> {
+        Self::build_around(source, file, &[])
+    }
+
+    /// The same where the first columns are `known`, and keep their places and kinds.
+    pub(super) fn build_around(source: ModelText, file: ModelFile, known: &[Column]) -> Result<Self> {
         let mut model = Self {
             predict: source.formula(&["predict"], file.predict.as_deref().unwrap_or(NO_TIME))?,
             stand_in: None,
@@ -24,17 +29,19 @@ impl Model {
             valid: file.valid.as_ref().map(|valid| source.formula(&["valid"], valid)).transpose()?,
             hardware: Hardware::parse(&source, &file.hardware)?,
             terms: ordered_terms(&source, &file)?,
-            names: Default::default(),
-            columns: Vec::new(),
+            names: known.iter().enumerate().map(|(index, column)| (column.name.clone(), Name::Column(index))).collect(),
+            columns: known.iter().map(|column| Column { priced: false, ..column.clone() }).collect(),
             combinations: Vec::new(),
             group: Vec::new(),
             problem: Vec::new(),
             id: Vec::new(),
+            chip: None,
             source,
             file,
         };
         model.declare_names()?;
         model.discover_columns()?;
+        model.columns.iter_mut().zip(known).for_each(|(column, known)| column.kind = known.kind.clone());
         model.mark_dependencies();
         model.check()?;
         model.list_combinations();
@@ -62,8 +69,13 @@ impl Model {
                     remedy,
                 )
             })?;
-            self.declare("columns", name, Name::Column(self.columns.len()))?;
-            self.columns.push(column);
+            match self.column(name) {
+                Some(known) => self.columns[known] = column,
+                None => {
+                    self.declare("columns", name, Name::Column(self.columns.len()))?;
+                    self.columns.push(column);
+                }
+            }
         }
         for (index, name) in self.file.coefficients.clone().keys().enumerate() {
             self.declare("coefficients", name, Name::Coefficient(index))?;
@@ -92,7 +104,7 @@ impl Model {
         }
         let file = &self.file;
         let splits = file.coefficients.values().flat_map(|coefficient| coefficient.split_by());
-        for name in splits.chain(file.hardware.matrix_rates.iter().map(|rates| &rates.per)) {
+        for name in splits.chain(file.hardware.matrix_rates.iter().map(|rates| &rates.per)).chain(&file.chip) {
             uses.entry(name.clone()).or_default().splits = true;
         }
         let rate_peak = file.hardware.matrix_rates.iter().filter_map(|rates| rates.peak_column());
@@ -131,6 +143,14 @@ impl Model {
         self.group = self.key_columns("group", &self.file.group)?;
         self.problem = self.key_columns("problem", &self.file.problem)?;
         self.id = self.key_columns("id", &id)?;
+        self.chip = self.file.chip.as_ref().map(|name| self.column_at(&["chip"], name)).transpose()?;
+        if let Some(chip) = self.chip.filter(|chip| !self.group.is_empty() && !self.group.contains(chip)) {
+            // Each chip ranks a problem's alternatives anew, and validation holds the problem out on them all.
+            if self.problem.is_empty() {
+                self.problem = self.group.clone();
+            }
+            self.group.push(chip);
+        }
         Ok(())
     }
 
@@ -143,7 +163,7 @@ impl Model {
             self.terms[index].fitted = self.is_fitted(&self.terms[index].formula.expr);
             self.terms[index].has_slope = self.sloped_name(&self.terms[index].formula.expr).is_some();
         }
-        for column in self.columns_read_by(&self.predict.expr) {
+        for column in self.columns_read_by(&self.predict.expr).into_iter().chain(self.chip) {
             self.columns[column].priced = true;
         }
         if !self.has_formula() {

@@ -5,6 +5,7 @@ use super::coefficient_name::CoefficientName;
 use super::column::{ColumnKind, level_value};
 use super::definition::{Model, Name};
 use super::expr::{Expr, Kind};
+use super::file::CoefficientDeclaration;
 use super::formula::Formula;
 use super::mistake::Mistake;
 use crate::error::Result;
@@ -38,6 +39,7 @@ impl Model {
                 let remedy = "Add `per`, or remove `reference`.";
                 return Err(self.source.mistake(&["coefficients", name, "reference"], message, remedy));
             }
+            self.check_spread_and_scales(name, coefficient)?;
         }
         for (tuple, parts) in &self.file.tuples {
             if let Some(part) = parts.iter().find(|part| self.column(part).is_none()) {
@@ -63,6 +65,28 @@ impl Model {
             return Err(self.source.mistake_in(formula, &mistake));
         }
         self.check_hardware()
+    }
+
+    fn check_spread_and_scales(&self, name: &str, declared: &CoefficientDeclaration) -> Result<()> {
+        let is_usable = |spread: f64| (1e-6..=10.0).contains(&spread) && declared.per.is_some() && declared.prior > 0.0;
+        if !declared.spread.is_none_or(is_usable) {
+            let message =
+                format!("the `spread` of `{name}` needs a `per`, a positive prior, and a value from 1e-6 to 10");
+            let remedy = "It is a log ratio: 0.1 means that the levels typically lie 10% from the prior.";
+            return Err(self.source.mistake(&["coefficients", name, "spread"], message, remedy));
+        }
+        let Some(source) = &declared.scales else { return Ok(()) };
+        let formula = self.source.formula(&["coefficients", name, "scales"], source)?;
+        let is_quantity = |name: &str| match self.names.get(name) {
+            Some(&Name::Column(index)) => self.columns[index].is_quantity(),
+            other => other.is_none() && name != self.file.measured,
+        };
+        let is_wrong = |node: &&Expr| node.text_read().is_some() || !node.name().is_none_or(is_quantity);
+        let wrong = formula.expr.nodes().find(is_wrong).map(|node| node.at);
+        wrong.map_or(Ok(()), |at| {
+            let mistake = Mistake::new(at, "`scales` may read only columns of numbers", "Name a chip's own columns.");
+            Err(self.source.mistake_in(&formula, &mistake))
+        })
     }
 
     fn check_per(&self, coefficient: &str, parts: &[String]) -> Result<()> {

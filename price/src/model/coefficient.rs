@@ -17,6 +17,8 @@ pub struct Coefficient {
     pub min: f64,
     pub max: f64,
     pub fixed: Option<f64>,
+    /// How far it typically lies from its prior, as a log ratio, where the model says.
+    pub spread: Option<f64>,
     pub unit: Option<String>,
 }
 
@@ -33,6 +35,7 @@ impl Coefficient {
             min: declaration.min.unwrap_or(0.0),
             max: declaration.max.unwrap_or(f64::INFINITY),
             fixed: is_reference.then_some(declaration.prior),
+            spread: declaration.spread,
             unit: declaration.unit.clone(),
         }
     }

@@ -47,6 +47,9 @@ pub struct Model {
     pub problem: Vec<usize>,
     #[doc(hidden)]
     pub id: Vec<usize>,
+    /// The column that names each run's chip.
+    #[doc(hidden)]
+    pub chip: Option<usize>,
 }
 
 /// Approximates a user's own code for the runs that it is being fitted to. No card holds one.

@@ -59,6 +59,9 @@ pub struct ModelFile {
     /// The hardware figures that the card reports.
     #[serde(default)]
     pub hardware: HardwareDeclaration,
+    /// The column that names each run's chip. Only a manifest gives it.
+    #[serde(skip)]
+    pub chip: Option<String>,
 }
 
 fn default_name() -> String {
@@ -126,6 +129,12 @@ pub struct CoefficientDeclaration {
     pub per: Option<Per>,
     /// A level that is held at the prior, so that the others are relative to it.
     pub reference: Option<String>,
+    /// With `per`: how far the levels typically lie from the prior, as a log ratio. A level with few runs stays that near it,
+    /// and one with none is priced at the prior, with that much doubt.
+    pub spread: Option<f64>,
+    /// An expression of a chip's columns that it is proportional to, such as `clock_hz / peak_bytes_per_s`. A name that the
+    /// tables lack counts as 1.
+    pub scales: Option<String>,
     /// With `--joint`: `false` keeps it apart from another model's coefficient of this name. An expression gives its value,
     /// where the other models have all the names in it.
     pub shared: Option<Sharing>,

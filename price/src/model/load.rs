@@ -63,4 +63,19 @@ impl Model {
         file.id = id.map(<[String]>::to_vec).or(file.id);
         Self::build(self.source.clone(), file)
     }
+
+    /// The model for the runs of several chips, if a manifest names their column.
+    #[doc(hidden)]
+    pub fn with_chip(self, column: Option<&str>) -> Result<Self> {
+        let Some(column) = column else { return Ok(self) };
+        Self::build(self.source, ModelFile { chip: Some(column.to_owned()), ..self.file })
+    }
+
+    /// The model of another text, for the same rows: its keys stay, and so do the places and kinds of its columns.
+    #[doc(hidden)]
+    pub fn with_text(&self, text: &str) -> Result<Self> {
+        let (Self { source, file, .. }, own) = (Self::parse(text, self.origin())?, self.file.clone());
+        let file = ModelFile { group: own.group, problem: own.problem, id: own.id, chip: own.chip, ..file };
+        Self::build_around(source, file, &self.columns)
+    }
 }

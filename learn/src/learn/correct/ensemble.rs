@@ -25,7 +25,7 @@ pub(super) fn boosted(
     settings: &Settings,
     monitor: &Monitor,
 ) -> Option<Vec<Tree>> {
-    let Examples { features, targets, times, groups, held_from } = training;
+    let Examples { features, targets, times, groups, held_from, chips } = training;
     let (mut rng, mut capacity) = (stats::rng(settings.seed, "trees", 0), Capacity::new(targets.len()));
     let mut binned = parallel::map(&*features, |own| Binned::new(&own.values));
     let (mut search, mut labels) = (DerivedFeatures::new(*held_from, &mut rng), Vec::new());
@@ -49,7 +49,7 @@ pub(super) fn boosted(
             _ if features.len() >= most_features => None,
             0 if round < PRODUCTS => {
                 let product = search.best(&booster.moments(), &mut rng).and_then(|product| derived(product, features));
-                product.inspect(|own| search.offer(features.len(), &own.values))
+                product.filter(|own| !own.is_data_sheet(chips)).inspect(|own| search.offer(features.len(), &own.values))
             }
             2 if round < ORDERS && !labels.is_empty() => {
                 labels[round % labels.len()].reordered(&booster.features, &booster.moments(), &mut rng)

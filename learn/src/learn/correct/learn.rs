@@ -4,8 +4,8 @@ use super::carry;
 use super::derived::derived;
 use super::ensemble::{PRODUCTS, boosted};
 use super::feature_selection::needed_columns;
-use super::process;
 use super::training::{Examples, FeatureValues};
+use super::{new_chip, process};
 use crate::correction::factor::{Extent, FAR, Factor};
 use crate::correction::feature::{ALIGNMENT_BITS, Feature};
 use crate::learn::surrogate::space::least_size;
@@ -56,15 +56,20 @@ fn learn_beyond(
 
     // Columns come before terms, so a model with very many terms loses only the last of those.
     training.features.truncate(limits::FEATURES - PRODUCTS - MOST_TIES);
-    let Examples { features, targets, groups, .. } = &mut training;
+    let Examples { features, targets, groups, chips, .. } = &mut training;
+    let chip = subject.model.file.chip.as_deref();
+    let is_chip = |own: &FeatureValues| new_chip::is_chip(&own.feature, chip);
 
     let has_process = known.is_some_and(|known| known.process.is_some());
     let for_process = (targets.len() <= PROCESS_RUNS && !has_process).then(|| {
-        let features: Vec<_> = features.iter().map(|own| (scale(own), own.values.clone())).collect();
+        // A new chip has no place along that axis. The process passes over one that does not vary.
+        let values = |own: &FeatureValues| if is_chip(own) { vec![0.0; targets.len()] } else { own.values.clone() };
+        let features: Vec<_> = features.iter().map(|own| (scale(own), values(own))).collect();
         let groups: Vec<_> = groups.iter().flat_map(|group| group.clone().map(|_| group.start)).collect();
         (features, groups, targets.clone())
     });
-    let extents = extents(features);
+    let mut extents = extents(features, chips);
+    extents.retain(|extent| !is_chip(&features[extent.feature]));
     // The features of a known factor will join these.
     let is_new = |feature: &&Feature| features.iter().all(|own| own.feature != **feature || feature.parts().is_some());
     let joining = known.iter().flat_map(|known| &known.features).filter(is_new).count();
@@ -82,7 +87,8 @@ fn learn_beyond(
     if process.is_some() {
         trees.iter_mut().for_each(|tree| tree.scale(1.0 - PROCESS_WEIGHT));
     }
-    let features = training.features.into_iter().map(|own| own.feature).collect();
+    let features: Vec<_> = training.features.into_iter().map(|own| own.feature).collect();
+    trees.extend(new_chip::averaging_trees(&trees, &features, chip));
     let factor = Factor { features, extents, trees, process, carried_weight: 0.0 };
     Some(factor).filter(|factor| !factor.extents.is_empty())
 }
@@ -137,7 +143,7 @@ fn scale(own: &FeatureValues) -> f64 {
 
 /// Where the runs were: the range of each column, and of the ratio of columns that were swept together, as the
 /// sides of square matrices are. Those ratios are added to the features.
-fn extents(features: &mut Vec<FeatureValues>) -> Vec<Extent> {
+fn extents(features: &mut Vec<FeatureValues>, chips: &[f64]) -> Vec<Extent> {
     let width = |own: &FeatureValues| {
         let [least, most] = range(&own.values);
         if least > 0.0 { libm::log(most / least) } else { 0.0 }
@@ -148,6 +154,7 @@ fn extents(features: &mut Vec<FeatureValues>) -> Vec<Extent> {
     let tie_to_earlier = |(place, &column): (usize, &usize)| {
         let ratios = swept[..place].iter().filter_map(|&other| derived(Feature::Ratio([column, other]), features));
         ratios
+            .filter(|ratio| !ratio.is_data_sheet(chips))
             .min_by(|a, b| width(a).total_cmp(&width(b)))
             .filter(|ratio| width(ratio) < width(&features[column]) / 2.0)
     };

@@ -11,6 +11,7 @@ mod feature_selection;
 pub mod influence;
 pub mod learn;
 mod loss;
+pub mod new_chip;
 mod process;
 mod splits;
 mod training;

@@ -12,6 +12,7 @@ use crate::model::column::ColumnKind;
 use crate::model::definition::Model;
 use crate::model::label;
 use crate::model::lower::Lowered;
+use crate::runs::chips::describes_chip;
 use crate::runs::run_set::RunSet;
 use crate::runs::selection::Selection;
 use crate::validation::cross_validation::Subset;
@@ -75,6 +76,8 @@ pub(super) struct Examples {
     pub groups: Vec<Range<usize>>,
     /// The runs from this one on are problems that may be held out to choose the number of trees.
     pub held_from: usize,
+    /// The code of each run's chip; empty where no column names them.
+    pub chips: Vec<f64>,
 }
 
 impl Examples {
@@ -98,8 +101,18 @@ impl Examples {
         let features: Vec<_> = std::iter::once(Feature::Formula).chain(columns).chain(term_features(model)).collect();
         let values = subject.evaluate(&features, &Vec::from_iter(runs.runs()));
         let features = features.into_iter().zip(values).map(|(feature, values)| FeatureValues { feature, values });
-        let features = features.filter(|own| own.values.iter().all(|value| value.is_finite())).collect();
-        Self { features, targets, times, groups, held_from }
+        let chip = |column: usize| runs.runs().map(move |run| subject.runs.frame.values[column][run]);
+        let chips: Vec<_> = model.chip.into_iter().flat_map(chip).collect();
+        let is_usable =
+            |own: &FeatureValues| own.values.iter().all(|value| value.is_finite()) && !own.is_data_sheet(&chips);
+        Self { features: features.filter(is_usable).collect(), targets, times, groups, held_from, chips }
+    }
+}
+
+impl FeatureValues {
+    /// Whether it is a figure of the chip. A few chips give it a few values, and a cut between them says nothing of the next chip.
+    pub fn is_data_sheet(&self, chips: &[f64]) -> bool {
+        !matches!(self.feature, Feature::Label { .. }) && describes_chip(&self.values, chips)
     }
 }
 
@@ -131,6 +144,7 @@ fn column_feature(
     let (column, levels) = (&subject.model.columns[index], &subject.runs.frame.levels[index]);
     match column.kind {
         ColumnKind::Key | ColumnKind::AnyOf(_) => return None,
+        _ if subject.model.chip == Some(index) => {}
         _ if label::are_numbers(levels) && (column.priced || !column.has_levels()) => {
             return Some(Feature::Column(column.name.clone()));
         }

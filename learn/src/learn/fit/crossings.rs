@@ -45,7 +45,7 @@ pub(super) fn crossings(
 fn in_job(tape: &Tape, job: &Job, values: &[f64], anchors: &[[f64; 3]]) -> Vec<(usize, Crossing)> {
     let width = tape.inputs().len() - 1;
     let (mut machine, mut inputs, mut found) = (Machine::new(tape, values), vec![Block::ZERO; width + 1], Vec::new());
-    for (block, targets) in job.targets.iter().enumerate() {
+    for (block, length) in job.block_lengths().into_iter().enumerate() {
         inputs[..width].copy_from_slice(&job.inputs[block * width..][..width]);
         let levels = machine.run(&inputs).get(1).map(|code| code as usize);
         let mut holds = |trial: [f64; LANES]| {
@@ -62,7 +62,7 @@ fn in_job(tape: &Tape, job: &Job, values: &[f64], anchors: &[[f64; 3]]) -> Vec<(
             }
             let side = |lane: usize| sides[lane].unwrap_or(0);
             let ends = [0, 1].map(|end| std::array::from_fn(|lane| anchors[levels[lane]][side(lane) + end]));
-            let crossings = levels.into_iter().zip(bisected(ends, &mut holds)).zip(sides).take(targets.length);
+            let crossings = levels.into_iter().zip(bisected(ends, &mut holds)).zip(sides).take(length);
             found.extend(crossings.filter_map(|(crossing, side)| side.map(|_| crossing)));
         }
     }

@@ -88,7 +88,8 @@ impl<'d> Fitter<'d> {
         let largest = classes.iter().map(|(_, runs)| runs.len()).max();
         classes.retain(|(_, runs)| Some(runs.len()) < largest);
         let alone = |(class, runs): (u32, Cow<Selection>)| {
-            let packed = self.pack(&runs.sample(SEARCH_RUNS, self.settings.seed), None);
+            let packed =
+                self.pack(&runs.sample(runs.affordable(SEARCH_RUNS, &self.input.runs), self.settings.seed), None);
             let starts = [self.space().inside(), self.space().natural_start()];
             let [a, b] = starts.map(|start| self.descend(self.objective(&packed), start, &SOFTNESS, ROUGH));
             (class, self.space().values(&if b.value < a.value { b } else { a }.point))
@@ -114,18 +115,23 @@ impl<'d> Fitter<'d> {
     /// Every run's prediction, or the error for the first that has none.
     pub fn predict_all(&self, values: &[f64]) -> Result<Vec<f64>> {
         let input = self.input;
-        let predicted =
-            self.program.predict.evaluate(values, &input.runs.frame.values, input.runs.len(), |run| run).swap_remove(0);
+        let predicted = input.runs.evaluate(&self.program.predict, values, input.runs.len(), |run| run).swap_remove(0);
         let faulty = (0..input.runs.len()).into_par_iter().filter(|&run| !self.settings.loss.accepts(predicted[run]));
         let Some(run) = faulty.min_by_key(|&run| input.runs.origin(run)) else { return Ok(predicted) };
-        let place = format!("the row at {}", input.runs.place(run));
-        Err(input.model.blame(&input.coefficients, values, &input.runs.frame, run, &place))
+        if !input.runs.is_total(run) {
+            let place = format!("the row at {}", input.runs.place(run));
+            return Err(input.model.blame(&input.coefficients, values, &input.runs.frame, run, &place));
+        }
+        let total = input.runs.only(&[run]);
+        let (rows, place) = (total.every_row(), format!("a row in {}", input.namer().run(run)));
+        let row = input.model.predict(values, &rows).into_iter().position(|time| !self.settings.loss.accepts(time));
+        Err(input.model.blame(&input.coefficients, values, &rows, row.unwrap_or(0), &place))
     }
 
     /// The prediction for each selected run.
     pub fn predict(&self, values: &[f64], runs: &Selection) -> Vec<f64> {
         let run = |index: usize| runs.0[index].run as usize;
-        self.program.predict.evaluate(values, &self.input.runs.frame.values, runs.len(), run).swap_remove(0)
+        self.input.runs.evaluate(&self.program.predict, values, runs.len(), run).swap_remove(0)
     }
 
     /// For each of the given coefficients, the share of each run's time that it sets: the slope of one logarithm in the
@@ -137,14 +143,13 @@ impl<'d> Fitter<'d> {
         runs: &Selection,
         softness: Option<f64>,
     ) -> Vec<Vec<f64>> {
-        let frame = &self.input.runs.frame;
-        let mut lowered = Lowered::new(&self.input.model, &frame.levels);
+        let mut lowered = Lowered::new(&self.input.model, &self.input.runs.frame.levels);
         let time = match softness {
             Some(_) => lowered.graph.smoothed(lowered.prediction, lowered.params),
             None => lowered.prediction,
         };
         let (tape, parameters) = (lowered.with_slopes(time, coefficients), [values, softness.as_slice()].concat());
-        let mut slopes = tape.evaluate(&parameters, &frame.values, runs.len(), |at| runs.0[at].run as usize);
+        let mut slopes = self.input.runs.evaluate(&tape, &parameters, runs.len(), |at| runs.0[at].run as usize);
         let times = slopes.remove(0);
         for (slopes, &index) in slopes.iter_mut().zip(coefficients) {
             slopes.iter_mut().zip(&times).for_each(|(slope, time)| *slope = *slope * values[index] / time);

@@ -18,7 +18,7 @@
 //! log-likelihood whose noise is estimated from the residuals, so the priors count for less the
 //! better the model fits, and for nothing on exact runs. `n L / c` stops them from holding back a fit
 //! that is still far off. `t` is minus twice the log density of Student's t with ν degrees of
-//! freedom, where `z` is a coefficient's distance from its prior in [`PRIOR_SPREAD`]s. It is mixed with a
+//! freedom, where `z` is a coefficient's distance from its prior, over that prior's spread. It is mixed with a
 //! flat density, for a prior that is plainly wrong, so that no prior costs more than C.
 //!
 //! Where the runs have several noise levels, `L` is the geometric mean of each one's: see `noise.rs`.
@@ -34,14 +34,13 @@ use super::program::{Layout, Program};
 use super::ranking::PairCost;
 use super::solver::Quadratic;
 use super::sums::Sums;
+use super::total_outputs::TotalOutputs;
 use crate::engine::tape::Tape;
 use crate::engine::vector::Machine;
 use crate::settings::{Loss, Settings};
 
 /// c: the error loss of runs that are all about 35% off, `sqrt(ln(1.35)² + δ²) - δ`.
 const FAR_LOSS: f64 = 0.25;
-/// A prior is taken to be right within about this log ratio, a factor of 2.5.
-pub const PRIOR_SPREAD: f64 = 0.9;
 /// ν: the penalty is close to a normal prior's until `z² = ν`, which is over a hundredfold off.
 const PRIOR_FREEDOM: f64 = 30.0;
 /// C, the χ² that it costs to take a prior for plainly wrong, is this for each run. Few runs hold little
@@ -148,9 +147,14 @@ impl Objective<'_> {
             if order == Order::Gradient {
                 sums.dense.clear();
             }
-            for (block, targets) in job.targets.iter().enumerate() {
-                let outputs = machine.run(&job.inputs[block * width..][..width]);
-                kernel::add_block(outputs, layout, targets, weights, scratch, &mut sums);
+            if job.parts.is_empty() {
+                for (block, targets) in job.targets.iter().enumerate() {
+                    let outputs = machine.run(&job.inputs[block * width..][..width]);
+                    kernel::add_block(outputs, layout, targets, weights, scratch, &mut sums);
+                }
+            } else {
+                let totals = TotalOutputs::new(tape, machine, &job.inputs, &job.parts);
+                kernel::add_block(totals.outputs(), layout, &job.targets[0], weights, scratch, &mut sums);
             }
             scratch.finish(&mut sums);
             sums
@@ -207,7 +211,7 @@ impl Objective<'_> {
         curvature.scale(&slopes.iter().map(|slope| slope * dj_dl.sqrt()).collect::<Vec<_>>());
         let cost_if_wrong = self.cost_of_wrong_prior();
         for (axis, (at, centre)) in point.iter().zip(self.centres).enumerate() {
-            let (penalty, prior_curvature) = prior_penalty(at - centre, cost_if_wrong);
+            let (penalty, prior_curvature) = prior_penalty(at - centre, space.axes[axis].spread, cost_if_wrong);
             let weight = self.settings.prior_weight;
             value += weight * penalty;
             gradient[axis] += weight * prior_curvature * (at - centre);
@@ -224,7 +228,8 @@ impl Objective<'_> {
     pub(super) fn value_at(&self, point: &[f64]) -> f64 {
         let loss = self.sums(&self.program.space.values(point), Order::Value).total();
         let cost_if_wrong = self.cost_of_wrong_prior();
-        let penalties = point.iter().zip(self.centres).map(|(at, centre)| prior_penalty(at - centre, cost_if_wrong).0);
+        let distances = point.iter().zip(self.centres).map(|(at, centre)| at - centre).zip(&self.program.space.axes);
+        let penalties = distances.map(|(distance, axis)| prior_penalty(distance, axis.spread, cost_if_wrong).0);
         let value = self.misfit(loss).0 + self.settings.prior_weight * penalties.sum::<f64>();
         if value.is_finite() { value } else { f64::INFINITY }
     }
@@ -243,10 +248,10 @@ impl Objective<'_> {
 }
 
 /// The penalty at a distance from the prior, and its slope over that distance, which stands in for its curvature.
-fn prior_penalty(distance: f64, cost_if_wrong: f64) -> (f64, f64) {
-    let z = distance / PRIOR_SPREAD;
+fn prior_penalty(distance: f64, spread: f64, cost_if_wrong: f64) -> (f64, f64) {
+    let z = distance / spread;
     let if_right = (PRIOR_FREEDOM + 1.0) * libm::log1p(z * z / PRIOR_FREEDOM);
-    let curvature_if_right = 2.0 * (PRIOR_FREEDOM + 1.0) / (PRIOR_FREEDOM + z * z) / (PRIOR_SPREAD * PRIOR_SPREAD);
+    let curvature_if_right = 2.0 * (PRIOR_FREEDOM + 1.0) / (PRIOR_FREEDOM + z * z) / (spread * spread);
     let odds_of_wrong = libm::exp(0.5 * (if_right - cost_if_wrong));
     (if_right - 2.0 * libm::log1p(odds_of_wrong), curvature_if_right / (1.0 + odds_of_wrong))
 }
@@ -421,15 +426,15 @@ mod tests {
     #[test]
     fn a_prior_costs_less_than_being_wrong_and_its_slope_is_the_derivative() {
         for distance in [0.3, -2.0, 6.0, 9.0] {
-            let (penalty, curvature) = prior_penalty(distance, 30.0);
+            let (penalty, curvature) = prior_penalty(distance, 0.9, 30.0);
             assert!(penalty < 30.0);
             assert_close(
                 curvature * distance,
-                central_difference(&[distance], 0, |at| prior_penalty(at[0], 30.0).0),
+                central_difference(&[distance], 0, |at| prior_penalty(at[0], 0.9, 30.0).0),
                 1e-5,
             );
         }
-        assert_close(prior_penalty(300.0, 30.0).0, 30.0, 1e-9);
+        assert_close(prior_penalty(300.0, 0.9, 30.0).0, 30.0, 1e-9);
     }
 
     #[test]

@@ -26,3 +26,4 @@ pub mod summation;
 pub mod sums;
 pub mod testing;
 pub mod threshold;
+mod total_outputs;

@@ -54,10 +54,11 @@ impl Family {
     }
 }
 
-/// Every coefficient at its natural size, with its prior's sign, or at its fixed value.
+/// Every coefficient at its natural size, with its prior's sign, or at its fixed value. One with a `spread` has its prior's size.
 pub fn natural_values(input: &FitInput) -> Vec<f64> {
     let coefficients = &input.coefficients;
-    let free: Vec<_> = (0..coefficients.len()).filter(|&index| coefficients[index].fixed.is_none()).collect();
+    let is_sought = |&index: &usize| coefficients[index].fixed.is_none() && coefficients[index].spread.is_none();
+    let free: Vec<_> = (0..coefficients.len()).filter(is_sought).collect();
     let families = free.chunk_by(|&a, &b| coefficients[a].name.family == coefficients[b].name.family);
     let families: Vec<_> = families.map(|members| Family::new(coefficients, members.to_vec())).collect();
     let values_at = |point: &[f64]| {
@@ -80,7 +81,9 @@ pub fn natural_values(input: &FitInput) -> Vec<f64> {
     let runs = std::array::from_fn(|lane| lane.min(count - 1) * input.runs.len() / count);
     let mut columns = vec![Block::ZERO; tape.inputs().len()];
     tape.load(&input.runs.frame.values, &runs, &mut columns);
-    let ratios = Ratios { tape: &tape, columns, times: runs.map(|run| input.runs.times[run]), count };
+    let time_of_a_row =
+        |run: usize| input.runs.times[run] / input.runs.rows(run).map(|row| input.runs.weight(row)).sum::<f64>();
+    let ratios = Ratios { tape: &tape, columns, times: runs.map(time_of_a_row), count };
 
     let (start, bounds) = families.iter().map(|family| (family.start, family.bounds)).unzip();
     let minimum = solver::minimise(&|point| ratios.imbalance(point, &values_at), bounds, start, EFFORT, &UNMONITORED);

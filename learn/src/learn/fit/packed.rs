@@ -9,11 +9,12 @@ use std::ops::Range;
 use super::logarithm::ln;
 use super::noise::{LEAST_CLASS_NOISE, loss_of_error, noise_by_chance};
 use super::program::Program;
+use super::total_outputs::Part;
 use crate::engine::vector::{Block, LANES, Machine};
 use crate::parallel;
 use crate::runs::fit_input::FitInput;
 use crate::runs::origin::Repeat;
-use crate::runs::selection::Selection;
+use crate::runs::selection::{Member, Selection};
 use crate::settings::{Loss, Settings};
 
 pub(super) const PANEL: usize = 16;
@@ -42,7 +43,10 @@ pub(super) struct Panel {
 #[derive(Default)]
 pub(super) struct Job {
     pub inputs: Vec<Block>,
+    /// One for each block of `inputs` or, for a job of totals, one for them all.
     pub targets: Vec<Targets>,
+    /// For a job of totals, which rows make up each.
+    pub parts: Vec<Part>,
     /// For plain least squares, the sum of the squares of the rows' times.
     squares: f64,
     /// And of their distances from the mean of their repeats.
@@ -129,7 +133,10 @@ impl PackedRuns {
 
     fn add_class(&mut self, input: &FitInput, program: &Program, settings: &Settings, id: u32, runs: &Selection) {
         let time = |member: usize| input.runs.times[runs.0[member].run as usize];
-        let (ranges, ranked_groups) = if self.pair_scale.is_some() {
+        let are_totals = runs.runs().next().is_some_and(|run| input.runs.is_total(run));
+        let (ranges, ranked_groups) = if are_totals {
+            (Vec::new(), 0)
+        } else if self.pair_scale.is_some() {
             partition_groups(runs, &time, settings.tie)
         } else {
             let range = |first| StridedRange { first, step: 1, length: LANES.min(runs.len() - first), weight: 0.0 };
@@ -137,7 +144,12 @@ impl PackedRuns {
         };
         let ranges_in_job = (JOB_RUNS * ranges.len()).div_ceil(runs.len().max(1)).max(1);
         let job = |ranges| Job::new(input, program, settings.loss, runs, ranges);
-        let jobs = parallel::map(ranges.chunks(ranges_in_job), job);
+        let jobs = if are_totals {
+            let totals_in_job = (JOB_RUNS * runs.len()).div_ceil(runs.row_count(&input.runs)).min(LANES);
+            parallel::map(runs.0.chunks(totals_in_job), |totals| Job::of_totals(input, program, settings.loss, totals))
+        } else {
+            parallel::map(ranges.chunks(ranges_in_job), job)
+        };
         let observations = match settings.loss {
             Loss::Squared => runs.runs().map(|run| input.runs.repeats(run).len()).sum(),
             _ => runs.len(),
@@ -205,11 +217,20 @@ fn partition_groups(runs: &Selection, time: &impl Fn(usize) -> f64, tie: f64) ->
     (ranges, ranked_groups)
 }
 
+/// Does the arithmetic of a block of rows that no coefficient affects, and appends its results to a job's inputs.
+fn folder(program: &Program, values: &[Vec<f64>]) -> impl FnMut(&[usize; LANES], &mut Vec<Block>) {
+    let (mut machine, mut columns) = (Machine::new(&program.fold, &[]), vec![Block::ZERO; program.fold.inputs().len()]);
+    move |rows, inputs| {
+        program.fold.load(values, rows, &mut columns);
+        let folded = machine.run(&columns);
+        inputs.extend((0..program.fold.output_count()).map(|index| *folded.get(index)));
+    }
+}
+
 impl Job {
     fn new(input: &FitInput, program: &Program, loss: Loss, runs: &Selection, mut ranges: &[StridedRange]) -> Self {
         let mut job = Self::default();
-        let mut machine = Machine::new(&program.fold, &[]);
-        let mut columns = vec![Block::ZERO; program.fold.inputs().len()];
+        let mut fold = folder(program, &input.runs.frame.values);
         let blocks = ranges.iter().map(|range| range.length).sum::<usize>().div_ceil(LANES - PANEL + 1);
         job.inputs.reserve_exact(blocks * program.fold.output_count());
         while !ranges.is_empty() {
@@ -227,19 +248,49 @@ impl Job {
             }
             let last = rows[length - 1];
             rows[length..].fill(last);
-            program.fold.load(&input.runs.frame.values, &rows, &mut columns);
-            let folded = machine.run(&columns);
-            job.inputs.extend((0..program.fold.output_count()).map(|index| *folded.get(index)));
-            let (mut target, mut observations) = (Block(rows.map(|row| ln(input.runs.times[row]))), Block::ZERO);
-            observations[..length].fill(1.0);
-            if loss == Loss::Squared {
-                for lane in 0..length {
-                    (target[lane], observations[lane]) = job.count_every_row(input.runs.repeats(rows[lane]));
-                }
-            }
-            job.targets.push(Targets { target, observations, length, panels });
+            fold(&rows, &mut job.inputs);
+            job.add_targets(input, loss, &rows, length, panels);
         }
         job
+    }
+
+    /// A job of up to a block of totals.
+    fn of_totals(input: &FitInput, program: &Program, loss: Loss, totals: &[Member]) -> Self {
+        let (mut job, mut fold) = (Self::default(), folder(program, input.runs.row_values()));
+        let run = |lane: usize| totals[lane.min(totals.len() - 1)].run as usize;
+        let rows: Vec<_> =
+            (0..totals.len()).flat_map(|lane| input.runs.rows(run(lane)).map(move |row| (lane, row))).collect();
+        job.inputs.reserve_exact(rows.len().div_ceil(LANES) * program.fold.output_count());
+        for (block, rows) in rows.chunks(LANES).enumerate() {
+            fold(&std::array::from_fn(|lane| rows[lane.min(rows.len() - 1)].1), &mut job.inputs);
+            let mut lanes = 0..LANES;
+            for own in rows.chunk_by(|a, b| a.0 == b.0) {
+                let mut weights = Block::ZERO;
+                own.iter().zip(&mut lanes).for_each(|(&(_, row), lane)| weights[lane] = input.runs.weight(row));
+                job.parts.push(Part { block, total: own[0].0, weights });
+            }
+        }
+        job.add_targets(input, loss, &std::array::from_fn(run), totals.len(), Vec::new());
+        job
+    }
+
+    fn add_targets(&mut self, input: &FitInput, loss: Loss, runs: &[usize; LANES], length: usize, panels: Vec<Panel>) {
+        let (mut target, mut observations) = (Block(runs.map(|run| ln(input.runs.times[run]))), Block::ZERO);
+        observations[..length].fill(1.0);
+        if loss == Loss::Squared {
+            for lane in 0..length {
+                (target[lane], observations[lane]) = self.count_every_row(input.runs.repeats(runs[lane]));
+            }
+        }
+        self.targets.push(Targets { target, observations, length, panels });
+    }
+
+    /// The rows in each block of `inputs`. The lanes past them repeat the last.
+    pub fn block_lengths(&self) -> Vec<usize> {
+        match self.parts.last() {
+            Some(last) => vec![LANES; last.block + 1],
+            None => self.targets.iter().map(|targets| targets.length).collect(),
+        }
     }
 
     /// The mean and number of a run's repeats. The sum of their squared residuals is that number times

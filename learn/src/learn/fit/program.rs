@@ -75,7 +75,9 @@ impl Program {
         let has_kinks = smooth != folded.output;
         let inputs: Vec<_> = (0..folded.inputs.len()).collect();
         let value = Tape::with_inputs(&folded.graph, &[folded.output], inputs.clone());
-        let (layout, [exact, smooth]) = differentiate(&mut folded.graph, [folded.output, smooth], &space);
+        // A total has a slope in every level that its rows read, and a sparse layout holds only one.
+        let most_dense = if input.runs.totals.is_some() { usize::MAX } else { MOST_DENSE_LEVELS };
+        let (layout, [exact, smooth]) = differentiate(&mut folded.graph, [folded.output, smooth], &space, most_dense);
         let [exact, smooth] = [exact, smooth].map(|outputs| Tape::with_inputs(&folded.graph, &outputs, inputs.clone()));
         let (predict, fold) =
             (Tape::compile(&lowered.graph, &[lowered.prediction]), Tape::compile(&lowered.graph, &folded.inputs));
@@ -92,20 +94,20 @@ fn axes_by_class(input: &FitInput, space: &Space, lowered: &mut Lowered) -> BTre
     let tape = lowered.with_slopes(smooth, &Vec::from_iter(space.axes.iter().map(|axis| axis.coefficient)));
     let (params, all) = ([space.values(&space.inside()), vec![PROBE_SOFTNESS]].concat(), Selection::all(&input.runs));
     let moving = |runs: &Selection| {
-        let slopes =
-            tape.evaluate(&params, &input.runs.frame.values, runs.len().min(FIRST_LOOK), |at| runs.0[at].run as usize);
+        let count = runs.len().min(runs.affordable(FIRST_LOOK, &input.runs));
+        let slopes = input.runs.evaluate(&tape, &params, count, |at| runs.0[at].run as usize);
         (0..space.axes.len()).filter(|axis| slopes[1 + axis].iter().any(|&slope| slope != 0.0)).collect()
     };
     all.by_noise_class(&input.runs).into_iter().map(|(class, runs)| (class, moving(&runs))).collect()
 }
 
 /// The outputs that give each of two forms of the prediction with its slopes, and their layout.
-fn differentiate(graph: &mut Graph, predictions: [Id; 2], space: &Space) -> (Layout, [Vec<Id>; 2]) {
+fn differentiate(graph: &mut Graph, predictions: [Id; 2], space: &Space, most_dense: usize) -> (Layout, [Vec<Id>; 2]) {
     let mut axis_of = vec![None; space.held.len()];
     space.axes.iter().enumerate().for_each(|(index, axis)| axis_of[axis.coefficient] = Some(index));
     let gradients = predictions.map(|prediction| {
         let (slopes, mut gathered) = graph.gradient_and_gathered(prediction, space.held.len());
-        gathered.retain(|family| family.params.len() > MOST_DENSE_LEVELS);
+        gathered.retain(|family| family.params.len() > most_dense);
         gathered.sort_by_key(|family| family.params.start);
         (prediction, slopes, gathered)
     });
@@ -147,9 +149,13 @@ fn free_space(input: &FitInput, natural: &[f64], lowered: &mut Lowered) -> Space
     }
 
     let mut is_unexercised: Vec<_> = input.coefficients.iter().map(|coefficient| coefficient.fixed.is_none()).collect();
-    let few = input.runs.len().min(FIRST_LOOK);
+    // The rows are listed only where they are not just the runs.
+    let runs = &input.runs;
+    let listed = runs.totals.as_ref().map(|_| Vec::from_iter((0..runs.len()).flat_map(|run| runs.rows(run))));
+    let rows = listed.as_ref().map_or(runs.len(), Vec::len);
+    let few = rows.min(FIRST_LOOK);
     let rounds = if switches.is_empty() { 1 } else { PROBES_OF_BRANCHES };
-    let on_all_runs = vec![input.runs.len(); if few < input.runs.len() { 2 * rounds } else { 0 }];
+    let on_all_runs = vec![rows; if few < rows { 2 * rounds } else { 0 }];
     for (probe, count) in std::iter::repeat_n(few, PROBES * rounds).chain(on_all_runs).enumerate() {
         let around = if probe % 2 == 0 { space.inside() } else { space.natural_start() };
         let mut rng = stats::rng(0, "probe", probe);
@@ -160,8 +166,9 @@ fn free_space(input: &FitInput, natural: &[f64], lowered: &mut Lowered) -> Space
         // A few at a time, so that a large data set needs no column for each.
         for some in families.chunks(4) {
             let nodes: Vec<_> = some.iter().flat_map(|family| [family.slope, family.code]).collect();
-            let run = |index: usize| index * input.runs.len() / count;
-            let outputs = Tape::compile(&lowered.graph, &nodes).evaluate(&params, &input.runs.frame.values, count, run);
+            let row =
+                |index: usize| listed.as_ref().map_or(index * rows / count, |listed| listed[index * rows / count]);
+            let outputs = Tape::compile(&lowered.graph, &nodes).evaluate(&params, runs.row_values(), count, row);
             for (family, [slopes, codes]) in some.iter().zip(outputs.as_chunks().0) {
                 let exercised = slopes.iter().zip(codes).filter(|(slope, _)| **slope != 0.0);
                 exercised.for_each(|(_, &code)| is_unexercised[family.params.start + code as usize] = false);

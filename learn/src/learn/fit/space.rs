@@ -8,6 +8,8 @@ use rand::Rng;
 use crate::model::coefficient::Coefficient;
 use crate::stats;
 
+/// Unless a model gives a `spread`, a prior is taken to be right within about this log ratio, a factor of 2.5.
+pub const PRIOR_SPREAD: f64 = 0.9;
 /// How far below its prior a positive coefficient still moves by ratios.
 const RATIO_RANGE: f64 = 100.0;
 /// At this share of its natural value, a coefficient has only a small effect.
@@ -27,6 +29,8 @@ pub struct Axis {
     pub high: f64,
     /// The prior's coordinate.
     pub centre: f64,
+    /// How far from that it is expected to lie.
+    pub spread: f64,
     /// The value at which the runs and the formula say that it matters, which may be outside its bounds.
     pub natural: f64,
 }
@@ -42,7 +46,8 @@ impl Axis {
         let is_linear = min < 0.0 || max <= 2.0 * size;
         let scale = if is_linear { size } else { size / RATIO_RANGE };
         let at = |value: f64| libm::asinh(value / scale).clamp(-LARGEST_COORDINATE, LARGEST_COORDINATE);
-        Self { coefficient: index, scale, min, max, prior, low: at(min), high: at(max), centre: at(prior), natural }
+        let (low, high, centre, spread) = (at(min), at(max), at(prior), coefficient.spread.unwrap_or(PRIOR_SPREAD));
+        Self { coefficient: index, scale, min, max, prior, low, high, centre, spread, natural }
     }
 
     /// The coefficient at a coordinate: exactly the bound or the prior at theirs.
@@ -115,8 +120,10 @@ impl Space {
         self.axes.iter().map(|axis| axis.coordinate(values[axis.coefficient])).collect()
     }
 
+    /// A point about `spread` from `from`, and nearer on an axis whose prior is narrow.
     pub fn scatter(&self, from: &[f64], spread: f64, rng: &mut impl Rng) -> Vec<f64> {
-        self.axes.iter().zip(from).map(|(axis, &from)| axis.scatter(from, spread, rng)).collect()
+        let near = |(axis, &from): (&Axis, &f64)| axis.scatter(from, spread * (axis.spread / PRIOR_SPREAD), rng);
+        self.axes.iter().zip(from).map(near).collect()
     }
 
     /// Each coordinate's least and greatest value.

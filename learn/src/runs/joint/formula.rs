@@ -8,7 +8,8 @@ use super::sharing::{Family, KindOfRuns, Meaning, family_of, meaning};
 use crate::error::Result;
 use crate::model::column::ColumnKind;
 use crate::model::definition::Model;
-use crate::model::parse::{parse_expression, quote_name};
+use crate::model::parse::quote_name;
+use crate::runs::model_edit::substituted;
 
 /// The name of a kind's column or term.
 pub(super) fn name_in_stack(kind: usize, name: &str) -> String {
@@ -68,23 +69,15 @@ pub(super) fn model(kinds: &[KindOfRuns], families: &[Family], outputs: &[(usize
 
 /// One of a kind's expressions, in the stack's names.
 fn renamed(kinds: &[KindOfRuns], families: &[Family], kind: usize, source: &str) -> String {
-    let expr = parse_expression(source).expect("checked with the model, or with its families");
-    let mut names: Vec<_> = expr.nodes().filter_map(|node| Some((node.at, node.name()?))).collect();
-    names.sort_unstable();
-    names.dedup();
-    let mut text = source.to_owned();
-    for (at, name) in names.into_iter().rev() {
-        let of_family = |member| quote_name(&family_of(families, member).name);
-        let replacement = match meaning(kinds, kind, name) {
+    let of_family = |member| quote_name(&family_of(families, member).name);
+    substituted(source, |name, _| {
+        Some(match meaning(kinds, kind, name) {
             Some(Meaning::Coefficient(other, index)) => of_family((other, index)),
             Some(Meaning::Constant(value)) => format!("({value:e})"),
             _ => match kinds[kind].input.model.file.coefficients.get_index_of(name) {
                 Some(index) => of_family((kind, index)),
                 None => quote_name(&name_in_stack(kind, name)),
             },
-        };
-        let quotes = if source[at..].starts_with('`') { 2 } else { 0 };
-        text.replace_range(at..at + name.len() + quotes, &replacement);
-    }
-    text
+        })
+    })
 }
