@@ -62,6 +62,10 @@ impl Chooser {
     /// to the candidates, if they have what that reads.
     pub fn new(candidates: Arc<Table>, manifest: &Manifest, aim: impl Into<Aim>, start: Option<&Card>) -> Result<Self> {
         manifest.fit.settings().check()?;
+        if manifest.totals.is_some() {
+            return Err(Error::usage("runs are chosen one row at a time, and so cannot be `--totals`")
+                .with_remedy("Leave out `--totals`."));
+        }
         let aim = aim.into();
         let can_read = |manifest: &Manifest| {
             let purpose = Purpose::Candidates { shadowed: &[], rows: Rows::Choices(None) };
