@@ -1,6 +1,6 @@
 use std::num::NonZeroUsize;
 
-use calibrate::Result;
+use calibrate::{Listing, Result};
 
 use super::asking::{self, Asking};
 use super::input::Mapping;
@@ -33,6 +33,9 @@ pub struct Predict {
     /// The column that says how many times each group counts in the total
     #[arg(long, value_name = "COLUMN", requires = "total")]
     weight: Option<String>,
+    /// Print one total for each value of this column, such as each program's
+    #[arg(long, value_name = "COLUMN", requires = "total")]
+    by: Option<String>,
     /// Print JSON instead of CSV
     #[arg(long)]
     json: bool,
@@ -52,22 +55,32 @@ impl Predict {
         self.top
             .or((self.best && !self.total).then_some(NonZeroUsize::MIN))
             .inspect(|&count| predictions.keep_top(count));
-        let total = self.total.then(|| predictions.total()).transpose()?;
-        match &total {
-            Some(total) if self.json => output::json(total)?,
-            Some(total) => output::write(|output| total.write_csv(output))?,
-            None => output::write(|output| match self.json {
+        let mut doubts = Vec::new();
+        if let Some(column) = &self.by {
+            let totals = predictions.totals_by(column)?;
+            write_listing(&totals.table(), self.json)?;
+            doubts = totals.warnings;
+        } else if self.total {
+            let total = predictions.total()?;
+            if self.json { output::json(&total) } else { output::write(|output| total.write_csv(output)) }?;
+            doubts = total.warnings;
+        } else {
+            output::write(|output| match self.json {
                 true if self.typed => predictions.write_typed_json(output, self.best, self.terms),
                 true => predictions.write_json(output, self.best, self.terms),
                 false => predictions.write_csv(output, self.best, self.terms),
-            })?,
+            })?;
         }
-        if let Some(what_if) = predictions.what_if() {
+        // With `--by`, a problem has a winner in each program, and the table has the gains.
+        if let Some(what_if) = self.by.is_none().then(|| predictions.what_if()).flatten() {
             output::note(&what_if.summary(if self.verbose { usize::MAX } else { LISTED_GAINS }));
         }
         asking::warn(&card, &predictions);
-        let doubts = total.iter().flat_map(|total| &total.warnings);
-        doubts.for_each(|finding| output::warning(&card.name, finding, Detail::Whole));
+        doubts.iter().for_each(|finding| output::warning(&card.name, finding, Detail::Whole));
         Ok(Outcome::Success)
     }
+}
+
+fn write_listing(table: &Listing, as_json: bool) -> Result<()> {
+    output::write(|output| if as_json { table.write_json(output) } else { table.write_csv(output) })
 }

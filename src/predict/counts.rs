@@ -20,9 +20,14 @@ pub(super) struct Workload {
 }
 
 impl Predictions {
-    /// Every group with its weight, and what to tell of those.
-    pub(super) fn counted_workloads(&self) -> Result<(Vec<Workload>, Vec<Finding>)> {
-        let (groups, model) = (self.workloads(), &self.predictor.model);
+    /// Those of one total's `groups` that count, with their weights. `added_up` gains a row of each group whose winner's
+    /// copies each count.
+    pub(super) fn counted_workloads(
+        &self,
+        groups: Vec<Vec<usize>>,
+        added_up: &mut Vec<usize>,
+    ) -> Result<Vec<Workload>> {
+        let model = &self.predictor.model;
         let id = |row: usize| hash_of(&model.id, |column| self.candidates.frame.values[column][row]);
         let mut group_with = HashMap::default();
         for (index, rows) in groups.iter().enumerate() {
@@ -32,8 +37,13 @@ impl Predictions {
                 *only = only.filter(|&group| group == index);
             }
         }
-        let (mut workloads, mut added_up) = (Vec::new(), Vec::new());
+        let mut workloads = Vec::new();
         for rows in groups {
+            // Every row is such a group where the model has none, and there is nothing to compare.
+            if let [only] = rows[..] {
+                workloads.push(Workload { weight: self.weights.as_ref().map_or(1.0, |weights| weights[only]), rows });
+                continue;
+            }
             let alternatives = self.alternatives(&rows, |row| group_with[&id(row)].is_none());
             let leaders = self.leaders(&rows, Chip::AsAsked);
             let repeated = alternatives.iter().find(|copies| copies.len() > 1 && leaders.contains(&copies[0]));
@@ -43,7 +53,8 @@ impl Predictions {
             }
             workloads.push(Workload { weight: self.weight_of(&rows, &alternatives, repeated)?, rows });
         }
-        Ok((workloads, self.added_up(added_up).into_iter().chain(self.left_out()).collect()))
+        workloads.retain(|workload| workload.weight > 0.0);
+        Ok(workloads)
     }
 
     /// The rows of a group that can run, with the copies of one alternative together.
@@ -105,7 +116,7 @@ impl Predictions {
             .with_remedy("One row of a group runs, so `--weight` needs the same count for each. If they all run, they are different problems: fit with a `group` that tells them apart."))
     }
 
-    fn added_up(&self, rows: Vec<usize>) -> Option<Finding> {
+    pub(super) fn added_up(&self, rows: Vec<usize>) -> Option<Finding> {
         let words = Words::new(
             format!("The winner is listed more than once in {}", counted(rows.len(), "group")),
             format!("first at {}", self.candidates.place(*rows.first()?)),
@@ -114,7 +125,7 @@ impl Predictions {
         Some(Finding::new(FindingDetail::UnclearCount { rows }, words, []))
     }
 
-    fn left_out(&self) -> Option<Finding> {
+    pub(super) fn left_out(&self) -> Option<Finding> {
         let unpriced = &self.candidates.unpriced;
         let words = Words::new(
             format!("The total leaves out {} with no price", counted(unpriced.len(), "row")),

@@ -30,6 +30,26 @@ pub enum AddedColumn {
     Names(Vec<i32>, Vec<String>),
 }
 
+impl AddedColumn {
+    pub(super) fn of_numbers(numbers: impl Iterator<Item = Option<f64>>) -> Self {
+        Self::Numbers(numbers.map(|number| number.unwrap_or(f64::NAN)).collect())
+    }
+
+    pub(super) fn of_names<'n>(cells: impl Iterator<Item = Option<&'n str>>) -> Self {
+        let mut names = IndexSet::<_, foldhash::fast::RandomState>::default();
+        let codes = cells.map(|cell| cell.map_or(-1, |name| names.insert_full(name).0 as i32)).collect();
+        Self::Names(codes, names.into_iter().map(str::to_owned).collect())
+    }
+
+    pub(super) fn rows(&self) -> usize {
+        match self {
+            Self::Numbers(numbers) => numbers.len(),
+            Self::Ordinals(ordinals) => ordinals.len(),
+            Self::Names(codes, _) => codes.len(),
+        }
+    }
+}
+
 /// A table's own column keeps its cells, under a name that leaves the added ones unambiguous.
 pub(super) fn own_name(name: String, added: &[(String, AddedColumn)]) -> String {
     if added.iter().any(|(ours, _)| *ours == name) { name + "_input" } else { name }
@@ -74,18 +94,16 @@ impl Predictions {
 
     /// `rows` are indices into [`Predictions::rows`], for those that have a prediction.
     fn added_columns(&self, rows: &[Option<usize>], terms: bool) -> Vec<(String, AddedColumn)> {
-        let numbers = |of: &dyn Fn(usize) -> Option<f64>| {
-            AddedColumn::Numbers(rows.iter().map(|row| row.and_then(of).unwrap_or(f64::NAN)).collect())
-        };
+        let numbers =
+            |of: &dyn Fn(usize) -> Option<f64>| AddedColumn::of_numbers(rows.iter().map(|row| row.and_then(of)));
         let figures = |of: fn(&Prediction) -> Option<f64>| numbers(&|row| of(&self.rows()[row]));
         let ordinals =
             |of: &dyn Fn(usize) -> usize| AddedColumn::Ordinals(rows.iter().map(|row| row.map_or(0, of)).collect());
-        let (bottlenecks, mut names) = (self.bottlenecks(), IndexSet::<_, foldhash::fast::RandomState>::default());
-        let codes = rows.iter().map(|row| row.map_or(-1, |row| names.insert_full(bottlenecks[row]).0 as i32)).collect();
+        let bottlenecks = self.bottlenecks();
         let mut columns = vec![
             ("predicted", figures(|row| Some(row.predicted))),
             ("rank", ordinals(&|row| self.rows()[row].rank)),
-            ("bottleneck", AddedColumn::Names(codes, names.into_iter().map(str::to_owned).collect())),
+            ("bottleneck", AddedColumn::of_names(rows.iter().map(|row| row.map(|row| bottlenecks[row])))),
             ("low", figures(|row| Some(row.interval?[0]))),
             ("high", figures(|row| Some(row.interval?[1]))),
             ("p_best", figures(|row| row.p_best)),

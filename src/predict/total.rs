@@ -12,16 +12,17 @@ use super::contest::Chip;
 use super::counts::Workload;
 use super::predictions::Predictions;
 use super::resampled::{Resampled, central_range, widened};
-use super::write::cell_text;
+use super::write::{cell_text, write_record};
 use crate::error::{Error, Result};
 use crate::judge::finding::Finding;
-use crate::model::frame::{Frame, hash_of};
+use crate::model::frame::hash_of;
 use crate::parallel;
-use crate::spreadsheet::escaped;
 use crate::tabulate::csv_writer;
 
 /// Winners whose quantities all round to the same power of this are nearly one problem, and have one error.
 const ALIKE_RATIO: f64 = 1.25;
+/// The winners in one parallel job, about. Small totals share a job, so that they fill the engine's blocks.
+const JOB_ROWS: usize = 2048;
 
 /// The sum over each group's winner, times its weight.
 #[derive(Clone, Debug, Serialize)]
@@ -40,6 +41,12 @@ pub struct Total {
     /// How it differs from the unchanged chip's, where coefficients were set.
     #[serde(flatten)]
     pub change: Option<TotalChange>,
+    /// The term that is the bottleneck of the most of its time.
+    #[serde(skip)]
+    pub bottleneck: String,
+    /// The share of the time in winners which that term limits.
+    #[serde(skip)]
+    pub bottleneck_share: f64,
     /// Groups whose rows' weights were added up, and rows that are in no group.
     #[serde(skip)]
     pub warnings: Vec<Finding>,
@@ -63,10 +70,9 @@ impl Total {
     /// Writes it as a CSV file of one row.
     pub fn write_csv(&self, output: impl Write) -> io::Result<()> {
         let fields: serde_json::Map<_, _> = serde_json::from_value(serde_json::to_value(self)?)?;
-        let cell = |value| escaped(cell_text(value).as_bytes()).into_owned();
         let mut writer = csv_writer(output);
-        writer.write_record(fields.keys())?;
-        writer.write_record(fields.into_values().map(cell))?;
+        write_record(&mut writer, fields.keys())?;
+        write_record(&mut writer, fields.into_values().map(cell_text))?;
         writer.flush()
     }
 }
@@ -76,38 +82,69 @@ impl Predictions {
     /// that counts has no row that can run, or if the table leaves open how often a group counts.
     pub fn total(&self) -> Result<Total> {
         self.check_rows_to_add()?;
-        let (mut groups, warnings) = self.counted_workloads()?;
-        groups.retain(|group| group.weight > 0.0);
-        let sum_on =
-            |winners: &[Summand], chip| weighted_sum(winners, winners.iter().map(|own| self.time(own.row, chip)));
-        let winners = self.summands(&groups, Chip::AsAsked)?;
-        let total = sum_on(&winners, Chip::AsAsked);
-        if !total.is_finite() {
-            return Err(Error::data("the total is too large for a number").with_remedy("Check the weights."));
+        let mut added_up = Vec::new();
+        let groups = [self.counted_workloads(self.workloads(), &mut added_up)?];
+        let unchanged = (!self.predictor.changes.is_empty()).then_some(Chip::Unchanged);
+        for chip in std::iter::once(Chip::AsAsked).chain(unchanged) {
+            if let Some(Workload { rows, .. }) = self.without_winner(&groups[0], chip).next() {
+                let (name, place) = (self.namer().workload(rows), self.candidates.place(rows[0]));
+                return Err(Error::data(format!("there is no total, since nothing can run for {name}, at {place}"))
+                    .with_remedy("Add an alternative that can run, or leave it out with `--where`."));
+            }
         }
-        let resampled = self.resampled.as_ref().filter(|_| total > 0.0);
-        let totals = resampled.map(|fits| self.resampled_totals(&winners, &fits.values, &self.candidates.frame));
-        let interval = resampled.zip(totals.as_ref()).map(|(fits, totals)| {
-            widened(total, central_range(totals.iter().copied()), self.noise_of_sum(&winners, total, fits))
-        });
-        let change = || {
-            let old = self.summands(&groups, Chip::Unchanged)?;
-            let was = sum_on(&old, Chip::Unchanged);
-            let speedup = if total > 0.0 { was / total } else { 1.0 };
-            let range = resampled.zip(totals.as_ref()).and_then(|(fits, totals)| {
-                let frame = self.unchanged_frame.as_ref().unwrap_or(&self.candidates.frame);
-                let before = self.resampled_totals(&old, &fits.unchanged, frame);
-                central_range(before.iter().zip(totals).map(|(before, after)| before / after))
-            });
-            let (speedup_low, speedup_high) = range.map(|[low, high]| (low.min(speedup), high.max(speedup))).unzip();
-            Ok::<_, Error>(TotalChange { was, speedup, speedup_low, speedup_high })
-        };
-        let (low, high) = interval.map(<(f64, f64)>::from).unzip();
-        let change = (!self.predictor.changes.is_empty()).then(change).transpose()?;
-        Ok(Total { total, low, high, unit: self.unit().to_owned(), groups: winners.len(), change, warnings })
+        let total = self.sums(&groups)?.swap_remove(0).expect("every group has a winner");
+        Ok(Total { warnings: self.added_up(added_up).into_iter().chain(self.left_out()).collect(), ..total })
     }
 
-    fn check_rows_to_add(&self) -> Result<()> {
+    /// The total of each program's groups; `None` where one of those has no winner.
+    pub(super) fn sums(&self, programs: &[Vec<Workload>]) -> Result<Vec<Option<Total>>> {
+        let bottlenecks = self.bottlenecks();
+        let of_job = |programs: &[Vec<Workload>]| {
+            let (now, before) = (self.sums_on(Chip::AsAsked, programs), self.sums_on(Chip::Unchanged, programs));
+            let total = |(now, before): (Option<Sum>, Option<Sum>)| Some(self.total_of(&now?, before, &bottlenecks));
+            Vec::from_iter(now.into_iter().zip(before).map(total))
+        };
+        let groups: usize = programs.iter().map(Vec::len).sum();
+        let programs_in_job = (JOB_ROWS * programs.len()).div_ceil(groups.max(1)).max(1);
+        let totals = parallel::map(programs.chunks(programs_in_job), of_job).concat();
+        if totals.iter().flatten().any(|total| !total.total.is_finite()) {
+            return Err(Error::data("the total is too large for a number").with_remedy("Check the weights."));
+        }
+        Ok(totals)
+    }
+
+    fn total_of(&self, now: &Sum, before: Option<Sum>, bottlenecks: &[&str]) -> Total {
+        let (total, winners) = (now.time, &now.winners);
+        let resampled = self.resampled.as_ref().filter(|_| total > 0.0);
+        let interval = resampled.map(|fits| {
+            widened(total, central_range(now.by_fit.iter().copied()), self.noise_of_sum(winners, total, fits))
+        });
+        let change = before.map(|before| {
+            let speedup = if total > 0.0 { before.time / total } else { 1.0 };
+            let range = central_range(before.by_fit.iter().zip(&now.by_fit).map(|(before, after)| before / after));
+            let (speedup_low, speedup_high) = range.map(|[low, high]| (low.min(speedup), high.max(speedup))).unzip();
+            TotalChange { was: before.time, speedup, speedup_low, speedup_high }
+        });
+        let mut shares = BTreeMap::<&str, f64>::new();
+        for &Summand { row, weight } in winners {
+            *shares.entry(bottlenecks[row]).or_default() += weight * self.rows[row].predicted;
+        }
+        let (bottleneck, limited) = shares.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+        let (low, high) = interval.map(<(f64, f64)>::from).unzip();
+        Total {
+            total,
+            low,
+            high,
+            unit: self.unit().to_owned(),
+            groups: winners.len(),
+            change,
+            bottleneck: bottleneck.to_owned(),
+            bottleneck_share: if total > 0.0 { limited / total } else { 0.0 },
+            warnings: Vec::new(),
+        }
+    }
+
+    pub(super) fn check_rows_to_add(&self) -> Result<()> {
         let table = &self.candidates.binding().table;
         if let Some(&position) = self.candidates.footers.first() {
             let error = Error::data("this row looks like a sum of the others, which the total would count again");
@@ -124,31 +161,50 @@ impl Predictions {
         Ok(())
     }
 
-    /// Each group's winner. Neither the choice in a tie nor their order depends on the order of the rows.
-    fn summands(&self, groups: &[Workload], chip: Chip) -> Result<Vec<Summand>> {
-        let identity = |row: usize| self.candidates.frame.identity(row);
-        let winner = |Workload { rows, weight }: &Workload| {
-            let row = self.leaders(rows, chip).into_iter().min_by_key(|&row| identity(row)).ok_or_else(|| {
-                let (name, place) = (self.namer().workload(rows), self.candidates.place(rows[0]));
-                Error::data(format!("there is no total, since nothing can run for {name}, at {place}"))
-                    .with_remedy("Add an alternative that can run, or leave it out with `--where`.")
-            });
-            Ok(Summand { row: row?, weight: *weight })
-        };
-        let mut winners = groups.iter().map(winner).collect::<Result<Vec<_>>>()?;
-        winners.sort_by_cached_key(|winner| (identity(winner.row), winner.weight.to_bits()));
-        Ok(winners)
+    /// Those of `groups` in which nothing can run on this `chip`.
+    pub(super) fn without_winner<'g>(&self, groups: &'g [Workload], chip: Chip) -> impl Iterator<Item = &'g Workload> {
+        groups.iter().filter(move |group| self.contenders(&group.rows, chip).is_empty())
     }
 
-    /// The sum over `winners` by each of `fits`.
-    fn resampled_totals(&self, winners: &[Summand], fits: &[Vec<f64>], frame: &Frame) -> Vec<f64> {
-        let rows: Vec<_> = winners.iter().map(|winner| winner.row).collect();
-        let total = |values: &Vec<f64>| {
-            let times = self.predictor.times_of_rows_at(values, frame, &rows);
-            let corrected = times.iter().zip(&rows).map(|(time, &row)| time * self.rows[row].correction.unwrap_or(1.0));
-            weighted_sum(winners, corrected)
+    /// Each group's winner, if all have one. Neither the choice in a tie nor their order depends on the order of the rows.
+    fn summands(&self, groups: &[Workload], chip: Chip) -> Option<Vec<Summand>> {
+        let winner = |Workload { rows, weight }: &Workload| {
+            let leaders = self.leaders(rows, chip).into_iter();
+            let (identity, row) = leaders.map(|row| (self.candidates.frame.identity(row), row)).min()?;
+            Some((identity, Summand { row, weight: *weight }))
         };
-        parallel::map(fits, total)
+        let mut winners = groups.iter().map(winner).collect::<Option<Vec<_>>>()?;
+        winners.sort_by_key(|(identity, winner)| (*identity, winner.weight.to_bits()));
+        Some(winners.into_iter().map(|(_, winner)| winner).collect())
+    }
+
+    /// Each program's sum on a `chip`. There is none on the unchanged one where nothing was set.
+    fn sums_on(&self, chip: Chip, programs: &[Vec<Workload>]) -> Vec<Option<Sum>> {
+        let is_wanted = chip == Chip::AsAsked || !self.predictor.changes.is_empty();
+        let sum = |groups: &Vec<Workload>| {
+            let winners = is_wanted.then(|| self.summands(groups, chip))??;
+            let time = weighted_sum(&winners, winners.iter().map(|winner| self.time(winner.row, chip)));
+            Some(Sum { winners, time, by_fit: Vec::new() })
+        };
+        let mut sums: Vec<_> = programs.iter().map(sum).collect();
+        let Some(resampled) = self.resampled.as_ref().filter(|_| is_wanted) else { return sums };
+        let (fits, frame) = match chip {
+            Chip::AsAsked => (&resampled.values, &self.candidates.frame),
+            Chip::Unchanged => (&resampled.unchanged, self.unchanged_frame.as_ref().unwrap_or(&self.candidates.frame)),
+        };
+        let rows: Vec<_> = sums.iter().flatten().flat_map(|sum| &sum.winners).map(|winner| winner.row).collect();
+        // Every fit reads these, so they are gathered once.
+        let frame = frame.of_rows(&rows);
+        let factors: Vec<_> = rows.iter().map(|&row| self.rows[row].correction.unwrap_or(1.0)).collect();
+        let by_fit = parallel::map(fits, |values| {
+            let times = self.predictor.times_at(values, &frame);
+            let mut times = times.iter().zip(&factors).map(|(time, factor)| time * factor);
+            Vec::from_iter(sums.iter().flatten().map(|sum| weighted_sum(&sum.winners, &mut times)))
+        });
+        for (index, sum) in sums.iter_mut().flatten().enumerate() {
+            sum.by_fit = by_fit.iter().map(|totals| totals[index]).collect();
+        }
+        sums
     }
 
     /// The log ratio that 95% of measured sums are within, if the coefficients are right.
@@ -176,6 +232,15 @@ struct Summand {
     weight: f64,
 }
 
+/// A program on one chip.
+struct Sum {
+    winners: Vec<Summand>,
+    time: f64,
+    /// Its time by each resampled fit.
+    by_fit: Vec<f64>,
+}
+
+/// It takes no more `times` than there are `winners`.
 fn weighted_sum(winners: &[Summand], times: impl Iterator<Item = f64>) -> f64 {
     winners.iter().zip(times).fold(0.0, |sum, (winner, time)| sum + winner.weight * time)
 }

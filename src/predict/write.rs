@@ -1,6 +1,5 @@
 //! Writes a table with its predictions, as CSV or JSON.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 
 use serde_json::{Map, Value};
@@ -13,7 +12,7 @@ use crate::spreadsheet::escaped;
 use crate::tabulate::csv_writer;
 
 impl AddedColumn {
-    fn cell(&self, row: usize) -> Value {
+    pub(super) fn cell(&self, row: usize) -> Value {
         match self {
             Self::Numbers(numbers) => numbers[row].into(),
             Self::Ordinals(ordinals) => Some(ordinals[row]).filter(|&ordinal| ordinal > 0).into(),
@@ -31,31 +30,42 @@ pub(super) fn cell_text(cell: Value) -> String {
     }
 }
 
+/// Writes one row of CSV, in which no cell is a formula to a spreadsheet.
+pub(super) fn write_record<W: Write>(
+    writer: &mut csv::Writer<W>,
+    cells: impl Iterator<Item = impl AsRef<[u8]>>,
+) -> io::Result<()> {
+    let cells: Vec<_> = cells.collect();
+    writer.write_record(cells.iter().map(|cell| escaped(cell.as_ref()))).map_err(|cause| match cause.into_kind() {
+        csv::ErrorKind::Io(cause) => cause,
+        other => io::Error::other(format!("{other:?}")),
+    })
+}
+
+/// Writes a JSON array with an object on each line.
+pub(super) fn write_array(mut output: impl Write, objects: impl Iterator<Item = Map<String, Value>>) -> io::Result<()> {
+    output.write_all(b"[")?;
+    for (row, object) in objects.enumerate() {
+        writeln!(output, "{}", if row > 0 { "," } else { "" })?;
+        serde_json::to_writer(&mut output, &object)?;
+    }
+    output.write_all(b"\n]\n")?;
+    output.flush()
+}
+
 impl Predictions {
     /// Writes the table's rows as CSV, with their predictions. `best` keeps one winner of each
     /// group, and `terms` adds every term.
     pub fn write_csv(&self, output: impl Write, best: bool, terms: bool) -> io::Result<()> {
         let (table, mut writer) = (self.table(best, terms), csv_writer(output));
-        let mut write = |cells: Vec<Cow<[u8]>>| {
-            writer.write_record(cells.iter().map(|cell| escaped(cell))).map_err(|cause| match cause.into_kind() {
-                csv::ErrorKind::Io(cause) => cause,
-                other => io::Error::other(format!("{other:?}")),
-            })
-        };
-        write(
-            table
-                .own_names
-                .iter()
-                .chain(table.added.iter().map(|(name, _)| name))
-                .map(|name| name.as_bytes().into())
-                .collect(),
-        )?;
+        write_record(&mut writer, table.own_names.iter().chain(table.added.iter().map(|(name, _)| name)))?;
         let binding = self.candidates.binding();
         let mut reader = binding.row_reader();
         for (row, &position) in table.positions.iter().enumerate() {
             let cells = reader.at(position);
             let added = table.added.iter().map(|(_, column)| cell_text(column.cell(row)).into_bytes().into());
-            write((0..table.own_names.len()).map(|column| binding.copied(cells, column)).chain(added).collect())?;
+            let own = (0..table.own_names.len()).map(|column| binding.copied(cells, column));
+            write_record(&mut writer, own.chain(added))?;
         }
         writer.flush()
     }
@@ -78,25 +88,21 @@ impl Predictions {
         self.write_objects(output, best, terms, |position, cells| types.fields(position, cells))
     }
 
-    /// An array with an object on each line. `own` gives the table's own fields of the row at a position.
+    /// `own` gives the table's own fields of the row at a position.
     fn write_objects(
         &self,
-        mut output: impl Write,
+        output: impl Write,
         best: bool,
         terms: bool,
         own: impl Fn(u32, Cells) -> Map<String, Value>,
     ) -> io::Result<()> {
         let (table, mut reader) = (self.table(best, terms), self.candidates.binding().row_reader());
-        output.write_all(b"[")?;
-        for (row, &position) in table.positions.iter().enumerate() {
+        let object = |(row, &position): (usize, &u32)| {
             let own = own(position, reader.at(position))
                 .into_iter()
                 .map(|(name, value)| (own_name(name, &table.added), value));
-            let added = table.added.iter().map(|(name, column)| (name.clone(), column.cell(row)));
-            writeln!(output, "{}", if row > 0 { "," } else { "" })?;
-            serde_json::to_writer(&mut output, &own.chain(added).collect::<Map<_, _>>())?;
-        }
-        output.write_all(b"\n]\n")?;
-        output.flush()
+            own.chain(table.added.iter().map(|(name, column)| (name.clone(), column.cell(row)))).collect()
+        };
+        write_array(output, table.positions.iter().enumerate().map(object))
     }
 }

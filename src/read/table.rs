@@ -130,7 +130,7 @@ impl Table {
     }
 
     /// Decodes some columns of a Parquet file. A scan sees no others.
-    pub(super) fn load(&self, header: &Header, columns: impl Iterator<Item = usize>) -> Result<()> {
+    pub(crate) fn load(&self, header: &Header, columns: impl Iterator<Item = usize>) -> Result<()> {
         let Some(typed) = self.columns() else { return Ok(()) };
         let deferred: Vec<_> = columns.filter(|&column| typed.arrays()[column].is_deferred()).collect();
         // Checked from the footer, before a small file can unpack into a huge table.

@@ -1,5 +1,7 @@
 //! `predict --set`, `explain` and `predict --total`.
 
+mod programs;
+
 use std::fmt::Write;
 use std::sync::Arc;
 
