@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use calibrate::internal::text::counted;
-use calibrate::{Card, Predictions, Question, Result, Table};
+use calibrate::{Card, Finding, Predictions, Question, Result, Table};
 
 use super::input::{Mapping, assignment};
 use super::output::{self, Detail};
@@ -31,20 +31,27 @@ pub struct Asking {
 }
 
 impl Asking {
-    pub fn ask(self, mapping: Mapping, weight: Option<String>) -> Result<(Card, Predictions)> {
+    /// The card, the table and the question.
+    pub fn open(&self, weight: Option<&str>) -> Result<(Card, Arc<Table>, Question)> {
         let card = Card::load(&self.card)?;
         let card = if self.no_correction { card.without_correction() } else { card };
         let mut question = Question::default();
-        (question.filter, question.set, question.weight) = (self.filter, self.set, weight);
-        question.kind = self.kind;
-        let predictions = card.ask(&Arc::new(Table::read(&self.table)?), &mapping.flags(), &question, &())?;
+        (question.filter, question.set) = (self.filter.clone(), self.set.clone());
+        (question.kind, question.weight) = (self.kind.clone(), weight.map(str::to_owned));
+        Ok((card, Arc::new(Table::read(&self.table)?), question))
+    }
+
+    pub fn ask(&self, mapping: Mapping, weight: Option<&str>) -> Result<(Card, Predictions)> {
+        let (card, table, question) = self.open(weight)?;
+        let predictions = card.ask(&table, &mapping.flags(), &question, &())?;
         Ok((card, predictions))
     }
 }
 
-pub fn warn(card: &Card, predictions: &Predictions) {
-    predictions.warnings.iter().for_each(|finding| output::warning(&card.name, finding, Detail::Whole));
-    if predictions.filtered() > 0 {
-        output::note(&format!("note: `--where` left out {}.", counted(predictions.filtered(), "row")));
+/// Prints an answer's warnings, and how many rows were `filtered` out.
+pub fn warn(card: &Card, warnings: &[Finding], filtered: usize) {
+    warnings.iter().for_each(|finding| output::warning(&card.name, finding, Detail::Whole));
+    if filtered > 0 {
+        output::note(&format!("note: `--where` left out {}.", counted(filtered, "row")));
     }
 }

@@ -26,7 +26,7 @@ impl Explain {
             true => output::json(&explanation)?,
             false => output::print(&explanation.to_string())?,
         }
-        asking::warn(&card, &predictions);
+        asking::warn(&card, &predictions.warnings, predictions.filtered());
         Ok(Outcome::Success)
     }
 }

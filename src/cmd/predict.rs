@@ -1,11 +1,13 @@
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
-use calibrate::{Listing, Result};
+use calibrate::{Grid, Listing, Result, Subject, Sweep};
 
 use super::asking::{self, Asking};
-use super::input::Mapping;
+use super::input::{Mapping, assignment};
 use super::outcome::Outcome;
-use super::output::{self, Detail};
+use super::output;
+use super::progress::Bar;
 
 /// The problems whose gains are listed without `--verbose`.
 const LISTED_GAINS: usize = 40;
@@ -13,7 +15,7 @@ const LISTED_GAINS: usize = 40;
 /// Print every row of a table with its predicted time, rank and bottleneck
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  calibrate predict fits/wormhole-plans.json candidates.csv --best\n  calibrate predict fits/wormhole-plans.json candidates.csv --best --set 'c_dram_tile=c_dram_tile/2'\n  calibrate predict fits/wormhole-plans.json layers.csv --total --weight count"
+    after_help = "Examples:\n  calibrate predict fits/wormhole-plans.json candidates.csv --best\n  calibrate predict fits/wormhole-plans.json candidates.csv --best --set 'c_dram_tile=c_dram_tile/2'\n  calibrate predict fits/wormhole-plans.json layers.csv --total --weight count\n  calibrate predict fits/wormhole-plans.json layers.csv --total --sweep c_dram_tile=30,60,120 --plot dram.svg"
 )]
 pub struct Predict {
     #[command(flatten)]
@@ -36,6 +38,12 @@ pub struct Predict {
     /// Print one total for each value of this column, such as each program's
     #[arg(long, value_name = "COLUMN", requires = "total")]
     by: Option<String>,
+    /// Give each group's winner, or the total, at each of these values of what --set takes (repeats, for a grid)
+    #[arg(long, value_name = "NAME=A,B,C", value_parser = assignment, conflicts_with_all = ["top", "terms", "typed"])]
+    sweep: Vec<(String, String)>,
+    /// Draw the sweep into this SVG file
+    #[arg(long, value_name = "FILE", requires = "sweep")]
+    plot: Option<PathBuf>,
     /// Print JSON instead of CSV
     #[arg(long)]
     json: bool,
@@ -51,7 +59,10 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(self) -> Result<Outcome> {
-        let (card, mut predictions) = self.asking.ask(self.mapping, self.weight)?;
+        if !self.sweep.is_empty() {
+            return self.run_sweep();
+        }
+        let (card, mut predictions) = self.asking.ask(self.mapping, self.weight.as_deref())?;
         self.top
             .or((self.best && !self.total).then_some(NonZeroUsize::MIN))
             .inspect(|&count| predictions.keep_top(count));
@@ -75,8 +86,19 @@ impl Predict {
         if let Some(what_if) = self.by.is_none().then(|| predictions.what_if()).flatten() {
             output::note(&what_if.summary(if self.verbose { usize::MAX } else { LISTED_GAINS }));
         }
-        asking::warn(&card, &predictions);
-        doubts.iter().for_each(|finding| output::warning(&card.name, finding, Detail::Whole));
+        asking::warn(&card, &[&predictions.warnings[..], &doubts].concat(), predictions.filtered());
+        Ok(Outcome::Success)
+    }
+
+    fn run_sweep(self) -> Result<Outcome> {
+        let grid = Grid::new(&self.sweep)?;
+        self.plot.as_deref().map_or(Ok(()), Sweep::check_plot_path)?;
+        let (card, table, question) = self.asking.open(self.weight.as_deref())?;
+        let subject = self.by.map_or(if self.total { Subject::Total } else { Subject::Winners }, Subject::TotalsBy);
+        let sweep = card.sweep(&table, &self.mapping.flags(), &question, &grid, &subject, &Bar::new(&card.name))?;
+        self.plot.map_or(Ok(()), |path| sweep.save_plot(&path))?;
+        write_listing(&sweep.table(), self.json)?;
+        asking::warn(&card, &sweep.warnings, sweep.filtered);
         Ok(Outcome::Success)
     }
 }

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::predictions::Predictions;
+use crate::model::frame::Frame;
 use crate::runs::distinguishing::distinguishing_columns;
 use crate::runs::labels::Labels;
 
@@ -66,6 +67,11 @@ impl Predictions {
 
     pub(super) fn time(&self, row: usize, chip: Chip) -> f64 {
         if chip == Chip::Unchanged { self.rows[row].was.unwrap_or(f64::NAN) } else { self.rows[row].predicted }
+    }
+
+    /// The rows' columns on this `chip`.
+    pub(super) fn frame_on(&self, chip: Chip) -> &Frame {
+        self.unchanged_frame.as_ref().filter(|_| chip == Chip::Unchanged).unwrap_or(&self.candidates.frame)
     }
 
     pub(super) fn namer(&self) -> RowNamer<'_> {

@@ -1,8 +1,10 @@
-//! An answer that is a table of its own, with none of the caller's rows.
+//! An answer that is a table of its own.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use super::table::{AddedColumn, own_name};
+use super::total::TotalChange;
 use super::write::{cell_text, write_array, write_record};
 use crate::tabulate::csv_writer;
 
@@ -12,23 +14,48 @@ pub struct Listing {
     /// Its columns, by name.
     #[doc(hidden)]
     pub columns: Vec<(String, AddedColumn)>,
+    /// Those that hold the text of the caller's cells. They follow the swept values, and come before the figures.
+    #[doc(hidden)]
+    pub copied: Range<usize>,
 }
 
 impl Listing {
+    pub(super) fn add(&mut self, name: &str, column: AddedColumn) {
+        self.columns.push((name.to_owned(), column));
+    }
+
     pub(super) fn add_numbers(&mut self, name: &str, numbers: impl Iterator<Item = Option<f64>>) {
-        self.columns.push((name.to_owned(), AddedColumn::of_numbers(numbers)));
+        self.add(name, AddedColumn::of_numbers(numbers));
     }
 
-    /// Puts a column first. Its name is the caller's, so it gives way to the others.
-    pub(super) fn lead_with(&mut self, name: &str, column: AddedColumn) {
-        self.columns.insert(0, (own_name(name.to_owned(), &self.columns), column));
+    /// Adds the comparison with the unchanged chip. Only totals have ranges for their speedups.
+    pub(super) fn add_changes(&mut self, changes: &[Option<TotalChange>], with_ranges: bool) {
+        self.add_numbers("was", changes.iter().map(|change| Some((*change)?.was)));
+        self.add_numbers("speedup", changes.iter().map(|change| Some((*change)?.speedup)));
+        if with_ranges {
+            self.add_numbers("speedup_low", changes.iter().map(|change| (*change)?.speedup_low));
+            self.add_numbers("speedup_high", changes.iter().map(|change| (*change)?.speedup_high));
+        }
     }
 
-    pub(super) fn lead_with_names<'n>(&mut self, name: &str, names: impl Iterator<Item = &'n str>) {
-        self.lead_with(name, AddedColumn::of_names(names.map(Some)));
+    /// Adds a swept name's column, once the figures are in.
+    pub(super) fn add_swept(&mut self, name: &str, column: AddedColumn) {
+        self.insert(self.copied.start, name, column);
+        self.copied = self.copied.start + 1..self.copied.end + 1;
     }
 
-    fn rows(&self) -> std::ops::Range<usize> {
+    /// Adds one of the caller's columns, last of all.
+    pub(super) fn add_copied<'c>(&mut self, name: &str, cells: impl Iterator<Item = Option<&'c str>>) {
+        self.insert(self.copied.end, name, AddedColumn::of_names(cells));
+        self.copied.end += 1;
+    }
+
+    /// The name is the caller's, so it gives way to those that are there.
+    fn insert(&mut self, at: usize, name: &str, column: AddedColumn) {
+        self.columns.insert(at, (own_name(name.to_owned(), &self.columns), column));
+    }
+
+    fn rows(&self) -> Range<usize> {
         0..self.columns.first().map_or(0, |(_, column)| column.rows())
     }
 

@@ -94,18 +94,19 @@ impl Card {
         let kind = self.kind_name_for(table, flags, question.kind.as_deref())?;
         let card = self.kind_for(table, flags, Some(kind))?;
         let changes = Changes::parse(&question.set, &card, CardNames::new(self, kind))?;
-        card.answer(table, flags, question, changes, progress)
+        let rows = card.choices(table, flags, question.filter.as_deref())?;
+        card.answer(table, flags, question, changes, rows, progress)
     }
 
-    fn answer(
+    pub(super) fn answer(
         &self,
         table: &Arc<Table>,
         flags: &Manifest,
         question: &Question,
         changes: Changes,
+        (predictor, mut candidates, risks): (Predictor, Candidates, Option<Vec<f64>>),
         progress: &dyn Progress,
     ) -> Result<Predictions> {
-        let (predictor, mut candidates, risks) = self.choices(table, flags, question.filter.as_deref())?;
         let predictor = predictor.with_changes(self, changes)?;
         let caveats = change_warnings::about(self, &predictor)?;
         let mut unused_mappings = candidates.bound.unused_mappings(flags.columns.keys());

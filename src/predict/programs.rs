@@ -24,6 +24,13 @@ pub(super) struct Program {
     pub left_out: Vec<u32>,
 }
 
+impl Program {
+    /// A whole table, which has no name.
+    pub fn of_all(candidates: &Candidates) -> Self {
+        Self { name: String::new(), rows: (0..candidates.frame.rows).collect(), left_out: candidates.unpriced.clone() }
+    }
+}
+
 /// The column's name as the table spells it, and a program for each of its values, in the order that they first appear.
 pub(super) fn programs_by(candidates: &Candidates, column: &str) -> Result<(String, Vec<Program>)> {
     let binding = candidates.binding();

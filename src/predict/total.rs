@@ -188,13 +188,10 @@ impl Predictions {
         };
         let mut sums: Vec<_> = programs.iter().map(sum).collect();
         let Some(resampled) = self.resampled.as_ref().filter(|_| is_wanted) else { return sums };
-        let (fits, frame) = match chip {
-            Chip::AsAsked => (&resampled.values, &self.candidates.frame),
-            Chip::Unchanged => (&resampled.unchanged, self.unchanged_frame.as_ref().unwrap_or(&self.candidates.frame)),
-        };
+        let fits = if chip == Chip::Unchanged { &resampled.unchanged } else { &resampled.values };
         let rows: Vec<_> = sums.iter().flatten().flat_map(|sum| &sum.winners).map(|winner| winner.row).collect();
         // Every fit reads these, so they are gathered once.
-        let frame = frame.of_rows(&rows);
+        let frame = self.frame_on(chip).of_rows(&rows);
         let factors: Vec<_> = rows.iter().map(|&row| self.rows[row].correction.unwrap_or(1.0)).collect();
         let by_fit = parallel::map(fits, |values| {
             let times = self.predictor.times_at(values, &frame);

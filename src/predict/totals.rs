@@ -34,12 +34,9 @@ impl Totals {
         table.add_numbers("high", totals.iter().map(|total| (*total)?.high));
         let changes: Vec<_> = totals.iter().map(|total| (*total)?.change).collect();
         if changes.iter().any(Option::is_some) {
-            table.add_numbers("was", changes.iter().map(|change| Some((*change)?.was)));
-            table.add_numbers("speedup", changes.iter().map(|change| Some((*change)?.speedup)));
-            table.add_numbers("speedup_low", changes.iter().map(|change| (*change)?.speedup_low));
-            table.add_numbers("speedup_high", changes.iter().map(|change| (*change)?.speedup_high));
+            table.add_changes(&changes, true);
         }
-        table.lead_with_names(&self.by, self.totals.iter().map(|(name, _)| name.as_str()));
+        table.add_copied(&self.by, self.totals.iter().map(|(name, _)| Some(name.as_str())));
         table
     }
 }

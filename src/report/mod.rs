@@ -26,6 +26,7 @@ mod residuals;
 mod runs;
 mod scatter;
 mod study;
+mod sweep;
 mod tables;
 mod terms;
 mod trend;

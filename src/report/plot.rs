@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 use plotters::coord::Shift;
+use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
@@ -177,6 +178,10 @@ impl Plot<'_> {
         self.root.draw(&path).expect(IN_MEMORY);
     }
 
+    pub fn dashes(&mut self, pixels: [(i32, i32); 2], colour: RGBColor) {
+        self.root.draw(&DashedPathElement::new(pixels, 5, 4, colour.stroke_width(2))).expect(IN_MEMORY);
+    }
+
     /// A line over the marks so far, which lets a hover through to them.
     pub fn trace(&mut self, pixels: impl IntoIterator<Item = (i32, i32)>) {
         let points: Vec<_> = pixels.into_iter().map(|(x, y)| format!("{x},{y}")).collect();
@@ -243,14 +248,19 @@ impl Plot<'_> {
 
     /// A row of keys along the top of the picture.
     pub fn legend(&mut self, lead: &str, keys: &[(String, Style)]) {
+        self.legend_at(16, lead, keys);
+    }
+
+    /// The same at any height.
+    pub fn legend_at(&mut self, top: i32, lead: &str, keys: &[(String, Style)]) {
         let width = |text: &str| (text.chars().count() as f64 * 12.0 * CHARACTER) as i32;
-        self.note((16, 16), 12.0, lead);
+        self.note((16, top), 12.0, lead);
         let mut left = 36 + width(lead);
         let room = (WIDTH - left) / keys.len().max(1) as i32 - 32;
         for (name, style) in keys {
             let name = shortened(name, (room / width("m")).max(4) as usize);
-            self.point((left, 16), *style, "", None);
-            self.text((left + 10, 16), &name, &font(12.0, &INK));
+            self.point((left, top), *style, "", None);
+            self.text((left + 10, top), &name, &font(12.0, &INK));
             left += 32 + width(&name);
         }
     }

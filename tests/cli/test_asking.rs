@@ -1,6 +1,7 @@
 //! `predict --set`, `explain` and `predict --total`.
 
 mod programs;
+mod sweeps;
 
 use std::fmt::Write;
 use std::sync::Arc;
