@@ -31,18 +31,16 @@ pub struct Asking {
 }
 
 impl Asking {
-    /// The card, the table and the question.
-    pub fn open(&self, weight: Option<&str>) -> Result<(Card, Arc<Table>, Question)> {
+    /// The card, the table, and the `question` with these arguments added.
+    pub fn open(self, mut question: Question) -> Result<(Card, Arc<Table>, Question)> {
         let card = Card::load(&self.card)?;
         let card = if self.no_correction { card.without_correction() } else { card };
-        let mut question = Question::default();
-        (question.filter, question.set) = (self.filter.clone(), self.set.clone());
-        (question.kind, question.weight) = (self.kind.clone(), weight.map(str::to_owned));
+        (question.kind, question.filter, question.set) = (self.kind, self.filter, self.set);
         Ok((card, Arc::new(Table::read(&self.table)?), question))
     }
 
-    pub fn ask(&self, mapping: Mapping, weight: Option<&str>) -> Result<(Card, Predictions)> {
-        let (card, table, question) = self.open(weight)?;
+    pub fn ask(self, mapping: Mapping, question: Question) -> Result<(Card, Predictions)> {
+        let (card, table, question) = self.open(question)?;
         let predictions = card.ask(&table, &mapping.flags(), &question, &())?;
         Ok((card, predictions))
     }

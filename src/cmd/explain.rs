@@ -1,4 +1,4 @@
-use calibrate::Result;
+use calibrate::{Question, Result};
 
 use super::asking::{self, Asking};
 use super::input::Mapping;
@@ -20,7 +20,7 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self) -> Result<Outcome> {
-        let (card, predictions) = self.asking.ask(self.mapping, None)?;
+        let (card, predictions) = self.asking.ask(self.mapping, Question::default())?;
         let explanation = predictions.explain(&())?;
         match self.json {
             true => output::json(&explanation)?,

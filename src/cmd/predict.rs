@@ -1,7 +1,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use calibrate::{Grid, Listing, Result, Subject, Sweep};
+use calibrate::{Grid, Listing, Question, Result, Subject, Sweep};
 
 use super::asking::{self, Asking};
 use super::input::{Mapping, assignment};
@@ -59,10 +59,11 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(self) -> Result<Outcome> {
+        let question = if self.total { Question::for_totals(self.weight.clone()) } else { Question::default() };
         if !self.sweep.is_empty() {
-            return self.run_sweep();
+            return self.run_sweep(question);
         }
-        let (card, mut predictions) = self.asking.ask(self.mapping, self.weight.as_deref())?;
+        let (card, mut predictions) = self.asking.ask(self.mapping, question)?;
         self.top
             .or((self.best && !self.total).then_some(NonZeroUsize::MIN))
             .inspect(|&count| predictions.keep_top(count));
@@ -90,11 +91,11 @@ impl Predict {
         Ok(Outcome::Success)
     }
 
-    fn run_sweep(self) -> Result<Outcome> {
+    fn run_sweep(self, question: Question) -> Result<Outcome> {
         let grid = Grid::new(&self.sweep)?;
         self.plot.as_deref().map_or(Ok(()), Sweep::check_plot_path)?;
-        let (card, table, question) = self.asking.open(self.weight.as_deref())?;
-        let subject = self.by.map_or(if self.total { Subject::Total } else { Subject::Winners }, Subject::TotalsBy);
+        let (card, table, question) = self.asking.open(question)?;
+        let subject = Subject::of(self.total, self.by);
         let sweep = card.sweep(&table, &self.mapping.flags(), &question, &grid, &subject, &Bar::new(&card.name))?;
         self.plot.map_or(Ok(()), |path| sweep.save_plot(&path))?;
         write_listing(&sweep.table(), self.json)?;

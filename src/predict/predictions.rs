@@ -156,8 +156,8 @@ impl Card {
         let (frame, monitor) = (&candidates.frame, Monitor::new(progress));
 
         let resampled = Resampled::new(self, &predictor, frame, corrections, &novelty, &monitor)?;
-        let chances =
-            resampled.as_ref().map(|fits| fits.chances_in(&groups, &predictor, frame, &monitor)).transpose()?;
+        let chances = resampled.as_ref().filter(|_| !question.skip_p_best);
+        let chances = chances.map(|fits| fits.chances_in(&groups, &predictor, frame, &monitor)).transpose()?;
         let prediction = |(row, rank): (usize, usize)| Prediction {
             predicted: if has_time(row) { predicted[row] } else { f64::NAN },
             rank,

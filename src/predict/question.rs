@@ -13,4 +13,13 @@ pub struct Question {
     pub set: Vec<(String, String)>,
     /// The column that says how many times each group counts in [`Predictions::total`](crate::Predictions::total).
     pub weight: Option<String>,
+    /// Leaves out each row's `p_best`, which is slow to work out and which no total reads.
+    pub skip_p_best: bool,
+}
+
+impl Question {
+    /// A question of which only totals are wanted.
+    pub fn for_totals(weight: Option<String>) -> Self {
+        Self { weight, skip_p_best: true, ..Self::default() }
+    }
 }

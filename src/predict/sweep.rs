@@ -18,6 +18,13 @@ pub enum Subject {
     TotalsBy(String),
 }
 
+impl Subject {
+    /// What `--total` and `--by` ask for.
+    pub fn of(total: bool, by: Option<String>) -> Self {
+        by.map_or(if total { Self::Total } else { Self::Winners }, Self::TotalsBy)
+    }
+}
+
 /// What `predict --sweep` prints and plots.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

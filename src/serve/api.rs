@@ -16,9 +16,9 @@ use utoipa::openapi::path::Operation;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
 
-use super::problem::Problem;
+use super::problem::{Problem, SEE_ROUTES};
 use super::store::Store;
-use super::{batches, cards, guard, media, pages, runs};
+use super::{asking, batches, cards, guard, media, pages, runs};
 
 /// More than any of axum's own messages takes.
 const MESSAGE_BYTES: usize = 1 << 16;
@@ -33,7 +33,8 @@ const MESSAGE_BYTES: usize = 1 << 16;
         batches::restore,
         cards::get_card,
         cards::accept,
-        cards::predict,
+        asking::predict,
+        asking::explain,
         cards::suggest_runs,
         pages::index,
         pages::report,
@@ -54,7 +55,8 @@ pub(super) fn router(store: &Arc<Store>) -> Router {
         .route("/v1/datasets/{name}/batches/{file}/restore", post(batches::restore))
         .route("/v1/cards/{name}", get(cards::get_card))
         .route("/v1/cards/{name}/accept", post(cards::accept))
-        .route("/v1/cards/{name}/predict", post(cards::predict))
+        .route("/v1/cards/{name}/predict", post(asking::predict))
+        .route("/v1/cards/{name}/explain", post(asking::explain))
         .route("/v1/cards/{name}/suggest", post(cards::suggest_runs))
         .route("/healthz", get(health))
         .route("/openapi.json", get(description))
@@ -128,7 +130,7 @@ async fn finish(request: Request, next: Next) -> Response {
             true => format!("there is no route {method} {}", uri.path()),
             false => String::from_utf8_lossy(&said).into_owned(),
         };
-        response = Problem::new(status, message, "GET /openapi.json describes the routes.").into_response();
+        response = Problem::new(status, message, SEE_ROUTES).into_response();
         response.headers_mut().extend(head.headers.get(ALLOW).map(|methods| (ALLOW, methods.clone())));
     }
     response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));

@@ -1,4 +1,4 @@
-//! The routes of cards: fetching one, and asking it for predictions and suggestions.
+//! The routes of cards: fetching one, and asking it for suggestions.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,7 +20,6 @@ use super::runs::Freshness;
 use super::store::{self, Store};
 use super::wording::warning_headers;
 use crate::error::{Error, Result};
-use crate::predict::question::Question;
 use crate::read::dataset::DataSet;
 use crate::read::manifest::Manifest;
 use crate::suggest::{self, Goal};
@@ -35,31 +34,6 @@ const LAST_WAIT: Duration = Duration::from_secs(10);
 #[serde(deny_unknown_fields)]
 pub(super) struct Fetching {
     /// Wait up to this many seconds for a card that holds every run accepted so far.
-    wait: Option<f64>,
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Predicting {
-    /// The kind of runs that the rows are, where the table fits several of a joint card's.
-    kind: Option<String>,
-    /// Keep only each group's winner.
-    best: Option<bool>,
-    /// Keep only this many of each group's fastest rows.
-    #[param(value_type = Option<usize>, minimum = 1)]
-    top: Option<std::num::NonZeroUsize>,
-    /// Price and rank only the rows for which this expression holds.
-    #[serde(rename = "where")]
-    filter: Option<String>,
-    /// Add a column for every term.
-    terms: Option<bool>,
-    /// Answer in JSON, in which the table's own values have their types.
-    typed: Option<bool>,
-    /// The answer's format; by default what `Accept` names, or else that of the request.
-    #[param(inline)]
-    format: Option<Format>,
-    /// As for the card.
     wait: Option<f64>,
 }
 
@@ -83,7 +57,7 @@ pub(super) struct Suggesting {
 }
 
 /// The format that the query names, or else that `Accept` prefers, or else the request's own.
-fn format_of(named: Option<Format>, headers: &HeaderMap, is_typed: bool) -> Result<Format, Problem> {
+pub(super) fn format_of(named: Option<Format>, headers: &HeaderMap, is_typed: bool) -> Result<Format, Problem> {
     let usual = if is_typed || media::is_json(headers) { Format::Json } else { Format::Csv };
     match named.map_or_else(|| Format::negotiated(headers, usual), Ok)? {
         Format::Csv if is_typed => {
@@ -104,7 +78,7 @@ pub(super) struct Latest {
 
 impl Latest {
     /// With `wait`, it is a card that holds every run accepted so far, or an error.
-    async fn of(store: &Store, name: &str, wait: Option<f64>) -> Result<Self, Problem> {
+    pub async fn of(store: &Store, name: &str, wait: Option<f64>) -> Result<Self, Problem> {
         let folder = store.folder_of(name)?;
         if let Some(seconds) = wait {
             settle(store, &folder, seconds).await?;
@@ -137,7 +111,7 @@ impl Latest {
         (status, warning_headers(self.caveat.clone().into_iter().chain(warnings)), body).into_response()
     }
 
-    fn rows(&self, format: Format, rows: Vec<u8>, warnings: impl Iterator<Item = String>) -> Response {
+    pub fn rows(&self, format: Format, rows: Vec<u8>, warnings: impl Iterator<Item = String>) -> Response {
         self.answer(warnings, ([(CONTENT_TYPE, format.content_type()), (VARY, "Accept")], rows))
     }
 
@@ -230,53 +204,6 @@ pub(super) async fn accept(State(store): State<Arc<Store>>, Path(name): Path<Str
     blocking(move || {
         store.folder_of(&name)?.accept(&name);
         Ok(StatusCode::ACCEPTED)
-    })
-    .await
-}
-
-/// Price and rank rows
-///
-/// As `calibrate predict` does. Each warning is a `Calibrate-Warning` header.
-#[utoipa::path(
-    post,
-    path = "/v1/cards/{name}/predict",
-    params(("name" = String, Path, description = "The data set"), Predicting),
-    request_body(content((String = "text/csv"), (String = "application/x-ndjson"), (Vec<Object> = "application/json"))),
-    responses(
-        (status = 200, description = "Every row, with its prediction", content((String = "text/csv"), (Vec<Object> = "application/json"))),
-        (status = 400, description = "A bad table or parameter", body = Problem),
-        (status = 404, description = "No such data set, or no card yet", body = Problem),
-        (status = 406, description = "`Accept` rules out both CSV and JSON", body = Problem),
-        (status = 409, description = "The refit failed, as for the card; or the stored runs cannot be read", body = Problem),
-        (status = 503, description = "The wait ran out, or too many are waiting", body = Problem),
-    )
-)]
-pub(super) async fn predict(
-    State(store): State<Arc<Store>>,
-    Path(name): Path<String>,
-    Query(query): Query<Predicting>,
-    headers: HeaderMap,
-    text: TableText,
-) -> Result<Response, Problem> {
-    let latest = Latest::of(&store, &name, query.wait).await?;
-    let format = format_of(query.format, &headers, query.typed == Some(true))?;
-    blocking(move || {
-        let (table, filter) = (Arc::new(text.table()?), query.filter.as_deref());
-        let mut predictions = latest.passed.card.ask(
-            &table,
-            &Manifest::default(),
-            &Question { kind: query.kind.clone(), filter: filter.map(str::to_owned), ..Question::default() },
-            &(),
-        )?;
-        let (best, terms) = (query.best == Some(true), query.terms == Some(true));
-        best.then_some(std::num::NonZeroUsize::MIN).or(query.top).inspect(|&count| predictions.keep_top(count));
-        let rows = answer::written(|rows| match format {
-            Format::Csv => predictions.write_csv(rows, best, terms),
-            Format::Json if query.typed == Some(true) => predictions.write_typed_json(rows, best, terms),
-            Format::Json => predictions.write_json(rows, best, terms),
-        })?;
-        let warnings = predictions.warnings.iter().map(|finding| format!("{}: {}", finding.kind, finding.message));
-        Ok(latest.rows(format, rows, warnings))
     })
     .await
 }

@@ -13,6 +13,7 @@
 
 mod answer;
 mod api;
+mod asking;
 mod batch;
 mod batches;
 mod body;
@@ -36,6 +37,7 @@ mod refit;
 mod rules;
 mod runs;
 mod server;
+mod setting;
 mod store;
 mod stored;
 mod wording;

@@ -10,6 +10,9 @@ use utoipa::ToSchema;
 use super::wording::in_http;
 use crate::error::Error;
 
+/// The remedy for a request that fits no route.
+pub(super) const SEE_ROUTES: &str = "GET /openapi.json describes the routes.";
+
 /// A refusal, with its place and remedy.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub(super) struct Problem {

@@ -10,7 +10,7 @@ use regex::{Captures, Regex};
 const WARNINGS: (usize, usize) = (6, 500);
 
 /// Only known flags are replaced, since a message may quote a cell that looks like one.
-const RULES: [(&str, &str); 15] = [
+const RULES: [(&str, &str); 17] = [
     (r"add --where true", "add `?where=true`"),
     (r"leave the row out with `--where`", "leave the row out"),
     (
@@ -30,7 +30,9 @@ const RULES: [(&str, &str); 15] = [
     (r"`--column`", "the manifest's `[columns]`"),
     (r"Correct the flag, or (`\w+`) in", "Correct $1 in"),
     (r"`--(allow|decimal|group|header|ignore|measured|model|rows|starts|valid)(?: [^`]+)?`", "the manifest's `$1`"),
-    (r"`--(top|where)`", "`$1`"),
+    (r"`--(top|weight|where)`", "`$1`"),
+    (r"`--best`", "`best=true`"),
+    (r"`predict --set`", "`set`"),
     (r"(^|\. )the manifest's", "${1}The manifest's"),
 ];
 

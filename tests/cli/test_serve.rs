@@ -1,6 +1,7 @@
 //! The service's routes. What it keeps and whom it lets in are in the modules beside this file.
 
 mod access;
+mod asking;
 mod batches;
 #[cfg(unix)]
 mod connections;

@@ -67,7 +67,7 @@ fn a_totals_bottleneck_limits_the_most_of_its_time() {
 #[test]
 fn a_chips_column_is_swept_and_a_point_where_nothing_can_run_is_empty() {
     let dir = Workdir::new();
-    let model = "name = 'tiles'\nmeasured = 't'\ngroup = ['size']\npredict = 'c * size / tile / clock'\n\
+    let model = "name = 'tiles'\nmeasured = 't'\ngroup = ['size']\npredict = 'c * size / min(tile, memory) / clock'\n\
                  valid = 'tile <= memory'\n[coefficients]\nc = { prior = 1 }\n";
     let run = |(size, tile): (u32, u32)| format!("{size},{tile},2,4,{}\n", f64::from(3 * size) / f64::from(2 * tile));
     let runs: String = (1..9).flat_map(|size| [(8 * size, 2), (8 * size, 4)]).map(run).collect();

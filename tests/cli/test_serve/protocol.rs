@@ -56,7 +56,9 @@ fn a_coded_body_is_refused_and_every_refusal_is_in_the_description() {
     let dir = Workdir::new();
     let service = with_card(&dir);
     let api = service.get("/openapi.json").json();
-    for route in ["/v1/datasets/{name}/runs", "/v1/cards/{name}/predict", "/v1/cards/{name}/suggest"] {
+    for route in
+        ["/v1/datasets/{name}/runs", "/v1/cards/{name}/predict", "/v1/cards/{name}/explain", "/v1/cards/{name}/suggest"]
+    {
         let send =
             |method, name, headers: Headers, body| service.send(method, &route.replace("{name}", name), headers, body);
         let runs = reads(9..11);
