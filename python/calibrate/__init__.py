@@ -9,7 +9,7 @@ named as the command's flags are, but `--from` is `start_from` and `--for` is `f
 """
 
 from . import records
-from ._answers import Explanation, Total, WhatIf
+from ._answers import Explanation, Sweep, Total, WhatIf
 from ._card import Card
 from ._chooser import Chooser, chooser
 from ._commands import apply, check, diff, drift, export, fit, models, propose, suggest
@@ -39,6 +39,7 @@ __all__ = [
     "RayExecutor",
     "Report",
     "Search",
+    "Sweep",
     "Total",
     "WhatIf",
     "__version__",

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 from ._record import Record
+from ._report import Plot
 from ._wording import in_python
 
 
@@ -150,3 +152,16 @@ class Total(Record):
     """The low end of the central 95% of the resampled fits' speedups."""
     speedup_high: float | None
     """The high end."""
+
+
+@dataclass(frozen=True, repr=False)
+class Sweep(Record):
+    """Winners or totals at each point of a grid. A notebook shows its plot."""
+
+    table: Any
+    """What `predict --sweep` prints, as the same kind of table as the rows."""
+    plot: Plot
+    """Each time against the first swept name, with its interval and bottleneck."""
+
+    def _repr_html_(self) -> str:
+        return self.plot._repr_html_()

@@ -12,14 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native, records
-from ._answers import Explanation, Total, WhatIf
+from ._answers import Explanation, Sweep, Total, WhatIf
 from ._call import Call, warn_of
 from ._display import card_html, scores_of
 from ._errors import Error, warn
 from ._options import Expressions, MappingOptions, PathLike, PredictOptions, ReadingOptions, assignments, count, path_of
 from ._record import R, decode
-from ._report import Report
-from ._tables import Added, TableLike, is_path, of_cells, table_of
+from ._report import Plot, Report
+from ._sweep import SweptValues, value_lists
+from ._tables import Added, TableLike, is_path, of_cells, table_of, typed
 from ._wording import in_python
 
 if TYPE_CHECKING:
@@ -118,6 +119,9 @@ class Card(records.CardFields):
         set: Expressions | None = None,
         total: bool = False,
         weight: str | None = None,
+        by: str | None = None,
+        sweep: SweptValues | None = None,
+        plot: PathLike | None = None,
         kind: str | None = None,
         no_correction: bool = False,
         **options: Unpack[PredictOptions],
@@ -128,14 +132,20 @@ class Card(records.CardFields):
         a dict of arrays. Findings, such as rows outside the measured range, are warnings.
 
         `set={"bandwidth": "2 * bandwidth"}` changes coefficients, and adds `was` and `speedup`; `what_if` gives each
-        group's gain. With `total=True` it returns `total(rows, weight=weight)` in place of a table.
+        group's gain. With `total=True` it returns `total(rows, weight=weight, by=by)`, and with `sweep=` the table of
+        `sweep(rows, sweep)`, whose plot it saves as `plot`.
         """
-        if total and (terms or top is not None):
-            raise Error("`total=True` gives no table, so `top=` and `terms=` have no use", "Leave them out.")
+        if (total or sweep is not None) and (terms or top is not None):
+            asked = "`total=True`" if total else "`sweep=`"
+            raise Error(f"{asked} goes by each group's winner, so `top=` and `terms=` have no use", "Leave them out.")
+        shared: dict[str, Any] = {"weight": weight, "set": set, "kind": kind, "no_correction": no_correction, **options}
+        if sweep is not None:
+            return self.sweep(rows, sweep, total=total, by=by, plot=plot, **shared).table
+        if plot is not None:
+            raise Error("`plot=` applies only to a sweep", "Add `sweep=`.")
         if total:
-            return self.total(rows, weight=weight, set=set, kind=kind, no_correction=no_correction, **options)
-        if weight is not None:
-            raise Error("`weight=` applies only to a total", "Add `total=True`.")
+            return self.total(rows, by=by, **shared)
+        _check_columns(total, weight=weight, by=by)
         if best and top is not None:
             raise Error("`best=` and `top=` are both given", "Give one; `best=True` is `top=1`.")
         kept = 1 if best else None if top is None else count("top", top)
@@ -182,17 +192,49 @@ class Card(records.CardFields):
         rows: TableLike,
         *,
         weight: str | None = None,
+        by: str | None = None,
         set: Expressions | None = None,
         kind: str | None = None,
         no_correction: bool = False,
         **options: Unpack[PredictOptions],
-    ) -> Total:
-        """The sum over each group's winner, times its cell in the column `weight`, with a 95% interval."""
-        if not isinstance(weight, str | None):
-            raise Error(f"`weight=` is a `{type(weight).__name__}`", "Give the name of a column of the table.")
-        return self._answer(
-            Total, _native.total, rows, self._pricing(kind, no_correction), options, assignments("set", set), weight
-        )
+    ) -> Any:
+        """A `Total`: the sum over each group's winner, times its cell in the column `weight`, with a 95% interval.
+
+        With `by`, it is the same kind of table as the rows, with `predicted`, `low` and `high` for each of that
+        column's values.
+        """
+        _check_columns(True, weight=weight, by=by)
+        card, changes = self._pricing(kind, no_correction), assignments("set", set)
+        if by is None:
+            return self._answer(Total, _native.total, rows, card, options, changes, weight)
+        with Call("total", options, PredictOptions) as call:
+            listed = _native.totals(card, call.rows("rows", rows), call.reading(), (changes, weight), by, call)
+        return _table(call, *listed)
+
+    def sweep(
+        self,
+        rows: TableLike,
+        sweep: SweptValues,
+        *,
+        total: bool = False,
+        weight: str | None = None,
+        by: str | None = None,
+        plot: PathLike | None = None,
+        set: Expressions | None = None,
+        kind: str | None = None,
+        no_correction: bool = False,
+        **options: Unpack[PredictOptions],
+    ) -> Sweep:
+        """Each group's winner, or the total, at each value of what `set` takes: `{"bandwidth": [1e11, 2e11]}`.
+
+        Several names make a grid. Winners are chosen anew at each point. `plot` is an SVG file to save the plot as.
+        """
+        _check_columns(total, weight=weight, by=by)
+        card, asked = self._pricing(kind, no_correction), (assignments("set", set), weight)
+        swept = (value_lists(sweep), bool(total), by, None if plot is None else path_of("plot", plot))
+        with Call("sweep", options, PredictOptions) as call:
+            listed, svg = _native.sweep(card, call.rows("rows", rows), call.reading(), asked, swept, call)
+        return Sweep(_table(call, *listed), Plot("sweep", svg))
 
     def _answer(
         self,
@@ -281,6 +323,24 @@ class Card(records.CardFields):
     def _repr_html_(self) -> str:
         plots = self.report().plots if self._handle.has_runs else {}
         return card_html(self, self.drafted_formula, [plot for name, plot in plots.items() if "residuals" in name])
+
+
+def _check_columns(total: bool, **columns: object) -> None:
+    """Checks the arguments that name a column for a total."""
+    for keyword, name in columns.items():
+        if name is not None and not total:
+            raise Error(f"`{keyword}=` applies only to a total", "Add `total=True`.")
+        if not isinstance(name, str | None):
+            raise Error(f"`{keyword}=` is a `{type(name).__name__}`", "Give the name of a column of the table.")
+
+
+def _table(call: Call, columns: list[tuple[str, Any]], copied: tuple[int, int], findings: str, filtered: int) -> Any:
+    """An answer's columns in the caller's kind of table. Those that copy its cells are typed as a file's are."""
+    _warn_of_rows(findings, filtered)
+    added = {name: _added(values) for name, values in columns}
+    for name, _ in columns[slice(*copied)]:
+        added[name] = typed(added[name].values.tolist())
+    return call.tables.get("rows", of_cells("rows", [])).like(added)
 
 
 def _warn_of_rows(findings: str, filtered: int) -> None:

@@ -31,7 +31,9 @@ __all__ = [
     "propose",
     "run_command",
     "suggest",
+    "sweep",
     "total",
+    "totals",
     "what_if",
 ]
 
@@ -47,6 +49,8 @@ _Runs: TypeAlias = list[_Rows]
 _Aim: TypeAlias = tuple[str, list[str], float | None]
 _Cells: TypeAlias = list[tuple[str, list[str]]]
 _Added: TypeAlias = list[tuple[str, NDArray[Any] | tuple[NDArray[np.int32], list[str]]]]
+_Asked: TypeAlias = tuple[_Set, str | None]
+_Listed: TypeAlias = tuple[_Added, tuple[int, int], str, int]
 
 class _Call(Protocol):
     threads: int
@@ -174,5 +178,14 @@ def suggest(
 def what_if(card: Card, rows: _Rows, reading: Reading, set: _Set, call: _Call) -> _Answer: ...
 def explain(card: Card, rows: _Rows, reading: Reading, set: _Set, call: _Call) -> _Answer: ...
 def total(card: Card, rows: _Rows, reading: Reading, set: _Set, weight: str | None, call: _Call) -> _Answer: ...
+def totals(card: Card, rows: _Rows, reading: Reading, asked: _Asked, by: str, call: _Call) -> _Listed: ...
+def sweep(
+    card: Card,
+    rows: _Rows,
+    reading: Reading,
+    asked: _Asked,
+    swept: tuple[_Set, bool, str | None, str | None],
+    call: _Call,
+) -> tuple[_Listed, str]: ...
 def models() -> list[tuple[str, str]]: ...
 def run_command(arguments: list[str]) -> int: ...

@@ -4,13 +4,13 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use calibrate::export::{Language, export};
-use calibrate::internal::{AddedColumn, TextColumns, files};
-use calibrate::{Calibration, DataSet, Error, ErrorKind, Manifest, Progress, Result, report};
+use calibrate::internal::{TextColumns, files};
+use calibrate::{Calibration, DataSet, Error, ErrorKind, Manifest, Progress, Question, Result, report};
 use numpy::{IntoPyArray, PyArray1};
-use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
+use crate::added::{Added, arrays};
 use crate::fault;
 use crate::question::{self, Set};
 use crate::reading::Reading;
@@ -32,7 +32,7 @@ enum Held {
 
 /// The table's own names, any cells that were read from a file, the rows to keep, the added columns, the findings, and
 /// how many rows the filter left out.
-type Predicted<'py> = (Vec<String>, Option<TextColumns>, Vec<usize>, Vec<(String, Bound<'py, PyAny>)>, String, usize);
+type Predicted<'py> = (Vec<String>, Option<TextColumns>, Vec<usize>, Added<'py>, String, usize);
 
 impl Card {
     pub fn fit(data: &DataSet, start: Option<&calibrate::Card>, progress: &dyn Progress) -> Result<Self> {
@@ -175,21 +175,12 @@ impl Card {
     ) -> PyResult<Predicted<'py>> {
         let (top, terms) = shown;
         let (table, cells, findings, filtered) = call.run(py, |watch| {
-            let mut predictions = question::ask(self.card(), &rows, reading, (set, None), watch)?;
+            let mut predictions = question::ask(self.card(), &rows, reading, (set, Question::default()), watch)?;
             top.inspect(|&count| predictions.keep_top(count));
             let cells = rows.path().map(|_| predictions.own_cells()).transpose()?;
             Ok((predictions.table(false, terms), cells, fault::findings(&predictions.warnings), predictions.filtered()))
         })?;
-        let column = |(name, column)| {
-            let values = match column {
-                AddedColumn::Numbers(numbers) => numbers.into_pyarray(py).into_any(),
-                AddedColumn::Ordinals(ordinals) => ordinals.into_pyarray(py).into_any(),
-                AddedColumn::Names(codes, names) => (codes.into_pyarray(py), names).into_bound_py_any(py)?,
-            };
-            Ok((name, values))
-        };
-        let added = table.added.into_iter().map(column).collect::<PyResult<_>>()?;
-        Ok((table.own_names, cells, table.rows, added, findings, filtered))
+        Ok((table.own_names, cells, table.rows, arrays(py, table.added)?, findings, filtered))
     }
 
     fn export(&self, py: Python<'_>, to: &str, model_columns: bool) -> PyResult<String> {

@@ -1,5 +1,6 @@
 //! The native module of the Python package. It converts values and waits; the library does the work.
 
+mod added;
 mod asking;
 mod card;
 mod chooser;
@@ -20,7 +21,7 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use super::asking::{explain, total, what_if};
+    use super::asking::{explain, sweep, total, totals, what_if};
     #[pymodule_export]
     use super::card::Card;
     #[pymodule_export]

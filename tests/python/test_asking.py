@@ -1,7 +1,10 @@
 import dataclasses
+import io
 import json
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import KINDS, MODEL, TRUTH, candidates, command, runs, true_time
 
@@ -41,6 +44,37 @@ def test_a_total_weighs_each_groups_winner(card, kind):
     assert card.predict(kind(rows), total=True, weight="count") == total
 
 
+@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
+def test_totals_by_a_column_are_the_same_kind_of_table(card, kind):
+    rows = candidates()
+    totals = card.total(kind(rows), by="tile")
+    assert type(totals) is type(card.predict(kind(rows)))
+    totals = totals.to_pandas() if hasattr(totals, "to_pandas") else pd.DataFrame(totals)
+    expected = true_time(rows).groupby([rows["tile"], rows["m"]]).min().groupby("tile").sum()
+    assert list(totals) == ["tile", "predicted", "low", "high"] and list(totals["tile"]) == list(expected.index)
+    assert totals["predicted"].to_numpy() == pytest.approx(expected.to_numpy(), rel=2e-3)
+
+
+@pytest.mark.parametrize("values", [{"c_byte": np.array([0.2, 0.1])}, {"c_byte": [0.2, "c_byte/2"]}, "c_byte=0.2,0.1"])
+def test_a_sweep_gives_the_winners_of_each_chip(card, values):
+    rows = candidates()
+    table = card.predict(rows, sweep=values)
+    winners = [times.groupby(rows["m"]).idxmin() for times in (true_time(rows), with_half_the_traffic(rows))]
+    assert table["c_byte"].to_numpy() == pytest.approx([0.2] * 6 + [0.1] * 6, rel=2e-3)
+    pd.testing.assert_frame_equal(table[list(rows)], rows.loc[pd.concat(winners)].reset_index(drop=True))
+
+
+def test_a_sweep_and_its_plot_are_those_of_the_command(card):
+    card.save("card.json")
+    candidates().to_csv("rows.csv", index=False)
+    flags = "--total --by dtype --sweep launch=1.0,9.0 --sweep rate=rate,2*rate --plot command.svg"
+    printed = pd.read_csv(io.StringIO(command("predict", "card.json", "rows.csv", *flags.split())))
+    grid = {"launch": [1, 9], "rate": ["rate", "2*rate"]}
+    sweep = card.sweep("rows.csv", grid, total=True, by="dtype", plot="python.svg")
+    pd.testing.assert_frame_equal(pd.DataFrame(sweep.table), printed)
+    assert sweep.plot.svg == Path("python.svg").read_text() == Path("command.svg").read_text()
+
+
 def test_the_answers_are_those_of_the_commands(card):
     card.save("card.json")
     candidates().to_csv("rows.csv", index=False)
@@ -63,6 +97,14 @@ def test_a_bad_question_names_the_argument(card):
         (lambda: card.predict(rows, weight="m"), "total=True"),
         (lambda: card.predict(rows, total=True, terms=True), "total=True"),
         (lambda: card.total(rows, weight=rows["m"]), "name of a column"),
+        (lambda: card.predict(rows, by="m"), "total=True"),
+        (lambda: card.predict(rows, plot="sweep.svg"), "`sweep=`"),
+        (lambda: card.predict(rows, sweep="launch=1,2", top=2), "no use"),
+        (lambda: card.sweep(rows, [1, 2]), "Give a dict"),
+        (lambda: card.sweep(rows, {}), "nothing to sweep"),
+        (lambda: card.sweep(rows, {"launch": []}), "is empty"),
+        (lambda: card.sweep(rows, {"launch": [None]}), "`sweep=`"),
+        (lambda: card.sweep(rows, {"launch": range(1001)}), "the limit is 1000"),
     ]:
         with pytest.raises(calibrate.Error, match=cause):
             ask()
