@@ -85,7 +85,7 @@ pub struct SweptTime {
     pub change: Option<TotalChange>,
     /// A problem's winner, as an index into [`Sweep::winners`].
     pub winner: Option<usize>,
-    /// The chance that this is the fastest of its group.
+    /// The chance that this is the fastest of its group, where the model has groups.
     pub p_best: Option<f64>,
 }
 

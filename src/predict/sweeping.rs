@@ -155,7 +155,8 @@ impl<'s> Gathered<'s> {
                 bottleneck_share: 1.0,
                 change,
                 winner: Some(self.winners.insert_full((row, series)).0),
-                p_best: own.p_best,
+                // With no groups, it would be the chance of beating other problems.
+                p_best: own.p_best.filter(|_| !predictions.predictor.model.group.is_empty()),
             })
         };
         predictions.workloads().iter().enumerate().map(winner).collect()

@@ -17,6 +17,8 @@ use crate::text::{self, figure, percent};
 const MOST_PANELS: usize = 12;
 /// The palette's last colour is too pale for a line.
 const MOST_LINES: usize = PALETTE.len() - 1;
+/// The two commonest bottlenecks get the shapes that are least alike.
+const MARKERS: [Marker; 4] = [Marker::Circle, Marker::Triangle, Marker::Square, Marker::Diamond];
 /// The height of a row of text above the panels.
 const ROW: i32 = 22;
 /// The room for the labels of a panel's times.
@@ -147,12 +149,13 @@ impl<'s> Chart<'s> {
         let all_lines = grid.points() / self.places.len();
         let marks = [
             has_intervals.then(|| "A bar is a 95% interval.".to_owned()),
-            self.unchanged().map(|was| format!("The grey line is the unchanged chip, at {}.", figure(was))),
+            self.unchanged().map(|was| format!("The upright line is the unchanged chip, at {}.", figure(was))),
             self.lines.iter().any(has_change).then(|| "A line is dashed where the winner changes.".to_owned()),
         ];
         let omissions = [
             (panels < series.len()).then(|| format!("These are the {panels} longest of {}.", series.len())),
-            (self.lines.len() < all_lines).then(|| format!("{} of the {all_lines} lines are drawn.", self.lines.len())),
+            (self.lines.len() < all_lines)
+                .then(|| format!("Only {} of the {all_lines} lines are drawn.", self.lines.len())),
         ];
         let joined = |notes: &[Option<String>]| Vec::from_iter(notes.iter().flatten().cloned()).join(" ");
         [joined(&marks), joined(&omissions)].into_iter().filter(|note| !note.is_empty()).collect()
@@ -163,10 +166,11 @@ impl<'s> Chart<'s> {
         // A model with no terms has no bottleneck.
         if self.bottlenecks != [""] {
             let key = |(rank, &name): (usize, &&str)| {
-                (if rank < Marker::FILLED.len() { name } else { "another term" }.to_owned(), self.style(name, INK))
+                (if rank < MARKERS.len() { name } else { "another term" }.to_owned(), self.style(name, INK))
             };
-            let keys = self.bottlenecks.iter().take(Marker::FILLED.len() + 1).enumerate().map(key);
-            legends.push(("Limited by".to_owned(), keys.collect()));
+            let keys = self.bottlenecks.iter().take(MARKERS.len() + 1).enumerate().map(key);
+            let lead = if self.sweep.subject == Subject::Winners { "Limited by" } else { "Mainly limited by" };
+            legends.push((lead.to_owned(), keys.collect()));
         }
         let others = &self.sweep.grid.axes()[1..];
         if !others.is_empty() {
@@ -182,11 +186,11 @@ impl<'s> Chart<'s> {
 
     /// A mark's shape is its bottleneck. So is its colour, unless that tells lines apart.
     fn style(&self, bottleneck: &str, of_line: RGBColor) -> Style {
-        let rank = self.bottlenecks.iter().take(Marker::FILLED.len()).position(|&name| name == bottleneck);
+        let rank = self.bottlenecks.iter().take(MARKERS.len()).position(|&name| name == bottleneck);
         let own = rank.map_or(GREY, |rank| PALETTE[rank]);
         Style {
             colour: if self.is_grid() { of_line } else { own },
-            marker: rank.map_or(Marker::Ring, |rank| Marker::FILLED[rank]),
+            marker: rank.map_or(Marker::Ring, |rank| MARKERS[rank]),
         }
     }
 
