@@ -17,6 +17,7 @@ use super::total::TotalChange;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
 use crate::judge::finding::Finding;
+use crate::model::definition::Model;
 use crate::progress::{Monitor, Progress};
 use crate::read::candidates::Candidates;
 use crate::read::copied::TextColumns;
@@ -47,7 +48,8 @@ impl Card {
         let changes = (0..grid.points()).map(changes_at).collect::<Result<Vec<_>>>()?;
         let (Predictor { model, .. }, candidates, risks) = card.choices(table, flags, question.filter.as_deref())?;
 
-        let (mut gathered, monitor) = (Gathered::new(grid, subject, &names, &candidates)?, Monitor::new(progress));
+        let (mut gathered, monitor) =
+            (Gathered::new(grid, subject, &names, &model, &candidates)?, Monitor::new(progress));
         monitor.stage("sweeping", grid.points());
         let mut last = None;
         for (point, changes) in changes.into_iter().enumerate() {
@@ -92,7 +94,13 @@ struct Repeated {
 }
 
 impl<'s> Gathered<'s> {
-    fn new(grid: &'s Grid, subject: &Subject, names: &'s CardNames, candidates: &Candidates) -> Result<Self> {
+    fn new(
+        grid: &'s Grid,
+        subject: &Subject,
+        names: &'s CardNames,
+        model: &Model,
+        candidates: &Candidates,
+    ) -> Result<Self> {
         let (subject, programs) = match subject {
             Subject::Winners => (Subject::Winners, Vec::new()),
             Subject::Total => (Subject::Total, vec![Program::of_all(candidates)]),
@@ -101,7 +109,13 @@ impl<'s> Gathered<'s> {
             }
         };
         let numbers = grid.axes().iter().map(|(_, values)| vec![None; values.len()]).collect();
-        let (times, winners, warnings) = Default::default();
+        let series = match subject {
+            Subject::Winners if model.group.is_empty() => candidates.frame.rows,
+            Subject::Winners => candidates.grouped().len(),
+            _ => programs.len(),
+        };
+        check_size(series, grid.points())?;
+        let (times, (winners, warnings)) = (vec![Vec::new(); series], Default::default());
         Ok(Self { grid, subject, names, programs, times, winners, numbers, warnings })
     }
 
@@ -113,15 +127,6 @@ impl<'s> Gathered<'s> {
             let totals = predictions.totals_of(String::new(), &self.programs)?;
             (totals.totals.into_iter().map(|(_, total)| total.map(SweptTime::from)).collect(), totals.warnings)
         };
-        if times.len().saturating_mul(self.grid.points()) > MOST_TIMES {
-            let (series, points) = (times.len(), self.grid.points());
-            let message = format!(
-                "the sweep has {series} times at each of {points} points, and the limit is {MOST_TIMES} in all"
-            );
-            return Err(Error::limit(message)
-                .with_remedy("Give fewer values, keep fewer rows with `--where`, or sweep a total."));
-        }
-        self.times.resize_with(times.len(), Vec::new);
         self.times.iter_mut().zip(times).for_each(|(series, time)| series.push(time));
 
         for (axis, (name, written)) in self.grid.axes().iter().enumerate() {
@@ -220,6 +225,15 @@ impl Predictions {
         };
         values.first().copied().filter(|first| values.iter().all(|value| value == first))
     }
+}
+
+fn check_size(series: usize, points: usize) -> Result<()> {
+    if series.saturating_mul(points) <= MOST_TIMES {
+        return Ok(());
+    }
+    let message =
+        format!("the sweep has {series} rows at each of {points} points, and the limit is {MOST_TIMES} in all");
+    Err(Error::limit(message).with_remedy("Give fewer values, keep fewer rows with `--where`, or sweep a total."))
 }
 
 /// The table's own columns, for some candidates.

@@ -124,6 +124,10 @@ fn a_bad_sweep_is_refused_and_writes_nothing() {
         assert_mentions(&unwrapped(&output.stderr), &[cause]);
         assert!(output.stdout.is_empty() && !dir.path("sweep.svg").exists());
     }
+    let problems: String = (1..=10_000).map(|size| format!("{size},1,1,0\n")).collect();
+    dir.write("rows.csv", format!("size,ops,bytes,barriers\n{problems}"));
+    let refusal = dir.refused(&["predict", "fits/runs.json", "rows.csv", "--sweep", &many]);
+    assert_mentions(&refusal, &["10000 rows at each of 501 points"]);
 }
 
 #[test]
