@@ -24,10 +24,14 @@ const PLANS_ON_A_CHIP: usize = 240;
 
 /// Each chip in turn is priced by a card of the other three, on plans that no card saw.
 fn chips() -> bool {
-    println!("| New chip | Mean error | Regret | Its 95% intervals hold | `metrics.new_chip` of all four |\n|---|---|---|---|---|");
+    println!(
+        "| New chip | Mean error | Regret | Its 95% intervals hold | `metrics.new_chip` of all four |\n|---|---|---|---|---|"
+    );
     let (chips, mut errors) = (family::chips(), Vec::new());
     let runs = |seed: u64| {
-        let own = |(index, (name, chip)): (u64, &(&'static str, Hardware))| (*name, simulated::runs(chip, PLANS_ON_A_CHIP, seed + index));
+        let own = |(index, (name, chip)): (u64, &(&'static str, Hardware))| {
+            (*name, simulated::runs(chip, PLANS_ON_A_CHIP, seed + index))
+        };
         Vec::from_iter((0..).zip(&chips).map(own))
     };
     let (measured, new) = (runs(0), runs(100));
@@ -51,10 +55,13 @@ fn chips() -> bool {
 
 /// Single plans, priced by a card of 60 totals of 30 plans each.
 fn totals() -> bool {
-    println!("| Seed | Single plans' mean error | Their intervals hold | Held-out totals' mean error |\n|---|---|---|---|");
+    println!(
+        "| Seed | Single plans' mean error | Their intervals hold | Held-out totals' mean error |\n|---|---|---|---|"
+    );
     let chip = Hardware::default();
     let error_of = |seed: u64| {
-        let card = family::fit_totals(&family::programs(&simulated::runs(&chip, 60 * 30, seed), 30), &Settings::default());
+        let card =
+            family::fit_totals(&family::programs(&simulated::runs(&chip, 60 * 30, seed), 30), &Settings::default());
         let new = simulated::runs(&chip, 400, 100 + seed);
         let rows = family::labelled(&new, "program", |_| "new".to_owned());
         let (error, held) = family::error_and_coverage(&card, &rows, &Manifest::default(), &new);
@@ -76,7 +83,8 @@ fn fit_alone(folder: &Path, is_of_totals: bool, is_quick: bool) {
     let settings = if is_quick { Settings::quick() } else { Settings::default() };
     calibrate::fit(&DataSet::from_table("generated", &table.into(), &manifest).unwrap(), &settings, &()).unwrap();
     let status = std::fs::read_to_string("/proc/self/status").expect("peak memory is read as Linux gives it");
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
+    let peak =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
     println!("{} {}", started.elapsed().as_secs_f64(), peak.unwrap() / 1024.0);
 }
 
@@ -85,14 +93,24 @@ fn cost() -> bool {
     let (folder, mut rng) = (tempfile::tempdir().unwrap(), generate::rng(0));
     let runs = PlanConstants::draw(&mut rng).measure(&generate::plans(100_000, 10, &mut rng), 0.02, &mut rng);
     let [rows, totals] = family::programs(&runs, 1000);
-    for (name, csv) in [("rows", rows), ("totals", totals), ("runs", family::labelled(&runs, "program", |run| format!("p{}", run / 1000)))] {
+    for (name, csv) in [
+        ("rows", rows),
+        ("totals", totals),
+        ("runs", family::labelled(&runs, "program", |run| format!("p{}", run / 1000))),
+    ] {
         std::fs::write(folder.path().join(format!("{name}.csv")), csv).unwrap();
     }
     drop(runs);
     let measured = |kind: &str, effort: &str| {
-        let output = Command::new(std::env::current_exe().unwrap()).args(["fit", kind, effort]).arg(folder.path()).output().unwrap();
+        let output = Command::new(std::env::current_exe().unwrap())
+            .args(["fit", kind, effort])
+            .arg(folder.path())
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        Vec::from_iter(String::from_utf8(output.stdout).unwrap().split_whitespace().map(|figure| figure.parse::<f64>().unwrap()))
+        Vec::from_iter(
+            String::from_utf8(output.stdout).unwrap().split_whitespace().map(|figure| figure.parse::<f64>().unwrap()),
+        )
     };
     println!("| Fit | A million runs | 1,000 totals of them | Time ratio | Memory ratio |\n|---|---|---|---|---|");
     let is_within = |effort: &str| {

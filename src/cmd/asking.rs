@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use calibrate::internal::text::counted;
-use calibrate::{Card, Predictions, Question, Result, Table};
+use calibrate::{Card, Finding, Predictions, Question, Result, Table};
 
 use super::input::{Mapping, assignment};
 use super::output::{self, Detail};
@@ -31,20 +31,25 @@ pub struct Asking {
 }
 
 impl Asking {
-    pub fn ask(self, mapping: Mapping, weight: Option<String>) -> Result<(Card, Predictions)> {
+    /// The card, the table, and the `question` with these arguments added.
+    pub fn open(self, mut question: Question) -> Result<(Card, Arc<Table>, Question)> {
         let card = Card::load(&self.card)?;
         let card = if self.no_correction { card.without_correction() } else { card };
-        let mut question = Question::default();
-        (question.filter, question.set, question.weight) = (self.filter, self.set, weight);
-        question.kind = self.kind;
-        let predictions = card.ask(&Arc::new(Table::read(&self.table)?), &mapping.flags(), &question, &())?;
+        (question.kind, question.filter, question.set) = (self.kind, self.filter, self.set);
+        Ok((card, Arc::new(Table::read(&self.table)?), question))
+    }
+
+    pub fn ask(self, mapping: Mapping, question: Question) -> Result<(Card, Predictions)> {
+        let (card, table, question) = self.open(question)?;
+        let predictions = card.ask(&table, &mapping.flags(), &question, &())?;
         Ok((card, predictions))
     }
 }
 
-pub fn warn(card: &Card, predictions: &Predictions) {
-    predictions.warnings.iter().for_each(|finding| output::warning(&card.name, finding, Detail::Whole));
-    if predictions.filtered() > 0 {
-        output::note(&format!("note: `--where` left out {}.", counted(predictions.filtered(), "row")));
+/// Prints an answer's warnings, and how many rows were `filtered` out.
+pub fn warn(card: &Card, warnings: &[Finding], filtered: usize) {
+    warnings.iter().for_each(|finding| output::warning(&card.name, finding, Detail::Whole));
+    if filtered > 0 {
+        output::note(&format!("note: `--where` left out {}.", counted(filtered, "row")));
     }
 }

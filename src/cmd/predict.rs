@@ -1,11 +1,13 @@
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
-use calibrate::Result;
+use calibrate::{Grid, Listing, Question, Result, Subject, Sweep};
 
 use super::asking::{self, Asking};
-use super::input::Mapping;
+use super::input::{Mapping, assignment};
 use super::outcome::Outcome;
-use super::output::{self, Detail};
+use super::output;
+use super::progress::Bar;
 
 /// The problems whose gains are listed without `--verbose`.
 const LISTED_GAINS: usize = 40;
@@ -13,7 +15,7 @@ const LISTED_GAINS: usize = 40;
 /// Print every row of a table with its predicted time, rank and bottleneck
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  calibrate predict fits/wormhole-plans.json candidates.csv --best\n  calibrate predict fits/wormhole-plans.json candidates.csv --best --set 'c_dram_tile=c_dram_tile/2'\n  calibrate predict fits/wormhole-plans.json layers.csv --total --weight count"
+    after_help = "Examples:\n  calibrate predict fits/wormhole-plans.json candidates.csv --best\n  calibrate predict fits/wormhole-plans.json candidates.csv --best --set 'c_dram_tile=c_dram_tile/2'\n  calibrate predict fits/wormhole-plans.json layers.csv --total --weight count\n  calibrate predict fits/wormhole-plans.json layers.csv --total --sweep c_dram_tile=30,60,120 --plot dram.svg"
 )]
 pub struct Predict {
     #[command(flatten)]
@@ -33,6 +35,15 @@ pub struct Predict {
     /// The column that says how many times each group counts in the total
     #[arg(long, value_name = "COLUMN", requires = "total")]
     weight: Option<String>,
+    /// Print one total for each value of this column, such as each program's
+    #[arg(long, value_name = "COLUMN", requires = "total")]
+    by: Option<String>,
+    /// Give each group's winner, or the total, at each of these values of what --set takes (repeats, for a grid)
+    #[arg(long, value_name = "NAME=A,B,C", value_parser = assignment, conflicts_with_all = ["top", "terms", "typed"])]
+    sweep: Vec<(String, String)>,
+    /// Draw the sweep into this SVG file
+    #[arg(long, value_name = "FILE", requires = "sweep")]
+    plot: Option<PathBuf>,
     /// Print JSON instead of CSV
     #[arg(long)]
     json: bool,
@@ -48,26 +59,51 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(self) -> Result<Outcome> {
-        let (card, mut predictions) = self.asking.ask(self.mapping, self.weight)?;
+        let question = if self.total { Question::for_totals(self.weight.clone()) } else { Question::default() };
+        if !self.sweep.is_empty() {
+            return self.run_sweep(question);
+        }
+        let (card, mut predictions) = self.asking.ask(self.mapping, question)?;
         self.top
             .or((self.best && !self.total).then_some(NonZeroUsize::MIN))
             .inspect(|&count| predictions.keep_top(count));
-        let total = self.total.then(|| predictions.total()).transpose()?;
-        match &total {
-            Some(total) if self.json => output::json(total)?,
-            Some(total) => output::write(|output| total.write_csv(output))?,
-            None => output::write(|output| match self.json {
+        let mut doubts = Vec::new();
+        if let Some(column) = &self.by {
+            let totals = predictions.totals_by(column)?;
+            write_listing(&totals.table(), self.json)?;
+            doubts = totals.warnings;
+        } else if self.total {
+            let total = predictions.total()?;
+            if self.json { output::json(&total) } else { output::write(|output| total.write_csv(output)) }?;
+            doubts = total.warnings;
+        } else {
+            output::write(|output| match self.json {
                 true if self.typed => predictions.write_typed_json(output, self.best, self.terms),
                 true => predictions.write_json(output, self.best, self.terms),
                 false => predictions.write_csv(output, self.best, self.terms),
-            })?,
+            })?;
         }
-        if let Some(what_if) = predictions.what_if() {
+        // With `--by`, a problem has a winner in each program, and the table has the gains.
+        if let Some(what_if) = self.by.is_none().then(|| predictions.what_if()).flatten() {
             output::note(&what_if.summary(if self.verbose { usize::MAX } else { LISTED_GAINS }));
         }
-        asking::warn(&card, &predictions);
-        let doubts = total.iter().flat_map(|total| &total.warnings);
-        doubts.for_each(|finding| output::warning(&card.name, finding, Detail::Whole));
+        asking::warn(&card, &[&predictions.warnings[..], &doubts].concat(), predictions.filtered());
         Ok(Outcome::Success)
     }
+
+    fn run_sweep(self, question: Question) -> Result<Outcome> {
+        let grid = Grid::new(&self.sweep)?;
+        self.plot.as_deref().map_or(Ok(()), Sweep::check_plot_path)?;
+        let (card, table, question) = self.asking.open(question)?;
+        let subject = Subject::of(self.total, self.by);
+        let sweep = card.sweep(&table, &self.mapping.flags(), &question, &grid, &subject, &Bar::new(&card.name))?;
+        self.plot.map_or(Ok(()), |path| sweep.save_plot(&path))?;
+        write_listing(&sweep.table(), self.json)?;
+        asking::warn(&card, &sweep.warnings, sweep.filtered);
+        Ok(Outcome::Success)
+    }
+}
+
+fn write_listing(table: &Listing, as_json: bool) -> Result<()> {
+    output::write(|output| if as_json { table.write_json(output) } else { table.write_csv(output) })
 }

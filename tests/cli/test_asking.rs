@@ -1,5 +1,8 @@
 //! `predict --set`, `explain` and `predict --total`.
 
+mod programs;
+mod sweeps;
+
 use std::fmt::Write;
 use std::sync::Arc;
 

@@ -27,7 +27,9 @@ pub fn chips() -> Vec<(&'static str, Hardware)> {
 }
 
 pub fn data_sheets() -> String {
-    let row = |(name, rows, columns, clock, peak): (&str, usize, usize, f64, f64)| format!("{name},{},{clock},{peak}\n", rows * columns);
+    let row = |(name, rows, columns, clock, peak): (&str, usize, usize, f64, f64)| {
+        format!("{name},{},{clock},{peak}\n", rows * columns)
+    };
     "chip,cores,clock_hz,peak_bytes_per_s\n".to_owned() + &DATA_SHEETS.map(row).concat()
 }
 
@@ -51,7 +53,9 @@ pub fn of_chips(runs: &[(&str, Vec<(PlanQuantities, f64)>)]) -> String {
 pub fn programs(runs: &[(PlanQuantities, f64)], size: usize) -> [String; 2] {
     let rows = labelled(runs, "program", |run| format!("p{}", run / size));
     let rows = rows.lines().map(|line| line.rsplit_once(',').unwrap().0.to_owned() + "\n").collect();
-    let total = |(index, runs): (usize, &[(PlanQuantities, f64)])| format!("p{index},{}\n", runs.iter().map(|run| run.1).sum::<f64>());
+    let total = |(index, runs): (usize, &[(PlanQuantities, f64)])| {
+        format!("p{index},{}\n", runs.iter().map(|run| run.1).sum::<f64>())
+    };
     [rows, "program,cycles\n".to_owned() + &String::from_iter(runs.chunks(size).enumerate().map(total))]
 }
 
@@ -70,14 +74,19 @@ pub fn joining_data_sheets() -> Manifest {
 pub fn fit_family(csv: &str) -> Card {
     let (mut manifest, mut settings) = (joining_data_sheets(), Settings::default());
     (manifest.chip, settings.splits) = (Some("chip".to_owned()), 1);
-    calibrate::fit(&DataSet::from_table("family", &table("runs.csv", csv), &manifest).unwrap(), &settings, &()).unwrap().card
+    calibrate::fit(&DataSet::from_table("family", &table("runs.csv", csv), &manifest).unwrap(), &settings, &())
+        .unwrap()
+        .card
 }
 
 /// The card of the tables from [`programs`].
 pub fn fit_totals([rows, totals]: &[String; 2], settings: &Settings) -> Card {
     let mut manifest = Manifest::default();
-    (manifest.totals, manifest.by) = (Some(SideTable::in_memory(table("totals.csv", totals))), Some("program".to_owned()));
-    calibrate::fit(&DataSet::from_table("programs", &table("rows.csv", rows), &manifest).unwrap(), settings, &()).unwrap().card
+    (manifest.totals, manifest.by) =
+        (Some(SideTable::in_memory(table("totals.csv", totals))), Some("program".to_owned()));
+    calibrate::fit(&DataSet::from_table("programs", &table("rows.csv", rows), &manifest).unwrap(), settings, &())
+        .unwrap()
+        .card
 }
 
 /// A card's mean error on the rows of `csv`, which are these `runs`, and the share of them that its intervals hold.
@@ -85,6 +94,7 @@ pub fn error_and_coverage(card: &Card, csv: &str, flags: &Manifest, runs: &[(Pla
     let predictions = card.ask(&table("new.csv", csv), flags, &Default::default(), &()).unwrap();
     let pairs = || predictions.rows().iter().zip(runs).map(|(row, &(_, time))| (row, time));
     let error: f64 = pairs().map(|(row, time)| (row.predicted / time - 1.0).abs()).sum();
-    let held = pairs().filter(|(row, time)| row.interval.is_some_and(|[low, high]| (low..=high).contains(time))).count();
+    let held =
+        pairs().filter(|(row, time)| row.interval.is_some_and(|[low, high]| (low..=high).contains(time))).count();
     (error / runs.len() as f64, held as f64 / runs.len() as f64)
 }
