@@ -42,6 +42,7 @@ impl Changes {
                 && !names.is_of_others(target)
                 && card.model.coefficient_name(target).is_none()
                 && constant_column(card, target).is_none()
+                && !card.chips.values().any(|chip| chip.data_sheet.contains_key(target))
             {
                 return Err(no_coefficient(target, card));
             }

@@ -88,7 +88,7 @@ fn learn_beyond(
         trees.iter_mut().for_each(|tree| tree.scale(1.0 - PROCESS_WEIGHT));
     }
     let features: Vec<_> = training.features.into_iter().map(|own| own.feature).collect();
-    trees.extend(new_chip::averaging_trees(&trees, &features, chip));
+    trees.extend(new_chip::trees_for_new_chips(&trees, &features, chip));
     let factor = Factor { features, extents, trees, process, carried_weight: 0.0 };
     Some(factor).filter(|factor| !factor.extents.is_empty())
 }

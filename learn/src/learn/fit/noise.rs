@@ -8,7 +8,7 @@
 
 /// δ of the pseudo-Huber loss `sqrt(r² + δ²) - δ`: errors under 5% count by their square, and larger
 /// ones by their size. A chosen default.
-pub(super) const ROBUST_SCALE: f64 = 0.05;
+pub const ROBUST_SCALE: f64 = 0.05;
 /// The log error that is assumed where there are no runs to spare for measuring it.
 pub const UNKNOWN_NOISE: f64 = 0.2;
 /// No class is taken to be more exact than this, which keeps the others within reach of the arithmetic.
