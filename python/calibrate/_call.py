@@ -34,7 +34,13 @@ class Call:
         self.tables: dict[str, Table] = {}
 
     def reading(self) -> _native.Reading:
-        return reading_of(self._options)
+        join, totals = self._options.get("join"), self._options.get("totals")
+        joined = [] if join is None else join if several(join) else [join]
+        sides = [self._side(f"join[{index}]" if index else "join", table) for index, table in enumerate(joined)]
+        return reading_of(self._options, sides, None if totals is None else self._side("totals", totals))
+
+    def _side(self, role: str, table: TableLike) -> _native.Table | str:
+        return path_of(role, table) if is_path(table) else self.rows(role, table, copy=True)
 
     def rows(self, role: str, table: TableLike, *, copy: bool = False) -> _native.Table | str:
         """A table or a path, as the native module takes it. A table is kept in `tables`, under its role."""

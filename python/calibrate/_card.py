@@ -107,7 +107,9 @@ class Card(records.CardFields):
             table = call.tables["rows"] = table_of("rows", rows)
             if len(table) < _ROWS_FOR_THREADS:
                 call.threads = 1
-            return card.price(table.native(copy=False, only=card.priced_columns(table.names, reading)), reading, call)
+            # Any column may be a part of a join's key.
+            only = card.priced_columns(table.names, reading) if options.get("join") is None else None
+            return card.price(table.native(copy=False, only=only), reading, call)
 
     def predict(
         self,

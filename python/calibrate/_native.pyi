@@ -65,7 +65,12 @@ class Table:
 @final
 class Reading:
     def __new__(
-        cls, flags: Sequence[tuple[dict[str, Any], str]], models: list[tuple[str, str]], manifest: str | None
+        cls,
+        flags: Sequence[tuple[dict[str, Any], str]],
+        models: list[tuple[str, str]],
+        manifest: str | None,
+        join: _Runs,
+        totals: _Rows | None,
     ) -> Self: ...
     def skipped(self, path: str) -> list[str]: ...
     @staticmethod

@@ -30,6 +30,7 @@ class MappingOptions(RunningOptions, total=False):
     decimal: Literal["point", "comma"] | None
     header: Names | None
     rows_at: str | None
+    join: Any
 
 
 class PredictOptions(MappingOptions, total=False):
@@ -48,6 +49,10 @@ class ReadingOptions(DiffOptions, total=False):
     observed: Mapping[str, str] | Names | None
     measured: str | None
     group: Names | None
+    chip: str | None
+    totals: Any
+    by: str | None
+    weight: str | None
     problem: Names | None
     id: Names | None
     default: str | None
@@ -169,8 +174,11 @@ def key_at(origin: str, line: int, options: Mapping[str, Any]) -> str | None:
     return ".".join(keys) or None
 
 
-def reading_of(options: Mapping[str, Any]) -> _native.Reading:
-    given = {name: value for name, value in options.items() if value is not None}
+def reading_of(
+    options: Mapping[str, Any], join: list[_native.Table | str], totals: _native.Table | str | None
+) -> _native.Reading:
+    """`join` and `totals` are the tables of those two options."""
+    given = {name: value for name, value in options.items() if value is not None and name not in ("join", "totals")}
     flags, path = [], None
     manifest = given.pop("manifest", None)
     if isinstance(manifest, Mapping):
@@ -184,7 +192,7 @@ def reading_of(options: Mapping[str, Any]) -> _native.Reading:
     for name, value in given.items():
         if name not in RunningOptions.__annotations__:
             flags.append(_plain(name, _manifest_entry(name, value)))
-    return _native.Reading(flags, list(filter(None, texts)), path)
+    return _native.Reading(flags, list(filter(None, texts)), path, join, totals)
 
 
 def _models(given: object) -> dict[str, Any]:

@@ -38,6 +38,8 @@ impl Reading {
         flags: Vec<(Bound<'_, PyAny>, String)>,
         models: Vec<(String, String)>,
         manifest: Option<PathBuf>,
+        join: Vec<Rows>,
+        totals: Option<Rows>,
     ) -> PyResult<Self> {
         let flags: Vec<_> = flags.iter().map(|(keys, origin)| (manifest_of(keys), origin)).collect();
         let flags = Call::BRIEF.run(py, |_| {
@@ -47,6 +49,10 @@ impl Reading {
                     &flags.and_then(|flags| flags.check().map(|()| flags)).map_err(|error| error.in_file(origin))?,
                 );
             }
+            let mut sides = Manifest::default();
+            (sides.join, sides.totals) =
+                (join.iter().map(Rows::side_table).collect(), totals.as_ref().map(Rows::side_table));
+            all = all.overridden_by(&sides);
             models.iter().try_fold(all, |all, (text, origin)| Ok(all.offering(&Model::parse(text, origin)?)))
         })?;
         Ok(Self { flags, manifest })

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use calibrate::internal::Scalar;
-use calibrate::{Array, Columns};
+use calibrate::{Array, Columns, SideTable};
 use numpy::{Element, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt};
@@ -110,6 +110,13 @@ impl Rows {
         match self {
             Self::Arrays(table) => Ok(table.get().table.clone()),
             Self::File(path) => calibrate::Table::read(path).map(Arc::new),
+        }
+    }
+
+    pub fn side_table(&self) -> SideTable {
+        match self {
+            Self::Arrays(table) => SideTable::in_memory(table.get().table.clone()),
+            Self::File(path) => SideTable::file(path),
         }
     }
 

@@ -58,9 +58,11 @@ pub(crate) fn regressions(old: &Card, new: &Card) -> Vec<Regression> {
 
 pub(super) fn metrics(old: &Card, new: &Card) -> Vec<MetricChange> {
     let [old, new] = [old, new].map(|card| {
-        let [held_out, extrapolated] = [&card.metrics.held_out, &card.metrics.extrapolated]
-            .map(|validated| validated.as_ref().map(|validated| validated.scores).unwrap_or_default());
-        let kinds = [("fit", card.metrics.fit), ("held_out", held_out), ("extrapolated", extrapolated)];
+        let [held_out, extrapolated, new_chip] =
+            [&card.metrics.held_out, &card.metrics.extrapolated, &card.metrics.new_chip]
+                .map(|validated| validated.as_ref().map(|validated| validated.scores).unwrap_or_default());
+        let kinds =
+            [("fit", card.metrics.fit), ("held_out", held_out), ("extrapolated", extrapolated), ("new_chip", new_chip)];
         kinds.into_iter().flat_map(|(kind, scores)| {
             scores.named().into_iter().map(move |(name, value)| (format!("{kind}.{name}"), value))
         })

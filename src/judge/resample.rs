@@ -61,7 +61,7 @@ pub(super) fn resample(
     let drawn = |units: &Units| {
         (units.count() * MOST_RUNS)
             .div_ceil(units.runs.row_count(&input.runs))
-            .clamp(units.count().min(100), units.count())
+            .clamp(units.count().min(units.runs.affordable(100, &input.runs)), units.count())
     };
     let share_of = |units: &Units| drawn(units) as f64 / units.count() as f64;
     // Where the strata's shares differ, the spread is left too wide for some.

@@ -56,7 +56,9 @@ pub(super) fn about(card: &Card, predictor: &Predictor) -> Result<Vec<Finding>> 
             Words::new(symptom, "", "Only rows of that level, or of that kind of runs, show its effect."),
         ));
     }
-    let columns = predictor.changes.columns(&predictor.model);
+    // A family's data sheet did vary, and a row with another has the warning of a new chip.
+    let mut columns = predictor.changes.columns(&predictor.model);
+    columns.retain(|&column| constant_column(card, &predictor.model.columns[column].name).is_some());
     if !columns.is_empty() {
         let describe = |&column: &usize| {
             let name = &predictor.model.columns[column].name;

@@ -25,6 +25,8 @@ pub(super) fn of_errors(study: &Study) -> Markup {
                 @if found.trend.explained >= TELLING {
                     "The formula probably lacks a term in it; " code { "calibrate propose" } " searches for one."
                 } @else { "It explains little, so one more term would not remove the errors." }
+            } @else if study.card.runs.totals.is_some() {
+                "A total has no one value in a column, so the errors are not compared with any."
             } @else {
                 b { "No column, term or simple product stands out in " (whose.to_lowercase()) "." }
                 " Any trend below is too small to matter, or is one that chance could give among so many quantities."

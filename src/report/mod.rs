@@ -7,6 +7,7 @@ mod conclusion;
 mod correction;
 mod default;
 pub(crate) mod destination;
+mod family;
 mod formula;
 mod hover;
 mod html;

@@ -11,7 +11,7 @@ use super::plot::Picture;
 use super::replaced::Replaced;
 use super::study::Study;
 use super::{
-    coefficients, conclusion, correction, default, formula, next, order, runs, scatter, tables, terms, verdict,
+    coefficients, conclusion, correction, default, family, formula, next, order, runs, scatter, tables, terms, verdict,
 };
 use crate::card::fields::Card;
 use crate::card::remark::{Weight, unit};
@@ -36,6 +36,7 @@ pub(super) fn page(study: &Study, plots: &[Picture], kind: Option<&str>, has_ind
         std::array::from_fn(|index| plots[index].svg.as_str());
     let sections = [
         ("metrics", "Metrics", Some(metrics(study))),
+        ("chips", "Chips", family::section(card)),
         ("default", "Default", default::section(card)),
         ("hardware", "Hardware", (!card.hardware.is_empty()).then(|| hardware(card))),
         ("formula", "Formula", Some(formula::section(study))),
@@ -99,8 +100,10 @@ pub(super) fn whole(
 fn heading(card: &Card, title: &str) -> Markup {
     let runs = &card.runs;
     let dropped = text::list(runs.dropped.iter().map(|(reason, count)| format!("{count} {reason}")), usize::MAX);
-    let merged = runs.read.saturating_sub(runs.used + runs.dropped.values().sum::<usize>());
+    let summed = runs.totals.map_or(0, |totals| totals.rows);
+    let merged = runs.read.saturating_sub(runs.used + summed + runs.dropped.values().sum::<usize>());
     let fewer = [
+        runs.totals.map(|totals| format!("{} summed in {}", totals.rows, counted(totals.runs, "total"))),
         (merged > 0).then(|| format!("{} merged", counted(merged, "repeat"))),
         (!dropped.is_empty()).then(|| format!("dropped: {dropped}")),
     ];
@@ -113,6 +116,7 @@ fn heading(card: &Card, title: &str) -> Markup {
             @if runs.read != runs.used { ", from " (counted(runs.read, "row")) " (" (fewer.join("; ")) ")" }
             @if runs.groups > 0 { " · " (counted(runs.groups, "group")) }
             " · " (counted(runs.problems, "problem"))
+            @if !card.chips.is_empty() { " · " (counted(card.chips.len(), "chip")) }
             @if runs.outliers > 0 { " · " (counted(runs.outliers, "outlier")) " scored and not fitted" }
             @if let Some(limit) = &runs.time_limit { " · " (limit.runs) " stopped at a time limit, and left out" }
             @if let Some(from) = &card.from { " · " (from.description()) }
@@ -160,6 +164,7 @@ fn metrics(study: &Study) -> Markup {
             @if card.metrics.extrapolated.is_some() {
                 b { "Larger problems" } " are the larger half, priced by a fit to the smaller half. "
             }
+            @if card.metrics.new_chip.is_some() { b { "A new chip" } " is each chip in turn, priced by a fit to the others. " }
             @if let Replaced::Scored(_) = study.replaced {
                 "Compare the replaced card with the row for all runs: it may have been fitted to them too."
             }
@@ -238,7 +243,9 @@ fn errors(study: &Study, [predicted, residuals, terms]: [&str; 3]) -> Markup {
         h3 #follows { "What the errors follow" }
         (conclusion::of_errors(study))
         (picture(residuals, &html! {
-            "Errors against the prediction, and against the columns, terms or product that explain most of their variance. "
+            "Errors against the prediction"
+            @if !study.follows.is_empty() { ", and against the columns, terms or product that explain most of their variance" }
+            ". "
             "The dark line is the median; where it leaves zero, the model may lack a term."
         }))
         @if study.card.model.has_formula() {

@@ -1,5 +1,7 @@
 //! The tests of the binary and the library, in one crate so that it links once.
 
+#[path = "../support/family.rs"]
+mod family;
 #[path = "../support/faults.rs"]
 mod faults;
 #[path = "../support/folds.rs"]
@@ -24,6 +26,7 @@ mod test_audit;
 mod test_bad_input;
 mod test_cancel;
 mod test_cannot_run;
+mod test_chips;
 mod test_chooser;
 mod test_cliffs;
 mod test_columns;
@@ -47,6 +50,7 @@ mod test_formats;
 mod test_gates;
 mod test_held_out;
 mod test_init;
+mod test_join;
 mod test_joint;
 mod test_joint_uses;
 mod test_json;
@@ -71,6 +75,7 @@ mod test_parquet;
 mod test_per;
 mod test_predict;
 mod test_priors;
+mod test_programs;
 mod test_propose;
 mod test_quality;
 mod test_random_tables;

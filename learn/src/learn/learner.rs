@@ -102,7 +102,10 @@ impl Learner<'_> {
         let (shared, taken) = self.shared_formula(training)?;
         // A correction differs by chip itself. Factors would then only take up what the formula misses, and keep its
         // coefficients from learning how the time follows the data sheet.
-        Ok((if self.settings.correct { shared } else { with_chip_factors(shared, self.settings, self.monitor)? }, taken))
+        Ok((
+            if self.settings.correct { shared } else { with_chip_factors(shared, self.settings, self.monitor)? },
+            taken,
+        ))
     }
 
     /// The same before any coefficient differs by chip. It takes no priors if quick fits with and without them show that the runs

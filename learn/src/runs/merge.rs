@@ -133,7 +133,7 @@ impl RunSet {
         let frame = self.frame.of_rows(&Vec::from_iter(rows.iter().map(|rows| rows.start as usize)));
         self.totals = Some(Totals {
             first,
-            values: std::mem::replace(&mut self.frame, frame).values.into(),
+            frame: std::mem::replace(&mut self.frame, frame).into(),
             weights: weights.into(),
             rows,
             rows_read: totals.iter().map(|total| total.rows_read).sum(),

@@ -124,7 +124,7 @@ impl RunSet {
 
     /// The columns that [`RunSet::rows`] are in.
     pub fn row_values(&self) -> &[Vec<f64>] {
-        self.totals.as_ref().map_or(&self.frame.values, |totals| &totals.values)
+        self.totals.as_ref().map_or(&self.frame.values, |totals| &totals.frame.values)
     }
 
     /// The rows that a run is the sum of.
@@ -142,8 +142,10 @@ impl RunSet {
     pub fn every_row(&self) -> Cow<'_, Frame> {
         let Some(totals) = &self.totals else { return Cow::Borrowed(&self.frame) };
         let rows: Vec<_> = (0..self.len()).flat_map(|run| self.rows(run)).collect();
-        let values = totals.values.iter().map(|values| rows.iter().map(|&row| values[row]).collect()).collect();
-        Cow::Owned(Frame { values, levels: self.frame.levels.clone(), rows: rows.len() })
+        if rows.len() == totals.frame.rows && totals.frame.levels == self.frame.levels {
+            return Cow::Borrowed(&totals.frame);
+        }
+        Cow::Owned(Frame { levels: self.frame.levels.clone(), ..totals.frame.of_rows(&rows) })
     }
 
     /// Each run's weighted sum of a figure that is given for [`RunSet::every_row`].
@@ -170,7 +172,10 @@ impl RunSet {
             let rows = self.rows(run(at));
             let weighted =
                 |values: &Vec<f64>| values.iter().zip(&totals.weights[rows.clone()]).map(|(a, b)| a * b).sum();
-            tape.evaluate(params, &totals.values, rows.len(), |index| rows.start + index).iter().map(weighted).collect()
+            tape.evaluate(params, &totals.frame.values, rows.len(), |index| rows.start + index)
+                .iter()
+                .map(weighted)
+                .collect()
         };
         let places: Vec<_> = (0..count).filter(|&at| self.is_total(run(at))).collect();
         for (&at, sums) in places.iter().zip(parallel::map(&places, sums_at)) {

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
 use super::chunk::Chunk;
 use super::dropped::{DropReason, Dropped};
 use super::origin::{Origin, Repeat};
-use crate::model::frame::hash_of;
 use crate::parallel;
 
 /// One total as its table has it.
@@ -76,13 +77,19 @@ impl<'c> Matched<'c> {
 
 impl<'c> Summed<'c> {
     fn new(total: MeasuredTotal, parts: &[(&'c Chunk, Range<usize>)], width: usize) -> Self {
-        let columns = Vec::from_iter(0..width);
-        let row = |chunk: &'c Chunk, row: usize| {
+        let mut bytes = Vec::new();
+        let mut row = |chunk: &'c Chunk, row: usize| {
             let values = &chunk.summand_values[row * width..][..width];
             // With the key in the hash, programs that share their rows do not all have the same one first.
-            (hash_of(&columns, |column| values[column]).wrapping_mul(total.key | 1), values, chunk.summands[row])
+            bytes.clear();
+            bytes.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+            (xxh3_64_with_seed(&bytes, total.key), values, chunk.summands[row])
         };
-        let mut read: Vec<_> = parts.iter().flat_map(|(chunk, rows)| rows.clone().map(|at| row(chunk, at))).collect();
+        let mut read: Vec<_> = parts
+            .iter()
+            .flat_map(|(chunk, rows)| rows.clone().map(|at| (*chunk, at)))
+            .map(|(chunk, at)| row(chunk, at))
+            .collect();
         read.sort_unstable_by_key(|(hash, _, row)| (*hash, row.weight.to_bits(), row.origin));
         let alike = read.chunk_by(|a, b| a.1 == b.1);
         Self {

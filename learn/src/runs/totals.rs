@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::model::frame::Frame;
+
 /// The totals among a set of runs, which come after the others.
 ///
 /// The set's own frame holds one row of each, so that it has a chip and a place in a table. What prices a run must ask the set.
@@ -10,8 +12,8 @@ use std::sync::Arc;
 pub struct Totals {
     /// The first run that is a total.
     pub first: usize,
-    /// The model's columns for every row, whether it is timed alone or within a total. A part of the set shares them.
-    pub(super) values: Arc<Vec<Vec<f64>>>,
+    /// Every row, whether it is timed alone or within a total. A part of the set shares it.
+    pub(super) frame: Arc<Frame>,
     pub(super) weights: Arc<Vec<f64>>,
     /// The rows of each run.
     pub(super) rows: Vec<Range<u32>>,
@@ -27,7 +29,7 @@ impl Totals {
         let first = runs.partition_point(|&run| run < self.first);
         Self {
             first,
-            values: self.values.clone(),
+            frame: self.frame.clone(),
             weights: self.weights.clone(),
             rows: runs.iter().map(|&run| self.rows[run].clone()).collect(),
             names: runs[first..].iter().map(|&run| self.names[run - self.first].clone()).collect(),

@@ -186,7 +186,10 @@ impl<'d> Fitter<'d> {
 
     /// Minimises at each softness in turn, each time from the last minimum: graduated smoothing.
     pub fn descend(&self, objective: Objective, start: Vec<f64>, softness: &[f64], effort: Effort) -> Minimum {
-        let stages = softness.iter().filter(|&&softness| softness == 0.0 || self.program.has_kinks);
+        // Slight smoothing only lets steps pass kinks, and those of a long sum's rows are too small to stop one.
+        let least = if self.program.has_long_totals { SOFTNESS[0] } else { 0.0 };
+        let stages =
+            softness.iter().filter(|&&softness| softness == 0.0 || (self.program.has_kinks && softness >= least));
         stages.fold(Minimum::unevaluated(start), |minimum, &softness| {
             self.minimise(Objective { softness, ..objective }, minimum.point, effort, None)
         })

@@ -24,6 +24,8 @@ const PROBE_SOFTNESS: f64 = 0.1;
 /// Where a threshold may hide a branch, there are this many times the probes, each with its inequalities set at
 /// random. A branch behind three of them is then missed once in 5,000 times.
 const PROBES_OF_BRANCHES: usize = 16;
+/// The distinct rows of a long total.
+const LONG_TOTAL: usize = 256;
 /// Up to this many levels, each has a column of slopes, which is the faster way for vector instructions.
 const MOST_DENSE_LEVELS: usize = 8;
 
@@ -59,6 +61,8 @@ pub struct Program {
     pub(super) smooth: Tape,
     /// Whether there is any kink to smooth.
     pub(super) has_kinks: bool,
+    /// Whether the runs are totals of so many rows that each is smooth, and costly.
+    pub(super) has_long_totals: bool,
     pub thresholds: Vec<Threshold>,
     /// The axes that move the runs of each noise class; empty where all the runs have one.
     pub(super) axes_by_class: BTreeMap<u32, Vec<usize>>,
@@ -82,7 +86,22 @@ impl Program {
         let (predict, fold) =
             (Tape::compile(&lowered.graph, &[lowered.prediction]), Tape::compile(&lowered.graph, &folded.inputs));
         let thresholds = Threshold::all(&mut folded.graph, folded.output, inputs.len(), &space);
-        Self { space, predict, fold, value, layout, exact, smooth, has_kinks, thresholds, axes_by_class }
+        let runs = &input.runs;
+        let has_long_totals = runs.single_count() == 0
+            && (0..runs.len()).map(|run| runs.rows(run).len()).sum::<usize>() >= LONG_TOTAL * runs.len();
+        Self {
+            space,
+            predict,
+            fold,
+            value,
+            layout,
+            exact,
+            smooth,
+            has_kinks,
+            has_long_totals,
+            thresholds,
+            axes_by_class,
+        }
     }
 }
 

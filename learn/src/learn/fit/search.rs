@@ -23,6 +23,8 @@ const FINE_SOFTNESS: [f64; 4] = [1e-4, 1e-6, 1e-8, 0.0];
 const START_SPREAD: f64 = 1.2;
 /// For this many starts around the priors, there is one around the natural values.
 const STARTS_FOR_EACH_NATURAL: usize = 4;
+/// Long totals are searched from this many times fewer starts.
+const FEWER_STARTS: usize = 4;
 /// The minima of the error that go on to descend on the whole loss. All that tie with the best count as one.
 const REFINED_MINIMA: usize = 3;
 
@@ -225,7 +227,9 @@ impl Fitter<'_> {
             // Smoothing can lead every start into one basin, so half of them get less of it.
             (point.unwrap_or_else(|| space.inside()), &SOFTNESS[start % 2..])
         };
-        let (count, first) = (self.settings.starts, self.settings.starts.div_ceil(STARTS_FOR_EACH_NATURAL));
+        // A smoother loss has fewer minima.
+        let count = self.settings.starts.div_ceil(if self.program.has_long_totals { FEWER_STARTS } else { 1 });
+        let first = count.div_ceil(STARTS_FOR_EACH_NATURAL);
         let from_priors = |start: usize| {
             let (point, softness) = start_near(&space.inside(), "start", start);
             let point = if start == 0 { point } else { cliffs::spread(objective, point, start - 1, count - 1) };
