@@ -13,7 +13,8 @@ class CardFields(Record):
     """A fitted model, with the figures that say how far to trust it."""
 
     format: int
-    """The version of this format: 1, or 2 with a correction, or 3 with several kinds of runs."""
+    """The version of this format: 1, or 2 with a correction, or 3 with several kinds of runs, several chips or
+    totals."""
     name: str
     """The data set's name."""
     verdict: Verdict
@@ -30,6 +31,8 @@ class CardFields(Record):
     """What the runs say of each of those figures, by its place in the card: `streams.read`."""
     runs: Runs
     """What was read."""
+    chips: dict[str, Chip]
+    """The chips that the runs were made on, where a column names them."""
     metrics: Metrics
     """How well the model ranks and times the runs."""
     observed: dict[str, Observed]
@@ -163,6 +166,8 @@ class Runs(Record):
     """Of those, the outliers, which are scored and not fitted."""
     time_limit: TimeLimit | None
     """The limit at which others were stopped, if any were."""
+    totals: TotalRuns | None
+    """Those that are totals, if any are."""
     groups: int
     """Groups of alternatives; 0 for a model that ranks nothing."""
     problems: int
@@ -171,6 +176,16 @@ class Runs(Record):
     """Rows dropped, by reason."""
     digest: str
     """A digest of the runs, in any order and format."""
+
+
+@dataclass(frozen=True, repr=False)
+class Chip(Record):
+    """One chip of a family."""
+
+    runs: int
+    """Its distinct runs."""
+    data_sheet: dict[str, float]
+    """Its value in each of the formula's columns that differ only from chip to chip."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -185,6 +200,8 @@ class Metrics(Record):
     """By cross-validation, as the median over splits."""
     extrapolated: Validated | None
     """On the larger half of the problems, from a fit to the smaller half."""
+    new_chip: Validated | None
+    """On each chip in turn, from a fit to the others. It takes three chips."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -241,6 +258,7 @@ class Finding(Record):
         "unmeasured_change",
         "unclear_count",
         "rejected_card",
+        "new_chip",
     ]
     """What it is about."""
     message: str
@@ -308,7 +326,7 @@ class Settings(Record):
 @dataclass(frozen=True, repr=False)
 class Manifest(Record):
     """How to read a data set and fit it. Command-line flags are a manifest too, laid over the file.  A card records
-    all of it but `model` and `fit`, which it holds in full, and `tables` and `gate`."""
+    all of it but `model` and `fit`, which it holds in full, `gate`, and the keys that name or sum tables."""
 
     joint: bool | None
     """Whether all the tables at or under this folder make one card."""
@@ -328,6 +346,8 @@ class Manifest(Record):
     """Joins the rows of a long table, one metric each, into runs."""
     templates: dict[str, Template]
     """Columns that hold a run's name or command without the values that were swept."""
+    chip: str | None
+    """The column that names each run's chip, where the card is for a family of them."""
     where: str | None
     """Keeps the rows for which this holds, before any other cell is parsed."""
     valid: str | None
@@ -375,7 +395,7 @@ class Digests(Record):
     """Digests of what a card was made from, beside that of the runs."""
 
     model: str
-    """Of the model file, whatever its comments and layout."""
+    """Of the model file, whatever its comments and layout, and before any factors by chip were added."""
     settings: str
     """Of the settings and the manifest."""
     card: str
@@ -388,6 +408,8 @@ class Uncertainty(Record):
 
     noise: float
     """The log ratio that 95% of held-out runs are within."""
+    new_chip_noise: float | None
+    """The same on a chip that no run was made on, where whole chips were held out."""
     total_noise: TotalNoise | None
     """The error of each term in a total. Older cards lack it, and their terms' errors all move together."""
     winner_noise: list[WinnerNoise]
@@ -533,6 +555,16 @@ class TimeLimit(Record):
 
 
 @dataclass(frozen=True, repr=False)
+class TotalRuns(Record):
+    """The runs that are the sums of several rows."""
+
+    runs: int
+    """How many there are."""
+    rows: int
+    """The rows that they sum."""
+
+
+@dataclass(frozen=True, repr=False)
 class Scores(Record):
     """Ranking and timing quality, as fractions; `None` where undefined."""
 
@@ -593,9 +625,13 @@ class Validated(Record):
     """The speed-up over the defaults, where some could be scored."""
     without_outliers: Scores | None
     """The scores without the outliers that the card's fit left out, where it left any of these runs out."""
+    totals: Scores | None
+    """The scores on the totals alone, where single runs were scored too."""
+    chips: dict[str, Scores]
+    """The scores on each chip's runs, where a column names the chips."""
     far_runs: int | None
     """The runs that took over twice their predicted time, or under half. Older cards lack the count."""
-    unit: Literal["problems", "runs"]
+    unit: Literal["problems", "runs", "chips"]
     """What was held out whole."""
     runs: int
     """The runs that were scored."""
@@ -724,6 +760,8 @@ class FormulaAlone(Record):
     """The scores."""
     noise: float
     """The log ratio that 95% of held-out runs are within."""
+    new_chip_noise: float | None
+    """The same on a new chip."""
     total_noise: TotalNoise | None
     """The error of each term in a total."""
     winner_noise: list[WinnerNoise]

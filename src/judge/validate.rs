@@ -12,7 +12,7 @@ use crate::learn::fit::solver::Stop;
 use crate::learn::learner::{Learned, Learner, Training};
 use crate::model::column::ColumnKind;
 use crate::model::lower::Lowered;
-use crate::runs::chips::{by_chip, chip_name};
+use crate::runs::chips::{by_chip, chip_name, sample_of_every_chip};
 use crate::runs::fit_input::FitInput;
 use crate::runs::selection::Selection;
 use crate::stats;
@@ -92,7 +92,7 @@ pub(super) fn validate(
     if settings.quick || settings.splits == 0 {
         return Ok(Validation::default());
     }
-    let sample = with_defaults(sample_of(timed, MOST_RUNS, input, settings.seed), timed, defaults);
+    let sample = with_defaults(sample_of(timed, input, settings.seed), timed, defaults);
     let units = Units::to_hold_out(&input.model, &input.runs, sample);
     // With one unit in each fold, every split is the same.
     let splits = match units.count() {
@@ -106,7 +106,8 @@ pub(super) fn validate(
     let splits: Vec<_> =
         (0..splits).map(|split| units.folds(FOLDS, &mut stats::rng(settings.seed, "split", split))).collect();
     let larger = (units.unit == Unit::Problems).then(|| larger_half(&all.input, &units, learner.outline.is_some()));
-    let chips = chips_to_hold_out(input, timed, settings.seed).filter(|_| code.is_none());
+    let chips = Units::of_chips(&input.model, &input.runs, units.runs.clone());
+    let chips = (chips.count() >= LEAST_CHIPS && code.is_none()).then_some(chips);
     let chip_folds =
         chips.as_ref().map(|chips| chips.folds(MOST_CHIP_FOLDS, &mut stats::rng(settings.seed, "chips", 0)));
     learner
@@ -142,21 +143,12 @@ pub(super) fn validate(
     })
 }
 
-fn sample_of(runs: &Selection, most: usize, input: &FitInput, seed: u64) -> Selection {
-    if input.runs.totals.is_some() {
-        runs.sample_of_every_class(most, seed, &input.runs)
-    } else {
-        runs.sample(most, seed)
-    }
-}
-
-/// A like sample of each chip's runs; `None` of too few chips.
-fn chips_to_hold_out(input: &FitInput, timed: &Selection, seed: u64) -> Option<Units> {
-    let chips = Some(by_chip(&input.model, &input.runs, timed)).filter(|chips| chips.len() >= LEAST_CHIPS)?;
-    let each = if timed.len() > MOST_RUNS { MOST_RUNS / chips.len() } else { MOST_RUNS };
-    let mut members: Vec<_> = chips.values().flat_map(|runs| sample_of(runs, each, input, seed).0).collect();
-    members.sort_unstable_by_key(|member| member.run);
-    Some(Units::of_chips(&input.model, &input.runs, Selection(members)))
+/// The runs that validation works on.
+fn sample_of(timed: &Selection, FitInput { model, runs: all, .. }: &FitInput, seed: u64) -> Selection {
+    sample_of_every_chip(model, all, timed, MOST_RUNS, |runs, most| match all.totals {
+        Some(_) => runs.sample_of_every_class(most, seed, all),
+        None => runs.sample(most, seed),
+    })
 }
 
 /// Holds out the larger half of the problems. They are not ordered by their times, which would put the unlucky ones there. The

@@ -18,7 +18,7 @@ use crate::error::Result;
 use crate::model::coefficient::Coefficient;
 use crate::model::parse::quote_name;
 use crate::progress::Monitor;
-use crate::runs::chips::by_chip;
+use crate::runs::chips::{by_chip, sample_of_every_chip};
 use crate::runs::fit_input::FitInput;
 use crate::runs::model_edit::ModelEdit;
 use crate::runs::selection::Selection;
@@ -41,10 +41,10 @@ pub(super) fn with_chip_factors(input: Arc<FitInput>, settings: &Settings, monit
     if chips.len() < 2 || !input.model.has_formula() {
         return Ok(input);
     }
-    let each = (SAMPLED_RUNS / chips.len()).max(SAMPLED_ON_A_CHIP);
-    let sampled = chips.values().flat_map(|runs| runs.sample_of_every_level(each, settings.seed, &input).0);
-    let mut sampled: Vec<_> = sampled.map(|member| member.run as usize).collect();
-    sampled.sort_unstable();
+    let sample =
+        |runs: &Selection, most: usize| runs.sample_of_every_level(most.max(SAMPLED_ON_A_CHIP), settings.seed, &input);
+    let sampled = sample_of_every_chip(&input.model, &input.runs, &Selection::all(&input.runs), SAMPLED_RUNS, sample);
+    let sampled: Vec<_> = sampled.runs().collect();
 
     let mut best = Trial::shared(input.only(&sampled), settings, monitor)?;
     // Schwarz's criterion. The runs of one problem on one chip share their error, and so count once.

@@ -19,6 +19,27 @@ pub fn by_chip(model: &Model, all: &RunSet, runs: &Selection) -> BTreeMap<usize,
     chips
 }
 
+/// About `most` of the selected runs, shared evenly among the chips, so that one with few runs keeps them all. `sample` draws a
+/// number of some runs.
+pub fn sample_of_every_chip(
+    model: &Model,
+    all: &RunSet,
+    runs: &Selection,
+    most: usize,
+    sample: impl Fn(&Selection, usize) -> Selection,
+) -> Selection {
+    if model.chip.is_none() {
+        return sample(runs, most);
+    }
+    let (mut chips, mut members) = (Vec::from_iter(by_chip(model, all, runs).into_values()), Vec::new());
+    chips.sort_by_key(Selection::len);
+    for (index, own) in chips.iter().enumerate() {
+        members.extend(sample(own, most.saturating_sub(members.len()).div_ceil(chips.len() - index).max(1)).0);
+    }
+    members.sort_by_key(|member| (member.group, member.run));
+    Selection(members)
+}
+
 /// The name that has a code in [`by_chip`].
 pub fn chip_name(model: &Model, runs: &RunSet, code: usize) -> String {
     model.chip.map(|column| String::from_utf8_lossy(&runs.frame.levels[column][code]).into_owned()).unwrap_or_default()

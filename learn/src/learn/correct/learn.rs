@@ -5,7 +5,7 @@ use super::derived::derived;
 use super::ensemble::{PRODUCTS, boosted};
 use super::feature_selection::needed_columns;
 use super::training::{Examples, FeatureValues};
-use super::{new_chip, process};
+use super::{chip_offsets, new_chip, process};
 use crate::correction::factor::{Extent, FAR, Factor};
 use crate::correction::feature::{ALIGNMENT_BITS, Feature};
 use crate::learn::surrogate::space::least_size;
@@ -56,8 +56,9 @@ fn learn_beyond(
 
     // Columns come before terms, so a model with very many terms loses only the last of those.
     training.features.truncate(limits::FEATURES - PRODUCTS - MOST_TIES);
-    let Examples { features, targets, groups, chips, .. } = &mut training;
     let chip = subject.model.file.chip.as_deref();
+    let offsets = chip_offsets::take_out(&mut training, chip);
+    let Examples { features, targets, groups, chips, .. } = &mut training;
     let is_chip = |own: &FeatureValues| new_chip::is_chip(&own.feature, chip);
 
     let has_process = known.is_some_and(|known| known.process.is_some());
@@ -88,6 +89,9 @@ fn learn_beyond(
         trees.iter_mut().for_each(|tree| tree.scale(1.0 - PROCESS_WEIGHT));
     }
     let features: Vec<_> = training.features.into_iter().map(|own| own.feature).collect();
+    if let Some(place) = offsets {
+        trees.extend(chip_offsets::trees(&features, place, trees.first()?.depth()));
+    }
     trees.extend(new_chip::trees_for_new_chips(&trees, &features, chip));
     let factor = Factor { features, extents, trees, process, carried_weight: 0.0 };
     Some(factor).filter(|factor| !factor.extents.is_empty())

@@ -4,6 +4,7 @@ mod bins;
 mod boosting;
 mod capacity;
 pub mod carry;
+mod chip_offsets;
 mod derived;
 mod encodings;
 mod ensemble;

@@ -12,7 +12,7 @@ use crate::model::column::ColumnKind;
 use crate::model::definition::Model;
 use crate::model::label;
 use crate::model::lower::Lowered;
-use crate::runs::chips::describes_chip;
+use crate::runs::chips::{describes_chip, sample_of_every_chip};
 use crate::runs::run_set::RunSet;
 use crate::runs::selection::Selection;
 use crate::validation::cross_validation::Subset;
@@ -82,7 +82,8 @@ pub(super) struct Examples {
 
 impl Examples {
     pub fn new(subject: &Subject, runs: &Selection, known: Option<&Factor>, seed: u64) -> Self {
-        let (model, sample) = (subject.model, runs.sample(MOST_RUNS, seed));
+        let model = subject.model;
+        let sample = sample_of_every_chip(model, subject.runs, runs, MOST_RUNS, |runs, most| runs.sample(most, seed));
         let mut formula = vec![f64::NAN; subject.runs.len()];
         sample
             .runs()
