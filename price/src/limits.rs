@@ -44,3 +44,7 @@ pub const OPERATIONS: usize = 4000;
 pub const BODY_BYTES: usize = 16 << 20;
 /// Connections that the service holds at once, if the process may open twice as many files.
 pub const CONNECTIONS: usize = 4096;
+/// Points in a sweep's grid.
+pub const SWEEP_POINTS: usize = 1000;
+/// Rows in a sweep's table, which take about a gigabyte.
+pub const SWEEP_ROWS: usize = 5_000_000;

@@ -1,7 +1,7 @@
 //! The points of a sweep: every combination of the values of some names.
 
 use crate::error::{Error, Result};
-use crate::text;
+use crate::{limits, text};
 
 /// The values that [`Card::sweep`](crate::Card::sweep) tries. The last name's change fastest from point to point.
 #[derive(Clone, Debug)]
@@ -10,9 +10,6 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// The most points in a grid. Each prices the whole table.
-    pub const MOST_POINTS: usize = 1000;
-
     /// Each name is one that [`Question::set`](crate::Question::set) takes, with expressions that commas separate:
     /// `("bandwidth", "1e11, 2 * bandwidth")`.
     pub fn new(lists: &[(impl AsRef<str>, impl AsRef<str>)]) -> Result<Self> {
@@ -29,9 +26,10 @@ impl Grid {
             return Err(Error::usage("there is nothing to sweep").with_remedy("Give a name and its values."));
         }
         let grid = Self { axes };
-        if grid.points() > Self::MOST_POINTS {
+        if grid.points() > limits::SWEEP_POINTS {
             let sizes: Vec<_> = grid.axes.iter().map(|(_, values)| values.len().to_string()).collect();
-            let message = format!("the sweep has {} points, and the limit is {}", sizes.join(" x "), Self::MOST_POINTS);
+            let message =
+                format!("the sweep has {} points, and the limit is {}", sizes.join(" x "), limits::SWEEP_POINTS);
             return Err(Error::limit(message).with_remedy("Give fewer values, or sweep in several parts."));
         }
         Ok(grid)

@@ -17,6 +17,7 @@ use super::total::TotalChange;
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
 use crate::judge::finding::Finding;
+use crate::limits::SWEEP_ROWS;
 use crate::model::definition::Model;
 use crate::progress::{Monitor, Progress};
 use crate::read::candidates::Candidates;
@@ -24,9 +25,6 @@ use crate::read::copied::TextColumns;
 use crate::read::manifest::Manifest;
 use crate::read::table::Table;
 use crate::text::{self, counted};
-
-/// The most times in a sweep, over all its series. They take about a gigabyte.
-const MOST_TIMES: usize = 5_000_000;
 
 impl Card {
     /// Follows a `subject` over a grid. Each point is [`Card::ask`] with that point's values added to the question's
@@ -228,11 +226,11 @@ impl Predictions {
 }
 
 fn check_size(series: usize, points: usize) -> Result<()> {
-    if series.saturating_mul(points) <= MOST_TIMES {
+    if series.saturating_mul(points) <= SWEEP_ROWS {
         return Ok(());
     }
     let message =
-        format!("the sweep has {series} rows at each of {points} points, and the limit is {MOST_TIMES} in all");
+        format!("the sweep has {series} rows at each of {points} points, and the limit is {SWEEP_ROWS} in all");
     Err(Error::limit(message).with_remedy("Give fewer values, keep fewer rows with `--where`, or sweep a total."))
 }
 
