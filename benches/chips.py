@@ -72,7 +72,7 @@ def miopen() -> None:
     tables = [pd.read_csv(CORPUS / f"miopen/{gpu}.csv.gz").assign(gpu=gpu) for gpu in MIOPEN_GPUS]
     runs = pd.concat(tables).drop(columns="workspace_bytes")
     train, test = runs[runs.split == "train"], runs[runs.split == "test"]
-    print("| MIOpen, from the other three GPUs | Mean error | Intervals hold | Regret |")
+    print("| MIOpen, from the other three GPUs | Mean error | Intervals hold | Regret | Without the worst 1% |")
     for gpu in MIOPEN_GPUS:
         own = train[train.gpu == gpu]
         for count in (0, OWN_PROBLEMS):
@@ -81,8 +81,9 @@ def miopen() -> None:
             rows = priced(fitted, test[test.gpu == gpu], "time_ms", "--chip", "gpu", "--group", "problem")
             problems = rows.groupby("problem")
             picked = rows.loc[problems["rank"].idxmin()].set_index("problem").time
-            regret = (picked / problems.time.min() - 1)[problems.size() > 1].mean()
-            print_row(f"{gpu}, with {count} problems of its own", rows, f"{regret:.1%}")
+            regret = (picked / problems.time.min() - 1)[problems.size() > 1]
+            trimmed = regret[regret <= regret.quantile(0.99)].mean()
+            print_row(f"{gpu}, with {count} problems of its own", rows, f"{regret.mean():.1%} | {trimmed:.1%}")
 
 
 if __name__ == "__main__":

@@ -129,7 +129,7 @@ fn main() -> ExitCode {
         fit_alone(folder.as_ref(), kind == "totals", effort == "quick");
         return ExitCode::SUCCESS;
     }
-    let parts: [(&str, fn() -> bool); 3] = [("chips", chips), ("totals", totals), ("cost", cost)];
+    let parts = [("chips", chips as fn() -> bool), ("totals", totals), ("cost", cost)];
     let chosen = parts.iter().filter(|(name, _)| arguments.is_empty() || arguments.iter().any(|own| own == name));
     if Vec::from_iter(chosen.map(|(_, part)| part())).contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }

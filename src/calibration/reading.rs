@@ -18,7 +18,10 @@ pub(super) fn findings(data: &DataSet) -> impl Iterator<Item = FindingDetail> {
         data.near_misses().into_iter().map(|(column, header)| [column, header].map(str::to_owned)).collect();
     // The mappings that fill in the defaults' empty cells are not the user's.
     let filled = if data.manifest().default_column.is_some() { data.shadowed() } else { Vec::new() };
-    let excused = [data.observed_columns(), filled].concat();
+    let mut excused = [data.observed_columns(), filled].concat();
+    if data.manifest().totals.is_some() {
+        excused.extend(data.manifest().sources_of(data.manifest().measured_for(data.model())));
+    }
     let mapped: BTreeSet<_> = data.manifest().mapped_names().filter(|name| !excused.contains(name)).collect();
     let unused = data.bound.unused_mappings(mapped.into_iter());
     let empty = data.runs().counters.iter().filter(|own| own.values.iter().all(|value| value.is_nan()));

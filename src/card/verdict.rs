@@ -11,7 +11,7 @@ use crate::judge::estimate::Status;
 use crate::judge::finding::{Finding, FindingKind};
 use crate::judge::metrics::Validated;
 use crate::judge::notes::{POOR_ERROR, POOR_REGRET, are_bad_runs, is_poor};
-use crate::text::{counted, percent};
+use crate::text::{self, counted, percent};
 use crate::validation::score::Scores;
 
 /// A card is accepted without a check up to half the mean error and the regret of a poor fit.
@@ -121,7 +121,12 @@ impl Card {
         };
         let weight = if is_poor(&held.scores, None) { Weight::Reject } else { on_scores(&held.scores).weight };
         let (scores, grade) = (brief(&held.scores), weight.grade());
-        Some(Remark::on_metrics(weight, format!("On a chip that it never saw: {scores}, which is graded `{grade}`.")))
+        let errors = held.chips.iter().filter_map(|(name, scores)| Some((name, scores.mape?)));
+        let worst = errors.max_by(|a, b| a.1.total_cmp(&b.1)).map_or_else(String::new, |(name, error)| {
+            format!(" The worst, `{}`, is {} off.", text::excerpt(name.as_bytes()), percent(error))
+        });
+        let text = format!("On a chip that it never saw: {scores}, which is graded `{grade}`.{worst}");
+        Some(Remark::on_metrics(weight, text))
     }
 
     /// The verdict for rows on a chip that no run was made on; `None` unless a column names the chips.

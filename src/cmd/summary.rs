@@ -115,6 +115,12 @@ fn of_runs(card: &Card, replaced: Option<&Scores>) -> Vec<String> {
     let learned =
         |runs: usize| format!("learned from {}: `predict` gives each row a `p_fail`", counted(runs, "failed run"));
     lines.extend(card.failures.as_ref().map(|failures| line(learned(failures.runs))));
+    lines.extend(card.chips.values().next().map(|chip| {
+        let figures =
+            Some(list(chip.data_sheet.keys().map(|name| format!("`{name}`")), 8)).filter(|own| !own.is_empty());
+        let figures = figures.unwrap_or_else(|| "no figure".to_owned());
+        line(format!("{}, of whose data sheets the formula reads {figures}", counted(card.chips.len(), "chip")))
+    }));
     lines.push(scores(card, replaced));
     let as_new = |(name, scores): (&String, &Scores)| format!("{} {}", excerpt(name.as_bytes()), percent(scores.mape));
     let each_as_new = card.metrics.new_chip.as_ref().map(|held| list(held.chips.iter().map(as_new), 12));

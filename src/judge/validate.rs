@@ -209,8 +209,18 @@ impl Judge<'_> {
                 0.5,
             )
         };
-        let (median, inliers) =
-            (|splits: &[Vec<f64>]| median_on(splits, &scored.runs), scored.runs.without(self.outliers));
+        let (chips, inliers) = (by_chip(&self.input.model, runs, &scored.runs), scored.runs.without(self.outliers));
+        let median = |splits: &[Vec<f64>]| {
+            let mut scores = median_on(splits, &scored.runs);
+            if unit != Unit::Chips {
+                return scores;
+            }
+            // Each chip is one trial, however many runs it has.
+            let each: Vec<_> = chips.values().map(|own| median_on(splits, own)).collect();
+            let mean = |score: fn(&Scores) -> Option<f64>| stats::mean(each.iter().filter_map(score));
+            (scores.regret, scores.mape) = (mean(|own| own.regret), mean(|own| own.mape));
+            scores
+        };
         let baselines = Baselines {
             priors: median(&priors),
             error_only: median(&error_only),
@@ -235,7 +245,11 @@ impl Judge<'_> {
             let scores = median(&predicted);
             let validated = Validated {
                 scores,
-                intervals: intervals(&runs.times, &scored, &predicted, &scores, settings, self.learner.monitor),
+                intervals: match unit {
+                    // A few chips are too few to resample.
+                    Unit::Chips => IndexMap::new(),
+                    _ => intervals(&runs.times, &scored, &predicted, &scores, settings, self.learner.monitor),
+                },
                 baselines: Baselines { default: cases.as_ref().map(Cases::baseline), ..baselines },
                 differences,
                 against_default: cases.map(|cases| cases.summary(self.input, &scored, settings)),
@@ -245,7 +259,7 @@ impl Judge<'_> {
                 totals: Some(scored.runs.filter(|member| runs.is_total(member.run as usize)))
                     .filter(|totals| (1..scored.runs.len()).contains(&totals.len()))
                     .map(|totals| median_on(&predicted, &totals)),
-                chips: by_chip(&self.input.model, runs, &scored.runs)
+                chips: chips
                     .iter()
                     .map(|(&chip, own)| (chip_name(&self.input.model, runs, chip), median_on(&predicted, own)))
                     .collect(),

@@ -1,12 +1,12 @@
-//! What a joint card's names for coefficients mean to one of its kinds.
+//! What a card's names for constants mean to the model that prices a table.
 
 use crate::card::fields::Card;
 use crate::model::coefficient_name::CoefficientName;
 
-/// Empty for a card of one model. Where a name is both the kind's own and the card's for another kind, the kind's own wins.
+/// Where a name is both the kind's own and the card's for another kind, the kind's own wins.
 #[derive(Clone, Debug, Default)]
 pub(super) struct CardNames {
-    /// Each of the kind's families: its name in the card, and its own.
+    /// Each of the kind's families, by its name in the card and by its own; and each column by its other name.
     families: Vec<(String, String)>,
     /// The coefficients that only other kinds have, with their values.
     others: Vec<(CoefficientName, f64)>,
@@ -14,7 +14,11 @@ pub(super) struct CardNames {
 
 impl CardNames {
     pub fn new(card: &Card, kind: &str) -> Self {
-        let (mut names, Some(asked)) = (Self::default(), card.kinds.get(kind)) else { return Self::default() };
+        let model = card.kinds.get(kind).map_or(&card.model, |own| &own.model);
+        // A tuple of one part is another name for it.
+        let aliases = model.file.tuples.iter().filter(|(name, parts)| parts.len() == 1 && model.column(name).is_none());
+        let families = aliases.map(|(name, parts)| (name.clone(), parts[0].clone())).collect();
+        let mut names = Self { families, others: Vec::new() };
         for (name, each) in &card.kinds {
             for (own, in_card) in &each.coefficients {
                 let (Some(parsed), Some(estimate)) = (each.model.coefficient_name(own), card.coefficients.get(in_card))
@@ -24,7 +28,7 @@ impl CardNames {
                 let family = in_card.strip_suffix(&own[parsed.family.len()..]).unwrap_or(in_card).to_owned();
                 if name == kind {
                     names.families.push((family, parsed.family));
-                } else if !asked.model.file.coefficients.contains_key(&family) {
+                } else if !model.file.coefficients.contains_key(&family) {
                     names.others.push((CoefficientName { family, ..parsed }, estimate.value));
                 }
             }

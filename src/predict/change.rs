@@ -41,8 +41,7 @@ impl Changes {
             if !card.named_estimates().any(|(name, _)| name.is_selected_by(target))
                 && !names.is_of_others(target)
                 && card.model.coefficient_name(target).is_none()
-                && constant_column(card, target).is_none()
-                && !card.chips.values().any(|chip| chip.data_sheet.contains_key(target))
+                && !describes_chip(card, target)
             {
                 return Err(no_coefficient(target, card));
             }
@@ -180,6 +179,11 @@ pub(super) fn constant_column(card: &Card, name: &str) -> Option<f64> {
     }
 }
 
+/// Whether a column had one value on each chip.
+fn describes_chip(card: &Card, name: &str) -> bool {
+    constant_column(card, name).is_some() || card.chips.values().any(|chip| chip.data_sheet.contains_key(name))
+}
+
 /// Lets `flops[bf16]` be written as a card shows it, without the backticks that an expression needs.
 fn with_levels_quoted(source: &str) -> String {
     static NAMES: LazyLock<Regex> =
@@ -195,13 +199,16 @@ fn shown(mistake: &Mistake, source: &str, target: &str) -> Error {
 fn no_coefficient(name: &str, card: &Card) -> Error {
     let (model, names) = (&card.model, || card.coefficients.keys().map(String::as_str));
     let families = model.file.coefficients.keys().map(String::as_str);
+    let settable = model.columns.iter().map(|column| &column.name).filter(|name| describes_chip(card, name));
+    let columns = Some(text::names(settable)).filter(|names| !names.is_empty());
+    let columns = columns.map_or_else(String::new, |names| format!(" The columns {names} may be set too."));
     let remedy = match (model.column(name), model.term(name), text::nearest(name, families.chain(names()))) {
         (Some(_), ..) => format!("`{name}` is a column, and no constant of the chip; change it with `--column`."),
         (_, Some(term), _) => {
             let source = text::excerpt(model.terms[term].formula.source.as_bytes());
             format!("`{name}` is a term, `{source}`. The coefficients are {}.", text::names(names()))
         }
-        (.., Some(nearest)) => format!("The nearest is `{nearest}`. It has {}.", text::names(names())),
+        (.., Some(nearest)) => format!("The nearest is `{nearest}`. It has {}.{columns}", text::names(names())),
         _ => "Its model has none.".to_owned(),
     };
     Error::usage(format!("the card has no coefficient `{}`", text::excerpt(name.as_bytes()))).with_remedy(remedy)

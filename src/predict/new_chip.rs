@@ -1,6 +1,6 @@
-//! The rows that are on a chip which no run was made on.
+//! The rows that are on a chip which no run, or hardly any, was made on.
 
-use crate::card::fields::Card;
+use crate::card::fields::{Card, Chip};
 use crate::judge::detail::FindingDetail;
 use crate::judge::finding::{Finding, Words};
 use crate::model::definition::Model;
@@ -8,11 +8,18 @@ use crate::model::frame::Frame;
 use crate::read::candidates::Candidates;
 use crate::text::{self, counted};
 
-/// Whether each row's chip is new: by its name, or by a figure of its data sheet.
+/// With fewer runs a chip is priced mostly from the others, so the held-out scores are not its own.
+const LEAST_RUNS: usize = 8;
+
+fn chip_named<'c>(card: &'c Card, name: &[u8]) -> Option<&'c Chip> {
+    card.chips.iter().find_map(|(known, chip)| known.as_bytes().eq_ignore_ascii_case(name).then_some(chip))
+}
+
+/// Whether each row's chip is new: by its name, by its few runs, or by a figure of its data sheet.
 pub(super) fn rows_on_new_chips(card: &Card, model: &Model, frame: &Frame) -> Vec<bool> {
     let Some(column) = model.chip else { return vec![false; frame.rows] };
     let data_sheet = |level: &Vec<u8>| {
-        let (_, chip) = card.chips.iter().find(|(name, _)| name.as_bytes().eq_ignore_ascii_case(level))?;
+        let chip = chip_named(card, level).filter(|chip| chip.runs >= LEAST_RUNS)?;
         Some(Vec::from_iter(chip.data_sheet.iter().filter_map(|(name, &value)| Some((model.column(name)?, value)))))
     };
     let sheets: Vec<_> = frame.levels[column].iter().map(data_sheet).collect();
@@ -33,13 +40,17 @@ pub(super) fn warning(card: &Card, model: &Model, candidates: &Candidates, is_ne
     let rows: Vec<_> = (0..is_new.len()).filter(|&row| is_new[row]).collect();
     let (column, verdict) = (model.chip.filter(|_| !rows.is_empty())?, card.verdict_on_new_chip()?);
     let names: indexmap::IndexSet<_> = rows.iter().map(|&row| candidates.frame.text(column, row)).collect();
-    let is_known = |name: &String| card.chips.keys().any(|known| known.eq_ignore_ascii_case(name));
     let describe = |name: &String| {
-        format!("`{}`{}", text::excerpt(name.as_bytes()), if is_known(name) { " with another data sheet" } else { "" })
+        let quoted = format!("`{}`", text::excerpt(name.as_bytes()));
+        match chip_named(card, name.as_bytes()).map(|chip| chip.runs) {
+            None => format!("no run was made on {quoted}"),
+            Some(runs @ ..LEAST_RUNS) => format!("{quoted} has only {}", counted(runs, "run")),
+            Some(_) => format!("the runs were made on {quoted} with another data sheet"),
+        }
     };
     let words = Words::new(
         format!("The chip of {} is new, and the verdict there is `{}`", counted(rows.len(), "row"), verdict.grade),
-        format!("no run was made on {}", text::list(names.iter().map(describe), 6)),
+        text::list(names.iter().map(describe), 6),
         format!("{} The intervals include the spread between chips.", verdict.reasons[0]),
     );
     let places = rows.clone().into_iter().map(|row| candidates.place(row));

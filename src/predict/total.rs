@@ -18,6 +18,7 @@ use crate::judge::finding::Finding;
 use crate::model::frame::hash_of;
 use crate::parallel;
 use crate::tabulate::csv_writer;
+use crate::text;
 
 /// Winners whose quantities all round to the same power of this are nearly one problem, and have one error.
 const ALIKE_RATIO: f64 = 1.25;
@@ -82,6 +83,7 @@ impl Predictions {
     /// that counts has no row that can run, or if the table leaves open how often a group counts.
     pub fn total(&self) -> Result<Total> {
         self.check_rows_to_add()?;
+        self.check_one_chip(0..self.rows.len())?;
         let mut added_up = Vec::new();
         let groups = [self.counted_workloads(self.workloads(), &mut added_up)?];
         let unchanged = (!self.predictor.changes.is_empty()).then_some(Chip::Unchanged);
@@ -159,6 +161,19 @@ impl Predictions {
             return Err(Error::data("there are no rows to add up").in_file(table.name()).with_remedy(remedy));
         }
         Ok(())
+    }
+
+    /// Refuses the rows of one total if they are on several of a family's chips, which are alternatives and no parts of it.
+    pub(super) fn check_one_chip(&self, mut rows: impl Iterator<Item = usize>) -> Result<()> {
+        let (model, frame) = (&self.predictor.model, &self.candidates.frame);
+        let Some((chip, first)) = model.chip.zip(rows.next()) else { return Ok(()) };
+        let Some(other) = rows.find(|&row| frame.values[chip][row] != frame.values[chip][first]) else { return Ok(()) };
+        let (column, [a, b]) =
+            (&model.columns[chip].name, [first, other].map(|row| text::excerpt(frame.text(chip, row).as_bytes())));
+        let error = Error::data(format!("a total would add up rows on the chips `{a}` and `{b}`")).with_remedy(format!(
+            "Ask for a total on each chip with `--by {column}`, or keep one chip with --where \"{column} == '{a}'\"."
+        ));
+        Err(self.candidates.binding().table.placed(error, self.candidates.origins[other].position))
     }
 
     /// Those of `groups` in which nothing can run on this `chip`.

@@ -156,10 +156,12 @@ impl Binding {
         let defaulted = model.columns.iter().enumerate().filter(|&(index, column)| {
             column.priced && self.blocks.iter().all(|block| matches!(&block.columns[index], Mapping::Text(text) if column.default.as_deref().map(str::as_bytes) == Some(text)))
         });
-        defaulted.filter_map(|(_, column)| {
-            let unread = self.header.names.iter().enumerate().filter(|(index, _)| !self.read.contains(index));
-            let header = text::nearest(&column.name, unread.map(|(_, name)| name.as_str()))?;
-            (text::likeness(&column.name, header) >= MISSPELT).then_some((column.name.as_str(), header))
-        })
+        defaulted.filter_map(|(_, column)| Some((column.name.as_str(), self.unread_header_like(&column.name)?)))
+    }
+
+    /// The unread header that looks like a misspelling of `name`.
+    pub(super) fn unread_header_like(&self, name: &str) -> Option<&str> {
+        let unread = self.header.names.iter().enumerate().filter(|(index, _)| !self.read.contains(index));
+        text::nearest(name, unread.map(|(_, own)| own.as_str())).filter(|own| text::likeness(name, own) >= MISSPELT)
     }
 }

@@ -6,6 +6,7 @@ use super::manifest::Manifest;
 use crate::error::{Error, Result};
 use crate::model::definition::Model;
 use crate::runs::scaling;
+use crate::text;
 
 /// The model and its tables with those columns too, and their names. A joint card relates its kinds by `shared` instead.
 pub(super) fn with_chip_columns(
@@ -29,6 +30,7 @@ pub(super) fn with_chip_columns(
                 .in_file(without.table.name())
                 .with_remedy("Add the column, or give every chip's in one table with `--join`."));
             }
+            (None, _) if model.chip.is_some() => bindings.iter().try_for_each(|own| check_not_misspelt(&name, own))?,
             _ => {}
         }
     }
@@ -39,4 +41,14 @@ pub(super) fn with_chip_columns(
     let again = |binding: &Binding| Ok(bind(&binding.table, std::slice::from_ref(&model), manifest, Purpose::Runs)?.1);
     let bindings = bindings.iter().map(again).collect::<Result<_>>()?;
     Ok((model, bindings, added))
+}
+
+/// Without the column, the fit would price a new chip as if that figure did not matter.
+fn check_not_misspelt(column: &str, binding: &Binding) -> Result<()> {
+    let Some(header) = binding.unread_header_like(column) else { return Ok(()) };
+    let header = text::excerpt(header.as_bytes());
+    let error = Error::data(format!("nothing reads `{header}`, and the model would read a chip's `{column}`"));
+    Err(error.in_file(binding.table.name()).with_remedy(format!(
+        "Correct the header, or convert it with `--column {column}=EXPRESSION`. If it is something else, rename it."
+    )))
 }

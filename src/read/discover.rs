@@ -8,6 +8,7 @@ use super::dataset::DataSet;
 use super::listing::{Listing, entries, file_name, table_stem};
 use super::manifest::{MANIFEST_NAME, Manifest};
 use super::pooling::data_sets;
+use super::side_table::SideTable;
 use super::table::Table;
 use crate::error::{Error, Result};
 use crate::text;
@@ -170,7 +171,10 @@ impl Source {
 
     /// The manifest, with `flags` over it.
     pub fn manifest(&self, flags: &Manifest) -> Result<Manifest> {
-        Ok(self.manifest.as_ref().map(Manifest::load).transpose()?.unwrap_or_default().overridden_by(flags))
+        let mut manifest =
+            self.manifest.as_ref().map(Manifest::load).transpose()?.unwrap_or_default().overridden_by(flags);
+        manifest.join.iter_mut().chain(&mut manifest.totals).for_each(SideTable::forget_contents);
+        Ok(manifest)
     }
 
     /// Reads the tables, as one data set for each model that they hold, or as one of them all for a joint card.

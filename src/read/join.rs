@@ -48,9 +48,14 @@ impl Table {
             .iter()
             .map(|row| added.iter().map(|&column| spelled_for(numbers, &row[column])).collect())
             .collect();
+        let with_sources = |mut table: Self| {
+            let own = names.iter().map(|&name| (name.to_owned(), side.name().to_owned()));
+            table.joined_columns = self.joined_columns.iter().cloned().chain(own).collect();
+            Some(table)
+        };
         if self.text().is_some() {
-            let rows = self.listed_rows(&header, numbers)?;
-            return self.widened((header, numbers), &rows, &names, |row| Ok(&cells[lookup.find(row)?])).map(Some);
+            let (rows, added) = (self.listed_rows(&header, numbers)?, |row: Cells| Ok(&cells[lookup.find(row)?]));
+            return self.widened((header, numbers), &rows, &names, added).map(with_sources);
         }
         let matches = self.scan(&header, Vec::new, |matches, _, line| {
             let Line::Cells(row) = line else { return Ok(()) };
@@ -61,7 +66,7 @@ impl Table {
             let levels = cells.iter().map(|row| Scalar::Text(String::from_utf8_lossy(&row[at]).into_owned()));
             Array::from_codes(matches.clone(), levels.collect())
         };
-        self.with_arrays(names.iter().enumerate().map(|(at, &name)| (name, array(at)))).map(Some)
+        self.with_arrays(names.iter().enumerate().map(|(at, &name)| (name, array(at)))).map(with_sources)
     }
 
     fn nothing_shared(&self, side: &CopiedRows) -> Error {
@@ -115,6 +120,9 @@ impl<'s> Lookup<'s> {
         let [own, column] = self.keys[0];
         let error = match found.map_or(&[][..], Vec::as_slice) {
             &[only] => return Ok(only),
+            [] if self.rows.is_empty() => {
+                Error::data(format!("{side} has no rows")).with_remedy(format!("Add one with {}.", key()))
+            }
             [] => {
                 let known = text::list(self.rows.iter().map(|row| text::excerpt(&row[column])), 8);
                 Error::data(format!("no row of {side} has {}", key())).with_remedy(format!(

@@ -117,6 +117,15 @@ impl Miss<'_> {
             true => "Correct the name in the filter, `valid` or mapping. Text goes in quotes, 'like this', and a header with spaces in backticks.".to_owned(),
             false => format!("Add each to the table, or give it as a number or an expression over the headers: {}", flags.join(" ")),
         };
+        let named = [("chip", &manifest.chip), ("by", &manifest.by), ("weight", &manifest.weight)];
+        let remedy = match named.iter().find(|(_, name)| name.as_ref().is_some_and(|name| self.missing.contains(name)))
+        {
+            Some((flag, _)) => format!("Give `--{flag}` the name of one of the table's columns, or add that column."),
+            None if manifest.chip.is_some() && manifest.join.is_empty() => {
+                format!("{remedy}\n  If a table of data sheets has them, add that with `--join FILE`.")
+            }
+            None => remedy,
+        };
         let remedies = [self.layout_hint(table, manifest), Some(remedy), guessed.then(|| self.other_models(table))];
         Error::data(message).with_remedy(remedies.into_iter().flatten().collect::<Vec<_>>().join("\n  "))
     }

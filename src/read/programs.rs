@@ -49,6 +49,7 @@ impl TotalsTable {
                     .in_file(table.name())
                     .with_remedy("Check that the measured column holds positive times.")
             })?;
+        check_repeats(&runs, &bound, rows, by)?;
         let mut labels = Labels::new(&key.model, &runs.frame, &*bound);
         let total = |run: usize| MeasuredTotal {
             key: key.hash(|column| runs.frame.values[column][run]),
@@ -145,4 +146,31 @@ fn check_filter(model: &Model, manifest: &Manifest, rows: &BoundTables) -> Resul
             .with_remedy("Correct the name. `where` chooses among the rows, and a total goes with its rows.")),
         None => Ok(()),
     }
+}
+
+/// Refuses `totals` of one name that differ in a column which the `rows` have too: each would get the rows of them all.
+fn check_repeats(totals: &RunSet, table: &BoundTables, rows: &BoundTables, by: &str) -> Result<()> {
+    let (binding, mut reader) = (&table.0[0], table.cell_reader());
+    let is_in_rows = |name: &str| !name.is_empty() && rows.0.iter().any(|own| own.header.has(name));
+    for (column, name) in binding.header.names.iter().enumerate() {
+        if binding.read.contains(&column) || !is_in_rows(name) {
+            continue;
+        }
+        binding.table.load(&binding.header, std::iter::once(column))?;
+        let mut cell = |origin| reader.at(origin).get(column).bytes().to_ascii_lowercase();
+        for repeats in (0..totals.len()).map(|total| totals.repeats(total)) {
+            let first = cell(repeats[0].origin);
+            if let Some(other) = repeats.iter().find(|repeat| cell(repeat.origin) != first) {
+                let error =
+                    Error::data(format!("totals with one `{by}` differ in `{name}`, which their rows have too"));
+                let remedy = format!(
+                    "If it names the chip, add `--chip {name}`. Otherwise give each total a `{by}` of its own or, if they are repeats, remove the column."
+                );
+                return Err(binding
+                    .table
+                    .placed(error.at_column(column + 1, Some(name)).with_remedy(remedy), other.origin.position));
+            }
+        }
+    }
+    Ok(())
 }

@@ -42,6 +42,13 @@ impl SideTable {
         self.path.as_ref().map_or_else(|| self.clone(), |path| Self::file(folder.join(path)))
     }
 
+    /// Forgets what was read of a file, which may have changed. A pipe cannot be read twice.
+    pub(super) fn forget_contents(&mut self) {
+        if self.path().is_some_and(Path::is_file) {
+            self.table = Arc::default();
+        }
+    }
+
     pub(super) fn table(&self) -> Result<Arc<Table>> {
         if self.table.get().is_none() {
             // Outside `get_or_init`, since reading may run another of rayon's jobs that asks too.

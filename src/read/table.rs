@@ -36,6 +36,8 @@ pub struct Table {
     /// Whether messages name rows, and not a file's lines.
     counts_rows: bool,
     is_counted_from_zero: bool,
+    /// Each column that was joined to it, with the name of the table that it came from.
+    pub(super) joined_columns: Vec<(String, String)>,
 }
 
 #[derive(Debug)]
@@ -88,6 +90,7 @@ impl Table {
             objects: None,
             counts_rows: false,
             is_counted_from_zero: false,
+            joined_columns: Vec::new(),
         }
     }
 
@@ -223,8 +226,16 @@ impl Table {
 
     /// Places an error at the row at `position`.
     pub(crate) fn placed(&self, error: Error, position: u32) -> Error {
-        let (error, line) = (error.in_file(&self.name), self.line_at(position));
+        let (error, line) = (self.in_this_table(error), self.line_at(position));
         if self.counts_rows { error.at_row(line) } else { error.at_line(line) }
+    }
+
+    /// Names the table in an error about a row, and the other table if the cell was joined from one.
+    fn in_this_table(&self, error: Error) -> Error {
+        let joined = self.joined_columns.iter().find(|(column, _)| error.column_name() == Some(column));
+        let Some((_, side)) = joined else { return error.in_file(&self.name) };
+        let remedy = format!("The cell comes from this row's match in {side}. {}", error.remedy().unwrap_or_default());
+        error.in_file(&self.name).with_remedy(remedy.trim_end())
     }
 
     /// Places an error at a header, which in typed columns is no row.
@@ -241,7 +252,7 @@ impl Table {
         visit: impl Fn(&mut S, u32, Line) -> Result<()> + Sync,
     ) -> Result<Vec<S>> {
         let columns = match &self.content {
-            Content::Text(text) => return text.scan(header, start, visit).map_err(|error| error.in_file(&self.name)),
+            Content::Text(text) => return text.scan(header, start, visit).map_err(|error| self.in_this_table(error)),
             Content::Typed(columns) => columns,
         };
         let job = |first: usize| {

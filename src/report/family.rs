@@ -10,23 +10,23 @@ use crate::text::figure;
 /// `None` unless a column names the chips.
 pub(super) fn section(card: &Card) -> Option<Markup> {
     let sheet: Vec<_> = card.chips.values().next()?.data_sheet.keys().map(|name| format!(">{name}")).collect();
-    let trials = [("Held out", &card.metrics.held_out), ("As a new chip", &card.metrics.new_chip)];
+    let trials = [("Held-out", &card.metrics.held_out), ("New-chip", &card.metrics.new_chip)];
     let trials: Vec<(_, &Validated)> =
         trials.into_iter().filter_map(|(name, trial)| Some((name, trial.as_ref()?))).collect();
     let ranks = card.metrics.fit.regret.is_some();
-    let scores = trials.iter().flat_map(|(name, _)| {
-        ranks.then(|| format!(">{name}: regret")).into_iter().chain([format!(">{name}: mean error")])
-    });
-    let headings: Vec<_> = ["Chip", ">Runs"].map(str::to_owned).into_iter().chain(sheet).chain(scores).collect();
+    let scores = trials
+        .iter()
+        .flat_map(|(name, _)| ranks.then(|| format!(">{name} regret")).into_iter().chain([format!(">{name} error")]));
+    let headings: Vec<_> = ["Chip", ">Runs"].map(str::to_owned).into_iter().chain(scores).chain(sheet).collect();
     let rows = html! { @for (name, chip) in &card.chips { tr {
         td { (name) }
         (keyed(Some(chip.runs as f64), chip.runs))
-        @for &value in chip.data_sheet.values() { (keyed(Some(value), figure(value))) }
         @for (_, trial) in &trials {
             @let scores = trial.chips.get(name).copied().unwrap_or_default();
             @if ranks { (share(scores.regret)) }
             (share(scores.mape))
         }
+        @for &value in chip.data_sheet.values() { (keyed(Some(value), figure(value))) }
     } } };
     Some(html! {
         (table(&Vec::from_iter(headings.iter().map(String::as_str)), &rows))

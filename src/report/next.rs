@@ -22,7 +22,8 @@ pub(super) fn section(study: &Study) -> Option<Markup> {
     let (card, model) = (study.card, study.data.model());
     let open: Vec<_> =
         card.coefficients.iter().enumerate().filter(|(_, (_, own))| !own.status.is_determined()).collect();
-    if open.is_empty() || !model.has_formula() {
+    // The advice is on single runs, and a total is none.
+    if open.is_empty() || !model.has_formula() || card.runs.totals.is_some() {
         return None;
     }
     // A peak or a clock that the table states once describes the chip, and is no choice of a run.

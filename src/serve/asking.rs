@@ -109,8 +109,15 @@ impl Predicting {
     }
 }
 
+/// The rows are joined as the data set's runs are. Those of a chip that it does not list may bring their own data sheet.
 fn ask(latest: &Latest, text: TableText, question: &Question) -> Result<Predictions, Problem> {
-    Ok(latest.passed.card.ask(&Arc::new(text.table()?), &Manifest::default(), question, &())?)
+    let (table, mut joining) = (Arc::new(text.table()?), Manifest::default());
+    joining.join = latest.folder.manifest().map(|manifest| manifest.join).unwrap_or_default();
+    let ask_with = |flags: &Manifest| latest.passed.card.ask(&table, flags, question, &());
+    match ask_with(&joining) {
+        Err(error) if !joining.join.is_empty() => Ok(ask_with(&Manifest::default()).or(Err(error))?),
+        answer => Ok(answer?),
+    }
 }
 
 fn write_object(mut body: impl Write, object: &impl Serialize) -> io::Result<()> {

@@ -69,7 +69,7 @@ pub(super) fn format_of(named: Option<Format>, headers: &HeaderMap, is_typed: bo
 
 /// A data set's last card that passed.
 pub(super) struct Latest {
-    folder: Arc<Folder>,
+    pub folder: Arc<Folder>,
     pub passed: Arc<Passed>,
     freshness: Freshness,
     /// Why it is not the card of the runs that are stored now, if their refit failed.

@@ -137,7 +137,7 @@ impl Folder {
         }
     }
 
-    fn manifest(&self) -> Result<Manifest> {
+    pub fn manifest(&self) -> Result<Manifest> {
         self.bare_source().manifest(&self.options.flags)
     }
 

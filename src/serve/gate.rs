@@ -1,13 +1,13 @@
 //! Decides whether a batch may join a folder's tables, at a cost that does not grow with them.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use super::batch::Batch;
 use super::outline::Outline;
 use super::place::KindIndex;
 use super::rules::Rules;
+use super::stamp::stamp;
 use crate::error::{Error, Result};
 use crate::read::dataset::DataSet;
 use crate::read::discover::Source;
@@ -28,16 +28,9 @@ pub(super) struct Gate {
     pub stamp: u64,
 }
 
-/// Stands for a table's name, size and time of change.
-fn stamp(table: &Path) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (table, table.metadata().ok().map(|file| (file.len(), file.modified().ok()))).hash(&mut hasher);
-    hasher.finish()
-}
-
 pub(super) fn stamp_of(source: &Source) -> u64 {
     let manifests = source.parts.iter().filter_map(|part| part.manifest.as_ref());
-    source.tables.iter().chain(manifests).map(|table| stamp(table)).fold(0, u64::wrapping_add)
+    stamp(source.tables.iter().chain(manifests))
 }
 
 impl Gate {
@@ -98,6 +91,6 @@ impl Gate {
     /// Takes note of an admitted batch, which is now the table at `path`.
     pub fn stored(&mut self, batch: &Batch, pooled: Outline, path: &Path) {
         self.outlines.insert(batch.kind, pooled);
-        self.stamp = self.stamp.wrapping_add(stamp(path));
+        self.stamp = self.stamp.wrapping_add(stamp([path]));
     }
 }

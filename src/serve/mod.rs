@@ -38,6 +38,7 @@ mod rules;
 mod runs;
 mod server;
 mod setting;
+mod stamp;
 mod store;
 mod stored;
 mod wording;

@@ -103,12 +103,13 @@ pub(super) fn of_kind<'r>(
     Ok((aim, card.of_kind(kind)?, runs))
 }
 
-/// The mappings, `valid`, `where` and decimal mark that `theirs` has and `own` does not.
+/// The joins, mappings, `valid`, `where` and decimal mark that `theirs` has and `own` does not.
 fn added_flags(own: &Manifest, theirs: &Manifest) -> Manifest {
     let mut added = Manifest::default();
     added.columns.extend(theirs.columns.clone());
     added.columns.retain(|name, source| own.columns.get(name) != Some(source));
     added.decimal = theirs.decimal.filter(|_| theirs.decimal != own.decimal);
     (added.valid, added.filter) = (theirs.valid.clone(), theirs.filter.clone());
+    added.join.clone_from(&theirs.join);
     added
 }

@@ -79,7 +79,9 @@ impl<'p> CoefficientPosterior<'p> {
         let mut coefficients = predictor.coefficients.clone();
         amend_present(&mut coefficients, manifest);
         let is_free = |coefficient: &Coefficient| coefficient.fixed.is_none() && coefficient.min < coefficient.max;
-        let free: Vec<_> = (0..coefficients.len()).filter(|&index| is_free(&coefficients[index])).collect();
+        // The fit itself holds one level of each factor by chip.
+        let is_free = |&index: &usize| is_free(&coefficients[index]) && predictor.statuses[index] != Status::Fixed;
+        let free: Vec<_> = (0..coefficients.len()).filter(is_free).collect();
 
         let tape_of = |term: Option<usize>| {
             let mut lowered = predictor.lowered();

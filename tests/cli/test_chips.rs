@@ -97,7 +97,52 @@ fn a_chip_with_one_short_run_leans_on_the_others() {
     let many = generated(&[("a", 2.0, 0.7, 60), ("b", 5.0, 0.8, 60), ("c", 9.0, 0.75, 60)], |_| 1.0);
     // Its run is nearly all launch, and 4% slow, which alone would halve its share.
     let dir = fitted(&format!("{many}d,9,1,{}\n", (2.0 + 1.0 / 6.75) * 1.04), &[]);
-    assert_close(priced(&dir, "d,9,3000", &[]).0[0], 2.0 + 3000.0 / 6.75, 0.06);
+    let ([time, ..], warnings) = priced(&dir, "d,9,3000", &[]);
+    assert_close(time, 2.0 + 3000.0 / 6.75, 0.06);
+    assert_mentions(&warnings, &["new_chip", "`d` has only 1 run"]);
+}
+
+#[test]
+fn each_held_out_chip_counts_once_and_the_worst_is_named() {
+    let chips = [("a", 2.0, 0.8, 150), ("b", 5.0, 0.8, 150), ("c", 9.0, 0.8, 150), ("odd", 4.0, 0.4, 12)];
+    let card = fitted(&generated(&chips, |_| 1.0), &[]).card("runs");
+    let trial = &card["metrics"]["new_chip"];
+    let sum: f64 = chips.iter().map(|chip| number(&trial["chips"][chip.0]["mape"])).sum();
+    assert_close(number(&trial["mape"]), sum / 4.0, 1e-3);
+    assert_mentions(&card["verdict"].to_string(), &["The worst, `odd`"]);
+}
+
+#[test]
+fn asking_for_a_correction_loses_no_factor_by_chip() {
+    let chips = [("a", 2.0, 0.5, 12), ("b", 5.0, 0.65, 12), ("c", 9.0, 0.9, 12)];
+    let card = fitted(&generated(&chips, |_| 1.0), &["--correct"]).card("runs");
+    assert!(number(&card["metrics"]["held_out"]["mape"]) < 0.03, "{}", card["metrics"]["held_out"]);
+}
+
+#[test]
+fn a_total_is_of_one_chip() {
+    let dir = fitted(&generated(&[("a", 2.0, 0.8, 20), ("b", 5.0, 0.8, 20)], |_| 1.0), &["--quick"]);
+    dir.write("new.csv", "net,chip,peak,bytes\nx,a,2,160\nx,b,5,160\n");
+    let total = ["predict", "fits/runs.json", "new.csv", "--total"];
+    for flags in [&[][..], &["--by", "net"], &["--sweep", "launch=1,2"]] {
+        assert_mentions(&dir.refused(&[&total, flags].concat()), &["line 3", "chips `a` and `b`", "--by chip"]);
+    }
+    let totals = records(&dir.ok(&[&total[..], &["--by", "chip"]].concat()).stdout);
+    assert_close(totals[1]["predicted"].parse().unwrap(), 42.0, 0.03);
+}
+
+#[test]
+fn runs_are_suggested_on_the_chip_whose_factor_is_asked_for() {
+    let runs = generated(&[("a", 2.0, 0.5, 60), ("b", 5.0, 0.65, 60), ("c", 9.0, 0.9, 3)], |_| 1.0);
+    let dir = Workdir::new();
+    let runs = runs.replace("chip,peak", "chip,generated_at");
+    dir.write("model.toml", MODEL).write("runs.csv", runs).write("chips.csv", "chip,peak\na,2\nb,5\nc,9\n");
+    dir.ok(&["fit", "runs.csv", "--model", "model.toml", "--chip", "chip", "--join", "chips.csv", "--splits", "1"]);
+    let sizes = |chip| (1..20).map(move |step| format!("{chip},{}\n", step * 201));
+    dir.write("open.csv", "chip,bytes\n".to_owned() + &String::from_iter(["a", "b", "c"].into_iter().flat_map(sizes)));
+    let suggest = "suggest fits/runs.json open.csv --runs runs.csv --join chips.csv -n 3 --for share_by_chip[c]";
+    let chosen = records(&dir.ok(&Vec::from_iter(suggest.split(' '))).stdout);
+    assert!(chosen.len() == 3 && chosen.iter().all(|row| row["chip"] == "c"), "{chosen:?}");
 }
 
 #[test]
@@ -153,10 +198,25 @@ fn built_in_models_read_a_data_sheet() {
     let rows = records(&dir.ok(&["predict", "fits/runs.json", "new.csv", "--join", "gpus.csv"]).stdout);
     assert_close(rows[23]["predicted"].parse().unwrap(), 3e-6 + f64::from(2048 << 17) / 8e11, 1e-3);
 
+    dir.write("misspelt.csv", dir.read("gpus.csv").replace("per_s", "per_sec"));
+    let refusal = dir.refused(&["fit", "runs.csv", "--join", "misspelt.csv", "--chip", "gpu"]);
+    assert_mentions(&refusal, &["nothing reads `peak_bytes_per_sec`", "--column peak_bytes_per_s="]);
+
     // One chip's card keeps its constants, needs no data sheet, and follows one that is set.
     dir.ok(&["fit", "runs.csv", "--join", "gpus.csv", "--where", "gpu == 'a'", "--quick", "--fits", "one"]);
     let rows = records(&dir.ok(&["predict", "one/runs.json", "runs.csv", "--set", "peak_bytes_per_s=2e11"]).stdout);
     assert_close(rows[11]["predicted"].parse().unwrap(), 3e-6 + f64::from(2048 << 17) / 1.6e11, 1e-3);
+}
+
+#[test]
+fn a_column_is_set_by_its_other_name() {
+    let dir = Workdir::new();
+    dir.write("model.toml", format!("{MODEL}[tuples]\nbandwidth = ['peak']\n"));
+    dir.write("runs.csv", generated(&[("a", 2.0, 0.8, 20)], |_| 1.0));
+    dir.ok(&["fit", "runs.csv", "--model", "model.toml", "--splits", "1"]);
+    assert_close(priced(&dir, "a,2,320", &["--set", "bandwidth=2*bandwidth"]).0[0], 102.0, 0.03);
+    let refusal = dir.refused(&["predict", "fits/runs.json", "new.csv", "--set", "speed=2"]);
+    assert_mentions(&refusal, &["`peak` may be set too"]);
 }
 
 #[test]
@@ -165,7 +225,7 @@ fn a_run_with_no_chip_is_refused() {
     dir.write("model.toml", MODEL).write("runs.csv", "chip,peak,bytes,t\na,1,1,3\n,1,2,4\n");
     let fit = |flags: &[&str]| dir.refused(&[&["fit", "runs.csv", "--model", "model.toml"], flags].concat());
     assert_mentions(&fit(&["--chip", "chip"]), &["line 3", "`chip` is empty"]);
-    assert_mentions(&fit(&["--chip", "device"]), &["`device`"]);
+    assert_mentions(&fit(&["--chip", "device"]), &["`device`", "Give `--chip` the name"]);
     assert_mentions(&fit(&["--chip", "chip", "--joint"]), &["`--joint` cannot be used with `--chip`"]);
 }
 

@@ -48,6 +48,7 @@ fn a_key_with_no_row_or_several_is_named() {
     let twice = with(RUNS, &format!("{SHEETS}a1,2,z\n")).refused(&FIT);
     assert_mentions(&twice, &["2 rows of chips.csv have `chip` = `A1`", "chips.csv line 2", "chips.csv line 4"]);
     assert_mentions(&with(RUNS, &SHEETS.replace("chip", "name")).refused(&FIT), &["no column in common", "`name`"]);
+    assert_mentions(&with(RUNS, &SHEETS.replace(",4,", ",four,")).refused(&FIT), &["`four`", "match in chips.csv"]);
 }
 
 #[test]

@@ -145,6 +145,7 @@ fn each_chip_has_its_own_total_of_a_program() {
     assert_mentions(&dir.refused(&fit), &["the rows of program=net are on several chips", "Add the column `gpu`"]);
     dir.write("lab/totals.csv", "program,gpu,t\nnet,a,5\nnet,b,5\n").ok(&fit);
     assert_eq!(dir.card("lab")["runs"]["totals"]["runs"], 2);
+    assert_mentions(&dir.refused(&FIT), &["totals.csv", "differ in `gpu`", "--chip gpu"]);
 }
 
 #[test]

@@ -340,7 +340,7 @@ fn every_described_route_answers_and_every_refusal_is_json() {
     service.current_card("memory");
     let api = service.get("/openapi.json").is(200).json();
     let paths = api["paths"].as_object().unwrap();
-    assert_eq!(paths.len(), 14);
+    assert_eq!(paths.len(), 15);
     let batch = service.post_runs("memory", &reads(28..30)).json()["file"].as_str().unwrap().to_owned();
     for (path, methods) in paths {
         let file = if path.starts_with("/reports") { "index.html" } else { &batch };

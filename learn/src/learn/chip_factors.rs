@@ -50,7 +50,7 @@ pub(super) fn with_chip_factors(input: Arc<FitInput>, settings: &Settings, monit
     // Schwarz's criterion. The runs of one problem on one chip share their error, and so count once.
     let count = best.chips().iter().map(|(_, runs)| best.problem_count(runs)).sum::<usize>() as f64;
     let price = (chips.len() - 1) as f64 * libm::log(count).max(2.0);
-    let mut chosen = Vec::new();
+    let (mut chosen, shared_loss) = (Vec::new(), best.loss);
     while chosen.len() < MOST_FACTORS && !monitor.is_cancelled() {
         let trial = |name: String| Some((best.with_factor(&name).ok()?, name));
         let trials = parallel::filter_map(best.likeliest()?, trial).into_iter();
@@ -61,6 +61,11 @@ pub(super) fn with_chip_factors(input: Arc<FitInput>, settings: &Settings, monit
             }
             _ => break,
         }
+    }
+    // A correction differs by chip too. Factors that explain less than they leave only take up what the formula misses, and
+    // keep its coefficients from learning how the time follows the data sheet.
+    if settings.correct && 2.0 * best.loss > shared_loss {
+        return Ok(input);
     }
     chosen.iter().try_fold(input, |input, name| best.add_estimated_factor(&input, name).map(Arc::new))
 }

@@ -100,12 +100,9 @@ impl Learner<'_> {
     /// The formula to fit, and the coefficients whose priors it took from the starting card.
     pub fn formula(&self, training: &Training) -> Result<(Arc<FitInput>, Vec<String>)> {
         let (shared, taken) = self.shared_formula(training)?;
-        // A correction differs by chip itself. Factors would then only take up what the formula misses, and keep its
-        // coefficients from learning how the time follows the data sheet.
-        Ok((
-            if self.settings.correct { shared } else { with_chip_factors(shared, self.settings, self.monitor)? },
-            taken,
-        ))
+        // A draft's terms are no constants of a chip, and its correction differs by chip.
+        let is_corrected_draft = self.settings.correct && self.outline.is_some();
+        Ok((if is_corrected_draft { shared } else { with_chip_factors(shared, self.settings, self.monitor)? }, taken))
     }
 
     /// The same before any coefficient differs by chip. It takes no priors if quick fits with and without them show that the runs

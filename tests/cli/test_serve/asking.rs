@@ -1,7 +1,7 @@
 //! `set`, totals and `explain` over HTTP.
 
 use super::serve;
-use crate::workdir::{Workdir, assert_mentions, repo};
+use crate::workdir::{Workdir, assert_close, assert_mentions, records, repo};
 
 #[test]
 fn changes_totals_and_explanations_are_those_of_the_commands() {
@@ -40,4 +40,28 @@ fn changes_totals_and_explanations_are_those_of_the_commands() {
         let set = parameters.iter().find(|parameter| parameter["name"] == "set").unwrap();
         assert!(set["required"] == false && set["schema"]["items"]["type"] == "string", "{set}");
     }
+}
+
+#[test]
+fn rows_are_joined_to_the_data_sheets_as_they_are_now() {
+    let dir = Workdir::new();
+    dir.write("runs/lab/calibrate.toml", "model = 'model.toml'\njoin = 'chips.csv'\n");
+    let model =
+        "name = 'copy'\nmeasured = 't'\npredict = 'bytes / (share * peak)'\n[coefficients]\nshare = { prior = 1 }";
+    dir.write("runs/lab/model.toml", model).write("runs/lab/chips.csv", "chip,peak,maker\na,2,x\n");
+    dir.write("runs/lab/runs.csv", "chip,bytes,t\na,8,8\na,16,16\na,32,32\na,64,64\n");
+    let service = serve(&dir);
+    service.current_card("lab");
+    let time = |rows: &str| {
+        let answer = service.post("/v1/cards/lab/predict?wait=60", rows).is(200);
+        records(&answer.body)[0]["predicted"].parse().unwrap()
+    };
+    assert_close(time("chip,bytes\na,40\n"), 40.0, 1e-6);
+    assert_close(time("chip,peak,bytes\nb,8,40\n"), 10.0, 1e-6);
+
+    let batch = "chip,bytes,t\nb,80,20\n";
+    assert_mentions(&service.post("/v1/datasets/lab/runs", batch).is(400).body, &["`chip` = `b`"]);
+    dir.write("runs/lab/chips.csv", "chip,peak,maker\na,2,x\nb,8,y\n");
+    service.post("/v1/datasets/lab/runs", batch).is(201);
+    assert_close(time("chip,bytes\nb,40\n"), 10.0, 1e-6);
 }
