@@ -119,7 +119,7 @@ fn of_runs(card: &Card, replaced: Option<&Scores>) -> Vec<String> {
         let figures =
             Some(list(chip.data_sheet.keys().map(|name| format!("`{name}`")), 8)).filter(|own| !own.is_empty());
         let figures = figures.unwrap_or_else(|| "no figure".to_owned());
-        line(format!("{}, of whose data sheets the formula reads {figures}", counted(card.chips.len(), "chip")))
+        line(format!("of the chips' data sheets, the formula reads {figures}"))
     }));
     lines.push(scores(card, replaced));
     let as_new = |(name, scores): (&String, &Scores)| format!("{} {}", excerpt(name.as_bytes()), percent(scores.mape));
