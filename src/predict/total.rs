@@ -170,9 +170,9 @@ impl Predictions {
         let Some(other) = rows.find(|&row| frame.values[chip][row] != frame.values[chip][first]) else { return Ok(()) };
         let (column, [a, b]) =
             (&model.columns[chip].name, [first, other].map(|row| text::excerpt(frame.text(chip, row).as_bytes())));
-        let error = Error::data(format!("a total would add up rows on the chips `{a}` and `{b}`")).with_remedy(format!(
-            "Ask for a total on each chip with `--by {column}`, or keep one chip with --where \"{column} == '{a}'\"."
-        ));
+        let error = Error::data(format!("a total would add up rows on the chips `{a}` and `{b}`")).with_remedy(
+            format!("Ask for a total on each chip with `--by {column}`, or keep one chip with `--where`."),
+        );
         Err(self.candidates.binding().table.placed(error, self.candidates.origins[other].position))
     }
 

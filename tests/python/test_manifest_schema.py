@@ -34,7 +34,7 @@ VALUES = {
 
 def is_taken(manifest):
     try:
-        _native.Reading([(manifest, "manifest")], [], None)
+        _native.Reading([(manifest, "manifest")], [], None, [], None)
     except _native.Fault:
         return False
     return True
