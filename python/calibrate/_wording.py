@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 # Only these are replaced, since a message may quote a cell that looks like a flag.
 _FLAGS = (
-    "allow|budget|by|chip|choice|column|correct|decimal|fix|for|from|goal|group|header|ignore|inputs|jobs|join|keep|kind"
-    "|leaves|max-error|max-regret|max-terms|measured|model|observed|on|precision|prior-weight|rank-weight|resamples"
-    "|rows|runs|splits|starts|threads|tie|timeout|to|top|totals|weight|where"
+    "allow|budget|by|chip|choice|column|correct|decimal|default|fix|for|from|goal|group|header|ignore|inputs|jobs"
+    "|join|keep|kind|leaves|max-error|max-regret|max-terms|measured|model|observed|on|precision|prior-weight"
+    "|rank-weight|resamples|rows|runs|splits|starts|threads|tie|timeout|to|top|totals|weight|where"
 )
 _RENAMED = {"from": "start_from", "for": "for_", "column": "columns", "rows": "rows_at"}
 
