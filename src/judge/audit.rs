@@ -6,10 +6,8 @@ use rayon::prelude::*;
 use super::detail::{FindingDetail, SuspectRow};
 use super::repeats::{Noise, disagreeing};
 use super::timer::CoarseTimer;
-use crate::engine::tape::Tape;
 use crate::learn::fit::outliers::{OUTLIER_SIGMAS, shows_noise};
 use crate::model::frame::hash_of;
-use crate::model::lower::Lowered;
 use crate::parallel;
 use crate::runs::fit_input::FitInput;
 use crate::runs::origin::Repeat;
@@ -101,10 +99,7 @@ impl<'a> Audit<'a> {
 
     fn above_peak(&self) -> Option<FindingDetail> {
         let FitInput { model, runs, .. } = self.input;
-        let mut lowered = Lowered::new(model, &runs.frame.levels);
-        let fastest = lowered.expr(&model.hardware.fastest.as_ref()?.expr);
-        let tape = Tape::compile(&lowered.graph, &[fastest]);
-        let fastest = runs.evaluate(&tape, &self.input.priors(), runs.len(), |run| run).swap_remove(0);
+        let fastest = self.input.at_priors(&model.hardware.fastest.as_ref()?.expr);
         // A run exactly at the peak must not pass it by rounding.
         let is_under = |time: f64, least: f64| time < least * (1.0 - 1e-12);
         // Nor must one of many repeats by noise.

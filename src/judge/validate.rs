@@ -6,12 +6,10 @@ use super::against_default::{Cases, TimedDefault, with_defaults};
 use super::best_single::{MeanSlowdowns, alternatives_recur};
 use super::metrics::{Baselines, Metrics, Validated};
 use super::score_intervals::intervals;
-use crate::engine::tape::Tape;
 use crate::error::Result;
 use crate::learn::fit::solver::Stop;
 use crate::learn::learner::{Learned, Learner, Training};
 use crate::model::column::ColumnKind;
-use crate::model::lower::Lowered;
 use crate::runs::chips::{by_chip, chip_name, sample_of_every_chip};
 use crate::runs::fit_input::FitInput;
 use crate::runs::selection::Selection;
@@ -106,8 +104,8 @@ pub(super) fn validate(
     let splits: Vec<_> =
         (0..splits).map(|split| units.folds(FOLDS, &mut stats::rng(settings.seed, "split", split))).collect();
     let larger = (units.unit == Unit::Problems).then(|| larger_half(&all.input, &units, learner.outline.is_some()));
-    let chips = Units::of_chips(&input.model, &input.runs, units.runs.clone());
-    let chips = (chips.count() >= LEAST_CHIPS && code.is_none()).then_some(chips);
+    let chips = input.model.chip.map(|column| Units::of_chips(&input.runs.frame.values[column], units.runs.clone()));
+    let chips = chips.filter(|chips| chips.count() >= LEAST_CHIPS && code.is_none());
     let chip_folds =
         chips.as_ref().map(|chips| chips.folds(MOST_CHIP_FOLDS, &mut stats::rng(settings.seed, "chips", 0)));
     learner
@@ -123,8 +121,8 @@ pub(super) fn validate(
         )
     };
     let (hold_out, extrapolate) = (|| judge.trials(units.clone(), &splits, units.unit), || larger.map(extrapolate));
-    // Only the user says how many calls of their code may run at once.
     let on_new_chips = || chips.zip(chip_folds).map(|(chips, folds)| judge.trials(chips, &[folds], Unit::Chips));
+    // Only the user says how many calls of their code may run at once.
     let ((held_out, extrapolated), new_chip) = match code {
         Some(_) => ((hold_out(), extrapolate()), None),
         None => rayon::join(|| rayon::join(hold_out, extrapolate), on_new_chips),
@@ -161,12 +159,7 @@ fn larger_half(input: &FitInput, units: &Units, is_draft: bool) -> Fold {
         let columns = if keys.is_empty() { (0..model.columns.len()).filter(is_size).collect() } else { keys };
         (0..frame.rows).map(|run| columns.iter().map(|&column| libm::asinh(frame.values[column][run])).sum()).collect()
     } else {
-        let mut lowered = Lowered::new(model, &frame.levels);
-        let size = lowered.expr(&model.size.as_ref().unwrap_or(&model.predict).expr);
-        input
-            .runs
-            .evaluate(&Tape::compile(&lowered.graph, &[size]), &input.priors(), frame.rows, |run| run)
-            .swap_remove(0)
+        input.at_priors(&model.size.as_ref().unwrap_or(&model.predict).expr)
     };
     let size = |unit: usize| units.runs_of(unit).map(|run| sizes[run]).fold(f64::INFINITY, f64::min);
     units.holding_out(stats::ascending(&Vec::from_iter((0..units.count()).map(size))).split_off(units.count() / 2))

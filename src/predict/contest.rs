@@ -1,6 +1,5 @@
 //! The rows that compete in each group, and their names.
 
-use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::predictions::Predictions;
@@ -34,17 +33,15 @@ pub(super) enum Chip {
 impl Predictions {
     /// The rows of each piece of work, of which one is to run. A model with no groups has no alternatives.
     pub(super) fn workloads(&self) -> Vec<Vec<usize>> {
-        self.workloads_among(&Vec::from_iter(0..self.rows.len()))
+        self.workloads_among(0..self.rows.len())
     }
 
     /// The same among some rows, in the order that they first appear.
-    pub(super) fn workloads_among(&self, rows: &[usize]) -> Vec<Vec<usize>> {
-        if self.predictor.model.group.is_empty() {
-            return rows.iter().map(|&row| vec![row]).collect();
+    pub(super) fn workloads_among(&self, rows: impl Iterator<Item = usize>) -> Vec<Vec<usize>> {
+        match self.predictor.model.group.is_empty() {
+            true => rows.map(|row| vec![row]).collect(),
+            false => self.candidates.grouped_among(rows),
         }
-        let mut groups = IndexMap::<u64, Vec<usize>, foldhash::fast::RandomState>::default();
-        rows.iter().for_each(|&row| groups.entry(self.candidates.groups[row]).or_default().push(row));
-        groups.into_values().collect()
     }
 
     /// Those of `rows` that may win, have the fewest unseen levels, and then have the least time on this `chip`.

@@ -200,7 +200,7 @@ impl Card {
         warnings.extend(cannot_run::excluded(&candidates, &excluded, &outranked, unpriced));
         let winners = groups.iter().map(|group| group[0]);
         warnings.extend(cannot_run::risky_winners(&candidates, winners.filter_map(|row| Some((row, p_fail(row)?)))));
-        warnings.extend(warnings::rejected(&self.verdict));
+        warnings.extend(warnings::rejected(self));
         Ok(Predictions {
             predictor,
             candidates,

@@ -29,16 +29,15 @@ impl Card {
 
     /// The card's prediction for each run of a data set, which may be of another model.
     pub(crate) fn predict_runs(&self, data: &DataSet) -> Result<Vec<f64>> {
-        let runs = data.runs();
-        if [&self.model.digest(), &self.digests.model].contains(&&data.model().digest()) {
+        let (runs, digest) = (data.runs(), data.model().digest());
+        let is_same_model = self.model.digest() == digest;
+        if is_same_model || self.digests.model == digest {
             let data = data.with_columns(&self.correction_columns())?;
             let (model, rows) = (data.model(), data.runs().every_row());
             // A family's card has factors by chip that the runs' own model lacks.
-            let with_factors =
-                (self.model.digest() != model.digest()).then(|| model.with_text(self.model.text())).transpose()?;
-            return Ok(
-                runs.sums(Predictor::new(self, with_factors.as_ref().unwrap_or(model), &rows.levels)?.times(&rows))
-            );
+            let with_factors = (!is_same_model).then(|| model.with_text(self.model.text())).transpose()?;
+            let predictor = Predictor::new(self, with_factors.as_ref().unwrap_or(model), &rows.levels)?;
+            return Ok(runs.sums(predictor.times(&rows)));
         }
         data.check_no_totals("scoring the card of another model")?;
         let mut by_origin = HashMap::default();

@@ -127,11 +127,9 @@ impl Predictions {
             let (speedup_low, speedup_high) = range.map(|[low, high]| (low.min(speedup), high.max(speedup))).unzip();
             TotalChange { was: before.time, speedup, speedup_low, speedup_high }
         });
-        let mut shares = BTreeMap::<&str, f64>::new();
-        for &Summand { row, weight } in winners {
-            *shares.entry(bottlenecks[row]).or_default() += weight * self.rows[row].predicted;
-        }
-        let (bottleneck, limited) = shares.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+        let times =
+            winners.iter().map(|&Summand { row, weight }| (bottlenecks[row], weight * self.rows[row].predicted));
+        let (bottleneck, limited) = main_bottleneck(times);
         let (low, high) = interval.map(<(f64, f64)>::from).unzip();
         Total {
             total,
@@ -250,6 +248,13 @@ struct Sum {
     time: f64,
     /// Its time by each resampled fit.
     by_fit: Vec<f64>,
+}
+
+/// The term that limits the most of a sum's time, and how much, given each part's bottleneck and time.
+pub(crate) fn main_bottleneck<'n>(parts: impl Iterator<Item = (&'n str, f64)>) -> (&'n str, f64) {
+    let mut by_term = BTreeMap::<&str, f64>::new();
+    parts.for_each(|(term, time)| *by_term.entry(term).or_default() += time);
+    by_term.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
 }
 
 /// It takes no more `times` than there are `winners`.

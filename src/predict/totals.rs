@@ -53,7 +53,9 @@ impl Predictions {
     pub(super) fn totals_of(&self, by: String, programs: &[Program]) -> Result<Totals> {
         programs.iter().try_for_each(|program| self.check_one_chip(program.rows.iter().copied()))?;
         let mut added_up = Vec::new();
-        let count = |program: &Program| self.counted_workloads(self.workloads_among(&program.rows), &mut added_up);
+        let count = |program: &Program| {
+            self.counted_workloads(self.workloads_among(program.rows.iter().copied()), &mut added_up)
+        };
         let workloads = programs.iter().map(count).collect::<Result<Vec<_>>>()?;
         let named = |(program, total): (&Program, Option<Total>)| {
             (program.name.clone(), total.filter(|_| !program.rows.is_empty()))

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::novelty::{Causes, Novelty};
 use super::predictor::Predictor;
 use super::resampled::Resampled;
-use crate::card::fields::{Card, CardVerdict, Measured};
+use crate::card::fields::{Card, Measured};
 use crate::correction::factor::Applied;
 use crate::gate::Grade;
 use crate::judge::detail::FindingDetail;
@@ -88,8 +88,8 @@ pub(super) fn unseen_leaders<'r>(candidates: &Candidates, rows: impl Iterator<It
     Some(Finding::new(FindingDetail::FarFromRuns { rows }, words, places))
 }
 
-pub(super) fn rejected(verdict: &CardVerdict) -> Option<Finding> {
-    let reason = verdict.reasons.first().filter(|_| verdict.grade == Grade::Reject)?;
+pub(super) fn rejected(card: &Card) -> Option<Finding> {
+    let reason = card.verdict.reasons.first().filter(|_| card.verdict.grade == Grade::Reject)?;
     let words = Words::new("The card's verdict is `reject`", "", format!("{reason} Do not rely on its answers."));
     Some(Finding::new(FindingDetail::RejectedCard, words, []))
 }

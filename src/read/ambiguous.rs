@@ -89,7 +89,7 @@ impl DataSet {
                 shell_word(&Vec::from_iter(filter).join(" and ")),
                 shell_word(&name)
             ));
-            return Err(self.bound.of(first).table.placed(error, first.position));
+            return Err(self.bound.placed(error, first));
         }
         Ok(())
     }

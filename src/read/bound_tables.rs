@@ -7,7 +7,7 @@ use super::binding::Binding;
 use super::cells::Cells;
 use super::mapping::{Mapping, Scope};
 use super::table::RowReader;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
 use crate::runs::chunk::frame_of;
@@ -26,6 +26,11 @@ pub(crate) struct BoundTables(pub Vec<Binding>);
 impl BoundTables {
     pub fn of(&self, origin: Origin) -> &Binding {
         &self.0[origin.table as usize]
+    }
+
+    /// Places an error at a row.
+    pub fn placed(&self, error: Error, origin: Origin) -> Error {
+        self.of(origin).table.placed(error, origin.position)
     }
 
     pub fn input_row(&self, origin: Origin) -> InputRow {

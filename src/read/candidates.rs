@@ -150,8 +150,13 @@ impl Candidates {
 
     /// The rows of each group, with the groups in the order that they first appear.
     pub fn grouped(&self) -> Vec<Vec<usize>> {
+        self.grouped_among(0..self.groups.len())
+    }
+
+    /// The same among some rows.
+    pub fn grouped_among(&self, rows: impl Iterator<Item = usize>) -> Vec<Vec<usize>> {
         let mut groups = indexmap::IndexMap::<u64, Vec<usize>, foldhash::fast::RandomState>::default();
-        self.groups.iter().enumerate().for_each(|(row, &group)| groups.entry(group).or_default().push(row));
+        rows.for_each(|row| groups.entry(self.groups[row]).or_default().push(row));
         groups.into_values().collect()
     }
 

@@ -126,11 +126,7 @@ impl DataSet {
             return Ok(());
         };
         let error = Error::data(format!("`{}` is empty, so the run has no chip", self.model().columns[chip].name));
-        Err(self
-            .bound
-            .of(origin)
-            .table
-            .placed(error.with_remedy("Name its chip, or leave it out with `--where`."), origin.position))
+        Err(self.bound.placed(error.with_remedy("Name its chip, or leave it out with `--where`."), origin))
     }
 
     /// Refuses totals, for a `job` that needs each row's own time.
@@ -272,7 +268,7 @@ impl DataSet {
             ));
         let all = self.runs();
         let origin = all.origin((0..all.len()).find(|&own| all.rows(own).contains(&run)).unwrap_or(0));
-        Err(self.bound.of(origin).table.placed(error, origin.position))
+        Err(self.bound.placed(error, origin))
     }
 }
 

@@ -77,11 +77,10 @@ impl TotalsTable {
         let kept: HashSet<_> = kept.filter(|total| filtered.contains_key(total)).collect();
         let (left_out, wanted): (Vec<_>, _) =
             self.totals.iter().cloned().partition(|total| filtered.contains_key(&total.key));
-        let placed = |error: Error, origin: Origin| rows.of(origin).table.placed(error, origin.position);
         if let Some(total) = left_out.iter().find(|total| kept.contains(&total.key)) {
             let error =
                 Error::data(format!("`where` leaves out this row of {}, whose total includes its time", total.name));
-            return Err(placed(
+            return Err(rows.placed(
                 error.with_remedy("Keep or leave out all the rows of a total together."),
                 filtered[&total.key],
             ));
@@ -107,7 +106,7 @@ impl TotalsTable {
         match model.chip.and_then(|chip| Some((&model.columns[chip].name, matched.first_varying_in(chip)?))) {
             Some((chip, (name, origin))) => {
                 let error = Error::data(format!("the rows of {name} are on several chips"));
-                Err(placed(
+                Err(rows.placed(
                     error.with_remedy(format!("Add the column `{chip}` to {}, with a total for each chip.", self.name)),
                     origin,
                 ))
@@ -166,9 +165,7 @@ fn check_repeats(totals: &RunSet, table: &BoundTables, rows: &BoundTables, by: &
                 let remedy = format!(
                     "If it names the chip, add `--chip {name}`. Otherwise give each total a `{by}` of its own or, if they are repeats, remove the column."
                 );
-                return Err(binding
-                    .table
-                    .placed(error.at_column(column + 1, Some(name)).with_remedy(remedy), other.origin.position));
+                return Err(table.placed(error.at_column(column + 1, Some(name)).with_remedy(remedy), other.origin));
             }
         }
     }

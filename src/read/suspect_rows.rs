@@ -172,7 +172,7 @@ impl DataSet {
         let error = Error::data("the row is hidden or filtered out, so it may or may not be meant to count").with_remedy(
             "To fit the hidden rows too, show them, or name the sheet with `--rows`. If not, delete them, or leave them out with `--where`.",
         );
-        Err(self.bound.of(origin).table.placed(error, origin.position))
+        Err(self.bound.placed(error, origin))
     }
 
     /// Rows of statistics that were merged with the times that they summarise, as repeats of one run.

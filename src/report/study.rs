@@ -1,7 +1,5 @@
 //! What the page, the plots and the table of residuals all draw on, worked out once.
 
-use std::collections::BTreeMap;
-
 use super::names::Names;
 use super::picks::{self, Pick};
 use super::plot::{self, Marker, Style};
@@ -14,6 +12,7 @@ use crate::error::Result;
 use crate::learn::correct::influence::Sampled;
 use crate::model::column::ColumnKind;
 use crate::predict::predictor::Predictor;
+use crate::predict::total::main_bottleneck;
 use crate::read::dataset::DataSet;
 use crate::runs::run_set::RunSet;
 use crate::text::{excerpt, figure};
@@ -54,11 +53,7 @@ pub(super) struct Study<'c> {
 fn bottlenecks_of_runs<'n>(runs: &RunSet, bottlenecks: &[&'n str], times: &[f64]) -> Vec<&'n str> {
     let mut rows = bottlenecks.iter().zip(times);
     let of_run = |run: usize| {
-        let mut by_term = BTreeMap::<&str, f64>::new();
-        runs.rows(run)
-            .zip(&mut rows)
-            .for_each(|(row, (term, time))| *by_term.entry(term).or_default() += runs.weight(row) * time);
-        by_term.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or("", |(term, _)| term)
+        main_bottleneck(runs.rows(run).zip(&mut rows).map(|(row, (&term, time))| (term, runs.weight(row) * time))).0
     };
     if runs.totals.is_some() { (0..runs.len()).map(of_run).collect() } else { bottlenecks.to_vec() }
 }

@@ -37,13 +37,17 @@ const NEGLIGIBLE: f64 = 0.005;
 
 /// The runs with a factor by chip on each coefficient that needs one.
 pub(super) fn with_chip_factors(input: Arc<FitInput>, settings: &Settings, monitor: &Monitor) -> Result<Arc<FitInput>> {
-    let chips = by_chip(&input.model, &input.runs, &Selection::all(&input.runs));
-    if chips.len() < 2 || !input.model.has_formula() {
+    if input.model.chip.is_none() || !input.model.has_formula() {
+        return Ok(input);
+    }
+    let all = Selection::all(&input.runs);
+    let chips = by_chip(&input.model, &input.runs, &all);
+    if chips.len() < 2 {
         return Ok(input);
     }
     let sample =
         |runs: &Selection, most: usize| runs.sample_of_every_level(most.max(SAMPLED_ON_A_CHIP), settings.seed, &input);
-    let sampled = sample_of_every_chip(&input.model, &input.runs, &Selection::all(&input.runs), SAMPLED_RUNS, sample);
+    let sampled = sample_of_every_chip(&input.model, &input.runs, &all, SAMPLED_RUNS, sample);
     let sampled: Vec<_> = sampled.runs().collect();
 
     let mut best = Trial::shared(input.only(&sampled), settings, monitor)?;
@@ -163,9 +167,9 @@ impl<'t> Trial<'t> {
             let on_chip = |(_, runs): &(usize, Selection)| {
                 let weighted = |run: usize| shares[run] / libm::hypot(residuals[run], usual);
                 let slope: f64 = runs.runs().map(|run| weighted(run) * residuals[run]).sum();
-                Some(slope * slope / runs.runs().map(|run| weighted(run) * shares[run]).sum::<f64>())
+                slope * slope / runs.runs().map(|run| weighted(run) * shares[run]).sum::<f64>()
             };
-            chips.iter().filter_map(on_chip).filter(|gain| gain.is_finite()).sum::<f64>()
+            chips.iter().map(on_chip).filter(|gain| gain.is_finite()).sum::<f64>()
         };
         let may_differ = |name: &&String| {
             let is_split =

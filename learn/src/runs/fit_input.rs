@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 
 use super::names::Namer;
 use super::run_set::RunSet;
+use crate::engine::tape::Tape;
 use crate::error::Result;
 use crate::model::coefficient::{Coefficient, amend};
 use crate::model::definition::Model;
+use crate::model::expr::Expr;
 use crate::model::file::CoefficientOverride;
+use crate::model::lower::Lowered;
 
 #[derive(Clone, Debug)]
 pub struct FitInput {
@@ -40,6 +43,14 @@ impl FitInput {
     /// The coefficients before any fit.
     pub fn priors(&self) -> Vec<f64> {
         self.coefficients.iter().map(Coefficient::start).collect()
+    }
+
+    /// Each run's value of one of the model's expressions, at those. A total's is the weighted sum of its rows'.
+    pub fn at_priors(&self, expr: &Expr) -> Vec<f64> {
+        let mut lowered = Lowered::new(&self.model, &self.runs.frame.levels);
+        let node = lowered.expr(expr);
+        let tape = Tape::compile(&lowered.graph, &[node]);
+        self.runs.evaluate(&tape, &self.priors(), self.runs.len(), |run| run).swap_remove(0)
     }
 
     pub fn namer(&self) -> Namer<'_> {

@@ -56,14 +56,11 @@ impl Units {
         Self { unit: Unit::Runs, members, runs }
     }
 
-    /// By the chip that the runs were made on.
-    pub fn of_chips(model: &Model, all: &RunSet, runs: Selection) -> Self {
+    /// By the chip that the runs were made on. `codes` has that of every run.
+    pub fn of_chips(codes: &[f64], runs: Selection) -> Self {
         let mut by_chip = BTreeMap::<usize, Vec<u32>>::new();
         for (position, run) in (0..).zip(runs.runs()) {
-            by_chip
-                .entry(model.chip.map_or(0, |chip| all.frame.values[chip][run] as usize))
-                .or_default()
-                .push(position);
+            by_chip.entry(codes[run] as usize).or_default().push(position);
         }
         Self { unit: Unit::Chips, members: by_chip.into_values().collect(), runs }
     }
@@ -83,9 +80,7 @@ impl Units {
     }
 
     fn with_twins_merged(self, model: &Model, all: &RunSet) -> Self {
-        let units = self;
-        let values =
-            |column: usize| units.runs.runs().map(move |run| all.frame.values[column][run]).collect::<Vec<_>>();
+        let values = |column: usize| self.runs.runs().map(move |run| all.frame.values[column][run]).collect::<Vec<_>>();
         let of_units = |&column: &usize| {
             let values = values(column);
             let of_unit = |unit: &Vec<u32>| {
@@ -93,17 +88,17 @@ impl Units {
                 unit.iter().all(|&position| values[position as usize] == first).then_some(first)
             };
             let is_size = model.columns[column].is_quantity() && !model.columns[column].has_levels();
-            Some((units.members.iter().map(of_unit).collect::<Option<_>>()?, is_size))
+            Some((self.members.iter().map(of_unit).collect::<Option<_>>()?, is_size))
         };
         let every_column: Vec<_> = (0..model.columns.len()).collect();
         let mut keys = [&model.problem, &model.group, &every_column].into_iter().filter(|key| !key.is_empty());
-        let Some(key) = keys.find_map(|key| key.iter().map(of_units).collect::<Option<Vec<_>>>()) else { return units };
+        let Some(key) = keys.find_map(|key| key.iter().map(of_units).collect::<Option<Vec<_>>>()) else { return self };
         let mut merged = IndexMap::<u64, Vec<u32>>::new();
         twins::families(&key)
             .into_iter()
-            .zip(units.members)
+            .zip(self.members)
             .for_each(|(family, unit)| merged.entry(family).or_default().extend(unit));
-        Self { members: merged.into_values().collect(), ..units }
+        Self { members: merged.into_values().collect(), ..self }
     }
 
     /// The unit of each of its runs.
