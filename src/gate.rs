@@ -10,12 +10,15 @@ use crate::error::{Error, Result};
 #[cfg_attr(feature = "serve", derive(utoipa::ToSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Grade {
-    /// Nothing speaks against it.
+    /// None of the reasons for a worse grade applies.
     Accept,
-    /// Read the reasons before relying on it.
+    /// Read the reasons before relying on the card. Its held-out mean error is over 10% or its regret over 5%, or over
+    /// 2% of held-out runs are off twofold. Or it does poorly on larger problems or against the defaults, was not
+    /// validated on single runs, or has a finding that casts doubt on it.
     #[default]
     Check,
-    /// Its predictions cannot be relied on.
+    /// Do not rely on its predictions. It has a `poor_fit` finding, the table was misread, the unfitted priors or the
+    /// defaults do clearly better, or its picks of stopped runs cost over 10% of regret.
     Reject,
 }
 
@@ -59,12 +62,12 @@ pub struct Gate {
     #[serde(alias = "fail-on")]
     #[cfg_attr(feature = "cli", arg(long, value_name = "GRADE", ignore_case = true))]
     pub fail_on: Option<FailOn>,
-    /// Fail if the held-out regret is over this fraction: 0.05 for 5%.
+    /// Fail if the held-out regret is over this fraction, such as 0.05.
     #[serde(alias = "max-regret")]
     #[cfg_attr(feature = "cli", arg(long, value_name = "FRACTION", allow_negative_numbers = true, value_parser = fraction))]
     #[cfg_attr(feature = "schema", schemars(range(min = 0)))]
     pub max_regret: Option<f64>,
-    /// Fail if the held-out mean error is over this fraction: 0.1 for 10%.
+    /// Fail if the held-out mean error is over this fraction.
     #[serde(alias = "max-error")]
     #[cfg_attr(feature = "cli", arg(long, value_name = "FRACTION", allow_negative_numbers = true, value_parser = fraction))]
     #[cfg_attr(feature = "schema", schemars(range(min = 0)))]

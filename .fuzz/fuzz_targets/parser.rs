@@ -1,5 +1,13 @@
 //! Reads any text as a model file, a manifest and an expression. None may panic, and a refusal
 //! must say what to do.
+//!
+//! To run it, after `cargo install cargo-fuzz` and `mkdir -p fuzz/corpus/parser`:
+//!
+//! ```sh
+//! RUSTC_BOOTSTRAP=1 cargo fuzz run --dev --sanitizer none parser fuzz/corpus/parser models -- -dict=fuzz/parser.dict -max_total_time=600
+//! ```
+//!
+//! The target `json` runs in the same way, with `fuzz/json.dict`.
 
 #![no_main]
 

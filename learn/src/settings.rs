@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Loss {
-    /// Of log(predicted / measured), growing only linearly, and with outliers left out.
+    /// A loss on log(predicted / measured) that grows only linearly, with outliers left out.
     #[default]
     Robust,
     /// The square of log(predicted / measured).
@@ -80,23 +80,24 @@ macro_rules! settings {
 }
 
 settings! {
-    /// The weight of ranking against error; 0 is error only (default 2).
+    /// The weight of ranking against error in the loss; 0 fits error only (default 2).
     rank_weight: f64 = 2.0, [value_name = "W", allow_negative_numbers = true], from 0.0 to 1e6;
-    /// Times within this fraction of each other tie (default 0.01).
+    /// Measured times within this fraction of each other count as tied (default 0.01).
     tie: f64 = 0.01, [value_name = "FRACTION", allow_negative_numbers = true], from 0.0 to 0.99;
-    /// The error to minimise (default robust).
+    /// The error to minimise: the log ratio with outliers left out, the squared log ratio, or plain least squares
+    /// (default `robust`).
     loss: Loss = Loss::Robust, [];
     /// The weight of the penalty for leaving the priors; 0 is none (default 1).
     prior_weight: f64 = 1.0, [value_name = "W", allow_negative_numbers = true], from 0.0 to 1e12;
-    /// The seed of the starts, folds and resamples (default 0).
+    /// The random seed (default 0).
     seed: u64 = 0, [value_name = "N"];
-    /// The number of points that the search starts from (default 8).
+    /// How many points the search starts from (default 8).
     starts: usize = 8, [value_name = "N"], from 1 to 1000;
-    /// The most splits into folds that validation makes (default 10).
+    /// The most times that cross-validation is repeated with new folds (default 10).
     splits: usize = 10, [value_name = "N"], from 0 to 100;
-    /// The number of resampled fits behind the intervals (default 200).
+    /// How many bootstrap fits are behind the intervals (default 200).
     resamples: usize = 200, [value_name = "N"], from 0 to 2000;
-    /// Fit only: no validation, resampling or report.
+    /// Only fit: skip validation, the bootstrap and the report.
     quick: bool = false, [num_args = 0, default_missing_value = "true"];
     /// Also learn a factor on the formula's time, and keep it if it helps on held-out runs.
     correct: bool = false, [num_args = 0..=1, require_equals = true, value_name = "BOOL", hide_possible_values = true, default_missing_value = "true"], omit_if "std::ops::Not::not";

@@ -1,4 +1,4 @@
-"""A Parquet file as the native module reads it: a column at a time, with the types that docs/formats.md gives."""
+"""A Parquet file as the native module reads it: a column at a time, with the types of docs/reference/tables.md."""
 
 import importlib
 import threading

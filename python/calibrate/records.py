@@ -13,42 +13,43 @@ class CardFields(Record):
     """A fitted model, with the figures that say how far to trust it."""
 
     format: int
-    """The version of this format: 1, or 2 with a correction, or 3 with several kinds of runs, several chips or
-    totals."""
+    """The version of this format, from 1 to 3. A release refuses a format that it does not know.  It is 2 with a
+    correction. It is 3 with several kinds of runs, with chips or totals, or with a correction that has deeper trees
+    or alignments."""
     name: str
     """The data set's name."""
     verdict: Verdict
-    """Whether to accept it, and why. An older card is given one when it is read."""
+    """The `grade`, and the `reasons` for it.  An older card is given a verdict when it is read."""
     coefficients: dict[str, Estimate]
     """Every coefficient, by name."""
     matrix_rates: dict[str, MatrixRate]
-    """The matrix rate for each fidelity in the runs, where the model has one."""
+    """The matrix rate for each fidelity or type, with its provenance."""
     streams: Streams | None
-    """Each stream's share of the peak, where the model has them."""
+    """The shares of the peak bandwidth that `read`, `rewrite` and `append` get."""
     peak_bytes_per_s: float | None
     """The peak that the streams are shares of."""
     hardware: dict[str, Figure]
-    """What the runs say of each of those figures, by its place in the card: `streams.read`."""
+    """For each rate and share: its fitted value, its interval, and any `doubts` that leave it undetermined."""
     runs: Runs
-    """What was read."""
+    """How many rows were `read`, `used` after repeats merged, and `dropped` for each reason."""
     chips: dict[str, Chip]
-    """The chips that the runs were made on, where a column names them."""
+    """With `--chip`, each chip and its data sheet."""
     metrics: Metrics
     """How well the model ranks and times the runs."""
     observed: dict[str, Observed]
-    """The further measured columns that the fit used, such as busy counters."""
+    """The counters that the fit used, and their errors."""
     findings: list[Finding]
-    """What a reader should know."""
+    """What the audit found, each with its `kind`, `headline`, `remedy` and whole `message`."""
     search: Search
-    """How the search ended."""
+    """Why the search stopped, its final loss, and the version of the fitting `method`."""
     stability: Stability | None
-    """How often resampled fits pick the same winners."""
+    """For each group, the share of bootstrap fits that pick the card's winner. It is null with a correction."""
     ranges: dict[str, list[float] | list[str]]
-    """The values that each priced column took in the runs."""
+    """The measured range of each column."""
     unvaried: dict[str, str]
-    """The other settings that had one value in every run, where a draft or a correction looked for settings."""
+    """The settings that had one value in every run.  Only a draft or a correction looks for them."""
     settings: Settings
-    """The settings of the fit."""
+    """The fitting flags."""
     manifest: Manifest
     """The filter, mappings, keys and fixed values that the runs were read with."""
     shadowed: list[str]
@@ -58,20 +59,20 @@ class CardFields(Record):
     drafted: bool
     """Whether the model's formula was drafted from the runs."""
     digests: Digests
-    """What `fit --check` compares."""
+    """The hashes that `fit --check` compares."""
     uncertainty: Uncertainty | None
-    """What the intervals of predictions come from."""
+    """The bootstrap fits and held-out errors behind prediction intervals."""
     examples: dict[str, list[float | str]]
-    """The inputs of a few of the runs, on which `diff` compares two cards. A correction holds them instead, and
-    older cards lack them."""
+    """The inputs of a few runs, on which `diff` compares predictions.  A correction holds them instead, and older
+    cards lack them."""
     correction: Correction | None
     """A learned factor on the formula's time. The scores, intervals and verdict then include it."""
     failures: Failures | None
-    """What the runs that failed show, if any did."""
+    """What the failed runs show about which rows can run."""
     start_from: StartedFrom | None
-    """The card that its fit started from, if any."""
+    """The card that the fit started from."""
     kinds: dict[str, Kind]
-    """With `--joint`, each kind of runs. The model, runs, scores and ranges above are then the first one's."""
+    """With `--joint`, each kind of runs. The card's own model, runs, scores and ranges are the first kind's."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,7 +80,7 @@ class Verdict(Record):
     """Whether to accept a card, and why."""
 
     grade: Literal["accept", "check", "reject"]
-    """The gravest that any reason calls for."""
+    """The worst grade that any reason calls for."""
     reasons: list[str]
     """Sentences, with those that decide the grade first."""
 
@@ -97,15 +98,15 @@ class Estimate(Record):
     high: float | None
     """The high end of its 95% interval, or its upper limit."""
     status: Literal["fitted", "fixed", "unexercised", "one_sided", "confounded"]
-    """What the runs say of it."""
+    """How far the runs determine it."""
     model_misses: bool
-    """Whether the model misses the runs. The interval or limit is then that of the model's best compromise, and
-    need not hold the hardware's value."""
+    """True with a `poor_fit` or `lack_of_fit` finding. The interval then locates the model's best compromise, and
+    may miss the hardware's value."""
     partners: list[str]
     """The coefficients that it is confounded with."""
     follows: dict[str, float | None]
-    """Where a `shared` expression gives it, the coefficients that it follows. Each has the power to which it
-    follows that one, or null if that is no constant."""
+    """The coefficients that a `shared` expression computes it from.  Each has the power to which it follows that
+    one, or null if that power is not constant."""
     unit: str | None
     """Its unit."""
 
@@ -195,13 +196,13 @@ class Metrics(Record):
     fit: Scores
     """On the runs that were fitted."""
     fit_without_outliers: Scores | None
-    """The same without the outliers that the fit left out, where it left any out."""
+    """The same, without any outliers that the fit left out."""
     held_out: Validated | None
     """By cross-validation, as the median over splits."""
     extrapolated: Validated | None
     """On the larger half of the problems, from a fit to the smaller half."""
     new_chip: Validated | None
-    """On each chip in turn, from a fit to the others. It takes three chips."""
+    """On each chip in turn, from a fit to the others. It needs three chips."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -300,23 +301,24 @@ class Settings(Record):
     """Everything that decides a fit, beside the runs and the model."""
 
     rank_weight: float
-    """The weight of ranking against error; 0 is error only (default 2)."""
+    """The weight of ranking against error in the loss; 0 fits error only (default 2)."""
     tie: float
-    """Times within this fraction of each other tie (default 0.01)."""
+    """Measured times within this fraction of each other count as tied (default 0.01)."""
     loss: Literal["robust", "log", "squared"]
-    """The error to minimise (default robust)."""
+    """The error to minimise: the log ratio with outliers left out, the squared log ratio, or plain least squares
+    (default `robust`)."""
     prior_weight: float
     """The weight of the penalty for leaving the priors; 0 is none (default 1)."""
     seed: int
-    """The seed of the starts, folds and resamples (default 0)."""
+    """The random seed (default 0)."""
     starts: int
-    """The number of points that the search starts from (default 8)."""
+    """How many points the search starts from (default 8)."""
     splits: int
-    """The most splits into folds that validation makes (default 10)."""
+    """The most times that cross-validation is repeated with new folds (default 10)."""
     resamples: int
-    """The number of resampled fits behind the intervals (default 200)."""
+    """How many bootstrap fits are behind the intervals (default 200)."""
     quick: bool
-    """Fit only: no validation, resampling or report."""
+    """Only fit: skip validation, the bootstrap and the report."""
     correct: bool
     """Also learn a factor on the formula's time, and keep it if it helps on held-out runs."""
     time_limit: bool
@@ -329,31 +331,40 @@ class Manifest(Record):
     all of it but `model` and `fit`, which it holds in full, `gate`, and the keys that name or sum tables."""
 
     joint: bool | None
-    """Whether all the tables at or under this folder make one card."""
+    """Whether all the tables under this folder make one card. Default: false."""
     measured: str | None
-    """The table's column of times. With no `model`, a formula is drafted from the other columns, and corrected."""
+    """The column of times. With no `model`, a formula is drafted from the other columns."""
     source: str | None
-    """Where the runs come from; the card cites it."""
+    """Where the runs come from. The card cites it."""
     provenance: Literal["Published", "Derived", "Measured", "Modeled"] | None
-    """`Measured`, the default, or `Modeled` for runs that a model produced."""
+    """`Measured` (the default), or `Modeled` for runs that a model produced."""
     rows: str | None
-    """Where a JSON document keeps its runs, or a workbook's sheet, if it has several that fit."""
+    """The path of the runs in a JSON document, such as `timed.runs` or `.` for the top, or a workbook's sheet. It
+    is needed only if several fit."""
     header: str | list[str] | None
-    """The names of the columns, for tables that have no header."""
+    """The column names, in order, for tables that have no header.  A table whose own header has the model's columns
+    is still read by that header."""
     sections: dict[str, str]
-    """Columns that a log gives in a title above its rows, each with the regular expression that finds the value."""
+    """Columns that a log gives in a title above its rows, each with a regular expression: `collective = 'Test:
+    (\w+)'`. A row takes the first group of the last match above it."""
     pivot: Pivot | None
-    """Joins the rows of a long table, one metric each, into runs."""
+    """Turns a table with one metric a row into one with one run a row. Each metric becomes a column, and so does
+    any column that is constant within each run.  `where` and the mappings read the result. If a run has a metric
+    twice with different values, add the column that tells them apart to `by` or `name`. A file without the `name`
+    and `value` columns is read as it is."""
     templates: dict[str, Template]
-    """Columns that hold a run's name or command without the values that were swept."""
+    """Makes a column from a run's name or command by removing the swept values, so that `gzip -9 64.bin` becomes
+    `gzip -9 {mb}.bin`.  A table that has the column already, or lacks `of`, is read as it is. A drafted formula may
+    have terms for each of up to 8 templates, and then refuses a row with another."""
     chip: str | None
-    """The column that names each run's chip, where the card is for a family of them."""
+    """The column that names each run's chip, for one card of a family of chips."""
     where: str | None
-    """Keeps the rows for which this holds, before any other cell is parsed."""
+    """An expression. Only the runs and candidates for which it holds are kept.  It is evaluated before any other
+    cell is parsed."""
     valid: str | None
-    """False for rows that cannot run, as is the model's own `valid`. They never win, and are never suggested."""
+    """An expression that is false for rows that cannot run. They never win, and are never suggested."""
     decimal: Literal["point", "comma"] | None
-    """The tables' decimal mark, where they do not show it."""
+    """The decimal mark, `point` or `comma`, for tables that do not show it."""
     group: list[str] | None
     """Replaces the model's `group`."""
     problem: list[str] | None
@@ -361,25 +372,31 @@ class Manifest(Record):
     id: list[str] | None
     """Replaces the model's `id`."""
     default_column: str | None
-    """A flag that marks each group's present choice, which the card is scored against. It is never an input."""
+    """A true-or-false column that marks each group's present choice, which the card is scored against. Its flag is
+    `--default`."""
     inputs: list[str] | None
-    """The settings: the columns that are known before a run. No other is learned from."""
+    """The only columns that a correction or a drafted formula may learn from. List those that are known before a
+    run."""
     ignore: list[str]
-    """Columns that a correction or a drafted formula may not read."""
+    """Columns that a correction or a drafted formula may not read.  A table need not have them, unless one looks
+    like a misspelling of a column that it has."""
     allow: list[str]
-    """Columns that they may read, since they are known before a run, though they look like its results."""
+    """Columns that may be learned from although they look like results of the run."""
     columns: dict[str, str | float | bool]
-    """Columns for the model, each an expression over the file's columns and other mappings."""
+    """Mappings. Each computes a column of the model from the table's columns and other mappings. In its own
+    expression, a name means the table's column: `seconds = 'seconds / 1000'`."""
     defaults: dict[str, str | float | bool]
-    """For a table that lacks one of these columns, the expression to read in its place."""
+    """An expression to read in place of each column that some tables lack."""
     runs: list[RunsBlock]
-    """Where one row holds several runs, a block for each."""
+    """Where one row holds several runs, each block makes one run of each row."""
     observed: dict[str, str]
     """Further measured columns, such as busy counters, each with the term that it should equal."""
     fix: dict[str, float]
-    """Coefficients to hold at a value."""
+    """Coefficients to hold at a value within their bounds. `per_cycle` means every level, and `'per_cycle[LoFi]'`
+    means one.  A level that no run has is refused, unless `coefficients` names it too."""
     coefficients: dict[str, CoefficientOverride]
-    """Changes to the model's priors and bounds."""
+    """Replaces the model's prior or bounds for a coefficient or a level. A level that no run has is kept in the
+    card at its prior, so that it can be priced."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -569,25 +586,29 @@ class Scores(Record):
     """Ranking and timing quality, as fractions; `None` where undefined."""
 
     regret: float | None
-    """The chosen run's time over the best run's, less 1, as a mean over groups of two or more."""
+    """The measured time of the run predicted fastest, divided by its group's best time, minus 1, averaged over
+    groups.  Runs that tie for the fastest prediction are averaged. A prediction that is zero, negative or not
+    finite ranks last."""
     regret_top_5: float | None
     """The regret of the best of the five runs predicted fastest."""
     worst_regret: float | None
     """The regret of the worst group."""
     pair_accuracy: float | None
-    """The mean over groups of the share of untied pairs in the right order."""
+    """The share of untied pairs that are in the right order, averaged over groups.  A predicted tie counts as
+    half."""
     kendall_tau: float | None
-    """The mean over groups of Kendall's tau-b."""
+    """Kendall's tau-b, averaged over groups.  Only equal times tie."""
     mape: float | None
-    """The mean of `|predicted / measured - 1|`."""
+    """The mean of `|predicted / measured - 1|`, which this manual calls the mean error.  A prediction that is not
+    finite counts as an error of 1e15, so that no mean hides it."""
     median_error: float | None
     """The median of the same."""
     groups: int | None
-    """The groups that have an untied pair, on which the ranking scores rest. Older cards lack the counts."""
+    """The number of groups with an untied pair, on which the ranking scores rest.  Older cards lack the counts."""
     pairs: int | None
     """The untied pairs in those groups."""
     tied_groups: int | None
-    """The other groups of two or more runs, whose times all tie."""
+    """The groups whose times all tie."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -595,25 +616,29 @@ class Validated(Record):
     """Scores on unseen runs, beside what simpler fits get on the same runs."""
 
     regret: float | None
-    """The chosen run's time over the best run's, less 1, as a mean over groups of two or more."""
+    """The measured time of the run predicted fastest, divided by its group's best time, minus 1, averaged over
+    groups.  Runs that tie for the fastest prediction are averaged. A prediction that is zero, negative or not
+    finite ranks last."""
     regret_top_5: float | None
     """The regret of the best of the five runs predicted fastest."""
     worst_regret: float | None
     """The regret of the worst group."""
     pair_accuracy: float | None
-    """The mean over groups of the share of untied pairs in the right order."""
+    """The share of untied pairs that are in the right order, averaged over groups.  A predicted tie counts as
+    half."""
     kendall_tau: float | None
-    """The mean over groups of Kendall's tau-b."""
+    """Kendall's tau-b, averaged over groups.  Only equal times tie."""
     mape: float | None
-    """The mean of `|predicted / measured - 1|`."""
+    """The mean of `|predicted / measured - 1|`, which this manual calls the mean error.  A prediction that is not
+    finite counts as an error of 1e15, so that no mean hides it."""
     median_error: float | None
     """The median of the same."""
     groups: int | None
-    """The groups that have an untied pair, on which the ranking scores rest. Older cards lack the counts."""
+    """The number of groups with an untied pair, on which the ranking scores rest.  Older cards lack the counts."""
     pairs: int | None
     """The untied pairs in those groups."""
     tied_groups: int | None
-    """The other groups of two or more runs, whose times all tie."""
+    """The groups whose times all tie."""
     intervals: dict[str, list[float]]
     """Each defined score's 95% interval."""
     baselines: Baselines
@@ -660,11 +685,12 @@ class Pivot(Record):
     by: str | list[str]
     """The columns that the rows of one run share."""
     name: str | list[str]
-    """The column of the metrics' names. The cells of several are joined by a point."""
+    """The column of metric names. The cells of several columns are joined by a dot."""
     value: str
-    """The column of their values."""
+    """The column of values."""
     unit: str | None
-    """The column of their units. Times then become seconds, sizes bytes and frequencies hertz."""
+    """The column of units. Times then become seconds, sizes bytes and frequencies hertz.  A metric in any other
+    unit is left as it is, and must keep that unit."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -673,11 +699,12 @@ class Template(Record):
     `[templates]`."""
 
     of: str | list[str]
-    """The column of text. Of several, the first that the table has."""
+    """The column of text. Given a list, the first that the table has."""
     values: str | None
-    """How the names of the columns start whose values were put into the text."""
+    """The prefix of the names of the swept columns.  Where a value occurs several times in the text, the template
+    that most rows share is taken."""
     without: str | None
-    """A regular expression, whose first group is left out of the text."""
+    """A regular expression whose first group is removed from the text."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -685,11 +712,11 @@ class RunsBlock(Record):
     """One of the runs that each row holds."""
 
     where: str | None
-    """Keeps the rows for which this holds too."""
+    """A filter that applies as well as the manifest's."""
     columns: dict[str, str | float | bool]
-    """Mappings over the manifest's own."""
+    """Mappings that override the manifest's."""
     optional: bool
-    """Whether to skip the block for a file that lacks its columns."""
+    """Whether to skip the block for a table that lacks its columns. Default: false."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -699,9 +726,9 @@ class CoefficientOverride(Record):
     prior: float | None
     """The best guess before any run."""
     min: float | None
-    """The least value allowed."""
+    """The lower bound."""
     max: float | None
-    """The greatest value allowed."""
+    """The upper bound."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -819,15 +846,16 @@ class Baselines(Record):
     priors: Scores
     """The model at its priors, unfitted."""
     error_only: Scores
-    """The same fit with no ranking term."""
+    """The same fit without the ranking term."""
     best_single: Scores | None
-    """Always choosing the alternative that was best on the training problems, where alternatives recur across
-    groups by `id`. It predicts no times, so it has no errors."""
+    """Always choosing the alternative, by `id`, that was best on the training problems.  Where a group lacks it,
+    the next best is chosen. It predicts no times, so it has no errors. It is null unless most groups have two
+    alternatives that recur in other groups."""
     default: Scores | None
-    """Each group's present choice, in the groups that have one timed default and an alternative. It has only
-    regrets."""
+    """Each group's present choice, with `--default`.  It counts the groups that have one timed default and an
+    alternative, and has only regrets."""
     formula: Scores | None
-    """The formula alone, where the card has a correction."""
+    """The card without its correction."""
 
 
 @dataclass(frozen=True, repr=False)

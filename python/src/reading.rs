@@ -21,7 +21,7 @@ fn manifest_of(keys: &Bound<'_, PyAny>) -> Result<Manifest> {
     // As values first, whose errors say what was expected, and which take a whole number for a fraction.
     let refused = |message| {
         Error::new(ErrorKind::Usage, message)
-            .with_remedy("Correct the argument; docs/data-sets.md lists what it may hold.")
+            .with_remedy("Correct the argument; docs/reference/manifest.md lists what it may hold.")
     };
     let keys: toml::Table = pythonize::depythonize(keys).map_err(|cause| refused(cause.to_string()))?;
     serde_path_to_error::deserialize(keys)

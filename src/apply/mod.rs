@@ -34,7 +34,7 @@ const LONGEST_BASE: usize = 40;
 #[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, long_about = None))]
 #[non_exhaustive]
 pub struct Options {
-    /// Write nothing, and fail if a file is out of date
+    /// Write nothing, and exit 1 if a file is out of date
     #[cfg_attr(feature = "cli", arg(long))]
     pub check: bool,
     /// Also write the values that the runs do not determine

@@ -35,49 +35,56 @@ use crate::upgrade::{FORMAT, NEWEST_FORMAT};
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Card {
-    /// The version of this format: 1, or 2 with a correction, or 3 with several kinds of runs, several chips or totals.
+    /// The version of this format, from 1 to 3. A release refuses a format that it does not know.
+    ///
+    /// It is 2 with a correction. It is 3 with several kinds of runs, with chips or totals, or with a correction that
+    /// has deeper trees or alignments.
     pub format: u32,
     /// The data set's name.
     pub name: String,
-    /// Whether to accept it, and why. An older card is given one when it is read.
+    /// The `grade`, and the `reasons` for it.
+    ///
+    /// An older card is given a verdict when it is read.
     #[serde(default)]
     pub verdict: CardVerdict,
     /// Every coefficient, by name.
     pub coefficients: IndexMap<String, Estimate>,
-    /// The matrix rate for each fidelity in the runs, where the model has one.
+    /// The matrix rate for each fidelity or type, with its provenance.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub matrix_rates: IndexMap<String, MatrixRate>,
-    /// Each stream's share of the peak, where the model has them.
+    /// The shares of the peak bandwidth that `read`, `rewrite` and `append` get.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub streams: Option<Streams>,
     /// The peak that the streams are shares of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub peak_bytes_per_s: Option<f64>,
-    /// What the runs say of each of those figures, by its place in the card: `streams.read`.
+    /// For each rate and share: its fitted value, its interval, and any `doubts` that leave it undetermined.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub hardware: IndexMap<String, Figure>,
-    /// What was read.
+    /// How many rows were `read`, `used` after repeats merged, and `dropped` for each reason.
     pub runs: Runs,
-    /// The chips that the runs were made on, where a column names them.
+    /// With `--chip`, each chip and its data sheet.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty", serialize_with = "crate::layout::a_line_each")]
     pub chips: IndexMap<String, Chip>,
     /// How well the model ranks and times the runs.
     pub metrics: Metrics,
-    /// The further measured columns that the fit used, such as busy counters.
+    /// The counters that the fit used, and their errors.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub observed: IndexMap<String, Observed>,
-    /// What a reader should know.
+    /// What the audit found, each with its `kind`, `headline`, `remedy` and whole `message`.
     pub findings: Vec<Finding>,
-    /// How the search ended.
+    /// Why the search stopped, its final loss, and the version of the fitting `method`.
     pub search: Search,
-    /// How often resampled fits pick the same winners.
+    /// For each group, the share of bootstrap fits that pick the card's winner. It is null with a correction.
     pub stability: Option<Stability>,
-    /// The values that each priced column took in the runs.
+    /// The measured range of each column.
     pub ranges: IndexMap<String, Measured>,
-    /// The other settings that had one value in every run, where a draft or a correction looked for settings.
+    /// The settings that had one value in every run.
+    ///
+    /// Only a draft or a correction looks for them.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub unvaried: IndexMap<String, String>,
-    /// The settings of the fit.
+    /// The fitting flags.
     pub settings: Settings,
     /// The filter, mappings, keys and fixed values that the runs were read with.
     pub manifest: Manifest,
@@ -91,23 +98,25 @@ pub struct Card {
     /// Whether the model's formula was drafted from the runs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub drafted: bool,
-    /// What `fit --check` compares.
+    /// The hashes that `fit --check` compares.
     pub digests: Digests,
-    /// What the intervals of predictions come from.
+    /// The bootstrap fits and held-out errors behind prediction intervals.
     pub uncertainty: Option<Uncertainty>,
-    /// The inputs of a few of the runs, on which `diff` compares two cards. A correction holds them instead, and older cards lack them.
+    /// The inputs of a few runs, on which `diff` compares predictions.
+    ///
+    /// A correction holds them instead, and older cards lack them.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty", serialize_with = "crate::layout::a_line_each")]
     pub(crate) examples: Examples,
     /// A learned factor on the formula's time. The scores, intervals and verdict then include it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub correction: Option<Correction>,
-    /// What the runs that failed show, if any did.
+    /// What the failed runs show about which rows can run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failures: Option<Failures>,
-    /// The card that its fit started from, if any.
+    /// The card that the fit started from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<StartedFrom>,
-    /// With `--joint`, each kind of runs. The model, runs, scores and ranges above are then the first one's.
+    /// With `--joint`, each kind of runs. The card's own model, runs, scores and ranges are the first kind's.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub kinds: IndexMap<String, Kind>,
     #[serde(skip)]
@@ -231,7 +240,7 @@ pub(crate) struct Original {
 #[cfg_attr(feature = "serve", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct CardVerdict {
-    /// The gravest that any reason calls for.
+    /// The worst grade that any reason calls for.
     pub grade: Grade,
     /// Sentences, with those that decide the grade first.
     pub reasons: Vec<String>,

@@ -41,7 +41,7 @@ pub struct Options {
     /// The column whose value is chosen, such as the kernel's name.
     #[cfg_attr(feature = "cli", arg(long, value_name = "COLUMN"))]
     pub choice: String,
-    /// The language to write the tree in.
+    /// The language to write.
     #[cfg_attr(
         feature = "cli",
         arg(long, value_name = "LANGUAGE", ignore_case = true, required_unless_present = "keep")
@@ -50,7 +50,7 @@ pub struct Options {
     /// The most leaves that the tree may have.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N", default_value_t = Self::LEAVES))]
     pub leaves: usize,
-    /// Print instead, as CSV, the K values whose best is fastest over all the problems.
+    /// Instead of a tree, print as CSV the K choices that together serve all the problems best.
     #[cfg_attr(feature = "cli", arg(long, value_name = "K"))]
     pub keep: Option<usize>,
 }

@@ -14,7 +14,7 @@ use super::output;
 pub struct Apply {
     /// A card that `fit` wrote
     card: PathBuf,
-    /// Files in any language; all are replaced, or none
+    /// Files in any language. Either all are updated, or none
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]

@@ -14,15 +14,15 @@ use super::output::{self, Detail};
 pub struct Asking {
     /// A card that `fit` wrote
     card: PathBuf,
-    /// The rows to price; - is standard input
+    /// The rows to price; `-` is standard input
     table: PathBuf,
-    /// The kind of runs that the rows are, where the table fits several of a joint card's
+    /// Which of a joint card's kinds of runs the rows are, if several fit
     #[arg(long, value_name = "NAME")]
     kind: Option<String>,
-    /// Price and rank only the rows for which this holds
+    /// Keep only the rows for which this holds
     #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
     filter: Option<String>,
-    /// Change a coefficient and no other, as in --set 'bandwidth=2*bandwidth' (repeats)
+    /// Change a coefficient, as in `--set 'bandwidth=2*bandwidth'` (repeatable)
     #[arg(long, value_name = "NAME=EXPR", value_parser = assignment)]
     set: Vec<(String, String)>,
     /// Price by the formula alone, without the card's correction

@@ -9,21 +9,22 @@ use super::input::Reading;
 use super::outcome::Outcome;
 use super::output::{self, Verbosity};
 
-/// Audit the runs, and fail on times that should not be trusted
+/// Audit the runs against a quick fit, and write nothing
+///
+/// It exits 1 on the findings `mixed_units`, `summary_rows`, `above_peak`, `flat_response`, `time_limit`,
+/// `noisy_repeats` and `outlier`.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Fails on above_peak, flat_response, noisy_repeats, outlier and time_limit.\n\nExample:\n  calibrate check measurements/ --allow above_peak"
-)]
+#[command(after_help = "Example:\n  calibrate check measurements/ --allow above_peak")]
 // Here `--allow` names a kind of finding.
 #[command(mut_arg("allow_column", |arg| arg.long("allow-column")))]
 pub struct Check {
-    /// Tables, or directories of them; - is standard input
+    /// Tables, or directories of them; `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Accept one kind of finding (repeats)
+    /// Accept this kind of finding (repeatable)
     #[arg(long, value_name = "KIND", value_delimiter = ',', ignore_case = true, hide_possible_values = true)]
     allow: Vec<FindingKind>,
-    /// Print the findings as JSON, with the places of up to 1,000 rows each
+    /// Print JSON, with the file and line of up to 1,000 rows for each finding
     #[arg(long)]
     json: bool,
     #[command(flatten)]

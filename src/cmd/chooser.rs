@@ -10,22 +10,22 @@ use super::output;
 use super::progress::Bar;
 use super::propose::{one_data_set, one_kind};
 
-/// Print a small decision tree that picks an alternative, as source code with no dependencies
+/// Print a small decision tree that picks an alternative, as source code
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  calibrate chooser sweep.csv --measured ms --group m,n,k --choice kernel --to rust > choose.rs\n  \
                         calibrate chooser sweep.csv --measured ms --group m,n,k --choice kernel --keep 4"
 )]
 pub struct Chooser {
-    /// A table, or a directory that holds one data set; - is standard input
+    /// A table, or a directory that holds one data set; `-` is standard input
     #[arg(value_name = "PATH")]
     path: PathBuf,
     #[command(flatten)]
     wanted: Options,
-    /// The kind of runs to choose among, in a joint data set (default: the first)
+    /// Which kind of runs of a joint data set to use (default: the first)
     #[arg(long, value_name = "NAME")]
     kind: Option<String>,
-    /// Print the source and the figures as JSON
+    /// Print the source and the scores as JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]

@@ -19,12 +19,12 @@ use super::{
 #[command(
     version,
     bin_name = "calibrate",
-    after_help = "Example:\n  calibrate fit measurements/\n\nExit status: 0 success, 1 a failed gate, 2 bad input or usage."
+    after_help = "Example:\n  calibrate fit measurements/\n\nExit status: 0 success, 1 a failed check or gate, 2 bad input or usage."
 )]
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// The number of threads; it changes no result (default: one for each core)
+    /// The number of threads, which changes no result (default: one for each core)
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(0..=1024), help_heading = "Running")]
     threads: Option<u16>,
 }
@@ -49,6 +49,12 @@ enum Command {
     Init(init::Init),
     Completions(completions::Completions),
     Schema(schema::Schema),
+}
+
+/// The definition of every command and flag, from which the manual's reference is generated.
+#[doc(hidden)]
+pub fn definition() -> clap::Command {
+    Cli::command()
 }
 
 /// Runs the `calibrate` command, whose own name is the first of `arguments`, and returns its exit status.
@@ -82,7 +88,7 @@ impl Cli {
             #[cfg(feature = "serve")]
             Command::Serve(command) => command.run(),
             Command::Init(command) => command.run(),
-            Command::Completions(command) => command.run(Self::command()),
+            Command::Completions(command) => command.run(definition()),
             Command::Schema(command) => command.run(),
         }
     }

@@ -9,7 +9,7 @@ use super::input::Mapping;
 use super::outcome::Outcome;
 use super::output::{self, Detail};
 
-/// Compare two cards, and fail if the new one scores clearly worse, or a figure or prediction really moved
+/// Compare two cards, and exit 1 if the new one scores worse or a figure or prediction moved
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  calibrate diff old.json fits/wormhole-plans.json --on candidates.csv --markdown")]
 pub struct Diff {
@@ -17,31 +17,37 @@ pub struct Diff {
     old: PathBuf,
     /// The card after it
     new: PathBuf,
-    /// Compare the predictions and winners on these runs or candidates: a table, a directory, or - (repeats)
+    /// Also compare predictions and winners on this table or directory (repeatable)
     #[arg(long, value_name = "PATH")]
     on: Vec<PathBuf>,
-    /// More paths for --on, as a shell's pattern gives them
+    /// More paths for `--on`
     #[arg(value_name = "PATH", requires = "on")]
     more: Vec<PathBuf>,
     /// Compare only this kind of runs of a joint card
     #[arg(long, value_name = "NAME")]
     kind: Option<String>,
-    /// Pass over a figure that changed by no more than this fraction
+    /// Ignore changes up to this fraction
     #[arg(long, value_name = "FRACTION", default_value_t = TOLERANCE, allow_negative_numbers = true)]
     tolerance: f64,
     /// Print Markdown, for a pull request
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
-    /// Print JSON, with the figures that did not change too
+    /// Print JSON, including the unchanged figures
     #[arg(long)]
     json: bool,
     #[command(flatten)]
     mapping: Mapping,
-    /// A manifest to read --on with, over each card's own
-    #[arg(long, value_name = "FILE", requires = "on", help_heading = "Reading")]
+    /// A manifest for `--on`, which overrides each card's own
+    #[arg(long, value_name = "FILE", requires = "on", help_heading = "Reading tables")]
     manifest: Option<PathBuf>,
-    /// Keep only the runs of --on for which this holds
-    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true, requires = "on", help_heading = "Reading")]
+    /// Keep only the rows of `--on` for which this holds
+    #[arg(
+        long = "where",
+        value_name = "EXPR",
+        allow_hyphen_values = true,
+        requires = "on",
+        help_heading = "Reading tables"
+    )]
     filter: Option<String>,
 }
 

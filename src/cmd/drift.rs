@@ -12,18 +12,18 @@ use super::outcome::Outcome;
 use super::output;
 use super::progress::Bar;
 
-/// Say whether times moved between builds, where, and which constants explain it
+/// Say where times moved between builds and which constants explain it, and exit 1 if any did
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  calibrate drift monday.csv tuesday.csv wednesday.csv\n  \
                         calibrate drift v1/ v2/ --measured time_ms")]
 pub struct Drift {
-    /// Each build's table or directory, the oldest first; - is standard input
+    /// Each build's table or directory, oldest first
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Pass over a coefficient or a region that changed by no more than this fraction
+    /// Ignore changes up to this fraction
     #[arg(long, value_name = "FRACTION", default_value_t = TOLERANCE, allow_negative_numbers = true)]
     tolerance: f64,
-    /// Print the results as JSON
+    /// Print JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]

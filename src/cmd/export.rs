@@ -16,7 +16,7 @@ pub struct Export {
     /// The language to write
     #[arg(long, value_name = "LANGUAGE", ignore_case = true)]
     to: Language,
-    /// Of a joint card, only this kind of runs, as if it had no other
+    /// Export only this kind of runs of a joint card
     #[arg(long, value_name = "NAME")]
     kind: Option<String>,
     /// Take the model's own columns as they are, without the manifest's mappings, `where` and `valid`

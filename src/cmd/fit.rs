@@ -14,15 +14,22 @@ use crate::report::pairing::Pairing;
 use crate::saved::sources::{Lost, Sources, has_tables, shown};
 
 /// Fit each data set, and write its card and report
+///
+/// A data set that fails keeps its old card and report, and does not stop the others. `fit` replaces only files that
+/// calibrate wrote, and never the card of other runs that still exist.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  calibrate fit measurements/\n  calibrate fit runs.csv --measured us --group m,n,k\n  calibrate fit runs.csv --model roofline.toml --column 'seconds=ms * 1e-3'\n  calibrate fit measurements/ --check --fail-on reject --max-regret 0.05\n  calibrate fit runs.csv --model constants.toml -- python3 cost.py {table} {launch} {bandwidth}"
 )]
 pub struct Fit {
-    /// Tables, or directories of them; - is standard input
+    /// Tables, or directories of them; `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Write nothing, and fail if a card is out of date, was edited or has lost its runs
+    /// Write nothing, and exit 1 if a card is out of date, was edited or has lost its runs
+    ///
+    /// A card is out of date if its runs, model or settings have changed, or if its report is unfinished or from
+    /// another fit. Row order, file format and comments do not count. A card from an older fitting method only gets a
+    /// warning. Nothing deletes a card whose runs are gone: remove it, or fit the runs where they are now.
     #[arg(long)]
     check: bool,
     #[command(flatten)]

@@ -16,7 +16,7 @@ use super::{overview, summary};
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct Fitting {
-    /// Print the results as JSON
+    /// Print JSON
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
@@ -37,10 +37,10 @@ pub struct Fitting {
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct Folders {
-    /// Where cards go
+    /// The folder for cards
     #[arg(long, value_name = "DIR", default_value = "fits")]
     pub fits: PathBuf,
-    /// Where reports go
+    /// The folder for reports
     #[arg(long, value_name = "DIR", default_value = "reports")]
     pub reports: PathBuf,
 }

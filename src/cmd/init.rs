@@ -19,7 +19,7 @@ const STARTER: [(&str, &str); 5] = [
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  calibrate init my-chip && cd my-chip && calibrate fit measurements/")]
 pub struct Init {
-    /// Where to start it; no file that is there is overwritten
+    /// The project's folder. No existing file is overwritten
     #[arg(value_name = "DIR", default_value = ".")]
     directory: PathBuf,
 }

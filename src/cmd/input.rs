@@ -12,12 +12,12 @@ use super::output;
 
 /// How to read a table's cells.
 #[derive(Args)]
-#[command(about = None, long_about = None, next_help_heading = "Reading")]
+#[command(about = None, long_about = None, next_help_heading = "Reading tables")]
 pub struct Mapping {
-    /// Compute a column from the table's own, as in --column 'seconds=ns * 1e-9' (repeats)
+    /// Compute a column from the table's own, as in `--column 'seconds=ns * 1e-9'` (repeatable)
     #[arg(long, value_name = "NAME=EXPR", value_parser = assignment)]
     column: Vec<(String, String)>,
-    /// Rows for which this is false cannot run: they never win, and are never chosen
+    /// Rows for which this is false cannot run, so they are never chosen
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     valid: Option<String>,
     /// The decimal mark, for a table that does not show it
@@ -26,64 +26,64 @@ pub struct Mapping {
     /// Name the columns of a table that has no header
     #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
     header: Option<Vec<String>>,
-    /// Where a JSON document keeps its runs, or a workbook's sheet, if it has several
+    /// The path of the runs in a JSON document, or a workbook's sheet
     #[arg(long, value_name = "PATH")]
     rows: Option<String>,
-    /// Add this table's columns, such as data sheets, to the rows that agree with it on the columns that both have (repeats)
+    /// Add this table's columns to the rows that match it on the columns that both have (repeatable)
     #[arg(long, value_name = "FILE")]
     join: Vec<PathBuf>,
 }
 
 /// How to read runs. Each flag overrides the manifest.
 #[derive(Args)]
-#[command(about = None, long_about = None, next_help_heading = "Reading")]
+#[command(about = None, long_about = None, next_help_heading = "Reading runs")]
 pub struct Reading {
-    /// A built-in model or a model file; repeat it for tables of several (default: the built-in one that the header fits)
+    /// A built-in model or a model file (repeatable; default: the built-in model that fits the header)
     #[arg(long, value_name = "NAME|FILE")]
     pub model: Vec<String>,
-    /// Make one card of all the tables, which share the coefficients that their models have in common
+    /// Make one card of all the tables, sharing the coefficients that their models have in common
     #[arg(long, num_args = 0..=1, require_equals = true, value_name = "BOOL", hide_possible_values = true, default_missing_value = "true")]
     joint: Option<bool>,
-    /// A further measured column, such as a busy counter, that should equal a term of the model (repeats)
+    /// Also fit a measured column, such as a busy counter, to a term of the model (repeatable)
     #[arg(long, value_name = "COLUMN=TERM", value_parser = assignment)]
     observed: Vec<(String, String)>,
-    /// The column of times; with no model, a formula is drafted from the other columns, and corrected
+    /// The column of times. With no model, a formula is drafted from the other columns
     #[arg(long, value_name = "COLUMN")]
     measured: Option<String>,
     /// The columns that the alternatives for one problem share
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = column_name)]
     group: Option<Vec<String>>,
-    /// The column that names each run's chip, for one card of a family that also prices a new chip
+    /// The column that names each run's chip, for one card of a family of chips
     #[arg(long, value_name = "COLUMN", value_parser = column_name)]
     chip: Option<String>,
-    /// A table with one measured time for each value of --by, which is the sum of those rows
+    /// A table with one measured time for each value of `--by`: the sum over those rows
     #[arg(long, value_name = "FILE")]
     totals: Option<PathBuf>,
-    /// With --totals, the column that names the total which a row belongs to
+    /// With `--totals`, the column that says which total a row belongs to
     #[arg(long, value_name = "COLUMN", value_parser = column_name)]
     by: Option<String>,
-    /// With --totals, the column that says how many times a row counts
+    /// With `--totals`, the column that says how many times a row counts
     #[arg(long, value_name = "COLUMN", value_parser = column_name)]
     weight: Option<String>,
-    /// A flag that marks each group's present choice: the card is scored against it, and `predict --best` keeps it unless a gain is likely
+    /// The true-or-false column that marks each group's present choice, to score the card against
     #[arg(long = "default", value_name = "COLUMN", value_parser = column_name)]
     default_column: Option<String>,
-    /// The columns that are known before a run; no other is learned from
+    /// Learn only from these columns, which are known before a run
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     inputs: Option<Vec<String>>,
-    /// Keep a column out of a correction, a draft or a proposal, such as one that is only known after a run (repeats)
+    /// Keep a column out of a correction, a draft or a proposal (repeatable)
     #[arg(long, value_name = "COLUMN")]
     ignore: Vec<String>,
-    /// Use a column that was left out for looking like a result of the run (repeats)
+    /// Learn from a column although it looks like a result of the run (repeatable)
     #[arg(id = "allow_column", long = "allow", value_name = "COLUMN")]
     allow: Vec<String>,
-    /// A manifest to use in place of the calibrate.toml beside the tables
+    /// A manifest to use in place of the `calibrate.toml` beside the tables
     #[arg(long, value_name = "FILE")]
     pub manifest: Option<PathBuf>,
     /// Keep only the rows for which this holds
     #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
     filter: Option<String>,
-    /// Hold a coefficient at a value (repeats)
+    /// Hold a coefficient at a value (repeatable)
     #[arg(long, value_name = "NAME=VALUE", value_parser = fixed_value)]
     fix: Vec<(String, f64)>,
     #[command(flatten)]
@@ -94,7 +94,7 @@ pub struct Reading {
 #[derive(Args)]
 #[command(about = None, long_about = None)]
 pub struct Start {
-    /// Start from what another chip's or simulator build's card knows
+    /// Take priors and any correction from another chip's or build's card
     #[arg(long, value_name = "CARD")]
     from: Option<PathBuf>,
 }

@@ -13,12 +13,15 @@ use super::outcome::Outcome;
 use super::output;
 
 /// Run a command for the candidates most worth measuring, store the runs, and fit them
+///
+/// The time is read from the command's last line of output, with its unit. After a stop, run the same command again to
+/// continue.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  calibrate measure candidates.csv --runs runs.csv -n 50 --model mine.toml -- ./simulate {m} {tile}\n  calibrate measure space.csv --runs runs.csv -n 50 --goal best --jobs 8 -- srun ./bench --tile={tile}\n  calibrate measure plans.csv --runs runs.csv -n 200 --for f_fill,f_drain --precision 0.05 -- ./simulate {label}\n\nThe time is read from the command's last line of output, with its unit. Run it again to go on after a stop."
+    after_help = "Examples:\n  calibrate measure candidates.csv --runs runs.csv -n 50 --model mine.toml -- ./simulate {m} {tile}\n  calibrate measure space.csv --runs runs.csv -n 50 --goal best --jobs 8 -- srun ./bench --tile={tile}\n  calibrate measure plans.csv --runs runs.csv -n 200 --for f_fill,f_drain --precision 0.05 -- ./simulate {label}"
 )]
 pub struct Measure {
-    /// The rows that could be measured; - is standard input
+    /// The rows that could be measured; `-` is standard input
     candidates: PathBuf,
     #[command(flatten)]
     options: Options,

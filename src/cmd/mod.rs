@@ -28,6 +28,6 @@ mod serve;
 mod suggest;
 mod summary;
 
-pub use cli::run;
+pub use cli::{definition, run};
 pub use output::out_of_memory;
 pub use summary::summary;

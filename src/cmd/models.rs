@@ -6,13 +6,13 @@ use serde_json::json;
 use super::outcome::Outcome;
 use super::output;
 
-/// List the built-in models, or print the file of one, or of a card's, as a start for your own
+/// List the built-in models, or print a model's file as a start for your own
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  calibrate models plan > my-plan.toml\n  calibrate models fits/runs.json > model.toml"
 )]
 pub struct Models {
-    /// The built-in model to print, or a card
+    /// A built-in model, or a card whose model to print
     #[arg(value_name = "NAME|CARD")]
     name: Option<String>,
     /// Print JSON

@@ -24,7 +24,7 @@ pub enum Detail {
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct Verbosity {
-    /// Print each finding whole, with its list of runs or coefficients
+    /// Print every summary and finding in full
     #[arg(short, long)]
     verbose: bool,
 }

@@ -12,7 +12,13 @@ use super::progress::Bar;
 /// The problems whose gains are listed without `--verbose`.
 const LISTED_GAINS: usize = 40;
 
-/// Print every row of a table with its predicted time, rank and bottleneck
+/// Print each row of a table with its predicted time, rank and bottleneck
+///
+/// The added columns are `predicted`, its 95% interval `low` and `high`, `rank` in the group, `bottleneck`, and
+/// `p_best`, the chance of being the group's fastest. Where they apply, there are also `formula` and `correction` (the
+/// two factors of `predicted`), `p_fail` (the chance of failing to run), `run` (the `[[runs]]` block), `was` and
+/// `speedup` (with `--set`), and `decision` (`kept_default`, `replaced_default` or `no_default`). An input column with
+/// such a name becomes `NAME_input`.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  calibrate predict fits/wormhole-plans.json candidates.csv --best\n  calibrate predict fits/wormhole-plans.json candidates.csv --best --set 'c_dram_tile=c_dram_tile/2'\n  calibrate predict fits/wormhole-plans.json layers.csv --total --weight count\n  calibrate predict fits/wormhole-plans.json layers.csv --total --sweep c_dram_tile=30,60,120 --plot dram.svg"
@@ -20,7 +26,7 @@ const LISTED_GAINS: usize = 40;
 pub struct Predict {
     #[command(flatten)]
     asking: Asking,
-    /// Keep only each group's winner; with a card fitted with --default, the default unless a gain is likely
+    /// Keep only each group's winner. A card fitted with `--default` keeps the default unless a gain is likely
     #[arg(long)]
     best: bool,
     /// Keep only each group's K fastest rows
@@ -29,28 +35,32 @@ pub struct Predict {
     /// Add a column for every term
     #[arg(long)]
     terms: bool,
-    /// Print one sum over each group's winner, with its interval
+    /// Print the sum of the groups' winners, with its interval
     #[arg(long, conflicts_with_all = ["top", "terms", "typed"])]
     total: bool,
     /// The column that says how many times each group counts in the total
     #[arg(long, value_name = "COLUMN", requires = "total")]
     weight: Option<String>,
-    /// Print one total for each value of this column, such as each program's
+    /// Print one total for each value of this column
     #[arg(long, value_name = "COLUMN", requires = "total")]
     by: Option<String>,
-    /// Give each group's winner, or the total, at each of these values of what --set takes (repeats, for a grid)
+    /// Give the winners, or the total, at each value of a name that `--set` takes (repeatable, for a grid)
     #[arg(long, value_name = "NAME=A,B,C", value_parser = assignment, conflicts_with_all = ["top", "terms", "typed"])]
     sweep: Vec<(String, String)>,
     /// Draw the sweep into this SVG file
     #[arg(long, value_name = "FILE", requires = "sweep")]
     plot: Option<PathBuf>,
-    /// Print JSON instead of CSV
+    /// Print JSON
     #[arg(long)]
     json: bool,
-    /// Give the table's own values their types, in place of text
+    /// In JSON, give the table's cells their types instead of printing them as text
+    ///
+    /// Values from a JSON table come back as they were written. Otherwise the model says which columns are tuples,
+    /// flags, numbers or words, and an empty cell is its default or null. Any other cell is a number, a boolean or a
+    /// list only if JSON would spell it so: `007` stays text.
     #[arg(long, requires = "json")]
     typed: bool,
-    /// List the gain that --set gives every problem, however many there are
+    /// With `--set`, list the gain of every problem
     #[arg(short, long)]
     verbose: bool,
     #[command(flatten)]

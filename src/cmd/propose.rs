@@ -15,18 +15,18 @@ use super::progress::Bar;
 #[command(after_help = "Example:\n  calibrate propose measurements/scalesim-systolic --write better.toml\n  \
                         calibrate fit measurements/scalesim-systolic --model better.toml")]
 pub struct Propose {
-    /// A table, or a directory that holds one data set; - is standard input
+    /// A table, or a directory that holds one data set; `-` is standard input
     #[arg(value_name = "PATH")]
     path: PathBuf,
-    /// Save the model file with the additions made
+    /// Save the model file with the new terms
     #[arg(long, value_name = "FILE")]
     write: Option<PathBuf>,
-    /// The kind of runs whose model to improve, in a joint data set (default: the first)
+    /// Which kind of runs of a joint data set to use (default: the first)
     #[arg(long, value_name = "NAME")]
     kind: Option<String>,
     #[command(flatten)]
     search: Options,
-    /// Print the proposal as JSON
+    /// Print JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]

@@ -10,16 +10,18 @@ use super::input::Reading;
 use super::outcome::Outcome;
 use super::output;
 
-/// Take runs over HTTP, refit in the background, and serve the cards and reports
+/// Accept runs over HTTP, refit in the background, and serve the cards and reports
+///
+/// If `CALIBRATE_TOKEN` is set, requests must carry it as a bearer token. Any address but loopback needs it.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  calibrate serve measurements/ --listen 127.0.0.1:8080\n  curl --data-binary @runs.csv localhost:8080/v1/datasets/my-chip/runs\n\nWith CALIBRATE_TOKEN set, requests must carry it as a bearer token. Any address but loopback needs it."
+    after_help = "Example:\n  calibrate serve measurements/ --listen 127.0.0.1:8080\n  curl --data-binary @runs.csv localhost:8080/v1/datasets/my-chip/runs"
 )]
 pub struct Serve {
     /// The directory of data sets, where accepted runs are stored
     #[arg(value_name = "DIR")]
     directory: PathBuf,
-    /// The address to listen on; port 0 takes any that is free
+    /// The address to listen on; port 0 takes any free port
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = address)]
     listen: SocketAddr,
     #[command(flatten)]

@@ -10,7 +10,7 @@ use super::input::{Reading, Start};
 use super::outcome::Outcome;
 use super::output;
 
-/// Print the unmeasured candidates that are most worth measuring next, each with its reason
+/// Print the candidates that are most worth measuring next, each with its reason
 #[derive(clap::Args)]
 #[command(
     allow_missing_positional = true,
@@ -19,9 +19,9 @@ use super::output;
     mut_arg("manifest", |flag| flag.help("A manifest to read the runs with (default: the card's)"))
 )]
 pub struct Suggest {
-    /// A card that `fit` wrote, or a model's name or file; with neither, it goes by the candidates' columns
+    /// A card, or a model's name or file. With neither, the choice goes by the candidates' columns
     card: Option<PathBuf>,
-    /// The rows that could be measured; - is standard input
+    /// The rows that could be measured; `-` is standard input
     candidates: PathBuf,
     /// The runs measured so far: a table, or a directory of them
     #[arg(long, value_name = "PATH")]
@@ -29,19 +29,19 @@ pub struct Suggest {
     /// How many rows to choose
     #[arg(short = 'n', long, value_name = "N", default_value = "10")]
     count: NonZeroUsize,
-    /// What to choose them for
+    /// Choose runs for a card that predicts all the candidates well, or to find each group's fastest
     #[arg(long, default_value = "card", ignore_case = true)]
     goal: Goal,
-    /// Choose the runs that settle these coefficients or hardware figures, such as matrix_rates.HiFi4
+    /// Choose the runs that determine these coefficients or hardware figures, such as `matrix_rates.HiFi4`
     #[arg(long = "for", value_name = "A,B")]
     constants: Vec<String>,
-    /// The kind of runs that the candidates are, where their header fits several of a joint card's
+    /// Which of a joint card's kinds of runs the rows are, if several fit
     #[arg(long, value_name = "NAME", requires = "card")]
     kind: Option<String>,
-    /// The seed of the random choices (default: the card's, or 0)
+    /// The random seed (default: the card's, or 0)
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Print JSON instead of CSV
+    /// Print JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]

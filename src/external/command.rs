@@ -29,10 +29,11 @@ pub struct Options {
     /// How many calls of the command to run at once (default 1).
     #[cfg_attr(feature = "cli", arg(short, long, value_name = "N", requires = "command"))]
     pub jobs: Option<usize>,
-    /// End a call, and all that it started, after this long.
+    /// Stop a call, and all that it started, after this long.
     #[cfg_attr(feature = "cli", arg(long, value_name = "SECONDS", requires = "command", value_parser = crate::measure::options::timeout))]
     pub timeout: Option<Duration>,
-    /// A program that prints one time for each row of {table}, with {NAME} for a coefficient's value; there is no shell.
+    /// Your own cost model: a program that prints one time for each row of `{table}`. `{NAME}` is a coefficient's
+    /// value. No shell runs it.
     #[cfg_attr(feature = "cli", arg(last = true, value_name = "COMMAND"))]
     pub command: Vec<String>,
 }

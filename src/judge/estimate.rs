@@ -9,15 +9,16 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
-    /// The runs determine it.
+    /// The runs determine it, to within its interval.
     Fitted,
-    /// It was held at a value.
+    /// It was held at a given value.
     Fixed,
     /// No run depends on it, so it stays at its prior.
     Unexercised,
-    /// The runs limit it from one side at most: its term is never the bottleneck, or it rests on a bound.
+    /// The runs bound it on one side at most. Its term is never the bottleneck, it may be zero, it lies on a bound, or
+    /// its interval is too wide.
     OneSided,
-    /// Only a combination with its partners is determined.
+    /// The runs determine only a combination of it and its `partners`.
     Confounded,
 }
 
@@ -47,17 +48,18 @@ pub struct Estimate {
     pub low: Option<f64>,
     /// The high end of its 95% interval, or its upper limit.
     pub high: Option<f64>,
-    /// What the runs say of it.
+    /// How far the runs determine it.
     pub status: Status,
-    /// Whether the model misses the runs. The interval or limit is then that of the model's best compromise,
-    /// and need not hold the hardware's value.
+    /// True with a `poor_fit` or `lack_of_fit` finding. The interval then locates the model's best compromise, and may
+    /// miss the hardware's value.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub model_misses: bool,
     /// The coefficients that it is confounded with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub partners: Vec<String>,
-    /// Where a `shared` expression gives it, the coefficients that it follows. Each has the power to which it follows that one, or
-    /// null if that is no constant.
+    /// The coefficients that a `shared` expression computes it from.
+    ///
+    /// Each has the power to which it follows that one, or null if that power is not constant.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty", serialize_with = "crate::layout::on_one_line")]
     pub follows: IndexMap<String, Option<f64>>,
     /// Its unit.

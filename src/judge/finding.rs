@@ -16,77 +16,90 @@ const LONGEST_HEADLINE: usize = 160;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FindingKind {
-    /// A column whose units differ, and were dropped.
+    /// A column's units differ between rows, and a mapping drops them.
     MixedUnits,
-    /// Rows of statistics, such as a standard deviation, that were taken for times.
+    /// Rows of statistics, such as a standard deviation, were taken for times.
     SummaryRows,
-    /// The model misses the runs by a wide margin.
+    /// The mean error is over 20% or the regret over 10%, and not only because of a few outliers.
+    ///
+    /// The scores are the held-out ones, if there are any. A few outliers means one, or up to 5% of the runs, or 2%
+    /// beside a `lack_of_fit`.
     PoorFit,
-    /// Too few runs, groups or pairs to support a claim.
+    /// There are under 8 runs, no more runs than coefficients, or too few untied pairs to rank.
+    ///
+    /// Ranking needs 10 untied pairs, 4 groups with such a pair if there are more groups, and no fewer of those than
+    /// groups that are all ties.
     ThinEvidence,
-    /// Errors with a pattern that is large enough to move a constant.
+    /// The errors have a pattern: fitting part of the runs alone moves a constant by over 15%.
+    ///
+    /// The move must also be over three standard errors. The test cannot see a fault that is the same in all runs, or a
+    /// missing column that follows none of the others.
     LackOfFit,
-    /// Two kinds of runs, two tables, or a counter and the times give one constant different values.
+    /// Two tables, or a counter and the times, give one constant different values.
     Disagreement,
-    /// A correction that did not help, and was dropped.
+    /// A correction did not help on held-out runs, and was dropped.
     NoCorrection,
-    /// The search stopped before it had converged.
+    /// The search stopped before it converged.
     NotConverged,
-    /// Most coefficients are far from their priors, as when a unit is wrong.
+    /// The median fitted coefficient is over 200 times off its prior, as when a unit is wrong.
     FarFromPriors,
-    /// Priors that the runs show to be far off.
+    /// A prior is over 30 times outside its coefficient's interval.
     ContradictedPrior,
-    /// Runs faster than the published peak allows.
+    /// A run is faster than the published peak allows.
     AbovePeak,
-    /// Time that does not move while the work doubles.
+    /// A time stays within 1% while a size doubles and the model predicts a rise.
     FlatResponse,
-    /// Runs that were stopped at a time limit.
+    /// Runs pile up at one time, as if stopped at a limit. They are not fitted or scored, unless you give
+    /// `--time-limit=false`.
     TimeLimit,
-    /// A timer whose step is large against the shortest times.
+    /// The timer's step is 5% or more of the time of a tenth of the runs.
     CoarseTimer,
-    /// Repeats that disagree.
+    /// A run's repeats differ by over 3%, and by more than noise explains.
     NoisyRepeats,
-    /// Runs far from what the rest imply.
+    /// A run is far from what the others imply, or the fit left it out.
+    ///
+    /// Far means over 6 robust standard deviations, over a factor of 1.25, and more than chance would give among so few
+    /// runs.
     Outlier,
-    /// Alternatives with the same quantities and different times.
+    /// Alternatives have the same model inputs but different times.
     Indistinguishable,
-    /// Nothing to rank.
+    /// The model has groups, but nothing in them can be ranked.
     NoPairs,
-    /// Groups with no default, with several, or with one that has no time.
+    /// A group has no default, several, or one with no time.
     UnclearDefault,
-    /// Rows that are not runs.
+    /// Rows were dropped.
     Dropped,
-    /// A last line that may have been cut short.
+    /// The last line may have been cut short.
     Unterminated,
-    /// A column that took its default beside a header much like its name.
+    /// A column took its default, and a header looks like its name misspelt.
     DefaultedColumn,
-    /// A mapped column that nothing reads, or an observed one that is empty.
+    /// Nothing reads a mapping, or an observed column is empty.
     UnusedColumn,
-    /// Columns that a correction or a drafted formula was not given.
+    /// Some columns were kept from a correction or a drafted formula.
     LeftOutColumn,
-    /// Too few problems to hold out.
+    /// There are under 4 problems, so validation holds out single runs.
     FewProblems,
-    /// Hardware figures that the runs do not determine.
+    /// A hardware figure is undetermined, or a prediction depends on a coefficient that is.
     Undetermined,
-    /// Coefficients of which only a combination is determined.
+    /// The runs determine only a combination of some coefficients.
     Confounded,
-    /// Coefficients that the runs limit from one side at most.
+    /// The runs bound a coefficient on one side at most.
     OneSided,
-    /// Coefficients that no run depends on.
+    /// No run depends on a coefficient.
     Unexercised,
-    /// Candidates outside the measured range.
+    /// Candidates lie far from the measured runs.
     OutOfRange,
-    /// A card that is not as it was written.
+    /// The card was edited after it was written.
     EditedCard,
-    /// Candidates that cannot run, are likely not to, or have no predicted time.
+    /// Candidates cannot run, are likely to fail, or have no predicted time.
     CannotRun,
-    /// A changed coefficient whose effect the runs cannot vouch for.
+    /// The runs do not show the effect of a change made by `--set`.
     UnmeasuredChange,
-    /// Groups that a total may count more or less often than is meant.
+    /// A total may count some groups more or less often than you mean.
     UnclearCount,
-    /// A card that is asked although its verdict is `reject`.
+    /// The card in use has the grade `reject`.
     RejectedCard,
-    /// Candidates on a chip that no run was made on.
+    /// Candidates are on a chip that has no runs.
     NewChip,
 }
 

@@ -15,14 +15,14 @@ use crate::validation::units::Unit;
 pub struct Metrics {
     /// On the runs that were fitted.
     pub fit: Scores,
-    /// The same without the outliers that the fit left out, where it left any out.
+    /// The same, without any outliers that the fit left out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fit_without_outliers: Option<Scores>,
     /// By cross-validation, as the median over splits.
     pub held_out: Option<Validated>,
     /// On the larger half of the problems, from a fit to the smaller half.
     pub extrapolated: Option<Validated>,
-    /// On each chip in turn, from a fit to the others. It takes three chips.
+    /// On each chip in turn, from a fit to the others. It needs three chips.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub new_chip: Option<Validated>,
 }
@@ -74,15 +74,19 @@ pub struct Validated {
 pub struct Baselines {
     /// The model at its priors, unfitted.
     pub priors: Scores,
-    /// The same fit with no ranking term.
+    /// The same fit without the ranking term.
     pub error_only: Scores,
-    /// Always choosing the alternative that was best on the training problems, where alternatives
-    /// recur across groups by `id`. It predicts no times, so it has no errors.
+    /// Always choosing the alternative, by `id`, that was best on the training problems.
+    ///
+    /// Where a group lacks it, the next best is chosen. It predicts no times, so it has no errors. It is null unless
+    /// most groups have two alternatives that recur in other groups.
     pub best_single: Option<Scores>,
-    /// Each group's present choice, in the groups that have one timed default and an alternative. It has only regrets.
+    /// Each group's present choice, with `--default`.
+    ///
+    /// It counts the groups that have one timed default and an alternative, and has only regrets.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub default: Option<Scores>,
-    /// The formula alone, where the card has a correction.
+    /// The card without its correction.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub formula: Option<Scores>,
 }

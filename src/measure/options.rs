@@ -13,31 +13,31 @@ pub struct Options {
     /// The CSV file of runs, which is created or appended to.
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     pub runs: PathBuf,
-    /// Stop when that file holds this many runs, failed ones and repeats included.
+    /// Stop when that file holds this many runs, counting failures and repeats.
     #[cfg_attr(feature = "cli", arg(short = 'n', long, value_name = "N", value_parser = |flag: &str| flag.parse().map(std::num::NonZeroUsize::get)))]
     pub count: usize,
-    /// What to choose the runs for.
+    /// Choose runs for a card that predicts all the candidates well, or to find each group's fastest.
     #[cfg_attr(feature = "cli", arg(long, default_value = "card", ignore_case = true))]
     pub goal: Goal,
-    /// Choose the runs that settle these coefficients or hardware figures, such as matrix_rates.HiFi4.
+    /// Choose the runs that determine these coefficients or hardware figures, such as `matrix_rates.HiFi4`.
     #[cfg_attr(feature = "cli", arg(long = "for", value_name = "A,B"))]
     pub constants: Vec<String>,
-    /// Stop sooner, once their 95% intervals are within this fraction of their values.
+    /// Stop sooner, once the constants' 95% intervals are within this fraction of their values.
     #[cfg_attr(feature = "cli", arg(long, value_name = "FRACTION", allow_negative_numbers = true))]
     pub precision: Option<f64>,
-    /// How many commands to keep running.
+    /// How many commands to run at once.
     #[cfg_attr(feature = "cli", arg(short, long, value_name = "N", default_value = "1"))]
     pub jobs: usize,
-    /// End a command, and all that it started, after this long.
+    /// Stop a command, and all that it started, after this long.
     #[cfg_attr(feature = "cli", arg(long, value_name = "SECONDS", value_parser = timeout))]
     pub timeout: Option<Duration>,
-    /// Take the time from this regular expression's group, as in --time 'cycles: (\d+)'.
+    /// Find the time by this regular expression's group, as in `--time 'cycles: (\d+)'`.
     #[cfg_attr(feature = "cli", arg(long, value_name = "REGEX", allow_hyphen_values = true))]
     pub time: Option<String>,
-    /// Go on from the file's runs even though another command made them.
+    /// Continue from the file's runs although a different command made them.
     #[cfg_attr(feature = "cli", arg(long))]
     pub keep_runs: bool,
-    /// The program and its arguments, with {column} for a candidate's cell; there is no shell.
+    /// The program and its arguments, with `{column}` for a candidate's cell. No shell runs it.
     #[cfg_attr(feature = "cli", arg(last = true, required = true, value_name = "COMMAND"))]
     pub command: Vec<String>,
 }

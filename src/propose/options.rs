@@ -10,7 +10,7 @@ const MAX_TERMS: usize = 5;
 #[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, long_about = None))]
 #[non_exhaustive]
 pub struct Options {
-    /// The most additions to make.
+    /// The most terms to add.
     #[cfg_attr(feature = "cli", arg(long, value_name = "N", default_value_t = MAX_TERMS))]
     pub max_terms: usize,
     /// Stop searching after this long, and score what has been found.

@@ -1,4 +1,7 @@
 //! The lines of a table whose columns are aligned with spaces.
+//!
+//! A row is split at every space. If that gives it more or fewer cells than the header has, it is split at two spaces
+//! or a tab, so that `4.2 us` stays whole. A row with a gap is refused, since nothing shows which cell is missing.
 
 use csv::ByteRecord;
 

@@ -1,4 +1,8 @@
 //! Tells a run that was commented out from one whose label starts with `#`.
+//!
+//! `# text`, `#64` in a column of numbers, and `#run7` beside `run8` are comments. A quoted label, `#12` among words,
+//! `#pragma`, `#N/A` and a label that comes again after other rows are runs. Any other is a comment if the table quotes
+//! another such label, and is refused if it does not.
 
 use std::convert::Infallible;
 use std::sync::OnceLock;

@@ -12,13 +12,15 @@ pub struct Pivot {
     #[serde(deserialize_with = "names")]
     #[cfg_attr(feature = "schema", schemars(with = "Names"))]
     pub by: Vec<String>,
-    /// The column of the metrics' names. The cells of several are joined by a point.
+    /// The column of metric names. The cells of several columns are joined by a dot.
     #[serde(deserialize_with = "names")]
     #[cfg_attr(feature = "schema", schemars(with = "Names"))]
     pub name: Vec<String>,
-    /// The column of their values.
+    /// The column of values.
     pub value: String,
-    /// The column of their units. Times then become seconds, sizes bytes and frequencies hertz.
+    /// The column of units. Times then become seconds, sizes bytes and frequencies hertz.
+    ///
+    /// A metric in any other unit is left as it is, and must keep that unit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unit: Option<String>,
 }
@@ -29,14 +31,16 @@ pub struct Pivot {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Template {
-    /// The column of text. Of several, the first that the table has.
+    /// The column of text. Given a list, the first that the table has.
     #[serde(deserialize_with = "names")]
     #[cfg_attr(feature = "schema", schemars(with = "Names"))]
     pub of: Vec<String>,
-    /// How the names of the columns start whose values were put into the text.
+    /// The prefix of the names of the swept columns.
+    ///
+    /// Where a value occurs several times in the text, the template that most rows share is taken.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub values: Option<String>,
-    /// A regular expression, whose first group is left out of the text.
+    /// A regular expression whose first group is removed from the text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub without: Option<String>,
 }

@@ -1,4 +1,9 @@
 //! Which files of a folder are its tables.
+//!
+//! A fit stops at a file that may be either another version of a table or more runs: `runs.xlsx` or `runs.csv.bak` with
+//! runs that `runs.csv` lacks, or a file that shares most of its runs with another. It also stops at an archive that it
+//! cannot read, unless a table has the same stem. Files with [`PLAIN`] endings are compared only if they share a stem
+//! or their first row.
 
 use std::cell::LazyCell;
 use std::cmp::Reverse;

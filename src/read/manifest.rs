@@ -37,72 +37,89 @@ pub const MANIFEST_NAME: &str = "calibrate.toml";
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Manifest {
-    /// The version of this syntax: 1.
+    /// The version of this syntax, which is 1.
     #[serde(skip_serializing)]
     #[cfg_attr(feature = "schema", schemars(range(min = 1, max = 1)))]
     pub format: Option<u32>,
-    /// A built-in model, or the path of a model file from this file's folder.
+    /// A built-in model, or the path of a model file relative to this file.
     #[serde(skip_serializing)]
     pub model: Option<String>,
-    /// Further models, for a directory with tables of several. Each table takes the one that its header fits.
+    /// Further models. Each table takes the one that its header fits.
     #[serde(skip_serializing)]
     pub models: Vec<String>,
-    /// Whether all the tables at or under this folder make one card.
+    /// Whether all the tables under this folder make one card. Default: false.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub joint: Option<bool>,
-    /// The table's column of times. With no `model`, a formula is drafted from the other columns, and corrected.
+    /// The column of times. With no `model`, a formula is drafted from the other columns.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub measured: Option<String>,
-    /// Where the runs come from; the card cites it.
+    /// Where the runs come from. The card cites it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
-    /// `Measured`, the default, or `Modeled` for runs that a model produced.
+    /// `Measured` (the default), or `Modeled` for runs that a model produced.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provenance: Option<Provenance>,
-    /// The files of a directory to read, in place of those that its endings choose. `*` stands for any text.
+    /// The files of a directory to read, such as `["runs.xlsx", "*.log"]`.
+    ///
+    /// The service's batches are read too. A warning names any table that the list leaves out, unless a listed file has
+    /// its stem.
     #[serde(skip_serializing, deserialize_with = "optional_names")]
     #[cfg_attr(feature = "schema", schemars(with = "Option<Names>"))]
     pub tables: Option<Vec<String>>,
-    /// Where a JSON document keeps its runs, or a workbook's sheet, if it has several that fit.
+    /// The path of the runs in a JSON document, such as `timed.runs` or `.` for the top, or a workbook's sheet. It is
+    /// needed only if several fit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rows: Option<String>,
-    /// The names of the columns, for tables that have no header.
+    /// The column names, in order, for tables that have no header.
+    ///
+    /// A table whose own header has the model's columns is still read by that header.
     #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "header_names")]
     #[cfg_attr(feature = "schema", schemars(with = "Option<Names>"))]
     pub header: Option<Vec<String>>,
-    /// Columns that a log gives in a title above its rows, each with the regular expression that finds the value.
+    /// Columns that a log gives in a title above its rows, each with a regular expression: `collective = 'Test:
+    /// (\w+)'`. A row takes the first group of the last match above it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub sections: BTreeMap<String, String>,
-    /// Joins the rows of a long table, one metric each, into runs.
+    /// Turns a table with one metric a row into one with one run a row. Each metric becomes a column, and so does any
+    /// column that is constant within each run.
+    ///
+    /// `where` and the mappings read the result. If a run has a metric twice with different values, add the column that
+    /// tells them apart to `by` or `name`. A file without the `name` and `value` columns is read as it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pivot: Option<Pivot>,
-    /// Columns that hold a run's name or command without the values that were swept.
+    /// Makes a column from a run's name or command by removing the swept values, so that `gzip -9 64.bin` becomes `gzip
+    /// -9 {mb}.bin`.
+    ///
+    /// A table that has the column already, or lacks `of`, is read as it is. A drafted formula may have terms for each
+    /// of up to 8 templates, and then refuses a row with another.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub templates: BTreeMap<String, Template>,
-    /// Tables such as data sheets, whose columns are added to the rows that agree with them on the columns that both have.
+    /// Tables, such as data sheets, whose columns are added to the rows that match them on the columns that both have.
     #[serde(skip_serializing, deserialize_with = "side_tables")]
     #[cfg_attr(feature = "schema", schemars(with = "Option<Names>"))]
     pub join: Vec<SideTable>,
-    /// A table with one measured time for each value of `by`, which is the sum of the rows that have that value.
+    /// A table with one measured time for each value of `by`. That time is the sum over the rows with that value.
     #[serde(skip_serializing)]
     #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     pub totals: Option<SideTable>,
-    /// The column that names the total which a row belongs to.
+    /// With `totals`, the column that says which total a row belongs to.
     #[serde(skip_serializing)]
     pub by: Option<String>,
-    /// The column that says how many times a row counts in its total.
+    /// With `totals`, the column that says how many times a row counts.
     #[serde(skip_serializing)]
     pub weight: Option<String>,
-    /// The column that names each run's chip, where the card is for a family of them.
+    /// The column that names each run's chip, for one card of a family of chips.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub chip: Option<String>,
-    /// Keeps the rows for which this holds, before any other cell is parsed.
+    /// An expression. Only the runs and candidates for which it holds are kept.
+    ///
+    /// It is evaluated before any other cell is parsed.
     #[serde(rename = "where", skip_serializing_if = "Option::is_none")]
     pub filter: Option<String>,
-    /// False for rows that cannot run, as is the model's own `valid`. They never win, and are never suggested.
+    /// An expression that is false for rows that cannot run. They never win, and are never suggested.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub valid: Option<String>,
-    /// The tables' decimal mark, where they do not show it.
+    /// The decimal mark, `point` or `comma`, for tables that do not show it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decimal: Option<Decimal>,
     /// Replaces the model's `group`.
@@ -114,39 +131,47 @@ pub struct Manifest {
     /// Replaces the model's `id`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Vec<String>>,
-    /// A flag that marks each group's present choice, which the card is scored against. It is never an input.
+    /// A true-or-false column that marks each group's present choice, which the card is scored against. Its flag is
+    /// `--default`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default_column: Option<String>,
-    /// The settings: the columns that are known before a run. No other is learned from.
+    /// The only columns that a correction or a drafted formula may learn from. List those that are known before a run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inputs: Option<Vec<String>>,
     /// Columns that a correction or a drafted formula may not read.
+    ///
+    /// A table need not have them, unless one looks like a misspelling of a column that it has.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignore: Vec<String>,
-    /// Columns that they may read, since they are known before a run, though they look like its results.
+    /// Columns that may be learned from although they look like results of the run.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub allow: Vec<String>,
-    /// Columns for the model, each an expression over the file's columns and other mappings.
+    /// Mappings. Each computes a column of the model from the table's columns and other mappings. In its own
+    /// expression, a name means the table's column: `seconds = "seconds / 1000"`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "expressions")]
     #[cfg_attr(feature = "schema", schemars(extend("additionalProperties" = { "type": ["string", "number", "boolean"] })))]
     pub columns: BTreeMap<String, String>,
-    /// For a table that lacks one of these columns, the expression to read in its place.
+    /// An expression to read in place of each column that some tables lack.
     #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "expressions")]
     #[cfg_attr(feature = "schema", schemars(extend("additionalProperties" = { "type": ["string", "number", "boolean"] })))]
     pub defaults: BTreeMap<String, String>,
-    /// Where one row holds several runs, a block for each.
+    /// Where one row holds several runs, each block makes one run of each row.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub runs: Vec<RunsBlock>,
     /// Further measured columns, such as busy counters, each with the term that it should equal.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub observed: BTreeMap<String, String>,
-    /// Coefficients to hold at a value.
+    /// Coefficients to hold at a value within their bounds. `per_cycle` means every level, and `"per_cycle[LoFi]"`
+    /// means one.
+    ///
+    /// A level that no run has is refused, unless `coefficients` names it too.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub fix: BTreeMap<String, f64>,
-    /// Changes to the model's priors and bounds.
+    /// Replaces the model's prior or bounds for a coefficient or a level. A level that no run has is kept in the card
+    /// at its prior, so that it can be priced.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub coefficients: BTreeMap<String, CoefficientOverride>,
-    /// Fitting flags, so that a bare `fit` regenerates the card.
+    /// The fitting flags, with `_` for `-`. Put them here so that a bare `fit` regenerates the card.
     #[serde(skip_serializing)]
     pub fit: FitOptions,
     /// What a card must meet for `fit` to succeed, and for the service to publish it.
@@ -172,14 +197,14 @@ pub struct Manifest {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RunsBlock {
-    /// Keeps the rows for which this holds too.
+    /// A filter that applies as well as the manifest's.
     #[serde(rename = "where", skip_serializing_if = "Option::is_none")]
     pub filter: Option<String>,
-    /// Mappings over the manifest's own.
+    /// Mappings that override the manifest's.
     #[serde(deserialize_with = "expressions")]
     #[cfg_attr(feature = "schema", schemars(extend("additionalProperties" = { "type": ["string", "number", "boolean"] })))]
     pub columns: BTreeMap<String, String>,
-    /// Whether to skip the block for a file that lacks its columns.
+    /// Whether to skip the block for a table that lacks its columns. Default: false.
     pub optional: bool,
 }
 
@@ -218,7 +243,7 @@ impl Manifest {
     pub fn parse(text: &str) -> Result<Self> {
         // A string of several lines must not depend on how the file was checked out.
         let text = &text.replace("\r\n", "\n");
-        let manifest: Self = crate::documents::parse_toml(text, ErrorKind::Usage, "docs/data-sets.md")?;
+        let manifest: Self = crate::documents::parse_toml(text, ErrorKind::Usage, "docs/reference/manifest.md")?;
         manifest.check_placed(|error, path, offset| {
             error.at_offset(text, crate::documents::toml_offset(text, path).unwrap_or(0) + offset)
         })?;

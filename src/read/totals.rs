@@ -1,6 +1,10 @@
 //! Tells a row that sums or averages other rows from a run that is only called `Total`.
 //!
 //! The label makes a row a suspect. Its numbers decide.
+//!
+//! It is a total if its numbers are the sums or means of the rows above, or if it lacks a number that they all have. It
+//! is a run if they are unrelated, or if other runs have its label. One that is only nearly or partly a total is
+//! refused.
 
 use std::convert::Infallible;
 

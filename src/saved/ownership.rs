@@ -1,4 +1,7 @@
 //! Tells a refit from another table that has the same name, as `a100/runs.csv` and `h100/runs.csv` have.
+//!
+//! Runs in memory replace a file's card only if the two share most of their measurements. A card from standard input or
+//! memory has no table to compare with, so any fit of its name replaces it.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

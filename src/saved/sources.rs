@@ -1,5 +1,8 @@
 //! Where each card's runs are kept. A card cannot say, since it is the same from any file and from memory, so
 //! `FITS/.sources/NAME` does: it holds a path from the folder of cards, which survives a clone or a move.
+//!
+//! It holds `-` for runs from standard input or memory, which are never taken for gone. The runs of an older card,
+//! which has no record, are looked for by name: under the working directory, and beside the cards and the other runs.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashSet, VecDeque};

@@ -80,6 +80,8 @@ mod test_propose;
 mod test_quality;
 mod test_random_tables;
 mod test_ranking;
+#[cfg(feature = "serve")]
+mod test_reference;
 mod test_report;
 mod test_roles;
 mod test_routes;

@@ -120,14 +120,3 @@ fn several_data_sets_get_a_row_each_and_only_the_warnings_to_act_on() {
     assert!(brief.stderr.contains("above_peak") && !brief.stderr.contains("one_sided"), "{}", brief.stderr);
     assert!(verbose.stdout.contains("unfitted priors") && verbose.stderr.contains("one_sided"));
 }
-
-#[test]
-fn each_built_in_model_has_a_page_that_names_its_columns_and_coefficients() {
-    for name in calibrate::internal::models::names() {
-        let page = std::fs::read_to_string(repo(&format!("docs/models/{name}.md"))).unwrap();
-        let file: toml::Table = Workdir::new().ok(&["models", name]).stdout.parse().unwrap();
-        for key in ["columns", "coefficients"].into_iter().flat_map(|table| file[table].as_table().unwrap().keys()) {
-            assert_mentions(&page, &[&format!("`{key}`")]);
-        }
-    }
-}

@@ -26,25 +26,36 @@ pub fn picked(runs: impl Iterator<Item = usize> + Clone, predicted: &[f64]) -> V
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Scores {
-    /// The chosen run's time over the best run's, less 1, as a mean over groups of two or more.
+    /// The measured time of the run predicted fastest, divided by its group's best time, minus 1, averaged over groups.
+    ///
+    /// Runs that tie for the fastest prediction are averaged. A prediction that is zero, negative or not finite ranks
+    /// last.
     pub regret: Option<f64>,
     /// The regret of the best of the five runs predicted fastest.
     pub regret_top_5: Option<f64>,
     /// The regret of the worst group.
     pub worst_regret: Option<f64>,
-    /// The mean over groups of the share of untied pairs in the right order.
+    /// The share of untied pairs that are in the right order, averaged over groups.
+    ///
+    /// A predicted tie counts as half.
     pub pair_accuracy: Option<f64>,
-    /// The mean over groups of Kendall's tau-b.
+    /// Kendall's tau-b, averaged over groups.
+    ///
+    /// Only equal times tie.
     pub kendall_tau: Option<f64>,
-    /// The mean of `|predicted / measured - 1|`.
+    /// The mean of `|predicted / measured - 1|`, which this manual calls the mean error.
+    ///
+    /// A prediction that is not finite counts as an error of 1e15, so that no mean hides it.
     pub mape: Option<f64>,
     /// The median of the same.
     pub median_error: Option<f64>,
-    /// The groups that have an untied pair, on which the ranking scores rest. Older cards lack the counts.
+    /// The number of groups with an untied pair, on which the ranking scores rest.
+    ///
+    /// Older cards lack the counts.
     pub groups: Option<usize>,
     /// The untied pairs in those groups.
     pub pairs: Option<u64>,
-    /// The other groups of two or more runs, whose times all tie.
+    /// The groups whose times all tie.
     pub tied_groups: Option<usize>,
 }
 

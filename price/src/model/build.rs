@@ -62,7 +62,7 @@ impl Model {
         columns.shift_remove(&self.file.measured);
         for (name, declaration) in &columns {
             let column = Column::declared(name, declaration).map_err(|reason| {
-                let remedy = "Correct the declaration; docs/model-files.md lists what it may hold.";
+                let remedy = "Correct the declaration; docs/reference/model-files.md lists what it may hold.";
                 self.source.mistake(
                     &["columns", name],
                     format!("column `{name}` is declared wrongly: {reason}"),

@@ -8,55 +8,62 @@ use serde::{Deserialize, Serialize};
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ModelFile {
-    /// The version of this syntax: 1.
+    /// The version of this syntax, which is 1.
     #[serde(rename = "format")]
     #[cfg_attr(feature = "schema", schemars(range(min = 1, max = 1)))]
     pub _format: Option<u32>,
-    /// The model's name. A model with no `predict` need have none.
+    /// The model's name. Required with `predict`.
     #[serde(default = "default_name")]
     pub name: String,
-    /// One line on what it prices.
+    /// One line on what it models.
     #[serde(default)]
     pub description: String,
-    /// The column of measured times. A model with no `predict` may leave it to `--measured`.
+    /// The column of measured times, which no formula may read. Required with `predict`.
     #[serde(default = "default_measured")]
     pub measured: String,
-    /// The unit of those times; by default the column's name.
+    /// The unit of those times. Default: that column's `unit`, or else its name.
     pub unit: Option<String>,
-    /// The columns that the alternatives for one problem share. Without it nothing is ranked.
+    /// The columns that the alternatives for one problem share. Without it, nothing is ranked.
     #[serde(default)]
     pub group: Vec<String>,
-    /// The columns of what validation holds out whole; by default the group.
+    /// The columns that identify a problem, which validation holds out whole. Default: `group`.
+    ///
+    /// If they vary within a group, the group is held out whole instead.
     #[serde(default)]
     pub problem: Vec<String>,
-    /// The columns that tell apart runs with the same quantities; by default `label`, if any.
+    /// The columns that tell apart runs with the same model inputs. Default: `label`, if the table has one.
     pub id: Option<Vec<String>>,
-    /// An expression that orders problems for extrapolation; by default their best time does.
+    /// An expression, free of coefficients, that orders problems for the extrapolation test. Default: the time at the
+    /// priors.
     pub size: Option<String>,
-    /// An expression that is false for rows that cannot run. They never win, and are never suggested.
+    /// An expression, free of coefficients, that is false for rows that cannot run.
     pub valid: Option<String>,
-    /// The predicted time. Without it, your own code gives the times: `fit RUNS --model FILE -- COMMAND`.
+    /// An expression for the time. Without it, your own code gives the times: `fit RUNS --model FILE -- COMMAND`.
     pub predict: Option<String>,
-    /// The terms that may be the bottleneck; by default those of the outermost `max`.
+    /// The terms of which the largest is reported as a row's bottleneck. Default: those of the outermost `max` or
+    /// `overlap`.
     pub bottleneck: Option<Vec<String>>,
-    /// The terms that reports split each time into; by default those that `predict` names.
+    /// The terms that reports split each time into. Default: those that `predict` names.
     pub split: Option<Vec<String>>,
-    /// What columns may hold. An undeclared column is a number.
+    /// Any name that is not a coefficient or a term is a column. Declare one to check its cells or give it a default.
+    /// Rows that differ in a declared column are never merged as repeats.
     #[serde(default)]
     pub columns: IndexMap<String, ColumnDeclaration>,
-    /// Cells that may stand for several columns, such as `(4, 4, 4)` for three.
+    /// Lets one cell, such as `(4, 4, 4)`, `[4,4,4]` or `4x4x4`, stand for several columns: `shape = ["m", "n", "k"]`.
     #[serde(default)]
     pub tuples: IndexMap<String, Vec<String>>,
     /// The constants to fit.
     #[serde(default)]
     pub coefficients: IndexMap<String, CoefficientDeclaration>,
-    /// Named expressions, in any order.
+    /// Named expressions, in any order. They may read each other, but not in a cycle. Predictions and reports use their
+    /// names.
     #[serde(default)]
     pub terms: IndexMap<String, String>,
     /// Further measured columns, such as busy counters, each with the term that it should equal.
     #[serde(default)]
     pub observed: IndexMap<String, String>,
-    /// The hardware figures that the card reports.
+    /// The hardware figures that the card reports. A published peak never bounds a coefficient; only `min` and `max`
+    /// do.
     #[serde(default)]
     pub hardware: HardwareDeclaration,
     /// The column that names each run's chip. Only a manifest gives it.
@@ -79,15 +86,15 @@ fn default_measured() -> String {
 pub struct ColumnDeclaration {
     /// `number` (the default), `flag` or `text`.
     pub r#type: Option<ColumnType>,
-    /// The words of which a cell holds one.
+    /// A list of words. Each cell holds one.
     pub one_of: Option<Vec<String>>,
-    /// The words of which a cell holds any, joined by `|`.
+    /// A list of words. Each cell holds any number of them, joined by `|` or as a JSON list. Test for one with `has`.
     pub any_of: Option<Vec<String>>,
-    /// The value where the column is absent or a cell is empty.
+    /// The value where the table lacks the column or a cell is empty.
     pub default: Option<Literal>,
-    /// The least value allowed.
+    /// A smaller cell is an error.
     pub min: Option<f64>,
-    /// The greatest value allowed.
+    /// A larger cell is an error.
     pub max: Option<f64>,
     /// What the column counts.
     pub unit: Option<String>,
@@ -118,25 +125,31 @@ pub enum Literal {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table such as { prior = 5e-6 }")]
 pub struct CoefficientDeclaration {
-    /// The best guess before any run.
+    /// The best guess before any run, within the bounds. Get its order of magnitude right: the fit stays near it where
+    /// the runs say little.
     pub prior: f64,
-    /// The least value allowed; 0 by default. A negative one makes the coefficient signed.
+    /// The lower bound. Default: 0. A negative one, or `-inf`, makes the coefficient signed.
     pub min: Option<f64>,
-    /// The greatest value allowed.
+    /// The upper bound. Equal bounds fix the coefficient.
     pub max: Option<f64>,
-    /// A column or a term of columns, with one coefficient for each of its values; or a list of them, with
-    /// one for each combination that occurs.
+    /// A column, a term free of coefficients, or a list of them. Each value or combination in the runs is a *level*
+    /// with a coefficient of its own, such as `flops[bf16,row]`. A level that no run had is priced at the prior, with a
+    /// warning.
+    ///
+    /// A term's values are matched exactly, so round a continuous one: `floor(log2(bytes))`. In a level's name, a comma
+    /// or backslash within a value has a backslash before it.
     pub per: Option<Per>,
-    /// A level that is held at the prior, so that the others are relative to it.
+    /// With `per`, a level to hold at the prior, so that the others are relative to it.
     pub reference: Option<String>,
-    /// With `per`: how far the levels typically lie from the prior, as a log ratio. A level with few runs stays that near it,
-    /// and one with none is priced at the prior, with that much doubt.
+    /// With `per`, how far the levels typically lie from the prior, as a log ratio. Default: 0.9, a factor of 2.5. If
+    /// it is given, a level with no runs is ranked like any other.
     pub spread: Option<f64>,
-    /// An expression of a chip's columns that it is proportional to, such as `clock_hz / peak_bytes_per_s`. A name that the
-    /// tables lack counts as 1.
+    /// An expression of a chip's columns that the coefficient is proportional to, such as `clock_hz /
+    /// peak_bytes_per_s`. It applies with `--chip`, or if the tables have a column that only `scales` names. A missing
+    /// column counts as 1.
     pub scales: Option<String>,
-    /// With `--joint`: `false` keeps it apart from another model's coefficient of this name. An expression gives its value,
-    /// where the other models have all the names in it.
+    /// With `--joint`, coefficients of one name are shared between models. `false` keeps this one apart, and an
+    /// expression computes it from the other models' names.
     pub shared: Option<Sharing>,
     /// Its unit.
     pub unit: Option<String>,
@@ -176,11 +189,12 @@ impl CoefficientDeclaration {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct HardwareDeclaration {
-    /// An expression for the least time that the published peak allows a run.
+    /// An expression, free of coefficients, for the least time that the published peak allows. A faster run is an
+    /// `above_peak` finding.
     pub fastest: Option<String>,
-    /// The card's `matrix_rates`.
+    /// The matrix unit's rates. These expressions may read coefficients, terms, the `per` column and the `peak` column.
     pub matrix_rates: Option<MatrixRatesDeclaration>,
-    /// The card's `streams`.
+    /// The shares of the peak memory bandwidth.
     pub streams: Option<StreamsDeclaration>,
 }
 
@@ -189,22 +203,22 @@ pub struct HardwareDeclaration {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct MatrixRatesDeclaration {
-    /// The column, such as the fidelity.
+    /// The column that has one rate for each of its values.
     pub per: String,
     /// Values of that column which have no rate.
     #[serde(default)]
     pub except: Vec<String>,
-    /// An expression for the operations a cycle, over coefficients, that column and any column of the peak.
+    /// An expression for the operations a cycle.
     pub per_cycle: String,
     /// The term whose time the rate explains.
     pub term: String,
-    /// The published operations a cycle, or the column that holds them: one value for each rate.
+    /// The published operations a cycle, or the column that holds them.
     pub peak: Option<RatePeak>,
     /// An expression for the operations that one issue counts as.
     pub ops_per_issue: String,
     /// An expression for the useful arithmetic of one issue.
     pub arithmetic_per_issue: String,
-    /// Whether the rate is of the whole chip, not one site.
+    /// Whether the rate is the whole chip's, not one core's. Default: false.
     #[serde(default)]
     pub chip_wide: bool,
 }
@@ -232,13 +246,13 @@ impl MatrixRatesDeclaration {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub struct StreamsDeclaration {
-    /// The column of the peak bytes a second: one value for the data set.
+    /// The column of the peak bytes a second, which has one value in a data set.
     pub peak: String,
     /// Bytes that are only read.
     pub read: StreamDeclaration,
-    /// Bytes that are read and written back. Without it, the card gives the share of `read`, as `Modeled`.
+    /// Bytes that are read and written back. Without it, the card repeats `read`, marked `Modeled`.
     pub rewrite: Option<StreamDeclaration>,
-    /// Bytes of a growing buffer. Without it, the card gives the share of `read`, as `Modeled`.
+    /// Bytes of a growing buffer, with the same default.
     pub append: Option<StreamDeclaration>,
 }
 
@@ -264,10 +278,10 @@ pub struct CoefficientOverride {
     /// The best guess before any run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prior: Option<f64>,
-    /// The least value allowed.
+    /// The lower bound.
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "finite_bound")]
     pub min: Option<f64>,
-    /// The greatest value allowed.
+    /// The upper bound.
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "finite_bound")]
     pub max: Option<f64>,
 }

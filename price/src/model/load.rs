@@ -12,15 +12,14 @@ impl Model {
     /// Parses the text of a model file. Messages call it `origin`.
     pub fn parse(text: &str, origin: &str) -> Result<Self> {
         let text = text.replace("\r\n", "\n");
-        let file: ModelFile = crate::documents::parse_toml(&text, ErrorKind::Model, "docs/model-files.md")
+        let file: ModelFile = crate::documents::parse_toml(&text, ErrorKind::Model, "docs/reference/model-files.md")
             .map_err(|error| error.in_file(origin))?;
         let source = ModelText { text, origin: origin.to_owned() };
         let is_for_code = file.predict.is_none() && !file.coefficients.is_empty();
         if let Some(key) = ["name", "measured", "predict"].into_iter().find(|key| !is_for_code && !source.has(key)) {
             let error = Error::model(format!("missing field `{key}`")).in_file(origin).at_offset(&source.text, 0);
-            return Err(
-                error.with_remedy("Add it above the first table; docs/model-files.md lists what a model needs.")
-            );
+            return Err(error
+                .with_remedy("Add it above the first table; docs/reference/model-files.md lists what a model needs."));
         }
         Self::build(source, file)
     }

@@ -7,24 +7,25 @@ use super::mistake::Mistake;
 use crate::engine::operation::{Binary, Unary};
 use crate::{limits, text};
 
-const FUNCTIONS: [(&str, &str); 17] = [
-    ("min", "min(a, b, ...)"),
-    ("max", "max(a, b, ...)"),
-    ("if", "if(condition, a, b)"),
-    ("overlap", "overlap(a, b, hidden)"),
-    ("ceil", "ceil(x)"),
-    ("floor", "floor(x)"),
-    ("mod", "mod(a, b)"),
-    ("abs", "abs(x)"),
-    ("sqrt", "sqrt(x)"),
-    ("exp", "exp(x)"),
-    ("ln", "ln(x)"),
-    ("log2", "log2(x)"),
-    ("has", "has(cell, 'part')"),
-    ("number", "number(cell, 1)"),
-    ("capture", "capture(cell, 'regex')"),
-    ("to_seconds", "to_seconds(cell) or to_seconds(cell, unit)"),
-    ("to_bytes", "to_bytes(cell) or to_bytes(cell, unit)"),
+/// Each function's name, how it is called, and what it gives. The manual's list is generated from this.
+pub const FUNCTIONS: [(&str, &str, &str); 17] = [
+    ("min", "min(a, b, ...)", "The least."),
+    ("max", "max(a, b, ...)", "The greatest."),
+    ("if", "if(condition, a, b)", "`a` where the condition holds, and otherwise `b`."),
+    ("overlap", "overlap(a, b, hidden)", "`max(a, b) + (1 - hidden) * min(a, b)`."),
+    ("ceil", "ceil(x)", "Rounds up."),
+    ("floor", "floor(x)", "Rounds down."),
+    ("mod", "mod(a, b)", "The remainder, with the sign of `b`. It is NaN where `b` is 0."),
+    ("abs", "abs(x)", "The absolute value."),
+    ("sqrt", "sqrt(x)", "The square root."),
+    ("exp", "exp(x)", "The exponential."),
+    ("ln", "ln(x)", "The natural logarithm."),
+    ("log2", "log2(x)", "The base-2 logarithm."),
+    ("has", "has(cell, 'part')", "Whether the cell holds that text, in any letter case."),
+    ("number", "number(cell, 1)", "The first, or a later, number in a cell such as `32[19]` or `8,8`."),
+    ("capture", "capture(cell, 'regex')", "The first match's first group, or all of it if there is no group."),
+    ("to_seconds", "to_seconds(cell) or to_seconds(cell, unit)", "The seconds in `12.3 us` or `1m23s`."),
+    ("to_bytes", "to_bytes(cell) or to_bytes(cell, unit)", "The bytes in `2.3 MB` or `4 KiB`."),
 ];
 
 // How tightly each operator binds. A minus sign binds less than `^`, so `-2^2` is -4.
@@ -155,8 +156,8 @@ impl<'s> Parser<'s> {
         }
         self.close(at)?;
         let name = name.to_ascii_lowercase();
-        let Some(&(_, usage)) = FUNCTIONS.iter().find(|(known, _)| *known == name) else {
-            let known = text::names(FUNCTIONS.map(|(name, _)| name));
+        let Some(&(_, usage, _)) = FUNCTIONS.iter().find(|(known, ..)| *known == name) else {
+            let known = text::names(FUNCTIONS.map(|(name, ..)| name));
             return Err(Mistake::new(
                 at,
                 format!("there is no function `{name}`"),

@@ -1,4 +1,7 @@
 //! What the rows of a JSON document take from the objects around them.
+//!
+//! They take no list of over 16 items and no object of over 16 KiB. An inherited field that differs between the files
+//! of a data set is a setting. A draft leaves out one that is a date, is named as a result, or holds long fractions.
 
 #[derive(Debug, Default)]
 pub(crate) struct Inherited {

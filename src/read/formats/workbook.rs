@@ -1,4 +1,7 @@
 //! The sheets of an xlsx workbook, as the CSV that a spreadsheet would export, but with every digit.
+//!
+//! A merged range has its value in every cell that it covers, but a title that is alone in its row stays one cell. A
+//! formula with no saved value is an error if it is read. A hidden sheet is read only if `rows` names it.
 
 mod layout;
 mod merged;
