@@ -1,4 +1,4 @@
-//! How often the audit passes clean runs, and finds a planted fault. `cargo bench --bench audit` prints the manual's tables.
+//! How often the audit passes clean runs, and finds a planted fault. `cargo bench --bench audit` prints its tables.
 
 #[path = "../tests/support/faults.rs"]
 mod faults;

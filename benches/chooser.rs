@@ -1,6 +1,6 @@
 //! The held-out regret of `chooser`'s tree, beside the best single choice and the full card.
 //!
-//! `cargo bench --bench chooser [WORD]` prints the manual's table, or its rows that have the word. `CALIBRATE_CORPUS` names
+//! `cargo bench --bench chooser [WORD]` prints its table, or its rows that have the word. `CALIBRATE_CORPUS` names
 //! the folder of the timings that are not shipped.
 
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! How `predict --best` does against defaults, on problems that neither the card nor its margin saw.
 //!
-//! `cargo bench --bench defaults [WORD]` prints the manual's table, or its rows that have the word. `CALIBRATE_CORPUS` names
+//! `cargo bench --bench defaults [WORD]` prints its table, or its rows that have the word. `CALIBRATE_CORPUS` names
 //! the folder of the timings that are not shipped.
 
 use std::collections::BTreeMap;

@@ -1,4 +1,4 @@
-//! What streams, matmuls and busy counters add to 60 plans, on chips that tilesim simulates. See docs/joint.md.
+//! What streams, matmuls and busy counters add to 60 plans, on chips that tilesim simulates. docs/quality.md quotes it.
 
 #[path = "../tests/support/simulated.rs"]
 mod simulated;

@@ -1,6 +1,6 @@
 //! A chip that was never measured, and fits to whole programs' totals.
 //!
-//! `cargo bench --bench programs [-- chips|totals|cost]` prints the manual's figures, and fails if one misses its limit.
+//! `cargo bench --bench programs [-- chips|totals|cost]` prints its figures, and fails if one misses its limit.
 //! The runs are simulated by tilesim or, for the cost, generated from known constants.
 
 #[path = "../tests/support/family.rs"]

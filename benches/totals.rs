@@ -1,6 +1,6 @@
 //! How often a total's interval holds the measured sum, on held-out problems of the real data sets.
 //!
-//! `cargo bench --bench totals` prints the manual's table. `CALIBRATE_CORPUS` names the folder of the timings that are
+//! `cargo bench --bench totals` prints its table. `CALIBRATE_CORPUS` names the folder of the timings that are
 //! not shipped.
 
 #[path = "../tests/support/folds.rs"]

@@ -1,9 +1,13 @@
 //! The quality suite: held-out scores on every real data set, beside the baselines, XGBoost and LightGBM.
 //!
-//! `cargo bench --bench quality [-- [--only=card|peers] [--seed=N] [NAME...]]` prints the manual's tables, and
+//! `cargo bench --bench quality [-- [--only=card|peers] [--seed=N] [NAME...]]` prints its tables, and
 //! fails if ranking or the correction has made any data set's fit worse, if a peer is ahead, if a card overstates
 //! itself on other problems, or if `p_best` and the intervals are no probabilities. `PYTHON` names an interpreter that has
 //! `benches/requirements.txt`, and `CALIBRATE_CORPUS` the folder of the timings that are not shipped.
+//!
+//! A peer is ahead if it wins by over a tenth of a point and a twentieth of its score. It does on Kernel Tuner and raw TTNN, so
+//! the full suite fails there. The suite takes about half an hour, most of it for the peers. Without the corpus it runs the
+//! shipped data sets.
 
 #[path = "../../tests/support/folds.rs"]
 mod folds;

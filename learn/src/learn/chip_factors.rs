@@ -2,6 +2,9 @@
 //!
 //! Such a coefficient is multiplied by a factor with a level for each chip. The factors' prior is 1, and its spread is how far the
 //! chips are seen to differ. So a chip with few runs leans on the others, and one with none is priced as their centre.
+//!
+//! Factors are added one at a time while Schwarz's criterion favours them. The runs show only products, so the level of the
+//! best-measured chip is fixed. A correction differs by chip too, so beside one the factors must halve the loss to be kept.
 
 use std::sync::Arc;
 

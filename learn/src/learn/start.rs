@@ -1,6 +1,9 @@
 //! What a fit may take from another chip's or build's card.
 //!
 //! Its constants become priors, which are no narrower than any others, so that a status still rests on the new runs alone.
+//!
+//! A card cannot vouch for runs that it saw. So a fold takes nothing from a card that predicts its training runs about as well as
+//! its own. The held-out scores are then those of a fit from scratch, and may understate the new card.
 
 use std::collections::BTreeMap;
 

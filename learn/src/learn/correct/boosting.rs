@@ -2,6 +2,10 @@
 //!
 //! Each level chooses among a few random features and a few random cuts of each, as extremely randomised
 //! trees do (Geurts, Ernst and Wehenkel, 2006). That makes the sum smooth where the runs are few.
+//!
+//! No boosting crate would do. `lightgbm3` and `xgb` need a C++ library, and `forust-ml` takes no ranking loss. `perpetual` calls
+//! the system's `exp` and `ln`, so a card could differ between machines. And none of the Rust ones grows oblivious trees, which
+//! price without branches.
 
 use rand::Rng;
 use rand::seq::index::sample;

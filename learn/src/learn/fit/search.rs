@@ -1,4 +1,12 @@
 //! Finds the best minimum from several starts, leaves outliers out, and refines it on all the runs.
+//!
+//! 1. One start is at the priors, the others are drawn around them, and a quarter as many lie around the natural values. Each
+//!    is minimised without the ranking term. `max` and `min` are smoothed at first, so that a losing term still has a gradient.
+//! 2. Outliers are left out, and step 1 is repeated.
+//! 3. The best distinct minima are minimised again with the ranking term, to see whether it helps.
+//! 4. The best is refined to a tight tolerance, with the exact `max` and `min`.
+//!
+//! With many runs, steps 1 to 3 use a sample that is drawn by group, and step 4 uses all the runs but the outliers.
 
 use super::fitter::{Fitter, ROUGH, SEARCH_RUNS, SOFTNESS};
 use super::loss::{self, Objective, Order};
