@@ -6,6 +6,14 @@
 
 A table is a pandas, polars or Arrow table, a dict of arrays, a list of dicts, or a file's path. Keyword arguments are
 named as the command's flags are, but `--from` is `start_from` and `--for` is `for_`. Bad input raises `Error`.
+
+Results come back as the same kind of table, and a DataFrame keeps its index, whose named levels count as columns. A
+path gives a dict of arrays. `None`, null and `pd.NA` are missing values, and so is NaN except in polars and Arrow. A
+duration is its seconds. Times may be mixed with words such as "OOM", which mark failed runs. A pandas Series in a dict
+is matched to the rows by its index. `price` and `predict` call their table `rows`, so there `--rows` is `rows_at`.
+
+Long calls release the GIL, and raise `KeyboardInterrupt` on Ctrl-C. No thread outlives a call, so they work in a forked
+worker. Do not write to a table from another thread while a call reads it.
 """
 
 from . import records

@@ -61,7 +61,8 @@ def fit(
     - `observed={"busy_math": "math"}`: further measured columns, each with the term that it should equal.
     - `predict`: your own code, for a model with no `predict`. It is a function of a table of rows and a dict of the
       coefficients' values, which returns each row's time, or else a command as a list. Up to `jobs` calls run at once,
-      on threads, and one that takes over `timeout` seconds has failed.
+      on threads, and one that takes over `timeout` seconds has failed. The function gets the distinct runs without
+      their times, in an order of its own. An exception makes the search back away, and at the priors raises `Error`.
     - `group=["m", "n"]`: the columns that the alternatives for one problem share.
     - `columns={"seconds": "ms * 1e-3"}`, `where="m > 64"`, `valid`, `fix={"flops": 1e13}`, `ignore`, `allow`, `manifest`.
     - `correct`, `quick`, `loss`, `seed`, `rank_weight`, `prior_weight`, `tie`, `starts`, `splits`, `resamples`.

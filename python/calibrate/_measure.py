@@ -106,6 +106,11 @@ def measure(
     `executor` is any `concurrent.futures.Executor`, a `RayExecutor`, a Dask client or a submitit executor; with none,
     it runs here, one at a time. `jobs` is how many to keep running, by default as many as the executor has workers.
     The other options are those of `Search` and `fit`.
+
+    A failure's traceback goes to a log beside `runs`. It raises if the first several runs all fail, if plans that ran
+    before now fail, or if no job gets through, as with a function that does not pickle. A job that is lost five times
+    is stored as failed. A timeout counts on the worker, and interrupts only a worker's main thread, once that is back
+    in Python. Any other thread is left to finish, and its result is ignored.
     """
     check_names("measure", options, FitOptions.__annotations__)
     if not callable(simulate):

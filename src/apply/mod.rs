@@ -1,6 +1,35 @@
 //! Writes a card's values into the marked lines of the user's own files.
 //!
 //! Files are handled as bytes, and only the marked numbers are replaced, so their layout and encoding survive.
+//!
+//! # Marks
+//!
+//! A mark is `calibrate: EXPR` in a comment. It stands for the last number before that comment. The expression may read the
+//! card's coefficients, such as `c_launch` or `per_cycle[HiFi4]`, its hardware figures, such as `matrix_rates.HiFi4` or
+//! `streams.read`, and `peak_bytes_per_s`. It ends with the comment, or at a `;`, `#` or `//`. A line may have several marks,
+//! each after its own number: `[0.8 /* calibrate: a */, 0.6 /* calibrate: b */]`.
+//!
+//! The file's extension says how it writes comments and strings. A file of an unknown kind may use `#`, `//` or `/* */`, or
+//! start a `;`, `%`, `!` or `--` comment with the mark. Text in a string, in a line that is commented out, or in a sentence
+//! such as `# to calibrate: run make` is no mark.
+//!
+//! # Numbers
+//!
+//! A float is written with seven significant digits, and an integer is rounded in its own base. Suffixes and digit separators
+//! stay. A quoted number counts as a number. The digits of a name such as `f64` do not, nor does the length of a Rust array.
+//!
+//! A value that the runs do not determine is left as it is, and does not make the file out of date. With `--all` it gets the
+//! fitted value, never the published peak. A rate or share that no run measured is left even then.
+//!
+//! # Errors
+//!
+//! All the files are replaced, or none. Permissions and symbolic links stay. It is an error if:
+//!
+//! - the card's verdict is `reject`;
+//! - a mark has an unknown name, or no finite value;
+//! - a marked line has no number, or ends in a power or shift such as `1 << 10`;
+//! - an integer would have to hold a value between -1 and 1, or one that rounding moves by over 5%;
+//! - the value does not fit the literal's suffix, as 300 does not fit `1u8`.
 
 mod literal;
 mod marks;

@@ -4,6 +4,10 @@
 //! both, for the share of each run's time that each coefficient sets (`formula`). If a coefficient changed by a small log
 //! ratio, each run's time changed by that times its share, so the changes are regressed on the shares (`regression`,
 //! `suspects`), and on regions of the columns (`regions`).
+//!
+//! Data sets are matched between builds by folder and model, or with no model by header. Runs that newly fail, vanish or are added
+//! are counted, and are no move. A single run has moved only if it has three repeats in each build, or if most other times recur
+//! exactly. Busy counters are not used, and an interval takes the formula's form as right.
 
 mod builds;
 mod compare;

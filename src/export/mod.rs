@@ -2,6 +2,36 @@
 //!
 //! The model's own expressions are translated term by term, so the source reads like the model
 //! file and does its arithmetic in the same order.
+//!
+//! # Calling the source
+//!
+//! Each coefficient and hardware figure is a named constant, with its unit, status and interval in a comment. A name becomes its
+//! ASCII letters and digits joined by underscores, so `bytes [kB]` is `bytes_kb`. A keyword or a name in use gets a suffix.
+//!
+//! | Column | Rust | C | Python |
+//! |---|---|---|---|
+//! | Number | `f64` | `double` | `float` |
+//! | Flag | `bool` | `bool` | `bool` |
+//! | `one_of` | `Fidelity::LoFi` | `CARD_fidelity_LoFi` | `"LoFi"` |
+//! | `any_of` | A struct of `bool`s | A struct of `bool`s | `{"Exp", "Recip"}` |
+//! | Other text | `&str` | `const char *`, in UTF-8 | `str` |
+//!
+//! Text is read as a table's cell is. Python's `predict` takes keywords, a whole row, or NumPy columns, for which it returns an
+//! array. It raises `ValueError` for an undeclared word, and for text that must be a number. Times match those of
+//! `calibrate predict` to 1e-12, or to 1e-9 with a correction, whose tables add a few hundred kB.
+//!
+//! `tier` counts a row's levels that no run had, and is infinite for a row that has no time or is known to have failed. It knows
+//! a failure only by the columns that the source takes. If the card needs others to tell, the opening comment says so.
+//!
+//! # Mappings
+//!
+//! A column that the fitted table had too is always mapped. With `work = "work * 1024"`, pass the table's `work`. A card is
+//! refused if its time or `valid` needs one of the following; [`Card::for_model_columns`](crate::Card::for_model_columns) gives
+//! a card without them.
+//!
+//! - `capture`, `to_seconds` or `to_bytes`.
+//! - A mapping over a column that differs between `[[runs]]` blocks.
+//! - In Rust and C, text that is compared by `<`, or a computed number that is read as text.
 
 mod build;
 mod c;

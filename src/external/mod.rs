@@ -4,6 +4,9 @@
 //! would a formula. A further call accepts or rejects each step. The last local model is then assessed as any other, with
 //! real calls for the held-out predictions.
 //!
+//! The code must be deterministic, which a second call tests. A row may depend only on its own level of a `per` coefficient.
+//! Intervals come from the local model, as do the predictions of a fold whose call fails.
+//!
 //! ```
 //! use calibrate::external::{self, Rows, Values};
 //! use calibrate::{Columns, DataSet, Manifest, Model, Settings};

@@ -1,4 +1,8 @@
 //! Constants that a caller sets, in place of the card's: its coefficients, and columns that describe the chip.
+//!
+//! An expression reads the card's own values, so the order of several changes does not matter. A `per` coefficient is set whole, or
+//! by level as `flops[fp8]`. The change is made in each resampled fit too, so intervals and `p_best` follow it, and `valid` is
+//! tested again. A correction was learned on the unchanged chip, so each row keeps the factor that it had.
 
 use std::sync::LazyLock;
 

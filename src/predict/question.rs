@@ -1,6 +1,28 @@
 //! What a caller asks of a card, beyond the time of each row.
 
 /// What [`Card::ask`](crate::Card::ask) is to do with a table. The default prices every row as the card stands.
+///
+/// ```
+/// use calibrate::{Card, Grid, Manifest, Question, Subject, Table};
+///
+/// fn main() -> calibrate::Result<()> {
+///     let card = Card::load("fits/tilesim.json")?;
+///     let plans = Table::read("measurements/tilesim/plans.csv")?.into();
+///     let mut question = Question::default();
+///     question.set.push(("c_dram_tile".into(), "c_dram_tile / 2".into()));
+///     let predictions = card.ask(&plans, &Manifest::default(), &question, &())?;
+///
+///     assert!(predictions.what_if().unwrap().groups.iter().all(|gain| gain.speedup > 1.0));
+///     let total = predictions.total()?;
+///     assert!(total.low < Some(total.total) && total.total < total.change.unwrap().was);
+///     println!("{}", predictions.explain(&())?);
+///
+///     let grid = Grid::new(&[("c_dram_shared", "2, 4, 8, 16")])?;
+///     let sweep = card.sweep(&plans, &Manifest::default(), &Question::for_totals(None), &grid, &Subject::Total, &())?;
+///     assert!(sweep.series[0].points.iter().flatten().is_sorted_by_key(|time| time.predicted));
+///     Ok(())
+/// }
+/// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Question {

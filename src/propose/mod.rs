@@ -1,4 +1,17 @@
-//! Searches for the terms that a model lacks. docs/propose.md describes the method.
+//! Searches for the terms that a model lacks.
+//!
+//! An addition is a constant, a product or ratio of up to three columns, a cost past or on one side of a threshold, a coefficient
+//! split by a label, or a factor for each value of a label. It is tried on the total and inside each fitted term, which becomes
+//! `(term + costs) * slowdowns / speedups`. The search is greedy forward selection, with backward elimination:
+//!
+//! 1. Candidates are screened by the share of the residuals that they explain, to first order.
+//! 2. The best are refitted. Each must lower χ² by more than chance would among that many useless terms.
+//! 3. Those are tested in order by cross-validation, and the first that is significantly better is accepted.
+//! 4. Earlier additions that no longer exceed their penalty are removed, and the search repeats.
+//!
+//! Up to 2,000 runs, the whole search is repeated without each of six folds, which scores the procedure and not its terms. With more
+//! runs, a third of the problems are held out from a single search. Nothing is proposed unless the error on those unseen runs falls
+//! by a twentieth. A search that runs out of its time budget is not reproducible.
 //!
 //! ```
 //! use calibrate::propose::{Options, propose};
