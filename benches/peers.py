@@ -74,7 +74,7 @@ def distinct_runs(path: str) -> pd.DataFrame:
 
 
 def objective_of(runs: pd.DataFrame) -> Callable[[Any, float], Any]:
-    """calibrate's default objective (docs/fitting.md), for each row of a matrix of points."""
+    """calibrate's default objective (docs/method.md), for each row of a matrix of points."""
     q, logs = quantities(runs), np.log(runs.cycles.to_numpy())
     groups = [
         [(a, b) for a in rows for b in rows if logs[b] - logs[a] > np.log1p(TIE)]

@@ -138,12 +138,12 @@ pub mod internal {
     pub use crate::suggest::inquiry::{Inquiry, RunsSoFar};
 }
 
-/// Runs the examples of the manual's page on the library as tests.
+/// Runs the examples of the manual's guide to the library as tests.
 #[cfg(doctest)]
-#[doc = include_str!("../docs/library.md")]
+#[doc = include_str!("../docs/guides/library.md")]
 struct LibraryPage;
 
-/// And those of its page on asking a card.
+/// And those of its guide for compilers.
 #[cfg(doctest)]
-#[doc = include_str!("../docs/asking.md")]
-struct AskingPage;
+#[doc = include_str!("../docs/guides/compiler.md")]
+struct CompilerPage;

@@ -17,18 +17,8 @@ fn card(manifest: &str) -> Value {
 }
 
 #[test]
-fn the_tutorial_prints_the_lines_of_the_example() {
-    let read = |path| std::fs::read_to_string(repo(path)).unwrap();
-    let (tutorial, example) = (read("docs/writing-a-model.md"), read("examples/cutlass/model.toml"));
-    let terms = example.split_once("[terms]").unwrap().1;
-    for line in terms.lines().filter(|line| line.contains(" = ")) {
-        assert!(tutorial.contains(line), "the tutorial lacks {line}");
-    }
-}
-
-#[test]
 #[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
-fn the_tutorials_model_chooses_and_times_unseen_problems() {
+fn the_examples_model_chooses_and_times_unseen_problems() {
     let card = card("calibrate.toml");
     assert_only_the_fit_meets(&card, |scores| number(&scores["regret"]) <= 0.03 && number(&scores["mape"]) <= 0.20);
 }

@@ -9,7 +9,10 @@ use crate::workdir::{Workdir, assert_close, assert_mentions, repo, unwrapped};
 #[test]
 fn the_tutorial_finds_the_simulators_constants_and_the_one_that_moved() {
     let page = std::fs::read_to_string(repo("docs/tutorial.md")).unwrap();
-    let script: String = page.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
+    let blocks = page.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap());
+    // The binaries of this build stand in for the installed ones. `tests/manual/commands.py` runs that line too.
+    let lines = blocks.flat_map(str::lines).filter(|line| !line.starts_with("cargo install "));
+    let script = lines.collect::<Vec<_>>().join("\n");
     let dir = Workdir::new();
     for file in ["examples/tilesim/hardware.toml", "examples/tilesim/compiler.yaml"] {
         dir.write(file, std::fs::read(repo(file)).unwrap());

@@ -51,11 +51,10 @@ def test_the_kernel_tuner_strategy_beats_chance_on_a_real_cache(replay):
     assert np.mean([min(tried) for tried, _ in found]) < by_chance
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
-def test_the_manuals_python_runs(page):
+def test_the_manuals_python_runs():
     for folder in ["measurements", "fits"]:
         shutil.copytree(ROOT / folder, folder)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guides/python.md").read_text(), re.DOTALL)
     names = {}
-    exec("\n".join(block for block in blocks if "ray.init" not in block), names)  # noqa: S102
+    exec("\n".join(blocks), names)  # noqa: S102
     assert names["card"].metrics.held_out.mape < 0.2
