@@ -346,7 +346,7 @@ class Manifest(Record):
     is still read by that header."""
     sections: dict[str, str]
     """Columns that a log gives in a title above its rows, each with a regular expression: `collective = 'Test:
-    (\w+)'`. A row takes the first group of the last match above it."""
+    (.+)'`. A row takes the first group of the last match above it."""
     pivot: Pivot | None
     """Turns a table with one metric a row into one with one run a row. Each metric becomes a column, and so does
     any column that is constant within each run.  `where` and the mappings read the result. If a run has a metric

@@ -396,7 +396,7 @@ impl Card {
         let had_choice = may_rank(&self.settings) && self.metrics.fit.pair_accuracy.is_some();
         had_choice.then(|| match self.search.pair_scale {
             Some(scale) => format!("used at a pair scale of {scale}, since it puts clearly more pairs in order"),
-            None => "left out, since these runs show no clear gain from it at a fair cost in error".to_owned(),
+            None => "left out, since it gains too little in ranking for what it costs in error".to_owned(),
         })
     }
 

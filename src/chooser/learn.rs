@@ -317,7 +317,7 @@ impl Display for Chooser {
         if self.kept.is_some() {
             writeln!(
                 f,
-                "On those problems, which chose them, their best has a mean regret of {}.",
+                "On the problems that they were chosen from, the best of them has a mean regret of {}.",
                 percent(self.fitted_regret)
             )?;
         }

@@ -143,10 +143,7 @@ impl Display for HeldOut {
             )?;
         }
         let [ours, single, card] = scores.map(|(_, own)| percent(own.worst_regret));
-        writeln!(
-            f,
-            "The worst measured regrets are {ours} for the chooser, {single} for one choice and {card} for the card."
-        )?;
+        writeln!(f, "Worst measured regret: chooser {ours}, best single choice {single}, full card {card}.")?;
         if !has_predictions {
             writeln!(f, "Every pick was measured.")?;
         }

@@ -7,9 +7,11 @@ use super::outcome::Outcome;
 use super::output;
 
 /// Write a card's values into marked lines of your own files
+///
+/// A line whose comment holds `calibrate: EXPR` gets that value in place of the last number before the comment.
 #[derive(clap::Args)]
 #[command(
-    after_help = "A line whose comment holds `calibrate: EXPR` gets that value in place of the last number before the comment:\n  hifi4_rate: 4096  # calibrate: matrix_rates.HiFi4\n\nExample:\n  calibrate apply fits/tilesim.json chip.yaml src/costs.rs"
+    after_help = "Example:\n  calibrate apply fits/tilesim.json chip.yaml src/costs.rs\n\nA marked line:\n  hifi4_rate: 4096  # calibrate: matrix_rates.HiFi4"
 )]
 pub struct Apply {
     /// A card that `fit` wrote
@@ -29,7 +31,7 @@ impl Apply {
         let card = Card::load(&self.card)?;
         let applied = apply(&card, &self.files, &self.options).map_err(|error| error.in_file(self.card.display()))?;
         if self.json { output::json(&applied) } else { output::print(&applied.to_string()) }?;
-        applied.warnings.iter().for_each(|warning| output::note(&output::wrapped("warning: ", 4, warning)));
+        applied.warnings.iter().for_each(|warning| output::labelled("warning", warning));
         Ok(if applied.up_to_date || applied.written { Outcome::Success } else { Outcome::GateFailed })
     }
 }

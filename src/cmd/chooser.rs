@@ -42,7 +42,7 @@ impl Chooser {
         let chooser = chooser(data, &data.manifest().fit.settings(), &self.wanted, &Bar::new(data.name()))?;
         if self.json { output::json(&chooser) } else { output::print(&chooser.source) }?;
         output::note(chooser.to_string().trim_end());
-        chooser.notes.iter().for_each(|note| output::note(&output::wrapped("note: ", 4, note)));
+        chooser.notes.iter().for_each(|note| output::labelled("note", note));
         Ok(Outcome::Success)
     }
 }

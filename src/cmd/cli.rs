@@ -19,6 +19,7 @@ use super::{
 #[command(
     version,
     bin_name = "calibrate",
+    max_term_width = 100,
     after_help = "Example:\n  calibrate fit measurements/\n\nExit status: 0 success, 1 a failed check or gate, 2 bad input or usage."
 )]
 struct Cli {

@@ -9,7 +9,7 @@ use super::input::Mapping;
 use super::outcome::Outcome;
 use super::output::{self, Detail};
 
-/// Compare two cards, and exit 1 if the new one scores worse or a figure or prediction moved
+/// Compare two cards, and exit 1 if scores got worse or a figure or prediction moved
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  calibrate diff old.json fits/wormhole-plans.json --on candidates.csv --markdown")]
 pub struct Diff {

@@ -12,7 +12,7 @@ use super::outcome::Outcome;
 use super::output;
 use super::progress::Bar;
 
-/// Say where times moved between builds and which constants explain it, and exit 1 if any did
+/// Say where times moved between builds, and which constants explain it
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  calibrate drift monday.csv tuesday.csv wednesday.csv\n  \
                         calibrate drift v1/ v2/ --measured time_ms")]

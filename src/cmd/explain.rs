@@ -5,7 +5,7 @@ use super::input::Mapping;
 use super::outcome::Outcome;
 use super::output;
 
-/// Compare each group's winner with its runner-up, term by term, and say how sure the choice is
+/// Compare each group's winner with its runner-up, term by term, and give the odds
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  calibrate explain fits/wormhole-plans.json candidates.csv --where 'mt == 32'")]
 pub struct Explain {

@@ -39,7 +39,7 @@ impl Export {
             )?,
             false => output::print(&source)?,
         }
-        notes(&card).iter().for_each(|note| output::note(&format!("note: {note}")));
+        notes(&card).iter().for_each(|note| output::labelled("note", note));
         card.edit_warning().iter().for_each(|finding| output::warning(&card.name, finding, Detail::Whole));
         Ok(Outcome::Success)
     }

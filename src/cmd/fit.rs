@@ -179,7 +179,7 @@ impl Fit {
         }
         let warnings = Vec::from_iter(card.as_ref().and_then(Card::staleness_warning));
         for warning in &warnings {
-            output::note(&output::wrapped("warning: ", 4, &format!("{}: {warning}. {remedy}", path.display())));
+            output::labelled("warning", &format!("{}: {warning}. {remedy}", path.display()));
         }
         let gate =
             card.as_ref().zip(gate).map(|(card, gate)| (card, self.fitting.gate_of(card, &gate, any_has_groups)));

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use calibrate::internal::files;
 use calibrate::internal::text::{counted, excerpt, figure};
 use calibrate::measure::{Campaign, Finished, Options, Standings};
+use calibrate::suggest::Goal;
 use calibrate::{ErrorKind, Result, Table, report};
 use serde_json::json;
 
@@ -18,7 +19,7 @@ use super::output;
 /// continue.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  calibrate measure candidates.csv --runs runs.csv -n 50 --model mine.toml -- ./simulate {m} {tile}\n  calibrate measure space.csv --runs runs.csv -n 50 --goal best --jobs 8 -- srun ./bench --tile={tile}\n  calibrate measure plans.csv --runs runs.csv -n 200 --for f_fill,f_drain --precision 0.05 -- ./simulate {label}"
+    after_help = "Examples:\n  calibrate measure candidates.csv --runs runs.csv -n 50 --model mine.toml -- ./simulate {m} {tile}\n  calibrate measure space.csv --runs runs.csv -n 50 --goal best -j 8 -- srun ./bench --tile={tile}\n  calibrate measure plans.csv --runs runs.csv -n 200 --for f_fill,f_drain --precision 0.05 \\\n    -- ./simulate {label}"
 )]
 pub struct Measure {
     /// The rows that could be measured; `-` is standard input
@@ -32,23 +33,39 @@ pub struct Measure {
 /// Set by Ctrl-C, and once no command runs. Ctrl-C then exits at once.
 static IS_ENDING: AtomicBool = AtomicBool::new(false);
 
-/// A line on standard error for each run, of this many in all.
-struct Lines(usize);
+/// The columns at which a line of progress is cut. It is a little over the width of prose, so that a label and a few
+/// sizes fit.
+const PROGRESS_WIDTH: usize = 110;
+
+/// A line on standard error for each run.
+struct Lines {
+    total: usize,
+    /// Whether to give the best time of each run's group, which matters only when that is the goal.
+    shows_best: bool,
+}
 
 impl calibrate::Progress for Lines {
     fn finished(&self, run: &Finished) {
-        let result = run.failure.as_ref().map(|why| format!("failed: {why}")).or(run.time.map(figure));
-        let best = match run.best {
-            Some(_) if run.best == run.time => " (the best so far)".to_owned(),
-            Some(best) => format!(" (best so far: {})", figure(best)),
+        let result = match (&run.failure, run.time) {
+            (Some(_), _) => "failed".to_owned(),
+            (None, Some(time)) => figure(time),
+            (None, None) => "stored, not fitted".to_owned(),
+        };
+        let best = match run.best.filter(|_| self.shows_best) {
+            Some(_) if run.best == run.time => " (best so far)".to_owned(),
+            Some(best) => format!(" (best: {})", figure(best)),
             None => String::new(),
         };
-        let result = result.unwrap_or("stored, and left out of the fit".to_owned());
-        output::note(&format!("[{}/{}] {}: {result}{best}", run.number, self.0, run.candidate));
+        let why = run.failure.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
+        let line = format!("[{}/{}] {result}{best}  {}{why}", run.number, self.total, run.candidate);
+        match line.chars().count() > PROGRESS_WIDTH {
+            true => output::note(&String::from_iter(line.chars().take(PROGRESS_WIDTH - 1).chain(['…']))),
+            false => output::note(&line),
+        }
     }
 
     fn note(&self, note: &str) {
-        output::note(&format!("note: {note}"));
+        output::labelled("note", note);
     }
 
     fn is_cancelled(&self) -> bool {
@@ -72,9 +89,10 @@ impl Measure {
         let (start, options) = (fitting.start.card()?, self.options.clone());
         let campaign = Campaign::open(Arc::new(Table::read(&self.candidates)?), &manifest, start.as_ref(), options)?;
         campaign.check_reports(&fitting.folders.reports)?;
-        let standings = match campaign.run(&Lines(self.options.count)) {
+        let lines = Lines { total: self.options.count, shows_best: self.options.goal == Goal::Best };
+        let standings = match campaign.run(&lines) {
             Err(error) if error.kind() == ErrorKind::Cancelled => {
-                output::note("Stopped. Every time that was measured is stored; run the same command to go on.");
+                output::note("Stopped. All finished runs are stored. Run the same command again to continue.");
                 return Ok(Outcome::Interrupted);
             }
             standings => standings?,
@@ -118,14 +136,16 @@ impl Measure {
         for ((run, &is_confirmed), &compared) in
             standings.best.iter().zip(&standings.confirmed).zip(&standings.compared)
         {
-            let cells =
-                run.iter().map(|(name, cell)| format!("{}={}", excerpt(name.as_bytes()), excerpt(cell.as_bytes())));
+            let cells = run
+                .iter()
+                .filter(|(name, _)| campaign.is_shown(name))
+                .map(|(name, cell)| format!("{}={}", excerpt(name.as_bytes()), excerpt(cell.as_bytes())));
             let doubt = match (compared, is_confirmed) {
-                (1, _) => "  (the only plan of its group that has a time)",
+                (1, _) => "  (the only one timed in its group)",
                 (_, false) => "  (not confirmed by a repeat; raise -n)",
                 (_, true) => "",
             };
-            summary += &format!("  {}{doubt}\n", cells.collect::<Vec<_>>().join(" "));
+            summary += &(output::wrapped("  ", 6, &(cells.collect::<Vec<_>>().join(" ") + doubt)) + "\n");
         }
         summary
     }

@@ -72,6 +72,11 @@ pub fn note(line: &str) {
     let _ = writeln!(io::stderr(), "{}", line.replace(|c: char| c.is_control() && c != '\n', " "));
 }
 
+/// Prose on standard error, wrapped, after a word such as `note` or `warning`.
+pub fn labelled(label: &str, prose: &str) {
+    note(&wrapped(&format!("{label}: "), 4, prose));
+}
+
 pub fn error(error: &Error) {
     note(&format!("error: {error}"));
 }

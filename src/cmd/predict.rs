@@ -21,7 +21,7 @@ const LISTED_GAINS: usize = 40;
 /// such a name becomes `NAME_input`.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  calibrate predict fits/wormhole-plans.json candidates.csv --best\n  calibrate predict fits/wormhole-plans.json candidates.csv --best --set 'c_dram_tile=c_dram_tile/2'\n  calibrate predict fits/wormhole-plans.json layers.csv --total --weight count\n  calibrate predict fits/wormhole-plans.json layers.csv --total --sweep c_dram_tile=30,60,120 --plot dram.svg"
+    after_help = "Examples:\n  calibrate predict fits/chip.json candidates.csv --best\n  calibrate predict fits/chip.json candidates.csv --best --set 'c_dram_tile=c_dram_tile/2'\n  calibrate predict fits/chip.json layers.csv --total --weight count\n  calibrate predict fits/chip.json layers.csv --total --sweep c_dram_tile=30,60,120 --plot dram.svg"
 )]
 pub struct Predict {
     #[command(flatten)]

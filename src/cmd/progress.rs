@@ -30,7 +30,7 @@ impl calibrate::Progress for Bar {
 
     fn note(&self, note: &str) {
         // Outside `suspend`, which holds the bar's lock.
-        let note = format!("note: {}: {note}", self.0.prefix());
-        self.0.suspend(|| super::output::note(&note));
+        let note = format!("{}: {note}", self.0.prefix());
+        self.0.suspend(|| super::output::labelled("note", &note));
     }
 }

@@ -43,7 +43,7 @@ impl Propose {
         self.check_target(data, None)?;
 
         let proposal = propose(data, &data.manifest().fit.settings(), &self.search, &Bar::new(data.name()))?;
-        proposal.warnings().into_iter().for_each(|warning| output::note(&format!("warning: {warning}")));
+        proposal.warnings().into_iter().for_each(|warning| output::labelled("warning", warning));
         if self.json {
             output::json(&proposal)
         } else {

@@ -14,7 +14,7 @@ use super::output;
 #[derive(clap::Args)]
 #[command(
     allow_missing_positional = true,
-    after_help = "Examples:\n  calibrate suggest fits/wormhole-plans.json candidates.csv --runs measurements/wormhole-plans -n 8\n  calibrate suggest plan candidates.csv --for f_fill,f_drain\n  calibrate suggest candidates.csv --goal best --runs runs.csv --measured us",
+    after_help = "Examples:\n  calibrate suggest fits/chip.json candidates.csv --runs measurements/chip -n 8\n  calibrate suggest plan candidates.csv --for f_fill,f_drain\n  calibrate suggest candidates.csv --goal best --runs runs.csv --measured us",
     mut_arg("model", |flag| flag.help("A built-in model or a model file to read the runs with (default: the card's)")),
     mut_arg("manifest", |flag| flag.help("A manifest to read the runs with (default: the card's)"))
 )]
@@ -79,7 +79,7 @@ impl Suggest {
         };
         let suggestions = inquiry.answer(&())?;
         output::write(|output| if self.json { suggestions.write_json(output) } else { suggestions.write_csv(output) })?;
-        suggestions.notes.iter().for_each(|note| output::note(&format!("note: {note}")));
+        suggestions.notes.iter().for_each(|note| output::labelled("note", note));
         Ok(Outcome::Success)
     }
 }

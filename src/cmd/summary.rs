@@ -27,11 +27,6 @@ fn runs(card: &Card) -> String {
     format!("{} read{dropped}, {}{chips}{stopped}", counted(runs.read, "row"), used.join(" and "))
 }
 
-fn with_interval(estimate: &Estimate) -> String {
-    let interval = estimate.low.zip(estimate.high).map(|(low, high)| format!(" ({} to {})", figure(low), figure(high)));
-    figure(estimate.value) + &interval.unwrap_or_default()
-}
-
 fn reasons(card: &Card) -> impl Iterator<Item = String> {
     card.verdict.reasons.iter().map(|reason| wrapped("  - ", 4, reason))
 }
@@ -56,7 +51,7 @@ pub fn of(card: &Card, replaced: Option<&Scores>, detail: Detail) -> String {
         true => lines.extend(of_kinds(card)),
         false => lines.extend(of_runs(card, replaced)),
     }
-    lines.extend(constants(card, detail).map(line));
+    lines.extend(constants(card, detail));
     lines.join("\n") + "\n"
 }
 
@@ -78,7 +73,7 @@ fn of_kinds(card: &Card) -> Vec<String> {
     }
     let row = |(name, kind): &(&str, Card)| {
         let Scores { regret, pair_accuracy, mape, .. } = kind.metrics.main_scores();
-        let scored_on = if kind.metrics.held_out.is_some() { "held out" } else { "on the fit" };
+        let scored_on = if kind.metrics.held_out.is_some() { "held out" } else { "training runs" };
         let larger = kind.metrics.extrapolated.as_ref().and_then(|larger| larger.scores.mape);
         let name = format!("  {}, {scored_on}", name.replace(char::is_control, " "));
         [name, percent(regret), percent(pair_accuracy), percent(mape), percent(larger)]
@@ -102,7 +97,7 @@ pub fn kinds_as_json(card: &Card) -> Value {
 
 fn observed(card: &Card) -> Option<String> {
     let columns = card.observed.iter().map(|(column, own)| format!("{column} {}", percent(own.error)));
-    (!card.observed.is_empty()).then(|| format!("observed, with the error on the fit: {}", list(columns, 8)))
+    (!card.observed.is_empty()).then(|| format!("error of the counters on the training runs: {}", list(columns, 8)))
 }
 
 fn of_runs(card: &Card, replaced: Option<&Scores>) -> Vec<String> {
@@ -118,15 +113,15 @@ fn of_runs(card: &Card, replaced: Option<&Scores>) -> Vec<String> {
     lines.extend(card.chips.values().next().map(|chip| {
         let figures =
             Some(list(chip.data_sheet.keys().map(|name| format!("`{name}`")), 8)).filter(|own| !own.is_empty());
-        let figures = figures.unwrap_or_else(|| "no figure".to_owned());
-        line(format!("of the chips' data sheets, the formula reads {figures}"))
+        let figures = figures.unwrap_or_else(|| "none".to_owned());
+        line(format!("data-sheet columns that the formula reads: {figures}"))
     }));
     lines.push(scores(card, replaced));
     let as_new = |(name, scores): (&String, &Scores)| format!("{} {}", excerpt(name.as_bytes()), percent(scores.mape));
     let each_as_new = card.metrics.new_chip.as_ref().map(|held| list(held.chips.iter().map(as_new), 12));
-    lines.extend(each_as_new.map(|errors| line(format!("mean error of each chip, from the others: {errors}"))));
+    lines.extend(each_as_new.map(|errors| line(format!("mean error on each chip when it is held out: {errors}"))));
     lines.extend(card.correction.as_ref().map(correction).map(line));
-    lines.extend(card.metrics.main_scores().basis().map(|basis| line(format!("ranking scores rest on {basis}"))));
+    lines.extend(card.metrics.main_scores().basis().map(|basis| line(format!("ranking scores are from {basis}"))));
     lines.extend(card.ranking_choice().map(|choice| line(format!("ranking term: {choice}"))));
     lines
 }
@@ -134,7 +129,7 @@ fn of_runs(card: &Card, replaced: Option<&Scores>) -> Vec<String> {
 fn correction(correction: &Correction) -> String {
     let (influence, standing) = (&correction.influence, if correction.validated { "" } else { " (not validated)" });
     let follows = list(influence.follows.iter().take(3).map(|followed| format!("`{}`", followed.quantity)), 3);
-    let follows = if follows.is_empty() { follows } else { format!(", mostly along {follows}") };
+    let follows = if follows.is_empty() { follows } else { format!(", depending mostly on {follows}") };
     format!("correction{standing}: moves a typical time by {}{follows}", percent(influence.typical))
 }
 
@@ -147,12 +142,12 @@ fn scores(card: &Card, replaced: Option<&Scores>) -> String {
         ("formula alone", held_out.and_then(|held| held.baselines.formula.as_ref())),
         ("unfitted priors", held_out.map(|held| &held.baselines.priors).filter(|_| !card.drafted)),
         ("error-only fit", held_out.map(|held| &held.baselines.error_only).filter(|scores| scores.regret.is_some())),
-        ("best single", held_out.and_then(|held| held.baselines.best_single.as_ref())),
+        ("best single choice", held_out.and_then(|held| held.baselines.best_single.as_ref())),
         ("default", held_out.and_then(|held| held.baselines.default.as_ref())),
         ("replaced card", replaced),
         ("larger problems", extrapolated.map(|larger| &larger.scores)),
         ("new chip", card.metrics.new_chip.as_ref().map(|held| &held.scores)),
-        ("on the fit", Some(&card.metrics.fit)),
+        ("training runs", Some(&card.metrics.fit)),
         ("  without outliers", card.metrics.fit_without_outliers.as_ref().filter(|_| held_out.is_none())),
     ];
     let header = ["", "regret", "top-5 regret", "pair accuracy", "mean error"].map(str::to_owned);
@@ -167,24 +162,41 @@ fn scores(card: &Card, replaced: Option<&Scores>) -> String {
     }
 }
 
-fn constants(card: &Card, detail: Detail) -> impl Iterator<Item = String> {
+/// The fitted coefficients that are listed without `--verbose`.
+const LISTED_COEFFICIENTS: usize = 6;
+
+/// A row for each of the first `most` fitted coefficients.
+fn fitted_table(card: &Card, most: usize) -> Vec<String> {
+    let fitted: Vec<_> = card.coefficients.iter().filter(|(_, estimate)| estimate.status == Status::Fitted).collect();
+    let row = |&(name, estimate): &(&String, &Estimate)| {
+        let interval =
+            estimate.low.zip(estimate.high).map(|(low, high)| format!("{} to {}", figure(low), figure(high)));
+        [format!("    {}", name.replace(char::is_control, " ")), figure(estimate.value), interval.unwrap_or_default()]
+    };
+    let header = ["    fitted", "value", "95% interval"].map(str::to_owned);
+    let misfit = "The model misses the runs, so these values may not be the hardware's.";
+    let lines = [
+        Some(table(std::iter::once(header).chain(fitted.iter().take(most).map(row)), 1)),
+        (fitted.len() > most).then(|| format!("    and {} more, which the card lists", fitted.len() - most)),
+        card.model_misses().then(|| line(misfit.to_owned())),
+    ];
+    lines.into_iter().flatten().filter(|_| !fitted.is_empty()).collect()
+}
+
+fn constants(card: &Card, detail: Detail) -> Vec<String> {
     let statuses = [Status::Fitted, Status::Fixed, Status::OneSided, Status::Confounded, Status::Unexercised]
         .into_iter()
         .filter_map(|status| {
             let count = card.coefficients.values().filter(|estimate| estimate.status == status).count();
             (count > 0).then(|| format!("{count} {status}"))
         });
-    let fitted = card.coefficients.iter().filter(|(_, estimate)| estimate.status == Status::Fitted);
-    let most = if detail == Detail::Whole { usize::MAX } else { 6 };
-    let fitted = list(fitted.map(|(name, estimate)| format!("{name} {}", with_interval(estimate))), most);
-    let standing = if card.model_misses() { "fitted, in a model that misses" } else { "fitted" };
+    let statuses = statuses.collect::<Vec<_>>().join(", ");
+    let mut lines = vec![line(format!("coefficients: {statuses}; the search {}", card.search.stop))];
+    let most = if detail == Detail::Whole { usize::MAX } else { LISTED_COEFFICIENTS };
+    lines.extend(fitted_table(card, most));
     let determined = card.hardware.iter().filter(|(_, figure)| figure.is_determined());
     let determined =
-        list(determined.map(|(name, determined)| format!("{name} {}", figure(determined.fitted))), most.max(8));
-    let lines = [
-        Some(format!("coefficients: {}; the search {}", statuses.collect::<Vec<_>>().join(", "), card.search.stop)),
-        (!fitted.is_empty()).then(|| format!("{standing}: {fitted}")),
-        (!determined.is_empty()).then(|| format!("determined: {determined}")),
-    ];
-    lines.into_iter().flatten()
+        list(determined.map(|(name, determined)| format!("{name}\u{a0}{}", figure(determined.fitted))), most.max(8));
+    lines.extend((!determined.is_empty()).then(|| line(format!("hardware figures: {determined}"))));
+    lines
 }

@@ -123,7 +123,7 @@ fn metric(metric: &MetricChange) -> Option<[String; 4]> {
 fn regression(Regression { name, old, new, allowed }: &Regression) -> String {
     let name = if *name == "mape" { "mean error" } else { name };
     format!(
-        "Its {name} rose from {} to {}, where the old card allows {}.",
+        "Its {name} rose from {} to {}. Up to {} would have passed.",
         percent(*old),
         percent(*new),
         percent(*allowed)
@@ -139,10 +139,10 @@ fn moved_times(TimeChange { on_table, on_examples, statistic, change, allowed, .
     };
     let rows = match (on_table, on_examples) {
         (true, _) => "",
-        (_, true) => " on the runs that a card keeps",
+        (_, true) => " on the cards' example runs",
         _ => " on random rows in the measured ranges",
     };
-    format!("The predicted times differ {by}{rows}, where the two cards' errors allow {allowed}.")
+    format!("The predicted times differ {by}{rows}.\nThe cards' own errors explain up to {allowed}.")
 }
 
 impl Diff {

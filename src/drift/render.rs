@@ -74,7 +74,7 @@ impl Step {
         rows.extend(compared.single_runs.iter().map(single));
         let more = ["other single runs", &compared.more_single_runs.to_string(), "", ""];
         rows.extend((compared.more_single_runs > 0).then(|| more.map(str::to_owned)));
-        let header = ["Where", "Runs", "Times", "95% interval"].map(str::to_owned);
+        let header = ["Where", "Runs", "Factor", "95% interval"].map(str::to_owned);
         blocks.extend((!rows.is_empty()).then(|| table(std::iter::once(header).chain(rows), 1)));
         blocks
     }

@@ -200,9 +200,8 @@ impl Search {
         }
         if put_off.min(untried) > 0 {
             let avoided = counted(put_off.min(untried), "candidate");
-            progress.note(&format!(
-                "Avoided {avoided} much like runs that failed. The card's scores say nothing of those."
-            ));
+            progress
+                .note(&format!("Avoided {avoided} similar to runs that failed. The card's scores do not cover those."));
         }
         if let Some(ending) = look.as_ref().zip(aim.precision).and_then(|(look, asked)| look.ending(asked, total)) {
             progress.note(&ending);

@@ -68,6 +68,15 @@ impl Campaign {
         Ok(Self { options, search, template, parser, finding_unit: Mutex::new(()) })
     }
 
+    /// Whether a column of the runs identifies a candidate or its group, or holds its time.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_shown(&self, column: &str) -> bool {
+        let (search, model) = (&self.search, self.search.plan.chooser.model());
+        let group = model.group.iter().map(|&index| &model.columns[index].name);
+        let mut shown = search.identifying_columns().iter().chain(group).chain(&search.times.names);
+        shown.any(|own| crate::text::same_name(own, column))
+    }
+
     /// The file that keeps the end of each failed run's output.
     pub fn log(&self) -> PathBuf {
         self.search.log().expect("its runs have a file")

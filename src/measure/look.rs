@@ -95,6 +95,6 @@ impl Look {
             true => "the intervals are that narrow, but only since the last few runs".to_owned(),
             false => text::first_few(&wider, ToString::to_string),
         };
-        Some(format!("{cause} at {runs}, before a precision of {asked} was reached: {lacking}. {remedy} to go on."))
+        Some(format!("{cause} at {runs}, before a precision of {asked} was reached: {lacking}. {remedy} to continue."))
     }
 }

@@ -30,6 +30,7 @@ pub(crate) mod command;
 mod line;
 mod log;
 mod look;
+mod naming;
 pub(crate) mod options;
 mod origin;
 mod output;

@@ -140,7 +140,9 @@ impl RunFile {
             return Err(Error::data(format!("the last line, `{shown}`, has no line end, and may have been cut short"))
                 .in_file(self.name())
                 .at_line(1 + memchr::memchr_iter(b'\n', &self.bytes).count() as u64)
-                .with_remedy("If it is whole, end it. Otherwise delete it, and that candidate is open again."));
+                .with_remedy(
+                    "If it is complete, add the line end. Otherwise delete it, and its candidate can be run again.",
+                ));
         };
         let why = Failure::new("this line of the runs was cut short");
         log::append(&file.log, &log::entry(&String::from_utf8_lossy(&last), &why))?;

@@ -53,6 +53,8 @@ pub struct Search {
     /// The rows that `where` and `valid` allow.
     pub(super) allowed: BTreeSet<usize>,
     lookup: OnceLock<Lookup>,
+    /// The settings by which messages name a candidate.
+    pub(super) identifying: OnceLock<Vec<String>>,
     pub(super) times: TimeColumns,
     /// The files of the candidates and of the runs, and those beside that.
     candidates_path: PathBuf,
@@ -127,9 +129,21 @@ impl Search {
         let mut state = State::new(file, origin, saved);
         plan.notes.iter().cloned().chain(cut).for_each(|note| state.note(note));
         let (path, choosing, state) = (runs.map(Path::to_owned), Mutex::new(()), Mutex::new(state));
-        let (allowed, lookup) = (allowed.into_iter().collect(), OnceLock::new());
-        let this =
-            Self { plan, candidates, settings, allowed, lookup, times, candidates_path, path, beside, choosing, state };
+        let (allowed, lookup, identifying) = (allowed.into_iter().collect(), OnceLock::new(), OnceLock::new());
+        let this = Self {
+            plan,
+            candidates,
+            settings,
+            allowed,
+            lookup,
+            identifying,
+            times,
+            candidates_path,
+            path,
+            beside,
+            choosing,
+            state,
+        };
         let stored = this.stored_runs(&this.state().file)?;
         this.state().stored = stored;
         Ok((this, checked))

@@ -1,6 +1,7 @@
 //! Takes the outcome of a run: stores it, holds it back, or has the run made again.
 
 use super::log;
+use super::naming::named;
 use super::origin::Agreeing;
 use super::repeats::AGREEMENT;
 use super::results::{Cause, Failure, Results};
@@ -47,15 +48,14 @@ impl Search {
         let place = state.pending.iter().position(|job| Some(job.row) == candidate);
         let job = place.map(|place| state.pending.remove(place));
         state.preempted.retain(|job| Some(job.row) != candidate);
-        let named = settings.iter().map(|(name, cell)| format!("{name}={}", excerpt(cell)));
         let mut finished = Finished::default();
-        finished.candidate = named.collect::<Vec<_>>().join(" ");
+        finished.candidate = self.short_name(&settings);
         if let Some(job) = job.filter(|job| job.purpose == Purpose::Beyond)
             && let Some(agreeing) = self.agreeing(state, job, &outcome)?
         {
             state.origin.agreeing.push(agreeing);
             state.note(format!(
-                "{} was run again beyond the count asked for, and agrees with its stored run.",
+                "{} was repeated beyond the count asked for. It agrees with its stored run.",
                 finished.candidate
             ));
             return self.save_origin(state);
@@ -70,7 +70,7 @@ impl Search {
                 row => row,
             },
             Err(failure) => {
-                let (entry, results) = (log::entry(&finished.candidate, &failure), failure.cells(&self.times.names));
+                let (entry, results) = (log::entry(&named(&settings), &failure), failure.cells(&self.times.names));
                 self.log().map(|path| log::append(&path, &entry)).transpose()?;
                 (state.streak.last_entry, finished.failure) = (entry, Some(failure.why));
                 match job.map(|job| (job.row, job.purpose)) {

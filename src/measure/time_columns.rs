@@ -99,7 +99,7 @@ impl TimeColumns {
                 Ok(quantity) if self.may_be(quantity.number) => quantity,
                 Err(_) if text.trim_start_matches(['[', '(']).starts_with(|c: char| c.is_ascii_digit()) => {
                     return Err(Error::data(format!(
-                        "a run gave `{shown}` for `{column}`, which is not surely one time"
+                        "a run gave `{shown}` for `{column}`, which is not clearly a single time"
                     ))
                     .with_remedy("Have it give one number, perhaps with a unit such as `ms`."));
                 }

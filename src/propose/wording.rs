@@ -53,7 +53,7 @@ impl Proposal {
             (0, 0) if self.out_of_time => "nothing found in the time".to_owned(),
             (0, 0) => "nothing to propose; no addition clearly helps on held-out runs".to_owned(),
             (0, found) => {
-                format!("nothing to propose; found {}, with no gain on unseen runs", counted(found, "addition"))
+                format!("nothing to propose; {} did not help on unseen runs", counted(found, "addition"))
             }
             (count, _) => counted(count, "addition"),
         };
@@ -74,12 +74,10 @@ impl Proposal {
         let method = match unseen.method {
             _ if changes.is_empty() && self.withheld == 0 => format!("held out as {unit}"),
             Method::HeldBack => format!("held back as {unit}"),
-            _ => format!("by repeating the search without each of {} folds of {unit}", unseen.folds),
+            _ => format!("cross-validated by repeating the search on {} folds of {unit}", unseen.folds),
         };
-        lines.extend([
-            String::new(),
-            format!("On runs that the search never saw: {}", moved(&unseen.before, &unseen.after)),
-        ]);
+        lines.extend([String::new(), "On runs that the search never saw:".to_owned()]);
+        lines.push(format!("  {}", moved(&unseen.before, &unseen.after)));
         lines.push(format!("  {}, {method}", counted(unseen.runs, "run")));
         let mut by_reason = BTreeMap::<_, Vec<_>>::new();
         for left in &self.left_out {

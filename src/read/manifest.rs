@@ -77,7 +77,7 @@ pub struct Manifest {
     #[cfg_attr(feature = "schema", schemars(with = "Option<Names>"))]
     pub header: Option<Vec<String>>,
     /// Columns that a log gives in a title above its rows, each with a regular expression: `collective = 'Test:
-    /// (\w+)'`. A row takes the first group of the last match above it.
+    /// (.+)'`. A row takes the first group of the last match above it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub sections: BTreeMap<String, String>,
     /// Turns a table with one metric a row into one with one run a row. Each metric becomes a column, and so does any

@@ -279,10 +279,7 @@ fn a_ruined_refit_fails_whatever_its_coefficients_are_called() {
         let diff = compared(&dir, 1, &[]);
         assert!(diff["regressions"].as_array().unwrap().iter().any(|worse| worse["name"] == "mape"), "{diff}");
         let printed = dir.exits(1, &["diff", "old.json", "new.json"]).stdout;
-        assert_mentions(
-            &printed,
-            &["The new card is clearly worse", "Its mean error rose", "where the old card allows"],
-        );
+        assert_mentions(&printed, &["The new card is clearly worse", "Its mean error rose", "would have passed"]);
         // The way back is an improvement.
         dir.ok(&["diff", "new.json", "old.json"]);
     }

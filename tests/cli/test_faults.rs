@@ -119,7 +119,7 @@ fn exact_counts_are_no_coarse_timer() {
 fn terms_that_add_under_a_max_lack_fit_and_every_interval_says_so() {
     let dir = with_fault(&ROOFLINE, Fault::SumNotMax, 80);
     assert_mentions(&dir.ok(&["check", "runs.csv"]).stdout, &["note lack_of_fit"]);
-    assert_mentions(&dir.ok(&["fit", "runs.csv"]).stdout, &["fitted, in a model that misses"]);
+    assert_mentions(&dir.ok(&["fit", "runs.csv"]).stdout, &["these values may not be the hardware's"]);
     let card = dir.card("runs");
     assert_eq!(
         (&card["coefficients"]["bandwidth"]["model_misses"], &card["verdict"]["grade"]),

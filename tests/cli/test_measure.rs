@@ -55,9 +55,27 @@ fn it_ends_with_the_card_that_fit_gives_its_report_and_the_best_run() {
     assert_close(number(&card["coefficients"]["b"]["value"]), 2.0, 1e-6);
     let least = runs.iter().map(|run| run["x"].parse::<u32>().unwrap()).min().unwrap();
     assert_mentions(&output.stdout, &["verdict", &format!("x={least} t={}", 30 + 2 * least)]);
-    assert_mentions(&output.stderr, &["[12/12] x=", "best so far"]);
+    assert_mentions(&output.stderr, &["[12/12] ", &format!("] {}  x={least}\n", 30 + 2 * least)]);
     assert!(dir.path("reports/runs/index.html").exists());
     dir.ok(&["fit", "runs.csv", "--model", "model.toml", "--check"]);
+}
+
+#[test]
+fn a_wide_table_gives_short_lines_that_name_a_candidate_by_what_tells_it_apart() {
+    let dir = with_simulator(LINE);
+    let derived: String = (1..=30).map(|column| format!(",derived_{column}")).collect();
+    let table = |kernel: &str| {
+        let row = |x: u32| format!("{kernel}{},same,{x}{}\n", x % 2, format!(",{}", 7 * x).repeat(30));
+        format!("kernel,chip,x{derived}\n{}", String::from_iter((1..=4).map(row)))
+    };
+    let flags = arguments("6", &["--model", "model.toml", "--goal", "best", "--quick"]);
+    let output = dir.write("candidates.csv", table("k")).ok(&flags);
+    assert_mentions(&output.stderr, &["] 32 (best so far)  kernel=k1 x=1\n"]);
+    assert_mentions(&output.stdout, &["The best:\n  kernel=k1 x=1 t=32\n"]);
+
+    let output = dir.write("runs.csv", "").write("candidates.csv", table(&"k".repeat(95))).ok(&flags);
+    let first = output.stderr.lines().find(|line| line.starts_with("[1/6] ")).unwrap();
+    assert!(first.chars().count() == 110 && first.ends_with('…'), "{first}");
 }
 
 #[test]

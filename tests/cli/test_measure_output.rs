@@ -65,7 +65,7 @@ fn a_decimal_comma_in_the_candidates_makes_no_stored_number_a_thousand_times_lar
     let dir = with_simulator("echo $1");
     dir.write("model.toml", LINEAR).write("candidates.csv", "x;kind\n0,5;a\n1,5;a\n2,125;a\n");
     let flags = arguments("9", &["--model", "model.toml", "--decimal", "comma", "--quick"]);
-    assert_mentions(&dir.ok(&flags).stderr, &["x=2.125 kind=a: 2.125 "]);
+    assert_mentions(&dir.ok(&flags).stderr, &["] 2.125  x=2.125 kind=a\n"]);
     assert_mentions(&dir.ok(&flags).stdout, &["holds 4 runs"]);
 }
 

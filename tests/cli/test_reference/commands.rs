@@ -68,7 +68,13 @@ pub fn all() -> String {
     root.build();
     let every_argument = || root.get_subcommands().flat_map(arguments);
     let is_same = |a: &Arg, b: &Arg| a.get_help_heading() == b.get_help_heading() && entry(a) == entry(b);
-    let is_shared = |arg: &Arg| !arg.is_positional() && every_argument().filter(|own| is_same(own, arg)).count() > 1;
+    let is_repeated = |arg: &Arg| !arg.is_positional() && every_argument().filter(|own| is_same(own, arg)).count() > 1;
+    // A flag with no heading is looked up by its name, so only the first of its meanings can be shared.
+    let is_first_meaning = |arg: &Arg| {
+        let is_namesake = |own: &&Arg| own.get_long() == arg.get_long() && own.get_help_heading().is_none();
+        every_argument().filter(is_namesake).find(|own| is_repeated(own)).is_some_and(|first| is_same(first, arg))
+    };
+    let is_shared = |arg: &Arg| is_repeated(arg) && (arg.get_help_heading().is_some() || is_first_meaning(arg));
     let mut by_heading = IndexMap::<_, IndexSet<_>>::new();
     for arg in every_argument().filter(|arg| is_shared(arg)) {
         by_heading.entry(arg.get_help_heading().unwrap_or(OTHERS)).or_default().insert(entry(arg));
