@@ -49,6 +49,7 @@ def hint(schema: dict[str, Any], used: list[str]) -> str:
 
 def docstring(schema: dict[str, Any]) -> list[str]:
     text = re.sub(r"\[(`[^`]*`)\](\([^)]*\))?", r"\1", schema.get("description", "")).replace('"', "'")
+    text = text.replace("\\", "\\\\")
     return textwrap.wrap(f'"""{text}"""', 116, initial_indent="    ", subsequent_indent="    ") if text else []
 
 

@@ -16,7 +16,7 @@ def scores_of(card: records.CardFields | records.Kind) -> str:
     scores = held_out or card.metrics.fit
     named = {"regret": scores.regret, "pair accuracy": scores.pair_accuracy, "mean error": scores.mape}
     figures = ", ".join(f"{name} {value:.1%}" for name, value in named.items() if value is not None)
-    return f"{'held out' if held_out else 'not validated; on the fit'}: {figures}"
+    return f"{'held out' if held_out else 'not validated; on the training runs'}: {figures}"
 
 
 def card_html(card: records.CardFields, formula: str | None, residuals: list[Plot]) -> str:

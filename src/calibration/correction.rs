@@ -95,11 +95,11 @@ fn restated(
             notes::poor_fit(&card.metrics, excuses_outliers)
                 .or((!lacks_fit).then_some(FindingDetail::FormulaMisses { scores }))
         }
-        FindingDetail::Outlier { rows, left_out } => {
+        // It goes or stays whole, so that the verdict and the finding have one count.
+        FindingDetail::Outlier { rows, .. } => {
             let miss = |row: &SuspectRow, predicted: f64| libm::log(row.measured / predicted).abs();
             let is_explained = |row: &SuspectRow| miss(row, held_out[row.run]) < miss(row, row.expected) / 2.0;
-            let rows: Vec<_> = rows.iter().copied().filter(|row| !is_explained(row)).collect();
-            (!rows.is_empty()).then_some(FindingDetail::Outlier { left_out: rows.len().min(*left_out), rows })
+            (!rows.iter().all(is_explained)).then(|| detail.clone())
         }
         FindingDetail::Indistinguishable { .. } if reads_further => None,
         other => Some(other.clone()),

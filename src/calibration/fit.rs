@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::outcome::Calibration;
 use super::timed::timed_runs;
-use super::{build, correction, examples, failures, joint, reading, time_trend, wording};
+use super::{build, correction, examples, failures, followed, joint, reading, time_trend, wording};
 use crate::card::fields::{Card, StartedFrom};
 use crate::error::Result;
 use crate::judge::assessment::{Assessment, Subject, assess};
@@ -193,6 +193,7 @@ impl<'d> Prepared<'d> {
         }
         if let Some(Some(corrected)) = corrected {
             correction::add(&mut card, &fitted, &widened, &assessment, &corrected, names);
+            followed::restate(&mut card, &fitted)?;
             assessment.validation.formula = corrected.trials;
         } else {
             let timed = timed_runs(&widened, assessment.time_limit.as_ref());
@@ -222,6 +223,7 @@ impl<'d> Prepared<'d> {
             predicted: card.predict_runs(&fitted)?,
             held_out,
             folds,
+            limited_runs: assessment.limited_runs,
             card,
             data: fitted,
             kinds: Vec::new(),

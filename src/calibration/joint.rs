@@ -40,7 +40,7 @@ pub(super) fn join(data: &DataSet, kinds: Vec<(&str, Vec<String>, Calibration)>)
         .zip(own_cards)
         .map(|((name, _, own), card)| (name.to_owned(), Calibration { card, ..own }))
         .collect();
-    let Calibration { predicted, held_out, folds, data: first, .. } = kinds[0].1.clone();
+    let Calibration { predicted, held_out, folds, limited_runs, data: first, .. } = kinds[0].1.clone();
     let data = first.with_kinds(data.kinds().into_iter().map(|(name, own)| (name.to_owned(), own.clone())).collect());
-    Calibration { card, data, predicted, held_out, folds, kinds }
+    Calibration { card, data, predicted, held_out, folds, limited_runs, kinds }
 }

@@ -5,13 +5,14 @@ mod correction;
 mod examples;
 pub(crate) mod failures;
 pub(crate) mod fit;
+pub(crate) mod followed;
 mod joint;
 pub(crate) mod loss_function;
 mod time_trend;
 
 pub(crate) mod outcome;
-mod quality_wording;
+pub(crate) mod quality_wording;
 mod reading;
 mod start;
 pub(crate) mod timed;
-mod wording;
+pub(crate) mod wording;

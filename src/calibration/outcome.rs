@@ -3,6 +3,7 @@
 use crate::card::fields::Card;
 use crate::error::{Error, Result};
 use crate::judge::detail::SuspectRow;
+use crate::judge::hardware::LimitedRuns;
 use crate::read::dataset::DataSet;
 use crate::runs::origin::InputRow;
 use crate::runs::selection::Selection;
@@ -18,6 +19,8 @@ pub struct Calibration {
     pub(super) predicted: Vec<f64>,
     pub(super) held_out: Vec<f64>,
     pub(super) folds: Vec<Vec<Vec<usize>>>,
+    /// The runs that each hardware figure's term limits; empty for a saved card.
+    pub(crate) limited_runs: LimitedRuns,
     /// Empty unless the card is joint.
     pub(super) kinds: Vec<(String, Self)>,
 }
@@ -38,7 +41,7 @@ impl Calibration {
             .filter(|_| card.is_joint() && data.is_joint())
             .map(of_kind)
             .collect::<Result<_>>()?;
-        Ok(Self { card, data, predicted, held_out, folds: Vec::new(), kinds })
+        Ok(Self { card, data, predicted, held_out, folds: Vec::new(), limited_runs: LimitedRuns::new(), kinds })
     }
 
     /// Each kind of runs by name, with an ordinary card. Where the card is joint, the methods below are of the first.

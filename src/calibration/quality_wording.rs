@@ -1,7 +1,7 @@
 //! The words of the findings about how well the model fits, and how much the scores rest on.
 
 use crate::card::remark::brief;
-use crate::judge::detail::ErrorPattern;
+use crate::judge::detail::{ErrorPattern, ErrorTrend};
 use crate::judge::finding::Words;
 use crate::text::{self, counted, figure, percent};
 use crate::validation::score::Scores;
@@ -21,28 +21,51 @@ pub(super) fn poor_fit(scores: &Scores, held_out: bool, without_outliers: Option
         ),
         None => format!("Unless the runs are that noisy, it lacks a term. {FIND_THE_TERM}"),
     };
-    let place = if held_out { "held out" } else { "on the fit" };
+    let place = if held_out { "held out" } else { "on the training runs" };
     Words::new("The model does not describe these runs well", format!("{place}, {}", in_words(scores)), remedy)
 }
 
-pub(super) fn lack_of_fit(pattern: &ErrorPattern, coefficient: &str, values: [f64; 2]) -> Words {
-    let [whole, part] = values.map(figure);
-    match pattern {
-        ErrorPattern::Follows { quantity, errors: [least, most] } => Words::new(
-            format!("The errors follow {quantity}, by enough to move `{coefficient}`"),
-            format!(
-                "along it, the times are off by {:+.0}% to {:+.0}%, and those on one side alone give {part} where all give {whole}",
-                100.0 * least,
-                100.0 * most
-            ),
-            format!("The formula has the wrong shape, or lacks a term. {FIND_THE_TERM}"),
-        ),
-        ErrorPattern::FasterRuns { share } => Words::new(
-            format!("{} of the runs are far faster than the fit, by enough to move `{coefficient}`", percent(*share)),
-            format!("they alone give {part} where the fit has {whole}"),
-            "Either the other runs were slowed down, or the model lacks a term. Measure some of each again.",
-        ),
+/// An error, `predicted / measured - 1`, in words.
+pub(crate) fn off_by(error: f64) -> String {
+    format!("{} too {}", percent(error.abs()), if error < 0.0 { "low" } else { "high" })
+}
+
+impl ErrorTrend {
+    /// Which way the errors go along the quantity, with no full stop.
+    pub(crate) fn direction(&self) -> String {
+        let [low, high] = self.ends.each_ref().map(|(value, error)| format!("{} at {value}", off_by(*error)));
+        format!("typical predictions are {low}, and {high}")
     }
+}
+
+pub(super) fn lack_of_fit(
+    pattern: &ErrorPattern,
+    trend: Option<&ErrorTrend>,
+    coefficient: &str,
+    values: [f64; 2],
+) -> Words {
+    let [whole, part] = values.map(figure);
+    let (quantity, direction) = match (pattern, trend) {
+        (ErrorPattern::FasterRuns { share }, _) => {
+            return Words::new(
+                format!("{} of the runs are far faster than the fit", percent(*share)),
+                format!("fitted to them alone, `{coefficient}` is {part}, not {whole}"),
+                "Either the other runs were slowed down, or the model lacks a term. Measure some of each again.",
+            );
+        }
+        (_, Some(trend)) => (format!("`{}`", trend.quantity), trend.direction()),
+        (ErrorPattern::Follows { quantity, errors }, None) => {
+            let [low, high] = errors.map(off_by);
+            (quantity.clone(), format!("along it, the predictions range from {low} to {high}"))
+        }
+    };
+    Words::new(
+        format!("The formula's errors follow {quantity}"),
+        direction,
+        format!(
+            "Fitted to a part of the runs alone, `{coefficient}` is {part}, not {whole}, so the formula has the wrong shape or lacks a term. {FIND_THE_TERM}"
+        ),
+    )
 }
 
 pub(super) fn disagreement(name: &str, sides: &[(String, f64); 2], fitted: f64) -> Words {
@@ -110,7 +133,7 @@ pub(super) fn formula_misses(scores: &Scores) -> Words {
     Words::new(
         "The formula alone does not describe these runs well",
         format!("held out, {}", in_words(scores)),
-        "The correction makes up for that near the measured runs only. What it follows, in the report, hints at the missing term.",
+        "The correction makes up for that near the measured runs only. What the formula's errors follow, in the report, hints at the missing term.",
     )
 }
 

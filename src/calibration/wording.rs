@@ -12,6 +12,7 @@ use crate::model::coefficient::Coefficient;
 use crate::predict::keep_default::unclear_defaults;
 use crate::predict::warnings::unused_columns;
 use crate::read::dataset::DataSet;
+use crate::read::units::Unit;
 use crate::runs::dropped::DropReason;
 use crate::runs::names::Namer;
 use crate::runs::origin::Origin;
@@ -42,7 +43,7 @@ pub(super) fn findings(
 }
 
 /// The rows that a finding is about.
-fn origins(data: &DataSet, detail: &FindingDetail) -> Vec<Origin> {
+pub(crate) fn origins(data: &DataSet, detail: &FindingDetail) -> Vec<Origin> {
     let rows_of = |runs: &[usize]| {
         runs.iter().flat_map(|&run| data.runs().repeats(run)).map(|row| row.origin).collect::<Vec<_>>()
     };
@@ -94,8 +95,8 @@ impl Wording<'_> {
             FindingDetail::PoorFit { scores, held_out, without_outliers } => {
                 quality_wording::poor_fit(scores, *held_out, without_outliers.as_ref())
             }
-            FindingDetail::LackOfFit { pattern, coefficient, values } => {
-                quality_wording::lack_of_fit(pattern, coefficient, *values)
+            FindingDetail::LackOfFit { pattern, trend, coefficient, values } => {
+                quality_wording::lack_of_fit(pattern, trend.as_ref(), coefficient, *values)
             }
             FindingDetail::Disagreement { name, sides, fitted } => quality_wording::disagreement(name, sides, *fitted),
             FindingDetail::TooFewRuns { runs } => quality_wording::too_few_runs(*runs),
@@ -167,7 +168,7 @@ impl Wording<'_> {
             FindingDetail::Confounded { sets } => Words::new(
                 format!("In {} of coefficients, only a combination is determined", counted(sets.len(), "set")),
                 text::list(sets.iter().map(|set| format!("({})", text::names(set))), MOST_COEFFICIENTS),
-                "Runs in which the quantities that they multiply vary apart would settle it; if they only ever appear together, `--fix` all but one.",
+                "Runs in which the quantities that they multiply vary independently would settle it; if they only ever appear together, `--fix` all but one.",
             ),
             FindingDetail::OneSided { coefficients } => self.one_sided(coefficients),
             FindingDetail::Unexercised { coefficients } => Words::new(
@@ -197,12 +198,7 @@ impl Wording<'_> {
 
     /// A time, with its unit if the model names one.
     fn time(&self, time: f64) -> String {
-        let model = self.data.model();
-        let is_plural_noun = model.unit().len() > 1 && model.unit().ends_with('s');
-        match model.unit() != model.measured() || is_plural_noun {
-            true => format!("{} {}", figure(time), model.unit()),
-            false => figure(time),
-        }
+        Unit::word_for_times(self.data.model()).map_or_else(|| figure(time), |unit| format!("{} {unit}", figure(time)))
     }
 
     /// The start of a sentence about some measurements. It counts runs, as the scores do.
@@ -300,8 +296,12 @@ impl Wording<'_> {
                 figure(row.expected)
             )
         };
-        let left_out =
-            if left_out == 0 { String::new() } else { format!("The fit left out {}. ", counted(left_out, "run")) };
+        let left_out = match left_out {
+            0 => String::new(),
+            1 if one_for_each_run(rows).len() == 1 => "The fit left it out. ".to_owned(),
+            all if all == one_for_each_run(rows).len() => "The fit left them out. ".to_owned(),
+            some => format!("The fit left out {some} of them. "),
+        };
         Words::new(
             symptom,
             first_few(&one_for_each_run(rows), describe),
@@ -442,10 +442,13 @@ impl Wording<'_> {
         let lists = [limited, unlimited].into_iter().filter(|list| !list.is_empty());
         let lists: Vec<_> = lists.map(|list| text::list(list.into_iter().map(describe), MOST_COEFFICIENTS)).collect();
         Words::new(
-            format!("The runs limit {} from one side at most", counted(names.len(), "coefficient")),
+            format!(
+                "For {}, the runs give only an upper or a lower limit, or neither",
+                counted(names.len(), "coefficient")
+            ),
             lists.join("; no limit was found for "),
             format!(
-                "Runs in which {} take more of the time would settle them{}.",
+                "Runs that spend more of their time in {} would settle that{}.",
                 self.their_terms(names),
                 if self.data.model().has_formula() { "; the report says what to measure for each" } else { "" }
             ),
@@ -468,7 +471,7 @@ impl Wording<'_> {
         needs.into_iter().flatten().collect::<Vec<_>>().join(", and runs ")
     }
 
-    /// "their terms", with the first term that reads each coefficient.
+    /// The first term that reads each coefficient.
     fn their_terms(&self, names: &[String]) -> String {
         let first_reader = |(coefficient, _): (&Coefficient, _)| {
             let mut terms = self.data.model().terms.iter();
@@ -478,7 +481,7 @@ impl Wording<'_> {
         if terms.is_empty() {
             "their terms".to_owned()
         } else {
-            format!("their terms ({})", text::list(terms.iter().map(|term| format!("`{term}`")), MOST_IN_REMEDY))
+            text::list(terms.iter().map(|term| format!("`{term}`")), MOST_IN_REMEDY)
         }
     }
 }

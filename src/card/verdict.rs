@@ -7,7 +7,7 @@ use super::baselines;
 use super::fields::{Card, CardVerdict};
 use super::remark::{Remark, Weight, brief};
 use crate::gate::Grade;
-use crate::judge::estimate::Status;
+use crate::judge::estimate::{Estimate, Status};
 use crate::judge::finding::{Finding, FindingKind};
 use crate::judge::metrics::Validated;
 use crate::judge::notes::{POOR_ERROR, POOR_REGRET, are_bad_runs, is_poor};
@@ -91,7 +91,7 @@ impl Card {
             remarks.extend(self.weigh(finding.kind).map(remark));
         }
         if self.correction.as_ref().is_some_and(|correction| !correction.validated) {
-            let text = "Its correction is not validated, and flatters the scores on the fit. The findings are of the formula alone.";
+            let text = "Its correction is not validated, and flatters the scores on the training runs. The findings are of the formula alone.";
             remarks.push(Remark { weight: Weight::Check, section: "correction", text: text.to_owned() });
         }
         remarks.extend(self.on_stopped_picks());
@@ -176,8 +176,12 @@ impl Card {
             remarks.push(Remark::on_metrics(Weight::Check, text));
         }
         if let Some(inliers) = held.without_outliers.filter(|inliers| brief(inliers) != brief(&held.scores)) {
-            let outliers = counted(self.runs.outliers, "outlier");
-            let text = format!("Held out, with {outliers}: {}. Without: {}.", brief(&held.scores), brief(&inliers));
+            let text = format!(
+                "Held out, with the {} that the fit left out: {}. Without: {}.",
+                counted(self.runs.outliers, "run"),
+                brief(&held.scores),
+                brief(&inliers)
+            );
             remarks.push(Remark::on_metrics(Weight::Note, text));
         }
         if self.from.as_ref().is_some_and(|from| from.may_have_seen) {
@@ -207,7 +211,7 @@ impl Card {
             0 => Some((Weight::Accept, format!("The runs determine its {figures}."))),
             open => Some((Weight::Note, format!("The runs leave {open} of its {figures} undetermined."))),
         };
-        let sound = self.coefficients.values().filter(|own| own.status == Status::Fitted && !own.model_misses).count();
+        let sound = self.quotable();
         let coefficients = match self.determined() {
             (_, 0) => None,
             _ if self.drafted => Some((
@@ -234,6 +238,12 @@ impl Card {
         };
         let remark = |(section, said): (_, Option<_>)| said.map(|(weight, text)| Remark { weight, section, text });
         [("hardware", hardware), ("coefficients", coefficients)].into_iter().filter_map(remark).collect()
+    }
+
+    /// How many coefficients may be quoted as the hardware's: the runs determine them, in a formula that fits and is no draft.
+    pub(crate) fn quotable(&self) -> usize {
+        let is_sound = |own: &&Estimate| own.status == Status::Fitted && !own.model_misses && !self.drafted;
+        self.coefficients.values().filter(is_sound).count()
     }
 
     /// How many coefficients the runs determine, and how many are not fixed.

@@ -128,9 +128,7 @@ fn of_runs(card: &Card, replaced: Option<&Scores>) -> Vec<String> {
 
 fn correction(correction: &Correction) -> String {
     let (influence, standing) = (&correction.influence, if correction.validated { "" } else { " (not validated)" });
-    let follows = list(influence.follows.iter().take(3).map(|followed| format!("`{}`", followed.quantity)), 3);
-    let follows = if follows.is_empty() { follows } else { format!(", depending mostly on {follows}") };
-    format!("correction{standing}: moves a typical time by {}{follows}", percent(influence.typical))
+    format!("correction{standing}: moves a typical time by {}", percent(influence.typical))
 }
 
 fn scores(card: &Card, replaced: Option<&Scores>) -> String {

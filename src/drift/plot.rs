@@ -47,7 +47,7 @@ impl Drift {
             (16 + (index % COLUMNS) as i32 * (WIDTH - 16) / COLUMNS as i32, top + (index / COLUMNS) as i32 * height)
         };
         let height = top + 8 + histories.len().div_ceil(COLUMNS) as i32 * PANEL_HEIGHT;
-        let picture = plot::picture("Each constant over the builds", height, |plot| {
+        plot::picture("Each constant over the builds", height, |plot| {
             let keys = [("moved", MOVED), ("may have moved", POSSIBLE), ("no move found", STEADY)];
             let lead = "Change since build 1. A bar is one step's 95% interval.";
             plot.legend(lead, &keys.map(|(name, style)| (name.to_owned(), style)));
@@ -57,8 +57,7 @@ impl Drift {
             for (index, (name, history)) in histories.iter().enumerate() {
                 panel(plot, place(index, top + 8, PANEL_HEIGHT), name, history);
             }
-        });
-        picture.svg
+        })
     }
 
     /// Writes the plot as `drift.svg` in the folder `reports`, over nothing but an earlier plot.
@@ -138,16 +137,11 @@ fn panel(plot: &mut Plot, (left, top): (i32, i32), name: &str, history: &History
     );
     plot.axes(&panel, 50);
     plot.line(levels.iter().enumerate().map(|(build, &level)| at(build, level)), GREY, 2);
-    plot.point(at(0, 1.0), Style::dot(GREY), "", None);
+    plot.point(at(0, 1.0), Style::dot(GREY), "");
     for (index, (change, state)) in steps() {
         let (style, before) = ([MOVED, POSSIBLE, STEADY][state as usize], levels[index]);
         plot.line([change.low, change.high].map(|end| at(index + 1, before * end)), style.colour.mix(0.45), 3);
         let value = if state == State::Steady { before } else { before * change.factor };
-        plot.point(
-            at(index + 1, value),
-            style,
-            &format!("{name}\nbuild {} to {}: {change}", index + 1, index + 2),
-            None,
-        );
+        plot.point(at(index + 1, value), style, &format!("{name}\nbuild {} to {}: {change}", index + 1, index + 2));
     }
 }

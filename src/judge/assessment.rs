@@ -11,7 +11,7 @@ use super::counters::{self, Observed};
 use super::detail::FindingDetail;
 use super::estimate::Estimate;
 use super::finding::FindingKind;
-use super::hardware::{Attribution, HardwareFigures};
+use super::hardware::{Attribution, HardwareFigures, LimitedRuns};
 use super::information::Information;
 use super::metrics::Metrics;
 use super::regimes::Regime;
@@ -55,6 +55,8 @@ pub(crate) struct Assessment {
     pub names: Vec<String>,
     /// Those of all the kinds.
     pub hardware: HardwareFigures,
+    /// This kind's part of them.
+    pub limited_runs: LimitedRuns,
     pub metrics: Metrics,
     pub observed: IndexMap<String, Observed>,
     pub validation: Validation,
@@ -110,6 +112,7 @@ pub(crate) fn assess(subjects: &[Subject]) -> Result<Vec<Assessment>> {
     for (kind, (subject, audit)) in subjects.iter().zip(&mut audits).enumerate() {
         let (before, after) = others.split_at_checked(kind).unwrap_or_default();
         let learner = Learner { other_kinds: [before, after.get(1..).unwrap_or_default()], ..subject.learner };
+        audit.name_trend(&subject.input);
         validated.push(validate_kind(&learner, subject, audit, &information)?);
     }
 
@@ -168,6 +171,7 @@ pub(crate) fn assess(subjects: &[Subject]) -> Result<Vec<Assessment>> {
             observed: counters::observed(&fitter, &fit, &stack, kind, &trusted),
             names: part.names.iter().map(ToString::to_string).collect(),
             hardware: hardware.clone(),
+            limited_runs: hardware.limited_runs[kind].clone(),
             loss: information.likelihood.loss,
             spare: information.likelihood.spare,
             fit: own_fit,

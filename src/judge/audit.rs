@@ -119,14 +119,16 @@ impl<'a> Audit<'a> {
         // A residual is of a run's median, which a single row departs from by the noise of repeats.
         let noise = Noise { spread: libm::hypot(self.noise.spread, self.repeat_noise.spread), ..self.noise };
         let limit = libm::exp(OUTLIER_SIGMAS * noise.spread).max(OUTLIER_FACTOR);
+        let is_left_out = |run: usize| self.excluded.binary_search(&run).is_ok();
         let is_outlier = |row: &SuspectRow| {
             let is_beyond_chance =
                 || noise.chance_of(libm::log(row.factor())) * (self.timed.len() as f64) < FALSE_OUTLIER;
-            let is_excluded = row.factor() > OUTLIER_FACTOR && self.excluded.binary_search(&row.run).is_ok();
-            is_excluded || (row.factor() > limit && is_beyond_chance())
+            (row.factor() > OUTLIER_FACTOR && is_left_out(row.run)) || (row.factor() > limit && is_beyond_chance())
         };
-        let rows = self.suspect_rows(&self.predicted, is_outlier);
-        (!rows.is_empty()).then_some(FindingDetail::Outlier { rows, left_out: self.excluded.len() })
+        // Once there is a finding, it names every run that the fit left out.
+        self.suspect_rows(&self.predicted, is_outlier).first()?;
+        let rows = self.suspect_rows(&self.predicted, |row| is_left_out(row.run) || is_outlier(row));
+        Some(FindingDetail::Outlier { rows, left_out: self.excluded.len() })
     }
 
     fn noisy_repeats(&self) -> Option<FindingDetail> {

@@ -2,6 +2,7 @@
 
 use super::audit::Audit;
 use super::detail::FindingDetail;
+use super::followed::{Followed, strongest};
 use super::regimes::Regimes;
 use super::time_limit::{self, TimeLimit};
 use super::timer::CoarseTimer;
@@ -23,7 +24,8 @@ const WELL_WITHIN: f64 = 0.8;
 /// The findings about the runs alone, with a quick fit to judge them against.
 pub(crate) fn audit_runs(input: &FitInput, settings: &Settings, monitor: &Monitor) -> Result<Vec<FindingDetail>> {
     monitor.stage("auditing", 1);
-    let (audited, _) = AuditedFit::new(&Fitter::new(input, settings, monitor)?)?;
+    let (mut audited, _) = AuditedFit::new(&Fitter::new(input, settings, monitor)?)?;
+    audited.name_trend(input);
     monitor.check()?;
     Ok(audited.findings)
 }
@@ -47,6 +49,19 @@ impl AuditedFit {
     pub fn trusts(&self, run: usize) -> bool {
         self.timed.0.binary_search_by_key(&(run as u32), |member| member.run).is_ok()
             && self.fit.outliers.binary_search(&run).is_err()
+    }
+
+    /// Gives a lack of fit the quantity that the errors follow most. The coefficients must be final, as a report has them.
+    pub fn name_trend(&mut self, input: &FitInput) {
+        for finding in &mut self.findings {
+            if let FindingDetail::LackOfFit { trend, .. } = finding {
+                let timed = self.time_limit.as_ref().map(|_| input.runs.only(&Vec::from_iter(self.timed.runs())));
+                let runs = timed.as_ref().unwrap_or(&input.runs);
+                let predicted: Vec<_> = self.timed.runs().map(|run| self.predicted[run]).collect();
+                let found = strongest(&input.model, &self.fit.values, runs, &predicted);
+                *trend = found.first().and_then(Followed::noticeable);
+            }
+        }
     }
 
     /// Takes the coefficients of a fit to a whole stack, in which these runs are `kind`. The findings stay.

@@ -79,6 +79,8 @@ struct Claim<'p> {
     kind: usize,
     declared: Declared<'p>,
     figure: Figure,
+    /// The runs that its term limits.
+    runs: Vec<usize>,
     /// The interval that it would have if the formula were exact.
     by_chance: [f64; 2],
     /// Its interval, if nothing is against that but that its term limits too few runs.
@@ -104,13 +106,13 @@ impl Evidence<'_> {
                 let has_level = |&&run: &&usize| {
                     declared.level.is_none_or(|(column, own)| values[column][run] == values[column][own])
                 };
-                let dominant_runs = runs.iter().filter(has_level).count();
+                let limited = runs.iter().filter(has_level).copied().collect();
                 let key = declared.name.to_lowercase();
 
                 claims.entry(key.clone()).or_default().push(self.claim(
                     (kind, &declaring[&key]),
                     declared,
-                    dominant_runs,
+                    limited,
                     estimates,
                     &released,
                 ));
@@ -118,8 +120,12 @@ impl Evidence<'_> {
         }
         let (mut hardware, mut facts) = (HardwareFigures::default(), IndexMap::new());
         hardware.kinds = declaring.into_values().collect();
+        hardware.limited_runs.resize_with(stack.parts.len(), IndexMap::new);
         for mut claims in claims.into_values() {
             let name = claims[0].declared.name.clone();
+            for claim in &mut claims {
+                hardware.limited_runs[claim.kind].insert(name.clone(), std::mem::take(&mut claim.runs));
+            }
             claims.sort_by_key(|claim| Reverse((claim.figure.is_determined(), claim.figure.dominant_runs)));
             let mut claim = claims.remove(0);
             claim.heed(&claims);
@@ -172,11 +178,11 @@ impl Evidence<'_> {
         &self,
         (kind, kinds): (usize, &[usize]),
         declared: Declared<'p>,
-        dominant_runs: usize,
+        runs: Vec<usize>,
         estimates: &[Estimate],
         released: &Released,
     ) -> Claim<'p> {
-        let Declared { ref quantity, term, peak, .. } = declared;
+        let (Declared { quantity, term, .. }, peak, dominant_runs) = (&declared, declared.peak, runs.len());
         let Spread { value: fitted, slopes, by_chance, interval: [low, high], beyond_any_bootstrap } =
             self.spread(quantity, kinds, estimates);
         let (moving, unbounded) = (moving_axes(&slopes), quantity.at(&released.values));
@@ -222,7 +228,7 @@ impl Evidence<'_> {
         let [low, high] = [low, high.min(peak.unwrap_or(high))].map(|end| doubts.is_empty().then_some(end));
         let figure =
             Figure { fitted: if fitted.is_nan() { 0.0 } else { fitted }, low, high, peak, dominant_runs, doubts };
-        Claim { kind, declared, figure, by_chance, otherwise_sure }
+        Claim { kind, declared, figure, runs, by_chance, otherwise_sure }
     }
 }
 

@@ -175,8 +175,10 @@ pub enum FindingDetail {
     /// The errors have a pattern, which is large enough to move a constant.
     #[non_exhaustive]
     LackOfFit {
-        /// The pattern.
+        /// The pattern by which the runs were split.
         pattern: ErrorPattern,
+        /// What the errors follow most, where a column, a term or a product of them stands out.
+        trend: Option<ErrorTrend>,
         /// The coefficient that moves furthest.
         coefficient: String,
         /// Its value in the fit, and in a fit to the runs on one side of the pattern.
@@ -309,7 +311,7 @@ pub enum ErrorPattern {
     Follows {
         /// The quantity, in words.
         quantity: String,
-        /// The least and greatest mean of `measured / predicted - 1` along it.
+        /// The least and greatest mean of `predicted / measured - 1` along it.
         errors: [f64; 2],
     },
     /// Many runs are far faster than the fit.
@@ -318,6 +320,18 @@ pub enum ErrorPattern {
         /// Their share of the runs.
         share: f64,
     },
+}
+
+/// How the errors change along the quantity that they follow most.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ErrorTrend {
+    /// A column, a term or a product of them.
+    pub quantity: String,
+    /// The share of the log errors' variance that it explains.
+    pub explained: f64,
+    /// Where the predictions are lowest and highest: the quantity in words, and the median of `predicted / measured - 1`.
+    pub ends: [(String, f64); 2],
 }
 
 /// One measurement that is far from what it should be.

@@ -49,12 +49,16 @@ pub(crate) struct Attribution {
     pub cite: String,
 }
 
+pub(crate) type LimitedRuns = IndexMap<String, Vec<usize>>;
+
 #[derive(Clone, Default)]
 pub(crate) struct HardwareFigures {
     /// By `matrix_rates.LEVEL` or `streams.NAME`.
     pub figures: IndexMap<String, Figure>,
     /// For each of those, the kinds whose models declare it.
     pub kinds: Vec<Vec<usize>>,
+    /// For each kind, its runs in which a figure's term gives over half the time, by the figure's name.
+    pub limited_runs: Vec<LimitedRuns>,
     pub matrix_rates: IndexMap<String, MatrixRate>,
     pub streams: Option<Streams>,
 }

@@ -29,6 +29,7 @@ pub(super) fn find(fitter: &Fitter, fit: &Fit, regimes: &Regimes) -> Option<Find
         let Move { coefficient, value, .. } = moves.max_by(|a, b| a.size.total_cmp(&b.size))?;
         Some(FindingDetail::LackOfFit {
             pattern: split.pattern.clone(),
+            trend: None,
             coefficient: fitter.input.coefficients[coefficient].name.to_string(),
             values: [fit.values[coefficient], value],
         })

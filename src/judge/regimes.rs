@@ -112,7 +112,10 @@ fn by_patterns(fitter: &Fitter, fit: &Fit, runs: &Selection) -> Vec<Split<Select
             Selection(members.map(|(&member, _)| member).collect())
         };
         Split {
-            pattern: ErrorPattern::Follows { quantity, errors: pattern.range.map(libm::expm1) },
+            pattern: ErrorPattern::Follows {
+                quantity,
+                errors: [pattern.range[1], pattern.range[0]].map(|slower| libm::expm1(-slower)),
+            },
             is_significant: is_significant(&pattern),
             sides: vec![side(false), side(true)],
         }

@@ -217,9 +217,7 @@ impl Predictor {
 
     /// Every term's value in every row, in the order of the model's file.
     pub fn terms(&self, frame: &Frame) -> Vec<(&str, Vec<f64>)> {
-        let (lowered, names) = (self.lowered(), || self.model.file.terms.keys().map(String::as_str));
-        let nodes: Vec<_> = names().filter_map(|name| self.model.term(name)).map(|term| lowered.terms[term]).collect();
-        names().zip(lowered.evaluate(&nodes, &self.values, frame)).collect()
+        self.model.term_values(&self.values, frame)
     }
 
     /// Every row's time split by term.

@@ -57,6 +57,15 @@ impl Unit {
 
     /// The unit of time that a name states, as `us`, `time_ms`, `latencyNs` and `Total Cycles` do.
     pub fn in_name(name: &str) -> Option<Self> {
+        Self::simple(&Self::word_in_name(name)?)
+    }
+
+    /// The unit to write after a model's times: the declared one, or else one that the name of their column states.
+    pub fn word_for_times(model: &Model) -> Option<String> {
+        model.declared_unit().map(str::to_owned).or_else(|| Self::word_in_name(model.measured()))
+    }
+
+    fn word_in_name(name: &str) -> Option<String> {
         let mut spaced = String::new();
         for c in name.replace('/', " per ").chars() {
             spaced.extend((c.is_uppercase() && spaced.ends_with(char::is_lowercase)).then_some(' '));
@@ -65,7 +74,7 @@ impl Unit {
         // `time_min` is the least time, and `bytes_per_cycle` is no time.
         let spaced = spaced.to_lowercase();
         let words = spaced.split_whitespace().take_while(|&word| word != "per").filter(|&word| word != "min");
-        words.filter_map(Self::simple).filter(|unit| unit.measures_time()).last()
+        words.filter(|word| Self::simple(word).is_some_and(Self::measures_time)).last().map(str::to_owned)
     }
 
     /// That of the column or mapping `measured`, which holds the times of a model's runs.

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint, Ranged};
 
+use crate::judge::trend::WIDE;
+
 /// The share of an axis left empty at each end.
 const PADDING: f64 = 0.05;
-/// A quantity that spans this ratio gets a logarithmic axis.
-pub(super) const WIDE: f64 = 20.0;
 /// Values are drawn within this size, so that no difference of two overflows.
 const HUGE: f64 = 1e150;
 /// The ratios that an axis of errors within two decades marks, in this order, while there is room.

@@ -2,10 +2,11 @@
 
 use maud::{Markup, html};
 
-use super::html::{badge, keyed, share, table};
+use super::hardware::KindOfRuns;
+use super::html::{self, badge, keyed, share, table};
 use super::names::{Names, RESIDUALS};
 use super::replaced::Replaced;
-use super::{coefficients, page, verdict};
+use super::{coefficients, hardware, page, verdict};
 use crate::calibration::outcome::Calibration;
 use crate::card::fields::Card;
 use crate::text::counted;
@@ -20,10 +21,12 @@ pub(super) fn page(calibration: &Calibration, names: &[Names], replaced: &[Repla
         })
     };
     let plot = coefficients::of_card(card, bounds);
+    let shown = kinds.iter().zip(names);
+    let shown = shown.map(|((name, own), names)| KindOfRuns { name, page: names.page(), limited: &own.limited_runs });
     let sections = [
         ("metrics", "Kinds of runs", Some(scores(card, names, replaced))),
-        ("hardware", "Hardware", (!card.hardware.is_empty()).then(|| page::hardware(card))),
-        ("coefficients", "Coefficients", Some(page::constants(card, &plot.svg))),
+        ("hardware", "Hardware", hardware::section(card, &Vec::from_iter(shown))),
+        ("coefficients", "Coefficients", Some(page::constants(card, &plot))),
         ("findings", "Findings", Some(page::findings(card))),
     ];
     let sections: Vec<_> = sections.into_iter().filter_map(|(id, title, body)| Some((id, title, body?))).collect();
@@ -36,7 +39,7 @@ pub(super) fn page(calibration: &Calibration, names: &[Names], replaced: &[Repla
         }
         (verdict::section(card, Replaced::Nothing, false))
     };
-    page::whole(card, &card.name, &top, &sections, None)
+    html::document(&card.name, &page::body(card, &top, &sections, None), None)
 }
 
 fn scores(card: &Card, names: &[Names], replaced: &[Replaced]) -> Markup {
@@ -66,7 +69,7 @@ fn scores(card: &Card, names: &[Names], replaced: &[Replaced]) -> Markup {
         ">Pair accuracy",
         ">Mean error",
         ">On larger problems",
-        ">On the fit",
+        ">On the training runs",
     ];
     headings.extend(was_replaced.then_some(">Replaced card"));
     html! {

@@ -3,7 +3,7 @@
 use plotters::style::Color;
 
 use super::axis::{Axis, brief, extent};
-use super::plot::{self, BLUE, GREY, INK, Marker, ORANGE, Panel, Picture, Style, VERMILION, WIDTH, shortened};
+use super::plot::{self, BLUE, GREY, INK, Marker, ORANGE, Panel, Style, VERMILION, WIDTH, shortened};
 use super::study::Study;
 use crate::card::fields::Card;
 use crate::judge::estimate::{Estimate, Status};
@@ -27,12 +27,12 @@ fn style(status: Status) -> Style {
     }
 }
 
-pub(super) fn plot(study: &Study) -> Picture {
+pub(super) fn plot(study: &Study) -> String {
     of_card(study.card, |name| study.data.input.coefficients.get(study.card.coefficients.get_index_of(name)?))
 }
 
 /// `declared` gives a coefficient's bounds.
-pub(super) fn of_card<'d>(card: &Card, declared: impl Fn(&str) -> Option<&'d Coefficient>) -> Picture {
+pub(super) fn of_card<'d>(card: &Card, declared: impl Fn(&str) -> Option<&'d Coefficient>) -> String {
     let rows: Vec<_> = card.coefficients.iter().take(MOST_ROWS).collect();
     if rows.is_empty() {
         return plot::blank("The model has no coefficients.");
@@ -79,7 +79,7 @@ pub(super) fn of_card<'d>(card: &Card, declared: impl Fn(&str) -> Option<&'d Coe
             }
             let name =
                 format!("{} = {} ({status})\nprior {}\n{limits}", shortened(name, 80), figure(value), figure(prior));
-            plot.point(at(value / prior), style, name.trim_end(), None);
+            plot.point(at(value / prior), style, name.trim_end());
         }
     })
 }

@@ -1,63 +1,56 @@
-//! What the errors follow, in words.
+//! What the errors follow, and where they are largest, in words.
 
 use maud::{Markup, html};
 
-use super::quantities::Followed;
+use super::address;
+use super::columns::key_of_followed;
+use super::hover::signed;
+use super::html::prose;
+use super::labels::Breakdown;
 use super::study::Study;
-use super::trend::Trend;
-use crate::stats;
-use crate::text::{figure, percent};
+use crate::judge::detail::ErrorTrend;
+use crate::judge::finding::FindingKind;
+use crate::text::{counted, percent};
 
 /// A quantity that explains this share of the variance points to a missing term.
 const TELLING: f64 = 0.25;
-/// A trend whose bands' errors differ by less than a point is not worth a term.
-const NOTICEABLE: f64 = 0.01;
 
-pub(super) fn of_errors(study: &Study) -> Markup {
-    let whose = if study.left_over.is_some() { "The formula's errors" } else { "The errors" };
-    let (strongest, left_over) = (study.follows.first(), study.left_over.as_ref().map(|follows| follows.first()));
-    html! {
-        p.conclusion {
-            @if let Some((found, [under, over])) = strongest.and_then(noticeable) {
-                b { (whose) " follow " code { (found.name) } " most: it explains " (share(&found.trend)) " of their variance." }
-                " A typical prediction is " (off_by(under.1)) " where that quantity is " (value(study, found, under.0))
-                ", and " (off_by(over.1)) " where it is " (value(study, found, over.0)) ". "
-                @if found.trend.explained >= TELLING {
-                    "The formula probably lacks a term in it; " code { "calibrate propose" } " searches for one."
-                } @else { "It explains little, so one more term would not remove the errors." }
+pub(super) fn of_errors(study: &Study, breakdowns: &[Breakdown]) -> Markup {
+    let trend = study.follows.first().and_then(|found| Some((found, found.noticeable()?)));
+    let lack_of_fit = study.card.findings.iter().find(|finding| finding.kind == FindingKind::LackOfFit);
+    html! { div.conclusion #follows {
+        p {
+            @if let Some((found, trend)) = &trend {
+                (of_trend(trend)) " "
+                a.scripted href=(address::of_axis(study.formula(), &key_of_followed(found))) { "Plot it" }
+            } @else if let Some(finding) = lack_of_fit {
+                b { (prose(&finding.headline)) } " See the " a href="#findings" { "findings" } "."
             } @else if study.card.runs.totals.is_some() {
                 "A total has no one value in a column, so the errors are not compared with any."
             } @else {
-                b { "No column, term or simple product stands out in " (whose.to_lowercase()) "." }
-                " Any trend below is too small to matter, or is one that chance could give among so many quantities."
+                b { "No column, term or simple product explains the formula's errors" }
+                " by more than chance could, among so many quantities."
             }
         }
-        @if let Some(left_over) = left_over {
-            p {
-                @if let Some((found, _)) = left_over.and_then(noticeable) {
-                    "What the correction leaves follows " code { (found.name) } ", which explains " (share(&found.trend)) "."
-                } @else { "Nothing stands out in what the correction leaves." }
-            }
+        @if !breakdowns.is_empty() {
+            p { "The largest mean error " (study.main.whose()) ":" }
+            ul { @for Breakdown { label, worst, .. } in breakdowns {
+                @let [least, _, most] = worst[0].signed;
+                li {
+                    "by " (label) ", " (worst[0].link()) ": " b { (percent(worst[0].mean_error)) } " in " (counted(worst[0].runs, "run"))
+                    " (" (signed(least)) @if worst[0].runs > 1 { " to " (signed(most)) } ")"
+                }
+            } }
         }
+    } }
+}
+
+fn of_trend(trend: &ErrorTrend) -> Markup {
+    html! {
+        b { "The formula's errors follow " code { (trend.quantity) } ":" } " " (trend.direction()) ". "
+        (format!("That explains {:.0}% of their variance", 100.0 * trend.explained))
+        @if trend.explained >= TELLING {
+            ", so the formula probably lacks a term; " code { "calibrate propose" } " searches for one."
+        } @else { ", so one more term would not remove the errors." }
     }
-}
-
-/// A real trend that is large enough to matter, with the bands that are predicted lowest and highest.
-fn noticeable(found: &Followed) -> Option<(&Followed, [(f64, f64); 2])> {
-    let medians = stats::sorted_by(found.medians.clone(), |median| median.1);
-    let ends = [*medians.first()?, *medians.last()?];
-    (found.is_real && ends[1].1 - ends[0].1 > NOTICEABLE).then_some((found, ends))
-}
-
-pub(super) fn share(trend: &Trend) -> String {
-    format!("{:.0}%", 100.0 * trend.explained)
-}
-
-/// A ratio of predicted to measured time, in words.
-fn off_by(ratio: f64) -> String {
-    format!("{} too {}", percent((ratio - 1.0).abs()), if ratio < 1.0 { "low" } else { "high" })
-}
-
-fn value(study: &Study, found: &Followed, value: f64) -> String {
-    found.column.and_then(|column| study.word(column, value)).unwrap_or_else(|| format!("about {}", figure(value)))
 }

@@ -1,6 +1,7 @@
 //! What a mark says of its run.
 
 use super::plot::shortened;
+use super::prediction::Prediction;
 use super::study::Study;
 use crate::runs::names::Namer;
 use crate::text::{figure, percent};
@@ -10,7 +11,7 @@ const NAME_BYTES: usize = 160;
 /// Markup is written as an entity of up to this many: `&quot;`.
 const ENTITY_BYTES: usize = 6;
 
-fn fitted(name: &str) -> String {
+pub(super) fn fitted(name: &str) -> String {
     let sizes = name.chars().map(|c| if "&<>\"".contains(c) { ENTITY_BYTES } else { c.len_utf8() });
     let totals = sizes.scan(0, |total, size| {
         *total += size;
@@ -53,25 +54,21 @@ impl<'s> Hovers<'s> {
     }
 
     /// The facts about one prediction of a run.
-    pub fn times(&self, run: usize, predicted: f64) -> String {
-        let measured = self.study.data.times()[run];
-        format!(
-            "measured {}, predicted {} ({})",
-            self.study.time(measured),
-            figure(predicted),
-            signed(predicted / measured)
-        )
+    pub fn times(&self, run: usize, by: Prediction) -> String {
+        let study = self.study;
+        let (measured, predicted) = (study.time(study.data.times()[run]), figure(study.predicted(by)[run]));
+        format!("measured {measured}, predicted {} {predicted} ({})", by.whose(), signed(study.error(run, by)))
     }
 
-    pub fn prediction(&mut self, run: usize, predicted: f64) -> String {
-        self.about(run, &self.times(run, predicted))
+    pub fn prediction(&mut self, run: usize, by: Prediction) -> String {
+        self.about(run, &self.times(run, by))
     }
 }
 
-/// A ratio of predicted to measured time, as an error.
-pub(super) fn signed(ratio: f64) -> String {
-    match percent((ratio - 1.0).abs()) {
+/// An error with its sign.
+pub(super) fn signed(error: f64) -> String {
+    match percent(error.abs()) {
         size if size == percent(0.0) => size,
-        size => format!("{}{size}", if ratio < 1.0 { "-" } else { "+" }),
+        size => format!("{}{size}", if error < 0.0 { "-" } else { "+" }),
     }
 }

@@ -2,15 +2,24 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::script;
 use crate::card::remark::Weight;
 use crate::text::{figure, interval_or_limit, percent};
 
 /// The page may load nothing from anywhere.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
 
+const STYLE: &str = concat!(
+    include_str!("style/colours.css"),
+    include_str!("style/page.css"),
+    include_str!("style/explorer.css"),
+    include_str!("style/narrow.css"),
+);
+
 pub(super) const TITLE_END: &str = " · calibrate";
 
-pub(super) fn document(title: &str, body: &Markup) -> String {
+/// With `runs` for it, the page also has the script that explores them.
+pub(super) fn document(title: &str, body: &Markup, runs: Option<Markup>) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -20,12 +29,13 @@ pub(super) fn document(title: &str, body: &Markup) -> String {
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 link rel="icon" href="data:,";
                 title { (title) (TITLE_END) }
-                style { (PreEscaped(concat!(include_str!("page.css"), include_str!("narrow.css")))) }
+                style { (PreEscaped(STYLE)) }
             }
             body {
                 main { (body) }
                 div #tip role="tooltip" hidden {}
-                script { (PreEscaped(concat!(include_str!("page.js"), include_str!("runs.js")))) }
+                @if let Some(runs) = &runs { (runs) }
+                script type="module" { (PreEscaped(script::source(runs.is_some()))) }
             }
         }
     };
@@ -101,4 +111,9 @@ pub(super) fn prose(message: &str) -> Markup {
             }
         } @else { (message) }
     }
+}
+
+/// Says so where only the first `most` of `count` are shown.
+pub(super) fn cut(count: usize, most: usize, which: &str) -> Markup {
+    html! { @if count > most { " Only the " (which) " " (most) " of " (count) " are shown." } }
 }

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use super::address::encoded;
 use super::html::{self, badge, keyed, prose, share};
 use super::names::PAGE;
 use super::verdict;
@@ -10,15 +11,6 @@ use crate::card::remark::Weight;
 use crate::judge::metrics::Metrics;
 use crate::text::{counted, excerpt, names, percent};
 use crate::validation::score::Scores;
-
-/// The address of a data set's report, whatever characters its name has.
-fn link(name: &str) -> String {
-    let encoded = name.bytes().map(|byte| match byte {
-        b'-' | b'_' | b'.' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    });
-    format!("{}/{}", encoded.collect::<String>(), PAGE)
-}
 
 /// A held-out score, or that of each kind in a joint card.
 fn score(card: &Card, of: fn(&Scores) -> Option<f64>) -> Markup {
@@ -37,10 +29,10 @@ fn score(card: &Card, of: fn(&Scores) -> Option<f64>) -> Markup {
 pub(crate) fn page(cards: &[&Card], notes: &[String]) -> String {
     let rows = html! { @for card in cards {
         @let (weight, headline) = verdict::shown(card.verdict.grade);
-        @let (fitted, free) = card.determined();
+        @let (quotable, free) = (card.quotable(), card.determined().1);
         tr {
             td.key data-sort=(card.name) {
-                a href=(link(&card.name)) { b { (card.name) } }
+                a href={ (encoded(&card.name)) "/" (PAGE) } { b { (card.name) } }
                 small { (prose(&format!("{} {}", if card.is_joint() { "kinds" } else { "model" }, names(card.kind_names())))) }
             }
             td.wide data-sort=(weight as u8) {
@@ -51,10 +43,13 @@ pub(crate) fn page(cards: &[&Card], notes: &[String]) -> String {
             }
             (keyed(Some(card.sum_over_kinds(|runs| runs.used) as f64), card.sum_over_kinds(|runs| runs.used)))
             (score(card, |own| own.regret)) (score(card, |own| own.pair_accuracy)) (score(card, |own| own.mape))
-            (keyed(Some(fitted as f64 / free.max(1) as f64), format!("{fitted} of {free}")))
+            (keyed(Some(quotable as f64 / free.max(1) as f64), html! {
+                (quotable) " of " (free)
+                @if let Some(doubt) = verdict::doubt_on_coefficients(card) { div { small { (doubt) } } }
+            }))
         }
     } };
-    let headings = ["Data set", "Verdict", ">Runs", ">Regret", ">Pair accuracy", ">Mean error", ">Determined"];
+    let headings = ["Data set", "Verdict", ">Runs", ">Regret", ">Pair accuracy", ">Mean error", ">To quote"];
     let body = html! {
         header { p.eyebrow { "calibrate" } h1 { "Calibration reports" } p { (counted(cards.len(), "data set")) } }
         section {
@@ -63,9 +58,9 @@ pub(crate) fn page(cards: &[&Card], notes: &[String]) -> String {
             p.aside {
                 "Regret, pair accuracy and mean error are held out. "
                 "A dash means that nothing was ranked, or nothing held out. "
-                "Determined counts the coefficients that the runs settle, of those that are not fixed."
+                "To quote counts the free coefficients that the runs determine, in a formula that fits them and was not drafted."
             }
         }
     };
-    html::document("Calibration reports", &body)
+    html::document("Calibration reports", &body, None)
 }

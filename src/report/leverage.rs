@@ -1,9 +1,8 @@
-//! Finds the change to a measured run that would make its time depend most on an undetermined coefficient.
+//! Finds the measured run whose time depends most on an undetermined coefficient, and any setting that no run had and would show it.
 //!
 //! A run's leverage on a coefficient is the share of its time that the coefficient moves: `|c ∂T/∂c| / T`, with `c`
 //! at its upper limit if it has one. For a confounded one it is the part of that which its partners do not move in step.
 
-use super::axis::extent;
 use crate::card::fields::Card;
 use crate::engine::tape::Tape;
 use crate::judge::estimate::{Estimate, Status};
@@ -16,10 +15,10 @@ const JUDGED_RUNS: usize = 20_000;
 const CHANGED_RUNS: usize = 48;
 /// A run depends on a coefficient if it has this leverage on it.
 const TELLING: f64 = 0.25;
-/// A change is worth measuring if it multiplies the best leverage among the runs by this.
+/// A setting is worth measuring if it multiplies the best leverage among the runs by this.
 const WORTHWHILE: f64 = 2.0;
-/// The factors beyond a column's measured range that are tried, the nearer first.
-const REACHES: [f64; 2] = [4.0, 64.0];
+/// Nothing shows the size of a quantity that is always zero, so these are tried.
+const SIZES: [f64; 5] = [1.0, 1e3, 1e6, 1e9, 1e12];
 /// The values of a text column that are tried.
 const MOST_LEVELS: usize = 64;
 
@@ -29,25 +28,17 @@ pub(super) struct Leverage {
     pub best: (usize, f64),
     /// How many of the runs that were judged have a [`TELLING`] one.
     pub telling_runs: usize,
-    pub change: Option<Change>,
+    /// The setting that would add most, if one would add enough.
+    pub setting: Option<Setting>,
 }
 
-/// A measured run with one cell changed.
-pub(super) struct Change {
-    pub run: usize,
+/// A value that no run had: a level of a text or flag column, or a quantity where every run has zero.
+///
+/// It is tried on measured runs, but is no plan: in a real one, other columns would change with it.
+#[derive(Clone, Copy)]
+pub(super) struct Setting {
     pub column: usize,
     pub value: f64,
-    pub leverage: f64,
-    /// The other text and flag columns without whose values in this run the coefficient has no effect.
-    pub conditions: Vec<usize>,
-}
-
-/// A value to try in a column. Those of `reach` 0 are of its measured range or its levels, and higher ones further out.
-#[derive(Clone, Copy)]
-struct Trial {
-    column: usize,
-    value: f64,
-    reach: usize,
 }
 
 pub(super) struct Prober<'p> {
@@ -57,7 +48,7 @@ pub(super) struct Prober<'p> {
     /// The runs that are judged, and their frame.
     judged: Vec<usize>,
     measured: Frame,
-    trials: Vec<Trial>,
+    trials: Vec<Setting>,
 }
 
 /// About `most` evenly spaced rows.
@@ -66,10 +57,9 @@ fn spaced(frame: &Frame, most: usize) -> impl Iterator<Item = usize> + use<> {
 }
 
 impl<'p> Prober<'p> {
-    /// `frame` holds the runs. Only a column that `may_change` is changed.
-    pub fn new(card: &'p Card, predictor: &'p Predictor, frame: &'p Frame, may_change: impl Fn(usize) -> bool) -> Self {
-        let columns =
-            (0..predictor.model.columns.len()).filter(|&at| predictor.model.columns[at].priced && may_change(at));
+    /// `frame` holds the runs.
+    pub fn new(card: &'p Card, predictor: &'p Predictor, frame: &'p Frame) -> Self {
+        let columns = (0..predictor.model.columns.len()).filter(|&at| predictor.model.columns[at].priced);
         let judged: Vec<_> = spaced(frame, JUDGED_RUNS).collect();
         let mut prober = Self { card, predictor, frame, measured: frame.of_rows(&judged), judged, trials: Vec::new() };
         prober.trials = columns.flat_map(|column| prober.trials_of(column)).collect();
@@ -87,24 +77,13 @@ impl<'p> Prober<'p> {
         codes.into_iter().map(|code| code as f64).collect()
     }
 
-    fn trials_of(&self, column: usize) -> Vec<Trial> {
-        let (declared, levels) = (&self.predictor.model.columns[column], self.levels(column));
-        if !levels.is_empty() {
-            return levels.into_iter().take(MOST_LEVELS).map(|value| Trial { column, value, reach: 0 }).collect();
+    fn trials_of(&self, column: usize) -> Vec<Setting> {
+        let (measured, mut values) = (&self.frame.values[column], self.levels(column));
+        if values.is_empty() && measured.iter().all(|&value| value == 0.0) {
+            values.extend(SIZES.map(|size| size.min(self.predictor.model.columns[column].max)));
         }
-        let [least, most] = extent(self.frame.values[column].iter().copied());
-        let is_whole = self.frame.values[column].iter().all(|value| value.fract() == 0.0);
-        let mut trials = vec![(least, 0), (most, 0)];
-        for (reach, factor) in (1..).zip(REACHES) {
-            let lower = if is_whole { (least / factor).ceil() } else { least / factor };
-            trials.extend([(lower, reach), (most * factor, reach)]);
-        }
-        if most == 0.0 {
-            // Nothing shows the size of a quantity that is always zero.
-            trials.extend((1..).zip([1.0, 1e3, 1e6, 1e9, 1e12]).map(|(reach, value)| (value, reach)));
-        }
-        let allowed = trials.into_iter().map(|(value, reach)| (value.clamp(declared.min, declared.max), reach));
-        allowed.map(|(value, reach)| Trial { column, value, reach }).collect()
+        values.truncate(MOST_LEVELS);
+        values.into_iter().filter(|value| !measured.contains(value)).map(|value| Setting { column, value }).collect()
     }
 
     /// For the coefficient at `index`.
@@ -120,30 +99,13 @@ impl<'p> Prober<'p> {
         for trial in &self.trials {
             let measured = std::mem::replace(&mut changed.values[trial.column], vec![trial.value; bases.len()]);
             let can_run = self.predictor.model.valid_rows(&changed);
-            let found = bases.iter().zip(gauge.read(&changed)).zip(can_run).filter(|&(_, can_run)| can_run);
-            tried.extend(found.map(|((&run, leverage), _)| (trial, run, leverage)));
+            let found = gauge.read(&changed).into_iter().zip(can_run).filter(|&(_, can_run)| can_run);
+            tried.extend(found.map(|(leverage, _)| (*trial, leverage)));
             changed.values[trial.column] = measured;
         }
-        tried.retain(|&(_, _, leverage)| leverage > WORTHWHILE * best.1);
-        // The nearest change that tells, or else the one that tells most.
-        let merit = |&(trial, _, leverage): &(&Trial, usize, f64)| match leverage >= TELLING {
-            true => (usize::MAX - trial.reach, leverage),
-            false => (0, leverage),
-        };
-        let chosen =
-            tried.into_iter().rev().max_by(|a, b| merit(a).0.cmp(&merit(b).0).then(merit(a).1.total_cmp(&merit(b).1)));
-        let change = chosen.map(|(&Trial { column, value, .. }, run, leverage)| {
-            let is_condition = |&other: &usize| {
-                let levels = self.levels(other);
-                let mut rows = self.frame.of_rows(&vec![run; levels.len()]);
-                rows.values[column].fill(value);
-                rows.values[other] = levels;
-                other != column && rows.rows > 1 && gauge.read(&rows).iter().filter(|&&found| found > 0.0).count() == 1
-            };
-            let conditions = (0..self.predictor.model.columns.len()).filter(is_condition).collect();
-            Change { run, column, value, leverage, conditions }
-        });
-        Leverage { best, telling_runs, change }
+        tried.retain(|&(_, leverage)| leverage > WORTHWHILE * best.1);
+        let setting = tried.into_iter().rev().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(setting, _)| setting);
+        Leverage { best, telling_runs, setting }
     }
 }
 

@@ -1,24 +1,27 @@
-//! The page's account of what to measure next.
+//! The page's account of what to measure next. It names only plans that were measured, and settings that the model declares.
 
 use maud::{Markup, html};
 
-use super::axis::extent;
+use super::address;
 use super::hover::Hovers;
 use super::html::{badge, prose, table};
-use super::leverage::{Change, Leverage, Prober};
+use super::leverage::{Leverage, Prober, Setting};
+use super::project::Project;
 use super::study::Study;
 use crate::card::remark::Weight;
 use crate::judge::estimate::{Estimate, Status};
+use crate::judge::followed::word_for;
 use crate::judge::hardware::LEAST_RUNS;
-use crate::model::column::ColumnKind;
-use crate::model::definition::Name;
 use crate::parallel;
-use crate::text::{self, counted, figure};
+use crate::text::{self, counted, figure, percent};
 
 /// The coefficients that get a line.
 const MOST_LINES: usize = 100;
+/// A run is no example to follow if a coefficient moves under this share of its time, which any noise would hide.
+const LEAST_LEVERAGE: f64 = 0.01;
 
-pub(super) fn section(study: &Study) -> Option<Markup> {
+/// Also gives the runs that it links to. `kind` is that of the runs, in a joint card.
+pub(super) fn section(study: &Study, kind: Option<&str>, project: Option<&Project>) -> Option<(Markup, Vec<usize>)> {
     let (card, model) = (study.card, study.data.model());
     let open: Vec<_> =
         card.coefficients.iter().enumerate().filter(|(_, (_, own))| !own.status.is_determined()).collect();
@@ -26,152 +29,143 @@ pub(super) fn section(study: &Study) -> Option<Markup> {
     if open.is_empty() || !model.has_formula() || card.runs.totals.is_some() {
         return None;
     }
-    // A peak or a clock that the table states once describes the chip, and is no choice of a run.
-    let is_stated_once = |column: usize| {
-        let values = &study.data.runs().frame.values[column];
-        let is_constant = values.iter().all(|&value| value == values[0]) && values[0] != 0.0;
-        let is_in_table = study.data.bound.0[0].has_column(column);
-        is_constant
-            && !model.columns[column].has_levels()
-            && (!is_in_table || model.peak_columns().any(|peak| peak.column == column))
-    };
-    let prober = Prober::new(card, study.predictor, &study.data.runs().frame, |column| !is_stated_once(column));
+    let prober = Prober::new(card, study.predictor, &study.data.runs().frame);
     let shown = &open[..open.len().min(MOST_LINES)];
     let found = parallel::map(shown.iter(), |&(index, (_, estimate))| prober.leverage(index, estimate));
-    let mut adviser = Adviser { study, hovers: Hovers::new(study) };
+    let mut adviser = Adviser { study, hovers: Hovers::new(study), linked: Vec::new() };
     let rows = html! { @for (&(index, (name, estimate)), leverage) in shown.iter().zip(&found) {
-        @let [advice, reason] = adviser.advice(index, estimate, leverage);
+        @let (advice, reason) = adviser.advice(index, estimate, leverage);
         tr {
             td.key { code { (name) } }
             td { (badge(if estimate.status == Status::Unexercised { Weight::Note } else { Weight::Check }, estimate.status.to_string())) }
-            td.wide { (prose(&advice)) small { (prose(&reason)) } }
+            td.wide { (advice) small { (prose(&reason)) } }
         }
     } };
-    let runs = match &study.data.bound.0[..] {
-        [only] => shell_word(only.table.file_name()),
-        _ => "RUNS".to_owned(),
-    };
-    Some(html! {
+    let body = html! {
         @if card.model_misses() {
             p { b { "Mend the formula first." } " It misses the runs, so more runs would only settle its compromise." }
         }
         (table(&["Coefficient", "Status", "What would settle it"], &rows))
         p.aside {
             @if open.len() > shown.len() { "Only the first " (shown.len()) " of " (open.len()) " are shown. " }
-            "A line changes one column of a measured run, and cannot know whether such a run can be made. "
-            "If none can, hold the coefficient with " code { "--fix" } "."
+            "If no such plan can be run, hold the coefficient with " code { "--fix" } "."
         }
-        p { "To choose among the runs that you can make, list them as candidates and run this, with your own paths:" }
-        pre { code {
-            "calibrate suggest " (shell_word(&format!("fits/{}.json", card.name))) " candidates.csv --runs " (runs) " -n 10"
-        } }
-    })
+        (command(kind, project))
+    };
+    Some((body, adviser.linked))
 }
 
-/// Text as one argument of a POSIX shell, which is no flag.
-fn shell_word(text: &str) -> String {
-    let text = if text.starts_with('-') { format!("./{text}") } else { text.to_owned() };
+fn command(kind: Option<&str>, project: Option<&Project>) -> Markup {
+    let Some(Project { card, runs }) = project else {
+        return html! { p { "To choose among the plans that you can run, give them to " code { "suggest" } " with this card and its runs." } };
+    };
+    html! {
+        p {
+            "List the plans that you can run in " code { "candidates.csv" } ", with the columns of the runs but no times. "
+            "From the project's root, this prints the ten that are most worth measuring. Add " code { "--for" }
+            " and coefficients' names for those that settle them."
+            @if runs.is_none() { " The runs are not in the project, so give their path in place of " code { "RUNS" } "." }
+        }
+        pre { code {
+            "calibrate suggest " (shell_word(card)) " candidates.csv --runs " (shell_word(runs.as_deref().unwrap_or("RUNS")))
+            @if let Some(kind) = kind { " --kind=" (quoted(kind)) } " -n 10"
+        } }
+    }
+}
+
+/// Text as one argument of a POSIX shell.
+fn quoted(text: &str) -> String {
     match text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte)) {
-        true => text,
+        true => text.to_owned(),
         false => format!("'{}'", text.replace('\'', r"'\''")),
     }
+}
+
+/// A path as an argument that is no flag.
+fn shell_word(path: &str) -> String {
+    quoted(&if path.starts_with('-') { format!("./{path}") } else { path.to_owned() })
 }
 
 struct Adviser<'s> {
     study: &'s Study<'s>,
     hovers: Hovers<'s>,
+    linked: Vec<usize>,
 }
 
 impl Adviser<'_> {
     /// What to do, and why.
-    fn advice(&mut self, index: usize, estimate: &Estimate, leverage: &Leverage) -> [String; 2] {
+    fn advice(&mut self, index: usize, estimate: &Estimate, leverage: &Leverage) -> (Markup, String) {
         let bounds = &self.study.data.input.coefficients[index];
-        let has_runs = leverage.telling_runs >= LEAST_RUNS;
+        let (has_runs, (best, share)) = (leverage.telling_runs >= LEAST_RUNS, leverage.best);
         let exercised = format!("It is already exercised by {}", counted(leverage.telling_runs, "run"));
         let partners = text::list(estimate.partners.iter().map(|name| format!("`{name}`")), 4);
-        match (&leverage.change, estimate.status) {
-            (Some(change), Status::Confounded) => self.instruction(change, &format!("That parts it from {partners}.")),
-            (None, Status::Confounded) => [
-                format!("Hold it, or all of {partners}, with `--fix`."),
-                "No change to one column was found that moves them apart.".to_owned(),
-            ],
-            _ if has_runs && estimate.value != 0.0 && [bounds.min, bounds.max].contains(&estimate.value) => [
-                format!("Check its bound of {}, or hold it there with `--fix`.", figure(estimate.value)),
-                format!("{exercised}, which put it on that bound."),
-            ],
-            (Some(change), _) => {
-                let reason = match change.leverage / leverage.best.1 {
-                    f64::INFINITY if estimate.status == Status::Unexercised => {
-                        "No measured run's time depends on it.".to_owned()
-                    }
-                    f64::INFINITY => "In every measured run, a larger term hides it.".to_owned(),
-                    gain => format!("That time would depend on it {gain:.0} times as much as any measured run's."),
-                };
-                self.instruction(change, &reason)
+        let is_confounded = estimate.status == Status::Confounded;
+        if let Some(setting) = leverage.setting {
+            let apart = if is_confounded { format!(", and it would tell this from {partners}") } else { String::new() };
+            return (
+                prose(&format!("Measure plans with {}.", self.setting(setting))),
+                format!("No run has that{apart}."),
+            );
+        }
+        let is_on_bound = estimate.value != 0.0 && [bounds.min, bounds.max].contains(&estimate.value);
+        match share >= LEAST_LEVERAGE {
+            true if is_confounded => {
+                (self.more_like(best), format!("Of the measured plans, that one best tells it from {partners}."))
             }
-            (None, _) if has_runs => [
-                "Lower the fit's error first: see what the errors follow.".to_owned(),
+            false if is_confounded => (
+                self.by_columns(&bounds.name.family),
+                format!("No measured plan tells it from {partners}. If no plan can, hold all but one with `--fix`."),
+            ),
+            true if has_runs && is_on_bound => (
+                prose(&format!("Check its bound of {}, or hold it there with `--fix`.", figure(estimate.value))),
+                format!("{exercised}, which put it on that bound."),
+            ),
+            true if has_runs => (
+                html! { "Lower the fit's error first: see the " a href="#residuals" { "residuals" } "." },
                 format!("{exercised}, so more of their kind would do little."),
-            ],
-            (None, _) if leverage.best.1 > 0.0 => [
-                format!("Measure more problems like {}.", self.named(leverage.best.0)),
-                "That run depends on it most, and no change to one column would double that.".to_owned(),
-            ],
-            (None, _) => self.by_columns(&bounds.name.family),
+            ),
+            true => (
+                self.more_like(best),
+                format!(
+                    "Of the measured plans, that one depends on it most. It sets up to {} of the time.",
+                    percent(share.min(1.0))
+                ),
+            ),
+            false => (
+                self.by_columns(&bounds.name.family),
+                format!("It sets under {} of any measured plan's time.", percent(LEAST_LEVERAGE)),
+            ),
         }
     }
 
-    /// For a coefficient with no slope to follow, such as a threshold.
-    fn by_columns(&self, family: &str) -> [String; 2] {
-        let model = self.study.data.model();
-        let mut formulas = model.terms.iter().map(|term| &term.formula).chain([&model.predict]);
-        let reader = formulas.find(|formula| formula.expr.names().any(|name| name == family));
-        let read = reader.into_iter().flat_map(|formula| model.reached_by(&formula.expr));
-        let columns = read.filter_map(|name| if let Name::Column(column) = name { Some(column) } else { None });
-        let columns = text::list(columns.map(|column| self.column(column, "")), 4);
-        let advice = match columns.is_empty() {
-            true => "Hold it with `--fix`.".to_owned(),
-            false => format!("Measure over a wider range of {columns}."),
-        };
-        [advice, "No run's time changes with it, nor would any with one column changed.".to_owned()]
-    }
-
-    /// The change as what to do, and below it the `reason` and the run to start from.
-    fn instruction(&mut self, change: &Change, reason: &str) -> [String; 2] {
-        let (frame, declared) = (&self.study.data.runs().frame, &self.study.data.model().columns[change.column]);
-        let setting = |column: usize, value: f64| self.column(column, &format!("={}", self.cell(column, value)));
-        let mut settings: Vec<_> =
-            change.conditions.iter().map(|&at| setting(at, frame.values[at][change.run])).collect();
-        let (cells, is_level) =
-            (&frame.values[change.column], declared.has_levels() || declared.kind == ColumnKind::Flag);
-        let [least, most] = extent(cells.iter().copied());
-        let column = self.column(change.column, "");
-        if is_level {
-            settings.insert(0, setting(change.column, change.value));
-        }
-        let further = match change.value {
-            value if is_level && !cells.contains(&value) => String::new(),
-            _ if is_level => " this run again".to_owned(),
-            value if value > most => format!(" with {column} above {}", figure(most)),
-            value if value < least => format!(" with {column} below {}", figure(least)),
-            value if value > cells[change.run] => format!(" with a larger {column} and the rest unchanged"),
-            _ => format!(" with a smaller {column} and the rest unchanged"),
-        };
-        let at = if settings.is_empty() { String::new() } else { format!(" at {}", settings.join(" and ")) };
-        let advice = if is_level { format!("Measure{further}{at}.") } else { format!("Measure{at}{further}.") };
-        let [new, old] = [change.value, cells[change.run]].map(|value| self.cell(change.column, value));
-        [advice, format!("Take {}, with {new} in place of {old}. {reason}", self.named(change.run))]
-    }
-
-    fn named(&mut self, run: usize) -> String {
+    fn more_like(&mut self, run: usize) -> Markup {
+        self.linked.push(run);
         let (name, place) = (self.hovers.title(run), self.study.data.runs().place(run));
-        if name.is_empty() { place } else { format!("{name} at {place}") }
+        html! { "Measure more plans like " a href=(address::of_row(run)) { @if !name.is_empty() { (name) " at " } (place) } "." }
     }
 
-    fn cell(&self, column: usize, value: f64) -> String {
-        match self.study.word(column, value) {
-            Some(word) if word.is_empty() => "nothing".to_owned(),
-            word => word.unwrap_or_else(|| figure(value)),
+    /// For a coefficient that no measured plan shows: the columns that it is multiplied by, or else those of its first term.
+    fn by_columns(&self, family: &str) -> Markup {
+        let model = self.study.data.model();
+        let formulas = model.terms.iter().map(|term| &term.formula).chain([&model.predict]);
+        let readers =
+            formulas.flat_map(|formula| formula.expr.nodes()).filter(|node| node.names().any(|name| name == family));
+        let columns =
+            readers.map(|node| model.columns_read_by(node)).filter(|columns| !columns.is_empty()).min_by_key(Vec::len);
+        prose(&match columns {
+            None => "Hold it with `--fix`.".to_owned(),
+            Some(columns) => {
+                let columns = text::list(columns.into_iter().map(|column| self.column(column, "")), 4);
+                format!("Measure plans over a wider range of {columns}.")
+            }
+        })
+    }
+
+    fn setting(&self, Setting { column, value }: Setting) -> String {
+        match word_for(self.study.data.model(), &self.study.data.runs().frame, column, value) {
+            Some(word) if word.is_empty() => format!("nothing in {}", self.column(column, "")),
+            Some(word) => self.column(column, &format!("={word}")),
+            None => format!("{} above 0", self.column(column, "")),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::axis::{Axis, brief};
 use super::hover::Hovers;
 use super::picks::Pick;
-use super::plot::{self, BLUE, CHARACTER, GREY, INK, Marker, Panel, Picture, Plot, Style, VERMILION, WIDTH, shortened};
+use super::plot::{self, BLUE, CHARACTER, GREY, INK, Marker, Panel, Plot, Style, VERMILION, WIDTH, shortened};
 use super::study::Study;
 use crate::text::percent;
 
@@ -14,34 +14,48 @@ const MOST_POINTS: usize = 720;
 /// A larger group has logarithmic axes, which give its fastest runs room.
 const MOST_LINEAR: usize = 40;
 /// The lines of a group's name.
-const NAME_LINES: usize = 2;
+const NAME_LINES: usize = 3;
 const NAME_SIZE: f64 = 10.5;
+/// The least room between two captions, in pixels.
+const CAPTION_GAP: i32 = 14;
 
 const RIGHT: Style = Style { colour: BLUE, marker: Marker::Square };
 const WRONG: Style = Style { colour: VERMILION, marker: Marker::Diamond };
 
-pub(super) fn plot(study: &Study) -> Picture {
-    let picks = &study.picks[..study.picks.len().min(MOST_GROUPS)];
+/// The groups that are drawn, with the picks of the page's main prediction.
+pub(super) fn drawn<'s>(study: &'s Study) -> &'s [Pick] {
+    let picks = study.picks(study.main);
+    &picks[..picks.len().min(MOST_GROUPS)]
+}
+
+pub(super) fn plot(study: &Study) -> String {
+    let picks = drawn(study);
     let (columns, side) = match picks.len() {
         0 => return plot::blank("No group has two runs, so there is no order to draw."),
         1..=2 => (2, 340),
         3..=12 => (4, 150),
         _ => (6, 96),
     };
-    let (across, down) = ((WIDTH - 12) / columns as i32, side + 88);
+    let (across, down) = ((WIDTH - 12) / columns as i32, side + 101);
     let height = 40 + picks.len().div_ceil(columns) as i32 * down;
     plot::picture("Each group's predicted order against its measured order", height, |plot| {
         let keys = [("wrong pick", WRONG), ("right pick", RIGHT), ("other run", Style::dot(GREY))];
         plot.legend(
-            "Across: measured rank. Up: predicted rank. 1 is fastest.",
+            &format!("Across: measured rank. Up: predicted rank {}. 1 is fastest.", study.main.whose()),
             &keys.map(|(name, style)| (name.to_owned(), style)),
         );
         let mut hovers = Hovers::new(study);
         for (index, pick) in picks.iter().enumerate() {
             let (left, top) = (16 + (index % columns) as i32 * across, 48 + (index / columns) as i32 * down);
-            caption(plot, study, pick, (left, top), (f64::from(across - 6) / (NAME_SIZE * CHARACTER)) as usize);
+            caption(
+                plot,
+                study,
+                pick,
+                (left, top),
+                (f64::from(across - CAPTION_GAP) / (NAME_SIZE * CHARACTER)) as usize,
+            );
             let axis = rank_axis(pick.runs.len());
-            let panel = Panel { x: axis.clone(), y: axis, area: [left + 32, top + 42, across - 56, side] };
+            let panel = Panel { x: axis.clone(), y: axis, area: [left + 32, top + 55, across - 56, side] };
             plot.axes(&panel, 36);
             plot.line(panel.x.ends().map(|end| panel.pixel((end, end))), plotters::style::Color::mix(&GREY, 0.5), 1);
             points(plot, &panel, study, &mut hovers, pick, MOST_POINTS / picks.len());
@@ -49,16 +63,21 @@ pub(super) fn plot(study: &Study) -> Picture {
     })
 }
 
-fn caption(plot: &mut Plot, study: &Study, pick: &Pick, (left, top): (i32, i32), characters: usize) {
-    let outcome = match study.is_wrong(pick) {
+/// What a group's pick costs, in few words.
+pub(super) fn outcome(study: &Study, pick: &Pick) -> String {
+    match study.is_wrong(pick) {
         _ if pick.picked.len() > 1 && pick.regret > 0.0 => {
-            &format!("{} tie: mean +{}", pick.picked.len(), percent(pick.regret))
+            format!("{} tie: mean +{}", pick.picked.len(), percent(pick.regret))
         }
-        true => &format!("{} slower", percent(pick.regret)),
-        false if pick.regret > 0.0 => "Ties the fastest",
-        false => "Right pick",
-    };
-    plot.heading((left, top), 12.0, if study.is_wrong(pick) { &VERMILION } else { &INK }, outcome);
+        true => format!("{} slower", percent(pick.regret)),
+        false if pick.regret > 0.0 => "Ties the fastest".to_owned(),
+        false => "Right pick".to_owned(),
+    }
+}
+
+fn caption(plot: &mut Plot, study: &Study, pick: &Pick, (left, top): (i32, i32), characters: usize) {
+    let colour = if study.is_wrong(pick) { &VERMILION } else { &INK };
+    plot.heading((left, top), 12.0, colour, &shortened(&outcome(study, pick), characters - 3));
     let mut lines: Vec<String> = Vec::new();
     for word in study.data.input.namer().group_of(pick.fastest()).split(' ') {
         let is_last = lines.len() == NAME_LINES;
@@ -68,7 +87,7 @@ fn caption(plot: &mut Plot, study: &Study, pick: &Pick, (left, top): (i32, i32),
         }
     }
     for (line, text) in (1..).zip(lines) {
-        plot.note((left, top + 2 + 13 * line), NAME_SIZE, &shortened(&text, characters + 4));
+        plot.note((left, top + 2 + 13 * line), NAME_SIZE, &shortened(&text, characters));
     }
 }
 
@@ -81,30 +100,34 @@ fn rank_axis(runs: usize) -> Axis {
     Axis::labelled([1.0 - padding, runs as f64 + padding], ticks)
 }
 
-fn points(plot: &mut Plot, panel: &Panel, study: &Study, hovers: &mut Hovers, pick: &Pick, most: usize) {
-    let mut sorted = study.predicted[pick.runs.clone()].to_vec();
+/// The measured and predicted rank of each of a group's runs. Equal times share a rank.
+pub(super) fn ranks(study: &Study, pick: &Pick) -> Vec<[usize; 2]> {
+    let [measured, predicted] = [study.data.times(), study.predicted(study.main)].map(|all| &all[pick.runs.clone()]);
+    let mut sorted = predicted.to_vec();
     sorted.sort_unstable_by(f64::total_cmp);
-    let measured = &study.data.times()[pick.runs.clone()];
-    // Equal times share a rank.
     let rank = |sorted: &[f64], time: f64| 1 + sorted.partition_point(|&other| other < time);
-    let ranks = |run: usize| (rank(measured, study.data.times()[run]), rank(&sorted, study.predicted[run]));
-    let is_picked = |run: usize| pick.picked.binary_search(&run).is_ok();
-    let mut runs: Vec<_> = pick.runs.clone().map(|run| (run, ranks(run))).collect();
+    measured.iter().zip(predicted).map(|(&time, &guess)| [rank(measured, time), rank(&sorted, guess)]).collect()
+}
+
+/// Whether a run is slower than its group's fastest by more than a tie.
+pub(super) fn is_slow(study: &Study, pick: &Pick, run: usize) -> bool {
+    study.data.times()[run] / study.data.times()[pick.fastest()] - 1.0 > study.card.settings.tie
+}
+
+fn points(plot: &mut Plot, panel: &Panel, study: &Study, hovers: &mut Hovers, pick: &Pick, most: usize) {
+    let mut runs: Vec<_> = pick.runs.clone().zip(ranks(study, pick)).collect();
     // The runs that either order puts near the front are those that a choice turns on.
-    runs.sort_by_key(|&(run, (measured, predicted))| (!is_picked(run), measured.min(predicted)));
-    let pixel = |(measured, predicted): (usize, usize)| panel.pixel((measured as f64, predicted as f64));
+    runs.sort_by_key(|&(run, [measured, predicted])| (!pick.includes(run), measured.min(predicted)));
+    let pixel = |[measured, predicted]: [usize; 2]| panel.pixel((measured as f64, predicted as f64));
     plot.bins(runs.iter().skip(most).map(|&(_, ranks)| pixel(ranks)));
     for &(run, ranks) in runs.iter().take(most).rev() {
-        let is_slow = study.data.times()[run] / measured[0] - 1.0 > study.card.settings.tie;
-        let style = if !is_picked(run) {
-            Style::dot(GREY)
-        } else if is_slow {
-            WRONG
-        } else {
-            RIGHT
+        let style = match (pick.includes(run), is_slow(study, pick, run)) {
+            (false, _) => Style::dot(GREY),
+            (true, true) => WRONG,
+            (true, false) => RIGHT,
         };
-        let times = hovers.times(run, study.predicted[run]);
-        let text = hovers.about(run, &format!("{times}\nmeasured rank {}, predicted rank {}", ranks.0, ranks.1));
-        plot.point(pixel(ranks), style, &text, Some(run));
+        let times = hovers.times(run, study.main);
+        let text = hovers.about(run, &format!("{times}\nmeasured rank {}, predicted rank {}", ranks[0], ranks[1]));
+        plot.point(pixel(ranks), style, &text);
     }
 }

@@ -80,14 +80,6 @@ impl Panel {
 pub(crate) struct Plot<'s> {
     root: DrawingArea<SVGBackend<'s>, Shift>,
     marks: String,
-    runs: Vec<usize>,
-}
-
-/// A finished plot.
-pub(crate) struct Picture {
-    pub svg: String,
-    /// The runs that have a mark of their own.
-    pub runs: Vec<usize>,
 }
 
 /// Text that XML can hold, of at most `most` characters.
@@ -115,25 +107,22 @@ fn font(size: f64, colour: &'static RGBColor) -> TextStyle<'static> {
 }
 
 /// A picture on white, as the text of an SVG file. `label` is what a screen reader says of it.
-pub(crate) fn picture(label: &str, height: i32, draw: impl FnOnce(&mut Plot)) -> Picture {
+pub(crate) fn picture(label: &str, height: i32, draw: impl FnOnce(&mut Plot)) -> String {
     let mut svg = String::new();
-    let (marks, runs) = {
+    let marks = {
         let root = SVGBackend::with_string(&mut svg, (WIDTH as u32, height as u32)).into_drawing_area();
         root.fill(&WHITE).expect(IN_MEMORY);
-        let mut plot = Plot { root, marks: String::new(), runs: Vec::new() };
+        let mut plot = Plot { root, marks: String::new() };
         draw(&mut plot);
         plot.root.present().expect(IN_MEMORY);
-        (plot.marks, plot.runs)
+        plot.marks
     };
     svg.insert_str(svg.rfind("</svg>").unwrap_or(svg.len()), &marks);
-    Picture {
-        svg: svg.replacen("<svg ", &format!("<svg role=\"img\" aria-label=\"{}\" ", html! { (label) }.0), 1),
-        runs,
-    }
+    svg.replacen("<svg ", &format!("<svg role=\"img\" aria-label=\"{}\" ", html! { (label) }.0), 1)
 }
 
 /// A picture that only says why there is nothing to draw.
-pub(crate) fn blank(reason: &str) -> Picture {
+pub(crate) fn blank(reason: &str) -> String {
     picture(reason, 60, |plot| plot.note((20, 30), 14.0, reason))
 }
 
@@ -194,9 +183,8 @@ impl Plot<'_> {
         self.marks.extend([&mark.0, "\n"]);
     }
 
-    /// A mark that says `text` on hover, and may stand for a `run`.
-    pub fn point(&mut self, (x, y): (i32, i32), style: Style, text: &str, run: Option<usize>) {
-        self.runs.extend(run);
+    /// A mark that says `text` on hover.
+    pub fn point(&mut self, (x, y): (i32, i32), style: Style, text: &str) {
         let outline = match style.marker {
             Marker::Circle | Marker::Ring => "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
             Marker::Square => "m-3.5-3.5h7v7h-7z",
@@ -206,9 +194,9 @@ impl Plot<'_> {
         let (path, colour) = (format!("M{x} {y}{outline}"), hex(style.colour));
         self.lay(match style.marker {
             Marker::Ring => {
-                html! { path d=(path) fill="#fff" stroke=(colour) stroke-width="2" data-run=[run] { (hover(text)) } }
+                html! { path d=(path) fill="#fff" stroke=(colour) stroke-width="2" { (hover(text)) } }
             }
-            _ => html! { path d=(path) fill=(colour) opacity=".8" data-run=[run] { (hover(text)) } },
+            _ => html! { path d=(path) fill=(colour) opacity=".8" { (hover(text)) } },
         });
     }
 
@@ -218,10 +206,9 @@ impl Plot<'_> {
         self.lay(html! { path d=(path) fill=(hex(colour)) {} });
     }
 
-    /// Marks that have one subject.
-    pub fn together(&mut self, text: &str, run: Option<usize>, draw: impl FnOnce(&mut Self)) {
-        self.runs.extend(run);
-        self.marks.extend([run.map_or("<g>".to_owned(), |run| format!("<g data-run=\"{run}\">")), hover(text).0]);
+    /// Marks that have one subject. `selects` is the page's address for its runs.
+    pub fn together(&mut self, text: &str, selects: &str, draw: impl FnOnce(&mut Self)) {
+        self.marks.extend([format!("<g data-selects=\"{}\">", html! { (selects) }.0), hover(text).0]);
         draw(self);
         self.marks.push_str("</g>\n");
     }
@@ -259,7 +246,7 @@ impl Plot<'_> {
         let room = (WIDTH - left) / keys.len().max(1) as i32 - 32;
         for (name, style) in keys {
             let name = shortened(name, (room / width("m")).max(4) as usize);
-            self.point((left, top), *style, "", None);
+            self.point((left, top), *style, "");
             self.text((left + 10, top), &name, &font(12.0, &INK));
             left += 32 + width(&name);
         }

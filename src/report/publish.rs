@@ -7,7 +7,7 @@ use super::destination::{
 };
 use super::names::{Names, PAGE, PLOTS, RESIDUALS};
 use super::pairing::Pairing;
-use super::plot::Picture;
+use super::project::Project;
 use super::replaced::Replaced;
 use super::study::Study;
 use super::{chip, coefficients, index, order, page, residuals, scatter, terms};
@@ -42,21 +42,25 @@ pub struct Publication {
 ///
 /// A joint card has a page on the chip, and then the same files for each kind of runs.
 pub fn render(calibration: &Calibration, replaced: Option<&Card>) -> Result<Files> {
-    render_against(calibration, replaced, false).map(|(files, _)| files)
+    render_against(calibration, replaced, None).map(|(files, _)| files)
 }
 
 /// The files, with the main page first, and how the `old` card does on the first kind of runs.
-fn render_against(calibration: &Calibration, old: Option<&Card>, has_index: bool) -> Result<(Files, Replaced)> {
+fn render_against(
+    calibration: &Calibration,
+    old: Option<&Card>,
+    project: Option<&Project>,
+) -> Result<(Files, Replaced)> {
     let (card, mut files, mut replaced) = (&calibration.card, Vec::new(), Vec::new());
     let names = Names::of_kinds(&card.kind_names());
     for ((kind, own), names) in calibration.kinds().into_iter().zip(&names) {
         let timed = timed_runs(&own.data, own.card.runs.time_limit.as_ref());
         let against = Replaced::new(old, kind, &timed);
-        files.extend(render_kind(own, &timed, against, names, card.is_joint().then_some(kind), has_index)?);
+        files.extend(render_kind(own, &timed, against, names, card.is_joint().then_some(kind), project)?);
         replaced.push(against);
     }
     if card.is_joint() {
-        files.insert(0, (PAGE.to_owned(), chip::page(calibration, &names, &replaced, has_index).into_bytes()));
+        files.insert(0, (PAGE.to_owned(), chip::page(calibration, &names, &replaced, project.is_some()).into_bytes()));
     }
     Ok((files, replaced[0]))
 }
@@ -67,17 +71,16 @@ fn render_kind(
     replaced: Replaced,
     names: &Names,
     kind: Option<&str>,
-    has_index: bool,
+    project: Option<&Project>,
 ) -> Result<Files> {
     let predictor = Predictor::of_formula(&calibration.card, timed.model(), &timed.runs().frame.levels)?;
     let study = Study::new(calibration, timed, &predictor, replaced, names)?;
-    let painters: [fn(&Study) -> Picture; PLOTS.len()] =
+    let painters: [fn(&Study) -> String; PLOTS.len()] =
         [scatter::predicted, scatter::residuals, order::plot, terms::plot, coefficients::plot];
     let (plots, residuals) =
         rayon::join(|| parallel::map(&painters, |paint| paint(&study)), || residuals::table(&study));
-    let page = page::page(&study, &plots, kind, has_index);
-    let contents =
-        [page.into_bytes(), residuals].into_iter().chain(plots.into_iter().map(|plot| plot.svg.into_bytes()));
+    let page = page::page(&study, &plots, kind, project);
+    let contents = [page.into_bytes(), residuals].into_iter().chain(plots.into_iter().map(String::into_bytes));
     let files = std::iter::once(RESIDUALS).chain(PLOTS).map(|file| names.file(file));
     Ok(std::iter::once(names.page()).chain(files).zip(contents).collect())
 }
@@ -95,7 +98,8 @@ pub fn publish_card(calibration: &Calibration, fits: &Path, reports: &Path) -> R
     check_destination(data, &card.settings, fits, reports)?;
     let (contents, mut rendered) = (card.file_contents()?, Vec::new());
     if !card.settings.quick {
-        let (files, replaced) = render_against(calibration, card.replaces(fits).as_ref(), true)?;
+        let (files, replaced) =
+            render_against(calibration, card.replaces(fits).as_ref(), Some(&Project::new(data, fits)))?;
         rendered = in_folder(&folder, files);
         (publication.report, publication.replaced) = (Some(folder.clone()), replaced.scores());
     }

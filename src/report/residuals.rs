@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::prediction::Prediction;
 use super::study::Study;
 use crate::engine::tape::Tape;
 use crate::parallel;
@@ -9,7 +10,9 @@ use crate::spreadsheet::escaped_for_display;
 use crate::tabulate::csv_writer;
 use crate::text::same_name;
 
+/// The columns by which a release knows such a table, whichever wrote it.
 pub(super) const ADDED: [&str; 7] = ["file", "line", "measured", "predicted", "error", "held_out", "bottleneck"];
+const FORMULA: &str = "formula";
 /// The terms that get a column.
 const MOST_TERMS: usize = 100;
 /// Rows in one parallel job.
@@ -22,12 +25,13 @@ pub(super) fn table(study: &Study) -> Vec<u8> {
     let own_name = |&header: &&str| {
         let mut name = header.to_owned();
         let is_another_header = |name: &str| name != header && headers.contains(name);
-        while ADDED.contains(&name.as_str()) || is_another_header(&name) {
+        while ADDED.contains(&name.as_str()) || name == FORMULA || is_another_header(&name) {
             name.insert_str(0, "input_");
         }
         name
     };
-    let mut names: Vec<_> = headers.iter().map(own_name).chain(ADDED.map(str::to_owned)).collect();
+    let mut names: Vec<_> =
+        headers.iter().map(own_name).chain(ADDED.into_iter().chain([FORMULA]).map(str::to_owned)).collect();
     let terms: Vec<_> = data.model().file.terms.keys().take(MOST_TERMS).collect();
     for &term in &terms {
         let mut name = term.clone();
@@ -71,17 +75,18 @@ pub(super) fn table(study: &Study) -> Vec<u8> {
                     .push_field(&escaped_for_display(&place.map(|place| cells.get(place).bytes()).unwrap_or_default()));
             }
             record.push_field(&escaped_for_display(table.file_name().as_bytes()));
-            let (line, measured, predicted) = (table.line_at(origin.position), data.times()[run], study.predicted[run]);
+            let line = table.line_at(origin.position);
             for value in [
                 if is_total { f64::NAN } else { line as f64 },
-                measured,
-                predicted,
-                predicted / measured - 1.0,
-                study.held_out[run],
+                data.times()[run],
+                study.predicted(Prediction::Card)[run],
+                study.error(run, Prediction::Card),
+                study.predicted(Prediction::HeldOut)[run],
             ] {
                 push_number(&mut record, value);
             }
             record.push_field(&escaped_for_display(study.bottlenecks[run].as_bytes()));
+            push_number(&mut record, study.predicted(study.formula())[run]);
             terms.iter().for_each(|values| push_number(&mut record, values[run - first]));
             writer.write_byte_record(&record).expect(IN_MEMORY);
         }

@@ -3,13 +3,13 @@
 use plotters::style::Color;
 
 use super::axis::{Axis, brief, extent};
-use super::conclusion::share;
 use super::hover::Hovers;
-use super::plot::{self, GREY, INK, Panel, Picture, Plot, Style, WIDTH, shortened};
-use super::quantities::{Followed, JUDGED_RUNS};
+use super::plot::{self, GREY, INK, Panel, Plot, Style, WIDTH, shortened};
+use super::prediction::Prediction;
 use super::study::Study;
-use super::trend::{Errors, Trend};
-use crate::model::column::ColumnKind;
+use crate::judge::followed::{Followed, JUDGED_RUNS};
+use crate::judge::trend::{Errors, Trend};
+use crate::model::column::Column;
 
 /// More runs than this are binned.
 pub(super) const MOST_POINTS: usize = 600;
@@ -17,27 +17,30 @@ pub(super) const MOST_POINTS: usize = 600;
 pub(super) const WORST: usize = 150;
 /// The guides beside the diagonal are this far off it.
 const GUIDE: f64 = 0.1;
-pub(super) const GUTTER: i32 = 76;
+/// A label with more values has no room to name them along an axis.
+const MOST_NAMED: usize = 6;
+const GUTTER: i32 = 76;
 const PREDICTED_HEIGHT: i32 = 360;
 
 /// The area of a panel in a grid of two columns.
-pub(super) fn cell(index: usize, height: i32) -> [i32; 4] {
+fn cell(index: usize, height: i32) -> [i32; 4] {
     let (column, row) = (index as i32 % 2, index as i32 / 2);
     [column * WIDTH / 2 + GUTTER + 8, 62 + row * (height + 88), WIDTH / 2 - GUTTER - 36, height]
 }
 
-/// The runs that have one of `predicted`, as those to bin and those to draw one by one.
+/// The runs that have one kind of prediction, as those to bin and those to draw one by one.
 struct Cloud<'s> {
     study: &'s Study<'s>,
-    predicted: &'s [f64],
+    by: Prediction,
     binned: Vec<usize>,
     named: Vec<(usize, String)>,
 }
 
 impl<'s> Cloud<'s> {
-    fn new(study: &'s Study, predicted: &'s [f64]) -> Self {
+    fn new(study: &'s Study, by: Prediction) -> Self {
+        let predicted = study.predicted(by);
         let mut binned: Vec<_> = (0..predicted.len()).filter(|&run| !predicted[run].is_nan()).collect();
-        let miss = |run: usize| study.miss(run, predicted[run]);
+        let miss = |run: usize| study.miss(run, by);
         let first_named = if binned.len() > MOST_POINTS { binned.len() - WORST } else { 0 };
         if first_named > 0 {
             binned.select_nth_unstable_by(first_named, |&a, &b| miss(a).total_cmp(&miss(b)).then(a.cmp(&b)));
@@ -45,19 +48,19 @@ impl<'s> Cloud<'s> {
         let mut named = binned.split_off(first_named);
         named.sort_unstable();
         let mut hovers = Hovers::new(study);
-        let named = named.into_iter().map(|run| (run, hovers.prediction(run, predicted[run]))).collect();
-        Self { study, predicted, binned, named }
+        let named = named.into_iter().map(|run| (run, hovers.prediction(run, by))).collect();
+        Self { study, by, binned, named }
     }
 
     fn draw(&self, plot: &mut Plot, panel: &Panel, point: impl Fn(usize) -> (f64, f64)) {
         plot.bins(self.binned.iter().map(|&run| panel.pixel(point(run))));
         for (run, name) in &self.named {
-            plot.point(panel.pixel(point(*run)), self.study.style_of(self.study.bottlenecks[*run]), name, Some(*run));
+            plot.point(panel.pixel(point(*run)), self.study.style_of(self.study.bottlenecks[*run]), name);
         }
     }
 
     fn ratio(&self, run: usize) -> f64 {
-        self.predicted[run] / self.study.data.times()[run]
+        self.study.predicted(self.by)[run] / self.study.data.times()[run]
     }
 }
 
@@ -74,27 +77,19 @@ fn legend(plot: &mut Plot, study: &Study) {
 }
 
 fn time_axis(study: &Study, times: impl Iterator<Item = f64>) -> Axis {
-    Axis::log(extent(times.filter(|&time| time > 0.0)), |time| brief(time, study.data.model().unit()))
+    Axis::log(extent(times.filter(|&time| time > 0.0)), |time| brief(time, &study.unit))
 }
 
-/// A panel of [`predicted`]: 0 is on the fit, and 1 held out.
-pub(super) fn predicted_panel(study: &Study, index: usize) -> Panel {
-    let axis = time_axis(study, study.data.times().iter().chain(&study.predicted).chain(&study.held_out).copied());
-    let unit = study.data.model().unit();
-    let [x, y] = ["Measured", "Predicted"].map(|name| axis.clone().titled(format!("{name} ({unit})")));
-    Panel { x, y, area: cell(index, PREDICTED_HEIGHT) }
-}
-
-pub(super) fn predicted(study: &Study) -> Picture {
-    let measured = study.data.times();
+pub(super) fn predicted(study: &Study) -> String {
+    let (measured, shown) = (study.data.times(), [Prediction::HeldOut, Prediction::Card]);
+    let axis = time_axis(study, shown.iter().flat_map(|&by| study.predicted(by)).chain(measured).copied());
     plot::picture("Predicted against measured time", PREDICTED_HEIGHT + 116, |plot| {
         legend(plot, study);
-        for (index, (title, predicted)) in
-            [("On the fit", &study.predicted), ("Held out", &study.held_out)].into_iter().enumerate()
-        {
-            let (cloud, panel) = (Cloud::new(study, predicted), predicted_panel(study, index));
-            let area = panel.area;
-            plot.heading((area[0], area[1] - 14), 13.0, &INK, title);
+        for (index, by) in shown.into_iter().enumerate() {
+            let [x, y] = ["Measured", "Predicted"].map(|name| axis.clone().titled(study.with_unit(name)));
+            let (cloud, area) = (Cloud::new(study, by), cell(index, PREDICTED_HEIGHT));
+            let (panel, predicted) = (Panel { x, y, area }, study.predicted(by));
+            plot.heading((area[0], area[1] - 14), 13.0, &INK, &format!("Predicted {}", by.whose()));
             if cloud.named.is_empty() {
                 plot.note((area[0], area[1] + 14), 13.0, "No run was held out.");
                 continue;
@@ -112,17 +107,18 @@ pub(super) fn predicted(study: &Study) -> Picture {
     })
 }
 
-fn column_axis(study: &Study, index: usize) -> Axis {
-    let (column, frame) = (&study.data.model().columns[index], &study.data.runs().frame);
-    let levels: Vec<_> = match column.kind {
-        ColumnKind::Flag => vec!["false".into(), "true".into()],
-        _ => frame.levels[index].iter().map(|level| String::from_utf8_lossy(level)).collect(),
+fn followed_axis(found: &Followed) -> Axis {
+    let (Some(column), words) = (&found.column, &found.words) else {
+        return Axis::quantity(&found.values, "").titled(&found.name);
     };
-    let axis = if levels.is_empty() {
-        Axis::quantity(&frame.values[index], column.unit.as_deref().unwrap_or_default())
+    let axis = if words.is_empty() {
+        Axis::quantity(&found.values, column.unit.as_deref().unwrap_or_default())
     } else {
-        let ticks = levels.iter().enumerate().map(|(code, level)| (code as f64, shortened(level, 54 / levels.len())));
-        Axis::labelled([-0.5, levels.len() as f64 - 0.5], ticks)
+        let named = words.iter().enumerate().filter(|_| words.len() <= MOST_NAMED);
+        Axis::labelled(
+            [-0.5, words.len() as f64 - 0.5],
+            named.map(|(code, word)| (code as f64, shortened(word, 54 / words.len()))),
+        )
     };
     let unit = column.unit.as_ref().map(|unit| format!(" ({unit})")).unwrap_or_default();
     let description = column.description.as_ref().map(|description| format!(": {description}")).unwrap_or_default();
@@ -131,68 +127,66 @@ fn column_axis(study: &Study, index: usize) -> Axis {
 
 /// One panel of [`residuals`].
 struct Residuals<'r> {
-    title: String,
+    name: String,
     x: Axis,
     values: &'r [f64],
-    medians: Vec<(f64, f64)>,
+    is_discrete: bool,
     cloud: &'r Cloud<'r>,
 }
 
 impl<'r> Residuals<'r> {
     fn along(found: &'r Followed, cloud: &'r Cloud) -> Self {
-        let other = || Axis::quantity(&found.values, "").titled(&found.name);
         Self {
-            title: format!("{} explains {}", shortened(&found.name, 44), share(&found.trend)),
-            x: found.column.map_or_else(other, |column| column_axis(cloud.study, column)),
+            name: shortened(&found.name, 44),
+            x: followed_axis(found),
             values: &found.values,
-            medians: found.medians.clone(),
+            is_discrete: found.column.as_ref().is_some_and(Column::has_levels),
             cloud,
         }
     }
 
     fn along_prediction(cloud: &'r Cloud) -> Self {
-        let (study, values) = (cloud.study, cloud.predicted);
-        let errors = Errors::of(study.data.runs(), values, JUDGED_RUNS);
-        let trend = Trend::along(&errors, errors.runs.iter().map(|&run| values[run]).collect(), false);
-        let explained = trend.as_ref().map(|trend| format!(" explains {}", share(trend))).unwrap_or_default();
-        Self {
-            title: format!("The prediction{explained}"),
-            x: time_axis(study, values.iter().copied()).titled(format!("Predicted ({})", study.data.model().unit())),
-            values,
-            medians: trend.map(|trend| trend.medians(&errors)).unwrap_or_default(),
-            cloud,
+        let (study, values) = (cloud.study, cloud.study.predicted(cloud.by));
+        let title = study.with_unit(&format!("Predicted {}", cloud.by.whose()));
+        let x = time_axis(study, values.iter().copied()).titled(title);
+        Self { name: "The prediction".to_owned(), x, values, is_discrete: false, cloud }
+    }
+
+    fn draw(self, plot: &mut Plot, area: [i32; 4]) {
+        let Self { name, x, values, is_discrete, cloud } = self;
+        let study = cloud.study;
+        let errors = Errors::of(study.data.runs(), study.predicted(cloud.by), JUDGED_RUNS);
+        let trend = Trend::along(&errors, errors.runs.iter().map(|&run| values[run]).collect(), is_discrete);
+        let explained = trend.as_ref().map(|trend| format!(" explains {:.0}%", 100.0 * trend.explained));
+        let ratios = (0..values.len()).map(|run| cloud.ratio(run)).filter(|&ratio| ratio > 0.0);
+        let panel = Panel { x, y: Axis::errors(extent(ratios)).titled(format!("Error {}", cloud.by.whose())), area };
+        plot.heading((area[0], area[1] - 14), 13.0, &INK, &(name + &explained.unwrap_or_default()));
+        plot.axes(&panel, GUTTER);
+        plot.line(panel.x.ends().map(|end| panel.pixel((end, 1.0))), GREY, 1);
+        cloud.draw(plot, &panel, |run| (values[run], cloud.ratio(run)));
+        if let Some(trend) = trend {
+            plot.trace(trend.medians(&errors).into_iter().map(|median| panel.pixel(median)));
         }
     }
 }
 
 /// With a correction, the formula's errors come first, and below them what the correction leaves.
-pub(super) fn residuals(study: &Study) -> Picture {
+pub(super) fn residuals(study: &Study) -> String {
     const HEIGHT: i32 = 230;
-    let cloud = Cloud::new(study, study.for_residuals());
-    let of_formula = study.left_over.as_ref().map(|_| Cloud::new(study, &study.formula));
-    let followed = study.follows.iter().map(|found| Residuals::along(found, of_formula.as_ref().unwrap_or(&cloud)));
-    let mut panels: Vec<_> = followed.collect();
-    panels.insert(if of_formula.is_some() { panels.len() } else { 0 }, Residuals::along_prediction(&cloud));
-    panels.extend(study.left_over.iter().flatten().map(|found| Residuals::along(found, &cloud)));
+    let of_formula = Cloud::new(study, study.formula());
+    let corrected = study.card.correction.as_ref().map(|_| Cloud::new(study, study.main));
+    let mut panels: Vec<_> = study.follows.iter().map(|found| Residuals::along(found, &of_formula)).collect();
+    match &corrected {
+        None => panels.insert(0, Residuals::along_prediction(&of_formula)),
+        Some(corrected) => {
+            panels.truncate(2);
+            panels.extend(study.follows.first().map(|found| Residuals::along(found, corrected)));
+            panels.push(Residuals::along_prediction(corrected));
+        }
+    }
     let height = 28 + panels.len().div_ceil(2) as i32 * (HEIGHT + 88);
     plot::picture("Residuals against the prediction and the quantities that they follow most", height, |plot| {
         legend(plot, study);
-        for (index, Residuals { title, x, values, medians, cloud }) in panels.into_iter().enumerate() {
-            let whose = match of_formula {
-                None => "Error of the prediction",
-                Some(_) if index < study.follows.len() => "Error of the formula alone",
-                Some(_) if study.has_held_out_residuals() => "Error when corrected, held out",
-                Some(_) => "Error when corrected",
-            };
-            let ratios = (0..study.data.runs().len()).map(|run| cloud.ratio(run)).filter(|&ratio| ratio > 0.0);
-            let panel = Panel { x, y: Axis::errors(extent(ratios)).titled(whose), area: cell(index, HEIGHT) };
-            plot.heading((panel.area[0], panel.area[1] - 14), 13.0, &INK, &title);
-            plot.axes(&panel, GUTTER);
-            plot.line(panel.x.ends().map(|end| panel.pixel((end, 1.0))), GREY, 1);
-            cloud.draw(plot, &panel, |run| (values[run], cloud.ratio(run)));
-            if !medians.is_empty() {
-                plot.trace(medians.into_iter().map(|median| panel.pixel(median)));
-            }
-        }
+        panels.into_iter().enumerate().for_each(|(index, panel)| panel.draw(plot, cell(index, HEIGHT)));
     })
 }

@@ -3,25 +3,22 @@
 use super::names::Names;
 use super::picks::{self, Pick};
 use super::plot::{self, Marker, Style};
-use super::quantities::{Followed, strongest};
+use super::prediction::Prediction;
 use super::replaced::Replaced;
+use crate::calibration::followed;
 use crate::calibration::outcome::Calibration;
-use crate::card::correction::Correction;
 use crate::card::fields::Card;
 use crate::error::Result;
-use crate::learn::correct::influence::Sampled;
-use crate::model::column::ColumnKind;
+use crate::judge::followed::Followed;
 use crate::predict::predictor::Predictor;
 use crate::predict::total::main_bottleneck;
 use crate::read::dataset::DataSet;
+use crate::read::units::Unit;
 use crate::runs::run_set::RunSet;
 use crate::text::{excerpt, figure};
-use crate::validation::score::regret;
-
-/// The quantities that the plot of residuals has room for, beside the prediction.
-const PLOTTED: usize = 3;
 
 pub(super) struct Study<'c> {
+    pub calibration: &'c Calibration,
     pub card: &'c Card,
     /// The runs that a report shows, which are all but those stopped at a time limit.
     pub data: &'c DataSet,
@@ -29,24 +26,21 @@ pub(super) struct Study<'c> {
     pub predictor: &'c Predictor,
     pub replaced: Replaced,
     pub names: &'c Names,
-    pub predicted: Vec<f64>,
-    /// The same by the formula alone.
-    pub formula: Vec<f64>,
+    /// By [`Prediction`], and then by run. A run that was never held out has NaN for that.
+    predictions: [Vec<f64>; 3],
+    /// The prediction that the page opens with: held out, if every run was.
+    pub main: Prediction,
     /// What the formula's errors follow, the strongest first.
     pub follows: Vec<Followed>,
-    /// The same for what a correction leaves, where the card has one.
-    pub left_over: Option<Vec<Followed>>,
-    /// Each run's median prediction by the fits that did not see it; NaN where none scored it.
-    pub held_out: Vec<f64>,
     pub bottlenecks: Vec<&'c str>,
-    /// Each term's part of every run's predicted time.
+    /// Each term's part of every run's time by the formula.
     pub split: Vec<(String, Vec<f64>)>,
-    /// The groups of two or more runs, worst first.
-    pub picks: Vec<Pick>,
-    /// The card's correction of a sample of the runs.
-    pub correction: Option<Sampled>,
+    /// When held out and by the card.
+    picks: [Vec<Pick>; 2],
     /// The terms with a colour of their own, in the order of the palette.
     pub coloured: Vec<String>,
+    /// Of the times; empty where the model gives none.
+    pub unit: String,
 }
 
 /// Each run's bottleneck, given each row's. A total's is that of most of its time.
@@ -75,43 +69,54 @@ impl<'c> Study<'c> {
         let split: Vec<_> = predictor.split(&rows).into_iter().map(|(name, times)| (name, runs.sums(times))).collect();
         let (row_times, row_bottlenecks) = (predictor.times(&rows), predictor.bottlenecks(&rows));
         let bottlenecks = bottlenecks_of_runs(runs, &row_bottlenecks, &row_times);
-        let sample = |correction: &Correction| {
-            let data = data.with_columns(&card.correction_columns())?;
-            let (frame, runs) = (&data.runs().frame, (0..data.runs().len()).collect::<Vec<_>>());
-            Ok(Sampled::new(&correction.factor, data.model(), &predictor.values, frame, &runs))
-        };
         let formula = runs.sums(row_times);
-        // A total has no one value in a column for its error to follow.
-        let plotted = if runs.totals.is_some() { 0 } else { PLOTTED - usize::from(card.correction.is_some()) };
-        let mut study = Self {
-            follows: if plotted > 0 { strongest(predictor, runs, &formula, plotted) } else { Vec::new() },
-            left_over: None,
-            formula,
-            predictor,
-            correction: card.correction.as_ref().map(sample).transpose()?,
+        Ok(Self {
+            follows: followed::by_formula(card, data)?,
+            main: if held_out.iter().any(|time| time.is_nan()) { Prediction::Card } else { Prediction::HeldOut },
+            picks: [&held_out, &predicted].map(|times| picks::worst_first(data, times)),
+            predictions: [held_out, predicted, formula],
+            coloured: coloured(data, &bottlenecks, &split),
+            unit: excerpt(Unit::word_for_times(data.model()).unwrap_or_default().as_bytes()),
+            calibration,
             card,
             data,
+            predictor,
             replaced,
             names,
-            held_out,
-            coloured: coloured(data, &bottlenecks, &split),
             bottlenecks,
             split,
-            picks: picks::worst_first(data, &predicted),
-            predicted,
-        };
-        study.left_over = card.correction.as_ref().map(|_| strongest(predictor, data.runs(), study.for_residuals(), 1));
-        Ok(study)
+        })
     }
 
-    /// Whether the residual plots show held-out errors. A correction leaves next to none on its own runs.
-    pub fn has_held_out_residuals(&self) -> bool {
-        self.correction.is_some() && self.held_out.iter().all(|time| time.is_finite())
+    pub fn predicted(&self, by: Prediction) -> &[f64] {
+        &self.predictions[by as usize]
     }
 
-    /// The predictions whose errors the residual plots show.
-    pub fn for_residuals(&self) -> &[f64] {
-        if self.has_held_out_residuals() { &self.held_out } else { &self.predicted }
+    /// The predictions that exist and differ.
+    pub fn predictions(&self) -> Vec<Prediction> {
+        let was_held_out = self.predicted(Prediction::HeldOut).iter().any(|time| !time.is_nan());
+        let (held_out, formula) = (was_held_out.then_some(Prediction::HeldOut), self.card.correction.as_ref());
+        held_out.into_iter().chain([Prediction::Card]).chain(formula.map(|_| Prediction::Formula)).collect()
+    }
+
+    /// The formula's prediction, which is the card's unless that has a correction.
+    pub fn formula(&self) -> Prediction {
+        if self.card.correction.is_some() { Prediction::Formula } else { Prediction::Card }
+    }
+
+    /// `predicted / measured - 1`, which is what "error" means everywhere in a report.
+    pub fn error(&self, run: usize, by: Prediction) -> f64 {
+        self.predicted(by)[run] / self.data.times()[run] - 1.0
+    }
+
+    /// Each group's pick when held out, or else by the card, worst first.
+    pub fn picks(&self, by: Prediction) -> &[Pick] {
+        &self.picks[usize::from(by != Prediction::HeldOut)]
+    }
+
+    /// Those that cost more than a tie.
+    pub fn wrong_picks(&self, by: Prediction) -> &[Pick] {
+        &self.picks(by)[..self.picks(by).partition_point(|pick| self.is_wrong(pick))]
     }
 
     /// How a term is drawn, in every plot.
@@ -124,53 +129,23 @@ impl<'c> Study<'c> {
 
     /// A time with its unit.
     pub fn time(&self, time: f64) -> String {
-        format!("{} {}", figure(time), self.data.model().unit())
+        format!("{} {}", figure(time), self.unit).trim_end().to_owned()
     }
 
-    /// A value of a text or flag column, as people read it; `None` for a quantity.
-    pub fn word(&self, column: usize, value: f64) -> Option<String> {
-        match self.data.runs().frame.levels[column].get(value as usize) {
-            Some(level) => Some(excerpt(level)),
-            None => (self.data.model().columns[column].kind == ColumnKind::Flag).then(|| (value != 0.0).to_string()),
-        }
+    /// The title of an axis of times.
+    pub fn with_unit(&self, title: &str) -> String {
+        if self.unit.is_empty() { title.to_owned() } else { format!("{title} ({})", self.unit) }
     }
 
     /// The factor by which a prediction of a run is off, which is 1 or more.
-    pub fn miss(&self, run: usize, predicted: f64) -> f64 {
-        let ratio = predicted / self.data.times()[run];
+    pub fn miss(&self, run: usize, by: Prediction) -> f64 {
+        let ratio = self.predicted(by)[run] / self.data.times()[run];
         if ratio > 0.0 { ratio.max(1.0 / ratio) } else { f64::INFINITY }
     }
 
     /// Whether a pick costs more than a tie.
     pub fn is_wrong(&self, pick: &Pick) -> bool {
         pick.regret > self.card.settings.tie
-    }
-
-    /// The group's regret by the held-out predictions, where all its runs have one.
-    pub fn held_out_regret(&self, pick: &Pick) -> Option<f64> {
-        let runs = pick.runs.clone().map(|run| (self.data.times()[run], self.held_out[run]));
-        runs.clone().all(|(_, predicted)| predicted.is_finite()).then(|| regret(runs))
-    }
-
-    /// The term that charges the fastest run most beyond what it charges the pick, and by how
-    /// much; `None` where the model gives both one time.
-    pub fn misled_by(&self, pick: &Pick) -> Option<(&str, f64)> {
-        let (fastest, picked) = (pick.fastest(), pick.picked[0]);
-        if self.predicted[fastest] <= self.predicted[picked] {
-            return None;
-        }
-        if self.correction.is_some() && self.formula[fastest] <= self.formula[picked] {
-            return Some(("correction", self.predicted[fastest] - self.predicted[picked]));
-        }
-        let mut excess: Vec<_> = self.split.iter().map(|(_, parts)| parts[fastest] - parts[picked]).collect();
-        // Where a different term wins a `max` in each run, only the gap between the two counts.
-        let limits_only = |run: usize, other: usize| {
-            self.split.iter().position(|(name, parts)| name == self.bottlenecks[run] && parts[other] == 0.0)
-        };
-        if let (Some(winner), Some(rival)) = (limits_only(fastest, picked), limits_only(picked, fastest)) {
-            excess[winner] += std::mem::take(&mut excess[rival]);
-        }
-        self.split.iter().map(|(name, _)| name.as_str()).zip(excess).max_by(|a, b| a.1.total_cmp(&b.1))
     }
 }
 

@@ -6,11 +6,12 @@ use std::path::Path;
 use indexmap::IndexMap;
 use plotters::style::{Color, RGBColor};
 
-use super::axis::{Axis, WIDE, extent};
+use super::axis::{Axis, extent};
 use super::destination::check_plot_destination;
 use super::plot::{self, GREY, INK, Marker, PALETTE, Panel, Plot, Style, WIDTH, shortened};
 use crate::error::{Error, Result};
 use crate::files;
+use crate::judge::trend::WIDE;
 use crate::predict::sweep::{Series, Subject, Sweep, SweptTime};
 use crate::text::{self, figure, percent};
 
@@ -41,7 +42,7 @@ impl Sweep {
     pub fn plot(&self) -> String {
         let shown = self.longest_series();
         if shown.is_empty() {
-            return plot::blank("Nothing can run at any point of the sweep.").svg;
+            return plot::blank("Nothing can run at any point of the sweep.");
         }
         let chart = Chart::new(self, &shown);
         let (columns, panel_height) = match shown.len() {
@@ -53,7 +54,7 @@ impl Sweep {
         let legends = chart.legends();
         let top = 16 + ROW * (1 + notes.len() + legends.len()) as i32;
         let height = top + shown.len().div_ceil(columns) as i32 * panel_height;
-        let picture = plot::picture(&title, height, |plot| {
+        plot::picture(&title, height, |plot| {
             plot.heading((16, 18), 15.0, &INK, &title);
             let mut rows = (1..).map(|row| 18 + ROW * row);
             notes.iter().zip(&mut rows).for_each(|(note, top)| plot.note((16, top), 12.0, note));
@@ -63,8 +64,7 @@ impl Sweep {
                 let (left, top) = (8 + (index % columns) as i32 * width, top + (index / columns) as i32 * panel_height);
                 chart.panel(plot, series, [left, top, width, panel_height]);
             }
-        });
-        picture.svg
+        })
     }
 
     /// Refuses a path that is not named as an SVG file, or that holds anything but an earlier plot.
@@ -231,7 +231,7 @@ impl<'s> Chart<'s> {
                 if let Some(interval) = time.interval {
                     plot.line(interval.map(|end| at(point, end)), style.colour.mix(0.45), 3);
                 }
-                plot.point(at(point, time.predicted), style, &self.hover(point, time), None);
+                plot.point(at(point, time.predicted), style, &self.hover(point, time));
             }
         }
     }

@@ -1,21 +1,15 @@
-//! The page's tables.
+//! The page's tables of scores and coefficients.
 
 use maud::{Markup, html};
 
-use super::hover::Hovers;
-use super::html::{badge, interval, keyed, number, prose, share, table};
-use super::picks::Pick;
+use super::html::{badge, interval, keyed, number, table};
 use super::replaced::Replaced;
 use super::study::Study;
 use crate::card::fields::Card;
 use crate::card::remark::Weight;
 use crate::judge::estimate::Status;
-use crate::judge::hardware::Figure;
 use crate::judge::metrics::Validated;
-use crate::judge::stability::GroupStability;
-use crate::quantities::hardware::{Fact, Provenance};
-use crate::runs::names::MOST_TIED;
-use crate::text::{self, figure, percent};
+use crate::text::{self, percent};
 use crate::validation::score::Scores;
 
 /// The coefficients or hardware figures that a table lists.
@@ -66,7 +60,7 @@ pub(super) fn metrics(study: &Study) -> Markup {
                 @if let Some(scores) = &validated.baselines.default { (row("Default", scored_on, scores, None)) }
             }
         }
-        (row("This card", "all runs, as fitted", &metrics.fit, None))
+        (row("This card", "training runs", &metrics.fit, None))
         @match &study.replaced {
             Replaced::Scored(scores) => (row("Replaced card", "all of today's runs, not held out", scores, None)),
             Replaced::Unscored => (unscored("It cannot price today's runs.")),
@@ -74,58 +68,6 @@ pub(super) fn metrics(study: &Study) -> Markup {
         }
     };
     let headings: Vec<_> = ["Fit", "Scored on"].into_iter().chain(columns.iter().map(|&index| SCORES[index])).collect();
-    table(&headings, &rows)
-}
-
-/// What the card gives for the figure at `path`, which need not be the fitted value.
-fn claim(card: &Card, path: &str) -> Option<(f64, Provenance)> {
-    let fact = |fact: &Fact| (fact.value, fact.provenance);
-    match path.split_once('.')? {
-        ("matrix_rates", level) => {
-            card.matrix_rates.get(level).map(|rate| (rate.per_cycle.value, rate.per_cycle.provenance))
-        }
-        (_, "read") => Some(fact(&card.streams.as_ref()?.read)),
-        (_, "rewrite") => Some(fact(&card.streams.as_ref()?.rewrite)),
-        _ => Some(fact(&card.streams.as_ref()?.append)),
-    }
-}
-
-/// Whether some matrix rate counts operations that are not useful arithmetic.
-pub(super) fn counts_passes(card: &Card) -> bool {
-    card.matrix_rates.values().any(|rate| rate.arithmetic_per_issue != rate.ops_per_issue)
-}
-
-pub(super) fn hardware(card: &Card) -> Markup {
-    let counts_passes = counts_passes(card);
-    let rows = html! { @for (path, found) in card.hardware.iter().take(MOST_CONSTANTS) {
-        @let Figure { fitted, low, high, peak, doubts, .. } = found;
-        @let of_peak = peak.map(|peak| fitted / peak);
-        @let claim = claim(card, path);
-        tr {
-            td.key { code { (path) } }
-            (number(Some(*fitted))) (interval(*low, *high)) (number(*peak))
-            (keyed(of_peak, html! { @if let Some(of_peak) = of_peak {
-                @if of_peak > 2.0 { (format!("{of_peak:.0}×")) } @else { (percent(of_peak)) }
-                span.meter.open[!found.is_determined()] {
-                    span style={ "width:" (percent(of_peak.clamp(0.0, 1.0))) } {}
-                }
-            } }))
-            (keyed(claim.map(|claim| claim.0), html! {
-                @if let Some((value, provenance)) = claim { (figure(value)) small { (format!("{provenance:?}")) } }
-            }))
-            @if counts_passes {
-                @let useful = path.strip_prefix("matrix_rates.").and_then(|level| card.matrix_rates.get(level));
-                (number(useful.map(|rate| rate.per_cycle.value * rate.arithmetic_per_issue / rate.ops_per_issue)))
-            }
-            td {
-                @if found.is_determined() { (badge(Weight::Accept, "determined")) } @else {
-                    (badge(Weight::Check, "undetermined")) small { (prose(&doubts.join("; "))) }
-                }
-            }
-        }
-    } };
-    let mut headings = vec!["Figure", ">Fitted", ">95% interval", ">Peak", ">Share of peak", ">The card gives"];
-    headings.extend(counts_passes.then_some(">Useful rate").into_iter().chain(["Status"]));
     table(&headings, &rows)
 }
 
@@ -149,7 +91,7 @@ pub(super) fn coefficients(card: &Card) -> Markup {
         @let declared = model.coefficient_name(own).and_then(|name| model.file.coefficients.get(&name.family));
         @let meaning = declared.and_then(|declared| declared.description.as_deref()).unwrap_or_default();
         @let weight = match estimate.status {
-            Status::Fitted if estimate.model_misses => Weight::Check,
+            Status::Fitted if estimate.model_misses || card.drafted => Weight::Check,
             Status::Fitted => Weight::Accept,
             Status::OneSided | Status::Confounded => Weight::Check,
             Status::Fixed | Status::Unexercised => Weight::Note,
@@ -165,7 +107,8 @@ pub(super) fn coefficients(card: &Card) -> Markup {
             td.quiet.key { (estimate.unit.as_deref().unwrap_or_default()) }
             td {
                 (badge(weight, estimate.status.to_string()))
-                @if estimate.model_misses { small { "in a model that misses" } }
+                @if card.drafted { small { "in a drafted formula" } }
+                @else if estimate.model_misses { small { "in a model that misses" } }
                 @if !estimate.partners.is_empty() { small { "with " (text::list(&estimate.partners, 6)) } }
                 @if !estimate.follows.is_empty() { small { "follows " (text::list(estimate.follows.keys(), 6)) } }
             }
@@ -173,40 +116,4 @@ pub(super) fn coefficients(card: &Card) -> Markup {
         }
     } };
     table(&["Coefficient", ">Value", ">95% interval or limit", ">Prior", "Unit", "Status", "Meaning"], &rows)
-}
-
-pub(super) fn wrong_picks(study: &Study, picks: &[Pick]) -> Markup {
-    let mut hovers = Hovers::new(study);
-    let mut listed = |run: usize| {
-        html! {
-            a href={ "#run-" (run) } { (Some(hovers.name(run)).filter(|name| !name.is_empty()).unwrap_or_else(|| study.data.runs().place(run))) }
-            small { "took " (study.time(study.data.times()[run])) ", predicted " (figure(study.predicted[run])) }
-        }
-    };
-    let mut namer = study.data.input.namer();
-    let rows = html! { @for pick in picks {
-        @let tied = pick.picked.len();
-        tr {
-            td { (namer.group_of(pick.fastest())) }
-            (keyed(Some(pick.regret), html! { (percent(pick.regret)) @if tied > 1 { small { "mean of " (tied) " tied" } } }))
-            (share(study.held_out_regret(pick)))
-            td {
-                @for (place, &run) in pick.picked.iter().take(MOST_TIED).enumerate() { @if place > 0 { "or " } (listed(run)) }
-                @if tied > MOST_TIED { "or " (tied - MOST_TIED) " more" }
-            }
-            td { (listed(pick.fastest())) }
-            td {
-                @if let Some((term, excess)) = study.misled_by(pick) {
-                    code { (term) } small { "charges the fastest " (study.time(excess)) " more" }
-                } @else { "no term" small { "the model gives both one time" } }
-            }
-        }
-    } };
-    table(&["Group", ">Regret", ">Held out", "Picked", "Fastest", "Misled by"], &rows)
-}
-
-pub(super) fn stability(groups: &[GroupStability]) -> Markup {
-    let rows =
-        html! { @for group in groups { tr { td { (group.group) } td { (group.winner) } (share(Some(group.share))) } } };
-    table(&["Group", "The card's pick", ">Resampled fits that agree"], &rows)
 }

@@ -2,9 +2,11 @@
 
 use rayon::prelude::*;
 
+use super::address;
 use super::axis::{Axis, brief};
+use super::columns::embedded_time;
 use super::hover::Hovers;
-use super::plot::{self, GREY, Marker, Panel, Picture, Style, WIDTH, shortened};
+use super::plot::{self, GREY, Marker, Panel, Style, WIDTH, shortened};
 use super::study::Study;
 use crate::parallel;
 use crate::text::{counted, figure, percent};
@@ -28,8 +30,8 @@ fn layers(study: &Study) -> Vec<(String, Style, Vec<usize>)> {
     own.into_iter().map(layer).chain((!rest.is_empty()).then(|| (name, style(GREY), rest))).collect()
 }
 
-pub(super) fn plot(study: &Study) -> Picture {
-    let (times, unit, layers) = (study.data.times(), study.data.model().unit(), layers(study));
+pub(super) fn plot(study: &Study) -> String {
+    let (times, unit, layers) = (study.data.times(), &study.unit, layers(study));
     let mut runs: Vec<_> = (0..times.len()).collect();
     runs.par_sort_by(|&a, &b| times[a].total_cmp(&times[b]));
     let count = runs.len().min(MOST_BARS);
@@ -54,9 +56,9 @@ pub(super) fn plot(study: &Study) -> Picture {
     };
     let panel = Panel {
         x: Axis::labelled([0.0, count as f64], (0..count).step_by(count.div_ceil(TICKS)).map(tick))
-            .titled(format!("Runs in order of measured time ({unit})")),
+            .titled(study.with_unit("Runs in order of measured time")),
         y: Axis::labelled([lowest, 1.0], quarters.filter(|tick| tick.0 >= lowest))
-            .titled("Share of the predicted time"),
+            .titled("Share of the formula's time"),
         area: [84, 44, WIDTH - 112, HEIGHT],
     };
     plot::picture("Each run's predicted time, split by term", HEIGHT + 98, |plot| {
@@ -65,7 +67,7 @@ pub(super) fn plot(study: &Study) -> Picture {
         let mut hovers = Hovers::new(study);
         for (bar, (runs, shares)) in bars.iter().zip(&shares).enumerate() {
             let subject = match **runs {
-                [run] => hovers.prediction(run, study.predicted[run]),
+                [run] => hovers.prediction(run, study.formula()),
                 _ => {
                     let (fastest, slowest) = (times[runs[0]], times[runs[runs.len() - 1]]);
                     format!("{} of {} to {}", counted(runs.len(), "run"), figure(fastest), study.time(slowest))
@@ -74,8 +76,11 @@ pub(super) fn plot(study: &Study) -> Picture {
             let parts = || layers.iter().zip(shares).filter(|(_, share)| **share != 0.0);
             let listed: Vec<_> =
                 parts().map(|((name, ..), share)| format!("{} {}", shortened(name, 32), percent(*share))).collect();
-            let (text, run) = (format!("{subject}\n{}", listed.join(", ")), (runs.len() == 1).then(|| runs[0]));
-            plot.together(&text, run, |plot| {
+            let selects = match **runs {
+                [run] => address::of_runs(&[run]),
+                _ => address::of_times(&[runs[0], runs[runs.len() - 1]].map(|run| embedded_time(study, run))),
+            };
+            plot.together(&format!("{subject}\n{}", listed.join(", ")), &selects, |plot| {
                 let mut stacks = [0.0; 2];
                 for ((_, style, _), share) in parts() {
                     let stack = &mut stacks[usize::from(*share < 0.0)];

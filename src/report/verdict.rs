@@ -59,6 +59,15 @@ fn summary(card: &Card) -> String {
     format!("{runs}, {}its times are off by {}, on average.{basis}", picks.unwrap_or_default(), percent(scores.mape))
 }
 
+/// Why fewer coefficients may be quoted than the runs determine.
+pub(super) fn doubt_on_coefficients(card: &Card) -> Option<&'static str> {
+    if card.drafted {
+        Some("the formula was drafted")
+    } else {
+        card.model_misses().then_some("a model misses the runs")
+    }
+}
+
 fn error_of(card: &Card) -> f64 {
     card.metrics.main_scores().mape.unwrap_or_default()
 }
@@ -78,16 +87,16 @@ fn tiles(card: &Card) -> Vec<Markup> {
                     None => format!("unfitted priors: {}", percent(of(&held.baselines.priors))),
                 },
             ),
-            None => (of(&card.metrics.fit)?, format!("{name}, on the fit"), "not held out".to_owned()),
+            None => (of(&card.metrics.fit)?, format!("{name}, on the training runs"), "not held out".to_owned()),
         };
         Some(tile(&name, percent(value), &beside))
     };
-    let (fitted, free) = card.determined();
-    let standing = if card.model_misses() { "fitted, in a model that misses" } else { "determined by the runs" };
-    let coefficients = (free > 0).then(|| tile("Coefficients", format!("{fitted} of {free}"), standing));
+    let (free, standing) = (card.determined().1, doubt_on_coefficients(card).unwrap_or("determined by the runs"));
+    let coefficients =
+        (free > 0).then(|| tile("Coefficients to quote", format!("{} of {free}", card.quotable()), standing));
     if card.is_joint() {
         let of_kind = |(name, own): (&str, Card)| {
-            let scored_on = if own.metrics.held_out.is_some() { "held out" } else { "on the fit" };
+            let scored_on = if own.metrics.held_out.is_some() { "held out" } else { "on the training runs" };
             tile(&format!("Mean error, {scored_on}"), percent(error_of(&own)), name)
         };
         return card.each_kind().into_iter().map(of_kind).chain(coefficients).collect();

@@ -213,7 +213,7 @@ fn located(path: &Path) -> Option<PathBuf> {
 }
 
 /// The way from one full path to another, with `/` on every system.
-fn relative(path: &Path, from: &Path) -> String {
+pub(crate) fn relative(path: &Path, from: &Path) -> String {
     let shared = path.components().zip(from.components()).take_while(|(a, b)| a == b).count();
     let up = from.components().skip(shared).map(|_| "..".into());
     let parts: Vec<_> =

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 mod advice;
 
-use crate::workdir::{Workdir, assert_close, assert_mentions, number, records, repo};
+use crate::workdir::{Workdir, assert_close, assert_mentions, corpus, number, records, repo};
 
 const FILES: [&str; 7] =
     ["coefficients.svg", "index.html", "order.svg", "predicted.svg", "residuals.csv", "residuals.svg", "terms.svg"];
@@ -67,7 +67,8 @@ fn a_report_has_its_files_and_its_sections_in_a_reviewers_order() {
     let dir = fitted(ROOFLINE, &runs(8, 4), &[]);
     assert_eq!(std::fs::read_dir(dir.path("reports/runs")).unwrap().count(), FILES.len());
     let page = dir.read(PAGE);
-    let sections = ["verdict", "metrics", "formula", "coefficients", "residuals", "ranking", "findings", "runs"];
+    let sections =
+        ["verdict", "residuals", "runs", "ranking", "time", "metrics", "formula", "coefficients", "findings"];
     assert!(sections.map(|id| page.find(&format!("id=\"{id}\"")).unwrap()).is_sorted());
     assert_mentions(&page, &["Accept this card", "Unfitted priors", "Error-only fit", "Decision stability"]);
     // Both fits rank exact runs perfectly.
@@ -87,7 +88,7 @@ fn residuals_give_each_row_with_its_place_prediction_and_bottleneck() {
     for row in rows {
         let cell = |name: &str| row[name].parse::<f64>().unwrap();
         let (math, memory) = (2.0 * cell("ops"), 3.0 * cell("bytes"));
-        assert_eq!([cell("predicted"), cell("held_out")], [10.0 + math.max(memory); 2]);
+        assert_eq!([cell("predicted"), cell("held_out"), cell("formula")], [10.0 + math.max(memory); 3]);
         assert_eq!(cell("measured"), cell("cycles"));
         assert_close(cell("error"), cell("predicted") / cell("cycles") - 1.0, 1e-12);
         assert_eq!([cell("math"), cell("memory")], [math, memory]);
@@ -110,6 +111,72 @@ fn a_wrong_pick_is_listed_worst_first_with_the_term_that_misled() {
     assert_mentions(listed, &["In 2 of 3 groups", "<code>memory</code><small>charges the fastest 100 cycles more"]);
     assert!(["size=2", "50.0%", "size=1", "10.0%"].map(|part| listed.find(part).unwrap()).is_sorted());
     assert!(!listed.contains("size=3"));
+}
+
+#[test]
+fn a_held_out_wrong_pick_has_both_plans_and_a_cause_that_adds_up_to_their_gap() {
+    // The faster plan is priced at 10 + 2 + 300, and the slower at 10 + 280 + 3.
+    let model = ROOFLINE.replace("max(math, memory)", "math + memory");
+    let rows: String =
+        (1..=8).map(|size| format!("moves,{size},1,100,200\ncomputes,{size},140,1,{}\n", 210 + size)).collect();
+    let flags = [&AT_PRIORS[..], &["--time-limit=false"]].concat();
+    let page = fitted(&model, &format!("label,size,ops,bytes,cycles\n{rows}"), &flags).read(PAGE);
+    let worst = between(between(&page, "ranked wrongly when held out", "</table>"), "<tbody>", "</tr>");
+    assert_mentions(worst, &["size=8", "9.0%", ">computes</a>", "predicted 293", ">moves</a>", "predicted 312"]);
+    assert_mentions(
+        worst,
+        &["<code>memory</code><small>charges the fastest 297 cycles more, and all else 278 less: a gap of 19<"],
+    );
+    for link in worst.split("href=\"#run-").skip(1) {
+        assert!(page.contains(&format!("<tr id=\"run-{}\">", link.split('"').next().unwrap())));
+    }
+}
+
+#[test]
+fn only_a_unit_is_written_after_a_time() {
+    for (column, time) in
+        [("Runtime", "measured 1640, "), ("results", "measured 1640, "), ("time_ms", "measured 1640 ms, ")]
+    {
+        let report = report(&fitted(&ROOFLINE.replace("cycles", column), &runs(8, 4).replace("cycles", column), &[]));
+        assert_mentions(&report[3], &[time]);
+        assert!(!report[1].contains(&format!("({column})")) && !report[1].contains(&format!("are in {column}")));
+    }
+}
+
+#[test]
+fn the_index_and_the_page_agree_that_a_drafts_coefficients_are_not_to_be_quoted() {
+    let dir = Workdir::new();
+    let rows: String = (1..=40).map(|run| format!("{run},{}\n", 50 + 3 * run + run % 2)).collect();
+    dir.write("runs.csv", format!("n,us\n{rows}")).ok(&["fit", "runs.csv", "--measured", "us", "--splits", "1"]);
+    let card = dir.card("runs");
+    let coefficients = card["coefficients"].as_object().unwrap();
+    assert!(coefficients.values().any(|own| own["status"] == "fitted"));
+    for page in [PAGE, "reports/index.html"] {
+        assert_mentions(&dir.read(page), &[&format!(">0 of {}<", coefficients.len()), "the formula was drafted"]);
+    }
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs CALIBRATE_CORPUS")]
+fn outliers_have_one_count_though_a_correction_explains_some() {
+    let dir = Workdir::new();
+    dir.ok(&[
+        "fit",
+        &corpus("gemmini/rtl_128.csv"),
+        "--model",
+        &corpus("gemmini/model.toml"),
+        "--correct",
+        "--splits",
+        "1",
+        "--resamples",
+        "20",
+    ]);
+    let (count, page) = (number(&dir.card("rtl_128")["runs"]["outliers"]), dir.read("reports/rtl_128/index.html"));
+    let counts =
+        [format!("{count} of 1567 runs are far from the fit"), format!("with the {count} runs that the fit left out")];
+    assert_mentions(&page, &[&counts[0], &counts[1], "The fit left them out."]);
+    let said = between(&page, "<main>", "id=\"residuals\"");
+    assert_eq!(said.matches(" are far from the fit").count(), 1);
 }
 
 #[test]
@@ -211,7 +278,8 @@ fn the_barest_models_and_tables_get_whole_reports() {
     for (model, table, expected) in cases {
         let report = report(&fitted(model, table, &[])).concat();
         assert_mentions(&report, &[expected]);
-        assert!(!report.contains("NaN") && !report.contains("inf%"), "{table}");
+        let shown = report.replace(between(&report, "<script", "</body>"), "");
+        assert!(!shown.contains("NaN") && !shown.contains("inf%"), "{table}");
     }
 }
 
@@ -231,10 +299,8 @@ fn a_prediction_of_zero_or_less_is_drawn_and_counted() {
 fn one_large_group_is_binned_and_keeps_its_worst_run() {
     let dir = fitted(ROOFLINE, &(runs(1, 17_955) + "the stray,1,50000,1,900000\n"), &[]);
     let page = dir.read(PAGE);
-    assert!(page.len() < 2_000_000);
+    assert!(page.len() < 3_000_000);
     assert_mentions(between(&page, "<tr id=\"run-", "</tr>"), &["the stray", "runs.csv line 17957"]);
-    let listed: std::collections::HashSet<_> = page.split("<tr id=\"run-").map(|row| row.split('"').next()).collect();
-    assert!(page.split(" data-run=\"").skip(1).all(|mark| listed.contains(&mark.split('"').next())));
     assert_mentions(&dir.read("reports/runs/predicted.svg"), &["<title>the stray", " runs</title>"]);
     assert_eq!(dir.read("reports/runs/residuals.csv").lines().count(), 1 + 17_956);
 }
@@ -247,7 +313,7 @@ fn long_names_in_many_large_groups_leave_the_page_under_its_limit() {
         let cycles = (40 + (5 * ops).max(4 * bytes)) * error / 100;
         writeln!(table, "{run}{},{}{},{ops},{bytes},{cycles}", "行<".repeat(50), run / 60, "列&".repeat(50)).unwrap();
     }
-    assert!(fitted(ROOFLINE, &table, &[]).read(PAGE).len() < 2_000_000);
+    assert!(fitted(ROOFLINE, &table, &[]).read(PAGE).len() < 3_000_000);
 }
 
 #[test]
@@ -271,7 +337,12 @@ fn counts_are_of_runs_and_a_matrix_rate_has_one_interval_and_its_unit() {
     }
     let useful = calibrate::internal::text::figure(number(&card["matrix_rates"]["HiFi4"]["per_cycle"]["value"]) / 4.0);
     assert_mentions(between(&page, "<code>matrix_rates.HiFi4", "</tr>"), &[&format!(">{useful}<")]);
-    assert_mentions(&page, &["for each core, each pass counted", "Measure at <code>math_fidelity=HiFi3</code>."]);
+    assert_mentions(
+        &page,
+        &["for each core, each pass counted", "Measure plans with <code>math_fidelity=HiFi3</code>."],
+    );
+    let shown_by = format!(">{} runs</a>", card["hardware"]["matrix_rates.HiFi4"]["dominant_runs"]);
+    assert_mentions(between(&page, "<code>matrix_rates.HiFi4", "</tr>"), &[&shown_by]);
 
     let table = runs(8, 4) + &"stray,9,10,20,900\n".repeat(3);
     let page = fitted(ROOFLINE, &table, &[]).read(PAGE);
@@ -285,8 +356,7 @@ fn a_term_named_as_another_column_keeps_a_name_of_its_own() {
     // The second fit must know the first one's table for its own.
     fit(&dir, &[]);
     let table = dir.read("reports/runs/residuals.csv");
-    assert!(
-        table
-            .starts_with("x,note,cycles,file,line,measured,predicted,error,held_out,bottleneck,error_term,note_term\n")
-    );
+    assert!(table.starts_with(
+        "x,note,cycles,file,line,measured,predicted,error,held_out,bottleneck,formula,error_term,note_term\n"
+    ));
 }

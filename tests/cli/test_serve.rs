@@ -319,8 +319,12 @@ fn reports_are_served_as_fit_writes_them() {
     assert_mentions(&service.get("/").is(200).body, &["no reports yet"]);
     service.post_runs("memory", &reads(1..20)).is(201);
     let card = service.current_card("memory").body;
-    dir.ok(&[&["fit", "--fits", "again", "--reports", "pages"], &flags[..]].concat());
-    assert_eq!(card, dir.read("again/memory.json"));
+    // A page's command names its card's folder, so the second fit is in a project of its own.
+    for file in listing(&dir, "runs/memory").iter().filter(|file| file.ends_with(".csv")) {
+        dir.write(&format!("again/runs/memory/{file}"), dir.read(&format!("runs/memory/{file}")));
+    }
+    dir.ok(&[&["fit", "again/runs", "--fits", "again/fits", "--reports", "pages"], &flags[1..]].concat());
+    assert_eq!(card, dir.read("again/fits/memory.json"));
     assert_eq!(service.get("/").is(200).body, dir.read("reports/index.html"));
     assert_eq!(service.get("/reports/memory/").is(200).body, dir.read("pages/memory/index.html"));
     assert_eq!(service.get("/reports/memory").is(308).header("location"), Some("/reports/memory/"));

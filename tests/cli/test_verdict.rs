@@ -87,7 +87,7 @@ fn one_run_that_exited_early_is_an_outlier_with_scores_both_ways_and_no_poor_fit
     assert!(number(&held_out["mape"]) > 1.0 && number(&held_out["without_outliers"]["mape"]) < 0.02);
     assert!(finding(&card, "outlier").is_some() && finding(&card, "poor_fit").is_none());
     assert_eq!(card["verdict"]["grade"], "check");
-    assert_mentions(&reasons(&card), &["with 1 outlier", "Without: "]);
+    assert_mentions(&reasons(&card), &["with the 1 run that the fit left out", "Without: "]);
     assert_close(number(&card["coefficients"]["bandwidth"]["value"]), 3e11, 0.02);
 }
 

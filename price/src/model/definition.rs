@@ -99,8 +99,13 @@ impl Model {
 
     /// The unit of its times.
     pub fn unit(&self) -> &str {
-        let declared = self.file.columns.get(self.measured()).and_then(|column| column.unit.as_deref());
-        self.file.unit.as_deref().or(declared).unwrap_or(self.measured())
+        self.declared_unit().unwrap_or(self.measured())
+    }
+
+    #[doc(hidden)]
+    pub fn declared_unit(&self) -> Option<&str> {
+        let of_column = self.file.columns.get(self.measured()).and_then(|column| column.unit.as_deref());
+        self.file.unit.as_deref().or(of_column).filter(|&unit| unit != self.measured())
     }
 
     /// Whether it has a `predict`. If not, the user's own code gives its times, and its cards cannot price.

@@ -225,6 +225,13 @@ impl Model {
         lowered.evaluate(&[node], coefficients, frame).swap_remove(0)
     }
 
+    /// Every term's value in every row, in the order of the model's file.
+    pub fn term_values(&self, coefficients: &[f64], frame: &Frame) -> Vec<(&str, Vec<f64>)> {
+        let (lowered, names) = (Lowered::new(self, &frame.levels), || self.file.terms.keys().map(String::as_str));
+        let nodes: Vec<_> = names().filter_map(|name| self.term(name)).map(|term| lowered.terms[term]).collect();
+        names().zip(lowered.evaluate(&nodes, coefficients, frame)).collect()
+    }
+
     /// Whether each row meets `valid`.
     pub fn valid_rows(&self, frame: &Frame) -> Vec<bool> {
         let Some(valid) = &self.valid else { return vec![true; frame.rows] };

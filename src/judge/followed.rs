@@ -1,12 +1,13 @@
-//! Searches the model's columns and terms, and simple products of them, for those that the errors follow.
+//! Searches the model's columns and terms, and simple products of them, for those that the errors follow. The
+//! verdict, the findings and the report all name what it finds.
 
-use super::trend::{Errors, Trend};
+use super::detail::ErrorTrend;
+use super::trend::{Errors, LEAST_IN_BAND, MOST_BANDS, Trend};
 use crate::learn::products::{Powers, ProductSearch, is_upright, raised};
-use crate::model::column::ColumnKind;
+use crate::model::column::{Column, ColumnKind};
 use crate::model::definition::Model;
 use crate::model::frame::Frame;
 use crate::model::parse::{can_spell, parse_expression, quote_name};
-use crate::predict::predictor::Predictor;
 use crate::runs::distinguishing::shared_columns;
 use crate::runs::run_set::RunSet;
 use crate::stats;
@@ -14,9 +15,7 @@ use crate::text;
 
 /// The search works on about this many runs, and its results are judged on this many.
 const SEARCHED_RUNS: usize = 1000;
-pub(super) const JUDGED_RUNS: usize = 20_000;
-/// A text column with more values does not fit along an axis.
-const MOST_LEVELS: usize = 6;
+pub(crate) const JUDGED_RUNS: usize = 20_000;
 /// Products are made of this many columns and terms, the strongest first, and this many pairs get a third factor.
 const MOST_FACTORS: usize = 32;
 const EXTENDED_PAIRS: usize = 12;
@@ -26,20 +25,51 @@ const MOST_SIZES: usize = 6;
 const COST_OF_FACTOR: f64 = 0.05;
 /// A trend is real if the chance that any of the quantities tried would show one as strong is below this.
 const SIGNIFICANCE: f64 = 0.05;
+/// A trend whose bands' errors differ by less than a point is not worth a term.
+const NOTICEABLE: f64 = 0.01;
+/// The quantities that are found, which are those that a report has room to plot.
+const MOST_FOUND: usize = 3;
 
 /// A quantity, with the trend of the errors along it.
-pub(super) struct Followed {
+pub(crate) struct Followed {
     /// A name, or an expression as a model file would have it.
     pub name: String,
-    /// Which of the model's columns it is, if it is one.
-    pub column: Option<usize>,
+    /// The column that it is, if it is one.
+    pub column: Option<Column>,
+    /// For text or a flag, the words that the values index.
+    pub words: Vec<String>,
     /// For every run.
     pub values: Vec<f64>,
     pub trend: Trend,
     /// Each band's median value, and its median of predicted over measured.
     pub medians: Vec<(f64, f64)>,
     /// Whether chance does not explain the trend, given how many quantities were tried.
-    pub is_real: bool,
+    is_real: bool,
+}
+
+impl Followed {
+    /// The trend, if it is real and large enough to matter.
+    pub fn noticeable(&self) -> Option<ErrorTrend> {
+        let medians = stats::sorted_by(self.medians.clone(), |median| median.1);
+        let ends = [*medians.first()?, *medians.last()?];
+        let in_words = |value: f64| {
+            let word = self.words.get(value as usize).cloned();
+            word.unwrap_or_else(|| format!("about {}", text::figure(value)))
+        };
+        (self.is_real && ends[1].1 - ends[0].1 > NOTICEABLE).then(|| ErrorTrend {
+            quantity: self.name.clone(),
+            explained: self.trend.explained,
+            ends: ends.map(|(value, ratio)| (in_words(value), ratio - 1.0)),
+        })
+    }
+}
+
+/// A value of a text or flag column, as people read it; `None` for a quantity.
+pub(crate) fn word_for(model: &Model, frame: &Frame, column: usize, value: f64) -> Option<String> {
+    match frame.levels[column].get(value as usize) {
+        Some(level) => Some(text::excerpt(level)),
+        None => (model.columns[column].kind == ColumnKind::Flag && value <= 1.0).then(|| (value != 0.0).to_string()),
+    }
 }
 
 /// A quantity on the runs that are searched.
@@ -51,21 +81,26 @@ struct Candidate {
     values: Vec<f64>,
 }
 
-/// Up to `count` quantities, with the one that explains most first. At most one is a product, and only a real trend that
-/// explains clearly more than any column or term.
-pub(super) fn strongest(predictor: &Predictor, runs: &RunSet, predicted: &[f64], count: usize) -> Vec<Followed> {
-    let (model, searched) = (&predictor.model, Errors::of(runs, predicted, SEARCHED_RUNS));
+/// What the errors of `predicted` follow, with the quantity that explains most first. At most one is a product, and only a
+/// real trend that explains clearly more than any column or term.
+pub(crate) fn strongest(model: &Model, coefficients: &[f64], runs: &RunSet, predicted: &[f64]) -> Vec<Followed> {
+    // A total has no one value in a column for its error to follow.
+    if runs.totals.is_some() {
+        return Vec::new();
+    }
+    let searched = Errors::of(runs, predicted, SEARCHED_RUNS);
     let is_discrete = |candidate: &Candidate| candidate.column.is_some_and(|at| model.columns[at].has_levels());
     let merit = |candidate: &Candidate| {
         let is_finite = candidate.values.iter().all(|value| value.is_finite());
         let trend = Trend::along(&searched, candidate.values.clone(), is_discrete(candidate));
         Some(trend.filter(|_| is_finite)?.explained - COST_OF_FACTOR * candidate.factors as f64)
     };
-    let (simple, merits): (Vec<_>, Vec<_>) = columns_and_terms(predictor, &runs.frame.of_rows(&searched.runs))
-        .into_iter()
-        .map(|candidate| (merit(&candidate), candidate))
-        .filter_map(|(merit, candidate)| merit.is_some().then_some((candidate, merit)))
-        .unzip();
+    let (simple, merits): (Vec<_>, Vec<_>) =
+        columns_and_terms(model, coefficients, &runs.frame.of_rows(&searched.runs))
+            .into_iter()
+            .map(|candidate| (merit(&candidate), candidate))
+            .filter_map(|(merit, candidate)| merit.is_some().then_some((candidate, merit)))
+            .unzip();
     let sizes = sizes(model, &simple);
     let simple: Vec<_> = best_first(merits).map(|at| &simple[at]).collect();
     let numbers = simple.iter().filter(|factor| !is_discrete(factor)).take(MOST_FACTORS);
@@ -90,28 +125,30 @@ pub(super) fn strongest(predictor: &Predictor, runs: &RunSet, predicted: &[f64],
     let judge = |candidate: &Candidate| {
         let values = match candidate.column {
             Some(column) => runs.frame.values[column].clone(),
-            None => model.evaluate(&parse_expression(&candidate.source).ok()?, &predictor.values, &runs.frame),
+            None => model.evaluate(&parse_expression(&candidate.source).ok()?, coefficients, &runs.frame),
         };
         let trend =
             Trend::along(&judged, judged.runs.iter().map(|&run| values[run]).collect(), is_discrete(candidate))?;
         let rivals = if candidate.factors == 1 { simple.len() } else { tried };
         let name = if candidate.factors == 1 { candidate.source.replace('`', "") } else { candidate.source.clone() };
         let is_real = trend.chance(&judged) * (rivals as f64) < SIGNIFICANCE;
-        Some(Followed { name, column: candidate.column, values, medians: trend.medians(&judged), trend, is_real })
+        let word = |code: u32| word_for(model, &runs.frame, candidate.column?, f64::from(code));
+        let (column, words) = (candidate.column.map(|at| model.columns[at].clone()), (0..).map_while(word).collect());
+        Some(Followed { name, column, words, values, medians: trend.medians(&judged), trend, is_real })
     };
     let mut found: Vec<Followed> = Vec::new();
     for followed in simple.iter().copied().filter_map(judge) {
         if !found.iter().any(|earlier| earlier.trend.is_like(&followed.trend)) {
             found.push(followed);
         }
-        if found.len() == count {
+        if found.len() == MOST_FOUND {
             break;
         }
     }
     let mut found = stats::sorted_by(found, |own| -own.trend.explained);
     let bar = found.first().map_or(0.0, |best| best.trend.explained) + COST_OF_FACTOR;
     found.splice(..0, product.and_then(judge).filter(|product| product.is_real && product.trend.explained > bar));
-    found.truncate(count);
+    found.truncate(MOST_FOUND);
     found
 }
 
@@ -124,12 +161,14 @@ fn best_first(merits: Vec<Option<f64>>) -> impl Iterator<Item = usize> {
     order.into_iter().map(|(_, at)| at)
 }
 
-fn columns_and_terms(predictor: &Predictor, frame: &Frame) -> Vec<Candidate> {
-    let columns = predictor.model.columns.iter().enumerate();
+fn columns_and_terms(model: &Model, coefficients: &[f64], frame: &Frame) -> Vec<Candidate> {
+    let columns = model.columns.iter().enumerate();
+    // Each value of a text column is a band, so it needs enough runs to fill them.
+    let most_levels = (frame.rows / LEAST_IN_BAND).max(MOST_BANDS);
     let columns =
-        columns.filter(|(at, column)| column.kind != ColumnKind::Key && frame.levels[*at].len() <= MOST_LEVELS);
+        columns.filter(|(at, column)| column.kind != ColumnKind::Key && frame.levels[*at].len() <= most_levels);
     let columns = columns.map(|(at, column)| (column.name.as_str(), Some(at), frame.values[at].clone()));
-    let terms = predictor.terms(frame).into_iter().map(|(name, values)| (name, None, values));
+    let terms = model.term_values(coefficients, frame).into_iter().map(|(name, values)| (name, None, values));
     let named = columns.chain(terms).filter(|(name, ..)| can_spell(name));
     named.map(|(name, column, values)| Candidate { source: quote_name(name), column, factors: 1, values }).collect()
 }

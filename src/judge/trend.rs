@@ -2,21 +2,40 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::axis::Axis;
 use crate::bands::{Variance, bands, by_value};
 use crate::runs::run_set::RunSet;
 use crate::stats;
 use crate::validation::units::LEAST_PROBLEMS;
 
 /// A quantity is cut into at most this many bands of equal count, which also catches a trend that turns.
-const MOST_BANDS: usize = 8;
+pub(super) const MOST_BANDS: usize = 8;
 /// And a band aims at this many runs or more.
-const LEAST_IN_BAND: usize = 6;
-/// Values in one of this many steps along their axis look equal, and stay in one band.
-const STEPS: f64 = 24.0;
+pub(super) const LEAST_IN_BAND: usize = 6;
+/// Values in one of this many steps of their range are nearly equal, and stay in one band.
+const STEPS: f64 = 22.0;
+/// A quantity that spans this ratio is judged and drawn on a logarithmic scale.
+pub(crate) const WIDE: f64 = 20.0;
+
+/// Each value's step. Zero lies below the first of a logarithmic scale.
+fn steps(values: &[f64]) -> Vec<f64> {
+    fn range(values: impl Iterator<Item = f64>) -> [f64; 2] {
+        let finite = values.filter(|value| value.is_finite());
+        finite.fold([f64::MAX, f64::MIN], |[least, most], value| [least.min(value), most.max(value)])
+    }
+    let [least, most] = range(values.iter().copied().filter(|&value| value > 0.0));
+    let is_wide = most >= WIDE * least && values.iter().all(|&value| value >= 0.0 || !value.is_finite());
+    let scaled: Vec<_> = values.iter().map(|&value| if is_wide { libm::log(value) } else { value }).collect();
+    let [least, most] = range(scaled.iter().copied());
+    let step = |(&value, scaled): (&f64, f64)| match scaled.is_finite() {
+        true => ((scaled - least) / (most - least).max(f64::MIN_POSITIVE) * STEPS).round(),
+        false if value == 0.0 => -1.0,
+        false => value,
+    };
+    values.iter().zip(scaled).map(step).collect()
+}
 
 /// The log errors of some evenly spaced runs.
-pub(super) struct Errors {
+pub(crate) struct Errors {
     pub runs: Vec<usize>,
     errors: Vec<f64>,
     /// Runs that have the same number here are not independent.
@@ -41,7 +60,7 @@ impl Errors {
 }
 
 /// Errors in bands along a quantity.
-pub(super) struct Trend {
+pub(crate) struct Trend {
     /// The share of the log errors' variance that the bands explain, less what chance would.
     pub explained: f64,
     values: Vec<f64>,
@@ -54,9 +73,7 @@ impl Trend {
         let bands = if discrete {
             by_value(&values)
         } else {
-            let axis = Axis::quantity(&Vec::from_iter(values.iter().copied().filter(|value| value.is_finite())), "");
-            let step = |&value: &f64| if value.is_finite() { (axis.share(value) * STEPS).round() } else { value };
-            bands(&Vec::from_iter(values.iter().map(step)), MOST_BANDS, LEAST_IN_BAND.min(values.len() / 2))
+            bands(&steps(&values), MOST_BANDS, LEAST_IN_BAND.min(values.len() / 2))
         };
         let explained = Variance::new(&bands, &errors.errors).map_or(0.0, |variance| variance.explained());
         (bands.len() > 1).then_some(Self { explained, values, bands })
@@ -87,5 +104,17 @@ impl Trend {
     pub fn is_like(&self, other: &Self) -> bool {
         let sets = |trend: &Self| BTreeSet::from_iter(trend.bands.iter().map(|band| BTreeSet::from_iter(band.clone())));
         sets(self) == sets(other)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn steps_are_even_over_a_narrow_range_and_logarithmic_over_a_wide_one() {
+        assert_eq!(steps(&[10.0, 21.0, 32.0]), [0.0, 11.0, 22.0]);
+        assert_eq!(steps(&[0.0, 1.0, 100.0, 10_000.0]), [-1.0, 0.0, 11.0, 22.0]);
+        assert_eq!(steps(&[7.0, 7.0]), [0.0, 0.0]);
     }
 }
