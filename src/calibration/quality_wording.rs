@@ -34,7 +34,7 @@ impl ErrorTrend {
     /// Which way the errors go along the quantity, with no full stop.
     pub(crate) fn direction(&self) -> String {
         let [low, high] = self.ends.each_ref().map(|(value, error)| format!("{} at {value}", off_by(*error)));
-        format!("typical predictions are {low}, and {high}")
+        format!("it is typically {low}, and {high}")
     }
 }
 

@@ -241,7 +241,7 @@ impl Card {
     }
 
     /// How many coefficients may be quoted as the hardware's: the runs determine them, in a formula that fits and is no draft.
-    pub(crate) fn quotable(&self) -> usize {
+    pub fn quotable(&self) -> usize {
         let is_sound = |own: &&Estimate| own.status == Status::Fitted && !own.model_misses && !self.drafted;
         self.coefficients.values().filter(is_sound).count()
     }

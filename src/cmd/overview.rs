@@ -8,7 +8,7 @@ use super::output::wrapped;
 
 /// A row for each card. Below come the reasons for holding any back that no warning gives.
 pub fn of(cards: &[&Card]) -> String {
-    let header = ["", "verdict", "runs", "held-out regret", "mean error", "fitted constants", "hardware figures"];
+    let header = ["", "verdict", "runs", "held-out regret", "mean error", "constants to quote", "hardware figures"];
     let rows = std::iter::once(header.map(str::to_owned)).chain(cards.iter().copied().flat_map(rows));
     let lines = std::iter::once(table(rows, 2)).chain(cards.iter().copied().filter_map(reason));
     lines.map(|line| line + "\n").collect()
@@ -39,7 +39,7 @@ fn row(card: &Card) -> [String; 7] {
         card.runs.used.to_string(),
         regret.map(percent).unwrap_or_default(),
         error.map(percent).unwrap_or_default(),
-        share(card.determined()),
+        share((card.quotable(), card.determined().1)),
         share((figures, card.hardware.len())),
     ]
 }

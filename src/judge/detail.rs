@@ -330,7 +330,7 @@ pub struct ErrorTrend {
     pub quantity: String,
     /// The share of the log errors' variance that it explains.
     pub explained: f64,
-    /// Where the predictions are lowest and highest: the quantity in words, and the median of `predicted / measured - 1`.
+    /// Where the predictions are lowest and highest: the quantity's range in words, and the median of `predicted / measured - 1`.
     pub ends: [(String, f64); 2],
 }
 

@@ -2,7 +2,7 @@
 //! verdict, the findings and the report all name what it finds.
 
 use super::detail::ErrorTrend;
-use super::trend::{Errors, LEAST_IN_BAND, MOST_BANDS, Trend};
+use super::trend::{Band, Errors, LEAST_IN_BAND, MOST_BANDS, Trend};
 use crate::learn::products::{Powers, ProductSearch, is_upright, raised};
 use crate::model::column::{Column, ColumnKind};
 use crate::model::definition::Model;
@@ -41,8 +41,7 @@ pub(crate) struct Followed {
     /// For every run.
     pub values: Vec<f64>,
     pub trend: Trend,
-    /// Each band's median value, and its median of predicted over measured.
-    pub medians: Vec<(f64, f64)>,
+    pub bands: Vec<Band>,
     /// Whether chance does not explain the trend, given how many quantities were tried.
     is_real: bool,
 }
@@ -50,16 +49,17 @@ pub(crate) struct Followed {
 impl Followed {
     /// The trend, if it is real and large enough to matter.
     pub fn noticeable(&self) -> Option<ErrorTrend> {
-        let medians = stats::sorted_by(self.medians.clone(), |median| median.1);
-        let ends = [*medians.first()?, *medians.last()?];
-        let in_words = |value: f64| {
-            let word = self.words.get(value as usize).cloned();
-            word.unwrap_or_else(|| format!("about {}", text::figure(value)))
+        let bands = stats::sorted_by(self.bands.clone(), |band| band.ratio);
+        let ends = [*bands.first()?, *bands.last()?];
+        let in_words = |value: f64| self.words.get(value as usize).cloned().unwrap_or_else(|| text::figure(value));
+        let range = |band: Band| match band.range.map(in_words) {
+            [least, most] if least == most => least,
+            [least, most] => format!("{least} to {most}"),
         };
-        (self.is_real && ends[1].1 - ends[0].1 > NOTICEABLE).then(|| ErrorTrend {
+        (self.is_real && ends[1].ratio - ends[0].ratio > NOTICEABLE).then(|| ErrorTrend {
             quantity: self.name.clone(),
             explained: self.trend.explained,
-            ends: ends.map(|(value, ratio)| (in_words(value), ratio - 1.0)),
+            ends: ends.map(|band| (range(band), band.ratio - 1.0)),
         })
     }
 }
@@ -134,7 +134,7 @@ pub(crate) fn strongest(model: &Model, coefficients: &[f64], runs: &RunSet, pred
         let is_real = trend.chance(&judged) * (rivals as f64) < SIGNIFICANCE;
         let word = |code: u32| word_for(model, &runs.frame, candidate.column?, f64::from(code));
         let (column, words) = (candidate.column.map(|at| model.columns[at].clone()), (0..).map_while(word).collect());
-        Some(Followed { name, column, words, values, medians: trend.medians(&judged), trend, is_real })
+        Some(Followed { name, column, words, values, bands: trend.bands(&judged), trend, is_real })
     };
     let mut found: Vec<Followed> = Vec::new();
     for followed in simple.iter().copied().filter_map(judge) {

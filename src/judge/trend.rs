@@ -59,6 +59,16 @@ impl Errors {
     }
 }
 
+/// Runs that are near each other in a quantity.
+#[derive(Clone, Copy)]
+pub(crate) struct Band {
+    /// Their least, greatest and median value of it.
+    pub range: [f64; 2],
+    pub middle: f64,
+    /// Their median of predicted over measured.
+    pub ratio: f64,
+}
+
 /// Errors in bands along a quantity.
 pub(crate) struct Trend {
     /// The share of the log errors' variance that the bands explain, less what chance would.
@@ -79,13 +89,13 @@ impl Trend {
         (bands.len() > 1).then_some(Self { explained, values, bands })
     }
 
-    /// Each band's median value, and its median of predicted over measured.
-    pub fn medians(&self, errors: &Errors) -> Vec<(f64, f64)> {
-        let medians = |band: &Vec<usize>| {
-            let error = stats::median(band.iter().map(|&at| errors.errors[at]))?;
-            Some((self.values[band[band.len() / 2]], libm::exp(error)))
+    pub fn bands(&self, errors: &Errors) -> Vec<Band> {
+        let of_band = |band: &Vec<usize>| {
+            let ratio = libm::exp(stats::median(band.iter().map(|&at| errors.errors[at]))?);
+            let values = stats::sorted_by(band.iter().map(|&at| self.values[at]), |&value| value);
+            Some(Band { range: [values[0], values[values.len() - 1]], middle: values[values.len() / 2], ratio })
         };
-        self.bands.iter().filter_map(medians).collect()
+        self.bands.iter().filter_map(of_band).collect()
     }
 
     /// The chance of bands so unlike if the errors followed nothing. A problem's runs in one band count as one observation.

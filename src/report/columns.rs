@@ -118,16 +118,15 @@ impl Columns<'_> {
         Series::texts("repeats", self.each(lines))
     }
 
-    /// The labels, with the columns that they are made of, and then what the errors follow. A total has none.
-    pub fn leading(&self) -> Vec<Series> {
+    /// The labels, with the columns that they are made of. A total has none.
+    pub fn labels(&self) -> Vec<Series> {
         let (study, model) = (self.study, self.study.data.model());
         if study.data.runs().totals.is_some() {
             return Vec::new();
         }
         let labels = labels::of_model(model).into_iter().take(MOST_OFFERED).map(|label| self.label(&label));
-        let keys = model.problem.iter().map(|&column| self.column(column, Role::Column));
-        let followed = study.follows.iter().map(|found| self.followed(found));
-        labels.chain(keys).chain(followed).collect()
+        let keys = labels::problem_columns(model).iter().map(|&column| self.column(column, Role::Column));
+        labels.chain(keys).collect()
     }
 
     /// The model's columns, the table's others, and the terms. Each is made only when it is asked for.
@@ -144,7 +143,7 @@ impl Columns<'_> {
         columns.chain(headers.take(most).map(|header| self.header(header))).chain(terms)
     }
 
-    fn followed(&self, found: &Followed) -> Series {
+    pub fn followed(&self, found: &Followed) -> Series {
         let (key, values) = (key_of_followed(found), self.each(|run| found.values[run]));
         let Some(column) = &found.column else { return self.term(&found.name, values) };
         match self.study.data.model().column(&column.name) {

@@ -37,7 +37,7 @@ pub(super) fn of_errors(study: &Study, breakdowns: &[Breakdown]) -> Markup {
             ul { @for Breakdown { label, worst, .. } in breakdowns {
                 @let [least, _, most] = worst[0].signed;
                 li {
-                    "by " (label) ", " (worst[0].link()) ": " b { (percent(worst[0].mean_error)) } " in " (counted(worst[0].runs, "run"))
+                    @if !worst[0].text.starts_with(&format!("{label}=")) { (label) " " } (worst[0].link()) ": " b { (percent(worst[0].mean_error)) } " in " (counted(worst[0].runs, "run"))
                     " (" (signed(least)) @if worst[0].runs > 1 { " to " (signed(most)) } ")"
                 }
             } }

@@ -14,6 +14,7 @@ use super::schedule::Schedule;
 use super::series::{Series, pack};
 use super::study::Study;
 use super::{order, timeline};
+use crate::judge::followed::Followed;
 use crate::parallel;
 use crate::runs::distinguishing::shared_columns;
 
@@ -25,13 +26,13 @@ const MOST_TIMELINES: usize = 2000;
 const MOST_REFUSED: usize = 3;
 
 /// Packed series, while there is room for them.
-struct Hold {
+struct Budget {
     packed: Vec<String>,
     keys: HashSet<String>,
     room: usize,
 }
 
-impl Hold {
+impl Budget {
     /// Adds all of `series` that are new, or none. Returns whether they are now held.
     fn add(&mut self, mut series: Vec<Series>) -> bool {
         series.retain(|own| !self.keys.contains(&own.key));
@@ -41,6 +42,11 @@ impl Hold {
         self.packed.extend(packed);
         self.room = room;
         true
+    }
+
+    /// Adds each that fits, and returns how many did not.
+    fn add_each(&mut self, series: impl IntoIterator<Item = Series>) -> usize {
+        series.into_iter().map(|own| self.add(vec![own])).filter(|&is_held| !is_held).take(MOST_REFUSED).count()
     }
 }
 
@@ -60,7 +66,7 @@ pub(super) fn element(
     let picks = order::drawn(study).iter().map(|pick| pick.slowest());
     let kept: BTreeSet<_> = leaders.into_values().flatten().flatten().chain(picks).chain(listed.clone()).collect();
 
-    let mut hold = Hold { packed: Vec::new(), keys: HashSet::default(), room };
+    let mut budget = Budget { packed: Vec::new(), keys: HashSet::default(), room };
     // An odd stride does not fall in step with groups of 2, 4 or 8.
     let mut stride = count.div_ceil(MOST_RUNS) | 1;
     let columns = loop {
@@ -70,27 +76,28 @@ pub(super) fn element(
         // The kept runs are mostly the worst, so each stands for itself alone, and any other for a stride of runs.
         essential.push(Series::integers("kept", columns.runs.iter().map(|run| usize::from(kept.contains(run)))));
         if stride >= count {
-            hold.room = usize::MAX;
+            budget.room = usize::MAX;
         }
-        if hold.add(essential) {
+        if budget.add(essential) {
             break columns;
         }
         stride = 2 * stride + 1;
     };
-    hold.room = hold.room.min(room);
+    budget.room = budget.room.min(room);
 
-    let timelines = |schedule| timelines(&columns, schedule, (count > MOST_TIMELINES).then_some(&kept));
-    hold.add(schedule.map(timelines).unwrap_or_default());
-    let mut refused = columns.leading().into_iter().filter_map(|own| (!hold.add(vec![own])).then_some(())).count();
-    if !hold.add(vec![columns.names(None)]) {
-        hold.add(vec![columns.names(Some(&kept))]);
+    // What matters most comes first.
+    let mut refused = budget.add_each(columns.labels());
+    if !budget.add(vec![columns.names(None)]) {
+        budget.add(vec![columns.names(Some(&kept))]);
         refused += 1;
     }
-    let further = std::iter::once(columns.repeats()).chain(columns.further());
-    refused += further.filter_map(|own| (!hold.add(vec![own])).then_some(())).take(MOST_REFUSED).count();
+    refused += budget.add_each(study.follows.iter().map(|found| columns.followed(found)));
+    let timelines = |schedule| timelines(&columns, schedule, (count > MOST_TIMELINES).then_some(&kept));
+    budget.add(schedule.map(timelines).unwrap_or_default());
+    refused += budget.add_each(std::iter::once(columns.repeats()).chain(columns.further()));
 
     let about = pack(&about(study, columns.runs.len(), refused == 0), &[]);
-    html! { script #data type="text/plain" { (PreEscaped(about)) @for own in hold.packed { "\n" (PreEscaped(own)) } } }
+    html! { script #data type="text/plain" { (PreEscaped(about)) @for own in budget.packed { "\n" (PreEscaped(own)) } } }
 }
 
 /// What the script needs beside the series. See `About` in `script/runs.js`.
@@ -105,6 +112,9 @@ fn about(study: &Study, held: usize, has_every_column: bool) -> serde_json::Valu
             "isWrong": study.is_wrong(pick),
         })
     };
+    let medians = |found: &Followed| {
+        (key_of_followed(found), found.bands.iter().map(|band| json!([band.middle, band.ratio - 1.0])).collect())
+    };
     json!({
         "count": runs.len(),
         "held": held,
@@ -116,6 +126,7 @@ fn about(study: &Study, held: usize, has_every_column: bool) -> serde_json::Valu
         "main": study.main.key(),
         "formula": study.formula().key(),
         "axis": study.follows.first().map(key_of_followed),
+        "medians": serde_json::Map::from_iter(study.follows.iter().map(medians)),
         "sharedKeys": Vec::from_iter(shared_columns(model).iter().map(|&at| key_of_column(&model.columns[at].name))),
         "order": Vec::from_iter(order::drawn(study).iter().map(group)),
         "opening": timeline::opening(study),

@@ -83,6 +83,7 @@ fn boxes() -> Markup {
         div #split .panels.small {}
         p.aside {
             "Click a point or a bin, or drag over several, to select runs; with Shift, to narrow the selection. "
+            "A bin is darker where it has more runs, and has a colour if most of them do. "
             "The pale lines are 10% off, and the thick one is the median. "
             span #omitted {}
         }

@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::address;
 use super::html::{badge, interval, keyed, number, prose, table};
+use super::plot::shortened;
 use super::tables::MOST_CONSTANTS;
 use crate::card::fields::Card;
 use crate::card::remark::Weight;
@@ -104,7 +105,7 @@ fn limited_runs(path: &str, found: &Figure, kinds: &[KindOfRuns]) -> Markup {
     let counts: Vec<_> = counts.filter(|&(_, count)| count > 0).collect();
     html! {
         @for &(KindOfRuns { name, page, .. }, count) in &counts { div {
-            a href={ (page) (address::of_search(path)) } { (counted(count, "run")) @if !name.is_empty() { " of " (name) } }
+            a href={ (page) (address::of_search(path)) } { @if name.is_empty() { (counted(count, "run")) } @else { (count) "\u{a0}in\u{a0}" (shortened(name, 16)) } }
         } }
         @if found.dominant_runs == 0 { "none" } @else if counts.is_empty() { (counted(found.dominant_runs, "run")) small { "not on this page" } }
     }

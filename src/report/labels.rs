@@ -26,16 +26,23 @@ pub(super) struct Label {
     pub is_composite: bool,
 }
 
+/// Those of the group, where the model names no others.
+pub(super) fn problem_columns(model: &Model) -> &[usize] {
+    if model.problem.is_empty() { &model.group } else { &model.problem }
+}
+
 /// The problem, then the group's other keys, the chip, the other columns of words, and the group.
 pub(super) fn of_model(model: &Model) -> Vec<Label> {
     let is_words = |&at: &usize| model.columns[at].has_levels() || model.columns[at].kind == ColumnKind::Flag;
-    let singles = model.group.iter().copied().chain(model.chip).chain((0..model.columns.len()).filter(is_words));
-    let singles: indexmap::IndexSet<_> = singles.filter(|at| !model.problem.contains(at)).collect();
+    let sizes = problem_columns(model);
+    let keys = model.group.iter().copied().filter(|at| !sizes.contains(at));
+    let singles = keys.chain(model.chip).chain((0..model.columns.len()).filter(is_words));
+    let singles: indexmap::IndexSet<_> = singles.filter(|&at| sizes != [at]).collect();
     let single = |at: usize| Label { name: model.columns[at].name.clone(), columns: vec![at], is_composite: false };
     let composite =
         |name: &str, columns: &[usize]| Label { name: name.to_owned(), columns: columns.to_vec(), is_composite: true };
-    let problem = (!model.problem.is_empty()).then(|| composite("problem", &model.problem));
-    let group = (model.group.len() > model.problem.len().max(1)).then(|| composite(GROUP, &model.group));
+    let problem = (!sizes.is_empty()).then(|| composite("problem", sizes));
+    let group = (model.group.len() > sizes.len().max(1)).then(|| composite(GROUP, &model.group));
     problem.into_iter().chain(singles.into_iter().map(single)).chain(group).collect()
 }
 

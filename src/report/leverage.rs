@@ -1,7 +1,7 @@
 //! Finds the measured run whose time depends most on an undetermined coefficient, and any setting that no run had and would show it.
 //!
 //! A run's leverage on a coefficient is the share of its time that the coefficient moves: `|c ∂T/∂c| / T`, with `c`
-//! at its upper limit if it has one. For a confounded one it is the part of that which its partners do not move in step.
+//! at its upper limit if it has one. For a confounded one it is the part of that which no one partner moves in step.
 
 use crate::card::fields::Card;
 use crate::engine::tape::Tape;
@@ -17,6 +17,8 @@ const CHANGED_RUNS: usize = 48;
 const TELLING: f64 = 0.25;
 /// A setting is worth measuring if it multiplies the best leverage among the runs by this.
 const WORTHWHILE: f64 = 2.0;
+/// Any noise would hide a leverage below this.
+pub(super) const LEAST_LEVERAGE: f64 = 0.01;
 /// Nothing shows the size of a quantity that is always zero, so these are tried.
 const SIZES: [f64; 5] = [1.0, 1e3, 1e6, 1e9, 1e12];
 /// The values of a text column that are tried.
@@ -103,7 +105,7 @@ impl<'p> Prober<'p> {
             tried.extend(found.map(|(leverage, _)| (*trial, leverage)));
             changed.values[trial.column] = measured;
         }
-        tried.retain(|&(_, leverage)| leverage > WORTHWHILE * best.1);
+        tried.retain(|&(_, leverage)| leverage > LEAST_LEVERAGE.max(WORTHWHILE * best.1));
         let setting = tried.into_iter().rev().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(setting, _)| setting);
         Leverage { best, telling_runs, setting }
     }
@@ -116,8 +118,8 @@ struct Gauge<'p> {
     tape: Tape,
     /// What each slope is multiplied by.
     sizes: Vec<f64>,
-    /// The multiple of its partners' shares that its own is, in the measured runs.
-    in_step: f64,
+    /// For each partner, the multiple of its share that the coefficient's own is, in the measured runs.
+    in_step: Vec<f64>,
 }
 
 impl<'p> Gauge<'p> {
@@ -134,27 +136,31 @@ impl<'p> Gauge<'p> {
         };
         let mut lowered = predictor.lowered();
         let tape = lowered.with_slopes(lowered.prediction, &indices);
-        let mut gauge =
-            Self { values: &predictor.values, tape, sizes: indices.iter().map(size).collect(), in_step: 0.0 };
-        let sums =
-            |(products, squares), [own, partners]: [f64; 2]| (products + own * partners, squares + partners * partners);
-        let (products, squares) = gauge.shares(&prober.measured).into_iter().fold((0.0, 0.0), sums);
-        gauge.in_step = if squares > 0.0 { products / squares } else { 0.0 };
+        let sizes = indices.iter().map(size).collect();
+        let mut gauge = Self { values: &predictor.values, tape, sizes, in_step: Vec::new() };
+        let shares = gauge.shares(&prober.measured);
+        let dot = |a: usize, b: usize| shares.iter().map(|row| row[a] * row[b]).sum::<f64>();
+        gauge.in_step = (1..indices.len()).map(|at| dot(0, at) / dot(at, at).max(f64::MIN_POSITIVE)).collect();
         gauge
     }
 
-    /// The share of each row's time that the coefficient moves, and that its partners do; none where it has no time.
-    fn shares(&self, frame: &Frame) -> Vec<[f64; 2]> {
+    /// The share of each row's time that the coefficient moves, and then that each partner does; none where it has no time.
+    fn shares(&self, frame: &Frame) -> Vec<Vec<f64>> {
         let outputs = self.tape.evaluate(self.values, &frame.values, frame.rows, |row| row);
         let of_row = |row: usize| {
-            let share = |at: usize| (outputs[1 + at][row] * self.sizes[at] / outputs[0][row]).abs();
-            let shares = [share(0), (1..self.sizes.len()).map(share).sum()];
-            if outputs[0][row] > 0.0 && shares.iter().all(|share| share.is_finite()) { shares } else { [0.0; 2] }
+            let share = |(slopes, size): (&Vec<f64>, &f64)| (slopes[row] * size / outputs[0][row]).abs();
+            let shares: Vec<_> = outputs[1..].iter().zip(&self.sizes).map(share).collect();
+            let has_time = outputs[0][row] > 0.0 && shares.iter().all(|share| share.is_finite());
+            if has_time { shares } else { vec![0.0; shares.len()] }
         };
         (0..frame.rows).map(of_row).collect()
     }
 
     fn read(&self, frame: &Frame) -> Vec<f64> {
-        self.shares(frame).into_iter().map(|[own, partners]| (own - self.in_step * partners).abs()).collect()
+        let of_row = |shares: Vec<f64>| {
+            let apart = shares[1..].iter().zip(&self.in_step).map(|(partner, step)| (shares[0] - step * partner).abs());
+            apart.reduce(f64::min).unwrap_or(shares[0])
+        };
+        self.shares(frame).into_iter().map(of_row).collect()
     }
 }

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::address;
 use super::hover::Hovers;
 use super::html::{badge, prose, table};
-use super::leverage::{Leverage, Prober, Setting};
+use super::leverage::{LEAST_LEVERAGE, Leverage, Prober, Setting};
 use super::project::Project;
 use super::study::Study;
 use crate::card::remark::Weight;
@@ -17,8 +17,6 @@ use crate::text::{self, counted, figure, percent};
 
 /// The coefficients that get a line.
 const MOST_LINES: usize = 100;
-/// A run is no example to follow if a coefficient moves under this share of its time, which any noise would hide.
-const LEAST_LEVERAGE: f64 = 0.01;
 
 /// Also gives the runs that it links to. `kind` is that of the runs, in a joint card.
 pub(super) fn section(study: &Study, kind: Option<&str>, project: Option<&Project>) -> Option<(Markup, Vec<usize>)> {
@@ -121,8 +119,8 @@ impl Adviser<'_> {
                 format!("{exercised}, which put it on that bound."),
             ),
             true if has_runs => (
-                html! { "Lower the fit's error first: see the " a href="#residuals" { "residuals" } "." },
-                format!("{exercised}, so more of their kind would do little."),
+                html! { "Bring the formula closer to the runs; see the " a href="#residuals" { "residuals" } "." },
+                format!("{exercised}, but their errors hide it, so more of their kind would do little."),
             ),
             true => (
                 self.more_like(best),
@@ -131,6 +129,9 @@ impl Adviser<'_> {
                     percent(share.min(1.0))
                 ),
             ),
+            false if share == 0.0 => {
+                (self.by_columns(&bounds.name.family), "No measured plan's time depends on it.".to_owned())
+            }
             false => (
                 self.by_columns(&bounds.name.family),
                 format!("It sets under {} of any measured plan's time.", percent(LEAST_LEVERAGE)),
@@ -156,7 +157,7 @@ impl Adviser<'_> {
             None => "Hold it with `--fix`.".to_owned(),
             Some(columns) => {
                 let columns = text::list(columns.into_iter().map(|column| self.column(column, "")), 4);
-                format!("Measure plans over a wider range of {columns}.")
+                format!("Measure plans with other values of {columns}.")
             }
         })
     }

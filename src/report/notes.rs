@@ -49,7 +49,8 @@ impl<'s> Notes<'s> {
             Some(match (pick.picked.len(), study.is_wrong(pick)) {
                 (1, true) => "wrong pick",
                 (1, false) => "pick",
-                _ => "tied pick",
+                (_, true) => "tied wrong pick",
+                (_, false) => "tied pick",
             })
         });
         let notes = [

@@ -84,24 +84,23 @@ fn wrong_pick(study: &Study, hovers: &mut Hovers, pick: &Pick, by: Prediction) -
     } }
 }
 
-/// The term that favours the pick most, and how that adds up to the gap between the two predictions.
+/// The card's term that favours the pick most, and the steps from that to the gap between the two predictions.
 fn cause(study: &Study, [picked, fastest]: [usize; 2], by: Prediction) -> Markup {
-    let gap = study.predicted(by)[fastest] - study.predicted(by)[picked];
-    let blamed = most_against(study, fastest, picked).filter(|&(_, excess)| excess > 0.0);
+    let [gap, by_card] = [by, Prediction::Card].map(|by| study.predicted(by)[fastest] - study.predicted(by)[picked]);
+    let more = |time: f64| format!("{} {}", figure(time.abs()), if time < 0.0 { "less" } else { "more" });
     html! {
         @if gap <= 0.0 {
             "no term" small { "the model gives both one time" }
-        } @else if let Some((term, excess)) = blamed {
-            @let rest = gap - excess;
+        } @else if let Some((term, excess)) = most_against(study, fastest, picked).filter(|&(_, excess)| excess > 0.0) {
             code { (term) }
             small {
                 "charges the fastest " (study.time(excess)) " more"
-                @if figure(gap) != figure(excess) {
-                    ", and all else " (figure(rest.abs())) (if rest < 0.0 { " less" } else { " more" }) ": a gap of " (figure(gap))
-                }
+                @if figure(by_card) != figure(excess) { ", and the card's other terms " (more(by_card - excess)) }
+                @if figure(gap) != figure(by_card) { "; fits without this group charge it " (more(gap - by_card)) " than the card" }
+                @if figure(gap) != figure(excess) { ": a gap of " (figure(gap)) }
             }
         } @else {
-            "no term of the card" small { "only the fits that did not see this group favour the pick, by " (study.time(gap)) }
+            "no term of the card" small { "only the fits without this group favour the pick, by " (study.time(gap)) }
         }
     }
 }

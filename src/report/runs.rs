@@ -8,22 +8,22 @@ use super::hover::{Hovers, signed};
 use super::html::table;
 use super::names::RESIDUALS;
 use super::notes::Notes;
+use super::scatter::{MOST_POINTS, WORST};
 use super::study::Study;
 use crate::text::{counted, excerpt, figure};
 
-/// The worst runs that are listed for a reader without scripts, and the bytes that their rows may take.
-const MOST_ROWS: usize = 600;
+/// The bytes that the rows may take for a reader without scripts, beside those that are linked to.
 const MOST_BYTES: usize = 200_000;
 
-/// It lists the runs that are `linked` from elsewhere on the page and the worst of the rest, and returns which those are.
+/// It lists the runs that are `linked` from elsewhere on the page and those that the plots draw as points, and returns which those are.
 pub(super) fn section(study: &Study, notes: &Notes, linked: &BTreeSet<usize>) -> (Markup, BTreeSet<usize>) {
     let count = study.data.runs().len();
     let worse =
         |&a: &usize, &b: &usize| study.miss(b, study.main).total_cmp(&study.miss(a, study.main)).then(a.cmp(&b));
     let mut worst: Vec<_> = (0..count).collect();
-    if count > MOST_ROWS {
-        worst.select_nth_unstable_by(MOST_ROWS, worse);
-        worst.truncate(MOST_ROWS);
+    if count > MOST_POINTS {
+        worst.select_nth_unstable_by(WORST, worse);
+        worst.truncate(WORST);
     }
     worst.sort_by(worse);
 

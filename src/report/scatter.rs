@@ -165,7 +165,7 @@ impl<'r> Residuals<'r> {
         plot.line(panel.x.ends().map(|end| panel.pixel((end, 1.0))), GREY, 1);
         cloud.draw(plot, &panel, |run| (values[run], cloud.ratio(run)));
         if let Some(trend) = trend {
-            plot.trace(trend.medians(&errors).into_iter().map(|median| panel.pixel(median)));
+            plot.trace(trend.bands(&errors).into_iter().map(|band| panel.pixel((band.middle, band.ratio))));
         }
     }
 }

@@ -83,7 +83,11 @@ fn timeline(study: &Study, schedule: &Schedule) -> Markup {
                 div.stage.phase[row.path.len() == 1] style={ "--depth:" (row.path.len() - 1) } {
                     div {
                         code { (shortened(&row.path[row.path.len() - 1], 60)) }
-                        @for name in ratios(study, row) { " " small { (name) " = " (figure(study.card.coefficients[name].value)) } }
+                        @for name in ratios(study, row) {
+                            @let estimate = &study.card.coefficients[name];
+                            @let is_doubtful = !estimate.status.is_determined() || estimate.model_misses;
+                            " " small { (name) " = " (figure(estimate.value)) @if is_doubtful { "?" } }
+                        }
                     }
                     @for plan in 0..runs.len() { (lane(&bars, index, plan, longest)) }
                 }
@@ -93,7 +97,8 @@ fn timeline(study: &Study, schedule: &Schedule) -> Markup {
             "Time runs to the right, by the formula, and on one scale"
             @if !study.unit.is_empty() { "; the figures are " (study.unit) } ". "
             "An indented row is a part of the one above, summed over all its steps. "
-            "Parts that lie over one another run at once, and a gap is time that no named part takes."
+            "Parts that lie over one another run at once, and a gap is time that no named part takes. "
+            "A question mark follows a value that is not to be quoted."
         }
         ul.aside { @for name in named { (meaning(study, name)) } }
     }

@@ -71,12 +71,12 @@ def every_name_that_the_page_prints_finds_its_runs(page: Page) -> None:
 
 
 def a_timeline_has_fill_the_overlaps_and_drain_beside_the_runner_up(page: Page) -> None:
-    expect(page.locator("#timeline .head b")).to_have_text(["The card's pick", "The runner-up"])
+    expect(page.locator("#timeline .head b")).to_contain_text(["The card's pick", "The runner-up"])
     for stage, constant in [("cold_0", "f_fill"), ("compute", "pack_overlap"), ("move", "engine_balance")]:
         expect(page.locator(".stage", has_text=stage).first).to_contain_text(f"{constant} = ")
     expect(page.locator(".stage", has_text="drain_tiles")).to_contain_text("f_drain = ")
     page.locator("#plans [name=run]").select_option(index=7)
-    expect(page.locator("#timeline .head b")).to_have_text(["Another plan", "The card's pick"])
+    expect(page.locator("#timeline .head b")).to_contain_text(["Another plan", "The card's pick"])
     line = re.search(r"line (\d+)", page.locator("#selection").inner_text())[1]
     row, end = next(row for row in residuals(page) if row["line"] == line), 0.0
     for stage in page.locator(".phase").all():

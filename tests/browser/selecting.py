@@ -123,6 +123,7 @@ def a_held_out_wrong_pick_leads_to_both_plans_and_their_timelines(page: Page) ->
     page.locator("#wrong-held_out").get_by_role("link", name="Compare the two").first.dblclick()
     expect(page.locator("#timeline")).to_be_in_viewport()
     expect_selected(page, pair)
+    expect(page.locator("#timeline .head b")).to_contain_text(["held-out pick", "fastest"])
     for plan, row in enumerate(pair):
         expect(page.locator("#timeline .head span").nth(plan)).to_contain_text(row["label"])
         lanes = [float(time) for time in page.locator(f"[data-plan='{plan}'] span").all_text_contents()]

@@ -125,7 +125,9 @@ fn a_held_out_wrong_pick_has_both_plans_and_a_cause_that_adds_up_to_their_gap() 
     assert_mentions(worst, &["size=8", "9.0%", ">computes</a>", "predicted 293", ">moves</a>", "predicted 312"]);
     assert_mentions(
         worst,
-        &["<code>memory</code><small>charges the fastest 297 cycles more, and all else 278 less: a gap of 19<"],
+        &[
+            "<code>memory</code><small>charges the fastest 297 cycles more, and the card's other terms 278 less: a gap of 19<",
+        ],
     );
     for link in worst.split("href=\"#run-").skip(1) {
         assert!(page.contains(&format!("<tr id=\"run-{}\">", link.split('"').next().unwrap())));
@@ -323,7 +325,7 @@ fn a_tied_pick_names_every_run_in_the_tie_wherever_it_is_shown() {
     let page = fitted(ROOFLINE, &table, &[]).read(PAGE);
     let picked = ["5.0%<small>mean of 2 tied", "fast twin</a><small>took 90 ", "or <a", "slow twin</a><small>took 99 "];
     assert_mentions(between(&page, "Groups ranked wrongly", "</table>"), &picked);
-    assert_mentions(&page, &["fast twin or slow twin (a tie)", "2 tie: mean +5.0%"]);
+    assert_mentions(&page, &["fast twin or slow twin (a tie)", "2 tie: mean +5.0%", "<td>tied wrong pick, "]);
 }
 
 #[test]

@@ -30,9 +30,11 @@ function remembering() {
 /**
  * A run's median over several fits is a little more exact than one fit's prediction, which is what a user gets.
  * @param {Runs} runs
+ * @param {string} prediction
  * @param {string} said
  */
-function againstVerdict({ about }, said) {
+function againstVerdict({ about }, prediction, said) {
+  if (prediction !== "held_out") return "It was fitted to these runs, so expect larger errors on new ones.";
   const error = percent(about.verdictError ?? NaN);
   if (said.includes(`error ${error}`)) return "";
   return `That is of each run's median over the splits. Quote the verdict's ${error}, which scores each split alone.`;
@@ -93,7 +95,7 @@ function explore(runs) {
 
     const said = summary(runs, selection ? runs.all.filter((run) => selection[run]) : runs.all, prediction);
     byId("selected").textContent = said;
-    byId("against-verdict").textContent = !selection && prediction === "held_out" ? againstVerdict(runs, said) : "";
+    byId("against-verdict").textContent = selection ? "" : againstVerdict(runs, prediction, said);
     byId("selection").hidden = !selection && marked < 0;
     find("#selection b", HTMLElement).textContent = selection ? said : "";
     find("#selection span", HTMLElement).textContent = marked < 0 ? "" : runs.describe(marked).replaceAll("\n", " · ");

@@ -8,7 +8,7 @@ import { shortened } from "./format.js";
 
 /** A plot's size in its own pixels, the margins around its axes, and the most runs that it draws as points. */
 export const LARGE = { width: 500, height: 370, left: 70, bottom: 46, mostPoints: 2000 };
-export const SMALL = { width: 250, height: 190, left: 46, bottom: 22, mostPoints: 300 };
+export const SMALL = { width: 250, height: 190, left: 54, bottom: 22, mostPoints: 300 };
 const MARGIN = 10;
 
 /** @param {Series} series */

@@ -38,8 +38,9 @@ function medians({ x, y, runs }) {
 /**
  * @param {Frame} frame
  * @param {Subject} subject
+ * @param {number[][]} [stated] The medians that the page's text is worded from, where it has those.
  */
-function errorGuides(frame, subject) {
+function errorGuides(frame, subject, stated) {
   const zero = frame.line(
     [
       [-Infinity, 0],
@@ -47,7 +48,7 @@ function errorGuides(frame, subject) {
     ],
     "guide",
   );
-  return subject.x.scale === "words" ? [zero] : [zero, frame.line(medians(subject), "median")];
+  return subject.x.scale === "words" ? [zero] : [zero, frame.line(stated ?? medians(subject), "median")];
 }
 
 /**
@@ -80,11 +81,15 @@ export function mainPanels(runs, navigation, prediction, x) {
   const guides = [1, 1 + GUIDE, 1 - GUIDE].map((ratio) => diagonal(square, ratio));
   const errors = { ...everyRun, x, y: runs.get(`error.${prediction}`) };
   const frame = new Frame(LARGE, quantityAxis(x, 6), errorAxis(errors.y));
+  const stated = prediction === runs.about.formula ? runs.about.medians[x.key] : undefined;
   const panels = [
-    new Panel(runs, navigation, errors, frame, errorGuides(frame, errors)),
+    new Panel(runs, navigation, errors, frame, errorGuides(frame, errors, stated)),
     new Panel(runs, navigation, { ...everyRun, x: measured, y: predicted }, square, guides),
   ];
-  const titles = [`Error against ${x.name}`, "Predicted against measured"];
+  const titles = [
+    `Error against ${x.role === "internal" ? x.name.toLowerCase() : x.name}`,
+    "Predicted against measured",
+  ];
   byId("plots").replaceChildren(...panels.map((panel, index) => captioned(panel, titles[index])));
   return panels;
 }

@@ -19,6 +19,7 @@ import { textIn, unpack, unpackSeries } from "./series.js";
  * @property {string} main
  * @property {string} formula
  * @property {string | null} axis What the errors follow most.
+ * @property {Record<string, number[][]>} medians Of the formula's errors, along each quantity that they follow.
  * @property {string[]} sharedKeys The columns that name a run's group.
  * @property {{group: number, name: string, outcome: string, isWrong: boolean}[]} order
  * @property {number[]} opening The runs of the first timeline.

@@ -65,8 +65,13 @@ export class Timeline {
    */
   heading(run, group) {
     const { runs } = this;
-    const role =
-      group.length > 1 ? (["The card's pick", "The runner-up"][group.indexOf(run)] ?? "Another plan") : "A run";
+    const notes = runs.text("note", run).split(", ");
+    const roles = [
+      ["The card's pick", "The runner-up"][group.indexOf(run)],
+      notes.some((note) => note.startsWith("held-out")) && "The held-out pick",
+      notes.includes("fastest") && "The fastest",
+    ].filter(Boolean);
+    const role = group.length > 1 ? roles.join(", ").replaceAll(", The", ", and the") || "Another plan" : "A run";
     return [role, runs.title(run), `${runs.measured(run)}, ${runs.predicted(run, runs.about.formula)}`];
   }
 

@@ -40,7 +40,7 @@ fn a_planted_product_is_named() {
             .parse::<f64>()
             .unwrap()
     };
-    assert!(at("too low at about ") > 10.0 * at("too high at about "), "{found}");
+    assert!(at("too low at ") > 10.0 * at("too high at "), "{found}");
     assert_mentions(&found, &["The formula's errors follow <code>max(m, n) * k</code>", "probably lacks a term"]);
 }
 
@@ -59,10 +59,11 @@ fn scale_sims_errors_follow_the_operand_that_is_fetched_again_and_its_runs_are_n
     dir.ok(&[&without_refetch[..], &["--splits", "1", "--resamples", "20"]].concat());
     let page = dir.read("reports/scalesim-systolic/index.html");
     assert_mentions(between(&page, "class=\"conclusion\"", "</p>"), &["<code>max(m, n) * k</code>"]);
+    assert_mentions(&page, &["<li>problem <a href=\"#search=m%3D"]);
     // The verdict and the finding say the same, in the same words.
     let card = dir.card("scalesim-systolic");
     let finding = card["findings"].as_array().unwrap().iter().find(|own| own["kind"] == "lack_of_fit").unwrap();
-    let direction = between(between(&page, "class=\"conclusion\"", "</p>"), "typical predictions", ". ");
+    let direction = between(between(&page, "class=\"conclusion\"", "</p>"), "it is typically", ". ");
     let said = format!("The formula's errors follow `max(m, n) * k`: {direction}.");
     assert!(finding["headline"] == said && card["verdict"]["reasons"].as_array().unwrap().contains(&said.into()));
     let picks = between(&page, "Groups ranked wrongly by the card", "</table>");
@@ -84,8 +85,8 @@ fn each_open_coefficient_gets_a_line_in_the_tables_own_columns() {
     for (name, advice) in [
         ("c_op[exact]", "Measure plans with `Precision=exact`."),
         ("c_sync", "Measure plans with `barriers` above 0."),
-        ("c_byte", "Measure plans over a wider range of `bytes` (from `kb`)."),
-        ("c_kernel", "Measure plans over a wider range of `kernels`."),
+        ("c_byte", "Measure plans with other values of `bytes` (from `kb`)."),
+        ("c_kernel", "Measure plans with other values of `kernels`."),
         ("launch", "No measured plan tells it from `c_kernel`."),
     ] {
         assert_mentions(between(&next, &format!("key\">`{name}`"), "</tr>"), &[advice]);
@@ -117,6 +118,8 @@ fn the_advice_names_measured_plans_and_its_command_runs_from_the_projects_root()
     let page = dir.read("project/reports/chip/index.html");
     let next = between(&page, "<section id=\"next\"", "</section>");
 
+    // Every run has one fidelity and accumulates in fp32, so three constants move together.
+    assert_mentions(between(next, "key\"><code>f_fp32<", "</tr>"), &["<code>fp32_acc=false</code>"]);
     let examples: Vec<_> = next.split("more plans like <a ").skip(1).map(|link| between(link, ">", "</a>")).collect();
     assert!(!examples.is_empty());
     for example in examples {
