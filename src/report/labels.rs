@@ -1,7 +1,7 @@
 //! The labels that set runs apart, and the error of each of their values.
 
-use indexmap::IndexMap;
 use maud::{Markup, html};
+use rayon::prelude::*;
 
 use super::address;
 use super::hover::{fitted, signed};
@@ -69,17 +69,17 @@ pub(super) fn breakdowns(study: &Study) -> Vec<Breakdown> {
     let (model, runs) = (study.data.model(), study.data.runs());
     let mut texts = Labels::new(model, &runs.frame, &*runs.names);
     let breakdown = |label: Label| {
-        let mut by_value = IndexMap::<u64, Vec<usize>, foldhash::fast::FixedState>::default();
-        for run in 0..runs.len() {
-            by_value.entry(hash_of(&label.columns, |at| runs.frame.values[at][run])).or_default().push(run);
-        }
-        let errors = |own: &[usize]| Vec::from_iter(own.iter().map(|&run| study.error(run, study.main)));
-        let mean_error = |own: &[usize]| stats::mean(errors(own).into_iter().map(f64::abs)).unwrap_or(0.0);
-        let worst = stats::sorted_by(by_value.values().map(|own| (own, mean_error(own))), |&(_, error)| -error);
-        let value = |(own, mean_error): (&Vec<usize>, f64)| {
-            let errors = stats::sorted_by(errors(own), |&error| error);
+        let key = |run: usize| hash_of(&label.columns, |at| runs.frame.values[at][run]);
+        let mut keyed: Vec<_> = (0..runs.len()).into_par_iter().map(|run| (key(run), run)).collect();
+        keyed.par_sort_unstable();
+        let error = |&(_, run): &(u64, usize)| study.error(run, study.main);
+        let mean_error = |own: &[(u64, usize)]| stats::mean(own.iter().map(|run| error(run).abs())).unwrap_or(0.0);
+        let mut by_value: Vec<_> = keyed.chunk_by(|a, b| a.0 == b.0).map(|own| (own, mean_error(own))).collect();
+        by_value.par_sort_by(|a, b| b.1.total_cmp(&a.1));
+        let value = |&(own, mean_error): &(&[(u64, usize)], f64)| {
+            let (errors, first) = (stats::sorted_by(own.iter().map(error), |&error| error), own[0].1);
             Value {
-                text: fitted(&texts.keys(own[0], runs.origin(own[0]), &label.columns)),
+                text: fitted(&texts.keys(first, runs.origin(first), &label.columns)),
                 runs: own.len(),
                 mean_error,
                 signed: [errors[0], stats::mean(errors.iter().copied()).unwrap_or(0.0), errors[errors.len() - 1]],
@@ -88,7 +88,7 @@ pub(super) fn breakdowns(study: &Study) -> Vec<Breakdown> {
         (by_value.len() > 1).then(|| Breakdown {
             label: excerpt(label.name.as_bytes()),
             count: by_value.len(),
-            worst: worst.into_iter().take(MOST_VALUES).map(value).collect(),
+            worst: by_value.iter().take(MOST_VALUES).map(value).collect(),
         })
     };
     // Where each problem is one group, the groups would repeat the problems.
