@@ -96,7 +96,7 @@ fn cause(study: &Study, [picked, fastest]: [usize; 2], by: Prediction) -> Markup
             small {
                 "charges the fastest " (study.time(excess)) " more"
                 @if figure(by_card) != figure(excess) { ", and the card's other terms " (more(by_card - excess)) }
-                @if figure(gap) != figure(by_card) { "; fits without this group charge it " (more(gap - by_card)) " than the card" }
+                @if figure(gap) != figure(by_card) { "; held out, the difference is " (more(gap - by_card)) }
                 @if figure(gap) != figure(excess) { ": a gap of " (figure(gap)) }
             }
         } @else {
