@@ -35,10 +35,12 @@ pub(crate) struct Followed {
     /// A name, or an expression as a model file would have it.
     pub name: String,
     /// The column that it is, if it is one.
+    #[cfg_attr(not(feature = "report"), expect(dead_code))]
     pub column: Option<Column>,
     /// For text or a flag, the words that the values index.
     pub words: Vec<String>,
     /// For every run.
+    #[cfg_attr(not(feature = "report"), expect(dead_code))]
     pub values: Vec<f64>,
     pub trend: Trend,
     pub bands: Vec<Band>,

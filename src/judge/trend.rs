@@ -64,6 +64,7 @@ impl Errors {
 pub(crate) struct Band {
     /// Their least, greatest and median value of it.
     pub range: [f64; 2],
+    #[cfg_attr(not(feature = "report"), expect(dead_code))]
     pub middle: f64,
     /// Their median of predicted over measured.
     pub ratio: f64,

@@ -106,7 +106,7 @@ def test_ctrl_c_stops_the_command_as_it_does_the_binary():
     with subprocess.Popen(call, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if line.startswith("[1/99]"))
         process.send_signal(signal.SIGINT)
-        assert "that was measured is stored" in process.communicate(timeout=60)[1] and process.returncode == 130
+        assert "All finished runs are stored" in process.communicate(timeout=60)[1] and process.returncode == 130
 
 
 def test_numpy_is_the_only_library_that_it_needs():
