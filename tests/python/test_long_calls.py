@@ -10,12 +10,13 @@ from support import COMMAND, MODEL, candidates, command, runs, script
 
 import calibrate
 
-# Each would take many minutes. Its progress shows that it is inside the library.
+# The formula misses a wave in these times, so that no call ends before it is interrupted. Its progress shows that it
+# is inside the library.
 SETUP = """
 import calibrate, numpy as np, support
 rng = np.random.default_rng(0)
-many = support.candidates(sizes=range(1, 5000))
-many["us"] = support.true_time(many) * rng.lognormal(0, 0.3, len(many))
+many = support.candidates(sizes=range(1, 20000))
+many["us"] = support.true_time(many) * np.exp(np.sin(3 * np.log(many["m"]))) * rng.lognormal(0, 0.3, len(many))
 slow = dict(model=support.MODEL, starts=1000, splits=100, resamples=2000, progress=True, threads=1)
 """
 
