@@ -11,7 +11,7 @@ pub(crate) mod loss_function;
 mod time_trend;
 
 pub(crate) mod outcome;
-pub(crate) mod quality_wording;
+mod quality_wording;
 mod reading;
 mod start;
 pub(crate) mod timed;

@@ -26,7 +26,7 @@ pub(super) fn poor_fit(scores: &Scores, held_out: bool, without_outliers: Option
 }
 
 /// An error, `predicted / measured - 1`, in words.
-pub(crate) fn off_by(error: f64) -> String {
+fn off_by(error: f64) -> String {
     format!("{} too {}", percent(error.abs()), if error < 0.0 { "low" } else { "high" })
 }
 

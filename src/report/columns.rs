@@ -64,7 +64,7 @@ impl Columns<'_> {
     pub fn essential(&self, notes: &Notes) -> Vec<Series> {
         let (study, runs) = (self.study, self.study.data.runs());
         let steps = libm::exp10(digits(study) as f64);
-        let errors = study.predictions().into_iter().map(|by| {
+        let errors = study.predictions.iter().copied().map(|by| {
             let errors = self.each(move |run| (study.error(run, by) * steps).round() / steps);
             Series::numbers(&format!("error.{}", by.key()), errors)
         });
@@ -88,13 +88,12 @@ impl Columns<'_> {
         basic.into_iter().chain(errors).chain(self.ranks()).collect()
     }
 
-    /// For the runs in the plot of order: their ranks, and 1 for a right pick or 2 for a wrong one. Any other has 0.
+    /// For the runs in the plot of order: their ranks, and their [`order::Choice`]. Any other has 0.
     fn ranks(&self) -> [Series; 3] {
         let (study, mut known) = (self.study, HashMap::default());
         for pick in order::drawn(study) {
             for (run, [measured, predicted]) in pick.runs.clone().zip(order::ranks(study, pick)) {
-                let outcome = if pick.includes(run) { 1 + usize::from(order::is_slow(study, pick, run)) } else { 0 };
-                known.insert(run, [measured, predicted, outcome]);
+                known.insert(run, [measured, predicted, order::choice(study, pick, run) as usize]);
             }
         }
         let keys = ["rank.measured", "rank.predicted", "pick"];

@@ -103,7 +103,7 @@ pub(super) fn element(
 /// What the script needs beside the series. See `About` in `script/runs.js`.
 fn about(study: &Study, held: usize, has_every_column: bool) -> serde_json::Value {
     let (model, runs, mut hovers) = (study.data.model(), study.data.runs(), Hovers::new(study));
-    let predictions = study.predictions().into_iter().map(|by| (by.key().to_owned(), by.whose().into()));
+    let predictions = study.predictions.iter().copied().map(|by| (by.key().to_owned(), by.whose().into()));
     let group = |pick: &Pick| {
         json!({
             "group": runs.group_of(pick.fastest()),

@@ -11,7 +11,7 @@ use crate::text::counted;
 
 pub(super) fn section(study: &Study, predicted: &str, residuals: &str) -> Markup {
     let breakdowns = labels::breakdowns(study);
-    let times = study.predictions().into_iter().flat_map(|by| study.predicted(by));
+    let times = study.predictions.iter().copied().flat_map(|by| study.predicted(by));
     let timeless = times.filter(|&&time| time <= 0.0).count();
     html! {
         (conclusion::of_errors(study, &breakdowns))
@@ -34,7 +34,7 @@ pub(super) fn section(study: &Study, predicted: &str, residuals: &str) -> Markup
         p.aside {
             "An " b { "error" } " is predicted / measured − 1, so below zero a prediction is too low. "
             b { "Mean error" } " ignores the sign, and " b { "bias" } " keeps it. "
-            @if study.predictions().contains(&Prediction::HeldOut) {
+            @if study.predictions.contains(&Prediction::HeldOut) {
                 "A run's " b { "held-out" } " prediction is the median of the fits that did not see it. "
                 "The verdict scores each of those splits apart, so its figure may differ a little. "
             }
@@ -56,7 +56,7 @@ fn controls(study: &Study) -> Markup {
     html! {
         form.controls #view {
             label { "Prediction" select name="prediction" {
-                @for by in study.predictions() { option value=(by.key()) { (name(by)) } }
+                @for &by in &study.predictions { option value=(by.key()) { (name(by)) } }
             } }
             label { "Along the axis" select name="x" {} }
             label { "Label" select name="by" {} }

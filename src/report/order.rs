@@ -109,9 +109,22 @@ pub(super) fn ranks(study: &Study, pick: &Pick) -> Vec<[usize; 2]> {
     measured.iter().zip(predicted).map(|(&time, &guess)| [rank(measured, time), rank(&sorted, guess)]).collect()
 }
 
-/// Whether a run is slower than its group's fastest by more than a tie.
-pub(super) fn is_slow(study: &Study, pick: &Pick, run: usize) -> bool {
-    study.data.times()[run] / study.data.times()[pick.fastest()] - 1.0 > study.card.settings.tie
+/// What a group's pick made of one of its runs. `script/order.js` knows these by their numbers.
+#[derive(Clone, Copy)]
+pub(super) enum Choice {
+    NotPicked,
+    Right,
+    /// It was picked, and is slower than the fastest by more than a tie.
+    Wrong,
+}
+
+pub(super) fn choice(study: &Study, pick: &Pick, run: usize) -> Choice {
+    let is_slow = study.data.times()[run] / study.data.times()[pick.fastest()] - 1.0 > study.card.settings.tie;
+    match (pick.includes(run), is_slow) {
+        (false, _) => Choice::NotPicked,
+        (true, false) => Choice::Right,
+        (true, true) => Choice::Wrong,
+    }
 }
 
 fn points(plot: &mut Plot, panel: &Panel, study: &Study, hovers: &mut Hovers, pick: &Pick, most: usize) {
@@ -121,10 +134,10 @@ fn points(plot: &mut Plot, panel: &Panel, study: &Study, hovers: &mut Hovers, pi
     let pixel = |[measured, predicted]: [usize; 2]| panel.pixel((measured as f64, predicted as f64));
     plot.bins(runs.iter().skip(most).map(|&(_, ranks)| pixel(ranks)));
     for &(run, ranks) in runs.iter().take(most).rev() {
-        let style = match (pick.includes(run), is_slow(study, pick, run)) {
-            (false, _) => Style::dot(GREY),
-            (true, true) => WRONG,
-            (true, false) => RIGHT,
+        let style = match choice(study, pick, run) {
+            Choice::NotPicked => Style::dot(GREY),
+            Choice::Right => RIGHT,
+            Choice::Wrong => WRONG,
         };
         let times = hovers.times(run, study.main);
         let text = hovers.about(run, &format!("{times}\nmeasured rank {}, predicted rank {}", ranks[0], ranks[1]));

@@ -38,7 +38,7 @@ pub(super) fn section(study: &Study, notes: &Notes, linked: &BTreeSet<usize>) ->
     let mut listed: Vec<_> = rows.keys().copied().collect();
     listed.sort_by(worse);
 
-    let predictions = study.predictions().into_iter().map(|by| format!(">Predicted {}", by.whose()));
+    let predictions = study.predictions.iter().copied().map(|by| format!(">Predicted {}", by.whose()));
     let headings: Vec<_> = ["Run", "Problem", "File and line", ">Measured"]
         .map(str::to_owned)
         .into_iter()
@@ -68,7 +68,7 @@ fn row(study: &Study, hovers: &mut Hovers, notes: &Notes, run: usize) -> Markup 
     html! { tr id={ "run-" (run) } {
         td { (hovers.name(run)) } td { (hovers.group(run)) } td { (study.data.runs().place(run)) }
         (time(study.data.times()[run]))
-        @for by in study.predictions() { (time(study.predicted(by)[run])) }
+        @for &by in &study.predictions { (time(study.predicted(by)[run])) }
         td.number { (signed(study.error(run, study.main))) }
         td { (excerpt(study.bottlenecks[run].as_bytes())) }
         td { (notes.of_run(run)) }

@@ -27,7 +27,9 @@ pub(super) struct Study<'c> {
     pub replaced: Replaced,
     pub names: &'c Names,
     /// By [`Prediction`], and then by run. A run that was never held out has NaN for that.
-    predictions: [Vec<f64>; 3],
+    times: [Vec<f64>; 3],
+    /// The predictions that exist and differ.
+    pub predictions: Vec<Prediction>,
     /// The prediction that the page opens with: held out, if every run was.
     pub main: Prediction,
     /// What the formula's errors follow, the strongest first.
@@ -70,11 +72,17 @@ impl<'c> Study<'c> {
         let (row_times, row_bottlenecks) = (predictor.times(&rows), predictor.bottlenecks(&rows));
         let bottlenecks = bottlenecks_of_runs(runs, &row_bottlenecks, &row_times);
         let formula = runs.sums(row_times);
+        let predictions = [
+            held_out.iter().any(|time| !time.is_nan()).then_some(Prediction::HeldOut),
+            Some(Prediction::Card),
+            card.correction.as_ref().map(|_| Prediction::Formula),
+        ];
         Ok(Self {
             follows: followed::by_formula(card, data)?,
             main: if held_out.iter().any(|time| time.is_nan()) { Prediction::Card } else { Prediction::HeldOut },
             picks: [&held_out, &predicted].map(|times| picks::worst_first(data, times)),
-            predictions: [held_out, predicted, formula],
+            predictions: predictions.into_iter().flatten().collect(),
+            times: [held_out, predicted, formula],
             coloured: coloured(data, &bottlenecks, &split),
             unit: excerpt(Unit::word_for_times(data.model()).unwrap_or_default().as_bytes()),
             calibration,
@@ -89,14 +97,7 @@ impl<'c> Study<'c> {
     }
 
     pub fn predicted(&self, by: Prediction) -> &[f64] {
-        &self.predictions[by as usize]
-    }
-
-    /// The predictions that exist and differ.
-    pub fn predictions(&self) -> Vec<Prediction> {
-        let was_held_out = self.predicted(Prediction::HeldOut).iter().any(|time| !time.is_nan());
-        let (held_out, formula) = (was_held_out.then_some(Prediction::HeldOut), self.card.correction.as_ref());
-        held_out.into_iter().chain([Prediction::Card]).chain(formula.map(|_| Prediction::Formula)).collect()
+        &self.times[by as usize]
     }
 
     /// The formula's prediction, which is the card's unless that has a correction.
